@@ -1,1 +1,1 @@
-"""Internal. Plan, recheck, carry out, verify, audit."""
+"""Plans an action, rechecks it, carries it out step by step, and verifies it."""

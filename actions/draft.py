@@ -6,14 +6,14 @@ from contextlib import suppress
 from ..model.finding import Severity
 from ..model.intent import Intent
 from ..model.machine import Machine
-from ..model.plan import Choices, Loss, Obstacle, Plan, Sandbox, Saving, Shelter, Step
+from ..model.plan import Choices, Loss, Obstacle, Plan, RescueDir, Sandbox, Saving, Step
 from ..model.problem import Problem
 from ..model.process import Process
 from ..model.state import Mode, State
 from ..model.text import counted, size
 from ..sources.source import Message
 from .schedd import QueuedJob, ScheddTrouble, find_job
-from .survey import Run, Survey, ask_probe, from_state, identity
+from .survey import Survey, SurveyedJob, ask_probe, from_state, identity
 from .watcher import Watcher
 
 SUDO = "Run condortop as root, or with --sudo."
@@ -37,7 +37,7 @@ class Draft:
         self.steps: list[Step] = []
         self.losses: list[Loss] = []
         self.sandboxes: list[Sandbox] = []
-        self.shelter: Shelter | None = None
+        self.rescue_dir: RescueDir | None = None
         self.notes: list[str] = []
         self.offers: set[str] = set()
         self.obstacle: Obstacle | None = None
@@ -53,7 +53,7 @@ class Draft:
             steps=tuple(self.steps),
             losses=tuple(self.losses),
             sandboxes=tuple(self.sandboxes),
-            shelter=self.shelter,
+            rescue_dir=self.rescue_dir,
             notes=tuple(self.notes),
             obstacle=self.obstacle,
             instead=self.instead,
@@ -91,7 +91,7 @@ class Draft:
         elif not survey.may_signal:
             self.block(f"{machine.user} has no right to signal pid {target.pid} on {machine.name}: it takes root", SUDO)
 
-    def lose(self, runs: Sequence[Run], fate: str = "starts over") -> None:
+    def lose(self, runs: Sequence[SurveyedJob], fate: str = "starts over") -> None:
         self.losses += (Loss(run.job, run.user, run.slot, run.run_time, fate) for run in runs)
 
     def protect(self, machine: Machine, target: Process, survey: Survey, only_dead: bool = False) -> Message:
@@ -114,34 +114,35 @@ class Draft:
         }
         if runs:
             self.offers.add("saving")
-            self.shelter = survey.shelter
+            self.rescue_dir = survey.rescue_dir
         if saved:
             self._check_rescue(saved, survey)
             what = f"the sandbox of {job_label(saved[0].job, saved[0].slot)}"
             what = what if len(saved) == 1 else counted(len(saved), "sandbox", "sandboxes")
-            where = survey.shelter.path if survey.shelter else "the rescue folder"
+            where = survey.rescue_dir.path if survey.rescue_dir else "the rescue folder"
             self.steps.append(Step(machine.key, f"Rescue {what} to {where}", {"do": "rescue", **guard}))
         return guard
 
-    def _check_rescue(self, saved: Sequence[Run], survey: Survey) -> None:
+    def _check_rescue(self, saved: Sequence[SurveyedJob], survey: Survey) -> None:
         for run in saved:
             if run.unreadable:
                 why = f"The sandbox of {job_label(run.job, run.slot)} cannot be rescued: {run.unreadable}"
                 self.block(why, "Reading it takes root (--sudo) or the job's owner; --no-rescue gives it up.")
-        if survey.shelter_trouble:
-            self.block(survey.shelter_trouble.why, survey.shelter_trouble.cure)
+        if survey.rescue_dir_trouble:
+            self.block(survey.rescue_dir_trouble.why, survey.rescue_dir_trouble.cure)
         needed = sum(run.size or 0 for run in saved)
-        if survey.shelter and survey.shelter.free is not None and needed >= survey.shelter.free:
+        place = survey.rescue_dir
+        if place and place.free is not None and needed >= place.free:
             self.block(
-                f"The rescue needs {size(needed)}, and {survey.shelter.path} has {size(survey.shelter.free)} free",
+                f"The rescue needs {size(needed)}, and {place.path} has {size(place.free)} free",
                 "Name another place with --rescue DIR.",
             )
 
-    async def hold_and_lose(self, machine: Machine, runs: Sequence[Run]) -> list[Run]:
+    async def hold_and_lose(self, machine: Machine, runs: Sequence[SurveyedJob]) -> list[SurveyedJob]:
         """Counts the jobs as stopped, holding those that have ended and are saved. Returns the others."""
         saved = {sandbox.starter for sandbox in self.sandboxes if sandbox.saved}
         troubles: dict[str | None, str] = {}
-        unheld: list[Run] = []
+        unheld: list[SurveyedJob] = []
         for run in runs:
             is_safe = bool(run.ended) and run.starter.pid in saved
             if is_safe and run.job:
@@ -158,7 +159,7 @@ class Draft:
                 self.lose([run], "has ended; its results are DELETED, it runs again" if run.ended else "starts over")
         return unheld
 
-    async def _hold(self, machine: Machine, run: Run, job: str, troubles: dict[str | None, str]) -> bool:
+    async def _hold(self, machine: Machine, run: SurveyedJob, job: str, troubles: dict[str | None, str]) -> bool:
         queued = QueuedJob(machine, job, run.submit_host)
         skip = troubles.get(run.submit_host, "")
         if self.live and not skip:

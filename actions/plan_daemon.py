@@ -8,7 +8,7 @@ from ..model.text import counted
 from ..sources.source import Message
 from .draft import SUDO, Draft
 from .offers import daemon_name, describe, remedy_for
-from .survey import Run, Survey, descendants, identity
+from .survey import Survey, SurveyedJob, descendants, identity
 
 GRACEFUL, FAST, KILLING = 20, 8, 20  # seconds that each way of ending is given
 
@@ -44,10 +44,10 @@ async def plan_restart(draft: Draft, machine: Machine, target: Process, survey: 
         return draft.steps.append(Step(machine.key, text, {"do": "restart", "way": "service", **guard}))
     if target.daemon == "STARTD":
         held = {str(run.starter.pid): None for run in survey.runs}
-        guard["strands"] = held | {str(run.starter.pid): _stranded(draft, run) for run in unheld}
+        guard["cursors"] = held | {str(run.starter.pid): _stranded(draft, run) for run in unheld}
     if target.daemon == "STARTD" and unheld:
         draft.notes.append(
-            f"SIGKILL on a startd strands {counted(len(unheld), 'job')} as Running on the submit side, until the "
+            f"SIGKILL on a startd cursors {counted(len(unheld), 'job')} as Running on the submit side, until the "
             "lease runs out (40 minutes by default) or the shadow is killed. The result names them and the cure."
         )
     return _escalate(draft, machine, target, survey, guard)
@@ -80,7 +80,7 @@ def _note_effects(draft: Draft, machine: Machine, target: Process, survey: Surve
         )
 
 
-def _stranded(draft: Draft, run: Run) -> str:
+def _stranded(draft: Draft, run: SurveyedJob) -> str:
     """The job, and as much of its cure as is known here."""
     home = draft.state.machine(run.submit_host)
     shadows = (each for each in home.processes.values() if each.role is Role.SHADOW) if home else ()

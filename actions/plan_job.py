@@ -7,7 +7,7 @@ from ..model.process import Process, Role
 from .draft import Draft
 from .offers import remedy_for
 from .schedd import HELD, RUNNING, QueuedJob, find_job
-from .survey import Run
+from .survey import SurveyedJob
 
 TOOLS = {
     Verb.VACATE: "condor_vacate_job",
@@ -83,7 +83,7 @@ def _starter(machine: Machine, job: str, slot: str | None) -> Process | None:
     )
 
 
-async def guard_execute_side(draft: Draft, queued: QueuedJob, known_gone: bool = False) -> Run | None:
+async def guard_execute_side(draft: Draft, queued: QueuedJob, known_gone: bool = False) -> SurveyedJob | None:
     """Whatever ends a run on the submit side has its sandbox deleted on the execute side, so that comes first."""
     machine = draft.state.machine(queued.node)
     if machine is None or machine.link.state is not LinkState.UP:

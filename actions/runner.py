@@ -108,8 +108,8 @@ class Execution:
         with reading_reply(step.host):
             self._rescued += [_rescued(machine, step.host, each) for each in reply["rescued"]]
             self._notes += map(str, reply["notes"])
-            if "strands" in order:
-                self._note_stranded(cast(Message, order["strands"]), reply["stranded"])
+            if "cursors" in order:
+                self._note_stranded(cast(Message, order["cursors"]), reply["stranded"])
             changed = reply["outcome"] == "changed"
             return StepState.FAILED if changed else StepState(reply["outcome"]), str(reply["text"]), changed
 

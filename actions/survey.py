@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from ..model.machine import Machine
-from ..model.plan import Obstacle, Shelter
+from ..model.plan import Obstacle, RescueDir
 from ..model.process import Process, ProcessKey, Role
 from ..sources.source import Message
 from .watcher import Watcher, int_or_none, reading_reply, text_or_none
 
 
 @dataclass(frozen=True)
-class Run:
+class SurveyedJob:
     """A starter and its job."""
 
     starter: ProcessKey
@@ -44,9 +44,9 @@ class Survey:
     job: str | None = None  # the target's, now
     may_signal: bool = True
     untouchable: str | None = None  # why nobody may signal it
-    runs: tuple[Run, ...] = ()  # those that would go down with the target
-    shelter: Shelter | None = None
-    shelter_trouble: Obstacle | None = None
+    runs: tuple[SurveyedJob, ...] = ()  # those that would go down with the target
+    rescue_dir: RescueDir | None = None
+    rescue_dir_trouble: Obstacle | None = None
     daemon: DaemonSurvey = DaemonSurvey()
     read_only: bool = False
 
@@ -72,16 +72,18 @@ def descendants(machine: Machine, top: Process) -> list[Process]:
 async def ask_probe(watcher: Watcher, machine: Machine, args: Message) -> Survey:
     reply = await watcher.call(machine.key, "steps.survey", args)
     with reading_reply(machine.name):
-        shelter, daemon = reply.get("shelter"), reply.get("daemon")
-        trouble = shelter and shelter.get("why")
+        rescue_dir, daemon = reply.get("shelter"), reply.get("daemon")
+        trouble = rescue_dir and rescue_dir.get("why")
         return Survey(
             state=str(reply["state"]),
             job=text_or_none(reply["job"]),
             untouchable=text_or_none(reply["untouchable"]),
             may_signal=bool(reply["may_signal"]),
             runs=tuple(_run(machine, each) for each in reply["runs"]),
-            shelter=Shelter(machine.name, str(shelter["path"]), int_or_none(shelter.get("free"))) if shelter else None,
-            shelter_trouble=Obstacle(str(trouble), str(shelter.get("cure", ""))) if trouble else None,
+            rescue_dir=RescueDir(machine.name, str(rescue_dir["path"]), int_or_none(rescue_dir.get("free")))
+            if rescue_dir
+            else None,
+            rescue_dir_trouble=Obstacle(str(trouble), str(rescue_dir.get("cure", ""))) if trouble else None,
             daemon=_daemon(daemon) if daemon else DaemonSurvey(),
             read_only=bool(reply["read_only"]),
         )
@@ -94,8 +96,8 @@ def submit_host_of(machine: Machine | None, data: Message) -> str | None:
     return text_or_none(data["submit_host"]) or next(known, None)
 
 
-def _run(machine: Machine, data: Message) -> Run:
-    return Run(
+def _run(machine: Machine, data: Message) -> SurveyedJob:
+    return SurveyedJob(
         starter=ProcessKey(int(data["pid"]), int(data["birth"])),
         slot=text_or_none(data["slot"]),
         job=text_or_none(data["job"]),
@@ -130,19 +132,19 @@ def from_state(machine: Machine, target: Process, rescue_dir: str | None) -> Sur
         state=target.state,
         job=target.job,
         runs=tuple(_run_from_state(machine, starter) for starter in starters),
-        shelter=Shelter(machine.name, rescue_dir or "the rescue folder", None),
+        rescue_dir=RescueDir(machine.name, rescue_dir or "the rescue folder", None),
         daemon=DaemonSurvey(answers=not (daemon and daemon.contact.silent_since)),
     )
 
 
-def _run_from_state(machine: Machine, starter: Process) -> Run:
+def _run_from_state(machine: Machine, starter: Process) -> SurveyedJob:
     own = (each for each in machine.processes.values() if each.starter == starter.pid)
     children = [
         each for each in own if each.role is Role.ORPHAN or (each.ppid == starter.pid and each.role is Role.JOB)
     ]
     slot = next((each for each in machine.slots if each.name == starter.slot), None)
     unreaped = any(child.is_zombie for child in children)
-    return Run(
+    return SurveyedJob(
         starter=starter.key,
         slot=starter.slot,
         job=starter.job,

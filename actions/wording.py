@@ -97,9 +97,13 @@ def _rescue(plan: Plan) -> list[tuple[str, Weight]]:
     given_up = [each for each in plan.sandboxes if not each.saved and each.ended]
     running = [each for each in plan.sandboxes if not each.saved and not each.ended]
     rows: list[tuple[str, Weight]] = []
-    if saved and plan.shelter:
-        free = "" if plan.shelter.free is None else f" ({size(plan.shelter.free)} free)"
-        place = plan.shelter.path if plan.shelter.host == plan.host else f"{plan.shelter.host}:{plan.shelter.path}"
+    if saved and plan.rescue_dir:
+        free = "" if plan.rescue_dir.free is None else f" ({size(plan.rescue_dir.free)} free)"
+        place = (
+            plan.rescue_dir.path
+            if plan.rescue_dir.host == plan.host
+            else f"{plan.rescue_dir.host}:{plan.rescue_dir.path}"
+        )
         amount = _amount(saved) or f"{counted(len(saved), 'sandbox', 'sandboxes')}, not measured,"
         rows.append((f"{amount} to {place}{free}", "plain"))
     if given_up:

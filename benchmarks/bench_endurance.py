@@ -14,9 +14,9 @@ from figure import Figure
 from make_logs import ROUND, _templates
 from screen import Screen, announced
 
-from condortop.engine.config import Config
+from condortop.engine.config.settings import Config
 from condortop.engine.engine import Engine
-from condortop.engine.history import History
+from condortop.engine.replay.history import History
 from condortop.sources.parsing.parser import LogParser
 from support.machines import captured_messages
 from support.pool import CONDORTOP, Pool

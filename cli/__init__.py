@@ -1,1 +1,1 @@
-"""Internal. Arguments, and the commands that print."""
+"""The command line: its arguments, and one module for each command."""

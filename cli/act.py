@@ -14,7 +14,7 @@ from ..actions import wording
 from ..actions.draft import READ_ONLY
 from ..actions.planner import make_plan
 from ..actions.runner import Execution
-from ..engine.config import Config
+from ..engine.config.settings import Config
 from ..engine.engine import LOCAL, Engine
 from ..engine.opening import build_engine
 from ..model.intent import Intent, Verb

@@ -7,8 +7,6 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from .act_arguments import add_kill, add_restart
-
 COMMANDS = ("check", "why", "kill", "restart", "report", "completion", "cron-config", "probe")
 WRONG_CALL = 3
 
@@ -129,11 +127,11 @@ def build_parser() -> argparse.ArgumentParser:
     _add_shared(why)
 
     kill = command("kill", "end a stuck starter, shadow, hook or leftover process, saving its job's output first")
-    add_kill(kill)
+    _add_kill(kill)
     _add_shared(kill, inputs=False)
 
     restart = command("restart", "restart a daemon, also one that hangs")
-    add_restart(restart)
+    _add_restart(restart)
     _add_shared(restart, inputs=False)
 
     report = command("report", "write a redacted bundle to attach to a request for help")
@@ -239,3 +237,26 @@ def _conflict(options: argparse.Namespace) -> str | None:
     if any(not host or host.startswith("-") for host in options.hosts):
         return "a host's name cannot be empty or start with -"
     return None
+
+
+def _add_kill(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("pid", metavar="PID", type=int, help="a starter, a shadow, a hook or a job's process")
+    _add_action_flags(parser)
+
+
+def _add_restart(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("daemon", metavar="DAEMON", help="startd, schedd, collector, negotiator, master, ...")
+    _add_action_flags(parser)
+
+
+def _add_action_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    rescue = parser.add_mutually_exclusive_group().add_argument
+    rescue("--rescue", metavar="DIR", help="save ended jobs' sandboxes there, on the target machine")
+    rescue("--no-rescue", action="store_true", help="save nothing: ended jobs' results are deleted")
+    add("--rescue-running", action="store_true", help="save the sandboxes of jobs that still run, too")
+    add("--no-hold", action="store_true", help="let a rescued job run again, rather than hold it")
+    add("--even-if-stopped", action="store_true", help="do not just continue a process that is only stopped")
+    add("--dry-run", action="store_true", help="show the plan, and do nothing")
+    add("--yes", action="store_true", help="do not ask; enough for a plan that stops one job at most")
+    add("--confirm", metavar="HOST", help="the target's name, for a plan that stops more than one job")

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..engine.config import Config
+from ..engine.config.settings import Config
 from ..engine.engine import Engine
 from ..engine.opening import build_engine
 from ..model.finding import BlindSpot

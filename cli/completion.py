@@ -4,7 +4,7 @@ import argparse
 
 import shtab
 
-from ..engine.config import Config
+from ..engine.config.settings import Config
 from .arguments import build_parser, commands_of
 
 

@@ -3,7 +3,7 @@
 import argparse
 
 from ..actions.offers import intent_for
-from ..engine.config import Config
+from ..engine.config.settings import Config
 from ..model.intent import Intent, Verb
 from ..model.machine import Machine
 from ..model.problem import Problem

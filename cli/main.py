@@ -9,14 +9,14 @@ import os
 import sys
 from collections.abc import Sequence
 
-from ..engine.config import load_config
+from ..engine.config.settings import load_config
 from ..engine.faults import fault_text
 from ..model.problem import Problem
 from ..model.text import printable
 from .arguments import WRONG_CALL, parse
 
 INTERRUPTED = 130
-_MODULES = {None: "screen", "cron-config": "formats_cron", "probe": "print_probe"}
+_MODULES = {None: "screen", "cron-config": "cron_config", "probe": "print_probe", "report": "report.command"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -2,8 +2,8 @@
 
 import argparse
 
-from ..engine.config import Config
-from ..sources.bundle import probe_program
+from ..engine.config.settings import Config
+from ..sources.remote.bundle import probe_program
 
 
 def run(options: argparse.Namespace, config: Config) -> int:

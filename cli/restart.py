@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..engine.config import Config
+from ..engine.config.settings import Config
 from ..model.intent import Intent, Verb
 from .act import act
 

@@ -8,7 +8,7 @@ import importlib
 import os
 import sys
 
-from ..engine.config import Config
+from ..engine.config.settings import Config
 from ..engine.engine import Engine
 from ..engine.opening import build_engine
 from ..model.problem import Problem

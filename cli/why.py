@@ -6,18 +6,18 @@ import json
 import shutil
 import sys
 
-from ..diagnosis.story.casefile import job_id
-from ..engine.config import Config
+from ..diagnosis.story.records import job_id
+from ..engine.config.settings import Config
 from ..engine.engine import Engine
 from ..engine.opening import build_engine
-from ..engine.why import tell_story
+from ..engine.why.story import tell_story
 from ..model.finding import BlindSpot
 from ..model.problem import Problem
 from ..model.state import Mode, Progress
 from ..model.story import Story
 from ..model.text import iso_time, printable
-from ..widgets.spans import text_of, wrap
-from ..widgets.story_text import advice_rows, attempt_rows, timeline_rows, verdict_rows
+from ..widgets.base.spans import text_of, wrap
+from ..widgets.findings.story_text import advice_rows, attempt_rows, timeline_rows, verdict_rows
 from .output import SCHEMA, blind_spot_json
 from .progress import showing_progress
 from .prompts import TerminalPrompter

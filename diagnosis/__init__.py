@@ -1,1 +1,1 @@
-"""Internal. Rules: snapshots and log records in, findings out. No I/O, and time is an argument."""
+"""Rules: snapshots and log records in, findings out. No I/O, and time is an argument."""

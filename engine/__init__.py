@@ -1,1 +1,1 @@
-"""Internal. The one loop from sources through rules, with their state and the configuration."""
+"""The one loop from sources through rules."""

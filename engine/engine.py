@@ -12,15 +12,15 @@ from ..model.machine import Machine
 from ..model.problem import Problem
 from ..model.prompts import Relay
 from ..model.state import Mode, Progress, State
-from ..sources.local import LocalTransport, local_command
-from ..sources.probe_client import ProbeCommand, Transport
-from ..sources.probe_source import ProbeSource
+from ..sources.remote.client import ProbeCommand, Transport
+from ..sources.remote.local import LocalTransport, local_command
+from ..sources.remote.source import ProbeSource
 from ..sources.source import Message, OnProgress, Source
 from ..sources.waiting import wait_for_event
-from .config import Config
+from .config.settings import Config
 from .faults import describe_fault
 from .knowledge import Knowledge
-from .logs import Logs
+from .logs.store import Logs
 
 LOCAL = "localhost"  # the key of the machine that we run on
 GATHER_SECONDS = 0.05  # facts come in bursts; one state serves a burst

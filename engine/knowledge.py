@@ -13,17 +13,17 @@ from ..model.log import LogRecord
 from ..model.machine import LinkState, Machine
 from ..model.pool import Pool
 from ..model.state import State
-from ..sources.machine_facts import MachineFacts
-from ..sources.pool_facts import PoolFacts
-from ..sources.probe_client import problem_in
+from ..sources.machine.facts import MachineFacts
+from ..sources.pool.facts import PoolFacts
+from ..sources.remote.client import problem_in
 from ..sources.source import Message
-from .config import Config
+from .config.settings import Config
 from .faults import describe_fault, fault_text
-from .logs import Logs
+from .logs.store import Logs
 
 if TYPE_CHECKING:
     from ..diagnosis.logs.rules import LogRules
-    from .job_logs import JobLogs
+    from .logs.job_logs import JobLogs
 
 _PARTS = {"machine": "the machine", "logs": "its logs", "job_logs": "jobs' own logs", "pool": "the pool"}
 STALE_SAMPLES = 8  # a probe that is connected and this many samples late is blocked
@@ -68,7 +68,7 @@ class Knowledge:
     @property
     def job_logs(self) -> "JobLogs":
         if self._job_logs is None:
-            from .job_logs import JobLogs
+            from .logs.job_logs import JobLogs
 
             self._job_logs = JobLogs()
         return self._job_logs

@@ -4,7 +4,7 @@ from argparse import Namespace
 from dataclasses import replace
 
 from ..model.state import Mode
-from .config import Config
+from .config.settings import Config
 from .engine import Engine
 
 
@@ -19,12 +19,12 @@ def build_engine(options: Namespace, config: Config, pool: bool = True) -> Engin
         interest = engine.knowledge.log_rules.interest
         engine.add_source(FileSource(options.logs, interest, slots=options.command not in ("check", "why")))
     elif mode is Mode.REPLAY:
-        from .replay import attach_demo, attach_replay
+        from .replay.attach import attach_demo, attach_replay
 
         attach_demo(engine) if options.demo else attach_replay(engine, options.replay)
     else:
         if options.record:
-            from .replay import attach_recorder
+            from .replay.attach import attach_recorder
 
             attach_recorder(engine, options.record)
         _open_machines(engine, options, pool)

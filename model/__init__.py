@@ -1,1 +1,1 @@
-"""Internal. Frozen records and the join between them; no I/O."""
+"""Frozen records and the join between them; no I/O."""

@@ -61,7 +61,7 @@ class Sandbox:
 
 
 @dataclass(frozen=True)
-class Shelter:
+class RescueDir:
     """Where rescued files go."""
 
     host: str
@@ -84,7 +84,7 @@ class Plan:
     steps: tuple[Step, ...] = ()
     losses: tuple[Loss, ...] = ()
     sandboxes: tuple[Sandbox, ...] = ()
-    shelter: Shelter | None = None
+    rescue_dir: RescueDir | None = None
     notes: tuple[str, ...] = ()
     obstacle: Obstacle | None = None  # why it can only be shown
     instead: Intent | None = None  # what would help, where this cannot

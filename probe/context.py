@@ -4,10 +4,10 @@ import threading
 import time
 from typing import Any, Callable, Dict, List, Optional
 
-from .census import Census
-from .family import Member
-from .installations import Installation
-from .refusal import Refusal, explain
+from .base.refusal import Refusal, explain
+from .condor.installations import Installation
+from .processes.family import Member
+from .processes.scanner import ProcessScanner
 
 __all__ = ["Context", "Json", "Loop", "Refusal", "Request"]
 
@@ -71,7 +71,7 @@ class Context:
         self.read_only = read_only
         self.closing = threading.Event()
         self.refreshed = -float("inf")  # when the user last asked for a fresh look, on the monotonic clock
-        self.census = Census()
+        self.scanner = ProcessScanner()
         self.loops: Dict[str, Loop] = {}
         self.shared: Dict[str, Any] = {}  # what a module keeps between calls, under its own name
         self._published: Dict[str, Any] = {}
@@ -99,7 +99,7 @@ class Context:
 
     def installations(self) -> List[Installation]:
         """Those whose configuration has been read, the main one first."""
-        return self.census.installations()
+        return self.scanner.installations()
 
     def installation(self, master: Optional[int] = None) -> Installation:
         """That master's, or the main one."""
@@ -110,4 +110,4 @@ class Context:
 
     def family(self) -> Dict[int, Member]:
         """HTCondor's processes and their jobs by pid, read afresh."""
-        return self.census.take()
+        return self.scanner.scan()

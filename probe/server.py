@@ -11,8 +11,8 @@ import threading
 import time
 from typing import TYPE_CHECKING, Any, BinaryIO, Dict, Optional, Tuple
 
-from .owner import current_account
-from .refusal import Refusal, explain
+from .base.owner import current_account
+from .base.refusal import Refusal, explain
 
 if TYPE_CHECKING:
     from .context import Context, Request
@@ -21,6 +21,20 @@ Json = Dict[str, Any]
 
 PROTOCOL = 1
 MARKER = b"condortop-probe-ready"  # what comes before it is a login script's chatter
+
+# A call is named GROUP.FUNCTION. Recordings hold these names, so they stay when a module moves.
+_MODULES = {
+    "audit": ".steps.audit",
+    "details": ".machine.details",
+    "job_logs": ".jobs.watch",
+    "logs": ".logs.calls",
+    "machine": ".machine.watch",
+    "pool": ".pool.watch",
+    "report": ".machine.setup",
+    "sandbox": ".machine.sandbox",
+    "steps": ".steps.calls",
+    "why": ".jobs.why",
+}
 
 
 class Server:
@@ -68,7 +82,7 @@ class Server:
     def close(self) -> None:
         if self._context is None:
             return
-        from . import tools
+        from .condor import tools
 
         self._context.closing.set()
         for request, thread in list(self._running.values()):
@@ -78,9 +92,9 @@ class Server:
 
 
 def _find(call: str) -> Any:
-    module, _, function = call.partition(".")
+    group, _, function = call.partition(".")
     try:
-        return importlib.import_module("." + module, __package__).CALLS[function]
+        return importlib.import_module(_MODULES[group], __package__).CALLS[function]
     except (ImportError, AttributeError, KeyError) as error:
         raise Refusal(f"this probe has no call {call} ({error})", "Install the probe of this release.") from error
 

@@ -13,16 +13,16 @@ import time
 from condortop.actions import offers
 from condortop.actions.audit import read_audit
 from condortop.actions.planner import make_plan
-from condortop.engine.config import Config
+from condortop.engine.config.settings import Config
 from condortop.engine.engine import Engine
-from condortop.engine.replay import attach_recorder
-from condortop.engine.why import tell_story
+from condortop.engine.replay.attach import attach_recorder
+from condortop.engine.why.story import tell_story
 from condortop.model.problem import Problem
 from condortop.model.process import Role
 from condortop.tui import drill_calls
 from condortop.tui.linking import complete
-from condortop.widgets.marks import Marks
-from condortop.widgets.selection import Selection
+from condortop.widgets.base.marks import Marks
+from condortop.widgets.base.selection import Selection
 
 HOSTS = ("exec1", "exec2", "head")
 SPIN = 40  # the signal that `fault spinnable` prepared

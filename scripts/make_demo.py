@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from condortop.engine.replay import DEMO
+from condortop.engine.replay.attach import DEMO
 from condortop.sources.recording.reader import Reader
 from condortop.sources.recording.writer import Writer
 

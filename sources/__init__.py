@@ -1,1 +1,1 @@
-"""Internal. Getting facts: transports to the probe, log files, recordings, parsers, redaction."""
+"""Getting facts: transports to the probe, log files, recordings, parsers, redaction."""

@@ -1,1 +1,1 @@
-"""Internal. Every colour and style sheet, named by meaning."""
+"""Every colour and style sheet, named by meaning."""

@@ -1,1 +1,1 @@
-"""Internal. The app, its screens and its key map."""
+"""The app, its screens and its key map."""

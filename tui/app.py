@@ -1,4 +1,4 @@
-"""The screen: runs the engine, and passes its states to the desk."""
+"""The screen: runs the engine, and passes its states to the controller."""
 
 import asyncio
 import contextlib
@@ -22,8 +22,8 @@ from ..model.text import printable
 from ..themes import textual_themes
 from ..themes.ascii import AsciiFilter, wants_ascii
 from ..themes.palettes import NO_COLOR
-from ..widgets.searchable import Searchable
-from .desk import FeatureClasses, ScreenDesk, installed_features
+from ..widgets.base.searchable import Searchable
+from .controller import FeatureClasses, MainController, installed_features
 from .main_screen import MainScreen
 from .type_ahead import TypeAhead
 
@@ -60,8 +60,8 @@ class CondortopApp(App[None], inherit_bindings=False):
         self._next_show: asyncio.TimerHandle | None = None
         self._shown_at = 0.0
         self.type_ahead = TypeAhead(self)
-        self.desk = ScreenDesk(self, engine, installed_features() if features is None else features)
-        self.main = MainScreen(self.desk)
+        self.controller = MainController(self, engine, installed_features() if features is None else features)
+        self.main = MainScreen(self.controller)
         config = engine.config
         if config.theme or config.keys or config.columns:
             from .preferences import apply_preferences
@@ -91,8 +91,8 @@ class CondortopApp(App[None], inherit_bindings=False):
         self._running_engine = asyncio.create_task(self._run_engine())  # the probe starts while the screen is built
 
     def on_mount(self) -> None:
-        for feature in self.desk.features:
-            self.call_later(self.desk.attempt, feature.start)
+        for feature in self.controller.features:
+            self.call_later(self.controller.attempt, feature.start)
         self.engine.subscribe(self._state_changed)
         self._state_changed()
         if not self.is_headless:
@@ -131,13 +131,13 @@ class CondortopApp(App[None], inherit_bindings=False):
     def _show(self) -> None:
         self._next_show, self._shown_at = None, time.monotonic()
         if self.main.is_attached:
-            self.desk.attempt(self.desk.receive, self.engine.state)
+            self.controller.attempt(self.controller.receive, self.engine.state)
             if self.after_first_rows and _has_rows(self.engine.state):
                 self.call_after_refresh(self.after_first_rows)
                 self.after_first_rows = None
 
     def on_searchable_copied(self, event: Searchable.Copied) -> None:
-        self.desk.copy(event.text)
+        self.controller.copy(event.text)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         return action != "help" or self.screen.id != "help"
@@ -150,4 +150,4 @@ class CondortopApp(App[None], inherit_bindings=False):
     def action_palette(self) -> None:
         from .help import run_palette
 
-        self.desk.spawn(run_palette(self.main, self.screen))
+        self.controller.spawn(run_palette(self.main, self.screen))

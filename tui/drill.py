@@ -11,18 +11,18 @@ from ..model.problem import Problem
 from ..model.state import Mode
 from ..model.text import size
 from ..themes.tones import Tone
-from ..widgets.facts import Fact, FactsView, classad_value
-from ..widgets.finding_page import FindingPage, finding_title
-from ..widgets.process_facts import detail_facts, process_facts
-from ..widgets.processes import process_name
-from ..widgets.sandbox import GrowingFile, SandboxFile, SandboxTable
-from ..widgets.selection import Selection
-from ..widgets.sheet import Sheet
-from ..widgets.spans import Span, joined, toned
-from ..widgets.table import Table
+from ..widgets.base.facts import Fact, FactsView, classad_value
+from ..widgets.base.selection import Selection
+from ..widgets.base.sheet import Sheet
+from ..widgets.base.spans import Span, joined, toned
+from ..widgets.base.table import Table
+from ..widgets.findings.page import FindingPage, finding_title
+from ..widgets.machine.process_facts import detail_facts, process_facts
+from ..widgets.machine.processes import process_name
+from ..widgets.machine.sandbox import GrowingFile, SandboxFile, SandboxTable
 from . import drill_calls as calls
 from .drill_calls import Call
-from .feature import Desk
+from .feature import ScreenController
 from .linking import is_log_line
 
 Load = Callable[[], Awaitable[str]]  # fills a tab, and says where from
@@ -33,10 +33,10 @@ _FARTHEST_BEHIND = 256 << 10  # bytes; a file that has run further ahead is take
 
 
 class LiveSheet(Sheet):
-    def __init__(self, desk: Desk, title: list[Span]) -> None:
+    def __init__(self, controller: ScreenController, title: list[Span]) -> None:
         self._tabs: dict[str, Widget] = {}
         self._loads: dict[str, tuple[Load, float]] = {}
-        self._desk = desk
+        self._controller = controller
         super().__init__(title, self._tabs)
 
     def add(self, name: str, widget: Widget, load: Load | None = None, every: float = _ONCE) -> None:
@@ -72,9 +72,9 @@ class LiveSheet(Sheet):
                 part.show([])
 
     async def ask(self, call: Call) -> Any:
-        if self._desk.state.mode is Mode.LIVE and not self._desk.is_live:
+        if self._controller.state.mode is Mode.LIVE and not self._controller.is_live:
             raise Problem("This was not kept from the past", "Return to the present to ask the machine.")
-        return await self._desk.engine.call(*call)
+        return await self._controller.engine.call(*call)
 
     def add_file(self, tab: str, listing: Call, name: str) -> None:
         page = GrowingFile()
@@ -92,10 +92,10 @@ class LiveSheet(Sheet):
 
 
 class DrillDown(LiveSheet):
-    def __init__(self, desk: Desk, selection: Selection) -> None:
-        super().__init__(desk, _title(selection))
+    def __init__(self, controller: ScreenController, selection: Selection) -> None:
+        super().__init__(controller, _title(selection))
         self._selection = selection
-        state = desk.state
+        state = controller.state
         self._listing = calls.sandbox_list(state, selection)
         self._finding = FindingPage(selection.finding, state.now) if selection.finding else None
         if self._finding and selection.pane == "findings":
@@ -127,14 +127,14 @@ class DrillDown(LiveSheet):
         self.add(tab, view, load)
 
     def _add_process(self) -> None:
-        process, call = self._selection.process, calls.process_details(self._desk.state, self._selection)
+        process, call = self._selection.process, calls.process_details(self._controller.state, self._selection)
         if not (process and call):
             return
         view = FactsView(tree=True)
         details: list[Fact] = []
 
         async def load() -> str:
-            machine = self._desk.state.machine(call.host)
+            machine = self._controller.state.machine(call.host)
             now = machine.processes.get(process.pid) if machine else None
             latest = now if now and now.key == process.key else process
             if not details:
@@ -144,7 +144,7 @@ class DrillDown(LiveSheet):
             view.show(process_facts(latest._replace(argv=tuple(map(str, reply["argv"])) or latest.argv)) + details)
             return str(reply["hidden"] or "")
 
-        self.add("Process", view, load, max(2.0, self._desk.engine.config.interval))
+        self.add("Process", view, load, max(2.0, self._controller.engine.config.interval))
 
     def _add_sandbox(self, listing: Call) -> None:
         table = SandboxTable()
@@ -161,19 +161,19 @@ class DrillDown(LiveSheet):
     def on_table_opened(self, event: Table.Opened) -> None:
         if isinstance(event.table, SandboxTable) and (file := event.table.current) and self._listing:
             if not file.mode.startswith("-"):
-                self._desk.tell(f"{file.name} is not a plain file, so it is not opened.")
+                self._controller.tell(f"{file.name} is not a plain file, so it is not opened.")
                 return
-            sheet = LiveSheet(self._desk, joined([_title(self._selection), toned(file.name, Tone.STRONG)]))
+            sheet = LiveSheet(self._controller, joined([_title(self._selection), toned(file.name, Tone.STRONG)]))
             sheet.add_file("file", self._listing, file.name)
-            self._desk.app.push_screen(sheet)
+            self._controller.app.push_screen(sheet)
         elif self._finding and event.table is self._finding.table and (clue := self._finding.table.current):
             self.dismiss()
-            self._desk.select(self._selection)
+            self._controller.select(self._selection)
             if is_log_line(clue.evidence):
-                self._desk.reveal(self._finding.finding, clue.evidence)
-                self._desk.focus_pane("log")
+                self._controller.reveal(self._finding.finding, clue.evidence)
+                self._controller.focus_pane("log")
             elif clue.evidence.source == "processes":
-                self._desk.focus_pane("processes")
+                self._controller.focus_pane("processes")
 
 
 def _title(selection: Selection) -> list[Span]:
@@ -189,9 +189,11 @@ def _title(selection: Selection) -> list[Span]:
     )
 
 
-def open_drill_down(desk: Desk, selection: Selection) -> None:
-    sheet = DrillDown(desk, selection)
+def open_drill_down(controller: ScreenController, selection: Selection) -> None:
+    sheet = DrillDown(controller, selection)
     if sheet.tabs:
-        desk.app.push_screen(sheet)
+        controller.app.push_screen(sheet)
     else:
-        desk.tell("Logs hold no ClassAds or sandboxes." if desk.state.mode is Mode.FILES else "Nothing more to show.")
+        controller.tell(
+            "Logs hold no ClassAds or sandboxes." if controller.state.mode is Mode.FILES else "Nothing more to show."
+        )

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from ..model.machine import Machine
 from ..model.state import State
-from ..widgets.selection import Selection
+from ..widgets.base.selection import Selection
 
 STREAMS = {"stdout": "_condor_stdout", "stderr": "_condor_stderr"}
 

@@ -11,12 +11,12 @@ from ..model.finding import Evidence, Finding
 from ..model.machine import Machine
 from ..model.problem import Problem
 from ..model.state import State
-from ..widgets.selection import Selection
+from ..widgets.base.selection import Selection
 
 if TYPE_CHECKING:
     from ..engine.engine import Engine
 
-FEATURES = ("logs", "actions", "hosts", "why", "pool", "timeline")
+FEATURES = ("logs.feature", "actions.feature", "hosts", "why", "pool", "timeline")
 
 
 def _always(*_: object) -> bool:
@@ -52,7 +52,7 @@ class View:
     select: Callable[[Selection], bool] = _never  # moves its cursor to what was chosen elsewhere, if it can
 
 
-class Desk(Protocol):
+class ScreenController(Protocol):
     """What the screen offers its features."""
 
     @property
@@ -127,9 +127,9 @@ class Desk(Protocol):
 class Feature:
     """Override what you need. The module is imported before the first paint, so keep its imports light."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, controller: ScreenController) -> None:
         """The screen is not mounted yet and the engine not running: the place to set `engine.prompter`."""
-        self.desk = desk
+        self.controller = controller
 
     def commands(self) -> Iterable[Command]:
         """Asked once."""

@@ -8,11 +8,11 @@ from textual.dom import DOMNode
 from textual.screen import Screen
 
 from ..themes.tones import Tone
-from ..widgets.key_bar import key_name
-from ..widgets.page import Page, Paragraph
-from ..widgets.picker import Choice, Picker
-from ..widgets.sheet import Sheet
-from ..widgets.spans import toned
+from ..widgets.base.key_bar import key_name
+from ..widgets.base.page import Page, Paragraph
+from ..widgets.base.picker import Choice, Picker
+from ..widgets.base.sheet import Sheet
+from ..widgets.base.spans import toned
 from .main_screen import MainScreen
 from .preferences import declared_bindings
 
@@ -43,7 +43,7 @@ def _shown_keys(keys: str) -> str:
 
 
 def key_map(main: MainScreen) -> list[Entry]:
-    configured: Mapping[str, str] = main.desk.engine.config.keys
+    configured: Mapping[str, str] = main.controller.engine.config.keys
     entries = {
         name: Entry(command.group, name, _shown_keys(main.keys_of(name)), command.title)
         for name, command in main.commands.items()
@@ -94,6 +94,6 @@ async def run_palette(main: MainScreen, screen: Screen[Any]) -> None:
     for node, binding, enabled, _ in screen.active_bindings.values():
         if enabled and binding.id in known and not binding.id.startswith(("move.", "app.palette", "app.interrupt")):
             offer(binding.id, node, binding.action)
-    app = main.desk.app
+    app = main.controller.app
     if chosen := await app.push_screen_wait(Picker[tuple[str, DOMNode]]("Commands", list(offers.values()))):
         await app.run_action(*chosen)

@@ -7,8 +7,8 @@ from ..model.machine import Machine
 from ..model.process import Process, Role
 from ..model.slot import Slot
 from ..model.state import Mode, State
-from ..widgets.marks import Marks
-from ..widgets.selection import Selection
+from ..widgets.base.marks import Marks
+from ..widgets.base.selection import Selection
 
 _CLOCK_SLACK = 5.0
 

@@ -1,4 +1,4 @@
-"""Lays the board out, and carries keys and clicks to the desk."""
+"""Lays the panes out, and carries keys and clicks to the controller."""
 
 from textual import events
 from textual.app import ComposeResult
@@ -7,61 +7,64 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from ..model.finding import BlindSpot
-from ..widgets.finding_text import describe_blind_spot
-from ..widgets.key_bar import KeyBar, key_name
-from ..widgets.page import Page
-from ..widgets.pane import Pane
-from ..widgets.sheet import Sheet
-from ..widgets.table import Table
-from .board import OWN_VIEW
+from ..widgets.base.key_bar import KeyBar, key_name
+from ..widgets.base.page import Page
+from ..widgets.base.pane import Pane
+from ..widgets.base.sheet import Sheet
+from ..widgets.base.table import Table
+from ..widgets.findings.text import describe_blind_spot
 from .commands import own_commands
-from .desk import ScreenDesk
+from .controller import MainController
 from .layouts import GRID_COLUMNS, LEAST_HEIGHT, Layout, layout_for, zoomed
+from .panes import OWN_VIEW
 
 
 class MainScreen(Screen[None], inherit_bindings=False):
     AUTO_FOCUS = ""
     ALLOW_SELECT = False
 
-    def __init__(self, desk: ScreenDesk) -> None:
+    def __init__(self, controller: MainController) -> None:
         super().__init__()
-        self.desk = desk
+        self.controller = controller
         self.pane = "slots"
         self.zoom = False
-        commands = [*(each for feature in desk.features for each in feature.commands()), *own_commands(self, desk)]
+        commands = [
+            *(each for feature in controller.features for each in feature.commands()),
+            *own_commands(self, controller),
+        ]
         self.commands = {command.id: command for command in commands}
         self._bindings = BindingsMap(
             Binding(keys, f"command('{each.id}')", each.label, tooltip=each.title, id=each.id)
             for each in commands
             if (keys := self.keys_of(each.id))
         )
-        self._grid = Widget(*desk.board.panes.values(), id="panes")
-        self._bars = [bar for feature in desk.features if (bar := feature.bar())]
+        self._grid = Widget(*controller.panes.by_name.values(), id="panes")
+        self._bars = [bar for feature in controller.features if (bar := feature.bar())]
         self._laid_out: tuple[Layout, list[int]] | None = None
         self._offered: list[bool] = []
-        desk.remedy_key = self._remedy_key
-        desk.after_show = self._after_show
+        controller.remedy_key = self._remedy_key
+        controller.after_show = self._after_show
 
     def keys_of(self, name: str) -> str:
-        return self.desk.engine.config.keys.get(name, self.commands[name].keys)
+        return self.controller.engine.config.keys.get(name, self.commands[name].keys)
 
     def compose(self) -> ComposeResult:
-        yield from (self.desk.board.header, self.desk.board.notice, self._grid, *self._bars, KeyBar())
+        yield from (self.controller.panes.header, self.controller.panes.notice, self._grid, *self._bars, KeyBar())
 
     def on_mount(self) -> None:
-        self.desk.focus_pane("slots")
+        self.controller.focus_pane("slots")
 
     def on_resize(self) -> None:
         self.lay_out()
 
     def lay_out(self) -> None:
-        width, height = self.desk.app.size
-        board = self.desk.board
-        layout = layout_for(width, height, board.view != OWN_VIEW)
+        width, height = self.controller.app.size
+        panes = self.controller.panes
+        layout = layout_for(width, height, panes.view != OWN_VIEW)
         if self.zoom or height < LEAST_HEIGHT:
-            layout = zoomed(layout, self.desk.enlarged)
-        others = 4 + len(board.notice.draw(width, 0)) + sum(bar.display for bar in self._bars)
-        heights = layout.heights(self.desk.enlarged, height - others, board.needs(self.desk.enlarged))
+            layout = zoomed(layout, self.controller.enlarged)
+        others = 4 + len(panes.notice.draw(width, 0)) + sum(bar.display for bar in self._bars)
+        heights = layout.heights(self.controller.enlarged, height - others, panes.needs(self.controller.enlarged))
         if (layout, heights) == self._laid_out:
             return
         self._laid_out = (layout, heights)
@@ -69,16 +72,16 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._grid.set_class(not layout.framed, "unframed")
         self._grid.styles.grid_size_columns = GRID_COLUMNS
         self._grid.styles.grid_rows = " ".join(f"{height}fr" for height in heights)
-        for name, pane in board.panes.items():
+        for name, pane in panes.by_name.items():
             pane.display = name in spans
             pane.styles.column_span = spans.get(name, 1)
 
     def turn(self, direction: int) -> None:
-        names = list(self.desk.board.panes)
-        self.desk.focus_pane(names[(names.index(self.pane) + direction) % len(names)])
+        names = list(self.controller.panes.by_name)
+        self.controller.focus_pane(names[(names.index(self.pane) + direction) % len(names)])
 
     def toggle_zoom(self) -> None:
-        self.zoom, self.desk.enlarged = not self.zoom, self.pane
+        self.zoom, self.controller.enlarged = not self.zoom, self.pane
         self.lay_out()
         self.refresh_bindings()
 
@@ -86,11 +89,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
         return action != "command" or self.commands[str(parameters[0])].when()
 
     def action_command(self, name: str) -> None:
-        self.desk.attempt(self.commands[name].run)
+        self.controller.attempt(self.commands[name].run)
 
     def _remedy_key(self) -> str:
         command = self.commands.get("actions.remedy")
-        if command is None or not self.desk.state.findings or not command.when():
+        if command is None or not self.controller.state.findings or not command.when():
             return ""
         return key_name(self.keys_of(command.id).split(",")[0].strip())
 
@@ -111,22 +114,22 @@ class MainScreen(Screen[None], inherit_bindings=False):
             return
         self.pane = name
         if name != "log":
-            self.desk.last_pane = name
-        findings = self.desk.board.findings.table
+            self.controller.last_pane = name
+        findings = self.controller.panes.findings.table
         if name == "findings" and (selection := findings.selection):
             findings.stay_on_top = False
-            self.desk.link(selection.chosen_in(name))
+            self.controller.link(selection.chosen_in(name))
         self._after_show()
 
     def on_table_moved(self, event: Table.Moved) -> None:
         if selection := event.table.selection:
-            self.desk.link(selection.chosen_in(self._pane_of(event.table)))
+            self.controller.link(selection.chosen_in(self._pane_of(event.table)))
 
     def on_table_opened(self, event: Table.Opened) -> None:
         if isinstance(spot := event.table.current, BlindSpot):
-            self.desk.app.push_screen(Sheet(f"Unseen: {spot.what}", {"": Page(describe_blind_spot(spot, True))}))
+            self.controller.app.push_screen(Sheet(f"Unseen: {spot.what}", {"": Page(describe_blind_spot(spot, True))}))
         elif selection := event.table.selection:
-            self.desk.open(selection.chosen_in(self._pane_of(event.table)))
+            self.controller.open(selection.chosen_in(self._pane_of(event.table)))
 
     def _pane_of(self, widget: Widget) -> str:
         return next((each.name or "" for each in widget.ancestors if isinstance(each, Pane)), "")

@@ -10,11 +10,11 @@ from textual.dom import DOMNode
 from textual.keys import Keys, key_to_character
 
 from .. import widgets
-from ..engine.config import Config
+from ..engine.config.settings import Config
 from ..model.problem import Problem
 from ..themes.palettes import PALETTES
-from ..widgets.key_bar import key_name
-from ..widgets.table import Table
+from ..widgets.base.key_bar import key_name
+from ..widgets.base.table import Table
 from .main_screen import MainScreen
 
 _ON_MAIN_SCREEN = ("app.", "move.", "table.")
@@ -34,7 +34,7 @@ def binding_ids(screen: MainScreen) -> set[str]:
 
 
 def import_all_widgets() -> None:
-    for module in pkgutil.iter_modules(widgets.__path__, widgets.__name__ + "."):
+    for module in pkgutil.walk_packages(widgets.__path__, widgets.__name__ + "."):
         importlib.import_module(module.name)
 
 
@@ -49,8 +49,8 @@ def apply_preferences(config: Config, screen: MainScreen) -> None:
         for key in keys.split(","):
             _check_key(config, name, key.strip())
     _refuse_clashes(config, screen)
-    board = screen.desk.board
-    views = [board.slots, board.processes, board.findings, *(view.widget for view in board.views.values())]
+    panes = screen.controller.panes
+    views = [panes.slots, panes.processes, panes.findings, *(view.widget for view in panes.views.values())]
     parts = [part for view in views for part in (view, *view._pending_children)]  # pyright: ignore[reportPrivateUsage]
     tables = {part.id or "": cast("Table[Any]", part) for part in parts if isinstance(part, Table)}
     for name, columns in config.columns.items():

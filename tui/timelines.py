@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING, Protocol
 
-from ..engine.history import History
+from ..engine.replay.history import History
 from ..model.state import State
 from ..model.text import duration
-from ..widgets.position_bar import Place
-from .feature import Desk
+from ..widgets.frame.position_bar import Place
+from .feature import ScreenController
 
 if TYPE_CHECKING:
-    from ..engine.player import Player
+    from ..engine.replay.player import Player
 
 _LEAP = 10.0  # seconds
 
@@ -33,10 +33,10 @@ class Timeline(Protocol):
 class Recording:
     in_sight = True
 
-    def __init__(self, player: "Player", desk: Desk) -> None:
+    def __init__(self, player: "Player", controller: ScreenController) -> None:
         self._player = player
-        self._interval = desk.engine.config.interval
-        player.show_past = desk.show_past
+        self._interval = controller.engine.config.interval
+        player.show_past = controller.show_past
 
     @property
     def place(self) -> Place | None:
@@ -61,11 +61,11 @@ class Recording:
 
 
 class LastMinutes:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
-        self._history = History(desk.engine.config)
+    def __init__(self, controller: ScreenController) -> None:
+        self._controller = controller
+        self._history = History(controller.engine.config)
         self._held: State | None = None
-        desk.engine.subscribe(lambda: self._history.keep(desk.engine.state))
+        controller.engine.subscribe(lambda: self._history.keep(controller.engine.state))
 
     @property
     def in_sight(self) -> bool:
@@ -75,7 +75,7 @@ class LastMinutes:
     def place(self) -> Place | None:
         if not self._history:
             return None
-        now = self._desk.engine.state.now
+        now = self._controller.engine.state.now
         position = self._held.now if self._held else now
         start = min(self._history.start, position)
         return Place(start, position, now, "past", f"{duration(now - position)} ago", self._history.moments)
@@ -85,21 +85,21 @@ class LastMinutes:
 
     def step(self, direction: int) -> None:
         """To the next state that has another sample in it."""
-        state: State | None = self._held or self._desk.state
+        state: State | None = self._held or self._controller.state
         sampled = _sample_times(state)
         while state and _sample_times(state) == sampled:
             before, state = state, self._history.beside(state.now, direction)
             if state is before:
-                self._desk.tell("This is as far back as the screen remembers.")
+                self._controller.tell("This is as far back as the screen remembers.")
                 break
         self._hold(state)
 
     def toggle_pause(self) -> None:
-        self._hold(None if self._held else self._desk.state)
+        self._hold(None if self._held else self._controller.state)
 
     def _hold(self, state: State | None) -> None:
         self._held = state
-        self._desk.show_past(state)
+        self._controller.show_past(state)
 
 
 def _sample_times(state: State) -> list[float]:

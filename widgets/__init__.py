@@ -1,1 +1,1 @@
-"""Internal. One pane or dialog a file: records in, messages out."""
+"""One pane or dialog a file: records in, messages out."""

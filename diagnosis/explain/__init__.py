@@ -1,1 +1,1 @@
-"""Internal. What HTCondor's log lines and numbers mean, in plain words."""
+"""What HTCondor's log lines and numbers mean, in plain words."""

@@ -1,1 +1,1 @@
-"""Internal. Rules that read log records."""
+"""Rules that read log records."""

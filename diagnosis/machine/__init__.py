@@ -1,1 +1,1 @@
-"""Internal. Rules that look at one machine's processes, daemons and disks."""
+"""Rules that look at one machine's processes, daemons and disks."""

@@ -1,1 +1,1 @@
-"""Internal. Rules that set the collector's and the schedd's word beside the machines."""
+"""Rules that set the collector's and the schedd's word beside the machines."""

@@ -1,1 +1,1 @@
-"""Internal. One job's story across all logs, and its cause."""
+"""One job's story across all logs, and its cause."""

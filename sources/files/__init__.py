@@ -1,1 +1,1 @@
-"""Internal. Log files, folders and archives given with --logs."""
+"""Log files, folders and archives given with --logs."""

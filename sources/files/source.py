@@ -11,7 +11,7 @@ from typing import IO, Any
 from ...model.log import LogRecord
 from ...model.machine import Installation, Link, LinkState, Machine
 from ...model.problem import Problem
-from ...probe.logs_paging import read_page
+from ...probe.logs.paging import read_page
 from ..redaction import redact
 from ..source import Message, OnProgress, Sink
 from ..threads import in_thread

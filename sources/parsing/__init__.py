@@ -1,1 +1,1 @@
-"""Internal. HTCondor's log formats, turned into records."""
+"""HTCondor's log formats, turned into records."""

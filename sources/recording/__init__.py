@@ -1,1 +1,1 @@
-"""Internal. The recording format: writing and reading it."""
+"""The recording format: writing and reading it."""

@@ -1,1 +1,1 @@
-"""Internal. Reaching a probe over SSH."""
+"""Reaching a probe over SSH."""

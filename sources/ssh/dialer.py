@@ -12,7 +12,7 @@ from asyncssh import SSHClientConnection, SSHKey
 from ...model.problem import Problem
 from ...model.prompts import HostKeyQuestion, Prompter
 from ...model.text import printable
-from ..probe_client import Final
+from ..remote.client import Final
 from ..threads import in_thread
 from . import failures, sockets
 from .algorithms import algorithms

@@ -7,7 +7,7 @@ import socket
 
 from ...model.problem import Problem
 from ...model.text import printable
-from ..probe_client import Final
+from ..remote.client import Final
 
 
 class Dropped(Problem):

@@ -4,8 +4,8 @@ import re
 import shlex
 
 from ...model.problem import Problem
-from ..probe_client import Final, ProbeCommand
 from ..redaction import redact
+from ..remote.client import Final, ProbeCommand
 from .failures import last_words
 from .settings import SshSettings
 

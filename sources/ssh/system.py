@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from ...model.problem import Problem
 from ...model.prompts import Prompter
-from ..probe_client import Final
+from ..remote.client import Final
 from . import failures
 from .askpass import askpass
 from .children import dismiss, terminate

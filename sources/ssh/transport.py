@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...model.problem import Problem
 from ...model.prompts import Prompter
-from ..probe_client import Final, Pipe, ProbeCommand
+from ..remote.client import Final, Pipe, ProbeCommand
 from ..threads import in_thread
 from . import failures, remote, system
 from .route import Target
@@ -36,12 +36,12 @@ class SshTransport:
 
     async def _open(self, target: Target, command: ProbeCommand) -> Pipe:
         shared = _shared(asyncio.get_running_loop(), self._settings, self._prompter)
-        board = shared.switchboard
+        panes = shared.switchboard
         line = remote.command_line(command, self._settings)
         ending = functools.partial(remote.why_it_ended, target.host, command=command, settings=self._settings)
-        route = await board.route(target)
+        route = await panes.route(target)
         if self._settings.client == "system" or route.needs_openssh:
-            return await board.persist(lambda: system.start(board, self._prompter, route, line, ending))
+            return await panes.persist(lambda: system.start(panes, self._prompter, route, line, ending))
         dialer = await shared.dialer()
         from . import builtin
 

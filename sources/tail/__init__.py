@@ -1,1 +1,1 @@
-"""Internal. Following logs and paging through them."""
+"""Following logs and paging through them."""

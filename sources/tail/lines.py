@@ -9,7 +9,7 @@ from ...model.logbook import Level, LogLine, Position
 from ..parsing.parser import LogParser
 from ..parsing.paste import PasteParser, looks_pasted
 from ..parsing.stamps import stamp_source
-from .tape import Page, Tape
+from .buffer import LogBuffer, Page
 
 Grade = Callable[[str, LogKind, str], Level]
 
@@ -27,12 +27,12 @@ def _decode(data: bytes) -> str:
         return data.decode("latin-1")
 
 
-def lines_of(page: Page, tape: Tape, skew: float, grade: Grade, before: LogLine | None = None) -> list[LogLine]:
+def lines_of(page: Page, buffer: LogBuffer, skew: float, grade: Grade, before: LogLine | None = None) -> list[LogLine]:
     """`before` is the line that the page's first may continue. Without it such lines get the next record's time."""
-    records = sorted(_records(page, tape), key=lambda record: -record.offset)
-    stamp = _stamp(tape.time_format)
+    records = sorted(_records(page, buffer), key=lambda record: -record.offset)
+    stamp = _stamp(buffer.time_format)
     lines: list[LogLine] = []
-    previous = before or _nameless(page, tape, records[-1] if records else None, skew)
+    previous = before or _nameless(page, buffer, records[-1] if records else None, skew)
     offset = page.offset
     for data in page.data.removesuffix(b"\n").split(b"\n"):
         position, offset = Position(page.file, offset), min(offset + len(data) + 1, page.offset + len(page.data))
@@ -46,8 +46,8 @@ def lines_of(page: Page, tape: Tape, skew: float, grade: Grade, before: LogLine 
         else:
             found = stamp.match(raw)
             previous = LogLine(
-                tape.log,
-                tape.kind if record.kind is LogKind.OTHER else record.kind,
+                buffer.log,
+                buffer.kind if record.kind is LogKind.OTHER else record.kind,
                 position,
                 offset,
                 raw,
@@ -66,18 +66,24 @@ def lines_of(page: Page, tape: Tape, skew: float, grade: Grade, before: LogLine 
     return lines
 
 
-def _records(page: Page, tape: Tape) -> list[LogRecord]:
-    name, time_format, reference = tape.log.name, tape.time_format, tape.reference
-    if reference is not None and looks_pasted(page.data, time_format, not tape.is_mixed):
+def _records(page: Page, buffer: LogBuffer) -> list[LogRecord]:
+    name, time_format, reference = buffer.log.name, buffer.time_format, buffer.reference
+    if reference is not None and looks_pasted(page.data, time_format, not buffer.is_mixed):
         parser = PasteParser(name, None, time_format=time_format, reference=reference, offset=page.offset, line=None)
     else:
-        kind = None if tape.is_mixed else tape.kind
+        kind = None if buffer.is_mixed else buffer.kind
         parser = LogParser(
-            name, kind=kind, zone=tape.zone, time_format=time_format, reference=reference, offset=page.offset, line=None
+            name,
+            kind=kind,
+            zone=buffer.zone,
+            time_format=time_format,
+            reference=reference,
+            offset=page.offset,
+            line=None,
         )
     return [*parser.feed(page.data), *parser.finish()]
 
 
-def _nameless(page: Page, tape: Tape, near: LogRecord | None, skew: float) -> LogLine:
+def _nameless(page: Page, buffer: LogBuffer, near: LogRecord | None, skew: float) -> LogLine:
     time, zoned = (near.time - skew, near.zoned) if near else (0.0, False)
-    return LogLine(tape.log, tape.kind, page.start, page.offset, "", "", time, zoned, first=False)
+    return LogLine(buffer.log, buffer.kind, page.start, page.offset, "", "", time, zoned, first=False)

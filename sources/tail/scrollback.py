@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 
 from ...model.logbook import LogLine
+from .cursor import LogCursor, Pick, Sieve
 from .lines import Grade
-from .strand import Pick, Sieve, Strand
 
 _AT_ONCE = 8
 _REORDERED = 300
@@ -25,8 +25,8 @@ class Scrollback:
         self.first = 0  # the number of lines[0]
         self._until = until
         self._grade = grade
-        self._strands = [Strand(pick, grade) for pick in picks]
-        self._by_log = {strand.tape.log: strand for strand in self._strands}
+        self._cursors = [LogCursor(pick, grade) for pick in picks]
+        self._by_log = {cursor.buffer.log: cursor for cursor in self._cursors}
 
     @property
     def last(self) -> int:
@@ -34,97 +34,97 @@ class Scrollback:
 
     @property
     def at_start(self) -> bool:
-        return all(strand.time_above is None for strand in self._strands)
+        return all(cursor.time_above is None for cursor in self._cursors)
 
     @property
     def at_end(self) -> bool:
-        return not any(self._is_due(strand.time_below) for strand in self._strands)
+        return not any(self._is_due(cursor.time_below) for cursor in self._cursors)
 
     @property
     def trouble(self) -> str:
-        return next((strand.trouble for strand in self._strands if strand.trouble), "")
+        return next((cursor.trouble for cursor in self._cursors if cursor.trouble), "")
 
     @property
     def passed(self) -> int:
         """The most bytes that have been read upwards in one log."""
-        return max((strand.passed for strand in self._strands), default=0)
+        return max((cursor.passed for cursor in self._cursors), default=0)
 
     def try_again(self) -> None:
-        for strand in self._strands:
-            if strand.trouble:
-                strand.trouble, strand.exhausted = "", False
+        for cursor in self._cursors:
+            if cursor.trouble:
+                cursor.trouble, cursor.exhausted = "", False
 
     async def go_to_start(self) -> None:
-        await self._each(self._strands, Strand.go_to_start)
+        await self._each(self._cursors, LogCursor.go_to_start)
 
     async def go_to_time(self, time: float) -> None:
-        await self._each(self._strands, lambda strand: strand.go_to_time(time))
+        await self._each(self._cursors, lambda cursor: cursor.go_to_time(time))
 
     async def go_to_line(self, line: LogLine) -> bool:
         """Makes it line 0. False if it is not among the lines that this view shows."""
         old = self._by_log.get(line.log)
         if old is None:
             return False
-        own = self._strands[self._strands.index(old)] = Strand(old.pick, self._grade, line.position)
+        own = self._cursors[self._cursors.index(old)] = LogCursor(old.pick, self._grade, line.position)
         self._by_log[line.log] = own
         await own.read_below()
         if not own.below or own.below[0].position != line.position:
             return False
-        await self._each([each for each in self._strands if each is not own], lambda each: each.go_to_time(line.time))
+        await self._each([each for each in self._cursors if each is not own], lambda each: each.go_to_time(line.time))
         self.lines.append(own.below.popleft())
         return True
 
     def beyond(self, sieve: Sieve, upwards: bool) -> "Scrollback":
         """A view of only the lines that pass the sieve, starting at one edge of this window."""
         other = Scrollback((), self._grade, self._until)
-        other._strands = [
-            Strand(each.pick.narrowed(sieve), self._grade, each.upper_edge if upwards else each.lower_edge)
-            for each in self._strands
+        other._cursors = [
+            LogCursor(each.pick.narrowed(sieve), self._grade, each.upper_edge if upwards else each.lower_edge)
+            for each in self._cursors
         ]
         return other
 
     async def older(self, count: int, pages: float = float("inf")) -> int:
         """Adds up to `count` lines at the top, reading at most so many pages. Says how many it added."""
-        timed = ((strand.time_above, at) for at, strand in enumerate(self._strands))
+        timed = ((cursor.time_above, at) for at, cursor in enumerate(self._cursors))
         heap = [(-time, -at) for time, at in timed if time is not None]
         heapq.heapify(heap)
         added = 0
         while heap and added < count:
             at = -heapq.heappop(heap)[1]
-            strand = self._strands[at]
-            if not strand.above:
+            cursor = self._cursors[at]
+            if not cursor.above:
                 if (pages := pages - 1) < 0:
                     break
-                await strand.read_above()
-            elif self._is_due((line := strand.above.pop()).time):
+                await cursor.read_above()
+            elif self._is_due((line := cursor.above.pop()).time):
                 self.lines.appendleft(line)
                 self.first -= 1
                 added += 1
-            if (time := strand.time_above) is not None:
+            if (time := cursor.time_above) is not None:
                 heapq.heappush(heap, (-time, -at))
         return added
 
     async def newer(self, count: int, pages: float = float("inf"), reorder: bool = False) -> int:
         """The same at the bottom. With `reorder`, a line that comes late is put in its place among the last ones."""
-        for strand in self._strands:
-            strand.stalled = False
-        unread = [strand for strand in self._strands if not strand.below and strand.time_below is not None]
-        await self._each(unread, Strand.read_below)
+        for cursor in self._cursors:
+            cursor.stalled = False
+        unread = [cursor for cursor in self._cursors if not cursor.below and cursor.time_below is not None]
+        await self._each(unread, LogCursor.read_below)
         added = -self._make_room() if reorder else 0
-        timed = ((strand.time_below, at) for at, strand in enumerate(self._strands))
+        timed = ((cursor.time_below, at) for at, cursor in enumerate(self._cursors))
         heap = [(time, at) for time, at in timed if time is not None]
         heapq.heapify(heap)
         while heap and added < count and self._is_due(heap[0][0]):
             at = heapq.heappop(heap)[1]
-            strand = self._strands[at]
-            if strand.below:
-                self.lines.append(strand.below.popleft())
+            cursor = self._cursors[at]
+            if cursor.below:
+                self.lines.append(cursor.below.popleft())
                 added += 1
             elif (pages := pages - 1) < 0:
                 break
             else:
-                await strand.read_below()
-            if (time := strand.time_below) is not None:
+                await cursor.read_below()
+            if (time := cursor.time_below) is not None:
                 heapq.heappush(heap, (time, at))
         return added
 
@@ -138,8 +138,8 @@ class Scrollback:
             self._by_log[line.log].put_below(line)
 
     def _make_room(self) -> int:
-        earliest = min((strand.below[0].time for strand in self._strands if strand.below), default=None)
-        most = min(len(self.lines), _REORDERED) if earliest is not None and len(self._strands) > 1 else 0
+        earliest = min((cursor.below[0].time for cursor in self._cursors if cursor.below), default=None)
+        most = min(len(self.lines), _REORDERED) if earliest is not None and len(self._cursors) > 1 else 0
         later = next((back for back in range(most) if self.lines[-1 - back].time <= (earliest or 0)), most)
         self.keep_only(self.first, self.last - later)
         return later
@@ -147,13 +147,13 @@ class Scrollback:
     def _is_due(self, time: float | None) -> bool:
         return time is not None and (self._until is None or time <= self._until)
 
-    async def _each(self, strands: Sequence[Strand], work: Callable[[Strand], Awaitable[None]]) -> None:
+    async def _each(self, cursors: Sequence[LogCursor], work: Callable[[LogCursor], Awaitable[None]]) -> None:
         """A few at a time, so that round trips overlap and keys still get their turn."""
-        waiting = iter(strands)
+        waiting = iter(cursors)
 
         async def worker() -> None:
-            for strand in waiting:
-                await work(strand)
+            for cursor in waiting:
+                await work(cursor)
 
-        if strands:
-            await asyncio.gather(*(worker() for _ in range(min(_AT_ONCE, len(strands)))))
+        if cursors:
+            await asyncio.gather(*(worker() for _ in range(min(_AT_ONCE, len(cursors)))))

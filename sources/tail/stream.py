@@ -1,4 +1,4 @@
-"""One machine's `logs` messages (see probe/logs_watch.py), turned into records for the rules and tapes for the eye."""
+"""Turns the `logs` messages of one machine into records for the rules and buffers for the pane."""
 
 from datetime import tzinfo
 
@@ -7,7 +7,7 @@ from ...model.log import LogKind, LogRecord
 from ...model.logbook import LogId, Position
 from ..parsing.parser import LogParser
 from ..source import Message
-from .tape import Ask, Page, Tape, bytes_of
+from .buffer import Ask, LogBuffer, Page, bytes_of
 from .zone import Zone
 
 MOST_LOGS = 4096
@@ -27,7 +27,7 @@ class _Reading:
 class LogStream:
     def __init__(self, key: str, ask: Ask, interest: frozenset[bytes] | None) -> None:
         self.key = key
-        self.tapes: dict[str, Tape] = {}
+        self.buffers: dict[str, LogBuffer] = {}
         self.blind_spots: tuple[BlindSpot, ...] = ()
         self.ready = False
         self.zone: tzinfo | None = None
@@ -63,60 +63,60 @@ class LogStream:
         for entry in data.get("logs", ()):
             self._list(entry)
         for tail in data.get("tails", ()):
-            if tape := self.tapes.get(tail["name"]):
-                self._hold(tape, tail)
+            if buffer := self.buffers.get(tail["name"]):
+                self._hold(buffer, tail)
         for chunk in data.get("chunks", ()):
-            if tape := self.tapes.get(chunk["name"]):
-                self._read(host, tape, chunk, records)
+            if buffer := self.buffers.get(chunk["name"]):
+                self._read(host, buffer, chunk, records)
         for name in (*data.get("quiet", ()), *data.get("gone", ())):
             reading = self._readings.get(name)
             if reading and reading.parser:
                 records += reading.parser.flush()
         for name in data.get("gone", ()):
             self._readings.pop(name, None)
-            if tape := self.tapes.pop(name, None):
-                self.held -= tape.held
+            if buffer := self.buffers.pop(name, None):
+                self.held -= buffer.held
         if "blind" in data:
             self._blind = tuple(BlindSpot(host, str(what), str(why), str(cure)) for what, why, cure in data["blind"])
         self.blind_spots = self._blind
         if data.get("ready"):
             self.ready, self._catching_up = True, False
             for name, reading in self._readings.items():
-                self.tapes[name].end = reading.position or self.tapes[name].end
+                self.buffers[name].end = reading.position or self.buffers[name].end
 
     def _list(self, entry: Message) -> None:
         name, end = str(entry["name"]), Position(str(entry["file"]), int(entry["end"]))
-        if name not in self.tapes:
-            if len(self.tapes) >= MOST_LOGS:
+        if name not in self.buffers:
+            if len(self.buffers) >= MOST_LOGS:
                 return
             kind = LogKind.__members__.get(entry["kind"], LogKind.OTHER)
             self._readings[name] = _Reading(entry)
-            self.tapes[name] = Tape(LogId(self.key, name), kind, end, self._ask)
-        tape = self.tapes[name]
-        tape.end, tape.modified, tape.master = end, float(entry["modified"]), entry.get("master")
-        tape.zone = Zone(entry["zone"]) if entry.get("zone") else self.zone
-        tape.time_format = str(entry.get("format", "")) or None
+            self.buffers[name] = LogBuffer(LogId(self.key, name), kind, end, self._ask)
+        buffer = self.buffers[name]
+        buffer.end, buffer.modified, buffer.master = end, float(entry["modified"]), entry.get("master")
+        buffer.zone = Zone(entry["zone"]) if entry.get("zone") else self.zone
+        buffer.time_format = str(entry.get("format", "")) or None
 
-    def _hold(self, tape: Tape, chunk: Message) -> Page:
+    def _hold(self, buffer: LogBuffer, chunk: Message) -> Page:
         page = Page(str(chunk["file"]), int(chunk["offset"]), bytes_of(chunk["text"]))
-        self.held -= tape.held
-        tape.hold(page)
-        self.held += tape.held
+        self.held -= buffer.held
+        buffer.hold(page)
+        self.held += buffer.held
         return page
 
-    def _read(self, host: str, tape: Tape, chunk: Message, records: list[LogRecord]) -> None:
-        reading, page = self._readings[tape.log.name], self._hold(tape, chunk)
+    def _read(self, host: str, buffer: LogBuffer, chunk: Message, records: list[LogRecord]) -> None:
+        reading, page = self._readings[buffer.log.name], self._hold(buffer, chunk)
         if reading.position != page.start or reading.parser is None:
             if reading.parser:
                 records += reading.parser.flush() if reading.whole else reading.parser.finish()
             if reading.position and reading.position.file != page.file:
-                tape.link(reading.position, page.file)
+                buffer.link(reading.position, page.file)
             reading.parser = LogParser(
-                tape.log.name,
+                buffer.log.name,
                 host,
-                kind=tape.kind,
-                zone=tape.zone,
-                time_format=tape.time_format,
+                kind=buffer.kind,
+                zone=buffer.zone,
+                time_format=buffer.time_format,
                 interest=self._interest,
                 offset=page.offset,
                 line=chunk["line"] and int(chunk["line"]),
@@ -124,17 +124,17 @@ class LogStream:
         records += reading.parser.feed(page.data)
         reading.position, reading.place = page.end, _place(chunk)
         reading.whole = page.data.endswith(b"\n")
-        if page.file == tape.end.file:
-            tape.end = max(tape.end, page.end)
+        if page.file == buffer.end.file:
+            buffer.end = max(buffer.end, page.end)
         elif not self._catching_up:
-            tape.end = page.end
-        tape.modified = max(tape.modified or 0.0, float(chunk["modified"]))
+            buffer.end = page.end
+        buffer.modified = max(buffer.modified or 0.0, float(chunk["modified"]))
 
     def shrink(self, allowance: int) -> None:
         """Holds no more than that of any one log."""
-        for tape in self.tapes.values():
-            tape.shrink(allowance)
-        self.held = sum(tape.held for tape in self.tapes.values())
+        for buffer in self.buffers.values():
+            buffer.shrink(allowance)
+        self.held = sum(buffer.held for buffer in self.buffers.values())
 
 
 def _place(message: Message) -> Message:

@@ -7,9 +7,10 @@ from collections import Counter
 
 import pytest
 
-from condortop.cli import report_excerpts, report_gather
 from condortop.cli.main import main
-from condortop.cli.report_anonymize import Anonymizer
+from condortop.cli.report import excerpts as report_excerpts
+from condortop.cli.report import gather as report_gather
+from condortop.cli.report.anonymize import Anonymizer
 from support.log_files import CASES, ROOT, read, unpack_capture, write
 
 KEY = "9f3c1be07a55d2c48e6b01fa77c3d9e2b4a6f8017c5e3d92"

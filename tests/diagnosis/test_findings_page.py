@@ -8,7 +8,7 @@ import pytest
 from condortop.diagnosis.logs import limits as logs
 from condortop.diagnosis.machine import limits as machine
 from condortop.diagnosis.pool import limits as pool
-from condortop.engine.config import load_config
+from condortop.engine.config.settings import load_config
 
 PAGE = (Path(__file__).parents[2] / "docs" / "findings.md").read_text()
 

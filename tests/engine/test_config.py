@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from condortop.engine import config as config_module
-from condortop.engine.config import Config, load_config
+from condortop.engine.config import settings as config_module
+from condortop.engine.config.settings import Config, load_config
 from condortop.engine.engine import Engine
 from condortop.model.finding import Severity
 from condortop.model.problem import Problem

@@ -1,8 +1,8 @@
 import gc
 import tracemalloc
 
-from condortop.engine.config import Config
-from condortop.engine.history import History
+from condortop.engine.config.settings import Config
+from condortop.engine.replay.history import History
 from condortop.model.finding import Finding, Severity
 from condortop.model.machine import Machine
 from condortop.model.process import Process, Role

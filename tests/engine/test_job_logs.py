@@ -1,4 +1,4 @@
-from condortop.engine.job_logs import JobLogs
+from condortop.engine.logs.job_logs import JobLogs
 from support.log_rules import START, Tail, events, evicted, executing, log
 
 HEAD = "head.example.org"

@@ -9,10 +9,10 @@ import pytest
 
 from condortop.cli.arguments import parse
 from condortop.diagnosis.explain.lines import grade
-from condortop.engine.config import Config
-from condortop.engine.log_evidence import locate
-from condortop.engine.log_scopes import ERRORS, choose, words_sieve
-from condortop.engine.log_view import LogView
+from condortop.engine.config.settings import Config
+from condortop.engine.logs.evidence import locate
+from condortop.engine.logs.scopes import ERRORS, choose, words_sieve
+from condortop.engine.logs.view import LogView
 from condortop.engine.opening import build_engine
 from condortop.model.finding import Evidence
 from condortop.model.logbook import Scope, Sight
@@ -244,5 +244,5 @@ async def test_every_line_that_a_finding_quotes_from_files_is_found(case):
         for evidence in (
             each for finding in engine.state.findings for each in finding.evidence if each.offset is not None
         ):
-            lines = [await locate(evidence, pick) for pick in picks if pick.tape.log.name == evidence.source]
+            lines = [await locate(evidence, pick) for pick in picks if pick.buffer.log.name == evidence.source]
             assert any(line and line.position.offset <= evidence.offset < line.end for line in lines), evidence

@@ -6,9 +6,9 @@ import pytest
 
 from condortop.cli.formats import prometheus
 from condortop.cli.output import as_json, as_text
-from condortop.engine.config import Config
+from condortop.engine.config.settings import Config
 from condortop.engine.engine import Engine
-from condortop.engine.replay import attach_recorder, attach_replay
+from condortop.engine.replay.attach import attach_recorder, attach_replay
 from condortop.model.problem import Problem
 from condortop.sources.recording.reader import Reader
 from support.recordings import SAMPLE, check, lines_of, save
@@ -137,7 +137,7 @@ async def test_a_spoiled_recording_is_still_judged_and_printed(tmp_path, seed):
 
 
 async def test_a_short_way_back_in_a_long_recording_is_not_played_again(monkeypatch):
-    monkeypatch.setattr("condortop.engine.player.QUICK_REWIND", -1)
+    monkeypatch.setattr("condortop.engine.replay.player.QUICK_REWIND", -1)
     async with playing(SAMPLE) as (engine, player):
         shown = []
         player.show_past = shown.append

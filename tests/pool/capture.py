@@ -4,7 +4,7 @@ import asyncio
 import json
 import sys
 
-from condortop.engine.config import Config
+from condortop.engine.config.settings import Config
 from condortop.engine.engine import Engine
 
 

@@ -5,7 +5,7 @@ import json
 import sys
 
 from condortop.cli.arguments import parse
-from condortop.engine.config import Config
+from condortop.engine.config.settings import Config
 from condortop.engine.engine import LOCAL
 from condortop.engine.opening import build_engine
 

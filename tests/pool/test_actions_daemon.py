@@ -42,7 +42,7 @@ def test_a_zombie_starter_then_a_hung_startd_then_their_phantom_jobs(pool):
     [startd] = pool.pids("exec1", "condor_startd")
     pool.sh("exec1", f"kill -41 {startd}")
     with Terminal(pool.argv("exec1", CONDORTOP)) as terminal:
-        take_remedy(terminal, "hung-daemon", ["strands 1 job"], ["The new startd", f"{job} of alice"])
+        take_remedy(terminal, "hung-daemon", ["cursors 1 job"], ["The new startd", f"{job} of alice"])
     assert_takes_jobs_with_nothing_left(pool, startd)
     assert "daemon-crash" not in [each["kind"] for each in pool.check("exec1")[1]["findings"]]
 

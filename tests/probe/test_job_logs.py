@@ -5,12 +5,13 @@ import tempfile
 import time
 import unittest
 
-from condortop.probe import job_logs_files, job_logs_history
-from condortop.probe.installations import Installation
-from condortop.probe.job_logs import Schedd
-from condortop.probe.job_logs_files import OwnLogs
-from condortop.probe.job_logs_history import History
-from condortop.probe.owner import account_named, current_account
+from condortop.probe.base.owner import account_named, current_account
+from condortop.probe.condor.installations import Installation
+from condortop.probe.jobs import event_logs as job_logs_files
+from condortop.probe.jobs import history as job_logs_history
+from condortop.probe.jobs.event_logs import OwnLogs
+from condortop.probe.jobs.history import History
+from condortop.probe.jobs.watch import ScheddFiles
 
 IS_ROOT = current_account().uid == 0
 OWNER = "nobody" if IS_ROOT else current_account().name
@@ -121,7 +122,7 @@ class OwnLogsTest(InFolder):
 
 class HoldsTest(InFolder):
     def test_a_hold_is_told_once_and_so_is_its_end(self):
-        schedd = Schedd(self.installation)
+        schedd = ScheddFiles(self.installation)
         held = {"ClusterId": 1, "ProcId": 0, "JobStatus": 5, "EnteredCurrentStatus": int(time.time())}
         rounds = [schedd.holds(ads) for ads in ([held], [held], [], [])]
         self.assertEqual([[ad["JobStatus"] for ad in news] for news in rounds], [[5], [], [1], []])

@@ -5,11 +5,11 @@ import tempfile
 import time
 import unittest
 
-from condortop.probe import logs_follower
-from condortop.probe.logs_files import Log
-from condortop.probe.logs_follower import Follower, Place
-from condortop.probe.logs_paging import LONGEST_LINE
-from condortop.probe.refusal import Refusal
+from condortop.probe.base.refusal import Refusal
+from condortop.probe.logs import follower as logs_follower
+from condortop.probe.logs.files import Log
+from condortop.probe.logs.follower import Follower, Place
+from condortop.probe.logs.paging import LONGEST_LINE
 
 
 class FollowerTest(unittest.TestCase):

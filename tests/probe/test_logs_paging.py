@@ -2,9 +2,9 @@ import io
 import random
 import unittest
 
-from condortop.probe.logs_fetch import Fetched
-from condortop.probe.logs_paging import LONGEST_LINE, SKIP, read_page
-from condortop.probe.refusal import Refusal
+from condortop.probe.base.refusal import Refusal
+from condortop.probe.logs.fetch import Fetched
+from condortop.probe.logs.paging import LONGEST_LINE, SKIP, read_page
 
 
 def page(data, **args):

@@ -1,7 +1,7 @@
 import unittest
 
-from condortop.probe.pool_ads import LONGEST_TEXT, quote, read_rows
-from condortop.probe.pool_query import is_plain_name
+from condortop.probe.condor.ads import LONGEST_TEXT, quote, read_rows
+from condortop.probe.condor.query import is_plain_name
 
 
 class ReadRows(unittest.TestCase):

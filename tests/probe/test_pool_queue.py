@@ -1,10 +1,10 @@
 import unittest
 from unittest import mock
 
-from condortop.probe import pool_queue
+from condortop.probe.condor.tools import Result
 from condortop.probe.context import Context
-from condortop.probe.pool_intervals import MOST_AT_ONCE, Intervals
-from condortop.probe.tools import Result
+from condortop.probe.pool import queue as pool_queue
+from condortop.probe.pool.intervals import MOST_AT_ONCE, Intervals
 
 # As condor_q 23.9 prints it.
 JOB = (

@@ -7,8 +7,8 @@ import tempfile
 import time
 import unittest
 
-from condortop.probe.procfs import ProcReader, parse_stat
-from condortop.probe.table import ProcessTable
+from condortop.probe.processes.procfs import ProcReader, parse_stat
+from condortop.probe.processes.table import ProcessTable
 
 
 def wait_for_state(reader, pid, state):
@@ -36,7 +36,7 @@ class ReadersTest(unittest.TestCase):
     def psutil_reader(self):
         if importlib.util.find_spec("psutil") is None:
             self.skipTest("this Python has no psutil")
-        from condortop.probe.psutil_reader import PsutilReader
+        from condortop.probe.processes.psutil_reader import PsutilReader
 
         return PsutilReader()
 

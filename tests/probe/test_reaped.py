@@ -1,7 +1,7 @@
 import unittest
 
-from condortop.probe.reader import Stat
-from condortop.probe.reaped import ReapedTime
+from condortop.probe.processes.reader import Stat
+from condortop.probe.processes.reaped import ReapedTime
 
 
 def stat(pid, ppid, own=0.0, children=0.0):

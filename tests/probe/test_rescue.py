@@ -9,10 +9,11 @@ import time
 import unittest
 from unittest import mock
 
-from condortop.probe import rescue, rescue_walk
-from condortop.probe.owner import Account
-from condortop.probe.refusal import Refusal
-from condortop.probe.rescue_owner import reading_as
+from condortop.probe.base.owner import Account
+from condortop.probe.base.refusal import Refusal
+from condortop.probe.rescue import save as rescue
+from condortop.probe.rescue import walking as rescue_walk
+from condortop.probe.rescue.as_owner import reading_as
 
 OWNER = Account("nobody", 65534, 65534)
 FACTS = {"job": "1.0", "slot": "slot1_1", "owner": "alice"}
@@ -41,7 +42,7 @@ class RescueCase(unittest.TestCase):
     def setUp(self):
         self.root = os.path.realpath(tempfile.mkdtemp())
         self.addCleanup(shutil.rmtree, self.root)
-        self.sandbox, self.shelter, self.outside = (os.path.join(self.root, n) for n in ("dir_1", "saved", "etc"))
+        self.sandbox, self.rescue_dir, self.outside = (os.path.join(self.root, n) for n in ("dir_1", "saved", "etc"))
         write(self.inside("result.txt"), b"42\n")
         write(self.outside + "/shadow", SECRET, 0o640)
         self.top = os.open(self.sandbox, os.O_RDONLY)
@@ -51,7 +52,7 @@ class RescueCase(unittest.TestCase):
         return os.path.join(self.sandbox, name)
 
     def save(self, advance=lambda count: None, as_owner=contextlib.ExitStack, facts=FACTS):
-        return rescue.save(self.top, as_owner, self.shelter, facts, advance)
+        return rescue.save(self.top, as_owner, self.rescue_dir, facts, advance)
 
 
 class CopyTest(RescueCase):
@@ -75,7 +76,7 @@ class CopyTest(RescueCase):
         synced = set()
         with mock.patch("os.fsync", lambda fd: synced.add(os.fstat(fd).st_ino)):
             self.save()
-        made = [os.path.join(top, name) for top, _, files in os.walk(self.shelter) for name in ["", *files]]
+        made = [os.path.join(top, name) for top, _, files in os.walk(self.rescue_dir) for name in ["", *files]]
         self.assertEqual({os.stat(path).st_ino for path in made}, synced)
 
     def test_only_links_that_lead_downwards_are_kept(self):
@@ -120,9 +121,9 @@ class CopyTest(RescueCase):
             file.seek((1 << 36) - 1)
             self.assertEqual(file.read(), b"\0end")
 
-    def test_a_name_from_the_job_cannot_leave_the_shelter(self):
+    def test_a_name_from_the_job_cannot_leave_the_rescue_dir(self):
         saved = self.save(facts={"job": "../../x", "slot": "/etc"})
-        self.assertEqual(os.path.dirname(os.path.dirname(saved["path"])), self.shelter)
+        self.assertEqual(os.path.dirname(os.path.dirname(saved["path"])), self.rescue_dir)
 
 
 class ChangingSandboxTest(RescueCase):
@@ -173,7 +174,7 @@ class FailureTest(RescueCase):
     def assert_fails_and_leaves_nothing(self, words, advance=lambda count: None):
         with self.assertRaisesRegex(Refusal, words):
             self.save(advance)
-        self.assertEqual(os.listdir(self.shelter), [])
+        self.assertEqual(os.listdir(self.rescue_dir), [])
 
     def test_cancelling(self):
         write(self.inside("a/locked/file"), b"x")
@@ -195,12 +196,12 @@ class FailureTest(RescueCase):
         os.makedirs(self.inside("d/" * (rescue_walk.MAX_DEPTH + 1)))
         self.assert_fails_and_leaves_nothing("nested")
 
-    def test_a_shelter_inside_execute_by_any_path(self):
+    def test_a_rescue_dir_inside_execute_by_any_path(self):
         os.symlink(self.sandbox, self.root + "/alias")
         for path in (self.sandbox, self.root + "/alias/x", self.outside + "/../dir_1/x"):
             with self.assertRaisesRegex(Refusal, "HTCondor empties"):
-                rescue.shelter_path(path, [self.sandbox])
-        self.assertEqual(rescue.shelter_path(self.sandbox + "0", [self.sandbox]), self.sandbox + "0")
+                rescue.rescue_dir_path(path, [self.sandbox])
+        self.assertEqual(rescue.rescue_dir_path(self.sandbox + "0", [self.sandbox]), self.sandbox + "0")
 
 
 @as_root

@@ -8,11 +8,16 @@ import tempfile
 import unittest
 from unittest import mock
 
-from condortop.probe import audit, steps, steps_asking, steps_job, steps_target, tools
+from condortop.probe.base.refusal import Refusal
+from condortop.probe.condor import tools
 from condortop.probe.context import Context, Request
-from condortop.probe.family import Member
-from condortop.probe.refusal import Refusal
-from condortop.probe.steps_target import stat_of, wait_for
+from condortop.probe.processes.family import Member
+from condortop.probe.steps import asking as steps_asking
+from condortop.probe.steps import audit
+from condortop.probe.steps import calls as steps
+from condortop.probe.steps import job as steps_job
+from condortop.probe.steps import target as steps_target
+from condortop.probe.steps.target import stat_of, wait_for
 
 
 class StepsCase(unittest.TestCase):
@@ -143,7 +148,7 @@ class NamesTest(StepsCase):
     def test_only_one_jobs_id_and_a_plain_schedd_name_reach_a_tool(self):
         for schedd, job in ((None, "12"), (None, "alice"), (None, "-all"), (None, "1.0\n"), ("-all", "1.0")):
             with self.assertRaisesRegex(Refusal, "is not"):
-                steps_job.Schedd(self.context, schedd, job)
+                steps_job.QueuedJob(self.context, schedd, job)
 
     def test_a_masters_unit_is_the_one_whose_main_process_it_is(self):
         process, _ = self.start("master")

@@ -3,9 +3,9 @@ import shutil
 import tempfile
 import unittest
 
-from condortop.probe import tools
-from condortop.probe.owner import Account, open_as, run_as
-from condortop.probe.refusal import Refusal
+from condortop.probe.base.owner import Account, open_as, run_as
+from condortop.probe.base.refusal import Refusal
+from condortop.probe.condor import tools
 
 NOBODY = Account("nobody", 65534, 65534)
 

@@ -1,8 +1,8 @@
 import json
 import unittest
 
-from condortop.probe import why_excerpts
-from condortop.probe.why_excerpts import Events, Mentions, SlotStretches, StarterStretches, excerpt
+from condortop.probe.jobs import excerpts as why_excerpts
+from condortop.probe.jobs.excerpts import Events, Mentions, SlotStretches, StarterStretches, excerpt
 
 
 def cut(text, picker):

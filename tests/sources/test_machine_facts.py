@@ -2,11 +2,11 @@ import copy
 import random
 
 from condortop.cli.output import as_json, as_text
-from condortop.engine.config import Config
+from condortop.engine.config.settings import Config
 from condortop.engine.engine import Engine
 from condortop.model.process import Role
 from condortop.model.slot import Origin, SlotKind
-from condortop.sources.process_facts import ProcessFacts
+from condortop.sources.machine.processes import ProcessFacts
 from support.machines import captured_messages, captured_samples
 
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from condortop.model.pool import JobStatus
 from condortop.model.slot import SlotKind
-from condortop.probe import pool_slots
-from condortop.probe.pool_ads import DAEMON_COLUMNS, JOB_COLUMNS, LONGEST_TEXT, quote, read_rows
-from condortop.sources.pool_facts import PoolFacts
-from condortop.sources.pool_slots import total
+from condortop.probe.condor.ads import DAEMON_COLUMNS, JOB_COLUMNS, LONGEST_TEXT, quote, read_rows
+from condortop.probe.pool import slots as pool_slots
+from condortop.sources.pool.facts import PoolFacts
+from condortop.sources.pool.slots import total
 from condortop.sources.recording.frames import Frame, Heard
 from condortop.sources.recording.reader import Reader
 from condortop.sources.recording.writer import Writer
@@ -145,7 +145,7 @@ class Collector:
 def test_the_copy_follows_the_collector_through_any_churn(monkeypatch, seed, constraint):
     monkeypatch.setattr(pool_slots, "LOAD_SHARD", 15)
     monkeypatch.setattr(pool_slots, "FIRST_SHARD", 8)
-    monkeypatch.setattr(pool_slots, "CENSUS_SHARD", 12)
+    monkeypatch.setattr(pool_slots, "LISTING_SHARD", 12)
     chance, collector, facts = random.Random(seed), Collector(), PoolFacts()
     hosts = ["a1", "A2", "a10", "B_x", "b-y", "Z", "\u00e9", 'q"uote', "s1", "s2", "n.example.org"]
     for host in hosts:

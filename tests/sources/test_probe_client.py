@@ -9,12 +9,12 @@ import sys
 import pytest
 
 from condortop.cli.main import main
-from condortop.engine.config import Config
+from condortop.engine.config.settings import Config
 from condortop.engine.engine import LOCAL, Engine
 from condortop.model.machine import LinkState
 from condortop.model.problem import Problem
-from condortop.sources.local import SubprocessPipe
-from condortop.sources.probe_client import ProbeClient, ProbeCommand
+from condortop.sources.remote.client import ProbeClient, ProbeCommand
+from condortop.sources.remote.local import SubprocessPipe
 from support.waiting import eventually
 
 

@@ -82,7 +82,7 @@ def carried_out(pool, node, verb, *options, user="root"):
 async def _drive(options):
     from condortop.actions.planner import make_plan
     from condortop.actions.runner import Execution
-    from condortop.engine.config import Config
+    from condortop.engine.config.settings import Config
     from condortop.engine.engine import Engine
     from condortop.model.intent import Intent, Verb
 

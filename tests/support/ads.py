@@ -10,8 +10,8 @@ from condortop.model.machine import Contact, Daemon, Installation, Link, LinkSta
 from condortop.model.process import Process, Role
 from condortop.model.state import State
 from condortop.model.tuning import Tuning
-from condortop.probe.pool_ads import DAEMON_COLUMNS, JOB_COLUMNS, SLOT_COLUMNS, STARTD_COLUMNS
-from condortop.sources.pool_facts import PoolFacts
+from condortop.probe.condor.ads import DAEMON_COLUMNS, JOB_COLUMNS, SLOT_COLUMNS, STARTD_COLUMNS
+from condortop.sources.pool.facts import PoolFacts
 
 SAMPLES = Path(__file__).resolve().parents[1] / "samples" / "pool"
 HEAD, EXEC1, EXEC2 = (f"{name}.example.org" for name in ("head", "exec1", "exec2"))

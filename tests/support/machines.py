@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from condortop.sources.machine_facts import MachineFacts
+from condortop.sources.machine.facts import MachineFacts
 
 CAPTURES = Path(__file__).parents[1] / "data" / "machines"
 

@@ -56,5 +56,5 @@ class ScriptedProbe:
             for run in known.runs
         ]
         daemon = {**dataclasses.asdict(known.daemon), **self.daemon}
-        shelter = {"path": "/saved", "free": 1 << 30}
-        return {**dataclasses.asdict(known), "runs": runs, "daemon": daemon, "shelter": shelter, **self.survey}
+        rescue_dir = {"path": "/saved", "free": 1 << 30}
+        return {**dataclasses.asdict(known), "runs": runs, "daemon": daemon, "shelter": rescue_dir, **self.survey}

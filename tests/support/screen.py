@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import asynccontextmanager
 
-from condortop.engine.config import Config
+from condortop.engine.config.settings import Config
 from condortop.model.problem import Problem
 from condortop.tui.app import CondortopApp
 
@@ -59,8 +59,8 @@ class Session:
     def __init__(self, pilot):
         self.pilot = pilot
         self.app = pilot.app
-        self.desk = self.app.desk
-        self.board = self.desk.board
+        self.controller = self.app.controller
+        self.panes = self.controller.panes
         self.engine = self.app.engine
 
     @property
@@ -79,7 +79,7 @@ class Session:
 
     async def publish(self, state):
         self.engine.publish(state)
-        await eventually(lambda: self.desk.state is state)
+        await eventually(lambda: self.controller.state is state)
         await self.pilot.pause()
 
     def line_with(self, *texts):

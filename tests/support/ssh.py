@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 
 import asyncssh
 
-from condortop.sources.probe_client import ProbeClient, ProbeCommand
+from condortop.sources.remote.client import ProbeClient, ProbeCommand
 from condortop.sources.ssh.children import dismiss
 from condortop.sources.ssh.settings import SshSettings
 from condortop.sources.ssh.transport import SshTransport

@@ -7,15 +7,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from condortop.engine.logs import Logs
+from condortop.engine.logs.store import Logs
 from condortop.model.machine import Link, LinkState, Machine
 from condortop.model.problem import Problem
 from condortop.model.state import State
-from condortop.probe import logs as probe_logs
-from condortop.probe.installations import Installation
-from condortop.probe.logs_watch import Watch
-from condortop.probe.owner import current_account
-from condortop.probe.refusal import explain
+from condortop.probe.base.owner import current_account
+from condortop.probe.base.refusal import explain
+from condortop.probe.condor.installations import Installation
+from condortop.probe.logs import calls as probe_logs
+from condortop.probe.logs.watch import Watch
 from condortop.sources.redaction import redact_message
 
 NAMES = {"MASTER": "MasterLog", "STARTD": "StartLog", "STARTER": "StarterLog", "SHADOW": "ShadowLog"}

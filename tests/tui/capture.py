@@ -10,12 +10,12 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from condortop.engine.config import Config
+from condortop.engine.config.settings import Config
 from condortop.engine.engine import Engine
 from condortop.tui import drill_calls as calls
 from condortop.tui.linking import complete
-from condortop.widgets.marks import Marks
-from condortop.widgets.selection import Selection
+from condortop.widgets.base.marks import Marks
+from condortop.widgets.base.selection import Selection
 from support.pool import Pool
 from support.states import FOLDER, encode
 

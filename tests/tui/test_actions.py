@@ -2,9 +2,9 @@ import asyncio
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from condortop.engine.config import Config
+from condortop.engine.config.settings import Config
 from condortop.model.process import Role
-from condortop.tui.features.actions import Actions
+from condortop.tui.features.actions.feature import Actions
 from support.planning import ScriptedProbe
 from support.screen import screen_of
 from support.waiting import eventually
@@ -44,7 +44,7 @@ async def test_a_key_typed_before_the_plan_is_in_sight_runs_nothing():
 async def test_the_target_is_the_one_chosen_though_the_rows_move():
     async with screen_on("healthy") as (probe, screen):
         await screen.press("down")
-        chosen = screen.desk.selection.process
+        chosen = screen.controller.selection.process
         assert chosen.role is Role.STARTER
         await screen.press("K")
         others = tuple(slot for slot in reversed(probe.machine.slots) if slot.name != chosen.slot)
@@ -109,7 +109,7 @@ async def test_a_zombie_offers_its_parents_remedy():
 
 async def test_the_past_is_only_a_dry_run():
     async with screen_on("spinning-starter") as (probe, screen):
-        screen.desk.show_past(replace(probe.state))
+        screen.controller.show_past(replace(probe.state))
         await screen.press("r")
         assert "unknown" not in await screen.shows(
             "Dry run", "SIGKILL", "1 sandbox, not measured, to the rescue folder"
@@ -121,7 +121,7 @@ async def test_the_past_is_only_a_dry_run():
 async def test_read_only_removes_every_action():
     async with screen_on("spinning-starter", Config(read_only=True)) as (probe, screen):
         await screen.press("r", "K", "f9", "y")
-        assert [command.id for command in Actions(screen.desk).commands()] == ["actions.audit"]
+        assert [command.id for command in Actions(screen.controller).commands()] == ["actions.audit"]
         assert probe.calls == []
 
 

@@ -6,9 +6,9 @@ from condortop.model.problem import Problem
 from condortop.model.state import Mode
 from condortop.tui import drill_calls
 from condortop.tui.feature import Feature
-from condortop.widgets.sandbox import GrowingFile
-from condortop.widgets.selection import Selection
-from condortop.widgets.spans import text_of
+from condortop.widgets.base.selection import Selection
+from condortop.widgets.base.spans import text_of
+from condortop.widgets.machine.sandbox import GrowingFile
 from support.screen import screen_of
 from support.states import Capture
 from support.waiting import eventually
@@ -117,7 +117,7 @@ async def test_enter_on_evidence_goes_to_its_log_line():
 
 async def test_the_present_is_never_passed_off_as_the_past():
     async with screen_of(STUCK.state, answer=STUCK.answer) as screen:
-        screen.desk.show_past(replace(STUCK.state))
+        screen.controller.show_past(replace(STUCK.state))
         await screen.press("j", "enter")
         await screen.shows("not kept from the past")
         assert screen.engine.calls == []

@@ -1,7 +1,7 @@
 import asyncio
 from contextlib import asynccontextmanager
 
-from condortop.engine.config import Config
+from condortop.engine.config.settings import Config
 from condortop.engine.engine import Engine
 from condortop.model.prompts import HostKeyQuestion, SecretQuestion
 from condortop.tui.app import CondortopApp

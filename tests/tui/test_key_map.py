@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from condortop.engine.config import Config, load_config
+from condortop.engine.config.settings import Config, load_config
 from condortop.engine.engine import Engine
 from condortop.tui.app import CondortopApp
 from condortop.tui.help import key_map
@@ -42,14 +42,14 @@ def test_the_manuals_example_and_column_names_are_accepted(tmp_path):
     assert CondortopApp(Engine(load_config(str(file)))).main.keys_of("actions.do-drain") == "f8"
     rows = re.findall(r"^\| `(\w+)` \| (.*) \|$", MANUAL.partition("| Table | Columns |")[2], re.MULTILINE)
     columns = {table: tuple(names.replace("`", "").split()) for table, names in rows}
-    board = CondortopApp(Engine(Config(columns=columns))).desk.board
-    assert list(board.slots.columns) == list(board.slots.all_columns)
+    panes = CondortopApp(Engine(Config(columns=columns))).controller.panes
+    assert list(panes.slots.columns) == list(panes.slots.all_columns)
 
 
 def test_what_the_first_paint_does_not_need_is_not_imported():
     code = (
         "import sys; from condortop.tui.app import CondortopApp; from condortop.engine.engine import Engine;"
-        "from condortop.engine.config import Config; CondortopApp(Engine(Config())); print(*sys.modules)"
+        "from condortop.engine.config.settings import Config; CondortopApp(Engine(Config())); print(*sys.modules)"
     )
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "condortop.tui.main_screen" in loaded

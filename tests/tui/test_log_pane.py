@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from condortop.cli.arguments import parse
-from condortop.engine.config import Config
+from condortop.engine.config.settings import Config
 from condortop.engine.opening import build_engine
 from condortop.model.finding import Evidence, Finding, Severity
 from condortop.model.slot import Origin, Slot, SlotKind
 from condortop.tui.app import CondortopApp
-from condortop.tui.features.logs import LogsFeature
-from condortop.widgets.selection import Selection
+from condortop.tui.features.logs.feature import LogsFeature
+from condortop.widgets.base.selection import Selection
 from support.screen import Session, StillEngine
 from support.tailing import site_fixture  # noqa: F401
 from support.waiting import eventually
@@ -24,9 +24,9 @@ CASES = Path(__file__).parents[1] / "cases"
 @asynccontextmanager
 async def screen_on(engine, size=(120, 30)):
     async with CondortopApp(engine, [LogsFeature]).run_test(size=size, notifications=True) as pilot:
-        await eventually(lambda: pilot.app.desk.features[0].pane.size.area)
+        await eventually(lambda: pilot.app.controller.features[0].pane.size.area)
         session = Session(pilot)
-        session.pane = session.desk.features[0].pane
+        session.pane = session.controller.features[0].pane
         yield session
 
 
@@ -50,11 +50,11 @@ async def test_it_follows_the_selection_until_a_log_is_pinned(site):
     slot = Slot("slot1", "exec1", SlotKind.STATIC, "Claimed", "Busy", Origin.STARTD)
     async with live(site) as screen:
         await screen.shows("of the master", "of the starter", "following")
-        screen.desk.select(Selection("exec1", slot))
+        screen.controller.select(Selection("exec1", slot))
         assert "of the master" not in await screen.shows("Log: slot1", "of the starter")
         await screen.press("l", *"master", "enter")
         await screen.shows("Log: MasterLog", "pinned")
-        screen.desk.select(Selection("exec1", daemon="STARTD"))
+        screen.controller.select(Selection("exec1", daemon="STARTD"))
         node.write("MasterLog", "a new line")
         node.settle()
         await screen.shows("Log: MasterLog", "a new line")
@@ -110,7 +110,7 @@ async def test_evidence_is_shown_though_the_selection_has_other_logs(site):
     async with live(site) as screen:
         record = next(each for each in node.records if each.text == "line 500")
         evidence = Evidence("MasterLog", record.text, record.line, record.offset, time=record.time)
-        screen.desk.select(
+        screen.controller.select(
             Selection(
                 "exec1",
                 finding=Finding("k", Severity.WARNING, "exec1", "x", "", "", 0, 0, (evidence,)),
@@ -125,9 +125,9 @@ async def test_the_past_has_no_later_line(site):
     site.node().write("StartLog", "then", "since", at=NOW - 100, step=60)
     async with live(site) as screen:
         await screen.shows("since")
-        screen.desk.show_past(replace(screen.engine.state, now=NOW - 70))
+        screen.controller.show_past(replace(screen.engine.state, now=NOW - 70))
         assert "since" not in await screen.shows("as it was", "then")
-        screen.desk.show_past(None)
+        screen.controller.show_past(None)
         await screen.shows("since", "following")
 
 
@@ -141,14 +141,14 @@ async def test_it_says_why_a_log_cannot_be_seen(site):
 async def test_files_are_merged_and_their_findings_lead_to_their_lines():
     engine = build_engine(parse(["--logs", str(CASES / "eviction-loop-6.6")]), Config())
     async with screen_on(engine, (200, 50)) as screen:
-        await eventually(lambda: screen.desk.state.settled and screen.desk.state.findings)
+        await eventually(lambda: screen.controller.state.settled and screen.controller.state.findings)
         await screen.press("m")
         await eventually(lambda: len({line.log.key for line in screen.pane.sight.lines}) == 3)
         times = [line.time for line in screen.pane.sight.lines]
         assert times == sorted(times)
-        finding = screen.desk.state.findings[0]
+        finding = screen.controller.state.findings[0]
         for evidence in finding.evidence:
-            screen.desk.reveal(finding, evidence)
+            screen.controller.reveal(finding, evidence)
             wanted = evidence.source, evidence.offset
             await eventually(
                 lambda wanted=wanted: (

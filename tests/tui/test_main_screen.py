@@ -10,10 +10,10 @@ from condortop.model.process import Role
 from condortop.model.slot import SlotKind
 from condortop.model.state import Mode, Progress, State
 from condortop.tui.feature import Command, Feature, View
-from condortop.widgets.marks import Marks
-from condortop.widgets.outline import paths
-from condortop.widgets.page import Page, Paragraph
-from condortop.widgets.processes import family_tree
+from condortop.widgets.base.marks import Marks
+from condortop.widgets.base.outline import paths
+from condortop.widgets.base.page import Page, Paragraph
+from condortop.widgets.machine.processes import family_tree
 from support.screen import screen_of
 from support.states import Capture
 from support.waiting import eventually
@@ -26,8 +26,8 @@ SIZES = [(80, 24), (200, 50)]
 
 
 class Listener(Feature):
-    def __init__(self, desk):
-        super().__init__(desk)
+    def __init__(self, controller):
+        super().__init__(controller)
         self.followed, self.revealed = [], []
 
     def follow(self, selection):
@@ -55,7 +55,7 @@ async def test_a_finding_shows_without_a_key_and_clears_with_its_cause(size):
         assert screen.line_with("!!", FINDING.subject, "Claimed")
         assert screen.line_with("!!", "starter", str(FINDING.pid))
         assert set(screen.line_with("!!", "starter", str(FINDING.pid))) & set("▂▃▄▅▆▇█")
-        assert screen.desk.selection.process is None  # scrolled into view, but not chosen
+        assert screen.controller.selection.process is None  # scrolled into view, but not chosen
         await screen.publish(HEALTHY.state)
         assert "!!" not in await screen.shows("Nothing wrong was found")
 
@@ -65,20 +65,20 @@ async def test_choosing_a_finding_selects_its_slot_process_and_log_line():
     state = replace(STUCK.state, findings=(replace(FINDING, evidence=(*FINDING.evidence[:1], line)),))
     async with screen_of(state, features=[Listener]) as screen:
         await screen.press("space", "2", "/", *"procd", "enter", "3")  # both are out of sight
-        assert screen.board.slots.current.name == FINDING.subject
-        assert screen.board.processes.current.pid == FINDING.pid
-        listener = screen.desk.features[0]
+        assert screen.panes.slots.current.name == FINDING.subject
+        assert screen.panes.processes.current.pid == FINDING.pid
+        listener = screen.controller.features[0]
         assert (listener.followed[-1].slot_name, listener.revealed) == (FINDING.subject, [line])
 
 
 async def test_slots_and_processes_follow_each_other():
     async with screen_of(HEALTHY.state, features=[Listener]) as screen:
         await screen.press("j")
-        assert screen.board.processes.current.pid == screen.board.slots.current.starter
+        assert screen.panes.processes.current.pid == screen.panes.slots.current.starter
         await screen.press("2", "G")
-        assert screen.board.slots.current.name == screen.board.processes.current.slot
+        assert screen.panes.slots.current.name == screen.panes.processes.current.slot
         await screen.click_on("▾ startd")
-        assert screen.desk.features[0].followed[-1].daemon == "STARTD"
+        assert screen.controller.features[0].followed[-1].daemon == "STARTD"
 
 
 async def test_a_reused_pid_is_not_the_process_that_was_selected():
@@ -87,7 +87,7 @@ async def test_a_reused_pid_is_not_the_process_that_was_selected():
         other = starter._replace(birth=starter.birth + 1, started=FINDING.last_seen + 60)
         await screen.publish(STUCK.changed(processes={**STUCK.machine.processes, other.pid: other}))
         await screen.press("3")
-        assert screen.desk.selection.process is None
+        assert screen.controller.selection.process is None
 
 
 async def test_a_symptom_stands_under_its_cause_and_is_dismissed_with_it():
@@ -234,22 +234,22 @@ async def test_keys_that_arrive_in_one_burst_take_effect_in_order():
         for key in ["2", "slash", *"starter", "enter", "G", "enter", "2", "slash", *"cpus"]:
             screen.app.post_message(Key(key, None))
         await screen.shows("/cpus", "TotalCpus")
-        assert screen.board.processes.filter == "starter"
+        assert screen.panes.processes.filter == "starter"
 
 
 async def test_a_click_in_another_pane_leaves_its_rows_where_they_were():
     async with screen_of(HEALTHY.state, (80, 24)) as screen:
-        before = screen.board.processes.region
+        before = screen.panes.processes.region
         await screen.click_on("─ procd")
-        assert (screen.app.main.pane, screen.board.processes.region) == ("processes", before)
-        assert screen.desk.selection.daemon == "PROCD"
+        assert (screen.app.main.pane, screen.panes.processes.region) == ("processes", before)
+        assert screen.controller.selection.daemon == "PROCD"
 
 
 async def test_an_absurd_value_costs_one_pane_and_not_the_screen(monkeypatch):
     async with screen_of(HEALTHY.state) as screen:
         monkeypatch.setattr(type(screen.app), "is_headless", False)
         slots = tuple(slot._replace(entered=float("nan")) for slot in HEALTHY.machine.slots)
-        screen.board.slots.show(replace(HEALTHY.machine, slots=slots), Marks(), 0.0)
+        screen.panes.slots.show(replace(HEALTHY.machine, slots=slots), Marks(), 0.0)
         monkeypatch.undo()
         await screen.shows("cannot be drawn", "starter")
         await screen.publish(replace(HEALTHY.state))
@@ -269,7 +269,7 @@ async def test_hostile_text_is_shown_and_copied_as_text():
     state = replace(state, findings=(replace(FINDING, host=evil, summary=evil, remedy=evil),))
     async with screen_of(state) as screen:
         await screen.press("2", "y")
-        screen.desk.tell(evil)
+        screen.controller.tell(evil)
         assert "\x1b" not in await screen.shows("Processes on [/x][@click=quit]\\x1b]0;t\\x07")
         assert "\\x1b" in screen.app.clipboard and "\x1b" not in screen.app.clipboard
 
@@ -278,7 +278,7 @@ async def test_static_slots_stand_alone_in_numerical_order_with_their_gpus():
     busy = next(slot for slot in HEALTHY.machine.slots if slot.job)._replace(kind=SlotKind.STATIC, parent=None)
     slots = tuple(busy._replace(name=f"slot{number}", gpus=2, gpus_used=0.5) for number in (10, 2, 1))
     async with screen_of(HEALTHY.changed(slots=slots), (80, 24)) as screen:
-        assert [slot.name for slot in screen.board.slots.rows] == ["slot1", "slot2", "slot10"]
+        assert [slot.name for slot in screen.panes.slots.rows] == ["slot1", "slot2", "slot10"]
         await screen.shows("GPUS", "0.5/2")
 
 
@@ -307,7 +307,7 @@ class Extra(Feature):
         yield View("pool", page, lambda state: None, opens_first=lambda state: True)
 
     def commands(self):
-        yield Command("extra.view", "v", "Next view", self.desk.next_view, "View")
+        yield Command("extra.view", "v", "Next view", self.controller.next_view, "View")
         yield Command("extra.fail", "", "Do the impossible", self.fail)
 
     async def fail(self):
@@ -328,12 +328,12 @@ async def test_a_features_view_and_commands_reach_footer_help_and_palette():
 
 async def test_the_past_is_held_while_the_present_moves_on():
     async with screen_of(HEALTHY.state) as screen:
-        screen.desk.show_past(STUCK.state)
+        screen.controller.show_past(STUCK.state)
         screen.engine.publish(ZOMBIE.state)
         await screen.shows("PAST", "stuck-starter")
         await screen.press("f5")
-        assert not screen.desk.is_live and screen.engine.refreshes == 0
-        screen.desk.show_past(None)
+        assert not screen.controller.is_live and screen.engine.refreshes == 0
+        screen.controller.show_past(None)
         await screen.shows("zombie-starter")
         await screen.press("f5")
         assert screen.engine.refreshes == 1

@@ -8,7 +8,7 @@ from condortop.model.pool import Pool
 from condortop.model.process import Role
 from condortop.model.slot import Origin
 from condortop.model.state import State
-from condortop.tui.features.actions import Actions
+from condortop.tui.features.actions.feature import Actions
 from condortop.tui.features.pool import PoolViews
 from support.ads import EXEC1, EXEC2, HEAD, Ads, machine, process
 from support.screen import screen_of
@@ -43,14 +43,14 @@ async def test_a_head_opens_on_the_pool_with_its_users_and_one_key_turns_the_vie
         assert screen.line_with("5.0", "bob", "Running", "slot1_5@exec2")
         await screen.press("v", "down", "enter")
         await screen.shows("Pool", "slot1_5")
-        assert [row.name for row in screen.desk.features[0]._machines.rows] == [EXEC2, "slot1_5"]
+        assert [row.name for row in screen.controller.features[0]._machines.rows] == [EXEC2, "slot1_5"]
 
 
 async def test_the_machines_word_stands_beside_the_collectors():
     ads = Ads()
     ended = process(80, Role.JOB, state="Z")._replace(ppid=70)
     async with pool_screen(state_of(ads)) as screen:
-        screen.desk.show_view("pool")
+        screen.controller.show_view("pool")
         await screen.publish(state_of(ads, exec1(ads, ended)))
         await screen.press("z")
         assert screen.line_with("exec1", "ssh")
@@ -66,15 +66,15 @@ async def test_the_machines_word_stands_beside_the_collectors():
 async def test_a_job_leads_to_its_shadow_here_and_its_starter_there():
     ads = Ads()
     async with pool_screen(state_of(ads, exec1(ads))) as screen:
-        screen.desk.show_view("jobs")
+        screen.controller.show_view("jobs")
         await screen.press("enter")
         await screen.shows("Its starter", "Its shadow", "Its ClassAd")
         await screen.press("enter")
-        await eventually(lambda: screen.desk.selection.process and screen.desk.selection.process.pid == 70)
-        assert screen.desk.machine.name == EXEC1
+        await eventually(lambda: screen.controller.selection.process and screen.controller.selection.process.pid == 70)
+        assert screen.controller.machine.name == EXEC1
         await screen.press("s")
-        await eventually(lambda: screen.desk.selection.process and screen.desk.selection.process.pid == 93)
-        assert screen.desk.machine.name == HEAD
+        await eventually(lambda: screen.controller.selection.process and screen.controller.selection.process.pid == 93)
+        assert screen.controller.machine.name == HEAD
 
 
 async def test_an_idle_job_has_no_starter_to_go_to():
@@ -93,7 +93,7 @@ async def test_choosing_a_finding_finds_its_row_in_a_large_folded_pool():
         assert "Claimed/Busy" not in await screen.shows("302 machines", "n9 ", "n10 ")
         await screen.press("3")
         await screen.shows("n250")
-        assert screen.desk.features[0]._machines.current.full_name == "slot1_1@n250"
+        assert screen.controller.features[0]._machines.current.full_name == "slot1_1@n250"
 
 
 async def test_names_in_ads_stay_text():
@@ -135,6 +135,6 @@ async def test_the_menu_offers_what_suits_the_jobs_status():
 
 async def test_nobody_is_said_to_be_asked_in_the_past():
     async with pool_screen(state_of(Ads())) as screen:
-        screen.desk.show_past(replace(screen.desk.state, pool=Pool()))
-        screen.desk.show_view("pool")
+        screen.controller.show_past(replace(screen.controller.state, pool=Pool()))
+        screen.controller.show_view("pool")
         assert "Asking" not in await screen.shows("had not been heard from at this time")

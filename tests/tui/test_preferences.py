@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from condortop.engine.config import Config
+from condortop.engine.config.settings import Config
 from condortop.model.problem import Problem
 from condortop.tui.app import CondortopApp
 from support.screen import StillEngine, screen_of
@@ -16,9 +16,9 @@ async def test_keys_can_be_rebound_and_the_footer_and_help_say_so():
     async with screen_of(STUCK.state, config=config) as screen:
         await screen.shows("Z Zoom", "h Help")
         await screen.press("z", "j")
-        assert (screen.app.main.zoom, screen.board.slots.current.name) == (False, "slot1")
+        assert (screen.app.main.zoom, screen.panes.slots.current.name) == (False, "slot1")
         await screen.press("ctrl+o", "J")
-        assert (screen.app.main.zoom, screen.board.slots.current.name) == (True, "slot1_1")
+        assert (screen.app.main.zoom, screen.panes.slots.current.name) == (True, "slot1_1")
         await screen.press("h")
         assert screen.line_with("Z ^o", "pane.zoom")
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from condortop.engine.config import Config
+from condortop.engine.config.settings import Config
 from condortop.tui.app import CondortopApp
 from support.screen import Session, StillEngine
 from support.states import Capture

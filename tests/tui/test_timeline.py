@@ -4,9 +4,9 @@ import gzip
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from condortop.engine.config import Config
+from condortop.engine.config.settings import Config
 from condortop.engine.engine import Engine
-from condortop.engine.replay import DEMO, attach_demo
+from condortop.engine.replay.attach import DEMO, attach_demo
 from condortop.model.machine import Machine
 from condortop.model.process import Process, Role
 from condortop.model.state import Mode, State
@@ -29,12 +29,12 @@ async def demo(size=(200, 50)):
 
 async def jump(screen, key, kind):
     await screen.press(key)
-    await eventually(lambda: getattr(screen.desk.selection.finding, "kind", None) == kind, kind, 20)
+    await eventually(lambda: getattr(screen.controller.selection.finding, "kind", None) == kind, kind, 20)
 
 
 async def test_the_demo_opens_healthy_and_each_jump_selects_a_fault():
     async with demo() as (screen, player):
-        assert not screen.desk.state.findings and not screen.desk.state.blind_spots
+        assert not screen.controller.state.findings and not screen.controller.state.blind_spots
         assert "cannot be read" not in screen.text
         assert 8 < player.moments[0].time - player.start < 20
         for kind in ("stuck-starter", "eviction-loop", "hung-daemon"):
@@ -79,7 +79,7 @@ async def test_pause_speed_step_and_click_on_a_small_screen():
         await screen.shows(" end ", "again", "hung-daemon")
         await screen.press(",", "P")
         await screen.shows("0.5x")
-        await eventually(lambda: not screen.desk.state.findings)
+        await eventually(lambda: not screen.controller.state.findings)
 
 
 def test_the_demo_is_small_and_holds_no_path_of_the_machine_that_made_it():
@@ -103,14 +103,14 @@ async def test_the_live_screen_steps_back_to_a_process_that_has_gone():
         assert "mayfly" not in screen.text
         await screen.press("[")
         await screen.shows("mayfly", "PAST", "3s ago")
-        assert not screen.desk.is_live
+        assert not screen.controller.is_live
         engine.publish(live(106))
         await screen.shows("mayfly", "4s ago")
         await screen.press("[", "[")
         await screen.shows("as far back")
         await screen.press("]", "]", "]", "]")
-        assert screen.desk.is_live
+        assert screen.controller.is_live
         await screen.press("P")
-        assert not screen.desk.is_live
+        assert not screen.controller.is_live
         await screen.press("P")
-        assert screen.desk.is_live and "PAST" not in screen.text
+        assert screen.controller.is_live and "PAST" not in screen.text

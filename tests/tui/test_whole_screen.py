@@ -1,7 +1,7 @@
 """The screen with every feature plugged in, on the recording that ships with it."""
 
 from condortop.cli.arguments import parse
-from condortop.engine.config import Config
+from condortop.engine.config.settings import Config
 from condortop.engine.opening import build_engine
 from condortop.tui.app import CondortopApp
 from support.screen import Session

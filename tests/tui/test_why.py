@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from condortop.cli.arguments import parse
-from condortop.engine.config import Config
+from condortop.engine.config.settings import Config
 from condortop.engine.opening import build_engine
 from condortop.tui.app import CondortopApp
 from condortop.tui.features.why import Why
@@ -18,7 +18,7 @@ async def test_from_a_finding_to_the_verdict_and_the_timeline_and_back(size):
     app = CondortopApp(build_engine(parse(["--logs", str(LOOP)]), Config()), [Why])
     async with app.run_test(size=size) as pilot:
         screen = Session(pilot)
-        await eventually(lambda: screen.desk.state.findings)
+        await eventually(lambda: screen.controller.state.findings)
         await screen.press("3", "W")
         text = await screen.shows("Why job 7312.0?", "17m39s of run time was wasted")
         assert sum("▇" in line for line in text.splitlines()) == 6

@@ -4,7 +4,7 @@ from rich.cells import cell_len
 
 from condortop.model.text import printable
 from condortop.themes.ascii import to_ascii
-from condortop.widgets.spans import fit, text_of, wrap
+from condortop.widgets.base.spans import fit, text_of, wrap
 
 texts = st.text("ab /[]\t\n\x1b日é─", max_size=60)
 seeded = settings(derandomize=True, deadline=None)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 import pytest
 from textual.app import App
 
-from condortop.widgets.columns import Column, fit_columns
-from condortop.widgets.outline import Shape
-from condortop.widgets.table import Table
+from condortop.widgets.base.columns import Column, fit_columns
+from condortop.widgets.base.outline import Shape
+from condortop.widgets.base.table import Table
 from support.screen import text_on
 from support.waiting import eventually
 

@@ -1,1 +1,1 @@
-"""Internal. What plugs into the main screen: keys, views and dialogs, one feature a file."""
+"""What plugs into the main screen: keys, views and dialogs, one feature a file."""

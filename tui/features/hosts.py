@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from ...model.prompts import HostKeyQuestion, SecretQuestion
 from ...model.state import Mode
-from ...widgets.selection import Selection
-from ..feature import Command, Desk, Feature
+from ...widgets.base.selection import Selection
+from ..feature import Command, Feature, ScreenController
 
 if TYPE_CHECKING:
-    from ...widgets.questions import Question
+    from ...widgets.frame.questions import Question
 
 _QUIET_SECONDS = 3.0  # after "decline all": a question that comes within this time of the last was waiting too
 
@@ -19,19 +19,19 @@ _QUIET_SECONDS = 3.0  # after "decline all": a question that comes within this t
 class ScreenPrompter:
     interactive = True
 
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, controller: ScreenController) -> None:
+        self._controller = controller
         self._quiet_until = 0.0
         self.ready = asyncio.Event()
 
     async def trust(self, question: HostKeyQuestion) -> bool:
-        from ...widgets.questions import host_key_dialog
+        from ...widgets.frame.questions import host_key_dialog
 
         answer = (await self._put(host_key_dialog(question)) or "").strip()
         return answer.lower() == "yes" or answer == question.fingerprint
 
     async def ask(self, question: SecretQuestion) -> str | None:
-        from ...widgets.questions import secret_dialog
+        from ...widgets.frame.questions import secret_dialog
 
         return await self._put(secret_dialog(question))
 
@@ -41,7 +41,7 @@ class ScreenPrompter:
             self._quiet_until = time.monotonic() + _QUIET_SECONDS
             return None
         answers: asyncio.Queue[str | None] = asyncio.Queue()
-        self._desk.app.push_screen(dialog, answers.put_nowait)
+        self._controller.app.push_screen(dialog, answers.put_nowait)
         try:
             return await answers.get()
         except asyncio.CancelledError:
@@ -53,46 +53,48 @@ class ScreenPrompter:
 
 
 class Hosts(Feature):
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
-        self._prompter = desk.engine.prompter.to = ScreenPrompter(desk)
+    def __init__(self, controller: ScreenController) -> None:
+        super().__init__(controller)
+        self._prompter = controller.engine.prompter.to = ScreenPrompter(controller)
 
     def start(self) -> None:
         self._prompter.ready.set()
 
     def commands(self) -> Iterable[Command]:
-        yield Command("hosts.open", "o", "Open a host over SSH", self._ask_for_name, when=lambda: self.desk.is_live)
+        yield Command(
+            "hosts.open", "o", "Open a host over SSH", self._ask_for_name, when=lambda: self.controller.is_live
+        )
 
     def open(self, selection: Selection) -> bool:
         """Enter on a machine's row."""
         part = selection.slot or selection.job or selection.process or selection.daemon or selection.finding
-        if part or not selection.host or self.desk.view == "slots":
+        if part or not selection.host or self.controller.view == "slots":
             return False
-        if self.desk.state.mode is Mode.LIVE:
-            self.desk.show_machine(self._open(selection.host))
-        elif machine := self.desk.state.machine(selection.host):
-            self.desk.show_machine(machine.key)
+        if self.controller.state.mode is Mode.LIVE:
+            self.controller.show_machine(self._open(selection.host))
+        elif machine := self.controller.state.machine(selection.host):
+            self.controller.show_machine(machine.key)
         else:
-            self.desk.tell(f"{selection.host} was not open when this was recorded.")
+            self.controller.tell(f"{selection.host} was not open when this was recorded.")
         return True
 
     async def _ask_for_name(self) -> None:
         from ...sources.ssh.route import Target
-        from ...widgets.questions import host_name_dialog
+        from ...widgets.frame.questions import host_name_dialog
 
-        state = self.desk.state
+        state = self.controller.state
         known = [*state.machines, *sorted(state.pool.machines if state.pool else ())]
         dialog = host_name_dialog([name for name in known if name.isprintable()])
-        names = (await self.desk.app.push_screen_wait(dialog) or "").split()
+        names = (await self.controller.app.push_screen_wait(dialog) or "").split()
         for name in names:
             Target.parse(name)
         if keys := [self._open(name) for name in names]:
-            self.desk.show_machine(keys[0])
+            self.controller.show_machine(keys[0])
 
     def _open(self, name: str) -> str:
         """By its key if it has one, which also tries a failed connection again."""
-        machine = self.desk.engine.state.machine(name)
-        return self.desk.engine.open_host(machine.key if machine else name)
+        machine = self.controller.engine.state.machine(name)
+        return self.controller.engine.open_host(machine.key if machine else name)
 
 
 FEATURE = Hosts

@@ -8,14 +8,14 @@ from textual.widget import Widget
 
 from ...model.moment import Moment
 from ...model.state import Mode, State
-from ...widgets.key_bar import key_name
-from ...widgets.position_bar import PositionBar
-from ...widgets.selection import Selection
-from ..feature import Command, Desk, Feature
+from ...widgets.base.key_bar import key_name
+from ...widgets.base.selection import Selection
+from ...widgets.frame.position_bar import PositionBar
+from ..feature import Command, Feature, ScreenController
 from ..timelines import LastMinutes, Recording, Timeline
 
 if TYPE_CHECKING:
-    from ...engine.player import Player
+    from ...engine.replay.player import Player
 
 _KEYS = {
     "pause": "P",
@@ -30,15 +30,15 @@ _REDRAW = 0.25
 
 
 class TimelineFeature(Feature):
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, controller: ScreenController) -> None:
+        super().__init__(controller)
         self._player: Player | None = None
         self._timeline: Timeline | None = None
-        if desk.engine.mode is Mode.REPLAY:
-            self._player = cast("Player | None", desk.engine.source)
-            self._timeline = self._player and Recording(self._player, desk)
-        elif desk.engine.mode is Mode.LIVE:
-            self._timeline = LastMinutes(desk)
+        if controller.engine.mode is Mode.REPLAY:
+            self._player = cast("Player | None", controller.engine.source)
+            self._timeline = self._player and Recording(self._player, controller)
+        elif controller.engine.mode is Mode.LIVE:
+            self._timeline = LastMinutes(controller)
         self._bar = PositionBar(self._go_to)
         self._sought: Moment | None = None  # selected as soon as it is on screen
 
@@ -74,8 +74,8 @@ class TimelineFeature(Feature):
             return
         if finding := next((each for each in state.findings if each.id == sought.id), None):
             self._sought = None
-            self.desk.select(Selection(finding.host, finding=finding))
-            self.desk.focus_pane("findings")
+            self.controller.select(Selection(finding.host, finding=finding))
+            self.controller.focus_pane("findings")
 
     def _run(self, action: Callable[[Timeline], object]) -> None:
         self._sought = None
@@ -93,13 +93,13 @@ class TimelineFeature(Feature):
         grace = 2.0 * self._player.speed if self._player and not self._player.paused and direction < 0 else 0
         ahead = [each for each in place.moments if (each.time - place.position) * direction > grace]
         if not ahead:
-            self.desk.tell(f"No finding appears {'after' if direction > 0 else 'before'} this.")
+            self.controller.tell(f"No finding appears {'after' if direction > 0 else 'before'} this.")
             return
         self._sought = min(ahead, key=lambda each: abs(each.time - place.position))
         timeline.go_to(self._sought.time)
 
     def _key(self, name: str) -> str:
-        keys = self.desk.engine.config.keys.get(f"time.{name}", _KEYS[name])
+        keys = self.controller.engine.config.keys.get(f"time.{name}", _KEYS[name])
         return key_name(keys.split(",")[0].strip())
 
     def _redraw(self) -> None:

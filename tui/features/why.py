@@ -12,21 +12,21 @@ class Why(Feature):
         yield Command("why.open", "W", "Why? The story of this job", self._open, label="Why")
 
     async def _open(self) -> None:
-        from ...diagnosis.story.casefile import job_id
-        from ...engine.why import tell_story
-        from ...widgets.questions import Question
-        from ...widgets.story import StorySheet
+        from ...diagnosis.story.records import job_id
+        from ...engine.why.story import tell_story
+        from ...widgets.findings.story import StorySheet
+        from ...widgets.frame.questions import Question
 
-        desk, selection = self.desk, self.desk.selection
+        controller, selection = self.controller, self.controller.selection
         job = selection.job or (selection.finding and selection.finding.job)
         submit_host = selection.submit_host or (selection.slot and selection.slot.submit_host) if job else None
-        job = job or await desk.app.push_screen_wait(Question("Why?", "A job's id, such as 12.0:", "esc cancels"))
+        job = job or await controller.app.push_screen_wait(Question("Why?", "A job's id, such as 12.0:", "esc cancels"))
         if not job:
             return
         sheet = StorySheet(job_id(job))
         closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        await desk.app.push_screen(sheet, closed.set_result)
-        telling = asyncio.ensure_future(tell_story(desk.engine, job, submit_host, sheet.show_progress))
+        await controller.app.push_screen(sheet, closed.set_result)
+        telling = asyncio.ensure_future(tell_story(controller.engine, job, submit_host, sheet.show_progress))
         try:
             await asyncio.wait([closed, telling], return_when=asyncio.FIRST_COMPLETED)
             if not closed.done():

@@ -4,7 +4,7 @@ import pytest
 
 from condortop.model.finding import Finding, Severity
 from condortop.model.machine import Contact, Link, LinkState
-from condortop.probe.pool_query import QUICK_PAUSE
+from condortop.probe.condor.query import QUICK_PAUSE
 from support.ads import EXEC1, EXEC2, HEAD, Ads, machine
 
 UNREACHABLE = [("collector-unreachable", HEAD, "COLLECTOR")]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from condortop.diagnosis.story.casefile import Casefile, job_id
+from condortop.diagnosis.story.records import JobRecords, job_id
 from condortop.model.problem import Problem
 from condortop.model.story import Setting
 from condortop.sources.files.source import FileSource
@@ -16,14 +16,14 @@ EVICTIONS = Path(__file__).with_name("evictions")
 CASES = Path(__file__).parents[2] / "cases"
 
 
-async def casefile(job, *paths):
-    case = Casefile(job)
+async def job_records(job, *paths):
+    case = JobRecords(job)
     await FileSource(paths, None).scan(case.interest, case.feed)
     return case
 
 
 async def story(job, *paths):
-    return (await casefile(job, *paths)).story()
+    return (await job_records(job, *paths)).story()
 
 
 @pytest.mark.parametrize("text", ["12", "12.0", "012.000", "012.000.000", " 12.0 "])
@@ -38,7 +38,7 @@ def test_what_is_no_id(text):
 
 
 async def test_the_policy_is_named_and_wanted_for_quoting():
-    case = await casefile("1.0", EVICTIONS)
+    case = await job_records("1.0", EVICTIONS)
     assert "evicted by exec1.example.org's policy (PREEMPT)" in case.story().summary
     assert case.settings() == [Setting("PREEMPT", "STARTD", "exec1.example.org")]
 
@@ -131,13 +131,13 @@ async def test_an_unknown_job_is_no_story():
 
 
 async def test_another_schedds_job_of_the_same_id_is_left_out():
-    case = await casefile("1.0", EVICTIONS / "exec1")
+    case = await job_records("1.0", EVICTIONS / "exec1")
     case.ad = {"jobstatus": 1, "numjobstarts": 0, "owner": "bob"}
     assert (case.story().attempts, case.story().timeline) == ((), ())
 
 
 async def test_the_queue_outranks_a_log_that_stops_short():
-    case = await casefile("3.0", EVICTIONS)
+    case = await job_records("3.0", EVICTIONS)
     case.ad = {"jobstatus": 4, "numjobstarts": 5, "enteredcurrentstatus": int(case.now) + 60}
     told = case.story()
     assert told.attempts[-1].outcome == "stopped"

@@ -3,7 +3,7 @@ import shutil
 import asyncssh
 import pytest
 
-from condortop.sources.probe_client import Final
+from condortop.sources.remote.client import Final
 from support.ssh import User, new_key, public_line
 
 

@@ -6,7 +6,7 @@ import tempfile
 import asyncssh
 import pytest
 
-from condortop.sources.probe_client import Final
+from condortop.sources.remote.client import Final
 from support.ssh import User, new_key, public_line
 from support.waiting import wait_until
 

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from condortop.model.problem import Problem
-from condortop.sources.bundle import probe_program
-from condortop.sources.probe_client import Final, ProbeClient, ProbeCommand
+from condortop.sources.remote.bundle import probe_program
+from condortop.sources.remote.client import Final, ProbeClient, ProbeCommand
 from condortop.sources.ssh.route import Target
 from support.ssh import User, free_port
 

@@ -10,12 +10,13 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from condortop.engine import logs as engine_logs
+from condortop.engine.logs import store as engine_logs
 from condortop.model.log import LogKind
-from condortop.probe import logs_history, logs_watch
-from condortop.probe.installations import Installation
-from condortop.probe.owner import Account
-from condortop.sources.tail.tape import HELD
+from condortop.probe.base.owner import Account
+from condortop.probe.condor.installations import Installation
+from condortop.probe.logs import history as logs_history
+from condortop.probe.logs import watch as logs_watch
+from condortop.sources.tail.buffer import HELD
 from condortop.sources.tail.zone import Zone
 from support.tailing import Site, site_fixture  # noqa: F401
 
@@ -100,7 +101,7 @@ def test_only_logs_are_read_and_secrets_are_masked(site):
         node.write(name, "not to be followed", at=time.time() - 86400)
     node.write("StarterLog.slot1", f"claim <10.0.0.1:9618>#1700000000#5#{secret} \N{SNOWMAN}", "next")
     node.connect().settle()
-    assert [tape.log.name for tape in site.logs.tapes("exec1")] == ["StarterLog.slot1"]
+    assert [buffer.log.name for buffer in site.logs.buffers("exec1")] == ["StarterLog.slot1"]
     assert secret not in str(node.messages)
     assert node.records[0].text.endswith("\N{SNOWMAN}")
     assert node.records[1].offset == (node.folder / "StarterLog.slot1").read_bytes().index(b"\n") + 1
@@ -123,7 +124,7 @@ def test_starters_logs_named_after_jobs_do_not_pile_up(site, monkeypatch):
         node.write(f"StarterLog.{job}.0", f"job {job}", at=time.time() + job)
         node.settle()
     assert node.texts == [f"job {job}" for job in range(60)]
-    assert len(site.logs.tapes("exec1")) <= 20
+    assert len(site.logs.buffers("exec1")) <= 20
 
 
 def test_memory_is_bounded_and_a_flood_pushes_out_no_quiet_log(site, monkeypatch):
@@ -133,7 +134,7 @@ def test_memory_is_bounded_and_a_flood_pushes_out_no_quiet_log(site, monkeypatch
     node.connect().settle()
     for name in ("StartLog", "SchedLog", "ShadowLog"):
         node.write(name, *numbered(0, 3000, 500))
-    held = {tape.log.name: tape.held for tape in node.settle().site.logs.tapes("exec1")}
+    held = {buffer.log.name: buffer.held for buffer in node.settle().site.logs.buffers("exec1")}
     assert len(node.records) == 9001
     assert sum(held.values()) <= HELD
     assert held["MasterLog"]

@@ -1,0 +1,1 @@
+"""`condortop report`: gathers, excerpts, anonymizes and bundles a request for help."""

@@ -1,0 +1,146 @@
+"""Collects what a report is made of, from live machines, a recording or log files."""
+
+import argparse
+import asyncio
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from ...engine.config.settings import Config
+from ...engine.engine import Engine
+from ...engine.logs.job_logs import JobLogs
+from ...engine.logs.store import Logs
+from ...engine.opening import build_engine
+from ...model.log import LogRecord
+from ...model.machine import LinkState
+from ...model.problem import Problem
+from ...model.state import Mode, State
+from ...sources.files.source import UNNAMED, FileSource
+from ...sources.files.survey import LogFile
+from ...sources.source import Message
+from ..check import watch
+from ..progress import showing_progress
+
+MOST_RECORDS = 400_000
+
+_READ_WHOLE = 4 << 20
+_NEARBY = 6 << 10
+_SETUP_SECONDS = 30
+_MARGIN = 3600
+
+
+@dataclass
+class Gathered:
+    state: State
+    records: list[LogRecord]  # in order within each log: all that the rules saw, and lines around them
+    interest: frozenset[bytes] | None
+    setups: dict[str, Message | Problem] = field(default_factory=dict[str, Message | Problem])  # by machine key
+
+    def hosts(self) -> Iterator[str]:
+        for machine in self.state.machines.values():
+            if machine.name != UNNAMED:
+                yield from (machine.name, *(() if machine.local else (machine.key.rpartition("@")[2],)))
+            yield from (slot.submit_host for slot in machine.slots if slot.submit_host)
+        yield from (finding.host for finding in self.state.findings if finding.host)
+        yield from self.state.pool.machines if self.state.pool else ()
+
+    def users(self) -> Iterator[str]:
+        for machine in self.state.machines.values():
+            yield from (machine.user, machine.key.rpartition("@")[0], *(each.owner for each in machine.installations))
+            yield from (process.user for process in machine.processes.values())
+            yield from (slot.user for slot in machine.slots if slot.user)
+        if pool := self.state.pool:
+            yield from pool.users
+            yield from (owner for queue in pool.queues.values() for owner, _ in queue.counts)
+
+
+class _Listener:
+    """A tap that parses again, and whole, the logs that the probes send."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._logs = Logs(engine.call)
+        self._job_logs = JobLogs()
+        self.records: list[LogRecord] = []
+
+    def on_message(self, key: str, message: Message) -> None:
+        fact, machine = str(message.get("fact", "")), self._engine.knowledge.machine(key)
+        if fact.startswith(("log", "job_logs")):
+            reader = self._job_logs if fact.startswith("job_logs") else self._logs
+            with suppress(KeyError, TypeError, ValueError):  # the engine reports a message that makes no sense
+                self.records += reader.receive(key, machine.name if machine else key, message)
+            if len(self.records) > MOST_RECORDS:
+                del self.records[: MOST_RECORDS // 10]
+
+    def on_reply(self, key: str, name: str, args: Message, result: Any) -> None:
+        pass
+
+
+async def gather(options: argparse.Namespace, config: Config) -> Gathered:
+    return await (_from_files(options.logs, config) if options.logs else _from_machines(options, config))
+
+
+async def _from_machines(options: argparse.Namespace, config: Config) -> Gathered:
+    engine = build_engine(options, config)
+    listener = _Listener(engine)
+    engine.taps.append(listener)
+    async with engine:
+        state = await watch(engine)
+        if engine.problem:
+            raise engine.problem
+        keys = [key for key, machine in state.machines.items() if machine.link.state is LinkState.UP]
+        records = list(listener.records)
+        setups = await asyncio.gather(*(_setup(engine, key) for key in keys))
+    return Gathered(state, records, engine.knowledge.log_rules.interest, dict(zip(keys, setups, strict=True)))
+
+
+async def _setup(engine: Engine, key: str) -> Message | Problem:
+    if engine.mode is Mode.REPLAY:
+        return Problem("a recording holds only the few settings that condortop reads")
+    try:
+        return await asyncio.wait_for(engine.call(key, "report.setup", {}), _SETUP_SECONDS)
+    except asyncio.TimeoutError:
+        return Problem(f"the machine did not answer within {_SETUP_SECONDS} s")
+    except Problem as problem:
+        return problem
+
+
+async def _from_files(paths: Sequence[str], config: Config) -> Gathered:
+    engine = Engine(config, Mode.FILES, batch=True)
+    interest = engine.knowledge.log_rules.interest
+    source = FileSource(paths, interest)
+    engine.add_source(source)
+    records: list[LogRecord] = []
+    async with engine:
+        state = await watch(engine)
+        if engine.problem:
+            raise engine.problem
+        spans = [(each.since - _MARGIN, each.last_seen + _MARGIN) for each in state.findings]
+
+        def take(batch: Sequence[LogRecord]) -> None:
+            """Of more than fits, only what happened near a finding is kept."""
+            if len(records) > MOST_RECORDS // 2:
+                first, last = batch[0].time, batch[-1].time
+                if len(records) > MOST_RECORDS or not any(start <= last and first <= end for start, end in spans):
+                    return
+            records.extend(batch)
+
+        is_small = source.catalog.size <= _READ_WHOLE
+        with showing_progress(engine):
+            await source.scan(None if is_small else interest, take, engine.report_progress)
+    return Gathered(state, records if is_small else _with_context(records, source.catalog.logs, state), interest)
+
+
+def _with_context(records: list[LogRecord], logs: list[LogFile], state: State) -> list[LogRecord]:
+    """Adds the lines that the rules passed over, around each piece of evidence and at each log's end."""
+    found = {(each.host, each.source, each.offset): each for each in records}
+    cited = {(each.source, each.offset) for finding in state.findings for each in finding.evidence if each.offset}
+    for log in logs:
+        for offset in (log.content.size, *(at for name, at in cited if name == log.name and at)):
+            with suppress(OSError):
+                for batch in islice(log.read(None, 2 * _NEARBY, max(0, offset - _NEARBY)), 2):
+                    for each in batch:
+                        found.setdefault((log.host, log.name, each.offset), each)
+    return sorted(found.values(), key=lambda each: each.offset)

@@ -1,0 +1,130 @@
+"""The part of a report that people read."""
+
+import platform
+import textwrap
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from importlib.metadata import version
+
+from ...model.machine import LinkState, Machine
+from ...model.pool import Pool
+from ...model.problem import Problem
+from ...model.process import Process
+from ...model.state import Mode
+from ...model.text import counted, duration, iso_time, printable, size
+from ...sources.files.bundle_text import TITLE
+from ...sources.files.source import UNNAMED
+from ...sources.redaction import redact
+from ...sources.source import Message
+from ..output import as_text
+from .bundle import Excerpt
+from .gather import Gathered
+
+_MOST_ROWS = 300
+_ORIGINS = {Mode.LIVE: "live machines", Mode.FILES: "log files", Mode.REPLAY: "a recording"}
+
+
+def summary(gathered: Gathered, logs: Sequence[Excerpt], anonymized: bool) -> str:
+    state = gathered.state
+    replaced = " Users, hosts and addresses are replaced, each always by the same name." if anonymized else ""
+    lines = [
+        TITLE,
+        f"Made {iso_time(time.time())} from {_ORIGINS[state.mode]}"
+        f" by condortop {version('condortop')} on Python {platform.python_version()}.",
+        f"Secrets are starred out.{replaced}",
+        "`condortop check --logs` on this report finds again what its logs show.",
+        *_section("Findings", as_text(state).split("\n")),
+    ]
+    if state.pool:
+        lines += _section("Pool", _pool(state.pool))
+    for key, machine in state.machines.items():
+        title = "Unnamed machine" if key == UNNAMED else f"Machine {machine.name}"
+        lines += _section(title, _machine(machine, gathered.setups.get(key), state.mode))
+    listing = [f"{log.path}: {counted(log.text.count(chr(10)), 'line')}" for log in logs]
+    note = "An empty line marks a gap. Line numbers above are those of the whole logs. Times with a Z are in UTC."
+    lines += _section("Stretches of log", [note, *listing] if logs else ["None could be had."])
+    return redact("\n".join(printable(line).rstrip() for line in lines) + "\n")
+
+
+def _section(title: str, lines: Iterable[str]) -> list[str]:
+    # Indented, so that no line of another's making can pass for a log's heading.
+    return ["", title, "-" * 60, *(f"  {line}" for line in lines)]
+
+
+def _pool(pool: Pool) -> Iterator[str]:
+    totals = pool.totals
+    yield f"Collector {pool.name}: {counted(len(pool.machines), 'machine')}, {counted(totals.slots, 'slot')}"
+    yield f"Slots: {totals.claimed:,} claimed, {totals.unclaimed:,} unclaimed, {totals.other:,} in other states"
+    versions = Counter(each.version for machine in pool.machines.values() for each in machine.startds.values())
+    yield from (f"HTCondor {name}: {counted(count, 'startd')}" for name, count in versions.most_common(10) if name)
+    for queue in pool.queues.values():
+        counts: Counter[str] = Counter()
+        for (_, status), count in queue.counts.items():
+            counts[status.name.lower()] += count
+        yield f"Queue of {queue.schedd}: {', '.join(f'{n:,} {name}' for name, n in counts.items()) or 'empty'}"
+
+
+def _machine(machine: Machine, setup: Message | Problem | None, mode: Mode) -> Iterator[str]:
+    if machine.link.state is not LinkState.UP and not machine.time:
+        yield f"Could not be reached: {machine.link.why}"
+        return
+    yield f"HTCondor {machine.version or 'of unknown version'}"
+    if isinstance(setup, dict):
+        yield str(setup["system"])
+    if usage := machine.usage if machine.usage.cpus else None:
+        memory = f"{size(usage.memory_used)} of {size(usage.memory_total)} memory used"
+        yield f"{counted(usage.cpus, 'CPU')}, load {' '.join(f'{each:.1f}' for each in usage.load)}, {memory}"
+    yield from (f"{disk.setting} {disk.path}: {size(disk.free)} of {size(disk.total)} free" for disk in machine.disks)
+    yield from _part("Slots", _slots(machine))
+    if mode is not Mode.FILES:
+        yield from _part(f"Processes, as {machine.user} sees them", _tree(machine))
+        yield from _settings(machine, setup)
+
+
+def _part(title: str, rows: Iterable[str]) -> Iterator[str]:
+    shown = list(rows)
+    if shown:
+        yield from ("", f"{title}:", *(f"  {row}" for row in shown[:_MOST_ROWS]))
+    if len(shown) > _MOST_ROWS:
+        yield f"  and {len(shown) - _MOST_ROWS:,} more"
+
+
+def _slots(machine: Machine) -> Iterator[str]:
+    for slot in machine.slots:
+        age = f"for {duration(machine.time - slot.entered)}" if slot.entered else ""
+        job = " ".join(part for part in (slot.job and f"job {slot.job}", slot.user, slot.broken) if part)
+        yield f"{slot.name:<10} {f'{slot.state}/{slot.activity}':<20} {age:<11} {job}"
+
+
+def _tree(machine: Machine) -> Iterator[str]:
+    children: dict[int | None, list[Process]] = {}
+    for process in sorted(machine.processes.values(), reverse=True):
+        has_parent = process.ppid in machine.processes and process.ppid != process.pid
+        children.setdefault(process.ppid if has_parent else None, []).append(process)
+    if children:
+        yield f"{'PID':>7} {'USER':<10} S {'CPU':>4} {'RSS':>5} {'AGE':>6} COMMAND"
+    pending = [(process, 0) for process in children.get(None, ())]
+    while pending:
+        process, depth = pending.pop()
+        pending += [(child, depth + 1) for child in children.get(process.pid, ())]
+        command = textwrap.shorten(redact(" ".join(process.argv)), 200, placeholder=" ...") or process.name
+        notes = [each for each in (process.slot, process.job and f"job {process.job}", process.hook) if each]
+        yield (
+            f"{process.pid:>7} {process.user:<10} {process.state} {process.cpu:>3.0f}% {size(process.rss):>5}"
+            f" {duration(machine.time - process.started):>6} {'  ' * min(depth, 20)}{command}"
+            f"{' <defunct>' * process.is_zombie}{f'  [{chr(32).join(notes)}]' if notes else ''}"
+        )
+
+
+def _settings(machine: Machine, setup: Message | Problem | None) -> Iterator[str]:
+    if not isinstance(setup, dict):
+        yield from ("", f"Settings that differ from the defaults are not known: {setup.why if setup else 'no answer'}.")
+        for each in machine.installations:
+            yield from _part("Settings in use", (f"{name} = {value}" for name, value in sorted(each.settings.items())))
+        return
+    for each in setup["installations"]:
+        whose = f" (master {each['master']} of {each['owner']})" if len(setup["installations"]) > 1 else ""
+        yield from ("", f"Settings that differ from the defaults{whose}:")
+        text = str(each.get("settings", f"not known: {each.get('problem')}"))
+        yield from (f"  {line}" for line in text.splitlines() if line.strip("# "))

@@ -1,0 +1,159 @@
+"""Gathers what is known of one job, and makes its story of it."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from ...model.finding import BlindSpot
+from ...model.log import LogRecord
+from ...model.problem import Problem
+from ...model.story import Quote, Setting, Story, Try
+from ...model.text import printable
+from ..logs.attempts import SLACK, Attempt
+from ..logs.job_faults import describe_fault
+from ..logs.run import Outcome
+from ..logs.run_reader import JobHistory
+from ..logs.witness import number
+from . import causes, verdict
+from .thread import Thread
+from .timeline import timeline
+from .waiting import Answer, why_held, why_idle
+
+_STATUS = {1: "idle", 2: "running", 3: "removed", 4: "completed", 5: "held", 6: "sending output", 7: "suspended"}
+_ABORTED, _HELD = 9, 12
+
+
+def job_id(text: str) -> str:
+    """`12` and `012.000.000` are both `12.0`."""
+    found = re.fullmatch(r"([0-9]{1,10})(?:\.([0-9]{1,10})(?:\.0+)?)?", text.strip())
+    if not found:
+        raise Problem(f"'{printable(text[:40])}' is not a job id", "Give it as CLUSTER.PROC, such as 7312.0.")
+    return f"{int(found[1])}.{int(found[2] or 0)}"
+
+
+class JobRecords:
+    def __init__(self, job: str) -> None:
+        self.job = job
+        self.ad: Mapping[str, object] = {}  # by lower-case name
+        self.analysis = ""
+        self.quotes: list[Quote] = []
+        self.blind_spots: list[BlindSpot] = []
+        self.now = 0.0
+        self._history = JobHistory(job)
+        self._thread = Thread(job)
+        self.interest = self._thread.interest
+
+    def feed(self, records: Sequence[LogRecord]) -> None:
+        """In order within each file."""
+        self._history.feed(records)
+        self._thread.feed(records)
+        self.now = max(self.now, max((record.time for record in records), default=0.0))
+
+    def attempts(self) -> list[Attempt]:
+        attempts = self._history.attempts()
+        known = [each for each in attempts if not each.runs[0].witness.on_execute_side]
+        # An id is unique only on its own schedd: a node may have run another's job of the same number.
+        return known if self.ad and (known or self.ad.get("numjobstarts") == 0) else attempts
+
+    def settings(self) -> list[Setting]:
+        """The expressions worth quoting, the latest first."""
+        held = causes.setting_of_hold(number(self.ad.get("holdreasoncode")), self.last_host)
+        found = [held, *map(causes.setting_behind, reversed(self.attempts()))]
+        return list(dict.fromkeys(each for each in found if each and (each.host or each.daemon != "STARTD")))
+
+    @property
+    def last_host(self) -> str | None:
+        return (self._text("remotehost") or self._text("lastremotehost")).rpartition("@")[2] or None
+
+    def story(self) -> Story:
+        """Raises Problem when nothing at all is known of the job."""
+        attempts = self.attempts()
+        records = self._thread.records(attempts)
+        if not (attempts or records or self.ad):
+            unseen = "".join(f"; {spot.what}: {spot.why}" for spot in self.blind_spots)
+            cure = next((spot.cure for spot in self.blind_spots if spot.cure), "Check the id, and the submit host.")
+            raise Problem(f"Nothing is known of job {self.job}{unseen}", cure)
+        tries = [self._try(each, each is attempts[-1]) for each in attempts]
+        present = self._present(records, attempts)
+        told_already = present and present.stuck and [each.outcome for each in attempts] == [Outcome.HELD]
+        past = [] if told_already else verdict.sentences(self.job, tries)
+        first = bool(present and (present.stuck or not past))
+        sentences = past
+        if present:
+            named = present.sentence.replace("It ", f"Job {self.job} ", 1)
+            sentences = [named, *past] if first else [*past, present.sentence]
+        status = self._status
+        return Story(
+            job=self.job,
+            status=f"{status}, owned by {self._text('owner')}" if status else "",
+            verdict=tuple(sentences),
+            remedy=present.remedy if present and first else verdict.remedy(self.job, attempts),
+            quotes=tuple(self.quotes),
+            attempts=tuple(tries),
+            timeline=timeline(records, attempts),
+            blind_spots=(*self.blind_spots, *verdict.gaps(attempts, tries), *self._missing_runs(len(tries))),
+            zoned=any(record.zoned for record in records) or not records,
+        )
+
+    def _text(self, name: str) -> str:
+        value = self.ad.get(name)
+        return value if isinstance(value, str) else ""
+
+    def _try(self, attempt: Attempt, last: bool) -> Try:
+        if attempt.outcome is Outcome.RUNNING and (not last or self._has_left(attempt)):
+            attempt = replace(attempt, outcome=Outcome.STOPPED)  # its end is in no log that was read
+        end = self.now if attempt.outcome is Outcome.RUNNING else attempt.ended
+        seconds = None if attempt.started is None or end is None else max(0.0, end - attempt.started)
+        wasted = not causes.kept_its_work(attempt) and not (last and attempt.outcome is Outcome.STOPPED)
+        outcome, cause = attempt.outcome.value, causes.cause_of(attempt)
+        return Try(attempt.host, attempt.slot, attempt.started, attempt.ended, seconds, outcome, cause, wasted)
+
+    def _held_anew(self, attempt: Attempt) -> bool:
+        """It was released after that run, and held again without another."""
+        return abs((number(self.ad.get("enteredcurrentstatus")) or attempt.time) - attempt.time) > SLACK
+
+    def _has_left(self, attempt: Attempt) -> bool:
+        changed = number(self.ad.get("enteredcurrentstatus")) or 0
+        return self._status in ("idle", "held", "removed", "completed") and changed > attempt.time
+
+    @property
+    def _status(self) -> str:
+        return _STATUS.get(number(self.ad.get("jobstatus")) or 0, "")
+
+    def _present(self, records: Sequence[LogRecord], attempts: Sequence[Attempt]) -> Answer | None:
+        """Where the job stands now, unless its last run says it all."""
+        status = self._status
+        last_outcome = attempts[-1].outcome if attempts else None
+        events = [record.event for record in records if record.event]
+        event = events[-1] if events and not status else None
+        held = status == "held" or (event and event.number == _HELD)
+        if held and last_outcome is Outcome.HELD and attempts[-1].fault and not self._held_anew(attempts[-1]):
+            what, remedy = describe_fault(attempts[-1], self.job)
+            return Answer(f"It {what}" if what.startswith("was held") else f"It is held: it {what}", remedy, True)
+        if status == "held":
+            codes = number(self.ad.get("holdreasoncode")), number(self.ad.get("holdreasonsubcode")) or 0
+            return why_held(self.job, self._text("holdreason"), *codes)
+        if event and event.number == _HELD:
+            told = event.attributes
+            codes = number(told.get("HoldReasonCode")), number(told.get("HoldReasonSubCode")) or 0
+            return why_held(self.job, str(told.get("HoldReason", "")), *codes)
+        if status == "idle":
+            return why_idle(self.job, self.analysis, self._text("lastrejmatchreason"))
+        if (status == "removed" or (event and event.number == _ABORTED)) and last_outcome is not Outcome.REMOVED:
+            reason = str(event.attributes.get("Reason", "")) if event else self._text("removereason")
+            return Answer(f"It was removed{': ' if reason else ''}{reason.rstrip('.')}.")
+        if attempts:
+            return None
+        if status == "completed" and (code := number(self.ad.get("exitcode"))) is not None:
+            return Answer(f"It has completed, with {causes.exit_words(code)}.")
+        if status:
+            return Answer(f"It is {status}, and no log that was read tells of its runs.")
+        analyse = (
+            f"If it is idle, `condortop why {self.job}` on the submit host names the requirement that no slot meets."
+        )
+        return Answer("It did not run, as far as these logs go.", analyse)
+
+    def _missing_runs(self, found: int) -> Iterable[BlindSpot]:
+        if (starts := number(self.ad.get("numjobstarts")) or 0) > found:
+            cure = "Give jobs an event log (`log = FILE`), or set EVENT_LOG on the submit host."
+            yield BlindSpot(None, "earlier runs", f"it was started {starts:,} times, and the logs hold {found:,}", cure)

@@ -1,0 +1,1 @@
+"""Keeps the machines' logs for the rules and for the log pane."""

@@ -1,0 +1,110 @@
+"""The job history and the jobs' own logs on a submit host, as log records for the rules."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ...diagnosis.logs.bounded import Recent
+from ...diagnosis.logs.run import CLUSTER_GONE, JOB_AD, cluster_of
+from ...model.finding import BlindSpot
+from ...model.log import JobEvent, LogKind, LogRecord
+from ...sources.parsing.parser import LogParser
+from ...sources.source import Message
+from ...sources.tail.zone import Zone
+
+_STATUS = {3: "was removed", 4: "completed", 5: "is held"}
+
+
+@dataclass
+class _Reading:
+    parser: LogParser
+    offset: int  # of the next byte
+
+
+class JobLogs:
+    def __init__(self) -> None:
+        self._readings: Recent[tuple[str, int], _Reading] = Recent(500)
+        self._blind_spots: dict[str, tuple[BlindSpot, ...]] = {}
+        # A new connection, or a job that is troubled anew, has its log's end read again.
+        self._seen: Recent[tuple[str, str, str], tuple[float, int]] = Recent(5000)
+        self._ads: Recent[tuple[str, str], float] = Recent(5000)
+
+    def watch_args(self, key: str) -> Message:
+        for reading in [each for each in self._readings if each[0] == key]:
+            del self._readings[reading]
+        return {}
+
+    def receive(self, key: str, host_name: str, message: Message) -> list[LogRecord]:
+        if error := message.get("error"):
+            self._blind_spots[key] = (BlindSpot(host_name, "jobs' own logs", error["why"], error.get("cure", "")),)
+            return []
+        data: Message = message["data"]
+        if "problems" in data:
+            self._blind_spots[key] = tuple(BlindSpot(host_name, *problem) for problem in data["problems"])
+        elif "piece" in data:
+            return self._parse(key, host_name, data["piece"], Zone(data["zone"]))
+        elif "gone" in data:
+            return [_gone(host_name, cluster, message["time"]) for cluster in data["gone"]]
+        elif "ads" in data:
+            records = [_of_ad(host_name, data["source"], ad) for ad in data["ads"]]
+            return [record for record in records if self._is_new_ad(key, record)]
+        return []
+
+    def blind_spots(self, key: str) -> tuple[BlindSpot, ...]:
+        return self._blind_spots.get(key, ())
+
+    def ready(self, key: str) -> bool:
+        return key in self._blind_spots
+
+    def _parse(self, key: str, host: str, piece: Message, zone: Zone) -> list[LogRecord]:
+        path, offset, clusters = piece["path"], piece["offset"], piece["clusters"]
+        reading = self._readings.get((key, piece["log"]))
+        if reading is None or reading.offset != offset:
+            kind = LogKind.DAGMAN if clusters is None else LogKind.EVENTS
+            line = None if offset else 1
+            parser = LogParser(path, host, kind=kind, zone=zone, reference=piece["modified"], offset=offset, line=line)
+            reading = _Reading(parser, offset)
+        self._readings.put((key, piece["log"]), reading)
+        data = piece["text"].encode("latin-1", errors="replace")
+        reading.offset += len(data)
+        records = reading.parser.feed(data) + reading.parser.flush()
+        # The owner writes these files: they are believed about the owner's own jobs, and about no daemon.
+        if clusters is None:
+            return [record for record in records if record.kind is LogKind.DAGMAN and record.event is None]
+        own = {str(cluster) for cluster in clusters}
+        events = [record for record in records if record.event and record.job and cluster_of(record.job) in own]
+        return self._unseen(key, path, events)
+
+    def _unseen(self, key: str, path: str, events: list[LogRecord]) -> list[LogRecord]:
+        unseen: list[LogRecord] = []
+        for record in events:
+            where = (key, path, cluster_of(record.job or ""))
+            time, offset = self._seen.get(where, (0.0, -1))
+            if record.offset > offset or record.time > time:  # a log that starts over has later times
+                self._seen.put(where, (max(time, record.time), record.offset))
+                unseen.append(record)
+        return unseen
+
+    def _is_new_ad(self, key: str, record: LogRecord) -> bool:
+        new = self._ads.get((key, record.text)) != record.time
+        self._ads.put((key, record.text), record.time)
+        return new
+
+
+def _made_up(host: str, source: str, time: float, job: str, text: str, event: JobEvent) -> LogRecord:
+    return LogRecord(host, source, LogKind.EVENTS, time, True, None, -1, text, job=job, event=event)
+
+
+def _gone(host: str, cluster: int, time: float) -> LogRecord:
+    text = f"The queue holds no job of cluster {cluster}"
+    return _made_up(host, "schedd", time, f"{cluster}.0", text, JobEvent(CLUSTER_GONE, {}))
+
+
+def _of_ad(host: str, source: str, ad: dict[str, Any]) -> LogRecord:
+    job = f"{ad.get('ClusterId')}.{ad.get('ProcId')}"
+    text = f"Job {job} of {ad.get('Owner')} {_STATUS.get(ad.get('JobStatus', 0), 'is no longer held')}"
+    if ad.get("JobStatus") == 5:
+        text += f": {ad.get('HoldReason')}"
+    elif ad.get("JobStatus") == 4:
+        ending = f"signal {ad.get('ExitSignal')}" if ad.get("ExitBySignal") else f"exit status {ad.get('ExitCode')}"
+        text += f" on {ad.get('LastRemoteHost', 'the submit host')} with {ending}"
+    return _made_up(host, source, float(ad.get("EnteredCurrentStatus", 0)), job, text, JobEvent(JOB_AD, ad))

@@ -1,0 +1,164 @@
+"""Which logs, and which of their lines, belong to a slot, a job or a daemon."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ...diagnosis.explain.lines import FAULT_HINTS
+from ...model.log import LogKind
+from ...model.logbook import Level, LogLine, Scope
+from ...model.state import Mode, State
+from ...sources.parsing.kinds import slot_of_name
+from ...sources.tail.buffer import LogBuffer
+from ...sources.tail.cursor import Pick, Sieve
+from .store import Logs
+
+ERRORS = Sieve(lambda line: line.first and line.level is Level.FAULT, tuple(hint.encode() for hint in FAULT_HINTS))
+_ABOUT_JOBS = (LogKind.SHADOW, LogKind.SCHEDD, LogKind.EVENTS, LogKind.DAGMAN)
+_PATIENCE_AMONG_HOSTS = 4.0
+
+
+class Choice(NamedTuple):
+    title: str
+    picks: tuple[Pick, ...]
+
+
+def words_sieve(typed: str) -> Sieve:
+    """All of the words and no !word, in any letter case."""
+    words = typed.lower().split()
+    wanted = [word for word in words if not word.startswith("!")]
+    unwanted = [word[1:] for word in words if word.startswith("!") and word != "!"]
+
+    def accepts(line: LogLine) -> bool:
+        raw = line.raw.lower()
+        return all(word in raw for word in wanted) and not any(word in raw for word in unwanted)
+
+    longest = max((word for word in wanted if word.isascii()), key=len, default="")
+    return Sieve(accepts, (longest.encode(),) if longest else ())
+
+
+def choose(scope: Scope, state: State, logs: Logs) -> Choice:
+    title, found = _find(scope, state, logs)
+    if not found and not scope.log and state.mode is Mode.FILES:  # what was given is better than nothing
+        title, found = _find(Scope(scope.host if state.machine(scope.host) else None), state, logs)
+    keys = {buffer.log.key for buffer, _ in found}
+    patience = _PATIENCE_AMONG_HOSTS if len(keys) > 1 and state.mode is Mode.LIVE else None
+    skews = {each: _skew(state, each) for each in keys}
+    found.sort(key=lambda each: (each[0].log.key, not each[0].log.name.endswith(".old"), each[0].log.name))
+    return Choice(title, tuple(Pick(buffer, sieve, skews[buffer.log.key], patience) for buffer, sieve in found))
+
+
+def _find(scope: Scope, state: State, logs: Logs) -> tuple[str, list[tuple[LogBuffer, Sieve]]]:
+    machine = state.machine(scope.host)
+    buffers = [] if scope.host is None else logs.buffers(key_of(scope.host, state, logs) or "")
+    own = _of_master(buffers, scope.master)
+    everywhere = [buffer for key in state.machines for buffer in _without_chatter(logs.buffers(key))]
+    if scope.log:
+        return scope.log, [(buffer, Sieve()) for buffer in buffers if buffer.log.name == scope.log]
+    if scope.slot and own:
+        alone = machine is not None and [slot.name for slot in machine.slots] == [scope.slot]
+        return scope.slot, list(_of_slot(scope, own, alone))
+    if scope.job:
+        sieve, given = _job_sieve(scope.job, scope.pid), state.mode is Mode.FILES
+        startds = [buffer for buffer in own if buffer.kind is LogKind.STARTD]
+        chosen = everywhere if given else [*(buffer for buffer in everywhere if buffer.kind in _ABOUT_JOBS), *startds]
+        return f"job {scope.job}", [(buffer, sieve) for buffer in chosen]
+    if scope.daemon:
+        found = [(buffer, Sieve()) for buffer in own if _is_written_by(buffer, scope.daemon)]
+        return min((buffer.log.name for buffer, _ in found), default=scope.daemon), found
+    if scope.host is None or machine or own:
+        return "all logs", [
+            (buffer, _news(buffer)) for buffer in (_without_chatter(buffers) if scope.host else everywhere)
+        ]
+    return f"lines about {scope.host}", [(buffer, _mention(scope.host)) for buffer in everywhere]
+
+
+def key_of(host: str | None, state: State, logs: Logs) -> str | None:
+    """Copies from condor_fetchlog go by the machine's own name, even if it was opened by another and never answered."""
+    machine = state.machine(host)
+    return machine.key if machine and (logs.buffers(machine.key) or not logs.buffers(host or "")) else host
+
+
+def _without_chatter(buffers: list[LogBuffer]) -> list[LogBuffer]:
+    """The procd notes every look at every process, which would bury all else."""
+    return [buffer for buffer in buffers if buffer.kind is not LogKind.PROCD] or buffers
+
+
+def _news(buffer: LogBuffer) -> Sieve:
+    """On a quiet machine the shared port's ten lines of counts, every five minutes, would be all there is to see."""
+    if buffer.kind is LogKind.SHARED_PORT:
+        return Sieve(lambda line: not line.message.startswith("About to update statistics"))
+    return Sieve()
+
+
+def _skew(state: State, key: str) -> float:
+    """In whole seconds, so that the noise in its measurement shifts no time stamp."""
+    machine = state.machine(key)
+    return round(machine.skew) if machine and abs(machine.skew) >= 1 else 0.0
+
+
+def _of_master(buffers: Sequence[LogBuffer], master: int | None) -> list[LogBuffer]:
+    """A second master's logs have its pid after their names."""
+    second = [buffer for buffer in buffers if "@" in buffer.log.name and buffer.master is not None]
+    return [buffer for buffer in second if buffer.master == master] or [
+        buffer for buffer in buffers if buffer not in second
+    ]
+
+
+def _is_written_by(buffer: LogBuffer, daemon: str) -> bool:
+    if buffer.kind.value == daemon:
+        return True
+    plain = re.sub(r"[^A-Z]", "", buffer.log.name.upper().removesuffix("LOG"))
+    return buffer.kind is LogKind.OTHER and len(plain) > 2 and daemon.replace("_", "").startswith(plain)
+
+
+def _of_slot(scope: Scope, buffers: Sequence[LogBuffer], alone: bool) -> Iterator[tuple[LogBuffer, Sieve]]:
+    slot = (scope.slot or "").partition("@")[0]
+    starters = [buffer for buffer in buffers if buffer.kind is LogKind.STARTER]
+    children = [buffer for buffer in starters if (slot_of_name(buffer.log.name) or "").startswith(f"{slot}_")]
+    yield from ((buffer, Sieve()) for buffer in children)
+    # STARTER_LOG_NAME_APPEND may name a starter's log after its job or cluster, or have all starters share one.
+    for suffix in (slot, scope.job, scope.job and scope.job.partition(".")[0], None if children else ""):
+        if named := [buffer for buffer in starters if suffix == (slot_of_name(buffer.log.name) or _suffix(buffer))]:
+            shared = suffix not in (slot, scope.job) and scope.pid is not None
+            sieve = Sieve(lambda line: line.pid in (scope.pid, None)) if shared else Sieve()
+            yield from ((buffer, sieve) for buffer in named)
+            break
+    named_slot, starter = _word(slot, r"(?:_\d+)?"), re.compile(rf"(?i)\bstarter \(?(?:pid )?{scope.pid}\b")
+
+    def accepts(line: LogLine) -> bool:
+        return bool(named_slot.search(f"{line.slot} {line.message}") or starter.search(line.message))
+
+    needles = (slot.lower().encode(), *([str(scope.pid).encode()] if scope.pid else []))
+    # A startd with a single slot puts no name before its lines.
+    yield from (
+        (buffer, Sieve() if alone else Sieve(accepts, needles))
+        for buffer in buffers
+        if buffer.kind is LogKind.STARTD or (buffer.is_mixed and buffer not in starters)
+    )
+
+
+def _suffix(buffer: LogBuffer) -> str:
+    return re.sub(r"(?:\.old|\.\d{8}T\d{6})?(?:@\d+)?$", "", buffer.log.name, count=1).partition(".")[2]
+
+
+def _word(text: str, ending: str = "") -> re.Pattern[str]:
+    return re.compile(rf"(?<![\w.]){re.escape(text)}{ending}(?!\w|\.\d)")
+
+
+def _job_sieve(job: str, pid: int | None) -> Sieve:
+    named = _word(job)
+    cluster, _, process = job.partition(".")
+
+    def accepts(line: LogLine) -> bool:
+        if line.job is not None:
+            return line.job == job
+        return bool(named.search(line.message)) or (pid is not None and line.pid == pid)
+
+    # An event pads the id with zeros; in XML and JSON it has the cluster apart.
+    needles = (job, f"{cluster}.{process:0>3}.", f">{cluster}<", f'"cluster": {cluster}', *([str(pid)] if pid else []))
+    return Sieve(accepts, tuple(needle.encode() for needle in needles))
+
+
+def _mention(host: str) -> Sieve:
+    return Sieve(lambda line: host.lower() in line.message.lower(), (host.lower().encode(),))

@@ -1,0 +1,1 @@
+"""Records what the engine hears, and plays it back."""

@@ -1,0 +1,1 @@
+"""Gathers one job's story from live machines, log files or a recording."""

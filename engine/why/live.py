@@ -1,0 +1,195 @@
+"""Asks the submit host about a job, and then the machines that it ran on."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+from ...diagnosis.logs.run import Witness
+from ...diagnosis.story.records import JobRecords
+from ...model.finding import BlindSpot
+from ...model.log import LogKind
+from ...model.machine import LinkState, Machine
+from ...model.problem import Problem
+from ...model.state import Mode, State
+from ...model.story import Quote, Setting
+from ...model.text import counted
+from ...sources.parsing.parser import LogParser
+from ...sources.source import Message
+from ...sources.tail.zone import Zone
+from ..engine import Engine
+
+MOST_HOSTS = 10  # the latest
+MOST_QUOTES = 4
+CALL_SECONDS = 120.0  # a log on a dead mount never answers
+_INTRODUCTION_SECONDS = 20.0
+_CLOCK_SLACK = 120.0
+_JOB_POLICIES = {"periodic_vacate": "periodicvacate"}
+_MALFORMED = (KeyError, TypeError, ValueError, AttributeError, IndexError, OverflowError)
+
+
+class Inquiry:
+    def __init__(
+        self, engine: Engine, case: JobRecords, submit_host: str | None, report: Callable[[str], None]
+    ) -> None:
+        self._engine = engine
+        self._case = case
+        self._submit_host = submit_host
+        self._report = report
+        self._reached: dict[str, str] = {}  # execute hosts whose probes answered, and their keys
+        self._read_submit_logs = False
+
+    async def run(self) -> None:
+        self._report("Connecting")
+        base = await self._base()
+        self._report(f"Asking {base.name}")
+        await self._ask_submit_side(base)
+        hosts = await self._execute_hosts(base)
+        self._report(f"Reading {hosts[0] if len(hosts) == 1 else counted(len(hosts), 'execute node')}")
+        await asyncio.gather(*(self._ask_execute_side(base, host) for host in hosts))
+        quotes = await asyncio.gather(*(self._quote(base, each) for each in self._case.settings()[:MOST_QUOTES]))
+        self._case.quotes += filter(None, quotes)
+        self._case.now = max(self._case.now, self._engine.clock() + base.skew)
+
+    async def _base(self) -> Machine:
+        """The job's submit host if it is open, or else any machine that can ask the pool."""
+        engine = self._engine
+        if engine.mode is Mode.LIVE:
+            await engine.until(lambda state: self._submit_machine(state) or _all(state, _has_tried))
+            await engine.until(
+                lambda state: self._submit_machine(state) or _all(state, _is_known), _INTRODUCTION_SECONDS
+            )
+        machines = list(engine.state.machines.values())
+        if not machines:
+            raise engine.problem or Problem("There is no machine to ask")
+        if engine.batch and engine.mode is Mode.LIVE:
+            self._case.blind_spots += [
+                BlindSpot(each.name, "the whole machine", each.link.why, each.link.cure, blocking=True)
+                for each in machines
+                if each.link.state is LinkState.DOWN
+            ]
+        return self._submit_machine(engine.state) or max(machines, key=lambda each: bool(each.installations))
+
+    def _submit_machine(self, state: State) -> Machine | None:
+        named = (self._submit_host or "").rpartition("@")[2]
+        machines = [state.machine(named)] if named else state.machines.values()
+        return next((each for each in machines if each and each.daemon("SCHEDD")), None)
+
+    async def _ask_submit_side(self, base: Machine) -> None:
+        case = self._case
+        elsewhere = self._submit_host if self._submit_machine(self._engine.state) is None else None
+        try:
+            answer = await self._call(base.key, "submit_side", {"job": case.job, "schedd": elsewhere})
+            case.ad, case.analysis = dict(answer["ad"]), str(answer["analysis"])
+            self._read_submit_logs = bool(answer["logs"])
+            await self._take(answer, base.name, 0.0)
+        except Problem as problem:
+            if base.link.state is not LinkState.DOWN or not self._engine.batch:
+                case.blind_spots.append(BlindSpot(base.name, "the submit side", problem.why, problem.cure))
+        except _MALFORMED:
+            case.blind_spots.append(BlindSpot(base.name, "the submit side", "its probe's answer makes no sense"))
+
+    async def _execute_hosts(self, base: Machine) -> list[str]:
+        state, case = self._engine.state, self._case
+        attempts = case.attempts()
+        named = [case.last_host, *(each.host for each in reversed(attempts))]
+        if not self._read_submit_logs:
+            named += [each.name for each in state.machines.values() if each.is_execute]
+        hosts = list(dict.fromkeys(host for host in named if host))
+        if len(hosts) > MOST_HOSTS:
+            what = f"the logs of {counted(len(hosts) - MOST_HOSTS, 'more execute node')}"
+            case.blind_spots.append(BlindSpot(None, what, f"only the last {MOST_HOSTS} are read"))
+        hosts = hosts[:MOST_HOSTS]
+        # The job's owner can write any name into its event log or its ad, and we must not log in there for that.
+        vouched = {
+            run.host for each in attempts for run in each.runs if run.witness in (Witness.SHADOW, Witness.SCHEDD)
+        }
+        doubtful = [host for host in hosts if host not in vouched and not state.machine(host)]
+        why = "the collector does not list it"
+        try:
+            listed: list[str] = await self._call(base.key, "listed", {"machines": doubtful}) if doubtful else []
+            doubtful = [host for host in doubtful if host not in listed]
+        except (Problem, TypeError) as problem:
+            why = f"the collector could not say that it is in the pool ({problem})"
+        case.blind_spots += [BlindSpot(host, "its logs", why, "Name it with --host.") for host in doubtful]
+        return [host for host in hosts if host not in doubtful]
+
+    async def _ask_execute_side(self, base: Machine, host: str) -> None:
+        engine, args = self._engine, {"job": self._case.job}
+        try:
+            try:
+                key = engine.open_host(host)
+                answer = await self._call(key, "execute_side", args, connect=True)
+                self._reached[host] = key
+                await engine.until(lambda state: (each := state.machine(key)) and each.time, 3)
+                node = engine.state.machine(key)
+                await self._take(answer, host, round(base.skew - (node.skew if node else base.skew)))
+            except Problem as closed:
+                await self._fetch(base, host, closed)
+        except _MALFORMED:
+            self._case.blind_spots.append(BlindSpot(host, "its logs", "the probe's answer makes no sense"))
+
+    async def _fetch(self, base: Machine, host: str, closed: Problem) -> None:
+        try:
+            answer = await self._call(base.key, "fetched_side", {"job": self._case.job, "machine": host})
+            await self._take(answer, host, 0.0, zone_is_guess=True)
+        except Problem as problem:
+            why, cure = f"{closed.why.rstrip('.')}; {problem.why}", f"{closed.cure} {problem.cure}".strip()
+            self._case.blind_spots.append(BlindSpot(host, "its logs", why, cure))
+
+    async def _take(self, answer: Message, host: str, shift: float, zone_is_guess: bool = False) -> None:
+        """`shift` brings the times to the submit host's clock."""
+        case, zone = self._case, Zone(answer["zone"])
+        case.blind_spots += [BlindSpot(host, str(what), str(why), str(cure)) for what, why, cure in answer["blind"]]
+        # Ids start again with an emptied spool, and event logs are appended to.
+        submitted = case.ad.get("qdate")
+        since = submitted if isinstance(submitted, int) else 0
+        for log in answer["logs"]:
+            kind = LogKind(log["kind"])
+            slack = 86400 if zone_is_guess else 2 if kind is LogKind.EVENTS else _CLOCK_SLACK
+            options: Message = {"kind": kind, "zone": zone, "time_format": log["time_format"] or None}
+            for line, offset, text in log["pieces"]:
+                parser = LogParser(str(log["name"]), host, line=line and int(line), offset=int(offset), **options)
+                records = [*parser.feed(text.encode("latin-1")), *parser.finish()]
+                moved = (each._replace(time=each.time + shift, zoned=not zone_is_guess) for each in records)
+                case.feed([each for each in moved if each.time >= since - slack])
+                await asyncio.sleep(0)
+
+    async def _quote(self, base: Machine, setting: Setting) -> Quote | None:
+        if expression := self._case.ad.get(_JOB_POLICIES.get(setting.name, "")):
+            return Quote(setting, str(expression).removeprefix("/Expr(").removesuffix(")/"), "the job's ad")
+        key = self._reached.get(setting.host or "")
+        args: Message = {"name": setting.name, "daemon": setting.daemon}
+        if key is None and not (setting.daemon != "STARTD" and base.daemon(setting.daemon)):
+            args |= {"ask": True, "machine": setting.host}
+        try:
+            found = await self._call(key or base.key, "setting", args)
+            if not found:
+                return None
+            expression, written, where = (str(found[name]) for name in ("expression", "written", "where"))
+            where = "HTCondor's default" if where == "<Default>" else where
+            return Quote(setting, expression, where, "" if written == expression else written)
+        except Problem as problem:
+            self._case.blind_spots.append(BlindSpot(setting.host, setting.name, problem.why, problem.cure))
+        except _MALFORMED:
+            self._case.blind_spots.append(BlindSpot(setting.host, setting.name, "the probe's answer makes no sense"))
+        return None
+
+    async def _call(self, key: str, name: str, args: Message, connect: bool = False) -> Any:
+        if connect and self._engine.mode is Mode.LIVE:  # without a deadline: the user may be typing a password
+            await self._engine.until(lambda state: (each := state.machine(key)) and _has_tried(each))
+        try:
+            return await asyncio.wait_for(self._engine.call(key, f"why.{name}", args), CALL_SECONDS)
+        except asyncio.TimeoutError:
+            raise Problem(f"{key} did not answer in {CALL_SECONDS:.0f} s", "A file system may be hung there.") from None
+
+
+def _all(state: State, condition: Callable[[Machine], bool]) -> bool:
+    return bool(state.machines) and all(map(condition, state.machines.values()))
+
+
+def _has_tried(machine: Machine) -> bool:
+    return machine.link.state is not LinkState.CONNECTING
+
+
+def _is_known(machine: Machine) -> bool:
+    return machine.link.state is LinkState.DOWN or machine.complete or bool(machine.daemons)

@@ -1,0 +1,137 @@
+"""One master's HTCondor: its configuration, its tools, and whose rights they get."""
+
+import os
+import re
+import shutil
+from typing import Callable, Dict, List, Optional, Sequence
+
+from ..base.owner import Account, account_named, current_account, open_as
+from ..base.refusal import Refusal
+from . import tools
+
+CONFIG_DEADLINE = 10
+_SETTING = re.compile(r"^([A-Za-z_][\w.]*) ?= ?(.*?)\r?$", re.MULTILINE)
+_ADDRESS = re.compile(r"<[\w.:\[\]?&=+%#~-]+>$")
+# A master hands these down to its children; they are not configuration.
+_INHERITED = ("_CONDOR_ANCESTOR_", "_CONDOR_JOB_", "_CONDOR_MACHINE_AD", "_CONDOR_CHIRP", "_CONDOR_WRAPPER")
+
+
+def is_site_account(uid: Optional[int]) -> bool:
+    """Root or condor. Where there are no uids, there is no switching either."""
+    condor = account_named("condor")
+    return uid is None or uid == 0 or (condor is not None and uid == condor.uid)
+
+
+class Installation:
+    def __init__(
+        self,
+        master: Optional[int],
+        owner: Account,
+        trusted: bool,
+        environment: Dict[str, str],
+        executable: Optional[str] = None,
+    ) -> None:
+        self.master = master  # None: installed, and no master is seen
+        self.owner = owner
+        self.trusted = trusted  # the site's own, or ours
+        self.settings: Dict[str, str] = {}  # all of them, expanded, by upper-case name
+        self.version: Optional[str] = None
+        self.problem: Optional[Refusal] = None  # why the settings could not be read
+        self.slot_suffix = ""  # tells its slots from the main installation's
+        self._folders = _folders_beside(executable)
+        own = {
+            name: value
+            for name, value in environment.items()
+            if name.upper().startswith(("CONDOR_CONFIG", "_CONDOR_")) and not name.startswith(_INHERITED)
+        }
+        # Another user's tools get nothing of our environment, and keep their own libraries.
+        base = dict(os.environ) if trusted else {"PATH": os.defpath, **_picked(environment, "PATH", "LD_LIBRARY_PATH")}
+        if environment:
+            base.pop("CONDOR_CONFIG", None)
+        self._environment = {**base, **own}
+
+    @property
+    def reader(self) -> Optional[Account]:
+        """As whom its files are read, for `owner.open_as`: its configuration may name any file."""
+        return None if self.trusted else self.owner
+
+    def find(self, tool: str) -> Optional[str]:
+        folders = [self.settings.get("BIN", ""), self.settings.get("SBIN", ""), *self._folders]
+        folders += [self._environment.get("PATH", ""), os.defpath, "/usr/sbin"]
+        usable = [folder for folder in os.pathsep.join(folders).split(os.pathsep) if os.path.isabs(folder)]
+        return shutil.which(tool, path=os.pathsep.join(usable))
+
+    def run(
+        self,
+        argv: Sequence[str],
+        deadline: float,
+        on_output: Optional[Callable[[bytes], None]] = None,
+        account: Optional[Account] = None,
+        env: Optional[Dict[str, str]] = None,
+    ) -> tools.Result:
+        """Runs one of its tools. `account` lowers a trusted installation's tool to that user."""
+        if not self.trusted and current_account().uid != 0:
+            why = f"it belongs to {self.owner.name}, whose configuration could run commands as you"
+            raise Refusal(why, f"Run as root or as {self.owner.name}.")
+        program = self.find(argv[0])
+        if program is None:
+            raise Refusal(f"{argv[0]} was not found", "Add HTCondor's bin folder to PATH.")
+        environment = {**self._environment, **(env or {})}
+        return tools.run([program, *argv[1:]], deadline, environment, self.reader or account, on_output)
+
+    def load(self) -> None:
+        """Reads the configuration. After a failure the last good settings stay."""
+        try:
+            result = self.run(["condor_config_val", "-dump", "-expand"], CONFIG_DEADLINE)
+            settings = {name.upper(): value for name, value in _SETTING.findall(result.out)}
+            if not result.ok or "LOG" not in settings:
+                raise Refusal(
+                    f"condor_config_val failed: {result.why}", "Mend the configuration, or set CONDOR_CONFIG."
+                )
+        except Refusal as refusal:
+            self.problem = refusal
+            return
+        self.problem = None
+        if settings != self.settings:
+            self.settings = settings
+        self.version = settings.get("CONDOR_VERSION") or self.version or self._ask_version()
+
+    def _ask_version(self) -> Optional[str]:
+        found = re.search(r"CondorVersion: (\S+)", self.run(["condor_config_val", "-version"], CONFIG_DEADLINE).out)
+        return found.group(1) if found else None
+
+    def names(self, setting: str) -> List[str]:
+        return self.settings.get(setting, "").replace(",", " ").upper().split()
+
+    def execute_folders(self) -> List[str]:
+        names = [name for name in self.settings if re.match(r"(SLOT(_TYPE_)?\d+_)?EXECUTE$", name)]
+        return sorted({self.settings[name].rstrip("/") for name in names if self.settings[name]})
+
+    def read_end(self, path: str, size: int) -> bytes:
+        """The last bytes of a file that its configuration names."""
+        with os.fdopen(open_as(self.reader, path), "rb") as file:
+            file.seek(max(0, os.fstat(file.fileno()).st_size - size))
+            return file.read(size)
+
+    def address(self, daemon: str) -> Optional[str]:
+        """From the daemon's address file, which needs no collector."""
+        try:
+            lines = self.read_end(self.settings[daemon + "_ADDRESS_FILE"], 8192).decode(errors="replace").split()
+        except (KeyError, OSError, Refusal):
+            return None
+        return lines[0] if lines and is_address(lines[0]) else None
+
+
+def is_address(text: str) -> bool:
+    return bool(_ADDRESS.match(text))
+
+
+def _picked(environment: Dict[str, str], *names: str) -> Dict[str, str]:
+    return {name: environment[name] for name in names if name in environment}
+
+
+def _folders_beside(executable: Optional[str]) -> List[str]:
+    if not executable:
+        return []
+    folder = os.path.dirname(executable)
+    return [os.path.join(os.path.dirname(folder), "bin"), folder]

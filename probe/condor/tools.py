@@ -1,0 +1,117 @@
+"""Runs HTCondor's tools as subprocesses that can be killed, since a sick daemon makes them hang."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import threading
+import time
+from typing import IO, Any, Callable, Dict, List, NamedTuple, Optional, Sequence, Set
+
+from ..base.owner import Account, becoming, must_switch
+from ..base.refusal import Refusal
+
+MAX_OUTPUT = 64 << 20
+MAX_ERRORS = 16 << 10
+
+_running: Set["subprocess.Popen[bytes]"] = set()
+_starting = threading.Lock()
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+    timed_out: bool
+    seconds: float
+
+    @property
+    def ok(self) -> bool:
+        return self.code == 0 and not self.timed_out
+
+    @property
+    def why(self) -> str:
+        if self.timed_out:
+            return f"no answer in {self.seconds:.0f} s"
+        return " ".join((self.err or self.out).split())[:400] or f"exit status {self.code}"
+
+
+def run(
+    argv: Sequence[str],
+    deadline: float,
+    env: Optional[Dict[str, str]] = None,
+    account: Optional[Account] = None,
+    on_output: Optional[Callable[[bytes], None]] = None,
+) -> Result:
+    """With `on_output`, the output goes there as it comes, in pieces of any size, and is not kept."""
+    began = time.monotonic()
+    process = _start(argv, env, account)
+    assert process.stdout and process.stderr
+    timer = threading.Timer(deadline, _kill, [process])
+    errors: List[bytes] = []
+    drain = threading.Thread(target=_drain, args=(process.stderr, errors), daemon=True)
+    timer.daemon = True
+    timer.start()
+    drain.start()
+    output = bytearray()
+    try:
+        for chunk in iter(lambda out=process.stdout: os.read(out.fileno(), 1 << 18), b""):
+            (on_output or output.extend)(chunk)
+            if len(output) > MAX_OUTPUT:
+                raise Refusal(f"{argv[0]} printed more than {MAX_OUTPUT >> 20} MB")
+        process.wait()
+    finally:
+        timer.cancel()
+        _kill(process)
+        process.wait()
+        process.stdout.close()
+        _running.discard(process)
+    drain.join(1)
+    seconds = time.monotonic() - began
+    out, err = output.decode(errors="replace"), b"".join(errors).decode(errors="replace")
+    return Result(process.returncode, out, err, process.returncode != 0 and seconds >= deadline, seconds)
+
+
+def kill_all() -> None:
+    """For the probe's last moment: no tool starts after it."""
+    _starting.acquire(timeout=2)
+    for process in list(_running):
+        _kill(process)
+    for process in list(_running):
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(0.5)
+
+
+def _start(argv: Sequence[str], env: Optional[Dict[str, str]], account: Optional[Account]) -> "subprocess.Popen[bytes]":
+    become: Any = becoming(account) if account and must_switch(account) else None
+    with _starting:
+        try:
+            process = subprocess.Popen(
+                argv,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env=env,
+                preexec_fn=become,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise Refusal(f"{argv[0]} could not be run: {error.strerror}") from error
+        _running.add(process)
+    return process
+
+
+def _drain(stream: IO[bytes], kept: List[bytes]) -> None:
+    with stream:
+        kept.append(stream.read(MAX_ERRORS))
+        while stream.read(MAX_ERRORS):
+            pass
+
+
+def _kill(process: "subprocess.Popen[bytes]") -> None:
+    if process.returncode is None:
+        with contextlib.suppress(OSError):
+            if hasattr(os, "killpg"):
+                os.killpg(process.pid, signal.SIGKILL)
+            else:
+                process.kill()

@@ -1,0 +1,1 @@
+"""Reads what a submit host keeps about its jobs: history, event logs and dagman.out."""

@@ -1,0 +1,144 @@
+"""Reads the ends of jobs' event logs and of dagman.out. A job's owner names them, so they are read as that owner."""
+
+import itertools
+import os
+import re
+from functools import partial
+from typing import Any, Dict, Iterator, List, Optional, Set, Tuple
+
+from ..base.owner import Account, account_named, open_regular, run_as
+from ..base.refusal import Refusal, explain
+from ..condor.installations import Installation
+
+MOST_LOGS = 100
+MOST_BYTES = 256 << 10  # of one log at a time
+MOST_IN_ALL = 8 << 20
+DEADLINE = 5  # for all logs of one owner
+_AWAITED = re.compile(r"Condor ID (\d{1,10}), status STATUS_SUBMITTED")
+_numbers = itertools.count()
+
+Json = Dict[str, Any]
+
+
+class OwnLog:
+    """One file, for the sake of some clusters. When more clusters come, another OwnLog reads it again for them."""
+
+    def __init__(self, owner: str, path: str, clusters: Set[int]) -> None:
+        self.number = next(_numbers)
+        self.owner = owner
+        self.path = path
+        self.clusters = clusters
+        self.place: Optional[List[int]] = None  # inode and offset
+        self.wanted = True
+        self.problem: Optional[Refusal] = None
+
+
+class OwnLogs:
+    def __init__(self, installation: Installation) -> None:
+        self._installation = installation
+        self._logs: List[OwnLog] = []
+        self._left_out = 0
+        self._awaited: Set[int] = set()
+
+    def follow(self, ads: List[Json]) -> None:
+        """From now on, the logs of these jobs. Those of other jobs are read once more, for how they went on."""
+        named: Dict[Tuple[str, str], Set[int]] = {}
+        for ad in ads:
+            for path in _logs_of(ad):
+                named.setdefault((str(ad.get("Owner")), path), set()).add(ad["ClusterId"])
+        self._logs = [log for log in self._logs if log.wanted]
+        for log in self._logs:
+            clusters = named.get((log.owner, log.path), set())
+            log.wanted = bool(clusters & log.clusters)
+            clusters -= log.clusters
+        new = [OwnLog(owner, path, clusters) for (owner, path), clusters in named.items() if clusters]
+        room = MOST_LOGS - len(self._logs)
+        self._logs += new[:room]
+        self._left_out = len(new[room:])
+
+    def read(self) -> Iterator[Json]:
+        """What has been added to each."""
+        allowance = min(MOST_BYTES, MOST_IN_ALL // max(1, len(self._logs)))
+        for owner in sorted({log.owner for log in self._logs}):
+            logs = [log for log in self._logs if log.owner == owner]
+            try:
+                pieces: List[Json] = run_as(self._account(owner), partial(_read_all, logs, allowance), DEADLINE)
+            except (OSError, Refusal) as error:
+                pieces = [{"why": explain(error).why, "cure": explain(error).cure}] * len(logs)
+            for index, log in enumerate(logs):
+                piece = pieces[index]
+                log.problem = Refusal(piece["why"], piece["cure"]) if "why" in piece else None
+                log.place = piece.get("place", log.place)
+                if piece.get("text"):
+                    yield self._describe(log, piece)
+
+    def take_awaited(self) -> Set[int]:
+        """The clusters that DAGMans have lately said they wait for."""
+        awaited, self._awaited = self._awaited, set()
+        return awaited
+
+    def problems(self) -> List[Tuple[str, Optional[Refusal]]]:
+        failed = [log.problem for log in self._logs if log.problem]
+        found: List[Tuple[str, Optional[Refusal]]] = []
+        if failed:
+            more = f" (and {len(failed) - 1} more)" if len(failed) > 1 else ""
+            found.append(("some jobs' own logs", Refusal(failed[0].why + more, failed[0].cure)))
+        if self._left_out:
+            found.append(("some jobs' own logs", Refusal(f"only {MOST_LOGS} are read; {self._left_out} were left out")))
+        return found
+
+    def _account(self, owner: str) -> Account:
+        """A personal schedd can call anyone a job's owner, so there it is the master's owner."""
+        account = self._installation.reader or account_named(owner)
+        if account is None or account.uid == 0:
+            raise Refusal(f"the owner {owner} has no ordinary account here to read them as")
+        return account
+
+    def _describe(self, log: OwnLog, piece: Json) -> Json:
+        is_dag = log.path.endswith(".dagman.out")
+        if is_dag:
+            self._awaited.update(map(int, _AWAITED.findall(piece["text"].rpartition("Pending DAG nodes:")[2])))
+        return {
+            "log": log.number,
+            "path": log.path,
+            "clusters": None if is_dag else sorted(log.clusters),
+            **{name: piece[name] for name in ("text", "offset", "modified")},
+        }
+
+
+def _logs_of(ad: Json) -> List[str]:
+    name, folder = ad.get("UserLog"), ad.get("Iwd")
+    if not (isinstance(name, str) and isinstance(folder, str) and name) or name == os.devnull:
+        return []
+    path = os.path.join(folder, name)
+    if ad.get("JobUniverse") == 7 and ad.get("JobStatus") == 2:
+        return [path[: -len("log")] + "out"] if path.endswith(".dagman.log") else []
+    return [path]
+
+
+def _read_all(logs: List[OwnLog], allowance: int) -> List[Json]:
+    return [_read(log, allowance) for log in logs]
+
+
+def _read(log: OwnLog, allowance: int) -> Json:
+    """Whole lines; of too many, the last."""
+    try:
+        with os.fdopen(open_regular(log.path), "rb") as file:
+            status = os.fstat(file.fileno())
+            inode, offset = log.place or (None, 0)
+            offset = offset if inode == status.st_ino and offset <= status.st_size else 0
+            start = max(offset, status.st_size - allowance)
+            file.seek(start)
+            data = file.read(min(allowance, status.st_size - start))
+    except FileNotFoundError:  # its owner may delete it
+        return {}
+    except (OSError, Refusal, ValueError) as error:
+        refusal = explain(error) if not isinstance(error, ValueError) else Refusal("a log has an impossible name")
+        return {"why": refusal.why, "cure": refusal.cure}
+    first, last = data.find(b"\n") + 1 if start > offset else 0, data.rfind(b"\n") + 1
+    return {
+        "place": [status.st_ino, start + last],
+        "offset": start + first,
+        "modified": status.st_mtime,
+        "text": data[first:last].decode("latin-1"),
+    }

@@ -1,0 +1,148 @@
+"""On a submit host: the job history, and the event logs and dagman.out of the jobs that look troubled.
+
+The global event log is off by default, so these are all there is beside the ShadowLog and the SchedLog.
+"""
+
+import json
+import threading
+import time
+from typing import Any, Dict, List, Optional, Set
+
+from ..base.refusal import Refusal, explain
+from ..condor.installations import Installation
+from ..context import Context, Json, Request
+from ..logs import history as logs_history
+from .event_logs import OwnLogs
+from .history import RECENT, History, job_id
+
+HISTORY_POLL = 10
+QUEUE_POLL = 60
+DEADLINE = 8
+MOST_JOBS = 500
+ASKED = "ClusterId,ProcId,Owner,JobStatus,JobUniverse,EnteredCurrentStatus,HoldReason,HoldReasonCode,UserLog,Iwd"
+# Lately held, but not by hand or for spooling; started for the third time; or a DAGMan at work.
+TROUBLED = (
+    "(JobUniverse == 7 && JobStatus == 2) || (EnteredCurrentStatus > time() - {} && ((JobStatus == 5 && "
+    "HoldReasonCode =!= 1 && HoldReasonCode =!= 15 && HoldReasonCode =!= 16) || "
+    "(JobStatus <= 2 && NumShadowStarts >= 3)))".format(RECENT)
+)
+
+
+class ScheddFiles:
+    """What is known of one installation's jobs."""
+
+    def __init__(self, installation: Installation) -> None:
+        self.installation = installation
+        self.history = History(installation)
+        self.logs = OwnLogs(installation)
+        self.problems: Dict[str, Optional[Refusal]] = {}
+        self._held: Dict[str, Json] = {}
+
+    def troubled(self) -> List[Json]:
+        argv = ["-constraint", TROUBLED, "-limit", str(MOST_JOBS), "-attributes", ASKED, "-json"]
+        ads: List[Json] = json.loads(self._ask(argv).strip() or "[]")
+        too_many = Refusal(f"more than {MOST_JOBS} jobs look troubled, and only so many were looked into")
+        self.problems["some jobs' own logs"] = too_many if len(ads) >= MOST_JOBS else None
+        return ads
+
+    def holds(self, ads: List[Json]) -> List[Json]:
+        """The ads of new holds, and a plain one for each job that has been released or removed since."""
+        now, before = time.time(), self._held
+        self._held = {job_id(ad): ad for ad in ads if ad.get("JobStatus") == 5}
+        news = [ad for job, ad in self._held.items() if before.get(job) != ad]
+        for job, ad in before.items():
+            aged = ad.get("EnteredCurrentStatus", 0) <= now - RECENT
+            if job not in self._held and not aged and len(ads) < MOST_JOBS:
+                news.append(dict(ad, JobStatus=1, EnteredCurrentStatus=int(now)))
+        return news
+
+    def gone(self, clusters: Set[int]) -> List[int]:
+        """Which of the clusters have no job in the queue."""
+        if not clusters:
+            return []
+        asked = sorted(clusters)[:MOST_JOBS]
+        present = self._ask(["-constraint", "member(ClusterId, {%s})" % ",".join(map(str, asked)), "-af", "ClusterId"])
+        return sorted(set(asked) - {int(word) for word in present.split() if word.isdigit()})
+
+    def _ask(self, arguments: List[str]) -> str:
+        result = self.installation.run(["condor_q", "-allusers", *arguments], DEADLINE)
+        if not result.ok:
+            raise Refusal(f"the schedd did not say which jobs to look into: {result.why}")
+        return result.out
+
+
+class Watch:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._schedds: Dict[str, ScheddFiles] = {}
+        self._lock = threading.Lock()
+
+    def schedds(self) -> List[ScheddFiles]:
+        """By SPOOL, which unlike its master's pid outlives a restart."""
+        with self._lock:
+            known, self._schedds = self._schedds, {}
+            for installation in self._context.installations():
+                if "SCHEDD" in installation.names("DAEMON_LIST"):
+                    spool = installation.settings.get("SPOOL", "")
+                    same = spool in known and known[spool].installation.owner == installation.owner
+                    schedd = self._schedds.setdefault(spool, known[spool] if same else ScheddFiles(installation))
+                    schedd.installation = schedd.history.installation = installation
+            return list(self._schedds.values())
+
+    def read_histories(self) -> None:
+        for schedd in self.schedds():
+            try:
+                with self._lock:
+                    ads = schedd.history.read()
+                schedd.problems["the job history"] = None
+            except (OSError, Refusal) as error:
+                schedd.problems["the job history"] = explain(error)
+            else:
+                self._tell({"source": "history", "ads": ads} if ads else None)
+
+    def look_into_queues(self) -> None:
+        self.read_histories()
+        schedds = self.schedds()
+        for schedd in schedds:
+            try:
+                self._look_into(schedd)
+                schedd.problems["jobs' own logs"] = None
+            except (OSError, ValueError, Refusal) as error:
+                schedd.problems["jobs' own logs"] = explain(error)
+        problems = [
+            [what, problem.why, problem.cure]
+            for schedd in schedds
+            for what, problem in [*list(schedd.problems.items()), *schedd.logs.problems()]
+            if problem
+        ]
+        self._context.publish_if_changed("job_logs_state", {"problems": problems})
+
+    def _look_into(self, schedd: ScheddFiles) -> None:
+        ads = schedd.troubled()
+        schedd.logs.follow(ads)
+        self._send_logs(schedd)
+        holds = schedd.holds(ads)
+        self._tell({"source": "schedd", "ads": holds} if holds else None)
+        gone = schedd.gone(schedd.logs.take_awaited())
+        if gone:
+            # A job may have ended just now: then the history has the time, and DAGMan may have moved on.
+            self.read_histories()
+            self._send_logs(schedd)
+            self._tell({"source": "schedd", "gone": gone})
+
+    def _send_logs(self, schedd: ScheddFiles) -> None:
+        for piece in schedd.logs.read():
+            self._tell({"piece": piece, "zone": logs_history.zone(time.time())})
+
+    def _tell(self, data: Optional[Json]) -> None:
+        if data:
+            self._context.publish("job_logs", data)
+
+
+def watch(context: Context, request: Request) -> None:
+    watcher = Watch(context)
+    context.every("job_logs_state", max(10, request.args.get("interval", QUEUE_POLL)), watcher.look_into_queues)
+    context.every("job_logs", HISTORY_POLL, watcher.read_histories)
+
+
+CALLS: Dict[str, Any] = {"watch": watch}

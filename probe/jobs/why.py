@@ -1,0 +1,233 @@
+"""What one job's story needs from a machine: its ad, its lines of the logs, and policy expressions."""
+
+import json
+import os
+import re
+import time
+from typing import Any, Dict, Iterable, List, Optional
+
+from ..base.owner import account_named, current_account
+from ..base.refusal import explain
+from ..condor.installations import Installation
+from ..context import Context, Json, Refusal, Request
+from ..logs import history as logs_history
+from ..logs.fetch import Fetched
+from ..logs.files import Log, close_all
+from ..logs.finder import Finder
+from .excerpts import Events, Mentions, Picker, SlotStretches, StarterStretches, excerpt
+
+DEADLINE = 20
+_IDLE = 1
+_MOST_TEXT = 8 << 20  # of one answer
+_MOST_SLOTS = 16
+_ATTRIBUTES = (
+    "ClusterId,ProcId,Owner,OsUser,JobStatus,EnteredCurrentStatus,QDate,Iwd,UserLog,DAGManNodesLog,NumJobStarts,"
+    "RemoteHost,LastRemoteHost,HoldReason,HoldReasonCode,HoldReasonSubCode,RemoveReason,LastRejMatchReason,"
+    "PeriodicVacate,PeriodicHold,OnExitHold,OnExitRemove,ExitCode,ExitSignal,ExitBySignal,JobUniverse"
+)
+_JOB = re.compile(r"\d{1,10}\.\d{1,10}")
+_NAME = re.compile(r"\w[\w.@-]{0,254}")
+
+
+def _checked(pattern: Any, value: Any) -> str:
+    if not pattern.fullmatch(str(value)):
+        raise Refusal(f"{value!r} is not a name that HTCondor would use")
+    return str(value)
+
+
+class _Answer:
+    def __init__(self) -> None:
+        self.logs: List[Json] = []
+        self.blind: List[List[str]] = []
+        self._room = _MOST_TEXT
+
+    def miss(self, what: str, error: Exception) -> None:
+        refusal = explain(error)
+        self.blind.append([what, refusal.why, refusal.cure])
+
+    def add(self, name: str, kind: str, time_format: str, found: Json) -> None:
+        pieces = found["pieces"]
+        size = sum(len(piece[2]) for piece in pieces)
+        while pieces and size > self._room:
+            size -= len(pieces.pop(0)[2])
+            found["cut"] = True
+        self._room -= size
+        if found["cut"]:
+            self.blind.append([name, "it is too long, and only its end was read", "Copy it, and use --logs."])
+        if pieces:
+            self.logs.append({"name": name, "kind": kind, "time_format": time_format, "pieces": pieces})
+
+    def read(self, log: Log, picker: Picker, must_exist: bool = False) -> None:
+        try:
+            files = log.open_all()
+            try:
+                if must_exist and not files:
+                    raise Refusal(f"{log.path} is not there")
+                for file in files:
+                    name = log.name + (".old" if file.rotated else "")
+                    self.add(name, log.kind, log.time_format, excerpt(file.read_at, file.size, picker))
+            finally:
+                close_all(files)
+        except (OSError, Refusal) as error:
+            self.miss(log.name, error)
+
+    def json(self, logs: Iterable[Log] = (), **more: Any) -> Json:
+        master = next((log for log in logs if log.kind == "MASTER"), None)
+        try:
+            zone = logs_history.other_zone(master) if master else None
+        except (OSError, Refusal):
+            zone = None
+        return dict(more, logs=self.logs, blind=self.blind, zone=zone or logs_history.zone(time.time()))
+
+
+def submit_side(context: Context, request: Request) -> Json:
+    """The ad of `job`, from this machine's schedd or from `schedd`, and what the logs here say of it."""
+    job, schedd = _checked(_JOB, request.args["job"]), request.args.get("schedd")
+    installation = _with_schedd(context)
+    answer = _Answer()
+    if not schedd and "SCHEDD" not in installation.names("DAEMON_LIST"):
+        schedd = _only_schedd(installation)
+    target = ["-name", _checked(_NAME, schedd)] if schedd else []
+    if schedd:
+        cure = "Add --host {}.".format(schedd.rpartition("@")[2])
+        answer.blind.append(["the job's event log and the ShadowLog", f"they are on {schedd}", cure])
+    ad = _find_ad(installation, job, target, answer)
+    analysis = ""
+    if ad.get("jobstatus") == _IDLE:
+        result = installation.run(["condor_q", *target, "-better-analyze", job], DEADLINE)
+        analysis = result.out[:100000]
+        if not result.ok:
+            answer.miss("the match analysis", Refusal("condor_q -better-analyze: " + result.why))
+    logs = [] if schedd else Finder().find([installation])
+    for log in [] if schedd else _event_logs(installation, ad, logs, answer):
+        answer.read(log, Events(job), must_exist=True)
+        if answer.logs:
+            break  # the others would repeat it
+    mentions = Mentions(job)
+    for kind in ("SHADOW", "SCHEDD", "NEGOTIATOR"):
+        for log in logs:
+            if log.kind == kind:
+                answer.read(log, Mentions(job, mentions.places) if kind == "NEGOTIATOR" else mentions)
+    return answer.json(logs, ad=ad, analysis=analysis)
+
+
+def _with_schedd(context: Context) -> Installation:
+    running = [each for each in context.installations() if "SCHEDD" in each.names("DAEMON_LIST")]
+    return running[0] if running else context.installation()
+
+
+def _only_schedd(installation: Installation) -> str:
+    result = installation.run(["condor_status", "-schedd", "-af", "Name"], DEADLINE)
+    names = result.out.split()
+    if not result.ok or len(names) != 1:
+        why = f"the pool has {len(names)}" if result.ok else "condor_status: " + result.why
+        raise Refusal(f"no schedd runs here, and {why}", "Name the job's submit host with --host.")
+    return names[0]
+
+
+def _find_ad(installation: Installation, job: str, target: List[str], answer: _Answer) -> Json:
+    for what, argv in (("the queue", ["condor_q"]), ("the job history", ["condor_history", "-limit", "1"])):
+        try:
+            result = installation.run([*argv, *target, "-json", "-attributes", _ATTRIBUTES, job], DEADLINE)
+            if not result.ok:
+                raise Refusal(f"{argv[0]}: {result.why}")
+            for ad in json.loads(result.out.strip() or "[]", strict=False):
+                return {name.lower(): value[:4000] if isinstance(value, str) else value for name, value in ad.items()}
+        except (Refusal, ValueError) as error:
+            answer.miss(what, error)
+    return {}
+
+
+def _event_logs(installation: Installation, ad: Json, logs: List[Log], answer: _Answer) -> List[Log]:
+    """The job's own come first. Its owner names them, so they are read with that user's rights."""
+    paths = [ad[name] for name in ("userlog", "dagmannodeslog") if isinstance(ad.get(name), str)]
+    paths = [os.path.join(str(ad.get("iwd", "")), path) for path in paths if path != os.devnull and "\0" not in path]
+    owner = installation.reader or account_named(str(ad.get("osuser") or ad.get("owner")))
+    if paths and current_account().uid == 0 and (owner is None or owner.uid == 0):
+        answer.miss("the job's event log", Refusal("its owner has no account here to read it with"))
+        paths = []
+    own = [Log(os.path.basename(path), "EVENTS", path, owner) for path in paths]
+    return own + [log for log in logs if log.kind == "EVENTS"]
+
+
+def execute_side(context: Context, request: Request) -> Json:
+    """What this machine's StartLog and StarterLogs say of `job`."""
+    job = _checked(_JOB, request.args["job"])
+    finder, answer = Finder(), _Answer()
+    logs = finder.find([context.installation(), *context.installations()[1:]])
+    answer.blind += [list(blind) for blind in finder.blind if "start" in blind[0]]
+    suffixes = {job, job.partition(".")[0], ""}
+    for log in logs:
+        if log.kind == "STARTD":
+            stretches = SlotStretches(job)
+            answer.read(log, stretches)
+            suffixes |= stretches.slots
+    for log in logs:
+        if log.kind == "STARTER" and os.path.basename(log.path).partition(".")[2] in suffixes:
+            answer.read(log, StarterStretches(job))
+    return answer.json(logs)
+
+
+def fetched_side(context: Context, request: Request) -> Json:
+    """The same for `machine`, through condor_fetchlog."""
+    job, machine = _checked(_JOB, request.args["job"]), request.args["machine"]
+    installation, copies, answer = context.installation(), Fetched(), _Answer()
+
+    def read(name: str, kind: str, suffix: str, picker: Picker) -> None:
+        args = {"machine": machine, "log": kind + suffix}
+        size = copies.fetch(installation, args)["end"]
+
+        def read_at(offset: int, count: int) -> bytes:
+            return copies.read(dict(args, after=offset, limit=count))["text"].encode("latin-1")
+
+        time_format = installation.settings.get("DEBUG_TIME_FORMAT", "").strip('"')
+        answer.add(name + suffix, kind, time_format, excerpt(read_at, size, picker))
+
+    def read_if_there(name: str, kind: str, suffix: str, picker: Picker) -> None:
+        try:
+            read(name, kind, suffix, picker)
+        except Refusal as refusal:
+            if " has no " not in refusal.why:
+                raise
+
+    stretches = SlotStretches(job)
+    read_if_there("StartLog", "STARTD", ".old", stretches)
+    read("StartLog", "STARTD", "", stretches)
+    for slot in sorted(stretches.slots)[:_MOST_SLOTS]:
+        read_if_there("StarterLog", "STARTER", "." + slot if slot else "", StarterStretches(job))
+    return answer.json()
+
+
+def listed(context: Context, request: Request) -> List[str]:
+    """Which of `machines` the collector knows."""
+    wanted = " || ".join(f'Machine == "{_checked(_NAME, name)}"' for name in request.args["machines"])
+    result = context.installation().run(["condor_status", "-constraint", wanted, "-af", "Machine"], DEADLINE)
+    if not result.ok:
+        raise Refusal("condor_status: " + result.why)
+    return sorted(set(result.out.split()))
+
+
+def setting(context: Context, request: Request) -> Optional[Json]:
+    """`name` as `daemon` has it: in this machine's files, or with `ask` from the running one (on `machine`)."""
+    args = request.args
+    name, daemon = _checked(_NAME, args["name"]), _checked(re.compile("STARTD|SCHEDD|NEGOTIATOR"), args["daemon"])
+    whose = ["-" + daemon.lower()] if args.get("ask") else ["-subsystem", daemon]
+    where = ["-name", _checked(_NAME, args["machine"])] if args.get("machine") else []
+    result = context.installation().run(["condor_config_val", *where, *whose, "-verbose", name], DEADLINE)
+    if "Not defined" in result.err + result.out[:20]:
+        return None
+    if not result.ok:
+        raise Refusal("condor_config_val: " + result.why)
+    value, *notes = re.split(r"\n # (at|raw|default|expanded|use_count): ", result.out[:20000].strip())
+    noted = dict(zip(notes[::2], notes[1::2]))  # noqa: B905
+    expression, written = (text.partition("=")[2].strip() for text in (value, noted.get("raw", value)))
+    return {"expression": expression, "written": written, "where": noted.get("at", "")} if expression else None
+
+
+CALLS: Dict[str, Any] = {
+    "submit_side": submit_side,
+    "execute_side": execute_side,
+    "fetched_side": fetched_side,
+    "listed": listed,
+    "setting": setting,
+}

@@ -1,0 +1,1 @@
+"""Finds, follows, pages through and fetches the daemons' logs."""

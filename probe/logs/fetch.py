@@ -1,0 +1,69 @@
+"""Another machine's logs by way of its master, for nodes that SSH does not reach."""
+
+import os
+import re
+import threading
+import time
+from collections import OrderedDict
+from typing import IO, Any, Dict, Tuple
+
+from ..base.refusal import Refusal
+from ..condor.installations import Installation
+from .paging import read_page
+
+DEADLINE = 30
+LARGEST = 256 << 20
+_KEPT = 16
+_HOST = re.compile(r"\w[\w.@-]{0,254}")
+_LOG = re.compile(r"[A-Z][A-Z_]{0,40}(?:\.\w[\w.-]{0,80})?")
+_CURE = "condor_fetchlog needs ADMINISTRATOR access to that machine's master."
+
+
+class Fetched:
+    """The last few copies, in files without a name."""
+
+    def __init__(self) -> None:
+        self._files: "OrderedDict[Tuple[str, str], IO[bytes]]" = OrderedDict()
+        self._lock = threading.Lock()
+        self._turn = threading.Semaphore(3)
+
+    def fetch(self, installation: Installation, args: Dict[str, Any]) -> Dict[str, Any]:
+        host, log, pool = str(args["machine"]), str(args["log"]), args.get("pool")
+        if not (_HOST.fullmatch(host) and _LOG.fullmatch(log)) or str(pool).startswith("-"):
+            raise Refusal("{!r} on {!r} is not the name of a log on a machine".format(log, host))
+        import tempfile  # slow to import, and seldom needed
+
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+
+        def keep(data: bytes) -> None:
+            if file.tell() + len(data) > LARGEST:
+                raise Refusal("{}'s {} log is larger than {} MB".format(host, log, LARGEST >> 20), "Use SSH.")
+            file.write(data)
+
+        try:
+            with self._turn:
+                argv = ["condor_fetchlog", *(["-pool", str(pool)] if pool else []), host, log]
+                result = installation.run(argv, DEADLINE, keep)
+            if not result.ok:
+                absent = "unable to access it" in result.why or "no log file by that name" in result.why
+                why = "{} has no {} log".format(host, log) if absent else "condor_fetchlog: " + result.why
+                raise Refusal(why, "" if absent or result.timed_out else _CURE)
+        except BaseException:
+            file.close()
+            raise
+        size = file.seek(0, os.SEEK_END)
+        with self._lock:
+            stale = [self._files.pop((host, log))] if (host, log) in self._files else []
+            self._files[host, log] = file
+            while len(self._files) > _KEPT:
+                stale.append(self._files.popitem(last=False)[1])
+            for each in stale:
+                each.close()
+        return {"end": size, "modified": time.time()}
+
+    def read(self, args: Dict[str, Any]) -> Dict[str, Any]:
+        with self._lock:
+            file = self._files.get((args["machine"], args["log"]))
+            if file is None:
+                raise Refusal("the copy of that log is no longer kept", "Fetch it again.")
+            return read_page(file, args)

@@ -1,0 +1,110 @@
+"""Finds the logs that HTCondor's configuration names, and the starters' logs beside them."""
+
+import os
+import re
+from typing import Dict, Iterator, List, Optional, Set, Tuple
+
+from ..base.refusal import Refusal, explain
+from ..condor.installations import Installation
+from .files import ROTATED, Log, Signature, look, names_after
+
+KINDS = ("MASTER", "STARTD", "SCHEDD", "SHADOW", "NEGOTIATOR", "COLLECTOR", "SHARED_PORT", "PROCD", "STARTER")
+_SETTING = re.compile(r"(?:(\w+)\.)?(\w+)_LOG")
+_STARTER_SUFFIX = re.compile(r"(?:\.[\w.@-]+)?")
+_NOT_A_LOG = re.compile(ROTATED + r"$|\.(?:gz|bz2|xz|zst|lock|swp|bak)$")
+_WRITTEN_UNDER = {"STARTER": "STARTD", "SHADOW": "SCHEDD"}
+
+Blind = Tuple[str, str, str]  # what, why, cure
+
+
+class Finder:
+    def __init__(self) -> None:
+        self.blind: List[Blind] = []
+        self.expected: Set[str] = set()  # paths of the logs that a running master's daemons must have
+        self._names: Dict[str, str] = {}  # by path; a log keeps its name when its master is restarted
+        self._taken: Set[str] = set()
+        self._named: Dict[int, Tuple[Dict[str, str], List[Tuple[str, str, str]]]] = {}
+        self._starters: Dict[str, Tuple[Optional[Signature], List[Log]]] = {}
+
+    def find(self, installations: List[Installation]) -> List[Log]:
+        """Some may not exist yet. Costs next to nothing while neither the settings nor the folders change."""
+        self.blind, self.expected = [], set()
+        named, self._named = self._named, {}
+        starters, self._starters = self._starters, {}
+        logs: Dict[str, Log] = {}
+        for number, each in enumerate(installations):
+            known = named.get(id(each))
+            if known is None or known[0] is not each.settings:
+                known = each.settings, list(_named_logs(each))
+            self._named[id(each)] = known
+            for daemon, kind, path in known[1]:
+                for log in self._logs_at(each, daemon, kind, path, number > 0, starters):
+                    logs.setdefault(log.path, log)
+        if len(self._names) > len(logs):
+            self._names = {path: log.name for path, log in logs.items()}
+            self._taken = set(self._names.values())
+        return list(logs.values())
+
+    def _logs_at(
+        self,
+        each: Installation,
+        daemon: str,
+        kind: str,
+        path: str,
+        second: bool,
+        starters: Dict[str, Tuple[Optional[Signature], List[Log]]],
+    ) -> List[Log]:
+        runs = _WRITTEN_UNDER.get(daemon, daemon) in ["MASTER", *each.names("DAEMON_LIST")]
+        what = "the {} log".format(daemon.lower()) + (" of master {}".format(each.master) if second else "")
+        to_syslog = each.settings.get(daemon + ".LOG_TO_SYSLOG") or each.settings.get("LOG_TO_SYSLOG", "")
+        if kind != "EVENTS" and (path.upper() == "SYSLOG" or to_syslog.lower() in ("true", "t", "1")):
+            if runs:
+                self.blind.append((what, "it goes to syslog", "Export it with journalctl, and open that with --logs."))
+            return []
+        if not os.path.isabs(path) or path == os.devnull or "claim_id" in os.path.basename(path):
+            if runs:
+                self.blind.append((what, "it is set to {!r}, which is no log file".format(path), ""))
+            return []
+        if kind != "STARTER":
+            if runs and each.master and daemon not in _WRITTEN_UNDER:
+                self.expected.add(path)
+            return [self._log(each, kind, path, second)]
+        try:
+            seen = look(os.path.dirname(path), each.reader)
+            before, logs = starters.get(path, (None, []))
+            if seen != before or (logs and logs[0].master != each.master):
+                suffixes = filter(_STARTER_SUFFIX.fullmatch, names_after(path, each.reader) if seen else [])
+                logs = [self._log(each, kind, path + end, second) for end in suffixes if not _NOT_A_LOG.search(end)]
+        except (OSError, Refusal) as error:
+            if runs:
+                self.blind.append((what + "s", explain(error).why, explain(error).cure))
+            return []
+        self._starters[path] = seen, logs
+        return logs
+
+    def _log(self, each: Installation, kind: str, path: str, second: bool) -> Log:
+        name = self._names.get(path)
+        if name is None:
+            name = os.path.basename(path) + ("@{}".format(each.master) if second else "")
+            while name in self._taken:
+                name += "+"
+            self._taken.add(name)
+            self._names[path] = name
+        time_format = "" if kind in ("EVENTS", "PROCD") else each.settings.get("DEBUG_TIME_FORMAT", "").strip('"')
+        return Log(name, kind, path, each.reader, time_format, each.master)
+
+
+def _named_logs(each: Installation) -> Iterator[Tuple[str, str, str]]:
+    """Daemon, kind and path."""
+    daemons = each.names("DAEMON_LIST")
+    found: Dict[str, Tuple[str, str]] = {}
+    for setting in sorted((name for name in each.settings if name.endswith("_LOG")), key=lambda name: "." in name):
+        match = _SETTING.fullmatch(setting)
+        path = each.settings[setting].strip()
+        if match and path and (match.group(2) in KINDS or match.group(2) in daemons):
+            local, subsystem = match.groups()
+            found[local or subsystem] = subsystem if subsystem in KINDS else "OTHER", path
+    for daemon, (kind, path) in found.items():
+        yield daemon, kind, path
+    if each.settings.get("EVENT_LOG"):
+        yield "EVENT", "EVENTS", each.settings["EVENT_LOG"]

@@ -1,0 +1,173 @@
+"""Follows one log through rotation, truncation and deletion, and gives each whole line once."""
+
+import os
+import time
+from typing import Any, Dict, List, Optional
+
+from .files import File, Log, Signature, close_all, find, signature
+from .paging import line_start, lines_from
+
+CHUNK = 48 << 10  # the receiver works through this much between two key presses
+COUNT_LINES_UP_TO = 24 << 20
+_CLOSE_AFTER = 10.0  # seconds of quiet
+_MOST_OPEN = 64
+
+Chunk = Dict[str, Any]
+
+
+class Place:
+    """How far a log has been read. It travels with every chunk, so that a new connection can go on from it."""
+
+    def __init__(
+        self,
+        file: Optional[str] = None,
+        end: int = 0,
+        mark: int = 0,
+        modified: float = 0.0,
+        next_line: Optional[int] = None,
+    ) -> None:
+        self.file = file  # None until a line has been seen
+        self.end = end
+        self.mark = mark
+        self.modified = modified
+        self.next_line = next_line
+
+    @classmethod
+    def at(cls, file: File, offset: int) -> "Place":
+        return cls(file.identity() if offset else None, offset, file.mark(offset), file.modified)
+
+    def describe(self) -> Dict[str, Any]:
+        return dict(vars(self))
+
+
+class Follower:
+    def __init__(self, log: Log, place: Place) -> None:
+        self.log = log
+        self.place = place
+        self.behind = False  # there is more to read right now
+        self.missing = False  # no file of that name, and none still open
+        self.lost_place = False  # the file that held the place was deleted or written anew
+        self._files: List[File] = []  # the one being read, then those that came after it
+        self._offset = place.end  # in the first of them
+        self._seen: Optional[Signature] = (0, 0, 0)
+        self._changed = float("-inf")
+        self._rewrites = 0
+
+    @classmethod
+    def from_end(cls, log: Log) -> "Follower":
+        """Begins after the last whole line. Raises for a log that is there and cannot be read."""
+        follower = cls(log, Place(modified=time.time()))
+        file = log.open()
+        if file:
+            seen = signature(os.fstat(file.stream.fileno()))
+            end = line_start(file.read_at, seen[1])
+            if end:
+                follower = cls(log, Place.at(file, end))
+                follower._seen = seen
+            follower._files = [file]
+            follower._rest()
+        return follower
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self._files)
+
+    def close(self) -> None:
+        close_all(self._files)
+        self._files = []
+
+    def poll(self) -> Optional[Chunk]:
+        """The next lines, if there are any. Raises while the log cannot be read."""
+        seen = self.log.look()
+        nameless = len(self._files) > (1 if seen else 0)  # a deleted or renamed file may still be written to
+        chunk = None
+        if seen != self._seen:
+            self._changed = time.monotonic()
+        if seen != self._seen or self.behind or nameless:
+            self._line_up(seen[0] if seen else None)
+            chunk = self._read()
+            self._seen = seen
+        self.missing = not (seen or self._files)
+        self._rest()
+        return chunk
+
+    def _rest(self) -> None:
+        """Hundreds of idle starters' logs hold no descriptor; and on Windows an open file cannot be renamed."""
+        idle = self.log.kind == "STARTER" and not self.behind and time.monotonic() - self._changed > _CLOSE_AFTER
+        if self._files and (idle or os.name == "nt"):
+            self.close()
+
+    def _holds_place(self, file: File) -> bool:
+        place = self.place
+        return file.size >= place.end and file.mark(place.end) == place.mark and file.begins_like(place.file or "")
+
+    def _line_up(self, inode: Optional[int]) -> None:
+        """Has the file with our place in it open, and each file that followed it."""
+        if self._files and self._offset and not self._holds_place(self._files[0]):
+            self.close()
+        # No mark tells whether a file that we have not begun was copied and truncated meanwhile: look afresh.
+        begun = 1 if self._offset else 0
+        while not self.behind and len(self._files) > begun and not self._files[-1].is_deleted:
+            self._files.pop().close()
+        known = {file.inode for file in self._files}
+        if not known:
+            self._find_place()
+        elif inode not in known and len(known) < _MOST_OPEN:
+            files = self.log.open_all()
+            last = max((at for at, file in enumerate(files) if file.inode in known), default=None)
+            later = _since(files, self._files[-1].modified) if last is None else files[last + 1 :]
+            self._files += later
+            close_all([file for file in files if file not in later])
+
+    def _find_place(self) -> None:
+        place = self.place
+        self._offset = place.end
+        file = self.log.open() if place.file else None
+        if file and file.identity() == (place.file or "").partition("+")[0] and self._holds_place(file):
+            self._files = [file]  # the usual case, without a look through the folder
+            return
+        if file:
+            file.close()
+        files = self.log.open_all()
+        ours = next(filter(self._holds_place, find(files, place.file)), None) if place.file else None
+        self._files = files[files.index(ours) :] if ours else _since(files, place.modified)
+        self._offset = place.end if ours else 0
+        self.lost_place = bool(place.file) and not ours
+        close_all([file for file in files if file not in self._files])
+
+    def _read(self) -> Optional[Chunk]:
+        self.behind = False
+        while self._files:
+            file = self._files[0]
+            # A writer may go on in a renamed file until it has begun the new one.
+            finished = any(later.size for later in self._files[1:])
+            size = file.size
+            data = lines_from(file.read_at, self._offset, size, CHUNK, finished)
+            if data:
+                self.behind = finished or self._offset + len(data) < size
+                return self._advance(file, data)
+            if not finished:
+                break
+            self._files.pop(0).close()
+            self._offset = 0
+        return None
+
+    def _advance(self, file: File, data: bytes) -> Chunk:
+        place, offset = self.place, self._offset
+        if offset == 0:
+            identity = file.identity()
+            if place.end and identity == (place.file or "").partition("+")[0]:  # written anew, with the same first line
+                self._rewrites += 1
+                identity += "+{}".format(self._rewrites)
+            place.file, place.next_line = identity, 1
+        line = place.next_line or file.line_at(offset, COUNT_LINES_UP_TO)
+        self._offset = place.end = offset + len(data)
+        place.mark = file.mark(place.end, data)
+        place.modified = file.modified
+        place.next_line = line and line + data.count(b"\n")
+        return dict(place.describe(), name=self.log.name, offset=offset, line=line, text=data.decode("latin-1"))
+
+
+def _since(files: List[File], modified: float) -> List[File]:
+    """The current file, and those that were written after that time."""
+    return [file for file in files if not file.rotated or file.modified > modified]

@@ -1,0 +1,166 @@
+"""Where a log's recent past begins, and the zone of its time stamps."""
+
+import calendar
+import contextlib
+import re
+import time
+from typing import Dict, List, Optional, Tuple
+
+from ..base.refusal import Refusal
+from .files import File, Log, close_all
+from .follower import Chunk, Follower, Place
+from .paging import line_start, lines_before, lines_from
+
+RECENT = 3600.0
+IN_ALL = 12 << 20
+OF_ONE = 4 << 20
+OF_A_STARTER = 256 << 10
+TAIL = 8 << 10
+_RECENT_FOR_MASTER = 4 * RECENT  # it waits up to an hour between restarts
+_PROBE = 2048
+_STAMP = re.compile(
+    rb"^(?:\d{3} \([\d.-]+\) )?(?:(\d\d)/(\d\d)/(\d\d)|(\d{4})-(\d\d)-(\d\d))[ T](\d\d):(\d\d):(\d\d)|^\(?(\d{10})\b",
+    re.MULTILINE,
+)
+
+Wall = Tuple[int, int, int, int, int, int, int, int, int]
+
+
+def recent_since(log: Log, now: float) -> float:
+    return now - (_RECENT_FOR_MASTER if log.kind == "MASTER" else RECENT)
+
+
+def share_out(followers: List[Follower], now: float) -> Dict[str, Place]:
+    """Where each log's recent past begins, within IN_ALL bytes. Of the starters', the first in the list are served."""
+    places: Dict[str, Place] = {}
+    recent = [each for each in followers if each.place.modified >= recent_since(each.log, now)]
+    starters = [each for each in recent if each.log.kind == "STARTER"]
+    # The small ones go first, and leave what they do not need to the large.
+    daemons = sorted((each for each in recent if each.log.kind != "STARTER"), key=lambda each: each.place.end)
+    left, for_starters = IN_ALL, min(IN_ALL // 4, sum(each.place.end for each in starters))
+    for number, each in enumerate(daemons + starters):
+        to_come = len(daemons) - number
+        allowance = min(OF_ONE, (left - for_starters) // to_come) if to_come > 0 else min(OF_A_STARTER, left)
+        with contextlib.suppress(OSError, Refusal):  # its follower will meet the same, and report it
+            place, size = recent_place(each.log, now, allowance) if allowance > 0 else (None, 0)
+            left -= size
+            if place:
+                places[each.log.name] = place
+    return places
+
+
+def tail(follower: Follower) -> Optional[Chunk]:
+    """The last lines before its place."""
+    place, data = follower.place, b""
+    with contextlib.suppress(OSError, Refusal):
+        file = follower.log.open()
+        if file:
+            with contextlib.closing(file):
+                data = lines_before(file.read_at, place.end, TAIL) if file.identity() == place.file else b""
+    if not data:
+        return None
+    return {
+        "name": follower.log.name,
+        "file": place.file,
+        "offset": place.end - len(data),
+        "text": data.decode("latin-1"),
+    }
+
+
+def recent_place(log: Log, now: float, allowance: int) -> Tuple[Optional[Place], int]:
+    """Where to read from to get the last hour, but no more than `allowance` bytes; and how many bytes that is."""
+    since = recent_since(log, now)
+    files = _worth_opening(log)
+    try:
+        place, total = None, 0
+        for file in reversed(files):
+            size = file.size
+            if file.modified < since or total >= allowance:
+                break
+            if size:
+                start = line_start(file.read_at, max(0, size - (allowance - total)))
+                start = start if log.time_format else _first_since(file, start, size, since)
+                place = Place(file.identity(), start, file.mark(start), file.modified)
+                total += size - start
+                if start:
+                    break
+        return place, total
+    finally:
+        close_all(files)
+
+
+def _worth_opening(log: Log) -> List[File]:
+    """Spares each of hundreds of starters' logs a look through their folder: after a rotation, a log says so."""
+    file = log.open() if log.kind == "STARTER" else None
+    if file and b"Now in new log file" not in file.read_at(0, 256):
+        return [file]
+    close_all([file] if file else [])
+    return log.open_all()
+
+
+def _first_since(file: File, low: int, high: int, since: float) -> int:
+    """By halving. Ages are counted back from the last line, so the zone need not be right."""
+    last = _times(lines_before(file.read_at, high, _PROBE))
+    if not last:
+        return low
+    wanted = last[-1] - (file.modified - since)
+    while high - low > _PROBE:
+        middle = line_start(file.read_at, (low + high) // 2)
+        found = _times(lines_from(file.read_at, middle, high, _PROBE))
+        if middle <= low:
+            break
+        low, high = (middle, high) if found and found[0] < wanted else (low, middle)
+    return low
+
+
+def _walls(data: bytes) -> List[Wall]:
+    walls: List[Wall] = []
+    for month, day, short_year, year, iso_month, iso_day, hour, minute, second, epoch in _STAMP.findall(data):
+        if epoch:
+            moment = time.localtime(int(epoch))
+            walls.append((moment[0], moment[1], moment[2], moment[3], moment[4], moment[5], 0, 0, moment[8]))
+        elif 1 <= int(month or iso_month) <= 12 and 1970 < int(year or b"20" + short_year) < 3000:
+            date = int(year or b"20" + short_year), int(month or iso_month), int(day or iso_day)
+            walls.append((date[0], date[1], date[2], int(hour), int(minute), int(second), 0, 0, -1))
+    return walls
+
+
+def _times(data: bytes) -> List[float]:
+    return [time.mktime(wall) for wall in _walls(data)]
+
+
+def zone(now: float) -> List[List[int]]:
+    """This machine's seconds east of UTC, as pairs of since when and how many, for a year either way."""
+    week = 7 * 86400
+    start = int(now) - 53 * week
+    changes = [[0, _east(start)]]
+    for before in range(start, start + 106 * week, week):
+        after = before + week
+        if _east(after) != changes[-1][1]:
+            while after - before > 1:
+                middle = (before + after) // 2
+                before, after = (middle, after) if _east(middle) == changes[-1][1] else (before, middle)
+            changes.append([after, _east(after)])
+    return changes
+
+
+def _east(moment: float) -> int:
+    return time.localtime(moment).tm_gmtoff or 0
+
+
+def other_zone(master_log: Log) -> Optional[List[List[int]]]:
+    """The daemons' zone where it is not ours, as when TZ is set for one of us: the last line tells, by its age."""
+    file = None if master_log.time_format else master_log.open()
+    if file is None:
+        return None
+    try:
+        data, modified = lines_before(file.read_at, file.size, _PROBE), file.modified
+    finally:
+        file.close()
+    walls = _walls(data.rstrip().rpartition(b"\n")[2])
+    if not walls:
+        return None
+    east = calendar.timegm(walls[-1]) - modified
+    rounded = round(east / 900) * 900
+    plausible = abs(east - rounded) < 2 and -12 * 3600 <= rounded <= 14 * 3600
+    return [[0, rounded]] if plausible and rounded != _east(modified) else None

@@ -1,0 +1,1 @@
+"""The facts about this machine, and the details behind a drill-down."""

@@ -1,0 +1,193 @@
+"""The `daemons` fact: for each daemon, whether it answers and when it last touched its log."""
+
+import os
+import re
+import threading
+import time
+from typing import Any, Dict, List, Optional, Tuple
+
+from ..base.background import BackgroundTask
+from ..base.refusal import Refusal, explain
+from ..condor.installations import Installation, is_address
+from ..condor.tools import Result
+from ..context import Context
+from ..processes.family import DAEMON, MASTER, Member
+from .slot_ads import DEADLINE, StartdAds
+
+LEAST_PAUSE, LONGEST_PAUSE = 10, 60
+ASLEEP_SECONDS = 4  # a daemon that has not woken for so long is worth asking
+OVERDUE_SECONDS = 3.6  # a query this late gets a sample of its own, so that rules need not wait for the next
+STARTING_SECONDS = 20
+
+
+class Watch:
+    """One daemon's process, and the one query at a time that it gets."""
+
+    def __init__(self, name: str, member: Optional[Member]) -> None:
+        self.name = name
+        self.member = member  # None: hidden from us
+        self.query = BackgroundTask()
+        self.address: Optional[str] = None
+        self.asked = -float("inf")
+        self.failures = 0
+        self.answered: Optional[float] = None
+        self.pending_since: Optional[float] = None
+        self.error: Optional[str] = None
+        self.log_touched: Optional[float] = None
+        self.busy = False
+        self.wakeups: Optional[int] = None
+        self.woke = time.monotonic()
+
+    @property
+    def is_starting(self) -> bool:
+        return self.member is not None and time.time() - self.member.started < STARTING_SECONDS
+
+
+class Daemons:
+    def __init__(self, context: Context, startd_seconds: float) -> None:
+        self._context = context
+        self._startd_seconds = max(startd_seconds, LEAST_PAUSE)
+        self._startd_ads = StartdAds(context)
+        self._watches: Dict[Tuple[Optional[int], str, int], Tuple[Installation, Watch]] = {}
+        self._touching = BackgroundTask()
+        self._reporting = threading.Lock()
+        self._missing: List[Dict[str, Any]] = []
+
+    def gather(self) -> None:
+        installations = self._context.installations()
+        scanner = self._context.scanner
+        members = [member for member in scanner.members.values() if member.role in (MASTER, DAEMON)]
+        hidden = scanner.reader.hides_others()
+        watches: Dict[Tuple[Optional[int], str, int], Tuple[Installation, Watch]] = {}
+        missing: List[Dict[str, Any]] = []
+        for installation in installations:
+            own = [each for each in members if scanner.masters.of(each.master).installation is installation]
+            listed = installation.names("DAEMON_LIST")
+            present: List[Tuple[str, Optional[Member]]] = [(str(member.daemon), member) for member in own]
+            absent = [name for name in listed if name not in dict(present)]
+            if hidden and installation.master is None:
+                present += [(name, None) for name in absent if installation.address(name)]
+            missing += [{"name": name, "master": installation.master} for name in absent if name not in dict(present)]
+            for name, member in present:
+                key = installation.master, name, member.pid if member else 0
+                watches[key] = self._watches.get(key) or (installation, Watch(name, member))
+        self._watches, self._missing = watches, missing
+        self._startd_ads.keep_only([installation.master for installation in installations])
+        self._touching.run(self._look_at_logs, 0.2)
+        for installation, watch in watches.values():
+            if self._is_due(watch):
+                watch.asked = time.monotonic()
+                watch.query.run(lambda at=installation, one=watch: self._ask(at, one), 0)
+        self._report()
+
+    def _is_due(self, watch: Watch) -> bool:
+        if watch.name == "PROCD" or watch.query.busy:  # the procd takes no commands
+            return False
+        if watch.asked < self._context.refreshed:
+            return True
+        now = time.monotonic()
+        wakeups = self._context.scanner.reader.wakeups(watch.member.pid) if watch.member else None
+        if wakeups != watch.wakeups:
+            watch.wakeups, watch.woke = wakeups, now
+        if watch.error:
+            pause = 1 if watch.is_starting else min(LEAST_PAUSE * 2 ** (watch.failures - 1), 5 * LONGEST_PAUSE)
+        elif watch.name == "STARTD":
+            pause = self._startd_seconds
+        else:
+            pause = LEAST_PAUSE if watch.pending_since or now - watch.woke >= ASLEEP_SECONDS - 0.1 else LONGEST_PAUSE
+        return now - watch.asked >= pause - 0.05
+
+    def _ask(self, installation: Installation, watch: Watch) -> None:
+        watch.pending_since = watch.pending_since or time.time()
+        overdue = threading.Timer(OVERDUE_SECONDS, self._sample_now)
+        overdue.daemon = True
+        overdue.start()
+        try:
+            result = self._query(installation, watch)
+            error = None if result.ok else result.why
+            silent = not result.ok and (
+                result.seconds > OVERDUE_SECONDS or time.time() - watch.pending_since > DEADLINE
+            )
+        except Exception as failure:
+            error, silent = explain(failure).why, False
+        overdue.cancel()
+        if error is None:
+            watch.answered = time.time()
+        if not silent:
+            watch.pending_since, watch.error = None, error
+            watch.failures = watch.failures + 1 if error and not watch.is_starting else 0
+        if error:
+            watch.address = None
+        self._report()
+
+    def _query(self, installation: Installation, watch: Watch) -> Result:
+        address = watch.address = watch.address or _address(installation, watch.name)
+        if address is None:
+            raise Refusal("its address is in no address file or log that can be read")
+        if watch.name == "STARTD":
+            return self._startd_ads.ask(installation, address)
+        # The cheapest question that the daemon's main loop must answer itself.
+        return installation.run(["condor_config_val", "-address", address, "SUBSYSTEM"], DEADLINE)
+
+    def _sample_now(self) -> None:
+        self._report()
+        self._context.loops["processes"].wake()
+
+    def _look_at_logs(self) -> None:
+        for installation, watch in list(self._watches.values()):
+            try:
+                status = os.stat(installation.settings.get(watch.name + "_LOG", ""))
+                watch.log_touched = None if watch.name == "PROCD" else int(max(status.st_ctime, status.st_mtime))
+            except OSError:
+                watch.log_touched = None
+            watch.busy = watch.name == "NEGOTIATOR" and watch.pending_since is not None and _is_in_cycle(installation)
+
+    def _report(self) -> None:
+        with self._reporting:
+            rows = [_row(installation, watch) for installation, watch in self._watches.values()]
+            self._context.publish_if_changed("daemons", rows + self._missing)
+
+
+def _row(installation: Installation, watch: Watch) -> Dict[str, Any]:
+    pending, log = watch.pending_since, os.path.basename(installation.settings.get(watch.name + "_LOG", "")) or None
+    row = {
+        "name": watch.name,
+        "master": installation.master,
+        "pid": watch.member and watch.member.pid,
+        "log": log and (f"{log}@{installation.master}" if installation.slot_suffix else log),
+        "log_touched": watch.log_touched,
+        "busy": watch.busy or None,
+        "answered": watch.answered and int(watch.answered),
+        "silent_since": pending if pending and time.time() - pending > 1 else None,
+        "error": None if watch.is_starting else watch.error,
+    }
+    return {name: value for name, value in row.items() if value is not None}
+
+
+def _is_in_cycle(installation: Installation) -> bool:
+    """Within a negotiation cycle, which in a large pool takes minutes, a negotiator answers nobody."""
+    try:
+        log = installation.read_end(installation.settings.get("NEGOTIATOR_LOG", ""), 256 << 10)
+    except (OSError, Refusal):
+        return False
+    finished, started = log.rfind(b"Finished Negotiation Cycle"), log.rfind(b"Started Negotiation Cycle")
+    return started > finished or (finished < 0 and b"Negotiating with" in log)
+
+
+def _address(installation: Installation, daemon: str) -> Optional[str]:
+    """Never through the collector, whose silence would then be blamed on this daemon."""
+    address = installation.address(daemon)
+    if address:
+        return address
+    master = installation.address("MASTER") or ""
+    if daemon == "SHARED_PORT":
+        return re.sub(r"sock=[^&>]+", "sock=self", master) if "sock=" in master else None
+    try:
+        log = installation.read_end(installation.settings.get(daemon + "_LOG", ""), 1 << 20).decode(errors="replace")
+    except (OSError, Refusal):
+        log = ""
+    logged = [each for each in re.findall(r"DaemonCore: [Cc]ommand [Ss]ocket at (<\S+>)", log) if is_address(each)]
+    if logged:
+        return logged[-1]
+    # Behind a shared port, a master names its children's sockets after its own.
+    return master.replace("sock=master_", f"sock={daemon.lower()}_") if "sock=master_" in master else None

@@ -1,0 +1,148 @@
+"""What a drill-down shows: a whole ClassAd, or one process up close."""
+
+import contextlib
+import importlib
+import json
+import os
+import re
+from typing import Any, Callable, Iterator, List, Optional, Tuple
+
+from ..base.refusal import Refusal, explain
+from ..condor.installations import Installation
+from ..context import Context, Json, Request
+from ..processes.family import STARTER
+from .sandbox import parse_ad, read_ad
+
+DEADLINE = 5  # someone is waiting, and there are other places to look
+MAX_FILES = 500
+_PRIVATE = re.compile(r"(capability|(child|split)?claimid(s|list)?|transferkey|_condor_priv\w*)$", re.IGNORECASE)
+
+Ad = List[Tuple[str, str]]
+Place = Tuple[str, Callable[[], Ad]]
+
+
+def ad(context: Context, request: Request) -> Json:
+    """{slot[, host, pool]} or {job[, slot, schedd, pool]} -> {attributes: [[name, value]], origin, passed_over}
+
+    `host` names another machine's slot, which the collector describes.
+    """
+    args = request.args
+    passed_over: List[str] = []
+    for origin, fetch in _job_places(context, args) if args.get("job") else _slot_places(context, args):
+        try:
+            found = fetch()
+        except (OSError, Refusal) as error:
+            passed_over.append(f"{origin}: {explain(error).why}")
+            continue
+        if found:
+            attributes = [[name, "(private)" if _PRIVATE.match(name) else value] for name, value in found]
+            attributes.sort(key=lambda pair: pair[0].lower())
+            return {"attributes": attributes, "origin": origin, "passed_over": passed_over}
+        passed_over.append(f"{origin}: has no such ad")
+    raise Refusal("no ClassAd could be had. " + "; ".join(passed_over))
+
+
+def _query(installation: Installation, argv: List[str]) -> Ad:
+    result = installation.run([*argv, "-long"], DEADLINE)
+    if not result.ok:
+        raise Refusal(result.why)
+    return parse_ad(result.out.strip().partition("\n\n")[0])
+
+
+def _option(flag: str, value: Any) -> List[str]:
+    if value and str(value).startswith("-"):
+        raise Refusal(f"{value} is no name")
+    return [flag, str(value)] if value else []
+
+
+def _starter(context: Context, slot: Optional[str], job: Optional[str]) -> Optional[int]:
+    starters = (each for each in context.scanner.members.values() if each.role == STARTER)
+    return next((each.pid for each in starters if slot in (None, each.slot) and job in (None, each.job)), None)
+
+
+def _slot_places(context: Context, args: Json) -> Iterator[Place]:
+    slot, main = str(args["slot"]), context.installation()
+    here = main.settings.get("FULL_HOSTNAME", "")
+    host = args.get("host") or here
+    own = next((each for each in context.installations()[1:] if slot.endswith(each.slot_suffix)), main)
+    prefix = json.dumps((slot.partition("@")[0] if host == here else slot) + "@")
+    named = f"Machine == {json.dumps(host)} && (substr(Name, 0, size({prefix})) == {prefix} || Name == Machine)"
+    if host == here:
+        address = own.address("STARTD")
+        if address:
+            yield "startd", lambda: _query(own, ["condor_status", "-direct", address, "-constraint", named])
+        starter = _starter(context, slot, None)
+        if starter:
+            yield "sandbox", lambda: read_ad(context, starter, ".machine.ad")
+    yield "collector", lambda: _query(own, ["condor_status", *_option("-pool", args.get("pool")), "-constraint", named])
+
+
+def _job_places(context: Context, args: Json) -> Iterator[Place]:
+    job, main = str(args["job"]), context.installation()
+    if not re.match(r"\d+\.\d+$", job):
+        raise Refusal(f"{job} is not a job id")
+    starter = _starter(context, args.get("slot"), job)
+    if starter:
+        yield "sandbox", lambda: read_ad(context, starter, ".job.ad")
+    if args.get("schedd") or "SCHEDD" in main.names("DAEMON_LIST"):
+        where = _option("-name", args.get("schedd")) + _option("-pool", args.get("pool"))
+        yield "schedd", lambda: _query(main, ["condor_q", *where, job])
+
+
+def process(context: Context, request: Request) -> Json:
+    """{pid, birth} -> {argv, executable, cwd, wait_channel, threads, io, files: [[fd, target]], sockets, hidden}"""
+    pid, reader = int(request.args["pid"]), context.scanner.reader
+    stat = reader.stat(pid)
+    if stat is None or stat.birth != request.args["birth"]:
+        raise Refusal(f"process {pid} has ended")
+    files, sockets = _open_files(pid), _sockets(pid)
+    return {
+        "argv": reader.argv(pid) if stat.state != "D" else [],
+        "executable": reader.executable(pid),
+        "cwd": reader.cwd(pid),
+        "wait_channel": reader.blocked_on(pid) if stat.state == "D" else _wait_channel(pid),
+        "threads": stat.threads,
+        "io": reader.io(pid),
+        "files": files or [],
+        "sockets": sockets,
+        "hidden": None if files is not None else "Its files are shown to its owner and to root: try --sudo.",
+    }
+
+
+def _wait_channel(pid: int) -> Optional[str]:
+    with contextlib.suppress(OSError), open(f"/proc/{pid}/wchan") as file:
+        return file.read(200).strip("0") or None
+    return None
+
+
+def _psutil_process(pid: int) -> Any:
+    return importlib.import_module("psutil").Process(pid)
+
+
+def _open_files(pid: int) -> Optional[List[List[Any]]]:
+    """Links are only read: psutil would stat each file, and hang where the process does."""
+    if not os.path.isdir("/proc/self/fd"):
+        with contextlib.suppress(Exception):
+            return [[each.fd, each.path] for each in _psutil_process(pid).open_files()][:MAX_FILES]
+    try:
+        numbers = sorted(map(int, os.listdir(f"/proc/{pid}/fd")))
+    except OSError:
+        return None
+    files: List[List[Any]] = []
+    for number in numbers[:MAX_FILES]:
+        with contextlib.suppress(OSError):
+            files.append([number, os.readlink(f"/proc/{pid}/fd/{number}")])
+    return files or (None if numbers else [])
+
+
+def _sockets(pid: int) -> List[str]:
+    """Only where psutil is; elsewhere they show among the open files."""
+    with contextlib.suppress(Exception):
+        process = _psutil_process(pid)
+        connections = getattr(process, "net_connections", None) or process.connections
+        ends = [([":".join(map(str, end)) for end in (c.laddr, c.raddr) if end], c.status) for c in connections()]
+        return [f"{' -> '.join(pair)} {status}" for pair, status in ends][:MAX_FILES]
+    return []
+
+
+CALLS = {"ad": ad, "process": process}

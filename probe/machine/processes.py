@@ -1,0 +1,103 @@
+"""The `processes` fact: HTCondor's family and the machine's load, at every sample."""
+
+import time
+from operator import attrgetter
+from typing import Dict, NamedTuple, Optional
+
+from ..base.changes import Changes, Row
+from ..context import Context
+from ..processes.family import DAEMON, HOOK, JOB, MASTER, ORPHAN, STARTER, Member
+from ..processes.reader import Stat
+from ..processes.reaped import ReapedTime
+
+MAX_ARGUMENTS, MAX_ARGUMENT = 64, 1000  # the drill-down has the rest
+SLOW_FIELDS_SECONDS = 30
+BLOCKED_SECONDS = 10
+
+
+_labels = attrgetter("role", "master", "daemon", "starter", "slot", "job", "hook", "argv", "user")
+
+
+class Known(NamedTuple):
+    """A row, and what it was made from."""
+
+    key: str
+    stat: Stat
+    labels: object
+    row: Row
+
+
+class Processes:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._changes = Changes()
+        self._rows: Dict[int, Known] = {}
+        self._reaped = ReapedTime()
+        self._slow_read = -float("inf")
+
+    def gather(self) -> None:
+        scanner = self._context.scanner
+        members = scanner.scan()
+        slow = time.monotonic() - self._slow_read > SLOW_FIELDS_SECONDS
+        if slow:
+            self._slow_read = time.monotonic()
+        self._reaped.update({pid: each.stat for pid, each in members.items() if each.role in (JOB, ORPHAN, HOOK)})
+        rows: Dict[int, Known] = {}
+        for pid, member in members.items():
+            last = self._rows.get(pid)
+            if last and last.stat.birth != member.stat.birth:
+                last = None
+            watched = member.role in (MASTER, DAEMON, STARTER) or member.stat.state in "DTt"
+            # A trickle of I/O can leave no mark in the CPU ticks.
+            unchanged = last and last.stat is member.stat and not (watched or (slow and member.role in (JOB, ORPHAN)))
+            if last and unchanged and last.labels == _labels(member):
+                rows[pid] = last
+            else:
+                row = self._row(member, last and last.row, watched, slow)
+                rows[pid] = Known(f"{pid}:{member.stat.birth}", member.stat, _labels(member), row)
+        self._rows = rows
+        data = self._changes.since_last({known.key: known.row for known in rows.values()})
+        # A loop that is blocked in a read cannot say so itself.
+        loops = {fact: self._context.loops.get(fact) for fact in ("logs", "disks", "jobs")}
+        blocked = {fact: int(loop.busy_for) for fact, loop in loops.items() if loop and loop.busy_for > BLOCKED_SECONDS}
+        self._context.publish("processes", {**data, "usage": scanner.reader.usage(), "blocked": blocked})
+
+    def _row(self, member: Member, last: Optional[Row], watched: bool, slow: bool) -> Row:
+        reader, stat = self._context.scanner.reader, member.stat
+        io_bytes = last["io_bytes"] if last else None
+        if member.role in (JOB, ORPHAN):
+            if stat.state != "D":
+                io = reader.io(stat.pid)
+                io_bytes = io and sum(io)
+        elif watched and stat.state == "R":  # tells reading a large file from spinning
+            io = reader.io(stat.pid)
+            io_bytes = io and io[0]
+        master = self._context.scanner.members.get(member.master or 0)
+        if watched and master and (member.user != master.user or (slow and member is master)):
+            member.user = reader.user(stat.pid) or member.user  # daemons act as a job's owner for moments
+        argv = member.argv
+        if len(argv) > MAX_ARGUMENTS or any(len(word) > MAX_ARGUMENT for word in argv):
+            argv = [word[:MAX_ARGUMENT] for word in argv[:MAX_ARGUMENTS]]
+        return {
+            "ppid": stat.ppid,
+            "started": member.started,
+            "name": stat.name,
+            "role": member.role,
+            "argv": argv,
+            "user": member.user,
+            "state": stat.state,
+            "cpu_seconds": round(stat.cpu_seconds + self._reaped.of(stat.pid), 2),
+            "rss": stat.rss,
+            "threads": stat.threads,
+            "master": member.master,
+            "daemon": member.daemon,
+            "starter": member.starter,
+            "slot": member.slot,
+            "job": member.job,
+            "hook": member.hook.setting if member.hook else None,
+            "job_pid": member.job_pid,
+            "wakeups": reader.wakeups(stat.pid) if watched else None,
+            "io_bytes": io_bytes,
+            "exit_status": stat.exit_status,
+            "blocked_on": reader.blocked_on(stat.pid) if stat.state == "D" else None,
+        }

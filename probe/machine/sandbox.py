@@ -1,0 +1,149 @@
+"""Looks into a job's sandbox as its owner. The job controls all of it, so nothing is followed or read unbounded."""
+
+import contextlib
+import os
+import re
+import stat
+from typing import Any, Callable, Generator, List, Tuple
+
+from ..base.owner import NOBODY_GID, Account, account_of, open_regular, run_as
+from ..base.refusal import Refusal
+from ..context import Context, Json, Request
+from .credentials import is_credential
+
+MAX_FILES, MAX_DEPTH = 2000, 6
+MAX_READ = 128 << 10
+STREAMS = {"_condor_stdout": 1, "_condor_stderr": 2}
+_FOLDER = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0) | getattr(os, "O_NOFOLLOW", 0)
+_ATTRIBUTE = re.compile(r"^(\w+) = (.*)$", re.MULTILINE)
+
+
+def locate(context: Context, starter: int) -> Tuple[str, Account]:
+    """The job's working folder and its owner."""
+    master = getattr(context.scanner.members.get(starter), "master", None)
+    installation = context.scanner.masters.of(master).installation
+    for folder in installation.execute_folders():
+        path = os.path.join(folder, f"dir_{starter}")
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            status = os.lstat(path)
+            if not stat.S_ISDIR(status.st_mode):
+                continue
+            if installation.settings.get("STARTER_NESTED_SCRATCH", "").lower() == "true":
+                with contextlib.suppress(OSError):
+                    status, path = os.lstat(os.path.join(path, "scratch")), os.path.join(path, "scratch")
+            owner = account_of(status.st_uid) if status.st_uid else Account("nobody", NOBODY_GID, NOBODY_GID)
+            return path, installation.reader or owner
+    raise Refusal(f"starter {starter} has no sandbox", "It is deleted when the job ends.")
+
+
+@contextlib.contextmanager
+def _folder(root: str, parts: List[str]) -> Generator[int, None, None]:
+    folder = os.open(root, _FOLDER)
+    try:
+        for part in parts:
+            inner = os.open(part, _FOLDER, dir_fd=folder)
+            os.close(folder)
+            folder = inner
+        yield folder
+    finally:
+        os.close(folder)
+
+
+def _as_owner(path: str, owner: Account, work: Callable[[], Any]) -> Any:
+    if os.open not in os.supports_dir_fd:
+        raise Refusal("sandboxes cannot be read safely on this system")
+    try:
+        return run_as(owner, work)
+    except PermissionError as error:
+        raise Refusal(f"{path} belongs to {owner.name}", "Run as root, or with --sudo, to look into it.") from error
+
+
+def _read(descriptor: int, offset: Any, name: str) -> Json:
+    try:
+        status = os.fstat(descriptor)
+        if status.st_nlink > 1:
+            raise Refusal(f"{name} is a hard link, which may lead out of the sandbox")
+        start = (
+            offset if isinstance(offset, int) and 0 <= offset <= status.st_size else max(0, status.st_size - MAX_READ)
+        )
+        data = os.pread(descriptor, MAX_READ, start)
+    finally:
+        os.close(descriptor)
+    end = start + len(data)
+    # Whole lines where there are any, so that no secret or character is cut in two.
+    if start and start != offset and b"\n" in data[:-1]:
+        data = data[data.index(b"\n") + 1 :]
+        start = end - len(data)
+    if end < status.st_size and b"\n" in data:
+        data = data[: data.rindex(b"\n") + 1]
+    return {"text": data.decode(errors="replace"), "offset": start, "end": start + len(data), "size": status.st_size}
+
+
+def _read_inside(root: str, name: str, offset: Any) -> Json:
+    parts = name.split("/")
+    if any(part in ("", ".", "..") for part in parts):
+        raise Refusal(f"{name} is not inside the sandbox")
+    if any(is_credential(part) for part in parts):
+        raise Refusal(f"{name} is a credential, and is not shown")
+    with _folder(root, parts[:-1]) as folder:
+        return _read(open_regular(parts[-1], follow=False, folder=folder), offset, name)
+
+
+def read_ad(context: Context, starter: int, name: str) -> List[Tuple[str, str]]:
+    """`.job.ad` or `.machine.ad`: for showing only, since the job can replace them."""
+    path, owner = locate(context, starter)
+    return parse_ad(_as_owner(path, owner, lambda: _read_inside(path, name, 0))["text"])
+
+
+def parse_ad(text: str) -> List[Tuple[str, str]]:
+    return _ATTRIBUTE.findall(text)
+
+
+def _list(root: str) -> Json:
+    files: List[Json] = []
+    waiting: List[List[str]] = [[]]
+    while waiting and len(files) < MAX_FILES:
+        parts = waiting.pop(0)
+        with contextlib.suppress(*([OSError] if parts else [])), _folder(root, parts) as folder:
+            for name in sorted(os.listdir(folder))[: MAX_FILES - len(files)]:
+                with contextlib.suppress(FileNotFoundError):
+                    status = os.stat(name, dir_fd=folder, follow_symlinks=False)
+                    mode, target = stat.filemode(status.st_mode), None
+                    if mode[0] == "l":
+                        target = os.readlink(name, dir_fd=folder)
+                    elif mode[0] == "d" and len(parts) < MAX_DEPTH and not is_credential(name):
+                        waiting.append([*parts, name])
+                    entry = {"mode": mode, "size": status.st_size, "modified": status.st_mtime, "target": target}
+                    files.append({"name": "/".join([*parts, name]), **entry})
+    return {"files": sorted(files, key=lambda file: file["name"]), "truncated": len(files) >= MAX_FILES}
+
+
+def list_files(context: Context, request: Request) -> Json:
+    """{starter} -> {path, owner, truncated, files: [{name, mode, size, modified, target}]}"""
+    path, owner = locate(context, int(request.args["starter"]))
+    return {"path": path, "owner": owner.name, **_as_owner(path, owner, lambda: _list(path))}
+
+
+def read_file(context: Context, request: Request) -> Json:
+    """{starter, name, offset} -> {text, offset, end, size}. Without an offset, or past the end: the file's tail.
+
+    `_condor_stdout` and `_condor_stderr` name the job's streams, wherever they are written.
+    """
+    starter, name, offset = int(request.args["starter"]), str(request.args["name"]), request.args.get("offset")
+    path, owner = locate(context, starter)
+    try:
+        return _as_owner(path, owner, lambda: _read_inside(path, name, offset))
+    except FileNotFoundError as error:
+        if name not in STREAMS:
+            raise Refusal(f"{name} is no longer in the sandbox") from error
+    job_pid = getattr(context.scanner.members.get(starter), "job_pid", None)
+    try:
+        target = os.readlink(f"/proc/{job_pid}/fd/{STREAMS[name]}")
+    except OSError as error:
+        raise Refusal("the job is not writing this stream now") from error
+    if not os.path.isabs(target) or target == os.devnull:
+        raise Refusal("the job keeps no file of this stream", "Its submit file names none, or streams it.")
+    return _as_owner(target, owner, lambda: _read(open_regular(target, follow=False), offset, target))
+
+
+CALLS = {"list": list_files, "read": read_file}

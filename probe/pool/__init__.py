@@ -1,0 +1,1 @@
+"""The facts about the whole pool, from its collector and schedds."""

@@ -1,0 +1,217 @@
+"""Keeps the reader's copy of the collector's slots up to date, at any size of pool.
+
+The first load brings one slot of each machine, which makes a usable view, then the rest in shards, which bounds
+condor_status's memory. After that only ads newer than the last round are fetched. An ad that has gone cannot be asked
+for, so each round also lists names: every machine's first slot, and all slots of the next range of machines.
+"""
+
+import itertools
+import re
+import string
+from typing import Any, Callable, Dict, Iterable, List, Optional, Sequence, Set, Tuple
+
+from ..base.background import in_background
+from ..condor.ads import (
+    LONGEST_TEXT,
+    SLOT_COLUMNS,
+    STARTD_COLUMNS,
+    Row,
+    lines_of,
+    literal,
+    on_machines,
+    quote,
+    read_rows,
+)
+from ..condor.query import Collector, chunks
+
+AT_ONCE = 2  # queries of the first load: condor_status takes longer to read an answer than the collector to give it
+FIRST_SHARD = 20000  # small, so that the reader has work soon
+LOAD_SHARD = 42000  # slots; condor_status holds 1.3 kB for each
+LISTING_SHARD = 25000
+MOST_NAMED = 20  # machines in one constraint: the collector compares each with every ad
+ROWS_A_MESSAGE = 500
+MACHINES_A_MESSAGE = 100
+
+_WIDE = SLOT_COLUMNS + STARTD_COLUMNS
+_HEARD, _TOTAL_SLOTS = _WIDE.index("LastHeardFrom"), _WIDE.index("TotalSlots")
+_STATING = [_WIDE.index(name) for name in ("UPDATE_INTERVAL", "ClassAdLifetime", "Offline")]
+_FIRST = '(SlotType =?= "Partitionable" || (SlotType =!= "Dynamic" && (SlotID > 1) =!= true))'
+_PLAIN = re.compile(r"[\w.-]+$", re.ASCII)
+_PLAIN_TEXT = (string.ascii_letters + string.digits + '_.@+-"\t\n').encode()
+
+Range = Tuple[Optional[str], Optional[str]]  # of machines' names: from the first, up to the second
+
+
+def _order(machine: str) -> bytes:
+    """As ClassAds compare strings."""
+    return machine.encode("utf-8", "replace").lower()
+
+
+def _within(bounds: Range) -> str:
+    low, high = bounds
+    tests = [f"(Machine >= {quote(low)}) =?= true"] if low else []
+    tests += [f"(Machine >= {quote(high)}) =!= true"] if high else []
+    return " && ".join(tests) or "true"
+
+
+def _range_from(low: Optional[str], sizes: Dict[str, int], most: int) -> Range:
+    count = 0
+    for machine in sorted((each for each in sizes if _order(each) >= _order(low or "")), key=_order):
+        if count >= most and _PLAIN.match(machine) and _order(machine) > _order(low or ""):
+            return low, machine
+        count += sizes[machine]
+    return low, None
+
+
+def _named(rows: Iterable[Row]) -> List[Row]:
+    """By machine, so that the reader rebuilds each only once."""
+    kept = [row for row in rows if isinstance(row[0], str)]
+    for row in kept:
+        if not isinstance(row[1], str):
+            row[1] = ""
+    kept.sort(key=lambda row: row[1])
+    return kept
+
+
+class Slots:
+    def __init__(self, collector: Collector, constraint: Optional[str], send: Callable[[Dict[str, Any]], None]) -> None:
+        self._collector = collector
+        self._constraint = ["-constraint", f"({constraint})"] if constraint else []
+        self._send = send
+        self._known: Dict[str, Set[str]] = {}  # names by machine
+        self._since: Optional[float] = None  # ads heard before this have been sent
+        self._unknown: Set[str] = set()  # machines with a listed slot that we lack
+        self._listing_from: Optional[str] = None
+        self._listing_times: List[Tuple[bytes, float]] = []  # where each recent range began, and when it was listed
+        self.unstated: Dict[str, Tuple[str, int]] = {}  # see Intervals.update
+        self.newest = 0.0  # LastHeardFrom
+        self.listed = 0.0  # every known slot was in the collector at this time or later
+
+    def refresh(self, now: float) -> None:
+        """`now` is the collector's clock, read just before; 0 from an old one, whose newest ad must stand in."""
+        if self._since is None:
+            self._since = self.listed = self._load(now)
+            self._listing_times = [(b"", self.listed)]
+        else:
+            self._fetch_changes(self._since)
+            self._since = now = now or self.newest
+            self._list_next_range(now)
+
+    def _where(self, test: str) -> List[str]:
+        return [*self._constraint, "-constraint", test]
+
+    def _load(self, now: float) -> float:
+        """Returns a time before which every ad has been sent."""
+        first = _named(self._collector.rows(self._where(_FIRST), _WIDE))
+        self._take(first, now)
+        began = now or self.newest
+        sizes = {row[1]: row[_TOTAL_SLOTS] if type(row[_TOTAL_SLOTS]) is int else 50 for row in first}
+        shards = [_range_from(None, sizes, FIRST_SHARD)]
+        while shards[-1][1] is not None:
+            shards.append(_range_from(shards[-1][1], sizes, LOAD_SHARD))
+        asking = [self._ask_for(bounds) for bounds in shards[:AT_ONCE]]
+        del shards[:AT_ONCE]
+        while asking:
+            text = asking.pop(0)()
+            asking += [self._ask_for(shards.pop(0))] if shards else []
+            self._pass_on(text)
+        return began
+
+    def _ask_for(self, bounds: Range) -> Callable[[], str]:
+        options = self._where(f"{_within(bounds)} && !{_FIRST}")
+        return in_background(lambda: self._collector.text(options, SLOT_COLUMNS))
+
+    def _pass_on(self, text: str) -> None:
+        """The bulk goes on as the tool printed it, by machine: reading it here as well would double the work."""
+        lines: Dict[str, List[str]] = {}
+        for line in lines_of(text, len(SLOT_COLUMNS)):
+            lines.setdefault(line.split("\t", 2)[1], []).append(line)
+        message: List[str] = []
+        for field, own in lines.items():
+            names = read_rows("\n".join([line[: line.index("\t")] for line in own]), 1)
+            machine = literal(field)
+            known = self._known.setdefault(machine if isinstance(machine, str) else "", set())
+            known.update([name for (name,) in names if isinstance(name, str)])
+            message += own
+            if len(message) >= ROWS_A_MESSAGE:
+                self._send_lines(message)
+                message = []
+        self._send_lines(message)
+
+    def _send_lines(self, lines: List[str]) -> None:
+        for chunk in chunks(lines, 2 * ROWS_A_MESSAGE):
+            text = "\n".join(chunk)
+            # A secret masked in the text could take a tab or a quote with it, and so its slot. Rows also cut long text.
+            is_odd = text.encode("utf-8", "replace").translate(None, _PLAIN_TEXT) or max(map(len, chunk)) > LONGEST_TEXT
+            self._send({"rows": read_rows(text, len(SLOT_COLUMNS))} if is_odd else {"text": text})
+
+    def _take(self, rows: Sequence[Row], now: float = 0.0) -> None:
+        message: List[Row] = []
+        machines = 0
+        for machine, group in itertools.groupby(rows, lambda row: row[1]):
+            own = list(group)
+            self._known.setdefault(machine, set()).update([row[0] for row in own])
+            self._note_last_word(machine, own)
+            message += own
+            machines += 1
+            if len(message) >= ROWS_A_MESSAGE or machines >= MACHINES_A_MESSAGE:
+                self._flush(message, now)
+                message, machines = [], 0
+        self._flush(message, now)
+        self.newest = max([self.newest, *(row[_HEARD] for row in rows if type(row[_HEARD]) is int)])
+
+    def _note_last_word(self, machine: str, rows: List[Row]) -> None:
+        for row in rows if len(rows[0]) == len(_WIDE) else ():
+            if any(row[column] for column in _STATING) or type(row[_HEARD]) is not int:
+                self.unstated.pop(machine, None)
+            elif row[2] != "Dynamic":
+                self.unstated[machine] = row[0], row[_HEARD]
+
+    def _flush(self, rows: List[Row], now: float) -> None:
+        for chunk in chunks(rows, 2 * ROWS_A_MESSAGE):
+            self._send({"rows": chunk, "time": now} if now else {"rows": chunk})
+
+    def _fetch_changes(self, since: float) -> None:
+        test = f"LastHeardFrom >= {int(since) - 1}"
+        if self._unknown:
+            test += " || " + on_machines(sorted(self._unknown)[:MOST_NAMED])
+        self._take(_named(self._collector.rows(self._where(test), _WIDE)))
+
+    def _list_next_range(self, now: float) -> None:
+        sizes = {machine: len(names) for machine, names in self._known.items()}
+        low, high = bounds = _range_from(self._listing_from, sizes, LISTING_SHARD)
+        listed = self._list(f"({_within(bounds)}) || {_FIRST}")
+        start, end = _order(low or ""), high and _order(high)
+        covered = {each for each in self._known if start <= _order(each) and not (end and _order(each) >= end)}
+        self._unknown = {machine for machine, names in listed.items() if names - self._known.get(machine, set())}
+        self._drop_unlisted(covered, listed)
+        # A machine without its first slot has most likely gone altogether: that should not wait for its turn.
+        headless = [] if self._constraint else sorted(self._known.keys() - listed.keys() - {""})[:MOST_NAMED]
+        if headless:
+            self._drop_unlisted(headless, self._list(on_machines(headless)))
+        self._listing_from = high
+        self._note_listed(start, end or None, now)
+
+    def _note_listed(self, start: bytes, end: Optional[bytes], now: float) -> None:
+        times = self._listing_times
+        following = [] if end is None else [(end, max(each for each in times if each[0] <= end)[1])]
+        outside = [each for each in times if each[0] < start or (end is not None and each[0] > end)]
+        self._listing_times = [*outside, (start, now), *following]
+        self.listed = min(time for _, time in self._listing_times)
+
+    def _list(self, test: str) -> Dict[str, Set[str]]:
+        rows = _named(self._collector.rows(self._where(test), ["Name", "Machine"]))
+        return {machine: {row[0] for row in own} for machine, own in itertools.groupby(rows, lambda row: row[1])}
+
+    def _drop_unlisted(self, machines: Iterable[str], listed: Dict[str, Set[str]]) -> None:
+        gone: List[Row] = []
+        for machine in machines:
+            names = self._known[machine]
+            missing = names - listed.get(machine, set())
+            gone += [[name, machine] for name in sorted(missing)]
+            names -= missing
+            if not names:
+                del self._known[machine]
+                self.unstated.pop(machine, None)
+        for chunk in chunks(gone, MACHINES_A_MESSAGE):
+            self._send({"gone": chunk})

@@ -1,0 +1,131 @@
+"""Which processes are HTCondor's, and what each one is. Descent decides, not the name that a process gives itself."""
+
+import re
+from typing import Dict, List, Optional
+
+from ..condor.installations import is_site_account
+from .hooks import Hook
+from .reader import Stat
+
+MASTER, DAEMON, STARTER, SHADOW = "master", "daemon", "starter", "shadow"
+HOOK, JOB, ORPHAN, HELPER = "hook", "job", "orphan", "helper"
+
+_PASSING_CHILDREN = ("condor_preen", "condor_history", "condor_config_v", "condor_token", "condor_gpu")
+_WHOLE_NAMES = {"shared_p": "SHARED_PORT", "collecto": "COLLECTOR", "negotiat": "NEGOTIATOR", "job_rout": "JOB_ROUTER"}
+_JOB_ID = re.compile(r"\d+\.\d+$")
+
+
+class Member:
+    """A process of the family."""
+
+    def __init__(self, stat: Stat, started: float) -> None:
+        self.stat = stat
+        self.started = started
+        self.argv: List[str] = []
+        self.uid: Optional[int] = None  # the real one
+        self.user = ""
+        self.role = HELPER
+        self.master: Optional[int] = None
+        self.daemon: Optional[str] = None
+        self.starter: Optional[int] = None
+        self.slot: Optional[str] = None
+        self.job: Optional[str] = None
+        self.hook: Optional[Hook] = None
+        self.job_pid: Optional[int] = None  # a starter's: the job's first process
+        self.starter_birth: Optional[int] = None
+
+    @property
+    def pid(self) -> int:
+        return self.stat.pid
+
+    def option(self, flag: str) -> Optional[str]:
+        return self.argv[self.argv.index(flag) + 1] if flag in self.argv[:-1] else None
+
+    def descend_from(self, parent: "Member") -> None:
+        self.master, self.daemon = parent.master, parent.daemon
+        self.starter, self.starter_birth = parent.starter, parent.starter_birth
+        self.slot, self.job = parent.slot, parent.job
+
+
+def daemon_name(member: Member) -> str:
+    """STARTD for condor_startd; a second daemon of one kind goes by its local name."""
+    local = member.option("-local-name")
+    stem = member.stat.name[len("condor_") :] if member.stat.name.startswith("condor_") else member.stat.name
+    return (local or _WHOLE_NAMES.get(stem[:8], stem)).upper()
+
+
+def role_by_name(name: str) -> Optional[str]:
+    if name.startswith("condor_starter"):
+        return STARTER
+    return SHADOW if name.startswith("condor_shadow") else None
+
+
+def assume(member: Member, role: str) -> None:
+    """Makes it a daemon, starter or shadow, with what its arguments say. A zombie has none, and keeps what it had."""
+    member.role = role
+    if role in (MASTER, DAEMON):
+        member.daemon = "MASTER" if role == MASTER else daemon_name(member)
+    elif role == SHADOW:
+        member.job = member.job or next((word for word in member.argv[1:4] if _JOB_ID.match(word)), None)
+    else:
+        member.starter, member.starter_birth = member.pid, member.stat.birth
+        if member.option("-job-cluster"):  # the local universe
+            member.job = f"{member.option('-job-cluster')}.{member.option('-job-proc')}"
+
+
+def place(member: Member, parent: Member, hooks: List[Hook], daemons: List[str]) -> None:
+    """Gives a process its role from its parent's."""
+    name = member.stat.name
+    if parent.role in (JOB, ORPHAN, HOOK, HELPER):
+        member.descend_from(parent)
+        member.role, member.hook = parent.role, parent.hook
+        return
+    own_role = role_by_name(name) if parent.role == DAEMON and member.uid == parent.uid else None
+    if own_role:
+        member.master, member.daemon = parent.master, parent.daemon
+        assume(member, own_role)
+        return
+    member.descend_from(parent)
+    member.hook = next((hook for hook in hooks if hook.runs_as(member.argv)), member.hook)
+    forked = name == parent.stat.name and member.uid == parent.uid
+    if parent.role == STARTER and member.pid == parent.job_pid:
+        member.role, member.hook = JOB, None
+    elif forked or parent.role == SHADOW or name.startswith(_PASSING_CHILDREN):
+        member.role = HOOK if member.hook and not member.hook.stays else HELPER
+    elif member.hook:
+        member.role = HELPER if member.hook.stays else HOOK
+    elif _is_daemon(member, parent, daemons):
+        assume(member, DAEMON)
+    elif parent.role == STARTER:
+        member.role = JOB
+    elif parent.daemon == "SCHEDD" and _is_scheduler_job(member, parent):
+        member.role = JOB
+        found = re.search(r"condor_scheduniv_exec\.(\d+\.\d+)", " ".join(member.argv[:1]))
+        member.job = found.group(1) if found else None
+    else:
+        member.role = HELPER
+
+
+def _is_daemon(member: Member, parent: Member, daemons: List[str]) -> bool:
+    if parent.role == MASTER:
+        return member.stat.name.startswith("condor_") or daemon_name(member) in daemons
+    return member.stat.name == "condor_procd" and member.uid == parent.uid
+
+
+def _is_scheduler_job(member: Member, schedd: Member) -> bool:
+    named = member.stat.name.startswith(("condor_dagman", "condor_scheduni"))
+    return named or (member.uid != schedd.uid and not is_site_account(member.uid))
+
+
+def spot_replaced_hooks(daemon: Member, children: List[Member], hooks: List[Hook]) -> None:
+    """A hook script that ends in `exec` has lost its name. Count: more nameless children than may stay are hooks."""
+    own = [hook for hook in hooks if hook.daemon == daemon.daemon]
+    passing = [hook for hook in own if not hook.stays]
+    if not passing:
+        return
+    present: Dict[str, bool] = {child.hook.setting: True for child in children if child.hook}
+    may_stay = sum(hook.stays and hook.setting not in present for hook in own)
+    nameless = [c for c in children if c.role == HELPER and not c.hook and not c.stat.name.startswith("condor_")]
+    for child in sorted(nameless, key=lambda child: child.stat.birth)[may_stay:]:
+        child.role = HOOK
+        child.hook = passing[0] if len(passing) == 1 else None

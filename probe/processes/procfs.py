@@ -1,0 +1,172 @@
+"""The process reader for Linux: /proc, with no library."""
+
+import os
+import re
+import time
+from typing import Any, Dict, List, Optional, Tuple
+
+from ..base.owner import account_of
+from .reader import Reader, Stat
+
+TICKS = os.sysconf("SC_CLK_TCK")
+PAGE = os.sysconf("SC_PAGE_SIZE")
+REMOTE_FILE_SYSTEMS = ("nfs", "cifs", "smb", "ceph", "lustre", "gpfs", "afs", "fuse", "beegfs", "9p")
+
+
+def read(path: str, limit: int = 4096) -> bytes:
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+    except OSError:
+        return b""
+    try:
+        return os.read(descriptor, limit)
+    except OSError:
+        return b""
+    finally:
+        os.close(descriptor)
+
+
+def read_whole(path: str, limit: int = 1 << 20) -> bytes:
+    """For the files that come a page at a time."""
+    try:
+        with open(path, "rb") as file:
+            return file.read(limit)
+    except OSError:
+        return b""
+
+
+def link(path: str) -> Optional[str]:
+    try:
+        target = os.readlink(path)
+    except OSError:
+        return None
+    return target[: -len(" (deleted)")] if target.endswith(" (deleted)") else target
+
+
+def numbers(text: bytes, name: bytes) -> List[int]:
+    """Those on the line `name: ...`."""
+    found = re.search(b"^" + name + rb":([\d \t]+)", text, re.MULTILINE)
+    return [int(word) for word in found.group(1).split()] if found else []
+
+
+def parse_stat(pid: int, raw: bytes) -> Stat:
+    # The name may hold anything, brackets too; the last one ends it.
+    head, _, rest = raw.rpartition(b") ")
+    fields = rest.split()
+    state = fields[0].decode()
+    return Stat(
+        pid,
+        int(fields[1]),
+        int(fields[19]),
+        head.partition(b"(")[2].decode(errors="replace"),
+        state,
+        (int(fields[11]) + int(fields[12])) / TICKS,
+        int(fields[21]) * PAGE,
+        int(fields[17]),
+        int(fields[3]),
+        # The kernel shows 0 to those who may not know.
+        int(fields[49]) if state == "Z" and len(fields) > 49 and os.geteuid() == 0 else None,
+        (int(fields[13]) + int(fields[14])) / TICKS,
+    )
+
+
+class ProcReader(Reader):
+    def __init__(self) -> None:
+        self._used: Dict[int, float] = {}
+        self._cpu = (0, 0)
+
+    def pids(self) -> List[int]:
+        return [int(name) for name in os.listdir("/proc") if name.isdigit()]
+
+    def stat(self, pid: int) -> Optional[Stat]:
+        raw = read(f"/proc/{pid}/stat", 1024)
+        return parse_stat(pid, raw) if raw else None
+
+    def has_run(self, pid: int) -> bool:
+        try:
+            used = time.clock_gettime(~pid << 3 | 2)  # the id that clock_getcpuclockid(3) gives: its CPU time, in ns
+        except OSError:
+            return True
+        before, self._used[pid] = self._used.get(pid), used
+        return used != before
+
+    def forget(self, pid: int) -> None:
+        self._used.pop(pid, None)
+
+    def started(self, birth: int) -> float:
+        return round(time.time() - time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", 7)) + birth / TICKS, 2)
+
+    def argv(self, pid: int) -> List[str]:
+        raw = read(f"/proc/{pid}/cmdline", 1 << 16)
+        return raw.rstrip(b"\0").decode(errors="replace").split("\0") if raw else []
+
+    def uid(self, pid: int) -> Optional[int]:
+        return next(iter(numbers(read(f"/proc/{pid}/status"), b"Uid")), None)
+
+    def user(self, pid: int) -> str:
+        uids = numbers(read(f"/proc/{pid}/status"), b"Uid")
+        return account_of(uids[1]).name if uids else ""
+
+    def environment(self, pid: int) -> Dict[str, str]:
+        entries = os.fsdecode(read_whole(f"/proc/{pid}/environ")).split("\0")
+        return {name: value for name, _, value in (entry.partition("=") for entry in entries) if name}
+
+    def cwd(self, pid: int) -> Optional[str]:
+        return link(f"/proc/{pid}/cwd")
+
+    def executable(self, pid: int) -> Optional[str]:
+        return link(f"/proc/{pid}/exe")
+
+    def wakeups(self, pid: int) -> Optional[int]:
+        return next(iter(numbers(read(f"/proc/{pid}/status", 16384), b"voluntary_ctxt_switches")), None)
+
+    def io(self, pid: int) -> Optional[List[int]]:
+        words = read(f"/proc/{pid}/io", 128).split()
+        return [int(words[1]), int(words[3])] if words else None
+
+    def own_memory(self, pid: int) -> Optional[int]:
+        text = read(f"/proc/{pid}/smaps_rollup")
+        kilobytes = numbers(text, b"Pss_Anon") + numbers(text, b"Pss_Shmem") or numbers(text, b"Pss")
+        return sum(kilobytes) * 1024 if kilobytes else None
+
+    def uses_condor_library(self, pid: int) -> Optional[bool]:
+        maps = read_whole(f"/proc/{pid}/maps")
+        return b"/libcondor_utils" in maps if maps else None
+
+    def blocked_on(self, pid: int) -> Optional[str]:
+        channel = read(f"/proc/{pid}/wchan").decode(errors="replace").strip("0")
+        mount = self._mount_waited_for(pid)
+        return f"{mount} ({channel})" if mount and channel else mount or channel or None
+
+    def _mount_waited_for(self, pid: int) -> Optional[str]:
+        """That of the file in its system call, or else a network mount that it has files in. Touches no file."""
+        lines = [line.split() for line in os.fsdecode(read_whole(f"/proc/{pid}/mounts")).splitlines()]
+        mounts = sorted(((line[1], line[2]) for line in lines if len(line) > 2), key=lambda mount: -len(mount[0]))
+
+        def mount_of(entry: str) -> Tuple[str, str]:
+            path = (link(f"/proc/{pid}/{entry}") or "") + "/"
+            inside = (mount for mount in mounts if path.startswith(mount[0].rstrip("/") + "/"))
+            return next(inside, ("", "")) if path != "/" else ("", "")
+
+        call = read(f"/proc/{pid}/syscall").split()
+        in_call = mount_of(f"fd/{int(call[1], 16)}")[0] if len(call) > 3 else ""
+        held = (mount_of(entry) for entry in ["cwd"] + [f"fd/{number}" for number in range(64)])
+        return in_call or next((path for path, kind in held if kind.startswith(REMOTE_FILE_SYSTEMS)), None)
+
+    def hides_others(self) -> bool:
+        return not read("/proc/1/stat")
+
+    def usage(self) -> Dict[str, Any]:
+        ticks = [int(word) for word in read("/proc/stat", 256).split(b"\n")[0].split()[1:9]]
+        (busy, total), self._cpu = self._cpu, (sum(ticks) - sum(ticks[3:5]), sum(ticks))
+        memory = read("/proc/meminfo")
+        installed = sum(numbers(memory, b"MemTotal"))
+        available = sum(numbers(memory, b"MemAvailable") or numbers(memory, b"MemFree"))
+        measured = total and self._cpu[1] > total
+        return {
+            "cpus": os.cpu_count() or 0,
+            "cpu": round(100 * (self._cpu[0] - busy) / (self._cpu[1] - total), 1) if measured else None,
+            "memory_total": installed * 1024,
+            "memory_used": (installed - available) * 1024,
+            "load": [round(load, 2) for load in os.getloadavg()],
+        }

@@ -1,0 +1,236 @@
+"""Takes stock of HTCondor's processes: finds the masters, walks their trees, and gathers in the strays."""
+
+import os
+import threading
+import time
+from typing import Dict, List, Optional, Set, Tuple
+
+from ..base.owner import current_account
+from ..condor.installations import Installation, is_site_account
+from . import family
+from .family import DAEMON, HELPER, JOB, MASTER, ORPHAN, SHADOW, STARTER, Member
+from .masters import Masters, Site
+from .reader import Reader, Stat
+from .starter_logs import describes, is_slot_name
+from .strays import Origin, is_genuine, job_origin, was_adopted
+from .table import ProcessTable
+
+_STRAY_DAEMONS = ("condor_startd", "condor_schedd", "condor_collecto", "condor_negotiat", "condor_shared_p")
+LOG_MEMORY_SECONDS = 7 * 86400  # how far back StarterLogs can name a stray, for a user who sees nothing else
+
+
+class ProcessScanner:
+    def __init__(self, reader: Optional[Reader] = None) -> None:
+        self._given_reader = reader
+        self._lock = threading.RLock()
+        self.members: Dict[int, Member] = {}  # as last taken
+        self._sorted_before = False
+        self._started = False
+
+    def _start(self) -> None:
+        self.reader = self._given_reader or system_reader()
+        self.masters = Masters(self.reader)
+        self._table = ProcessTable(self.reader)
+        self._outsiders: Set[Tuple[int, int]] = set()
+        self._settings_seen: List[int] = []
+        self._started = True
+
+    def installations(self) -> List[Installation]:
+        if not self.members:
+            self.scan()
+        self.masters.wait_for_settings()
+        return [site.installation for site in self.masters.sites if site.installation.settings]
+
+    def scan(self) -> Dict[int, Member]:
+        with self._lock:
+            if not self._started:
+                self._start()
+            reshaped = self._table.scan(self.members)
+            for site in self.masters.sites:
+                site.keep_fresh()
+            stats = self._table.stats
+            unsure = any(pid in self._table.young or _lacks_job(each) for pid, each in self.members.items())
+            if reshaped or unsure or self._settings_seen != [site.loads for site in self.masters.sites]:
+                self._sort_out()
+            else:
+                for pid, member in self.members.items():
+                    member.stat = stats[pid]
+            self._follow_shadows()
+            return self.members
+
+    def _follow_shadows(self) -> None:
+        shadows = [member for member in self.members.values() if member.role == SHADOW]
+        for site in {self.masters.of(master) for master in {shadow.master for shadow in shadows}}:
+            jobs = site.shadow_jobs
+            site.reading_logs.run(lambda jobs=jobs: jobs.update({shadow.pid for shadow in shadows}), 0.5)
+            for shadow in shadows:
+                shadow.job = jobs.switched.get(shadow.pid, shadow.job)
+
+    def _sort_out(self) -> None:
+        stats, children = self._table.stats, self._table.children()
+        named = [stat for stat in stats.values() if stat.name.startswith("condor_")]
+        masters = {stat.pid: self._member(stat) for stat in named if self._is_master(stat)}
+        self.masters.follow([(master, self._is_inside_job(master.stat)) for master in masters.values()])
+        for site in self.masters.sites:
+            site.keep_fresh()
+        loads = [site.loads for site in self.masters.sites]
+        if loads != self._settings_seen:
+            self._settings_seen = loads
+            self._outsiders.clear()
+        self._read_starter_logs(named)
+        found: Dict[int, Member] = {}
+        for master in sorted(masters.values(), key=lambda master: master.stat.birth):
+            if master.pid not in found:
+                master.master = master.pid
+                family.assume(master, MASTER)
+                self._walk(master, children, masters, found)
+        for stat in sorted((stat for stat in stats.values() if stat.pid not in found), key=lambda stat: stat.birth):
+            if stat.pid not in found and was_adopted(stat, stats.get(stat.ppid)):
+                stray = self._stray_daemon(stat) or self._stray_job(stat, found)
+                if stray:
+                    self._walk(stray, children, masters, found)
+        self._outsiders = {key for key in self._outsiders if key[0] in stats}
+        self.members = found
+        self._sorted_before = True
+
+    def _known(self, stat: Stat) -> Optional[Member]:
+        member = self.members.get(stat.pid)
+        return member if member and member.stat.birth == stat.birth else None
+
+    def _member(self, stat: Stat) -> Member:
+        known = self._known(stat)
+        member = known or Member(stat, self.reader.started(stat.birth))
+        member.stat = stat
+        if not known or stat.pid in self._table.young or not (member.argv or stat.state == "Z"):
+            # Reading the arguments of a process in state D can block as it does.
+            member.argv = (self.reader.argv(stat.pid) if stat.state != "D" else []) or member.argv
+            uid = self.reader.uid(stat.pid)
+            member.uid = member.uid if uid is None else uid
+            member.user = self.reader.user(stat.pid) or member.user
+        return member
+
+    def _is_master(self, stat: Stat) -> bool:
+        parent = self._table.stats.get(stat.ppid)
+        if stat.name != "condor_master" or stat.state == "Z" or (parent and parent.name == stat.name):
+            return False
+        known = self._known(stat)
+        return (known is not None and known.role == MASTER) or is_genuine(self.reader, stat)
+
+    def _is_inside_job(self, stat: Stat) -> bool:
+        above = self._table.stats.get(stat.ppid)
+        for _ in range(64):
+            if above is None or family.role_by_name(above.name) == STARTER:
+                break
+            above = self._table.stats.get(above.ppid)
+        return above is not None and family.role_by_name(above.name) == STARTER
+
+    def _read_starter_logs(self, named: List[Stat]) -> None:
+        starters = [(stat, self._known(stat)) for stat in named if family.role_by_name(stat.name) == STARTER]
+        births = [self.reader.started(stat.birth) for stat, known in starters if not known or _lacks_job(known)]
+        if not self._sorted_before and current_account().uid != 0:
+            births.append(time.time() - LOG_MEMORY_SECONDS)
+        if births:
+            for site in self.masters.sites:
+                site.reading_logs.run(lambda logs=site.starter_logs: logs.update(min(births) - 2), 0.5)
+
+    def _walk(
+        self, root: Member, children: Dict[int, List[int]], masters: Dict[int, Member], found: Dict[int, Member]
+    ) -> None:
+        waiting = [root]
+        while waiting:
+            parent = waiting.pop()
+            found[parent.pid] = parent
+            if parent.role != STARTER and parent.pid not in children:
+                continue
+            site = self.masters.of(parent.master)
+            if parent.role == STARTER:
+                _name_starter(parent, site)
+            daemons = site.installation.names("DAEMON_LIST") if parent.role == MASTER else []
+            below = [self._member(self._table.stats[pid]) for pid in children.get(parent.pid, ()) if pid not in found]
+            for member in below:
+                family.place(member, parent, site.hooks, daemons)
+                if member.pid in masters:  # a glidein; it keeps the slot and job that it runs in
+                    member.master = member.pid
+                    family.assume(member, MASTER)
+                elif parent.role == MASTER:
+                    member.starter = member.slot = member.job = None
+            if parent.role == DAEMON:
+                family.spot_replaced_hooks(parent, below, site.hooks)
+            waiting += below
+
+    def _stray_daemon(self, stat: Stat) -> Optional[Member]:
+        role = family.role_by_name(stat.name) or (DAEMON if stat.name.startswith(_STRAY_DAEMONS) else None)
+        known = self._known(stat)
+        if known and known.role in (DAEMON, STARTER, SHADOW, family.HOOK, HELPER):
+            member = self._member(stat)
+            return member if member.role != HELPER else None
+        if role and is_site_account(self.reader.uid(stat.pid)) and is_genuine(self.reader, stat):
+            member = self._member(stat)
+            member.master = self.masters.sites[0].installation.master
+            family.assume(member, role)
+            return member
+        return None
+
+    def _stray_job(self, stat: Stat, found: Dict[int, Member]) -> Optional[Member]:
+        known = self._known(stat)
+        if known and known.role in (JOB, ORPHAN) and known.starter:
+            member = self._member(stat)
+        elif (stat.pid, stat.birth) in self._outsiders or stat.state == "Z":
+            return None
+        else:
+            origin = job_origin(self.reader, stat, self.masters.sites)
+            if origin is None:
+                if stat.pid not in self._table.young:
+                    self._outsiders.add((stat.pid, stat.birth))
+                return None
+            member = self._from_origin(stat, origin, found)
+        starter = found.get(member.starter or 0)
+        if starter and starter.role == STARTER and starter.stat.birth == member.starter_birth:
+            member.descend_from(starter)
+            member.role = ORPHAN if starter.stat.state == "Z" else JOB
+        else:
+            member.role = ORPHAN
+        return member
+
+    def _from_origin(self, stat: Stat, origin: Origin, found: Dict[int, Member]) -> Member:
+        member = self._member(stat)
+        member.master, member.starter = origin.site.installation.master, origin.starter
+        starter = found.get(origin.starter)
+        owners = {each.uid for each in found.values() if each.starter == origin.starter and each.role == JOB}
+        # Anyone can claim a sandbox in their environment; only its job's user is believed.
+        if starter and starter.stat.birth <= stat.birth and (not owners or member.uid in owners):
+            member.starter_birth = starter.stat.birth
+        site = origin.site
+        if origin.starter not in site.starter_logs.by_starter:
+            site.reading_logs.run(lambda: site.starter_logs.update(member.started - LOG_MEMORY_SECONDS), 0.5)
+        run = site.starter_logs.by_starter.get(origin.starter)
+        slot = (run and run.slot) or origin.slot
+        member.slot, member.job = slot and slot + site.installation.slot_suffix, run and run.job
+        return member
+
+
+def _lacks_job(member: Member) -> bool:
+    return member.role == STARTER and member.job_pid is None and time.time() - member.started < 86400
+
+
+def _name_starter(starter: Member, site: Site) -> None:
+    run = site.starter_logs.by_starter.get(starter.pid)
+    if not describes(run, starter.started):
+        run = None
+    names = [starter.option("-slot-name"), starter.option("-a"), run and run.slot]
+    slot = next((name for name in names if name and is_slot_name(name)), None)
+    if slot is None and starter.daemon == "STARTD" and starter.argv and not starter.option("-a"):
+        slot = "slot1"  # a machine with one slot gives its starter no name
+    starter.slot = slot + site.installation.slot_suffix if slot else starter.slot
+    if run:
+        starter.job, starter.job_pid = run.job or starter.job, run.job_pid or starter.job_pid
+
+
+def system_reader() -> Reader:
+    if os.path.exists("/proc/self/stat"):
+        from .procfs import ProcReader
+
+        return ProcReader()
+    from .psutil_reader import PsutilReader
+
+    return PsutilReader()

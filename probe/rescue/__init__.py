@@ -1,0 +1,1 @@
+"""Saves a sandbox to a private folder."""

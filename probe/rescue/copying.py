@@ -1,0 +1,128 @@
+"""Writes what a walk yields into a folder that nobody else can reach."""
+
+import contextlib
+import errno
+import os
+import stat
+from typing import Callable, Dict, Iterable, List, Tuple
+
+from .walking import ENTER, FILE, LEAVE, LINK, Entry
+
+CHUNK = 1 << 20
+# Of a file that is written to while we copy it.
+ATTEMPTS = 2
+
+FOLDER_FLAGS = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0) | getattr(os, "O_NOFOLLOW", 0)
+
+
+def _version(status: os.stat_result) -> Tuple[int, int, int, int]:
+    return (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns)
+
+
+def _stretches(fd: int, size: int) -> Iterable[Tuple[int, int]]:
+    """The parts of a file that are not holes."""
+    position = 0
+    while position < size:
+        try:
+            start = os.lseek(fd, position, os.SEEK_DATA)
+            end = os.lseek(fd, start, os.SEEK_HOLE)
+        except OSError as error:
+            if error.errno == errno.ENXIO:
+                return
+            if error.errno != errno.EINVAL:
+                raise
+            start, end = position, size
+        yield start, min(end, size)
+        position = max(end, position + 1)
+
+
+class Copy:
+    """`advance` hears of each piece before it is written, and may raise to end the copy."""
+
+    def __init__(self, top: int, advance: Callable[[int], None]) -> None:
+        self._folders = [top]
+        self._advance = advance
+        self._linked: Dict[Tuple[int, int, int, int], str] = {}
+        self.files = 0
+        self.size = 0
+        self.left_out: List[Tuple[str, str]] = []
+        self.changing: List[str] = []
+        self.owners_kept = True
+
+    def take(self, entries: Iterable[Entry], top_status: os.stat_result) -> None:
+        try:
+            for entry in entries:
+                self._advance(0)
+                self._one(entry)
+            self._finish(self._folders[0], top_status)
+        finally:
+            for fd in self._folders[1:]:
+                os.close(fd)
+
+    def _one(self, entry: Entry) -> None:
+        folder, name, status = self._folders[-1], entry.path.rpartition("/")[2], entry.status
+        if status is None:
+            self.left_out.append((entry.path, entry.text))
+        elif entry.kind == ENTER:
+            os.mkdir(name, 0o700, dir_fd=folder)
+            self._folders.append(os.open(name, FOLDER_FLAGS, dir_fd=folder))
+        elif entry.kind == LEAVE:
+            self._finish(folder, status)
+            os.close(self._folders.pop())
+        elif entry.kind == LINK:
+            os.symlink(entry.text, name, dir_fd=folder)
+            with contextlib.suppress(PermissionError):
+                os.chown(name, status.st_uid, status.st_gid, dir_fd=folder, follow_symlinks=False)
+            os.utime(name, ns=(status.st_atime_ns, status.st_mtime_ns), dir_fd=folder, follow_symlinks=False)
+        elif entry.kind == FILE:
+            if not self._link(status, name, folder):
+                self._file(entry, status, name, folder)
+            self.files += 1
+
+    def _link(self, status: os.stat_result, name: str, folder: int) -> bool:
+        """A thousand hard links to one file take its room once."""
+        first = self._linked.get(_version(status))
+        if first is None:
+            return False
+        try:
+            os.link(first, name, src_dir_fd=self._folders[0], dst_dir_fd=folder, follow_symlinks=False)
+        except OSError:
+            return False
+        return True
+
+    def _file(self, entry: Entry, status: os.stat_result, name: str, folder: int) -> None:
+        out = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW, 0o600, dir_fd=folder)
+        try:
+            for _ in range(ATTEMPTS):
+                self._contents(entry.fd, out, status.st_size)
+                copied, status = status, os.fstat(entry.fd)
+                if _version(copied) == _version(status):
+                    break
+            else:
+                self.changing.append(entry.path)
+            self.size += os.fstat(out).st_size
+            self._finish(out, status)
+        finally:
+            os.close(out)
+        if status.st_nlink > 1:
+            self._linked[_version(status)] = entry.path
+
+    def _contents(self, source: int, out: int, size: int) -> None:
+        os.ftruncate(out, 0)
+        for position, end in _stretches(source, size):
+            while position < end:
+                piece = os.pread(source, min(CHUNK, end - position), position)
+                if not piece:
+                    return
+                self._advance(len(piece))
+                position += os.pwrite(out, piece, position)
+        os.ftruncate(out, size)
+
+    def _finish(self, fd: int, status: os.stat_result) -> None:
+        try:
+            os.fchown(fd, status.st_uid, status.st_gid)
+        except PermissionError:
+            self.owners_kept = self.owners_kept and os.geteuid() != 0
+        os.fchmod(fd, stat.S_IMODE(status.st_mode) & ~(stat.S_ISUID | stat.S_ISGID))
+        os.utime(fd, ns=(status.st_atime_ns, status.st_mtime_ns))
+        os.fsync(fd)

@@ -1,0 +1,172 @@
+"""Saves a sandbox to a private folder: all of it, or nothing."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import time
+from typing import Callable, Generator, Optional, Sequence, Set, Tuple
+
+from ..base.refusal import Refusal
+from ..context import Json
+from .copying import FOLDER_FLAGS, Copy
+from .walking import FILE, AsOwner, TooLarge, Walk
+
+MANIFEST_VERSION = 1
+PARTIAL = ".partial"
+# The daemons' logs and the job queue may share the disk, and die without room.
+MOST_RESERVED = 256 << 20
+ANOTHER_PLACE = "Name another place with --rescue DIR."
+
+
+def state_folder() -> str:
+    if os.geteuid() == 0:
+        return "/var/lib/condortop"
+    return os.path.join(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "condortop")
+
+
+def rescue_dir_path(wanted: Optional[str], execute_folders: Sequence[str]) -> str:
+    """The folder that rescues go to, with links resolved."""
+    path = os.path.expanduser(wanted or os.path.join(state_folder(), "rescue"))
+    path = os.path.realpath(os.path.join(os.path.expanduser("~"), path))  # as in scp, a relative path starts at home
+    for execute in map(os.path.realpath, execute_folders):
+        if os.path.commonpath([path, execute]) == execute:
+            raise Refusal("{} is inside {}, which HTCondor empties".format(path, execute), ANOTHER_PLACE)
+    return path
+
+
+def _room(disk: os.statvfs_result) -> int:
+    return max(0, disk.f_bavail * disk.f_frsize - min(MOST_RESERVED, disk.f_blocks * disk.f_frsize // 50))
+
+
+def room_in(rescue_dir: str) -> int:
+    """The bytes that a rescue may use. Creates nothing."""
+    nearest = rescue_dir
+    while not os.path.lexists(nearest):
+        nearest = os.path.dirname(nearest)
+    if not os.path.isdir(nearest):
+        raise Refusal("{} is not a folder".format(nearest), ANOTHER_PLACE)
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise Refusal("{} cannot be written to".format(nearest), ANOTHER_PLACE)
+    return _room(os.statvfs(nearest))
+
+
+def measure(top: int, as_owner: AsOwner, owner: str, deadline: float) -> Json:
+    size = files = 0
+    at_least = False
+    linked: Set[Tuple[int, int]] = set()
+    with contextlib.closing(Walk(top, as_owner, owner).entries()) as entries:
+        for entry in entries:
+            status = entry.status
+            if entry.kind == FILE and status is not None:
+                files += 1
+                if (status.st_dev, status.st_ino) not in linked:
+                    size += min(status.st_size, status.st_blocks * 512)
+                if status.st_nlink > 1:
+                    linked.add((status.st_dev, status.st_ino))
+            if time.monotonic() > deadline:
+                at_least = True
+                break
+    return {"size": size, "files": files, "at_least": at_least}
+
+
+def save(top: int, as_owner: AsOwner, rescue_dir: str, facts: Json, advance: Callable[[int], None]) -> Json:
+    """Copies the open sandbox to a new folder in `rescue_dir`, and describes the copy.
+
+    `facts` (job, slot, owner, ...) go into the manifest. `advance` hears of the bytes copied, and may
+    raise to cancel. After a failure nothing is left behind.
+    """
+    try:
+        os.makedirs(rescue_dir, 0o700, exist_ok=True)
+        with _opened(rescue_dir) as parent:
+            return _save_in(parent, rescue_dir, top, as_owner, facts, advance)
+    except (OSError, TooLarge) as error:
+        why = getattr(error, "strerror", None) or error
+        raise Refusal("The rescue to {} failed: {}".format(rescue_dir, why), ANOTHER_PLACE) from None
+
+
+@contextlib.contextmanager
+def _opened(path: str, parent: Optional[int] = None) -> Generator[int, None, None]:
+    fd = os.open(path, FOLDER_FLAGS, dir_fd=parent)
+    try:
+        yield fd
+    finally:
+        os.close(fd)
+
+
+def _save_in(
+    parent: int, rescue_dir: str, top: int, as_owner: AsOwner, facts: Json, advance: Callable[[int], None]
+) -> Json:
+    name = _claim_name(parent, str(facts.get("job") or "unknown"))
+    partial = name + PARTIAL
+    with _opened(partial, parent) as folder:
+        # The rescue_dir may be a place like /tmp, where others can put a folder of theirs in place of ours.
+        status = os.fstat(folder)
+        if status.st_uid != os.geteuid() or status.st_mode & 0o077 or os.listdir(folder):
+            raise Refusal("A folder made in {} is not private".format(rescue_dir), ANOTHER_PLACE)
+        try:
+            manifest = _fill(folder, top, as_owner, facts, advance)
+            os.rename(partial, name, src_dir_fd=parent, dst_dir_fd=parent)
+        except BaseException:
+            _empty(folder)
+            with contextlib.suppress(OSError):
+                os.rmdir(partial, dir_fd=parent)
+            raise
+    os.fsync(parent)
+    return dict(manifest, path=os.path.join(rescue_dir, name, "files"))
+
+
+def _claim_name(parent: int, job: str) -> str:
+    """Makes NAME.partial, for a NAME that is free."""
+    stem = "job-{}-{}".format(re.sub(r"[^0-9a-z.]", "_", job)[:40], time.strftime("%Y%m%dT%H%M%S"))
+    for name in [stem] + ["{}-{}".format(stem, os.urandom(4).hex()) for _ in range(3)]:
+        if not os.path.lexists("/proc/self/fd/{}/{}".format(parent, name)):
+            with contextlib.suppress(FileExistsError):
+                os.mkdir(name + PARTIAL, 0o700, dir_fd=parent)
+                return name
+    raise Refusal("No name is free for the rescue's folder", ANOTHER_PLACE)
+
+
+def _fill(folder: int, top: int, as_owner: AsOwner, facts: Json, advance: Callable[[int], None]) -> Json:
+    def checked(count: int) -> None:
+        advance(count)
+        if count and count > _room(os.fstatvfs(folder)):
+            raise TooLarge("the disk is full")
+
+    os.mkdir("files", 0o700, dir_fd=folder)
+    with _opened("files", folder) as files:
+        copy = Copy(files, checked)
+        with contextlib.closing(Walk(top, as_owner, str(facts.get("owner"))).entries()) as entries:
+            copy.take(entries, os.fstat(top))
+    # What was copied of a sandbox that is being deleted is all that is left of it, so it is kept.
+    if os.fstat(top).st_nlink == 0:
+        copy.left_out.insert(0, (".", "the sandbox was deleted meanwhile, so files may be missing"))
+    manifest = dict(
+        facts,
+        version=MANIFEST_VERSION,
+        time=time.time(),
+        files=copy.files,
+        size=copy.size,
+        owners_kept=copy.owners_kept,
+        changing=copy.changing,
+        left_out=copy.left_out,
+    )
+    with open(os.open("manifest.json", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "w") as out:
+        json.dump(manifest, out, indent=1, sort_keys=True)
+        out.flush()
+        os.fsync(out.fileno())
+    os.fsync(folder)
+    return manifest
+
+
+def _empty(folder: int) -> None:
+    top = "/proc/self/fd/{}/".format(folder)
+    for below, names, _ in os.walk(top):
+        for path in (os.path.join(below, name) for name in names):
+            if not os.path.islink(path):
+                with contextlib.suppress(OSError):
+                    os.chmod(path, 0o700)
+    shutil.rmtree(top + "files", ignore_errors=True)
+    with contextlib.suppress(OSError):
+        os.unlink("manifest.json", dir_fd=folder)

@@ -1,0 +1,1 @@
+"""Carries out an action's steps, each one checked and audited."""

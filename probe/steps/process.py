@@ -1,0 +1,118 @@
+"""The steps that rescue, continue or end one process, and see that they did."""
+
+import signal
+import time
+from typing import List, Optional
+
+from ..base.refusal import Refusal
+from ..condor.installations import Installation
+from ..context import Json
+from ..processes.family import DAEMON, MASTER, STARTER, Member
+from .asking import own_slots, rights_at
+from .runs import StarterJob
+from .session import DONE, FAILED, NO_EFFECT, Result, Work
+from .target import Changed, descendants, is_alive, send, state_of, why_untouchable
+
+SIGNALS = {"TERM": signal.SIGTERM, "QUIT": signal.SIGQUIT, "KILL": signal.SIGKILL}
+SETTLING = 20  # seconds
+
+
+def rescue(work: Work) -> Result:
+    work.guarded_target()
+    if work.rescued:
+        return DONE, "Saved in " + ", ".join(each["path"] for each in work.rescued[:3])
+    if work.order["rescue"]["saving"] == "all":
+        return FAILED, "There is no sandbox any more."
+    return DONE, "Nothing needs saving."
+
+
+def resume(work: Work) -> Result:
+    target = work.guarded_target()
+    if state_of(target) != "T":
+        raise Changed(f"Pid {target.pid} is no longer stopped")
+    send(target, signal.SIGCONT)
+    time.sleep(1)  # time for whatever stopped it to do so again
+    if state_of(target) in ("T", "t"):
+        return FAILED, f"Pid {target.pid} was stopped again at once; something else is stopping it."
+    if target.role == STARTER and work.session.saved:
+        work.notes.append("A starter that runs again delivers the output itself; the copy is in case it did not.")
+    if target.role in (MASTER, DAEMON):
+        installation = work.context.installation(target.master)
+        if not work.wait("it to answer", lambda: rights_at(installation, target.daemon or "") != {}, SETTLING):
+            return FAILED, f"Pid {target.pid} runs again, but does not answer."
+    if not is_alive(target):
+        return DONE, f"Pid {target.pid} ran again, and has finished."
+    return DONE, f"Pid {target.pid} runs again."
+
+
+def end(work: Work) -> Result:
+    name = work.order["signal"]
+    target = work.guarded_target()
+    if target.role in (MASTER, DAEMON):
+        raise Refusal("A daemon is only signalled as part of a restart")
+    if work.order.get("tree"):
+        return _end_tree(work, target, name)
+    if target.role == STARTER and state_of(target):
+        work.doom(StarterJob(work.context, work.context.family(), target).processes)
+    send(target, SIGNALS[name])
+    if not work.wait(f"pid {target.pid} to go", lambda: not state_of(target), work.order["wait"], name != "KILL"):
+        if state_of(target) == "Z":
+            return FAILED, f"Pid {target.pid} is dead, but stays as a zombie: its parent is hung, and needs a restart."
+        return NO_EFFECT, _still_there([target])
+    if target.role != STARTER:
+        return DONE, f"Pid {target.pid} is gone."
+    trouble = clear_doomed(work)
+    return (FAILED, f"The starter is gone. {trouble}") if trouble else _await_free_slot(work, target)
+
+
+def _end_tree(work: Work, target: Member, name: str) -> Result:
+    # What the first signal cut loose from the family is still known by pid and start.
+    work.doom([target])
+    family = work.context.family()
+    for member in list(filter(is_alive, work.session.doomed.values())):
+        work.doom([each for each in descendants(family, member) if not why_untouchable(each)])
+    doomed = list(work.session.doomed.values())
+    for member in doomed:
+        send(member, SIGNALS[name])
+    if work.wait("the processes to go", lambda: not any(map(is_alive, doomed)), work.order["wait"], name != "KILL"):
+        return DONE, f"Pid {target.pid} is gone" + (", with all that ran below it." if len(doomed) > 1 else ".")
+    return NO_EFFECT, _still_there(list(filter(is_alive, doomed)))
+
+
+def _still_there(members: List[Member]) -> str:
+    return "Still there: " + ", ".join(f"pid {each.pid} (state {state_of(each)})" for each in members[:10]) + "."
+
+
+def clear_doomed(work: Work) -> Optional[str]:
+    """HTCondor kills what a dead starter or daemon leaves. This ends what it misses, and says what remains."""
+    doomed = [each for each in work.session.doomed.values() if not why_untouchable(each)]
+    if not work.wait("its processes to go", lambda: not any(map(state_of, doomed)), 3):
+        missed = [each for each in doomed if send(each, signal.SIGKILL)]
+        if missed:
+            work.notes.append("Killed what HTCondor left behind: " + ", ".join(f"pid {m.pid}" for m in missed[:20]))
+        work.wait("its processes to go", lambda: not any(map(state_of, doomed)), 5)
+    left = list(filter(is_alive, doomed))
+    return _still_there(left) if left else None
+
+
+def _await_free_slot(work: Work, starter: Member) -> Result:
+    if starter.daemon != "STARTD" or not starter.slot:
+        return DONE, f"The starter (pid {starter.pid}) is gone."
+    installation = work.context.installation(starter.master)
+    gone_at = int(time.time())
+    if work.wait("the slot to be free", lambda: _is_free(installation, starter, gone_at), SETTLING):
+        return DONE, f"The starter (pid {starter.pid}) is gone, and {starter.slot} is free."
+    return FAILED, f"The starter is gone, but the startd has not said in {SETTLING} s that {starter.slot} is free."
+
+
+def _is_free(installation: Installation, starter: Member, gone_at: int) -> bool:
+    """Of that run: a busy pool may have filled the slot again already."""
+    ads = own_slots(installation, "Name", "Activity", "JobId", "JobStart")
+    name = (starter.slot or "").partition("@")[0]
+
+    def holds_it(ad: Json) -> bool:
+        same_run = ad.get("jobid") in (starter.job, None) or starter.job is None
+        is_old = int(ad.get("jobstart") or 0) < max(gone_at - 1, starter.started + 2)
+        return str(ad.get("name")).partition("@")[0] == name and ad.get("activity") != "Idle" and same_run and is_old
+
+    return ads is not None and not any(map(holds_it, ads))

@@ -1,0 +1,164 @@
+"""What the probe remembers of one plan between its steps, and the rescue that guards each of them."""
+
+import threading
+import time
+from typing import Callable, Dict, List, Optional, Tuple
+
+from ..base.refusal import Refusal
+from ..context import Context, Json, Request
+from ..processes.family import Member
+from ..rescue import save as rescue
+from ..rescue.walking import TooLarge
+from .runs import StarterJob, runs_under
+from .target import Changed, identify, is_alive, state_of, wait_for
+
+DONE, NO_EFFECT, FAILED = "done", "no effect", "failed"
+Result = Tuple[str, str]  # one of those, and what was seen
+Key = Tuple[int, int]
+
+# While one sandbox is copied, another job may end.
+MOST_SWEEPS = 20
+LEFT_OUT_SHOWN = 8
+
+
+class Session:
+    def __init__(self) -> None:
+        self.stopped = threading.Event()
+        self.targets: Dict[Key, Member] = {}  # identified by an earlier step
+        self.doomed: Dict[Key, Member] = {}  # what must be gone with the target
+        self.saved: Dict[Key, Optional[bool]] = {}  # by starter: whether its job had ended then
+        self.drain: Optional[str] = None
+
+
+class Work:
+    """One step under way."""
+
+    def __init__(self, context: Context, request: Request, session: Session) -> None:
+        self.context = context
+        self.session = session
+        self.order: Json = request.args["order"]
+        self.rescued: List[Json] = []
+        self.notes: List[str] = []
+        self.stranded: List[int] = []  # the starters that a daemon had when it got SIGKILL
+        self._request = request
+        self._told = 0.0
+
+    def tell(self, text: str, done: Optional[float] = None, total: Optional[float] = None) -> None:
+        if total is None or time.monotonic() - self._told > 0.2:
+            self._told = time.monotonic()
+            self._request.progress({"text": text, "done": done, "total": total})
+
+    def wait(
+        self, what: str, condition: Callable[[], object], seconds: float, stoppable: bool = False, poll: float = 0.2
+    ) -> bool:
+        began = time.monotonic()
+        met: List[bool] = []
+
+        def is_over() -> bool:
+            if condition():
+                met.append(True)
+            self.tell(f"waiting for {what}", time.monotonic() - began, seconds)
+            return bool(met) or (stoppable and self.session.stopped.is_set())
+
+        wait_for(is_over, seconds, poll)
+        return bool(met)
+
+    def target(self) -> Member:
+        """Checked at this moment. It may be dead only if an earlier step of this plan saw it alive."""
+        wanted = self.order["target"]
+        key = wanted["pid"], wanted["birth"]
+        known = self.session.targets.get(key)
+        try:
+            member = identify(self.context, wanted)
+        except Changed:
+            if known is None or is_alive(known):
+                raise
+            return known
+        if known is None and self.order["do"] != "rescue" and state_of(member) == "Z":
+            raise Changed(f"Pid {member.pid} has become a zombie, which no signal can affect")
+        self.session.targets[key] = member
+        return member
+
+    def doom(self, members: List[Member]) -> None:
+        self.session.doomed.update(((each.pid, each.stat.birth), each) for each in members)
+
+    def guarded_target(self) -> Member:
+        """The target, once everything that it would take with it and that must not be lost is saved."""
+        for _ in range(MOST_SWEEPS):
+            if self.session.stopped.is_set():
+                raise Refusal("This step was not taken")
+            target = self.target()
+            runs = runs_under(self.context, target) if "rescue" in self.order and state_of(target) else []
+            most = self.order.get("most_jobs")
+            if most is not None and len(runs) > most:
+                raise Changed(f"It now runs {len(runs)} jobs, more than the plan was confirmed for")
+            unsaved = [run for run in runs if self._is_due(run)]
+            if not unsaved:
+                return target
+            for run in unsaved:
+                self._save(run)
+        raise Changed("Jobs end faster than their sandboxes can be rescued")
+
+    def _is_due(self, run: StarterJob) -> bool:
+        wishes = self.order["rescue"]
+        if wishes["saving"] == "none" or (wishes.get("only_dead") and not run.dead):
+            return False
+        if run.key in self.session.saved:
+            return bool(run.ended) and not self.session.saved[run.key]
+        return wishes["saving"] == "all" or run.ended is not False
+
+    def _save(self, run: StarterJob) -> None:
+        starter = run.starter
+        label = f"job {starter.job}" if starter.job else f"starter {starter.pid}"
+        rescue_dir = rescue_dir_for(self.context, self.order["rescue"]["dir"])
+        try:
+            with run.sandbox() as sandbox:
+                if sandbox:
+                    total = rescue.measure(sandbox.fd, sandbox.as_owner, sandbox.owner.name, time.monotonic() + 2)
+                    facts = {
+                        "starter": starter.pid,
+                        "slot": starter.slot,
+                        "job": starter.job,
+                        "owner": sandbox.owner.name,
+                        "submit_host": run.submit_host,
+                        "sandbox": sandbox.path,
+                        "ending": run.ending(),
+                    }
+                    advance = self._advancing(f"copying the files of {label}", total["size"])
+                    self._keep(rescue.save(sandbox.fd, sandbox.as_owner, rescue_dir, facts, advance))
+        except (OSError, TooLarge) as error:
+            why = getattr(error, "strerror", None) or error
+            raise Refusal(f"The sandbox of {label} cannot be rescued: {why}") from None
+        self.session.saved[run.key] = run.ended
+
+    def _advancing(self, what: str, total: int) -> Callable[[int], None]:
+        copied = [0]
+
+        def advance(count: int) -> None:
+            if self.session.stopped.is_set():
+                raise Refusal("The rescue was cancelled, and its partial copy removed")
+            copied[0] += count
+            self.tell(what, copied[0], max(total, copied[0], 1))
+
+        return advance
+
+    def _keep(self, manifest: Json) -> None:
+        remarks = sorted(manifest["left_out"], key=lambda each: each[1] == "a credential")
+        lines = [f"{name}: {why}"[:300] for name, why in remarks[:LEFT_OUT_SHOWN]]
+        if len(remarks) > LEFT_OUT_SHOWN:
+            lines.append(f"and {len(remarks) - LEFT_OUT_SHOWN} more, listed in manifest.json")
+        changing = manifest.pop("changing")
+        if changing:
+            self.notes.append(f"{len(changing)} of the files kept changing while they were copied: {changing[0]}")
+        if not manifest["owners_kept"]:
+            self.notes.append("The rescue folder's file system did not let the files keep their owner.")
+        self.rescued.append(dict(manifest, left_out=lines))
+
+
+def rescue_dir_for(context: Context, wanted: Optional[str]) -> str:
+    # A user's personal pool has no say in where root may write.
+    sites = [each for each in context.installations() if each.trusted]
+    folders = [folder for each in sites for folder in each.execute_folders()]
+    return rescue.rescue_dir_path(
+        wanted, folders + [f for f in (s.settings.get("LOCAL_UNIV_EXECUTE") for s in sites) if f]
+    )

@@ -1,0 +1,1 @@
+"""Turns ClassAds into records: one table of attributes for each kind of ad."""

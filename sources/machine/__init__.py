@@ -1,0 +1,1 @@
+"""Builds a Machine from its probe's facts."""

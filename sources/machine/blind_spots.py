@@ -1,0 +1,71 @@
+"""What cannot be seen of a machine, why, and what to do about it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ...model.finding import BlindSpot
+from ...model.machine import LinkState, Machine
+from ...model.problem import Problem
+
+_FACT_NAMES = {"jobs": "jobs' memory", "claims": "the collector's view", "installations": "HTCondor's configuration"}
+_DEMO = "Name a machine that has it (condortop HOST), read copied logs (--logs PATH), or try condortop --demo."
+
+
+@dataclass
+class Gaps:
+    hidden: bool = False  # /proc shows only the user's own processes
+    unread: dict[int | None, Problem] = field(default_factory=dict[int | None, Problem])  # configurations, by master
+    failures: dict[str, Problem] = field(default_factory=dict[str, Problem])  # by fact
+    blocked: dict[str, float] = field(default_factory=dict[str, float])  # for how long a fact's read has not returned
+
+
+def blind_spots(machine: Machine, gaps: Gaps, surveyed: bool) -> Iterator[BlindSpot]:
+    host = machine.name
+    if machine.link.state is LinkState.DOWN:
+        yield BlindSpot(host, "the whole machine", machine.link.why, machine.link.cure, blocking=True)
+        return
+    for fact, problem in gaps.failures.items():
+        vital = fact in ("processes", "installations", "daemons")
+        yield BlindSpot(host, _FACT_NAMES.get(fact, fact), problem.why, problem.cure, blocking=vital)
+    for fact in gaps.blocked:
+        yield BlindSpot(host, _FACT_NAMES.get(fact, fact), "a read does not return", "Look for a dead mount or disk.")
+    if not surveyed:
+        return
+    if not machine.installations:
+        why = "HTCondor was not found: no condor_master runs, and condor_config_val is not in PATH"
+        yield BlindSpot(host, "HTCondor", why, _DEMO, blocking=True)
+        return
+    for each in machine.installations:
+        if problem := gaps.unread.get(each.master):
+            what = "HTCondor's configuration" if each.trusted else f"{each.owner}'s HTCondor (master {each.master})"
+            yield BlindSpot(host, what, problem.why, problem.cure, blocking=each.trusted and not each.settings)
+    yield from _daemon_gaps(machine, gaps.hidden)
+    if machine.collector.error:
+        cure = "Look at the central manager, and at COLLECTOR_HOST."
+        yield BlindSpot(host, "the collector's view of this machine", machine.collector.error, cure)
+    if gaps.hidden:
+        why = "/proc is mounted with hidepid, so stuck starters and stopped daemons cannot be seen"
+        yield BlindSpot(host, "other users' processes", why, "Run as root, or with --sudo.")
+    elif not machine.privileged and machine.is_execute and all(e.owner != machine.user for e in machine.installations):
+        why = f"{machine.user} may not read them; slots and jobs are mapped from argv and StarterLog"
+        yield BlindSpot(host, "sandboxes, jobs' open files and their exact memory", why, "Run as root, or with --sudo.")
+
+
+def _daemon_gaps(machine: Machine, hidden: bool) -> Iterator[BlindSpot]:
+    host = machine.name
+    if not any(each.master for each in machine.installations) and not any(
+        each.log for each in machine.daemons if hidden
+    ):
+        cure = "MasterLog says why it ended. Start it with `systemctl start condor`."
+        yield BlindSpot(host, "HTCondor's daemons", "condor_master is not running", cure, blocking=True)
+        return
+    for daemon in machine.daemons:
+        if daemon.contact.error:
+            cure = "Check that this user may READ from it (ALLOW_READ, SEC_READ_AUTHENTICATION)."
+            yield BlindSpot(host, f"{daemon.name}'s answers", daemon.contact.error, cure)
+        elif daemon.pid is None and daemon.master is not None:
+            cure = f"MasterLog says why. `condor_on -daemon {daemon.name}` starts one that was switched off."
+            yield BlindSpot(host, daemon.name, "it is in DAEMON_LIST and is not running", cure)
+        elif daemon.name == "STARTD" and daemon.contact.silent_since:
+            why = "the startd does not answer; rows come from processes, sandboxes, logs and its last word"
+            yield BlindSpot(host, "the startd's view of its slots", why, "See the findings.")

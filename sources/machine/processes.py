@@ -1,0 +1,76 @@
+"""Keeps a machine's process table from the probe's changes, and works out CPU use between samples."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ...model.process import Process, Role
+from ..fields import moment, number, text, whole
+from ..source import Message
+
+MAX_PROCESSES = 500_000
+HISTORY = 12
+LEAST_SPAN = 0.4  # seconds; over less, the kernel's 10 ms ticks make noise
+
+_FIELDS: dict[str, Callable[[Any], Any]] = {
+    "role": Role,
+    "argv": lambda words: tuple(map(str, words)),
+    "started": lambda value: moment(value) or 0.0,
+    "cpu_seconds": lambda value: number(value) or 0.0,
+    **dict.fromkeys(("name", "user", "state"), str),
+    **dict.fromkeys(("ppid", "rss", "threads"), lambda value: whole(value) or 0),
+    **dict.fromkeys(("daemon", "slot", "job", "hook", "blocked_on"), text),
+    **dict.fromkeys(("master", "starter", "job_pid", "wakeups", "io_bytes", "exit_status"), whole),
+}
+
+
+class ProcessFacts:
+    def __init__(self) -> None:
+        self.processes: dict[int, Process] = {}  # replaced, never changed: states keep it
+        self._measured = 0.0
+        self._cpu_then: dict[int, float] = {}  # of those that have used some since `_measured`
+        self._active: set[int] = set()
+
+    def apply(self, data: Message, time: float) -> None:
+        processes = dict(self.processes)
+        for key in data["gone"]:
+            pid = int(key.partition(":")[0])
+            processes.pop(pid, None)
+            self._cpu_then.pop(pid, None)
+        for key, row in data["set"].items():
+            pid, birth = map(int, key.split(":"))
+            fields = {name: _FIELDS[name](value) for name, value in row.items() if name in _FIELDS}
+            if old := processes.get(pid):
+                processes[pid] = old._replace(**fields)
+                if "cpu_seconds" in fields:
+                    self._cpu_then.setdefault(pid, old.cpu_seconds)
+            else:
+                processes[pid] = _first_seen(Process(pid=pid, birth=birth, **fields), time)
+                if processes[pid].cpu:
+                    self._active.add(pid)
+        if len(processes) > MAX_PROCESSES:
+            raise ValueError(f"more than {MAX_PROCESSES} processes")
+        span = time - self._measured
+        if self.processes and span >= LEAST_SPAN:
+            self._measure(processes, span)
+        if span >= LEAST_SPAN or span < 0:
+            self._measured = time
+        self.processes = processes
+
+    def _measure(self, processes: dict[int, Process], span: float) -> None:
+        active: set[int] = set()
+        for pid in (self._active | self._cpu_then.keys()) & processes.keys():
+            each = processes[pid]
+            if pid not in self._cpu_then and each.cpu and not each.cpu_history and each.started > self._measured:
+                active.add(pid)  # born within this span: its lifetime's average stands
+                continue
+            cpu = round(max(0.0, each.cpu_seconds - self._cpu_then.get(pid, each.cpu_seconds)) / span * 100, 1)
+            history = (*each.cpu_history[1 - HISTORY :], cpu)
+            processes[pid] = each._replace(cpu=cpu, cpu_history=history if any(history) else ())
+            if any(history):
+                active.add(pid)
+        self._active, self._cpu_then = active, {}
+
+
+def _first_seen(process: Process, time: float) -> Process:
+    """Until there are two samples, CPU use is the average since its start, as ps shows it."""
+    return process._replace(cpu=round(process.cpu_seconds / max(time - process.started, 1.0) * 100, 1))

@@ -1,0 +1,1 @@
+"""Builds the Pool from the facts about its collector and schedds."""

@@ -1,0 +1,48 @@
+"""One schedd's jobs, kept up from the probe's changes."""
+
+import math
+from collections import Counter
+
+from ...model.finding import BlindSpot
+from ...model.pool import Job, JobStatus, Placement, Queue
+
+
+class QueueBuilder:
+    """A `Queue` is made only when all of one look has come, so that rules never see half of it."""
+
+    def __init__(self, host: str) -> None:
+        self.host = host
+        self.answered: float | None = None
+        self.error: str | None = None
+        self.blind: BlindSpot | None = None
+        self._jobs: dict[str, Job] = {}
+        self._counts = Counter[tuple[str, JobStatus]]()
+        self._running: dict[str, dict[str, Job]] = {}
+        self._placed: dict[str, Placement] = {}
+        self._moved: set[str] = set()
+
+    def put(self, job_id: str, job: Job | None) -> None:
+        if before := self._jobs.get(job_id):
+            self._counts[before.owner, before.status] -= 1
+            if before.host and before.has_shadow:
+                del self._running[before.host][job_id]
+                self._moved.add(before.host)
+        if job is None:
+            self._jobs.pop(job_id, None)
+            return
+        self._jobs[job_id] = job
+        self._counts[job.owner, job.status] += 1
+        if job.host and job.has_shadow:
+            self._running.setdefault(job.host, {})[job_id] = job
+            self._moved.add(job.host)
+
+    def queue(self, name: str, time: float) -> Queue:
+        for host in self._moved:
+            if jobs := tuple(self._running[host].values()):
+                self._placed[host] = Placement(jobs, min(job.startd_born or math.inf for job in jobs))
+            else:
+                del self._running[host]
+                self._placed.pop(host, None)
+        self._moved.clear()
+        self._counts = +self._counts
+        return Queue(name, self.host, time, dict(self._jobs), dict(self._counts), dict(self._placed))

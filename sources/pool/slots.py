@@ -1,0 +1,114 @@
+"""The collector's slots by machine, with totals that are kept up as rows come and go."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from operator import add, sub
+from typing import Any
+
+from ...model.pool import PoolMachine, Share, Startd, Totals, startd_of
+from ...model.slot import Slot, SlotKind
+from ..ads.rows import Row, place, slots_of, startd_in
+
+_DIGITS = re.compile(r"[0-9]+")
+
+
+@lru_cache(maxsize=8192)
+def _natural(name: str) -> str:
+    slot, _, startd = name.partition("@")
+    return f"{startd}@{_DIGITS.sub(lambda digits: digits.group().zfill(8), slot)}"
+
+
+class SlotIndex:
+    """A change costs in proportion to the machines that it touches, never to the pool."""
+
+    def __init__(self) -> None:
+        self.machines: dict[str, PoolMachine] = {}
+        self.totals = Totals()
+        self._users: dict[str, list[float]] = {}
+
+    @property
+    def users(self) -> dict[str, Share]:
+        return {user: Share(int(share[0]), *share[1:]) for user, share in self._users.items()}
+
+    def change(self, rows: Iterable[Row], gone: Iterable[tuple[str, Any]]) -> None:
+        touched: dict[str, tuple[dict[str, Slot], dict[str, Startd]]] = {}
+
+        def open_machine(host: str) -> tuple[dict[str, Slot], dict[str, Startd]]:
+            before = self.machines.get(host) or PoolMachine(host, ())
+            opened = touched[host] = {slot.name: slot for slot in before.slots}, dict(before.startds)
+            return opened
+
+        for full_name, machine in gone:
+            name, host = place(full_name, machine)
+            if slot := (touched.get(host) or open_machine(host))[0].pop(name, None):
+                self._count(slot, -1)
+        for row, slot in slots_of(rows):
+            slots, startds = touched.get(slot.host) or open_machine(slot.host)
+            if before := slots.get(slot.name):
+                self._count(before, -1)
+            slots[slot.name] = slot
+            self._count(slot, 1)
+            if slot.kind is not SlotKind.DYNAMIC and (found := startd_in(row, slot)):
+                name, startd = found
+                if name not in startds or startds[name].heard <= startd.heard:
+                    startds[name] = startd
+        for host, (slots, startds) in touched.items():
+            self._rebuild(host, slots, startds)
+
+    def _count(self, slot: Slot, sign: int) -> None:
+        if slot.user is None:
+            return
+        share = self._users.get(slot.user) or self._users.setdefault(slot.user, [0.0] * 5)
+        share[0] += sign
+        share[1] += sign * (slot.cpus or 0)
+        share[2] += sign * (slot.memory_mb or 0)
+        share[3] += sign * (slot.gpus or 0)
+        share[4] += sign * (slot.cpus_used or 0)
+        if not share[0]:
+            del self._users[slot.user]
+
+    def _rebuild(self, host: str, by_name: dict[str, Slot], startds: dict[str, Startd]) -> None:
+        if before := self.machines.get(host):
+            self.totals = Totals._make(map(sub, self.totals, before.totals))
+        if not by_name:
+            self.machines.pop(host, None)
+            return
+        slots = tuple(by_name[name] for name in sorted(by_name, key=_natural))
+        if len(startds) > 1:
+            running = {startd_of(name) for name in by_name}
+            startds = {name: startd for name, startd in startds.items() if name in running}
+        heard = [slot.heard for slot in slots if slot.heard is not None] or [0.0]
+        totals = total(slots)
+        broken = tuple(slot for slot in slots if slot.broken)
+        self.machines[host] = PoolMachine(host, slots, startds, totals, min(heard), max(heard), broken)
+        self.totals = Totals._make(map(add, self.totals, totals))
+
+
+def total(slots: tuple[Slot, ...]) -> Totals:
+    claimed = [slot for slot in slots if slot.state == "Claimed"]
+    rest = [slot for slot in slots if slot.state != "Claimed"]
+    unclaimed = [slot for slot in rest if slot.state == "Unclaimed"]
+    cpus, memory, gpus = _resources(claimed)
+    more_cpus, more_memory, more_gpus = _resources(rest)
+    return Totals(
+        slots=len(slots),
+        claimed=len(claimed),
+        unclaimed=sum(1 for slot in unclaimed if slot.cpus != 0),
+        other=len(rest) - len(unclaimed),
+        cpus=cpus + more_cpus,
+        cpus_claimed=cpus,
+        memory_mb=memory + more_memory,
+        memory_claimed_mb=memory,
+        gpus=gpus + more_gpus,
+        gpus_claimed=gpus,
+    )
+
+
+def _resources(slots: list[Slot]) -> tuple[float, float, float]:
+    cpus = memory = gpus = 0.0
+    for slot in slots:
+        cpus += slot.cpus or 0
+        memory += slot.memory_mb or 0
+        gpus += slot.gpus or 0
+    return cpus, memory, gpus

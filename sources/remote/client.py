@@ -1,0 +1,152 @@
+"""One conversation with a probe, over whatever pipe leads to it. What comes back is untrusted."""
+
+import asyncio
+import contextlib
+import itertools
+import json
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+from typing import Any, Protocol, cast
+
+from ...model.problem import Problem
+from ..redaction import redact, redact_message
+from ..source import Message, OnProgress
+from ..waiting import give_way
+from .bundle import BOOTSTRAP, probe_line
+
+PROTOCOL = 1
+MARKER = b"condortop-probe-ready"
+MAX_LINE = 32 << 20
+MAX_CHATTER = 1 << 20
+
+
+class Final(Problem):
+    """A failure that trying again will not mend: a refused key, a wrong password."""
+
+
+@dataclass(frozen=True)
+class ProbeCommand:
+    sudo: bool = False
+    fixed: tuple[str, ...] = ()  # a probe that is installed, and so needs no bundle
+
+    def argv(self, python: str) -> list[str]:
+        return [*(["sudo", "-n"] if self.sudo else []), *(self.fixed or [python, "-I", "-c", BOOTSTRAP])]
+
+
+class Pipe(Protocol):
+    async def read(self) -> bytes:
+        """The next bytes of the probe's output; none at its end."""
+        ...
+
+    def write(self, data: bytes) -> None: ...
+
+    async def failure(self) -> Problem:
+        """Why the output ended."""
+        ...
+
+    async def close(self) -> None: ...
+
+
+class Transport(Protocol):
+    async def open(self, command: ProbeCommand) -> Pipe:
+        """Starts the probe. Raises Problem, or Final."""
+        ...
+
+
+@dataclass(frozen=True)
+class _Call:
+    answer: asyncio.Future[Any]
+    on_progress: OnProgress | None
+
+
+class ProbeClient:
+    def __init__(self, pipe: Pipe, sends_bundle: bool = True) -> None:
+        self._pipe = pipe
+        self._sends_bundle = sends_bundle
+        self._numbers = itertools.count(1)
+        self._calls: dict[int, _Call] = {}
+
+    async def converse(self, options: Message, on_message: Callable[[Message], None]) -> None:
+        """Passes on the hello and every fact. Only ever ends in a Problem."""
+        if self._sends_bundle:
+            self._pipe.write(probe_line())
+        self._send(options)
+        try:
+            async for line in self._lines():
+                self._dispatch(_decode(line), on_message)
+            raise await self._pipe.failure()
+        finally:
+            for call in self._calls.values():
+                if not call.answer.done():
+                    call.answer.set_exception(Problem("the connection to the probe ended before it answered"))
+
+    async def call(self, name: str, args: Message, on_progress: OnProgress | None = None) -> Any:
+        number = next(self._numbers)
+        call = self._calls[number] = _Call(asyncio.get_running_loop().create_future(), on_progress)
+        try:
+            self._send({"id": number, "call": name, "args": args})
+            return await call.answer
+        except asyncio.CancelledError:
+            self._send({"cancel": number})
+            raise
+        finally:
+            del self._calls[number]
+
+    def _send(self, message: Message) -> None:
+        with contextlib.suppress(OSError, RuntimeError):  # the reading side reports a closed pipe, with its cause
+            self._pipe.write(json.dumps(message).encode() + b"\n")
+
+    async def _lines(self) -> AsyncIterator[bytes]:
+        pending = bytearray()
+        chatter: int | None = 0  # None once the probe has spoken
+        while chunk := await self._pipe.read():
+            pending += chunk
+            if chatter is not None:
+                chatter += len(chunk)
+            if b"\n" in chunk:
+                *lines, pending = pending.split(b"\n")
+                for line in map(bytes, lines):
+                    if chatter is not None:
+                        chatter = None if line.strip() == MARKER else chatter
+                    elif line.startswith(b"{"):  # a login script's background job may still print
+                        yield line
+            if len(pending) > MAX_LINE or (chatter or 0) > MAX_CHATTER:
+                raise Problem("the machine sent more than any probe would", "Look at what its login scripts print.")
+            await (give_way() if len(chunk) > 16384 else asyncio.sleep(0))
+
+    def _dispatch(self, message: Message, on_message: Callable[[Message], None]) -> None:
+        kind, number = message.get("type"), message.get("id")
+        call = self._calls.get(number) if isinstance(number, int) else None
+        if kind == "hello" and message.get("protocol") != PROTOCOL:
+            raise Final("the installed probe is of another release", "Replace it with the output of `condortop probe`.")
+        if kind in ("hello", "fact"):
+            on_message(message)
+        elif call is None or call.answer.done():
+            return
+        elif kind == "progress":
+            if call.on_progress and isinstance(message.get("data"), dict):
+                call.on_progress(message["data"])
+        elif "error" in message:
+            call.answer.set_exception(problem_in(message))
+        else:
+            call.answer.set_result(message.get("result"))
+
+
+def problem_in(message: Message) -> Problem:
+    error = cast(Message, message["error"]) if isinstance(message["error"], dict) else {}
+    return Problem(str(error.get("why", "no cause was given")), str(error.get("cure", "")))
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(name)
+
+
+_DECODER = json.JSONDecoder(parse_constant=_refuse_constant)
+
+
+def _decode(line: bytes) -> Message:
+    try:
+        return redact_message(_DECODER.decode(line.decode()), line)
+    except (ValueError, RecursionError) as error:
+        start = redact(line[:2000].decode(errors="replace"))[:80]
+        raise Problem(f"the probe sent something that is not a message: {start}") from error

@@ -1,0 +1,83 @@
+"""A probe behind a subprocess: this machine's, or one at the far end of a command such as ssh."""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+
+from ...model.problem import Problem
+from ..redaction import redact
+from .bundle import probe_in_place
+from .client import Final, Pipe, ProbeCommand
+
+MAX_ERRORS = 4096
+
+
+class SubprocessPipe:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        assert process.stdin and process.stdout and process.stderr
+        self._process = process
+        self._input, self._output = process.stdin, process.stdout
+        self._errors = asyncio.ensure_future(_end_of(process.stderr))
+
+    @classmethod
+    async def start(cls, argv: Sequence[str]) -> "SubprocessPipe":
+        """In a session of its own it can neither draw on our terminal nor be hit by Ctrl-C."""
+        pipe = asyncio.subprocess.PIPE
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *argv, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+            )
+        except OSError as error:
+            raise Final(f"{argv[0]} could not be run: {error.strerror}") from error
+        return cls(process)
+
+    async def read(self) -> bytes:
+        return await self._output.read(1 << 16)
+
+    def write(self, data: bytes) -> None:
+        if not self._input.is_closing():
+            self._input.write(data)
+
+    async def last_words(self) -> tuple[int | None, str]:
+        """Its exit status and the end of its stderr."""
+        await asyncio.wait([self._errors, asyncio.ensure_future(self._process.wait())], timeout=2)
+        return self._process.returncode, self._errors.result() if self._errors.done() else ""
+
+    async def failure(self) -> Problem:
+        status, errors = await self.last_words()
+        last = errors.strip().rpartition("\n")[2]
+        if "sudo" in errors:
+            return Final(f"sudo refused: {last}", "Allow the probe with NOPASSWD, or run `sudo condortop`.")
+        return Problem(f"the probe ended with status {status}" + (f": {last}" if last else ""))
+
+    async def close(self) -> None:
+        """The probe ends when its input does. One that is finishing a step is left to finish it."""
+        self._input.close()
+        with contextlib.suppress(asyncio.TimeoutError):
+            await asyncio.wait_for(self._drain(), 3)
+        self._errors.cancel()
+        if self._process.returncode is None:
+            # asyncio kills a child that outlives its transport, and has no public way to let go of one.
+            vars(self._process)["_transport"]._proc = None
+
+    async def _drain(self) -> None:
+        while await self._output.read(1 << 16):
+            pass
+        await self._process.wait()
+
+
+async def _end_of(stream: asyncio.StreamReader) -> str:
+    kept = b""
+    while chunk := await stream.read(MAX_ERRORS):
+        kept = (kept + chunk)[-MAX_ERRORS:]
+    return redact(kept.decode(errors="replace"))
+
+
+def local_command(sudo: bool) -> ProbeCommand:
+    """Under sudo it is the system's Python, as on any node: ours may be in a folder that the user can write to."""
+    return ProbeCommand(sudo=True) if sudo else ProbeCommand(fixed=probe_in_place())
+
+
+class LocalTransport:
+    async def open(self, command: ProbeCommand) -> Pipe:
+        return await SubprocessPipe.start(command.argv("python3"))

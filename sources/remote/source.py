@@ -1,0 +1,75 @@
+"""A live machine as a source: starts its probe, and starts it again when the connection is lost."""
+
+import asyncio
+import time
+from typing import Any
+
+from ...model.problem import Problem
+from ..source import Message, OnProgress, Sink
+from ..waiting import wait_for_event
+from .client import Final, ProbeClient, ProbeCommand, Transport
+
+FIRST_RETRY, LAST_RETRY = 1.0, 15.0
+HELLO_DEADLINE = 30.0
+
+
+class ProbeSource:
+    def __init__(self, key: str, transport: Transport, command: ProbeCommand, options: Message) -> None:
+        self._key = key
+        self._transport = transport
+        self._command = command
+        self._options = options
+        self._client: ProbeClient | None = None
+        self._problem: Problem | None = None
+        self._tried = asyncio.Event()
+        self._retry_now = asyncio.Event()
+
+    async def run(self, sink: Sink) -> None:
+        delay = FIRST_RETRY
+        while True:
+            began = time.monotonic()
+            try:
+                await self._connect(sink)
+            except Problem as problem:
+                self._problem = problem
+                sink.receive(self._key, {"type": "link", "state": "down", "why": problem.why, "cure": problem.cure})
+            self._tried.set()
+            lasted = self._client is not None and time.monotonic() - began > LAST_RETRY
+            self._client = None
+            delay = FIRST_RETRY if lasted else min(delay * 2, LAST_RETRY)
+            self._retry_now.clear()
+            await wait_for_event(self._retry_now, None if isinstance(self._problem, Final) else delay)
+
+    def retry(self) -> None:
+        self._retry_now.set()
+
+    async def _connect(self, sink: Sink) -> None:
+        pipe = await self._transport.open(self._command)
+        client = ProbeClient(pipe, sends_bundle=not self._command.fixed)
+        greeted = asyncio.get_running_loop().create_future()
+
+        def on_message(message: Message) -> None:
+            if message["type"] == "hello":
+                if greeted.done():
+                    return
+                greeted.set_result(None)
+                self._client = client
+                self._tried.set()
+            sink.receive(self._key, message)
+
+        conversation = asyncio.ensure_future(client.converse(self._options, on_message))
+        try:
+            done, _ = await asyncio.wait([conversation, greeted], timeout=HELLO_DEADLINE, return_when="FIRST_COMPLETED")
+            if not done:
+                raise Problem(f"the probe did not start in {HELLO_DEADLINE:.0f} s", "A login script may be blocked.")
+            await conversation
+        finally:
+            conversation.cancel()
+            await pipe.close()
+
+    async def call(self, key: str, name: str, args: Message, on_progress: OnProgress | None = None) -> Any:
+        await self._tried.wait()
+        if self._client is None:
+            problem = self._problem or Problem("not connected")
+            raise Problem(f"{key} cannot be reached: {problem.why}", problem.cure)
+        return await self._client.call(name, args, on_progress)

@@ -1,0 +1,1 @@
+"""The log pane's keys and captions, and the fetching of other machines' logs."""

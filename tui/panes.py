@@ -1,0 +1,116 @@
+"""The header and the four panes: what each shows of a state."""
+
+from collections.abc import Sequence
+
+from textual.widget import Widget
+
+from ..model.finding import Finding
+from ..model.machine import Machine
+from ..model.state import Mode, State
+from ..themes.tones import Tone
+from ..widgets.base.cells import short_host
+from ..widgets.base.marks import Marks
+from ..widgets.base.notice import Notice, all_clear, why_no_rows
+from ..widgets.base.page import Page, Paragraph
+from ..widgets.base.pane import Pane
+from ..widgets.base.selection import Selection
+from ..widgets.base.spans import Cell, text_of, toned
+from ..widgets.findings.pane import FindingsView
+from ..widgets.frame.header import Glance, MachineHeader
+from ..widgets.machine.processes import ProcessTree
+from ..widgets.machine.slots import SlotTable
+from .feature import View
+from .linking import shadow_of
+
+OWN_VIEW = "slots"
+
+
+def machine_time(state: State, machine: Machine | None) -> float:
+    """Ages on a machine go by its own clock, and stand still with its data."""
+    return machine.time if machine and machine.time and state.mode is not Mode.FILES else state.now
+
+
+def _all_clear(glance: Glance) -> Cell:
+    if glance.state.findings:
+        return toned("Every finding has been dismissed.", Tone.MUTED)
+    return all_clear(glance.state)
+
+
+class Panes:
+    def __init__(self, views: Sequence[View], log: Widget | None) -> None:
+        self.header = MachineHeader()
+        self.notice = Notice()
+        self.slots = SlotTable()
+        self.processes = ProcessTree()
+        self.findings = FindingsView()
+        self.views = {view.name: view for view in views}
+        self.view = OWN_VIEW
+        self._most_slots = 0
+        self._glimpsed = ""
+        self._pressing = False  # the findings pane holds more than lesser blind spots
+        self.by_name = {
+            "slots": Pane("slots", 1, "Slots", self.slots, *(view.widget for view in views)),
+            "processes": Pane("processes", 2, "Processes", self.processes),
+            "findings": Pane("findings", 3, "Findings", self.findings),
+            "log": Pane("log", 4, "Log", log or Page([Paragraph(toned("No log to show.", Tone.MUTED))])),
+        }
+
+    def show_view(self, name: str) -> None:
+        if name != self.view:
+            self.view = name
+            self.by_name["slots"].show(self.views[name].widget if name in self.views else self.slots)
+
+    def show(self, glance: Glance, marks: Marks, remedy_key: str) -> None:
+        state, machine = glance.state, glance.machine
+        now = machine_time(state, machine)
+        self.header.show(glance)
+        self.notice.show(state, machine)
+        for table, name in ((self.slots, "slots"), (self.processes, "processes")):
+            table.empty = toned(why_no_rows(state, machine, name), Tone.MUTED)
+            table.show(machine, marks, now)
+            where = f" on {short_host(machine.name)}" if machine and machine.name else ""
+            self.by_name[name].caption(table, name.capitalize() + where, table.note)
+        if self.view in self.views:
+            self.views[self.view].show(state)
+        self.findings.table.empty = _all_clear(glance)
+        hosts = {row.host for row in (*glance.findings, *state.blind_spots)} - {None, machine and machine.name}
+        idle = {"host": not hosts and len(state.machines) <= 1, "age": not glance.findings}
+        self.findings.table.hidden_columns = [name for name, is_idle in idle.items() if is_idle]
+        is_down = any(daemon.pid is None for daemon in machine.daemons) if machine else False
+        self._pressing = bool(glance.findings) or is_down or any(spot.blocking for spot in state.blind_spots)
+        if not isinstance(self.findings.table.current, Finding) and not self.findings.table.has_focus:
+            self.findings.table.stay_on_top = True  # a finding must not arrive behind a blind spot
+        self.findings.show(glance.findings, state.blind_spots, state.now, remedy_key)
+        gravest = max(glance.findings, key=lambda finding: (finding.active, finding.severity.rank), default=None)
+        if gravest and machine and gravest.host == machine.name and gravest.id != self._glimpsed:
+            self._glimpsed = gravest.id
+            self.slots.glimpse(lambda slot: slot.name == gravest.subject)
+            self.processes.glimpse(lambda process: process.pid == gravest.pid)
+
+    def needs(self, enlarged: str) -> dict[str, int]:
+        """Lines that a pane has use for. Slots go by their peak, so that the layout does not jump with each job."""
+        needs: dict[str, int] = {}
+        if not (self._pressing or (self.findings.count and enlarged == "findings")):
+            needs["findings"] = max(1, self.findings.count)
+        if not self.processes.has_rows:
+            needs["processes"] = 1 + (len(text_of(self.processes.empty)) > 76)
+        if self.view == OWN_VIEW:
+            self._most_slots = max(self._most_slots, self.slots.count) if self.slots.count else 0
+            needs["slots"] = self._most_slots + 2
+        return needs
+
+    def point_at(self, selection: Selection, machine: Machine | None, insist: bool) -> None:
+        """Moves the other panes' cursors. Only with `insist` do folds, filters and the view give way."""
+        slot, process, finding = selection.slot, selection.process, selection.finding
+        if selection.pane != "slots":
+            shown = insist and self.view in self.views and self.views[self.view].select(selection)
+            own = slot and self.slots.select(lambda each: each.full_name == slot.full_name, insist)
+            if own and insist and not shown:
+                self.show_view(OWN_VIEW)
+        if machine and not process and selection.job:
+            process = shadow_of(machine, selection.job)
+        if process and selection.pane != "processes":
+            key = process.key
+            self.processes.select(lambda each: each.key == key, insist)
+        if finding and selection.pane != "findings":
+            self.findings.table.select(lambda row: isinstance(row, Finding) and row.id == finding.id, insist)

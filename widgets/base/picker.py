@@ -1,0 +1,83 @@
+"""A dialog to choose one thing by typing part of its name."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.screen import ModalScreen
+
+from ...model.text import printable
+from ...themes.tones import Tone
+from .columns import Column
+from .lines import Line
+from .outline import Shape
+from .spans import Cell, text_of, toned, width_of
+from .table import Table
+
+T = TypeVar("T")
+
+
+class Choice(NamedTuple):
+    label: str
+    value: Any
+    note: Cell = ""
+
+
+class _Choices(Table[Choice]):
+    """Always being typed in, on the line where a table has its headings."""
+
+    def filter_lines(self, width: int, matches: int) -> list[Line]:
+        return []
+
+    def draw(self, width: int, height: int) -> Sequence[Line]:
+        typed = super().filter_lines(width, len(self.rows)) or [Line()]
+        return [*typed, *super().draw(width, height)[bool(self.rows) :]]
+
+    def accept_filter(self) -> None:
+        self.action_open()
+
+    def action_clear_filter(self) -> None:
+        self.screen.dismiss(None)
+
+    def on_focus(self) -> None:
+        self.action_filter()
+
+
+class Picker(ModalScreen[T | None], Generic[T]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", show=False)]
+
+    def __init__(self, title: str, choices: Sequence[Choice]) -> None:
+        super().__init__()
+        notes = min(40, max((width_of(choice.note) for choice in choices), default=0))
+        columns = [
+            Column[Choice]("label", 10, lambda choice: choice.label, grow=1),
+            Column[Choice](
+                "note", notes, lambda c: toned(c.note, Tone.MUTED) if isinstance(c.note, str) else c.note, right=True
+            ),
+        ]
+        shape = Shape[Choice](id, lambda choice: f"{choice.label} {text_of(choice.note)}")
+        self.table = _Choices(columns, shape, stay_on_top=True, empty="Nothing to choose from.")
+        self.table.add_class("dialog")
+        self.table.border_title = Content(printable(title))
+        self.table.border_subtitle = "type to filter · enter chooses · esc cancels"
+        self.table.styles.height = min(max(1, len(choices)), 17) + 3
+        self._choices = choices
+
+    def compose(self) -> ComposeResult:
+        yield self.table
+
+    def on_mount(self) -> None:
+        self.table.set_rows(self._choices)
+        self.table.action_filter()
+
+    def on_table_opened(self, event: Table.Opened) -> None:
+        event.stop()
+        if self.table.current and self.is_active:
+            self.dismiss(self.table.current.value)
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self:
+            self.dismiss(None)

@@ -1,0 +1,366 @@
+"""A table or tree of any size. Only the rows in view are ever drawn, and the cursor follows a row's identity."""
+
+import asyncio
+import time
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any, ClassVar, Generic, TypeVar
+
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.message import Message
+
+from ...themes.tones import Tone
+from .columns import Column, fit_columns
+from .lines import Line, scroll_bar
+from .outline import Order, Outline, Shape, Steps, paths
+from .searchable import Searchable
+from .selection import Selection
+from .spans import Cell, text_of, wrap
+from .table_drawing import column_at, heading_spans, row_spans
+
+T = TypeVar("T")
+_STEPS_AT_ONCE = 4  # a few thousand rows are in place when `set_rows` returns
+_KEY_FIRST = 0.02  # seconds for which that work rests after a key
+_SLICE = 0.005  # seconds of work between turns for the keyboard
+
+
+class TableEvent(Message):
+    def __init__(self, table: "Table[Any]") -> None:
+        super().__init__()
+        self.table = table
+
+
+class Table(Searchable, Generic[T]):
+    DEFAULT_CSS = "Table { height: 1fr; }"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "open", "Open", id="table.open", tooltip="Drill down"),
+        Binding("greater_than_sign", "sort(1)", "Sort", show=False, id="table.sort", tooltip="Sort by the next column"),
+        Binding("less_than_sign", "sort(-1)", "Sort by the previous column", show=False, id="table.sort-back"),
+        Binding("I", "invert", "Invert the order", show=False, id="table.invert"),
+        Binding("space", "fold", "Fold or unfold", show=False, id="table.toggle-fold"),
+        Binding("left,minus", "fold(True)", "Fold, or go to the parent", show=False, id="table.fold"),
+        Binding("right,plus", "fold(False)", "Unfold", show=False, id="table.unfold"),
+        Binding("asterisk", "fold_all", "Fold or unfold all", show=False, id="table.fold-all"),
+        Binding("t", "flatten", "Tree or flat list", show=False, id="table.tree"),
+    ]
+
+    opens = True  # whether Enter leads anywhere
+
+    class Moved(TableEvent):
+        """The user chose another row."""
+
+    class Opened(TableEvent):
+        """Enter, or a double click."""
+
+    class Changed(TableEvent):
+        """Another row is under the cursor, for whatever reason."""
+
+    def __init__(
+        self,
+        columns: Sequence[Column[T]],
+        shape: Shape[T],
+        *,
+        id: str | None = None,
+        sort: str | None = None,
+        descending: bool = False,
+        empty: Cell = "",
+        headings: bool = True,
+        stay_on_top: bool = False,  # the cursor keeps to the first row until something moves it
+    ) -> None:
+        super().__init__(id=id)
+        self.shape = shape
+        self.stay_on_top = stay_on_top
+        self._roots: Sequence[T] = ()
+        self._outline = Outline(shape, Order[T]())
+        self._folds: dict[Hashable, bool] = {}
+        self._fold_all: bool | None = None
+        self._flat = False
+        self._chosen: Hashable = None
+        self._cursor = self._top = 0
+        self._page: int = 1
+        self._chase_cursor = self._cursor_used = False
+        self._in_view: Hashable = None
+        self._arranging: asyncio.Task[None] | None = None
+        self._stale = False
+        self._key_at = 0.0
+        self.all_columns = self.columns = columns
+        self.hidden_columns: Sequence[str] = ()  # for having nothing to say; not if the user chose the columns
+        self.sorted_by, self.descending = sort, descending
+        self.empty = empty
+        self._headings = int(headings)
+        self._least_widths: dict[str, int] = {}
+        self._fitted: Sequence[tuple[Column[T], int]] = ()
+
+    @property
+    def rows(self) -> Sequence[T]:
+        """As shown: sorted, filtered and folded."""
+        return self._outline.rows
+
+    @property
+    def current(self) -> T | None:
+        return self.rows[self._cursor] if self.rows else None
+
+    @property
+    def selection(self) -> Selection | None:
+        return self.shape.subject(self.rows[self._cursor]) if self.rows and self.shape.subject else None
+
+    @property
+    def has_rows(self) -> bool:
+        """Shown or not."""
+        return bool(self._roots)
+
+    @property
+    def busy(self) -> bool:
+        """A large table is still being put in order."""
+        return self._arranging is not None
+
+    def set_rows(self, roots: Sequence[T]) -> None:
+        """The top-level rows, in the order that breaks ties. If only cells changed, `redraw` is enough."""
+        self._roots = roots
+        if self._arranging:
+            self._stale = True  # starting over for each refresh might never finish
+        else:
+            self._rearrange()
+
+    def is_folded(self, row: T) -> bool:
+        index = self._outline.index(self.shape.key(row))
+        return index is not None and self._outline.guides[index].endswith("▸")
+
+    def select(self, wanted: Callable[[T], bool], insist: bool = True) -> bool:
+        """Moves to the first such row. With `insist`, folds and a filter that hide it give way."""
+        index = next((index for index, row in enumerate(self.rows) if wanted(row)), None)
+        if index is not None:
+            self.stay_on_top = False
+            self._place(index)
+            return True
+        if not insist:
+            return False
+        path = next((path for path in paths(self._roots, self.shape.children) if wanted(path[-1])), None)
+        if path is None:
+            return False
+        self.stay_on_top = False
+        self._chosen, self.filter, self._chase_cursor = self.shape.key(path[-1]), "", True
+        self._folds.update({self.shape.key(row): False for row in path[:-1]})
+        self._rearrange()
+        self._cursor_changed()
+        return True
+
+    def glimpse(self, wanted: Callable[[T], bool]) -> None:
+        """Scrolls such a row into view and leaves the cursor where it is, unless the cursor has been put to use."""
+        if not self._cursor_used:
+            self._in_view = next((self.shape.key(row) for row in self.rows if wanted(row)), None)
+            self.redraw()
+
+    def filter_changed(self) -> None:
+        self._chase_cursor = True
+        self._rearrange()
+
+    def _rearrange(self) -> None:
+        if self._arranging:
+            self._arranging.cancel()
+        self._arranging, self._stale = None, False
+        sort, descending = self._sorting()
+        outline = Outline(self.shape, Order(sort, descending, self.words, self._folds, self._fold_all, self._flat))
+        steps = outline.build(self._roots)
+        if len(list(islice(steps, _STEPS_AT_ONCE))) < _STEPS_AT_ONCE:
+            self._adopt(outline)
+        else:
+            self._arranging = asyncio.create_task(self._finish(outline, steps))
+
+    async def _finish(self, outline: Outline[T], steps: Steps[None]) -> None:
+        pause_at = 0.0
+        try:
+            for _ in steps:
+                if time.monotonic() > pause_at:
+                    # Never 0: a key takes many turns of the loop to reach the screen.
+                    await asyncio.sleep(max(0.001, self._key_at + _KEY_FIRST - time.monotonic()))
+                    pause_at = time.monotonic() + _SLICE
+        finally:
+            if self._arranging is asyncio.current_task():
+                self._arranging = None
+        self._adopt(outline)
+        if self._stale:
+            self._rearrange()
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key):
+            self._key_at = time.monotonic()
+        await super().on_event(event)
+
+    def on_unmount(self) -> None:
+        if self._arranging:
+            self._arranging.cancel()
+
+    def _adopt(self, outline: Outline[T]) -> None:
+        before, self._outline = self._outline, outline
+        chosen = self._chosen
+        index = 0 if self.stay_on_top else outline.index(chosen)
+        if index is None:  # it has gone: take the nearest row that has not
+            near = before.keys[self._cursor + 1 : self._cursor + 4] + before.keys[: self._cursor][:-4:-1]
+            found = (place for key in near if (place := outline.index(key)) is not None)
+            index = next(found, 0 if self.filter else max(0, min(self._cursor, len(outline.rows) - 1)))
+        if self._top or index >= self._page > self._cursor:
+            self._top += index - self._cursor  # the chosen row keeps its place on the screen
+        self._cursor = index
+        self._chosen = outline.keys[index] if outline.rows else chosen
+        self.redraw()
+        if self._chosen != chosen or bool(before.rows) != bool(outline.rows):
+            self._cursor_changed(by_user=self.typing and bool(outline.rows))
+
+    def _place(self, index: int) -> bool:
+        index = max(0, min(index, len(self.rows) - 1))
+        moved = index != self._cursor
+        self._cursor_used, self._in_view = True, None
+        self._cursor, self._chosen, self._chase_cursor = index, self._outline.keys[index], True
+        self.redraw()
+        if moved:
+            self._cursor_changed()
+        return moved
+
+    def choose_columns(self, names: Sequence[str]) -> None:
+        by_name = {column.name: column for column in self.all_columns}
+        self.columns = [by_name[name] for name in dict.fromkeys(names) if name in by_name] or self.all_columns
+        self.redraw()
+
+    def make_room(self, name: str, texts: Iterable[str | None], most: int, extra: int = 0) -> None:
+        """Widens a column for names that must not be cut. It never narrows again, so nothing jumps about."""
+        needed = min(most, max(map(len, filter(None, texts)), default=0) + extra)
+        self._least_widths[name] = max(needed, self._least_widths.get(name, 0))
+
+    def sort_by(self, name: str | None, descending: bool = False) -> None:
+        self.sorted_by, self.descending = name, descending
+        self._chase_cursor = True
+        self._rearrange()
+
+    def _sorting(self) -> tuple[Callable[[T], Any] | None, bool]:
+        return next(
+            (column.sort for column in self.all_columns if column.name == self.sorted_by), None
+        ), self.descending
+
+    def _cursor_changed(self, by_user: bool = False) -> None:
+        self.post_message(self.Changed(self))
+        if by_user:
+            self.post_message(self.Moved(self))
+
+    def text_to_copy(self) -> str:
+        row = self.current
+        cells = [] if row is None else [text_of(column.cell(row)).strip() for column in self.columns]
+        return "  ".join(filter(None, cells))
+
+    def _move_to(self, index: int) -> None:
+        if self.rows:
+            self.stay_on_top = False
+            self._place(index)
+            self.post_message(self.Moved(self))
+
+    def _wanted_columns(self) -> Sequence[Column[T]]:
+        hidden = self.hidden_columns if self.columns is self.all_columns else ()
+        return [
+            replace(column, width=least) if (least := self._least_widths.get(column.name, 0)) > column.width else column
+            for column in self.columns
+            if column.name not in hidden
+        ]
+
+    def draw(self, width: int, height: int) -> Sequence[Line]:
+        rows, guides = self._outline.rows, self._outline.guides
+        below = self.filter_lines(width, len(rows))
+        if not rows:
+            message = wrap([("Nothing matches.", Tone.MUTED)] if self.filter else self.empty, width - 2)
+            lines = [Line([(" ", Tone.PLAIN), *spans]) for spans in message]
+            return (lines + [Line()] * height)[: height - len(below)] + below
+        page = max(1, height - self._headings - len(below))
+        glimpsed = None if self._in_view is None else self._outline.index(self._in_view)
+        if glimpsed is not None or self._chase_cursor or page != self._page:
+            at, margin = self._cursor if glimpsed is None else glimpsed, int(page > 2)
+            self._top = max(at + margin - page + 1, min(self._top, at - margin))
+        self._page, self._chase_cursor = page, False
+        top = self._top = max(0, min(self._top, len(rows) - page))
+        fitted = self._fitted = fit_columns(self._wanted_columns(), width - 2)
+        lines = [Line(heading_spans(fitted, self.sorted_by, self.descending))] * self._headings
+        cursor, words = Tone.CURSOR if self.has_focus else Tone.RESTING, self.words
+        for index, edge in enumerate(scroll_bar(top, page, len(rows)), top):
+            spans = row_spans(fitted, rows[index], guides[index], words) if index < len(rows) else ()
+            lines.append(Line(spans, cursor if index == self._cursor else None, edge))
+        return lines + below
+
+    def watch_has_focus(self, _has_focus: bool) -> None:
+        super().watch_has_focus(_has_focus)
+        self.redraw()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action in ("fold", "fold_all", "flatten"):
+            return self.shape.children is not None
+        if action == "open":
+            return self.opens and not self.typing
+        if action in ("sort", "invert"):
+            return any(column.sort for column in self.columns)
+        return super().check_action(action, parameters)
+
+    def action_step(self, lines: int) -> None:
+        self._move_to(self._cursor + lines)
+
+    def action_open(self) -> None:
+        if self.rows:
+            self.post_message(self.Opened(self))
+
+    def action_sort(self, direction: int) -> None:
+        cycle = [None, *(column for column, _ in self._fitted if column.sort)]
+        at = next((index for index, each in enumerate(cycle) if each and each.name == self.sorted_by), 0)
+        column = cycle[(at + direction) % len(cycle)]
+        self.sort_by(column.name if column else None, bool(column and column.right))
+
+    def action_invert(self) -> None:
+        first = next((column.name for column in self.columns if column.sort), None)
+        self.sort_by(self.sorted_by or first, not self.descending)
+
+    def action_fold(self, fold: bool | None = None) -> None:
+        handle = self._outline.guides[self._cursor][-1:] if self.rows else ""
+        if handle in ("▾", "▸") and fold != (handle == "▸"):
+            self._folds[self._chosen] = handle == "▾"
+            self._rearrange()
+        elif fold and handle and (parent := self._outline.parent(self._cursor)) is not None:
+            self._move_to(parent)
+
+    def action_fold_all(self) -> None:
+        self._fold_all = not any(guide.endswith("▸") for guide in self._outline.guides)
+        self._folds.clear()
+        while self._fold_all and self.rows and (parent := self._outline.parent(self._cursor)) is not None:
+            self._move_to(parent)
+        self.filter_changed()
+
+    def action_flatten(self) -> None:
+        self._flat = not self._flat
+        self.filter_changed()
+
+    def on_click(self, event: events.Click) -> None:
+        if (offset := event.get_content_offset(self)) is None:
+            return
+        y = offset.y - self._headings
+        column, x = column_at(self._fitted, offset.x) or (None, 0)
+        if y < 0:
+            if column and column.sort:
+                self.sort_by(column.name, not self.descending if column.name == self.sorted_by else column.right)
+        elif offset.x == self.size.width - 1 and len(self.rows) > self._page:
+            self._move_to(y * len(self.rows) // max(1, self._page - 1))
+        elif y < self._page and self._top + y < len(self.rows):
+            top = self._top
+            self._move_to(top + y)
+            self._scroll(top - self._top)  # the row must stay under the pointer for a second click
+            guide = self._outline.guides[self._cursor]
+            if column and column.tree and guide.endswith(("▾", "▸")) and x <= len(guide):
+                self.action_fold()
+            elif event.chain == 2:
+                self.action_open()
+
+    def on_mouse_scroll_down(self) -> None:
+        self._scroll(3)
+
+    def on_mouse_scroll_up(self) -> None:
+        self._scroll(-3)
+
+    def _scroll(self, lines: int) -> None:
+        self._top += lines
+        self._in_view = None
+        self.redraw()

@@ -1,0 +1,1 @@
+"""Findings, blind spots and jobs' stories."""

@@ -1,0 +1,134 @@
+"""Findings by severity with their symptoms, then blind spots; below the list, the chosen one in full."""
+
+from collections.abc import Hashable, Sequence
+
+from textual.widget import Widget
+
+from ...model.finding import BlindSpot, Finding, Severity
+from ...themes.tones import Tone
+from ..base.cells import SEVERITY_TONES, elapsed, short_host
+from ..base.columns import Column, fit_columns
+from ..base.outline import Shape
+from ..base.page import Page
+from ..base.selection import Selection
+from ..base.spans import Cell, Span, text_of, toned, width_of
+from ..base.table import Table
+from .text import describe_blind_spot, describe_finding
+
+Row = Finding | BlindSpot
+
+
+def _key(row: Row) -> Hashable:
+    return row.id if isinstance(row, Finding) else (row.host, row.what)
+
+
+def _text(row: Row) -> str:
+    if isinstance(row, Finding):
+        return f"{row.severity.value} {row.id} {row.job or ''} {row.summary}"
+    return f"blind spot {row.host or ''} {row.what} {row.why}"
+
+
+def _severity(row: Row) -> list[Span]:
+    if isinstance(row, BlindSpot):
+        return toned("unseen", Tone.WARNING if row.blocking else Tone.MUTED)
+    if not row.active:
+        return toned("over", Tone.MUTED)
+    return toned("CRITICAL" if row.severity is Severity.CRITICAL else row.severity.value, SEVERITY_TONES[row.severity])
+
+
+def _what(row: Row) -> list[Span]:
+    if isinstance(row, BlindSpot):
+        return toned(row.what, Tone.PLAIN)
+    return [(row.kind + " ", Tone.STRONG if row.active else Tone.MUTED), (row.subject, Tone.ACCENT)]
+
+
+def _short_host(row: Row) -> list[Span]:
+    return toned(short_host(row.host), Tone.MUTED)
+
+
+class FindingList(Table[Row]):
+    def __init__(self) -> None:
+        column = Column[Row]
+        columns = [
+            column("severity", 8, _severity),
+            column("finding", 12, _what, lambda row: text_of(_what(row)), grow=1, most=12, tree=True),
+            column("host", 8, _short_host, lambda row: row.host, 1, grow=1, most=16),
+            column("age", 6, self._age, lambda row: -row.since if isinstance(row, Finding) else None, 2, right=True),
+            column("cause", 18, lambda row: row.summary if isinstance(row, Finding) else row.why, None, 3, grow=4),
+        ]
+        shape = Shape[Row](
+            _key,
+            _text,
+            children=lambda row: self._symptoms.get(_key(row), ()),
+            subject=lambda row: Selection(row.host, finding=row if isinstance(row, Finding) else None),
+        )
+        super().__init__(columns, shape, id="findings", headings=False, stay_on_top=True)
+        self._symptoms: dict[Hashable, list[Row]] = {}
+        self.now = 0.0
+        self.in_full = ""
+
+    def show(self, findings: Sequence[Finding], blind_spots: Sequence[BlindSpot]) -> None:
+        self._symptoms = {}
+        roots: list[Row] = []
+        placed: set[str | None] = set()
+        for finding in findings:  # each cause comes before its symptoms
+            (self._symptoms.setdefault(finding.caused_by, []) if finding.caused_by in placed else roots).append(finding)
+            placed.add(finding.id)
+        names = (text_of(_what(row)) for row in (*findings, *blind_spots))
+        self.make_room("finding", names, most=54, extra=6 if self._symptoms else 2)
+        self.set_rows([*roots, *{_key(spot): spot for spot in blind_spots}.values()])
+
+    def has_room_for(self, spot: BlindSpot) -> bool:
+        fitted = fit_columns(self._wanted_columns(), self.size.width - 2)
+        return any(column.name == "finding" and width_of(spot.what) + 2 <= width for column, width in fitted)
+
+    def _age(self, row: Row) -> Cell:
+        return elapsed(row.since, self.now) if isinstance(row, Finding) else ""
+
+    def text_to_copy(self) -> str:
+        return f"{text_of(_what(self.current))}\n{self.in_full}" if self.current else ""
+
+
+class FindingsView(Widget):
+    def __init__(self) -> None:
+        self.table = FindingList()
+        self.detail = Page(id="finding-detail")
+        self.detail.can_focus = False
+        self.detail.add_class("detail")
+        super().__init__(self.table, self.detail)
+        self._remedy_key = ""
+        self._described: Hashable = None
+        self.count = 0
+        self._list_height: int | str = 0
+
+    def show(self, findings: Sequence[Finding], blind_spots: Sequence[BlindSpot], now: float, remedy_key: str) -> None:
+        self.table.now, self._remedy_key = now, remedy_key
+        self.count = len(findings) + len(blind_spots)
+        self.table.show(findings, blind_spots)
+        self._describe()
+
+    def on_table_changed(self) -> None:
+        self._describe()
+
+    def on_resize(self) -> None:
+        self._describe()
+
+    def _describe(self) -> None:
+        row = self.table.current
+        if isinstance(row, Finding):
+            paragraphs = describe_finding(row, self.table.now, self._remedy_key)
+        else:
+            paragraphs = describe_blind_spot(row, self.table.has_room_for(row)) if row else []
+        self.table.in_full = "\n".join(text_of(paragraph.text) for paragraph in paragraphs)
+        key = row and _key(row)
+        self.detail.show(paragraphs, rewind=key != self._described)
+        self._described = key
+        room = self.size.height
+        wanted = self.count + bool(self.table.typing or self.table.filter)
+        height = max(1, min(wanted, max(room * 2 // 5, min(2, room - 1), room - 14))) if self.count else "1fr"
+        if height != self._list_height:
+            self._list_height = self.table.styles.height = height
+            self.detail.display = bool(self.count)
+
+    def on_searchable_typing(self) -> None:
+        self._describe()

@@ -1,0 +1,1 @@
+"""What stands around the panes: the header, the position bar and a connection's questions."""

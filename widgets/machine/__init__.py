@@ -1,0 +1,1 @@
+"""The views of one machine: slots, processes and sandboxes."""

@@ -1,0 +1,148 @@
+"""HTCondor's processes and its jobs', as a tree."""
+
+from collections.abc import Mapping
+
+from ...model.machine import Machine
+from ...model.process import Process, Role
+from ...model.text import counted, size
+from ...themes.tones import Tone
+from ..base.cells import elapsed, job_order, mark, natural, sparkline
+from ..base.columns import Column
+from ..base.marks import Marks
+from ..base.outline import Shape
+from ..base.selection import Selection
+from ..base.spans import Span, toned
+from ..base.table import Table
+
+_STATES: dict[str, Span] = {
+    "R": ("run", Tone.GOOD),
+    "S": ("sleep", Tone.MUTED),
+    "I": ("idle", Tone.MUTED),
+    "D": ("D-WAIT", Tone.WARNING),
+    "T": ("STOP", Tone.CRITICAL),
+    "t": ("TRACED", Tone.CRITICAL),
+    "Z": ("ZOMBIE", Tone.CRITICAL),
+}
+_UNWELL = ("D", "T", "t", "Z")
+_OWN_ROLES = (Role.MASTER, Role.DAEMON, Role.STARTER, Role.SHADOW)
+_TAGS: dict[Role, Span] = {Role.HOOK: ("hook ", Tone.INFO), Role.ORPHAN: ("orphan ", Tone.WARNING)}
+
+
+def process_name(process: Process) -> str:
+    """The kernel keeps 15 characters of a name, which cuts `condor_negotiator` short."""
+    program = process.argv[0].rpartition("/")[2] if process.argv else ""
+    return program if len(process.name) == 15 and program.startswith(process.name) else process.name
+
+
+def state_cell(process: Process) -> list[Span]:
+    return [_STATES.get(process.state, (process.state, Tone.MUTED))]
+
+
+def family_tree(processes: Mapping[int, Process]) -> tuple[list[Process], dict[int, list[Process]]]:
+    """The roots, and each pid's children. A job's process that lost its parent stays under its starter."""
+    roots: list[Process] = []
+    children: dict[int, list[Process]] = {}
+    for pid in sorted(processes):
+        process = processes[pid]
+        parent = process.ppid
+        if process.role is Role.JOB and process.starter in processes:
+            above = processes.get(parent)
+            if above is None or above.role is Role.MASTER:
+                parent = process.starter or parent
+        (children.setdefault(parent, []) if parent in processes else roots).append(process)
+    reached = list(roots)
+    for process in reached:
+        reached += children.get(process.pid, ())
+    if len(reached) < len(processes):  # a sample is not atomic, so reused pids can form a ring
+        for pid in sorted(processes.keys() - {process.pid for process in reached}):
+            roots.append(processes[pid])
+            children.pop(pid, None)
+    return sorted(roots, key=lambda process: process.role is not Role.MASTER), children
+
+
+def _label(process: Process) -> list[Span]:
+    own = process.role in _OWN_ROLES
+    name = process_name(process)
+    tone = state_cell(process)[0][1] if process.state in _UNWELL else Tone.STRONG if own else Tone.PLAIN
+    spans = [_TAGS[process.role]] if process.role in _TAGS else []
+    spans.append((name.removeprefix("condor_") if own else name, tone))
+    arguments = () if own else process.argv[1:20]
+    if arguments and arguments[0].rpartition("/")[2][:15] == process.name:  # a script, after its interpreter
+        arguments = arguments[1:]
+    if arguments:
+        spans.append((" " + " ".join(arguments), Tone.MUTED))
+    return spans
+
+
+def _cpu(process: Process) -> list[Span]:
+    return toned(
+        f"{process.cpu:.0f}", Tone.STRONG if process.cpu >= 50 else Tone.PLAIN if process.cpu >= 0.5 else Tone.MUTED
+    )
+
+
+def _searchable(process: Process) -> str:
+    facts = (process.name, process.role.value, process.user, process.slot, process.job, state_cell(process)[0][0])
+    return " ".join((str(process.pid), *filter(None, facts), *process.argv))
+
+
+class ProcessTree(Table[Process]):
+    def __init__(self) -> None:
+        shape = Shape[Process](
+            key=lambda process: (process.pid, process.birth),
+            text=_searchable,
+            children=lambda process: self._offspring.get(process.pid, ()),
+            subject=lambda process: Selection(self._host, process=process),
+        )
+        super().__init__(self._make_columns(), shape, id="processes")
+        self._host: str | None = None
+        self._processes: Mapping[int, Process] = {}
+        self._offspring: dict[int, list[Process]] = {}
+        self._marks = Marks()
+        self._now = 0.0
+        self.note = ""
+
+    def show(self, machine: Machine | None, marks: Marks, now: float) -> None:
+        self._host, self._marks, self._now = machine.name if machine else None, marks, now
+        processes: Mapping[int, Process] = machine.processes if machine else {}
+        if processes is self._processes:
+            self.redraw()
+            return
+        self._processes = processes
+        roots, self._offspring = family_tree(processes)
+        states = [process.state for process in processes.values()]
+        notes = [
+            counted(states.count("Z"), "zombie"),
+            f"{states.count('T') + states.count('t')} stopped",
+            f"{states.count('D')} in state D",
+        ]
+        self.note = ", ".join(note for note in (f"{len(states):,} in all", *notes) if not note.startswith("0 "))
+        self.make_room("slot", {process.slot for process in processes.values()}, most=16)
+        self.make_room("job", {process.job for process in processes.values()}, most=16)
+        self.make_room("pid", [str(max(processes, default=0))], most=10)
+        self.hidden_columns = [name for name in ("slot", "job") if not self._least_widths[name]]  # until one is seen
+        self.set_rows(roots)
+
+    def _mark(self, process: Process) -> list[Span]:
+        return mark(self._marks.severity(self._host, process.pid))
+
+    def _history(self, process: Process) -> list[Span]:
+        width = next((width for column, width in self._fitted if column.name == "history"), 0)
+        return sparkline(process.cpu_history, width) if width else []
+
+    def _make_columns(self) -> list[Column[Process]]:
+        column = Column[Process]
+        return [
+            column("mark", 2, self._mark, title=""),
+            column("process", 22, _label, lambda p: p.name, grow=10, tree=True),
+            column(
+                "slot", 7, lambda p: toned(p.slot or "", Tone.ACCENT), lambda p: natural(p.slot) if p.slot else None, 2
+            ),
+            column("job", 4, lambda p: toned(p.job or "", Tone.JOB), lambda p: job_order(p.job), 2),
+            column("pid", 5, lambda p: str(p.pid), lambda p: p.pid, right=True),
+            column("user", 6, lambda p: toned(p.user, Tone.MUTED), lambda p: p.user, 6, grow=1, most=12),
+            column("state", 6, state_cell, lambda p: (p.state not in _UNWELL, p.state), 1),
+            column("cpu", 4, _cpu, lambda p: p.cpu, 1, right=True, title="CPU%"),
+            column("history", 5, self._history, None, 4, grow=2, most=10, title=""),
+            column("memory", 4, lambda p: size(p.rss) if p.rss else "", lambda p: p.rss, 3, right=True, title="MEM"),
+            column("age", 6, lambda p: elapsed(p.started, self._now), lambda p: -p.started, 5, right=True),
+        ]

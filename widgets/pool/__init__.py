@@ -1,0 +1,1 @@
+"""The views of the pool: machines, jobs and users."""

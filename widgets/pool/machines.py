@@ -1,0 +1,258 @@
+"""The pool's machines, each unfolding to its slots."""
+
+import re
+from collections.abc import Hashable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from ...model.finding import Finding, Severity
+from ...model.pool import Pool, PoolMachine
+from ...model.slot import Slot, SlotKind
+from ...model.state import State
+from ...model.text import counted, size
+from ...themes.tones import Tone
+from ..base.cells import brief, elapsed, gauge, job_order, mark
+from ..base.columns import Column
+from ..base.marks import Marks
+from ..base.outline import Shape
+from ..base.selection import Selection
+from ..base.spans import Span, toned
+from ..base.table import Table
+from ..machine import slot_columns as cells
+from ..machine.comparison import connection, truth_of
+
+Row = PoolMachine | Slot
+_UNFOLDED_UP_TO = 8  # machines
+_DIGITS = re.compile(r"[0-9]+")
+
+
+@lru_cache(maxsize=2**16)
+def _natural(name: str) -> str:
+    return _DIGITS.sub(lambda digits: digits.group().zfill(8), name.lower())
+
+
+def _key(row: Row) -> Hashable:
+    return row[:2] if isinstance(row, Slot) else row.name
+
+
+def _text(row: Row) -> str:
+    if isinstance(row, Slot):
+        state = "Broken" if row.broken else row.state
+        return f"{row.name}@{row.host} {state}/{row.activity} {row.job or ''} {row.user or ''}"
+    return row.name
+
+
+def _subject(row: Row) -> Selection:
+    if isinstance(row, Slot):
+        return Selection(row.host, row, job=row.job, submit_host=row.submit_host)
+    return Selection(row.name)
+
+
+def pool_now(state: State) -> float:
+    """The time on the collector's clock, which goes on while it does not answer."""
+    pool = state.pool or Pool()
+    answered = next((each.time for each in pool.freshness if each.source == "collector"), None)
+    return pool.time + max(0.0, state.now - answered) if answered else pool.time or state.now
+
+
+def short_name(host: str, pool: Pool) -> str:
+    """Without the domain, if it is ours."""
+    domain = pool.asker.partition(".")[2]
+    return host.removesuffix(f".{domain}") if domain else host
+
+
+class MachineTable(Table[Row]):
+    def __init__(self) -> None:
+        shape = Shape[Row](
+            key=_key,
+            text=_text,
+            children=lambda row: () if isinstance(row, Slot) else row.slots,
+            folded=lambda _: len(self._pool.machines) > _UNFOLDED_UP_TO,
+            subject=_subject,
+        )
+        super().__init__(self._make_columns(), shape, id="pool")
+        self._state: State = State()
+        self._pool: Pool = Pool()
+        self._now = 0.0
+        self._marks = Marks()
+        self._findings: dict[str | None, list[Finding]] = {}
+        self._names: list[str] = []
+
+    def show(self, state: State) -> None:
+        before, pool = self._pool, state.pool or Pool()
+        if findings_changed := state.findings != self._state.findings:
+            self._note_findings(state.findings)
+        self._state, self._pool, self._now = state, pool, pool_now(state)
+        self.hidden_columns = () if pool.totals.gpus else ("gpus",)
+        if pool.machines.keys() != before.machines.keys():
+            self._names = sorted(pool.machines, key=_natural)
+        if pool.machines is not before.machines or (findings_changed and self.sorted_by == "findings"):
+            self.set_rows([pool.machines[name] for name in self._names])
+        else:
+            self.redraw()
+
+    def choose(self, selection: Selection) -> bool:
+        """The selection's slot, or else its machine."""
+        machine = self._pool.machines.get(selection.host or "")
+        if machine is None:
+            return False
+        named = (selection.slot_name, selection.finding and selection.finding.subject)
+        slot = next(filter(None, (machine.slot(name) for name in named if name)), None)
+        found = self.select(lambda row: _key(row) == machine.name)
+        if slot and found:  # among the rows in view it is found far sooner than among all
+            self.action_fold(False)
+            return self.select(lambda row: _key(row) == _key(slot))
+        return found
+
+    def action_flatten(self) -> None:
+        """Out of the tree, a slot needs its machine's name beside its own."""
+        self._least_widths.pop("name", None)
+        if not self._flat:
+            hosts = (short_name(name, self._pool) for name in self._names)
+            self.make_room("name", hosts, most=32, extra=len("slot1_10@"))
+        super().action_flatten()
+
+    def _note_findings(self, findings: Sequence[Finding]) -> None:
+        self._marks, self._findings = Marks(findings), {}
+        for finding in findings:
+            hosts = {finding.host, *(evidence.host for evidence in finding.evidence)} if finding.active else ()
+            for host in hosts:
+                self._findings.setdefault(host, []).append(finding)
+
+    def _severity(self, row: Row) -> tuple[Severity | None, int]:
+        if isinstance(row, Slot):
+            return self._marks.of_slot(row), 1
+        found = self._findings.get(row.name, ())
+        return max((each.severity for each in found), key=lambda each: each.rank, default=None), len(found)
+
+    def _mark(self, row: Row) -> list[Span]:
+        severity, count = self._severity(row)
+        spans = mark(severity)
+        return [*spans, (str(min(count, 9)), spans[0][1])] if count > 1 else spans
+
+    def _gravity(self, row: Row) -> Any:
+        severity, count = self._severity(row)
+        return severity and (-severity.rank, -count)
+
+    def _label(self, row: Row) -> list[Span]:
+        if isinstance(row, Slot):
+            where = f"@{short_name(row.host, self._pool)}" if self._flat else ""
+            return [(row.name, Tone.ACCENT), (where, Tone.MUTED)]
+        return toned(short_name(row.name, self._pool), Tone.STRONG)
+
+    def _use(self, row: Row) -> list[Span]:
+        if isinstance(row, Slot):
+            return cells.state_cell(row)
+        if any(startd.offline for startd in row.startds.values()):
+            return toned("offline", Tone.MUTED)
+        if not self._pool.loaded and len(row.slots) == 1:
+            return toned("loading…", Tone.MUTED)
+        totals = row.totals
+        usable = totals.claimed + totals.unclaimed + totals.other
+        draining = any(startd.draining for startd in row.startds.values())
+        what = (" draining", Tone.WARNING) if draining else (" claimed", Tone.MUTED)
+        return [(str(totals.claimed), Tone.PLAIN), (f"/{usable}", Tone.MUTED), what]
+
+    def _job(self, row: Row) -> list[Span]:
+        if isinstance(row, Slot):
+            return toned(row.job or "", Tone.JOB)
+        jobs = sum(1 for slot in row.slots if slot.job)
+        return toned(counted(jobs, "job") if jobs else "", Tone.MUTED)
+
+    def _user(self, row: Row) -> list[Span]:
+        if isinstance(row, Slot):
+            return toned(cells.user_name(row), Tone.PLAIN)
+        users = {cells.user_name(slot) for slot in row.slots if slot.user}
+        return toned(counted(len(users), "user") if len(users) > 1 else "".join(users), Tone.MUTED)
+
+    def _age(self, row: Row) -> list[Span]:
+        heard = row.heard if isinstance(row, Slot) else row.newest
+        host = row.host if isinstance(row, Slot) else row.name
+        stale = any(
+            each.kind == "stale-slot" and (row.name in each.slots or row.name == host)
+            for each in self._findings.get(host, ())
+        )
+        return toned(brief(self._now - heard), Tone.WARNING if stale else Tone.MUTED) if heard else []
+
+    def _truth(self, row: Row) -> list[Span]:
+        if isinstance(row, Slot):
+            return truth_of(row, self._state.machine(row.host))
+        if machine := self._state.machine(row.name):
+            return connection(machine, self._state.now)
+        return toned("cron" if row.name in self._pool.published else "ads only", Tone.MUTED)
+
+    def _make_columns(self) -> list[Column[Row]]:
+        column = Column[Row]
+        return [
+            column("findings", 3, self._mark, self._gravity, title=""),
+            column("name", 12, self._label, lambda row: _natural(row.name), grow=3, most=32, tree=True),
+            column("state", 14, self._use, _use_order, grow=1, most=22),
+            column(
+                "time", 6, lambda r: elapsed(_entered(r), self._now), lambda r: _negated(_entered(r)), 8, right=True
+            ),
+            column("job", 7, self._job, lambda r: job_order(r.job) if isinstance(r, Slot) else None, 2, 2, most=13),
+            column("user", 7, self._user, lambda r: r.user if isinstance(r, Slot) else None, 4, 1, most=16),
+            column(
+                "cpus", 7, _cpus, lambda r: r.cpus_used if isinstance(r, Slot) else r.totals.cpus_claimed, 5, right=True
+            ),
+            column("cpu-gauge", 6, _cpu_gauge, None, 9, title=""),
+            column("memory", 9, _memory, _memory_order, 7, right=True),
+            column("gpus", 6, _gpus, lambda r: r.gpus if isinstance(r, Slot) else r.totals.gpus, 6, right=True),
+            column("load", 5, _load, lambda r: None if isinstance(r, Slot) else r.load, 3, right=True),
+            column("ad", 5, self._age, lambda r: _negated(r.heard if isinstance(r, Slot) else r.newest), 1, right=True),
+            column("machine", 10, self._truth, None, 1, grow=6, most=22, title="MACHINE"),
+        ]
+
+
+def _negated(time: float | None) -> float | None:
+    return -time if time else None
+
+
+def _entered(row: Row) -> float | None:
+    return row.entered if isinstance(row, Slot) else None
+
+
+def _use_order(row: Row) -> str:
+    """Machines come first, the busiest at the top."""
+    return f"1{row.state}/{row.activity}" if isinstance(row, Slot) else f"0{10**9 - row.totals.claimed:010}"
+
+
+def _of(claimed: str, total: str) -> list[Span]:
+    return [(claimed, Tone.PLAIN), (f"/{total}", Tone.MUTED)]
+
+
+def _cpus(row: Row) -> list[Span]:
+    if isinstance(row, Slot):
+        return cells.cpus_cell(row)
+    return _of(f"{row.totals.cpus_claimed:g}", f"{row.totals.cpus:g}")
+
+
+def _cpu_gauge(row: Row) -> list[Span]:
+    if isinstance(row, Slot):
+        return cells.use_gauge(row, row.cpus_used, row.cpus, 6)
+    return gauge(row.totals.cpus_claimed / row.totals.cpus, 6, Tone.INFO) if row.totals.cpus else []
+
+
+def _memory(row: Row) -> list[Span]:
+    if isinstance(row, Slot):
+        return cells.memory_cell(row)
+    return _of(size(row.totals.memory_claimed_mb * 2**20), size(row.totals.memory_mb * 2**20))
+
+
+def _memory_order(row: Row) -> float | None:
+    if isinstance(row, Slot):
+        return None if row.kind is SlotKind.PARTITIONABLE else row.memory_used_mb or row.memory_mb
+    return row.totals.memory_claimed_mb
+
+
+def _gpus(row: Row) -> list[Span]:
+    if isinstance(row, Slot):
+        return cells.gpus_cell(row)
+    return _of(f"{row.totals.gpus_claimed:g}", f"{row.totals.gpus:g}") if row.totals.gpus else []
+
+
+def _load(row: Row) -> list[Span]:
+    if isinstance(row, Slot) or (load := row.load) is None:
+        return []
+    crowded = load > 1.5 * max(row.totals.cpus, 1) + 1
+    return toned(f"{load:.1f}" if load < 100 else f"{load:.0f}", Tone.WARNING if crowded else Tone.PLAIN)

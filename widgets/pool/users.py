@@ -1,0 +1,132 @@
+"""Totals: the whole pool's, and each user's."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ...model.pool import JobStatus, Pool, Share
+from ...model.text import counted, size
+from ...themes.tones import Tone
+from ..base.cells import gauge
+from ..base.columns import Column
+from ..base.lines import Line, Lines
+from ..base.outline import Shape
+from ..base.spans import Span, joined, toned, width_of
+from ..base.table import Table
+
+
+class UserTotal(NamedTuple):
+    name: str
+    share: Share
+    running: int
+    idle: int
+    held: int
+
+
+def user_totals(pool: Pool) -> list[UserTotal]:
+    """Slots name a user with a domain and the queue without. The largest first."""
+    shares: dict[str, Share] = {}
+    for user, share in pool.users.items():
+        name = user.partition("@")[0]
+        before = shares.get(name)
+        shares[name] = Share._make(map(sum, zip(before, share, strict=True))) if before else share
+    jobs = Counter[tuple[str, JobStatus]]()
+    for queue in pool.queues.values():
+        jobs.update(queue.counts)
+    totals = [
+        UserTotal(
+            name,
+            shares.get(name, Share()),
+            jobs[name, JobStatus.RUNNING] + jobs[name, JobStatus.TRANSFERRING],
+            jobs[name, JobStatus.IDLE],
+            jobs[name, JobStatus.HELD],
+        )
+        for name in shares.keys() | {owner for owner, _ in jobs}
+    ]
+    return sorted(totals, key=lambda user: (-user.share.cpus, -user.idle, user.name))
+
+
+def _count(count: float, word: str, tone: Tone = Tone.PLAIN) -> list[Span]:
+    return [(f"{count:,.0f}", tone), (f" {word}", Tone.MUTED)] if count else []
+
+
+def pool_totals(pool: Pool, in_full: bool = True) -> list[Span]:
+    """For the header: `pool 8 slots: 6 claimed, 2 unclaimed`."""
+    totals = pool.totals
+    if not totals.slots:
+        return []
+    parts = [_count(totals.claimed, "claimed") or toned("0 claimed", Tone.MUTED)]
+    if in_full:
+        parts += [_count(totals.unclaimed, "unclaimed"), _count(totals.other, "other")]
+    return [(f"pool {counted(totals.slots, 'slot')}: ", Tone.MUTED), *joined(parts, ", ")]
+
+
+def job_totals(pool: Pool) -> str:
+    running = pool.count(JobStatus.RUNNING) + pool.count(JobStatus.TRANSFERRING)
+    return f"{running:,} running, {pool.count(JobStatus.IDLE):,} idle, {pool.count(JobStatus.HELD):,} held"
+
+
+class UserLine(Lines):
+    """As many of the largest users as fit on one line."""
+
+    DEFAULT_CSS = "UserLine { height: 1; }"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._users: Sequence[UserTotal] = ()
+
+    def show(self, users: Sequence[UserTotal]) -> None:
+        self._users = users
+        self.redraw()
+
+    def draw(self, width: int, height: int) -> Sequence[Line]:
+        spans: list[Span] = [(" USERS", Tone.HEADING)]
+        for shown, user in enumerate(self._users):
+            counts = [
+                _count(user.share.slots, "slot" if user.share.slots == 1 else "slots"),
+                _count(user.idle, "idle"),
+                _count(user.held, "held", Tone.WARNING),
+            ]
+            entry = [("  ", Tone.PLAIN), (f"{user.name} ", Tone.STRONG), *joined(counts, ", ")]
+            if shown and width_of([*spans, *entry]) > width - 12 * (user is not self._users[-1]):
+                return [Line([*spans, (f"  +{len(self._users) - shown:,} more", Tone.MUTED)])]
+            spans += entry
+        return [Line(spans if self._users else [*spans, ("  none", Tone.MUTED)])]
+
+
+class UserTable(Table[UserTotal]):
+    def __init__(self, on_open: Callable[[str], None]) -> None:
+        shape = Shape[UserTotal](key=lambda user: user.name, text=lambda user: user.name)
+        super().__init__(self._make_columns(), shape, id="users", empty=toned("Nobody has a job.", Tone.MUTED))
+        self._on_open = on_open
+        self._cpus = 0.0
+
+    def show(self, users: Sequence[UserTotal], pool: Pool) -> None:
+        self._cpus = pool.totals.cpus
+        self.hidden_columns = () if pool.totals.gpus else ("gpus",)
+        self.set_rows(users)
+
+    def action_open(self) -> None:
+        if self.current:
+            self._on_open(self.current.name)
+
+    def _make_columns(self) -> list[Column[UserTotal]]:
+        def number(name: str, value: Callable[[UserTotal], float], priority: int = 0, tone: Tone = Tone.PLAIN):
+            def cell(user: UserTotal) -> list[Span]:
+                return toned(f"{value(user):,.0f}", tone) if value(user) > 0.01 else toned("-", Tone.MUTED)
+
+            return Column[UserTotal](name, 7, cell, value, priority, right=True)
+
+        column = Column[UserTotal]
+        return [
+            column("user", 10, lambda user: toned(user.name, Tone.STRONG), lambda user: user.name, grow=1, most=24),
+            number("slots", lambda user: user.share.slots),
+            number("cpus", lambda user: user.share.cpus),
+            column("share", 8, lambda user: gauge(user.share.cpus / (self._cpus or 1), 8, Tone.INFO), None, 4),
+            column("used", 7, lambda u: f"{abs(u.share.cpus_used):,.1f}", lambda u: u.share.cpus_used, 2, right=True),
+            column("memory", 7, lambda u: size(u.share.memory_mb * 2**20), lambda u: u.share.memory_mb, 1, right=True),
+            number("gpus", lambda user: user.share.gpus, 1),
+            number("running", lambda user: user.running, 3),
+            number("idle", lambda user: user.idle),
+            number("held", lambda user: user.held, tone=Tone.WARNING),
+        ]
