@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support.pool import Pool, why_unavailable
+from support.pool import SUITES, Pool, why_unavailable
 
 
 def pytest_collection_modifyitems(items):
@@ -18,10 +18,16 @@ def new_pool():
     """Makes pools, for a fixture that shares one between tests: `with new_pool() as pool`."""
     if why := why_unavailable():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(why)
-    return lambda bind=(): Pool(f"ct{uuid.uuid4().hex[:6]}", bind)
+    return lambda bind=(), **kind: Pool(f"ct{uuid.uuid4().hex[:6]}", bind, **kind)
 
 
 @pytest.fixture
 def pool(new_pool):
     with new_pool() as fresh:
         yield fresh
+
+
+@pytest.fixture(scope="module", params=SUITES)
+def version(request):
+    """Runs a test on each version of HTCondor: `new_pool(version=version)`."""
+    return request.param

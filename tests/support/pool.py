@@ -10,6 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 SCRIPTS = ROOT / "tests" / "pool"
 CONDORTOP = str(Path(sys.prefix) / "bin" / "condortop")
+SUITES = {"23": "", "25": "forky"}  # HTCondor's major version -> the Debian suite that has it
 
 
 def why_unavailable():
@@ -23,22 +24,28 @@ def why_unavailable():
 
 
 class Pool:
-    """head, exec1 and exec2. Every node sees this checkout and its Python, read-only."""
+    """head, exec1, exec2 and, with `vm`, exec3. Every node sees this checkout and its Python, read-only."""
 
-    def __init__(self, name, bind=()):
+    def __init__(self, name, bind=(), version="23", vm=False):
         folders = dict.fromkeys([str(ROOT), sys.prefix, sys.base_prefix, *map(str, bind)])
         self.name = name
-        self.env = {**os.environ, "POOL_NAME": name, "POOL_BIND": " ".join(folders)}
+        self.version = version
+        self.has_vm = vm
+        self.env = {**os.environ, "POOL_NAME": name, "POOL_BIND": " ".join(folders), "POOL_CONDOR": SUITES[version]}
 
     def __enter__(self):
         try:
             self.script("pool", "up", timeout=900)
+            if self.has_vm:
+                self.script("vm", "up", timeout=900)
         except BaseException:
             self.__exit__()
             raise
         return self
 
     def __exit__(self, *_):
+        if self.has_vm:
+            self.script("vm", "down")
         self.script("pool", "down")
 
     def script(self, name, *args, timeout=300):
@@ -50,8 +57,15 @@ class Pool:
         """Brings the situation about, and returns its subject."""
         return self.script("fault", name)
 
+    def site(self, name):
+        """The same for the situations of production sites."""
+        return self.script("site", name)
+
     def argv(self, node, *command, user="root"):
         """What runs the command on that node, for Popen or a terminal."""
+        if node == "exec3":
+            become = [] if user == "root" else ["runuser", "-u", user, "--"]
+            return ["env", f"POOL_NAME={self.name}", str(SCRIPTS / "vm"), "on", *become, *map(str, command)]
         way = ["on", node] if user == "root" else ["as", user, node]
         return ["env", f"POOL_NAME={self.name}", str(SCRIPTS / "pool"), *way, *map(str, command)]
 
