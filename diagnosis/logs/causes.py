@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...model.finding import Finding
-from .job_troubles import Trouble
-from .run import short_name
+from .jobs.troubles import Trouble
+from .runs.run import short_name
 
 NEAR = 120.0  # seconds by which a symptom may lie outside its cause's time
 # Symptom: the kinds that cause it, likeliest first.

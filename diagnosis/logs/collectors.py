@@ -9,9 +9,9 @@ from ...model.finding import Finding, Severity
 from ...model.log import LogKind, LogRecord
 from ...model.tuning import Limits
 from .bounded import Recent
-from .message import Fields, Says
+from .messages.message import Fields, Says
 from .outlook import Burst, Outlook, brief, cite, daemon_of, listed, times
-from .run import read_place
+from .runs.run import read_place
 
 # Until 8.x every collector also reported to HTCondor's developers, which most firewalls prevented.
 _DEVELOPERS = re.compile(r"condor\.cs\.wisc\.edu|UPDATE_COLLECTOR_AD")

@@ -8,9 +8,9 @@ from ...model.log import LogRecord
 from ...model.text import duration
 from ...model.tuning import Limits
 from .bounded import Recent
-from .message import Fields, Says
+from .messages.message import Fields, Says
 from .outlook import Outlook, cite, listed
-from .run import Outcome, Run, cluster_of
+from .runs.run import Outcome, Run, cluster_of
 
 REPORT_OVERDUE = 1500.0  # DAGMan repeats its report every 600 s while it waits
 _SLACK = 60.0  # between a job's end in two logs

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ...model.log import LogKind, LogRecord
 from .bounded import Recent
 from .frames import top_frames
-from .message import Fields, Says
+from .messages.message import Fields, Says
 from .outlook import daemon_of
 from .windows import exception_in
 

@@ -8,7 +8,7 @@ from ...model.finding import Finding, Severity
 from ...model.log import LogKind, LogRecord
 from ...model.tuning import Limits
 from .bounded import Recent
-from .message import Fields, Says
+from .messages.message import Fields, Says
 from .outlook import Burst, Outlook, brief, cite, daemon_of, listed
 
 _NO_SPACE = re.compile(r"No space left on device|Disk quota exceeded|errno ?[=:]? ?28\b")

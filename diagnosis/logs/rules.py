@@ -10,23 +10,23 @@ from ...model.tuning import Tuning
 from ..verdict import Verdict
 from .access import Access
 from .black_holes import BlackHoles
-from .catalogue import interest, recognise
 from .causes import link_causes
 from .collectors import Collectors
 from .crashes import Crashes
 from .dags import Dags
 from .disks import Disks
-from .job_findings import job_findings
-from .job_ledger import JobLedger
+from .jobs.findings import job_findings
+from .jobs.ledger import JobLedger
 from .limits import DEFAULTS
-from .message import Fields, Says
+from .messages.catalogue import interest, recognise
+from .messages.message import Fields, Says
 from .outlook import Outlook
-from .run import CLUSTER_GONE, Run, short_name
-from .run_reader import ABOUT_RUNS, RunReader
+from .runs.event_logs import TOLD
+from .runs.reader import ABOUT_RUNS, RunReader
+from .runs.run import CLUSTER_GONE, Run, short_name
 from .site import SiteRules
 from .starter_crashes import StarterCrashes
 from .starters import Starters
-from .witness_events import TOLD
 
 _CLOCKS_DIFFER = 3600
 

@@ -7,9 +7,9 @@ from ...model.finding import Finding, Severity
 from ...model.log import LogRecord
 from ...model.tuning import Limits
 from .bounded import Recent
-from .message import Fields, Says
+from .messages.message import Fields, Says
 from .outlook import Burst, Outlook, cite, listed, times
-from .run import Run, Witness, job_order
+from .runs.run import Run, Witness, job_order
 
 
 @dataclass

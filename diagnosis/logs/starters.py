@@ -8,10 +8,10 @@ from ...model.intent import Intent, Verb
 from ...model.log import LogRecord
 from ...model.tuning import Limits
 from .bounded import Recent
-from .message import Fields, Says
+from .messages.message import Fields, Says
 from .outlook import Burst, Outlook, cite, times
-from .run import UNKNOWN_JOB, Fault, Run, Witness
-from .run_reader import RunReader
+from .runs.reader import RunReader
+from .runs.run import UNKNOWN_JOB, Fault, Run, Witness
 
 Place = tuple[str | None, str | None]  # host, slot
 LOOP_OVER = 120.0  # the startd tries every few seconds, so this much silence means that it has stopped

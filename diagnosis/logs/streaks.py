@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ...model.tuning import Limits
 from .bounded import Recent
-from .run import Fault, Outcome, Run, Witness, cluster_of, is_address
+from .runs.run import Fault, Outcome, Run, Witness, cluster_of, is_address
 
 KEPT = 100  # failures of a streak
 

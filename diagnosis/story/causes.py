@@ -2,10 +2,10 @@
 
 from ...model.story import Setting
 from ..explain.system import signal_meaning
-from ..logs.attempts import Attempt
-from ..logs.enders import who_ended
-from ..logs.run import Ender, Outcome
-from ..logs.witness import number
+from ..logs.runs.attempts import Attempt
+from ..logs.runs.enders import who_ended
+from ..logs.runs.run import Ender, Outcome
+from ..logs.runs.witness import number
 
 _SETTING_OF_HOLD = {21: ("WANT_HOLD", "STARTD"), 26: ("SYSTEM_PERIODIC_HOLD", "SCHEDD")}
 _WITHOUT_REASON = {

@@ -9,11 +9,11 @@ from ...model.log import LogRecord
 from ...model.problem import Problem
 from ...model.story import Quote, Setting, Story, Try
 from ...model.text import printable
-from ..logs.attempts import SLACK, Attempt
-from ..logs.job_faults import describe_fault
-from ..logs.run import Outcome
-from ..logs.run_reader import JobHistory
-from ..logs.witness import number
+from ..logs.jobs.faults import describe_fault
+from ..logs.runs.attempts import SLACK, Attempt
+from ..logs.runs.reader import JobHistory
+from ..logs.runs.run import Outcome
+from ..logs.runs.witness import number
 from . import causes, verdict
 from .thread import Thread
 from .timeline import timeline

@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 
 from ...model.log import LogKind, LogRecord
-from ..logs.attempts import SLACK, Attempt
-from ..logs.catalogue import MESSAGES, recognise
-from ..logs.message import Says
+from ..logs.messages.catalogue import MESSAGES, recognise
+from ..logs.messages.message import Says
+from ..logs.runs.attempts import SLACK, Attempt
 
 MOST_LINES = 20_000  # the latest
 _ROUTINE_EVENTS = (6, 28, 33, 40)  # sizes, attributes, transfers

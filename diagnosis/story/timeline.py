@@ -8,8 +8,8 @@ from statistics import median
 from ...model.log import LogKind, LogRecord
 from ...model.story import Entry
 from ..explain.lines import grade
-from ..logs.attempts import SLACK, Attempt
-from ..logs.run import Witness
+from ..logs.runs.attempts import SLACK, Attempt
+from ..logs.runs.run import Witness
 
 _SUBMITTED = 0
 _EXECUTE_SIDE = (LogKind.STARTD, LogKind.STARTER)

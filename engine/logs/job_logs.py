@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...diagnosis.logs.bounded import Recent
-from ...diagnosis.logs.run import CLUSTER_GONE, JOB_AD, cluster_of
+from ...diagnosis.logs.runs.run import CLUSTER_GONE, JOB_AD, cluster_of
 from ...model.finding import BlindSpot
 from ...model.log import JobEvent, LogKind, LogRecord
 from ...sources.parsing.parser import LogParser

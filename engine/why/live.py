@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import Any
 
-from ...diagnosis.logs.run import Witness
+from ...diagnosis.logs.runs.run import Witness
 from ...diagnosis.story.records import JobRecords
 from ...model.finding import BlindSpot
 from ...model.log import LogKind

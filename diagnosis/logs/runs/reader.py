@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 
-from ...model.log import LogKind, LogRecord
+from ....model.log import LogKind, LogRecord
+from ..messages.catalogue import recognise
+from ..messages.message import Fields, Message, Says
 from .attempts import Attempt, join
-from .catalogue import recognise
-from .message import Fields, Message, Says
+from .daemon_logs import StartdWitness, SubmitWitness
+from .event_logs import EventWitness
 from .run import Run, Witness
+from .starter_log import StarterWitness
 from .witness import Listener
-from .witness_daemons import StartdWitness, SubmitWitness
-from .witness_events import EventWitness
-from .witness_starter import StarterWitness
 
 ABOUT_RUNS = frozenset(
     (

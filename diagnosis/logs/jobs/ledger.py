@@ -4,11 +4,11 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ...model.tuning import Limits
-from .attempts import join
-from .bounded import Recent
-from .job_troubles import Earlier, Trouble, troubles_of
-from .run import Outcome, Run, Witness
+from ....model.tuning import Limits
+from ..bounded import Recent
+from ..runs.attempts import join
+from ..runs.run import Outcome, Run, Witness
+from .troubles import Earlier, Trouble, troubles_of
 
 RUNS_OF_A_JOB = 400
 RUNS_IN_ALL = 12_000

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from ...model.log import LogRecord
+from ....model.log import LogRecord
+from .event_logs import lane_of
 from .run import Ender, Fault, Outcome, Run, Witness, is_address, short_name
-from .witness_events import lane_of
 
 SLACK = 30.0  # seconds by which two logs' accounts of one run may fail to overlap
 QUARTER_HOUR = 900.0  # time zones differ by multiples of it

@@ -2,12 +2,12 @@
 
 import re
 
-from ...model.log import LogRecord
-from .bounded import Recent
-from .message import Fields, Says
+from ....model.log import LogRecord
+from ..bounded import Recent
+from ..messages.message import Fields, Says
+from ..windows import windows_error
 from .reasons import explain, fault_of
 from .run import UNKNOWN_JOB, Fault, Outcome, Run, Witness
-from .windows import windows_error
 from .witness import AFTERWORD, Listener, RunsUnderWay, exit_code_of, number
 
 _FILE_ERROR = re.compile(r"\(errno \d+\)|FILETRANSFER:|^Failed to transfer files")

@@ -2,9 +2,9 @@
 
 import re
 
-from .attempts import Attempt
-from .outlook import brief
-from .run import Fault, Outcome
+from ..outlook import brief
+from ..runs.attempts import Attempt
+from ..runs.run import Fault, Outcome
 
 _PREFIX = re.compile(r"^Error from .*?: ")
 _LIMIT = re.compile(r"limit of (\d{1,12}) ?(?:megabytes|Mb|MB)")

@@ -2,9 +2,9 @@
 
 import re
 
-from ...model.log import LogRecord
-from .bounded import Recent
-from .message import Fields, Says
+from ....model.log import LogRecord
+from ..bounded import Recent
+from ..messages.message import Fields, Says
 from .reasons import SHADOW_EXIT_REASONS, SHADOW_EXITS
 from .run import Ender, Fault, Outcome, Run, Witness, read_place
 from .witness import Listener, RunsUnderWay, exit_code_of, number

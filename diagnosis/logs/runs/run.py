@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, IntEnum
 from functools import lru_cache
 
-from ...model.log import LogRecord
+from ....model.log import LogRecord
 
 UNKNOWN_JOB = "?"  # a StarterLog names the job only after its input has arrived, and an excerpt may begin later
 JOB_AD = -1  # in place of an event's number: the attributes are the job's ad, from the history or the queue

@@ -5,14 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from ...model.log import LogRecord
-from ...model.text import duration
-from ...model.tuning import Limits
-from .attempts import Attempt
-from .enders import remedy_for, who_ended
-from .job_faults import describe_fault
-from .outlook import brief, densest, listed, times
-from .run import UNKNOWN_JOB, Ender, Fault, Outcome, Witness
+from ....model.log import LogRecord
+from ....model.text import duration
+from ....model.tuning import Limits
+from ..outlook import brief, densest, listed, times
+from ..runs.attempts import Attempt
+from ..runs.enders import remedy_for, who_ended
+from ..runs.run import UNKNOWN_JOB, Ender, Fault, Outcome, Witness
+from .faults import describe_fault
 
 _PARTICULARS = re.compile(r"<[^>]*>|\S*[/\\@]\S*|\d+")
 _FINAL = (Outcome.EXITED, Outcome.REMOVED)

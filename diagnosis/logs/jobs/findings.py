@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from ...model.finding import Finding, Severity
-from ...model.text import counted, duration
-from ...model.tuning import Limits
-from .job_troubles import Trouble
-from .outlook import Outlook, cite, listed
-from .run import UNKNOWN_JOB, cluster_of, job_order
+from ....model.finding import Finding, Severity
+from ....model.text import counted, duration
+from ....model.tuning import Limits
+from ..outlook import Outlook, cite, listed
+from ..runs.run import UNKNOWN_JOB, cluster_of, job_order
+from .troubles import Trouble
 
 _LOOPS = ("eviction-loop", "shadow-exception-loop")
 _DEFAULT_LEASE = 2400.0

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Hashable
 
-from ...model.log import LogRecord
-from .bounded import Recent
-from .message import Fields
+from ....model.log import LogRecord
+from ..bounded import Recent
+from ..messages.message import Fields
 from .reasons import explain
 from .run import Ender, Outcome, Run, Witness
 

@@ -1,10 +1,9 @@
-"""Tells what a daemon-log record says. To teach it a new wording, add an entry to a `messages_*` module."""
+"""Tells what a daemon-log record says. To teach it a new wording, add an entry to a module beside this one."""
 
 from collections.abc import Iterable, Mapping
 
-from ...model.log import LogKind, LogRecord
-from . import messages_daemons as daemons
-from . import messages_jobs as jobs
+from ....model.log import LogKind, LogRecord
+from . import daemons, jobs
 from .message import Fields, Message
 
 MESSAGES: tuple[Message, ...] = (

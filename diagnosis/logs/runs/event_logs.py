@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-from ...model.log import JobEvent, LogRecord
+from ....model.log import JobEvent, LogRecord
 from .reasons import explain, fault_of
 from .run import JOB_AD, Fault, Outcome, Run, Witness
 from .witness import Listener, RunsUnderWay, number

@@ -1,0 +1,1 @@
+"""Judges each job's attempts, and makes findings of the troubles that jobs share."""
