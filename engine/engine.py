@@ -14,6 +14,7 @@ from ..model.prompts import Relay
 from ..model.state import Mode, Progress, State
 from ..sources.remote.client import ProbeCommand, Transport
 from ..sources.remote.local import LocalTransport, local_command
+from ..sources.remote.protocol import Args, Call, Data, Effect
 from ..sources.remote.source import ProbeSource
 from ..sources.source import Message, OnProgress, Source
 from ..sources.waiting import wait_for_event
@@ -31,7 +32,8 @@ class Tap(Protocol):
 
     def on_message(self, key: str, message: Message) -> None: ...
 
-    def on_reply(self, key: str, name: str, args: Message, result: Any) -> None: ...
+    def on_reply(self, key: str, name: str, args: Any, result: Any) -> None:
+        """Only of calls that change nothing."""
 
 
 class Engine:
@@ -172,15 +174,25 @@ class Engine:
             for name in ["machine.refresh", *(["pool.refresh"] if key == self.pool_key else [])]:
                 self._spawn(lambda key=key, name=name: self._call_quietly(key, name))
 
-    async def call(self, host: str, name: str, args: Message, on_progress: OnProgress | None = None) -> Any:
+    async def ask(self, host: str, call: Call[Args, Data], args: Args, on_progress: OnProgress | None = None) -> Data:
+        """That machine's validated answer. Raises Problem if there is none within the call's deadline."""
         key = self._key_of(host)
         source = self._hosts.get(key) or self.source
         if source is None:
             raise Problem(f"{host} is not being watched", "Open it first.")
-        result = await source.call(key, name, args, on_progress)
-        for tap in self.taps:
-            tap.on_reply(key, name, args, result)
-        return result
+        result = await source.call(key, call, args, on_progress)
+        if call.effect is Effect.LOOKS:
+            for tap in self.taps:
+                tap.on_reply(key, call.name, args, result)
+        return call.read(result)
+
+    async def call(self, host: str, name: str, args: Message, on_progress: OnProgress | None = None) -> Any:
+        """For calls that are not declared yet."""
+        acts = name in ("steps.run", "steps.stop", "steps.finish") or name.endswith((".watch", ".refresh"))
+        effect = Effect.CHANGES if acts else Effect.LOOKS
+        return await self.ask(
+            host, Call[Message, Any](name, effect, 3600, name.startswith(("logs.", "why"))), args, on_progress
+        )
 
     def _key_of(self, host: str) -> str:
         machine = None if host in self._hosts else self.state.machine(host)

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from typing import Any, Callable, Dict, List, Optional
+from typing import TYPE_CHECKING, Any, Callable, Dict, Generic, List, Optional
 
 from .base.refusal import Refusal, explain
 from .condor.installations import Installation
@@ -14,8 +14,18 @@ __all__ = ["Context", "Json", "Loop", "Refusal", "Request"]
 Json = Dict[str, Any]
 
 
-class Request:
-    def __init__(self, number: int, args: Json, send: Callable[[Json], None]) -> None:
+if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
+    Args = TypeVar("Args", default=Json)
+else:
+    from typing import TypeVar
+
+    Args = TypeVar("Args")
+
+
+class Request(Generic[Args]):
+    def __init__(self, number: int, args: Args, send: Callable[[Json], None]) -> None:
         self.number = number
         self.args = args
         self.cancelled = threading.Event()  # the caller has stopped waiting

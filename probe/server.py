@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Json = Dict[str, Any]
 
-PROTOCOL = 1
+PROTOCOL = 2
 MARKER = b"condortop-probe-ready"  # what comes before it is a login script's chatter
 
 # A call is named GROUP.FUNCTION. Recordings hold these names, so they stay when a module moves.
@@ -41,7 +41,7 @@ class Server:
     def __init__(self, output: BinaryIO) -> None:
         self._output = output
         self._writing = threading.Lock()
-        self._running: Dict[int, Tuple["Request", threading.Thread]] = {}
+        self._running: Dict[int, Tuple["Request[Any]", threading.Thread]] = {}
         self._options: Optional[Json] = None
         self._context: Optional["Context"] = None
 
@@ -65,12 +65,12 @@ class Server:
 
             interval, read_only = float(self._options.get("interval", 2)), bool(self._options.get("read_only"))
             self._context = self._context or Context(self.send, interval, read_only)
-            request = Request(message["id"], message.get("args") or {}, self.send)
+            request: Request[Any] = Request(message["id"], message.get("args") or {}, self.send)
             thread = threading.Thread(target=self._answer, args=(self._context, message["call"], request), daemon=True)
             self._running[request.number] = request, thread
             thread.start()
 
-    def _answer(self, context: "Context", call: str, request: "Request") -> None:
+    def _answer(self, context: "Context", call: str, request: "Request[Any]") -> None:
         try:
             self.send({"type": "reply", "id": request.number, "result": _find(call)(context, request)})
         except Exception as error:

@@ -1,15 +1,15 @@
 """What the engine needs of a source, and what a source may tell it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 from ..model.finding import BlindSpot
 from ..model.log import LogRecord
 from ..model.machine import Machine
 from ..model.state import Progress
+from .remote.protocol import Call, Message, OnProgress
 
-Message = dict[str, Any]  # one JSON line of a probe's, secrets masked; or {"type": "link", ...} from its transport
-OnProgress = Callable[[Message], None]
+__all__ = ["Message", "OnProgress", "Sink", "Source"]
 
 
 class Sink(Protocol):
@@ -31,5 +31,5 @@ class Source(Protocol):
     async def run(self, sink: Sink) -> None:
         """Feeds the sink until the input ends or the task is cancelled. Raises Problem for unusable input."""
 
-    async def call(self, key: str, name: str, args: Message, on_progress: OnProgress | None = None) -> Any:
-        """Asks that machine's probe. Raises Problem when there is no answer to be had."""
+    async def call(self, key: str, call: Call[Any, Any], args: Any, on_progress: OnProgress | None = None) -> object:
+        """That machine's answer, not yet validated. Raises Problem when there is no answer to be had."""

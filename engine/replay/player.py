@@ -16,7 +16,8 @@ from ...model.state import Progress, State
 from ...sources.recording.answers import Answers
 from ...sources.recording.frames import Frame
 from ...sources.recording.reader import Reader
-from ...sources.source import Message, OnProgress, Sink
+from ...sources.remote.protocol import Call
+from ...sources.source import OnProgress, Sink
 from ..engine import Engine
 from ..faults import describe_fault
 from .history import History
@@ -71,8 +72,8 @@ class Player:
     def change_speed(self, steps: int) -> None:
         self.speed = SPEEDS[min(max(SPEEDS.index(self.speed) + steps, 0), len(SPEEDS) - 1)]
 
-    async def call(self, key: str, name: str, args: Message, on_progress: OnProgress | None = None) -> Any:
-        return self._answers.find(self._past.now if self._past else self.now, key, name, args)
+    async def call(self, key: str, call: Call[Any, Any], args: Any, on_progress: OnProgress | None = None) -> object:
+        return self._answers.find(self._past.now if self._past else self.now, key, call, args)
 
     async def run(self, sink: Sink) -> None:
         engine, reader, report_at = self._engine, self.reader, time.monotonic() + _REPORT

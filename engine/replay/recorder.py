@@ -6,7 +6,6 @@ from typing import Any
 
 from ...model.finding import BlindSpot
 from ...model.text import printable
-from ...sources.recording.answers import is_worth_keeping
 from ...sources.recording.frames import Heard, Mark, Reply
 from ...sources.recording.writer import Writer
 from ...sources.redaction import redact_value
@@ -28,8 +27,7 @@ class Recorder:
         self._writer.add(Heard(self._engine.clock(), key, message))
 
     def on_reply(self, key: str, name: str, args: Message, result: Any) -> None:
-        if is_worth_keeping(name):
-            self._writer.add(Reply(key, name, redact_value(args), result))
+        self._writer.add(Reply(key, name, redact_value(args), result))
 
     def end_frame(self) -> None:
         state = self._engine.state

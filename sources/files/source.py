@@ -13,6 +13,7 @@ from ...model.machine import Installation, Link, LinkState, Machine
 from ...model.problem import Problem
 from ...probe.logs.paging import read_page
 from ..redaction import redact
+from ..remote.protocol import Call
 from ..source import Message, OnProgress, Sink
 from ..threads import in_thread
 from .catalog import STDIN, Catalog, build_catalog
@@ -71,11 +72,11 @@ class FileSource:
         while batch := await work.do(lambda: next(pending, None)):
             take(batch)
 
-    async def call(self, key: str, name: str, args: Message, on_progress: OnProgress | None = None) -> Any:
+    async def call(self, key: str, call: Call[Any, Any], args: Any, on_progress: OnProgress | None = None) -> object:
         logs = [log for log in self.catalog.logs if (log.host or UNNAMED) == key]
-        if name == "logs.list":
+        if call.name == "logs.list":
             return {"logs": [_listed(log) for log in logs]}
-        if name != "logs.read":
+        if call.name != "logs.read":
             raise Problem("These are log files, with no machine behind them to ask", "Run condortop on the machine.")
         log = next((each for each in logs if each.name == (args.get("file") or args.get("name"))), None)
         if log is None:

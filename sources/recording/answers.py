@@ -7,6 +7,7 @@ from typing import Any
 from ...model.problem import Problem
 from ...model.text import clock_time
 from ..redaction import redact_value
+from ..remote.protocol import Call, Effect
 from ..source import Message
 from .frames import Reply
 
@@ -14,13 +15,6 @@ _MOST_BYTES = 32 << 20
 _ENTRY_BYTES = 200
 _NEAR = 60.0  # seconds within which a reply still describes the moment on screen
 _DELAY = 4.0  # a reply comes a little after the moment that prompted its question
-_TIMELESS = ("logs.", "why")  # the past of a log does not change
-_LOOKING = ("steps.survey", "steps.job")
-
-
-def is_worth_keeping(call: str) -> bool:
-    """A call that changes something is never stored or answered: a replay must not seem to have acted."""
-    return call in _LOOKING or not (call.startswith("steps.") or call.endswith((".watch", ".refresh")))
 
 
 def _question(key: str, name: str, args: Message) -> str:
@@ -33,14 +27,17 @@ class Answers:
         self._bytes = 0
 
     def add(self, time: float, reply: Reply) -> None:
-        if self._bytes > _MOST_BYTES or not is_worth_keeping(reply.name):
+        if self._bytes > _MOST_BYTES:
             return
         question = _question(reply.key, reply.name, reply.args)
         packed = zlib.compress(json.dumps(reply.result).encode(), 1)
         self._replies.setdefault(question, []).append((time, packed))
         self._bytes += len(question) + len(packed) + _ENTRY_BYTES
 
-    def find(self, time: float, key: str, name: str, args: Message) -> Any:
+    def find(self, time: float, key: str, call: Call[Any, Any], args: Message) -> Any:
+        if call.effect is not Effect.LOOKS:
+            raise Problem("this is a recording, in which nothing can be done")
+        name = call.name
         replies = self._replies.get(_question(key, name, redact_value(args)))
         if not replies:
             if name == "logs.read" and args.get("until") == 0:
@@ -50,6 +47,6 @@ class Answers:
             raise Problem("this is not in the recording", "It holds only the details that were opened while recording.")
         due = time + _DELAY
         asked, packed = min(replies, key=lambda each: (not time - _NEAR <= each[0] <= due, abs(each[0] - due)))
-        if abs(asked - time) > _NEAR and not name.startswith(_TIMELESS):
+        if abs(asked - time) > _NEAR and not call.timeless:
             raise Problem("this was not recorded at this time", f"Go to {clock_time(asked)} to see it.")
         return redact_value(json.loads(zlib.decompress(packed)))

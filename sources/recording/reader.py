@@ -12,6 +12,7 @@ from ...model.problem import Problem
 from ..redaction import redact_message
 from ..source import Message
 from .frames import FORMAT_NAME, FORMAT_VERSION, GZIP, MOST_FRAME_BYTES, Frame, Heard, Mark, Reply
+from .upgrade import from_version_1
 
 _BLOCK = 1 << 14
 _MOST_HEADER_BYTES = 1 << 16
@@ -41,7 +42,9 @@ class Reader:
         for number, line in enumerate(lines, 1):
             try:
                 frame = _frame(line, heard)
-            except (ValueError, TypeError, KeyError, RecursionError, OverflowError):
+                if self.header["version"] == 1:
+                    frame = from_version_1(frame)
+            except (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError):
                 self.damage = f"frame {number:,} is damaged"
                 return
             yield frame
@@ -53,8 +56,8 @@ class Reader:
             header = None
         if not header or header.get("format") != FORMAT_NAME:
             raise Problem(f"{self.path} is not a condortop recording", "For log files, use --logs.")
-        if (version := header.get("version")) != FORMAT_VERSION:
-            why = f"{self.path} is a recording of version {version!r:.20}; this condortop reads {FORMAT_VERSION}"
+        if (version := header.get("version")) not in range(1, FORMAT_VERSION + 1):
+            why = f"{self.path} is a recording of version {version!r:.20}; this condortop reads up to {FORMAT_VERSION}"
             raise Problem(why, "Upgrade condortop.")
         return header
 

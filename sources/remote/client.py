@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import json
+import time
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, cast
@@ -14,10 +15,15 @@ from ..source import Message, OnProgress
 from ..waiting import give_way
 from .bundle import BOOTSTRAP, probe_line
 
-PROTOCOL = 1
+PROTOCOL = 2
 MARKER = b"condortop-probe-ready"
 MAX_LINE = 32 << 20
 MAX_CHATTER = 1 << 20
+_ENDED = "the connection to the probe ended before it answered"
+
+
+class Unanswered(Problem):
+    """The probe may or may not have done what it was asked."""
 
 
 class Final(Problem):
@@ -53,10 +59,11 @@ class Transport(Protocol):
         ...
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Call:
     answer: asyncio.Future[Any]
     on_progress: OnProgress | None
+    heard: float  # when it was sent, or last told of progress
 
 
 class ProbeClient:
@@ -65,6 +72,7 @@ class ProbeClient:
         self._sends_bundle = sends_bundle
         self._numbers = itertools.count(1)
         self._calls: dict[int, _Call] = {}
+        self._ended = False
 
     async def converse(self, options: Message, on_message: Callable[[Message], None]) -> None:
         """Passes on the hello and every fact. Only ever ends in a Problem."""
@@ -76,21 +84,29 @@ class ProbeClient:
                 self._dispatch(_decode(line), on_message)
             raise await self._pipe.failure()
         finally:
+            self._ended = True
             for call in self._calls.values():
                 if not call.answer.done():
-                    call.answer.set_exception(Problem("the connection to the probe ended before it answered"))
+                    call.answer.set_exception(Unanswered(_ENDED))
 
-    async def call(self, name: str, args: Message, on_progress: OnProgress | None = None) -> Any:
+    async def call(self, name: str, args: Message, deadline: float, on_progress: OnProgress | None = None) -> object:
+        """Gives up after `deadline` seconds in which the probe says nothing of this call."""
+        if self._ended:
+            raise Unanswered(_ENDED)
         number = next(self._numbers)
-        call = self._calls[number] = _Call(asyncio.get_running_loop().create_future(), on_progress)
+        call = self._calls[number] = _Call(asyncio.get_running_loop().create_future(), on_progress, time.monotonic())
         try:
             self._send({"id": number, "call": name, "args": args})
-            return await call.answer
-        except asyncio.CancelledError:
-            self._send({"cancel": number})
-            raise
+            while not call.answer.done():
+                left = call.heard + deadline - time.monotonic()
+                if left <= 0:
+                    raise Unanswered(f"the probe did not answer in {deadline:.0f} s", "The machine may be overloaded.")
+                await asyncio.wait([call.answer], timeout=left)
+            return call.answer.result()
         finally:
             del self._calls[number]
+            if not call.answer.done():
+                self._send({"cancel": number})
 
     def _send(self, message: Message) -> None:
         with contextlib.suppress(OSError, RuntimeError):  # the reading side reports a closed pipe, with its cause
@@ -124,6 +140,7 @@ class ProbeClient:
         elif call is None or call.answer.done():
             return
         elif kind == "progress":
+            call.heard = time.monotonic()
             if call.on_progress and isinstance(message.get("data"), dict):
                 call.on_progress(message["data"])
         elif "error" in message:

@@ -8,6 +8,7 @@ from ...model.problem import Problem
 from ..source import Message, OnProgress, Sink
 from ..waiting import wait_for_event
 from .client import Final, ProbeClient, ProbeCommand, Transport
+from .protocol import Call
 
 FIRST_RETRY, LAST_RETRY = 1.0, 15.0
 HELLO_DEADLINE = 30.0
@@ -67,9 +68,9 @@ class ProbeSource:
             conversation.cancel()
             await pipe.close()
 
-    async def call(self, key: str, name: str, args: Message, on_progress: OnProgress | None = None) -> Any:
+    async def call(self, key: str, call: Call[Any, Any], args: Any, on_progress: OnProgress | None = None) -> object:
         await self._tried.wait()
         if self._client is None:
             problem = self._problem or Problem("not connected")
             raise Problem(f"{key} cannot be reached: {problem.why}", problem.cure)
-        return await self._client.call(name, args, on_progress)
+        return await self._client.call(call.name, args, call.deadline, on_progress)

@@ -97,7 +97,7 @@ async def test_a_reply_answers_for_its_own_time_only_and_no_step_is_ever_answere
         assert await engine.call("a", "details.ad", {"slot": "slot1"}) == 1000
         await go(player, 1031)
         assert await engine.call("a", "details.ad", {"slot": "slot1"}) == 1030
-        with pytest.raises(Problem, match="not in the recording"):
+        with pytest.raises(Problem, match="nothing can be done"):
             await engine.call("a", "steps.run", {"slot": "slot1"})
         await go(player, 2000)
         with pytest.raises(Problem, match="not recorded at this time"):
@@ -109,7 +109,6 @@ async def test_the_recorder_keeps_no_action_and_no_secret_of_a_question(tmp_path
     attach_recorder(engine, str(tmp_path / "a.ctr"))
     async with engine:
         (tap,) = engine.taps
-        tap.on_reply("a", "steps.run", {}, "done")
         tap.on_reply("a", "logs.read", {"needles": ["password=hunter2"]}, {})
         engine.step()
     replies = [reply for frame in Reader(str(tmp_path / "a.ctr")).frames() for reply in frame.replies]

@@ -42,6 +42,9 @@ class StillEngine:
     async def until(self, predicate, timeout=None):
         await asyncio.Event().wait()
 
+    async def ask(self, host, call, args, on_progress=None):
+        return call.read(await self.call(host, call.name, args, on_progress))
+
     async def call(self, host, name, args, on_progress=None):
         self.calls.append((host, name, args))
         if self._answer is None:
