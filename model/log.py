@@ -17,11 +17,12 @@ class LogKind(str, Enum):
     NEGOTIATOR = "NEGOTIATOR"
     SHARED_PORT = "SHARED_PORT"
     PROCD = "PROCD"
-    TOOL = "TOOL"
+    TOOL = "TOOL"  # also what a tool printed, with no time
     EVENTS = "EVENTS"  # a job's event log, or the global one
     DAGMAN = "DAGMAN"
     CORE = "CORE"  # a Windows core report
     MAIL = "MAIL"  # the master's mail
+    PROCESSES = "PROCESSES"  # a pasted row of ps or top
     OTHER = "OTHER"
 
 
@@ -43,3 +44,4 @@ class LogRecord(NamedTuple):
     slot: str | None = None  # from the line's prefix or the file's name
     job: str | None = None  # from the line's prefix or the event's header
     event: JobEvent | None = None
+    excerpt: bool = False  # from a few lines that someone picked out, where a fault that shows once is enough

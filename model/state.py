@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
+from .coverage import Coverage
 from .finding import BlindSpot, Finding
 from .machine import Machine
 from .pool import Pool
@@ -34,6 +35,7 @@ class State:
     blind_spots: tuple[BlindSpot, ...] = ()
     progress: Progress | None = None
     settled: bool = False  # every source has reported, and no rule is waiting to be sure
+    coverage: Coverage = field(default_factory=Coverage)
 
     def machine(self, host: str | None) -> Machine | None:
         """By the name that it was opened by, or its own."""

@@ -80,6 +80,7 @@ class RecordMaker:
                 slot.decode() if slot else self._slot,
                 job.decode() if job else None,
                 None,
+                False,
             ),
         )
 
@@ -102,7 +103,7 @@ class RecordMaker:
         if not parsed or not moment:
             return None
         _, job, text, event = parsed
-        fields = self._host, self._source, LogKind.EVENTS, *moment, line, offset, text, None, None, job, event
+        fields = self._host, self._source, LogKind.EVENTS, *moment, line, offset, text, None, None, job, event, False
         return new_record(fields)
 
     def cuts(self, raw: bytes) -> Iterator[int]:
