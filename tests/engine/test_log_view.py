@@ -3,7 +3,6 @@
 import asyncio
 import random
 import time
-from pathlib import Path
 
 import pytest
 
@@ -17,10 +16,10 @@ from condortop.engine.opening import build_engine
 from condortop.model.finding import Evidence
 from condortop.model.logbook import Scope, Sight
 from condortop.sources.tail.scrollback import Scrollback
+from support import log_files
 from support.tailing import site_fixture  # noqa: F401
 from support.waiting import eventually
 
-CASES = Path(__file__).parents[1] / "cases"
 NOW = int(time.time())
 DAY_AGO = NOW - 86400  # too old to be streamed: it must be asked for
 
@@ -231,9 +230,7 @@ async def test_without_a_link_it_shows_what_was_streamed_and_nothing_after_the_m
     await eventually(lambda: watcher.misses)
 
 
-@pytest.mark.parametrize(
-    "case", sorted(path.parent for path in CASES.glob("*/expect.json")), ids=lambda case: case.name
-)
+@pytest.mark.parametrize("case", log_files.CASES, ids=lambda case: case.name)
 async def test_every_line_that_a_finding_quotes_from_files_is_found(case):
     async with build_engine(parse(["--logs", str(case)]), Config()) as engine:
         assert await engine.until(lambda state: state.settled, 60)

@@ -88,7 +88,10 @@ def test_every_fault_holds_a_word_that_the_search_for_errors_looks_for():
 
 
 def test_healthy_logs_have_no_fault():
-    assert [each.text for each, raw in records_of("healthy-*/**/*") if grade(each.text, each.kind, raw) is FAULT] == []
+    """A DAG that was rescued did fail first."""
+    assert [
+        each.text for each, raw in records_of("healthy-[!d]*/**/*") if grade(each.text, each.kind, raw) is FAULT
+    ] == []
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the tables hold Linux's numbers")
