@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from ..model.all_clear import cannot_show, covered, is_complete, seen_machines
+from ..model.coverage import LogsRead
 from ..model.finding import BlindSpot, Evidence, Finding, Severity
 from ..model.state import Mode, State
 from ..model.text import clock_time, counted, iso_time, printable
@@ -11,6 +13,7 @@ from ..model.text import clock_time, counted, iso_time, printable
 SCHEMA = 1
 STATUSES = ("OK", "WARNING", "CRITICAL", "UNKNOWN")
 MAX_EVIDENCE_LINES = 6
+MAX_EVIDENCE_WIDTH = 400
 
 
 def exit_code(state: State) -> int:
@@ -21,7 +24,22 @@ def exit_code(state: State) -> int:
 def as_json(state: State) -> str:
     findings = [_finding_json(finding) for finding in state.findings]
     blind_spots = [blind_spot_json(spot) for spot in state.blind_spots]
-    return json.dumps({"schema": SCHEMA, "findings": findings, "blind_spots": blind_spots}, indent=2)
+    report = {"schema": SCHEMA, "findings": findings, "blind_spots": blind_spots, "coverage": _coverage_json(state)}
+    return json.dumps(report, indent=2)
+
+
+def _coverage_json(state: State) -> dict[str, Any]:
+    return {
+        "complete": is_complete(state),
+        "machines": [] if state.mode is Mode.FILES else [machine.name for machine in seen_machines(state)],
+        "logs": [_logs_json(logs) for logs in state.coverage.logs],
+        "cannot_show": cannot_show(state),
+    }
+
+
+def _logs_json(logs: LogsRead) -> dict[str, Any]:
+    since, until = (None if time is None else iso_time(time, logs.zoned) for time in (logs.since, logs.until))
+    return {"host": logs.host, "names": list(logs.names), "since": since, "until": until}
 
 
 def blind_spot_json(spot: BlindSpot) -> dict[str, Any]:
@@ -53,15 +71,22 @@ def _finding_json(finding: Finding) -> dict[str, Any]:
 
 
 def as_text(state: State) -> str:
-    # To Nagios, what follows a bar is performance data.
-    lines = [headline(state).replace("|", "/")]
+    lines = [headline(state)]
     depths: dict[str | None, int] = {}
     for finding in state.findings:
         depth = depths[finding.id] = depths.get(finding.caused_by, -1) + 1
         lines += ["", *("    " * depth + line for line in _finding_lines(finding))]
     if state.blind_spots:
         lines += ["", "Not seen:", *(f"  {blind_spot_line(spot)}" for spot in state.blind_spots)]
-    return "\n".join(map(printable, lines))
+    for title, entries in (("Looked at:", covered(state)), ("This cannot show:", cannot_show(state))):
+        if entries:
+            lines += ["", title, *(f"  {entry}" for entry in entries)]
+    return _without_bars("\n".join(map(printable, lines)))
+
+
+def _without_bars(text: str) -> str:
+    """To Nagios, all that follows a bar on any line is performance data."""
+    return text.replace(" || ", " or ").replace("|", "/")
 
 
 def blind_spot_line(spot: BlindSpot) -> str:
@@ -79,10 +104,21 @@ def headline(state: State) -> str:
         more = f" and {len(grave) - 3} more" if len(grave) > 3 else ""
         parts = [", ".join(f"{finding.kind} {_place(finding)}" for finding in grave[:3]) + more]
     else:
-        parts = [f"nothing wrong {_scope(state)}"] + ([counted(len(active), "note")] if active else [])
+        parts = _all_clear(state, active)
     if len(state.blind_spots) > (code == 3):
         parts.append(counted(len(state.blind_spots), "blind spot"))
     return f"{STATUSES[code]}: {'; '.join(parts)}"
+
+
+def _all_clear(state: State, notes: list[Finding]) -> list[str]:
+    unexplained = sum(note.kind == "unexplained-error" for note in notes)
+    if unexplained:
+        parts = [f"no known fault {_scope(state)}", counted(unexplained, "unexplained error")]
+    else:
+        parts = [f"nothing wrong {_scope(state)}"]
+    if len(notes) > unexplained:
+        parts.append(counted(len(notes) - unexplained, "note"))
+    return parts
 
 
 def _scope(state: State) -> str:
@@ -109,4 +145,7 @@ def _finding_lines(finding: Finding) -> Iterator[str]:
 
 def _evidence_line(evidence: Evidence) -> str:
     where = evidence.source + (f":{evidence.line}" if evidence.line else "")
-    return f"{where}: {' '.join(evidence.text.split())[:300]}"
+    text = " ".join(evidence.text.split())
+    if len(text) > MAX_EVIDENCE_WIDTH:  # HTCondor puts the cause last
+        text = f"{text[: MAX_EVIDENCE_WIDTH // 2]} ... {text[-MAX_EVIDENCE_WIDTH // 2 :]}"
+    return f"{where}: {text}"

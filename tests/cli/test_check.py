@@ -58,6 +58,7 @@ def test_json_is_as_promised():
             }
         ],
         "blind_spots": [{"host": "exec2", "what": "the whole machine", "why": "no route. Look at the network."}],
+        "coverage": {"complete": False, "machines": [], "logs": [], "cannot_show": []},
     }
 
 
@@ -70,6 +71,19 @@ def test_outside_text_cannot_drive_the_terminal_or_forge_a_line():
     hostile = "\x1b]52;c;x\x07\nOK: fine\u202e\x9b"
     text = as_text(State(findings=(Finding("k", Severity.WARNING, hostile, hostile, hostile, "", 1, 1),)))
     assert all(line.isprintable() and not line.startswith("OK") for line in text.split("\n"))
+
+
+def test_nagios_finds_no_performance_data_on_any_line():
+    stack = "AUTHENTICATE:1003:Failed|AUTHENTICATE:1004:Failed"
+    barred = Finding("k", Severity.WARNING, "a|b", "c|d", "A || B", "x | y", 1, 1, (Evidence("SchedLog", stack),))
+    text = as_text(State(findings=(barred,), blind_spots=(BlindSpot("a|b", "c|d", "e|f"),)))
+    assert "|" not in text
+    assert "A or B" in text and "Failed/AUTHENTICATE:1004" in text
+
+
+def test_long_evidence_keeps_the_cause_at_its_end():
+    long = Evidence("ShadowLog", "Error from slot1: " + "words " * 200 + "/data/in.txt: No such file")
+    assert "/data/in.txt: No such file\n" in as_text(State(findings=(finding("warning", evidence=(long,)),)))
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,9 @@ class Pool:
         return done
 
     def check(self, node, *args, user="root"):
-        """`condortop check --json`: its exit code and its report."""
+        """`condortop check --json`: its exit code and its report, less the coverage, which names times."""
         done = self.condortop(node, "check", "--json", *args, user=user)
         assert done.stdout, done.stderr
-        return done.returncode, json.loads(done.stdout)
+        report = json.loads(done.stdout)
+        del report["coverage"]
+        return done.returncode, report

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from textual.geometry import Size
 
+from ...model.all_clear import cannot_show, covered, is_complete
 from ...model.machine import LinkState, Machine
 from ...model.state import Mode, Progress, State
 from ...themes.tones import Tone
@@ -27,9 +28,21 @@ def all_clear(state: State, briefly: bool = False) -> list[Span]:
         return [("not all seen" if briefly else "No findings, but not everything could be seen.", Tone.WARNING)]
     else:
         looked = bool(machines) and all(each.complete for each in (*machines, state.pool) if each)
-    if looked:
-        return [("✓ no findings" if briefly else "✓ Nothing wrong was found.", Tone.GOOD)]
-    return [("looking…" if briefly else "Looking…", Tone.MUTED)]
+    if not looked:
+        return [("looking…" if briefly else "Looking…", Tone.MUTED)]
+    if not is_complete(state):
+        return [("not all seen" if briefly else "No findings, but not everything could be seen.", Tone.WARNING)]
+    if briefly:
+        return [("✓ no findings", Tone.GOOD)]
+    return [("✓ Nothing wrong was found.", Tone.GOOD), *_coverage(state)]
+
+
+def _coverage(state: State) -> list[Span]:
+    spans: list[Span] = []
+    for label, entries in (("Looked at", covered(state)), ("Cannot show", cannot_show(state))):
+        if entries:
+            spans += [(f"\n{label}  ", Tone.PLAIN), (". ".join(entries) + ".", Tone.MUTED)]
+    return spans
 
 
 def _progress(progress: Progress) -> list[Span]:

@@ -1,0 +1,84 @@
+"""What an all-clear covers and what it cannot, in the words that `check` and the screen share."""
+
+from collections.abc import Iterator
+
+from .coverage import LogsRead
+from .log import LogKind
+from .machine import LinkState, Machine
+from .state import Mode, State
+from .text import clock_time, counted
+
+_MOST_MACHINES = 5
+_MOST_NAMES = 6
+_EXECUTE_SIDE = {LogKind.STARTD, LogKind.STARTER}
+_SUBMIT_SIDE = {LogKind.SCHEDD, LogKind.SHADOW, LogKind.EVENTS, LogKind.DAGMAN}
+
+
+def is_complete(state: State) -> bool:
+    """Whether nothing is unexplained and nothing unseen. Only then is an all-clear green."""
+    if state.blind_spots:
+        return False
+    return not any(finding.active and finding.kind == "unexplained-error" for finding in state.findings)
+
+
+def covered(state: State) -> list[str]:
+    """A line for each thing that was looked at."""
+    logs = {each.host: each for each in state.coverage.logs}
+    if state.mode is Mode.FILES:
+        lines = [f"{each.host}: {_logs(each)}" if each.host else _logs(each) for each in logs.values()]
+    else:
+        lines = [_machine(machine, logs.get(machine.name)) for machine in seen_machines(state)]
+    if len(lines) > _MOST_MACHINES + 1:
+        lines[_MOST_MACHINES:] = [f"and {len(lines) - _MOST_MACHINES:,} more machines"]
+    if state.pool and state.pool.machines:
+        lines.append(f"The pool: the ads of {counted(len(state.pool.machines), 'machine')}")
+    return lines
+
+
+def cannot_show(state: State) -> list[str]:
+    """What this kind of input says nothing about, however well it was read."""
+    if state.mode is Mode.FILES:
+        return list(_beyond_files(state)) if state.coverage.logs else []
+    if not seen_machines(state):
+        return []
+    lines = ["What the logs recorded earlier (`check --logs` reads them whole)"]
+    if state.pool:
+        lines.append("Processes and logs of the machines that were not opened")
+    else:
+        lines.append("The pool's other machines")
+    return lines
+
+
+def seen_machines(state: State) -> list[Machine]:
+    """Those whose processes are in sight."""
+    reached = [machine for machine in state.machines.values() if machine.link.state is LinkState.UP]
+    return [machine for machine in reached if machine.time and (machine.installations or machine.processes)]
+
+
+def _beyond_files(state: State) -> Iterator[str]:
+    yield "A process that hangs or spins without logging, and anything after the last line"
+    kinds = {kind for each in state.coverage.logs for kind in each.kinds}
+    if not kinds & _EXECUTE_SIDE:
+        yield "What happened on execute nodes: there is no StartLog or StarterLog"
+    if not kinds & _SUBMIT_SIDE:
+        yield "How jobs fared: there is no SchedLog, ShadowLog or job event log"
+
+
+def _machine(machine: Machine, logs: LogsRead | None) -> str:
+    parts = ["processes", *(["slots"] if machine.slots else []), *(["disks"] if machine.disks else [])]
+    line = f"{machine.name}: {', '.join(parts)}"
+    return f"{line}; {_logs(logs)}" if logs and logs.names else line
+
+
+def _logs(logs: LogsRead) -> str:
+    names = ", ".join(logs.names[:_MOST_NAMES])
+    if len(logs.names) > _MOST_NAMES:
+        names += f" and {len(logs.names) - _MOST_NAMES:,} more"
+    if logs.since is None:
+        return names
+    since = clock_time(logs.since, logs.zoned, "%Y-%m-%d %H:%M:%S")
+    if logs.until is None:
+        return f"{names}, since {since}"
+    until = clock_time(logs.until, logs.zoned, "%Y-%m-%d %H:%M:%S")
+    same_day = until[:10] == since[:10]
+    return f"{names}, from {since} to {until[11:] if same_day else until}"
