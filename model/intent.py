@@ -28,3 +28,4 @@ class Intent:
     daemon: str | None = None
     slot: str | None = None
     job: str | None = None
+    jobs: tuple[str, ...] = ()  # in place of `job`: several, all in the queue of the schedd that `host` names

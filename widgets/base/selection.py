@@ -19,6 +19,7 @@ class Selection:
     submit_host: str | None = None
     finding: Finding | None = None
     pane: str = ""  # where it was chosen: slots, processes or findings
+    jobs: tuple[str, ...] = ()  # every job that a group's row stands for, all in the queue of `submit_host`
 
     def chosen_in(self, pane: str) -> "Selection":
         return replace(self, pane=pane)
