@@ -3,14 +3,15 @@
 import re
 from collections.abc import Callable, Iterator
 
+from ...model.events import EVENTS, event_meaning
 from ...model.log import LogKind
 from ...model.logbook import Explanation, Level, Meaning
 from ...model.patterns import deferred
 from .commands import NUMBERS, command_meaning
-from .events import ACTIVITIES, EVENTS, STATES, event_meaning
 from .exits import daemon_exit, job_exit, shadow_exit, starter_exit
 from .holds import hold_meaning
 from .messages import MESSAGES
+from .states import ACTIVITIES, STATES
 from .system import errno_meaning, signal_meaning, windows_exception
 
 _Read = Callable[[re.Match[str], LogKind], Meaning | None]
@@ -36,7 +37,7 @@ def _death(match: re.Match[str], _: LogKind) -> Meaning:
 
 
 def _hold(match: re.Match[str], _: LogKind) -> Meaning:
-    return hold_meaning(int(match[1]), int(match[2] or 0))
+    return hold_meaning(int(match[1]), int(match[2] or 0), match.string)
 
 
 # Each with lower-case words of which a matching line must hold one: they spare most lines the pattern.
@@ -89,7 +90,7 @@ FAULT_HINTS = tuple(
         hint
         for hint in (
             *("error", "fatal", "failed", "exception", "with status", "status=", "exit reason", "signal", "value -"),
-            *(f"{number:03} (" for number, (level, _) in EVENTS.items() if level is Level.FAULT),
+            *(f"{number:03} (" for number, event in EVENTS.items() if event.level is Level.FAULT),
             *(wording.lower() for wording, level, _ in _WORDINGS if level is Level.FAULT),
         )
     )

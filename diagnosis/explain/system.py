@@ -113,16 +113,26 @@ _WINSOCK = {
     10065: 113,
 }
 
+WINDOWS_ERRORS = {
+    2: "the file was not found",
+    3: "the path was not found",
+    5: "access is denied",
+    193: "it is not a valid Windows program",
+    216: "it was built for another version of Windows",
+    267: "the working directory is invalid",
+    740: "it needs an administrator's rights",
+    14001: "a runtime library that it needs is missing",
+}
 WINDOWS_EXCEPTIONS = {
-    0xC0000005: "an access violation: a bug in that program",
-    0xC000001D: "an illegal instruction",
-    0xC0000094: "a division by zero",
-    0xC00000FD: "a stack overflow",
-    0xC0000135: "a DLL that it needs was not found",
-    0xC000013A: "it was ended by Ctrl-C or by the closing of its window",
-    0xC0000142: "a DLL failed to initialise, often for lack of desktop heap",
-    0xC0000374: "its heap is corrupt",
-    0xC0000409: "it overran a buffer, or aborted itself",
+    0xC0000005: ("ACCESS_VIOLATION", "an access violation: a bug in that program"),
+    0xC000001D: ("ILLEGAL_INSTRUCTION", "an illegal instruction"),
+    0xC0000094: ("INT_DIVIDE_BY_ZERO", "a division by zero"),
+    0xC00000FD: ("STACK_OVERFLOW", "a stack overflow"),
+    0xC0000135: ("DLL_NOT_FOUND", "a DLL that it needs was not found"),
+    0xC000013A: ("CONTROL_C_EXIT", "it was ended by Ctrl-C or by the closing of its window"),
+    0xC0000142: ("DLL_INIT_FAILED", "a DLL failed to initialise, often for lack of desktop heap"),
+    0xC0000374: ("HEAP_CORRUPTION", "its heap is corrupt"),
+    0xC0000409: ("STACK_BUFFER_OVERRUN", "it overran a buffer, or aborted itself"),
 }
 
 
@@ -138,5 +148,18 @@ def errno_meaning(number: int) -> Meaning | None:
 
 def windows_exception(code: int) -> Meaning | None:
     code &= 0xFFFFFFFF  # logs also print it as a negative exit status
-    text = WINDOWS_EXCEPTIONS.get(code)
+    _, text = WINDOWS_EXCEPTIONS.get(code, ("", ""))
     return Meaning(f"Windows exception {code:X}", text, FAULT) if text else None
+
+
+def windows_error(code: int) -> str:
+    return f"Windows error {code}" + (f", {WINDOWS_ERRORS[code]}" if code in WINDOWS_ERRORS else "")
+
+
+def exception_in(status: int) -> str:
+    """What to write after an exit status that stands for a Windows exception; else nothing."""
+    code = status & 0xFFFFFFFF
+    if code >> 16 != 0xC000:
+        return ""
+    name, _ = WINDOWS_EXCEPTIONS.get(code, (f"0x{code:X}", ""))
+    return f" (Windows exception {name})"

@@ -4,15 +4,15 @@ import re
 from dataclasses import dataclass, field
 
 from ...model.log import LogKind, LogRecord
+from ..explain.exits import FATAL_ERROR, LOG_FAILURE, NO_RESTART
+from ..explain.system import exception_in
 from .bounded import Recent
 from .frames import top_frames
 from .messages.message import Fields, Says
 from .outlook import daemon_of
-from .windows import exception_in
 
 SAME_DEATH = 120.0  # between a daemon's last line and its master's word, with a core file to write
 KEPT = 50  # deaths of each daemon
-_EXCEPTION, _LOG_FAILURE, _NO_RESTART = 4, 44, 99
 _STOP_SIGNAL = re.compile(r"signal (?:3|9|15)\b")
 _STATUS = re.compile(r"exited with status (-?\d{1,10})")
 _PROGRAM = re.compile(r"condor_(\w+?)(?:\.exe|\.V6|\b)")
@@ -116,7 +116,7 @@ class Deaths:
         shutting_down = abs(record.time - self._shutting_down.get(record.host, 0.0)) <= SAME_DEATH
         told = shutting_down or (record.host, pid) in self._told_to_stop
         started = self._started.get((record.host, pid or 0))
-        if status == _NO_RESTART or name in _UNSUPERVISED or (told and (status == 0 or _STOP_SIGNAL.search(how))):
+        if status == NO_RESTART or name in _UNSUPERVISED or (told and (status == 0 or _STOP_SIGNAL.search(how))):
             return
         if status == 0 and not (started and record.time - started[1] <= 1):
             return  # `condor_restart -daemon` asks the daemon itself, so the master is surprised
@@ -125,9 +125,9 @@ class Deaths:
         if record.kind is not LogKind.MAIL:
             death.time = record.time  # a stack dump has only the time of the line before it
         death.hung |= hung
-        death.log_failed |= status == _LOG_FAILURE
+        death.log_failed |= status == LOG_FAILURE
         # Windows reports an exception as a huge status.
-        death.crashed |= not hung and (status is None or status == _EXCEPTION or abs(status) > 255)
+        death.crashed |= not hung and (status is None or status == FATAL_ERROR or abs(status) > 255)
 
     def _writer(self, record: LogRecord, fields: Fields) -> str | None:
         if name := daemon_of(record):

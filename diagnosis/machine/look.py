@@ -1,7 +1,5 @@
 """One sample of a machine, as its rules need it, and the words that they share."""
 
-import os
-import signal
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +9,7 @@ from ...model.machine import Machine
 from ...model.process import Process, Role
 from ...model.text import duration
 from ...model.tuning import Limits
+from ..explain.system import SIGNALS
 from .stopwatch import Stopwatch
 
 # A process that never sleeps, on however crowded a machine, gets at least this much of a core.
@@ -77,8 +76,8 @@ def ending(zombie: Process) -> str:
     if status is None:
         return ""
     if status & 0x7F:
-        known = os.name == "posix" and status & 0x7F in signal.valid_signals() and status & 0x7F < 32
-        return f" by {signal.Signals(status & 0x7F).name if known else f'signal {status & 0x7F}'}"
+        number = status & 0x7F
+        return f" by {SIGNALS[number][0]}" if number in SIGNALS else f" by signal {number}"
     return f" with status {status >> 8}"
 
 

@@ -1,13 +1,13 @@
 """How each attempt ended, in words, and the policy expressions behind that."""
 
 from ...model.story import Setting
+from ..explain.holds import HOLDS
 from ..explain.system import signal_meaning
 from ..logs.runs.attempts import Attempt
 from ..logs.runs.enders import who_ended
 from ..logs.runs.run import Ender, Outcome
 from ..logs.runs.witness import number
 
-_SETTING_OF_HOLD = {21: ("WANT_HOLD", "STARTD"), 26: ("SYSTEM_PERIODIC_HOLD", "SCHEDD")}
 _WITHOUT_REASON = {
     Outcome.REQUEUED: "it ended, and its own policy or a checkpoint put it back in the queue",
     Outcome.WITHDRAWN: "it was held or removed on the submit side",
@@ -51,8 +51,11 @@ def hold_codes(attempt: Attempt) -> tuple[int | None, int]:
 
 
 def setting_of_hold(code: int | None, host: str | None) -> Setting | None:
-    name, daemon = _SETTING_OF_HOLD.get(code or 0, ("", ""))
-    return Setting(name, daemon, host if daemon == "STARTD" else None) if name else None
+    hold = HOLDS.get(code or 0)
+    if hold is None or hold.setting is None:
+        return None
+    name, daemon = hold.setting
+    return Setting(name, daemon, host if daemon == "STARTD" else None)
 
 
 def setting_behind(attempt: Attempt) -> Setting | None:

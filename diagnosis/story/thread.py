@@ -4,13 +4,14 @@ import re
 from collections import deque
 from collections.abc import Iterable, Sequence
 
+from ...model.events import AD_INFORMATION, ATTRIBUTE_UPDATE, FILE_TRANSFER, IMAGE_SIZE
 from ...model.log import LogKind, LogRecord
 from ..logs.messages.catalogue import MESSAGES, recognise
 from ..logs.messages.message import Says
 from ..logs.runs.attempts import SLACK, Attempt
 
 MOST_LINES = 20_000  # the latest
-_ROUTINE_EVENTS = (6, 28, 33, 40)  # sizes, attributes, transfers
+_ROUTINE_EVENTS = (IMAGE_SIZE, AD_INFORMATION, ATTRIBUTE_UPDATE, FILE_TRANSFER)
 _WORTH_SHOWING = (
     *("State change:", "Changing state", "Changing activity", "DEACTIVATE_CLAIM", "Starter pid", "exec_starter"),
     *("drain request", "Create_Process succeeded", "EXITING WITH STATUS", "Got SIG", "ERROR", "Preempting "),

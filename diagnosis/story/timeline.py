@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import median
 
+from ...model.events import SUBMITTED
 from ...model.log import LogKind, LogRecord
 from ...model.story import Entry
 from ..explain.lines import grade
 from ..logs.runs.attempts import SLACK, Attempt
 from ..logs.runs.run import Witness
 
-_SUBMITTED = 0
 _EXECUTE_SIDE = (LogKind.STARTD, LogKind.STARTER)
 # The order of one second's lines, when a run begins and when it ends.
 _BEGINNING = (LogKind.NEGOTIATOR, LogKind.SCHEDD, LogKind.STARTD, LogKind.SHADOW, LogKind.STARTER, LogKind.EVENTS)
@@ -31,7 +31,7 @@ def timeline(records: Sequence[LogRecord], attempts: Sequence[Attempt]) -> tuple
 
     def order(record: LogRecord) -> tuple[float, int]:
         kinds = _ENDING if when(record) in ends else _BEGINNING
-        first = record.event is not None and record.event.number == _SUBMITTED
+        first = record.event is not None and record.event.number == SUBMITTED
         return when(record), -1 if first else kinds.index(record.kind) if record.kind in kinds else 0
 
     # MatchLog repeats NegotiatorLog, and the global event log the job's own.

@@ -4,45 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 
+from ...model.events import EVENTS
 from ...model.patterns import deferred
 
 Attributes = dict[str, object]
 
-# Number: MyType without "Event", and how the text format begins it.
-EVENTS = {
-    0: ("Submit", "Job submitted from host:"),
-    1: ("Execute", "Job executing on host:"),
-    2: ("ExecutableError", "Job file not executable."),
-    3: ("Checkpointed", "Job was checkpointed."),
-    4: ("JobEvicted", "Job was evicted."),
-    5: ("JobTerminated", "Job terminated."),
-    6: ("JobImageSize", "Image size of job updated:"),
-    7: ("ShadowException", "Shadow exception!"),
-    8: ("Generic", ""),
-    9: ("JobAborted", "Job was aborted."),
-    10: ("JobSuspended", "Job was suspended."),
-    11: ("JobUnsuspended", "Job was unsuspended."),
-    12: ("JobHeld", "Job was held."),
-    13: ("JobRelease", "Job was released."),
-    14: ("NodeExecute", "Node executing on host:"),
-    15: ("NodeTerminated", "Node terminated."),
-    16: ("PostScriptTerminated", "POST Script terminated."),
-    21: ("RemoteError", "Message from the execute side:"),
-    22: ("JobDisconnected", "Job disconnected, attempting to reconnect"),
-    23: ("JobReconnected", "Job reconnected"),
-    24: ("JobReconnectFailed", "Job reconnection failed"),
-    25: ("GridResourceUp", "Grid Resource Back Up"),
-    26: ("GridResourceDown", "Detected Down Grid Resource"),
-    27: ("GridSubmit", "Job submitted to grid resource"),
-    28: ("JobAdInformation", "Job ad information event triggered."),
-    33: ("AttributeUpdate", "Changing job attribute"),
-    35: ("ClusterSubmit", "Cluster submitted from host:"),
-    36: ("ClusterRemove", "Cluster removed"),
-    37: ("FactoryPaused", "Job Materialization Paused"),
-    38: ("FactoryResumed", "Job Materialization Resumed"),
-    40: ("FileTransfer", "File transfer"),
-    46: ("DataflowJobSkipped", "Dataflow job was skipped."),
-}
 TRANSFER_STEPS = tuple(
     f"{step} {way} files"
     for way in ("input", "output")
@@ -113,7 +79,8 @@ _NUMBER = deferred(r"-?\d{1,30}(\.\d*)?([eE][-+]?\d+)?")
 
 def text_attributes(number: int, text: str) -> Attributes:
     flat = "\n".join(filter(None, map(str.strip, text.split("\n"))))
-    found: Attributes = {"MyType": EVENTS[number][0] + "Event"} if number in EVENTS else {}
+    my_type = EVENTS[number].my_type if number in EVENTS else ""
+    found: Attributes = {"MyType": f"{my_type}Event"} if my_type else {}
     for pattern, converters in _fields(number):
         if match := pattern.search(flat):
             for (name, convert), value in zip(converters, match.groups(), strict=True):
@@ -131,7 +98,7 @@ def text_attributes(number: int, text: str) -> Attributes:
         found["CriticalError"] = 0
     elif number == 40:
         found.update(("Type", at) for at, step in enumerate(TRANSFER_STEPS, 1) if flat.startswith(step))
-    elif number in (1, 14, 28) or number not in EVENTS:
+    elif number in (1, 14, 28) or not my_type:
         found.update((name, literal(value)) for name, value in _ASSIGNMENT.findall(flat))
     return found
 

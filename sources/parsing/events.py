@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, cast
 
+from ...model.events import EVENTS
 from ...model.log import JobEvent
 from ...model.patterns import deferred
-from .event_text import EVENTS, TRANSFER_STEPS, Attributes, literal, text_attributes
+from .event_text import TRANSFER_STEPS, Attributes, literal, text_attributes
 
 _HEADER = deferred(
     r"((\d{3}) \((?:0*(\d{1,12})|-\d{1,12})\.(?:0*(\d{1,12})|-\d{1,12})\.-?\d{1,12}\)) +"
@@ -111,7 +112,7 @@ def _from_ad(ad: Attributes) -> ParsedEvent | None:
 
 def _describe(number: int, ad: Attributes) -> str:
     """Much as the text format would put it."""
-    title = EVENTS[number][1] if number in EVENTS else f"Event {number}"
+    title = EVENTS[number].heading if number in EVENTS and EVENTS[number].my_type else f"Event {number}"
     if number == 40 and isinstance(step := ad.get("Type"), int) and 0 < step <= len(TRANSFER_STEPS):
         title = TRANSFER_STEPS[step - 1]
     lines = [" ".join([title, *(str(ad[name]) for name in _HEADLINE if name in ad)]).strip()]

@@ -2,6 +2,7 @@
 
 import re
 
+from ...explain.holds import transfer_direction
 from ..outlook import brief
 from ..runs.attempts import Attempt
 from ..runs.run import Fault, Outcome
@@ -54,14 +55,15 @@ def _memory(reason: str, job: str) -> tuple[str, str]:
 def _transfer(reason: str) -> tuple[str, str]:
     if "checkpoint" in reason.lower():
         return "a checkpoint", "Check that the job writes its checkpoint files, and that their destination has room."
-    if re.search(r"Transfer output|STARTER at \S+ failed to send|SHADOW at \S+ failed to (?:write|receive)", reason):
+    direction = transfer_direction(reason)
+    if direction == "output":
         if "No such file" in reason and "reading from" in reason:
             return (
                 "its output (a file is missing, which often means that the job failed before writing it)",
                 "Read the job's stderr first; then check transfer_output_files.",
             )
         return "its output", "Check that the destination exists, is writable and has room."
-    if re.search(r"Transfer input|SHADOW at \S+ failed to send|STARTER at \S+ failed to (?:write|receive)", reason):
+    if direction == "input":
         if re.search(r"plugin|FILETRANSFER", reason):
             return "its input", "Check the URL, its server and the job's credentials; then the plug-in on that node."
         return "its input", "Check that each of transfer_input_files exists and is readable, and that EXECUTE has room."

@@ -3,9 +3,9 @@
 import re
 
 from ....model.log import LogRecord
+from ...explain.exits import NOT_STARTED, SHADOW
 from ..bounded import Recent
 from ..messages.message import Fields, Says
-from .reasons import SHADOW_EXIT_REASONS, SHADOW_EXITS
 from .run import Ender, Fault, Outcome, Run, Witness, read_place
 from .witness import Listener, RunsUnderWay, exit_code_of, number
 
@@ -45,7 +45,7 @@ class SubmitWitness(RunsUnderWay):
             self._shadow_exited(key, job, record, fields)
         elif says is Says.RUN_REFUSED:
             run = self.current(key, job, record)
-            run.expected, run.refused, run.reason = Outcome.FAILED, True, SHADOW_EXIT_REASONS[108]
+            run.expected, run.refused, run.reason = Outcome.FAILED, True, SHADOW[NOT_STARTED].reason
             run.place(fields["where"])
         elif says is Says.FATAL_ERROR:
             self._tell(self.end(key, job, record, Outcome.EXCEPTION, " ".join(fields["why"].split())))
@@ -83,15 +83,16 @@ class SubmitWitness(RunsUnderWay):
 
     def _shadow_exited(self, key: object, job: str, record: LogRecord, fields: Fields) -> None:
         status = int(fields["status"])
-        outcome = SHADOW_EXITS.get(status, Outcome.STOPPED)
+        known = SHADOW.get(status)
+        outcome, reason = (known.outcome, known.reason) if known else (Outcome.STOPPED, "")
         pid, before = number(fields.get("pid")), self.just_ended(key, record)
         if before is not None and pid:
             if before.pid == pid and before.outcome is Outcome.EXITED:
                 return  # it reports the job's end, and then its own
             if before.pid != pid:
                 del self.closed[key]
-        run = self.end(key, job, record, outcome, SHADOW_EXIT_REASONS.get(status, ""))
-        run.refused |= status == 108
+        run = self.end(key, job, record, outcome, reason)
+        run.refused |= status == NOT_STARTED
         if pid:
             run.pid = pid
             self._claims.put((record.host, fields["pid"]), run)

@@ -4,13 +4,25 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
+from ....model.events import (
+    ABORTED,
+    DISCONNECTED,
+    EVICTED,
+    EXCEPTION,
+    EXECUTE,
+    HELD,
+    NOT_EXECUTABLE,
+    RECONNECT_FAILED,
+    RECONNECTED,
+    RELEASED,
+    REMOTE_ERROR,
+    TERMINATED,
+)
 from ....model.log import JobEvent, LogRecord
 from .reasons import explain, fault_of
 from .run import JOB_AD, Fault, Outcome, Run, Witness
 from .witness import Listener, RunsUnderWay, number
 
-EXECUTE, NOT_EXECUTABLE, EVICTED, TERMINATED, EXCEPTION, ABORTED, HELD, RELEASED = 1, 2, 4, 5, 7, 9, 12, 13
-REMOTE_ERROR, DISCONNECTED, RECONNECTED, RECONNECT_FAILED = 21, 22, 23, 24
 _ENDS = {
     NOT_EXECUTABLE: Outcome.FAILED,
     EVICTED: Outcome.EVICTED,

@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass, field
-from enum import Enum, IntEnum
+from enum import IntEnum
 from functools import lru_cache
 
+from ....model.endings import Ender, Fault, Outcome
 from ....model.log import LogRecord
 
 UNKNOWN_JOB = "?"  # a StarterLog names the job only after its input has arrived, and an excerpt may begin later
@@ -25,43 +26,6 @@ class Witness(IntEnum):
     @property
     def on_execute_side(self) -> bool:
         return self >= Witness.STARTD
-
-
-class Outcome(str, Enum):
-    RUNNING = "running"  # as far as the logs go
-    EXITED = "exited"
-    REQUEUED = "requeued"  # it exited or checkpointed, and runs again by its own wish
-    EVICTED = "evicted"
-    HELD = "held"
-    REMOVED = "removed"
-    WITHDRAWN = "withdrawn"  # held or removed: the daemon logs do not tell which
-    LOST = "lost"  # reconnection failed
-    EXCEPTION = "exception"  # the shadow died of an error
-    FAILED = "failed"  # it could not start or deliver, and is not known to be held
-    STOPPED = "stopped"  # it ended, and the log does not tell how
-    RELEASED = "released"  # no run: the job is no longer held
-
-
-class Ender(str, Enum):
-    """Who ended an evicted run."""
-
-    POLICY = "policy"
-    RANK = "rank"
-    PRIORITY = "priority"
-    DRAIN = "drain"
-    LEASE = "lease"
-    ADMIN = "admin"
-    SHUTDOWN = "shutdown"
-    JOB_POLICY = "job policy"
-    SUBMIT_SIDE = "submit side"
-
-
-class Fault(str, Enum):
-    """The values are the kinds of finding."""
-
-    EXEC = "exec-failure"
-    MEMORY = "memory-hold"
-    TRANSFER = "transfer-failure"
 
 
 @dataclass(slots=True, eq=False)

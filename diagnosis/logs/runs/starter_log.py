@@ -3,9 +3,10 @@
 import re
 
 from ....model.log import LogRecord
+from ...explain.system import windows_error
+from ...explain.vacates import FIRST_VACATE_CODE
 from ..bounded import Recent
 from ..messages.message import Fields, Says
-from ..windows import windows_error
 from .reasons import explain, fault_of
 from .run import UNKNOWN_JOB, Fault, Outcome, Run, Witness
 from .witness import AFTERWORD, Listener, RunsUnderWay, exit_code_of, number
@@ -41,7 +42,9 @@ class StarterWitness(RunsUnderWay):
             self.listener(self.end(key, run.job, record, outcome, fields.get("why", "")))
         elif says is Says.WILL_END and "code" in fields:
             code = int(fields["code"])
-            run.expected = explain(run, Outcome.HELD if 0 < code < 1000 else Outcome.EVICTED, fields["why"], code)
+            run.expected = explain(
+                run, Outcome.HELD if 0 < code < FIRST_VACATE_CODE else Outcome.EVICTED, fields["why"], code
+            )
             run.note(record)
         elif says is Says.WILL_END:
             self.expect(run, record, fields)

@@ -72,6 +72,21 @@ def test_an_unknown_hold_code_is_not_made_up():
     assert "not a code" in hold_meaning(777).text
 
 
+@pytest.mark.parametrize(
+    ("code", "reason", "words"),
+    [
+        (13, "STARTER at 10.0.0.2 failed to send file(s) to <10.0.0.1:9618>: error reading from out.dat", "output"),
+        (12, "STARTER at 10.0.0.2 failed to write to file /execute/dir_7/in.dat: (errno 28)", "the job's input"),
+        (13, "Transfer input files failure at access point ap1 while sending files to execution point", "job's input"),
+        (12, "", "a transfer failed: of its output, or before HTCondor 9.12, the side that received"),
+    ],
+)
+def test_the_codes_of_a_failed_transfer_are_read_by_the_wording_of_their_version(code, reason, words):
+    assert words in hold_meaning(code, 0, reason).text
+    event = f"Job was held.\n\t{reason}\n\tCode {code} Subcode 0"
+    assert hold_meaning(code, 0, reason) in explain(event, LogKind.EVENTS).meanings
+
+
 def records_of(pattern):
     for path in sorted(CASES.glob(pattern)):
         if path.is_file() and path.suffix != ".json":
