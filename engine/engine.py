@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable, Coroutine, Sequence
+from functools import partial
 from typing import Any, Protocol
 
 from ..model.finding import BlindSpot
@@ -12,9 +13,12 @@ from ..model.machine import Machine
 from ..model.problem import Problem
 from ..model.prompts import Relay
 from ..model.state import Mode, Progress, State
+from ..sources.remote import job_logs as remote_job_logs
+from ..sources.remote import logs as remote_logs
+from ..sources.remote import machine as remote_machine
 from ..sources.remote.client import ProbeCommand, Transport
 from ..sources.remote.local import LocalTransport, local_command
-from ..sources.remote.protocol import Args, Call, Data, Effect
+from ..sources.remote.protocol import Args, Call, Data, Effect, NoArgs
 from ..sources.remote.source import ProbeSource
 from ..sources.source import Message, OnProgress, Source
 from ..sources.waiting import wait_for_event
@@ -52,8 +56,7 @@ class Engine:
         self.pool_key: str | None = None  # the machine whose probe asks about the pool
         self.pool_from_head = False  # ask about the pool if the first machine turns out to be a head node
         self.all_hosts = False  # open every machine that the collector lists
-        self.knowledge = Knowledge(config, mode is not Mode.FILES, self.call)
-        self.knowledge.logs.can_read_again = mode is not Mode.REPLAY
+        self.knowledge = Knowledge(config, mode is not Mode.FILES, self.ask, replays=mode is Mode.REPLAY)
         self._hosts: dict[str, ProbeSource] = {}
         self._inputs: list[Source] = []
         self._unfinished = 0
@@ -171,8 +174,9 @@ class Engine:
         """The user's key: look again now, and try lost connections again."""
         for key, source in self._hosts.items():
             source.retry()
-            for name in ["machine.refresh", *(["pool.refresh"] if key == self.pool_key else [])]:
-                self._spawn(lambda key=key, name=name: self._call_quietly(key, name))
+            self._spawn(partial(self._wake, key, remote_machine.REFRESH))
+            if key == self.pool_key:
+                self._spawn(partial(self._wake, key, Call[NoArgs, None]("pool.refresh", Effect.STEERS)))
 
     async def ask(self, host: str, call: Call[Args, Data], args: Args, on_progress: OnProgress | None = None) -> Data:
         """That machine's validated answer. Raises Problem if there is none within the call's deadline."""
@@ -195,8 +199,8 @@ class Engine:
         )
 
     def _key_of(self, host: str) -> str:
-        machine = None if host in self._hosts else self.state.machine(host)
-        return machine.key if machine else host
+        known = None if host in self._hosts else self.state.machine(host)
+        return known.key if known else host
 
     def receive(self, key: str, message: Message) -> None:
         for tap in self.taps:
@@ -267,13 +271,14 @@ class Engine:
         config = self.config
         if key == self.pool_key:
             self._spawn(self._ask_about_pool)
-        await self._start(key, "machine", {"startd": config.startd_interval, "collector": config.collector_interval})
+        await self._start(
+            key, remote_machine.WATCH, {"startd": config.startd_interval, "collector": config.collector_interval}
+        )
         await self.may_read_logs.wait()
+        self.knowledge.job_logs.start_again(key)
         await asyncio.gather(
-            self._start(key, "logs", self.logs.watch_args(key)),
-            self._start(
-                key, "job_logs", {"interval": config.schedd_interval, **self.knowledge.job_logs.watch_args(key)}
-            ),
+            self._start(key, remote_logs.WATCH, self.logs.watch_args(key)),
+            self._start(key, remote_job_logs.WATCH, {"interval": config.schedd_interval}),
         )
 
     async def _ask_about_pool(self) -> None:
@@ -281,17 +286,20 @@ class Engine:
             "collector_interval": self.config.collector_interval,
             "schedd_interval": self.config.schedd_interval,
         }
-        await self._start(str(self.pool_key), "pool", {**self.pool_options, **intervals})
+        await self._start(
+            str(self.pool_key), Call[Message, None]("pool.watch", Effect.STEERS), {**self.pool_options, **intervals}
+        )
 
-    async def _start(self, key: str, part: str, args: Message) -> None:
+    async def _start(self, key: str, watch: Call[Args, None], args: Args) -> None:
         try:
-            await self.call(key, f"{part}.watch", args)
+            await self.ask(key, watch, args)
         except Problem as problem:
+            part = watch.name.partition(".")[0]
             self.receive(key, {"type": "unwatched", "part": part, "error": {"why": problem.why, "cure": problem.cure}})
 
-    async def _call_quietly(self, key: str, name: str) -> None:
+    async def _wake(self, key: str, refresh: Call[NoArgs, None]) -> None:
         with contextlib.suppress(Problem):  # a lost link is on show already
-            await self.call(key, name, {})
+            await self.ask(key, refresh, {})
 
     async def _read_input(self, source: Source) -> None:
         try:

@@ -1,7 +1,8 @@
 """All that the sources have said, and the rules that judge it."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..diagnosis.machine.rules import MachineRules
@@ -15,33 +16,37 @@ from ..model.pool import Pool
 from ..model.state import State
 from ..sources.machine.facts import MachineFacts
 from ..sources.pool.facts import PoolFacts
-from ..sources.remote.client import problem_in
+from ..sources.remote.protocol import Ask, Unreadable
+from ..sources.remote.routing import Hello, LinkChange, Report, Route, Unwatched, read_message
 from ..sources.source import Message
 from .config.settings import Config
-from .faults import describe_fault, fault_text
+from .faults import describe_fault
+from .logs.job_logs import JobLogs
 from .logs.store import Logs
 
 if TYPE_CHECKING:
     from ..diagnosis.logs.rules import LogRules
-    from .logs.job_logs import JobLogs
 
 _PARTS = {"machine": "the machine", "logs": "its logs", "job_logs": "jobs' own logs", "pool": "the pool"}
 STALE_SAMPLES = 8  # a probe that is connected and this many samples late is blocked
 
 
 class Knowledge:
-    def __init__(self, config: Config, live: bool, call: Callable[..., Awaitable[Any]]) -> None:
+    def __init__(self, config: Config, live: bool, ask: Ask, replays: bool = False) -> None:
         self._config = config
         self._live = live
         self._begin()
-        self._job_logs: JobLogs | None = None
-        self.logs = Logs(call, lambda: self.log_rules.interest)
+        self.logs = Logs(ask, lambda: self.log_rules.interest)
+        self.logs.can_read_again = not replays
 
     def _begin(self) -> None:
         tuning = self._config.tuning
         self._log_rules: LogRules | None = None
         self._rules: dict[str, Rules] = {"machine": MachineRules(tuning), "pool": PoolRules(tuning)}
         self._facts: dict[str, MachineFacts] = {}
+        self._routes: dict[str, dict[str, Route[Any]]] = {}  # by machine, then by fact
+        self._now = 0.0  # when the message in hand came
+        self.job_logs = JobLogs()
         self._pool: PoolFacts | None = None
         self._notes: dict[tuple[str | None, str], BlindSpot] = {}
         self._unwatched: dict[str, dict[str, BlindSpot]] = {}
@@ -54,7 +59,6 @@ class Knowledge:
     def reset(self) -> None:
         self._begin()
         self.logs.reset()
-        self._job_logs = None
 
     @property
     def log_rules(self) -> "LogRules":
@@ -64,14 +68,6 @@ class Knowledge:
 
             self._rules["log"] = self._log_rules = LogRules(self._config.tuning, self._live)
         return self._log_rules
-
-    @property
-    def job_logs(self) -> "JobLogs":
-        if self._job_logs is None:
-            from .logs.job_logs import JobLogs
-
-            self._job_logs = JobLogs()
-        return self._job_logs
 
     @property
     def pool(self) -> Pool | None:
@@ -90,34 +86,53 @@ class Knowledge:
     def note(self, blind_spot: BlindSpot) -> None:
         self._notes[blind_spot.host, blind_spot.what] = blind_spot
 
-    def receive(self, key: str, message: Message, now: float) -> None:
-        if key not in self._facts:
-            self._facts[key] = MachineFacts(key, self._config.interval, self._config.startd_interval)
-        facts = self._facts[key]
-        try:
-            self._route(key, facts, message, now)
-        except Exception as error:
-            why = f"its probe sent what could not be read ({fault_text(error)})"
-            spot = BlindSpot(facts.name, "part of the machine", why, "Quit and start again.", blocking=True)
-            self._unwatched.setdefault(key, {})["message"] = spot
+    def name_of(self, key: str) -> str:
+        return self._facts[key].name if key in self._facts else key
 
-    def _route(self, key: str, facts: MachineFacts, message: Message, now: float) -> None:
-        fact = str(message.get("fact", ""))
-        if message["type"] == "unwatched":
-            part, problem = message["part"], problem_in(message)
-            spot = BlindSpot(facts.name, _PARTS[part], problem.why, problem.cure, blocking=part == "machine")
-            self._unwatched.setdefault(key, {})[part] = spot
-        elif fact.startswith("pool"):
-            self.expect_pool().receive(message)
-        elif fact.startswith("job_logs"):
-            self._read_once(key, self.job_logs.receive(key, facts.name, message))
-        elif fact.startswith("log"):
-            self._read_once(key, self.logs.receive(key, facts.name, message))
-        else:
-            if message["type"] == "hello":
+    def receive(self, key: str, message: Message, now: float) -> None:
+        """The one place where a machine's messages are validated and routed."""
+        self._now = now
+        if key not in self._facts:
+            self._add_machine(key)
+        try:
+            self._route(key, message)
+        except Unreadable as problem:
+            spot = BlindSpot(self.name_of(key), "part of the machine", problem.why, problem.cure, blocking=True)
+            self._unwatched.setdefault(key, {})["message"] = spot
+        except Exception as error:
+            spot = describe_fault(self.name_of(key), "part of the machine", error)
+            self._unwatched.setdefault(key, {})["message"] = replace(spot, blocking=True)
+
+    def _add_machine(self, key: str) -> None:
+        config, read = self._config, partial(self._read_once, key)
+        facts = self._facts[key] = MachineFacts(key, config.interval, config.startd_interval, lambda: self._now)
+        routes = [
+            *facts.routes(),
+            *self.logs.routes(key, lambda: facts.name, read),
+            *self.job_logs.routes(key, lambda: facts.name, read),
+        ]
+        self._routes[key] = {route.fact.name: route for route in routes}
+
+    def _route(self, key: str, message: Message) -> None:
+        facts = self._facts[key]
+        match read_message(message):
+            case LinkChange() as change:
+                facts.change_link(change)
+            case Hello() as hello:
                 self.greeted.add(key)
                 self._unwatched.pop(key, None)
-            facts.receive(message, now)
+                facts.greet(hello)
+            case Unwatched(part, error):
+                what = _PARTS.get(part, part)
+                spot = BlindSpot(facts.name, what, error["why"], error["cure"], blocking=part == "machine")
+                self._unwatched.setdefault(key, {})[part] = spot
+            case Report() as report:
+                if route := self._routes[key].get(report.fact):
+                    route.deliver(report)
+                elif report.fact.startswith("pool"):
+                    self.expect_pool().receive(message)
+                else:
+                    raise Unreadable(f"the probe sent a report of {report.fact}, which this condortop does not know")
 
     def _read_once(self, key: str, records: Sequence[LogRecord]) -> None:
         """A machine that was opened under two names must not have its events counted twice."""
@@ -161,10 +176,8 @@ class Knowledge:
             machine, failed = facts.machine, self._unwatched.get(key, {})
             if machine.link.state is LinkState.DOWN or "machine" in failed:
                 continue
-            parts = {"logs": self.logs, "job_logs": self._job_logs}.items()
-            read = not machine.installations or all(
-                name in failed or (part and part.ready(key)) for name, part in parts
-            )
+            parts = {"logs": self.logs, "job_logs": self.job_logs}.items()
+            read = not machine.installations or all(name in failed or part.ready(key) for name, part in parts)
             if not (machine.complete and read):
                 return False
         abandoned = any("pool" in failed for failed in self._unwatched.values())
@@ -180,7 +193,7 @@ class Knowledge:
                 if machine.installations or not machine.complete:
                     yield from self._unwatched.get(key, {}).values()
                     yield from self.logs.blind_spots(key)
-                    yield from self._job_logs.blind_spots(key) if self._job_logs else ()
+                    yield from self.job_logs.blind_spots(key)
         if state.pool:
             yield from state.pool.blind_spots
 

@@ -6,7 +6,6 @@ Prints the time at which the demo is to open.
 
 import asyncio
 import contextlib
-import json
 import sys
 import time
 
@@ -78,14 +77,14 @@ class Viewer:
             with contextlib.suppress(Problem):
                 await ask(*args)
 
-        if time.time() - self._asked.get(name := json.dumps(question), 0) > every:
+        if time.time() - self._asked.get(name := repr(question), 0) > every:
             self._asked[name] = time.time()
             self.tasks.add(task := asyncio.ensure_future(quietly()))
             task.add_done_callback(self.tasks.discard)
 
     async def _ask(self, call):
         async with self._turns[call.host]:
-            return await self.engine.call(*call)
+            return await self.engine.ask(call.host, call.call, call.args)
 
     async def _open_sandbox(self, listing):
         files = (await self._ask(listing))["files"]

@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any
 
 from textual.widget import Widget
 
 from ..model.problem import Problem
 from ..model.state import Mode
 from ..model.text import size
+from ..sources.remote.details import ProcessDetails
+from ..sources.remote.protocol import Args, Data
 from ..themes.tones import Tone
 from ..widgets.base.facts import Fact, FactsView, classad_value
 from ..widgets.base.selection import Selection
@@ -17,11 +18,11 @@ from ..widgets.base.sheet import Sheet
 from ..widgets.base.spans import Span, joined, toned
 from ..widgets.base.table import Table
 from ..widgets.findings.page import FindingPage, finding_title
-from ..widgets.machine.process_facts import detail_facts, process_facts
+from ..widgets.machine.process_facts import process_facts
 from ..widgets.machine.processes import process_name
 from ..widgets.machine.sandbox import GrowingFile, SandboxFile, SandboxTable
 from . import drill_calls as calls
-from .drill_calls import Call
+from .drill_calls import AdQuestion, Question, SandboxQuestion
 from .feature import ScreenController
 from .linking import is_log_line
 
@@ -55,8 +56,6 @@ class LiveSheet(Sheet):
                 self.status.say(toned(await load(), Tone.MUTED))
             except Problem as problem:
                 self._fail(name, str(problem))
-            except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-                self._fail(name, f"The machine's reply was not understood: {error!r}")
             if every == _ONCE:
                 return
             await asyncio.sleep(every)
@@ -71,20 +70,20 @@ class LiveSheet(Sheet):
             elif isinstance(part, GrowingFile) and part.offset_read is None:
                 part.show([])
 
-    async def ask(self, call: Call) -> Any:
+    async def ask(self, question: Question[Args, Data]) -> Data:
         if self._controller.state.mode is Mode.LIVE and not self._controller.is_live:
             raise Problem("This was not kept from the past", "Return to the present to ask the machine.")
-        return await self._controller.engine.call(*call)
+        return await self._controller.engine.ask(question.host, question.call, question.args)
 
-    def add_file(self, tab: str, listing: Call, name: str) -> None:
+    def add_file(self, tab: str, listing: SandboxQuestion, name: str) -> None:
         page = GrowingFile()
         offset: int | None = None
 
         async def load() -> str:
             nonlocal offset
             piece = await self.ask(calls.sandbox_read(listing, name, offset))
-            end, length = int(piece["end"]), int(piece["size"])
-            page.extend(str(piece["text"]), int(piece["offset"]), end)
+            end, length = piece["end"], piece["size"]
+            page.extend(piece["text"], piece["offset"], end)
             offset = end if length - end < _FARTHEST_BEHIND else None
             return f"{name}, {size(length)}, followed live"
 
@@ -112,14 +111,14 @@ class DrillDown(LiveSheet):
         if self._finding and selection.pane != "findings":
             self.add("Finding", self._finding)
 
-    def _add_ad(self, tab: str, call: Call | None) -> None:
+    def _add_ad(self, tab: str, call: AdQuestion | None) -> None:
         if call is None:
             return
         view = FactsView()
 
         async def load() -> str:
             ad = await self.ask(call)
-            facts = {str(name): Fact(str(name), classad_value(str(value))) for name, value in ad["attributes"]}
+            facts = {name: Fact(name, classad_value(value)) for name, value in ad["attributes"]}
             view.show(sorted(facts.values(), key=lambda fact: fact.name.lower()))
             passed_over = "".join(f"; {why}" for why in ad["passed_over"])
             return f"{len(facts)} attributes, from the {ad['origin']}{passed_over}"
@@ -140,19 +139,19 @@ class DrillDown(LiveSheet):
             if not details:
                 view.show(process_facts(latest))
             reply = await self.ask(call)
-            details[:] = detail_facts(reply)
-            view.show(process_facts(latest._replace(argv=tuple(map(str, reply["argv"])) or latest.argv)) + details)
-            return str(reply["hidden"] or "")
+            details[:] = _detail_facts(reply)
+            view.show(process_facts(latest._replace(argv=tuple(reply["argv"]) or latest.argv)) + details)
+            return reply["hidden"] or ""
 
         self.add("Process", view, load, max(2.0, self._controller.engine.config.interval))
 
-    def _add_sandbox(self, listing: Call) -> None:
+    def _add_sandbox(self, listing: SandboxQuestion) -> None:
         table = SandboxTable()
 
         async def load() -> str:
             reply = await self.ask(listing)
-            table.show([SandboxFile.of(entry) for entry in reply["files"]])
-            return str(reply["path"]) + (": only the first files are listed" if reply.get("truncated") else "")
+            table.show([SandboxFile(**entry) for entry in reply["files"]])
+            return reply["path"] + (": only the first files are listed" if reply["truncated"] else "")
 
         self.add("Sandbox", table, load, _SANDBOX_INTERVAL)
         for tab, name in calls.STREAMS.items():
@@ -174,6 +173,23 @@ class DrillDown(LiveSheet):
                 self._controller.focus_pane("log")
             elif clue.evidence.source == "processes":
                 self._controller.focus_pane("processes")
+
+
+def _detail_facts(reply: ProcessDetails) -> list[Fact]:
+    """What the process table lacks."""
+    single = {
+        "Wait channel": reply["wait_channel"],
+        "Executable": reply["executable"],
+        "Folder": reply["cwd"],
+        "Threads": reply["threads"],
+        "I/O": reply["io"] and "{} read, {} written".format(*map(size, reply["io"])),
+    }
+    files = [Fact(f"fd {number}", target, group="files") for number, target in reply["files"]]
+    sockets = [Fact(str(number), ends, group="sockets") for number, ends in enumerate(reply["sockets"], 1)]
+    return [
+        *(Fact(name, str(value)) for name, value in single.items() if value is not None),
+        *(Fact(name, str(len(parts)), parts) for name, parts in (("Open files", files), ("Sockets", sockets)) if parts),
+    ]
 
 
 def _title(selection: Selection) -> list[Span]:

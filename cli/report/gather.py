@@ -2,16 +2,15 @@
 
 import argparse
 import asyncio
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
 
 from ...engine.config.settings import Config
 from ...engine.engine import Engine
-from ...engine.logs.job_logs import JobLogs
-from ...engine.logs.store import Logs
+from ...engine.logs.listener import LogListener
 from ...engine.opening import build_engine
 from ...model.log import LogRecord
 from ...model.machine import LinkState
@@ -19,7 +18,7 @@ from ...model.problem import Problem
 from ...model.state import Mode, State
 from ...sources.files.source import UNNAMED, FileSource
 from ...sources.files.survey import LogFile
-from ...sources.source import Message
+from ...sources.remote.details import SETUP, Setup
 from ..check import watch
 from ..progress import showing_progress
 
@@ -27,7 +26,6 @@ MOST_RECORDS = 400_000
 
 _READ_WHOLE = 4 << 20
 _NEARBY = 6 << 10
-_SETUP_SECONDS = 30
 _MARGIN = 3600
 
 
@@ -36,7 +34,7 @@ class Gathered:
     state: State
     records: list[LogRecord]  # in order within each log: all that the rules saw, and lines around them
     interest: frozenset[bytes] | None
-    setups: dict[str, Message | Problem] = field(default_factory=dict[str, Message | Problem])  # by machine key
+    setups: dict[str, Setup | Problem] = field(default_factory=dict[str, Setup | Problem])  # by machine key
 
     def hosts(self) -> Iterator[str]:
         for machine in self.state.machines.values():
@@ -56,53 +54,29 @@ class Gathered:
             yield from (owner for queue in pool.queues.values() for owner, _ in queue.counts)
 
 
-class _Listener:
-    """A tap that parses again, and whole, the logs that the probes send."""
-
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._logs = Logs(engine.call)
-        self._job_logs = JobLogs()
-        self.records: list[LogRecord] = []
-
-    def on_message(self, key: str, message: Message) -> None:
-        fact, machine = str(message.get("fact", "")), self._engine.knowledge.machine(key)
-        if fact.startswith(("log", "job_logs")):
-            reader = self._job_logs if fact.startswith("job_logs") else self._logs
-            with suppress(KeyError, TypeError, ValueError):  # the engine reports a message that makes no sense
-                self.records += reader.receive(key, machine.name if machine else key, message)
-            if len(self.records) > MOST_RECORDS:
-                del self.records[: MOST_RECORDS // 10]
-
-    def on_reply(self, key: str, name: str, args: Message, result: Any) -> None:
-        pass
-
-
 async def gather(options: argparse.Namespace, config: Config) -> Gathered:
     return await (_from_files(options.logs, config) if options.logs else _from_machines(options, config))
 
 
 async def _from_machines(options: argparse.Namespace, config: Config) -> Gathered:
     engine = build_engine(options, config)
-    listener = _Listener(engine)
-    engine.taps.append(listener)
+    heard: deque[LogRecord] = deque(maxlen=MOST_RECORDS)
+    engine.taps.append(LogListener(engine.ask, None, engine.knowledge.name_of, heard.extend))
     async with engine:
         state = await watch(engine)
         if engine.problem:
             raise engine.problem
         keys = [key for key, machine in state.machines.items() if machine.link.state is LinkState.UP]
-        records = list(listener.records)
+        records = list(heard)
         setups = await asyncio.gather(*(_setup(engine, key) for key in keys))
     return Gathered(state, records, engine.knowledge.log_rules.interest, dict(zip(keys, setups, strict=True)))
 
 
-async def _setup(engine: Engine, key: str) -> Message | Problem:
+async def _setup(engine: Engine, key: str) -> Setup | Problem:
     if engine.mode is Mode.REPLAY:
         return Problem("a recording holds only the few settings that condortop reads")
     try:
-        return await asyncio.wait_for(engine.call(key, "report.setup", {}), _SETUP_SECONDS)
-    except asyncio.TimeoutError:
-        return Problem(f"the machine did not answer within {_SETUP_SECONDS} s")
+        return await engine.ask(key, SETUP, {})
     except Problem as problem:
         return problem
 

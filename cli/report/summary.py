@@ -16,7 +16,7 @@ from ...model.text import counted, duration, iso_time, printable, size
 from ...sources.files.bundle_text import TITLE
 from ...sources.files.source import UNNAMED
 from ...sources.redaction import redact
-from ...sources.source import Message
+from ...sources.remote.details import Setup
 from ..output import as_text
 from .bundle import Excerpt
 from .gather import Gathered
@@ -65,13 +65,13 @@ def _pool(pool: Pool) -> Iterator[str]:
         yield f"Queue of {queue.schedd}: {', '.join(f'{n:,} {name}' for name, n in counts.items()) or 'empty'}"
 
 
-def _machine(machine: Machine, setup: Message | Problem | None, mode: Mode) -> Iterator[str]:
+def _machine(machine: Machine, setup: Setup | Problem | None, mode: Mode) -> Iterator[str]:
     if machine.link.state is not LinkState.UP and not machine.time:
         yield f"Could not be reached: {machine.link.why}"
         return
     yield f"HTCondor {machine.version or 'of unknown version'}"
     if isinstance(setup, dict):
-        yield str(setup["system"])
+        yield setup["system"]
     if usage := machine.usage if machine.usage.cpus else None:
         memory = f"{size(usage.memory_used)} of {size(usage.memory_total)} memory used"
         yield f"{counted(usage.cpus, 'CPU')}, load {' '.join(f'{each:.1f}' for each in usage.load)}, {memory}"
@@ -117,7 +117,7 @@ def _tree(machine: Machine) -> Iterator[str]:
         )
 
 
-def _settings(machine: Machine, setup: Message | Problem | None) -> Iterator[str]:
+def _settings(machine: Machine, setup: Setup | Problem | None) -> Iterator[str]:
     if not isinstance(setup, dict):
         yield from ("", f"Settings that differ from the defaults are not known: {setup.why if setup else 'no answer'}.")
         for each in machine.installations:
@@ -126,5 +126,5 @@ def _settings(machine: Machine, setup: Message | Problem | None) -> Iterator[str
     for each in setup["installations"]:
         whose = f" (master {each['master']} of {each['owner']})" if len(setup["installations"]) > 1 else ""
         yield from ("", f"Settings that differ from the defaults{whose}:")
-        text = str(each.get("settings", f"not known: {each.get('problem')}"))
+        text = each.get("settings", f"not known: {each.get('problem')}")
         yield from (f"  {line}" for line in text.splitlines() if line.strip("# "))

@@ -1,5 +1,6 @@
 """The job history and the jobs' own logs on a submit host, as log records for the rules."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,8 +8,10 @@ from ...diagnosis.logs.bounded import Recent
 from ...diagnosis.logs.runs.run import CLUSTER_GONE, JOB_AD, cluster_of
 from ...model.finding import BlindSpot
 from ...model.log import JobEvent, LogKind, LogRecord
+from ...model.problem import Problem
 from ...sources.parsing.parser import LogParser
-from ...sources.source import Message
+from ...sources.remote.job_logs import JOB_LOGS, JOB_LOGS_STATE, JobLogNews, JobLogsState, OwnLogPiece
+from ...sources.remote.routing import Route
 from ...sources.tail.zone import Zone
 
 _STATUS = {3: "was removed", 4: "completed", 5: "is held"}
@@ -28,26 +31,28 @@ class JobLogs:
         self._seen: Recent[tuple[str, str, str], tuple[float, int]] = Recent(5000)
         self._ads: Recent[tuple[str, str], float] = Recent(5000)
 
-    def watch_args(self, key: str) -> Message:
+    def start_again(self, key: str) -> None:
         for reading in [each for each in self._readings if each[0] == key]:
             del self._readings[reading]
-        return {}
 
-    def receive(self, key: str, host_name: str, message: Message) -> list[LogRecord]:
-        if error := message.get("error"):
-            self._blind_spots[key] = (BlindSpot(host_name, "jobs' own logs", error["why"], error.get("cure", "")),)
-            return []
-        data: Message = message["data"]
-        if "problems" in data:
-            self._blind_spots[key] = tuple(BlindSpot(host_name, *problem) for problem in data["problems"])
-        elif "piece" in data:
-            return self._parse(key, host_name, data["piece"], Zone(data["zone"]))
-        elif "gone" in data:
-            return [_gone(host_name, cluster, message["time"]) for cluster in data["gone"]]
-        elif "ads" in data:
-            records = [_of_ad(host_name, data["source"], ad) for ad in data["ads"]]
-            return [record for record in records if self._is_new_ad(key, record)]
-        return []
+    def routes(self, key: str, host: Callable[[], str], read: Callable[[list[LogRecord]], None]) -> list[Route[Any]]:
+        def take_state(state: JobLogsState, _time: float) -> None:
+            self._blind_spots[key] = tuple(BlindSpot(host(), *problem) for problem in state["problems"])
+
+        def fail(problem: Problem) -> None:
+            self._blind_spots[key] = (BlindSpot(host(), "jobs' own logs", problem.why, problem.cure),)
+
+        return [
+            Route(JOB_LOGS, lambda news, time: read(self._take(key, host(), news, time)), fail),
+            Route(JOB_LOGS_STATE, take_state, fail),
+        ]
+
+    def _take(self, key: str, host: str, news: JobLogNews, time: float) -> list[LogRecord]:
+        if "piece" in news and "zone" in news:
+            return self._parse(key, host, news["piece"], Zone(news["zone"]))
+        gone = [_gone(host, cluster, time) for cluster in news.get("gone", ())]
+        ads = [_of_ad(host, news.get("source", "schedd"), ad) for ad in news.get("ads", ())]
+        return gone + [record for record in ads if self._is_new_ad(key, record)]
 
     def blind_spots(self, key: str) -> tuple[BlindSpot, ...]:
         return self._blind_spots.get(key, ())
@@ -55,7 +60,7 @@ class JobLogs:
     def ready(self, key: str) -> bool:
         return key in self._blind_spots
 
-    def _parse(self, key: str, host: str, piece: Message, zone: Zone) -> list[LogRecord]:
+    def _parse(self, key: str, host: str, piece: OwnLogPiece, zone: Zone) -> list[LogRecord]:
         path, offset, clusters = piece["path"], piece["offset"], piece["clusters"]
         reading = self._readings.get((key, piece["log"]))
         if reading is None or reading.offset != offset:

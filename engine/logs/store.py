@@ -1,14 +1,17 @@
 """All machines' logs: records for the rules as they come, and buffers for the log pane to read from."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from ...model.finding import BlindSpot
 from ...model.log import LogKind, LogRecord
 from ...model.logbook import LogId, Position
+from ...model.problem import Problem
 from ...sources.parsing.kinds import kind_of_name
-from ...sources.source import Message
+from ...sources.remote import logs as remote
+from ...sources.remote.protocol import Ask
+from ...sources.remote.routing import Route
 from ...sources.tail.buffer import HELD, LogBuffer
 from ...sources.tail.stream import LogStream
 
@@ -16,12 +19,10 @@ HELD_IN_ALL = 16 << 20
 HELD_OF_A_MACHINE = 4 << 20
 _FILE_NAMES = {"STARTD": "StartLog", "SCHEDD": "SchedLog", "SHARED_PORT": "SharedPortLog", "PROCD": "ProcLog"}
 
-Call = Callable[[str, str, Message], Awaitable[Any]]
-
 
 class Logs:
-    def __init__(self, call: Call, interest: Callable[[], frozenset[bytes] | None] = lambda: None) -> None:
-        self._call = call
+    def __init__(self, ask: Ask, interest: Callable[[], frozenset[bytes] | None] = lambda: None) -> None:
+        self._ask = ask
         self._interest = interest
         self._streams: dict[str, LogStream] = {}
         self._others: dict[str, dict[str, LogBuffer]] = {}  # files, and copies from condor_fetchlog
@@ -29,13 +30,20 @@ class Logs:
         self.can_read_again = True  # False for a recording, of which more is held
         self.listing = 0  # rises when the set of buffers changes
 
-    def watch_args(self, key: str) -> Message:
+    def watch_args(self, key: str) -> remote.WatchArgs:
         return {"resume": self._stream(key).resume()}
 
-    def receive(self, key: str, host_name: str, message: Message) -> list[LogRecord]:
+    def routes(self, key: str, host: Callable[[], str], read: Callable[[list[LogRecord]], None]) -> list[Route[Any]]:
+        def fail(problem: Problem) -> None:
+            self._stream(key).fail(host(), problem)
+            self._changed(listing=False)
+
+        return [Route(remote.LOGS, lambda news, _: read(self._take(key, host(), news)), fail)]
+
+    def _take(self, key: str, host: str, news: remote.LogNews) -> list[LogRecord]:
         stream = self._stream(key)
         before = len(stream.buffers), stream.held
-        records = stream.receive(host_name, message)
+        records = stream.take(host, news)
         if stream.held > before[1]:
             self._keep_within_bounds()
         self._changed(listing=len(stream.buffers) != before[0])
@@ -59,28 +67,27 @@ class Logs:
     async def list_files(self, key: str) -> None:
         """With --logs nothing is streamed: asks which files that machine has."""
         buffers = self._others.setdefault(key, {})
-        for entry in (await self._call(key, "logs.list", {}))["logs"]:
+        for entry in await self._ask(key, remote.LIST_FILES, {}):
             end = Position(entry["file"], entry["end"])
             if entry["name"] not in buffers or buffers[entry["name"]].end != end:
                 buffer = LogBuffer(LogId(key, entry["name"]), LogKind(entry["kind"]), end, partial(self._read, key))
-                buffer.reference, buffer.time_format = entry["modified"], entry.get("format")
+                buffer.reference, buffer.time_format = entry["modified"], entry["format"]
                 buffer.is_mixed = kind_of_name(entry["name"]) is None
                 buffers[entry["name"]] = buffer
                 self._changed(listing=True)
 
     async def fetch(self, via: str, machine: str, log: str, pool: str | None = None) -> LogBuffer:
         """Has `via` run condor_fetchlog for `STARTD`, `STARTER.slot1_1` or the like. It joins `buffers(machine)`."""
-        names = {"machine": machine, "log": log}
-        copy = await self._call(via, "logs.fetch", {**names, "pool": pool})
+        copy = await self._ask(via, remote.FETCH, {"machine": machine, "log": log, "pool": pool})
         subsystem, dot, suffix = log.partition(".")
         name = _FILE_NAMES.get(subsystem, f"{subsystem.title()}Log") + dot + suffix
 
-        async def ask(args: Message) -> Any:
-            return await self._call(via, "logs.fetched", {**args, **names})
+        async def ask(args: remote.PageArgs) -> remote.LogPage:
+            return await self._ask(via, remote.READ_COPY, {**args, "machine": machine, "log": log})
 
         kind = LogKind.__members__.get(subsystem, LogKind.OTHER)
-        buffer = LogBuffer(LogId(machine, name), kind, Position(name, int(copy["end"])), ask)
-        buffer.fetched = float(copy["modified"])
+        buffer = LogBuffer(LogId(machine, name), kind, Position(name, copy["end"]), ask)
+        buffer.fetched = copy["modified"]
         # A copy tells nothing of its machine's zone or time format; a pool usually shares both.
         buffer.zone = self._stream(via).zone
         buffer.time_format = next((each.time_format for each in self.buffers(via) if each.time_format), None)
@@ -88,8 +95,8 @@ class Logs:
         self._changed(listing=True)
         return buffer
 
-    async def _read(self, key: str, args: Message) -> Any:
-        return await self._call(key, "logs.read", args)
+    async def _read(self, key: str, args: remote.PageArgs) -> remote.LogPage:
+        return await self._ask(key, remote.READ, args)
 
     def _stream(self, key: str) -> LogStream:
         if key not in self._streams:

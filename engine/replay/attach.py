@@ -22,7 +22,7 @@ def attach_replay(engine: Engine, path: str) -> Player:
     given = {name: reader.header.get(name) for name in ("interval", "startd_interval")}
     intervals = {name: value for name, value in given.items() if isinstance(value, int | float) and 0 < value < 1e6}
     engine.config = replace(engine.config, **intervals)
-    engine.knowledge = Knowledge(engine.config, True, engine.call)
+    engine.knowledge = Knowledge(engine.config, True, engine.ask, replays=True)
     player = Player(engine, reader)
     engine.mode, engine.self_paced, engine.clock = Mode.REPLAY, False, lambda: player.now
     engine.add_source(player)

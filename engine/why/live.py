@@ -14,17 +14,16 @@ from ...model.state import Mode, State
 from ...model.story import Quote, Setting
 from ...model.text import counted
 from ...sources.parsing.parser import LogParser
-from ...sources.source import Message
+from ...sources.remote import why as remote
+from ...sources.tail.buffer import bytes_of
 from ...sources.tail.zone import Zone
 from ..engine import Engine
 
 MOST_HOSTS = 10  # the latest
 MOST_QUOTES = 4
-CALL_SECONDS = 120.0  # a log on a dead mount never answers
 _INTRODUCTION_SECONDS = 20.0
 _CLOCK_SLACK = 120.0
 _JOB_POLICIES = {"periodic_vacate": "periodicvacate"}
-_MALFORMED = (KeyError, TypeError, ValueError, AttributeError, IndexError, OverflowError)
 
 
 class Inquiry:
@@ -78,15 +77,13 @@ class Inquiry:
         case = self._case
         elsewhere = self._submit_host if self._submit_machine(self._engine.state) is None else None
         try:
-            answer = await self._call(base.key, "submit_side", {"job": case.job, "schedd": elsewhere})
-            case.ad, case.analysis = dict(answer["ad"]), str(answer["analysis"])
+            answer = await self._engine.ask(base.key, remote.SUBMIT_SIDE, {"job": case.job, "schedd": elsewhere})
+            case.ad, case.analysis = answer["ad"], answer["analysis"]
             self._read_submit_logs = bool(answer["logs"])
             await self._take(answer, base.name, 0.0)
         except Problem as problem:
             if base.link.state is not LinkState.DOWN or not self._engine.batch:
                 case.blind_spots.append(BlindSpot(base.name, "the submit side", problem.why, problem.cure))
-        except _MALFORMED:
-            case.blind_spots.append(BlindSpot(base.name, "the submit side", "its probe's answer makes no sense"))
 
     async def _execute_hosts(self, base: Machine) -> list[str]:
         state, case = self._engine.state, self._case
@@ -106,50 +103,47 @@ class Inquiry:
         doubtful = [host for host in hosts if host not in vouched and not state.machine(host)]
         why = "the collector does not list it"
         try:
-            listed: list[str] = await self._call(base.key, "listed", {"machines": doubtful}) if doubtful else []
+            listed = await self._engine.ask(base.key, remote.LISTED, {"machines": doubtful}) if doubtful else []
             doubtful = [host for host in doubtful if host not in listed]
-        except (Problem, TypeError) as problem:
+        except Problem as problem:
             why = f"the collector could not say that it is in the pool ({problem})"
         case.blind_spots += [BlindSpot(host, "its logs", why, "Name it with --host.") for host in doubtful]
         return [host for host in hosts if host not in doubtful]
 
     async def _ask_execute_side(self, base: Machine, host: str) -> None:
-        engine, args = self._engine, {"job": self._case.job}
+        engine = self._engine
         try:
-            try:
-                key = engine.open_host(host)
-                answer = await self._call(key, "execute_side", args, connect=True)
-                self._reached[host] = key
-                await engine.until(lambda state: (each := state.machine(key)) and each.time, 3)
-                node = engine.state.machine(key)
-                await self._take(answer, host, round(base.skew - (node.skew if node else base.skew)))
-            except Problem as closed:
-                await self._fetch(base, host, closed)
-        except _MALFORMED:
-            self._case.blind_spots.append(BlindSpot(host, "its logs", "the probe's answer makes no sense"))
+            key = engine.open_host(host)
+            answer = await engine.ask(key, remote.EXECUTE_SIDE, {"job": self._case.job})
+            self._reached[host] = key
+            await engine.until(lambda state: (each := state.machine(key)) and each.time, 3)
+            node = engine.state.machine(key)
+            await self._take(answer, host, round(base.skew - (node.skew if node else base.skew)))
+        except Problem as closed:
+            await self._fetch(base, host, closed)
 
     async def _fetch(self, base: Machine, host: str, closed: Problem) -> None:
         try:
-            answer = await self._call(base.key, "fetched_side", {"job": self._case.job, "machine": host})
+            answer = await self._engine.ask(base.key, remote.FETCHED_SIDE, {"job": self._case.job, "machine": host})
             await self._take(answer, host, 0.0, zone_is_guess=True)
         except Problem as problem:
             why, cure = f"{closed.why.rstrip('.')}; {problem.why}", f"{closed.cure} {problem.cure}".strip()
             self._case.blind_spots.append(BlindSpot(host, "its logs", why, cure))
 
-    async def _take(self, answer: Message, host: str, shift: float, zone_is_guess: bool = False) -> None:
+    async def _take(self, answer: remote.Excerpts, host: str, shift: float, zone_is_guess: bool = False) -> None:
         """`shift` brings the times to the submit host's clock."""
         case, zone = self._case, Zone(answer["zone"])
-        case.blind_spots += [BlindSpot(host, str(what), str(why), str(cure)) for what, why, cure in answer["blind"]]
+        case.blind_spots += [BlindSpot(host, *blind) for blind in answer["blind"]]
         # Ids start again with an emptied spool, and event logs are appended to.
         submitted = case.ad.get("qdate")
         since = submitted if isinstance(submitted, int) else 0
         for log in answer["logs"]:
-            kind = LogKind(log["kind"])
+            kind = LogKind.__members__.get(log["kind"], LogKind.OTHER)
             slack = 86400 if zone_is_guess else 2 if kind is LogKind.EVENTS else _CLOCK_SLACK
-            options: Message = {"kind": kind, "zone": zone, "time_format": log["time_format"] or None}
+            options: dict[str, Any] = {"kind": kind, "zone": zone, "time_format": log["time_format"] or None}
             for line, offset, text in log["pieces"]:
-                parser = LogParser(str(log["name"]), host, line=line and int(line), offset=int(offset), **options)
-                records = [*parser.feed(text.encode("latin-1")), *parser.finish()]
+                parser = LogParser(log["name"], host, line=line, offset=offset, **options)
+                records = [*parser.feed(bytes_of(text)), *parser.finish()]
                 moved = (each._replace(time=each.time + shift, zoned=not zone_is_guess) for each in records)
                 case.feed([each for each in moved if each.time >= since - slack])
                 await asyncio.sleep(0)
@@ -158,29 +152,19 @@ class Inquiry:
         if expression := self._case.ad.get(_JOB_POLICIES.get(setting.name, "")):
             return Quote(setting, str(expression).removeprefix("/Expr(").removesuffix(")/"), "the job's ad")
         key = self._reached.get(setting.host or "")
-        args: Message = {"name": setting.name, "daemon": setting.daemon}
+        args: remote.SettingArgs = {"name": setting.name, "daemon": setting.daemon}
         if key is None and not (setting.daemon != "STARTD" and base.daemon(setting.daemon)):
-            args |= {"ask": True, "machine": setting.host}
+            args["ask"], args["machine"] = True, setting.host
         try:
-            found = await self._call(key or base.key, "setting", args)
+            found = await self._engine.ask(key or base.key, remote.SETTING, args)
             if not found:
                 return None
-            expression, written, where = (str(found[name]) for name in ("expression", "written", "where"))
+            expression, written, where = found["expression"], found["written"], found["where"]
             where = "HTCondor's default" if where == "<Default>" else where
             return Quote(setting, expression, where, "" if written == expression else written)
         except Problem as problem:
             self._case.blind_spots.append(BlindSpot(setting.host, setting.name, problem.why, problem.cure))
-        except _MALFORMED:
-            self._case.blind_spots.append(BlindSpot(setting.host, setting.name, "the probe's answer makes no sense"))
         return None
-
-    async def _call(self, key: str, name: str, args: Message, connect: bool = False) -> Any:
-        if connect and self._engine.mode is Mode.LIVE:  # without a deadline: the user may be typing a password
-            await self._engine.until(lambda state: (each := state.machine(key)) and _has_tried(each))
-        try:
-            return await asyncio.wait_for(self._engine.call(key, f"why.{name}", args), CALL_SECONDS)
-        except asyncio.TimeoutError:
-            raise Problem(f"{key} did not answer in {CALL_SECONDS:.0f} s", "A file system may be hung there.") from None
 
 
 def _all(state: State, condition: Callable[[Machine], bool]) -> bool:

@@ -2,16 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import Any
 
 from ...diagnosis.story.records import JobRecords
-from ...model.problem import Problem
 from ...model.state import Progress
 from ...sources.files.source import FileSource
 from ...sources.recording.reader import Reader
 from ..engine import Engine
-from ..logs.job_logs import JobLogs
-from ..logs.store import Logs
+from ..logs.listener import LogListener
 
 
 async def read_files(source: FileSource, case: JobRecords, report: Callable[[str], None]) -> None:
@@ -25,20 +22,13 @@ async def read_files(source: FileSource, case: JobRecords, report: Callable[[str
 
 async def read_recording(engine: Engine, reader: Reader, case: JobRecords, report: Callable[[str], None]) -> None:
     """The lines that were being followed, up to the moment that is being played."""
-    logs, job_logs = Logs(_nobody_to_ask, lambda: case.interest), JobLogs()
-    names = {key: machine.name for key, machine in engine.state.machines.items()}
+    listener = LogListener(engine.ask, case.interest, engine.knowledge.name_of, case.feed)
     until = engine.clock()
     report("Reading the recording")
     for frame in reader.frames():
         if frame.time > until:
             break
         for _, key, message in frame.heard:
-            fact = str(message.get("fact", ""))
-            if part := job_logs if fact.startswith("job_logs") else logs if fact.startswith("log") else None:
-                case.feed(part.receive(key, names.get(key, key), message))
+            listener.on_message(key, message)
         await asyncio.sleep(0)
     case.now = until
-
-
-async def _nobody_to_ask(*_: object) -> Any:
-    raise Problem("not recorded")

@@ -1,15 +1,15 @@
 """Sends a table as its changes."""
 
-from typing import Any, Dict, List
+from typing import Any, Dict, List, Mapping
 
-Row = Dict[str, Any]
+Row = Mapping[str, Any]
 
 
 class Changes:
     def __init__(self) -> None:
-        self._sent: Dict[str, Row] = {}
+        self._sent: Mapping[str, Row] = {}
 
-    def since_last(self, rows: Dict[str, Row]) -> Dict[str, Any]:
+    def since_last(self, rows: Mapping[str, Row]) -> Dict[str, Any]:
         """`set` holds the fields that differ, of which a new row's None are left out; `gone` the keys that went."""
         changed: Dict[str, Row] = {}
         for key, row in rows.items():

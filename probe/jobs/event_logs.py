@@ -4,11 +4,14 @@ import itertools
 import os
 import re
 from functools import partial
-from typing import Any, Dict, Iterator, List, Optional, Set, Tuple
+from typing import TYPE_CHECKING, Any, Dict, Iterator, List, Optional, Set, Tuple
 
 from ..base.owner import Account, account_named, open_regular, run_as
 from ..base.refusal import Refusal, explain
 from ..condor.installations import Installation
+
+if TYPE_CHECKING:
+    from ...sources.remote.job_logs import OwnLogPiece
 
 MOST_LOGS = 100
 MOST_BYTES = 256 << 10  # of one log at a time
@@ -56,7 +59,7 @@ class OwnLogs:
         self._logs += new[:room]
         self._left_out = len(new[room:])
 
-    def read(self) -> Iterator[Json]:
+    def read(self) -> Iterator["OwnLogPiece"]:
         """What has been added to each."""
         allowance = min(MOST_BYTES, MOST_IN_ALL // max(1, len(self._logs)))
         for owner in sorted({log.owner for log in self._logs}):
@@ -94,7 +97,7 @@ class OwnLogs:
             raise Refusal(f"the owner {owner} has no ordinary account here to read them as")
         return account
 
-    def _describe(self, log: OwnLog, piece: Json) -> Json:
+    def _describe(self, log: OwnLog, piece: Json) -> "OwnLogPiece":
         is_dag = log.path.endswith(".dagman.out")
         if is_dag:
             self._awaited.update(map(int, _AWAITED.findall(piece["text"].rpartition("Pending DAG nodes:")[2])))
@@ -102,7 +105,9 @@ class OwnLogs:
             "log": log.number,
             "path": log.path,
             "clusters": None if is_dag else sorted(log.clusters),
-            **{name: piece[name] for name in ("text", "offset", "modified")},
+            "text": piece["text"],
+            "offset": piece["offset"],
+            "modified": piece["modified"],
         }
 
 

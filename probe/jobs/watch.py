@@ -6,17 +6,19 @@ The global event log is off by default, so these are all there is beside the Sha
 import json
 import threading
 import time
-from typing import Any, Dict, List, Optional, Set
+from typing import TYPE_CHECKING, Any, Dict, List, Optional, Set
 
 from ..base.refusal import Refusal, explain
 from ..condor.installations import Installation
 from ..context import Context, Json, Request
-from ..logs import history as logs_history
+from ..logs.history import zone
 from .event_logs import OwnLogs
 from .history import RECENT, History, job_id
 
+if TYPE_CHECKING:
+    from ...sources.remote.job_logs import JobLogNews, JobLogsState, WatchArgs
+
 HISTORY_POLL = 10
-QUEUE_POLL = 60
 DEADLINE = 8
 MOST_JOBS = 500
 ASKED = "ClusterId,ProcId,Owner,JobStatus,JobUniverse,EnteredCurrentStatus,HoldReason,HoldReasonCode,UserLog,Iwd"
@@ -110,12 +112,13 @@ class Watch:
             except (OSError, ValueError, Refusal) as error:
                 schedd.problems["jobs' own logs"] = explain(error)
         problems = [
-            [what, problem.why, problem.cure]
+            (what, problem.why, problem.cure)
             for schedd in schedds
             for what, problem in [*list(schedd.problems.items()), *schedd.logs.problems()]
             if problem
         ]
-        self._context.publish_if_changed("job_logs_state", {"problems": problems})
+        state: JobLogsState = {"problems": problems}
+        self._context.publish_if_changed("job_logs_state", state)
 
     def _look_into(self, schedd: ScheddFiles) -> None:
         ads = schedd.troubled()
@@ -132,16 +135,16 @@ class Watch:
 
     def _send_logs(self, schedd: ScheddFiles) -> None:
         for piece in schedd.logs.read():
-            self._tell({"piece": piece, "zone": logs_history.zone(time.time())})
+            self._tell({"piece": piece, "zone": zone(time.time())})
 
-    def _tell(self, data: Optional[Json]) -> None:
+    def _tell(self, data: Optional["JobLogNews"]) -> None:
         if data:
             self._context.publish("job_logs", data)
 
 
-def watch(context: Context, request: Request) -> None:
+def watch(context: Context, request: "Request[WatchArgs]") -> None:
     watcher = Watch(context)
-    context.every("job_logs_state", max(10, request.args.get("interval", QUEUE_POLL)), watcher.look_into_queues)
+    context.every("job_logs_state", max(10, request.args["interval"]), watcher.look_into_queues)
     context.every("job_logs", HISTORY_POLL, watcher.read_histories)
 
 

@@ -4,17 +4,31 @@ import json
 import os
 import re
 import time
-from typing import Any, Dict, Iterable, List, Optional
+from typing import TYPE_CHECKING, Any, Dict, Iterable, List, Optional
 
 from ..base.owner import account_named, current_account
 from ..base.refusal import explain
 from ..condor.installations import Installation
 from ..context import Context, Json, Refusal, Request
-from ..logs import history as logs_history
+from ..logs import history
 from ..logs.fetch import Fetched
 from ..logs.files import Log, close_all
 from ..logs.finder import Finder
 from .excerpts import Events, Mentions, Picker, SlotStretches, StarterStretches, excerpt
+
+if TYPE_CHECKING:
+    from ...sources.remote.logs import Blind, CopyName
+    from ...sources.remote.why import (
+        Excerpt,
+        Excerpts,
+        FetchedSideArgs,
+        JobArgs,
+        ListedArgs,
+        SettingArgs,
+        SettingValue,
+        SubmitSide,
+        SubmitSideArgs,
+    )
 
 DEADLINE = 20
 _IDLE = 1
@@ -37,13 +51,13 @@ def _checked(pattern: Any, value: Any) -> str:
 
 class _Answer:
     def __init__(self) -> None:
-        self.logs: List[Json] = []
-        self.blind: List[List[str]] = []
+        self.logs: List["Excerpt"] = []
+        self.blind: List["Blind"] = []
         self._room = _MOST_TEXT
 
     def miss(self, what: str, error: Exception) -> None:
         refusal = explain(error)
-        self.blind.append([what, refusal.why, refusal.cure])
+        self.blind.append((what, refusal.why, refusal.cure))
 
     def add(self, name: str, kind: str, time_format: str, found: Json) -> None:
         pieces = found["pieces"]
@@ -53,7 +67,7 @@ class _Answer:
             found["cut"] = True
         self._room -= size
         if found["cut"]:
-            self.blind.append([name, "it is too long, and only its end was read", "Copy it, and use --logs."])
+            self.blind.append((name, "it is too long, and only its end was read", "Copy it, and use --logs."))
         if pieces:
             self.logs.append({"name": name, "kind": kind, "time_format": time_format, "pieces": pieces})
 
@@ -71,16 +85,16 @@ class _Answer:
         except (OSError, Refusal) as error:
             self.miss(log.name, error)
 
-    def json(self, logs: Iterable[Log] = (), **more: Any) -> Json:
+    def excerpts(self, logs: Iterable[Log] = ()) -> "Excerpts":
         master = next((log for log in logs if log.kind == "MASTER"), None)
         try:
-            zone = logs_history.other_zone(master) if master else None
+            zone = history.other_zone(master) if master else None
         except (OSError, Refusal):
             zone = None
-        return dict(more, logs=self.logs, blind=self.blind, zone=zone or logs_history.zone(time.time()))
+        return {"logs": self.logs, "blind": self.blind, "zone": zone or history.zone(time.time())}
 
 
-def submit_side(context: Context, request: Request) -> Json:
+def submit_side(context: Context, request: "Request[SubmitSideArgs]") -> "SubmitSide":
     """The ad of `job`, from this machine's schedd or from `schedd`, and what the logs here say of it."""
     job, schedd = _checked(_JOB, request.args["job"]), request.args.get("schedd")
     installation = _with_schedd(context)
@@ -90,7 +104,7 @@ def submit_side(context: Context, request: Request) -> Json:
     target = ["-name", _checked(_NAME, schedd)] if schedd else []
     if schedd:
         cure = "Add --host {}.".format(schedd.rpartition("@")[2])
-        answer.blind.append(["the job's event log and the ShadowLog", f"they are on {schedd}", cure])
+        answer.blind.append(("the job's event log and the ShadowLog", f"they are on {schedd}", cure))
     ad = _find_ad(installation, job, target, answer)
     analysis = ""
     if ad.get("jobstatus") == _IDLE:
@@ -108,7 +122,7 @@ def submit_side(context: Context, request: Request) -> Json:
         for log in logs:
             if log.kind == kind:
                 answer.read(log, Mentions(job, mentions.places) if kind == "NEGOTIATOR" else mentions)
-    return answer.json(logs, ad=ad, analysis=analysis)
+    return {**answer.excerpts(logs), "ad": ad, "analysis": analysis}
 
 
 def _with_schedd(context: Context) -> Installation:
@@ -150,12 +164,12 @@ def _event_logs(installation: Installation, ad: Json, logs: List[Log], answer: _
     return own + [log for log in logs if log.kind == "EVENTS"]
 
 
-def execute_side(context: Context, request: Request) -> Json:
+def execute_side(context: Context, request: "Request[JobArgs]") -> "Excerpts":
     """What this machine's StartLog and StarterLogs say of `job`."""
     job = _checked(_JOB, request.args["job"])
     finder, answer = Finder(), _Answer()
     logs = finder.find([context.installation(), *context.installations()[1:]])
-    answer.blind += [list(blind) for blind in finder.blind if "start" in blind[0]]
+    answer.blind += [blind for blind in finder.blind if "start" in blind[0]]
     suffixes = {job, job.partition(".")[0], ""}
     for log in logs:
         if log.kind == "STARTD":
@@ -165,20 +179,20 @@ def execute_side(context: Context, request: Request) -> Json:
     for log in logs:
         if log.kind == "STARTER" and os.path.basename(log.path).partition(".")[2] in suffixes:
             answer.read(log, StarterStretches(job))
-    return answer.json(logs)
+    return answer.excerpts(logs)
 
 
-def fetched_side(context: Context, request: Request) -> Json:
+def fetched_side(context: Context, request: "Request[FetchedSideArgs]") -> "Excerpts":
     """The same for `machine`, through condor_fetchlog."""
     job, machine = _checked(_JOB, request.args["job"]), request.args["machine"]
     installation, copies, answer = context.installation(), Fetched(), _Answer()
 
     def read(name: str, kind: str, suffix: str, picker: Picker) -> None:
-        args = {"machine": machine, "log": kind + suffix}
-        size = copies.fetch(installation, args)["end"]
+        args: CopyName = {"machine": machine, "log": kind + suffix}
+        size = copies.fetch(installation, {**args})["end"]
 
         def read_at(offset: int, count: int) -> bytes:
-            return copies.read(dict(args, after=offset, limit=count))["text"].encode("latin-1")
+            return copies.read({**args, "after": offset, "limit": count}).get("text", "").encode("latin-1")
 
         time_format = installation.settings.get("DEBUG_TIME_FORMAT", "").strip('"')
         answer.add(name + suffix, kind, time_format, excerpt(read_at, size, picker))
@@ -195,10 +209,10 @@ def fetched_side(context: Context, request: Request) -> Json:
     read("StartLog", "STARTD", "", stretches)
     for slot in sorted(stretches.slots)[:_MOST_SLOTS]:
         read_if_there("StarterLog", "STARTER", "." + slot if slot else "", StarterStretches(job))
-    return answer.json()
+    return answer.excerpts()
 
 
-def listed(context: Context, request: Request) -> List[str]:
+def listed(context: Context, request: "Request[ListedArgs]") -> List[str]:
     """Which of `machines` the collector knows."""
     wanted = " || ".join(f'Machine == "{_checked(_NAME, name)}"' for name in request.args["machines"])
     result = context.installation().run(["condor_status", "-constraint", wanted, "-af", "Machine"], DEADLINE)
@@ -207,12 +221,12 @@ def listed(context: Context, request: Request) -> List[str]:
     return sorted(set(result.out.split()))
 
 
-def setting(context: Context, request: Request) -> Optional[Json]:
+def setting(context: Context, request: "Request[SettingArgs]") -> Optional["SettingValue"]:
     """`name` as `daemon` has it: in this machine's files, or with `ask` from the running one (on `machine`)."""
     args = request.args
     name, daemon = _checked(_NAME, args["name"]), _checked(re.compile("STARTD|SCHEDD|NEGOTIATOR"), args["daemon"])
     whose = ["-" + daemon.lower()] if args.get("ask") else ["-subsystem", daemon]
-    where = ["-name", _checked(_NAME, args["machine"])] if args.get("machine") else []
+    where = ["-name", _checked(_NAME, args.get("machine"))] if args.get("machine") else []
     result = context.installation().run(["condor_config_val", *where, *whose, "-verbose", name], DEADLINE)
     if "Not defined" in result.err + result.out[:20]:
         return None

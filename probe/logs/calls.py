@@ -1,25 +1,28 @@
 """The calls on logs: follow them all, page through one, and fetch another machine's."""
 
 import time
-from typing import Any, Dict
+from typing import TYPE_CHECKING, Any, Dict
 
-from ..context import Context, Json, Refusal, Request
-from . import history as logs_history
+from ..context import Context, Refusal, Request
+from . import history
 from .fetch import Fetched
 from .files import close_all, find
 from .paging import read_page
 from .watch import Watch
+
+if TYPE_CHECKING:
+    from ...sources.remote.logs import Copy, CopyPageArgs, FetchArgs, LogPage, PageArgs, WatchArgs
 
 POLL = 0.5
 POLL_IN_A_FLOOD = 0.03  # small portions, between which the screen answers keys
 _FLOOD = 8 << 10
 
 
-def watch(context: Context, request: Request) -> None:
+def watch(context: Context, request: "Request[WatchArgs]") -> None:
     """`resume` maps a log's name to the place that an earlier connection had reached."""
     watcher = Watch(context.installations, lambda data: context.publish("logs", data), request.args.get("resume"))
     context.shared["logs"] = watcher
-    context.publish("logs", {"zone": logs_history.zone(time.time())})
+    context.publish("logs", {"zone": history.zone(time.time())})
 
     def gather() -> None:
         before = watcher.sent
@@ -30,7 +33,7 @@ def watch(context: Context, request: Request) -> None:
     context.every("logs", POLL, gather)
 
 
-def read(context: Context, request: Request) -> Json:
+def read(context: Context, request: "Request[PageArgs]") -> "LogPage":
     """A page of the file `file` of the log `name`, as `read_page` has it, with the files before and after it."""
     args = request.args
     watcher = context.shared.get("logs")
@@ -42,19 +45,20 @@ def read(context: Context, request: Request) -> Json:
         written = [file for file in files if file.size]
         file = next(iter(find(written, args["file"])), None)
         if file is None:
-            return {"gone": True, "files": [[each.identity(), each.size] for each in written]}
+            return {"files": [(each.identity(), each.size) for each in written]}
         page = read_page(file.stream, args)
-        return dict(page, files=[[args["file"] if each is file else each.identity(), each.size] for each in written])
+        page["files"] = [(args["file"] if each is file else each.identity(), each.size) for each in written]
+        return page
     finally:
         close_all(files)
 
 
-def fetch(context: Context, request: Request) -> Json:
+def fetch(context: Context, request: "Request[FetchArgs]") -> "Copy":
     """Copies the log `log` (`STARTD`, `STARTER.slot1_1`, `STARTD.old`) of `machine` here, for `fetched`."""
     return _copies(context).fetch(context.installation(), request.args)
 
 
-def fetched(context: Context, request: Request) -> Json:
+def fetched(context: Context, request: "Request[CopyPageArgs]") -> "LogPage":
     return _copies(context).read(request.args)
 
 

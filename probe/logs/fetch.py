@@ -5,11 +5,14 @@ import re
 import threading
 import time
 from collections import OrderedDict
-from typing import IO, Any, Dict, Tuple
+from typing import IO, TYPE_CHECKING, Tuple
 
 from ..base.refusal import Refusal
 from ..condor.installations import Installation
 from .paging import read_page
+
+if TYPE_CHECKING:
+    from ...sources.remote.logs import Copy, CopyPageArgs, FetchArgs, LogPage
 
 DEADLINE = 30
 LARGEST = 256 << 20
@@ -27,7 +30,7 @@ class Fetched:
         self._lock = threading.Lock()
         self._turn = threading.Semaphore(3)
 
-    def fetch(self, installation: Installation, args: Dict[str, Any]) -> Dict[str, Any]:
+    def fetch(self, installation: Installation, args: "FetchArgs") -> "Copy":
         host, log, pool = str(args["machine"]), str(args["log"]), args.get("pool")
         if not (_HOST.fullmatch(host) and _LOG.fullmatch(log)) or str(pool).startswith("-"):
             raise Refusal("{!r} on {!r} is not the name of a log on a machine".format(log, host))
@@ -61,7 +64,7 @@ class Fetched:
                 each.close()
         return {"end": size, "modified": time.time()}
 
-    def read(self, args: Dict[str, Any]) -> Dict[str, Any]:
+    def read(self, args: "CopyPageArgs") -> "LogPage":
         with self._lock:
             file = self._files.get((args["machine"], args["log"]))
             if file is None:

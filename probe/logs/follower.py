@@ -2,17 +2,18 @@
 
 import os
 import time
-from typing import Any, Dict, List, Optional
+from typing import TYPE_CHECKING, List, Optional
 
 from .files import File, Log, Signature, close_all, find, signature
 from .paging import line_start, lines_from
+
+if TYPE_CHECKING:
+    from ...sources.remote.logs import LogChunk, LogPlace
 
 CHUNK = 48 << 10  # the receiver works through this much between two key presses
 COUNT_LINES_UP_TO = 24 << 20
 _CLOSE_AFTER = 10.0  # seconds of quiet
 _MOST_OPEN = 64
-
-Chunk = Dict[str, Any]
 
 
 class Place:
@@ -36,8 +37,14 @@ class Place:
     def at(cls, file: File, offset: int) -> "Place":
         return cls(file.identity() if offset else None, offset, file.mark(offset), file.modified)
 
-    def describe(self) -> Dict[str, Any]:
-        return dict(vars(self))
+    def describe(self) -> "LogPlace":
+        return {
+            "file": self.file,
+            "end": self.end,
+            "mark": self.mark,
+            "modified": self.modified,
+            "next_line": self.next_line,
+        }
 
 
 class Follower:
@@ -76,7 +83,7 @@ class Follower:
         close_all(self._files)
         self._files = []
 
-    def poll(self) -> Optional[Chunk]:
+    def poll(self) -> Optional["LogChunk"]:
         """The next lines, if there are any. Raises while the log cannot be read."""
         seen = self.log.look()
         nameless = len(self._files) > (1 if seen else 0)  # a deleted or renamed file may still be written to
@@ -135,7 +142,7 @@ class Follower:
         self.lost_place = bool(place.file) and not ours
         close_all([file for file in files if file not in self._files])
 
-    def _read(self) -> Optional[Chunk]:
+    def _read(self) -> Optional["LogChunk"]:
         self.behind = False
         while self._files:
             file = self._files[0]
@@ -152,7 +159,7 @@ class Follower:
             self._offset = 0
         return None
 
-    def _advance(self, file: File, data: bytes) -> Chunk:
+    def _advance(self, file: File, data: bytes) -> "LogChunk":
         place, offset = self.place, self._offset
         if offset == 0:
             identity = file.identity()
@@ -165,7 +172,15 @@ class Follower:
         place.mark = file.mark(place.end, data)
         place.modified = file.modified
         place.next_line = line and line + data.count(b"\n")
-        return dict(place.describe(), name=self.log.name, offset=offset, line=line, text=data.decode("latin-1"))
+        name, text = self.log.name, data.decode("latin-1")
+        return {
+            **place.describe(),
+            "file": place.file or "",
+            "name": name,
+            "offset": offset,
+            "line": line,
+            "text": text,
+        }
 
 
 def _since(files: List[File], modified: float) -> List[File]:

@@ -4,12 +4,15 @@ import calendar
 import contextlib
 import re
 import time
-from typing import Dict, List, Optional, Tuple
+from typing import TYPE_CHECKING, Dict, List, Optional, Tuple
 
 from ..base.refusal import Refusal
 from .files import File, Log, close_all
-from .follower import Chunk, Follower, Place
+from .follower import Follower, Place
 from .paging import line_start, lines_before, lines_from
+
+if TYPE_CHECKING:
+    from ...sources.remote.logs import LogTail
 
 RECENT = 3600.0
 IN_ALL = 12 << 20
@@ -49,7 +52,7 @@ def share_out(followers: List[Follower], now: float) -> Dict[str, Place]:
     return places
 
 
-def tail(follower: Follower) -> Optional[Chunk]:
+def tail(follower: Follower) -> Optional["LogTail"]:
     """The last lines before its place."""
     place, data = follower.place, b""
     with contextlib.suppress(OSError, Refusal):
@@ -57,7 +60,7 @@ def tail(follower: Follower) -> Optional[Chunk]:
         if file:
             with contextlib.closing(file):
                 data = lines_before(file.read_at, place.end, TAIL) if file.identity() == place.file else b""
-    if not data:
+    if not (data and place.file):
         return None
     return {
         "name": follower.log.name,
@@ -129,18 +132,18 @@ def _times(data: bytes) -> List[float]:
     return [time.mktime(wall) for wall in _walls(data)]
 
 
-def zone(now: float) -> List[List[int]]:
+def zone(now: float) -> List[Tuple[int, int]]:
     """This machine's seconds east of UTC, as pairs of since when and how many, for a year either way."""
     week = 7 * 86400
     start = int(now) - 53 * week
-    changes = [[0, _east(start)]]
+    changes = [(0, _east(start))]
     for before in range(start, start + 106 * week, week):
         after = before + week
         if _east(after) != changes[-1][1]:
             while after - before > 1:
                 middle = (before + after) // 2
                 before, after = (middle, after) if _east(middle) == changes[-1][1] else (before, middle)
-            changes.append([after, _east(after)])
+            changes.append((after, _east(after)))
     return changes
 
 
@@ -148,7 +151,7 @@ def _east(moment: float) -> int:
     return time.localtime(moment).tm_gmtoff or 0
 
 
-def other_zone(master_log: Log) -> Optional[List[List[int]]]:
+def other_zone(master_log: Log) -> Optional[List[Tuple[int, int]]]:
     """The daemons' zone where it is not ours, as when TZ is set for one of us: the last line tells, by its age."""
     file = None if master_log.time_format else master_log.open()
     if file is None:
@@ -163,4 +166,4 @@ def other_zone(master_log: Log) -> Optional[List[List[int]]]:
     east = calendar.timegm(walls[-1]) - modified
     rounded = round(east / 900) * 900
     plausible = abs(east - rounded) < 2 and -12 * 3600 <= rounded <= 14 * 3600
-    return [[0, rounded]] if plausible and rounded != _east(modified) else None
+    return [(0, rounded)] if plausible and rounded != _east(modified) else None

@@ -1,7 +1,10 @@
 """Pages of whole lines from any place in a file, at a cost that does not depend on the file's size."""
 
 import os
-from typing import IO, Any, Callable, Dict, List, Tuple
+from typing import IO, TYPE_CHECKING, Callable, List, Tuple
+
+if TYPE_CHECKING:
+    from ...sources.remote.logs import Extent, LogPage
 
 PAGE = 16 << 10
 LONGEST_LINE = 64 << 10  # a longer one comes in pieces
@@ -58,28 +61,25 @@ def line_start(read_at: ReadAt, offset: int) -> int:
     return offset
 
 
-def read_page(file: IO[bytes], args: Dict[str, Any]) -> Dict[str, Any]:
-    """Answers `logs.read` for one file. `text` is Latin-1, so that a character is a byte.
-
-    The page ends at `before`, or begins with the line that holds `after`; with neither it is the file's last.
-    With `needles`, stretches that hold none of them in any letter case are passed over, up to SKIP bytes.
-    """
+def read_page(file: IO[bytes], args: "Extent") -> "LogPage":
+    """Answers `logs.read` for one file. Needles are looked for in SKIP bytes at most."""
     read_at = reader(file)
     size = file.seek(0, os.SEEK_END)
     limit = max(256, min(int(args.get("limit") or PAGE), _STRIDE))
     needles = [str(needle).encode("latin-1").lower() for needle in args.get("needles") or ()]
-    if args.get("after") is None:
-        stop = size if args.get("before") is None else max(0, min(int(args["before"]), size))
+    after, before, until = args.get("after"), args.get("before"), args.get("until")
+    if after is None:
+        stop = size if before is None else max(0, min(before, size))
         stop = _skip_back(read_at, stop, needles) if needles else stop
         data = lines_before(read_at, stop, limit)
         start = stop - len(data)
     else:
-        stop = size if args.get("until") is None else min(int(args["until"]), size)
-        start = max(0, min(int(args["after"]), stop))
+        stop = size if until is None else min(until, size)
+        start = max(0, min(after, stop))
         start = line_start(read_at, start) if args.get("align") else start
         start = _skip_on(read_at, start, stop, needles) if needles else start
         data = lines_from(read_at, start, stop, limit)
-    return {"offset": start, "text": data.decode("latin-1"), "size": size}
+    return {"offset": start, "text": data.decode("latin-1")}
 
 
 def _hits(data: bytes, needles: List[bytes], backwards: bool) -> Tuple[int, ...]:

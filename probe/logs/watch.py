@@ -1,39 +1,30 @@
-"""Sends what all of a machine's logs gain, after their recent past.
-
-Each message is the fact `logs`, with any of:
-  logs    entries that are new in the list of logs, each with the place where its file ends
-  gone    names that leave the list
-  tails   the last lines of logs, sent first for the eye only
-  chunks  whole lines in order, each once
-  quiet   names whose last record is complete
-  blind   everything that cannot be read just now
-  ready   the recent past has been sent
-"""
+"""Sends what all of a machine's logs gain, after their recent past."""
 
 import time
-from typing import Any, Callable, Dict, List, Optional, Set, Tuple
+from typing import TYPE_CHECKING, Callable, Dict, List, Optional, Set, Tuple
 
 from ..base.refusal import Refusal, explain
 from ..condor.installations import Installation
-from . import history as logs_history
+from . import history
 from .files import Log
 from .finder import Blind, Finder
-from .follower import CHUNK, Chunk, Follower, Place
+from .follower import CHUNK, Follower, Place
+
+if TYPE_CHECKING:
+    from ...sources.remote.logs import LogChunk, LogEntry, LogNews, LogPlace, LogTail
 
 SURVEY_EVERY = 2.0  # seconds between looks for new logs, and at those of idle starters
 MOST_LOGS = 2048
 MOST_TAILS = 12
 _GAP = "it was rotated away or truncated while the connection was lost, so lines may be missing"
 
-Json = Dict[str, Any]
-
 
 class Watch:
     def __init__(
         self,
         installations: Callable[[], List[Installation]],
-        publish: Callable[[Json], None],
-        resume: Optional[Dict[str, Json]] = None,
+        publish: Callable[["LogNews"], None],
+        resume: Optional[Dict[str, "LogPlace"]] = None,
     ) -> None:
         self.logs: Dict[str, Log] = {}
         self._glanced: Dict[str, Tuple[Optional[str], int]] = {}
@@ -49,7 +40,7 @@ class Watch:
         self._troubles: Dict[str, Blind] = {}
         self._blind: Optional[List[Blind]] = None
         self._unflushed: Set[str] = set()
-        self._zones: Dict[Optional[int], List[List[int]]] = {}
+        self._zones: Dict[Optional[int], List[Tuple[int, int]]] = {}
         self.next_survey = float("-inf")
         self._ready = False
         self.sent = 0  # bytes of log
@@ -63,13 +54,13 @@ class Watch:
         followers = [each for each in self.followers.values() if due or each.is_open or each.behind]
         sent = self._send(followers)
         behind = any(each.behind for each in followers)
-        news: Json = {}
+        news: LogNews = {}
         settled = not (behind or self._ready)
         quiet = self._unflushed | sent if settled else self._unflushed - sent
         self._unflushed = (self._unflushed | sent) - quiet
         if quiet:
             news["quiet"] = sorted(quiet)
-        gaps = [name for name, noticed in self._gaps.items() if time.monotonic() - noticed < logs_history.RECENT]
+        gaps = [name for name, noticed in self._gaps.items() if time.monotonic() - noticed < history.RECENT]
         blind = [*self._finder.blind, *self._troubles.values(), *(("part of " + name, _GAP, "") for name in gaps)]
         if blind != self._blind:
             news["blind"] = self._blind = blind
@@ -105,7 +96,7 @@ class Watch:
     def _lingers(self, follower: Follower) -> bool:
         return follower.log.kind == "STARTER" and not follower.missing and follower.log.name not in self._troubles
 
-    def _begin(self, logs: List[Log]) -> Tuple[List[Json], List[Chunk]]:
+    def _begin(self, logs: List[Log]) -> Tuple[List["LogEntry"], List["LogTail"]]:
         """Starts on these logs: where an earlier connection stopped, or else in their recent past."""
         now = time.time()
         if len(logs) > MOST_LOGS:
@@ -116,16 +107,16 @@ class Watch:
         for log in logs:
             try:
                 if log.kind == "MASTER":
-                    self._zones[log.master] = logs_history.other_zone(log) or []
+                    self._zones[log.master] = history.other_zone(log) or []
                 begun.append(Follower.from_end(log))
             except (OSError, Refusal) as error:
                 self._note(log, error)
         begun.sort(key=_age, reverse=True)
         entries = [self._entry(each.log, each.place) for each in begun if each.place.file]
         fresh = [each for each in begun if each.place.file and each.log.name not in self._resume]
-        tails = [] if self._ready else [tail for tail in map(logs_history.tail, fresh[:MOST_TAILS]) if tail]
+        tails = [] if self._ready else [tail for tail in map(history.tail, fresh[:MOST_TAILS]) if tail]
         self.followers.update((each.log.name, each) for each in begun)
-        places = logs_history.share_out([each for each in begun if each.log.name not in self._resume], now)
+        places = history.share_out([each for each in begun if each.log.name not in self._resume], now)
         for each in begun:
             name = each.log.name
             place = Place(**self._resume.pop(name)) if name in self._resume else places.get(name)
@@ -133,7 +124,7 @@ class Watch:
                 self._move(each, place)
         return entries, tails
 
-    def _glance(self, log: Log) -> List[Json]:
+    def _glance(self, log: Log) -> List["LogEntry"]:
         """Only says where it ends now. The procd's log is all chatter, which no rule reads."""
         try:
             follower = Follower.from_end(log)
@@ -149,10 +140,14 @@ class Watch:
         moved = self.followers[follower.log.name] = Follower(follower.log, place)
         moved.behind = True
 
-    def _entry(self, log: Log, place: Place) -> Json:
+    def _entry(self, log: Log, place: Place) -> "LogEntry":
         self._listed.add(log.name)
-        extras = {"format": log.time_format, "zone": self._zones.get(log.master), "master": log.master}
-        return dict(place.describe(), name=log.name, kind=log.kind, **{k: v for k, v in extras.items() if v})
+        entry: LogEntry = {**place.describe(), "name": log.name, "kind": log.kind, "format": log.time_format}
+        if self._zones.get(log.master):
+            entry["zone"] = self._zones[log.master]
+        if log.master:
+            entry["master"] = log.master
+        return entry
 
     def _note(self, log: Log, error: BaseException) -> None:
         refusal = explain(error)
@@ -161,7 +156,7 @@ class Watch:
     def _send(self, followers: List[Follower]) -> Set[str]:
         """At most one chunk of each log, so that a flood in one holds up no other."""
         sent: Set[str] = set()
-        batch: List[Chunk] = []
+        batch: List[LogChunk] = []
         size = 0
         for each in followers:
             chunk = self._poll(each)
@@ -180,7 +175,7 @@ class Watch:
             self._publish({"chunks": batch})
         return sent
 
-    def _poll(self, follower: Follower) -> Optional[Chunk]:
+    def _poll(self, follower: Follower) -> Optional["LogChunk"]:
         log = follower.log
         try:
             chunk = follower.poll()

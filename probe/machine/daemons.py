@@ -4,7 +4,7 @@ import os
 import re
 import threading
 import time
-from typing import Any, Dict, List, Optional, Tuple
+from typing import TYPE_CHECKING, Dict, List, Optional, Tuple
 
 from ..base.background import BackgroundTask
 from ..base.refusal import Refusal, explain
@@ -13,6 +13,9 @@ from ..condor.tools import Result
 from ..context import Context
 from ..processes.family import DAEMON, MASTER, Member
 from .slot_ads import DEADLINE, StartdAds
+
+if TYPE_CHECKING:
+    from ...sources.remote.machine import DaemonRow
 
 LEAST_PAUSE, LONGEST_PAUSE = 10, 60
 ASLEEP_SECONDS = 4  # a daemon that has not woken for so long is worth asking
@@ -51,7 +54,7 @@ class Daemons:
         self._watches: Dict[Tuple[Optional[int], str, int], Tuple[Installation, Watch]] = {}
         self._touching = BackgroundTask()
         self._reporting = threading.Lock()
-        self._missing: List[Dict[str, Any]] = []
+        self._missing: List["DaemonRow"] = []
 
     def gather(self) -> None:
         installations = self._context.installations()
@@ -59,7 +62,7 @@ class Daemons:
         members = [member for member in scanner.members.values() if member.role in (MASTER, DAEMON)]
         hidden = scanner.reader.hides_others()
         watches: Dict[Tuple[Optional[int], str, int], Tuple[Installation, Watch]] = {}
-        missing: List[Dict[str, Any]] = []
+        missing: List["DaemonRow"] = []
         for installation in installations:
             own = [each for each in members if scanner.masters.of(each.master).installation is installation]
             listed = installation.names("DAEMON_LIST")
@@ -67,7 +70,9 @@ class Daemons:
             absent = [name for name in listed if name not in dict(present)]
             if hidden and installation.master is None:
                 present += [(name, None) for name in absent if installation.address(name)]
-            missing += [{"name": name, "master": installation.master} for name in absent if name not in dict(present)]
+            missing.extend(
+                {"name": name, "master": installation.master} for name in absent if name not in dict(present)
+            )
             for name, member in present:
                 key = installation.master, name, member.pid if member else 0
                 watches[key] = self._watches.get(key) or (installation, Watch(name, member))
@@ -148,20 +153,19 @@ class Daemons:
             self._context.publish_if_changed("daemons", rows + self._missing)
 
 
-def _row(installation: Installation, watch: Watch) -> Dict[str, Any]:
+def _row(installation: Installation, watch: Watch) -> "DaemonRow":
     pending, log = watch.pending_since, os.path.basename(installation.settings.get(watch.name + "_LOG", "")) or None
-    row = {
+    return {
         "name": watch.name,
         "master": installation.master,
-        "pid": watch.member and watch.member.pid,
+        "pid": watch.member.pid if watch.member else None,
         "log": log and (f"{log}@{installation.master}" if installation.slot_suffix else log),
         "log_touched": watch.log_touched,
-        "busy": watch.busy or None,
+        "busy": watch.busy,
         "answered": watch.answered and int(watch.answered),
         "silent_since": pending if pending and time.time() - pending > 1 else None,
         "error": None if watch.is_starting else watch.error,
     }
-    return {name: value for name, value in row.items() if value is not None}
 
 
 def _is_in_cycle(installation: Installation) -> bool:

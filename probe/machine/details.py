@@ -5,13 +5,16 @@ import importlib
 import json
 import os
 import re
-from typing import Any, Callable, Iterator, List, Optional, Tuple
+from typing import TYPE_CHECKING, Any, Callable, Iterator, List, Optional, Tuple
 
 from ..base.refusal import Refusal, explain
 from ..condor.installations import Installation
-from ..context import Context, Json, Request
+from ..context import Context, Request
 from ..processes.family import STARTER
 from .sandbox import parse_ad, read_ad
+
+if TYPE_CHECKING:
+    from ...sources.remote.details import AdArgs, FoundAd, ProcessArgs, ProcessDetails
 
 DEADLINE = 5  # someone is waiting, and there are other places to look
 MAX_FILES = 500
@@ -21,11 +24,7 @@ Ad = List[Tuple[str, str]]
 Place = Tuple[str, Callable[[], Ad]]
 
 
-def ad(context: Context, request: Request) -> Json:
-    """{slot[, host, pool]} or {job[, slot, schedd, pool]} -> {attributes: [[name, value]], origin, passed_over}
-
-    `host` names another machine's slot, which the collector describes.
-    """
+def ad(context: Context, request: "Request[AdArgs]") -> "FoundAd":
     args = request.args
     passed_over: List[str] = []
     for origin, fetch in _job_places(context, args) if args.get("job") else _slot_places(context, args):
@@ -35,7 +34,7 @@ def ad(context: Context, request: Request) -> Json:
             passed_over.append(f"{origin}: {explain(error).why}")
             continue
         if found:
-            attributes = [[name, "(private)" if _PRIVATE.match(name) else value] for name, value in found]
+            attributes = [(name, "(private)" if _PRIVATE.match(name) else value) for name, value in found]
             attributes.sort(key=lambda pair: pair[0].lower())
             return {"attributes": attributes, "origin": origin, "passed_over": passed_over}
         passed_over.append(f"{origin}: has no such ad")
@@ -60,8 +59,8 @@ def _starter(context: Context, slot: Optional[str], job: Optional[str]) -> Optio
     return next((each.pid for each in starters if slot in (None, each.slot) and job in (None, each.job)), None)
 
 
-def _slot_places(context: Context, args: Json) -> Iterator[Place]:
-    slot, main = str(args["slot"]), context.installation()
+def _slot_places(context: Context, args: "AdArgs") -> Iterator[Place]:
+    slot, main = args.get("slot") or "", context.installation()
     here = main.settings.get("FULL_HOSTNAME", "")
     host = args.get("host") or here
     own = next((each for each in context.installations()[1:] if slot.endswith(each.slot_suffix)), main)
@@ -77,8 +76,8 @@ def _slot_places(context: Context, args: Json) -> Iterator[Place]:
     yield "collector", lambda: _query(own, ["condor_status", *_option("-pool", args.get("pool")), "-constraint", named])
 
 
-def _job_places(context: Context, args: Json) -> Iterator[Place]:
-    job, main = str(args["job"]), context.installation()
+def _job_places(context: Context, args: "AdArgs") -> Iterator[Place]:
+    job, main = args.get("job", ""), context.installation()
     if not re.match(r"\d+\.\d+$", job):
         raise Refusal(f"{job} is not a job id")
     starter = _starter(context, args.get("slot"), job)
@@ -89,20 +88,19 @@ def _job_places(context: Context, args: Json) -> Iterator[Place]:
         yield "schedd", lambda: _query(main, ["condor_q", *where, job])
 
 
-def process(context: Context, request: Request) -> Json:
-    """{pid, birth} -> {argv, executable, cwd, wait_channel, threads, io, files: [[fd, target]], sockets, hidden}"""
-    pid, reader = int(request.args["pid"]), context.scanner.reader
+def process(context: Context, request: "Request[ProcessArgs]") -> "ProcessDetails":
+    pid, reader = request.args["pid"], context.scanner.reader
     stat = reader.stat(pid)
     if stat is None or stat.birth != request.args["birth"]:
         raise Refusal(f"process {pid} has ended")
-    files, sockets = _open_files(pid), _sockets(pid)
+    files, sockets, io = _open_files(pid), _sockets(pid), reader.io(pid)
     return {
         "argv": reader.argv(pid) if stat.state != "D" else [],
         "executable": reader.executable(pid),
         "cwd": reader.cwd(pid),
         "wait_channel": reader.blocked_on(pid) if stat.state == "D" else _wait_channel(pid),
         "threads": stat.threads,
-        "io": reader.io(pid),
+        "io": (io[0], io[1]) if io else None,
         "files": files or [],
         "sockets": sockets,
         "hidden": None if files is not None else "Its files are shown to its owner and to root: try --sudo.",
@@ -119,19 +117,19 @@ def _psutil_process(pid: int) -> Any:
     return importlib.import_module("psutil").Process(pid)
 
 
-def _open_files(pid: int) -> Optional[List[List[Any]]]:
+def _open_files(pid: int) -> Optional[List[Tuple[int, str]]]:
     """Links are only read: psutil would stat each file, and hang where the process does."""
     if not os.path.isdir("/proc/self/fd"):
         with contextlib.suppress(Exception):
-            return [[each.fd, each.path] for each in _psutil_process(pid).open_files()][:MAX_FILES]
+            return [(each.fd, each.path) for each in _psutil_process(pid).open_files()][:MAX_FILES]
     try:
         numbers = sorted(map(int, os.listdir(f"/proc/{pid}/fd")))
     except OSError:
         return None
-    files: List[List[Any]] = []
+    files: List[Tuple[int, str]] = []
     for number in numbers[:MAX_FILES]:
         with contextlib.suppress(OSError):
-            files.append([number, os.readlink(f"/proc/{pid}/fd/{number}")])
+            files.append((number, os.readlink(f"/proc/{pid}/fd/{number}")))
     return files or (None if numbers else [])
 
 

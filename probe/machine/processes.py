@@ -2,13 +2,16 @@
 
 import time
 from operator import attrgetter
-from typing import Dict, NamedTuple, Optional
+from typing import TYPE_CHECKING, Dict, NamedTuple, Optional
 
-from ..base.changes import Changes, Row
+from ..base.changes import Changes
 from ..context import Context
 from ..processes.family import DAEMON, HOOK, JOB, MASTER, ORPHAN, STARTER, Member
 from ..processes.reader import Stat
 from ..processes.reaped import ReapedTime
+
+if TYPE_CHECKING:
+    from ...sources.remote.machine import ProcessRow, ProcessSample
 
 MAX_ARGUMENTS, MAX_ARGUMENT = 64, 1000  # the drill-down has the rest
 SLOW_FIELDS_SECONDS = 30
@@ -24,7 +27,7 @@ class Known(NamedTuple):
     key: str
     stat: Stat
     labels: object
-    row: Row
+    row: "ProcessRow"
 
 
 class Processes:
@@ -60,18 +63,20 @@ class Processes:
         # A loop that is blocked in a read cannot say so itself.
         loops = {fact: self._context.loops.get(fact) for fact in ("logs", "disks", "jobs")}
         blocked = {fact: int(loop.busy_for) for fact, loop in loops.items() if loop and loop.busy_for > BLOCKED_SECONDS}
-        self._context.publish("processes", {**data, "usage": scanner.reader.usage(), "blocked": blocked})
+        usage = scanner.reader.usage()
+        sample: ProcessSample = {"set": data["set"], "gone": data["gone"], "usage": usage, "blocked": {**blocked}}
+        self._context.publish("processes", sample)
 
-    def _row(self, member: Member, last: Optional[Row], watched: bool, slow: bool) -> Row:
+    def _row(self, member: Member, last: Optional["ProcessRow"], watched: bool, slow: bool) -> "ProcessRow":
         reader, stat = self._context.scanner.reader, member.stat
-        io_bytes = last["io_bytes"] if last else None
+        io_bytes = last.get("io_bytes") if last else None
         if member.role in (JOB, ORPHAN):
             if stat.state != "D":
                 io = reader.io(stat.pid)
-                io_bytes = io and sum(io)
+                io_bytes = sum(io) if io else None
         elif watched and stat.state == "R":  # tells reading a large file from spinning
             io = reader.io(stat.pid)
-            io_bytes = io and io[0]
+            io_bytes = io[0] if io else None
         master = self._context.scanner.members.get(member.master or 0)
         if watched and master and (member.user != master.user or (slow and member is master)):
             member.user = reader.user(stat.pid) or member.user  # daemons act as a job's owner for moments

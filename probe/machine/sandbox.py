@@ -4,12 +4,17 @@ import contextlib
 import os
 import re
 import stat
-from typing import Any, Callable, Generator, List, Tuple
+from typing import TYPE_CHECKING, Callable, Generator, List, Optional, Tuple, TypeVar
 
 from ..base.owner import NOBODY_GID, Account, account_of, open_regular, run_as
 from ..base.refusal import Refusal
-from ..context import Context, Json, Request
+from ..context import Context, Request
 from .credentials import is_credential
+
+if TYPE_CHECKING:
+    from ...sources.remote.details import FilePiece, SandboxArgs, SandboxEntry, SandboxFileArgs, SandboxListing
+
+T = TypeVar("T")
 
 MAX_FILES, MAX_DEPTH = 2000, 6
 MAX_READ = 128 << 10
@@ -49,7 +54,7 @@ def _folder(root: str, parts: List[str]) -> Generator[int, None, None]:
         os.close(folder)
 
 
-def _as_owner(path: str, owner: Account, work: Callable[[], Any]) -> Any:
+def _as_owner(path: str, owner: Account, work: Callable[[], T]) -> T:
     if os.open not in os.supports_dir_fd:
         raise Refusal("sandboxes cannot be read safely on this system")
     try:
@@ -58,7 +63,7 @@ def _as_owner(path: str, owner: Account, work: Callable[[], Any]) -> Any:
         raise Refusal(f"{path} belongs to {owner.name}", "Run as root, or with --sudo, to look into it.") from error
 
 
-def _read(descriptor: int, offset: Any, name: str) -> Json:
+def _read(descriptor: int, offset: Optional[int], name: str) -> "FilePiece":
     try:
         status = os.fstat(descriptor)
         if status.st_nlink > 1:
@@ -79,7 +84,7 @@ def _read(descriptor: int, offset: Any, name: str) -> Json:
     return {"text": data.decode(errors="replace"), "offset": start, "end": start + len(data), "size": status.st_size}
 
 
-def _read_inside(root: str, name: str, offset: Any) -> Json:
+def _read_inside(root: str, name: str, offset: Optional[int]) -> "FilePiece":
     parts = name.split("/")
     if any(part in ("", ".", "..") for part in parts):
         raise Refusal(f"{name} is not inside the sandbox")
@@ -99,8 +104,8 @@ def parse_ad(text: str) -> List[Tuple[str, str]]:
     return _ATTRIBUTE.findall(text)
 
 
-def _list(root: str) -> Json:
-    files: List[Json] = []
+def _list(root: str) -> List["SandboxEntry"]:
+    files: List[SandboxEntry] = []
     waiting: List[List[str]] = [[]]
     while waiting and len(files) < MAX_FILES:
         parts = waiting.pop(0)
@@ -113,23 +118,19 @@ def _list(root: str) -> Json:
                         target = os.readlink(name, dir_fd=folder)
                     elif mode[0] == "d" and len(parts) < MAX_DEPTH and not is_credential(name):
                         waiting.append([*parts, name])
-                    entry = {"mode": mode, "size": status.st_size, "modified": status.st_mtime, "target": target}
-                    files.append({"name": "/".join([*parts, name]), **entry})
-    return {"files": sorted(files, key=lambda file: file["name"]), "truncated": len(files) >= MAX_FILES}
+                    path, size, modified = "/".join([*parts, name]), status.st_size, status.st_mtime
+                    files.append({"name": path, "mode": mode, "size": size, "modified": modified, "target": target})
+    return sorted(files, key=lambda file: file["name"])
 
 
-def list_files(context: Context, request: Request) -> Json:
-    """{starter} -> {path, owner, truncated, files: [{name, mode, size, modified, target}]}"""
-    path, owner = locate(context, int(request.args["starter"]))
-    return {"path": path, "owner": owner.name, **_as_owner(path, owner, lambda: _list(path))}
+def list_files(context: Context, request: "Request[SandboxArgs]") -> "SandboxListing":
+    path, owner = locate(context, request.args["starter"])
+    files = _as_owner(path, owner, lambda: _list(path))
+    return {"path": path, "owner": owner.name, "files": files, "truncated": len(files) >= MAX_FILES}
 
 
-def read_file(context: Context, request: Request) -> Json:
-    """{starter, name, offset} -> {text, offset, end, size}. Without an offset, or past the end: the file's tail.
-
-    `_condor_stdout` and `_condor_stderr` name the job's streams, wherever they are written.
-    """
-    starter, name, offset = int(request.args["starter"]), str(request.args["name"]), request.args.get("offset")
+def read_file(context: Context, request: "Request[SandboxFileArgs]") -> "FilePiece":
+    starter, name, offset = request.args["starter"], request.args["name"], request.args["offset"]
     path, owner = locate(context, starter)
     try:
         return _as_owner(path, owner, lambda: _read_inside(path, name, offset))

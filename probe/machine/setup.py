@@ -2,30 +2,37 @@
 
 import os
 import platform
-from typing import List
+from typing import TYPE_CHECKING, List
 
 from ..base.refusal import Refusal
 from ..condor.installations import CONFIG_DEADLINE, Installation
-from ..context import Context, Json, Request
+from ..context import Context, Request
+
+if TYPE_CHECKING:
+    from ...sources.remote.details import InstallationSetup, Setup
+    from ...sources.remote.protocol import NoArgs
 
 _MOST_TEXT = 256 << 10
 
 
-def setup(context: Context, request: Request) -> Json:
-    """{} -> {system, installations: [{master, owner, version, settings or problem}]}"""
+def setup(context: Context, request: "Request[NoArgs]") -> "Setup":
     return {"system": _system(), "installations": [_describe(each) for each in context.installations()]}
 
 
-def _describe(installation: Installation) -> Json:
-    found: Json = {"master": installation.master, "owner": installation.owner.name, "version": installation.version}
+def _describe(installation: Installation) -> "InstallationSetup":
+    found: InstallationSetup = {
+        "master": installation.master,
+        "owner": installation.owner.name,
+        "version": installation.version,
+    }
     try:
         # -summary lists what differs from the defaults, file by file.
         result = installation.run(["condor_config_val", "-summary"], CONFIG_DEADLINE)
     except Refusal as refusal:
-        return dict(found, problem=refusal.why)
+        return {**found, "problem": refusal.why}
     if not result.ok:
-        return dict(found, problem="condor_config_val -summary failed: " + result.why)
-    return dict(found, settings=result.out[:_MOST_TEXT])
+        return {**found, "problem": "condor_config_val -summary failed: " + result.why}
+    return {**found, "settings": result.out[:_MOST_TEXT]}
 
 
 def _system() -> str:

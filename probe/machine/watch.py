@@ -5,16 +5,20 @@ import os
 import re
 import shutil
 import time
-from typing import Any, Dict, List, Tuple
+from typing import TYPE_CHECKING, Dict, List, Tuple
 
 from ..base.refusal import Refusal
 from ..condor.installations import Installation
-from ..context import Context, Json, Request
+from ..context import Context, Request
 from ..processes.family import JOB, STARTER
 from .daemons import Daemons
 from .processes import Processes
 from .sandbox import read_ad
 from .slot_ads import Claims
+
+if TYPE_CHECKING:
+    from ...sources.remote.machine import DiskRow, InstallationRow, Installations, JobSizeRow, WatchArgs
+    from ...sources.remote.protocol import NoArgs
 
 DISK_SECONDS = 15
 MEMORY_SECONDS = 4
@@ -33,19 +37,19 @@ SETTINGS = (
 )
 
 
-def watch(context: Context, request: Request) -> None:
+def watch(context: Context, request: "Request[WatchArgs]") -> None:
     """Returns once the configuration has been read, or has failed to be."""
     context.every("processes", context.interval, Processes(context).gather)
     context.installations()
     _installations(context)
     context.every("installations", context.interval, lambda: _installations(context))
-    context.every("daemons", min(context.interval, 2), Daemons(context, request.args.get("startd", 0)).gather)
-    context.every("claims", 5, Claims(context, request.args.get("collector", 0)).gather)
+    context.every("daemons", min(context.interval, 2), Daemons(context, request.args["startd"]).gather)
+    context.every("claims", 5, Claims(context, request.args["collector"]).gather)
     context.every("disks", DISK_SECONDS, lambda: context.publish("disks", _disks(context.installations())))
     context.every("jobs", MEMORY_SECONDS, JobSizes(context).gather)
 
 
-def refresh(context: Context, _request: Request) -> None:
+def refresh(context: Context, _request: "Request[NoArgs]") -> None:
     context.refreshed = time.monotonic()
     for fact in ("processes", "daemons", "job_logs_state"):
         if fact in context.loops:
@@ -54,7 +58,7 @@ def refresh(context: Context, _request: Request) -> None:
 
 def _installations(context: Context) -> None:
     scanner = context.scanner
-    rows: List[Json] = []
+    rows: List[InstallationRow] = []
     for each in (site.installation for site in scanner.masters.sites):
         hooks = {name: path for name, path in each.settings.items() if "_HOOK_" in name and os.path.isabs(path)}
         rows.append(
@@ -65,14 +69,15 @@ def _installations(context: Context) -> None:
                 "version": each.version,
                 "installed": bool(each.settings or each.find("condor_config_val")),
                 "settings": {**hooks, **{name: each.settings[name] for name in SETTINGS if name in each.settings}},
-                "problem": each.problem and {"why": each.problem.why, "cure": each.problem.cure},
+                "problem": {"why": each.problem.why, "cure": each.problem.cure} if each.problem else None,
             }
         )
-    context.publish_if_changed("installations", {"all": rows, "hidden": scanner.reader.hides_others()})
+    found: Installations = {"all": rows, "hidden": scanner.reader.hides_others()}
+    context.publish_if_changed("installations", found)
 
 
-def _disks(installations: List[Installation]) -> List[Json]:
-    disks: List[Json] = []
+def _disks(installations: List[Installation]) -> List["DiskRow"]:
+    disks: List[DiskRow] = []
     for each in (each for each in installations if each.trusted):
         daemons = each.names("DAEMON_LIST")
         folders = [("LOG", each.settings["LOG"])]
@@ -81,9 +86,11 @@ def _disks(installations: List[Installation]) -> List[Json]:
         for setting, path in folders:
             with contextlib.suppress(OSError):
                 total, _, free = shutil.disk_usage(path)
-                nodes = os.statvfs(path) if hasattr(os, "statvfs") else None
-                inodes = {"inodes": nodes.f_files, "free_inodes": nodes.f_favail} if nodes else {}
-                disks.append({"setting": setting, "path": path, "total": total, "free": free, **inodes})
+                disk: DiskRow = {"setting": setting, "path": path, "total": total, "free": free}
+                if hasattr(os, "statvfs"):
+                    status = os.statvfs(path)
+                    disk["inodes"], disk["free_inodes"] = status.f_files, status.f_favail
+                disks.append(disk)
     return disks
 
 
@@ -95,7 +102,7 @@ class JobSizes:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._given: Dict[Tuple[int, int], Dict[str, float]] = {}
+        self._given: Dict[Tuple[int, int], "JobSizeRow"] = {}
         self._measured: Dict[int, Tuple[float, int, int]] = {}
 
     def gather(self) -> None:
@@ -107,22 +114,26 @@ class JobSizes:
         starters = [(m.pid, m.stat.birth) for m in members.values() if m.role == STARTER and m.pid in jobs]
         self._given = {key: self._given[key] if key in self._given else self._read_given(key[0]) for key in starters}
         self._measured = {pid: each for pid, each in self._measured.items() if pid in jobs}
-        rows: Dict[str, Any] = {}
+        rows: Dict[str, JobSizeRow] = {}
         for key in starters:
-            row: Dict[str, Any] = dict(self._given[key])
+            row = self._given[key].copy()
             # Resident sizes count shared pages once a process, so their sum only says when to measure.
             if sum(rss for _, rss in jobs[key[0]]) > max(self.LEAST_MEMORY, row.get("memory", 0) * (1 << 20)):
                 row["own_mb"] = self._own_memory(key[0], jobs[key[0]]) >> 20
             rows[str(key[0])] = row
         self._context.publish_if_changed("jobs", rows)
 
-    def _read_given(self, starter: int) -> Dict[str, float]:
+    def _read_given(self, starter: int) -> "JobSizeRow":
         try:
             ad = {name.lower(): value for name, value in read_ad(self._context, starter, ".machine.ad")}
         except (OSError, Refusal):
             return {}
         numeric = {name for name, value in ad.items() if re.match(r"\d{1,12}(\.\d+)?$", value)}
-        return {name: float(ad[name]) for name in ("cpus", "memory", "gpus") if name in numeric}
+        given: JobSizeRow = {}
+        for name in ("cpus", "memory", "gpus"):
+            if name in numeric:
+                given[name] = float(ad[name])
+        return given
 
     def _own_memory(self, starter: int, processes: List[Tuple[int, int]]) -> int:
         resident = sum(rss for _, rss in processes)

@@ -3,10 +3,13 @@
 import os
 import re
 import time
-from typing import Any, Dict, List, Optional, Tuple
+from typing import TYPE_CHECKING, Dict, List, Optional, Tuple
 
 from ..base.owner import account_of
 from .reader import Reader, Stat
+
+if TYPE_CHECKING:
+    from ...sources.remote.machine import UsageRow
 
 TICKS = os.sysconf("SC_CLK_TCK")
 PAGE = os.sysconf("SC_PAGE_SIZE")
@@ -156,7 +159,7 @@ class ProcReader(Reader):
     def hides_others(self) -> bool:
         return not read("/proc/1/stat")
 
-    def usage(self) -> Dict[str, Any]:
+    def usage(self) -> "UsageRow":
         ticks = [int(word) for word in read("/proc/stat", 256).split(b"\n")[0].split()[1:9]]
         (busy, total), self._cpu = self._cpu, (sum(ticks) - sum(ticks[3:5]), sum(ticks))
         memory = read("/proc/meminfo")

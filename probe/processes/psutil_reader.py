@@ -1,10 +1,13 @@
 """The process reader for macOS and Windows."""
 
 import os
-from typing import Any, Callable, Dict, List, Optional, TypeVar
+from typing import TYPE_CHECKING, Any, Callable, Dict, List, Optional, TypeVar
 
 from ..base.refusal import Refusal
 from .reader import Reader, Stat
+
+if TYPE_CHECKING:
+    from ...sources.remote.machine import UsageRow
 
 try:
     import psutil
@@ -82,7 +85,7 @@ class PsutilReader(Reader):
     def own_memory(self, pid: int) -> Optional[int]:
         return _ask(pid, lambda process: process.memory_full_info().uss)
 
-    def usage(self) -> Dict[str, Any]:
+    def usage(self) -> "UsageRow":
         memory = psutil.virtual_memory()
         return {
             "cpus": psutil.cpu_count() or 0,

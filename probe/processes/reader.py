@@ -1,6 +1,9 @@
 """The one interface to a machine's process table."""
 
-from typing import Any, Dict, List, NamedTuple, Optional
+from typing import TYPE_CHECKING, Dict, List, NamedTuple, Optional
+
+if TYPE_CHECKING:
+    from ...sources.remote.machine import UsageRow
 
 
 class Stat(NamedTuple):
@@ -62,7 +65,7 @@ class Reader:
         """Bytes, counting pages that it shares only by its share, and no file cache."""
         raise NotImplementedError
 
-    def usage(self) -> Dict[str, Any]:
+    def usage(self) -> "UsageRow":
         raise NotImplementedError
 
     def has_run(self, pid: int) -> bool:

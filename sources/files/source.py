@@ -13,8 +13,9 @@ from ...model.machine import Installation, Link, LinkState, Machine
 from ...model.problem import Problem
 from ...probe.logs.paging import read_page
 from ..redaction import redact
+from ..remote.logs import LIST_FILES, READ, ListedFile, LogPage, PageArgs
 from ..remote.protocol import Call
-from ..source import Message, OnProgress, Sink
+from ..source import OnProgress, Sink
 from ..threads import in_thread
 from .catalog import STDIN, Catalog, build_catalog
 from .merging import batches
@@ -74,9 +75,9 @@ class FileSource:
 
     async def call(self, key: str, call: Call[Any, Any], args: Any, on_progress: OnProgress | None = None) -> object:
         logs = [log for log in self.catalog.logs if (log.host or UNNAMED) == key]
-        if call.name == "logs.list":
-            return {"logs": [_listed(log) for log in logs]}
-        if call.name != "logs.read":
+        if call is LIST_FILES:
+            return [_listed(log) for log in logs]
+        if call is not READ:
             raise Problem("These are log files, with no machine behind them to ask", "Run condortop on the machine.")
         log = next((each for each in logs if each.name == (args.get("file") or args.get("name"))), None)
         if log is None:
@@ -112,7 +113,7 @@ class FileSource:
             sink.show(machine)
 
 
-def _listed(log: LogFile) -> Message:
+def _listed(log: LogFile) -> ListedFile:
     return {
         "name": log.name,
         "kind": log.kind.value,
@@ -123,13 +124,13 @@ def _listed(log: LogFile) -> Message:
     }
 
 
-def _page(log: LogFile, args: Message) -> Message:
+def _page(log: LogFile, args: PageArgs) -> LogPage:
     try:
         with log.content.open() as file:
             page = read_page(file, args)
     except OSError as error:
         raise Problem(f"Cannot read {log.shown}: {error.strerror or error}") from error
-    return {**page, "text": redact(page["text"])}
+    return {**page, "text": redact(page.get("text", ""))}
 
 
 def _take_stdin() -> IO[bytes]:

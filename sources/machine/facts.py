@@ -3,14 +3,17 @@
 import contextlib
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ...model.join import JobSize, join_slots, label_jobs
 from ...model.machine import Contact, Daemon, Disk, Freshness, Installation, Link, LinkState, Machine, Usage
 from ...model.problem import Problem
 from ...model.slot import Origin, Slot
-from ..fields import moment, number, text, whole
-from ..remote.client import problem_in
+from ..fields import moment, number, whole
+from ..remote import machine as remote
+from ..remote.protocol import Data, Fact, problem_of
+from ..remote.routing import Hello, LinkChange, Route
 from ..source import Message
 from .blind_spots import Gaps, blind_spots
 from .processes import ProcessFacts
@@ -20,20 +23,12 @@ _AWAITED = {"processes", "installations", "daemons", "disks", "jobs"}
 
 
 class MachineFacts:
-    def __init__(self, key: str, interval: float, startd_interval: float) -> None:
+    def __init__(self, key: str, interval: float, startd_interval: float, clock: Callable[[], float]) -> None:
+        self._clock = clock
         self._intervals = interval, startd_interval
         self._machine = Machine(key, key)
         self._joined: Machine | None = None
         self._begin()
-        self._handlers: dict[str, Callable[[Any, float], None]] = {
-            "processes": self._take_processes,
-            "installations": self._take_installations,
-            "daemons": self._take_daemons,
-            "slots": self._take_slots,
-            "claims": self._take_claims,
-            "disks": self._take_disks,
-            "jobs": self._take_jobs,
-        }
 
     def _begin(self) -> None:
         """A new probe sends everything again."""
@@ -58,81 +53,83 @@ class MachineFacts:
             self._joined = self._join()
         return self._joined
 
-    def receive(self, message: Message, now: float) -> None:
-        self._joined = None
-        if message["type"] == "link":
-            link = Link(LinkState(message["state"]), str(message.get("why", "")), str(message.get("cure", "")))
-            self._set(link=link, local=bool(message.get("local", self._machine.local)))
-        elif message["type"] == "hello":
-            self._begin()
-            self._set(
-                name=str(message["host"]) if not self._machine.installations else self.name,
-                link=Link(LinkState.UP),
-                user=str(message["user"]),
-                privileged=bool(message["privileged"]),
-                skew=0.0 if self._machine.local else (moment(message["time"]) or now) - now,
-            )
-        elif (fact := message["fact"]) in self._handlers:
-            if "error" in message:
-                self.fail(fact, problem_in(message))
-            else:
-                self._handlers[fact](message["data"], moment(message["time"]) or now)
-                self.gaps.failures.pop(fact, None)
-                self._arrived[fact] = now
+    def routes(self) -> list[Route[Any]]:
+        return [
+            self._route(remote.PROCESSES, self._take_processes),
+            self._route(remote.INSTALLATIONS, self._take_installations),
+            self._route(remote.DAEMONS, self._take_daemons),
+            self._route(remote.SLOTS, self._take_slots),
+            self._route(remote.CLAIMS, self._take_claims),
+            self._route(remote.DISKS, self._take_disks),
+            self._route(remote.JOB_SIZES, self._take_jobs),
+        ]
+
+    def _route(self, fact: Fact[Data], take: Callable[[Data, float], None]) -> Route[Data]:
+        def arrive(data: Data, time: float) -> None:
+            self._joined = None
+            take(data, time)
+            self.gaps.failures.pop(fact.name, None)
+            self._arrived[fact.name] = self._clock()
+
+        return Route(fact, arrive, partial(self.fail, fact.name))
+
+    def change_link(self, change: LinkChange) -> None:
+        local = self._machine.local if change.local is None else change.local
+        self._set(link=Link(change.state, change.why, change.cure), local=local)
+
+    def greet(self, hello: Hello) -> None:
+        self._begin()
+        self._set(
+            name=self.name if self._machine.installations else hello.host,
+            link=Link(LinkState.UP),
+            user=hello.user,
+            privileged=hello.privileged,
+            skew=0.0 if self._machine.local else hello.time - self._clock(),
+        )
 
     def fail(self, fact: str, problem: Problem) -> None:
         self._joined = None
         self.gaps.failures[fact] = problem
 
     def _set(self, **changes: Any) -> None:
+        self._joined = None
         self._machine = replace(self._machine, **changes)
 
-    def _take_processes(self, data: Message, time: float) -> None:
-        self._processes.apply(data, time)
-        self.gaps.blocked = {str(fact): number(seconds) or 0 for fact, seconds in data.get("blocked", {}).items()}
-        given = data["usage"]
-        sizes = (whole(given[name]) or 0 for name in ("memory_total", "memory_used"))
-        load = tuple(number(each) or 0.0 for each in given["load"][:3])
-        self._set(time=time, usage=Usage(whole(given["cpus"]) or 0, number(given["cpu"]), *sizes, load=load))
+    def _take_processes(self, sample: remote.ProcessSample, time: float) -> None:
+        self._processes.apply(sample, time)
+        self.gaps.blocked = sample.get("blocked", {})
+        row = sample["usage"]
+        usage = Usage(row["cpus"], row["cpu"], row["memory_total"], row["memory_used"], load=tuple(row["load"][:3]))
+        self._set(time=time, usage=usage)
 
-    def _take_installations(self, data: Message, _time: float) -> None:
+    def _take_installations(self, data: remote.Installations, _time: float) -> None:
         rows = [row for row in data["all"] if row["installed"] or row["master"]]
         installations = tuple(
-            Installation(
-                whole(row["master"]),
-                str(row["owner"]),
-                text(row["version"]),
-                {str(name): str(value) for name, value in row["settings"].items()},
-                bool(row["trusted"]),
-            )
-            for row in rows
+            Installation(row["master"], row["owner"], row["version"], row["settings"], row["trusted"]) for row in rows
         )
-        self.gaps.hidden = bool(data["hidden"])
-        self.gaps.unread = {
-            whole(row["master"]): problem_in({"error": row["problem"]}) for row in rows if row["problem"]
-        }
+        self.gaps.hidden = data["hidden"]
+        self.gaps.unread = {row["master"]: problem_of(row["problem"]) for row in rows if row["problem"]}
         self._ads = {key: ads for key, ads in self._ads.items() if key in [each.master for each in installations]}
         names = (each.settings.get("FULL_HOSTNAME") for each in installations if each.trusted)
         self._set(installations=installations, name=next(filter(None, names), self.name))
 
-    def _take_daemons(self, rows: list[Message], _time: float) -> None:
+    def _take_daemons(self, rows: list[remote.DaemonRow], _time: float) -> None:
         self._set(daemons=tuple(self._daemon(row) for row in rows))
 
-    def _daemon(self, row: Message) -> Daemon:
-        master, touch_interval = whole(row.get("master")), 60
+    def _daemon(self, row: remote.DaemonRow) -> Daemon:
+        master, touch_interval = row.get("master"), 60
         with contextlib.suppress(ValueError):
             touch_interval = int(self._machine.setting("TOUCH_LOG_INTERVAL", master) or "")
-        contact = Contact(moment(row.get("answered")), moment(row.get("silent_since")), text(row.get("error")))
-        log, touched = text(row.get("log")), moment(row.get("log_touched"))
+        contact = Contact(row.get("answered"), row.get("silent_since"), row.get("error"))
         return Daemon(
-            str(row["name"]),
+            row["name"],
             master,
-            whole(row.get("pid")),
-            log,
-            touched,
+            row.get("pid"),
+            row.get("log"),
+            row.get("log_touched"),
             touch_interval,
             contact,
-            busy=bool(row.get("busy")),
+            busy=row.get("busy", False),
         )
 
     def _take_slots(self, data: Message, time: float) -> None:
@@ -154,14 +151,14 @@ class MachineFacts:
             self._claims.apply(data, time)
             self._set(collector=Contact(time, uptime=number(data.get("uptime"))))
 
-    def _take_disks(self, rows: list[Message], _time: float) -> None:
-        counts = ("total", "free", "inodes", "free_inodes")
-        disks = [Disk(str(row["setting"]), str(row["path"]), *(whole(row.get(n)) or 0 for n in counts)) for row in rows]
-        self._set(disks=tuple(disks))
+    def _take_disks(self, rows: list[remote.DiskRow], _time: float) -> None:
+        self._set(disks=tuple(Disk(**row) for row in rows))
 
-    def _take_jobs(self, rows: Message, _time: float) -> None:
-        names = ("cpus", "memory", "gpus", "own_mb")
-        self._sizes = {int(pid): JobSize(*(number(row.get(name)) for name in names)) for pid, row in rows.items()}
+    def _take_jobs(self, rows: dict[str, remote.JobSizeRow], _time: float) -> None:
+        self._sizes = {
+            int(pid): JobSize(row.get("cpus"), row.get("memory"), row.get("gpus"), row.get("own_mb"))
+            for pid, row in rows.items()
+        }
 
     def _join(self) -> Machine:
         machine, processes = self._machine, self._processes.processes
@@ -186,7 +183,7 @@ class MachineFacts:
         return replace(machine, blind_spots=tuple(blind_spots(machine, self.gaps, "installations" in self._arrived)))
 
     def _said(self, claims: tuple[Slot, ...] | None) -> list[Slot]:
-        """A startd's last word stands while it lives; one that has never answered is spoken for by the collector."""
+        """A startd's last answer stands while it lives. Until it has answered, use the collector's ads."""
         said: list[Slot] = []
         for startd in (each for each in self._machine.daemons if each.name == "STARTD"):
             ads, process = self._ads.get(startd.master), self._processes.processes.get(startd.pid or 0)

@@ -1,26 +1,15 @@
 """Keeps a machine's process table from the probe's changes, and works out CPU use between samples."""
 
-from collections.abc import Callable
 from typing import Any
 
 from ...model.process import Process, Role
-from ..fields import moment, number, text, whole
-from ..source import Message
+from ..remote.machine import ProcessRow, ProcessSample
+from ..remote.protocol import Unreadable
 
 MAX_PROCESSES = 500_000
 HISTORY = 12
 LEAST_SPAN = 0.4  # seconds; over less, the kernel's 10 ms ticks make noise
-
-_FIELDS: dict[str, Callable[[Any], Any]] = {
-    "role": Role,
-    "argv": lambda words: tuple(map(str, words)),
-    "started": lambda value: moment(value) or 0.0,
-    "cpu_seconds": lambda value: number(value) or 0.0,
-    **dict.fromkeys(("name", "user", "state"), str),
-    **dict.fromkeys(("ppid", "rss", "threads"), lambda value: whole(value) or 0),
-    **dict.fromkeys(("daemon", "slot", "job", "hook", "blocked_on"), text),
-    **dict.fromkeys(("master", "starter", "job_pid", "wakeups", "io_bytes", "exit_status"), whole),
-}
+_NEEDED = set(Process._fields) - Process._field_defaults.keys() - {"pid", "birth"}
 
 
 class ProcessFacts:
@@ -30,7 +19,7 @@ class ProcessFacts:
         self._cpu_then: dict[int, float] = {}  # of those that have used some since `_measured`
         self._active: set[int] = set()
 
-    def apply(self, data: Message, time: float) -> None:
+    def apply(self, data: ProcessSample, time: float) -> None:
         processes = dict(self.processes)
         for key in data["gone"]:
             pid = int(key.partition(":")[0])
@@ -38,17 +27,19 @@ class ProcessFacts:
             self._cpu_then.pop(pid, None)
         for key, row in data["set"].items():
             pid, birth = map(int, key.split(":"))
-            fields = {name: _FIELDS[name](value) for name, value in row.items() if name in _FIELDS}
+            fields = _fields(row)
             if old := processes.get(pid):
                 processes[pid] = old._replace(**fields)
                 if "cpu_seconds" in fields:
                     self._cpu_then.setdefault(pid, old.cpu_seconds)
+            elif not fields.keys() >= _NEEDED:
+                raise Unreadable(f"the probe reports changes to process {pid}, but never the process itself")
             else:
                 processes[pid] = _first_seen(Process(pid=pid, birth=birth, **fields), time)
                 if processes[pid].cpu:
                     self._active.add(pid)
         if len(processes) > MAX_PROCESSES:
-            raise ValueError(f"more than {MAX_PROCESSES} processes")
+            raise Unreadable(f"the probe reports more than {MAX_PROCESSES} processes")
         span = time - self._measured
         if self.processes and span >= LEAST_SPAN:
             self._measure(processes, span)
@@ -69,6 +60,15 @@ class ProcessFacts:
             if any(history):
                 active.add(pid)
         self._active, self._cpu_then = active, {}
+
+
+def _fields(row: ProcessRow) -> dict[str, Any]:
+    fields: dict[str, Any] = dict(row)
+    if "role" in row:
+        fields["role"] = Role(row["role"])
+    if "argv" in row:
+        fields["argv"] = tuple(row["argv"])
+    return fields
 
 
 def _first_seen(process: Process, time: float) -> Process:

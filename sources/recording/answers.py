@@ -41,7 +41,7 @@ class Answers:
         replies = self._replies.get(_question(key, name, redact_value(args)))
         if not replies:
             if name == "logs.read" and args.get("until") == 0:
-                return {"gone": True}  # asked only to learn of an older file, and the recording holds none
+                return {}  # asked only to learn of an older file, and the recording holds none
             if self._bytes > _MOST_BYTES:
                 raise Problem(f"this is not among the recording's first {_MOST_BYTES >> 20} MiB of details")
             raise Problem("this is not in the recording", "It holds only the details that were opened while recording.")

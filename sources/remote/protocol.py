@@ -79,6 +79,9 @@ class Call(Generic[Args, Data]):
         self.deadline = deadline  # seconds with neither an answer nor a word of progress
         self.timeless = timeless  # a recorded answer holds at any time, as the past of a log does
 
+    def __repr__(self) -> str:
+        return self.name
+
     def read(self, result: object) -> Data:
         return validate(result, _last_type_argument(self), f"answer to {self.name}")
 

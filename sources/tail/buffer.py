@@ -5,20 +5,20 @@ from bisect import bisect_left, insort
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import tzinfo
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...model.log import LogKind
 from ...model.logbook import LogId, Position
 from ...model.problem import Problem
 from ...probe.logs.paging import read_page
-from ..source import Message
+from ..remote.logs import Extent, LogPage, PageArgs
 
 PAGE = 8 << 10
 HELD = 2 << 20
 _PIECE_COST = 200
 _MOST_FILES = 64
 
-Ask = Callable[[Message], Awaitable[Any]]
+AskForPage = Callable[[PageArgs], Awaitable[LogPage]]
 
 
 class Page(NamedTuple):
@@ -40,7 +40,7 @@ def bytes_of(text: str) -> bytes:
 
 
 class LogBuffer:
-    def __init__(self, log: LogId, kind: LogKind, end: Position, ask: Ask) -> None:
+    def __init__(self, log: LogId, kind: LogKind, end: Position, ask: AskForPage) -> None:
         self.log = log
         self.kind = kind
         self.end = end  # nothing after it has been seen whole
@@ -147,22 +147,19 @@ class LogBuffer:
         near = reversed(self._pieces[max(0, at - 2) : at])
         return next((each for each in near if each.file == file and offset < each.offset + len(each.data)), None)
 
-    async def _remote(self, file: str, args: Message, needles: Sequence[bytes] = ()) -> Page | None:
+    async def _remote(self, file: str, args: Extent, needles: Sequence[bytes] = ()) -> Page | None:
         wanted = [needle.decode("latin-1") for needle in needles]
         reply = await self._ask({"name": self.log.name, "file": file, "limit": PAGE, "needles": wanted, **args})
-        try:
-            files = [(str(name), int(size)) for name, size in reply.get("files", ())]
-            page = None if reply.get("gone") else Page(file, int(reply["offset"]), bytes_of(reply["text"]))
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise Problem(f"the answer about {self.log.name} made no sense") from error
+        files = reply.get("files", [])
+        page = Page(file, reply.get("offset", 0), bytes_of(reply.get("text", "")))
         self._asked = {file, *(name for name, _ in files)}
         for (older, size), (newer, _) in zip(files, files[1:], strict=False):  # noqa: RUF007
             if newer not in self._older:
                 self.link(Position(older, size), newer)
-        return page if page and page.data else None
+        return page if page.data else None
 
 
-def _cut(piece: Page, args: Message, needles: Sequence[bytes]) -> Page:
+def _cut(piece: Page, args: Extent, needles: Sequence[bytes]) -> Page:
     wanted = [needle.decode("latin-1") for needle in needles]
     page = read_page(io.BytesIO(piece.data), {"limit": PAGE, "needles": wanted, **args})
-    return Page(piece.file, piece.offset + page["offset"], bytes_of(page["text"]))
+    return Page(piece.file, piece.offset + page.get("offset", 0), bytes_of(page.get("text", "")))

@@ -5,19 +5,19 @@ from datetime import tzinfo
 from ...model.finding import BlindSpot
 from ...model.log import LogKind, LogRecord
 from ...model.logbook import LogId, Position
+from ...model.problem import Problem
 from ..parsing.parser import LogParser
-from ..source import Message
-from .buffer import Ask, LogBuffer, Page, bytes_of
+from ..remote.logs import LogChunk, LogEntry, LogNews, LogPlace, LogTail
+from .buffer import AskForPage, LogBuffer, Page, bytes_of
 from .zone import Zone
 
 MOST_LOGS = 4096
-_PLACE = ("file", "end", "mark", "modified", "next_line")
 
 
 class _Reading:
     """How far the rules have got in one log."""
 
-    def __init__(self, entry: Message) -> None:
+    def __init__(self, entry: LogEntry) -> None:
         self.place = _place(entry)
         self.position: Position | None = None  # None before the first chunk
         self.parser: LogParser | None = None
@@ -25,7 +25,7 @@ class _Reading:
 
 
 class LogStream:
-    def __init__(self, key: str, ask: Ask, interest: frozenset[bytes] | None) -> None:
+    def __init__(self, key: str, ask: AskForPage, interest: frozenset[bytes] | None) -> None:
         self.key = key
         self.buffers: dict[str, LogBuffer] = {}
         self.blind_spots: tuple[BlindSpot, ...] = ()
@@ -38,26 +38,20 @@ class LogStream:
         self._catching_up = True  # chunks lie before the ends that the list of logs gave
         self._blind: tuple[BlindSpot, ...] = ()
 
-    def resume(self) -> dict[str, Message]:
+    def resume(self) -> dict[str, LogPlace]:
         """A log of which nothing has come yet starts afresh, unless there was nothing to come."""
         return {name: each.place for name, each in self._readings.items() if each.position or self.ready}
 
-    def receive(self, host: str, message: Message) -> list[LogRecord]:
+    def take(self, host: str, news: LogNews) -> list[LogRecord]:
         records: list[LogRecord] = []
-        try:
-            if "error" in message:
-                self._fail(host, str(message["error"]["why"]), str(message["error"].get("cure", "")))
-            else:
-                self._take(host, message["data"], records)
-        except (AttributeError, IndexError, KeyError, OverflowError, TypeError, ValueError) as error:
-            self._fail(host, f"the probe sent a message about logs that made no sense ({error!r})", "")
+        self._take(host, news, records)
         return records
 
-    def _fail(self, host: str, why: str, cure: str) -> None:
-        self.blind_spots = (*self._blind, BlindSpot(host, "logs", why, cure))
+    def fail(self, host: str, problem: Problem) -> None:
+        self.blind_spots = (*self._blind, BlindSpot(host, "logs", problem.why, problem.cure))
         self.ready = True
 
-    def _take(self, host: str, data: Message, records: list[LogRecord]) -> None:
+    def _take(self, host: str, data: LogNews, records: list[LogRecord]) -> None:
         if "zone" in data:
             self.zone, self._catching_up = Zone(data["zone"]), True
         for entry in data.get("logs", ()):
@@ -77,15 +71,15 @@ class LogStream:
             if buffer := self.buffers.pop(name, None):
                 self.held -= buffer.held
         if "blind" in data:
-            self._blind = tuple(BlindSpot(host, str(what), str(why), str(cure)) for what, why, cure in data["blind"])
+            self._blind = tuple(BlindSpot(host, *blind) for blind in data["blind"])
         self.blind_spots = self._blind
         if data.get("ready"):
             self.ready, self._catching_up = True, False
             for name, reading in self._readings.items():
                 self.buffers[name].end = reading.position or self.buffers[name].end
 
-    def _list(self, entry: Message) -> None:
-        name, end = str(entry["name"]), Position(str(entry["file"]), int(entry["end"]))
+    def _list(self, entry: LogEntry) -> None:
+        name, end = entry["name"], Position(entry["file"] or "", entry["end"])
         if name not in self.buffers:
             if len(self.buffers) >= MOST_LOGS:
                 return
@@ -93,18 +87,18 @@ class LogStream:
             self._readings[name] = _Reading(entry)
             self.buffers[name] = LogBuffer(LogId(self.key, name), kind, end, self._ask)
         buffer = self.buffers[name]
-        buffer.end, buffer.modified, buffer.master = end, float(entry["modified"]), entry.get("master")
-        buffer.zone = Zone(entry["zone"]) if entry.get("zone") else self.zone
-        buffer.time_format = str(entry.get("format", "")) or None
+        buffer.end, buffer.modified, buffer.master = end, entry["modified"], entry.get("master")
+        buffer.zone = Zone(entry["zone"]) if "zone" in entry else self.zone
+        buffer.time_format = entry.get("format") or None
 
-    def _hold(self, buffer: LogBuffer, chunk: Message) -> Page:
-        page = Page(str(chunk["file"]), int(chunk["offset"]), bytes_of(chunk["text"]))
+    def _hold(self, buffer: LogBuffer, chunk: LogTail | LogChunk) -> Page:
+        page = Page(chunk["file"], chunk["offset"], bytes_of(chunk["text"]))
         self.held -= buffer.held
         buffer.hold(page)
         self.held += buffer.held
         return page
 
-    def _read(self, host: str, buffer: LogBuffer, chunk: Message, records: list[LogRecord]) -> None:
+    def _read(self, host: str, buffer: LogBuffer, chunk: LogChunk, records: list[LogRecord]) -> None:
         reading, page = self._readings[buffer.log.name], self._hold(buffer, chunk)
         if reading.position != page.start or reading.parser is None:
             if reading.parser:
@@ -119,7 +113,7 @@ class LogStream:
                 time_format=buffer.time_format,
                 interest=self._interest,
                 offset=page.offset,
-                line=chunk["line"] and int(chunk["line"]),
+                line=chunk["line"],
             )
         records += reading.parser.feed(page.data)
         reading.position, reading.place = page.end, _place(chunk)
@@ -128,7 +122,7 @@ class LogStream:
             buffer.end = max(buffer.end, page.end)
         elif not self._catching_up:
             buffer.end = page.end
-        buffer.modified = max(buffer.modified or 0.0, float(chunk["modified"]))
+        buffer.modified = max(buffer.modified or 0.0, chunk["modified"])
 
     def shrink(self, allowance: int) -> None:
         """Holds no more than that of any one log."""
@@ -137,5 +131,5 @@ class LogStream:
         self.held = sum(buffer.held for buffer in self.buffers.values())
 
 
-def _place(message: Message) -> Message:
-    return {name: message[name] for name in _PLACE}
+def _place(at: LogEntry | LogChunk) -> LogPlace:
+    return LogPlace(file=at["file"], end=at["end"], mark=at["mark"], modified=at["modified"], next_line=at["next_line"])

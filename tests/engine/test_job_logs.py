@@ -1,11 +1,22 @@
 from condortop.engine.logs.job_logs import JobLogs
 from support.log_rules import START, Tail, events, evicted, executing, log
+from support.routing import records_from
 
 HEAD = "head.example.org"
 
 
 def tell(job_logs, **data):
-    return job_logs.receive("key", HEAD, {"type": "fact", "fact": "job_logs", "time": START + 2000, "data": data})
+    return records_from(
+        job_logs,
+        "key",
+        HEAD,
+        {
+            "type": "fact",
+            "fact": "job_logs_state" if "problems" in data else "job_logs",
+            "time": START + 2000,
+            "data": data,
+        },
+    )
 
 
 def piece(job_logs, text, clusters, number=0, offset=0, path="/home/a/job.log", east=0):
@@ -30,7 +41,7 @@ def test_events_come_once_however_the_log_is_cut_or_read_again():
     cut = text.index("\t(0)")
     records = piece(job_logs, text[:cut], [5]) + piece(job_logs, text[cut:], [5], offset=cut)
     assert [record.event.number for record in records] == [1, 4] * 3
-    job_logs.watch_args("key")
+    job_logs.start_again("key")
     assert piece(job_logs, text, [5]) == []
 
 

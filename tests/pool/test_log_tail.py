@@ -20,7 +20,7 @@ from condortop.engine.opening import build_engine
 
 async def main():
     engine = build_engine(parse(["exec1"]), Config())
-    engine.knowledge.logs, texts = Logs(engine.call), []
+    engine.knowledge.logs, texts = Logs(engine.ask), []
     engine.knowledge.read = lambda records: texts.extend(each.text for each in records if each.source == "StartLog")
     async with engine:
         await engine.until(lambda _: engine.logs.ready("exec1"))

@@ -3,7 +3,8 @@
 import json
 from pathlib import Path
 
-from condortop.sources.machine.facts import MachineFacts
+from condortop.engine.config.settings import Config
+from condortop.engine.engine import Engine
 
 CAPTURES = Path(__file__).parents[1] / "data" / "machines"
 
@@ -14,9 +15,9 @@ def captured_messages(fault):
 
 def captured_samples(fault):
     """The machine after each sample of its processes."""
-    facts, samples = MachineFacts("localhost", 2, 10), []
+    knowledge, samples = Engine(Config()).knowledge, []
     for message in captured_messages(fault):
-        facts.receive(message, message.get("time", 0))
+        knowledge.receive("localhost", message, message.get("time", 0))
         if message.get("fact") == "processes":
-            samples.append(facts.machine)
+            samples.append(knowledge.machine("localhost"))
     return samples

@@ -17,6 +17,7 @@ from condortop.probe.condor.installations import Installation
 from condortop.probe.logs import calls as probe_logs
 from condortop.probe.logs.watch import Watch
 from condortop.sources.redaction import redact_message
+from support.routing import records_from
 
 NAMES = {"MASTER": "MasterLog", "STARTD": "StartLog", "STARTER": "StarterLog", "SHADOW": "ShadowLog"}
 NAMES |= {"SCHEDD": "SchedLog", "PROCD": "ProcLog", "EVENT": "EventLog"}
@@ -68,7 +69,7 @@ class Node:
     def publish(self, data):
         raw = json.dumps({"type": "fact", "fact": "logs", "time": time.time(), "data": data}).encode()
         self.messages.append(redact_message(json.loads(raw), raw))
-        self.records += self.site.logs.receive(self.name, self.name, self.messages[-1])
+        self.records += records_from(self.site.logs, self.name, self.name, self.messages[-1])
 
     def settle(self):
         """Until the probe has nothing more to say."""
@@ -86,7 +87,7 @@ class Node:
 class Site:
     def __init__(self, folder, interest=None):
         self.folder, self.nodes, self.calls = folder, {}, []
-        self.logs = Logs(self.call, lambda: interest)
+        self.logs = Logs(self.ask, lambda: interest)
 
     def node(self, name="exec1", **clock):
         self.nodes[name] = Node(self, name, self.folder / name, **clock)
@@ -102,17 +103,19 @@ class Site:
         machines = {name: Machine(name, name, 1.0, node.skew, link) for name, node in self.nodes.items()}
         return State(now=time.time(), machines=machines)
 
-    async def call(self, key, name, args):
+    async def ask(self, key, call, args):
         self.calls.append(args)
         watch = self.nodes[key].watch
         if watch is None:
             raise Problem("there is no link")
         context = SimpleNamespace(shared={"logs": watch})
         try:
-            raw = json.dumps(probe_logs.CALLS[name.partition(".")[2]](context, SimpleNamespace(args=args))).encode()
+            raw = json.dumps(
+                probe_logs.CALLS[call.name.partition(".")[2]](context, SimpleNamespace(args=args))
+            ).encode()
         except Exception as error:
             raise Problem(explain(error).why) from error
-        return redact_message(json.loads(raw), raw)
+        return call.read(redact_message(json.loads(raw), raw))
 
 
 @pytest.fixture(name="site")

@@ -35,8 +35,8 @@ async def capture(findings):
         asks = (calls.slot_ad, calls.job_ad, calls.process_details, calls.sandbox_list)
         wanted = [ask(state, chosen) for ask in asks]
         wanted += [calls.sandbox_read(wanted[-1], name, None) for name in ("_condor_stdout", "result.txt")]
-        for call in wanted if findings == 1 else ():
-            answers.append([call, await engine.call(*call)])
+        for each in wanted if findings == 1 else ():
+            answers.append([[each.host, each.call.name, each.args], await engine.ask(each.host, each.call, each.args)])
     return {"state": encode(state), "answers": answers}
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from condortop.model.finding import Evidence
 from condortop.model.problem import Problem
 from condortop.model.state import Mode
+from condortop.sources.remote.details import AD
 from condortop.tui import drill_calls
 from condortop.tui.feature import Feature
 from condortop.widgets.base.selection import Selection
@@ -95,7 +96,7 @@ async def test_a_malformed_reply_is_a_message():
         await screen.press("j", "enter")
         for tab in "12345":
             await screen.press(tab)
-            await screen.shows("not understood")
+            await screen.shows("could not be read")
 
 
 async def test_enter_on_evidence_goes_to_its_log_line():
@@ -134,6 +135,8 @@ def test_a_machine_that_is_not_open_is_asked_about_through_one_that_is():
     slot = STUCK.machine.slots[1]._replace(host="far.example.org", starter=None)
     chosen = Selection(slot.host, slot, job=slot.job, submit_host="head.example.org")
     key = STUCK.machine.key
-    assert drill_calls.slot_ad(STUCK.state, chosen) == (key, "details.ad", {"slot": slot.name, "host": slot.host})
+    assert drill_calls.slot_ad(STUCK.state, chosen) == drill_calls.Question(
+        key, AD, {"slot": slot.name, "host": slot.host}
+    )
     assert drill_calls.job_ad(STUCK.state, chosen).args["schedd"] == "head.example.org"
     assert drill_calls.sandbox_list(STUCK.state, chosen) is None

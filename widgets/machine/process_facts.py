@@ -1,8 +1,6 @@
 """A process's details, as rows."""
 
 import shlex
-from collections.abc import Mapping
-from typing import Any
 
 from ...model.process import Process
 from ...model.text import clock_time, duration, size
@@ -23,21 +21,4 @@ def process_facts(process: Process) -> list[Fact]:
         Fact("Started", clock_time(process.started, pattern="%Y-%m-%d %H:%M:%S")),
         Fact("CPU", f"{process.cpu:.0f}% now, {duration(process.cpu_seconds)} in all"),
         Fact("Memory", f"{size(process.rss)} resident"),
-    ]
-
-
-def detail_facts(reply: Mapping[str, Any]) -> list[Fact]:
-    """What `details.process` adds."""
-    single = {
-        "Wait channel": reply["wait_channel"],
-        "Executable": reply["executable"],
-        "Folder": reply["cwd"],
-        "Threads": reply["threads"],
-        "I/O": reply["io"] and "{} read, {} written".format(*map(size, reply["io"])),
-    }
-    files = [Fact(f"fd {number}", str(target), group="files") for number, target in reply["files"]]
-    sockets = [Fact(str(number), str(ends), group="sockets") for number, ends in enumerate(reply["sockets"], 1)]
-    return [
-        *(Fact(name, str(value)) for name, value in single.items() if value is not None),
-        *(Fact(name, str(len(parts)), parts) for name, parts in (("Open files", files), ("Sockets", sockets)) if parts),
     ]

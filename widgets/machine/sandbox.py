@@ -1,7 +1,7 @@
 """The files of a job's sandbox, and one of them as it grows."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from ...model.text import clock_time, size
 from ...themes.tones import Tone
@@ -20,12 +20,7 @@ class SandboxFile(NamedTuple):
     mode: str  # as ls writes it
     size: int
     modified: float
-    target: str  # a link's
-
-    @classmethod
-    def of(cls, entry: Mapping[str, Any]) -> "SandboxFile":
-        target = str(entry["target"] or "")
-        return cls(str(entry["name"]), str(entry["mode"]), int(entry["size"]), float(entry["modified"]), target)
+    target: str | None  # a link's
 
 
 def _name(file: SandboxFile) -> Cell:

@@ -21,7 +21,8 @@ from condortop.model.slot import SlotKind
 from condortop.model.text import iso_time
 from condortop.sources.files import second_process, unpack
 from condortop.sources.files.source import UNNAMED, FileSource
-from condortop.sources.remote.protocol import Call, Effect
+from condortop.sources.remote.details import AD
+from condortop.sources.remote.logs import LIST_FILES, READ
 from support.log_files import Collected, captured, read, unpack_capture, write
 
 LINE = "01/05/26 09:03:07 slot1: Changing activity: Idle -> Busy\n"
@@ -213,12 +214,12 @@ async def test_the_tail_can_be_paged_before_the_rules_have_a_record(tmp_path):
     sink.show = lambda _: (shown.set(), reading.cancel())
     reading = asyncio.ensure_future(source.run(sink))
     await shown.wait()
-    (entry,) = (await source.call(UNNAMED, Call("logs.list", Effect.LOOKS), {}))["logs"]
-    page = await source.call(UNNAMED, Call("logs.read", Effect.LOOKS), {"name": entry["name"], "file": entry["file"]})
+    (entry,) = await source.call(UNNAMED, LIST_FILES, {})
+    page = await source.call(UNNAMED, READ, {"name": entry["name"], "file": entry["file"]})
     assert (sink.records, entry["end"]) == ([], len(text))
     assert page["text"] == text[page["offset"] :].replace("4410027311", "*" * 10)
     with pytest.raises(Problem, match="log files"):
-        await source.call(UNNAMED, Call("details.ad", Effect.LOOKS), {})
+        await source.call(UNNAMED, AD, {})
 
 
 async def test_cancelling_ends_the_unpacking_of_an_endless_pipe(tmp_path):

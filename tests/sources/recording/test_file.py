@@ -124,7 +124,7 @@ def test_secrets_in_a_file_are_masked_on_reading(path):
         (b"", "is empty"),
         (b"12/25/26 07:00:00 a log line\n", "not a condortop recording"),
         (gzip.compress(b"12/25/26 07:00:00 a log line\n"), "not a condortop recording"),
-        (gzip.compress(HEADER.replace(b"1", b"3")), "version 3.*Upgrade"),
+        (gzip.compress(HEADER.replace(b"2", b"3")), "version 3.*Upgrade"),
     ],
     ids=["empty", "log", "packed-log", "newer"],
 )

@@ -16,8 +16,10 @@ from condortop.probe.base.owner import Account
 from condortop.probe.condor.installations import Installation
 from condortop.probe.logs import history as logs_history
 from condortop.probe.logs import watch as logs_watch
+from condortop.sources.remote.protocol import Unreadable
 from condortop.sources.tail.buffer import HELD
 from condortop.sources.tail.zone import Zone
+from support.routing import records_from
 from support.tailing import Site, site_fixture  # noqa: F401
 
 
@@ -214,5 +216,6 @@ def test_a_zone_made_of_the_probes_changes_agrees_with_the_real_one(monkeypatch)
     "data", [None, {"zone": [["a"]]}, {"zone": []}, {"logs": [{}]}, {"chunks": [5]}, {"blind": [[1]]}, {"gone": [[]]}]
 )
 def test_a_message_that_makes_no_sense_is_a_blind_spot(site, data):
-    assert site.logs.receive("exec1", "exec1", {"data": data}) == []
-    assert "made no sense" in site.logs.blind_spots("exec1")[0].why
+    with pytest.raises(Unreadable):
+        records_from(site.logs, "exec1", "exec1", {"fact": "logs", "data": data})
+    assert "could not be read" in site.logs.blind_spots("exec1")[0].why

@@ -1,0 +1,42 @@
+"""The facts that carry a submit host's job history, and its jobs' event logs and dagman.out."""
+
+from typing import Any
+
+from typing_extensions import TypedDict
+
+from .logs import Blind, ZoneChanges
+from .protocol import Call, Effect, Fact, Number, Whole
+
+
+class OwnLogPiece(TypedDict):
+    log: Whole  # tells apart two users' readings of one path
+    path: str
+    clusters: list[Whole] | None  # those that it may speak of; None for a dagman.out
+    text: str  # Latin-1
+    offset: Whole
+    modified: Number
+
+
+class JobLogNews(TypedDict, total=False):
+    piece: OwnLogPiece
+    zone: ZoneChanges  # of the piece
+    gone: list[Whole]  # clusters that a DAG waits for, and the queue lacks
+    ads: list[dict[str, Any]]  # of jobs that have ended, or been held or released
+    source: str  # of the ads
+
+
+JOB_LOGS = Fact[JobLogNews]("job_logs")
+
+
+class JobLogsState(TypedDict):
+    problems: list[Blind]
+
+
+JOB_LOGS_STATE = Fact[JobLogsState]("job_logs_state")
+
+
+class WatchArgs(TypedDict):
+    interval: float
+
+
+WATCH = Call[WatchArgs, None]("job_logs.watch", Effect.STEERS)

@@ -1,0 +1,126 @@
+"""The facts about one machine, and the calls that start them."""
+
+from typing import Annotated, Any
+
+import msgspec
+from typing_extensions import NotRequired, TypedDict
+
+from ...model.process import Role
+from .protocol import Call, Effect, Fact, Failure, NoArgs, Number, Time, Whole
+
+Pid = Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,12}$")]  # as the key of a JSON object
+PidAndBirth = Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,12}:[0-9]{1,20}$")]
+RoleName = Annotated[str, msgspec.Meta(pattern=f"^({'|'.join(role.value for role in Role)})$")]
+
+
+class WatchArgs(TypedDict):
+    """Seconds between queries."""
+
+    startd: float
+    collector: float
+
+
+WATCH = Call[WatchArgs, None]("machine.watch", Effect.STEERS, deadline=120)
+REFRESH = Call[NoArgs, None]("machine.refresh", Effect.STEERS)
+
+
+class ProcessRow(TypedDict, total=False):
+    """The fields of a `Process` that have changed."""
+
+    ppid: Whole
+    started: Time
+    name: str
+    role: RoleName
+    argv: list[str]
+    user: str
+    state: str
+    cpu_seconds: Number
+    rss: Whole
+    threads: Whole
+    master: Whole | None
+    daemon: str | None
+    starter: Whole | None
+    slot: str | None
+    job: str | None
+    hook: str | None
+    job_pid: Whole | None
+    wakeups: Whole | None
+    io_bytes: Whole | None
+    exit_status: Whole | None
+    blocked_on: str | None
+
+
+class UsageRow(TypedDict):
+    cpus: Whole
+    cpu: Number | None
+    memory_total: Whole
+    memory_used: Whole
+    load: list[Number]
+
+
+class ProcessSample(TypedDict):
+    set: dict[PidAndBirth, ProcessRow]
+    gone: list[PidAndBirth]
+    usage: UsageRow
+    blocked: NotRequired[dict[str, Number]]  # seconds for which other facts have been stuck in a read
+
+
+PROCESSES = Fact[ProcessSample]("processes")
+
+
+class InstallationRow(TypedDict):
+    master: Whole | None
+    owner: str
+    trusted: bool
+    version: str | None
+    installed: bool
+    settings: dict[str, str]
+    problem: Failure | None
+
+
+class Installations(TypedDict):
+    all: list[InstallationRow]
+    hidden: bool  # other users' processes are
+
+
+INSTALLATIONS = Fact[Installations]("installations")
+
+
+class DaemonRow(TypedDict):
+    name: str
+    master: NotRequired[Whole | None]
+    pid: NotRequired[Whole | None]
+    log: NotRequired[str | None]
+    log_touched: NotRequired[Time | None]
+    busy: NotRequired[bool]
+    answered: NotRequired[Time | None]
+    silent_since: NotRequired[Time | None]
+    error: NotRequired[str | None]
+
+
+DAEMONS = Fact[list[DaemonRow]]("daemons")
+
+
+class DiskRow(TypedDict):
+    setting: str
+    path: str
+    total: int
+    free: int
+    inodes: NotRequired[int]
+    free_inodes: NotRequired[int]
+
+
+DISKS = Fact[list[DiskRow]]("disks")
+
+
+class JobSizeRow(TypedDict, total=False):
+    cpus: Number
+    memory: Number
+    gpus: Number
+    own_mb: Number
+
+
+JOB_SIZES = Fact[dict[Pid, JobSizeRow]]("jobs")  # by starter
+
+SLOTS = Fact[Any]("slots")
+CLAIMS = Fact[Any]("claims")

@@ -1,0 +1,68 @@
+"""The calls that gather one job's story."""
+
+from typing import Any
+
+from typing_extensions import NotRequired, TypedDict
+
+from .logs import Blind, ZoneChanges
+from .protocol import Call, Effect, Whole
+
+_DEADLINE = 120  # a log on a dead mount never answers
+
+
+class Excerpt(TypedDict):
+    name: str
+    kind: str
+    time_format: str
+    pieces: list[tuple[Whole | None, Whole, str]]  # runs of lines: line number, offset, Latin-1 text
+
+
+class Excerpts(TypedDict):
+    logs: list[Excerpt]
+    blind: list[Blind]
+    zone: ZoneChanges
+
+
+class JobArgs(TypedDict):
+    job: str
+
+
+class SubmitSideArgs(JobArgs):
+    schedd: str | None  # if it is not this machine's
+
+
+class SubmitSide(Excerpts):
+    ad: dict[str, Any]  # names in lower case
+    analysis: str
+
+
+class FetchedSideArgs(JobArgs):
+    machine: str
+
+
+SUBMIT_SIDE = Call[SubmitSideArgs, SubmitSide]("why.submit_side", Effect.LOOKS, _DEADLINE, timeless=True)
+EXECUTE_SIDE = Call[JobArgs, Excerpts]("why.execute_side", Effect.LOOKS, _DEADLINE, timeless=True)
+FETCHED_SIDE = Call[FetchedSideArgs, Excerpts]("why.fetched_side", Effect.LOOKS, _DEADLINE, timeless=True)
+
+
+class ListedArgs(TypedDict):
+    machines: list[str]
+
+
+LISTED = Call[ListedArgs, list[str]]("why.listed", Effect.LOOKS, _DEADLINE, timeless=True)
+
+
+class SettingArgs(TypedDict):
+    name: str
+    daemon: str
+    ask: NotRequired[bool]  # the running daemon, rather than this machine's files
+    machine: NotRequired[str | None]
+
+
+class SettingValue(TypedDict):
+    expression: str
+    written: str
+    where: str
+
+
+SETTING = Call[SettingArgs, SettingValue | None]("why.setting", Effect.LOOKS, _DEADLINE, timeless=True)
