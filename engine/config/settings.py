@@ -122,7 +122,7 @@ _PLAIN: dict[str, Callable[[Table, str], object]] = {
     "hosts": _hosts,
     "theme": Table.text,
     "read_only": Table.flag,
-    "shelter": _absolute_path,
+    "rescue_dir": _absolute_path,
 }
 # section -> key -> (Config's field, least, most). The floors keep us a good guest of the daemons.
 _NUMBERS = {
