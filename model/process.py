@@ -12,6 +12,7 @@ class Role(str, Enum):
     HOOK = "hook"  # a hook or cron child of a daemon, and its descendants
     JOB = "job"
     ORPHAN = "orphan"  # a job's process whose starter is gone or dead
+    STRAY = "stray"  # has the marks of a job, such as its folder, and nothing shows that it is one
     HELPER = "helper"  # a forked worker, a transfer plug-in, a daemon's other child
 
 
@@ -47,6 +48,7 @@ class Process(NamedTuple):
     io_bytes: int | None = None  # where readable: a job's, read and written; a daemon's, read
     exit_status: int | None = None  # a zombie's wait status, where readable
     blocked_on: str | None = None  # in state D: the mount or kernel function that it waits for
+    runtime: str | None = None  # of a container runtime's own process: docker, apptainer or pid-namespace
     cpu_history: tuple[float, ...] = ()  # oldest first; empty while it has been idle
 
     @property

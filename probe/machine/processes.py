@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Dict, NamedTuple, Optional
 
 from ..base.changes import Changes
 from ..context import Context
+from ..processes.containers import APPTAINER
 from ..processes.family import DAEMON, HOOK, JOB, MASTER, ORPHAN, STARTER, Member
 from ..processes.reader import Stat
 from ..processes.reaped import ReapedTime
@@ -18,7 +19,7 @@ SLOW_FIELDS_SECONDS = 30
 BLOCKED_SECONDS = 10
 
 
-_labels = attrgetter("role", "master", "daemon", "starter", "slot", "job", "hook", "argv", "user")
+_labels = attrgetter("role", "master", "daemon", "starter", "slot", "job", "hook", "runtime", "argv", "user")
 
 
 class Known(NamedTuple):
@@ -86,7 +87,7 @@ class Processes:
         return {
             "ppid": stat.ppid,
             "started": member.started,
-            "name": stat.name,
+            "name": APPTAINER if member.runtime == APPTAINER and stat.name.startswith("starter") else stat.name,
             "role": member.role,
             "argv": argv,
             "user": member.user,
@@ -100,6 +101,7 @@ class Processes:
             "slot": member.slot,
             "job": member.job,
             "hook": member.hook.setting if member.hook else None,
+            "runtime": member.runtime,
             "job_pid": member.job_pid,
             "wakeups": reader.wakeups(stat.pid) if watched else None,
             "io_bytes": io_bytes,

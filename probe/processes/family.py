@@ -4,11 +4,13 @@ import re
 from typing import Dict, List, Optional
 
 from ..condor.installations import is_site_account
+from .containers import DOCKER, is_docker_client, runtime_of
 from .hooks import Hook
 from .reader import Stat
 
 MASTER, DAEMON, STARTER, SHADOW = "master", "daemon", "starter", "shadow"
 HOOK, JOB, ORPHAN, HELPER = "hook", "job", "orphan", "helper"
+STRAY = "stray"  # has the marks of a job, and nothing shows that it is one: no action ends it unasked
 
 _PASSING_CHILDREN = ("condor_preen", "condor_history", "condor_config_v", "condor_token", "condor_gpu")
 _WHOLE_NAMES = {"shared_p": "SHARED_PORT", "collecto": "COLLECTOR", "negotiat": "NEGOTIATOR", "job_rout": "JOB_ROUTER"}
@@ -33,6 +35,8 @@ class Member:
         self.hook: Optional[Hook] = None
         self.job_pid: Optional[int] = None  # a starter's: the job's first process
         self.starter_birth: Optional[int] = None
+        self.cgroup: Optional[str] = None  # a starter's: its job's, or its container's
+        self.runtime: Optional[str] = None  # of a container runtime's own process: which runtime
 
     @property
     def pid(self) -> int:
@@ -76,7 +80,7 @@ def assume(member: Member, role: str) -> None:
 def place(member: Member, parent: Member, hooks: List[Hook], daemons: List[str]) -> None:
     """Gives a process its role from its parent's."""
     name = member.stat.name
-    if parent.role in (JOB, ORPHAN, HOOK, HELPER):
+    if parent.role in (JOB, ORPHAN, STRAY, HOOK, HELPER):
         member.descend_from(parent)
         member.role, member.hook = parent.role, parent.hook
         return
@@ -88,7 +92,9 @@ def place(member: Member, parent: Member, hooks: List[Hook], daemons: List[str])
     member.descend_from(parent)
     member.hook = next((hook for hook in hooks if hook.runs_as(member.argv)), member.hook)
     forked = name == parent.stat.name and member.uid == parent.uid
-    if parent.role == STARTER and member.pid == parent.job_pid:
+    if parent.role == STARTER and _is_docker_client(member, parent):
+        member.role, member.hook, member.runtime = HELPER, None, DOCKER
+    elif parent.role == STARTER and member.pid == parent.job_pid:
         member.role, member.hook = JOB, None
     elif forked or parent.role == SHADOW or name.startswith(_PASSING_CHILDREN):
         member.role = HOOK if member.hook and not member.hook.stays else HELPER
@@ -104,6 +110,18 @@ def place(member: Member, parent: Member, hooks: List[Hook], daemons: List[str])
         member.job = found.group(1) if found else None
     else:
         member.role = HELPER
+
+
+def _is_docker_client(member: Member, starter: Member) -> bool:
+    if member.uid != starter.uid and not is_site_account(member.uid):
+        return False
+    return member.runtime == DOCKER or is_docker_client(member.stat.name, member.argv, starter.pid)
+
+
+def spot_runtime(member: Member) -> None:
+    """A zombie has no arguments, and keeps what it had."""
+    if member.role in (JOB, ORPHAN) and member.stat.state != "Z":
+        member.runtime = runtime_of(member.stat.name, member.argv)
 
 
 def _is_daemon(member: Member, parent: Member, daemons: List[str]) -> bool:

@@ -6,6 +6,7 @@ import time
 from typing import TYPE_CHECKING, Dict, List, Optional, Tuple
 
 from ..base.owner import account_of
+from .cgroups import read_pressure
 from .reader import Reader, Stat
 
 if TYPE_CHECKING:
@@ -129,8 +130,21 @@ class ProcReader(Reader):
 
     def own_memory(self, pid: int) -> Optional[int]:
         text = read(f"/proc/{pid}/smaps_rollup")
-        kilobytes = numbers(text, b"Pss_Anon") + numbers(text, b"Pss_Shmem") or numbers(text, b"Pss")
+        kilobytes = numbers(text, b"Pss_Anon") + numbers(text, b"Pss_Shmem")
+        if kilobytes:
+            return sum(kilobytes) * 1024
+        # Older kernels do not split the share by kind. Each of these two is too large in another way.
+        share, unmapped = numbers(text, b"Pss"), self.unmapped_memory(pid)
+        return min(share[0] * 1024, unmapped) if share and unmapped is not None else None
+
+    def unmapped_memory(self, pid: int) -> Optional[int]:
+        text = read(f"/proc/{pid}/status", 16384)
+        kilobytes = numbers(text, b"RssAnon") + numbers(text, b"RssShmem")
         return sum(kilobytes) * 1024 if kilobytes else None
+
+    def mount_points(self, pid: int) -> List[str]:
+        lines = [line.split() for line in os.fsdecode(read_whole(f"/proc/{pid}/mounts")).splitlines()]
+        return [line[1].replace("\\040", " ") for line in lines if len(line) > 2]
 
     def uses_condor_library(self, pid: int) -> Optional[bool]:
         maps = read_whole(f"/proc/{pid}/maps")
@@ -172,4 +186,5 @@ class ProcReader(Reader):
             "memory_total": installed * 1024,
             "memory_used": (installed - available) * 1024,
             "load": [round(load, 2) for load in os.getloadavg()],
+            "pressure": read_pressure("/proc/pressure/{}"),
         }

@@ -65,6 +65,13 @@ class Reader:
         """Bytes, counting pages that it shares only by its share, and no file cache."""
         raise NotImplementedError
 
+    def unmapped_memory(self, pid: int) -> Optional[int]:
+        """Resident bytes without mapped files. Cheap, and anyone may ask; shared pages count in full."""
+        return None
+
+    def mount_points(self, pid: int) -> List[str]:
+        return []
+
     def usage(self) -> "UsageRow":
         raise NotImplementedError
 

@@ -8,20 +8,25 @@ from typing import Dict, List, Optional, Set, Tuple
 from ..base.owner import current_account
 from ..condor.installations import Installation, is_site_account
 from . import family
-from .family import DAEMON, HELPER, JOB, MASTER, ORPHAN, SHADOW, STARTER, Member
+from .adoption import LOG_MEMORY_SECONDS, adopt_by_cgroup, adopt_by_origin, adopt_known
+from .cgroups import Cgroups
+from .containers import SHIMS
+from .family import DAEMON, HELPER, JOB, MASTER, ORPHAN, SHADOW, STARTER, STRAY, Member
+from .job_cgroups import JobCgroup, job_cgroups_by_pid, link_starters
 from .masters import Masters, Site
 from .reader import Reader, Stat
 from .starter_logs import describes, is_slot_name
-from .strays import Origin, is_genuine, job_origin, was_adopted
+from .strays import container_origin, is_genuine, job_origin, was_adopted
 from .table import ProcessTable
 
 _STRAY_DAEMONS = ("condor_startd", "condor_schedd", "condor_collecto", "condor_negotiat", "condor_shared_p")
-LOG_MEMORY_SECONDS = 7 * 86400  # how far back StarterLogs can name a stray, for a user who sees nothing else
 
 
 class ProcessScanner:
-    def __init__(self, reader: Optional[Reader] = None) -> None:
+    def __init__(self, reader: Optional[Reader] = None, cgroups: Optional[Cgroups] = None) -> None:
         self._given_reader = reader
+        self.cgroups = cgroups or Cgroups()
+        self._in_cgroups: Dict[int, JobCgroup] = {}
         self._lock = threading.RLock()
         self.members: Dict[int, Member] = {}  # as last taken
         self._sorted_before = False
@@ -78,20 +83,40 @@ class ProcessScanner:
             self._settings_seen = loads
             self._outsiders.clear()
         self._read_starter_logs(named)
+        self.masters.name_slots()
+        starters = [stat.pid for stat in named if family.role_by_name(stat.name) == STARTER]
+        self._in_cgroups = job_cgroups_by_pid(self.cgroups, self.masters.sites, starters)
         found: Dict[int, Member] = {}
-        for master in sorted(masters.values(), key=lambda master: master.stat.birth):
-            if master.pid not in found:
-                master.master = master.pid
-                family.assume(master, MASTER)
-                self._walk(master, children, masters, found)
-        for stat in sorted((stat for stat in stats.values() if stat.pid not in found), key=lambda stat: stat.birth):
-            if stat.pid not in found and was_adopted(stat, stats.get(stat.ppid)):
-                stray = self._stray_daemon(stat) or self._stray_job(stat, found)
-                if stray:
-                    self._walk(stray, children, masters, found)
+        # The site's own come first. Any other may be inside a job, so it waits its turn among the strays.
+        first = {pid for pid, master in masters.items() if is_site_account(master.uid)}
+        for stat in sorted(stats.values(), key=lambda stat: (stat.pid not in first, stat.birth, stat.pid)):
+            root = None if stat.pid in found else self._root(stat, masters, found)
+            if root:
+                self._walk(root, children, masters, found)
+                if root.role in (MASTER, DAEMON, STARTER):
+                    link_starters(found, self._in_cgroups)
         self._outsiders = {key for key in self._outsiders if key[0] in stats}
         self.members = found
         self._sorted_before = True
+
+    def _root(self, stat: Stat, masters: Dict[int, Member], found: Dict[int, Member]) -> Optional[Member]:
+        """A member of the family whose parent is not."""
+        parent = self._table.stats.get(stat.ppid)
+        in_container = parent is not None and parent.name.startswith(SHIMS)
+        adopted = in_container or stat.pid in self._in_cgroups or was_adopted(stat, parent)
+        master = masters.get(stat.pid)
+        if master:
+            # A glidein's master that went into the background keeps the slot and job that it runs in.
+            if adopted and not is_site_account(master.uid):
+                master = self._stray_job(stat, in_container, found) or master
+            if master.role == STRAY:
+                master.slot = master.job = None
+            master.master = master.pid
+            family.assume(master, MASTER)
+            return master
+        if not adopted:
+            return None
+        return self._stray_daemon(stat) or self._stray_job(stat, in_container, found)
 
     def _known(self, stat: Stat) -> Optional[Member]:
         member = self.members.get(stat.pid)
@@ -140,6 +165,7 @@ class ProcessScanner:
         while waiting:
             parent = waiting.pop()
             found[parent.pid] = parent
+            family.spot_runtime(parent)
             if parent.role != STARTER and parent.pid not in children:
                 continue
             site = self.masters.of(parent.master)
@@ -147,6 +173,8 @@ class ProcessScanner:
                 _name_starter(parent, site)
             daemons = site.installation.names("DAEMON_LIST") if parent.role == MASTER else []
             below = [self._member(self._table.stats[pid]) for pid in children.get(parent.pid, ()) if pid not in found]
+            if parent.role == MASTER:
+                below = [member for member in below if not self._is_foundling(member, parent)]
             for member in below:
                 family.place(member, parent, site.hooks, daemons)
                 if member.pid in masters:  # a glidein; it keeps the slot and job that it runs in
@@ -157,6 +185,12 @@ class ProcessScanner:
             if parent.role == DAEMON:
                 family.spot_replaced_hooks(parent, below, site.hooks)
             waiting += below
+
+    def _is_foundling(self, child: Member, master: Member) -> bool:
+        """In a container the master may be the first process, which inherits what jobs let go of."""
+        if self._in_cgroups.get(child.pid) not in (None, self._in_cgroups.get(master.pid)):
+            return True
+        return master.pid == 1 and child.uid != master.uid and not is_site_account(child.uid)
 
     def _stray_daemon(self, stat: Stat) -> Optional[Member]:
         role = family.role_by_name(stat.name) or (DAEMON if stat.name.startswith(_STRAY_DAEMONS) else None)
@@ -171,42 +205,36 @@ class ProcessScanner:
             return member
         return None
 
-    def _stray_job(self, stat: Stat, found: Dict[int, Member]) -> Optional[Member]:
+    def _stray_job(self, stat: Stat, in_container: bool, found: Dict[int, Member]) -> Optional[Member]:
         known = self._known(stat)
-        if known and known.role in (JOB, ORPHAN) and known.starter:
+        was_a_job = known is not None and known.role in (JOB, ORPHAN, MASTER) and known.starter is not None
+        if known and was_a_job and (known.starter_birth or stat.pid not in self._in_cgroups):
             member = self._member(stat)
-        elif (stat.pid, stat.birth) in self._outsiders or stat.state == "Z":
-            return None
+            adopt_known(member, found)
         else:
-            origin = job_origin(self.reader, stat, self.masters.sites)
-            if origin is None:
-                if stat.pid not in self._table.young:
-                    self._outsiders.add((stat.pid, stat.birth))
-                return None
-            member = self._from_origin(stat, origin, found)
-        starter = found.get(member.starter or 0)
-        if starter and starter.role == STARTER and starter.stat.birth == member.starter_birth:
-            member.descend_from(starter)
-            member.role = ORPHAN if starter.stat.state == "Z" else JOB
-        else:
-            member.role = ORPHAN
+            member = self._adopt(stat, in_container, found)
+        if member and in_container and member.role == JOB and member.starter:
+            own = self.cgroups.of(stat.pid)
+            if own != self.cgroups.of(stat.ppid):
+                found[member.starter].cgroup = own
         return member
 
-    def _from_origin(self, stat: Stat, origin: Origin, found: Dict[int, Member]) -> Member:
-        member = self._member(stat)
-        member.master, member.starter = origin.site.installation.master, origin.starter
-        starter = found.get(origin.starter)
-        owners = {each.uid for each in found.values() if each.starter == origin.starter and each.role == JOB}
-        # Anyone can claim a sandbox in their environment; only its job's user is believed.
-        if starter and starter.stat.birth <= stat.birth and (not owners or member.uid in owners):
-            member.starter_birth = starter.stat.birth
-        site = origin.site
-        if origin.starter not in site.starter_logs.by_starter:
-            site.reading_logs.run(lambda: site.starter_logs.update(member.started - LOG_MEMORY_SECONDS), 0.5)
-        run = site.starter_logs.by_starter.get(origin.starter)
-        slot = (run and run.slot) or origin.slot
-        member.slot, member.job = slot and slot + site.installation.slot_suffix, run and run.job
-        return member
+    def _adopt(self, stat: Stat, in_container: bool, found: Dict[int, Member]) -> Optional[Member]:
+        cgroup = self._in_cgroups.get(stat.pid)
+        if stat.state == "Z" or (cgroup is None and (stat.pid, stat.birth) in self._outsiders):
+            return None
+        origin = (container_origin if in_container else job_origin)(self.reader, stat, self.masters.sites)
+        if cgroup:
+            member = self._member(stat)
+            adopt_by_cgroup(member, cgroup, origin, found)
+            return member
+        if origin:
+            member = self._member(stat)
+            adopt_by_origin(member, origin, found)
+            return member
+        if stat.pid not in self._table.young:
+            self._outsiders.add((stat.pid, stat.birth))
+        return None
 
 
 def _lacks_job(member: Member) -> bool:

@@ -1,5 +1,6 @@
 """Recognises HTCondor's processes that no master leads to: those that lost their parent."""
 
+import enum
 import os
 import re
 from typing import List, NamedTuple, Optional
@@ -13,10 +14,20 @@ _ADOPTERS = ("systemd", "init", "tini", "dumb-init", "docker-init", "launchd")
 _JOB_START_SLACK = 5
 
 
+class Clue(enum.Enum):
+    """What links a process to a starter that is not its ancestor."""
+
+    MOUNT = "its container has the sandbox mounted"
+    SESSION = "it is in the session of the job's first process"
+    ENVIRONMENT = "its environment names the sandbox"
+    FOLDER = "it works in the sandbox"
+
+
 class Origin(NamedTuple):
     site: Site
     starter: int
     slot: Optional[str]
+    clue: Clue
 
 
 def is_genuine(reader: Reader, stat: Stat) -> bool:
@@ -38,23 +49,45 @@ def was_adopted(stat: Stat, parent: Optional[Stat]) -> bool:
 
 
 def job_origin(reader: Reader, stat: Stat, sites: List[Site]) -> Optional[Origin]:
-    """The starter that an adopted process came from: by its sandbox, or by the session that StarterLog names."""
+    """The starter that an adopted process seems to come from."""
     if reader.uid(stat.pid) == 0:  # HTCondor runs no job as root
         return None
     environment = reader.environment(stat.pid) if stat.state != "D" else {}
     slot = environment.get("_CONDOR_SLOT", "")
-    for site in sites:
-        for path in (environment.get("_CONDOR_SCRATCH_DIR"), reader.cwd(stat.pid)):
-            for folder in site.installation.execute_folders():
-                found = re.match(re.escape(folder) + r"[/\\]+dir_(\d+)([/\\]|$)", path or "")
-                if found:
-                    return Origin(site, int(found.group(1)), slot if is_slot_name(slot) else None)
-    if environment:
+    by_environment = _sandbox_origin([environment.get("_CONDOR_SCRATCH_DIR", "")], sites, Clue.ENVIRONMENT)
+    if by_environment:
+        return by_environment._replace(slot=slot if is_slot_name(slot) else None)
+    by_folder = _sandbox_origin([reader.cwd(stat.pid) or ""], sites, Clue.FOLDER)
+    if environment and not by_folder:
         return None
+    return _session_origin(reader, stat, sites) or by_folder
+
+
+def container_origin(reader: Reader, stat: Stat, sites: List[Site]) -> Optional[Origin]:
+    """A job's container has its sandbox mounted. Anyone may read that, and only Docker can have done it."""
+    if reader.uid(stat.pid) == 0:
+        return None
+    return _sandbox_origin(reader.mount_points(stat.pid), sites, Clue.MOUNT)
+
+
+def _sandbox_origin(paths: List[str], sites: List[Site], clue: Clue) -> Optional[Origin]:
+    folders = [(folder, site) for site in sites for folder in site.installation.execute_folders()]
+    # A glidein's execute folder lies inside a sandbox, so the longest comes first.
+    for folder, site in sorted(folders, key=lambda each: -len(each[0])):
+        for path in paths:
+            found = re.match(re.escape(folder) + r"[/\\]+dir_(\d+)([/\\]|$)", path)
+            if found:
+                return Origin(site, int(found.group(1)), None, clue)
+    return None
+
+
+def _session_origin(reader: Reader, stat: Stat, sites: List[Site]) -> Optional[Origin]:
     for site in sites:
         run = site.starter_logs.by_job_pid.get(stat.session)
+        if run is None:
+            continue
         leader = reader.stat(stat.session) or stat
         # A session that began after the log's last line only reuses the number.
-        if run and reader.started(leader.birth) <= run.written + _JOB_START_SLACK:
-            return Origin(site, run.starter, run.slot)
+        if reader.started(leader.birth) <= run.written + _JOB_START_SLACK:
+            return Origin(site, run.starter, run.slot, Clue.SESSION)
     return None

@@ -7,6 +7,7 @@ from typing_extensions import NotRequired, TypedDict
 
 from ...model.process import Role
 from .protocol import Call, Effect, Fact, Failure, NoArgs, Number, Time, Whole
+from .resources import PressureRow
 
 Pid = Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,12}$")]  # as the key of a JSON object
 PidAndBirth = Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,12}:[0-9]{1,20}$")]
@@ -43,6 +44,7 @@ class ProcessRow(TypedDict, total=False):
     slot: str | None
     job: str | None
     hook: str | None
+    runtime: str | None
     job_pid: Whole | None
     wakeups: Whole | None
     io_bytes: Whole | None
@@ -56,6 +58,7 @@ class UsageRow(TypedDict):
     memory_total: Whole
     memory_used: Whole
     load: list[Number]
+    pressure: NotRequired[PressureRow | None]
 
 
 class ProcessSample(TypedDict):
