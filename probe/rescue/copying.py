@@ -6,6 +6,8 @@ import os
 import stat
 from typing import Callable, Dict, Iterable, List, Tuple
 
+from ..machine.credentials import looks_like_credential
+from .syncing import Syncer
 from .walking import ENTER, FILE, LEAVE, LINK, Entry
 
 CHUNK = 1 << 20
@@ -19,7 +21,7 @@ def _version(status: os.stat_result) -> Tuple[int, int, int, int]:
     return (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns)
 
 
-def _stretches(fd: int, size: int) -> Iterable[Tuple[int, int]]:
+def stretches(fd: int, size: int) -> Iterable[Tuple[int, int]]:
     """The parts of a file that are not holes."""
     position = 0
     while position < size:
@@ -39,14 +41,17 @@ def _stretches(fd: int, size: int) -> Iterable[Tuple[int, int]]:
 class Copy:
     """`advance` hears of each piece before it is written, and may raise to end the copy."""
 
-    def __init__(self, top: int, advance: Callable[[int], None]) -> None:
+    def __init__(self, top: int, advance: Callable[[int], None], account: str = "") -> None:
         self._folders = [top]
+        self._syncer = Syncer(top)
+        self._kerberos_cache = account + ".cc"
         self._advance = advance
         self._linked: Dict[Tuple[int, int, int, int], str] = {}
         self.files = 0
         self.size = 0
         self.left_out: List[Tuple[str, str]] = []
         self.changing: List[str] = []
+        self.suspected: List[str] = []  # kept, though their names suggest credentials
         self.owners_kept = True
 
     def take(self, entries: Iterable[Entry], top_status: os.stat_result) -> None:
@@ -55,6 +60,7 @@ class Copy:
                 self._advance(0)
                 self._one(entry)
             self._finish(self._folders[0], top_status)
+            self._syncer.finish()
         finally:
             for fd in self._folders[1:]:
                 os.close(fd)
@@ -78,10 +84,12 @@ class Copy:
             if not self._link(status, name, folder):
                 self._file(entry, status, name, folder)
             self.files += 1
+            if looks_like_credential(name) or entry.path == self._kerberos_cache:
+                self.suspected.append(entry.path)
 
     def _link(self, status: os.stat_result, name: str, folder: int) -> bool:
         """A thousand hard links to one file take its room once."""
-        first = self._linked.get(_version(status))
+        first = self._linked.get(_version(status)) if status.st_nlink > 1 else None
         if first is None:
             return False
         try:
@@ -93,30 +101,37 @@ class Copy:
     def _file(self, entry: Entry, status: os.stat_result, name: str, folder: int) -> None:
         out = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW, 0o600, dir_fd=folder)
         try:
-            for _ in range(ATTEMPTS):
-                self._contents(entry.fd, out, status.st_size)
+            size = 0
+            for attempt in range(ATTEMPTS):
+                if attempt:
+                    os.ftruncate(out, 0)
+                size = self._contents(entry.fd, out, status)
                 copied, status = status, os.fstat(entry.fd)
                 if _version(copied) == _version(status):
                     break
             else:
                 self.changing.append(entry.path)
-            self.size += os.fstat(out).st_size
+            self.size += size
             self._finish(out, status)
         finally:
             os.close(out)
         if status.st_nlink > 1:
             self._linked[_version(status)] = entry.path
 
-    def _contents(self, source: int, out: int, size: int) -> None:
-        os.ftruncate(out, 0)
-        for position, end in _stretches(source, size):
+    def _contents(self, source: int, out: int, status: os.stat_result) -> int:
+        """Returns the size of the copy."""
+        size, position = status.st_size, 0
+        has_holes = status.st_blocks * 512 < size
+        for position, end in stretches(source, size) if has_holes else [(0, size)]:
             while position < end:
                 piece = os.pread(source, min(CHUNK, end - position), position)
                 if not piece:
-                    return
+                    return position
                 self._advance(len(piece))
                 position += os.pwrite(out, piece, position)
-        os.ftruncate(out, size)
+        if position < size:
+            os.ftruncate(out, size)
+        return size
 
     def _finish(self, fd: int, status: os.stat_result) -> None:
         try:
@@ -125,4 +140,4 @@ class Copy:
             self.owners_kept = self.owners_kept and os.geteuid() != 0
         os.fchmod(fd, stat.S_IMODE(status.st_mode) & ~(stat.S_ISUID | stat.S_ISGID))
         os.utime(fd, ns=(status.st_atime_ns, status.st_mtime_ns))
-        os.fsync(fd)
+        self._syncer.written(fd)

@@ -10,13 +10,14 @@ from typing import Callable, Generator, Optional, Sequence, Set, Tuple
 
 from ..base.refusal import Refusal
 from ..context import Json
-from .copying import FOLDER_FLAGS, Copy
+from .copying import CHUNK, FOLDER_FLAGS, Copy
 from .walking import FILE, AsOwner, TooLarge, Walk
 
-MANIFEST_VERSION = 1
+MANIFEST_VERSION = 2  # in 1, `owner` was the account that the job ran as
 PARTIAL = ".partial"
 # The daemons' logs and the job queue may share the disk, and die without room.
 MOST_RESERVED = 256 << 20
+SMALLEST_FILE = 4096
 ANOTHER_PLACE = "Name another place with --rescue DIR."
 
 
@@ -56,7 +57,7 @@ def measure(top: int, as_owner: AsOwner, owner: str, deadline: float) -> Json:
     size = files = 0
     at_least = False
     linked: Set[Tuple[int, int]] = set()
-    with contextlib.closing(Walk(top, as_owner, owner).entries()) as entries:
+    with contextlib.closing(Walk(top, as_owner, owner, reading=False).entries()) as entries:
         for entry in entries:
             status = entry.status
             if entry.kind == FILE and status is not None:
@@ -129,15 +130,24 @@ def _claim_name(parent: int, job: str) -> str:
 
 
 def _fill(folder: int, top: int, as_owner: AsOwner, facts: Json, advance: Callable[[int], None]) -> Json:
-    def checked(count: int) -> None:
-        advance(count)
-        if count and count > _room(os.fstatvfs(folder)):
-            raise TooLarge("the disk is full")
+    allowed = 0  # bytes that may be written before the disk is asked again
 
+    def checked(count: int) -> None:
+        nonlocal allowed
+        advance(count)
+        if count > allowed:
+            room = _room(os.fstatvfs(folder))
+            if count > room:
+                raise TooLarge("the disk is full")
+            allowed = min(room, CHUNK)
+        if count:
+            allowed -= max(count, SMALLEST_FILE)
+
+    account = str(facts.get("account") or facts.get("owner"))
     os.mkdir("files", 0o700, dir_fd=folder)
     with _opened("files", folder) as files:
-        copy = Copy(files, checked)
-        with contextlib.closing(Walk(top, as_owner, str(facts.get("owner"))).entries()) as entries:
+        copy = Copy(files, checked, account)
+        with contextlib.closing(Walk(top, as_owner, account).entries()) as entries:
             copy.take(entries, os.fstat(top))
     # What was copied of a sandbox that is being deleted is all that is left of it, so it is kept.
     if os.fstat(top).st_nlink == 0:
@@ -151,6 +161,7 @@ def _fill(folder: int, top: int, as_owner: AsOwner, facts: Json, advance: Callab
         owners_kept=copy.owners_kept,
         changing=copy.changing,
         left_out=copy.left_out,
+        suspected=copy.suspected,
     )
     with open(os.open("manifest.json", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "w") as out:
         json.dump(manifest, out, indent=1, sort_keys=True)

@@ -8,11 +8,10 @@ through that same descriptor, so a name swapped in between changes nothing.
 import contextlib
 import errno
 import os
-import re
 import stat
 from typing import Callable, ContextManager, FrozenSet, Generator, List, NamedTuple, Optional, Set
 
-from ..machine.credentials import is_credential
+from ..machine.credentials import credentials_named_by, is_htcondors_credential
 
 AsOwner = Callable[[], ContextManager[object]]
 
@@ -20,10 +19,13 @@ MAX_DEPTH = 128
 MAX_ENTRIES = 2000000
 # A job may rename a file after we have listed its folder.
 LISTINGS = 3
+# Names opened at a time: taking on the owner's rights costs more than opening a file.
+BATCH = 64
 
 FILE, LINK, ENTER, LEAVE, LEFT_OUT = "file", "link", "enter", "leave", "left out"
-
-_NAMED_CREDENTIAL = re.compile(rb'^(?:x509userproxy|scitokensfile)\s*=\s*"(.*)"', re.IGNORECASE | re.MULTILINE)
+CREDENTIAL = "a credential"
+JOB_AD = ".job.ad"
+_NONE: FrozenSet[str] = frozenset()
 
 
 class TooLarge(Exception):
@@ -48,23 +50,26 @@ def _stays_inside(target: str) -> bool:
 
 
 class Walk:
-    def __init__(self, top: int, as_owner: AsOwner, owner_name: str = "") -> None:
+    """Without `reading`, files are only looked at, and their entries have no descriptor."""
+
+    def __init__(self, top: int, as_owner: AsOwner, account: str = "", reading: bool = True) -> None:
         self._top = top
         self._as_owner = as_owner
+        self._account = account
+        self._reading = reading
         self._device = os.fstat(top).st_dev
         self._count = 0
-        self._credentials = self._named_credentials() | {owner_name + ".cc"}
 
     def entries(self) -> Generator[Entry, None, None]:
         """Raises OSError where the top cannot be read or the disk fails, and TooLarge."""
         yield from self._folder(self._top, "", 0)
 
-    def _named_credentials(self) -> FrozenSet[str]:
+    def _named_credentials(self, folder: int) -> FrozenSet[str]:
+        """A folder with a job's ad is a sandbox: the top, or that of a glidein's job further down."""
         with contextlib.ExitStack() as opened, contextlib.suppress(OSError), self._as_owner():
-            entry = self._open(self._top, ".job.ad", ".job.ad", opened)
+            entry = self._open(folder, JOB_AD, JOB_AD, opened)
             if entry.kind == FILE:
-                paths = _NAMED_CREDENTIAL.findall(os.read(entry.fd, 1 << 20))
-                return frozenset(os.path.basename(os.fsdecode(path)) for path in paths)
+                return credentials_named_by(os.read(entry.fd, 1 << 20), self._account)
         return frozenset()
 
     def _list(self, folder: int, seen: Set[str]) -> List[str]:
@@ -77,57 +82,84 @@ class Walk:
                     if self._count > MAX_ENTRIES:
                         raise TooLarge("it holds more than {:,} files".format(MAX_ENTRIES))
         seen.update(names)
-        return sorted(names)
+        return names
 
     def _folder(self, folder: int, prefix: str, depth: int) -> Generator[Entry, None, None]:
         seen: Set[str] = set()
         for _ in range(LISTINGS):
-            names = self._list(folder, seen)
-            if not names:
+            waiting = sorted(self._list(folder, seen), reverse=True)
+            if not waiting:
                 return
-            for name in names:
-                if is_credential(name) or (depth == 0 and name in self._credentials):
-                    yield Entry(LEFT_OUT, prefix + name, text="a credential")
-                else:
-                    yield from self._entry(folder, name, prefix + name, depth)
+            credentials = self._named_credentials(folder) if JOB_AD in seen else _NONE
+            while waiting:
+                with contextlib.ExitStack() as opened:
+                    for entry in self._open_some(folder, prefix, waiting, credentials, opened):
+                        if entry.kind == ENTER:
+                            yield from self._subfolder(entry, depth + 1)
+                        else:
+                            yield entry
 
-    def _entry(self, folder: int, name: str, path: str, depth: int) -> Generator[Entry, None, None]:
-        with contextlib.ExitStack() as opened:
-            try:
-                with self._as_owner():
-                    entry = self._open(folder, name, path, opened)
-            except OSError as error:
-                if error.errno == errno.ENOENT:
-                    entry = Entry(LEFT_OUT, path, text="it vanished meanwhile")
-                elif error.errno in (errno.EACCES, errno.EPERM):
-                    entry = Entry(LEFT_OUT, path, text="its owner may not read it")
+    def _subfolder(self, entry: Entry, depth: int) -> Generator[Entry, None, None]:
+        if depth > MAX_DEPTH:
+            raise TooLarge("its folders are nested more than {} deep".format(MAX_DEPTH))
+        yield entry
+        try:
+            yield from self._folder(entry.fd, entry.path + "/", depth)
+        except (FileNotFoundError, PermissionError):
+            yield Entry(LEFT_OUT, entry.path + "/", text="it was removed or locked meanwhile")
+        yield entry._replace(kind=LEAVE)
+
+    def _open_some(
+        self, folder: int, prefix: str, waiting: List[str], credentials: FrozenSet[str], opened: contextlib.ExitStack
+    ) -> List[Entry]:
+        """Takes names from the end of `waiting`. A folder comes alone, so that few descriptors stay open above it."""
+        entries: List[Entry] = []
+        with self._as_owner():
+            while waiting and len(entries) < BATCH:
+                name = waiting.pop()
+                if name in credentials or is_htcondors_credential(name):
+                    entry = Entry(LEFT_OUT, prefix + name, text=CREDENTIAL)
                 else:
-                    raise
-            if entry.kind == ENTER and depth >= MAX_DEPTH:
-                raise TooLarge("its folders are nested more than {} deep".format(MAX_DEPTH))
-            yield entry
-            if entry.kind == ENTER:
-                try:
-                    yield from self._folder(entry.fd, path + "/", depth + 1)
-                except (FileNotFoundError, PermissionError):
-                    yield Entry(LEFT_OUT, path + "/", text="it was removed or locked meanwhile")
-                yield entry._replace(kind=LEAVE)
+                    entry = self._entry(folder, name, prefix + name, opened)
+                if entry.kind == ENTER and entries:
+                    waiting.append(name)
+                    break
+                entries.append(entry)
+                if entry.kind == ENTER:
+                    break
+        return entries
+
+    def _entry(self, folder: int, name: str, path: str, opened: contextlib.ExitStack) -> Entry:
+        try:
+            if not self._reading:
+                status = os.stat(name, dir_fd=folder, follow_symlinks=False)
+                if stat.S_ISREG(status.st_mode):
+                    return Entry(FILE, path, status)
+            return self._open(folder, name, path, opened)
+        except OSError as error:
+            if error.errno == errno.ENOENT:
+                return Entry(LEFT_OUT, path, text="it vanished meanwhile")
+            if error.errno in (errno.EACCES, errno.EPERM):
+                return Entry(LEFT_OUT, path, text="its owner may not read it")
+            raise
 
     def _open(self, folder: int, name: str, path: str, opened: contextlib.ExitStack) -> Entry:
         handle = os.open(name, os.O_PATH | os.O_NOFOLLOW | os.O_CLOEXEC, dir_fd=folder)
-        opened.callback(os.close, handle)
-        status = os.fstat(handle)
-        if stat.S_ISLNK(status.st_mode):
-            target = os.readlink("", dir_fd=handle)
-            if _stays_inside(target):
-                return Entry(LINK, path, status, text=target)
-            return Entry(LEFT_OUT, path, text="a link to " + target)
-        is_folder = stat.S_ISDIR(status.st_mode)
-        if is_folder and status.st_dev != self._device:
-            return Entry(LEFT_OUT, path, text="another file system is mounted there")
-        if not is_folder and not stat.S_ISREG(status.st_mode):
-            return Entry(LEFT_OUT, path, text="a FIFO, socket or device")
-        # O_NONBLOCK: a lease that the job holds on the file must not keep us waiting.
-        fd = os.open(_by_descriptor(handle), os.O_RDONLY | os.O_NONBLOCK | os.O_CLOEXEC)
+        try:
+            status = os.fstat(handle)
+            if stat.S_ISLNK(status.st_mode):
+                target = os.readlink("", dir_fd=handle)
+                if _stays_inside(target):
+                    return Entry(LINK, path, status, text=target)
+                return Entry(LEFT_OUT, path, text="a link to " + target)
+            is_folder = stat.S_ISDIR(status.st_mode)
+            if is_folder and status.st_dev != self._device:
+                return Entry(LEFT_OUT, path, text="another file system is mounted there")
+            if not is_folder and not stat.S_ISREG(status.st_mode):
+                return Entry(LEFT_OUT, path, text="a FIFO, socket or device")
+            # O_NONBLOCK: a lease that the job holds on the file must not keep us waiting.
+            fd = os.open(_by_descriptor(handle), os.O_RDONLY | os.O_NONBLOCK | os.O_CLOEXEC)
+        finally:
+            os.close(handle)
         opened.callback(os.close, fd)
         return Entry(ENTER if is_folder else FILE, path, status, fd)

@@ -12,6 +12,7 @@ from unittest import mock
 from condortop.probe.base.owner import Account
 from condortop.probe.base.refusal import Refusal
 from condortop.probe.rescue import save as rescue
+from condortop.probe.rescue import syncing
 from condortop.probe.rescue import walking as rescue_walk
 from condortop.probe.rescue.as_owner import reading_as
 
@@ -69,7 +70,7 @@ class CopyTest(RescueCase):
         self.assertEqual(stat.S_IMODE(os.stat(os.path.dirname(saved["path"])).st_mode), 0o700)
         with open(os.path.dirname(saved["path"]) + "/manifest.json") as file:
             manifest = json.load(file)
-        self.assertEqual((manifest["version"], manifest["job"], manifest["files"]), (1, "1.0", 2))
+        self.assertEqual((manifest["version"], manifest["job"], manifest["files"]), (2, "1.0", 2))
 
     def test_every_file_and_folder_is_synced(self):
         write(self.inside("a/b"))
@@ -78,6 +79,26 @@ class CopyTest(RescueCase):
             self.save()
         made = [os.path.join(top, name) for top, _, files in os.walk(self.rescue_dir) for name in ["", *files]]
         self.assertEqual({os.stat(path).st_ino for path in made}, synced)
+
+    def test_many_files_are_synced_together_before_the_rescue_gets_its_name(self):
+        for number in range(200):
+            write(self.inside(f"many/{number}"), b"x")
+        seen = []
+
+        def syncfs(fd):
+            seen.append((len(contents(self.rescue_dir)), os.listdir(self.rescue_dir)[0].endswith(rescue.PARTIAL)))
+
+        with mock.patch.multiple(syncing, _syncfs=syncfs, _syncfs_is_enough=lambda fd: True):
+            self.assertEqual(self.save()["files"], 201)
+        self.assertEqual(seen, [(201, True)])
+
+    def test_many_files_are_each_synced_where_syncfs_hides_failures(self):
+        for number in range(100):
+            write(self.inside(f"many/{number}"), b"x")
+        old = os.uname_result(("Linux", "node", "4.18.0-553.el8", "", "x86_64"))
+        with mock.patch("os.uname", return_value=old), mock.patch("os.fsync") as fsync:
+            self.save()
+        self.assertGreater(fsync.call_count, 101)
 
     def test_only_links_that_lead_downwards_are_kept(self):
         targets = {"abs": self.outside + "/shadow", "up": "../etc/shadow", "dir": self.outside, "ok": "result.txt"}
@@ -99,11 +120,24 @@ class CopyTest(RescueCase):
         os.close(reader)
 
     def test_credentials_stay_behind(self):
-        write(self.inside(".job.ad"), b'x509UserProxy = "/home/alice/grid.pem"\n')
-        for name in (".condor_creds/a.use", "x509up_u1000", "grid.pem", "alice.cc", "tmp/krb5cc_1000"):
+        write(self.inside(".job.ad"), b'x509UserProxy = "/home/alice/grid.pem"\nSendCredential = true\n')
+        write(self.inside("execute/dir_9/.job.ad"), b'ScitokensFile = "/tmp/bt_u1001"\n')
+        for name in (".condor_creds/a.use", ".chirp.config", "grid.pem", "alice.cc", "execute/dir_9/bt_u1001"):
             write(self.inside(name), SECRET)
         write(self.inside("main.cc"))
-        self.assertEqual(sorted(contents(self.save()["path"])), [".job.ad", "main.cc", "result.txt"])
+        write(self.inside("certs/grid.pem"))
+        saved = self.save()
+        kept = [".job.ad", "certs/grid.pem", "execute/dir_9/.job.ad", "main.cc", "result.txt"]
+        self.assertEqual((sorted(contents(saved["path"])), saved["suspected"]), (kept, []))
+
+    def test_a_file_that_only_looks_like_a_credential_is_kept_and_named(self):
+        write(self.inside(".job.ad"), b'Owner = "alice"\nSendCredential = false\n')
+        names = ["alice.cc", "bt_u1_results.csv", "tmp/krb5cc_1000", "x509up_u1000"]
+        for name in names:
+            write(self.inside(name), b"kept")
+        saved = self.save()
+        self.assertEqual([contents(saved["path"])[name] for name in names], [b"kept"] * 4)
+        self.assertEqual((saved["suspected"], saved["left_out"]), (names, []))
 
     def test_holes_and_hard_links_take_no_room(self):
         with open(self.inside("sparse"), "wb") as file:

@@ -1,0 +1,42 @@
+"""Gets many new files onto the disk without waiting for the disk once for each."""
+
+import ctypes
+import os
+import re
+
+# So few are synced one by one, which does not wait for what others have written to the same file system.
+ONE_BY_ONE = 32
+# Where syncfs() is known to reach the disk: ext4, XFS, Btrfs, F2FS, ZFS, overlayfs, tmpfs. On FUSE it does not.
+_FILE_SYSTEMS = (0xEF53, 0x58465342, 0x9123683E, 0xF2F52010, 0x2FC12FC1, 0x794C7630, 0x01021994)
+
+
+def _syncfs_is_enough(fd: int) -> bool:
+    release = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
+    if release < (5, 8):  # until then it kept quiet about failed writes
+        return False
+    statfs = (ctypes.c_uint * 64)()  # begins with the file system's type
+    return ctypes.CDLL(None).fstatfs(fd, statfs) == 0 and statfs[0] in _FILE_SYSTEMS
+
+
+class Syncer:
+    """`top` must have been opened before the first write: syncfs() reports the failures since."""
+
+    def __init__(self, top: int) -> None:
+        self._top = top
+        self._may_wait = _syncfs_is_enough(top)
+        self._count = 0
+
+    def written(self, fd: int) -> None:
+        self._count += 1
+        if self._count <= ONE_BY_ONE or not self._may_wait:
+            os.fsync(fd)
+
+    def finish(self) -> None:
+        if self._count > ONE_BY_ONE and self._may_wait:
+            _syncfs(self._top)
+
+
+def _syncfs(fd: int) -> None:
+    if ctypes.CDLL(None, use_errno=True).syncfs(fd) != 0:
+        number = ctypes.get_errno()
+        raise OSError(number, os.strerror(number))
