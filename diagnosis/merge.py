@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 
 from ..model.finding import Finding
 from ..model.tuning import Silence
+from .kinds import KINDS
 
 MAX_EVIDENCE = 12
 
@@ -17,7 +18,18 @@ def merge(findings: Iterable[Finding], silences: Sequence[Silence] = ()) -> tupl
         if not any(_silences(silence, finding) for silence in silences):
             other = by_id.get(finding.id)
             by_id[finding.id] = _combine(other, finding) if other else finding
-    return tuple(_ordered(by_id))
+    return tuple(_ordered({each.id: each for each in link_causes(list(by_id.values()))}))
+
+
+def link_causes(findings: Sequence[Finding]) -> Iterator[Finding]:
+    by_kind: dict[str, list[Finding]] = {}
+    for finding in findings:
+        by_kind.setdefault(finding.kind, []).append(finding)
+    for symptom in findings:
+        possible = KINDS[symptom.kind].causes if symptom.kind in KINDS else ()
+        found = (each for cause in possible for each in by_kind.get(cause.kind, ()) if cause.explains(each, symptom))
+        cause = next(found, None)
+        yield replace(symptom, caused_by=cause.id) if cause else symptom
 
 
 def _silences(silence: Silence, finding: Finding) -> bool:
@@ -41,7 +53,7 @@ def _combine(first: Finding, second: Finding) -> Finding:
         evidence=tuple(dict.fromkeys(kept.evidence + other.evidence))[: max(MAX_EVIDENCE, len(kept.evidence))],
         job=kept.job or other.job,
         pid=kept.pid or other.pid,
-        caused_by=kept.caused_by or other.caused_by,
+        parent=kept.parent or other.parent,
         intent=kept.intent or other.intent,
     )
 

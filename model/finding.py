@@ -41,10 +41,13 @@ class Finding:
     pid: int | None = None
     count: int = 1
     active: bool = True
-    caused_by: str | None = None  # another finding's id
+    caused_by: str | None = None  # another finding's id; set by the merge, from the table of kinds
     zoned: bool = True  # False: the times are a log's wall clock, stored as if UTC
     slots: tuple[str, ...] = ()  # slots to mark, beside the subject
     intent: Intent | None = None  # the action that the remedy describes
+    jobs: tuple[str, ...] = ()  # all that it is about, if they are several
+    hosts: tuple[str, ...] = ()  # others that are involved
+    parent: int | None = None  # the pid that should have ended or collected `pid`
     detail: str = ""  # tells apart incidents of one kind, host and subject
 
     @property

@@ -8,6 +8,7 @@ from itertools import product
 from operator import attrgetter
 
 from ...diagnosis.logs.rules import LogRules
+from ...diagnosis.merge import merge
 from ...model.finding import Finding
 from ...model.log import LogKind, LogRecord
 from ...model.state import Mode, State
@@ -40,7 +41,7 @@ def findings_in(records: Sequence[LogRecord], tuning: Tuning) -> tuple[Finding, 
     """What `check --logs` makes of these records."""
     rules = LogRules(tuning, live=False)
     rules.feed(list(heapq.merge(*_by_log(records).values(), key=attrgetter("time"))))
-    return rules.judge(State(Mode.FILES, max((record.time for record in records), default=0.0))).findings
+    return merge(rules.judge(State(Mode.FILES, max((record.time for record in records), default=0.0))).findings)
 
 
 def choose(gathered: Gathered, expected: Sequence[Finding], tuning: Tuning) -> list[list[LogRecord]]:

@@ -31,16 +31,13 @@ class Crashes:
             recent = [death for death in lives.deaths if outlook.counts(host, death.time)]
             if not recent:
                 continue
-            causes: list[Finding] = []
             if hung := [death for death in recent if death.hung]:
-                causes.append(_hung(host, name, hung, outlook))
+                yield _hung(host, name, hung, outlook)
             if crashes := [death for death in recent if death.crashed and not death.hung]:
                 all_cures = all(self._was_cure(host, death) for death in crashes)
-                causes.append(replace(_crash(host, name, crashes), active=not all_cures))
-            yield from causes
+                yield replace(_crash(host, name, crashes), active=not all_cures)
             if name != "SHADOW" and (loop := self._restart_loop(host, name, lives, outlook)):
-                cause = next((each.id for each in reversed(causes) if each.active), None)
-                yield replace(loop, caused_by=cause)
+                yield loop
 
     def _was_cure(self, host: str | None, death: Death) -> bool:
         """SIGKILL is the remedy for a daemon that we have seen hang."""

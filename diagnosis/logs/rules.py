@@ -7,17 +7,17 @@ from ...model.finding import Finding
 from ...model.log import LogKind, LogRecord
 from ...model.state import State
 from ...model.tuning import Tuning
+from ..kinds import DEFAULTS
 from ..verdict import Verdict
 from .access import Access
 from .black_holes import BlackHoles
-from .causes import link_causes
 from .collectors import Collectors
 from .crashes import Crashes
 from .dags import Dags
 from .disks import Disks
 from .jobs.findings import job_findings
 from .jobs.ledger import JobLedger
-from .limits import DEFAULTS
+from .jobs.troubles import Trouble
 from .messages.catalogue import interest, recognise
 from .messages.message import Fields, Says
 from .outlook import Outlook
@@ -101,13 +101,13 @@ class LogRules:
         if self._live:
             windows = (self._limits[kind]["window"] for kind in ("eviction-loop", "shadow-exception-loop"))
             self._jobs.forget_before(state.now - max(windows) - outlook.active_for - _CLOCKS_DIFFER)
-        of_jobs = list(job_findings(self._jobs.troubles(), outlook, self._limits))
+        of_jobs = [_about(*each) for each in job_findings(self._jobs.troubles(), outlook, self._limits)]
         others = [finding for finder in self._finders for finding in finder.findings(outlook)]
         holes = {short_name(each.subject) for each in others if each.kind == "black-hole"}
         for crashes in self._starter_crashes.findings(outlook):  # the submit side's logs tell more of the same
             if not (short_name(crashes.host) in holes if crashes.host else holes):
                 others.append(crashes)
-        return Verdict(tuple(_distinct(link_causes(others, of_jobs))))
+        return Verdict(tuple(_distinct(others + of_jobs)))
 
     def _hear(self, run: Run) -> None:
         self._jobs.hear(run)
@@ -119,6 +119,11 @@ class LogRules:
         """A startd's children are starters."""
         reducer = self._starters.take if record.kind is LogKind.STARTD else self._crashes.deaths.take
         reducer(record, says, fields)
+
+
+def _about(finding: Finding, troubles: list[Trouble]) -> Finding:
+    hosts = dict.fromkeys(host for each in troubles for host in (*each.places, each.clock) if host)
+    return replace(finding, jobs=tuple(dict.fromkeys(each.job for each in troubles)), hosts=tuple(hosts))
 
 
 def _distinct(findings: Iterable[Finding]) -> Iterable[Finding]:

@@ -32,7 +32,7 @@ def hung_hooks(look: Look) -> Iterator[Finding]:
         elif age >= max(seconds - 10, seconds / 2):
             look.stopwatch.suspicious = True
     for (subject, name), hooks in groups.items():
-        oldest, cause = hooks[0], look.hung.get(hooks[0].ppid)
+        oldest = hooks[0]
         slots = _held_slots(look, oldest)
         summary = f"The hook {name} ({oldest.name}, pid {oldest.pid}) has not returned for {look.ago(oldest.started)}"
         summary += f"; {counted(len(hooks), 'copy', 'copies')} of it hang." if len(hooks) > 1 else "."
@@ -51,7 +51,7 @@ def hung_hooks(look: Look) -> Iterator[Finding]:
             count=len(hooks),
             slots=slots,
             detail=name,
-            caused_by=cause and cause.id,
+            parent=oldest.ppid,
         )
 
 

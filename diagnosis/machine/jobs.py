@@ -45,7 +45,7 @@ def orphans(look: Look) -> Iterator[Finding]:
             evidence=tuple(sighting(each, f"parent {each.ppid}") for each in group[:8]),
             count=len(group),
             detail=str(starter),
-            caused_by=cause and cause.id,
+            parent=starter,
             intent=cause.intent if cause else look.intent(Verb.KILL, first),
         )
 

@@ -10,7 +10,7 @@ from ...model.process import Process, Role
 from ...model.text import duration
 from ...model.tuning import Limits
 from ..explain.system import SIGNALS
-from .stopwatch import Stopwatch
+from ..stopwatch import Stopwatch
 
 # A process that never sleeps, on however crowded a machine, gets at least this much of a core.
 LEAST_SPIN_PERCENT = 2
@@ -25,7 +25,7 @@ class Look:
         self.by_role: Mapping[Role, list[Process]] = {role: [] for role in Role}
         for process in machine.processes.values():
             self.by_role[process.role].append(process)
-        self.hung: dict[int, Finding] = {}  # by pid: what may be the cause of another finding
+        self.hung: dict[int, Finding] = {}  # by pid: another finding's remedy may depend on it
 
     def parent(self, process: Process) -> Process | None:
         return self.machine.processes.get(process.ppid)

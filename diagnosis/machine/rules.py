@@ -3,17 +3,26 @@
 from ...model.machine import LinkState, Machine
 from ...model.state import Mode, State
 from ...model.tuning import Tuning
+from ..kinds import DEFAULTS
+from ..stopwatch import Stopwatch
 from ..verdict import Verdict
 from .daemons import hung_daemons
 from .disks import full_disks
 from .hooks import hung_hooks
 from .jobs import orphans, over_memory
-from .limits import DEFAULTS
 from .look import Look
+from .stalled import stalled_jobs
 from .starters import starter_faults
-from .stopwatch import Stopwatch
 
-RULES = (hung_daemons, hung_hooks, starter_faults, orphans, over_memory, full_disks)  # causes before symptoms
+RULES = (
+    hung_daemons,
+    hung_hooks,
+    starter_faults,
+    orphans,
+    over_memory,
+    stalled_jobs,
+    full_disks,
+)  # causes before symptoms
 
 
 class MachineRules:

@@ -85,6 +85,6 @@ def _zombie(look: Look, starter: Process) -> Finding | None:
             sighting(starter, f"a zombie for {look.ago(since)} or more"),
             *([sighting(parent)] if parent else []),
         ),
-        caused_by=cause and cause.id,
+        parent=starter.ppid,
         intent=look.intent(verb, parent) if parent else None,
     )

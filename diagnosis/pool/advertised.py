@@ -1,13 +1,13 @@
 """What ads say outright: overloaded-daemon, broken-slot, and the findings that nodes publish."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from ...model.finding import Evidence, Finding, Severity
-from ...model.machine import Machine
 from ...model.pool import Pool
 from ...model.slot import Slot
 from ...model.text import counted
-from .lasting import Lasting
+from ...model.tuning import Limits
+from .look import PoolLook, Round
 
 _RELIEF = {
     "SCHEDD": "Look for tools that run condor_q in a loop, floods of very short jobs, and a slow disk under SPOOL.",
@@ -17,39 +17,36 @@ _RELIEF = {
 _REPAIR = "StartLog gives the cause. Repair it, then drain the node and restart its startd: nothing else frees them."
 
 
-class Overloads:
-    def __init__(self, limits: Mapping[str, float]) -> None:
-        self._limits = limits
-        self._in_pool, self._watched = Lasting(), Lasting()
+def overloads_in_pool(ads: Round) -> Iterator[Finding]:
+    pool = ads.pool
+    seen = [(ad.host, ad.daemon, ad.duty_cycle, ad.started, ad.heard) for ad in pool.daemons.values()]
+    seen += [
+        (host, "STARTD", startd.duty_cycle, startd.started, startd.heard)
+        for host, machine in pool.machines.items()
+        for startd in machine.startds.values()
+        if startd.duty_cycle
+    ]
+    for host, daemon, duty, started, heard in seen:
+        if daemon == "COLLECTOR":  # it gives its figures as it answers
+            started, heard = pool.collector_started, pool.time
+        if duty and _is_overloaded(ads.limits, daemon, duty, heard - (started or 0)):
+            yield _overloaded(host, daemon, duty, ads.stopwatch.since("overloaded", host, daemon), pool.time)
 
-    def in_pool(self, pool: Pool) -> Iterator[Finding]:
-        self._in_pool.begin_pass()
-        seen = [(ad.host, ad.daemon, ad.duty_cycle, ad.started, ad.heard) for ad in pool.daemons.values()]
-        seen += [
-            (host, "STARTD", startd.duty_cycle, startd.started, startd.heard)
-            for host, machine in pool.machines.items()
-            for startd in machine.startds.values()
-            if startd.duty_cycle
-        ]
-        for host, daemon, duty, started, heard in seen:
-            if daemon == "COLLECTOR":  # it gives its figures as it answers
-                started, heard = pool.collector_started, pool.time
-            if duty and self._is_overloaded(daemon, duty, heard - (started or 0)):
-                yield _overloaded(host, daemon, duty, self._in_pool.since((host, daemon), pool.time), pool.time)
 
-    def on_machines(self, machines: Sequence[Machine]) -> Iterator[Finding]:
-        self._watched.begin_pass()
-        for machine in machines:
-            for daemon in machine.daemons:
-                process = machine.processes.get(daemon.pid or 0)
-                duty, now = daemon.duty_cycle, machine.time
-                if duty and process and self._is_overloaded(daemon.name, duty, now - process.started):
-                    since = self._watched.since((machine.name, daemon.name), now)
-                    yield _overloaded(machine.name, daemon.name, duty, since, now, process.pid)
+def overloads_on_machines(look: PoolLook) -> Iterator[Finding]:
+    for machine in look.machines:
+        for daemon in machine.daemons:
+            process = machine.processes.get(daemon.pid or 0)
+            duty, now = daemon.duty_cycle, machine.time
+            if duty and process and _is_overloaded(look.limits, daemon.name, duty, now - process.started):
+                since = look.stopwatch.since("overloaded", machine.name, daemon.name, at=now)
+                yield _overloaded(machine.name, daemon.name, duty, since, now, process.pid)
 
-    def _is_overloaded(self, daemon: str, duty: float, uptime: float) -> bool:
-        """The figure is already an average, over the last 20 minutes. A negotiator may rightly never rest."""
-        return daemon != "NEGOTIATOR" and duty >= self._limits["duty_cycle"] and uptime >= self._limits["uptime"]
+
+def _is_overloaded(limits: Limits, daemon: str, duty: float, uptime: float) -> bool:
+    """The figure is already an average, over the last 20 minutes. A negotiator may rightly never rest."""
+    least = limits["overloaded-daemon"]
+    return daemon != "NEGOTIATOR" and duty >= least["duty_cycle"] and uptime >= least["uptime"]
 
 
 def _overloaded(host: str, daemon: str, duty: float, since: float, now: float, pid: int | None = None) -> Finding:
@@ -67,14 +64,21 @@ def _overloaded(host: str, daemon: str, duty: float, since: float, now: float, p
     )
 
 
-def broken_in_pool(pool: Pool) -> Iterator[Finding]:
+def broken_on_machines(look: PoolLook) -> Iterator[Finding]:
+    for machine in look.machines:
+        if slots := [slot for slot in machine.slots if slot.broken]:
+            yield _broken(machine.name, slots, "startd", machine.time)
+
+
+def broken_in_pool(ads: Round) -> Iterator[Finding]:
+    pool = ads.pool
     reasons = {ad.host: ad.broken for ad in pool.daemons.values() if ad.broken}
     for host, machine in pool.machines.items():
         if machine.broken or host in reasons:
-            yield broken(host, machine.broken, "collector", pool.time, reasons.get(host))
+            yield _broken(host, machine.broken, "collector", pool.time, reasons.get(host))
 
 
-def broken(host: str, slots: Sequence[Slot], source: str, now: float, reason: str | None = None) -> Finding:
+def _broken(host: str, slots: Sequence[Slot], source: str, now: float, reason: str | None = None) -> Finding:
     """`reason` is the startd's own ad's, which also covers dynamic slots that it has since deleted."""
     evidence = [Evidence(source, f"{slot.full_name}: {slot.broken}", time=slot.heard) for slot in slots[:5]]
     evidence += [Evidence(source, f"BrokenReasons: {reason}")] if reason else []

@@ -1,6 +1,6 @@
 """phantom-job: said to run, with no shadow or no process behind it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...model.finding import Evidence, Finding, Severity
@@ -10,8 +10,7 @@ from ...model.pool import Job, Pool, PoolMachine, Queue, startd_of
 from ...model.process import Process, Role
 from ...model.slot import Slot
 from ...model.text import duration
-from ..verdict import Verdict
-from .lasting import Lasting, last_answer
+from .look import PoolLook, last_answer
 
 _SECOND_LOOK = 15  # the least time between two looks at a queue that count as independent
 _WAITS = "Until then it waits out its lease, 40 minutes by default; condor_vacate_job does not free it."
@@ -60,103 +59,100 @@ def _starters(machine: Machine) -> set[str | None] | None:
     return None if None in slots else {(slot or "").partition("@")[0] for slot in slots}
 
 
-class Phantoms:
-    def __init__(self, limits: Mapping[str, float]) -> None:
-        self._limits = limits
-        self._lasting = Lasting()
-        self._outlived: list[Suspect] = []
-
-    def note_ads(self, pool: Pool) -> None:
-        """A claim names the startd that gave it out, and no job survives its startd. This needs no SSH."""
-        self._outlived = []
-        for queue in pool.queues.values():
-            for host, placement in queue.placed.items():
-                startds = (pool.machines.get(host) or PoolMachine(host, ())).startds
-                if not any((startd.born or 0) - 1 > placement.oldest_startd for startd in startds.values()):
-                    continue
-                for job in placement.jobs:
-                    startd = startds.get(startd_of(job.slot or ""))
-                    if startd and job.startd_born and (startd.born or 0) - 1 > job.startd_born:
-                        why = "the startd there has been restarted since it gave out that claim, which ended the job"
-                        hold = self._limits["seconds"]
-                        self._outlived.append(Suspect(queue, job, why, "collector", hold, startd.started))
-
-    def judge(self, machines: Sequence[Machine], pool: Pool | None, now: float) -> Verdict:
-        self._lasting.begin_pass()
-        queues = list(pool.queues.values()) if pool else []
-        hosts = {queue.host for queue in queues}
-        submitters = {machine.name: machine for machine in machines if _sees_schedd(machine)}
-        shadows = {each.schedd: _Shadows(submitters[each.host], each) for each in queues if each.host in submitters}
-        findings: dict[tuple[str | None, str], Finding] = {}
-        unsettled = False
-        for suspect in [*self._outlived, *self._starterless(machines, queues)]:
-            verdict = self._confirm(suspect, shadows.get(suspect.queue.schedd), now)
-            unsettled |= verdict.unsettled
-            findings.update({(each.host, each.subject): each for each in verdict.findings})
-        for queue in queues:
-            if queue.schedd in shadows:
-                for each in self._shadowless(queue, shadows[queue.schedd], now):
-                    findings.setdefault((each.host, each.subject), each)
-        for machine in machines:
-            for claim, since in self._left_behind(machine, hosts):
-                if machine.time - since < self._limits["seconds"]:
-                    unsettled = True
-                else:
-                    findings[machine.name, claim.job or ""] = left_in_collector(machine, claim, since)
-        return Verdict(tuple(findings.values()), unsettled)
-
-    def _starterless(self, machines: Sequence[Machine], queues: Sequence[Queue]) -> Iterator[Suspect]:
-        for machine in machines:
-            placed = [(queue, queue.placed[machine.name]) for queue in queues if machine.name in queue.placed]
-            if not placed or (starters := _starters(machine)) is None:
+def _outlived(look: PoolLook, pool: Pool) -> Iterator[Suspect]:
+    """A claim names the startd that gave it out, and no job survives its startd. This needs no SSH."""
+    for queue in pool.queues.values():
+        for host, placement in queue.placed.items():
+            startds = (pool.machines.get(host) or PoolMachine(host, ())).startds
+            if not any((startd.born or 0) - 1 > placement.oldest_startd for startd in startds.values()):
                 continue
-            for queue, placement in placed:
-                for job in placement.jobs:
-                    if (job.slot or "").partition("@")[0] not in starters:
-                        why = "no starter runs in that slot"
-                        yield Suspect(queue, job, why, "processes", self._limits["no_process"])
-
-    def _confirm(self, suspect: Suspect, shadows: _Shadows | None, now: float) -> Verdict:
-        """The queue may be a minute old. The second look is at the job's shadow, or else at the queue again."""
-        queue, job = suspect.queue, suspect.job
-        key = (queue.schedd, job.id, job.entered, suspect.source)
-        shadow = shadows.of(job) if shadows else None
-        if shadows and shadow and shadow.started <= queue.time:
-            looked = shadows.time
-            since = self._lasting.since((key, shadow.key), looked)
-            if looked - since < suspect.hold:
-                return Verdict(unsettled=True)
-            return Verdict((without_process(suspect, shadow, suspect.since or since, now, shadows.host_option),))
-        if shadows and (shadow or shadows.all_known):
-            return Verdict()  # that run is over, and the queue will say so
-        since = suspect.since or self._lasting.since(key, now)
-        if queue.time - since < suspect.hold:
-            return Verdict()
-        return Verdict((without_process(suspect, None, since, now),))
-
-    def _shadowless(self, queue: Queue, shadows: _Shadows, now: float) -> Iterator[Finding]:
-        for placement in queue.placed.values() if shadows.all_known else ():
             for job in placement.jobs:
-                if job.id not in shadows.by_job:
-                    since = self._lasting.since((queue.schedd, job.id, job.entered, "shadow"), shadows.time)
-                    if queue.time - since >= _SECOND_LOOK:
-                        yield without_shadow(queue, job, since, now)
+                startd = startds.get(startd_of(job.slot or ""))
+                if startd and job.startd_born and (startd.born or 0) - 1 > job.startd_born:
+                    why = "the startd there has been restarted since it gave out that claim, which ended the job"
+                    hold = look.limits["phantom-job"]["seconds"]
+                    yield Suspect(queue, job, why, "collector", hold, startd.started)
 
-    def _left_behind(self, machine: Machine, known_queues: set[str]) -> Iterator[tuple[Slot, float]]:
-        """With no queue to ask: Busy slots in the collector that date from before this machine's startd."""
-        daemon, looked = machine.daemon("STARTD"), last_answer(machine.collector)
-        startd = machine.processes.get(daemon.pid) if daemon and daemon.pid else None
-        if not startd or not looked or looked < startd.started:
-            return
-        old = [claim for claim in machine.claims or () if claim.job and (claim.entered or looked) < startd.started - 1]
-        if not old or (starters := _starters(machine)) is None:
-            return
-        running = {each.job for each in machine.processes.values()}
-        for claim in old:
-            if claim.submit_host in known_queues or claim.activity != "Busy" or startd_of(claim.name):
-                continue
-            if claim.name not in starters and claim.job not in running:
-                yield claim, self._lasting.since((machine.name, claim.name, claim.heard), machine.time)
+
+def phantom_jobs(look: PoolLook) -> Iterator[Finding]:
+    machines, pool, now = look.machines, look.pool, look.now
+    queues = list(pool.queues.values()) if pool else []
+    hosts = {queue.host for queue in queues}
+    submitters = {machine.name: machine for machine in machines if _sees_schedd(machine)}
+    shadows = {each.schedd: _Shadows(submitters[each.host], each) for each in queues if each.host in submitters}
+    findings: dict[tuple[str | None, str], Finding] = {}
+    for suspect in [*(_outlived(look, pool) if pool else ()), *_starterless(look, queues)]:
+        if found := _confirm(look, suspect, shadows.get(suspect.queue.schedd), now):
+            findings[found.host, found.subject] = found
+    for queue in queues:
+        if queue.schedd in shadows:
+            for each in _shadowless(look, queue, shadows[queue.schedd], now):
+                findings.setdefault((each.host, each.subject), each)
+    for machine in machines:
+        for claim, since in _left_behind(look, machine, hosts):
+            if machine.time - since < look.limits["phantom-job"]["seconds"]:
+                look.stopwatch.suspicious = True
+            else:
+                findings[machine.name, claim.job or ""] = left_in_collector(machine, claim, since)
+    yield from findings.values()
+
+
+def _starterless(look: PoolLook, queues: Sequence[Queue]) -> Iterator[Suspect]:
+    for machine in look.machines:
+        placed = [(queue, queue.placed[machine.name]) for queue in queues if machine.name in queue.placed]
+        if not placed or (starters := _starters(machine)) is None:
+            continue
+        for queue, placement in placed:
+            for job in placement.jobs:
+                if (job.slot or "").partition("@")[0] not in starters:
+                    why = "no starter runs in that slot"
+                    yield Suspect(queue, job, why, "processes", look.limits["phantom-job"]["no_process"])
+
+
+def _confirm(look: PoolLook, suspect: Suspect, shadows: _Shadows | None, now: float) -> Finding | None:
+    """The queue may be a minute old. The second look is at the job's shadow, or else at the queue again."""
+    queue, job = suspect.queue, suspect.job
+    key = (queue.schedd, job.id, job.entered, suspect.source)
+    shadow = shadows.of(job) if shadows else None
+    if shadows and shadow and shadow.started <= queue.time:
+        looked = shadows.time
+        since = look.stopwatch.since("phantom", key, shadow.key, at=looked)
+        if looked - since < suspect.hold:
+            look.stopwatch.suspicious = True
+            return None
+        return without_process(suspect, shadow, suspect.since or since, now, shadows.host_option)
+    if shadows and (shadow or shadows.all_known):
+        return None  # that run is over, and the queue will say so
+    since = suspect.since or look.stopwatch.since("phantom", key)
+    if queue.time - since < suspect.hold:
+        return None
+    return without_process(suspect, None, since, now)
+
+
+def _shadowless(look: PoolLook, queue: Queue, shadows: _Shadows, now: float) -> Iterator[Finding]:
+    for placement in queue.placed.values() if shadows.all_known else ():
+        for job in placement.jobs:
+            if job.id not in shadows.by_job:
+                since = look.stopwatch.since("shadowless", queue.schedd, job.id, job.entered, at=shadows.time)
+                if queue.time - since >= _SECOND_LOOK:
+                    yield without_shadow(queue, job, since, now)
+
+
+def _left_behind(look: PoolLook, machine: Machine, known_queues: set[str]) -> Iterator[tuple[Slot, float]]:
+    """With no queue to ask: Busy slots in the collector that date from before this machine's startd."""
+    daemon, looked = machine.daemon("STARTD"), last_answer(machine.collector)
+    startd = machine.processes.get(daemon.pid) if daemon and daemon.pid else None
+    if not startd or not looked or looked < startd.started:
+        return
+    old = [claim for claim in machine.claims or () if claim.job and (claim.entered or looked) < startd.started - 1]
+    if not old or (starters := _starters(machine)) is None:
+        return
+    running = {each.job for each in machine.processes.values()}
+    for claim in old:
+        if claim.submit_host in known_queues or claim.activity != "Busy" or startd_of(claim.name):
+            continue
+        if claim.name not in starters and claim.job not in running:
+            yield claim, look.stopwatch.since("left behind", machine.name, claim.name, claim.heard, at=machine.time)
 
 
 def _said(job: Job) -> Evidence:

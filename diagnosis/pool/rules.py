@@ -1,91 +1,72 @@
 """The rules that judge what the collector and the schedd say."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ...model.finding import Finding
-from ...model.machine import Machine
+from ...model.machine import LinkState
 from ...model.pool import Pool
 from ...model.state import Mode, State
 from ...model.tuning import Tuning
+from ..kinds import DEFAULTS
+from ..stopwatch import Stopwatch
 from ..verdict import Verdict
-from .advertised import Overloads, broken, broken_in_pool, published
-from .causes import capped, with_causes
-from .lasting import watched
-from .limits import DEFAULTS
-from .missing import MissingAds, MissingClaims
-from .phantom import Phantoms
-from .stale import StaleAds, StaleClaims
-from .stalled import StalledJobs
-from .unreachable import Unreachable
+from .advertised import broken_in_pool, broken_on_machines, overloads_in_pool, overloads_on_machines, published
+from .flood import capped
+from .look import Expiry, PoolLook, Round
+from .missing import expired_nodes, note_expiries, unlisted_machines, unlisted_nodes
+from .phantom import phantom_jobs
+from .stale import stale_ads, stale_claims
+from .unreachable import unreachable_collectors
+
+RULES = (phantom_jobs, unlisted_machines, unreachable_collectors, overloads_on_machines, broken_on_machines)
+ROUND_RULES = (stale_ads, expired_nodes, unlisted_nodes, overloads_in_pool, broken_in_pool)
 
 
 class PoolRules:
-    """The pool's machines are walked once for each round of queries; each state costs only the watched machines."""
-
     def __init__(self, tuning: Tuning) -> None:
-        limits = tuning.over(DEFAULTS)
-        self._stale_ads, self._stale_claims = StaleAds(limits["stale-slot"]), StaleClaims(limits["stale-slot"])
-        self._missing_ads, self._missing_claims = MissingAds(limits), MissingClaims(limits)
-        self._phantoms = Phantoms(limits["phantom-job"])
-        self._stalled = StalledJobs(limits["stalled-job"])
-        self._overloads = Overloads(limits["overloaded-daemon"])
-        self._unreachable = Unreachable(limits["collector-unreachable"])
-        self._judged = Pool()
+        self._limits = tuning.over(DEFAULTS)
+        self._stopwatch, self._round_stopwatch = Stopwatch(), Stopwatch()
+        self._judged: Pool = Pool()  # in the last round
         self._had_outage = False
+        self._last_outage = (0.0, 0.0)
+        self._expired: dict[str, Expiry] = {}
         self._from_ads: list[Finding] = []
         self._published: list[Finding] = []
 
     def judge(self, state: State) -> Verdict:
         if state.mode is Mode.FILES:
             return Verdict()
-        pool, machines = state.pool, watched(state)
-        if pool:
-            self._read_ads(pool)
-        verdicts = [
-            self._phantoms.judge(machines, pool, state.now),
-            self._missing_claims.judge(machines),
-            self._stalled.judge(machines),
-            self._unreachable.judge(machines, pool),
-        ]
-        first_hand = [
-            *(each for verdict in verdicts for each in verdict.findings),
-            *self._overloads.on_machines(machines),
-            *_broken_on(machines),
-        ]
-        told = {(each.kind, each.host) for each in first_hand}
-        findings = first_hand + [each for each in self._from_ads if not _is_told(each, told)]
-        told = {(each.kind, each.host) for each in findings}
-        findings += [each for each in self._stale_claims.judge(machines) if (each.kind, each.host) not in told]
+        if state.pool:
+            self._judge_round(state.pool)
+        machines = [each for each in state.machines.values() if each.time and each.link.state is LinkState.UP]
+        self._stopwatch.next_sample(state.now)
+        look = PoolLook(machines, state.pool, state.now, self._limits, self._stopwatch)
+        findings = [finding for rule in RULES for finding in rule(look)]
+        # Of several accounts of a machine's fault, the one at first hand is kept.
+        for account in (self._from_ads, stale_claims(look)):
+            told = {(each.kind, each.host) for each in findings}
+            findings += [each for each in account if not _is_told(each, told)]
         seen = {machine.name for machine in machines if machine.complete}
         # What we saw on a machine before its link was lost outweighs what it published earlier still.
         until = {machine.name: machine.time for machine in state.machines.values() if machine.complete}
         news = (each for each in self._published if each.last_seen > until.get(each.host or "", 0))
         findings += [each for each in news if each.host not in seen]
         unique = {each.id: each for each in reversed(findings)}
-        return Verdict(
-            tuple(with_causes(capped(list(unique.values())[::-1]), state.findings)),
-            any(verdict.unsettled for verdict in verdicts),
-        )
+        return Verdict(tuple(capped(list(unique.values())[::-1])), self._stopwatch.suspicious)
 
-    def _read_ads(self, pool: Pool) -> None:
+    def _judge_round(self, pool: Pool) -> None:
         self._had_outage |= pool.outage is not None
-        if not pool.loaded:
+        if not pool.loaded or pool.daemons is self._judged.daemons:
             return
-        new_round = pool.daemons is not self._judged.daemons
-        if new_round or pool.queues is not self._judged.queues:
-            self._phantoms.note_ads(pool)
-        if new_round:
-            found = [
-                *self._stale_ads.judge(pool, self._had_outage),
-                *self._missing_ads.judge(pool),
-                *self._overloads.in_pool(pool),
-                *broken_in_pool(pool),
-            ]
-            self._from_ads = capped(_continued(found, self._from_ads))
-            self._published = capped(_continued(published(pool), self._published))
-            self._had_outage = False
-        self._judged = pool
+        if self._had_outage and self._judged.time:
+            self._last_outage = (self._judged.time, pool.time)
+        self._expired = note_expiries(self._judged, pool, self._expired, self._limits)
+        self._round_stopwatch.next_sample(pool.time)
+        ads = Round(pool, self._limits, self._round_stopwatch, self._last_outage, self._expired)
+        self._from_ads = capped(_continued((found for rule in ROUND_RULES for found in rule(ads)), self._from_ads))
+        self._published = capped(_continued(published(pool), self._published))
+        self._judged, self._had_outage = pool, False
 
 
 def _continued(found: Iterable[Finding], before: Iterable[Finding]) -> list[Finding]:
@@ -97,9 +78,3 @@ def _continued(found: Iterable[Finding], before: Iterable[Finding]) -> list[Find
 def _is_told(finding: Finding, told: set[tuple[str, str | None]]) -> bool:
     """A machine has one finding of each kind, but for overloads, which the id tells apart."""
     return finding.kind != "overloaded-daemon" and (finding.kind, finding.host) in told
-
-
-def _broken_on(machines: Sequence[Machine]) -> Iterable[Finding]:
-    for machine in machines:
-        if slots := [slot for slot in machine.slots if slot.broken]:
-            yield broken(machine.name, slots, "startd", machine.time)

@@ -1,36 +1,28 @@
 """collector-unreachable, as our own queries meet it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator
 
 from ...model.finding import Evidence, Finding, Severity
-from ...model.machine import Machine
-from ...model.pool import Outage, Pool
+from ...model.pool import Outage
 from ...model.text import duration
-from ..verdict import Verdict
-from .lasting import Lasting
+from .look import PoolLook
 
 
-class Unreachable:
-    def __init__(self, limits: Mapping[str, float]) -> None:
-        self._limits = limits
-        self._lasting = Lasting()
-
-    def judge(self, machines: Sequence[Machine], pool: Pool | None) -> Verdict:
-        self._lasting.begin_pass()
-        outages = [(pool.asker, pool.name, pool.outage)] if pool and pool.outage else []
-        for machine in machines:
-            contact = machine.collector
-            if contact.error and not (pool and pool.outage and pool.asker == machine.name):
-                since = self._lasting.since(machine.name, contact.silent_since or machine.time)
-                until = machine.time if contact.silent_since else since
-                outage = Outage(since, until, contact.failures, contact.error)
-                outages.append((machine.name, machine.setting("COLLECTOR_HOST") or "", outage))
-        lasting = [
-            _finding(host, address, outage)
-            for host, address, outage in outages
-            if outage.failures >= self._limits["failures"] or outage.until - outage.since >= self._limits["silence"]
-        ]
-        return Verdict(tuple(lasting), unsettled=len(lasting) < len(outages))
+def unreachable_collectors(look: PoolLook) -> Iterator[Finding]:
+    pool, limits = look.pool, look.limits["collector-unreachable"]
+    outages = [(pool.asker, pool.name, pool.outage)] if pool and pool.outage else []
+    for machine in look.machines:
+        contact = machine.collector
+        if contact.error and not (pool and pool.outage and pool.asker == machine.name):
+            since = look.stopwatch.since("unreachable", machine.name, at=contact.silent_since or machine.time)
+            until = machine.time if contact.silent_since else since
+            outage = Outage(since, until, contact.failures, contact.error)
+            outages.append((machine.name, machine.setting("COLLECTOR_HOST") or "", outage))
+    for host, address, outage in outages:
+        if outage.failures >= limits["failures"] or outage.until - outage.since >= limits["silence"]:
+            yield _finding(host, address, outage)
+        else:
+            look.stopwatch.suspicious = True
 
 
 def _finding(host: str, address: str, outage: Outage) -> Finding:

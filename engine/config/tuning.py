@@ -3,25 +3,17 @@
 import re
 from typing import Any
 
+from ...diagnosis.kinds import DEFAULTS
 from ...model.finding import Severity
 from ...model.tuning import Limits, Silence, SiteRule, Tuning
 from .table import Table, nearest_hint
-
-
-def default_limits() -> Limits:
-    """Every built-in kind of finding, with its thresholds."""
-    from ...diagnosis.logs.limits import DEFAULTS as LOGS
-    from ...diagnosis.machine.limits import DEFAULTS as MACHINE
-    from ...diagnosis.pool.limits import DEFAULTS as POOL
-
-    return _merged(MACHINE, POOL, LOGS)
 
 
 def read_tuning(file: Table, before: Tuning) -> Tuning:
     """Thresholds override those of earlier files, as does a site rule of the same kind; silences add up."""
     if not any(key in file for key in ("thresholds", "silence", "rule")):
         return before
-    defaults = default_limits()
+    defaults = DEFAULTS
     rules = {rule.kind: rule for rule in (*before.site_rules, *map(_site_rule, file.tables("rule")))}
     kinds = [*defaults, *rules]
     return Tuning(

@@ -5,21 +5,34 @@ from pathlib import Path
 
 import pytest
 
-from condortop.diagnosis.logs import limits as logs
-from condortop.diagnosis.machine import limits as machine
-from condortop.diagnosis.pool import limits as pool
+from condortop.diagnosis.kinds import DEFAULTS, KINDS
 from condortop.engine.config.settings import load_config
 
 PAGE = (Path(__file__).parents[2] / "docs" / "findings.md").read_text()
 
 
-@pytest.mark.parametrize("family", [logs, machine, pool])
-def test_every_kind_and_threshold_is_there(family):
-    for kind, values in family.DEFAULTS.items():
-        row = re.search(rf"^\| `{kind}` \| (?:critical|warning|job).*", PAGE, re.MULTILINE)
-        assert row or kind == "logs", kind
-        place = row[0] if row and kind != "black-hole" else PAGE
-        assert [name for name, value in values.items() if f"`{name}` = {value}" not in place] == [], kind
+ROWS = {
+    row[1]: row[0] for row in re.finditer(r"^\| `([a-z-]+)` \| (?:critical|warning|info|job).*", PAGE, re.MULTILINE)
+}
+TOLD_BELOW_THE_TABLE = ("black-hole", "logs")
+
+
+def thresholds_in(text):
+    return {(name, float(value)) for name, value in re.findall(r"`(\w+)` = (\d+(?:\.\d+)?)", text)}
+
+
+def test_the_page_and_the_code_have_the_same_kinds():
+    assert sorted(ROWS) == sorted(KINDS)
+
+
+@pytest.mark.parametrize("kind", DEFAULTS)
+def test_the_thresholds_are_the_defaults(kind):
+    defaults, in_row = set(DEFAULTS[kind].items()), thresholds_in(ROWS.get(kind, ""))
+    assert in_row <= defaults <= (thresholds_in(PAGE) if kind in TOLD_BELOW_THE_TABLE else in_row)
+
+
+def test_every_cause_is_a_kind():
+    assert {cause.kind for kind in KINDS.values() for cause in kind.causes} <= KINDS.keys()
 
 
 def test_the_example_configuration_loads(tmp_path):

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from condortop.diagnosis.machine.rules import MachineRules
+from condortop.diagnosis.merge import link_causes
 from condortop.model.finding import Severity
 from condortop.model.intent import Verb
 from condortop.model.machine import Contact, Disk
@@ -20,7 +21,8 @@ GIGABYTE = 1 << 30
 
 def verdicts(machines, tuning=None):
     rules = MachineRules(tuning or Tuning())
-    return [rules.judge(State(machines={"localhost": machine})) for machine in machines]
+    judged = [rules.judge(State(machines={"localhost": machine})) for machine in machines]
+    return [replace(each, findings=tuple(link_causes(each.findings))) for each in judged]
 
 
 def at(seconds, *processes, without=(), silent=None, **changes):

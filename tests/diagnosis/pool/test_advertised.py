@@ -6,6 +6,7 @@ from condortop.model.finding import Finding, Severity
 from condortop.model.machine import Contact, Link, LinkState
 from condortop.probe.condor.query import QUICK_PAUSE
 from support.ads import EXEC1, EXEC2, HEAD, Ads, machine
+from support.findings import cause_of
 
 UNREACHABLE = [("collector-unreachable", HEAD, "COLLECTOR")]
 
@@ -84,13 +85,13 @@ def test_the_collector_is_unreachable_after_longer_than_a_restart_and_until_it_a
 
 def test_a_pause_is_no_outage_and_a_long_silence_stands_under_the_hung_collector():
     ads = Ads()
-    hung = Finding("hung-daemon", Severity.CRITICAL, HEAD, "COLLECTOR", "", "", 0, 0)
+    hung = Finding("hung-daemon", Severity.CRITICAL, HEAD, "COLLECTOR", "", "", ads.now - 12, ads.now)
     ads.send("pool_outage", since=ads.now - 4, failures=0, why="the query is still waiting")
     assert ads.judge() == []
     assert not any(spot.blocking for spot in ads.pool.blind_spots)
     ads.send("pool_outage", since=ads.now - 12, failures=0, why="the query is still waiting")
-    assert ads.judge(earlier=[hung]) == UNREACHABLE
-    assert ads.finding("collector-unreachable").caused_by == hung.id
+    assert ads.judge() == UNREACHABLE
+    assert cause_of("collector-unreachable", [*ads.findings, hung]) == hung.id
 
 
 def test_an_execute_node_that_cannot_reach_the_collector():

@@ -4,6 +4,7 @@ from condortop.model.intent import Intent, Verb
 from condortop.model.machine import Contact, Link, LinkState
 from condortop.model.process import Role
 from support.ads import EXEC1, HEAD, Ads, machine, process
+from support.findings import cause_of
 
 PHANTOM = ("phantom-job", HEAD, "1.0")
 LEFT = ("stale-slot", EXEC1, "slot1_1")
@@ -32,7 +33,7 @@ def test_the_head_knows_without_ssh_that_a_job_has_outlived_its_startd():
     phantom = ads.finding("phantom-job")
     assert (phantom.pid, phantom.intent) == (93, Intent(Verb.KILL, HEAD, process=SHADOW.key, job="1.0"))
     assert f"condortop kill 93 --host {HEAD}." in phantom.remedy
-    assert ads.finding("stale-slot").caused_by == phantom.id
+    assert cause_of("stale-slot", [*ads.findings, phantom]) == phantom.id
 
 
 def test_it_clears_with_the_shadow_although_the_queue_is_a_minute_old():

@@ -2,11 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from condortop.diagnosis.pool.causes import MOST_OF_A_KIND
+from condortop.diagnosis.pool.flood import MOST_OF_A_KIND
 from condortop.model.finding import Finding, Severity
 from condortop.model.machine import Contact
 from condortop.model.slot import Origin
 from support.ads import EXEC1, EXEC2, Ads, machine
+from support.findings import cause_of
 
 STALE = [("stale-slot", EXEC1, EXEC1)]
 MISSING = [("missing-node", EXEC1, EXEC1)]
@@ -91,8 +92,8 @@ def test_stale_ads_stand_under_the_hung_startd():
     ads = Ads()
     ads.advance(60, [EXEC2])
     hung = Finding("hung-daemon", Severity.CRITICAL, EXEC1, "STARTD", "", "", 0, 0)
-    ads.judge(earlier=[hung])
-    assert ads.finding("stale-slot").caused_by == hung.id
+    ads.judge()
+    assert cause_of("stale-slot", [*ads.findings, hung]) == hung.id
 
 
 def test_a_flood_is_summed_up():

@@ -1,34 +1,11 @@
-"""Puts a symptom under its cause, and keeps a flood of findings readable."""
+"""Keeps a flood of findings readable."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 from ...model.finding import Evidence, Finding
 
 MOST_OF_A_KIND = 100
 _REST = "rest"
-_STARTD_TROUBLE = {
-    ("hung-daemon", "STARTD"),
-    ("restart-loop", "STARTD"),
-    ("daemon-crash", "STARTD"),
-    ("collector-unreachable", "COLLECTOR"),
-}
-
-
-def with_causes(findings: Sequence[Finding], earlier: Sequence[Finding]) -> Iterator[Finding]:
-    """`earlier` holds the other rules' findings, as of the state before."""
-    others = [each for each in earlier if each.active and each.kind != "collector-unreachable"]
-    known = [*findings, *others]
-    silenced = {each.host: each.id for each in known if (each.kind, each.subject) in _STARTD_TROUBLE}
-    hung = next((each.id for each in others if (each.kind, each.subject) == ("hung-daemon", "COLLECTOR")), None)
-    phantoms = {each.job: each.id for each in findings if each.kind == "phantom-job"}
-    for each in findings:
-        cause = None
-        if each.kind == "collector-unreachable":
-            cause = hung
-        elif each.kind in ("stale-slot", "missing-node"):
-            cause = phantoms.get(each.job) or (silenced.get(each.host) if each.host else None)
-        yield replace(each, caused_by=cause) if cause else each
 
 
 def capped(findings: Sequence[Finding]) -> list[Finding]:

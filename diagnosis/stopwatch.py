@@ -7,18 +7,20 @@ class Stopwatch:
     """Times conditions across samples. One that is not mentioned in a sample has ended, and is forgotten."""
 
     def __init__(self) -> None:
-        self.now = 0.0
+        self.now: float = 0.0
+        self.is_first: bool = True  # no sample came before this one
         self.suspicious = False  # something holds, and has not yet held for long enough
         self._before: dict[Hashable, float] = {}
         self._current: dict[Hashable, float] = {}
 
     def next_sample(self, now: float) -> None:
         self._before, self._current = self._current if now >= self.now else {}, {}
+        self.is_first = not self.now or (self.is_first and now == self.now)
         self.now, self.suspicious = now, False
 
-    def since(self, *condition: Hashable) -> float:
-        """When the condition, which holds now, was first seen to."""
-        return self._current.setdefault(condition, self._before.get(condition, self.now))
+    def since(self, *condition: Hashable, at: float | None = None) -> float:
+        """When the condition, which holds now, was first seen to. `at` is now on another machine's clock."""
+        return self._current.setdefault(condition, self._before.get(condition, self.now if at is None else at))
 
     def lasted(self, seconds: float, *condition: Hashable) -> float | None:
         """The same, once it has held for that long."""
