@@ -3,12 +3,16 @@
 import itertools
 import os
 import re
+import time
 from functools import partial
 from typing import TYPE_CHECKING, Any, Dict, Iterator, List, Optional, Set, Tuple
 
-from ..base.owner import Account, account_named, open_regular, run_as
+from ..base.owner import Account, account_named, run_as
 from ..base.refusal import Refusal, explain
 from ..condor.installations import Installation
+from ..logs.files import OWN, Log
+from ..logs.follower import Place
+from ..logs.reading import read_on
 
 if TYPE_CHECKING:
     from ...sources.remote.job_logs import OwnLogPiece
@@ -31,7 +35,7 @@ class OwnLog:
         self.owner = owner
         self.path = path
         self.clusters = clusters
-        self.place: Optional[List[int]] = None  # inode and offset
+        self.place = Place(modified=time.time())
         self.wanted = True
         self.problem: Optional[Refusal] = None
 
@@ -65,15 +69,16 @@ class OwnLogs:
         for owner in sorted({log.owner for log in self._logs}):
             logs = [log for log in self._logs if log.owner == owner]
             try:
-                pieces: List[Json] = run_as(self._account(owner), partial(_read_all, logs, allowance), DEADLINE)
+                results: List[Json] = run_as(self._account(owner), partial(_read_all, logs, allowance), DEADLINE)
             except (OSError, Refusal) as error:
-                pieces = [{"why": explain(error).why, "cure": explain(error).cure}] * len(logs)
+                results = [{"why": explain(error).why, "cure": explain(error).cure}] * len(logs)
             for index, log in enumerate(logs):
-                piece = pieces[index]
-                log.problem = Refusal(piece["why"], piece["cure"]) if "why" in piece else None
-                log.place = piece.get("place", log.place)
-                if piece.get("text"):
-                    yield self._describe(log, piece)
+                result = results[index]
+                if "why" in result:
+                    log.problem = Refusal(result["why"], result["cure"])
+                    continue
+                log.problem, log.place = None, Place(**result["place"])
+                yield from (self._describe(log, piece) for piece in result["pieces"])
 
     def take_awaited(self) -> Set[int]:
         """The clusters that DAGMans have lately said they wait for."""
@@ -126,24 +131,14 @@ def _read_all(logs: List[OwnLog], allowance: int) -> List[Json]:
 
 
 def _read(log: OwnLog, allowance: int) -> Json:
-    """Whole lines; of too many, the last."""
+    """Runs as the owner, in a child: so the new place is returned too."""
     try:
-        with os.fdopen(open_regular(log.path), "rb") as file:
-            status = os.fstat(file.fileno())
-            inode, offset = log.place or (None, 0)
-            offset = offset if inode == status.st_ino and offset <= status.st_size else 0
-            start = max(offset, status.st_size - allowance)
-            file.seek(start)
-            data = file.read(min(allowance, status.st_size - start))
-    except FileNotFoundError:  # its owner may delete it
-        return {}
-    except (OSError, Refusal, ValueError) as error:
-        refusal = explain(error) if not isinstance(error, ValueError) else Refusal("a log has an impossible name")
-        return {"why": refusal.why, "cure": refusal.cure}
-    first, last = data.find(b"\n") + 1 if start > offset else 0, data.rfind(b"\n") + 1
-    return {
-        "place": [status.st_ino, start + last],
-        "offset": start + first,
-        "modified": status.st_mtime,
-        "text": data[first:last].decode("latin-1"),
-    }
+        stretches = read_on(Log(log.path, OWN, log.path), log.place, allowance)
+    except (OSError, Refusal) as error:
+        return {"why": explain(error).why, "cure": explain(error).cure}
+    except ValueError:
+        return {"why": "a log has an impossible name", "cure": ""}
+    pieces = [
+        {"offset": each.offset, "modified": each.modified, "text": each.data.decode("latin-1")} for each in stretches
+    ]
+    return {"place": log.place.describe(), "pieces": pieces}

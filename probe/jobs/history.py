@@ -1,12 +1,13 @@
 """Follows the schedd's history file. Reading it costs the schedd nothing, and works while the schedd is down."""
 
-import os
 import re
 import time
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, List
 
-from ..base.owner import open_as
 from ..condor.installations import Installation
+from ..logs.files import Log
+from ..logs.follower import Place
+from ..logs.reading import read_on
 
 RECENT = 3600
 MOST_BYTES = 4 << 20  # at a time; about a thousand jobs
@@ -26,27 +27,21 @@ def job_id(ad: Ad) -> str:
 class History:
     def __init__(self, installation: Installation) -> None:
         self.installation = installation
-        self._inode: Optional[int] = None
-        self._offset = 0
+        self._place = Place(modified=time.time() - RECENT)
+        self._unfinished = b""  # an ad whose banner, which ends it, has not been written yet
 
     def read(self) -> List[Ad]:
         """The jobs that have left the queue since the last call, or at first within the last hour."""
         path = self.installation.settings.get("HISTORY")
         if not path:
             return []
-        try:
-            descriptor = open_as(self.installation.reader, path)
-        except FileNotFoundError:  # no job has ended yet
-            return []
-        with os.fdopen(descriptor, "rb") as file:
-            status = os.fstat(descriptor)
-            if status.st_ino != self._inode or status.st_size < self._offset:
-                self._inode, self._offset = status.st_ino, 0
-            start = max(self._offset, status.st_size - MOST_BYTES)
-            file.seek(start)
-            *texts, unfinished = _BANNER.split(file.read(MOST_BYTES))
-            skipped, self._offset = start > self._offset, file.tell() - len(unfinished)
-        ads = [_parse(text) for text in texts[1 if skipped else 0 :]]
+        ads: List[Ad] = []
+        for stretch in read_on(Log("history", "HISTORY", path, self.installation.reader), self._place, MOST_BYTES):
+            begun = self._unfinished if stretch.offset and not stretch.after_gap else b""
+            *texts, unfinished = _BANNER.split(begun + stretch.data)
+            self._unfinished = unfinished[-MOST_BYTES:]
+            is_cut = stretch.after_gap and stretch.offset > 0
+            ads += [_parse(text) for text in texts[1 if is_cut else 0 :]]
         oldest = time.time() - RECENT
         return [
             ad for ad in ads if isinstance(ad.get("EnteredCurrentStatus"), int) and ad["EnteredCurrentStatus"] > oldest

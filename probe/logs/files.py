@@ -10,6 +10,7 @@ from ..base.owner import Account, must_switch, open_as, run_as
 from ..base.refusal import Refusal
 from .paging import reader
 
+OWN = "OWN"  # the kind of a log that a job's owner has named
 MOST_ROTATED = 32
 ROTATED = r"\.(?:old|\d{8}T\d{6})"
 _ROTATED_BY_OTHERS = r"\.\d{1,3}|-\d{8}"  # logrotate; after `StarterLog` a number is a cluster instead
@@ -77,6 +78,8 @@ class Log(NamedTuple):
         return sorted(rotated, key=lambda file: file.modified) + ([current] if current else [])
 
     def _rotated_suffixes(self) -> List[str]:
+        if self.kind == OWN:
+            return [".old"]  # its folder may be huge, and `job.log.1` is another job's
         rotated = re.compile(ROTATED if self.kind == "STARTER" else ROTATED + "|" + _ROTATED_BY_OTHERS)
         try:
             return sorted(filter(rotated.fullmatch, names_after(self.path, self.account)))[-MOST_ROTATED:]

@@ -35,7 +35,13 @@ class Place:
 
     @classmethod
     def at(cls, file: File, offset: int) -> "Place":
-        return cls(file.identity() if offset else None, offset, file.mark(offset), file.modified)
+        place = cls()
+        place.move_to(file, offset)
+        return place
+
+    def move_to(self, file: File, offset: int) -> None:
+        self.file = file.identity() if offset else None
+        self.end, self.mark, self.modified, self.next_line = offset, file.mark(offset), file.modified, None
 
     def describe(self) -> "LogPlace":
         return {
@@ -48,7 +54,7 @@ class Place:
 
 
 class Follower:
-    def __init__(self, log: Log, place: Place) -> None:
+    def __init__(self, log: Log, place: Place, counts_lines: bool = True) -> None:
         self.log = log
         self.place = place
         self.behind = False  # there is more to read right now
@@ -59,6 +65,7 @@ class Follower:
         self._seen: Optional[Signature] = (0, 0, 0)
         self._changed = float("-inf")
         self._rewrites = 0
+        self._counts_lines = counts_lines
 
     @classmethod
     def from_end(cls, log: Log) -> "Follower":
@@ -82,6 +89,25 @@ class Follower:
     def close(self) -> None:
         close_all(self._files)
         self._files = []
+
+    def skip_all_but(self, most: int) -> bool:
+        """Leaves no more than that many bytes to read, from the start of a line. True if it passed over any."""
+        self._find_place()
+        self.behind = True
+        surplus = sum(file.size for file in self._files) - self._offset - most
+        if surplus <= 0:
+            return False
+        start = self._offset + surplus
+        while len(self._files) > 1 and start >= self._files[0].size:
+            start -= self._files[0].size
+            self._files.pop(0).close()
+        file = self._files[0]
+        if start:
+            rest_of_line = lines_from(file.read_at, start - 1, file.size, 1, finished=False)
+            start += max(0, len(rest_of_line) - 1)
+        self._offset = start
+        self.place.move_to(file, start)
+        return True
 
     def poll(self) -> Optional["LogChunk"]:
         """The next lines, if there are any. Raises while the log cannot be read."""
@@ -167,7 +193,9 @@ class Follower:
                 self._rewrites += 1
                 identity += "+{}".format(self._rewrites)
             place.file, place.next_line = identity, 1
-        line = place.next_line or file.line_at(offset, COUNT_LINES_UP_TO)
+        line = place.next_line
+        if line is None and self._counts_lines:
+            line = file.line_at(offset, COUNT_LINES_UP_TO)
         self._offset = place.end = offset + len(data)
         place.mark = file.mark(place.end, data)
         place.modified = file.modified

@@ -12,6 +12,7 @@ from condortop.probe.jobs import history as job_logs_history
 from condortop.probe.jobs.event_logs import OwnLogs
 from condortop.probe.jobs.history import History
 from condortop.probe.jobs.watch import ScheddFiles
+from condortop.probe.processes.shadow_jobs import ShadowJobs
 
 IS_ROOT = current_account().uid == 0
 OWNER = "nobody" if IS_ROOT else current_account().name
@@ -58,6 +59,16 @@ class HistoryTest(InFolder):
         self.write("history", captured_history(5) * 2)
         self.assertEqual(len(history.read()), 6)
 
+    def test_jobs_that_ended_just_before_a_rotation_are_not_missed(self):
+        history = History(self.installation)
+        path = self.write("history", captured_history(10))
+        history.read()
+        self.write("history", captured_history(8))
+        os.rename(path, path + ".20260105T090307")
+        self.write("history", captured_history(5))
+        self.assertEqual(len(history.read()), 6)
+        self.assertEqual(len(History(self.installation).read()), 9)
+
     def test_only_the_end_of_a_long_one_is_read(self):
         text = captured_history(10)
         self.write("history", text * (2 * job_logs_history.MOST_BYTES // len(text)))
@@ -90,6 +101,17 @@ class OwnLogsTest(InFolder):
         self.write("a.log", "four\n")
         self.assertEqual(self.read(), [])
 
+    def test_rotation_and_a_log_that_is_written_anew(self):
+        path = self.write("a.log", "one\n")
+        self.write("a.log.1", "another job's\n")
+        self.read((7, "a.log"))
+        self.write("a.log", "two\n")
+        os.rename(path, path + ".old")
+        self.write("a.log", "three\n")
+        self.assertEqual([each["text"] for each in self.read((7, "a.log"))], ["two\n", "three\n"])
+        self.write("a.log", "longer than before\n", "w")
+        self.assertEqual([each["text"] for each in self.read((7, "a.log"))], ["longer than before\n"])
+
     def test_bounds(self):
         self.write("big.log", "line\n" * 200000)
         (piece,) = self.read((1, "big.log"))
@@ -118,6 +140,19 @@ class OwnLogsTest(InFolder):
         (piece,) = self.read((1, "x.dag.dagman.log"), JobUniverse=7, JobStatus=2)
         self.assertIsNone(piece["clusters"])
         self.assertEqual((self.logs.take_awaited(), self.logs.take_awaited()), ({9}, set()))
+
+
+class ShadowJobsTest(InFolder):
+    def test_a_switch_is_seen_across_rotations(self):
+        path = self.write("SchedLog", "Shadow pid 7 switching to job 1.1.\n")
+        self.installation.settings["SCHEDD_LOG"] = path
+        jobs = ShadowJobs(self.installation)
+        jobs.update({7, 8})
+        self.write("SchedLog", "Shadow pid 8 switching to job 2.1.\n")
+        os.rename(path, path + ".20260105T090307")
+        self.write("SchedLog", "Shadow pid 7 switching to job 1.2.\n")
+        jobs.update({7, 8})
+        self.assertEqual(jobs.switched, {7: "1.2", 8: "2.1"})
 
 
 class HoldsTest(InFolder):
