@@ -14,6 +14,7 @@ from ...sources.tail.cursor import Pick, Sieve
 from .store import Logs
 
 ERRORS = Sieve(lambda line: line.first and line.level is Level.FAULT, tuple(hint.encode() for hint in FAULT_HINTS))
+_NOTHING = Sieve(lambda _: False, (b"\0\n\0",))  # with a needle that spares the reading of the log
 _ABOUT_JOBS = (LogKind.SHADOW, LogKind.SCHEDD, LogKind.EVENTS, LogKind.DAGMAN)
 _PATIENCE_AMONG_HOSTS = 4.0
 
@@ -23,11 +24,14 @@ class Choice(NamedTuple):
     picks: tuple[Pick, ...]
 
 
-def words_sieve(typed: str) -> Sieve:
-    """All of the words and no !word, in any letter case."""
+def words_sieve(typed: str, label: str = "") -> Sieve:
+    """All of the words and no !word, in any letter case, in a line or in the `label` that is shown beside it."""
     words = typed.lower().split()
-    wanted = [word for word in words if not word.startswith("!")]
+    label = label.lower()
+    wanted = [word for word in words if not word.startswith("!") and word not in label]
     unwanted = [word[1:] for word in words if word.startswith("!") and word != "!"]
+    if any(word in label for word in unwanted):
+        return _NOTHING
 
     def accepts(line: LogLine) -> bool:
         raw = line.raw.lower()

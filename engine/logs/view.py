@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
 from ...diagnosis.explain.lines import grade
-from ...model.logbook import LogLine, Sight
+from ...model.logbook import LogId, LogLine, Sight
 from ...sources.tail.cursor import Pick, Sieve
 from ...sources.tail.scrollback import Scrollback
 
@@ -23,7 +23,7 @@ class LogView:
         self._on_sight = on_sight
         self._picks: Sequence[Pick] = ()
         self._until: float | None = None
-        self._filter: Sieve | None = None
+        self._filter: Callable[[LogId], Sieve] | None = None
         self._back = Scrollback((), grade)
         self._cursor = 0
         self._stale = False  # the scrollback lacks logs that have appeared since
@@ -105,9 +105,9 @@ class LogView:
 
         self._give(order)
 
-    def set_filter(self, sieve: Sieve | None) -> None:
+    def set_filter(self, sieve_for: Callable[[LogId], Sieve] | None) -> None:
         """A reader who has scrolled back stays at the same line, or else at the same time."""
-        self._filter, line = sieve, None if self.following else self.line
+        self._filter, line = sieve_for, None if self.following else self.line
         self._give(self._open_end if line is None else lambda: self._open_near(line))
 
     def go_to(
@@ -162,7 +162,9 @@ class LogView:
 
     def _new(self) -> Scrollback:
         self._stale = False
-        picks = [pick.narrowed(self._filter) for pick in self._picks] if self._filter else self._picks
+        picks = self._picks
+        if self._filter:
+            picks = [pick.narrowed(self._filter(pick.buffer.log)) for pick in picks]
         return Scrollback(picks, grade, self._until)
 
     def _use(self, back: Scrollback, cursor: int) -> None:

@@ -16,6 +16,7 @@ from condortop.engine.opening import build_engine
 from condortop.model.finding import Evidence
 from condortop.model.logbook import Scope, Sight
 from condortop.sources.tail.scrollback import Scrollback
+from condortop.widgets.logs.rows import label_of
 from support import log_files
 from support.tailing import site_fixture  # noqa: F401
 from support.waiting import eventually
@@ -171,8 +172,22 @@ async def test_search_filter_and_errors_reach_through_the_rotated_file(site, wat
         await watcher.at(text)
     view.find(ERRORS, [1], watcher.miss)
     await eventually(lambda: watcher.misses == 1)
-    view.set_filter(words_sieve("NEEDLE"))
+    view.set_filter(lambda _: words_sieve("NEEDLE"))
     await watcher.shows(["A Needle", "beside the needle, later"])
+
+
+@pytest.mark.parametrize(
+    ("typed", "kept"),
+    [("master", ["one", "two", "the master spoke"]), ("Master two", ["two"]), ("!master", ["three"])],
+)
+async def test_a_filter_matches_the_source_that_is_shown(site, watcher, typed, kept):
+    node = site.node()
+    node.write("MasterLog", "one", "two", at=NOW - 20)
+    node.write("StartLog", "three", "the master spoke", at=NOW - 10)
+    node.connect().settle()
+    watcher.view.show(watcher.picks(host="exec1"))
+    watcher.view.set_filter(lambda log: words_sieve(typed, label_of(log, "")))
+    await watcher.shows(kept)
 
 
 async def test_a_slot_has_its_starters_log_and_its_own_lines_of_the_startds(site, watcher):

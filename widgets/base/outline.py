@@ -32,6 +32,11 @@ class Order(Generic[T]):
     folds: Mapping[Hashable, bool] = field(default_factory=dict[Hashable, bool])
     fold_all: bool | None = None
     flat: bool = False
+    only: Callable[[T], bool] | None = None  # a further filter
+
+    @property
+    def filters(self) -> bool:
+        return bool(self.words or self.only)
 
 
 class Outline(Generic[T]):
@@ -62,7 +67,7 @@ class Outline(Generic[T]):
         children = None if self._order.flat else self._shape.children
         if self._order.flat:
             roots = yield from self._flattened(roots)
-        if self._order.words:
+        if self._order.filters:
             roots = yield from self._filtered(roots, children)
         roots = yield from self._sorted(roots)
         if children is None:
@@ -113,14 +118,17 @@ class Outline(Generic[T]):
         found: list[int] = []
         text = self._shape.text
         for start in range(0, len(rows), STEP):
-            texts = [text(row).lower() for row in rows[start : start + STEP]]
-            hits: Sequence[int] = range(len(texts))
+            batch = rows[start : start + STEP]
+            texts = [text(row).lower() for row in batch] if self._order.words else []
+            hits: Sequence[int] = range(len(batch))
+            if only := self._order.only:
+                hits = [hit for hit in hits if only(batch[hit])]
             for word in self._wanted:
                 hits = [hit for hit in hits if word in texts[hit]]
             for word in self._unwanted:
                 hits = [hit for hit in hits if word not in texts[hit]]
             found += [start + hit for hit in hits]
-            if self._tired(len(texts) // 2):
+            if self._tired(len(batch) // 2):
                 yield
         return found
 
@@ -150,10 +158,10 @@ class Outline(Generic[T]):
     def _is_folded(self, row: T, key: Hashable) -> bool:
         if (chosen := self._order.folds.get(key, self._order.fold_all)) is not None:
             return chosen
-        return not self._order.words and self._shape.folded is not None and self._shape.folded(row)
+        return not self._order.filters and self._shape.folded is not None and self._shape.folded(row)
 
     def _unfold(self, roots: Sequence[T], children: Callable[[T], Sequence[T]]) -> Steps[None]:
-        key_of, filtering = self._shape.key, bool(self._order.words)
+        key_of, filtering = self._shape.key, self._order.filters
         rows, keys, guides = self.rows, self.keys, self.guides
         stack: list[tuple[Iterator[T], T, str | None]] = [(iter(roots), roots[-1], None)] if roots else []
         while stack:

@@ -157,13 +157,19 @@ class Table(Searchable, Generic[T]):
         self._chase_cursor = True
         self._rearrange()
 
+    def order(self) -> Order[T]:
+        return Order(*self._sorting(), self.words, self._folds, self._fold_all, self._flat)
+
+    def arrange(self, outline: Outline[T]) -> Steps[None]:
+        """For a subclass whose rows take long to make."""
+        return outline.build(self._roots)
+
     def _rearrange(self) -> None:
         if self._arranging:
             self._arranging.cancel()
         self._arranging, self._stale = None, False
-        sort, descending = self._sorting()
-        outline = Outline(self.shape, Order(sort, descending, self.words, self._folds, self._fold_all, self._flat))
-        steps = outline.build(self._roots)
+        outline = Outline(self.shape, self.order())
+        steps = self.arrange(outline)
         if len(list(islice(steps, _STEPS_AT_ONCE))) < _STEPS_AT_ONCE:
             self._adopt(outline)
         else:

@@ -43,7 +43,7 @@ def rows_of(line: LogLine, style: RowStyle) -> list[list[Span]]:
     ]
     if style.labels:
         label = style.labels.get(line.log, "") if line.first else ""
-        lead += [*fit([(label, Tone.ACCENT)], style.label_width), (" ", Tone.PLAIN)]
+        lead += [*fit(highlight([(label, Tone.ACCENT)], style.words), style.label_width), (" ", Tone.PLAIN)]
     text = line.text if wide else _PID.sub("", line.text)
     found = _PREFIX.match(text)
     start = 0 if style.wrapped else style.shift

@@ -185,7 +185,8 @@ class LogsFeature(Feature):
 
     def _answer(self, asked: LogPane.Asked) -> None:
         if asked.what == "filter":
-            self.view.set_filter(words_sieve(self.pane.filter) if self.pane.filter.strip() else None)
+            typed = self.pane.filter.strip()
+            self.view.set_filter((lambda log: words_sieve(typed, self._labels.get(log, ""))) if typed else None)
         elif asked.what == "search":
             self._find_words([-1, 1], here=True)
         elif asked.what == "explain":
