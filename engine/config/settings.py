@@ -1,18 +1,21 @@
 """The configuration: the site's TOML files, then the user's, each overriding those before it."""
 
 import os
+import re
 import sys
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from fnmatch import filter as matching
+from typing import Any, cast
 
+import msgspec
+from msgspec.structs import asdict
+
+from ...diagnosis.kinds import DEFAULTS
 from ...model.problem import Problem
-from ...model.tuning import Tuning
+from ...model.tuning import Silence, SiteRule, Tuning
 from ...sources.ssh.settings import SshSettings
-from .table import Table, nearest_hint
-from .tuning import read_tuning
 
-FORMAT_VERSION = 1
 SITE_FILE = "/etc/condortop/config.toml"  # read whatever the environment says, so that `read_only` holds
 _MOST_BYTES = 1 << 20
 
@@ -39,19 +42,20 @@ class Config:
         """For names that only the screen knows: `check_name("theme", config.theme, THEMES, "theme")`."""
         names = list(valid)
         if name not in names:
+            from .mistakes import nearest_hint
+
             file = self.origins.get(key, "the configuration")
             raise Problem(f'{file}: "{key}": there is no {noun} "{name}"', nearest_hint(name, names))
 
 
 def load_config(path: str | None = None) -> Config:
     """`path` takes the place of the user's file; the site's are always read."""
-    config = Config()
-    for file in site_files():
-        config = _apply(config, file, required=False)
-    if path is not None:
-        return _apply(config, path, required=True)
+    files = [(file, _read(file, required=False)) for file in site_files()]
     # Under cron or su, HOME may be someone else's and closed to us.
-    return _apply(config, user_file(), required=True) if os.path.exists(user_file()) else config
+    if path is not None or os.path.exists(user_file()):
+        own = user_file() if path is None else path
+        files.append((own, _read(own, required=True)))
+    return _combine(files) if any(values for _, values in files) else Config()
 
 
 def site_files() -> list[str]:
@@ -88,78 +92,83 @@ def _read(path: str, required: bool) -> dict[str, Any]:
         raise Problem(f"{path}: not valid TOML: {error}") from None
 
 
-def _hosts(file: Table, key: str) -> tuple[str, ...]:
-    hosts = file.texts(key)
-    for host in hosts:
-        if host.startswith("-") or len(host.replace(",", " ").split()) > 1 or not host.isprintable():
-            raise file.mistake(key, f"holds {host!r}, which is no host name")
-    return hosts
+def _flattened(keys: dict[str, Any]) -> dict[str, Any]:
+    """TOML reads an unquoted `actions.kill = "K"` as a table within the table."""
+    flat: dict[str, Any] = {}
+    for key, value in keys.items():
+        if isinstance(value, dict):
+            flat.update({f"{key}.{name}": each for name, each in cast(dict[str, Any], value).items()})
+        else:
+            flat[key] = value
+    return flat
 
 
-def _absolute_path(file: Table, key: str) -> str:
-    if not (path := file.text(key)).startswith("/"):
-        raise file.mistake(key, "must be an absolute path", "It names a folder on the machine that is acted on.")
-    return path
+def _check(path: str, values: dict[str, Any], site_kinds: list[str]) -> None:
+    """`site_kinds` are those of the rules in earlier files."""
+    from .mistakes import explain, mistake, nearest_hint
+    from .schema import FORMAT_VERSION, File
+
+    if isinstance(version := values.get("version"), int) and version > FORMAT_VERSION:
+        raise mistake(path, "version", f"is {version}; this condortop reads {FORMAT_VERSION}", "Upgrade condortop.")
+    try:
+        file = msgspec.convert(values, File)
+    except msgspec.ValidationError as error:
+        raise explain(path, error) from None
+    for number, rule in enumerate(file.rule, 1):
+        try:
+            re.compile(rule.pattern)
+        except (re.error, OverflowError, RecursionError) as error:
+            raise mistake(path, f"rule[{number}].pattern", f"is not a regular expression: {error}") from None
+    kinds = [*DEFAULTS, *site_kinds, *(rule.kind for rule in file.rule)]
+    for number, silence in enumerate(file.silence, 1):
+        key = f"silence[{number}].kind"
+        if not values["silence"][number - 1]:
+            raise mistake(path, key, "is missing", "A silence needs a kind, a host or a subject.")
+        if not matching(kinds, silence.kind):
+            raise mistake(path, key, f'"{silence.kind}" matches no kind of finding', nearest_hint(silence.kind, kinds))
 
 
-def _command(file: Table, key: str) -> tuple[str, ...]:
-    if not (words := file.texts(key)):
-        raise file.mistake(key, "must name a program")
-    return words
+def _overlay(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
+    """Key by key, in tables too."""
+    merged = {**below, **above}
+    for key in below.keys() & above.keys():
+        if isinstance(above[key], dict):
+            merged[key] = _overlay(below[key], above[key])
+    return merged
 
 
-_SSH: dict[str, Callable[[Table, str], Any]] = {
-    "client": lambda table, key: table.choice(key, ("builtin", "system")),
-    "command": _command,
-    "config_file": Table.text,
-    "python": Table.text,
-    "probe_command": Table.text,
-    "handshakes": lambda table, key: table.whole(key, 1, 1000),
-    "connect_timeout": lambda table, key: table.number(key, 0.1, 3600),
-    "keepalive": lambda table, key: table.number(key, 0.1, 3600),
-}
-_PLAIN: dict[str, Callable[[Table, str], object]] = {
-    "hosts": _hosts,
-    "theme": Table.text,
-    "read_only": Table.flag,
-    "rescue_dir": _absolute_path,
-}
-# section -> key -> (Config's field, least, most). The floors keep us a good guest of the daemons.
-_NUMBERS = {
-    "intervals": {
-        "refresh": ("interval", 0.2, 3600),
-        "startd": ("startd_interval", 10, 86400),
-        "collector": ("collector_interval", 10, 86400),
-        "schedd": ("schedd_interval", 60, 86400),
-    },
-    "history": {"minutes": ("history_minutes", 0, 1440), "megabytes": ("history_megabytes", 1, 4096)},
-}
-_HOMES = {key: table for table, keys in {"": _PLAIN, "ssh": _SSH, **_NUMBERS}.items() for key in keys}
-_OTHERS = ("version", "keys", "columns", "ssh", "thresholds", "silence", "rule")
+def _combine(files: list[tuple[str, dict[str, Any]]]) -> Config:
+    """Silences add up, a rule replaces an earlier one of its kind, and no file lifts `read_only`."""
+    from .schema import File
 
-
-def _apply(config: Config, path: str, required: bool) -> Config:
-    file = Table(_read(path, required), path, _HOMES)
-    if "version" in file and (version := file.whole("version", 1)) > FORMAT_VERSION:
-        raise file.mistake("version", f"is {version}; this condortop reads {FORMAT_VERSION}", "Upgrade condortop.")
-    file.allow([*_PLAIN, *_NUMBERS, *_OTHERS])
-    changes: dict[str, Any] = {key: read(file, key) for key, read in _PLAIN.items() if key in file}
-    changes["read_only"] = config.read_only or changes.get("read_only", False)
-    for section, settings in _NUMBERS.items():
-        table = file.table(section)
-        table.allow(settings)
-        for key in table:
-            name, least, most = settings[key]
-            changes[name] = table.number(key, least, most)
-    keys, columns, ssh = file.table("keys").flattened(), file.table("columns"), file.table("ssh")
-    ssh.allow(_SSH)
-    named = [*file, *(f"keys.{key}" for key in keys), *(f"columns.{key}" for key in columns)]
-    return replace(
-        config,
-        **changes,
-        keys={**config.keys, **{key: keys.text(key) for key in keys}},
-        columns={**config.columns, **{key: columns.texts(key) for key in columns}},
-        ssh=replace(config.ssh, **{key: _SSH[key](ssh, key) for key in ssh}),
-        tuning=read_tuning(file, config.tuning),
-        origins={**config.origins, **dict.fromkeys(named, path)},
+    merged: dict[str, Any] = {}
+    origins: dict[str, str] = {}
+    for path, values in files:
+        if isinstance(values.get("keys"), dict):
+            values["keys"] = _flattened(values["keys"])
+        _check(path, values, [rule["kind"] for rule in merged.get("rule", ())])
+        added_up = {name: [*merged.get(name, ()), *values.get(name, ())] for name in ("silence", "rule")}
+        read_only = merged.get("read_only", False) or values.get("read_only", False)
+        merged = {**_overlay(merged, values), **added_up, "read_only": read_only}
+        named = [f"{table}.{key}" for table in ("keys", "columns") for key in values.get(table, ())]
+        origins.update(dict.fromkeys([*values, *named], path))
+    file = msgspec.convert(merged, File)
+    rules = {rule.kind: SiteRule(**asdict(rule)) for rule in file.rule}
+    silences = tuple(Silence(**asdict(silence)) for silence in file.silence)
+    return Config(
+        hosts=file.hosts,
+        theme=file.theme,
+        keys=file.keys,
+        columns=file.columns,
+        interval=file.intervals.refresh,
+        startd_interval=file.intervals.startd,
+        collector_interval=file.intervals.collector,
+        schedd_interval=file.intervals.schedd,
+        history_minutes=file.history.minutes,
+        history_megabytes=file.history.megabytes,
+        read_only=file.read_only,
+        rescue_dir=file.rescue_dir,
+        ssh=file.ssh,
+        tuning=Tuning(merged.get("thresholds", {}), silences, tuple(rules.values())),
+        origins=origins,
     )

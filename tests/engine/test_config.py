@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -30,8 +31,9 @@ def write(tmp_path, monkeypatch):
     return write
 
 
-def test_no_file_gives_the_defaults():
+def test_no_file_gives_the_defaults_as_does_one_that_sets_nothing(write):
     assert load_config() == Config()
+    assert replace(load_config(write("user", "version = 1")), origins={}) == Config()
 
 
 def test_the_version_1_sample_is_read():
@@ -89,19 +91,19 @@ def test_an_unreadable_site_file_is_not_skipped(tmp_path):
         ("refresh = 5", ["under [intervals]"]),
         ('client = "system"', ["under [ssh]"]),
         ("zzz = 1", ["Choose from", "theme"]),
-        ('hosts = ["a,b"]', ["no host name"]),
+        ('hosts = ["a,b"]', ['"hosts[1]" must be one host\'s name']),
         ("[intervals]\nrefesh = 1", ['"intervals.refesh"', '"refresh"']),
         ("[intervals]\nrefresh = true", ["must be a number"]),
         ("[intervals]\nrefresh = nan", ["at least 0.2"]),
         ("[intervals]\nrefresh = inf", ["at most"]),
-        ("[intervals]\nrefresh = 1" + "0" * 400, ["at most"]),
+        ("[intervals]\nrefresh = 1" + "0" * 400, ["out of range"]),
         ("[intervals]\nschedd = 5", ["at least 60"]),
         ("intervals = 2", ["must be a table"]),
         ('hosts = "head"', ["must be a list"]),
-        ('hosts = ["-oProxyCommand=x"]', ["no host name"]),
+        ('hosts = ["-oProxyCommand=x"]', ['"hosts[1]" must be one host\'s name']),
         ('rescue_dir = "here"', ["absolute"]),
         ('[ssh]\nclient = "sytem"', ['"ssh.client"', '"system"']),
-        ("[ssh]\ncommand = []", ["must name a program"]),
+        ("[ssh]\ncommand = []", ["a program's name"]),
         ("[thresholds.evicton-loop]\ncount = 1", ['"eviction-loop"']),
         ("[thresholds.eviction-loop]\ncuont = 1", ['"thresholds.eviction-loop.cuont"', '"count"']),
         ("[thresholds.eviction-loop]\ncount = -1", ["at least 0"]),
