@@ -1,4 +1,4 @@
-"""A plan under construction, and what all plans share: the cost, and rescue before hold before kill."""
+"""A plan under construction, with the rescue that comes before whatever deletes a sandbox."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,9 +11,8 @@ from ..model.problem import Problem
 from ..model.process import Process
 from ..model.state import Mode, State
 from ..model.text import counted, size
-from ..sources.source import Message
-from .schedd import QueuedJob, ScheddTrouble, find_job
-from .survey import Survey, SurveyedJob, ask_probe, from_state, identity
+from ..sources.remote.steps import SURVEY, Guard, Order, RescueDirSurvey, Survey, SurveyArgs, SurveyedJob
+from .survey import from_state, identity
 from .watcher import Watcher
 
 SUDO = "Run condortop as root, or with --sudo."
@@ -45,21 +44,26 @@ class Draft:
         self.sweeping = False
 
     def plan(self) -> Plan:
+        # Those that follow up on a goal come after every step that tries for it.
+        steps = sorted(self.steps, key=lambda step: bool(step.after))
         return Plan(
             intent=self.intent,
             title=self.title,
             host=self.host,
             choices=self.choices,
-            steps=tuple(self.steps),
+            steps=tuple(steps),
             losses=tuple(self.losses),
             sandboxes=tuple(self.sandboxes),
             rescue_dir=self.rescue_dir,
-            notes=tuple(self.notes),
+            notes=tuple(dict.fromkeys(self.notes)),
             obstacle=self.obstacle,
             instead=self.instead,
             offers=frozenset(self.offers),
             sweeping=self.sweeping,
         )
+
+    def add(self, machine: Machine, text: str, order: Order, goal: str = "", skip: str = "") -> None:
+        self.steps.append(Step(machine.key, text, order, goal=goal, skip=skip))
 
     def block(self, why: str, cure: str = "", instead: Intent | None = None) -> None:
         """The first obstacle is the one shown."""
@@ -74,104 +78,75 @@ class Draft:
         )
 
     async def survey(self, machine: Machine, target: Process, ask_daemon: bool = False) -> Survey:
-        args: Message = {"target": identity(target), "ask_daemon": ask_daemon, "dir": self.choices.rescue_dir}
+        args: SurveyArgs = {"target": identity(target), "ask_daemon": ask_daemon, "dir": self.choices.rescue_dir}
         if self.live:
-            survey = await ask_probe(self.watcher, machine, args)
-            if survey.read_only:
+            survey = await self.watcher.ask(machine.key, SURVEY, args)
+            if survey["read_only"]:
                 self.block(READ_ONLY.why)
             return survey
         if self.state.mode is Mode.REPLAY:  # the recording may hold the answer
             with suppress(Problem):
-                return await ask_probe(self.watcher, machine, args)
+                return await self.watcher.ask(machine.key, SURVEY, args)
         return from_state(machine, target, self.choices.rescue_dir)
 
     def need_to_signal(self, machine: Machine, target: Process, survey: Survey) -> None:
-        if survey.untouchable:
-            self.block(f"Pid {target.pid} is never signalled: {survey.untouchable}")
-        elif not survey.may_signal:
+        if survey["untouchable"]:
+            self.block(f"Pid {target.pid} is never signalled: {survey['untouchable']}")
+        elif not survey["may_signal"]:
             self.block(f"{machine.user} has no right to signal pid {target.pid} on {machine.name}: it takes root", SUDO)
 
-    def lose(self, runs: Sequence[SurveyedJob], fate: str = "starts over") -> None:
-        self.losses += (Loss(run.job, run.user, run.slot, run.run_time, fate) for run in runs)
+    def saves(self, run: SurveyedJob) -> bool:
+        return any(each.starter == run["pid"] and each.saved for each in self.sandboxes)
 
-    def protect(self, machine: Machine, target: Process, survey: Survey, only_dead: bool = False) -> Message:
+    def protect(self, machine: Machine, target: Process, survey: Survey, only_dead: bool = False) -> Guard:
         """Plans the rescue of what `target` would take with it.
 
         Returns the guard for later orders, with which the probe saves what has ended since, just before it acts.
         """
-        saving = self.choices.saving
-        runs = [run for run in survey.runs if run.has_sandbox and (run.dead or not only_dead)]
-        saved = [run for run in runs if saving is Saving.ALL or (saving is Saving.ENDED and run.ended is not False)]
-        self.sandboxes += (
-            Sandbox(
-                run.starter.pid, run.slot, run.job, bool(run.ended), run in saved, run.size, run.files, run.at_least
-            )
-            for run in runs
-        )
-        guard: Message = {
+        guard: Guard = {
             "target": identity(target),
-            "rescue": {"saving": saving.value, "dir": self.choices.rescue_dir, "only_dead": only_dead},
+            "rescue": {"saving": self.choices.saving.value, "dir": self.choices.rescue_dir, "only_dead": only_dead},
         }
+        runs = [run for run in survey["runs"] if run["has_sandbox"] and (run["dead"] or not only_dead)]
+        saved = [run for run in runs if self._is_to_be_saved(run)]
+        self.sandboxes += (_sandbox(run, run in saved) for run in runs)
+        place = survey["rescue_dir"]
         if runs:
             self.offers.add("saving")
-            self.rescue_dir = survey.rescue_dir
+            self.rescue_dir = RescueDir(machine.name, place["path"], place["free"])
         if saved:
-            self._check_rescue(saved, survey)
-            what = f"the sandbox of {job_label(saved[0].job, saved[0].slot)}"
-            what = what if len(saved) == 1 else counted(len(saved), "sandbox", "sandboxes")
-            where = survey.rescue_dir.path if survey.rescue_dir else "the rescue folder"
-            self.steps.append(Step(machine.key, f"Rescue {what} to {where}", {"do": "rescue", **guard}))
+            self._check_rescue(saved, place)
+            if len(saved) == 1:
+                what = f"the sandbox of {job_label(saved[0]['job'], saved[0]['slot'])}"
+            else:
+                what = counted(len(saved), "sandbox", "sandboxes")
+            self.add(machine, f"Rescue {what} to {place['path']}", {"do": "rescue", **guard})
         return guard
 
-    def _check_rescue(self, saved: Sequence[SurveyedJob], survey: Survey) -> None:
+    def _is_to_be_saved(self, run: SurveyedJob) -> bool:
+        if self.choices.saving is Saving.ENDED:
+            return run["state"] != "running"
+        return self.choices.saving is Saving.ALL
+
+    def _check_rescue(self, saved: Sequence[SurveyedJob], place: RescueDirSurvey) -> None:
         for run in saved:
-            if run.unreadable:
-                why = f"The sandbox of {job_label(run.job, run.slot)} cannot be rescued: {run.unreadable}"
-                self.block(why, "Reading it takes root (--sudo) or the job's owner; --no-rescue gives it up.")
-        if survey.rescue_dir_trouble:
-            self.block(survey.rescue_dir_trouble.why, survey.rescue_dir_trouble.cure)
-        needed = sum(run.size or 0 for run in saved)
-        place = survey.rescue_dir
-        if place and place.free is not None and needed >= place.free:
+            if trouble := run["sandbox_trouble"]:
+                why = f"The sandbox of {job_label(run['job'], run['slot'])} cannot be rescued: {trouble['why']}"
+                self.block(why, f"{trouble['cure']} Otherwise --no-rescue gives it up.".lstrip())
+        if place["trouble"]:
+            self.block(place["trouble"]["why"], place["trouble"]["cure"])
+        needed = sum(run["amount"]["size"] for run in saved if run["amount"])
+        if place["free"] is not None and needed >= place["free"]:
             self.block(
-                f"The rescue needs {size(needed)}, and {place.path} has {size(place.free)} free",
+                f"The rescue needs {size(needed)}, and {place['path']} has {size(place['free'])} free",
                 "Name another place with --rescue DIR.",
             )
 
-    async def hold_and_lose(self, machine: Machine, runs: Sequence[SurveyedJob]) -> list[SurveyedJob]:
-        """Counts the jobs as stopped, holding those that have ended and are saved. Returns the others."""
-        saved = {sandbox.starter for sandbox in self.sandboxes if sandbox.saved}
-        troubles: dict[str | None, str] = {}
-        unheld: list[SurveyedJob] = []
-        for run in runs:
-            is_safe = bool(run.ended) and run.starter.pid in saved
-            if is_safe and run.job:
-                self.offers.add("hold")
-                if self.choices.hold and await self._hold(machine, run, run.job, troubles):
-                    self.losses.append(
-                        Loss(run.job, run.user, run.slot, 0, "has ended; its files are saved, it is held")
-                    )
-                    continue
-            unheld.append(run)
-            if is_safe:
-                self.lose([run], "has ended; its files are saved, but it runs again")
-            else:
-                self.lose([run], "has ended; its results are DELETED, it runs again" if run.ended else "starts over")
-        return unheld
 
-    async def _hold(self, machine: Machine, run: SurveyedJob, job: str, troubles: dict[str | None, str]) -> bool:
-        queued = QueuedJob(machine, job, run.submit_host)
-        skip = troubles.get(run.submit_host, "")
-        if self.live and not skip:
-            try:
-                queued = await find_job(self.watcher, job, run.submit_host, machine)
-                if not queued.runs_in(run.slot, machine.name):
-                    skip = "the schedd no longer has it running here"
-            except Problem as problem:
-                skip = problem.why
-                if isinstance(problem, ScheddTrouble):
-                    troubles[run.submit_host] = skip
-        text = f"Hold it, with the rescue path as the reason: {queued.command('condor_hold')}"
-        order = {**queued.order("hold"), "rescued": run.starter.pid}
-        self.steps.append(Step(queued.via.key, text, order, skip=skip, optional=True))
-        return not skip
+def _sandbox(run: SurveyedJob, saved: bool) -> Sandbox:
+    has_results = run["state"] != "running" and not run.get("output_in_place")
+    amount = run["amount"]
+    if amount is None:
+        return Sandbox(run["pid"], run["slot"], run["job"], has_results, saved, None)
+    measured = amount["size"], amount["files"], amount["at_least"]
+    return Sandbox(run["pid"], run["slot"], run["job"], has_results, saved, *measured)

@@ -2,22 +2,35 @@
 
 from ..model.intent import Intent, Verb
 from ..model.machine import Machine
-from ..model.plan import Step
+from ..model.plan import Loss, Step
 from ..model.process import Process, Role
 from ..model.text import counted
-from ..sources.source import Message
+from ..sources.remote.steps import DaemonSurvey, RestartOrder, RestartWay, Survey, SurveyedJob
+from .cost import hold_and_lose, lose, restart_fate
 from .draft import SUDO, Draft
 from .offers import daemon_name, describe, remedy_for
-from .survey import Survey, SurveyedJob, descendants, identity
+from .survey import daemon_of, descendants, identity
 
 GRACEFUL, FAST, KILLING = 20, 8, 20  # seconds that each way of ending is given
+RESTARTED = "restarted"
+_DRAIN_SEQUELS = {
+    "nothing": ". A restart forgets that, so it is put back.",
+    "resume": ", to resume on completion. The restart completes the drain, so the node takes jobs again.",
+    "exit": ", to exit on completion. That is put back, so the new startd exits too.",
+    "unknown": ". It is put back until it is cancelled, since StartLog does not tell if it was to end by itself.",
+}
+_SCHEDD_JOB_FATES = {
+    "scheduler": "runs under the schedd itself, and starts over",
+    "no lease": "has no lease, so it starts over",
+}
 
 
 def _need_to_administer(draft: Draft, machine: Machine, target: Process, survey: Survey) -> None:
-    if survey.daemon.answers is False:
+    daemon = daemon_of(survey)
+    if daemon["answers"] is False:
         why = f"The {daemon_name(target)} does not answer, so it would not take the command"
         draft.block(why, "It needs a remedy first.", remedy_for(machine, target))
-    elif not survey.daemon.may_administer:
+    elif not daemon["may_administer"]:
         draft.block(f"{machine.user} lacks HTCondor's ADMINISTRATOR right on {machine.name}", SUDO)
 
 
@@ -26,138 +39,190 @@ async def plan_restart(draft: Draft, machine: Machine, target: Process, survey: 
     if target.daemon == "PROCD":
         why = "The procd keeps track of every job's processes, and cannot be restarted alone"
         return draft.block(why, "Restart the master.", Intent(Verb.RESTART, machine.name, daemon="MASTER"))
-    daemon = survey.daemon
-    if daemon.master_trouble and target.role is not Role.MASTER:
+    daemon = daemon_of(survey)
+    if daemon["master_trouble"] and target.role is not Role.MASTER:
         master = machine.processes.get(target.master or 0)
-        why = f"Its master {daemon.master_trouble}, so nothing would start the {daemon_name(target)} again"
+        why = f"Its master {daemon['master_trouble']}, so nothing would start the {daemon_name(target)} again"
         draft.block(why, "The master needs a remedy first.", remedy_for(machine, master) if master else None)
     if target.role is Role.MASTER:
         _check_master(draft, machine, target, survey)
-    elif not (daemon.answers and daemon.may_administer):
+    elif not (daemon["answers"] and daemon["may_administer"]):
         draft.need_to_signal(machine, target, survey)
     guard = draft.protect(machine, target, survey)
-    unheld = await draft.hold_and_lose(machine, survey.runs)
-    guard |= {"drain": daemon.drain, "most_jobs": None if len(draft.losses) > 1 or draft.sweeping else 1}
-    _note_effects(draft, machine, target, survey)
+    unheld = await hold_and_lose(draft, machine, survey["runs"], RESTARTED)
+    _count_schedd_jobs(draft, machine, target, daemon)
+    if len(draft.losses) <= 1 and not draft.sweeping:
+        guard["most_jobs"] = 1
+    if target.daemon == "COLLECTOR":
+        draft.notes.append("The pool's machines are missing from condor_status until each sends its next update.")
+    _note_drain(draft, daemon)
+    order: RestartOrder = {
+        "do": "restart",
+        "way": "service",
+        "wait": KILLING,
+        "hung": False,
+        "shutting_down": _stays_with_its_shutdown(draft, target, daemon),
+        **guard,
+    }
     if target.role is Role.MASTER:
-        text = f"systemctl restart {daemon.unit or 'condor'}; see that the new master answers"
-        return draft.steps.append(Step(machine.key, text, {"do": "restart", "way": "service", **guard}))
+        text = f"systemctl restart {daemon['unit'] or 'condor'}; see that the new master answers"
+        return draft.add(machine, text, order, RESTARTED)
+    stranding = None
     if target.daemon == "STARTD":
-        held = {str(run.starter.pid): None for run in survey.runs}
-        guard["cursors"] = held | {str(run.starter.pid): _stranded(draft, run) for run in unheld}
-    if target.daemon == "STARTD" and unheld:
+        stranding = {run["pid"]: _stranded(draft, run) if run in unheld else None for run in survey["runs"]}
+    if stranding and unheld:
         draft.notes.append(
-            f"SIGKILL on a startd cursors {counted(len(unheld), 'job')} as Running on the submit side, until the "
+            f"SIGKILL on a startd strands {counted(len(unheld), 'job')} as Running on the submit side, until the "
             "lease runs out (40 minutes by default) or the shadow is killed. The result names them and the cure."
         )
-    return _escalate(draft, machine, target, survey, guard)
+    return _escalate(draft, machine, target, survey, order, stranding)
 
 
 def _check_master(draft: Draft, machine: Machine, master: Process, survey: Survey) -> None:
     draft.sweeping = True
-    if survey.daemon.unit:
+    daemon = daemon_of(survey)
+    if daemon["unit"]:
         draft.need_to_signal(machine, master, survey)
     elif draft.live:
-        command = "condor_restart" if survey.daemon.answers else f"kill -KILL {master.pid}; sleep 150; condor_master"
+        command = "condor_restart" if daemon["answers"] else f"kill -KILL {master.pid}; sleep 150; condor_master"
         why = "No service manager is known to run this master, so nothing would start it again"
         draft.block(why, f"Rescue what has ended, then run on {machine.name}: {command}")
 
 
-def _note_effects(draft: Draft, machine: Machine, target: Process, survey: Survey) -> None:
-    below = descendants(machine, target)
-    if shadows := sum(each.role is Role.SHADOW for each in below):
-        draft.notes.append(
-            f"{counted(shadows, 'running job')} will lose contact and go on, to be picked up by the new schedd. "
-            "One that was submitted without a lease starts over."
-        )
-    if target.daemon == "SCHEDD" and any(each.name.startswith("condor_dagman") for each in below):
-        draft.notes.append("DAGMan is restarted too, and recovers from its logs.")
-    if target.daemon == "COLLECTOR":
-        draft.notes.append("The pool's machines are missing from condor_status until each sends its next update.")
-    if survey.daemon.drain is not None:
-        draft.notes.append(
-            f'The node is draining ("{survey.daemon.drain}"). A restart forgets that, so it is put back.'
-        )
+def _count_schedd_jobs(draft: Draft, machine: Machine, target: Process, daemon: DaemonSurvey) -> None:
+    jobs = daemon.get("schedd_jobs", [])
+    for job in jobs:
+        if job["kind"] == "dag":
+            draft.notes.append("DAGMan is restarted too, and recovers from its logs.")
+        else:
+            draft.losses.append(Loss(job["job"], job["owner"], None, job["run_time"], _SCHEDD_JOB_FATES[job["kind"]]))
+    shadows = sum(each.role is Role.SHADOW for each in descendants(machine, target))
+    leased = shadows - sum(job["kind"] == "no lease" for job in jobs)
+    if leased > 0:
+        note = f"{counted(leased, 'running job')} will lose contact and go on, to be picked up by the new schedd."
+        if not daemon["answers"]:
+            note += " One that was submitted without a lease starts over."
+        draft.notes.append(note)
+
+
+def _note_drain(draft: Draft, daemon: DaemonSurvey) -> None:
+    if daemon["drain"] is not None:
+        sequel = _DRAIN_SEQUELS[daemon.get("after_drain", "unknown")]
+        draft.notes.append(f'The node is draining ("{daemon["drain"]}"){sequel}')
+
+
+def _stays_with_its_shutdown(draft: Draft, target: Process, daemon: DaemonSurvey) -> bool:
+    names = [name.lower() for name in daemon.get("shutting_down", [])]
+    if not names:
+        return False
+    if target.role is Role.MASTER:
+        draft.notes.append(f"A shutdown of the {', '.join(names)} is under way (condor_off?). The restart undoes it.")
+        return False
+    draft.notes.append(
+        f"The {names[0]} is in a shutdown, as after condor_off -peaceful. This only hastens it: the {names[0]} stays "
+        f"off unless its master was told to restart it. `condortop restart {names[0]}` then starts it."
+    )
+    return True
 
 
 def _stranded(draft: Draft, run: SurveyedJob) -> str:
     """The job, and as much of its cure as is known here."""
-    home = draft.state.machine(run.submit_host)
-    shadows = (each for each in home.processes.values() if each.role is Role.SHADOW) if home else ()
-    shadow = next((each for each in shadows if run.job and each.job == run.job), None)
-    host = run.submit_host or "its submit host"
-    cure = f"`condortop kill {shadow.pid}` on {host}" if shadow else f"on {host}"
-    return f"{run.job or run.slot} of {run.user or 'an unknown user'} ({cure})"
+    job, host = run["job"], run["submit_host"] or "its submit host"
+    home = draft.state.machine(run["submit_host"])
+    processes = home.processes.values() if home and job else ()
+    shadows = [each for each in processes if each.role is Role.SHADOW and each.job == job]
+    # Two schedds on one host can each have a job of that id.
+    cure = f"`condortop kill {shadows[0].pid}` on {host}" if len(shadows) == 1 else f"on {host}"
+    return f"{job or run['slot']} of {run['owner'] or 'an unknown user'} ({cure})"
 
 
-def _escalate(draft: Draft, machine: Machine, target: Process, survey: Survey, guard: Message) -> None:
-    name, pid, daemon = daemon_name(target), target.pid, survey.daemon
+def _escalate(
+    draft: Draft,
+    machine: Machine,
+    target: Process,
+    survey: Survey,
+    order: RestartOrder,
+    stranding: dict[int, str | None] | None,
+) -> None:
+    name, pid, daemon = daemon_name(target), target.pid, daemon_of(survey)
+    has_dead_child = any(run["dead"] for run in survey["runs"])
     deaf = ""
-    if survey.state in ("T", "t"):
+    if survey["state"] in ("T", "t"):
         deaf = "a stopped process cannot act on it"
-    elif not daemon.answers and (draft.has_finding("hung-daemon", machine, pid) or any(r.dead for r in survey.runs)):
+    elif not daemon["answers"] and (has_dead_child or draft.has_finding("hung-daemon", machine, pid)):
         deaf = "a hung daemon does not act on it"
-    elif daemon.answers is False:
+    elif daemon["answers"] is False:
         draft.notes.insert(0, "It does not answer, but is not yet known to be hung: it may be busy, and come back.")
-    no_signal = "" if survey.may_signal else "it takes root"
+    no_signal = "" if survey["may_signal"] else "it takes root"
+    is_hung = daemon["answers"] is False and bool(deaf)
+    asked_before = "it has been asked already" if order["shutting_down"] else ""
 
-    def add(way: str, wait: int, text: str, skip: str) -> None:
-        order = {"do": "restart", "way": way, "wait": wait, "hung": daemon.answers is False and bool(deaf), **guard}
-        draft.steps.append(Step(machine.key, text, order, goal="restarted", skip=skip))
+    def add(way: RestartWay, wait: int, text: str, skip: str) -> None:
+        this: RestartOrder = {**order, "way": way, "wait": wait, "hung": is_hung}
+        draft.steps.append(Step(machine.key, text, this, goal=RESTARTED, skip=skip, stranding=stranding))
 
-    by_tool = bool(daemon.answers and daemon.may_administer)
-    if by_tool or daemon.answers is False:
-        silent = "it does not answer" if daemon.answers is False else ""
-        add("ask", GRACEFUL, f"Ask it: condor_restart -daemon {name}; wait {GRACEFUL} s", deaf or silent)
+    by_tool = bool(daemon["answers"] and daemon["may_administer"])
+    if by_tool or daemon["answers"] is False:
+        silent = "it does not answer" if daemon["answers"] is False else ""
+        add(
+            "ask", GRACEFUL, f"Ask it: condor_restart -daemon {name}; wait {GRACEFUL} s", deaf or silent or asked_before
+        )
     else:
-        add("TERM", GRACEFUL, f"Ask pid {pid} to shut down (SIGTERM); wait {GRACEFUL} s", deaf or no_signal)
+        text = f"Ask pid {pid} to shut down (SIGTERM); wait {GRACEFUL} s"
+        add("TERM", GRACEFUL, text, deaf or no_signal or asked_before)
     if by_tool:
         add("ask-fast", FAST, f"Insist: condor_restart -fast -daemon {name}; wait {FAST} s", deaf)
     else:
         add("QUIT", FAST, f"Ask pid {pid} to end at once (SIGQUIT); wait {FAST} s", deaf or no_signal)
-    text = f"Send SIGKILL to pid {pid} and have the master start another; see that it answers and nothing is left"
+    if order["shutting_down"]:
+        text = f"Send SIGKILL to pid {pid}; see that nothing is left"
+    else:
+        text = f"Send SIGKILL to pid {pid} and have the master start another; see that it answers and nothing is left"
     add("KILL", KILLING, text, no_signal)
 
 
 def plan_start(draft: Draft, machine: Machine, master: Process, survey: Survey, name: str) -> None:
     draft.title = f"Start the {name.lower()}, which is not running"
     _need_to_administer(draft, machine, master, survey)
-    order = {"do": "start", "daemon": name, "target": identity(master)}
-    draft.steps.append(Step(machine.key, f"condor_on -daemon {name.lower()}; see that it answers", order))
+    text = f"condor_on -daemon {name.lower()}; see that it answers"
+    draft.add(machine, text, {"do": "start", "daemon": name, "target": identity(master)})
 
 
 async def plan_drain(draft: Draft, machine: Machine, startd: Process, survey: Survey) -> None:
     draft.title = f"Drain {machine.name}"
     _need_to_administer(draft, machine, startd, survey)
-    if survey.daemon.drain is not None:
-        draft.block(f'It is draining already ("{survey.daemon.drain}")')
+    if (reason := daemon_of(survey)["drain"]) is not None:
+        draft.block(f'It is draining already ("{reason}")')
     guard = draft.protect(machine, startd, survey)
     # A healthy starter delivers its job's results during the drain; a hold would cut that short.
-    await draft.hold_and_lose(machine, [run for run in survey.runs if run.unreaped])
-    draft.lose([run for run in survey.runs if not run.unreaped], "starts over, unless it ends in its retirement time")
+    await hold_and_lose(draft, machine, [run for run in survey["runs"] if run["unreaped"]])
+    for run in survey["runs"]:
+        if not run["unreaped"]:
+            lose(draft, run, f"{restart_fate(run)}, unless it ends in its retirement time")
     draft.notes.append("The node takes no jobs until the drain is cancelled.")
-    order = {"do": "drain", "most_jobs": None if len(draft.losses) > 1 else 1, **guard}
-    draft.steps.append(Step(machine.key, "condor_drain -graceful; see that it is draining", order))
+    if len(draft.losses) <= 1:
+        guard["most_jobs"] = 1
+    draft.add(machine, "condor_drain -graceful; see that it is draining", {"do": "drain", **guard})
 
 
 def plan_cancel_drain(draft: Draft, machine: Machine, startd: Process, survey: Survey) -> None:
     draft.title = f"Cancel the drain of {machine.name}"
     _need_to_administer(draft, machine, startd, survey)
-    if survey.daemon.drain is None:
+    if daemon_of(survey)["drain"] is None:
         draft.block("It is not draining")
-    order = {"do": "cancel-drain", "target": identity(startd)}
-    draft.steps.append(Step(machine.key, "condor_drain -cancel; see that it has stopped draining", order))
+    text = "condor_drain -cancel; see that it has stopped draining"
+    draft.add(machine, text, {"do": "cancel-drain", "target": identity(startd)})
 
 
 def plan_reconfigure(draft: Draft, machine: Machine, target: Process, survey: Survey) -> None:
     is_master = target.role is Role.MASTER
     draft.title = f"Reconfigure {'every daemon' if is_master else describe(target)}"
     _need_to_administer(draft, machine, target, survey)
-    if survey.daemon.answers is None:
+    if daemon_of(survey)["answers"] is None:
         why = f"The {daemon_name(target)} has no address file, so the result could not be seen"
         draft.block(why, "Reconfigure them all.", Intent(Verb.RECONFIGURE, machine.name, daemon="MASTER"))
     if is_master:
         draft.notes.append("The master also restarts any daemon whose program has changed on disk.")
     command = "condor_reconfig" if is_master else f"condor_reconfig -daemon {daemon_name(target)}"
-    order = {"do": "reconfigure", "target": identity(target)}
-    draft.steps.append(Step(machine.key, f"{command}; see that it has read its configuration and answers", order))
+    text = f"{command}; see that it has read its configuration and answers"
+    draft.add(machine, text, {"do": "reconfigure", "target": identity(target)})

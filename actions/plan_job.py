@@ -4,11 +4,13 @@ from ..model.intent import Verb
 from ..model.machine import LinkState, Machine
 from ..model.plan import Loss, Saving, Step
 from ..model.process import Process, Role
+from ..sources.remote.steps import JobVerb, SurveyedJob
+from .cost import hold_and_lose
 from .draft import Draft
 from .offers import remedy_for
 from .schedd import HELD, RUNNING, QueuedJob, find_job
-from .survey import SurveyedJob
 
+ORDERS: dict[Verb, JobVerb] = {Verb.VACATE: "vacate", Verb.HOLD: "hold", Verb.RELEASE: "release", Verb.REMOVE: "remove"}
 TOOLS = {
     Verb.VACATE: "condor_vacate_job",
     Verb.HOLD: "condor_hold",
@@ -41,15 +43,16 @@ async def plan_job(draft: Draft, job: str) -> None:
         draft.block(f"Job {job} is held already")
     elif verb is Verb.VACATE and not queued.is_running:
         draft.block(f"Job {job} is not running")
-    order = queued.order(verb.value)
+    rescued_starter = None
     if verb is not Verb.RELEASE and queued.is_running:
         slot = (queued.remote_host or "").partition("@")[0] or intent.slot
         draft.losses.append(Loss(job, queued.user, slot, queued.run_time, FATES[verb]))
         if run := await guard_execute_side(draft, queued):
-            order["rescued"] = run.starter.pid
+            rescued_starter = run["pid"]
     elif verb is Verb.REMOVE:
         draft.losses.append(Loss(job, queued.user, None, 0, FATES[verb]))
-    draft.steps.append(Step(queued.via.key, f"{queued.command(TOOLS[verb])}; see that it {RESULTS[verb]}", order))
+    text = f"{queued.command(TOOLS[verb])}; see that it {RESULTS[verb]}"
+    draft.steps.append(Step(queued.via.key, text, queued.order(ORDERS[verb]), rescued_starter=rescued_starter))
 
 
 async def _find(draft: Draft, job: str) -> QueuedJob:
@@ -98,15 +101,18 @@ async def guard_execute_side(draft: Draft, queued: QueuedJob, known_gone: bool =
     guard = draft.protect(machine, starter, survey)
     if len(draft.steps) == planned and draft.choices.saving is not Saving.NONE:
         text = "See that the job is still in its slot; rescue its sandbox if it has ended by then"
-        draft.steps.append(Step(machine.key, text, {"do": "rescue", **guard}))
-    is_stuck = survey.state == "T" or draft.has_finding("stuck-starter", machine, starter.pid)
-    if is_stuck or any(run.unreaped or run.dead for run in survey.runs):
+        draft.add(machine, text, {"do": "rescue", **guard})
+    own = next((run for run in survey["runs"] if run["pid"] == starter.pid), None)
+    # If the job is a glidein, the jobs inside it end too.
+    await hold_and_lose(draft, machine, [run for run in survey["runs"] if run is not own])
+    is_stuck = survey["state"] == "T" or draft.has_finding("stuck-starter", machine, starter.pid)
+    if is_stuck or (own and (own["unreaped"] or own["dead"])):
         if draft.intent.verb is Verb.VACATE:
             why = "Its starter is stuck: condor_vacate_job would report success and do nothing"
             draft.block(why, "The remedy is for the starter.", remedy_for(machine, starter))
         else:
             draft.notes.append("Its starter is stuck, and keeps the slot until it is killed or its vacate time is up.")
-    return next(iter(survey.runs), None)
+    return own
 
 
 def _warn_unseen(draft: Draft, queued: QueuedJob) -> None:

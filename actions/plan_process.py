@@ -2,21 +2,24 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import Literal
 
 from ..model.intent import Intent, Verb
 from ..model.machine import Machine
-from ..model.plan import Loss, Saving, Step
+from ..model.plan import Loss, Saving
 from ..model.problem import Problem
 from ..model.process import Process, Role
-from ..model.text import counted
-from ..sources.source import Message
+from ..model.text import counted, duration
+from ..sources.remote.steps import Guard, SignalOrder, Survey, SurveyedJob
+from .cost import add_requeue, files_fate, hold_and_lose, lose
 from .draft import Draft, job_label
 from .offers import describe, remedy_for
 from .plan_job import guard_execute_side
-from .schedd import find_job
-from .survey import Survey, descendants, identity
+from .schedd import SUSPENDED, find_job
+from .survey import descendants, identity
 
 ASKING, INSISTING, KILLING = 10, 5, 20  # seconds that each signal is given
+GONE = "gone"
 
 
 def refuse_zombie(draft: Draft, machine: Machine, zombie: Process) -> None:
@@ -29,11 +32,31 @@ def refuse_zombie(draft: Draft, machine: Machine, zombie: Process) -> None:
         draft.block(why, "The remedy is for the parent.", remedy_for(machine, parent))
 
 
+def _own_run(target: Process, survey: Survey) -> SurveyedJob | None:
+    return next((run for run in survey["runs"] if run["pid"] == target.starter), None)
+
+
+def _is_suspended(target: Process, survey: Survey) -> bool:
+    """By HTCondor, which stops a job's processes or freezes its cgroup."""
+    run = _own_run(target, survey)
+    return target.role is Role.JOB and run is not None and run.get("suspended", False)
+
+
+def _refuse_suspended(draft: Draft, target: Process) -> None:
+    why = f"HTCondor has suspended {job_label(target.job, target.slot)}: after SIGCONT it would run behind its back"
+    cure = f"`condor_continue {target.job or 'JOB'}` resumes it, unless the machine's SUSPEND policy stopped it."
+    if draft.intent.verb is Verb.KILL:
+        cure += " To kill it all the same: --even-if-stopped."
+    draft.block(why, cure)
+
+
 def plan_continue(draft: Draft, machine: Machine, target: Process, survey: Survey) -> None:
     draft.title = f"Continue {describe(target)}"
-    if survey.state == "t":
+    if _is_suspended(target, survey):
+        return _refuse_suspended(draft, target)
+    if survey["state"] == "t":
         draft.block(f"Pid {target.pid} is held by a debugger, which SIGCONT does not override", "End the debugger.")
-    elif survey.state != "T":
+    elif survey["state"] != "T":
         draft.block(f"Pid {target.pid} is not stopped")
     draft.need_to_signal(machine, target, survey)
     # A daemon that wakes reaps its dead starters, and a starter may wake to a hold or an expired lease.
@@ -41,18 +64,23 @@ def plan_continue(draft: Draft, machine: Machine, target: Process, survey: Surve
     guard = draft.protect(machine, target, survey, only_dead=not is_starter)
     if draft.steps:
         draft.notes.append("The rescue is a precaution: HTCondor may have given up on the job in the meantime.")
-    draft.lose([run for run in survey.runs if run.dead], "has lost its starter already, and starts over")
-    text = f"Send SIGCONT to pid {target.pid}, and see that it runs"
-    draft.steps.append(Step(machine.key, text, {"do": "continue", **guard}))
+    for run in survey["runs"]:
+        if run["dead"]:
+            lose(draft, run, "has lost its starter already, and starts over")
+    return draft.add(machine, f"Send SIGCONT to pid {target.pid}, and see that it runs", {"do": "continue", **guard})
 
 
 def continues_instead(draft: Draft, machine: Machine, target: Process, survey: Survey) -> bool:
     """Gentle first: turns the plan for a stopped process into SIGCONT, unless the user insists."""
-    if survey.state != "T":
+    is_suspended = _is_suspended(target, survey)
+    if survey["state"] != "T" and not is_suspended:
         return False
     draft.offers.add("even_if_stopped")
     if draft.choices.even_if_stopped:
         return False
+    if is_suspended:
+        _refuse_suspended(draft, target)
+        return True
     draft.notes.append(
         f"It is only stopped, so there is no need to {draft.intent.verb.value} it: SIGCONT loses nothing."
     )
@@ -63,19 +91,21 @@ def continues_instead(draft: Draft, machine: Machine, target: Process, survey: S
 async def plan_kill(draft: Draft, machine: Machine, target: Process, survey: Survey) -> None:
     draft.title = f"Kill {describe(target)}"
     draft.need_to_signal(machine, target, survey)
-    deaf = "a stopped process cannot act on it" if survey.state in ("T", "t") else ""
-    if survey.state == "D":
+    deaf = ""
+    if survey["state"] in ("T", "t") or _is_suspended(target, survey):
+        deaf = "a stopped process cannot act on it"
+    if survey["state"] == "D":
         draft.notes.append("It is waiting for a disk or a mount (state D); even SIGKILL may have to wait for that.")
     if target.role is Role.STARTER:
         await _kill_starter(draft, machine, target, survey, deaf)
     elif target.role is Role.SHADOW:
         await _kill_shadow(draft, machine, target, deaf)
     else:
-        _kill_tree(draft, machine, target, deaf)
+        await _kill_tree(draft, machine, target, survey, deaf)
 
 
-def _signal(machine: Machine, guard: Message, name: str, wait: int, text: str, skip: str = "") -> Step:
-    return Step(machine.key, text, {"do": "signal", "signal": name, "wait": wait, **guard}, goal="gone", skip=skip)
+def _signal(guard: Guard, name: Literal["TERM", "QUIT", "KILL"], wait: int, tree: bool = False) -> SignalOrder:
+    return {"do": "signal", "signal": name, "wait": wait, "tree": tree, **guard}
 
 
 async def _kill_starter(draft: Draft, machine: Machine, target: Process, survey: Survey, deaf: str) -> None:
@@ -83,16 +113,35 @@ async def _kill_starter(draft: Draft, machine: Machine, target: Process, survey:
     if parent and (parent.is_stopped or draft.has_finding("hung-daemon", machine, parent.pid)):
         why = f"Its parent, {describe(parent)}, is hung: the starter would stay as a zombie, and its job as an orphan"
         draft.block(why, "The remedy is for the parent.", remedy_for(machine, parent))
-    if draft.has_finding("stuck-starter", machine, target.pid) or any(run.unreaped for run in survey.runs):
-        deaf = deaf or "a stuck starter does not act on it"
+    own = _own_run(target, survey)
+    is_stuck = draft.has_finding("stuck-starter", machine, target.pid) or (own is not None and own["unreaped"])
+    if is_stuck and not deaf:
+        deaf = "a stuck starter does not act on it"
     guard = draft.protect(machine, target, survey)
-    await draft.hold_and_lose(machine, survey.runs)
+    await hold_and_lose(draft, machine, survey["runs"], GONE)
     pid = target.pid
-    draft.steps += [
-        _signal(machine, guard, "TERM", ASKING, f"Ask pid {pid} to vacate its job (SIGTERM); wait {ASKING} s", deaf),
-        _signal(machine, guard, "QUIT", INSISTING, f"Ask it to end at once (SIGQUIT); wait {INSISTING} s", deaf),
-        _signal(machine, guard, "KILL", KILLING, f"Send SIGKILL to pid {pid}; see that it is gone and the slot free"),
-    ]
+    seconds, waiting = _vacate_time(draft, None if deaf else own)
+    draft.add(
+        machine, f"Ask pid {pid} to vacate its job (SIGTERM); {waiting}", _signal(guard, "TERM", seconds), GONE, deaf
+    )
+    draft.add(
+        machine, f"Ask it to end at once (SIGQUIT); wait {INSISTING} s", _signal(guard, "QUIT", INSISTING), GONE, deaf
+    )
+    text = f"Send SIGKILL to pid {pid}; see that it is gone and the slot free"
+    draft.add(machine, text, _signal(guard, "KILL", KILLING), GONE)
+
+
+def _vacate_time(draft: Draft, run: SurveyedJob | None) -> tuple[int, str]:
+    """How long a starter gets after SIGTERM, and the words for it. Only a job that may still run can use more."""
+    granted = run.get("vacate_time") if run and run["state"] != "ended" else None
+    if granted is None:
+        seconds = ASKING if draft.choices.vacate_time is None else draft.choices.vacate_time
+        return seconds, f"wait {seconds} s"
+    draft.offers.add("vacate_time")
+    chosen = draft.choices.vacate_time
+    if chosen is None:
+        return granted, f"wait up to {duration(granted)}, the job's vacate time"
+    return chosen, f"wait {chosen} s, in place of the job's vacate time of {duration(granted)}"
 
 
 async def _kill_shadow(draft: Draft, machine: Machine, target: Process, deaf: str) -> None:
@@ -105,38 +154,50 @@ async def _kill_shadow(draft: Draft, machine: Machine, target: Process, deaf: st
     if draft.live and target.job:
         with suppress(Problem):
             queued = await find_job(draft.watcher, target.job, None, machine, to_act=False)
-    if is_phantom:
-        deaf = deaf or "it would wait for a starter that no longer exists"
-        draft.losses.append(Loss(target.job, target.user, None, 0, "has no process left, and is started again"))
-    else:
-        run_time = queued.run_time if queued else None
-        draft.losses.append(Loss(target.job, queued.user if queued else target.user, None, run_time, "starts over"))
+    run = None
     if queued and queued.is_running:
-        await guard_execute_side(draft, queued, known_gone=is_phantom)
+        run = await guard_execute_side(draft, queued, known_gone=is_phantom)
     elif not is_phantom:
         draft.notes.append("The schedd did not say where the job runs. If it has ended there, its results are lost.")
-    guard: Message = {"target": identity(target)}
-    draft.steps += [
-        _signal(machine, guard, "TERM", ASKING, f"Ask pid {target.pid} to vacate (SIGTERM); wait {ASKING} s", deaf),
-        _signal(machine, guard, "KILL", KILLING, f"Send SIGKILL to pid {target.pid}; see that it is gone"),
-    ]
+    owner = queued.user if queued else target.user
+    if is_phantom:
+        deaf = deaf or "it would wait for a starter that no longer exists"
+        draft.losses.append(Loss(target.job, owner, None, 0, "has no process left, and is started again"))
+    elif run and run["state"] != "running":
+        lose(draft, run, f"{files_fate(draft, run)}, and it runs again")
+    else:
+        draft.losses.append(Loss(target.job, owner, None, queued.run_time if queued else None, "starts over"))
+    if queued and queued.status == SUSPENDED:
+        add_requeue(draft, queued, GONE)
+    guard: Guard = {"target": identity(target)}
+    text = f"Ask pid {target.pid} to vacate (SIGTERM); wait {ASKING} s"
+    draft.add(machine, text, _signal(guard, "TERM", ASKING), GONE, deaf)
+    draft.add(machine, f"Send SIGKILL to pid {target.pid}; see that it is gone", _signal(guard, "KILL", KILLING), GONE)
 
 
-def _kill_tree(draft: Draft, machine: Machine, target: Process, deaf: str) -> None:
+async def _kill_tree(draft: Draft, machine: Machine, target: Process, survey: Survey, deaf: str) -> None:
     below = [each for each in descendants(machine, target) if not each.is_zombie]
-    whom = f"pid {target.pid}" + (f" and {counted(len(below), 'process', 'processes')} below it" if below else "")
+    whom = f"pid {target.pid}"
+    if below:
+        whom += f" and {counted(len(below), 'process', 'processes')} below it"
+    # The end of a transfer plug-in or a post command can make its starter give up, and delete the sandbox.
+    guard = draft.protect(machine, target, survey)
+    own = _own_run(target, survey)
+    await hold_and_lose(draft, machine, [run for run in survey["runs"] if run is not own], GONE)
     if target.role is Role.HOOK:
         draft.notes.append("Killing a hook is no cure: HTCondor starts it again. Mend it, or take it out of the setup.")
-    elif target.role is not Role.ORPHAN and target.starter:
+    if own and own["state"] != "running":
+        lose(draft, own, f"{files_fate(draft, own)}, and HTCondor may hold it or run it again")
+    elif target.role is Role.JOB or (target.role is Role.HELPER and target.starter):
         fate = "may fail, and then leaves the queue without running again"
-        draft.losses.append(Loss(target.job, target.user, target.slot, machine.time - target.started, fate))
+        owner = own["owner"] if own else target.user
+        draft.losses.append(Loss(target.job, owner, target.slot, machine.time - target.started, fate))
         if target.role is Role.JOB:
             draft.notes.append("HTCondor takes this for the job's own end. To have it run again, vacate it instead.")
-    guard: Message = {"target": identity(target), "tree": True}
-    draft.steps += [
-        _signal(machine, guard, "TERM", INSISTING, f"Ask {whom} to end (SIGTERM); wait {INSISTING} s", deaf),
-        _signal(machine, guard, "KILL", KILLING, f"Send SIGKILL to {whom}; see that nothing is left"),
-    ]
+    text = f"Ask {whom} to end (SIGTERM); wait {INSISTING} s"
+    draft.add(machine, text, _signal(guard, "TERM", INSISTING, tree=True), GONE, deaf)
+    text = f"Send SIGKILL to {whom}; see that nothing is left"
+    draft.add(machine, text, _signal(guard, "KILL", KILLING, tree=True), GONE)
 
 
 def plan_rescue(draft: Draft, machine: Machine, starter: Process, survey: Survey) -> None:
@@ -146,7 +207,7 @@ def plan_rescue(draft: Draft, machine: Machine, starter: Process, survey: Survey
     draft.offers.discard("saving")
     if not draft.steps:
         draft.block("It has no sandbox any more")
-    elif any(run.ended is False for run in survey.runs):
+    elif any(run["state"] == "running" for run in survey["runs"]):
         draft.notes.append("The job is not disturbed. It is still running, so files may be caught half written.")
 
 

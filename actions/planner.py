@@ -56,10 +56,10 @@ async def _plan_on_machine(draft: Draft, machine: Machine) -> None:
     if target.is_zombie and verb is not Verb.RESCUE:
         return plan_process.refuse_zombie(draft, machine, target)
     survey = await draft.survey(machine, target, ask_daemon=is_daemon and verb is not Verb.CONTINUE)
-    target = target._replace(job=survey.job)  # as it is now, which is what the plan shows
+    target = target._replace(job=survey["job"])  # as it is now, which is what the plan shows
     if verb is Verb.RESCUE:
         return plan_process.plan_rescue(draft, machine, target, survey)
-    if survey.state == "Z":
+    if survey["state"] == "Z":
         return plan_process.refuse_zombie(draft, machine, target)
     if verb is Verb.DRAIN:
         return await plan_daemon.plan_drain(draft, machine, target, survey)

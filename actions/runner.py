@@ -3,18 +3,18 @@
 import re
 import shlex
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import cast
 
-from ..model.machine import Machine
 from ..model.plan import Ending, Outcome, Plan, Rescued, Step, StepReport, StepState
 from ..model.problem import Problem
 from ..model.state import Mode
-from ..sources.source import Message
+from ..sources.remote.client import Unanswered
+from ..sources.remote.protocol import Message, Unreadable, validate
+from ..sources.remote.steps import FINISH, RUN, STOP, FinishArgs, Order, Progress, RunArgs, SavedSandbox
 from .planner import PAST
-from .survey import submit_host_of
-from .watcher import Watcher, reading_reply, text_or_none
+from .watcher import Watcher
 
 Report = Callable[[StepReport], None]
 
@@ -31,6 +31,7 @@ class Execution:
         self._hosts: list[str] = []
         self._rescued: list[Rescued] = []
         self._notes: list[str] = []
+        self._done: list[int] = []  # the numbers of those steps
 
     def parting_words(self) -> list[str]:
         """For a user who leaves while it runs."""
@@ -43,24 +44,24 @@ class Execution:
         self._stopping = True
         if self._hosts:
             with suppress(Problem):
-                await self._watcher.call(self._hosts[-1], "steps.stop", {"plan": self._id})
+                await self._watcher.ask(self._hosts[-1], STOP, {"plan": self._id})
 
     async def run(self) -> Outcome:
         obstacle = self._plan.obstacle or (None if self._watcher.state.mode is Mode.LIVE else PAST)
         if obstacle:
             raise Problem(obstacle.why, obstacle.cure)
         ending, text = await self._run_steps()
+        args: FinishArgs = {"plan": self._id, "action": self._plan.title, "outcome": ending.value, "text": text}
         for host in dict.fromkeys(self._hosts):
             with suppress(Problem):
-                args = {"plan": self._id, "action": self._plan.title, "outcome": ending.value, "text": text}
-                await self._watcher.call(host, "steps.finish", args)
+                await self._watcher.ask(host, FINISH, args)
         return Outcome(ending, text, tuple(self._rescued), tuple(dict.fromkeys(self._notes)))
 
     async def _run_steps(self) -> tuple[Ending, str]:
         reached: set[str] = set()
         ending, text = Ending.FAILED, "No step of the plan can work."
         for index, step in enumerate(self._plan.steps):
-            if step.skip or step.goal in reached:
+            if step.skip or step.goal in reached or (step.after and step.after not in reached):
                 self._report(StepReport(index, StepState.SKIPPED, step.skip or "not needed"))
                 continue
             if self._stopping:
@@ -70,14 +71,14 @@ class Execution:
                 state, said, is_final = await self._run_step(index, step)
             except Problem as problem:
                 self._report(StepReport(index, StepState.FAILED, problem.why))
-                return Ending.FAILED, (
-                    f"{str(problem).rstrip('.')}. No later step was taken. "
-                    "A step that had begun finishes on its machine, and the audit log there tells how."
-                )
+                return Ending.FAILED, self._what_is_known(index, step, problem)
             self._report(StepReport(index, state, said))
             if state is StepState.DONE:
-                ending, text = Ending.DONE, said
-                reached |= {step.goal} - {""}
+                self._done.append(index + 1)
+                if step.goal:
+                    reached.add(step.goal)
+                if not step.after:
+                    ending, text = Ending.DONE, said
             elif step.optional and not is_final:
                 self._notes.append(f"Step {index + 1} failed: {said}")
             elif self._stopping:
@@ -88,34 +89,66 @@ class Execution:
                 return Ending.FAILED, said
         return ending, text
 
+    def _what_is_known(self, index: int, step: Step, problem: Problem) -> str:
+        """For a step that gave no result."""
+        host = self._name_of(step.host)
+        sentences = [f"Step {index + 1} gave no result: {str(problem).rstrip('.')}."]
+        if self._done:
+            sentences.append(f"Steps done before it: {', '.join(map(str, self._done))}. No later step was taken.")
+        else:
+            sentences.append("No other step was done.")
+        if isinstance(problem, Unanswered | Unreadable):
+            sentences.append(
+                f"Whether it took effect is not known. If the probe on {host} lives, it finishes the step, "
+                "and the audit log there tells how."
+            )
+            if self._plan.rescue_dir and "rescue" in step.order:
+                place = f"{self._plan.rescue_dir.host}:{self._plan.rescue_dir.path}"
+                sentences.append(f"Any rescue is in {place}; `condortop rescues` there lists them.")
+        return " ".join(sentences)
+
+    def _name_of(self, key: str) -> str:
+        machine = self._watcher.state.machine(key)
+        return machine.name if machine else key
+
     async def _run_step(self, index: int, step: Step) -> tuple[StepState, str, bool]:
         """Its state, what was seen, and whether the target has changed, which ends any plan."""
 
-        def on_progress(progress: Message) -> None:
-            with suppress(Problem), reading_reply(step.host):
-                done, total = (progress.get(name) for name in ("done", "total"))
-                amounts = (None, None) if total is None else (float(int(done or 0)), float(int(total)))
-                self._report(StepReport(index, StepState.RUNNING, str(progress["text"]), *amounts))
+        def on_progress(message: Message) -> None:
+            with suppress(Unreadable):
+                progress: Progress = validate(message, Progress, "progress")
+                if "rescued" in progress:
+                    self._keep(step.host, progress["rescued"])
+                self._report(
+                    StepReport(index, StepState.RUNNING, progress["text"], progress["done"], progress["total"])
+                )
 
-        order = dict(step.order)
-        saved = next((each for each in reversed(self._rescued) if each.starter == order.get("rescued")), None)
-        if saved:
-            order["reason"] = f"condortop: the job {saved.ending}; its files are in {saved.host}:{saved.path}"
         self._hosts.append(step.host)
-        args = {"plan": self._id, "action": self._plan.title, "step": step.text, "order": order}
-        reply = await self._watcher.call(step.host, "steps.run", args, on_progress)
-        machine = self._watcher.state.machine(step.host)
-        with reading_reply(step.host):
-            self._rescued += [_rescued(machine, step.host, each) for each in reply["rescued"]]
-            self._notes += map(str, reply["notes"])
-            if "cursors" in order:
-                self._note_stranded(cast(Message, order["cursors"]), reply["stranded"])
-            changed = reply["outcome"] == "changed"
-            return StepState.FAILED if changed else StepState(reply["outcome"]), str(reply["text"]), changed
+        args: RunArgs = {"plan": self._id, "action": self._plan.title, "step": step.text, "order": self._order(step)}
+        result = await self._watcher.ask(step.host, RUN, args, on_progress)
+        for saved in result["rescued"]:
+            self._keep(step.host, saved)
+        self._notes += result["notes"]
+        if step.stranding is not None:
+            self._note_stranded(step.stranding, result["stranded"])
+        if result["outcome"] == "changed":
+            return StepState.FAILED, result["text"], True
+        return StepState(result["outcome"]), result["text"], False
 
-    def _note_stranded(self, planned: Message, starters: list[int]) -> None:
-        """`planned` describes each starter's job, or has None for one that was held."""
-        jobs = [planned.get(str(pid), f"the job of starter {pid}, begun since the plan") for pid in starters]
+    def _order(self, step: Step) -> Order:
+        order = cast(Order, dict(step.order))  # the model does not know the probe's types
+        saved = next((each for each in reversed(self._rescued) if each.starter == step.rescued_starter), None)
+        if saved and order["do"] == "job":
+            order["reason"] = f"condortop: the job {saved.ending}; its files are in {saved.host}:{saved.path}"
+        return order
+
+    def _keep(self, key: str, saved: SavedSandbox) -> None:
+        rescued = _rescued(self._name_of(key), saved)
+        if rescued not in self._rescued:
+            self._rescued.append(rescued)
+
+    def _note_stranded(self, planned: Mapping[int, str | None], starters: list[int]) -> None:
+        jobs = [planned.get(pid, f"the job of starter {pid}, begun since the plan") for pid in starters]
         if any(jobs):
             self._notes.append(
                 f"Stranded as Running on the submit side: {', '.join(filter(None, jobs))}. The cure is to kill each "
@@ -124,20 +157,19 @@ class Execution:
             )
 
 
-def _rescued(machine: Machine | None, key: str, data: Message) -> Rescued:
-    path, owner = str(data["path"]), str(data["owner"])
+def _rescued(host: str, saved: SavedSandbox) -> Rescued:
     return Rescued(
-        host=machine.name if machine else key,
-        starter=int(data["starter"]),
-        slot=text_or_none(data["slot"]),
-        job=text_or_none(data["job"]),
-        owner=owner,
-        path=path,
-        files=int(data["files"]),
-        size=int(data["size"]),
-        ending=str(data["ending"]),
-        left_out=tuple(map(str, data["left_out"])),
-        delivery=delivery_command(path, owner, submit_host_of(machine, data)),
+        host=host,
+        starter=saved["starter"],
+        slot=saved["slot"],
+        job=saved["job"],
+        owner=saved["owner"],
+        path=saved["path"],
+        files=saved["files"],
+        size=saved["size"],
+        ending=saved["ending"],
+        left_out=tuple(saved["left_out"]),
+        delivery=delivery_command(saved["path"], saved["owner"], saved["submit_host"]),
     )
 
 

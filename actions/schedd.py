@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from ..model.machine import LinkState, Machine
 from ..model.problem import Problem
 from ..model.state import State
-from ..sources.source import Message
-from .watcher import Watcher, int_or_none, reading_reply, text_or_none
+from ..sources.remote.steps import JOB, JobOrder, JobVerb, QueueAd
+from .watcher import Watcher
 
 IDLE, RUNNING, REMOVED, COMPLETED, HELD, TRANSFERRING, SUSPENDED = range(1, 8)
 # With hundreds of nodes open, asking each would only repeat the same refusal.
@@ -18,7 +18,7 @@ class QueuedJob:
     via: Machine  # whose probe asked, and will act
     job: str
     schedd: str | None  # None: that machine's own
-    global_id: str | None = None
+    global_id: str = ""
     status: int = RUNNING
     user: str | None = None
     remote_host: str | None = None  # slot1_1@exec1.example.org
@@ -35,17 +35,22 @@ class QueuedJob:
         return self.remote_host.rpartition("@")[2] if self.remote_host else None
 
     def runs_in(self, slot: str | None, host: str) -> bool:
-        parts = (self.remote_host or "").lower().split("@")
+        if self.remote_host is None:  # the local universe has no slot
+            return self.is_running and slot is None
+        parts = self.remote_host.lower().split("@")
         same_slot = slot is None or len(parts) == 1 or parts[0] == slot.lower().partition("@")[0]
         return self.is_running and same_slot and parts[-1] == host.lower()
 
     def command(self, tool: str) -> str:
         return f"{tool} -name {self.schedd} {self.job}" if self.schedd else f"{tool} {self.job}"
 
-    def order(self, verb: str) -> Message:
+    def order(self, verb: JobVerb) -> JobOrder:
         """The schedd acts only if the job is still this one, in this run."""
-        run = {"remote_host": self.remote_host, "started": self.started} if self.is_running else {}
-        return {"do": "job", "verb": verb, "job": self.job, "schedd": self.schedd, "global_id": self.global_id, **run}
+        order = JobOrder(do="job", verb=verb, job=self.job, schedd=self.schedd, global_id=self.global_id)
+        if self.is_running:
+            order["remote_host"] = self.remote_host
+            order["started"] = self.started
+        return order
 
 
 class ScheddTrouble(Problem):
@@ -70,35 +75,34 @@ async def find_job(
     lacks_rights = False
     for machine in _candidates(watcher.state, schedd, near):
         try:
-            reply = await watcher.call(machine.key, "steps.job", {"job": job, "schedd": schedd, "to_act": to_act})
+            reply = await watcher.ask(machine.key, JOB, {"job": job, "schedd": schedd, "to_act": to_act})
         except Problem as problem:
             reasons.append(f"from {machine.name}, {problem.why.rstrip('.')}")
             continue
-        with reading_reply(machine.name):
-            if reply["ad"] is None:
-                raise Problem(f"Job {job} is not in the queue of {schedd or machine.name}")
-            if not reply["denied"]:
-                return _queued(machine, job, schedd, reply["ad"])
-            lacks_rights = True
-            reasons.append(f"from {machine.name}, {reply['denied']}")
+        if reply["ad"] is None:
+            raise Problem(f"Job {job} is not in the queue of {schedd or machine.name}")
+        if not reply["denied"]:
+            return _queued(machine, job, schedd, reply["ad"])
+        lacks_rights = True
+        reasons.append(f"from {machine.name}, {reply['denied']}")
     why = f"The schedd of job {job} cannot be used: {'; '.join(reasons) or 'no watched machine has HTCondor'}"
     if lacks_rights:
         raise Problem(why, "It takes the job's owner or a queue superuser: use --sudo, or open the submit host too.")
     raise ScheddTrouble(why)
 
 
-def _queued(via: Machine, job: str, schedd: str | None, ad: Message) -> QueuedJob:
-    started = int_or_none(ad.get("jobcurrentstartdate"))
-    now = int_or_none(ad.get("servertime")) or via.time
+def _queued(via: Machine, job: str, schedd: str | None, ad: QueueAd) -> QueuedJob:
+    started = ad.get("jobcurrentstartdate")
+    now = ad.get("servertime") or via.time
     return QueuedJob(
         via=via,
         job=job,
         schedd=schedd,
-        global_id=str(ad["globaljobid"]),
-        status=int(ad["jobstatus"]),
-        user=text_or_none(ad.get("owner")),
-        remote_host=text_or_none(ad.get("remotehost")),
+        global_id=ad["globaljobid"],
+        status=ad["jobstatus"],
+        user=ad.get("owner"),
+        remote_host=ad.get("remotehost"),
         started=started,
         run_time=None if started is None else max(0.0, now - started),
-        uploading=ad.get("transferringoutput") is True or int(ad["jobstatus"]) == TRANSFERRING,
+        uploading=ad.get("transferringoutput") is True or ad["jobstatus"] == TRANSFERRING,
     )

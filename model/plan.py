@@ -23,6 +23,7 @@ class Choices:
     rescue_dir: str | None = None  # on the target; None: its default
     hold: bool = True  # hold an ended job once it is rescued, so that it does not run again
     even_if_stopped: bool = False  # kill or restart a stopped process, though SIGCONT would lose nothing
+    vacate_time: int | None = None  # seconds for a job to leave; None: as long as HTCondor would give it
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class Step:
     goal: str = ""  # steps with one goal escalate: once one reaches it, the others are not needed
     skip: str = ""  # why it cannot work
     optional: bool = False  # the plan goes on if it fails
+    after: str = ""  # it is taken only once this goal has been reached
+    rescued_starter: int | None = None  # for a hold: whose rescue the reason names
+    # By starter: its job and the cure, should the step leave that job Running without a process. None: it is held.
+    stranding: Mapping[int, str | None] | None = None
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ class Sandbox:
     starter: int  # pid
     slot: str | None
     job: str | None
-    ended: bool
+    ended: bool  # it holds, or may hold, a finished job's results
     saved: bool
     size: int | None  # bytes; None when it could not be measured
     files: int | None = None

@@ -12,12 +12,11 @@ from ..condor import tools
 from ..condor.installations import Installation
 from ..context import Context, Json
 from ..processes import procfs
-from ..processes.family import MASTER, Member
+from ..processes.family import DAEMON, MASTER, Member
 from .target import state_of
 
 ANSWER = 6  # seconds
 COMMAND = 20
-_DRAIN_NEWS = re.compile(rb"Initiating \w+ draining|cancel drain request|no longer draining|STARTING UP")
 
 
 def ads_of(result: tools.Result) -> List[Json]:
@@ -27,6 +26,19 @@ def ads_of(result: tools.Result) -> List[Json]:
     except ValueError:
         raise Refusal(f"the answer is not JSON: {result.why}") from None
     return [{name.lower(): value for name, value in ad.items()} for ad in ads]
+
+
+def address_of(installation: Installation, daemon: str) -> str:
+    address = installation.address(daemon)
+    if address is None:
+        raise Refusal(f"The {daemon.lower()} has no address file")
+    return address
+
+
+def command(installation: Installation, *argv: str) -> None:
+    result = installation.run(argv, COMMAND)
+    if not result.ok:
+        raise Refusal(f"{argv[0]} failed: {result.why}")
 
 
 def allowed(installation: Installation, whom: Sequence[str], *levels: str, deadline: float = ANSWER) -> Dict[str, str]:
@@ -67,6 +79,18 @@ def _touches_its_log(installation: Installation) -> bool:
         return False
 
 
+def is_startd(member: Member) -> bool:
+    return member.role == DAEMON and member.stat.name == "condor_startd"
+
+
+def startd_of(context: Context, daemon: Member) -> Optional[Member]:
+    """The startd that it is, or whose master it is."""
+    if daemon.role != MASTER:
+        return daemon if daemon.daemon == "STARTD" else None
+    children = (each for each in list(context.family().values()) if each.stat.ppid == daemon.pid)
+    return next((each for each in children if each.role == DAEMON and each.daemon == "STARTD"), None)
+
+
 def own_slots(installation: Installation, *attributes: str) -> Optional[List[Json]]:
     """From the startd itself; None if it does not answer."""
     address = installation.address("STARTD")
@@ -78,29 +102,25 @@ def own_slots(installation: Installation, *attributes: str) -> Optional[List[Jso
     return (ads_of(result) or None) if result.ok else None
 
 
-def drain_in(ads: List[Json]) -> Optional[str]:
-    return next((str(ad.get("drainreason") or "by command") for ad in ads if ad.get("draining") is True), None)
+def schedd_naming(installation: Installation, name: Optional[str]) -> List[str]:
+    """A tool's options for that schedd. Our own is found by its address file, also when the collector is down."""
+    settings = installation.settings
+    is_renamed = any(setting.endswith("SCHEDD_NAME") and value for setting, value in settings.items())
+    is_ours = name == settings.get("FULL_HOSTNAME") and "SCHEDD" in installation.names("DAEMON_LIST")
+    if name is None or (is_ours and not is_renamed):
+        return []
+    return ["-name", name]
 
 
-def drain_of(installation: Installation, startd: Member, answers: bool) -> Optional[str]:
-    """The reason of a drain under way. For a hung startd, its log or else the collector must tell."""
-    ads = own_slots(installation, "Draining", "DrainReason") if answers else None
-    if ads is not None:
-        return drain_in(ads)
+def shutting_down(installation: Installation) -> Dict[int, str]:
+    """The names of the daemons that the master has told to exit, by pid."""
     try:
-        news = _DRAIN_NEWS.findall(installation.read_end(installation.settings["STARTD_LOG"], 16 << 20))
-    except (KeyError, OSError, Refusal):
-        news = []
-    if news and not news[-1].startswith(b"Initiating"):
-        return None
-    ours = (
-        f"Machine == {quoted(installation.settings.get('FULL_HOSTNAME', ''))} && DynamicSlot =!= true"
-        f" && DaemonStartTime >= {int(startd.started) - 5}"
-    )
-    result = installation.run(
-        ["condor_status", "-constraint", ours, "-json", "-attributes", "Draining,DrainReason"], ANSWER
-    )
-    return (drain_in(ads_of(result)) if result.ok else None) or ("by command" if news else None)
+        answer = installation.run(["condor_who", "-quick"], ANSWER).out
+    except Refusal:
+        return {}
+    pids = dict(re.findall(r"(?m)^(\w+)_PID = (\d+)", answer))
+    names = re.findall(r'(?m)^(\w+) = "Shutdown', answer)
+    return {int(pids[name]): name for name in names if name in pids}
 
 
 def quoted(text: str) -> str:

@@ -5,12 +5,15 @@ import json
 import os
 import stat
 import time
-from typing import List, Optional
+from typing import TYPE_CHECKING, List, Optional
 
 from ..base.owner import current_account
 from ..base.refusal import Refusal
 from ..context import Context, Json, Request
 from ..rescue.save import state_folder
+
+if TYPE_CHECKING:
+    from ...sources.remote.steps import AuditLog
 
 VERSION = 1
 MOST_READ = 1 << 19
@@ -72,7 +75,7 @@ def newest(path: str) -> List[Json]:
     return entries
 
 
-def read(context: Context, request: Request) -> Json:
+def read(context: Context, request: Request) -> "AuditLog":
     if not hasattr(os, "geteuid"):
         raise Refusal("Actions, and so the audit log, need Linux")
     return {"path": log_path(), "entries": newest(log_path())}

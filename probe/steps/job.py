@@ -1,16 +1,19 @@
 """One job, at its schedd: who may act on it, acting, and seeing that it took effect."""
 
 import re
-from typing import Callable, Dict, List, Optional
+from typing import TYPE_CHECKING, Callable, Dict, Optional, cast
 
 from ..base.refusal import Refusal
 from ..condor.installations import Installation
 from ..context import Context, Json, Request
-from .asking import ANSWER, COMMAND, ads_of, allowed, quoted
+from .asking import ANSWER, COMMAND, ads_of, allowed, quoted, schedd_naming
 from .session import DONE, FAILED, Result, Work
 from .target import Changed
 
-RUNNING, REMOVED, HELD = (2, 6, 7), 3, 5
+if TYPE_CHECKING:
+    from ...sources.remote.steps import JobArgs, JobOrder, JobReply, QueueAd
+
+RUNNING, REMOVED, HELD, SUSPENDED = (2, 6, 7), 3, 5, 7
 TOOLS = {"vacate": "condor_vacate_job", "hold": "condor_hold", "release": "condor_release", "remove": "condor_rm"}
 DONE_TEXTS = {"vacate": "has left its slot", "hold": "is held", "release": "is released", "remove": "is removed"}
 TAKING_EFFECT = 45  # seconds
@@ -26,10 +29,7 @@ class QueuedJob:
             raise Refusal(f"{name} is not a schedd's name")
         self.job = job
         self.installation: Installation = context.installation()
-        settings = self.installation.settings
-        # Our own schedd is found by its address file, also when the collector is down.
-        is_ours = name == settings.get("FULL_HOSTNAME") and "SCHEDD" in self.installation.names("DAEMON_LIST")
-        self.naming: List[str] = [] if name is None or is_ours else ["-name", name]
+        self.naming = schedd_naming(self.installation, name)
 
     def ad(self) -> Optional[Json]:
         result = self.installation.run(
@@ -51,33 +51,56 @@ class QueuedJob:
         return f"{identity} is neither the job's owner nor a queue superuser"
 
 
-def look_up(context: Context, request: Request) -> Json:
+def look_up(context: Context, request: "Request[JobArgs]") -> "JobReply":
     schedd = QueuedJob(context, request.args["schedd"], request.args["job"])
     ad = schedd.ad()
-    return {"ad": ad, "denied": schedd.why_denied(ad) if ad and request.args.get("to_act") else None}
+    denied = schedd.why_denied(ad) if ad and request.args["to_act"] else None
+    return {"ad": cast("Optional[QueueAd]", ad), "denied": denied}
 
 
-def _constraint(order: Json) -> str:
+def _constraint(order: "JobOrder") -> str:
     cluster, proc = map(int, order["job"].split("."))
     terms = [f"ClusterId == {cluster}", f"ProcId == {proc}", f"GlobalJobId == {quoted(order['global_id'])}"]
-    if order.get("remote_host"):
-        terms.append(f"RemoteHost == {quoted(order['remote_host'])}")
+    remote_host, started = order.get("remote_host"), order.get("started")
+    if remote_host:
+        terms.append(f"RemoteHost == {quoted(remote_host)}")
     elif "remote_host" not in order:
         terms.append("JobStatus != 2 && JobStatus != 6 && JobStatus != 7")
-    if order.get("started"):
-        terms.append(f"JobCurrentStartDate == {int(order['started'])}")
+    if started:
+        terms.append(f"JobCurrentStartDate == {int(started)}")
     return " && ".join(terms)
 
 
-def _is_in_run(order: Json, ad: Optional[Json]) -> bool:
+def _is_in_run(order: "JobOrder", ad: Optional[Json]) -> bool:
     planned = order.get("remote_host"), order.get("started")
     return bool(ad and ad["jobstatus"] in RUNNING and (ad.get("remotehost"), ad.get("jobcurrentstartdate")) == planned)
 
 
-def act(work: Work) -> Result:
-    order = work.order
+def _requeue(work: Work, schedd: QueuedJob, order: "JobOrder") -> Result:
+    """The schedd leaves a job Suspended when its run ends. A hold clears that, and the release has it run again."""
+    job, started = order["job"], order.get("started")
+    ad = schedd.ad()
+    if ad is None or ad["jobstatus"] != SUSPENDED or ad.get("jobcurrentstartdate") != started:
+        return DONE, f"Job {job} is no longer Suspended."
+    this_job = f"GlobalJobId == {quoted(order['global_id'])}"
+    hold = ["-reason", "condortop: its run ended while it was suspended", "-constraint"]
+    result = schedd.installation.run(["condor_hold", *schedd.naming, *hold, f"{this_job} && JobStatus == 7"], COMMAND)
+    if not result.ok:
+        return FAILED, f"Job {job} stays Suspended, since condor_hold failed: {result.why}"
+
+    def is_released() -> bool:
+        return schedd.installation.run(["condor_release", *schedd.naming, "-constraint", this_job], COMMAND).ok
+
+    if work.wait("its release", is_released, TAKING_EFFECT, poll=1):
+        return DONE, f"Job {job} is no longer Suspended, and will run again."
+    return FAILED, f"Job {job} is held, and could not be released: run condor_release {job}."
+
+
+def act(work: Work, order: "JobOrder") -> Result:
     verb, job = order["verb"], order["job"]
     schedd = QueuedJob(work.context, order["schedd"], job)
+    if verb == "requeue":
+        return _requeue(work, schedd, order)
     ad = schedd.ad()
     if ad is None or ad.get("globaljobid") != order["global_id"]:
         raise Changed(f"Job {job} has left the queue")

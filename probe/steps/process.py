@@ -2,7 +2,7 @@
 
 import signal
 import time
-from typing import List, Optional
+from typing import TYPE_CHECKING, List, Optional
 
 from ..base.refusal import Refusal
 from ..condor.installations import Installation
@@ -13,21 +13,24 @@ from .runs import StarterJob
 from .session import DONE, FAILED, NO_EFFECT, Result, Work
 from .target import Changed, descendants, is_alive, send, state_of, why_untouchable
 
+if TYPE_CHECKING:
+    from ...sources.remote.steps import PlainOrder, SignalOrder
+
 SIGNALS = {"TERM": signal.SIGTERM, "QUIT": signal.SIGQUIT, "KILL": signal.SIGKILL}
 SETTLING = 20  # seconds
 
 
-def rescue(work: Work) -> Result:
-    work.guarded_target()
+def rescue(work: Work, order: "PlainOrder") -> Result:
+    work.guarded_target(order)
     if work.rescued:
         return DONE, "Saved in " + ", ".join(each["path"] for each in work.rescued[:3])
-    if work.order["rescue"]["saving"] == "all":
+    if "rescue" in order and order["rescue"]["saving"] == "all":
         return FAILED, "There is no sandbox any more."
     return DONE, "Nothing needs saving."
 
 
-def resume(work: Work) -> Result:
-    target = work.guarded_target()
+def resume(work: Work, order: "PlainOrder") -> Result:
+    target = work.guarded_target(order)
     if state_of(target) != "T":
         raise Changed(f"Pid {target.pid} is no longer stopped")
     send(target, signal.SIGCONT)
@@ -45,17 +48,17 @@ def resume(work: Work) -> Result:
     return DONE, f"Pid {target.pid} runs again."
 
 
-def end(work: Work) -> Result:
-    name = work.order["signal"]
-    target = work.guarded_target()
+def end(work: Work, order: "SignalOrder") -> Result:
+    name = order["signal"]
+    target = work.guarded_target(order)
     if target.role in (MASTER, DAEMON):
         raise Refusal("A daemon is only signalled as part of a restart")
-    if work.order.get("tree"):
-        return _end_tree(work, target, name)
+    if order["tree"]:
+        return _end_tree(work, target, order)
     if target.role == STARTER and state_of(target):
         work.doom(StarterJob(work.context, work.context.family(), target).processes)
     send(target, SIGNALS[name])
-    if not work.wait(f"pid {target.pid} to go", lambda: not state_of(target), work.order["wait"], name != "KILL"):
+    if not work.wait(f"pid {target.pid} to go", lambda: not state_of(target), order["wait"], name != "KILL"):
         if state_of(target) == "Z":
             return FAILED, f"Pid {target.pid} is dead, but stays as a zombie: its parent is hung, and needs a restart."
         return NO_EFFECT, _still_there([target])
@@ -65,7 +68,8 @@ def end(work: Work) -> Result:
     return (FAILED, f"The starter is gone. {trouble}") if trouble else _await_free_slot(work, target)
 
 
-def _end_tree(work: Work, target: Member, name: str) -> Result:
+def _end_tree(work: Work, target: Member, order: "SignalOrder") -> Result:
+    name = order["signal"]
     # What the first signal cut loose from the family is still known by pid and start.
     work.doom([target])
     family = work.context.family()
@@ -74,13 +78,17 @@ def _end_tree(work: Work, target: Member, name: str) -> Result:
     doomed = list(work.session.doomed.values())
     for member in doomed:
         send(member, SIGNALS[name])
-    if work.wait("the processes to go", lambda: not any(map(is_alive, doomed)), work.order["wait"], name != "KILL"):
+    if work.wait("the processes to go", lambda: not any(map(is_alive, doomed)), order["wait"], name != "KILL"):
         return DONE, f"Pid {target.pid} is gone" + (", with all that ran below it." if len(doomed) > 1 else ".")
     return NO_EFFECT, _still_there(list(filter(is_alive, doomed)))
 
 
 def _still_there(members: List[Member]) -> str:
-    return "Still there: " + ", ".join(f"pid {each.pid} (state {state_of(each)})" for each in members[:10]) + "."
+    states = {each.pid: state_of(each) for each in members[:10]}
+    text = "Still there: " + ", ".join(f"pid {pid} (state {state})" for pid, state in states.items()) + "."
+    if "D" in states.values():
+        text += " In state D a process waits for a disk or a mount, and no signal ends it before that answers."
+    return text
 
 
 def clear_doomed(work: Work) -> Optional[str]:
@@ -88,9 +96,10 @@ def clear_doomed(work: Work) -> Optional[str]:
     doomed = [each for each in work.session.doomed.values() if not why_untouchable(each)]
     if not work.wait("its processes to go", lambda: not any(map(state_of, doomed)), 3):
         missed = [each for each in doomed if send(each, signal.SIGKILL)]
-        if missed:
-            work.notes.append("Killed what HTCondor left behind: " + ", ".join(f"pid {m.pid}" for m in missed[:20]))
-        work.wait("its processes to go", lambda: not any(map(state_of, doomed)), 5)
+        work.wait("its processes to go", lambda: not any(map(is_alive, doomed)), 5)
+        killed = [f"pid {each.pid}" for each in missed if not is_alive(each)]
+        if killed:
+            work.notes.append("Killed what HTCondor left behind: " + ", ".join(killed[:20]))
     left = list(filter(is_alive, doomed))
     return _still_there(left) if left else None
 

@@ -6,12 +6,12 @@ import re
 import signal
 import stat
 import time
-from typing import Dict, Generator, List, NamedTuple, Optional
+from typing import TYPE_CHECKING, Dict, Generator, List, NamedTuple, Optional
 
 from ..base.owner import Account, account_of
 from ..base.refusal import Refusal
 from ..condor.installations import Installation
-from ..context import Context, Json
+from ..context import Context
 from ..processes import procfs
 from ..processes.family import JOB, ORPHAN, STARTER, Member
 from ..processes.starter_logs import WINDOW
@@ -19,6 +19,9 @@ from ..rescue import save as rescue
 from ..rescue.as_owner import reading_as
 from ..rescue.walking import AsOwner, TooLarge
 from .target import descendants, state_of
+
+if TYPE_CHECKING:
+    from ...sources.remote.steps import SurveyedJob
 
 
 class Sandbox(NamedTuple):
@@ -105,32 +108,34 @@ class StarterJob:
                 return
             yield None
 
-    def survey(self, deadline: float) -> Json:
-        facts: Json = {
+    def survey(self, deadline: float) -> "SurveyedJob":
+        facts: "SurveyedJob" = {
             "pid": self.starter.pid,
-            "birth": self.starter.stat.birth,
             "slot": self.starter.slot,
             "job": self.starter.job,
-            "user": next((each.user for each in self.processes), None),
+            "owner": next((each.user for each in self.processes), None),
             "submit_host": self.submit_host,
             "run_time": time.time() - self.starter.started,
             "dead": self.dead,
-            "ended": self.ended,
+            "state": "unknown" if self.ended is None else "ended" if self.ended else "running",
             "unreaped": self.zombie is not None and state_of(self.zombie) == "Z",
             "has_sandbox": True,
+            "amount": None,
+            "sandbox_trouble": None,
         }
         try:
             with self.sandbox() as sandbox:
                 facts["has_sandbox"] = sandbox is not None
                 if sandbox:
-                    facts["user"] = facts["user"] or sandbox.owner.name
-                    facts.update(rescue.measure(sandbox.fd, sandbox.as_owner, sandbox.owner.name, deadline))
+                    facts["owner"] = facts["owner"] or sandbox.owner.name
+                    amount = rescue.measure(sandbox.fd, sandbox.as_owner, sandbox.owner.name, deadline)
+                    facts["amount"] = {"size": amount["size"], "files": amount["files"], "at_least": amount["at_least"]}
         except TooLarge as error:
-            facts["unreadable"] = str(error)
+            facts["sandbox_trouble"] = {"why": str(error), "cure": ""}
         except OSError as error:
-            facts["unreadable"] = error.strerror
+            facts["sandbox_trouble"] = {"why": str(error.strerror), "cure": "It takes root (--sudo) or its owner."}
         except Refusal as error:
-            facts["unreadable"] = error.why
+            facts["sandbox_trouble"] = {"why": error.why, "cure": error.cure}
         return facts
 
 

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from typing import Callable, Dict, List, Optional, Tuple
+from typing import TYPE_CHECKING, Callable, Dict, List, NamedTuple, Optional, Tuple, cast
 
 from ..base.refusal import Refusal
 from ..context import Context, Json, Request
@@ -12,13 +12,24 @@ from ..rescue.walking import TooLarge
 from .runs import StarterJob, runs_under
 from .target import Changed, identify, is_alive, state_of, wait_for
 
-DONE, NO_EFFECT, FAILED = "done", "no effect", "failed"
-Result = Tuple[str, str]  # one of those, and what was seen
+if TYPE_CHECKING:
+    from ...sources.remote.steps import AfterDrain, Guard, Progress, RescueWishes, RunArgs, SavedSandbox, StepOutcome
+
+DONE: "StepOutcome" = "done"
+NO_EFFECT: "StepOutcome" = "no effect"
+FAILED: "StepOutcome" = "failed"
+Result = Tuple["StepOutcome", str]  # one of those, and what was seen
 Key = Tuple[int, int]
 
 # While one sandbox is copied, another job may end.
 MOST_SWEEPS = 20
 LEFT_OUT_SHOWN = 8
+
+
+class Drain(NamedTuple):
+    reason: str
+    afterwards: "AfterDrain"
+    start: Optional[str] = None  # the START expression for as long as it lasts
 
 
 class Session:
@@ -27,17 +38,16 @@ class Session:
         self.targets: Dict[Key, Member] = {}  # identified by an earlier step
         self.doomed: Dict[Key, Member] = {}  # what must be gone with the target
         self.saved: Dict[Key, Optional[bool]] = {}  # by starter: whether its job had ended then
-        self.drain: Optional[str] = None
+        self.drain: Optional[Drain] = None  # of the startd that is being restarted
 
 
 class Work:
     """One step under way."""
 
-    def __init__(self, context: Context, request: Request, session: Session) -> None:
+    def __init__(self, context: Context, request: "Request[RunArgs]", session: Session) -> None:
         self.context = context
         self.session = session
-        self.order: Json = request.args["order"]
-        self.rescued: List[Json] = []
+        self.rescued: List["SavedSandbox"] = []
         self.notes: List[str] = []
         self.stranded: List[int] = []  # the starters that a daemon had when it got SIGKILL
         self._request = request
@@ -46,7 +56,10 @@ class Work:
     def tell(self, text: str, done: Optional[float] = None, total: Optional[float] = None) -> None:
         if total is None or time.monotonic() - self._told > 0.2:
             self._told = time.monotonic()
-            self._request.progress({"text": text, "done": done, "total": total})
+            self._report({"text": text, "done": done, "total": total})
+
+    def _report(self, progress: "Progress") -> None:
+        self._request.progress(dict(progress))
 
     def wait(
         self, what: str, condition: Callable[[], object], seconds: float, stoppable: bool = False, poll: float = 0.2
@@ -63,9 +76,9 @@ class Work:
         wait_for(is_over, seconds, poll)
         return bool(met)
 
-    def target(self) -> Member:
+    def target(self, order: "Guard") -> Member:
         """Checked at this moment. It may be dead only if an earlier step of this plan saw it alive."""
-        wanted = self.order["target"]
+        wanted = order["target"]
         key = wanted["pid"], wanted["birth"]
         known = self.session.targets.get(key)
         try:
@@ -74,7 +87,7 @@ class Work:
             if known is None or is_alive(known):
                 raise
             return known
-        if known is None and self.order["do"] != "rescue" and state_of(member) == "Z":
+        if known is None and self._request.args["order"]["do"] != "rescue" and state_of(member) == "Z":
             raise Changed(f"Pid {member.pid} has become a zombie, which no signal can affect")
         self.session.targets[key] = member
         return member
@@ -82,35 +95,36 @@ class Work:
     def doom(self, members: List[Member]) -> None:
         self.session.doomed.update(((each.pid, each.stat.birth), each) for each in members)
 
-    def guarded_target(self) -> Member:
+    def guarded_target(self, order: "Guard") -> Member:
         """The target, once everything that it would take with it and that must not be lost is saved."""
         for _ in range(MOST_SWEEPS):
             if self.session.stopped.is_set():
                 raise Refusal("This step was not taken")
-            target = self.target()
-            runs = runs_under(self.context, target) if "rescue" in self.order and state_of(target) else []
-            most = self.order.get("most_jobs")
+            target = self.target(order)
+            if "rescue" not in order or state_of(target) is None:
+                return target
+            runs = runs_under(self.context, target)
+            most = order.get("most_jobs")
             if most is not None and len(runs) > most:
                 raise Changed(f"It now runs {len(runs)} jobs, more than the plan was confirmed for")
-            unsaved = [run for run in runs if self._is_due(run)]
+            unsaved = [run for run in runs if self._is_due(run, order["rescue"])]
             if not unsaved:
                 return target
             for run in unsaved:
-                self._save(run)
+                self._save(run, order["rescue"])
         raise Changed("Jobs end faster than their sandboxes can be rescued")
 
-    def _is_due(self, run: StarterJob) -> bool:
-        wishes = self.order["rescue"]
-        if wishes["saving"] == "none" or (wishes.get("only_dead") and not run.dead):
+    def _is_due(self, run: StarterJob, wishes: "RescueWishes") -> bool:
+        if wishes["saving"] == "none" or (wishes["only_dead"] and not run.dead):
             return False
         if run.key in self.session.saved:
             return bool(run.ended) and not self.session.saved[run.key]
         return wishes["saving"] == "all" or run.ended is not False
 
-    def _save(self, run: StarterJob) -> None:
+    def _save(self, run: StarterJob, wishes: "RescueWishes") -> None:
         starter = run.starter
         label = f"job {starter.job}" if starter.job else f"starter {starter.pid}"
-        rescue_dir = rescue_dir_for(self.context, self.order["rescue"]["dir"])
+        rescue_dir = rescue_dir_for(self.context, wishes["dir"])
         try:
             with run.sandbox() as sandbox:
                 if sandbox:
@@ -152,7 +166,9 @@ class Work:
             self.notes.append(f"{len(changing)} of the files kept changing while they were copied: {changing[0]}")
         if not manifest["owners_kept"]:
             self.notes.append("The rescue folder's file system did not let the files keep their owner.")
-        self.rescued.append(dict(manifest, left_out=lines))
+        saved = cast("SavedSandbox", dict(manifest, left_out=lines))
+        self.rescued.append(saved)
+        self._report({"text": "saved", "done": None, "total": None, "rescued": saved})
 
 
 def rescue_dir_for(context: Context, wanted: Optional[str]) -> str:

@@ -4,13 +4,16 @@ import ctypes
 import errno
 import os
 import time
-from typing import Callable, Dict, List, Optional
+from typing import TYPE_CHECKING, Callable, Dict, List, Optional
 
 from ..base.refusal import Refusal
-from ..context import Context, Json
+from ..context import Context
 from ..processes import procfs
 from ..processes.family import Member
 from ..processes.reader import Stat
+
+if TYPE_CHECKING:
+    from ...sources.remote.steps import Identity
 
 # The same on every architecture that HTCondor runs on. Python has wrappers only from 3.9.
 _PIDFD_SEND_SIGNAL, _PIDFD_OPEN = 424, 434
@@ -58,9 +61,9 @@ def descendants(family: Dict[int, Member], top: Member) -> List[Member]:
     return found
 
 
-def identify(context: Context, wanted: Json) -> Member:
+def identify(context: Context, wanted: "Identity") -> Member:
     """The member of HTCondor's family that the plan means, as it is at this moment."""
-    pid = int(wanted["pid"])
+    pid = wanted["pid"]
     stat = stat_of(pid)
     if stat is None:
         raise Changed(f"Pid {pid} has ended")
@@ -71,7 +74,7 @@ def identify(context: Context, wanted: Json) -> Member:
         raise Changed(f"Pid {pid} ({stat.name}) is not one of HTCondor's processes, nor a job's")
     if member.role != wanted["role"]:
         raise Changed(f"Pid {pid} is now a {member.role}, not a {wanted['role']}")
-    if wanted.get("job") and member.job != wanted["job"]:
+    if wanted["job"] and member.job != wanted["job"]:
         raise Changed(f"Pid {pid} now has job {member.job}, not {wanted['job']}")
     return member
 

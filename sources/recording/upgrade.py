@@ -8,11 +8,30 @@ from typing import Any
 
 from .frames import Frame, Heard, Reply
 
+
+def _survey(reply: Reply) -> Reply:
+    survey = dict(reply.result)
+    folder = survey.pop("shelter")
+    trouble = {"why": folder["why"], "cure": folder.get("cure", "")} if "why" in folder else None
+    survey["rescue_dir"] = {"path": folder["path"] or "", "free": folder.get("free"), "trouble": trouble}
+    survey["runs"] = [_surveyed_job(run) for run in survey["runs"]]
+    return reply._replace(result=survey)
+
+
+def _surveyed_job(run: Any) -> Any:
+    amount = {name: run[name] for name in ("size", "files", "at_least")} if "size" in run else None
+    trouble = {"why": run["unreadable"], "cure": ""} if run.get("unreadable") else None
+    state = {True: "ended", False: "running", None: "unknown"}[run["ended"]]
+    return {**run, "owner": run["user"], "state": state, "amount": amount, "sandbox_trouble": trouble}
+
+
 # By the fact's name: its data in, its data out.
 _FACTS_OF_1: dict[str, Callable[[Any], Any]] = {}
 
 # By the call's name. A replay finds a reply by its arguments, so a step may have to change those too.
-_REPLIES_OF_1: dict[str, Callable[[Reply], Reply]] = {}
+_REPLIES_OF_1: dict[str, Callable[[Reply], Reply]] = {
+    "steps.survey": _survey,
+}
 
 
 def from_version_1(frame: Frame) -> Frame:

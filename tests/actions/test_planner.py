@@ -56,7 +56,7 @@ async def test_a_healthy_starter_is_asked_first_and_saved_only_on_request(health
 
 
 async def test_a_job_that_may_have_ended_is_saved_but_not_held(healthy):
-    healthy.run = {"ended": None}
+    healthy.run = {"state": "unknown"}
     assert taken(await kill_starter(healthy))[:2] == ["rescue", "TERM"]
 
 
@@ -87,11 +87,11 @@ async def test_a_starter_under_a_stopped_startd_is_not_made_a_zombie(stuck):
         ({"may_signal": False}, {}, "root"),
         ({"untouchable": "it is sshd"}, {}, "sshd"),
         ({"read_only": True}, {}, "read-only"),
-        ({"shelter": {"path": "/small", "free": 10}}, {}, "10B free"),
-        ({"shelter": {"path": "/x", "why": "inside EXECUTE"}}, {}, "inside EXECUTE"),
-        ({}, {"unreadable": "Permission denied"}, "Permission denied"),
-        ({"runs": 7}, {}, "makes no sense"),
-        ({}, {"run_time": "soon"}, "makes no sense"),
+        ({"rescue_dir": {"path": "/small", "free": 10, "trouble": None}}, {}, "10B free"),
+        ({"rescue_dir": {"path": "/x", "free": None, "trouble": {"why": "in EXECUTE", "cure": ""}}}, {}, "in EXECUTE"),
+        ({}, {"sandbox_trouble": {"why": "Permission denied", "cure": ""}}, "Permission denied"),
+        ({"runs": 7}, {}, "could not be read"),
+        ({}, {"run_time": "soon"}, "could not be read"),
     ],
 )
 async def test_obstacles_are_named_before_anything_starts(stuck, survey, run, why):
@@ -159,8 +159,8 @@ async def test_the_past_gives_a_dry_run_without_asking_the_probe(stuck):
 
 
 async def test_a_dead_starters_job_is_held_at_the_schedd_that_its_slot_names(stuck):
-    stuck.run = {"dead": True, "submit_host": None}
-    assert "condor_hold -name head.example.org 1.0" in words(await restart(stuck))
+    stuck.run = {"dead": True, "schedd": "second@head.example.org"}
+    assert "condor_hold -name second@head.example.org 1.0" in words(await restart(stuck))
 
 
 async def test_restarting_a_daemon_that_is_only_silent_says_that_it_may_be_busy(healthy):

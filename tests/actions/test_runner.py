@@ -13,6 +13,7 @@ from condortop.model.plan import Ending
 from condortop.model.problem import Problem
 from condortop.model.process import Role
 from condortop.model.state import Mode
+from condortop.sources.remote.client import Unanswered
 from support.planning import ScriptedProbe
 
 NO_EFFECT, FAILED, CHANGED = ({"outcome": each} for each in ("no effect", "failed", "changed"))
@@ -59,7 +60,7 @@ async def test_the_user_stops_between_steps():
 
 async def test_a_lost_connection_ends_the_plan():
     async def drop():
-        raise Problem("the connection ended")
+        raise Unanswered("the connection ended")
 
     probe, execution = await prepared("healthy", drop)
     outcome = await execution.run()

@@ -12,12 +12,10 @@ from condortop.probe.base.refusal import Refusal
 from condortop.probe.condor import tools
 from condortop.probe.context import Context, Request
 from condortop.probe.processes.family import Member
-from condortop.probe.steps import asking as steps_asking
-from condortop.probe.steps import audit
+from condortop.probe.steps import asking, audit
 from condortop.probe.steps import calls as steps
-from condortop.probe.steps import job as steps_job
-from condortop.probe.steps import target as steps_target
-from condortop.probe.steps.target import stat_of, wait_for
+from condortop.probe.steps.job import QueuedJob
+from condortop.probe.steps.target import send, stat_of, wait_for, why_untouchable
 
 
 class StepsCase(unittest.TestCase):
@@ -72,14 +70,14 @@ class TargetTest(StepsCase):
         process, _ = self.start()
         member = self.family[process.pid]
         member.stat = member.stat._replace(birth=member.stat.birth - 1)
-        self.assertFalse(steps_target.send(member, signal.SIGKILL))
+        self.assertFalse(send(member, signal.SIGKILL))
         process.terminate()
         self.assertEqual(process.wait(), -signal.SIGTERM)
 
     def test_a_kernel_without_pidfds(self):
         process, _ = self.start()
-        with mock.patch.object(steps_target, "_PIDFD_OPEN", -1):
-            self.assertTrue(steps_target.send(self.family[process.pid], signal.SIGKILL))
+        with mock.patch("condortop.probe.steps.target._PIDFD_OPEN", -1):
+            self.assertTrue(send(self.family[process.pid], signal.SIGKILL))
         self.assertEqual(process.wait(), -signal.SIGKILL)
 
     def test_a_bystander(self):
@@ -100,7 +98,7 @@ class TargetTest(StepsCase):
 
     def test_a_daemon_without_a_master_is_not_restarted(self):
         self.context.installation = lambda master: None
-        self.assert_untouched(*self.start("daemon"), "master is gone", do="restart", way="KILL")
+        self.assert_untouched(*self.start("daemon"), "master is gone", do="restart", way="KILL", hung=False)
 
     def test_a_zombie(self):
         process, target = self.start()
@@ -111,12 +109,12 @@ class TargetTest(StepsCase):
     def test_init_sshd_and_ourselves_are_untouchable_whatever_the_family_says(self):
         process, _ = self.start()
         sshd = self.family[process.pid]
-        self.assertIsNone(steps_target.why_untouchable(sshd))
+        self.assertIsNone(why_untouchable(sshd))
         sshd.uid, sshd.stat = 0, sshd.stat._replace(name="sshd")
         with self.assertRaisesRegex(Refusal, "sshd"):
-            steps_target.send(sshd, signal.SIGKILL)
+            send(sshd, signal.SIGKILL)
         for pid in (1, os.getpid(), os.getppid()):
-            self.assertIsNotNone(steps_target.why_untouchable(Member(sshd.stat._replace(pid=pid), 0)))
+            self.assertIsNotNone(why_untouchable(Member(sshd.stat._replace(pid=pid), 0)))
 
     def test_read_only_holds_whatever_the_caller_sends(self):
         process, target = self.start()
@@ -148,7 +146,7 @@ class NamesTest(StepsCase):
     def test_only_one_jobs_id_and_a_plain_schedd_name_reach_a_tool(self):
         for schedd, job in ((None, "12"), (None, "alice"), (None, "-all"), (None, "1.0\n"), ("-all", "1.0")):
             with self.assertRaisesRegex(Refusal, "is not"):
-                steps_job.QueuedJob(self.context, schedd, job)
+                QueuedJob(self.context, schedd, job)
 
     def test_a_masters_unit_is_the_one_whose_main_process_it_is(self):
         process, _ = self.start("master")
@@ -157,7 +155,7 @@ class NamesTest(StepsCase):
         def systemctl(deadline, *args):
             return tools.Result(0, f"MainPID={main_pids[args[-1]]}\n", "", False, 0)
 
-        with mock.patch.object(steps_asking, "systemctl", systemctl):
+        with mock.patch.object(asking, "systemctl", systemctl):
             for name, unit in (("condor", "condor.service"), ("ssh", None)):
                 cgroups = f"0::/system.slice/{name}.service\n".encode()
-                self.assertEqual(steps_asking.unit_of(self.family[process.pid], cgroups), unit)
+                self.assertEqual(asking.unit_of(self.family[process.pid], cgroups), unit)

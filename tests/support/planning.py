@@ -35,6 +35,9 @@ class ScriptedProbe:
     def orders(self):
         return [args["order"] for _, name, args in self.calls if name == "steps.run"]
 
+    async def ask(self, host, call, args, on_progress=None):
+        return call.read(await self.call(host, call.name, args, on_progress))
+
     async def call(self, host, name, args, on_progress=None):
         self.calls.append((host, name, args))
         if name == "steps.survey":
@@ -51,10 +54,8 @@ class ScriptedProbe:
 
     def _survey(self, target):
         known = from_state(self.machine, target, None)
-        runs = [
-            {**dataclasses.asdict(run), **run.starter._asdict(), "size": 1000, "files": 3, **self.run}
-            for run in known.runs
-        ]
-        daemon = {**dataclasses.asdict(known.daemon), **self.daemon}
-        rescue_dir = {"path": "/saved", "free": 1 << 30}
-        return {**dataclasses.asdict(known), "runs": runs, "daemon": daemon, "shelter": rescue_dir, **self.survey}
+        amount = {"size": 1000, "files": 3, "at_least": False}
+        runs = [{**run, "amount": amount, **self.run} for run in known["runs"]]
+        rescue_dir = {"path": "/saved", "free": 1 << 30, "trouble": None}
+        daemon = {**known["daemon"], **self.daemon}
+        return {**known, "runs": runs, "daemon": daemon, "rescue_dir": rescue_dir, **self.survey}

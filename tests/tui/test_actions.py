@@ -127,7 +127,7 @@ async def test_read_only_removes_every_action():
 
 async def test_a_cure_names_the_dialogs_key_and_not_an_option():
     async with screen_on("spinning-starter") as (probe, screen):
-        probe.survey = {"shelter": {"path": "/saved", "free": 10}}
+        probe.survey = {"rescue_dir": {"path": "/saved", "free": 10, "trouble": None}}
         await screen.press("r")
         assert "--rescue" not in await screen.shows("Name another place with the key d.")
 

@@ -1,0 +1,258 @@
+"""The calls behind actions: a survey for the plan, then its steps one by one, and the audit log."""
+
+from typing import Any, Literal
+
+from typing_extensions import NotRequired, TypedDict
+
+from .protocol import Call, Effect, Failure, NoArgs, Number, Time, Whole
+
+JobStateName = Literal["running", "ended", "unknown"]
+
+
+class Identity(TypedDict):
+    """What the probe checks of a process before each step."""
+
+    pid: int
+    birth: int
+    role: str
+    job: str | None
+
+
+class SurveyArgs(TypedDict):
+    target: Identity
+    ask_daemon: bool
+    dir: str | None  # the rescue folder; None: the default
+
+
+class Amount(TypedDict):
+    size: Whole
+    files: Whole
+    at_least: bool  # too large to measure in the time allowed
+
+
+class SurveyedJob(TypedDict):
+    """A starter and its job."""
+
+    pid: Whole
+    slot: str | None
+    job: str | None
+    owner: str | None
+    submit_host: str | None
+    run_time: Number  # the seconds of work that stopping it loses
+    dead: bool  # the starter is a zombie
+    state: JobStateName
+    unreaped: bool  # the job's process is a zombie, so the starter is stuck
+    has_sandbox: bool  # False only where it is certain that there is none
+    amount: Amount | None  # None: not measured
+    sandbox_trouble: Failure | None  # why it cannot be rescued
+    doubt: NotRequired[str | None]  # why the state is unknown
+    schedd: NotRequired[str | None]
+    global_job_id: NotRequired[str | None]
+    suspended: NotRequired[bool]  # by HTCondor
+    checkpoints: NotRequired[bool]
+    parallel: NotRequired[bool]
+    vacate_time: NotRequired[Whole | None]
+    output_in_place: NotRequired[str | None]  # the job's own folder, if it writes there and not in its sandbox
+
+
+class ScheddJob(TypedDict):
+    """A running job without a starter here, which does not outlast a restart of its schedd."""
+
+    job: str | None
+    owner: str | None
+    run_time: Number | None
+    kind: Literal["scheduler", "dag", "no lease"]
+
+
+AfterDrain = Literal["nothing", "resume", "exit", "unknown"]
+
+
+class DaemonSurvey(TypedDict):
+    answers: bool | None  # None: there is no way to ask it
+    may_administer: bool
+    master_trouble: str | None
+    drain: str | None  # the reason of a drain under way
+    unit: str | None  # the systemd unit whose main process the master is
+    after_drain: NotRequired[AfterDrain]
+    shutting_down: NotRequired[list[str]]  # it, or those below it, that the master has told to
+    schedd_jobs: NotRequired[list[ScheddJob]]
+
+
+class RescueDirSurvey(TypedDict):
+    path: str
+    free: Whole | None
+    trouble: Failure | None
+
+
+class Survey(TypedDict):
+    """A fresh look at a plan's target."""
+
+    state: str  # as in ps
+    job: str | None
+    may_signal: bool
+    untouchable: str | None  # why nobody may signal it
+    runs: list[SurveyedJob]  # those that the target's end puts at stake
+    rescue_dir: RescueDirSurvey
+    daemon: DaemonSurvey | None  # None: not asked for
+    read_only: bool
+
+
+class JobArgs(TypedDict):
+    job: str
+    schedd: str | None  # None: that machine's own
+    to_act: bool
+
+
+class QueueAd(TypedDict):
+    """The names are in lower case."""
+
+    globaljobid: str
+    jobstatus: Whole
+    owner: NotRequired[str | None]
+    remotehost: NotRequired[str | None]
+    jobcurrentstartdate: NotRequired[Whole | None]
+    servertime: NotRequired[Whole | None]
+    transferringoutput: NotRequired[object]
+
+
+class JobReply(TypedDict):
+    ad: QueueAd | None
+    denied: str | None  # why this probe may not act on it
+
+
+class RescueWishes(TypedDict):
+    saving: Literal["ended", "all", "none"]
+    dir: str | None
+    only_dead: bool  # only the jobs of starters that are zombies
+
+
+class Guard(TypedDict):
+    """What a step checks, and saves, just before it acts on a process."""
+
+    target: Identity
+    rescue: NotRequired[RescueWishes]
+    most_jobs: NotRequired[int]  # that the plan was confirmed for
+
+
+class PlainOrder(Guard):
+    do: Literal["rescue", "continue", "drain", "cancel-drain", "reconfigure"]
+
+
+class SignalOrder(Guard):
+    do: Literal["signal"]
+    signal: Literal["TERM", "QUIT", "KILL"]
+    wait: int
+    tree: bool  # with all below it
+
+
+RestartWay = Literal["ask", "ask-fast", "TERM", "QUIT", "KILL", "service"]
+
+
+class RestartOrder(Guard):
+    do: Literal["restart"]
+    way: RestartWay
+    wait: int
+    hung: bool  # if it answers after all, the plan no longer fits
+    shutting_down: bool  # the master is left to start it again or not
+
+
+class StartOrder(Guard):
+    do: Literal["start"]
+    daemon: str
+
+
+JobVerb = Literal["vacate", "hold", "release", "remove", "requeue"]
+
+
+class JobOrder(TypedDict):
+    do: Literal["job"]
+    verb: JobVerb
+    job: str
+    schedd: str | None
+    global_id: str
+    remote_host: NotRequired[str | None]  # with `started`, the run that is meant; absent: the job must not be running
+    started: NotRequired[int | None]
+    reason: NotRequired[str]
+
+
+Order = PlainOrder | SignalOrder | RestartOrder | StartOrder | JobOrder
+
+
+class PlanArgs(TypedDict):
+    plan: str
+
+
+class RunArgs(PlanArgs):
+    action: str
+    step: str
+    order: Order
+
+
+class FinishArgs(PlanArgs):
+    action: str
+    outcome: str
+    text: str
+
+
+class SavedSandbox(TypedDict):
+    starter: Whole
+    slot: str | None
+    job: str | None
+    owner: str
+    submit_host: str | None
+    path: str
+    files: Whole
+    size: Whole
+    ending: str
+    left_out: list[str]
+    output_in_place: NotRequired[str | None]
+
+
+class Progress(TypedDict):
+    text: str
+    done: Number | None
+    total: Number | None
+    rescued: NotRequired[SavedSandbox]  # told at once, since the connection may not last until the step's answer
+
+
+StepOutcome = Literal["done", "no effect", "changed", "failed"]
+
+
+class StepResult(TypedDict):
+    outcome: StepOutcome
+    text: str
+    rescued: list[SavedSandbox]
+    notes: list[str]
+    stranded: list[Whole]  # the starters that a daemon had when it got SIGKILL
+
+
+class AuditLog(TypedDict):
+    path: str
+    entries: list[dict[str, Any]]  # each is validated alone, so that one damaged line hides no other
+
+
+class AuditLineOfAnyVersion(TypedDict):
+    version: Whole
+    time: Time
+
+
+_AuditOrigin = TypedDict("_AuditOrigin", {"from": NotRequired[str | None]})
+
+
+class AuditLine(AuditLineOfAnyVersion, _AuditOrigin):
+    user: str
+    sudo_user: NotRequired[str | None]
+    plan: str
+    action: str
+    step: NotRequired[str]
+    outcome: str
+    text: NotRequired[str]
+
+
+SURVEY = Call[SurveyArgs, Survey]("steps.survey", Effect.LOOKS, deadline=120)
+JOB = Call[JobArgs, JobReply]("steps.job", Effect.LOOKS, deadline=45)
+# A step tells of its progress while it waits or copies, so this only bounds its silence.
+RUN = Call[RunArgs, StepResult]("steps.run", Effect.CHANGES, deadline=120)
+STOP = Call[PlanArgs, None]("steps.stop", Effect.STEERS, deadline=10)
+FINISH = Call[FinishArgs, None]("steps.finish", Effect.CHANGES, deadline=10)
+READ_AUDIT = Call[NoArgs, AuditLog]("audit.read", Effect.LOOKS, deadline=30)
