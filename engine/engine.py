@@ -10,12 +10,18 @@ from typing import Any, Protocol
 from ..model.finding import BlindSpot
 from ..model.log import LogRecord
 from ..model.machine import Machine
+from ..model.pool import QueryResult
 from ..model.problem import Problem
 from ..model.prompts import Relay
 from ..model.state import Mode, Progress, State
+from ..sources.ads.query import Answer, Query, R
+from ..sources.ads.slot import SLOT
+from ..sources.ads.table import Asked
+from ..sources.pool.facts import watch_args
 from ..sources.remote import job_logs as remote_job_logs
 from ..sources.remote import logs as remote_logs
 from ..sources.remote import machine as remote_machine
+from ..sources.remote import pool as remote_pool
 from ..sources.remote.client import ProbeCommand, Transport
 from ..sources.remote.local import LocalTransport, local_command
 from ..sources.remote.protocol import Args, Call, Data, Effect, NoArgs
@@ -26,6 +32,7 @@ from .config.settings import Config
 from .faults import describe_fault
 from .knowledge import Knowledge
 from .logs.store import Logs
+from .queries import StandingQueries
 
 LOCAL = "localhost"  # the key of the machine that we run on
 GATHER_SECONDS = 0.05  # facts come in bursts; one state serves a burst
@@ -57,6 +64,8 @@ class Engine:
         self.pool_from_head = False  # ask about the pool if the first machine turns out to be a head node
         self.all_hosts = False  # open every machine that the collector lists
         self.knowledge = Knowledge(config, mode is not Mode.FILES, self.ask, replays=mode is Mode.REPLAY)
+        self.queries = StandingQueries(config, self._change_queries)
+        self._sending_queries = asyncio.Lock()
         self._hosts: dict[str, ProbeSource] = {}
         self._inputs: list[Source] = []
         self._unfinished = 0
@@ -176,7 +185,7 @@ class Engine:
             source.retry()
             self._spawn(partial(self._wake, key, remote_machine.REFRESH))
             if key == self.pool_key:
-                self._spawn(partial(self._wake, key, Call[NoArgs, None]("pool.refresh", Effect.STEERS)))
+                self._spawn(partial(self._wake, key, remote_pool.REFRESH))
 
     async def ask(self, host: str, call: Call[Args, Data], args: Args, on_progress: OnProgress | None = None) -> Data:
         """That machine's validated answer. Raises Problem if there is none within the call's deadline."""
@@ -189,6 +198,12 @@ class Engine:
             for tap in self.taps:
                 tap.on_reply(key, call.name, args, result)
         return call.read(result)
+
+    async def query(self, query: Query[R], host: str | None = None) -> Answer[R]:
+        """Once, from that machine or the one that asks about the pool. Raises Problem."""
+        host = host or self.pool_key or next(iter(self.state.machines), LOCAL)
+        ads = await self.ask(host, remote_pool.QUERY, query.args(self.pool_options["pool"]))
+        return query.read(QueryResult(ads, self.clock()))
 
     async def call(self, host: str, name: str, args: Message, on_progress: OnProgress | None = None) -> Any:
         """For calls that are not declared yet."""
@@ -271,9 +286,12 @@ class Engine:
         config = self.config
         if key == self.pool_key:
             self._spawn(self._ask_about_pool)
-        await self._start(
-            key, remote_machine.WATCH, {"startd": config.startd_interval, "collector": config.collector_interval}
-        )
+        machine: remote_machine.WatchArgs = {
+            "startd": config.startd_interval,
+            "collector": config.collector_interval,
+            "slot_columns": SLOT.columns(Asked.MACHINE),
+        }
+        await self._start(key, remote_machine.WATCH, machine)
         await self.may_read_logs.wait()
         self.knowledge.job_logs.start_again(key)
         await asyncio.gather(
@@ -282,13 +300,23 @@ class Engine:
         )
 
     async def _ask_about_pool(self) -> None:
-        intervals = {
-            "collector_interval": self.config.collector_interval,
-            "schedd_interval": self.config.schedd_interval,
-        }
-        await self._start(
-            str(self.pool_key), Call[Message, None]("pool.watch", Effect.STEERS), {**self.pool_options, **intervals}
-        )
+        config, pool, constraint = self.config, self.pool_options["pool"], self.pool_options["constraint"]
+        args = watch_args(pool, constraint, config.collector_interval, config.schedd_interval)
+        await self._start(str(self.pool_key), remote_pool.WATCH, args)
+        if self.queries:
+            await self._send_queries()
+
+    def _change_queries(self) -> None:
+        if self.queries:
+            self.watch_pool()
+        if self.pool_key in self.knowledge.greeted:
+            self._spawn(self._send_queries)
+
+    async def _send_queries(self) -> None:
+        async with self._sending_queries:  # the probe takes each call in a thread, so two could pass each other
+            with contextlib.suppress(Problem):  # a lost link is on show already, and a new probe is told again
+                args = self.queries.args(self.pool_options["pool"])
+                await self.ask(str(self.pool_key), remote_pool.KEEP_QUERIES, args)
 
     async def _start(self, key: str, watch: Call[Args, None], args: Args) -> None:
         try:

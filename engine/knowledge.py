@@ -130,7 +130,7 @@ class Knowledge:
                 if route := self._routes[key].get(report.fact):
                     route.deliver(report)
                 elif report.fact.startswith("pool"):
-                    self.expect_pool().receive(message)
+                    self.expect_pool().receive(report)
                 else:
                     raise Unreadable(f"the probe sent a report of {report.fact}, which this condortop does not know")
 

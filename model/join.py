@@ -1,10 +1,10 @@
 """Joins what HTCondor says of a machine's slots with what its processes show."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from .order import slot_order
 from .process import Process, Role
 from .slot import Origin, Slot, SlotKind
 
@@ -25,12 +25,6 @@ class _Use:
     cpu: float = 0.0
     rss: int = 0
     user: str | None = None
-
-
-def slot_order(name: str) -> tuple[str, list[int]]:
-    """slot2 before slot10, and each dynamic slot after its parent."""
-    short, _, startd = name.partition("@")
-    return startd, [int(number) for number in re.findall(r"\d{1,9}", short)]
 
 
 def parent_of(name: str) -> str | None:

@@ -4,11 +4,11 @@ Times are on the collector's clock unless a field says otherwise. A record that 
 as in the state before, so `is` tells what needs another look.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .finding import BlindSpot
 from .machine import Freshness
@@ -94,7 +94,17 @@ class DaemonAd(NamedTuple):
     published: Publication | None = None  # a startd's
 
 
+class ConfigEntry(NamedTuple):
+    """One setting of a running daemon."""
+
+    name: str
+    value: str
+    written: str  # with its macros unexpanded
+    where: str  # `/etc/condor/config.d/10-pool, line 27`, or `<Default>`
+
+
 class JobStatus(IntEnum):
+    UNKNOWN = 0  # to this release; `Job.status_code` has the number
     IDLE = 1
     RUNNING = 2
     REMOVED = 3
@@ -102,6 +112,9 @@ class JobStatus(IntEnum):
     HELD = 5
     TRANSFERRING = 6
     SUSPENDED = 7
+    FAILED = 8
+    BLOCKED = 9
+    PREPARING = 10
 
 
 class Job(NamedTuple):
@@ -124,11 +137,7 @@ class Job(NamedTuple):
     transfer: str = ""  # input, output or queued
     hold_code: int | None = None
     hold_reason: str = ""
-
-    @property
-    def number(self) -> tuple[int, int]:
-        cluster, _, proc = self.id.partition(".")
-        return int(cluster), int(proc)
+    status_code: int | None = None  # JobStatus, as the ad has it
 
     @property
     def has_shadow(self) -> bool:
@@ -163,6 +172,16 @@ class Outage:
     why: str
 
 
+@dataclass(frozen=True, eq=False)
+class QueryResult:
+    """The last whole answer to a view's or a rule's own query. `Query.answer` reads it."""
+
+    ads: Sequence[Mapping[str, Any]] = ()
+    time: float | None = None  # on the clock of the probe that asked; None: never answered
+    why: str | None = None  # it has failed since
+    cure: str = ""
+
+
 @dataclass(frozen=True)
 class Pool:
     time: float = 0.0  # of the last round of queries that was answered
@@ -185,6 +204,7 @@ class Pool:
     published: Mapping[str, Publication] = field(default_factory=dict[str, Publication])  # by machine; current ones
     # Machines that were asked for their UPDATE_INTERVAL because their ads looked late; None: no answer.
     answers: Mapping[str, float | None] = field(default_factory=dict[str, float | None])
+    results: Mapping[str, QueryResult] = field(default_factory=dict[str, QueryResult])  # by `Query.key`
 
     @cached_property
     def usual_interval(self) -> float:

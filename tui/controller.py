@@ -97,6 +97,8 @@ class MainController:
             panes.show_view(next(first, OWN_VIEW))
         elif panes.view in panes.views and not panes.views[panes.view].available(state):
             panes.show_view(OWN_VIEW)
+        in_sight = panes.views.get(panes.view)
+        self.engine.queries.want("view", in_sight.queries(state) if in_sight and self.is_live else ())
         findings = self.dismissals.visible(state.findings)
         self._marks = Marks(findings)
         glance = Glance(state, machine, findings, self._past is not None, panes.view != OWN_VIEW)

@@ -15,6 +15,7 @@ from ..widgets.base.selection import Selection
 
 if TYPE_CHECKING:
     from ..engine.engine import Engine
+    from ..sources.ads.query import Query
 
 FEATURES = ("logs.feature", "actions.feature", "hosts", "why", "pool", "timeline")
 
@@ -25,6 +26,10 @@ def _always(*_: object) -> bool:
 
 def _never(*_: object) -> bool:
     return False
+
+
+def _nothing(*_: object) -> tuple[()]:
+    return ()
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,7 @@ class View:
     available: Callable[[State], bool] = _always
     opens_first: Callable[[State], bool] = _never  # heeded until the user has chosen a view
     select: Callable[[Selection], bool] = _never  # moves its cursor to what was chosen elsewhere, if it can
+    queries: Callable[[State], Iterable["Query[Any]"]] = _nothing  # they run only while the view is in sight
 
 
 class ScreenController(Protocol):

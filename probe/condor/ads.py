@@ -1,96 +1,18 @@
-"""What is asked of the collector and the schedd, and the reading of their answers.
-
-Rows are positional, and recordings hold them: add columns at the end of a list only.
-"""
+"""Reads ClassAds as HTCondor's tools and files give them, and writes values for expressions."""
 
 import json
 import re
-from typing import Any, Iterable, List, Sequence
+from typing import Any, Dict, Iterable, List, Optional, Sequence, Tuple
 
 Row = List[Any]
+Ad = Dict[str, Any]  # evaluated attributes; one that is undefined is absent
+WholeAd = List[Tuple[str, str]]  # each attribute with its expression, as written
 
-SLOT_COLUMNS = [
-    "Name",
-    "Machine",
-    "SlotType",
-    "State",
-    "Activity",
-    "EnteredCurrentActivity",
-    "LastHeardFrom",
-    "JobId",
-    "RemoteUser",
-    "ClientMachine",
-    "Cpus",
-    "Memory",
-    "GPUs",
-    "CpusUsage",
-    "LoadAvg",
-    "MemoryUsage",
-    "GPUsAverageUsage",
-    "SlotBrokenReason",
-]
-# The same for all slots of a startd, so the bulk of a first load goes without them.
-STARTD_COLUMNS = [
-    "DaemonStartTime",
-    "MyCurrentTime",
-    "UPDATE_INTERVAL",
-    "UpdateSequenceNumber",
-    "ClassAdLifetime",
-    "RecentDaemonCoreDutyCycle",
-    "TotalLoadAvg",
-    "CondorVersion",
-    "Offline",
-    "Draining",
-    "CondortopFindings",
-    "TotalSlots",
-    "BrokenSlotCpus",
-    "BrokenSlotMemory",
-    "BrokenSlotGPUs",
-    "BrokenSlotDisk",
-]
-DAEMON_COLUMNS = [
-    "MyType",
-    "Name",
-    "Machine",
-    "LastHeardFrom",
-    "MyCurrentTime",
-    "DaemonStartTime",
-    "RecentDaemonCoreDutyCycle",
-    "STARTD_StartTime",
-    "CondortopFindings",
-    'ifThenElse(isList(BrokenReasons), join("; ", BrokenReasons), undefined)',
-    "TotalJobAds",
-]
-JOB_COLUMNS = [
-    "ClusterId",
-    "ProcId",
-    "JobStatus",
-    "Owner",
-    "EnteredCurrentStatus",
-    "JobUniverse",
-    "Cmd",
-    "RequestCpus",
-    "RequestMemory",
-    "MemoryUsage",
-    "NumJobStarts",
-    "RemoteHost",
-    "LastRemoteHost",
-    "PublicClaimId",  # sent on as its startd's birthday alone
-    "TransferringInput",
-    "TransferringOutput",
-    "TransferQueued",
-    "HoldReasonCode",
-    "HoldReason",
-]
 LONGEST_TEXT = 2000
 
+_ASSIGNMENT = re.compile(r"^(\w+) = (.*?)\r?$", re.MULTILINE)
 _ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|[0-7]{1,2}|.)", re.DOTALL)
 _NAMED = {b"a": b"\a", b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"v": b"\v"}
-
-
-def projection(columns: Sequence[str]) -> List[str]:
-    """Tabs between ClassAd literals, which escape their own tabs and newlines. Unlike -json it evaluates."""
-    return ["-af:tV", *columns]
 
 
 def lines_of(output: str, width: int) -> List[str]:
@@ -99,7 +21,10 @@ def lines_of(output: str, width: int) -> List[str]:
 
 
 def read_rows(output: str, width: int) -> List[Row]:
-    """Undefined, error, lists and nested ads all read as None."""
+    """From `-af:tV`: tabs between literals, which escape their own tabs and newlines.
+
+    Undefined, error, lists and nested ads all read as None.
+    """
     lines = lines_of(output, width)
     rows: List[Row] = []
     for start in range(0, len(lines), 500):
@@ -119,6 +44,15 @@ def _read_batch(lines: List[str], width: int) -> List[Row]:
             if len(rows) == len(lines) and all(len(row) == width for row in rows):
                 return rows
     return [[literal(field) for field in line.split("\t")] for line in lines]
+
+
+def as_ads(columns: Sequence[str], rows: Iterable[Row]) -> List[Ad]:
+    return [{name: row[at] for at, name in enumerate(columns) if row[at] is not None} for row in rows]
+
+
+def read_whole_ad(text: str) -> WholeAd:
+    """From `-long`, a history file, `.job.ad` or `.machine.ad`. `literal` reads a plain value."""
+    return _ASSIGNMENT.findall(text)
 
 
 def literal(field: str) -> Any:
@@ -148,6 +82,11 @@ def quote(text: str) -> str:
     """As a ClassAd string literal."""
     escaped = re.sub(rb'[^ -~]|["\\]', lambda match: b"\\%03o" % ord(match.group()), text.encode("utf-8", "replace"))
     return '"%s"' % escaped.decode()
+
+
+def all_of(*tests: Optional[str]) -> Optional[str]:
+    """None if there is nothing to test."""
+    return " && ".join(f"({test})" for test in tests if test) or None
 
 
 def on_machines(names: Iterable[str]) -> str:

@@ -1,13 +1,14 @@
-"""Asks the collector or a schedd, and says so while the answer is late."""
+"""The one way to ask HTCondor for ads. Only here is it known which tool and options a question takes."""
 
 import contextlib
 import re
 import threading
-from typing import Callable, Generator, Iterator, List, Optional, Sequence, TypeVar
+from typing import Any, Callable, Dict, Generator, Iterator, List, NamedTuple, Optional, Sequence, Tuple, TypeVar
 
 from ..base.refusal import Refusal
-from .ads import Row, projection, read_rows
-from .installations import Installation
+from .ads import Ad, Row, WholeAd, all_of, as_ads, quote, read_rows, read_whole_ad
+from .config_dump import read_settings
+from .installations import Installation, is_address
 from .tools import Result
 
 T = TypeVar("T")
@@ -15,7 +16,172 @@ T = TypeVar("T")
 DEADLINE = 120
 # A refused connection costs nothing. So many tries outlast the 10 s that a master waits to restart its collector.
 QUICK_TRIES, QUICK_PAUSE = 4, 4
+
+# Whom a query is put to.
+COLLECTOR = "collector"
+STARTD = "startd"  # at its address, with no collector in between
+QUEUE = "queue"
+HISTORY = "history"  # newest first
+EPOCHS = "epochs"  # one ad for each run of a job, newest first
+PRIORITIES = "priorities"
+CONFIG = "config"  # the columns are patterns of names; see `read_settings` for what comes back
+
 _NO_CACHE = {"_CONDOR_ENABLE_CLASSAD_CACHING": "false"}  # the tools drop each ad at once; this saves them a fifth
+_AD_OPTIONS = {
+    "machine": [],
+    "any": ["-any"],
+    "collector": ["-collector"],
+    "daemonmaster": ["-master"],
+    "negotiator": ["-negotiator"],
+    "scheduler": ["-schedd"],
+    "submitter": ["-submitters"],
+}
+_CONFIGURED = ("master", "startd", "schedd", "collector", "negotiator")
+_JOB = re.compile(r"[0-9]{1,10}(\.[0-9]{1,10})?")
+_BIRTHDAY = re.compile(r">#(\d{1,11})#\d+#")
+
+
+class Query(NamedTuple):
+    source: str
+    columns: Sequence[str] = ()  # attributes or expressions, which HTCondor evaluates; none: whole ads, as written
+    constraint: Optional[str] = None
+    kind: Optional[str] = None  # COLLECTOR: the ads' MyType, or "Any"; slots without it. CONFIG: which daemon
+    name: Optional[str] = None  # of the schedd, the negotiator or the configured daemon; without it, the local one
+    address: Optional[str] = None  # of the STARTD
+    pool: Optional[str] = None
+    job: Optional[str] = None  # 12.0, or 12 for its cluster: the schedd finds these without a search
+    limit: Optional[int] = None
+
+
+class NoAnswer(Refusal):
+    def __init__(self, result: Result) -> None:
+        # The tools follow their error with paragraphs of general advice.
+        super().__init__(result.why.partition(" Extra Info")[0].replace("Error: ", "").replace("-- ", "").strip())
+        self.result = result
+
+
+class Answer(NamedTuple):
+    query: Query
+    result: Result
+
+    def rows(self) -> List[Row]:
+        """In the order of the query's columns."""
+        columns = self.query.columns
+        rows = read_rows(self.result.out, len(columns))
+        for at, column in enumerate(columns):
+            if column in _COMPUTED:
+                compute = _COMPUTED[column][1]
+                for row in rows:
+                    row[at] = compute(row[at])
+        return rows
+
+    def ads(self) -> List[Ad]:
+        """By the columns' names, spelled as they were asked for."""
+        if self.query.source == CONFIG:
+            return read_settings(self.result.out)
+        return as_ads(self.query.columns, self.rows())
+
+    def whole_ads(self) -> List[WholeAd]:
+        """For a query without columns."""
+        ads = map(read_whole_ad, self.result.out.replace("\r\n", "\n").split("\n\n"))
+        return [ad for ad in ads if ad]
+
+
+def ask(installation: Installation, query: Query, deadline: float = DEADLINE) -> Answer:
+    """Raises NoAnswer if the daemon failed, and any other Refusal if the question or this machine is at fault."""
+    result = installation.run(_command(query, _release(installation)), deadline, env=_NO_CACHE)
+    if result.ok:
+        return Answer(query, result)
+    failure = NoAnswer(result)
+    if re.search(r"invalid constraint|parse error", failure.why, re.IGNORECASE):
+        raise Refusal("the constraint is no valid ClassAd expression", "Write it as for condor_status -constraint.")
+    raise failure
+
+
+def _release(installation: Installation) -> Tuple[int, ...]:
+    """One that is not known is taken for new."""
+    return tuple(map(int, re.findall(r"[0-9]+", installation.version or "999")))
+
+
+def _command(query: Query, release: Tuple[int, ...]) -> List[str]:
+    where = [*_option("-pool", query.pool), *_option("-name", query.name)]
+    constraint = query.constraint
+    if query.source == CONFIG:
+        return _config_command(query, where)
+    if query.source == COLLECTOR:
+        options = _AD_OPTIONS.get((query.kind or "Machine").lower())
+        if options is None:
+            options, constraint = ["-any"], all_of(f"MyType == {quote(str(query.kind))}", constraint)
+        command = ["condor_status", *where, *options, "-sort", "no"]
+    elif query.source == STARTD:
+        if not is_address(query.address or ""):
+            raise Refusal(f"{query.address} is no daemon's address")
+        command = ["condor_status", "-direct", str(query.address)]
+    elif query.source == QUEUE:
+        everyone = ["-allusers"] if release >= (8, 5) else []  # an older condor_q shows all, and refuses the option
+        command = ["condor_q", *where, *everyone]
+    elif query.source == HISTORY:
+        command = ["condor_history", *where]
+    elif query.source == EPOCHS:
+        if release < (10, 3):
+            raise Refusal("this HTCondor keeps no history of a job's runs")
+        command = ["condor_history", *where, "-epochs"]
+    elif query.source == PRIORITIES:
+        command = ["condor_userprio", *where, "-allusers"]
+    else:
+        raise Refusal(f"this probe cannot ask the {query.source}", "Install the probe of this release.")
+    if query.job:
+        if not _JOB.fullmatch(query.job):
+            raise Refusal(f"{query.job} is not a job id")
+        if constraint:  # the tools would take the id and the constraint as alternatives
+            cluster, _, proc = query.job.partition(".")
+            constraint = all_of(f"ClusterId == {int(cluster)}", proc and f"ProcId == {int(proc)}", constraint)
+        else:
+            command.append(query.job)
+    if constraint:
+        command += ["-constraint", constraint]
+    if query.limit and query.source != PRIORITIES:
+        command += ["-limit", str(query.limit)]
+    return command + _projection(query.columns)
+
+
+def _config_command(query: Query, where: List[str]) -> List[str]:
+    daemon = (query.kind or "master").lower()
+    if daemon not in _CONFIGURED:
+        raise Refusal(f"{query.kind} cannot be asked for its configuration")
+    patterns = [f"({pattern})" if pattern.startswith("-") else pattern for pattern in query.columns]
+    return ["condor_config_val", *where, "-" + daemon, "-dump", "-verbose", *patterns]
+
+
+def _option(flag: str, value: Optional[str]) -> List[str]:
+    if not value:
+        return []
+    if value.startswith("-"):
+        raise Refusal(f"{value} is no name")
+    return [flag, value]
+
+
+def _projection(columns: Sequence[str]) -> List[str]:
+    if not columns:
+        return ["-long"]
+    asked = [_COMPUTED[column][0] if column in _COMPUTED else column for column in columns]
+    return ["-af:tV", *(f"({column})" if column.startswith("-") else column for column in asked)]
+
+
+def _birthday(claim: Any) -> Optional[int]:
+    found = _BIRTHDAY.search(str(claim))
+    return int(found.group(1)) if found else None
+
+
+def _basename(path: Any) -> str:
+    return re.split(r"[/\\]", str(path or ""))[-1]
+
+
+# Columns that no ad has. Each is the small part of an attribute that is worth sending from a long queue.
+_COMPUTED: Dict[str, Tuple[str, Callable[[Any], Any]]] = {
+    "StartdBirthday": ("PublicClaimId", _birthday),
+    "CmdBasename": ("Cmd", _basename),
+}
 
 
 def is_plain_name(name: str) -> bool:
@@ -23,8 +189,9 @@ def is_plain_name(name: str) -> bool:
     return bool(re.fullmatch(r"\w[\w.@:-]{0,254}", name, re.ASCII))
 
 
-class NoAnswer(Exception):
-    pass
+def columns_with(own: Sequence[str], asked: Sequence[str]) -> List[str]:
+    """What the probe needs for its own bookkeeping, and then what the reader asks for."""
+    return [*own, *(column for column in asked if column not in own)]
 
 
 @contextlib.contextmanager
@@ -45,36 +212,6 @@ def patience(seconds: float, on_late: Callable[[], None]) -> Generator[None, Non
     finally:
         done.set()
         thread.join()
-
-
-def complaint(result: Result) -> str:
-    """The tools follow their error with paragraphs of general advice."""
-    return result.why.partition(" Extra Info")[0].replace("Error: ", "").replace("-- ", "").strip()
-
-
-def ask(installation: Installation, argv: Sequence[str], columns: Sequence[str]) -> str:
-    result = installation.run([*argv, *projection(columns)], DEADLINE, env=_NO_CACHE)
-    if result.ok:
-        return result.out
-    why = complaint(result)
-    if "invalid constraint" in why.lower() or "parse error" in why.lower():
-        raise Refusal("the constraint is no valid ClassAd expression", "Write it as for condor_status -constraint.")
-    raise NoAnswer(why)
-
-
-class Collector:
-    def __init__(self, installation: Installation, address: Optional[str], on_late: Callable[[], None]) -> None:
-        self._installation = installation
-        self._base = ["condor_status", *(["-pool", address] if address else []), "-sort", "no"]
-        self._on_late = on_late
-
-    def text(self, options: Sequence[str], columns: Sequence[str], prompt: bool = False) -> str:
-        """`prompt`: so small a query that any delay is the collector's."""
-        with patience(2 if prompt else 30, self._on_late):
-            return ask(self._installation, [*self._base, *options], columns)
-
-    def rows(self, options: Sequence[str], columns: Sequence[str], prompt: bool = False) -> List[Row]:
-        return read_rows(self.text(options, columns, prompt), len(columns))
 
 
 def chunks(rows: List[T], size: int) -> Iterator[List[T]]:

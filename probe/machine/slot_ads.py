@@ -1,36 +1,21 @@
 """This machine's slot ads: from its startd, and from the collector."""
 
-import json
 import time
-from typing import Any, Dict, List, Optional, Tuple
+from typing import TYPE_CHECKING, Any, Dict, List, Optional, Tuple
 
-from ..base.changes import Changes, Row
-from ..condor.ads import projection, read_rows
+from ..base.changes import Changes
+from ..condor.ads import Ad, quote
 from ..condor.installations import Installation
-from ..condor.query import QUICK_PAUSE, QUICK_TRIES, complaint, patience
+from ..condor.query import COLLECTOR, QUICK_PAUSE, QUICK_TRIES, STARTD, NoAnswer, Query, ask, columns_with, patience
 from ..condor.tools import Result
 from ..context import Context
 
+if TYPE_CHECKING:
+    from ...sources.remote import slot_ads as wire
+
 DEADLINE = 30
 COLLECTOR_SECONDS = 30
-COLUMNS = [
-    "Name",
-    "SlotType",
-    "State",
-    "Activity",
-    "EnteredCurrentActivity",
-    "JobId",
-    "RemoteUser",
-    "ClientMachine",
-    "JobStart",
-    "Cpus",
-    "Memory",
-    "GPUs",
-    "GPUsAverageUsage",
-    "DeviceGPUsAverageUsage",
-    "SlotBrokenReason",
-    *("BrokenSlot" + resource for resource in ("Cpus", "Memory", "GPUs", "Disk")),
-]
+_DUTY_CYCLE = "RecentDaemonCoreDutyCycle"
 
 
 def short_name(name: Any, installation: Installation) -> str:
@@ -38,16 +23,23 @@ def short_name(name: Any, installation: Installation) -> str:
     return (str(name).partition("@")[0] if "@" in str(name) else "slot1") + installation.slot_suffix
 
 
-def ask(installation: Installation, how: List[str], extra: List[str]) -> Tuple[Result, Dict[str, Row]]:
-    columns = COLUMNS + extra
-    result = installation.run(["condor_status", *how, *projection(columns)], DEADLINE)
-    ads = [{name: row[at] for at, name in enumerate(columns)} for row in read_rows(result.out, len(columns))]
-    return result, {short_name(ad.pop("Name"), installation): ad for ad in ads}
+def _slots(installation: Installation, query: Query) -> Tuple[Result, Dict[str, Ad]]:
+    """By short name. Undefined attributes are there as None, so that one that has gone counts as a change."""
+    columns = columns_with(["Name"], query.columns)
+    answer = ask(installation, query._replace(columns=columns), DEADLINE)
+    ads = {
+        short_name(row[0], installation): {name: row[at] for at, name in enumerate(columns) if at}
+        for row in answer.rows()
+    }
+    return answer.result, ads
 
 
 def _collector_uptime(installation: Installation) -> Any:
-    result = installation.run(["condor_status", "-collector", *projection(["Name", "StatsLifetime"])], DEADLINE)
-    return next((row[1] for row in read_rows(result.out, 2)), None)
+    try:
+        ads = ask(installation, Query(COLLECTOR, ["Name", "StatsLifetime"], kind="Collector"), DEADLINE).ads()
+    except NoAnswer:
+        return None
+    return ads[0].get("StatsLifetime") if ads else None
 
 
 class StartdAds:
@@ -58,11 +50,20 @@ class StartdAds:
         self._changes: Dict[Optional[int], Changes] = {}
 
     def ask(self, installation: Installation, address: str) -> Result:
-        result, ads = ask(installation, ["-direct", address], ["RecentDaemonCoreDutyCycle"])
-        if result.ok:
-            duty = [ad.pop("RecentDaemonCoreDutyCycle") for ad in ads.values()]
-            changes = self._changes.setdefault(installation.master, Changes()).since_last(ads)
-            self._context.publish("slots", {**changes, "master": installation.master, "duty": next(iter(duty), None)})
+        columns = [*self._context.shared["slot_columns"], _DUTY_CYCLE]
+        try:
+            result, ads = _slots(installation, Query(STARTD, columns, address=address))
+        except NoAnswer as failure:
+            return failure.result
+        duties = [ad.pop(_DUTY_CYCLE) for ad in ads.values()]
+        changes = self._changes.setdefault(installation.master, Changes()).since_last(ads)
+        fact: "wire.StartdAds" = {
+            "set": changes["set"],
+            "gone": changes["gone"],
+            "master": installation.master,
+            "duty": duties[0] if duties else None,
+        }
+        self._context.publish("slots", fact)
         return result
 
     def keep_only(self, masters: List[Optional[int]]) -> None:
@@ -85,19 +86,24 @@ class Claims:
             self._context.publish_if_changed("claims", None)
             return
         asked = time.time()
-        mine = "Machine == " + json.dumps(main.settings.get("FULL_HOSTNAME", ""))
-        waiting = {"asked": asked, "why": "the query is still waiting", "silent": True, "pending": True}
-        with patience(3, lambda: self._context.publish("claims", waiting)):
-            result, ads = ask(main, ["-constraint", mine], ["LastHeardFrom"])
-        self._failures = 0 if result.ok else self._failures + 1
-        if result.ok:
-            loop.seconds = self._seconds
-        elif self._failures < QUICK_TRIES and result.seconds < 1:
-            loop.seconds = QUICK_PAUSE
-        else:
-            loop.seconds = min(max(loop.seconds, result.seconds, 5) * 2, 120)
-        if result.ok:
-            uptime = None if ads else _collector_uptime(main)
-            self._context.publish("claims", {**self._changes.since_last(ads), "uptime": uptime})
-        else:
-            self._context.publish("claims", {"asked": asked, "why": complaint(result), "silent": result.seconds > 5})
+        columns = [*self._context.shared["slot_columns"], "LastHeardFrom"]
+        query = Query(COLLECTOR, columns, "Machine == " + quote(main.settings.get("FULL_HOSTNAME", "")))
+        waiting: "wire.Claims" = {"asked": asked, "why": "the query is still waiting", "silent": True, "pending": True}
+        try:
+            with patience(3, lambda: self._send(waiting)):
+                _, ads = _slots(main, query)
+        except NoAnswer as failure:
+            self._failures += 1
+            took = failure.result.seconds
+            if self._failures < QUICK_TRIES and took < 1:
+                loop.seconds = QUICK_PAUSE
+            else:
+                loop.seconds = min(max(loop.seconds, took, 5) * 2, 120)
+            self._send({"asked": asked, "why": failure.why, "silent": took > 5})
+            return
+        self._failures, loop.seconds = 0, self._seconds
+        changes = self._changes.since_last(ads)
+        self._send({"set": changes["set"], "gone": changes["gone"], "uptime": None if ads else _collector_uptime(main)})
+
+    def _send(self, claims: "wire.Claims") -> None:
+        self._context.publish("claims", claims)

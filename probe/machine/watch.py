@@ -39,6 +39,7 @@ SETTINGS = (
 
 def watch(context: Context, request: "Request[WatchArgs]") -> None:
     """Returns once the configuration has been read, or has failed to be."""
+    context.shared["slot_columns"] = request.args["slot_columns"]
     context.every("processes", context.interval, Processes(context).gather)
     context.installations()
     _installations(context)

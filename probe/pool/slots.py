@@ -8,21 +8,15 @@ for, so each round also lists names: every machine's first slot, and all slots o
 import itertools
 import re
 import string
-from typing import Any, Callable, Dict, Iterable, List, Optional, Sequence, Set, Tuple
+from typing import TYPE_CHECKING, Callable, Dict, Iterable, List, Optional, Sequence, Set, Tuple
 
 from ..base.background import in_background
-from ..condor.ads import (
-    LONGEST_TEXT,
-    SLOT_COLUMNS,
-    STARTD_COLUMNS,
-    Row,
-    lines_of,
-    literal,
-    on_machines,
-    quote,
-    read_rows,
-)
-from ..condor.query import Collector, chunks
+from ..condor.ads import LONGEST_TEXT, Row, all_of, lines_of, literal, on_machines, quote, read_rows
+from ..condor.query import chunks, columns_with
+from .collector import Collector
+
+if TYPE_CHECKING:
+    from ...sources.remote.pool import SlotChanges
 
 AT_ONCE = 2  # queries of the first load: condor_status takes longer to read an answer than the collector to give it
 FIRST_SHARD = 20000  # small, so that the reader has work soon
@@ -32,9 +26,9 @@ MOST_NAMED = 20  # machines in one constraint: the collector compares each with 
 ROWS_A_MESSAGE = 500
 MACHINES_A_MESSAGE = 100
 
-_WIDE = SLOT_COLUMNS + STARTD_COLUMNS
-_HEARD, _TOTAL_SLOTS = _WIDE.index("LastHeardFrom"), _WIDE.index("TotalSlots")
-_STATING = [_WIDE.index(name) for name in ("UPDATE_INTERVAL", "ClassAdLifetime", "Offline")]
+_NAMES = ["Name", "Machine"]  # the first two columns of every query
+_STATING = ["UPDATE_INTERVAL", "ClassAdLifetime", "Offline"]  # any of them tells when the next ad is due
+_BOOKKEEPING = ["SlotType", "LastHeardFrom", "TotalSlots", *_STATING]
 _FIRST = '(SlotType =?= "Partitionable" || (SlotType =!= "Dynamic" && (SlotID > 1) =!= true))'
 _PLAIN = re.compile(r"[\w.-]+$", re.ASCII)
 _PLAIN_TEXT = (string.ascii_letters + string.digits + '_.@+-"\t\n').encode()
@@ -74,9 +68,19 @@ def _named(rows: Iterable[Row]) -> List[Row]:
 
 
 class Slots:
-    def __init__(self, collector: Collector, constraint: Optional[str], send: Callable[[Dict[str, Any]], None]) -> None:
+    def __init__(
+        self,
+        collector: Collector,
+        constraint: Optional[str],
+        slot_columns: Sequence[str],
+        startd_columns: Sequence[str],
+        send: "Callable[[SlotChanges], None]",
+    ) -> None:
         self._collector = collector
-        self._constraint = ["-constraint", f"({constraint})"] if constraint else []
+        self._constraint = constraint
+        self._narrow = columns_with(_NAMES, slot_columns)
+        self._wide = columns_with(columns_with(self._narrow, startd_columns), _BOOKKEEPING)
+        self._at = {name: at for at, name in enumerate(self._wide)}
         self._send = send
         self._known: Dict[str, Set[str]] = {}  # names by machine
         self._since: Optional[float] = None  # ads heard before this have been sent
@@ -97,15 +101,16 @@ class Slots:
             self._since = now = now or self.newest
             self._list_next_range(now)
 
-    def _where(self, test: str) -> List[str]:
-        return [*self._constraint, "-constraint", test]
+    def _where(self, test: str) -> Optional[str]:
+        return all_of(self._constraint, test)
 
     def _load(self, now: float) -> float:
         """Returns a time before which every ad has been sent."""
-        first = _named(self._collector.rows(self._where(_FIRST), _WIDE))
+        first = _named(self._collector.rows(self._where(_FIRST), self._wide))
         self._take(first, now)
         began = now or self.newest
-        sizes = {row[1]: row[_TOTAL_SLOTS] if type(row[_TOTAL_SLOTS]) is int else 50 for row in first}
+        total = self._at["TotalSlots"]
+        sizes = {row[1]: row[total] if type(row[total]) is int else 50 for row in first}
         shards = [_range_from(None, sizes, FIRST_SHARD)]
         while shards[-1][1] is not None:
             shards.append(_range_from(shards[-1][1], sizes, LOAD_SHARD))
@@ -118,13 +123,13 @@ class Slots:
         return began
 
     def _ask_for(self, bounds: Range) -> Callable[[], str]:
-        options = self._where(f"{_within(bounds)} && !{_FIRST}")
-        return in_background(lambda: self._collector.text(options, SLOT_COLUMNS))
+        test = self._where(f"{_within(bounds)} && !{_FIRST}")
+        return in_background(lambda: self._collector.text(test, self._narrow))
 
     def _pass_on(self, text: str) -> None:
         """The bulk goes on as the tool printed it, by machine: reading it here as well would double the work."""
         lines: Dict[str, List[str]] = {}
-        for line in lines_of(text, len(SLOT_COLUMNS)):
+        for line in lines_of(text, len(self._narrow)):
             lines.setdefault(line.split("\t", 2)[1], []).append(line)
         message: List[str] = []
         for field, own in lines.items():
@@ -143,7 +148,10 @@ class Slots:
             text = "\n".join(chunk)
             # A secret masked in the text could take a tab or a quote with it, and so its slot. Rows also cut long text.
             is_odd = text.encode("utf-8", "replace").translate(None, _PLAIN_TEXT) or max(map(len, chunk)) > LONGEST_TEXT
-            self._send({"rows": read_rows(text, len(SLOT_COLUMNS))} if is_odd else {"text": text})
+            if is_odd:
+                self._send({"columns": self._narrow, "rows": read_rows(text, len(self._narrow))})
+            else:
+                self._send({"columns": self._narrow, "text": text})
 
     def _take(self, rows: Sequence[Row], now: float = 0.0) -> None:
         message: List[Row] = []
@@ -158,24 +166,27 @@ class Slots:
                 self._flush(message, now)
                 message, machines = [], 0
         self._flush(message, now)
-        self.newest = max([self.newest, *(row[_HEARD] for row in rows if type(row[_HEARD]) is int)])
+        heard = self._at["LastHeardFrom"]
+        self.newest = max([self.newest, *(row[heard] for row in rows if type(row[heard]) is int)])
 
     def _note_last_word(self, machine: str, rows: List[Row]) -> None:
-        for row in rows if len(rows[0]) == len(_WIDE) else ():
-            if any(row[column] for column in _STATING) or type(row[_HEARD]) is not int:
+        at = self._at
+        for row in rows:
+            heard = row[at["LastHeardFrom"]]
+            if any(row[at[name]] for name in _STATING) or type(heard) is not int:
                 self.unstated.pop(machine, None)
-            elif row[2] != "Dynamic":
-                self.unstated[machine] = row[0], row[_HEARD]
+            elif row[at["SlotType"]] != "Dynamic":
+                self.unstated[machine] = row[0], heard
 
     def _flush(self, rows: List[Row], now: float) -> None:
         for chunk in chunks(rows, 2 * ROWS_A_MESSAGE):
-            self._send({"rows": chunk, "time": now} if now else {"rows": chunk})
+            self._send({"columns": self._wide, "rows": chunk, "time": now})
 
     def _fetch_changes(self, since: float) -> None:
         test = f"LastHeardFrom >= {int(since) - 1}"
         if self._unknown:
             test += " || " + on_machines(sorted(self._unknown)[:MOST_NAMED])
-        self._take(_named(self._collector.rows(self._where(test), _WIDE)))
+        self._take(_named(self._collector.rows(self._where(test), self._wide)))
 
     def _list_next_range(self, now: float) -> None:
         sizes = {machine: len(names) for machine, names in self._known.items()}
@@ -200,15 +211,15 @@ class Slots:
         self.listed = min(time for _, time in self._listing_times)
 
     def _list(self, test: str) -> Dict[str, Set[str]]:
-        rows = _named(self._collector.rows(self._where(test), ["Name", "Machine"]))
+        rows = _named(self._collector.rows(self._where(test), _NAMES))
         return {machine: {row[0] for row in own} for machine, own in itertools.groupby(rows, lambda row: row[1])}
 
     def _drop_unlisted(self, machines: Iterable[str], listed: Dict[str, Set[str]]) -> None:
-        gone: List[Row] = []
+        gone: List[Tuple[str, str]] = []
         for machine in machines:
             names = self._known[machine]
             missing = names - listed.get(machine, set())
-            gone += [[name, machine] for name in sorted(missing)]
+            gone += [(name, machine) for name in sorted(missing)]
             names -= missing
             if not names:
                 del self._known[machine]

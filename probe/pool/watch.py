@@ -2,55 +2,63 @@
 
 import socket
 import time
-from typing import Any, Dict, List, Optional, Tuple
+from typing import TYPE_CHECKING, Any, Dict, List, Optional, Tuple
 
 from ..base.refusal import Refusal
-from ..condor.ads import DAEMON_COLUMNS, Row
+from ..condor.ads import Row
 from ..condor.installations import Installation
-from ..condor.query import QUICK_PAUSE, QUICK_TRIES, Collector, NoAnswer, chunks, is_plain_name
-from ..context import Context, Json, Loop, Request
+from ..condor.query import QUEUE, QUICK_PAUSE, QUICK_TRIES, NoAnswer, Query, chunks, columns_with, is_plain_name
+from ..context import Context, Loop, Request
+from . import queries
+from .collector import Collector
 from .intervals import Intervals
 from .queue import QueueWatch
 from .slots import Slots
+
+if TYPE_CHECKING:
+    from ...sources.remote import pool as wire
+    from ...sources.remote.protocol import NoArgs
 
 MOST_SCHEDDS = 8
 _DAEMONS = (
     'MyType != "Machine" && (MyType == "Scheduler" || (MyType == "DaemonMaster" && STARTD_StartTime > 0)'
     ' || (MyType == "StartD" && (CondortopFindings =!= undefined || BrokenReasons =!= undefined)))'
 )
-_JOBS = DAEMON_COLUMNS.index("TotalJobAds")
+_DAEMON_KEYS = ["MyType", "Name", "Machine", "TotalJobAds"]  # the first columns
 
 
 def _number(value: Any) -> float:
     return value if type(value) in (int, float) else 0
 
 
-def _greet(collector: Collector) -> Tuple[List[Row], float, Optional[float]]:
+def _greet(collector: Collector, columns: List[str]) -> Tuple[List[Row], float, Optional[float]]:
     """Its own ad; a time that its clock has reached, which may be far from ours; and when it started."""
     ours = int(time.time()) - 1
-    rows = collector.rows(["-collector"], [*DAEMON_COLUMNS, "StatsLastUpdateTime", "StatsLifetime"], prompt=True)
+    rows = collector.rows(None, [*columns, "StatsLastUpdateTime", "StatsLifetime"], "Collector")
     if not rows:
         return [], 0, None
     # It fills in its own statistics as it answers. Their time is that of the last ad that it received.
     *own, now, lifetime = max(rows, key=lambda row: _number(row[-2]))
     now = _number(now)
     started = now - lifetime if now and _number(lifetime) else None
-    if now < ours - 1 and collector.rows(["-collector", "-constraint", f"time() >= {ours}"], ["Name"], prompt=True):
+    if now < ours - 1 and collector.rows(f"time() >= {ours}", ["Name"], "Collector"):
         now = ours
     return [own], now, started
 
 
 class PoolWatch:
-    def __init__(self, context: Context, args: Json) -> None:
+    def __init__(self, context: Context, args: "wire.WatchArgs") -> None:
         self._context = context
-        self._address: Optional[str] = args.get("pool")
-        self._constraint: Optional[str] = args.get("constraint")
-        self._interval = float(args.get("collector_interval") or 10)
-        self._schedd_interval = float(args.get("schedd_interval") or 60)
+        self._args = args
+        self._address = args["pool"]
+        self._constraint = args["constraint"]
+        self._interval = args["collector_interval"]
+        self._schedd_interval = args["schedd_interval"]
+        self._daemon_columns = columns_with(_DAEMON_KEYS, args["daemon_columns"])
         self._sources: Optional[Tuple[Installation, Collector, Slots, Intervals]] = None
         self._daemons: Dict[Tuple[str, str], Row] = {}
         self._queues: Dict[str, Loop] = {}
-        self._schedds: Optional[Json] = None
+        self._schedds: Optional["wire.Schedds"] = None
         self._has_own_schedd = False
         self._round_began = 0.0
         self._failing_since: Optional[float] = None
@@ -70,7 +78,7 @@ class PoolWatch:
         host = settings.get("FULL_HOSTNAME") or socket.gethostname()
         configured = settings.get("UPDATE_INTERVAL", "")
         interval = int(configured) if configured.isdecimal() else 300
-        start = {
+        start: "wire.Start" = {
             "asker": host,
             "collector": self._address or settings.get("COLLECTOR_HOST"),
             "constraint": self._constraint,
@@ -81,9 +89,10 @@ class PoolWatch:
         self._context.publish("pool", start)
         self._has_own_schedd = not self._address and "SCHEDD" in installation.names("DAEMON_LIST")
         if self._has_own_schedd:  # found by its address file, so it needs no collector
-            self._watch_queues(installation, {host: (host, [])})
+            self._watch_queues(installation, {host: host})
         collector = Collector(installation, self._address, self._report_silence)
-        slots = Slots(collector, self._constraint, lambda data: self._context.publish("pool_slots", data))
+        columns = self._args["slot_columns"], self._args["startd_columns"]
+        slots = Slots(collector, self._constraint, *columns, lambda data: self._context.publish("pool_slots", data))
         return installation, collector, slots, Intervals(installation, self._address, interval)
 
     def _round(self) -> None:
@@ -107,52 +116,62 @@ class PoolWatch:
 
     def _report_outage(self, why: str) -> None:
         self._failing_since = self._failing_since or self._round_began
-        self._context.publish("pool_outage", {"since": self._failing_since, "failures": self._failures, "why": why})
+        outage: "wire.Outage" = {"since": self._failing_since, "failures": self._failures, "why": why}
+        self._context.publish("pool_outage", outage)
 
     def _ask(self, installation: Installation, collector: Collector, slots: Slots, intervals: Intervals) -> None:
-        own, now, started = _greet(collector)
+        own, now, started = _greet(collector, self._daemon_columns)
         slots.refresh(now)
-        daemons = own + collector.rows(["-any", "-constraint", _DAEMONS], DAEMON_COLUMNS)
+        daemons = own + collector.rows(_DAEMONS, self._daemon_columns, "Any")
         self._send_daemons(daemons)
         if not self._has_own_schedd:
             self._watch_listed_queues(installation, daemons)
         now = now or slots.newest
         intervals.update(slots.unstated, now)
-        outcome = {"time": now, "listed": slots.listed, "started": started, "intervals": intervals.answers}
+        outcome: "wire.Round" = {
+            "time": now,
+            "listed": slots.listed,
+            "started": started,
+            "intervals": dict(intervals.answers),
+        }
         self._context.publish("pool_round", outcome)
 
     def _send_daemons(self, rows: List[Row]) -> None:
         before, self._daemons = self._daemons, {(str(row[0]), str(row[1])): row for row in rows}
-        for chunk in chunks([list(key) for key in before if key not in self._daemons], 500):
-            self._context.publish("pool_daemons", {"gone": chunk})
-        for chunk in chunks([row for key, row in self._daemons.items() if before.get(key) != row], 500):
-            self._context.publish("pool_daemons", {"rows": chunk})
+        messages: List["wire.DaemonChanges"] = []
+        for gone in chunks([key for key in before if key not in self._daemons], 500):
+            messages.append({"gone": gone})
+        for changed in chunks([row for key, row in self._daemons.items() if before.get(key) != row], 500):
+            messages.append({"columns": self._daemon_columns, "rows": changed})
+        for message in messages:
+            self._context.publish("pool_daemons", message)
 
     def _watch_listed_queues(self, installation: Installation, daemons: List[Row]) -> None:
         """Those already watched stay, so that a schedd's rank does not make it be asked more often."""
         schedds = [row for row in daemons if row[0] == "Scheduler" and is_plain_name(str(row[1]))]
-        schedds.sort(key=lambda row: (row[1] not in self._queues, -_number(row[_JOBS])))
-        pool = ["-pool", self._address] if self._address else []
-        chosen = {str(row[1]): (str(row[2]), [*pool, "-name", str(row[1])]) for row in schedds[:MOST_SCHEDDS]}
+        schedds.sort(key=lambda row: (row[1] not in self._queues, -_number(row[3])))
+        chosen = {str(row[1]): str(row[2]) for row in schedds[:MOST_SCHEDDS]}
         self._watch_queues(installation, chosen, len(schedds) - len(chosen))
 
-    def _watch_queues(
-        self, installation: Installation, wanted: Dict[str, Tuple[str, List[str]]], more: int = 0
-    ) -> None:
-        schedds = {"schedds": sorted([name, host] for name, (host, _) in wanted.items()), "more": more}
+    def _watch_queues(self, installation: Installation, wanted: Dict[str, str], more: int = 0) -> None:
+        """`wanted`: each schedd's host, by its name."""
+        schedds: "wire.Schedds" = {"schedds": sorted(wanted.items()), "more": more}
         if schedds != self._schedds:
             self._schedds = schedds
             self._context.publish("pool_schedds", schedds)
         for name in [name for name in self._queues if name not in wanted]:
             self._queues.pop(name).stop()
-        for name, (_, options) in wanted.items():
+        for name in wanted:
             if name not in self._queues:
-                queue = QueueWatch(self._context, installation, name, options)
+                all_jobs = Query(QUEUE, self._args["job_columns"])
+                if not self._has_own_schedd:
+                    all_jobs = all_jobs._replace(pool=self._address, name=name)
+                queue = QueueWatch(self._context, installation, name, all_jobs)
                 self._queues[name] = self._context.every("pool_queue " + name, self._schedd_interval, queue.look)
 
 
-def watch(context: Context, request: Request) -> None:
-    if str(request.args.get("pool")).startswith("-"):
+def watch(context: Context, request: "Request[wire.WatchArgs]") -> None:
+    if str(request.args["pool"]).startswith("-"):
         raise Refusal("a pool's name cannot start with a dash")
     if "pool" in context.shared:
         context.shared["pool"].stop()
@@ -160,11 +179,11 @@ def watch(context: Context, request: Request) -> None:
     watcher.start()
 
 
-def refresh(context: Context, request: Request) -> None:
+def refresh(context: Context, request: "Request[NoArgs]") -> None:
     """The user's key."""
     for name, loop in list(context.loops.items()):
         if name.startswith("pool"):
             loop.wake()
 
 
-CALLS = {"watch": watch, "refresh": refresh}
+CALLS = {"watch": watch, "refresh": refresh, "query": queries.once, "keep_queries": queries.keep}

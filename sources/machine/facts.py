@@ -10,11 +10,11 @@ from ...model.join import JobSize, join_slots, label_jobs
 from ...model.machine import Contact, Daemon, Disk, Freshness, Installation, Link, LinkState, Machine, Usage
 from ...model.problem import Problem
 from ...model.slot import Origin, Slot
-from ..fields import moment, number, whole
+from ..ads.table import as_number
 from ..remote import machine as remote
+from ..remote import slot_ads
 from ..remote.protocol import Data, Fact, problem_of
 from ..remote.routing import Hello, LinkChange, Route
-from ..source import Message
 from .blind_spots import Gaps, blind_spots
 from .processes import ProcessFacts
 from .slots import SlotAds
@@ -58,8 +58,8 @@ class MachineFacts:
             self._route(remote.PROCESSES, self._take_processes),
             self._route(remote.INSTALLATIONS, self._take_installations),
             self._route(remote.DAEMONS, self._take_daemons),
-            self._route(remote.SLOTS, self._take_slots),
-            self._route(remote.CLAIMS, self._take_claims),
+            self._route(slot_ads.SLOTS, self._take_slots),
+            self._route(slot_ads.CLAIMS, self._take_claims),
             self._route(remote.DISKS, self._take_disks),
             self._route(remote.JOB_SIZES, self._take_jobs),
         ]
@@ -132,24 +132,23 @@ class MachineFacts:
             busy=row.get("busy", False),
         )
 
-    def _take_slots(self, data: Message, time: float) -> None:
-        self._ads.setdefault(whole(data["master"]), SlotAds(Origin.STARTD)).apply(data, time)
+    def _take_slots(self, data: slot_ads.StartdAds, time: float) -> None:
+        ads = self._ads.get(data["master"]) or self._ads.setdefault(data["master"], SlotAds(Origin.STARTD))
+        ads.apply(data["set"], data["gone"], time)
+        ads.duty_cycle = as_number(data["duty"])
 
-    def _take_claims(self, data: Message | None, time: float) -> None:
+    def _take_claims(self, data: slot_ads.Claims | None, time: float) -> None:
         if data is None:
             return
         if "why" in data:
-            silent_since = (self._machine.collector.silent_since or moment(data["asked"])) if data["silent"] else None
             before = self._machine.collector
-            self._set(
-                collector=Contact(
-                    before.answered, silent_since, str(data["why"]), before.failures + ("pending" not in data)
-                )
-            )
+            silent_since = (before.silent_since or data.get("asked")) if data.get("silent") else None
+            failures = before.failures if data.get("pending") else before.failures + 1
+            self._set(collector=Contact(before.answered, silent_since, data["why"], failures))
         else:
             self._claims = self._claims or SlotAds(Origin.COLLECTOR)
-            self._claims.apply(data, time)
-            self._set(collector=Contact(time, uptime=number(data.get("uptime"))))
+            self._claims.apply(data.get("set", {}), data.get("gone", []), time)
+            self._set(collector=Contact(time, uptime=as_number(data.get("uptime"))))
 
     def _take_disks(self, rows: list[remote.DiskRow], _time: float) -> None:
         self._set(disks=tuple(Disk(**row) for row in rows))

@@ -7,13 +7,37 @@ from typing import Any
 from ...model.finding import BlindSpot
 from ...model.machine import Freshness
 from ...model.pool import DaemonAd, Outage, Pool
-from ...probe.condor.ads import SLOT_COLUMNS, read_rows
-from ..ads.rows import daemon_key, daemon_of, job_of, number, word
-from ..source import Message
+from ...model.problem import Problem
+from ...probe.condor.ads import read_rows
+from ..ads.daemon import DAEMON, daemon_of
+from ..ads.job import JOB
+from ..ads.slot import SLOT, STARTD
+from ..ads.table import Asked, Table, as_number
+from ..remote import pool as wire
+from ..remote.protocol import Fact, Unreadable
+from ..remote.routing import Data, Report, Route
 from .jobs import QueueBuilder
 from .published import publications
 from .refill import refilling
+from .results import QueryResults
 from .slots import SlotIndex
+
+_LOST = "a lost report"  # later ones are changes to it, so this blind spot stays until the probe starts again
+
+
+def watch_args(
+    pool: str | None, constraint: str | None, collector_interval: float, schedd_interval: float
+) -> wire.WatchArgs:
+    return {
+        "pool": pool,
+        "constraint": constraint,
+        "collector_interval": collector_interval,
+        "schedd_interval": schedd_interval,
+        "slot_columns": SLOT.columns(Asked.BULK),
+        "startd_columns": list(dict.fromkeys(SLOT.columns(Asked.FIRST) + STARTD.columns())),
+        "daemon_columns": DAEMON.columns(),
+        "job_columns": JOB.columns(),
+    }
 
 
 class PoolFacts:
@@ -28,16 +52,23 @@ class PoolFacts:
         self._answered: float | None = None
         self._now: float | None = None
         self._intervals = (10.0, 60.0)
-        self._handlers: dict[str, Callable[[Message, float], None]] = {
-            "pool": self._start,
-            "pool_slots": self._change_slots,
-            "pool_daemons": self._change_daemons,
-            "pool_round": self._end_round,
-            "pool_outage": self._note_outage,
-            "pool_schedds": self._list_schedds,
-            "pool_jobs": self._change_jobs,
-            "pool_queue": self._end_look,
-        }
+        self._results = QueryResults()
+        routes: list[Route[Any]] = [
+            self._route(wire.START, self._start),
+            self._route(wire.COLLECTOR, lambda _nothing, _time: None),
+            self._route(wire.SLOTS, self._change_slots),
+            self._route(wire.DAEMONS, self._change_daemons),
+            self._route(wire.ROUND, self._end_round),
+            self._route(wire.OUTAGE, self._note_outage),
+            self._route(wire.SCHEDDS, self._list_schedds),
+            self._route(wire.JOBS, self._change_jobs),
+            self._route(wire.QUEUE, self._end_look),
+            self._route(wire.ANSWER, self._take_answer),
+        ]
+        self._routes = {route.fact.name: route for route in routes}
+
+    def _route(self, fact: Fact[Data], take: Callable[[Data, float], None]) -> Route[Data]:
+        return Route(fact, take, lambda problem: self._fail(fact.name, problem))
 
     @property
     def pool(self) -> Pool:
@@ -48,106 +79,112 @@ class PoolFacts:
             self._update(machines=dict(slots.machines), totals=slots.totals, users=slots.users)
         return self._pool
 
-    def receive(self, message: Message, now: float | None = None) -> None:
-        """`now` is our clock, where it may differ from the probe's."""
-        self._now = now or number(message.get("time"))
-        fact = str(message.get("fact"))
-        if "error" in message:
-            error: Any = message["error"]
-            self._fail(fact, *(str(error.get(part, "")) if hasattr(error, "get") else "" for part in ("why", "cure")))
-        elif handler := self._handlers.get(fact):
-            try:
-                handler(message["data"], number(message.get("time")) or 0.0)
-            except (KeyError, TypeError, ValueError, AttributeError, IndexError) as fault:
-                self._fail("garbled", f"the probe's {fact} message makes no sense ({fault!r})", "")
+    def receive(self, report: Report) -> None:
+        self._now = report.time
+        route = self._routes.get(report.fact.partition(" ")[0])  # a loop's name may go on with a schedd's
+        try:
+            if route is None:
+                raise Unreadable(f"the probe sent a report of {report.fact}, which this condortop does not know")
+            route.deliver(report)
+        except Unreadable as problem:
+            self._fail(_LOST, problem)
         self._sum_up()
 
     def _update(self, **changes: Any) -> None:
         self._pool = replace(self._pool, **changes)
 
-    def _fail(self, fact: str, why: str, cure: str) -> None:
-        self._blind[fact] = BlindSpot(self._pool.asker or None, "the pool", why, cure, blocking=True)
+    def _fail(self, fact: str, problem: Problem) -> None:
+        self._blind[fact] = BlindSpot(self._pool.asker or None, "the pool", problem.why, problem.cure, blocking=True)
 
-    def _start(self, data: Message, _time: float) -> None:
+    def _start(self, data: wire.Start, _time: float) -> None:
         """Also after a reconnection, when what we hold stays on show until the new probe's rows replace it."""
         self._slots_outdated = True
         self._daemons = {}
         self._schedds = None
         self._blind.clear()
-        self._intervals = (number(data["collector_interval"]) or 10.0, number(data["schedd_interval"]) or 60.0)
+        self._results.drop_unfinished()
+        self._intervals = (data["collector_interval"], data["schedd_interval"])
         self._update(
-            name=word(data["collector"]) or "",
-            asker=word(data["asker"]) or "",
-            constraint=word(data["constraint"]),
-            interval=number(data["update_interval"]) or 300.0,
+            name=data["collector"] or "",
+            asker=data["asker"],
+            constraint=data["constraint"] or None,
+            interval=as_number(data["update_interval"]) or 300.0,
             loaded=False,
         )
 
-    def _change_slots(self, data: Message, _time: float) -> None:
+    def _change_slots(self, data: wire.SlotChanges, _time: float) -> None:
         if self._slots_outdated:
             self._slots, self._slots_outdated = SlotIndex(), False
         self._slots_changed = True
-        rows = read_rows(data["text"], len(SLOT_COLUMNS)) if "text" in data else data.get("rows", ())
-        self._slots.change(rows, data.get("gone", ()))
-        if time := number(data.get("time")):
+        columns = data.get("columns", [])
+        rows = read_rows(data["text"], len(columns)) if "text" in data else data.get("rows", ())
+        self._slots.change(Table.of_rows(columns, rows), data.get("gone", ()))
+        if time := as_number(data.get("time")):
             self._update(time=time)
 
-    def _change_daemons(self, data: Message, _time: float) -> None:
-        for kind, name in data.get("gone", ()):
-            self._daemons.pop(daemon_key(kind, name), None)
-        for ad in filter(None, map(daemon_of, data.get("rows", ()))):
-            self._daemons[ad.daemon, ad.name] = ad
+    def _change_daemons(self, data: wire.DaemonChanges, _time: float) -> None:
+        for my_type, name in data.get("gone", ()):
+            self._daemons.pop((daemon_of(my_type), name), None)
+        for ad in Table.of_rows(data.get("columns", ()), data.get("rows", ())).read(DAEMON):
+            if ad.daemon and ad.heard:
+                self._daemons[ad.daemon, ad.name] = ad
 
-    def _end_round(self, data: Message, time: float) -> None:
+    def _end_round(self, data: wire.Round, time: float) -> None:
         self._change_slots({}, time)
         self._answered = self._now
-        self._blind = {fact: spot for fact, spot in self._blind.items() if spot.what != "the pool"}
+        self._blind = {fact: spot for fact, spot in self._blind.items() if spot.what != "the pool" or fact == _LOST}
         published, self._unpublished = publications(self._slots.machines, self._daemons.values())
         self._update(
-            time=number(data["time"]) or 0.0,
-            listed=number(data["listed"]) or 0.0,
-            collector_started=number(data["started"]),
+            time=as_number(data["time"]) or 0.0,
+            listed=as_number(data["listed"]) or 0.0,
+            collector_started=as_number(data["started"]),
             daemons=dict(self._daemons),
             published=published,
-            answers={str(host): number(seconds) for host, seconds in data.get("intervals", {}).items()},
+            answers=data.get("intervals", {}),
             loaded=True,
             outage=None,
         )
 
-    def _note_outage(self, data: Message, time: float) -> None:
-        why = str(data["why"])
-        self._update(outage=Outage(number(data["since"]) or time, time, int(number(data["failures"]) or 0), why))
+    def _note_outage(self, data: wire.Outage, time: float) -> None:
+        self._update(outage=Outage(data["since"], time, data["failures"], data["why"]))
 
-    def _list_schedds(self, data: Message, _time: float) -> None:
+    def _list_schedds(self, data: wire.Schedds, _time: float) -> None:
         before = self._schedds or {}
-        self._schedds = {str(name): before.get(name) or QueueBuilder(str(host)) for name, host in data["schedds"]}
+        self._schedds = {name: before.get(name) or QueueBuilder(host) for name, host in data["schedds"]}
         self._update(queues={name: queue for name, queue in self._pool.queues.items() if name in self._schedds})
         self._blind.pop("pool_schedds", None)
-        if more := number(data.get("more")):
-            why = f"only the {len(self._schedds)} busiest schedds are asked, and there are {more:.0f} more"
+        if more := data["more"]:
+            why = f"only the {len(self._schedds)} busiest schedds are asked, and there are {more} more"
             self._blind["pool_schedds"] = BlindSpot(None, "some job queues", why, "Run condortop on those machines.")
 
-    def _change_jobs(self, data: Message, _time: float) -> None:
-        if schedd := (self._schedds or {}).get(data["schedd"]):
-            for job_id in data.get("gone", ()):
-                schedd.put(job_id, None)
-            for row in data.get("rows", ()):
-                if job := job_of(row, schedd.host):
-                    schedd.put(job.id, job)
+    def _change_jobs(self, data: wire.JobChanges, _time: float) -> None:
+        schedd = (self._schedds or {}).get(data["schedd"])
+        if schedd is None:
+            return
+        for job_id in data.get("gone", ()):
+            schedd.put(job_id, None)
+        for job in Table.of_rows(data.get("columns", ()), data.get("rows", ())).read(
+            JOB.given(submit_host=schedd.host)
+        ):
+            if job.id:
+                schedd.put(job.id, job)
 
-    def _end_look(self, data: Message, time: float) -> None:
+    def _end_look(self, data: wire.QueueRead, time: float) -> None:
         name = data["schedd"]
-        if not (schedd := (self._schedds or {}).get(name)):
+        schedd = (self._schedds or {}).get(name)
+        if schedd is None:
             return
-        schedd.error = word(data.get("why"))
+        schedd.error = data.get("why")
         if schedd.error:
-            schedd.blind = BlindSpot(schedd.host, "the job queue", schedd.error, word(data.get("cure")) or "")
+            schedd.blind = BlindSpot(schedd.host, "the job queue", schedd.error, data.get("cure", ""))
             return
-        left_out = word(data.get("left_out"))
+        left_out = data.get("left_out")
         schedd.blind = BlindSpot(schedd.host, "part of the job queue", left_out) if left_out else None
         schedd.answered = self._now
-        queue = schedd.queue(name, number(data["asked"]) or time)
-        self._update(queues={**self._pool.queues, name: queue})
+        self._update(queues={**self._pool.queues, name: schedd.queue(name, data.get("asked", time))})
+
+    def _take_answer(self, data: wire.AnswerPart, time: float) -> None:
+        self._update(results=self._results.take(data, time))
 
     def _sum_up(self) -> None:
         pool, schedds = self._pool, list((self._schedds or {}).values())

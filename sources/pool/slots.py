@@ -1,22 +1,16 @@
 """The collector's slots by machine, with totals that are kept up as rows come and go."""
 
-import re
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
+from itertools import compress
 from operator import add, sub
-from typing import Any
 
+from ...model.order import slot_order
 from ...model.pool import PoolMachine, Share, Startd, Totals, startd_of
-from ...model.slot import Slot, SlotKind
-from ..ads.rows import Row, place, slots_of, startd_in
+from ...model.slot import Origin, Slot, SlotKind
+from ..ads.slot import SLOT, STARTD, place
+from ..ads.table import Table
 
-_DIGITS = re.compile(r"[0-9]+")
-
-
-@lru_cache(maxsize=8192)
-def _natural(name: str) -> str:
-    slot, _, startd = name.partition("@")
-    return f"{startd}@{_DIGITS.sub(lambda digits: digits.group().zfill(8), slot)}"
+_SLOT = SLOT.given(origin=Origin.COLLECTOR)
 
 
 class SlotIndex:
@@ -31,7 +25,7 @@ class SlotIndex:
     def users(self) -> dict[str, Share]:
         return {user: Share(int(share[0]), *share[1:]) for user, share in self._users.items()}
 
-    def change(self, rows: Iterable[Row], gone: Iterable[tuple[str, Any]]) -> None:
+    def change(self, ads: Table, gone: Iterable[tuple[str, str]]) -> None:
         touched: dict[str, tuple[dict[str, Slot], dict[str, Startd]]] = {}
 
         def open_machine(host: str) -> tuple[dict[str, Slot], dict[str, Startd]]:
@@ -43,16 +37,19 @@ class SlotIndex:
             name, host = place(full_name, machine)
             if slot := (touched.get(host) or open_machine(host))[0].pop(name, None):
                 self._count(slot, -1)
-        for row, slot in slots_of(rows):
-            slots, startds = touched.get(slot.host) or open_machine(slot.host)
+        changed = ads.read(_SLOT)
+        for slot in changed:
+            if not slot.name:
+                continue
+            slots = (touched.get(slot.host) or open_machine(slot.host))[0]
             if before := slots.get(slot.name):
                 self._count(before, -1)
             slots[slot.name] = slot
             self._count(slot, 1)
-            if slot.kind is not SlotKind.DYNAMIC and (found := startd_in(row, slot)):
-                name, startd = found
-                if name not in startds or startds[name].heard <= startd.heard:
-                    startds[name] = startd
+        for slot, startd in _startds(ads, changed):
+            name, startds = startd_of(slot.name), touched[slot.host][1]
+            if name not in startds or startds[name].heard <= startd.heard:
+                startds[name] = startd
         for host, (slots, startds) in touched.items():
             self._rebuild(host, slots, startds)
 
@@ -74,7 +71,7 @@ class SlotIndex:
         if not by_name:
             self.machines.pop(host, None)
             return
-        slots = tuple(by_name[name] for name in sorted(by_name, key=_natural))
+        slots = tuple(by_name[name] for name in sorted(by_name, key=slot_order))
         if len(startds) > 1:
             running = {startd_of(name) for name in by_name}
             startds = {name: startd for name, startd in startds.items() if name in running}
@@ -83,6 +80,13 @@ class SlotIndex:
         broken = tuple(slot for slot in slots if slot.broken)
         self.machines[host] = PoolMachine(host, slots, startds, totals, min(heard), max(heard), broken)
         self.totals = Totals._make(map(add, self.totals, totals))
+
+
+def _startds(ads: Table, slots: Sequence[Slot]) -> Iterable[tuple[Slot, Startd]]:
+    if not ads.has("DaemonStartTime"):  # the bulk of a first load
+        return ()
+    chosen = [bool(slot.name) and slot.kind is not SlotKind.DYNAMIC and slot.heard is not None for slot in slots]
+    return zip(compress(slots, chosen), ads.where(chosen).read(STARTD), strict=True)
 
 
 def total(slots: tuple[Slot, ...]) -> Totals:

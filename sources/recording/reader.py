@@ -12,6 +12,7 @@ from ...model.problem import Problem
 from ..redaction import redact_message
 from ..source import Message
 from .frames import FORMAT_NAME, FORMAT_VERSION, GZIP, MOST_FRAME_BYTES, Frame, Heard, Mark, Reply
+from .pool_columns import with_columns
 from .upgrade import from_version_1
 
 _BLOCK = 1 << 14
@@ -43,7 +44,7 @@ class Reader:
             try:
                 frame = _frame(line, heard)
                 if self.header["version"] == 1:
-                    frame = from_version_1(frame)
+                    frame = from_version_1(with_columns(frame))
             except (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError):
                 self.damage = f"frame {number:,} is damaged"
                 return

@@ -1,6 +1,6 @@
 """The facts about one machine, and the calls that start them."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 from typing_extensions import NotRequired, TypedDict
@@ -15,10 +15,9 @@ RoleName = Annotated[str, msgspec.Meta(pattern=f"^({'|'.join(role.value for role
 
 
 class WatchArgs(TypedDict):
-    """Seconds between queries."""
-
-    startd: float
+    startd: float  # seconds between queries
     collector: float
+    slot_columns: list[str]
 
 
 WATCH = Call[WatchArgs, None]("machine.watch", Effect.STEERS, deadline=120)
@@ -124,6 +123,3 @@ class JobSizeRow(TypedDict, total=False):
 
 
 JOB_SIZES = Fact[dict[Pid, JobSizeRow]]("jobs")  # by starter
-
-SLOTS = Fact[Any]("slots")
-CLAIMS = Fact[Any]("claims")

@@ -1,6 +1,7 @@
 import pytest
 
-from condortop.model.join import parent_of, slot_order
+from condortop.model.join import parent_of
+from condortop.model.order import job_order, name_order, slot_order
 from condortop.model.text import duration, printable, size
 
 
@@ -24,6 +25,23 @@ def test_printable_spells_out_controls_and_keeps_letters():
 
 
 def test_slots_sort_by_number_each_after_its_parent():
-    names = ["slot1", "slot1_2", "slot1_10", "slot2", "slot10", "slot1@bob.7", "slot1_1@bob.7"]
+    names = [
+        "slot1",
+        "slot1_2",
+        "data1_3",
+        "slot1_10",
+        "slot2",
+        "slot2_1",
+        "gpu3",
+        "slot10",
+        "slot1@bob.7",
+        "slot1_1@bob.7",
+    ]
     assert sorted(set(names), key=slot_order) == names
     assert [parent_of(name) for name in names[-3:]] == [None, None, "slot1@bob.7"]
+
+
+def test_jobs_and_machines_sort_by_number():
+    jobs, machines = ["9.2", "9.10", "10.0"], ["gpu1", "Node2", "node10"]
+    assert sorted(set(jobs), key=job_order) == jobs
+    assert sorted(set(machines), key=name_order) == machines

@@ -1,6 +1,7 @@
 import unittest
 from unittest import mock
 
+from condortop.probe.condor.query import QUEUE, Query
 from condortop.probe.condor.tools import Result
 from condortop.probe.context import Context
 from condortop.probe.pool import queue as pool_queue
@@ -14,7 +15,16 @@ JOB = (
 )
 
 
+COLUMNS = (
+    "ClusterId ProcId JobStatus Owner EnteredCurrentStatus JobUniverse CmdBasename RequestCpus RequestMemory "
+    "MemoryUsage NumJobStarts RemoteHost LastRemoteHost StartdBirthday TransferringInput TransferringOutput "
+    "TransferQueued HoldReasonCode HoldReason"
+)
+
+
 class Schedd:
+    version = "23.9.6"
+
     def __init__(self, statuses):
         self.statuses = statuses
         self.error = ""
@@ -30,7 +40,9 @@ class Queue(unittest.TestCase):
     def setUp(self):
         self.sent = []
         self.schedd = Schedd({1: 2, 2: 1, 3: 1})
-        self.watch = pool_queue.QueueWatch(Context(self.sent.append), self.schedd, "head", [])
+        self.watch = pool_queue.QueueWatch(
+            Context(self.sent.append), self.schedd, "head", Query(QUEUE, COLUMNS.split())
+        )
 
     def look(self):
         del self.sent[:]

@@ -7,15 +7,18 @@ from hypothesis import strategies as st
 
 from condortop.model.pool import JobStatus
 from condortop.model.slot import SlotKind
-from condortop.probe.condor.ads import DAEMON_COLUMNS, JOB_COLUMNS, LONGEST_TEXT, quote, read_rows
+from condortop.probe.condor.ads import LONGEST_TEXT, quote, read_rows
 from condortop.probe.pool import slots as pool_slots
-from condortop.sources.pool.facts import PoolFacts
+from condortop.sources.pool.facts import PoolFacts, watch_args
 from condortop.sources.pool.slots import total
 from condortop.sources.recording.frames import Frame, Heard
 from condortop.sources.recording.reader import Reader
 from condortop.sources.recording.writer import Writer
 from condortop.sources.redaction import redact_message
-from support.ads import EXEC1, EXEC2, HEAD, WIDE, Ads, changed
+from support.ads import EXEC1, EXEC2, HEAD, Ads, deliver, table
+
+ASKED = watch_args(None, None, 10, 60)
+SLOT_COLUMNS = ASKED["slot_columns"], ASKED["startd_columns"]
 
 
 def test_a_captured_pool():
@@ -38,7 +41,7 @@ def test_the_pool_is_complete_only_when_collector_and_schedd_have_both_spoken():
         facts = PoolFacts()
         for message in messages:
             if message["fact"] != left_out:
-                facts.receive(message)
+                deliver(facts, message)
         assert not facts.pool.complete
 
 
@@ -67,7 +70,7 @@ def test_a_queue_shows_whole_looks_only_and_outlasts_a_failure():
 def test_a_new_probe_replaces_what_the_last_one_said():
     ads = Ads()
     for message in Ads("phantom").messages:
-        ads.facts.receive(message)
+        deliver(ads.facts, message)
     assert ads.pool == Ads("phantom").pool
 
 
@@ -85,22 +88,33 @@ JUNK = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.
 def test_no_value_in_an_ad_breaks_the_facts_or_the_rules(data):
     ads = Ads()
     for fact, row, columns in (
-        ("pool_slots", ads.slots[f"slot1@{EXEC1}"], WIDE),
-        ("pool_daemons", ads.daemons["DaemonMaster", EXEC1], DAEMON_COLUMNS),
-        ("pool_jobs", ads.jobs["1.0"], JOB_COLUMNS),
+        ("pool_slots", ads.slots[f"slot1@{EXEC1}"], ASKED["startd_columns"]),
+        ("pool_daemons", ads.daemons["DaemonMaster", EXEC1], ASKED["daemon_columns"]),
+        ("pool_jobs", ads.jobs["1.0"], ASKED["job_columns"]),
     ):
         values = data.draw(st.dictionaries(st.sampled_from(columns), JUNK, min_size=1, max_size=5))
-        ads.send(fact, schedd=HEAD, rows=[changed(row, columns, **values)])
+        ads.send(fact, schedd=HEAD, **table([{**row, **values}]))
     ads.read_queue()
     ads.advance(1000, [])
     assert ads.judge()
     assert all(spot.what != "the pool" for spot in ads.pool.blind_spots)
 
 
-def test_a_garbled_message_is_a_blind_spot():
+@pytest.mark.parametrize("data", [{"rows": 5}, {"rows": [["slot1@a", "a"]]}, {"columns": ["Name"], "rows": [["a", 1]]}])
+def test_a_garbled_message_is_a_blind_spot_that_stays(data):
     ads = Ads()
-    ads.send("pool_slots", rows=5)
+    ads.send("pool_slots", **data)
+    ads.advance(10)
     assert [spot.blocking for spot in ads.pool.blind_spots] == [True]
+
+
+def test_rows_are_read_by_their_columns_names():
+    ads = Ads()
+    job = {"Unheard": 1, **dict(reversed(ads.jobs["1.0"].items())), "Owner": "carol"}
+    before = ads.pool.job("1.0", HEAD)
+    ads.send("pool_jobs", schedd=HEAD, **table([job]))
+    ads.read_queue()
+    assert ads.pool.job("1.0", HEAD) == before._replace(owner="carol")
 
 
 class Collector:
@@ -111,8 +125,8 @@ class Collector:
         self.ads = {}
         self.fetched = 0
 
-    def text(self, options, columns):
-        test = self.classad.ExprTree(" && ".join(f"({each})" for each in options[1::2]))
+    def text(self, constraint, columns):
+        test = self.classad.ExprTree(constraint)
         ads = [ad for ad in self.ads.values() if test.eval(self.classad.ClassAd(ad)) is True]
         self.fetched += len(ads) * (len(columns) > 2)
 
@@ -121,8 +135,8 @@ class Collector:
 
         return "".join("\t".join(literal(ad.get(name)) for name in columns) + "\n" for ad in ads)
 
-    def rows(self, options, columns):
-        return read_rows(self.text(options, columns), len(columns))
+    def rows(self, constraint, columns):
+        return read_rows(self.text(constraint, columns), len(columns))
 
     def put(self, host, number, now, user="alice"):
         static = host.startswith("s")
@@ -151,7 +165,9 @@ def test_the_copy_follows_the_collector_through_any_churn(monkeypatch, seed, con
     for host in hosts:
         for number in range(4):
             collector.put(host, number, 900)
-    slots = pool_slots.Slots(collector, constraint, lambda data: facts.receive({"fact": "pool_slots", "data": data}))
+    slots = pool_slots.Slots(
+        collector, constraint, *SLOT_COLUMNS, lambda data: deliver(facts, {"fact": "pool_slots", "data": data})
+    )
     history = {}
 
     def held():
@@ -182,7 +198,7 @@ def first_load(**odd):
     for number in range(3):
         collector.put("n1", number, 900)
     collector.ads["slot1_1@n1"].update(odd)
-    pool_slots.Slots(collector, None, sent.append).refresh(1000)
+    pool_slots.Slots(collector, None, *SLOT_COLUMNS, sent.append).refresh(1000)
     messages = [{"type": "fact", "fact": "pool_slots", "data": data} for data in sent]
     return [redact_message(message, json.dumps(message).encode()) for message in messages]
 
@@ -190,14 +206,14 @@ def first_load(**odd):
 def slots_in(messages):
     facts = PoolFacts()
     for message in messages:
-        facts.receive(message)
+        deliver(facts, message)
     assert not facts.pool.blind_spots
     return {slot.name: slot for machine in facts.pool.machines.values() for slot in machine.slots}
 
 
 def test_the_bulk_of_a_first_load_goes_as_text():
     messages = first_load(JobId="7.0", CpusUsage=1.5e-05, Memory=-1, GPUs="two")
-    assert [next(iter(message["data"])) for message in messages] == ["rows", "text"]
+    assert ["text" in message["data"] for message in messages] == [False, True]
     slot = slots_in(messages)["slot1_1"]
     assert (slot.job, slot.cpus_used, slot.memory_mb, slot.gpus, slot.parent) == ("7.0", 1.5e-05, None, None, "slot1")
 

@@ -10,75 +10,91 @@ from condortop.model.machine import Contact, Daemon, Installation, Link, LinkSta
 from condortop.model.process import Process, Role
 from condortop.model.state import State
 from condortop.model.tuning import Tuning
-from condortop.probe.condor.ads import DAEMON_COLUMNS, JOB_COLUMNS, SLOT_COLUMNS, STARTD_COLUMNS
+from condortop.probe.condor.ads import read_rows
+from condortop.sources.ads.slot import STARTD
 from condortop.sources.pool.facts import PoolFacts
+from condortop.sources.recording import pool_columns
+from condortop.sources.remote.routing import read_message
 
 SAMPLES = Path(__file__).resolve().parents[1] / "samples" / "pool"
 HEAD, EXEC1, EXEC2 = (f"{name}.example.org" for name in ("head", "exec1", "exec2"))
-WIDE = SLOT_COLUMNS + STARTD_COLUMNS
 
 
-def changed(row, columns, **values):
-    row = [*row, *[None] * (len(columns) - len(row))]
-    for name, value in values.items():
-        row[columns.index(name)] = value
-    return row
+def captured(sample):
+    """The messages of a sample. Those of the first release have rows without names, as its recordings do."""
+    messages = [json.loads(line) for line in (SAMPLES / f"{sample}.jsonl").read_text().splitlines()]
+    for message in messages:
+        if message["fact"] in pool_columns.STEPS and "columns" not in message["data"]:
+            message["data"] = pool_columns.STEPS[message["fact"]](message["data"])
+    return messages
+
+
+def deliver(facts, message):
+    facts.receive(read_message({"type": "fact", "time": 0, **message}))
+
+
+def table(ads, *always):
+    """Ads, as the probe sends them."""
+    columns = list(dict.fromkeys([*always, *(name for ad in ads for name in ad)]))
+    return {"columns": columns, "rows": [[ad.get(name) for name in columns] for ad in ads]}
 
 
 class Ads:
     """A captured pool whose clock can be moved, and the rules that judge it."""
 
     def __init__(self, sample="healthy", limits=None, **start):
-        self.messages = [json.loads(line) for line in (SAMPLES / f"{sample}.jsonl").read_text().splitlines()]
+        self.messages = captured(sample)
         self.messages[0]["data"].update(start)
         self.facts = PoolFacts()
         self.rules = PoolRules(Tuning(limits or {}))
         for message in self.messages:
-            self.facts.receive(copy.deepcopy(message))
-        self.now = self.facts.pool.time
-        self.slots = {row[0]: row for row in self._rows("pool_slots")}
-        self.jobs = {f"{row[0]}.{row[1]}": row for row in self._rows("pool_jobs")}
-        self.daemons = {(row[0], row[2]): row for row in self._rows("pool_daemons")}
+            deliver(self.facts, copy.deepcopy(message))
+        self.now = int(self.facts.pool.time)
+        self.slots = {ad["Name"]: ad for ad in self._ads("pool_slots")}
+        self.jobs = {f"{ad['ClusterId']}.{ad['ProcId']}": ad for ad in self._ads("pool_jobs")}
+        self.daemons = {(ad["MyType"], ad["Machine"]): ad for ad in self._ads("pool_daemons")}
         self.findings = ()
         self.unsettled = False
 
-    def _rows(self, fact):
-        return [row for each in self.messages if each["fact"] == fact for row in each["data"].get("rows", ())]
+    def _ads(self, fact):
+        for data in (each["data"] for each in self.messages if each["fact"] == fact):
+            rows = read_rows(data["text"], len(data["columns"])) if "text" in data else data.get("rows", ())
+            yield from (dict(zip(data["columns"], row, strict=True)) for row in rows)
 
     @property
     def pool(self):
         return self.facts.pool
 
     def send(self, fact, **data):
-        self.facts.receive({"type": "fact", "fact": fact, "time": self.now, "data": data})
+        deliver(self.facts, {"fact": fact, "time": self.now, "data": data})
 
     def update_slot(self, name, like=None, **values):
         values = {"Name": name, "LastHeardFrom": self.now, "MyCurrentTime": self.now, **values}
-        row = self.slots[name] = changed(self.slots[like or name], WIDE, **values)
-        self.send("pool_slots", rows=[row])
+        self.slots[name] = {**self.slots[like or name], **values}
+        self.send("pool_slots", **table([self.slots[name]], *STARTD.columns()))
 
     def update_daemon(self, kind, host, like=None, **values):
         values = {"MyType": kind, "LastHeardFrom": self.now, "MyCurrentTime": self.now, **values}
-        self.send("pool_daemons", rows=[changed(self.daemons[like or kind, host], DAEMON_COLUMNS, **values)])
+        self.send("pool_daemons", **table([{**self.daemons[like or kind, host], **values}]))
 
     def remove(self, *names):
         """Slots, or whole machines."""
-        gone = [row[:2] for row in self.slots.values() if row[0] in names or row[1] in names]
-        self.slots = {name: row for name, row in self.slots.items() if row[:2] not in gone}
-        self.send("pool_slots", gone=gone)
+        gone = {name: ad["Machine"] for name, ad in self.slots.items() if name in names or ad["Machine"] in names}
+        self.slots = {name: ad for name, ad in self.slots.items() if name not in gone}
+        self.send("pool_slots", gone=list(gone.items()))
 
     def advance(self, seconds, updating=(EXEC1, EXEC2), **outcome):
         """Time passes, those machines or slots update their ads, and a round of queries ends."""
         self.now += seconds
-        for name, row in list(self.slots.items()):
-            if name in updating or row[1] in updating:
+        for name, ad in list(self.slots.items()):
+            if name in updating or ad["Machine"] in updating:
                 self.update_slot(name, UpdateSequenceNumber=10**6)
         started = self.pool.collector_started
         self.send("pool_round", **{"time": self.now, "listed": self.now, "started": started, **outcome})
 
     def read_queue(self, gone=(), **jobs):
-        rows = [changed(self.jobs[job], JOB_COLUMNS, **values) for job, values in jobs.items()]
-        self.send("pool_jobs", schedd=HEAD, rows=rows, gone=list(gone))
+        changed = [{**self.jobs[job], **values} for job, values in jobs.items()]
+        self.send("pool_jobs", schedd=HEAD, gone=list(gone), **table(changed))
         self.send("pool_queue", schedd=HEAD, asked=self.now)
 
     def judge(self, *machines, earlier=(), pool=True):

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import asynccontextmanager
 
 from condortop.engine.config.settings import Config
+from condortop.engine.queries import StandingQueries
 from condortop.model.problem import Problem
 from condortop.tui.app import CondortopApp
 
@@ -14,6 +15,7 @@ class StillEngine:
     def __init__(self, state, answer=None, config=None):
         self.state = state
         self.config = config or Config()
+        self.queries = StandingQueries(self.config, lambda: None)
         self.calls = []
         self.running = False
         self.all_hosts = False

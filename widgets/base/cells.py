@@ -45,16 +45,3 @@ def short_host(host: str | None) -> str:
     """Without its domain; an address stays whole."""
     first = (host or "").partition(".")[0]
     return host or "" if first.isdigit() else first
-
-
-def natural(name: str) -> tuple[int, str]:
-    """Sorts slot1_2 before slot1_10."""
-    return len(name), name
-
-
-def job_order(job: str | None) -> str | None:
-    """Strings are compared several times faster than tuples."""
-    if not job:
-        return None
-    cluster, _, proc = job.partition(".")
-    return cluster.zfill(12) + proc.zfill(12)

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 
 from ...model.machine import Machine
+from ...model.order import job_order, slot_order
 from ...model.process import Process, Role
 from ...model.text import counted, size
 from ...themes.tones import Tone
-from ..base.cells import elapsed, job_order, mark, natural, sparkline
+from ..base.cells import elapsed, mark, sparkline
 from ..base.columns import Column
 from ..base.marks import Marks
 from ..base.outline import Shape
@@ -134,10 +135,8 @@ class ProcessTree(Table[Process]):
         return [
             column("mark", 2, self._mark, title=""),
             column("process", 22, _label, lambda p: p.name, grow=10, tree=True),
-            column(
-                "slot", 7, lambda p: toned(p.slot or "", Tone.ACCENT), lambda p: natural(p.slot) if p.slot else None, 2
-            ),
-            column("job", 4, lambda p: toned(p.job or "", Tone.JOB), lambda p: job_order(p.job), 2),
+            column("slot", 7, lambda p: toned(p.slot or "", Tone.ACCENT), lambda p: p.slot and slot_order(p.slot), 2),
+            column("job", 4, lambda p: toned(p.job or "", Tone.JOB), lambda p: p.job and job_order(p.job), 2),
             column("pid", 5, lambda p: str(p.pid), lambda p: p.pid, right=True),
             column("user", 6, lambda p: toned(p.user, Tone.MUTED), lambda p: p.user, 6, grow=1, most=12),
             column("state", 6, state_cell, lambda p: (p.state not in _UNWELL, p.state), 1),

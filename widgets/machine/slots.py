@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ...model.machine import Machine
+from ...model.order import job_order, slot_order
 from ...model.slot import Origin, Slot, SlotKind
 from ...model.text import counted
 from ...themes.tones import Tone
-from ..base.cells import elapsed, job_order, mark, natural
+from ..base.cells import elapsed, mark
 from ..base.columns import Column
 from ..base.marks import Marks
 from ..base.outline import Shape
@@ -59,7 +60,7 @@ class SlotTable(Table[Slot]):
         self._slots, self._dynamic = slots, {}
         parents = {slot.name for slot in slots if not slot.parent}
         roots: list[Slot] = []
-        for slot in sorted(slots, key=lambda slot: natural(slot.name)):
+        for slot in sorted(slots, key=lambda slot: slot_order(slot.name)):
             (self._dynamic.setdefault(slot.parent, []) if slot.parent and slot.parent in parents else roots).append(
                 slot
             )
@@ -93,14 +94,20 @@ class SlotTable(Table[Slot]):
         return [
             column("mark", 2, self._mark, title=""),
             column(
-                "slot", 9, lambda s: toned(s.name, Tone.ACCENT), lambda s: natural(s.name), grow=1, most=24, tree=True
+                "slot",
+                9,
+                lambda s: toned(s.name, Tone.ACCENT),
+                lambda s: slot_order(s.name),
+                grow=1,
+                most=24,
+                tree=True,
             ),
             column("state", 14, cells.state_cell, lambda s: (s.state, s.activity), grow=3, most=22),
             column(
                 "time", 6, lambda s: elapsed(s.entered, self._now), lambda s: s.entered and -s.entered, 4, right=True
             ),
             column("collector", 14, lambda s: self._disputed.get(s.name, ""), None, 5, grow=3, most=22),
-            column("job", 6, self._job, lambda s: job_order(s.job), 1, grow=3, most=13),
+            column("job", 6, self._job, lambda s: s.job and job_order(s.job), 1, grow=3, most=13),
             column("user", 6, cells.user_name, lambda s: s.user, 3, grow=2, most=16),
             column("cpus", 7, cells.cpus_cell, lambda s: s.cpus_used, 2, right=True),
             column("cpu-gauge", 6, lambda s: cells.use_gauge(s, s.cpus_used, s.cpus, 6), None, 7, title=""),

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from itertools import chain
 
+from ...model.order import job_order
 from ...model.pool import Job, JobStatus, Pool, Queue
 from ...model.state import State
 from ...model.text import size
@@ -24,12 +25,19 @@ _STATUSES = {
     JobStatus.HELD: ("Held", Tone.WARNING),
     JobStatus.TRANSFERRING: ("Running", Tone.GOOD),
     JobStatus.SUSPENDED: ("Paused", Tone.INFO),
+    JobStatus.FAILED: ("Failed", Tone.WARNING),
+    JobStatus.BLOCKED: ("Blocked", Tone.INFO),
+    JobStatus.PREPARING: ("Preparing", Tone.INFO),
 }
 _TRANSFERS = {"input": ", fetching input", "output": ", sending output", "queued": ", queued to transfer"}
 
 
+def _status(job: Job) -> tuple[str, Tone]:
+    return _STATUSES.get(job.status) or (f"{job.status_code or ''}?", Tone.WARNING)
+
+
 def _text(job: Job) -> str:
-    status = _STATUSES[job.status][0]
+    status = _status(job)[0]
     return f"{job.id} {job.owner} {status} {job.slot or ''}@{job.host or ''} {job.command} {job.hold_reason}"
 
 
@@ -74,9 +82,9 @@ class JobTable(Table[Job]):
         column = Column[Job]
         return [
             column("mark", 2, lambda job: mark(self._marks.severity(job.submit_host, job.id)), title=""),
-            column("job", 8, lambda job: toned(job.id, Tone.JOB), lambda job: job.number, grow=1, most=13),
+            column("job", 8, lambda job: toned(job.id, Tone.JOB), lambda job: job_order(job.id), grow=1, most=13),
             column("user", 8, lambda job: job.owner, lambda job: job.owner, grow=1, most=14),
-            column("status", 7, lambda job: [_STATUSES[job.status]], lambda job: _STATUSES[job.status][0]),
+            column("status", 7, lambda job: [_status(job)], lambda job: _status(job)[0]),
             column(
                 "time", 6, lambda j: elapsed(j.entered, self._now), lambda j: j.entered and -j.entered, 1, right=True
             ),

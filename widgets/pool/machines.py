@@ -1,17 +1,16 @@
 """The pool's machines, each unfolding to its slots."""
 
-import re
 from collections.abc import Hashable, Sequence
-from functools import lru_cache
 from typing import Any
 
 from ...model.finding import Finding, Severity
+from ...model.order import job_order, name_order, slot_order
 from ...model.pool import Pool, PoolMachine
 from ...model.slot import Slot, SlotKind
 from ...model.state import State
 from ...model.text import counted, size
 from ...themes.tones import Tone
-from ..base.cells import brief, elapsed, gauge, job_order, mark
+from ..base.cells import brief, elapsed, gauge, mark
 from ..base.columns import Column
 from ..base.marks import Marks
 from ..base.outline import Shape
@@ -23,12 +22,6 @@ from ..machine.comparison import connection, truth_of
 
 Row = PoolMachine | Slot
 _UNFOLDED_UP_TO = 8  # machines
-_DIGITS = re.compile(r"[0-9]+")
-
-
-@lru_cache(maxsize=2**16)
-def _natural(name: str) -> str:
-    return _DIGITS.sub(lambda digits: digits.group().zfill(8), name.lower())
 
 
 def _key(row: Row) -> Hashable:
@@ -85,7 +78,7 @@ class MachineTable(Table[Row]):
         self._state, self._pool, self._now = state, pool, pool_now(state)
         self.hidden_columns = () if pool.totals.gpus else ("gpus",)
         if pool.machines.keys() != before.machines.keys():
-            self._names = sorted(pool.machines, key=_natural)
+            self._names = sorted(pool.machines, key=name_order)
         if pool.machines is not before.machines or (findings_changed and self.sorted_by == "findings"):
             self.set_rows([pool.machines[name] for name in self._names])
         else:
@@ -185,12 +178,12 @@ class MachineTable(Table[Row]):
         column = Column[Row]
         return [
             column("findings", 3, self._mark, self._gravity, title=""),
-            column("name", 12, self._label, lambda row: _natural(row.name), grow=3, most=32, tree=True),
+            column("name", 12, self._label, _name_order, grow=3, most=32, tree=True),
             column("state", 14, self._use, _use_order, grow=1, most=22),
             column(
                 "time", 6, lambda r: elapsed(_entered(r), self._now), lambda r: _negated(_entered(r)), 8, right=True
             ),
-            column("job", 7, self._job, lambda r: job_order(r.job) if isinstance(r, Slot) else None, 2, 2, most=13),
+            column("job", 7, self._job, _job_order, 2, 2, most=13),
             column("user", 7, self._user, lambda r: r.user if isinstance(r, Slot) else None, 4, 1, most=16),
             column(
                 "cpus", 7, _cpus, lambda r: r.cpus_used if isinstance(r, Slot) else r.totals.cpus_claimed, 5, right=True
@@ -202,6 +195,14 @@ class MachineTable(Table[Row]):
             column("ad", 5, self._age, lambda r: _negated(r.heard if isinstance(r, Slot) else r.newest), 1, right=True),
             column("machine", 10, self._truth, None, 1, grow=6, most=22, title="MACHINE"),
         ]
+
+
+def _name_order(row: Row) -> str:
+    return slot_order(row.name) if isinstance(row, Slot) else name_order(row.name)
+
+
+def _job_order(row: Row) -> str | None:
+    return job_order(row.job) if isinstance(row, Slot) and row.job else None
 
 
 def _negated(time: float | None) -> float | None:

@@ -156,7 +156,7 @@ def test_a_node_whose_ads_expire_is_missing_until_it_returns():
     ads.advance(10)
     assert ads.judge() == MISSING
     assert ads.finding("missing-node").severity is Severity.WARNING
-    ads.slots[row[0]] = row
+    ads.slots[row["Name"]] = row
     ads.advance(10)
     assert ads.judge() == []
 

@@ -1,0 +1,37 @@
+"""Keeps the pool's probe asking what views and rules need now, and no more."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ..sources.ads.query import Query, Source
+from ..sources.remote.pool import StandingArgs, StandingQuery
+from .config.settings import Config
+
+
+class StandingQueries:
+    def __init__(self, config: Config, on_change: Callable[[], None]) -> None:
+        self._config = config
+        self._on_change = on_change
+        self._wanted: dict[str, tuple[Query[Any], ...]] = {}
+
+    def want(self, owner: str, queries: Iterable[Query[Any]]) -> None:
+        """In place of what that owner wanted before. Cheap when nothing has changed."""
+        before, self._wanted[owner] = self._wanted.get(owner, ()), tuple(queries)
+        if list(map(_identity, before)) != list(map(_identity, self._wanted[owner])):
+            self._on_change()
+
+    def __bool__(self) -> bool:
+        return any(self._wanted.values())
+
+    def args(self, pool: str | None) -> StandingArgs:
+        queries = (query for owned in self._wanted.values() for query in owned)
+        return {"queries": {query.key: self._standing(query, pool) for query in queries}}
+
+    def _standing(self, query: Query[Any], pool: str | None) -> StandingQuery:
+        """Every daemon but the collector answers from its main loop or forks to do so, and is asked as seldom."""
+        least = self._config.collector_interval if query.source is Source.COLLECTOR else self._config.schedd_interval
+        return {"query": query.args(pool), "seconds": max(least, query.seconds or 0)}
+
+
+def _identity(query: Query[Any]) -> object:
+    return query.args(None), query.name, query.seconds

@@ -1,0 +1,95 @@
+"""Queries that the reader chooses: once, or again and again for as long as it wants them."""
+
+import threading
+import time
+from collections import OrderedDict
+from typing import TYPE_CHECKING, Dict, List
+
+from ..base.refusal import explain
+from ..condor.ads import Ad
+from ..condor.installations import Installation
+from ..condor.query import CONFIG, Query, ask, chunks
+from ..context import Context, Request
+
+if TYPE_CHECKING:
+    from ...sources.remote import pool as wire
+
+DEADLINE = 50
+MOST_REMEMBERED = 16  # fewer than the reader keeps answers of
+_ADS_A_MESSAGE = 400
+
+
+def _ads(installation: Installation, asked: "wire.QueryArgs") -> List[Ad]:
+    """One more than the limit, if there are more."""
+    name, kind = asked["name"], asked["kind"]
+    # A daemon of this machine is found by its address file, also when the collector is down.
+    is_local = not asked["pool"] and name == installation.settings.get("FULL_HOSTNAME")
+    daemon = (kind or "MASTER").upper() if asked["source"] == CONFIG else "SCHEDD"
+    if is_local and daemon in installation.names("DAEMON_LIST"):
+        name = None
+    most = asked["limit"] + 1
+    query = Query(asked["source"], asked["columns"], asked["constraint"], kind, name, None, asked["pool"], asked["job"])
+    return ask(installation, query._replace(limit=most), DEADLINE).ads()[:most]
+
+
+class Standing:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._lock = threading.Lock()
+        self._running: Dict[str, "wire.StandingQuery"] = {}
+        self._answered: "OrderedDict[str, float]" = OrderedDict()  # on the monotonic clock
+
+    def keep(self, wanted: Dict[str, "wire.StandingQuery"]) -> None:
+        with self._lock:
+            for key in self._running.keys() - wanted.keys():
+                self._context.loops.pop("pool_query " + key).stop()
+            for key, standing in wanted.items():
+                if key not in self._running:
+                    self._start(key, standing, self._answered.get(key, -float("inf")) + standing["seconds"])
+                elif standing != self._running[key]:
+                    self._start(key, standing, 0)
+            self._running = wanted
+
+    def _start(self, key: str, standing: "wire.StandingQuery", due: float) -> None:
+        """It waits until `due`, so that turning from one view to another and back does not ask a daemon more often."""
+        first = True
+
+        def look() -> None:
+            nonlocal first
+            is_early, first = first and time.monotonic() < due, False
+            loop = self._context.loops.get("pool_query " + key)
+            if loop:
+                loop.seconds = due - time.monotonic() if is_early else standing["seconds"]
+            if not is_early:
+                self._look(key, standing["query"])
+
+        self._context.every("pool_query " + key, standing["seconds"], look)
+
+    def _look(self, key: str, query: "wire.QueryArgs") -> None:
+        try:
+            ads = _ads(self._context.installation(), query)
+        except Exception as error:
+            refusal = explain(error)
+            self._send({"query": key, "failure": {"why": refusal.why, "cure": refusal.cure}})
+            return
+        with self._lock:  # an earlier loop for the same query may still be at work
+            for chunk in chunks(ads, _ADS_A_MESSAGE):
+                self._send({"query": key, "ads": chunk})
+            self._send({"query": key, "whole": True})
+            self._answered[key] = time.monotonic()
+            self._answered.move_to_end(key)
+            if len(self._answered) > MOST_REMEMBERED:
+                self._answered.popitem(last=False)
+
+    def _send(self, part: "wire.AnswerPart") -> None:
+        self._context.publish("pool_answer", part)
+
+
+def once(context: Context, request: "Request[wire.QueryArgs]") -> List[Ad]:
+    return _ads(context.installation(), request.args)
+
+
+def keep(context: Context, request: "Request[wire.StandingArgs]") -> None:
+    """These queries run from now on, and no others."""
+    standing: Standing = context.shared.setdefault("queries", Standing(context))
+    standing.keep(request.args["queries"])

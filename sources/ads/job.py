@@ -1,0 +1,69 @@
+"""The attributes of a job's ad that are read for the whole queue. A view that needs more has a query of its own."""
+
+from operator import itemgetter
+
+from ...model.pool import Job, JobStatus
+from .slot import place
+from .table import Decoder, derived, flag, number, text, whole, word
+
+_STATUSES = {status.value: status for status in JobStatus}
+_NOWHERE = (None, None)
+
+
+def _id(cluster: int | None, proc: int | None) -> str:
+    """Empty if the ad has none."""
+    return "" if cluster is None or proc is None else f"{cluster}.{proc}"
+
+
+def _status(code: int | None) -> JobStatus:
+    return _STATUSES.get(code or 0, JobStatus.UNKNOWN)
+
+
+def _place(status: JobStatus, now: str | None, last: str | None) -> tuple[str | None, str | None]:
+    where = last if status is JobStatus.HELD else now
+    return place(where, None) if where else _NOWHERE
+
+
+def _transfer(status: JobStatus, queued: bool, sending: bool, fetching: bool) -> str:
+    if status is not JobStatus.RUNNING and status is not JobStatus.TRANSFERRING:
+        return ""
+    if queued:
+        return "queued"
+    if sending:
+        return "output"
+    return "input" if fetching else ""
+
+
+def _hold_code(status: JobStatus, code: int | None) -> int | None:
+    return code if status is JobStatus.HELD else None
+
+
+def _hold_reason(status: JobStatus, reason: str) -> str:
+    return reason if status is JobStatus.HELD else ""
+
+
+JOB_ID = derived(_id, whole("ClusterId"), whole("ProcId"))
+_STATUS_CODE = whole("JobStatus")
+STATUS = derived(_status, _STATUS_CODE)
+_PLACE = derived(_place, STATUS, text("RemoteHost"), text("LastRemoteHost"))
+
+JOB = Decoder(
+    Job,
+    id=JOB_ID,
+    status=STATUS,
+    status_code=_STATUS_CODE,
+    owner=word("Owner", ""),
+    entered=number("EnteredCurrentStatus"),
+    universe=whole("JobUniverse", 5),
+    command=word("CmdBasename", ""),  # this and StartdBirthday are computed in probe/condor/query.py
+    cpus=number("RequestCpus"),
+    memory_mb=number("RequestMemory"),
+    memory_used_mb=number("MemoryUsage"),
+    starts=whole("NumJobStarts", 0),
+    slot=derived(itemgetter(0), _PLACE),
+    host=derived(itemgetter(1), _PLACE),
+    startd_born=number("StartdBirthday"),
+    transfer=derived(_transfer, STATUS, flag("TransferQueued"), flag("TransferringOutput"), flag("TransferringInput")),
+    hold_code=derived(_hold_code, STATUS, whole("HoldReasonCode")),
+    hold_reason=derived(_hold_reason, STATUS, word("HoldReason", "")),
+)

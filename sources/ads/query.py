@@ -1,0 +1,99 @@
+"""A view's or a rule's own query. The probe needs to know nothing of it."""
+
+import enum
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+from weakref import WeakKeyDictionary
+
+from ...model.pool import ConfigEntry, Pool, QueryResult
+from ..remote.pool import QueryArgs
+from .table import Decoder, Table, Value, derived, raw, text, word
+
+R = TypeVar("R")
+
+
+class Source(enum.Enum):
+    COLLECTOR = "collector"
+    QUEUE = "queue"
+    HISTORY = "history"  # newest first
+    EPOCHS = "epochs"  # one ad for each run of a job, newest first
+    PRIORITIES = "priorities"  # the negotiator's, for each user and group
+    CONFIG = "config"  # a running daemon's; its rows are CONFIG_ENTRY
+
+
+@dataclass(frozen=True)
+class Answer(Generic[R]):
+    rows: Sequence[R] = ()
+    time: float | None = None  # None: it has not been answered yet
+    cut: bool = False  # there are more rows than the query's limit
+    why: str | None = None  # the last try failed; the rows are from the one before
+    cure: str = ""
+
+
+_decoded: "WeakKeyDictionary[QueryResult, Answer[Any]]" = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Query(Generic[R]):
+    name: str  # recordings hold the answers under it
+    source: Source
+    rows: Value[R]  # a Decoder, whose attributes are what is asked for
+    constraint: str | None = None
+    kind: str | None = None  # COLLECTOR: the ads' MyType, slots without it. CONFIG: `startd`, `schedd` and so on
+    daemon: str | None = None  # the name of the schedd, negotiator or configured daemon; without it, the local one
+    job: str | None = None  # only this job or cluster
+    patterns: tuple[str, ...] = ()  # CONFIG: only the settings whose names match one
+    limit: int = 10_000
+    seconds: float | None = None  # between two askings, if that is longer than the interval for its daemon
+
+    @property
+    def key(self) -> str:
+        return json.dumps([self.name, self.constraint, self.kind, self.daemon, self.job, *self.patterns])
+
+    def args(self, pool: str | None) -> QueryArgs:
+        return {
+            "source": self.source.value,
+            "columns": list(self.patterns) if self.source is Source.CONFIG else self.rows.columns(),
+            "constraint": self.constraint,
+            "kind": self.kind,
+            "name": self.daemon,
+            "pool": pool,
+            "job": self.job,
+            "limit": self.limit,
+        }
+
+    def answer(self, pool: Pool | None) -> Answer[R]:
+        """What that state holds of it: the same object until it is answered again."""
+        result = pool.results.get(self.key) if pool else None
+        if result is None:
+            return _UNANSWERED
+        if result not in _decoded:
+            _decoded[result] = self.read(result)
+        return _decoded[result]
+
+    def read(self, result: QueryResult) -> Answer[R]:
+        rows = Table.of_ads(result.ads[: self.limit]).read(self.rows)
+        return Answer(rows, result.time, len(result.ads) > self.limit, result.why, result.cure)
+
+
+_UNANSWERED: Answer[Any] = Answer()
+
+
+def _text_of(pair: Any) -> str:
+    """A setting's text comes in a pair with its name, by which a secret is masked."""
+    match pair:
+        case [_, str(value)]:
+            return value
+        case _:
+            return ""
+
+
+CONFIG_ENTRY = Decoder(
+    ConfigEntry,
+    name=text("Name", ""),
+    value=derived(_text_of, raw("Value")),
+    written=derived(_text_of, raw("Written")),
+    where=word("Where", ""),
+)

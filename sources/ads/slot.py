@@ -1,0 +1,133 @@
+"""The attributes of a slot's ad, for the pool's slots and an opened machine's alike."""
+
+import re
+from functools import lru_cache
+from operator import itemgetter
+from sys import intern
+
+from ...model.join import parent_of
+from ...model.pool import Startd
+from ...model.published import decode
+from ...model.slot import Slot, SlotKind
+from ...model.text import counted
+from .table import Asked, Decoder, derived, flag, number, raw, text, word
+
+_KINDS = {kind.value: kind for kind in SlotKind}
+_VERSION = re.compile(r"\d+\.\d+\.\d+")
+_LIFETIMES_PER_UPDATE = 3  # as in HTCondor's defaults: 900 s to 300 s
+_LOST = {
+    "BrokenSlotCpus": ("CPU", "CPUs"),
+    "BrokenSlotMemory": ("MB of memory", "MB of memory"),
+    "BrokenSlotGPUs": ("GPU", "GPUs"),
+    "BrokenSlotDisk": ("kB of disk", "kB of disk"),
+}
+
+
+def place(name: str, machine: str | None) -> tuple[str, str]:
+    """An ad's `Name` and `Machine` as a slot's short name and its host."""
+    short, _, suffix = name.rpartition("@")
+    host = machine or intern(suffix)
+    if short and (suffix == host or suffix.lower() == host.lower()):
+        return intern(short), host
+    return intern(name), host
+
+
+@lru_cache(maxsize=16)
+def _kind(slot_type: str | None) -> SlotKind:
+    return _KINDS.get(slot_type or "", SlotKind.STATIC)
+
+
+@lru_cache(maxsize=4096)
+def _parent(name: str, kind: SlotKind) -> str | None:
+    return parent_of(name) if kind is SlotKind.DYNAMIC else None
+
+
+def _cpus_used(job: str | None, usage: float | None, load: float | None) -> float | None:
+    if job is None:
+        return None
+    return load if usage is None else usage
+
+
+def _broken(reason: str | None, kind: SlotKind, *amounts: float | None) -> str | None:
+    if reason or kind is not SlotKind.PARTITIONABLE:
+        return reason
+    lost = [counted(round(amount), *unit) for amount, unit in zip(amounts, _LOST.values(), strict=True) if amount]
+    return f"lost {', '.join(lost)} to broken dynamic slots" if lost else None
+
+
+_PLACE = derived(place, text("Name", ""), word("Machine", asked=Asked.POOL))
+_NAME = derived(itemgetter(0), _PLACE)
+_KIND = derived(_kind, word("SlotType"))
+_JOB = text("JobId")
+_HEARD = number("LastHeardFrom", Asked.POOL)
+
+SLOT = Decoder(
+    Slot,
+    name=_NAME,
+    host=derived(itemgetter(1), _PLACE),
+    kind=_KIND,
+    state=word("State", "Unknown"),
+    activity=word("Activity", ""),
+    entered=number("EnteredCurrentActivity"),
+    heard=_HEARD,
+    parent=derived(_parent, _NAME, _KIND),
+    job=_JOB,
+    user=word("RemoteUser"),
+    submit_host=word("ClientMachine"),
+    job_started=number("JobStart", Asked.MACHINE),
+    cpus=number("Cpus"),
+    memory_mb=number("Memory"),
+    gpus=number("GPUs"),
+    # An opened machine measures these two itself.
+    cpus_used=derived(_cpus_used, _JOB, number("CpusUsage", Asked.POOL), number("LoadAvg", Asked.POOL)),
+    memory_used_mb=number("MemoryUsage", Asked.POOL),
+    # Not DeviceGPUsAverageUsage, which averages since the startd began, over other users' jobs too.
+    gpus_used=number("GPUsAverageUsage"),
+    broken=derived(
+        _broken, word("SlotBrokenReason"), _KIND, *(number(name, Asked.MACHINE | Asked.FIRST) for name in _LOST)
+    ),
+)
+
+
+def skew(clock: float | None, heard: float | None) -> float:
+    """A daemon's clock minus the collector's."""
+    return clock - heard if clock and heard is not None else 0.0
+
+
+def _least_interval(clock: float | None, born: float | None, updates: float | None, lifetime: float | None) -> float:
+    # Changes of state send extra updates, so the average gap can only be shorter than the interval.
+    average = (clock - born) / updates if clock and born and updates else 0.0
+    return max(average, (lifetime or 0) / _LIFETIMES_PER_UPDATE)
+
+
+@lru_cache(maxsize=64)
+def _release(version: str) -> str | None:
+    found = _VERSION.search(version)
+    return found.group() if found else None
+
+
+def _unless_zero(seconds: float | None) -> float | None:
+    return seconds or None
+
+
+# These are in the ads of other daemons too.
+CLOCK = number("MyCurrentTime")
+BORN = number("DaemonStartTime")
+DUTY_CYCLE = number("RecentDaemonCoreDutyCycle")
+PUBLISHED = derived(decode, raw("CondortopFindings"))
+
+# The same in all slots of a startd, and read from those that are not dynamic.
+STARTD = Decoder(
+    Startd,
+    heard=_HEARD,
+    born=BORN,
+    skew=derived(skew, CLOCK, _HEARD),
+    interval=derived(_unless_zero, number("UPDATE_INTERVAL")),
+    least_interval=derived(_least_interval, CLOCK, BORN, number("UpdateSequenceNumber"), number("ClassAdLifetime")),
+    duty_cycle=DUTY_CYCLE,
+    load=number("TotalLoadAvg"),
+    version=derived(_release, word("CondorVersion", "")),
+    offline=flag("Offline"),
+    draining=flag("Draining"),
+    published=PUBLISHED,
+)

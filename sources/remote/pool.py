@@ -1,0 +1,132 @@
+"""The facts and calls about the whole pool (probe/pool).
+
+The values in rows and ads are any JSON, since whoever advertises or submits chooses them: sources/ads reads them.
+"""
+
+from typing import Any
+
+from typing_extensions import NotRequired, TypedDict
+
+from .protocol import Call, Effect, Fact, Failure, NoArgs, Number, Time, Whole
+
+Row = list[Any]
+Ad = dict[str, Any]
+
+
+class WatchArgs(TypedDict):
+    pool: str | None
+    constraint: str | None
+    collector_interval: float
+    schedd_interval: float
+    slot_columns: list[str]
+    startd_columns: list[str]  # the same in all slots of a startd, so the bulk of a first load goes without them
+    daemon_columns: list[str]
+    job_columns: list[str]
+
+
+class Start(TypedDict):
+    asker: str
+    collector: str | None
+    constraint: str | None
+    update_interval: Number
+    collector_interval: Number
+    schedd_interval: Number
+
+
+class SlotChanges(TypedDict, total=False):
+    columns: list[str]
+    rows: list[Row]
+    text: str  # rows as condor_status printed them
+    gone: list[tuple[str, str]]  # Name and Machine
+    time: Number
+
+
+class DaemonChanges(TypedDict, total=False):
+    columns: list[str]
+    rows: list[Row]
+    gone: list[tuple[str, str]]  # MyType and Name
+
+
+class Round(TypedDict):
+    """On the collector's clock."""
+
+    time: Number
+    listed: Number
+    started: Number | None
+    intervals: NotRequired[dict[str, Number | None]]
+
+
+class Outage(TypedDict):
+    since: Time
+    failures: Whole
+    why: str
+
+
+class Schedds(TypedDict):
+    schedds: list[tuple[str, str]]  # name and host
+    more: Whole  # that are not asked
+
+
+class JobChanges(TypedDict):
+    schedd: str
+    columns: NotRequired[list[str]]
+    rows: NotRequired[list[Row]]
+    gone: NotRequired[list[str]]
+
+
+class QueueRead(TypedDict):
+    """Ends a reading of a queue: with the time when it was `asked`, or with `why` it failed."""
+
+    schedd: str
+    asked: NotRequired[Time]
+    left_out: NotRequired[str | None]
+    why: NotRequired[str]
+    cure: NotRequired[str]
+
+
+class QueryArgs(TypedDict):
+    """As `Query` in probe/condor/query.py."""
+
+    source: str
+    columns: list[str]
+    constraint: str | None
+    kind: str | None
+    name: str | None
+    pool: str | None
+    job: str | None
+    limit: int
+
+
+class StandingQuery(TypedDict):
+    query: QueryArgs
+    seconds: float
+
+
+class StandingArgs(TypedDict):
+    queries: dict[str, StandingQuery]
+
+
+class AnswerPart(TypedDict):
+    """Some of a standing query's ads; or word that those sent are the whole answer; or why there is none."""
+
+    query: str
+    ads: NotRequired[list[Ad]]
+    whole: NotRequired[bool]
+    failure: NotRequired[Failure]
+
+
+WATCH = Call[WatchArgs, None]("pool.watch", Effect.STEERS)
+REFRESH = Call[NoArgs, None]("pool.refresh", Effect.STEERS)
+QUERY = Call[QueryArgs, list[Ad]]("pool.query", Effect.LOOKS)
+KEEP_QUERIES = Call[StandingArgs, None]("pool.keep_queries", Effect.STEERS)
+
+START = Fact[Start]("pool")
+COLLECTOR = Fact[None]("pool_collector")  # only ever fails
+SLOTS = Fact[SlotChanges]("pool_slots")
+DAEMONS = Fact[DaemonChanges]("pool_daemons")
+ROUND = Fact[Round]("pool_round")
+OUTAGE = Fact[Outage]("pool_outage")
+SCHEDDS = Fact[Schedds]("pool_schedds")
+JOBS = Fact[JobChanges]("pool_jobs")
+QUEUE = Fact[QueueRead]("pool_queue")
+ANSWER = Fact[AnswerPart]("pool_answer")

@@ -1,0 +1,35 @@
+"""A machine's own slot ads (probe/machine/slot_ads.py). sources/ads reads their values."""
+
+from typing import Any
+
+from typing_extensions import TypedDict
+
+from .protocol import Fact, Time, Whole
+
+
+class AdChanges(TypedDict):
+    """By the slot's short name."""
+
+    set: dict[str, dict[str, Any]]  # the attributes that differ
+    gone: list[str]
+
+
+class StartdAds(AdChanges):
+    master: Whole | None
+    duty: Any  # RecentDaemonCoreDutyCycle
+
+
+class Claims(TypedDict, total=False):
+    """What the collector says of this machine: changes, or `why` it gave none."""
+
+    set: dict[str, dict[str, Any]]
+    gone: list[str]
+    uptime: Any  # the collector's StatsLifetime, if it lists no slot
+    why: str
+    asked: Time
+    silent: bool
+    pending: bool
+
+
+SLOTS = Fact[StartdAds]("slots")
+CLAIMS = Fact[Claims | None]("claims")  # None: this machine has no startd, or no collector
