@@ -60,6 +60,7 @@ def _finding_json(finding: Finding) -> dict[str, Any]:
         "host": finding.host,
         "subject": finding.subject,
         "job": finding.job,
+        "jobs": list(finding.jobs or filter(None, [finding.job])),
         "pid": finding.pid,
         "count": finding.count,
         "since": iso_time(finding.since, finding.zoned),

@@ -27,6 +27,15 @@ def near(cause: Finding, symptom: Finding) -> bool:
     return cause.since <= symptom.last_seen + NEAR and symptom.since <= cause.last_seen + NEAR
 
 
+def cut_short(cause: Finding, symptom: Finding) -> bool:
+    """Each of the runs was under way at one of the daemon's failures, and lost contact right then."""
+    failures = cause.spans or ((cause.since, cause.last_seen),)
+    return all(
+        any(started <= until and since - NEAR <= cut <= until + NEAR for since, until in failures)
+        for started, cut in symptom.spans or ((symptom.since, symptom.since),)
+    )
+
+
 def same_host(cause: Finding, symptom: Finding) -> bool:
     return _short(cause.host) == _short(symptom.host)
 

@@ -6,7 +6,7 @@ Times are in seconds. A test compares this table with docs/findings.md.
 from collections.abc import Mapping
 
 from ..model.tuning import Limits
-from .causes import Cause, its_parent, near, of, on_its_hosts, outgoing, same_host, same_job, same_subject
+from .causes import Cause, cut_short, its_parent, near, of, on_its_hosts, outgoing, same_host, same_job, same_subject
 
 
 class Kind:
@@ -46,6 +46,8 @@ KINDS: Mapping[str, Kind] = {
         log_span=30,
     ),
     "access-denied": Kind(count=3, window=3600),
+    "credential-failure": Kind(count=3, window=3600),
+    "slow-dns": Kind(count=3, window=3600),
     "disk-full": Kind(free_percent=5, free_mb=1024, free_inodes=1000),
     # Machines and slots
     "stuck-starter": Kind(seconds=5),
@@ -75,12 +77,15 @@ KINDS: Mapping[str, Kind] = {
     "exec-failure": Kind(_BLACK_HOLE),
     "memory-hold": Kind(),
     "transfer-failure": Kind(_FULL_DISK, _BLACK_HOLE),
+    "job-held": Kind(),
+    "job-removed": Kind(),
+    "job-failed": Kind(_BLACK_HOLE, count=3),
     "job-disconnected": Kind(
         _BLACK_HOLE,
         Cause("stuck-starter", same_job),
         Cause("zombie-starter", same_job),
-        Cause("daemon-crash", of("STARTD", "SCHEDD", "MASTER"), near, on_its_hosts),
-        Cause("hung-daemon", of("STARTD", "SCHEDD", "MASTER"), near, on_its_hosts),
+        Cause("daemon-crash", of("STARTD", "SCHEDD", "MASTER"), cut_short, on_its_hosts),
+        Cause("hung-daemon", of("STARTD", "SCHEDD", "MASTER"), cut_short, on_its_hosts),
         grace=20,
     ),
 }

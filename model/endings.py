@@ -38,3 +38,4 @@ class Fault(str, Enum):
     EXEC = "exec-failure"
     MEMORY = "memory-hold"
     TRANSFER = "transfer-failure"
+    CREDENTIAL = "credential-failure"

@@ -47,6 +47,7 @@ class Finding:
     intent: Intent | None = None  # the action that the remedy describes
     jobs: tuple[str, ...] = ()  # all that it is about, if they are several
     hosts: tuple[str, ...] = ()  # others that are involved
+    spans: tuple[tuple[float, float], ...] = ()  # a daemon's deaths, or the runs that were cut short: from and until
     parent: int | None = None  # the pid that should have ended or collected `pid`
     detail: str = ""  # tells apart incidents of one kind, host and subject
 

@@ -27,7 +27,7 @@ HOLDS = {
     1: Hold("UserRequest", "someone held it with condor_hold", asked_for=True),
     2: Hold("GlobusGramError", "the Globus grid service reported an error"),
     3: Hold("JobPolicy", "the job's own periodic_hold or on_exit_hold expression became true", by_policy=True),
-    4: Hold("CorruptedCredential", "the job's credentials, such as its X.509 proxy, are invalid"),
+    4: Hold("CorruptedCredential", "the job's credentials, such as its X.509 proxy, are invalid", Fault.CREDENTIAL),
     5: Hold("JobPolicyUndefined", "one of the job's policy expressions could not be evaluated"),
     6: Hold("FailedToCreateProcess", "the job's program could not be started", Fault.EXEC, has_errno=True),
     7: Hold("UnableToOpenOutput", "the file for the job's standard output could not be opened",

@@ -72,13 +72,16 @@ class BlackHoles:
         """The streaks that are the host's doing."""
         proven: list[Streak] = []
         untried: list[Streak] = []  # their jobs have run nowhere else
+        viable: list[Streak] = []  # their cluster has done well somewhere else
         chance, trials = 1.0, 1
         for cluster, streak in streaks.items():
             counts = survey.runs[cluster]
-            elsewhere = [(good, bad) for other, (good, bad) in counts.items() if _differ(other, host) and good + bad]
+            elsewhere = self._elsewhere(host, counts)
             if not elsewhere:
                 untried += [] if streak.healed else [streak]
                 continue
+            if any(good for good, _ in elsewhere) and not streak.healed:
+                viable.append(streak)
             good_here, bad_here = counts[host]
             rate = max(
                 # Each host has one vote, as a second black hole would outnumber the rest by its runs.
@@ -92,7 +95,21 @@ class BlackHoles:
                 trials += sum(good for good, _ in counts.values())
         if self._repeats(runs_of(proven)) and chance * trials < BY_CHANCE:
             return proven + untried
-        return untried if self._speak_for_themselves(host, runs_of(untried), survey) else []
+        if self._speak_for_themselves(host, runs_of(untried), survey):
+            return untried
+        abrupt = [streak for streak in viable if all(map(_is_abrupt, streak.runs))] + untried
+        return abrupt if viable and self._speak_for_themselves(host, runs_of(abrupt), survey) else []
+
+    def _elsewhere(self, host: str, counts: dict[str, list[int]]) -> list[tuple[int, int]]:
+        """A cluster's good and bad runs on each other host. Black holes do not vouch for each other."""
+        others = [(good, bad) for other, (good, bad) in counts.items() if self._differ(other, host) and good + bad]
+        sound = [(good, bad) for good, bad in others if good or bad < self._limits["count"]]
+        return sound if sum(good for good, _ in sound) >= self._limits["count"] else others
+
+    def _differ(self, one: str, other: str) -> bool:
+        """A log may give one host by name, and by address."""
+        addresses = self.streaks.addresses
+        return one != other and addresses.get(one) != other and addresses.get(other) != one
 
     def _repeats(self, runs: list[Run]) -> bool:
         """A startd that dies loses all its jobs in one blow, which is one failure."""
@@ -123,7 +140,7 @@ class BlackHoles:
             began >= runs[0].records[0].time and (several or owner in owners)
             for other, by_owner in survey.last_good.items()
             for owner, began in by_owner.items()
-            if _differ(other, host)
+            if self._differ(other, host)
         )
         return others_work and len(clusters) >= self._limits["count" if several else "unrelated_jobs"]
 
@@ -148,16 +165,12 @@ class BlackHoles:
             since=runs[0].time,
             last_seen=runs[-1].time,
             evidence=cite((run.records[-1] for run in runs), 6),
+            jobs=tuple(jobs),
             count=count,
             active=not (outlook.live and all(streak.healed for streak in streaks)),
             zoned=runs[0].records[0].zoned,
             intent=Intent(Verb.DRAIN, host) if outlook.live and not is_address(host) else None,
         )
-
-
-def _differ(one: str, other: str) -> bool:
-    """A name and an address may be one host."""
-    return one != other and is_address(one) == is_address(other)
 
 
 def _is_abrupt(run: Run) -> bool:

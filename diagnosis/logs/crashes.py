@@ -34,8 +34,9 @@ class Crashes:
             if hung := [death for death in recent if death.hung]:
                 yield _hung(host, name, hung, outlook)
             if crashes := [death for death in recent if death.crashed and not death.hung]:
+                cut = bool(lives.forgotten) and len(recent) == len(lives.deaths)
                 all_cures = all(self._was_cure(host, death) for death in crashes)
-                yield replace(_crash(host, name, crashes), active=not all_cures)
+                yield replace(_crash(host, name, crashes, cut), active=not all_cures)
             if name != "SHADOW" and (loop := self._restart_loop(host, name, lives, outlook)):
                 yield loop
 
@@ -99,9 +100,12 @@ def _finding(kind: str, host: str | None, name: str, deaths: Sequence[Death], su
     )
 
 
-def _crash(host: str | None, name: str, deaths: Sequence[Death]) -> Finding:
-    again = f" It died {times(len(deaths), deaths[0].time, deaths[-1].time)}." if len(deaths) > 1 else ""
-    return _finding("daemon-crash", host, name, deaths, f"{name} {_fate(deaths)}.{again}", _remedy(name, deaths))
+def _crash(host: str | None, name: str, deaths: Sequence[Death], cut: bool) -> Finding:
+    """`cut`: earlier deaths are no longer kept."""
+    least = "at least " if cut else ""
+    again = f" It died {least}{times(len(deaths), deaths[0].time, deaths[-1].time)}." if len(deaths) > 1 else ""
+    finding = _finding("daemon-crash", host, name, deaths, f"{name} {_fate(deaths)}.{again}", _remedy(name, deaths))
+    return replace(finding, spans=tuple((death.time, death.time) for death in deaths))
 
 
 def _hung(host: str | None, name: str, deaths: Sequence[Death], outlook: Outlook) -> Finding:

@@ -1,5 +1,6 @@
 """The moment from which log records are judged, and the small parts that the reducers share."""
 
+import re
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,14 @@ _DAEMON_LOGS = {
     "RoosterLog": "ROOSTER",
     "SharedPortLog": "SHARED_PORT",
 }
+_TABLE_ROW = re.compile(
+    r"\s+-\s+(?:Run|Total) |^\w+(?: \(\w+\))? +: |^Partitionable Resources|CPU times|^\w+ = |^\.\.\."
+)
+_ADDRESS_DETAILS = re.compile(r"(<[^<>?\s]+)\?[^<>\s]*>")
+_CLAUSE_END = re.compile(r"(?<=[;:.]) |(?<=\|)")
+_NAMES_A_FILE_OR_CAUSE = re.compile(
+    r"\w[/\\]\w|://|errno|\bfile \S*\.\w|denied|refused|No such|not found|timed out|\b[45]\d\d\b"
+)
 
 
 @dataclass(frozen=True)
@@ -94,11 +103,17 @@ def cite(records: Iterable[LogRecord], most: int = 12) -> tuple[Evidence, ...]:
     if len(unique) > most:
         unique = unique[: most // 2] + unique[-(most - most // 2) :]
     return tuple(
-        Evidence(
-            each.source, each.text[:2000], each.line, None if each.offset < 0 else each.offset, each.host, each.time
-        )
+        Evidence(each.source, gist(each), each.line, None if each.offset < 0 else each.offset, each.host, each.time)
         for each in unique
     )
+
+
+def gist(record: LogRecord) -> str:
+    """An event without its tables of usage."""
+    if record.event is None:
+        return record.text[:2000]
+    first, *body = (line.strip() for line in record.text.splitlines() or [""])
+    return " ".join([first, *(line for line in body if line and not _TABLE_ROW.search(line + " "))])[:2000]
 
 
 def listed(names: Sequence[str], most: int = 5, total: int = 0) -> str:
@@ -117,9 +132,26 @@ def times(count: int, since: float, last: float) -> str:
 
 
 def brief(text: str, most: int = 300) -> str:
-    """On one line, and with no full stop, to end a sentence of ours."""
+    """On one line, and with no full stop, to end a sentence of ours.
+
+    Of too long a text, the clauses stay that name a file or a cause, even where they take more room.
+    """
     line = " ".join(text.split()).rstrip(".")
-    return line if len(line) <= most else f"{line[: most // 2]} ... {line[-most // 2 :]}"
+    if len(line) > most:
+        line = _ADDRESS_DETAILS.sub(r"\1>", line)
+    if len(line) <= most:
+        return line
+    clauses = list(dict.fromkeys(_CLAUSE_END.split(line)))
+    kept: list[str] = []
+    for index, clause in enumerate(clauses):
+        # A cause's own words follow its number: `(errno 2): No such file`.
+        is_telling = any(map(_NAMES_A_FILE_OR_CAUSE.search, clauses[max(0, index - 1) : index + 1]))
+        if is_telling or index in (0, len(clauses) - 1):
+            kept.append(clause)
+        elif kept[-1] != "...":
+            kept.append("...")
+    line = " ".join(kept)
+    return line if len(line) <= 2 * most else f"{line[:most]} ... {line[-most:]}"
 
 
 def densest(moments: Sequence[float], window: float) -> int:

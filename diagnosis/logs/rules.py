@@ -15,9 +15,9 @@ from .collectors import Collectors
 from .crashes import Crashes
 from .dags import Dags
 from .disks import Disks
+from .jobs.exit_codes import ExitCodes
 from .jobs.findings import job_findings
 from .jobs.ledger import JobLedger
-from .jobs.troubles import Trouble
 from .messages.catalogue import interest, recognise
 from .messages.message import Fields, Says
 from .outlook import Outlook
@@ -38,7 +38,8 @@ class LogRules:
         self._live = live
         self._limits = limits = tuning.over(DEFAULTS)
         self._runs = RunReader(self._hear)
-        self._jobs = JobLedger(limits, live)
+        self._jobs = JobLedger(limits, live, self._runs.under_way)
+        self._exit_codes = ExitCodes(limits, self._runs.under_way)
         self._holes = BlackHoles(limits, self._runs.under_way)
         self._dags = Dags(limits, self._runs.under_way)
         self._starters = Starters(limits, live, self._runs)
@@ -101,16 +102,17 @@ class LogRules:
         if self._live:
             windows = (self._limits[kind]["window"] for kind in ("eviction-loop", "shadow-exception-loop"))
             self._jobs.forget_before(state.now - max(windows) - outlook.active_for - _CLOCKS_DIFFER)
-        of_jobs = [_about(*each) for each in job_findings(self._jobs.troubles(), outlook, self._limits)]
         others = [finding for finder in self._finders for finding in finder.findings(outlook)]
         holes = {short_name(each.subject) for each in others if each.kind == "black-hole"}
         for crashes in self._starter_crashes.findings(outlook):  # the submit side's logs tell more of the same
             if not (short_name(crashes.host) in holes if crashes.host else holes):
                 others.append(crashes)
-        return Verdict(tuple(_distinct(others + of_jobs)))
+        troubles = [*self._jobs.troubles(), *self._exit_codes.troubles(holes)]
+        return Verdict(tuple(_distinct([*others, *job_findings(troubles, outlook, self._limits)])))
 
     def _hear(self, run: Run) -> None:
         self._jobs.hear(run)
+        self._exit_codes.hear(run)
         self._holes.streaks.hear(run)
         self._dags.hear(run)
         self._starters.hear(run)
@@ -119,11 +121,6 @@ class LogRules:
         """A startd's children are starters."""
         reducer = self._starters.take if record.kind is LogKind.STARTD else self._crashes.deaths.take
         reducer(record, says, fields)
-
-
-def _about(finding: Finding, troubles: list[Trouble]) -> Finding:
-    hosts = dict.fromkeys(host for each in troubles for host in (*each.places, each.clock) if host)
-    return replace(finding, jobs=tuple(dict.fromkeys(each.job for each in troubles)), hosts=tuple(hosts))
 
 
 def _distinct(findings: Iterable[Finding]) -> Iterable[Finding]:

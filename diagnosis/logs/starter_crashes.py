@@ -50,13 +50,14 @@ class StarterCrashes:
         for host, crashes in self._hosts.items():
             burst, jobs = crashes.burst, sorted(crashes.victims, key=job_order)
             if burst.reached and len(jobs) >= self._limits["count"] and outlook.counts(host, burst.last):
+                victims = f"Its last {len(jobs)} victims" if len(jobs) == crashes.victims.limit else "Victims"
                 yield Finding(
                     "black-hole",
                     Severity.CRITICAL,
                     host,
                     host or "STARTD",
                     f"{host or 'This machine'} loses jobs as they start: the starter died of signal {crashes.signal}, "
-                    f"{times(burst.count, burst.since, burst.last)}. Victims: {listed(jobs, 8)}.",
+                    f"{times(burst.count, burst.since, burst.last)}. {victims}: {listed(jobs, 8)}.",
                     f"Take it out of service (`condor_drain {host or 'HOST'}`). "
                     "The stack dump at the end of each StarterLog shows where the starter crashed.",
                     since=burst.since,

@@ -39,6 +39,7 @@ class Streaks:
         self.failing: Recent[Key, Tally] = Recent(300)  # those with a streak, safe from the healthy crowd
         self.owners: Recent[str, str] = Recent(2000)  # by cluster
         self.names: Recent[str, str] = Recent(2000)  # of the hosts that have failed a job, by address
+        self.addresses: Recent[str, str] = Recent(8000)  # by name
         self._counted: Recent[tuple[Witness, str, float], bool] = Recent(2000)  # one event may be in several logs
 
     def hear(self, run: Run) -> None:
@@ -51,6 +52,8 @@ class Streaks:
         )
         if not good and not _failed(run):
             return
+        if run.address and run.host not in self.addresses:
+            self.addresses.put(run.host, run.address)
         key = (run.witness, run.first_host or run.host, cluster_of(run.job))
         tally = self.tallies.put(key, self.tallies.get(key) or self.failing.get(key) or Tally())
         if good:

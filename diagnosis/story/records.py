@@ -129,6 +129,7 @@ class JobRecords:
         held = status == "held" or (event and event.number == _HELD)
         if held and last_outcome is Outcome.HELD and attempts[-1].fault and not self._held_anew(attempts[-1]):
             what, remedy = describe_fault(attempts[-1], self.job)
+            remedy += f" Then `condor_release {self.job}`."
             return Answer(f"It {what}" if what.startswith("was held") else f"It is held: it {what}", remedy, True)
         if status == "held":
             codes = number(self.ad.get("holdreasoncode")), number(self.ad.get("holdreasonsubcode")) or 0

@@ -1,6 +1,5 @@
 """One job's lines from all logs and hosts, in one order and on one clock."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import median
@@ -9,6 +8,7 @@ from ...model.events import SUBMITTED
 from ...model.log import LogKind, LogRecord
 from ...model.story import Entry
 from ..explain.lines import grade
+from ..logs.outlook import gist
 from ..logs.runs.attempts import SLACK, Attempt
 from ..logs.runs.run import Witness
 
@@ -16,7 +16,6 @@ _EXECUTE_SIDE = (LogKind.STARTD, LogKind.STARTER)
 # The order of one second's lines, when a run begins and when it ends.
 _BEGINNING = (LogKind.NEGOTIATOR, LogKind.SCHEDD, LogKind.STARTD, LogKind.SHADOW, LogKind.STARTER, LogKind.EVENTS)
 _ENDING = (LogKind.NEGOTIATOR, LogKind.STARTD, LogKind.STARTER, LogKind.SHADOW, LogKind.EVENTS, LogKind.SCHEDD)
-_TABLE_ROW = re.compile(r"\s+-\s+(?:Run|Total) |\s:\s|Partitionable Resources|CPU times|^\w+ = |^\.\.\.")
 
 
 def timeline(records: Sequence[LogRecord], attempts: Sequence[Attempt]) -> tuple[Entry, ...]:
@@ -44,7 +43,13 @@ def timeline(records: Sequence[LogRecord], attempts: Sequence[Attempt]) -> tuple
     ]
     return tuple(
         Entry(
-            when(each), each.host, each.source, each.line, _gist(each), grade(each.text, each.kind), id(each) in telling
+            when(each),
+            each.host,
+            each.source,
+            each.line,
+            gist(each).strip(),
+            grade(each.text, each.kind),
+            id(each) in telling,
         )
         for each in sorted(shown, key=order)
     )
@@ -63,11 +68,3 @@ def _clock_shifts(attempts: Sequence[Attempt]) -> dict[str | None, float]:
                 known = [one - other for one, other in pairs if one is not None and other is not None]
                 gaps[run.seen_on] += sorted(known, key=abs)[:1]
     return {host: round(median(found)) for host, found in gaps.items() if found and abs(median(found)) > SLACK}
-
-
-def _gist(record: LogRecord) -> str:
-    """An event without its tables of usage."""
-    if record.event is None:
-        return record.text.strip()[:2000]
-    first, *body = (line.strip() for line in record.text.splitlines() or [""])
-    return " ".join([first, *(line for line in body if line and not _TABLE_ROW.search(line + " "))])[:2000]

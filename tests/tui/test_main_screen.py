@@ -161,6 +161,14 @@ async def test_a_daemon_is_called_hung_only_once_that_is_known(severity, light):
         await screen.shows(light)
 
 
+@pytest.mark.parametrize(("died", "light"), [(-10, "● startd"), (10, "✗ startd crash")])
+async def test_the_light_of_a_daemon_that_crashed_is_green_once_it_is_back(died, light):
+    started = HEALTHY.machine.processes[HEALTHY.machine.daemon("STARTD").pid].started
+    crash = replace(FINDING, kind="daemon-crash", subject="STARTD", pid=1, last_seen=started + died)
+    async with screen_of(replace(HEALTHY.state, findings=(crash,))) as screen:
+        await screen.shows(light)
+
+
 async def test_nothing_is_called_well_before_it_has_been_looked_at():
     for state in (State(), HEALTHY.changed(complete=False)):
         async with screen_of(state) as screen:

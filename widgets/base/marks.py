@@ -18,7 +18,8 @@ class Marks:
                 if name is not None:
                     self._gravest.setdefault((finding.host, name), finding)
             if finding.subject == finding.job:
-                self._gravest.setdefault((None, finding.subject), finding)
+                for job in (finding.subject, *finding.jobs):
+                    self._gravest.setdefault((None, job), finding)
 
     def finding(self, host: str | None, *names: str | int | None) -> Finding | None:
         found = (self._gravest.get((where, name)) for name in names if name is not None for where in (host, None))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from ...model.finding import Finding, Severity
 from ...model.machine import Daemon, Freshness, LinkState, Machine
+from ...model.process import Process
 from ...model.state import Mode, State
 from ...model.text import clock_time, counted, size
 from ...themes.tones import Tone
@@ -38,7 +39,8 @@ def daemon_light(machine: Machine, daemon: Daemon, marks: Marks) -> tuple[Span, 
     silent_since = daemon.contact.silent_since
     if machine.link.state is LinkState.DOWN:
         return ("?", Tone.MUTED), ""
-    if finding and finding.severity is not Severity.INFO:
+    is_back = finding is not None and process is not None and _has_recovered(finding, process)
+    if finding and finding.severity is not Severity.INFO and not is_back:
         word = finding.kind.removesuffix("-daemon").removeprefix("daemon-").removeprefix("collector-")
         if finding.kind == "hung-daemon" and finding.severity is Severity.WARNING:
             word = "silent"  # it may only be busy
@@ -52,6 +54,13 @@ def daemon_light(machine: Machine, daemon: Daemon, marks: Marks) -> tuple[Span, 
     if silent_since is not None and machine.time - silent_since >= _SILENCE:
         return ("!", Tone.WARNING), "silent"
     return (("!", Tone.WARNING), "no reply") if daemon.contact.error else (("●", Tone.GOOD), "")
+
+
+def _has_recovered(finding: Finding, process: Process) -> bool:
+    """A crash stays listed for an hour, but the light shows the daemon that runs now."""
+    if finding.kind not in ("daemon-crash", "restart-loop"):
+        return False
+    return finding.pid != process.pid and process.started >= finding.last_seen - 1
 
 
 def _place(daemon: Daemon) -> tuple[int, str]:

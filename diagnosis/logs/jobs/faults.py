@@ -1,17 +1,21 @@
-"""Plain words for a job that could not start, ran out of memory, or whose files did not arrive."""
+"""Plain words for what went wrong with a job, and the remedy. Whether it is to be released is the caller's to say."""
 
 import re
 
-from ...explain.holds import transfer_direction
+from ....model.logbook import Level
+from ....model.text import duration
+from ...explain.holds import HOLDS, transfer_direction
+from ...explain.system import signal_meaning, windows_exception
 from ..outlook import brief
 from ..runs.attempts import Attempt
-from ..runs.run import Fault, Outcome
+from ..runs.run import Fault
 
 _PREFIX = re.compile(r"^Error from .*?: ")
 _LIMIT = re.compile(r"limit of (\d{1,12}) ?(?:megabytes|Mb|MB)")
 _USAGE = re.compile(r"usage: (\d{1,12}) megabytes")
 _EXEC_REMEDIES = (
     (r"\^M|\r|\\r", "The script has Windows line ends: convert it with dos2unix."),
+    (r"docker|container|[Ii]mage", "Check the image, and the container runtime and its devices on that node."),
     (r"interpreter", "Correct the script's #! line, or install that interpreter on the execute nodes."),
     (
         r"as standard|working directory|cwd",
@@ -27,17 +31,57 @@ _EXEC_REMEDIES = (
 
 def describe_fault(attempt: Attempt, job: str) -> tuple[str, str]:
     """What completes "Job 12.0 ", and the remedy."""
-    reason = _PREFIX.sub("", attempt.reason)
+    reason = without_host(attempt.reason)
     where = f" on {attempt.host}" if attempt.host else ""
-    release = f" Then `condor_release {job}`." if attempt.outcome is Outcome.HELD else ""
     if attempt.fault is Fault.EXEC:
         remedy = next(remedy for words, remedy in _EXEC_REMEDIES if re.search(words, reason))
-        return f"could not be started{where}: {brief(reason)}.", remedy + release
+        return f"could not be started{where}: {brief(reason)}.", remedy
     if attempt.fault is Fault.MEMORY:
         what, remedy = _memory(reason, job)
-        return f"was held for memory{where}: {what}.", remedy + release
+        return f"was held for memory{where}: {what}.", remedy
+    if attempt.fault is Fault.CREDENTIAL:
+        return f"was held for its credential: {brief(reason)}.", "Renew the proxy or token that the job uses."
     what, remedy = _transfer(reason)
-    return f"failed to transfer {what}{where}: {brief(reason)}.", remedy + release
+    return f"failed to transfer {what}{where}: {brief(reason)}.", remedy
+
+
+def describe_hold(attempt: Attempt, job: str) -> tuple[str, str]:
+    """The same for a hold that is none of those faults."""
+    reason, hold = brief(without_host(attempt.reason)), HOLDS.get(attempt.hold_code or -1)
+    where = f" on {attempt.host}" if attempt.host else ""
+    if not reason and hold is None:
+        return f"was held{where}, and these logs do not say why.", f"`condor_q -hold {job}` gives the reason."
+    what = f"was held{where}" + (f", as {hold.meaning}" if hold else "") + (f": {reason}." if reason else ".")
+    if hold and hold.setting:
+        name, daemon = hold.setting
+        return what, f"See why {name} holds for it (`condor_config_val -{daemon.lower()} -v {name}`), and mend that."
+    return what, "Mend what the reason names."
+
+
+def describe_removal(attempt: Attempt) -> tuple[str, str]:
+    ran = f" after {duration(attempt.seconds)} of running" if attempt.seconds else ""
+    where = f" on {attempt.host}" if ran and attempt.host else ""
+    if "PeriodicRemove" in attempt.reason or "job attribute" in attempt.reason:
+        remedy = "Change the job or its own policy (periodic_remove), and submit it again."
+    else:
+        remedy = "`condor_config_val -schedd -dump PERIODIC_REMOVE` shows the site's policy. Submit a job that fits it."
+    return f"was removed by a policy{ran}{where}: {brief(attempt.reason)}.", remedy
+
+
+def describe_signal(attempt: Attempt, status: int) -> tuple[str, str]:
+    """`status` is a signal's number made negative, or a Windows exception."""
+    meaning = windows_exception(status) or signal_meaning(-status)
+    ran = f" after {duration(attempt.seconds)}" if attempt.seconds else ""
+    where = f" on {attempt.host}" if attempt.host else ""
+    topic = meaning.topic.replace("Signal", "signal")
+    if meaning.level is Level.FAULT:
+        return f"died of {topic}{ran}{where}: {meaning.text}.", "Read its stderr, and its core file if it left one."
+    remedy = "Read its stderr. If the job did not end itself, look at that time in the node's StarterLog and `dmesg`."
+    return f"was killed by {topic}{ran}{where}.", remedy
+
+
+def without_host(reason: str) -> str:
+    return _PREFIX.sub("", reason)
 
 
 def _memory(reason: str, job: str) -> tuple[str, str]:

@@ -5,31 +5,32 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ....model.finding import Finding, Severity
+from ....model.intent import Intent, Verb
 from ....model.text import counted, duration
 from ....model.tuning import Limits
 from ..outlook import Outlook, cite, listed
 from ..runs.run import UNKNOWN_JOB, cluster_of, job_order
 from .troubles import Trouble
 
-_LOOPS = ("eviction-loop", "shadow-exception-loop")
+_ALWAYS_WARN = ("eviction-loop", "shadow-exception-loop", "credential-failure")
+_IDS_IN_A_COMMAND = 12
 _DEFAULT_LEASE = 2400.0
 _ZONES = 13 * 3600.0
 
 
-def job_findings(
-    troubles: Iterable[Trouble], outlook: Outlook, limits: Limits
-) -> Iterator[tuple[Finding, list[Trouble]]]:
+def job_findings(troubles: Iterable[Trouble], outlook: Outlook, limits: Limits) -> Iterator[Finding]:
     many = limits["logs"]["many_jobs"]
     alike: defaultdict[tuple[str, str, bool], list[Trouble]] = defaultdict(list)
     for trouble in _without_echoes(list(troubles)):
         if _counts(trouble, outlook, limits):
             alike[trouble.kind, trouble.likeness, trouble.over and outlook.live].append(trouble)
     for (_, _, over), group in alike.items():
+        is_many = len(group) >= many or len(_jobs(group)) >= many
         parts: defaultdict[tuple[str | None, str], list[Trouble]] = defaultdict(list)
         for trouble in sorted(group, key=lambda each: job_order(each.job)):
-            parts[(None, "") if len(group) >= many else (trouble.clock, cluster_of(trouble.job))].append(trouble)
+            parts[(None, "") if is_many else (trouble.clock, cluster_of(trouble.job))].append(trouble)
         for part in parts.values():
-            yield replace(_finding(part, outlook, len(part) >= many), active=not over), part
+            yield replace(_finding(part, outlook, is_many), active=not over)
 
 
 def _without_echoes(troubles: list[Trouble]) -> list[Trouble]:
@@ -59,20 +60,47 @@ def _finding(troubles: list[Trouble], outlook: Outlook, many: bool) -> Finding:
     summary = f"Job {first.job} {first.what}" if named else f"A job {first.what}"
     if first.lease_ends and (left := -outlook.age(first.clock, first.lease_ends)) > 0:
         summary += f" {duration(left)} are left."
-    if others := [trouble.job for trouble in troubles[1:]]:
-        summary += f" Likewise {counted(len(others), 'more job')}: {listed(others, 8)}."
+    if first.later:
+        summary += f" It has since {first.later}."
+    jobs, unnamed = _jobs(troubles), sum(trouble.unnamed for trouble in troubles)
+    if others := len(jobs) - 1 + unnamed:
+        summary += f" Likewise {counted(others, 'more job')}: {listed(jobs[1:9], 8, others)}."
+    if unnamed:
+        summary += f" Only {len(jobs):,} of their ids were kept."
+    held = [trouble for trouble in troubles if trouble.held and trouble.job != UNKNOWN_JOB]
+    release = Intent(Verb.RELEASE, first.clock, jobs=_jobs(held)) if held and outlook.live and first.clock else None
     one_place = len({trouble.host for trouble in troubles}) == 1
     return Finding(
         first.kind,
-        Severity.WARNING if many or first.kind in _LOOPS else outlook.job_severity,
+        Severity.WARNING if many or first.kind in _ALWAYS_WARN else outlook.job_severity,
         first.host if one_place else first.clock,
         first.job if named else first.slot or "STARTER",
         summary,
-        first.remedy,
+        first.remedy + _release_advice(held),
         since=min(trouble.since for trouble in troubles),
         last_seen=max(trouble.last for trouble in troubles),
         evidence=cite([*first.records, *(trouble.records[-1] for trouble in troubles[1:4])]),
         job=first.job if named else None,
+        jobs=jobs if named else (),
+        hosts=tuple(dict.fromkeys(host for each in troubles for host in (*each.places, each.clock) if host)),
+        spans=tuple(span for trouble in troubles[:20] for span in trouble.spans),
+        intent=release,
         count=sum(trouble.count for trouble in troubles),
         zoned=first.records[0].zoned,
     )
+
+
+def _jobs(troubles: Iterable[Trouble]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(job for trouble in troubles for job in (trouble.job, *trouble.likewise)))
+
+
+def _release_advice(held: list[Trouble]) -> str:
+    """For the jobs that the logs leave on hold, and no others."""
+    jobs = _jobs(held)
+    if len(jobs) <= _IDS_IN_A_COMMAND:
+        return f" Then `condor_release {' '.join(jobs)}`." if jobs else ""
+    clusters, codes = list(dict.fromkeys(map(cluster_of, jobs))), {trouble.hold_code for trouble in held}
+    if len(clusters) > _IDS_IN_A_COMMAND or len(codes) > 1 or None in codes:
+        return f" Then release the {len(jobs):,} that are still held; `--json` lists the finding's jobs."
+    which = f"ClusterId == {clusters[0]}" if len(clusters) == 1 else f"member(ClusterId, {{{', '.join(clusters)}}})"
+    return f" Then `condor_release -constraint '{which} && HoldReasonCode == {codes.pop()}'`."

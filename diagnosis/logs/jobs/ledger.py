@@ -1,17 +1,19 @@
 """Keeps each job's runs until it is clear whether they are a trouble."""
 
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ....model.tuning import Limits
 from ..bounded import Recent
 from ..runs.attempts import join
 from ..runs.run import Outcome, Run, Witness
-from .troubles import Earlier, Trouble, troubles_of
+from .archive import Archive
+from .troubles import STARTED_AGAIN, Earlier, Trouble, ends_badly, moved_on, troubles_of
 
 RUNS_OF_A_JOB = 400
 RUNS_IN_ALL = 12_000
+MOST_SUSPECTS = 3000
 _ORDINARY = (Outcome.EXITED, Outcome.STOPPED, Outcome.RELEASED, Outcome.REMOVED, Outcome.WITHDRAWN)
 
 
@@ -24,21 +26,24 @@ class _Job:
 class JobLedger:
     """Jobs that only ran and ended are many, so they are kept apart, where they cannot crowd out the others."""
 
-    def __init__(self, limits: Limits, live: bool) -> None:
+    def __init__(self, limits: Limits, live: bool, under_way: Callable[[], Iterable[Run]]) -> None:
+        self._under_way = under_way
         self._limits = limits
         self._live = live
         self._ordinary: Recent[str, _Job] = Recent(1500)
         self._suspect: OrderedDict[str, _Job] = OrderedDict()
         self._runs = 0  # of the suspect jobs
         self._changed: set[str] = set()
-        self._troubles: Recent[str, list[Trouble]] = Recent(3000)
+        self._troubles: dict[str, list[Trouble]] = {}  # of the suspect jobs
+        self._archive = Archive()
 
     def hear(self, run: Run) -> None:
         name = run.job
         job = self._suspect.get(name)
         if job is None:
+            self._archive.hear(run)
             job = self._ordinary.get(name) or self._ordinary.put(name, _Job())
-            if run.outcome in _ORDINARY and not run.fault and len(job.runs) < 7 and name not in self._troubles:
+            if run.outcome in _ORDINARY and not run.fault and len(job.runs) < 7 and not ends_badly(run):
                 restarted = run.witness.on_execute_side and sum(each.witness is run.witness for each in job.runs) > 1
                 if not restarted:
                     self._add(job, run)
@@ -52,14 +57,17 @@ class JobLedger:
             self._fold(job)
         self._runs += len(job.runs)
         self._changed.add(name)
-        while self._runs > RUNS_IN_ALL:
+        while self._runs > RUNS_IN_ALL or len(self._suspect) > MOST_SUSPECTS:
             oldest = next(iter(self._suspect))
             if oldest in self._changed:
                 self._judge(oldest)
             self._runs -= len(self._suspect.pop(oldest).runs)
+            for trouble in self._troubles.pop(oldest, ()):
+                self._archive.add(trouble)
 
     def forget_before(self, time: float) -> None:
         """Drops the suspect jobs of which nothing has been heard since."""
+        self._archive.forget_before(time)
         while self._suspect:
             name, job = next(iter(self._suspect.items()))
             if any(run.time >= time for run in job.runs):
@@ -71,8 +79,13 @@ class JobLedger:
     def troubles(self) -> Iterator[Trouble]:
         for name in sorted(self._changed):
             self._judge(name)
-        for troubles in self._troubles.values():
-            yield from troubles
+        troubles = [*self._archive.troubles(), *(each for found in self._troubles.values() for each in found)]
+        started: dict[tuple[str | None, str], float] = {}
+        if any(trouble.held for trouble in troubles):  # a run is heard of only when it ends
+            started = {(run.seen_on, run.job): run.started for run in self._under_way() if run.started is not None}
+        for trouble in troubles:
+            runs_again = not trouble.likewise and started.get((trouble.clock, trouble.job), 0.0) > trouble.last
+            yield moved_on(trouble, STARTED_AGAIN) if runs_again else trouble
 
     @staticmethod
     def _add(job: _Job, run: Run) -> None:
@@ -99,7 +112,7 @@ class JobLedger:
             for trouble in troubles_of(name, join(runs), job.earlier or Earlier(), self._limits, self._live)
         ]
         if found:
-            self._troubles.put(name, found)
+            self._troubles[name] = found
         else:
             self._troubles.pop(name, None)
 

@@ -1,4 +1,4 @@
-"""What one job's attempts amount to: a loop, a failure to start or deliver, a hold for memory, lost contact."""
+"""What one job's attempts amount to: a loop, a failure to start or deliver, a hold, a bad end, lost contact."""
 
 import re
 from collections import Counter, defaultdict
@@ -11,14 +11,17 @@ from ....model.tuning import Limits
 from ..outlook import brief, densest, listed, times
 from ..runs.attempts import Attempt
 from ..runs.enders import remedy_for, who_ended
-from ..runs.run import UNKNOWN_JOB, Ender, Fault, Outcome, Witness
-from .faults import describe_fault
+from ..runs.reasons import was_asked_for
+from ..runs.run import UNKNOWN_JOB, Ender, Fault, Outcome, Run, Witness
+from .faults import describe_fault, describe_hold, describe_removal, describe_signal, without_host
 
 _PARTICULARS = re.compile(r"<[^>]*>|\S*[/\\@]\S*|\d+")
 _FINAL = (Outcome.EXITED, Outcome.REMOVED)
+_FOLLOWED = {Outcome.RELEASED: "been released", Outcome.REMOVED: "been removed", Outcome.EXITED: "run to its end"}
+STARTED_AGAIN = "been started again"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Trouble:
     kind: str
     job: str
@@ -36,6 +39,12 @@ class Trouble:
     slot: str | None = None
     lease_ends: float | None = None
     ongoing: bool = False  # out of contact still: it may yet come back
+    spans: tuple[tuple[float, float], ...] = ()  # when each run began, and when it lost contact
+    held: bool = False  # for this trouble, and still so as far as the logs go
+    hold_code: int | None = None
+    later: str = ""  # completes "It has since "
+    likewise: tuple[str, ...] = ()  # further jobs that it stands for
+    unnamed: int = 0  # and how many more, whose ids were not kept
 
 
 @dataclass(frozen=True)
@@ -85,6 +94,30 @@ def troubles_of(job: str, attempts: list[Attempt], earlier: Earlier, limits: Lim
             yield _fault(job, fault, faulty, attempts)
     if trouble := _disconnection(job, attempts, finished):
         yield trouble
+    yield from _holds(job, attempts)
+    if trouble := _bad_end(job, attempts):
+        yield trouble
+
+
+def ends_badly(run: Run | Attempt) -> bool:
+    """Removed by a policy, or dead of a signal."""
+    if run.outcome is Outcome.REMOVED:
+        return bool(run.reason) and not was_asked_for(run.reason)
+    return run.outcome is Outcome.EXITED and (run.exit_code or 0) < 0
+
+
+def what_followed(outcome: Outcome, started: float | None, since: float) -> str:
+    """What a run or an attempt shows to have become of a job that was in trouble at that time; else nothing."""
+    if outcome in _FOLLOWED:
+        return _FOLLOWED[outcome]
+    return STARTED_AGAIN if started is not None and started > since else ""
+
+
+def moved_on(trouble: Trouble, later: str) -> Trouble:
+    """Another start ends a hold, but not a failure that may come again."""
+    if later == STARTED_AGAIN and not trouble.held:
+        return trouble
+    return replace(trouble, over=True, held=False, later=later)
 
 
 def _is_eviction(attempt: Attempt) -> bool:
@@ -98,7 +131,7 @@ def _is_error(attempt: Attempt) -> bool:
 
 
 def _likeness(reason: str) -> str:
-    return _PARTICULARS.sub("#", reason)[:200]
+    return _PARTICULARS.sub("#", without_host(reason))[:200]
 
 
 def _begin(attempt: Attempt) -> float:
@@ -165,12 +198,14 @@ def _eviction_loop(job: str, evicted: list[Attempt], earlier: Earlier, over: boo
 def _error_loop(job: str, failed: list[Attempt], earlier: Earlier, over: bool) -> Trouble:
     count, since = len(failed) + earlier.errors, earlier.since or _begin(failed[0])
     reason = failed[-1].reason
-    what = f"was requeued {times(count, since, failed[-1].time)}{_on(failed)} by the same error: {brief(reason)}."
+    what = f"was requeued {times(count, since, failed[-1].time)}{_on(failed)} by "
+    what += f"the same error: {brief(reason)}." if reason else "errors of its shadow's, which these logs do not quote."
     if "initiate file transfer" in reason or "connect" in reason.lower():
         remedy = "The execute node must be able to connect back to the submit host's address: check firewalls and NAT."
     else:
         remedy = "The ShadowLog and the StarterLog at these times give the details."
-    remedy += f" Meanwhile `condor_hold {job}` stops the loop."
+    if not over:
+        remedy += f" Meanwhile `condor_hold {job}` stops the loop."
     trouble = _trouble("shadow-exception-loop", job, failed, _likeness(reason), what, remedy)
     return replace(trouble, count=count, since=since, over=over)
 
@@ -180,10 +215,51 @@ def _fault(job: str, fault: Fault, faulty: list[Attempt], attempts: list[Attempt
     what, remedy = describe_fault(last, job)
     likeness = "" if fault is Fault.MEMORY else _likeness(last.reason.rpartition(": ")[2])
     trouble = _trouble(fault.value, job, faulty, likeness, what, remedy)
-    later = attempts[next(index for index, attempt in enumerate(attempts) if attempt is last) + 1 :]
-    over = any(attempt.outcome in (*_FINAL, Outcome.RELEASED) for attempt in later)
     host = trouble.host if fault is Fault.EXEC else trouble.clock
-    return replace(trouble, over=over, host=host)
+    return _with_sequel(replace(trouble, host=host), last, attempts)
+
+
+def _with_sequel(trouble: Trouble, last: Attempt, attempts: list[Attempt]) -> Trouble:
+    """Notes whether the job is held for it, and what has become of the job since."""
+    if last.outcome is Outcome.HELD:
+        trouble = replace(trouble, held=True, hold_code=last.hold_code)
+    index = next(index for index, attempt in enumerate(attempts) if attempt is last)
+    for attempt in reversed(attempts[index + 1 :]):
+        if trouble.held and attempt.outcome is Outcome.HELD and attempt.reason:
+            return moved_on(trouble, "been held for another reason")
+        if later := what_followed(attempt.outcome, attempt.started, last.time):
+            return moved_on(trouble, later)
+    return trouble
+
+
+def _holds(job: str, attempts: list[Attempt]) -> Iterator[Trouble]:
+    """Those that no fault explains and nobody asked for."""
+    holds = [attempt for attempt in attempts if attempt.outcome is Outcome.HELD]
+    # One log may know of a hold only that it happened, while another has the reason.
+    told = [attempt for attempt in holds if attempt.reason or attempt.hold_code or attempt.fault]
+    by_reason: defaultdict[str, list[Attempt]] = defaultdict(list)
+    for attempt in told or holds:
+        if not (attempt.fault or was_asked_for(attempt.reason, attempt.hold_code)):
+            by_reason[_likeness(attempt.reason)].append(attempt)
+    if not by_reason or (not told and any(attempt.fault for attempt in attempts)):
+        return
+    likeness, chosen = max(by_reason.items(), key=lambda item: item[1][-1].time)
+    trouble = _trouble("job-held", job, chosen, likeness, *describe_hold(chosen[-1], job))
+    yield _with_sequel(replace(trouble, host=trouble.clock, since=chosen[0].time), chosen[-1], attempts)
+
+
+def _bad_end(job: str, attempts: list[Attempt]) -> Trouble | None:
+    last = attempts[-1]
+    if not ends_badly(last) or job == UNKNOWN_JOB or last.runs[0].witness is Witness.DAGMAN:
+        return None
+    if last.outcome is Outcome.EXITED:
+        status = last.exit_code or 0
+        trouble = _trouble("job-failed", job, [last], f"signal {status}", *describe_signal(last, status))
+        return replace(trouble, since=last.time)
+    if any(attempt.outcome is Outcome.EXITED for attempt in attempts[-2:]):
+        return None  # a policy may clear away jobs that stay in the queue when they are done
+    trouble = _trouble("job-removed", job, [last], _likeness(last.reason), *describe_removal(last))
+    return replace(trouble, host=trouble.clock, since=last.time)
 
 
 def _disconnection(job: str, attempts: list[Attempt], finished: bool) -> Trouble | None:
@@ -198,7 +274,7 @@ def _disconnection(job: str, attempts: list[Attempt], finished: bool) -> Trouble
         remedy = "Check both machines and the network between them. It runs on, and starts over if the lease ends."
         trouble = _trouble("job-disconnected", job, [last], f"cut {last.host}", what, remedy)
         since = cut[0].disconnected or trouble.since
-        return replace(trouble, since=since, lease_ends=lease_ends, ongoing=True)
+        return replace(trouble, since=since, lease_ends=lease_ends, ongoing=True, spans=((last.started or 0.0, since),))
     if not (lost := [attempt for attempt in attempts if attempt.outcome is Outcome.LOST]):
         return None
     reason, again = lost[-1].reason, f" {times(len(lost), _begin(lost[0]), lost[-1].time)}" if len(lost) > 1 else ""
@@ -209,5 +285,6 @@ def _disconnection(job: str, attempts: list[Attempt], finished: bool) -> Trouble
     else:
         remedy = "The job starts over. See whether that machine or its network was down; a longer lease bridges more."
     trouble = _trouble("job-disconnected", job, lost, f"lost {lost[-1].host}", what, remedy)
+    spans = tuple((attempt.started or 0.0, attempt.runs[0].disconnected or attempt.time) for attempt in lost[-3:])
     cut_at = lost[0].runs[0].disconnected
-    return replace(trouble, since=cut_at or lost[0].time, over=finished)
+    return replace(trouble, since=cut_at or lost[0].time, over=finished, spans=spans)

@@ -11,6 +11,7 @@ from .event_logs import lane_of
 from .run import Ender, Fault, Outcome, Run, Witness, is_address, short_name
 
 SLACK = 30.0  # seconds by which two logs' accounts of one run may fail to overlap
+NODES_APART = 10.0  # seconds between the starts of a parallel job's nodes
 QUARTER_HOUR = 900.0  # time zones differ by multiples of it
 _MARKS = (Outcome.RELEASED, Outcome.REMOVED, Outcome.HELD)
 _UNSURE = (Outcome.EVICTED, Outcome.STOPPED, Outcome.RUNNING, Outcome.FAILED, Outcome.WITHDRAWN)
@@ -55,6 +56,10 @@ class Attempt:
         return [record for run in self.runs for record in run.records]
 
     @property
+    def hold_code(self) -> int | None:
+        return next((run.hold_code for run in self.runs if run.hold_code), None)
+
+    @property
     def is_run(self) -> bool:
         """False for a hold, release or removal of a job that was not running."""
         return self.outcome not in _MARKS or self.started is not None or self.host is not None
@@ -71,7 +76,11 @@ def join(runs: Iterable[Run]) -> list[Attempt]:
             marks.append([run])
         else:
             lanes[run.witness, run.seen_on or "", source].append(run)
-    for _, lane in sorted(lanes.items(), key=lambda item: item[0]):
+    for (witness, *_), lane in sorted(lanes.items(), key=lambda item: item[0]):
+        if witness is Witness.DAGMAN and groups:
+            continue  # it adds nothing to another log of the submit side, and may be minutes late
+        if witness.on_execute_side:
+            lane = _without_further_nodes(lane)
         lane.sort(key=lambda run: run.time)
         pairs = _align(groups, lane)
         for index, run in enumerate(lane):
@@ -88,6 +97,19 @@ def join(runs: Iterable[Run]) -> list[Attempt]:
             group[0] = replace(told, records=told.records[:-1], outcome=Outcome.EVICTED, reason="")
     attempts = _infer([_merge(group) for group in groups])
     return sorted(attempts + [_merge(group) for group in marks], key=lambda attempt: attempt.time)
+
+
+def _without_further_nodes(lane: list[Run]) -> list[Run]:
+    """The nodes of a parallel job begin together in several slots, and are one run."""
+    kept: list[Run] = []
+    for run in sorted(lane, key=lambda run: run.records[0].time):
+        first = kept[-1] if kept else None
+        if first and first.started is not None and run.started is not None and first.slot != run.slot:
+            side_by_side = first.ended is None or run.started < first.ended
+            if side_by_side and run.started - first.started <= NODES_APART:
+                continue
+        kept.append(run)
+    return kept
 
 
 def _withdrawn_after_eviction(runs: Sequence[Run]) -> bool:

@@ -74,6 +74,9 @@ class SubmitWitness(RunsUnderWay):
                 before.pid = number(fields["pid"])
                 before.note(record)
                 return
+        same_shadow = before is not None and self.witness is Witness.SHADOW and record.pid and before.pid == record.pid
+        if before and same_shadow and before.started is not None:
+            return  # a further node of a parallel job
         run = self.start(key, job, record)
         run.place(fields.get("where", ""))
         if self.witness is Witness.SCHEDD:

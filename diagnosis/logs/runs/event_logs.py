@@ -11,6 +11,7 @@ from ....model.events import (
     EXCEPTION,
     EXECUTE,
     HELD,
+    NODE_EXECUTE,
     NOT_EXECUTABLE,
     RECONNECT_FAILED,
     RECONNECTED,
@@ -31,12 +32,14 @@ _ENDS = {
     HELD: Outcome.HELD,
     RECONNECT_FAILED: Outcome.LOST,
 }
-TOLD = frozenset((*_ENDS, EXECUTE, TERMINATED, RELEASED, REMOTE_ERROR, DISCONNECTED, RECONNECTED))
+TOLD = frozenset((*_ENDS, EXECUTE, NODE_EXECUTE, TERMINATED, RELEASED, REMOTE_ERROR, DISCONNECTED, RECONNECTED))
 _AD_OUTCOMES = {3: Outcome.REMOVED, 4: Outcome.EXITED, 5: Outcome.HELD}
 _ROTATED = re.compile(r"(?:\.(?:old|\d{1,3}|\d{8}T\d{6}))?(?:\.(?:gz|bz2|xz|zst))?$")
 # The two events that every healthy job writes are read from their text where they have one: that is quicker.
 _EXECUTING = re.compile(r"on host: (\S+)(?:\n\s*SlotName: (\S+))?")
 _RETURNED = re.compile(r"\(1\) Normal termination \(return value (\d{1,10})\)")
+
+_ALL_NODES = "MPI_job"  # in place of a host, when every node of a parallel job has begun
 
 Attributes = Mapping[str, object]
 
@@ -64,7 +67,7 @@ class EventWitness(RunsUnderWay):
         if kind not in TOLD:
             return
         key = (record.host, lane_of(record.source), job)
-        if kind == EXECUTE:
+        if kind in (EXECUTE, NODE_EXECUTE):
             self._execute(key, job, record, event)
         elif kind == TERMINATED:
             run = self.end(key, job, record, Outcome.EXITED)
@@ -92,7 +95,11 @@ class EventWitness(RunsUnderWay):
             del self.open[key]  # only a message from the starter, ahead of this run
         found = _EXECUTING.search(record.text)
         where = (found[2] or found[1]) if found else _text(event.attributes, "SlotName", "ExecuteHost")
-        self.start(key, job, record).place(where)
+        if before is not None and _is_gathering_nodes(before):
+            if event.number == EXECUTE:
+                before.note(record)
+            return
+        self.start(key, job, record).place("" if where == _ALL_NODES else where)
 
     def _remote_error(self, key: object, job: str, record: LogRecord, attributes: Attributes) -> None:
         """Starters also send warnings and plain messages this way."""
@@ -121,6 +128,11 @@ class EventWitness(RunsUnderWay):
         self.listener(run)
 
 
+def _is_gathering_nodes(run: Run) -> bool:
+    event = run.records[-1].event
+    return event is not None and event.number == NODE_EXECUTE
+
+
 def _exit_code(attributes: Attributes, signal_name: str) -> int | None:
     signal = number(attributes.get(signal_name))
     return -signal if signal else number(attributes.get("ReturnValue", attributes.get("ExitCode")))
@@ -133,6 +145,8 @@ def _run_of_ad(job: str, record: LogRecord, ad: Attributes) -> Run:
     run.ended = number(ad.get("CompletionDate")) or number(ad.get("EnteredCurrentStatus")) or record.time
     if outcome is Outcome.HELD:
         explain(run, outcome, _text(ad, "HoldReason"), number(ad.get("HoldReasonCode")))
+    elif outcome is Outcome.REMOVED:
+        run.reason = _text(ad, "RemoveReason")[:1000]
     elif outcome is Outcome.EXITED:
         run.started = number(ad.get("JobCurrentStartDate"))
         run.place(_text(ad, "LastRemoteHost"))

@@ -9,16 +9,34 @@ from .run import Ender, Fault, Outcome, Run
 FAULT_WORDS = (
     (Fault.EXEC, re.compile(r"Failed to execute|Create_Process\(|wrapper failed to exec|Singularity test failed")),
     (Fault.EXEC, re.compile(r"Failed to open '.*' as standard|Cannot access (?:initial|specified)|not executable")),
+    (Fault.EXEC, re.compile(r"Error running docker job|Cannot start container|[Ii]mage.{,80} not found")),
     (Fault.TRANSFER, re.compile(r"failed to (?:send|receive|write to) file|Transfer \w+ files failure")),
     (Fault.TRANSFER, re.compile(r"Failed to transfer|[Ff]ile transfer (?:plugin|failed)|FILETRANSFER:")),
     (Fault.MEMORY, re.compile(r"over (?:cgroup )?memory limit|out.of.memory event|OOM killed")),
 )
 # Sites word their own limits; in a hold by policy, these are about memory.
 MEMORY_WORDS = re.compile(r"(?i)memory|ResidentSetSize|\bRSS\b|\bRAM\b|\bOOM\b|ImageSize")
+CREDENTIAL_WORDS = re.compile(
+    r"(?i)(?:proxy|credential|token|certificate)s?\b.{,60}?\b(?:expired|expire|missing|invalid|not (?:found|available))"
+    r"|(?:expired|missing|invalid|(?:failed|unable) to (?:get|read|acquire|obtain|find|refresh|delegate))\b"
+    r".{,30}?\b(?:proxy|credential|token|certificate)"
+)
+# The schedd adds the user's name to the reason of whatever a tool asks for; DAGMan removes its nodes with one.
+_BY_A_PERSON = re.compile(
+    r"via condor_(?:hold|rm)|\(by user |by the user|at user's request|Spooling input|Python-initiated"
+    r"|OtherJobRemoveRequirements|^DAG (?:Abort|Removed)|^Node Error: DAG|^[Jj]ob (?:was )?removed\.?$"
+)
 DISK_WORDS = re.compile(r"(?i)disk|scratch")
 
 _FROM = re.compile(r"(?:Error from (?:starter on )?|at execution point )(\S+?):? ")
 _STARTER_AT = re.compile(r"talk to condor_starter (?:on execute machine \(|<)([\d.]+)")
+
+
+def was_asked_for(reason: str, hold_code: int | None = None) -> bool:
+    """Whether a person or their tool held or removed the job, and not a policy or an error."""
+    if hold_code and (hold := HOLDS.get(hold_code)):
+        return hold.asked_for
+    return _BY_A_PERSON.search(reason) is not None
 
 
 def fault_of(reason: str, code: int | None, held: bool) -> Fault | None:
@@ -28,7 +46,11 @@ def fault_of(reason: str, code: int | None, held: bool) -> Fault | None:
     for fault, words in FAULT_WORDS:
         if words.search(reason):
             return fault
-    if held and hold and hold.by_policy and "condor_hold" not in reason:
+    if not held or was_asked_for(reason, code):
+        return None
+    if CREDENTIAL_WORDS.search(reason):
+        return Fault.CREDENTIAL
+    if hold and hold.by_policy:
         about_memory = MEMORY_WORDS.search(reason) or (code == OUT_OF_RESOURCES and not DISK_WORDS.search(reason))
         return Fault.MEMORY if about_memory else None
     return None
@@ -46,6 +68,8 @@ def explain(run: Run, outcome: Outcome, reason: str, code: int | None) -> Outcom
     fault = None if outcome in (Outcome.REMOVED, Outcome.REQUEUED) else fault_of(reason, code, outcome is Outcome.HELD)
     if fault or not run.fault or outcome is Outcome.LOST:
         run.fault, run.reason = fault, reason or run.reason
+    if outcome is Outcome.HELD and code:
+        run.hold_code = code
     if outcome is not Outcome.EVICTED:
         return outcome
     vacate = VACATES.get(code or 0) or next((v for v in VACATES.values() if v.words and v.words in reason), None)

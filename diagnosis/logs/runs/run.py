@@ -20,8 +20,9 @@ class Witness(IntEnum):
     SHADOW = 1
     QUEUE = 2  # the job's ad
     SCHEDD = 3
-    STARTD = 4
-    STARTER = 5
+    DAGMAN = 4  # it repeats its nodes' events, with few of their details
+    STARTD = 5
+    STARTER = 6
 
     @property
     def on_execute_side(self) -> bool:
@@ -47,6 +48,7 @@ class Run:
     means: str = ""  # what the ender used: PREEMPT, condor_vacate_job
     fault: Fault | None = None
     reason: str = ""  # HTCondor's words for the hold, the exception or the lost connection
+    hold_code: int | None = None
     refused: bool = False  # the startd turned it away, as it does while a slot is busy or draining
     exit_code: int | None = None  # a signal's number is negative
     disconnected: float | None = None  # since when it has been out of contact

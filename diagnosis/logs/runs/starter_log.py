@@ -16,14 +16,14 @@ _MORE_TELLING = ("bad interpreter", "Cannot access")  # than the "No such file" 
 
 
 class StarterWitness(RunsUnderWay):
-    """Successive jobs share a slot's StarterLog."""
+    """Successive jobs share a slot's StarterLog. In the journal all starters share one, and only the pid tells."""
 
     def __init__(self, listener: Listener) -> None:
         super().__init__(Witness.STARTER, listener)
         self._interrupted: Recent[object, float] = Recent(1000)  # starters told to stop before they named a job
 
     def take(self, record: LogRecord, says: Says, fields: Fields) -> None:
-        key = (record.host, record.slot)
+        key = (record.host, record.slot or record.pid)
         run = self.open.get(key)
         if says is Says.RUN_STARTED:
             run = self.start(key, fields["job"], record)
@@ -67,9 +67,17 @@ class StarterWitness(RunsUnderWay):
             return not run.expected and re.search(r"errno|rror", why) is not None
         return bool(_FILE_ERROR.search(why)) and abs(record.time - self._interrupted.get(key, 0.0)) > AFTERWORD
 
+    def _parent_of(self, record: LogRecord) -> Run | None:
+        """For a transfer's child process in a log without slots: the one job that has just ended."""
+        if record.slot or not record.pid or "failed to send" not in record.text:
+            return None
+        ended = [run for run in self.closed.values() if run.host == record.host and run.slot is None]
+        recent = [run for run in ended if 0 <= record.time - run.time <= AFTERWORD]
+        return recent[0] if len(recent) == 1 else None
+
     def _fault(self, key: object, record: LogRecord, fault: Fault, fields: Fields) -> None:
         run = self.open.get(key)
-        if run is None and (last := self.closed.get(key)) is not None:
+        if run is None and (last := self.closed.get(key) or self._parent_of(record)) is not None:
             # Output leaves after the job has ended, from a child of the starter's; input comes before it is named.
             outbound = fault is Fault.TRANSFER and re.search(r"STARTER at \S+ failed to send", fields["why"])
             run = last if outbound or abs(record.time - last.time) <= 1 else None

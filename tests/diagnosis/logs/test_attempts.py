@@ -73,7 +73,7 @@ def test_real_retries_are_no_evictions(pattern):
 
 def test_real_crashes():
     crash, lost = check_logs(REAL / "startd-killed")[1]
-    assert (crash["subject"], lost["kind"], lost["caused_by"]) == ("STARTD", "job-disconnected", crash["id"])
+    assert (crash["subject"], lost["kind"], lost["caused_by"]) == ("STARTD", "job-disconnected", None), "a later run"
     findings = {finding["kind"]: finding for finding in check_logs(REAL / "crash")[1]}
     assert set(findings) == {"daemon-crash", "exec-failure"}, "the job that reconnected is no finding"
     assert (findings["daemon-crash"]["pid"], findings["daemon-crash"]["count"]) == (73, 1)

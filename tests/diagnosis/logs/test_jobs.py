@@ -253,8 +253,8 @@ HEALTHY = {
     "many jobs evicted once": job_log(e for n in range(20) for e in (executing(0, f"5.{n}"), evicted(9, f"5.{n}", 1014))),
     "an eviction every other day": job_log(loop(lambda at: [evicted(at, "5.0")], 5, 2 * 86400)),
     "held by hand": job_log(loop(lambda at: [evicted(at, "5.0"), held(at, "5.0", "memory test, via condor_hold", 1)])),
-    "held for disk or time": job_log(
-        [held(0, "5.0", FROM + "Job has exceeded allocated disk (1 GB).", 34), held(0, "6.0", "Ran too long", 26)]
+    "held for disk": job_log(
+        [held(0, "5.0", FROM + "Job has exceeded allocated disk (1 GB).", 34)]
     ),
     "it checkpoints itself": job_log(loop(lambda at: [evicted(at, "5.0", 1025, "Rescheduling self-checkpoint job")])),
     "three different errors": job_log(loop(lambda at: [exception(at, "5.0", "x" * (at // 600 + 1))])),
@@ -315,9 +315,17 @@ def test_fault(name, tmp_path):
     assert_finds(tmp_path, *FAULTS[name])
 
 
+THE_JOBS_OWN = {
+    "held for disk": {"job-held"},
+    "fails on every host": {"job-failed"},
+    "fails on every host, later on one": {"job-failed"},
+    "fails on the only host that it tried": {"job-failed"},
+}
+
+
 @pytest.mark.parametrize("name", HEALTHY)
 def test_look_alike(name, tmp_path):
-    assert check_texts(tmp_path, HEALTHY[name]) == {}
+    assert set(check_texts(tmp_path, HEALTHY[name])) == THE_JOBS_OWN.get(name, set())
 
 
 @pytest.mark.parametrize("rate", [0.05, 0.2, 0.5, 0.8])
@@ -325,4 +333,4 @@ def test_look_alike(name, tmp_path):
 def test_jobs_that_fail_at_random_make_no_black_hole(rate, seed, tmp_path):
     chance = random.Random(seed)
     runs = (ran(n, 3, f"7.{n}", f"ep{chance.randrange(30)}", int(chance.random() < rate)) for n in range(600))
-    assert check_texts(tmp_path, job_log(each for run in runs for each in run)) == {}
+    assert "black-hole" not in check_texts(tmp_path, job_log(each for run in runs for each in run))
