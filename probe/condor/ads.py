@@ -51,8 +51,16 @@ def as_ads(columns: Sequence[str], rows: Iterable[Row]) -> List[Ad]:
 
 
 def read_whole_ad(text: str) -> WholeAd:
-    """From `-long`, a history file, `.job.ad` or `.machine.ad`. `literal` reads a plain value."""
+    """From `-long`, a history file, `.job.ad` or `.machine.ad`."""
     return _ASSIGNMENT.findall(text)
+
+
+def read_values(text: str, names: Sequence[str]) -> Ad:
+    """Those attributes of a whole ad that are plain values, spelled as in `names`."""
+    spellings = {name.lower(): name for name in names}
+    found = re.findall(r"(?i)\n(%s) = ([^\r\n]*)" % "|".join(names), "\n" + text)
+    values = {spellings.get(name.lower(), name): literal(value) for name, value in found}
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def literal(field: str) -> Any:
@@ -68,7 +76,7 @@ def literal(field: str) -> Any:
     if field[:1] and field[0] in "-0123456789":
         for number in (int, float):
             try:
-                return number(field[:40])
+                return number(field) if len(field) <= 40 else None
             except ValueError:
                 continue
     return None

@@ -2,8 +2,9 @@
 
 import re
 import time
-from typing import Any, Dict, List
+from typing import List
 
+from ..condor.ads import Ad, read_values
 from ..condor.installations import Installation
 from ..logs.files import Log
 from ..logs.follower import Place
@@ -12,12 +13,10 @@ from ..logs.reading import read_on
 RECENT = 3600
 MOST_BYTES = 4 << 20  # at a time; about a thousand jobs
 _BANNER = re.compile(rb"^\*\*\* [^\n]*\n", re.MULTILINE)
-_WANTED = re.compile(
-    rb"\n(ClusterId|ProcId|Owner|JobStatus|EnteredCurrentStatus|CompletionDate|JobCurrentStartDate|LastRemoteHost"
-    rb'|ExitCode|ExitBySignal|ExitSignal) = (?:(-?\d{1,18})|"([^"\n]{0,255})"|(true))(?=\r?\n)'
-)
-
-Ad = Dict[str, Any]
+_WANTED = [
+    *("ClusterId", "ProcId", "Owner", "JobStatus", "EnteredCurrentStatus", "CompletionDate", "JobCurrentStartDate"),
+    *("LastRemoteHost", "ExitCode", "ExitBySignal", "ExitSignal"),
+]
 
 
 def job_id(ad: Ad) -> str:
@@ -41,15 +40,8 @@ class History:
             *texts, unfinished = _BANNER.split(begun + stretch.data)
             self._unfinished = unfinished[-MOST_BYTES:]
             is_cut = stretch.after_gap and stretch.offset > 0
-            ads += [_parse(text) for text in texts[1 if is_cut else 0 :]]
+            ads += [read_values(text.decode(errors="replace"), _WANTED) for text in texts[1 if is_cut else 0 :]]
         oldest = time.time() - RECENT
         return [
             ad for ad in ads if isinstance(ad.get("EnteredCurrentStatus"), int) and ad["EnteredCurrentStatus"] > oldest
         ]
-
-
-def _parse(text: bytes) -> Ad:
-    return {
-        name.decode(): int(number) if number else bool(true) or string.decode(errors="replace")
-        for name, number, string, true in _WANTED.findall(b"\n" + text)
-    }

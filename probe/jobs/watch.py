@@ -3,13 +3,13 @@
 The global event log is off by default, so these are all there is beside the ShadowLog and the SchedLog.
 """
 
-import json
 import threading
 import time
 from typing import TYPE_CHECKING, Any, Dict, List, Optional, Set
 
 from ..base.refusal import Refusal, explain
 from ..condor.installations import Installation
+from ..condor.query import QUEUE, NoAnswer, Query, ask
 from ..context import Context, Json, Request
 from ..logs.history import zone
 from .event_logs import OwnLogs
@@ -41,8 +41,7 @@ class ScheddFiles:
         self._held: Dict[str, Json] = {}
 
     def troubled(self) -> List[Json]:
-        argv = ["-constraint", TROUBLED, "-limit", str(MOST_JOBS), "-attributes", ASKED, "-json"]
-        ads: List[Json] = json.loads(self._ask(argv).strip() or "[]")
+        ads = self._ask(Query(QUEUE, ASKED.split(","), TROUBLED, limit=MOST_JOBS))
         too_many = Refusal(f"more than {MOST_JOBS} jobs look troubled, and only so many were looked into")
         self.problems["some jobs' own logs"] = too_many if len(ads) >= MOST_JOBS else None
         return ads
@@ -63,14 +62,14 @@ class ScheddFiles:
         if not clusters:
             return []
         asked = sorted(clusters)[:MOST_JOBS]
-        present = self._ask(["-constraint", "member(ClusterId, {%s})" % ",".join(map(str, asked)), "-af", "ClusterId"])
-        return sorted(set(asked) - {int(word) for word in present.split() if word.isdigit()})
+        present = self._ask(Query(QUEUE, ["ClusterId"], "member(ClusterId, {%s})" % ",".join(map(str, asked))))
+        return sorted(set(asked) - {ad.get("ClusterId") for ad in present})
 
-    def _ask(self, arguments: List[str]) -> str:
-        result = self.installation.run(["condor_q", "-allusers", *arguments], DEADLINE)
-        if not result.ok:
-            raise Refusal(f"the schedd did not say which jobs to look into: {result.why}")
-        return result.out
+    def _ask(self, query: Query) -> List[Json]:
+        try:
+            return ask(self.installation, query, DEADLINE).ads()
+        except NoAnswer as failure:
+            raise Refusal(f"the schedd did not say which jobs to look into: {failure.why}") from failure
 
 
 class Watch:

@@ -1,6 +1,5 @@
 """What one job's story needs from a machine: its ad, its lines of the logs, and policy expressions."""
 
-import json
 import os
 import re
 import time
@@ -8,7 +7,9 @@ from typing import TYPE_CHECKING, Any, Dict, Iterable, List, Optional
 
 from ..base.owner import account_named, current_account
 from ..base.refusal import explain
+from ..condor.ads import on_machines
 from ..condor.installations import Installation
+from ..condor.query import COLLECTOR, HISTORY, QUEUE, NoAnswer, Query, ask
 from ..context import Context, Json, Refusal, Request
 from ..logs import history
 from ..logs.fetch import Fetched
@@ -37,8 +38,9 @@ _MOST_SLOTS = 16
 _ATTRIBUTES = (
     "ClusterId,ProcId,Owner,OsUser,JobStatus,EnteredCurrentStatus,QDate,Iwd,UserLog,DAGManNodesLog,NumJobStarts,"
     "RemoteHost,LastRemoteHost,HoldReason,HoldReasonCode,HoldReasonSubCode,RemoveReason,LastRejMatchReason,"
-    "PeriodicVacate,PeriodicHold,OnExitHold,OnExitRemove,ExitCode,ExitSignal,ExitBySignal,JobUniverse"
+    "ExitCode,ExitSignal,ExitBySignal,JobUniverse"
 )
+_POLICIES = ("PeriodicVacate", "PeriodicHold", "OnExitHold", "OnExitRemove")
 _JOB = re.compile(r"\d{1,10}\.\d{1,10}")
 _NAME = re.compile(r"\w[\w.@-]{0,254}")
 
@@ -105,7 +107,7 @@ def submit_side(context: Context, request: "Request[SubmitSideArgs]") -> "Submit
     if schedd:
         cure = "Add --host {}.".format(schedd.rpartition("@")[2])
         answer.blind.append(("the job's event log and the ShadowLog", f"they are on {schedd}", cure))
-    ad = _find_ad(installation, job, target, answer)
+    ad = _find_ad(installation, job, schedd, answer)
     analysis = ""
     if ad.get("jobstatus") == _IDLE:
         result = installation.run(["condor_q", *target, "-better-analyze", job], DEADLINE)
@@ -131,24 +133,30 @@ def _with_schedd(context: Context) -> Installation:
 
 
 def _only_schedd(installation: Installation) -> str:
-    result = installation.run(["condor_status", "-schedd", "-af", "Name"], DEADLINE)
-    names = result.out.split()
-    if not result.ok or len(names) != 1:
-        why = f"the pool has {len(names)}" if result.ok else "condor_status: " + result.why
-        raise Refusal(f"no schedd runs here, and {why}", "Name the job's submit host with --host.")
-    return names[0]
+    try:
+        rows = ask(installation, Query(COLLECTOR, ["Name"], kind="Scheduler"), DEADLINE).rows()
+    except NoAnswer as failure:
+        why = "condor_status: " + failure.why
+    else:
+        if len(rows) == 1:
+            return str(rows[0][0])
+        why = f"the pool has {len(rows)}"
+    raise Refusal(f"no schedd runs here, and {why}", "Name the job's submit host with --host.")
 
 
-def _find_ad(installation: Installation, job: str, target: List[str], answer: _Answer) -> Json:
-    for what, argv in (("the queue", ["condor_q"]), ("the job history", ["condor_history", "-limit", "1"])):
+def _find_ad(installation: Installation, job: str, schedd: Optional[str], answer: _Answer) -> Json:
+    """With its names in lower case, and its policies as they were written."""
+    policies = {f"unparse({name})": name for name in _POLICIES}
+    columns = [*_ATTRIBUTES.split(","), *policies]
+    for what, source in (("the queue", QUEUE), ("the job history", HISTORY)):
         try:
-            result = installation.run([*argv, *target, "-json", "-attributes", _ATTRIBUTES, job], DEADLINE)
-            if not result.ok:
-                raise Refusal(f"{argv[0]}: {result.why}")
-            for ad in json.loads(result.out.strip() or "[]", strict=False):
-                return {name.lower(): value[:4000] if isinstance(value, str) else value for name, value in ad.items()}
-        except (Refusal, ValueError) as error:
-            answer.miss(what, error)
+            ads = ask(installation, Query(source, columns, name=schedd, job=job, limit=1), DEADLINE).ads()
+        except Refusal as refusal:
+            answer.miss(what, refusal)
+            continue
+        if ads:
+            unset = [column for column in policies if ads[0].get(column) in ("", "false")]
+            return {policies.get(column, column).lower(): ads[0][column] for column in ads[0] if column not in unset}
     return {}
 
 
@@ -214,11 +222,8 @@ def fetched_side(context: Context, request: "Request[FetchedSideArgs]") -> "Exce
 
 def listed(context: Context, request: "Request[ListedArgs]") -> List[str]:
     """Which of `machines` the collector knows."""
-    wanted = " || ".join(f'Machine == "{_checked(_NAME, name)}"' for name in request.args["machines"])
-    result = context.installation().run(["condor_status", "-constraint", wanted, "-af", "Machine"], DEADLINE)
-    if not result.ok:
-        raise Refusal("condor_status: " + result.why)
-    return sorted(set(result.out.split()))
+    query = Query(COLLECTOR, ["Machine"], on_machines(request.args["machines"]))
+    return sorted({str(row[0]) for row in ask(context.installation(), query, DEADLINE).rows()})
 
 
 def setting(context: Context, request: "Request[SettingArgs]") -> Optional["SettingValue"]:

@@ -2,16 +2,17 @@
 
 import contextlib
 import importlib
-import json
 import os
 import re
 from typing import TYPE_CHECKING, Any, Callable, Iterator, List, Optional, Tuple
 
 from ..base.refusal import Refusal, explain
+from ..condor.ads import WholeAd, quote
 from ..condor.installations import Installation
+from ..condor.query import COLLECTOR, QUEUE, STARTD, Query, ask
 from ..context import Context, Request
 from ..processes.family import STARTER
-from .sandbox import parse_ad, read_ad
+from .sandbox import read_ad
 
 if TYPE_CHECKING:
     from ...sources.remote.details import AdArgs, FoundAd, ProcessArgs, ProcessDetails
@@ -20,8 +21,7 @@ DEADLINE = 5  # someone is waiting, and there are other places to look
 MAX_FILES = 500
 _PRIVATE = re.compile(r"(capability|(child|split)?claimid(s|list)?|transferkey|_condor_priv\w*)$", re.IGNORECASE)
 
-Ad = List[Tuple[str, str]]
-Place = Tuple[str, Callable[[], Ad]]
+Place = Tuple[str, Callable[[], WholeAd]]
 
 
 def ad(context: Context, request: "Request[AdArgs]") -> "FoundAd":
@@ -41,17 +41,9 @@ def ad(context: Context, request: "Request[AdArgs]") -> "FoundAd":
     raise Refusal("no ClassAd could be had. " + "; ".join(passed_over))
 
 
-def _query(installation: Installation, argv: List[str]) -> Ad:
-    result = installation.run([*argv, "-long"], DEADLINE)
-    if not result.ok:
-        raise Refusal(result.why)
-    return parse_ad(result.out.strip().partition("\n\n")[0])
-
-
-def _option(flag: str, value: Any) -> List[str]:
-    if value and str(value).startswith("-"):
-        raise Refusal(f"{value} is no name")
-    return [flag, str(value)] if value else []
+def _query(installation: Installation, query: Query) -> WholeAd:
+    ads = ask(installation, query, DEADLINE).whole_ads()
+    return ads[0] if ads else []
 
 
 def _starter(context: Context, slot: Optional[str], job: Optional[str]) -> Optional[int]:
@@ -64,16 +56,16 @@ def _slot_places(context: Context, args: "AdArgs") -> Iterator[Place]:
     here = main.settings.get("FULL_HOSTNAME", "")
     host = args.get("host") or here
     own = next((each for each in context.installations()[1:] if slot.endswith(each.slot_suffix)), main)
-    prefix = json.dumps((slot.partition("@")[0] if host == here else slot) + "@")
-    named = f"Machine == {json.dumps(host)} && (substr(Name, 0, size({prefix})) == {prefix} || Name == Machine)"
+    prefix = quote((slot.partition("@")[0] if host == here else slot) + "@")
+    named = f"Machine == {quote(host)} && (substr(Name, 0, size({prefix})) == {prefix} || Name == Machine)"
     if host == here:
         address = own.address("STARTD")
         if address:
-            yield "startd", lambda: _query(own, ["condor_status", "-direct", address, "-constraint", named])
+            yield "startd", lambda: _query(own, Query(STARTD, (), named, address=address))
         starter = _starter(context, slot, None)
         if starter:
             yield "sandbox", lambda: read_ad(context, starter, ".machine.ad")
-    yield "collector", lambda: _query(own, ["condor_status", *_option("-pool", args.get("pool")), "-constraint", named])
+    yield "collector", lambda: _query(own, Query(COLLECTOR, (), named, pool=args.get("pool")))
 
 
 def _job_places(context: Context, args: "AdArgs") -> Iterator[Place]:
@@ -84,8 +76,7 @@ def _job_places(context: Context, args: "AdArgs") -> Iterator[Place]:
     if starter:
         yield "sandbox", lambda: read_ad(context, starter, ".job.ad")
     if args.get("schedd") or "SCHEDD" in main.names("DAEMON_LIST"):
-        where = _option("-name", args.get("schedd")) + _option("-pool", args.get("pool"))
-        yield "schedd", lambda: _query(main, ["condor_q", *where, job])
+        yield "schedd", lambda: _query(main, Query(QUEUE, name=args.get("schedd"), pool=args.get("pool"), job=job))
 
 
 def process(context: Context, request: "Request[ProcessArgs]") -> "ProcessDetails":

@@ -2,12 +2,12 @@
 
 import contextlib
 import os
-import re
 import stat
 from typing import TYPE_CHECKING, Callable, Generator, List, Optional, Tuple, TypeVar
 
 from ..base.owner import NOBODY_GID, Account, account_of, open_regular, run_as
 from ..base.refusal import Refusal
+from ..condor.ads import WholeAd, read_whole_ad
 from ..context import Context, Request
 from .credentials import is_credential
 
@@ -20,7 +20,6 @@ MAX_FILES, MAX_DEPTH = 2000, 6
 MAX_READ = 128 << 10
 STREAMS = {"_condor_stdout": 1, "_condor_stderr": 2}
 _FOLDER = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0) | getattr(os, "O_NOFOLLOW", 0)
-_ATTRIBUTE = re.compile(r"^(\w+) = (.*)$", re.MULTILINE)
 
 
 def locate(context: Context, starter: int) -> Tuple[str, Account]:
@@ -94,14 +93,10 @@ def _read_inside(root: str, name: str, offset: Optional[int]) -> "FilePiece":
         return _read(open_regular(parts[-1], follow=False, folder=folder), offset, name)
 
 
-def read_ad(context: Context, starter: int, name: str) -> List[Tuple[str, str]]:
+def read_ad(context: Context, starter: int, name: str) -> WholeAd:
     """`.job.ad` or `.machine.ad`: for showing only, since the job can replace them."""
     path, owner = locate(context, starter)
-    return parse_ad(_as_owner(path, owner, lambda: _read_inside(path, name, 0))["text"])
-
-
-def parse_ad(text: str) -> List[Tuple[str, str]]:
-    return _ATTRIBUTE.findall(text)
+    return read_whole_ad(_as_owner(path, owner, lambda: _read_inside(path, name, 0))["text"])
 
 
 def _list(root: str) -> List["SandboxEntry"]:

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from .frames import Frame
-
 _SLOT = [
     *("Name", "Machine", "SlotType", "State", "Activity", "EnteredCurrentActivity", "LastHeardFrom", "JobId"),
     *("RemoteUser", "ClientMachine", "Cpus", "Memory", "GPUs", "CpusUsage", "LoadAvg", "MemoryUsage"),
@@ -39,11 +37,3 @@ STEPS: dict[str, Callable[[Any], Any]] = {
     "pool_daemons": lambda data: {**data, "columns": _DAEMON},
     "pool_jobs": lambda data: {**data, "columns": _JOB},
 }
-
-
-def with_columns(frame: Frame) -> Frame:
-    for _, _, message in frame.heard:
-        step = STEPS.get(message.get("fact", ""))
-        if step and "data" in message:
-            message["data"] = step(message["data"])
-    return frame

@@ -12,7 +12,6 @@ from ...model.problem import Problem
 from ..redaction import redact_message
 from ..source import Message
 from .frames import FORMAT_NAME, FORMAT_VERSION, GZIP, MOST_FRAME_BYTES, Frame, Heard, Mark, Reply
-from .pool_columns import with_columns
 from .upgrade import from_version_1
 
 _BLOCK = 1 << 14
@@ -44,7 +43,7 @@ class Reader:
             try:
                 frame = _frame(line, heard)
                 if self.header["version"] == 1:
-                    frame = from_version_1(with_columns(frame))
+                    frame = from_version_1(frame)
             except (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError):
                 self.damage = f"frame {number:,} is damaged"
                 return

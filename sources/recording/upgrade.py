@@ -6,6 +6,7 @@ A step gets JSON that nothing has validated yet. If it raises, the frame counts 
 from collections.abc import Callable
 from typing import Any
 
+from . import pool_columns
 from .frames import Frame, Heard, Reply
 
 
@@ -26,7 +27,9 @@ def _surveyed_job(run: Any) -> Any:
 
 
 # By the fact's name: its data in, its data out.
-_FACTS_OF_1: dict[str, Callable[[Any], Any]] = {}
+_FACTS_OF_1: dict[str, Callable[[Any], Any]] = {
+    **pool_columns.STEPS,
+}
 
 # By the call's name. A replay finds a reply by its arguments, so a step may have to change those too.
 _REPLIES_OF_1: dict[str, Callable[[Reply], Reply]] = {
