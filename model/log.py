@@ -1,7 +1,7 @@
 """One record of a log."""
 
 from collections.abc import Mapping
-from enum import Enum
+from enum import Enum, IntEnum
 from typing import NamedTuple
 
 
@@ -26,6 +26,14 @@ class LogKind(str, Enum):
     OTHER = "OTHER"
 
 
+class Need(IntEnum):
+    """What the rules need of a line in a log that is too large to be parsed whole."""
+
+    NONE = 0
+    LINE = 1
+    WITH_LINES_BEFORE = 2
+
+
 class JobEvent(NamedTuple):
     number: int  # 4: evicted
     attributes: Mapping[str, object]  # named as in the event's ClassAd, whichever format the log has
@@ -45,3 +53,4 @@ class LogRecord(NamedTuple):
     job: str | None = None  # from the line's prefix or the event's header
     event: JobEvent | None = None
     excerpt: bool = False  # from a few lines that someone picked out, where a fault that shows once is enough
+    level: str = ""  # its tag, where the log has them: D_ALWAYS|D_FAILURE

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
 from .finding import Severity
 
@@ -24,11 +25,16 @@ class SiteRule:
 
 @dataclass(frozen=True)
 class Silence:
-    """Globs; a finding that matches all three is left out."""
+    """Globs; a finding that matches all of them is left out."""
 
     kind: str = "*"
     host: str = "*"
     subject: str = "*"
+    shape: str = "*"  # of an unexplained error
+
+    def matches(self, kind: str, host: str | None, subject: str, shape: str = "") -> bool:
+        pairs = (kind, self.kind), (host or "", self.host), (subject, self.subject), (shape, self.shape)
+        return all(fnmatchcase(value, pattern) for value, pattern in pairs)
 
 
 @dataclass(frozen=True)

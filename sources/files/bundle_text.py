@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime, timezone
 
 from ...model.text import iso_time
+from ..decoding import decode
 from .content import Content
 
 TITLE = "condortop report, format 1"
@@ -21,7 +22,7 @@ def file_date(wall: float) -> float:
 
 
 def is_report(head: bytes) -> bool:
-    return head.removeprefix(b"\xef\xbb\xbf").startswith(TITLE.encode())
+    return head.startswith(TITLE.encode())
 
 
 def logs_of(report: Content) -> Iterator[tuple[str, float, Content]]:
@@ -33,7 +34,7 @@ def logs_of(report: Content) -> Iterator[tuple[str, float, Content]]:
                 if begun:
                     yield *begun[:2], report.part(begun[2], at)
                 date = datetime.fromisoformat(found[2].decode())
-                begun = found[1].decode(errors="replace"), date.timestamp(), at + len(line)
+                begun = decode(found[1]), date.timestamp(), at + len(line)
             at += len(line)
     if begun:
         yield *begun[:2], report.part(begun[2], at)

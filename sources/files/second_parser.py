@@ -46,18 +46,18 @@ def serve(catalog: Catalog, parts: tuple[frozenset[bytes], dict[str, Any]] | Non
 
 def _columns(batch: list[LogRecord]) -> list[Any]:
     """Columns of plain values are pickled several times faster than records."""
-    *plain, events, excerpts = zip(*batch, strict=True)
+    *plain, events, excerpts, levels = zip(*batch, strict=True)
     slim = [
         event.attributes.header if event is not None and type(event.attributes) is TextAttributes else event
         for event in events
     ]
-    return [*plain, slim, excerpts]
+    return [*plain, slim, excerpts, levels]
 
 
 def records_of(columns: list[Any]) -> list[LogRecord]:
-    *plain, slim, excerpts = columns
+    *plain, slim, excerpts, levels = columns
     events = [
         JobEvent(int(event[:3]), TextAttributes(event, text)) if type(event) is str else event
         for event, text in zip(slim, plain[LogRecord._fields.index("text")], strict=True)
     ]
-    return list(map(new_record, zip(*plain, events, excerpts, strict=True)))
+    return list(map(new_record, zip(*plain, events, excerpts, levels, strict=True)))

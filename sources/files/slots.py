@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from ...model.log import LogKind, LogRecord
 from ...model.slot import Origin, Slot, SlotKind
+from ..decoding import decode
 from .survey import LogFile
 
 _BLOCK = 128 << 10
@@ -41,7 +42,7 @@ class SlotHistory:
                 look -= log.content.size
         with suppress(OSError):  # reading it for the rules reports that
             for log in [log for log in logs if log.kind is not LogKind.EVENTS][-8:]:
-                if banner := _VERSION.search(log.content.read_at(0, 2048).decode("latin-1")):
+                if banner := _VERSION.search(decode(log.content.read_at(0, 2048))):
                     self.version = banner[1]
             for log, start in reversed(starts):
                 for records in log.read(_INTEREST, _BLOCK, start):

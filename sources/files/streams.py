@@ -2,26 +2,28 @@
 
 import io
 import lzma
-import shutil
-import subprocess
+import sys
 import tarfile
-import threading
 import zipfile
 import zlib
-from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from importlib import import_module
 from typing import IO, Any, cast
 
-from ...model.problem import Problem
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 _BLOCK = 1 << 20
-_COMPRESSORS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ\0": "lzma", b"\x28\xb5\x2f\xfd": "zstd"}
+_COMPRESSORS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ\0": "lzma", b"\x28\xb5\x2f\xfd": zstd.__name__}
 _UNSUPPORTED = {b"7z\xbc\xaf": "7-Zip", b"Rar!\x1a": "RAR", b"\x04\x22\x4d\x18": "LZ4", b"\x1f\x9d": "compress"}
 DAMAGE = (
     OSError,
     EOFError,
     zlib.error,
     lzma.LZMAError,
+    zstd.ZstdError,
     tarfile.TarError,
     zipfile.BadZipFile,
     RuntimeError,
@@ -70,31 +72,6 @@ def explain_damage(error: Exception) -> str:
     return error.strerror if isinstance(error, OSError) and error.strerror else f"it is damaged or cut short ({error})"
 
 
-@contextmanager
-def decompressed(compressor: str, stream: IO[bytes]) -> Generator[IO[bytes], None, None]:
-    if compressor != "zstd":
-        with __import__(compressor).open(stream) as plain:
-            yield cast(IO[bytes], plain)
-        return
-    if not (program := shutil.which("zstd")):
-        raise OSError(0, "reading it needs the zstd program")
-    pipe = subprocess.PIPE
-    with subprocess.Popen([program, "-dc"], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as child:
-        inlet, outlet = cast(IO[bytes], child.stdin), cast(IO[bytes], child.stdout)
-
-        def pump() -> None:
-            with suppress(*DAMAGE, Problem), inlet:
-                shutil.copyfileobj(stream, inlet)
-
-        def output() -> Iterator[bytes]:
-            yield from blocks_of(outlet)
-            if child.wait():
-                raise EOFError("zstd could not unpack it")
-
-        pumping = threading.Thread(target=pump, daemon=True)
-        pumping.start()
-        try:
-            yield as_stream(output())
-        finally:
-            child.kill()
-            pumping.join()
+def decompressed(compressor: str, stream: IO[bytes]) -> IO[bytes]:
+    """`compressor` is a module's name; each has the same `open`."""
+    return cast(IO[bytes], import_module(compressor).open(stream))

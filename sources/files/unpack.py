@@ -11,10 +11,10 @@ from typing import IO
 
 from ...model.problem import Problem
 from ...model.text import size
+from ..decoding import as_utf8, encoding_of
 from ..parsing.parser import LONGEST_LINE
 from .bundle_text import is_report, logs_of
 from .content import Content, Spool
-from .encodings import needs_recoding, recoded
 from .names import Name, Text, is_passed_over
 from .streams import DAMAGE, as_stream, blocks_of, compressor_of, decompressed, explain_damage, unsupported_format
 
@@ -93,9 +93,20 @@ class Unpacker:
             yield from self._zip(name, known or self._spool.store(blocks), depth)
         elif unsupported := unsupported_format(head):
             self._fail(name, f"{unsupported} archives are not supported; unpack it first")
-        elif needs_recoding(head):
-            yield from self._open(name, date, as_stream(recoded(head, blocks)), None, depth + 1)
-        elif is_report(head):
+        else:
+            yield from self._text(name, date, head, blocks, known, depth)
+
+    def _text(
+        self, name: Name, date: float, head: bytes, blocks: Iterator[bytes], known: Content | None, depth: int
+    ) -> Iterator[Text]:
+        """What is UTF-8 with newlines already is read where it lies."""
+        encoding = encoding_of(head)
+        ends_lines_with_return = b"\r" in head and b"\n" not in head.rstrip(b"\n")
+        if encoding and (encoding not in ("ascii", "utf-8") or ends_lines_with_return):
+            recoded = as_utf8(as_stream(blocks), encoding)
+            head = next(recoded, b"")
+            blocks, known = chain([head], recoded), None
+        if is_report(head):
             for path, modified, content in logs_of(known or self._spool.store(blocks)):
                 yield Text(name.member(path), modified, content)
         elif _MAIL_HEADER.match(head) and _ENCODED_MAIL.search(known.read_at(0, 64 << 10) if known else head):

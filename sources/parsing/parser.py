@@ -13,6 +13,7 @@ from .sieve import CONTINUES, EVENT, ODD, STAMPED, UNSTAMPED, WANTED, bit_table,
 
 LONGEST_LINE = 8 << 20
 _LONGEST_HELD = 256 << 10
+_LINES_BEFORE = 2
 
 _STARTS, _WANTS, _ODDS = bit_table(3), bit_table(WANTED), bit_table(ODD)
 _STAMPS, _UNSTAMPED = bit_table(3, STAMPED), bit_table(3, UNSTAMPED)
@@ -21,14 +22,14 @@ _KINDS = (LogKind.OTHER, *SIGNED_KINDS)
 _SIGNED_RUN = re.compile(rb"([^\0])(?:\0*\1)*")
 _NUMBER_IN_AD = re.compile(rb'"EventTypeNumber"(?:><i>|: ?)(\d{1,3})\b')
 _CAUGHT = shape_of(b"Caught signal")
-_BOM = b"\xef\xbb\xbf"
 
 
 class LogParser:
     """Parses one file: a daemon's log, an event log in any format, or a mixture.
 
     `offset` and `line` are those of the first byte fed. With an `interest`, a daemon's record that holds none of
-    its literals may be left out, and so may an event whose number is not in its attribute `events`, if it has one.
+    its literals may be left out, unless its attribute `need_of` wants the line; and so may an event whose number
+    is not in its attribute `events`. Both attributes are optional.
     `zone`, `time_format` and `reference` are as for Clock.
     """
 
@@ -48,7 +49,7 @@ class LogParser:
         kind = kind or kind_of_name(source)
         self._kind = None if kind is LogKind.EVENTS else kind
         self._sign = 0  # of the daemon that last gave itself away
-        self._sieve = shared_sieve(time_format, interest, self._kind is not None)
+        self._sieve = shared_sieve(time_format, interest, getattr(interest, "need_of", None), self._kind is not None)
         self._maker = RecordMaker(source, host, zone, time_format, reference)
         numbers: frozenset[int] | None = getattr(interest, "events", None)
         self._unwanted = _headers_but(numbers) if numbers is not None else frozenset[bytes]()
@@ -103,6 +104,7 @@ class LogParser:
         stop = count if is_done or len(waiting) > _LONGEST_HELD else final
         if last:
             wants[final] = 1
+        self._want_lines_before(shapes, starts, wants)
         signs = None if self._kind else self._signs(block, marks, sums)
 
         records: list[LogRecord] = []
@@ -142,9 +144,20 @@ class LogParser:
         self._line = first_line and first_line + stop
         return records
 
+    def _want_lines_before(self, shapes: list[bytes], starts: bytearray, wants: bytearray) -> None:
+        needy = self._sieve.with_lines_before
+        if not needy:
+            return
+        for at in [at for at in _positions(wants) if shapes[at] in needy]:
+            for _ in range(_LINES_BEFORE):
+                at = starts.rfind(1, 0, at)
+                if at < 0:
+                    break
+                wants[at] = 1
+
     def _skip_padding(self) -> None:
-        """A byte order mark, and the zeros that a crash or a truncation under the writer leaves."""
-        rest = self._held.lstrip(b"\0").removeprefix(_BOM)
+        """The zeros that a crash or a truncation under the writer leaves."""
+        rest = self._held.lstrip(b"\0")
         self._offset += len(self._held) - len(rest)
         self._held = rest
 

@@ -8,10 +8,11 @@ from itertools import accumulate, groupby, pairwise
 
 from ...model.log import LogKind, LogRecord
 from ...model.patterns import deferred
+from ..decoding import decode
 from ..redaction import redact
 from .kinds import kind_of_name, slot_of_name
 from .parser import LogParser
-from .records import LONGEST_TEXT, decode
+from .records import LONGEST_TEXT
 from .spacing import MARKS, Line, plain, respaced
 from .wrapping import CARRIER, OWN_LINE, WIDEST_WRAP, Wrapping, is_own, record_start, unquote
 
@@ -110,7 +111,6 @@ class PasteParser:
         masked = redact(block.decode("ascii", "surrogateescape")).encode("ascii", "surrogateescape")
         raw = masked.split(b"\n")
         offsets = list(accumulate((len(line) + 1 for line in raw), initial=self._offset))
-        raw[0] = raw[0].removeprefix(b"\xef\xbb\xbf")
         sections = self._split(list(respaced([plain(unquote(line)) for line in raw], self._start)))
         parsed = [[] if section.whole else self._records(section, offsets) for section in sections]
         # A mail or a core report has no time but that of the log beside it.

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from ...model.log import LogKind, LogRecord
 from ...model.patterns import deferred
+from ..decoding import decode
 from ..redaction import redact
 from .events import parse_event
 from .kinds import slot_of_name
@@ -18,7 +19,8 @@ LONGEST_TEXT = 64 << 10
 
 _PREFIXES = (
     rb"(%s) ?(?:(?:[\w.-]+ )?(?:ht)?condor\w*\[(\d{1,10})\]: )?"  # the second part is syslog's
-    rb"(?:(?=\()(?:\(fd:\d+\) )?(?:\(pid:(\d{1,10})\) ?)?(?:\((?:tid:|cid:|bt:|D_)[^)\n]*\)(?:\|D_\w+)? ?)*"
+    rb"(?:(?=\()(?:\(fd:\d+\) )?(?:\(pid:(\d{1,10})\) ?)?(?:\((?:tid|cid|bt):[^)\n]*\) ?)*"
+    rb"(?:\((D_[^)\n]*\)(?:\|D_\w+)?) ?)?"
     rb"(?:\((?:(\d+\.\d+)|[?\d-]+\.[?\d-]+)\) ?\((\d{1,10})(?:>\d+)?\): ?)?)?"
     rb"(?:((?:slot|vm)\d+(?:_\d+)?|[a-z]+\d+_\d+)(?:\[(\d+\.\d+)\])?: )?"
 )
@@ -27,15 +29,6 @@ _ABOUT_A_TIME = deferred(rb"(?:touched|\b(?:at|since|until|on|from|to|of|is|was|
 
 # Takes half the time of the class's own constructor.
 new_record = cast(Callable[[tuple[object, ...]], LogRecord], partial(cast(Any, tuple).__new__, LogRecord))
-
-
-def decode(raw: bytes) -> str:
-    """UTF-8 where it is, else Latin-1; without carriage returns."""
-    try:
-        text = raw.decode()
-    except UnicodeDecodeError:
-        text = re.sub("[\udc80-\udcff]", lambda bad: chr(ord(bad[0]) & 255), raw.decode(errors="surrogateescape"))
-    return text.replace("\r", "") if "\r" in text else text
 
 
 class RecordMaker:
@@ -58,7 +51,7 @@ class RecordMaker:
         found = self._prefixes.match(raw)
         if not found:
             return None
-        stamp, syslog_pid, pid, job, shadow, slot, slot_job = found.groups()
+        stamp, syslog_pid, pid, level, job, shadow, slot, slot_job = found.groups()
         if stamp != self._last_stamp:
             self._last_stamp, self._moment = stamp, self.clock.read(stamp)
         if not self._moment:
@@ -81,6 +74,7 @@ class RecordMaker:
                 job.decode() if job else None,
                 None,
                 False,
+                level.decode("ascii", "replace").replace(")", "") if level else "",
             ),
         )
 
@@ -94,7 +88,7 @@ class RecordMaker:
         named = _DUMPER.search(text)
         pid = int(named[1]) if named else record.pid
         slot = self._slot if kind is LogKind.STARTD else record.slot
-        return record._replace(text=text, pid=pid, slot=slot, job=record.job if pid == record.pid else None)
+        return record._replace(text=text, level="", pid=pid, slot=slot, job=record.job if pid == record.pid else None)
 
     def event(self, raw: bytes, line: int | None, offset: int, odd: bool) -> LogRecord | None:
         text = decode(raw[:LONGEST_TEXT])
@@ -103,8 +97,8 @@ class RecordMaker:
         if not parsed or not moment:
             return None
         _, job, text, event = parsed
-        fields = self._host, self._source, LogKind.EVENTS, *moment, line, offset, text, None, None, job, event, False
-        return new_record(fields)
+        place = self._host, self._source, LogKind.EVENTS, *moment, line, offset
+        return new_record((*place, text, None, None, job, event, False, ""))
 
     def cuts(self, raw: bytes) -> Iterator[int]:
         """Where further records begin, when a message lacked its newline or a mail program joined lines."""

@@ -5,11 +5,12 @@ after that a line costs one dictionary look-up, however many literals the rules 
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import repeat
 from typing import Any
 
+from ...model.log import Need
 from ..redaction import is_suspect, redact
 from .kinds import signature
 from .stamps import stamp_source
@@ -19,6 +20,8 @@ CONTINUES, STAMPED, EVENT, UNSTAMPED = range(4)
 WANTED = 4
 ODD = 8  # holds a secret, or perhaps a second record
 _UNSEEN = 255
+
+NeedOf = Callable[[bytes, bool], Need]  # of a line, and whether it begins with a time
 
 _SHAPE = bytes.maketrans(b"123456789abcdef", b"0" * 15)
 _MOST_BYTES = 8 << 20  # of shapes kept
@@ -38,8 +41,12 @@ def shape_of(text: bytes) -> bytes:
 
 
 class Sieve:
-    def __init__(self, time_format: str | None, interest: frozenset[bytes] | None, named: bool) -> None:
-        """`named`: the log is known to be one daemon's."""
+    def __init__(
+        self, time_format: str | None, interest: frozenset[bytes] | None, need_of: NeedOf | None, named: bool
+    ) -> None:
+        """`need_of` may want lines that hold no literal of the interest. `named`: the log is one daemon's."""
+        self.with_lines_before: set[bytes] = set()  # the shapes that need them
+        self._need_of = need_of
         self._stamp = re.compile(stamp_source(time_format))
         self._wanted = None if interest is None else _any_of(map(shape_of, interest))
         self._named = named
@@ -51,7 +58,7 @@ class Sieve:
         shapes = shape_of(block).split(b"\n")
         shapes.pop()
         if self._bytes > _MOST_BYTES:
-            self._marks, self._bytes = {}, 0
+            self._marks, self.with_lines_before, self._bytes = {}, set(), 0
         known = self._marks
         marks = bytearray(map(known.get, shapes, repeat(_UNSEEN)))
         at = marks.find(_UNSEEN)
@@ -68,7 +75,13 @@ class Sieve:
 
     def _examine(self, line: bytes, shape: bytes) -> int:
         mark = WANTED if self._wanted is None or self._wanted.search(shape) else CONTINUES
-        if stamp := self._stamp.match(line):
+        stamp = self._stamp.match(line)
+        need = self._need_of(line, stamp is not None) if self._need_of else Need.NONE
+        if need is not Need.NONE:
+            mark |= WANTED
+        if need is Need.WITH_LINES_BEFORE:
+            self.with_lines_before.add(shape)
+        if stamp:
             mark |= STAMPED | (0 if self._named else signature(line) << 4)
             if not mark & WANTED or _GLUED.search(line, stamp.end()):
                 return mark | ODD  # unwanted lines are seldom read, so their search for secrets is put off
@@ -84,9 +97,11 @@ class Sieve:
 
 
 @lru_cache(maxsize=8)
-def shared_sieve(time_format: str | None, interest: frozenset[bytes] | None, named: bool) -> Sieve:
+def shared_sieve(
+    time_format: str | None, interest: frozenset[bytes] | None, need_of: NeedOf | None, named: bool
+) -> Sieve:
     """What one file taught holds for the next."""
-    return Sieve(time_format, interest, named)
+    return Sieve(time_format, interest, need_of, named)
 
 
 def _any_of(literals: Iterable[bytes]) -> re.Pattern[bytes]:

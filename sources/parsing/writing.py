@@ -31,9 +31,10 @@ def written(record: LogRecord) -> str:
 
 
 def _prefixes(record: LogRecord) -> str:
+    level = f"({record.level}) " if record.level else ""
     if record.job and record.pid is not None and not record.slot:
-        return f"({record.job}) ({record.pid}): "
-    pid = "" if record.pid is None else f"(pid:{record.pid}) "
+        return f"{level}({record.job}) ({record.pid}): "
+    pid = level if record.pid is None else f"(pid:{record.pid}) {level}"
     if record.slot is None or record.slot == slot_of_name(record.source):
         return pid
     return f"{pid}{record.slot}{f'[{record.job}]' if record.job else ''}: "

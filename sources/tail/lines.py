@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from ...model.log import LogKind, LogRecord
 from ...model.logbook import Level, LogLine, Position
+from ..decoding import decode
 from ..parsing.parser import LogParser
 from ..parsing.paste import PasteParser, looks_pasted
 from ..parsing.stamps import stamp_source
@@ -20,13 +21,6 @@ def _stamp(time_format: str | None) -> re.Pattern[str]:
     return re.compile(rf"(?:[> ])*(\d{{3}} \([-\d.]+\) )?{stamp_source(time_format).decode()} ?")
 
 
-def _decode(data: bytes) -> str:
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("latin-1")
-
-
 def lines_of(page: Page, buffer: LogBuffer, skew: float, grade: Grade, before: LogLine | None = None) -> list[LogLine]:
     """`before` is the line that the page's first may continue. Without it such lines get the next record's time."""
     records = sorted(_records(page, buffer), key=lambda record: -record.offset)
@@ -36,7 +30,7 @@ def lines_of(page: Page, buffer: LogBuffer, skew: float, grade: Grade, before: L
     offset = page.offset
     for data in page.data.removesuffix(b"\n").split(b"\n"):
         position, offset = Position(page.file, offset), min(offset + len(data) + 1, page.offset + len(page.data))
-        raw = _decode(data.strip(b"\0\r").removeprefix(b"\xef\xbb\xbf"))
+        raw = decode(data.strip(b"\0"))
         record = None
         while records and records[-1].offset < offset:
             record = record or records[-1]  # lines glued together have several

@@ -21,6 +21,7 @@ from condortop.model.slot import SlotKind
 from condortop.model.text import iso_time
 from condortop.sources.files import second_process, unpack
 from condortop.sources.files.source import UNNAMED, FileSource
+from condortop.sources.files.streams import zstd
 from condortop.sources.remote.details import AD
 from condortop.sources.remote.logs import LIST_FILES, READ
 from support.log_files import Collected, captured, read, unpack_capture, write
@@ -74,10 +75,17 @@ def test_rotated_and_compressed_files_come_oldest_first(tmp_path):
     assert [iso_time(each.time)[8:10] for each in read(tmp_path).records[::2]] == ["06", "07", "08", "09"]
 
 
-@pytest.mark.skipif(not shutil.which("zstd"), reason="needs the zstd program")
 def test_zstd(tmp_path):
-    subprocess.run(["zstd", "-q", "--rm", write(tmp_path / "StartLog", lines(9000))], check=True)
-    assert len(read(tmp_path).records) == 9000
+    packed = zstd.compress(lines(9000).encode())
+    assert len(read(write(tmp_path / "StartLog.zst", packed)).records) == 9000
+    damaged = read(write(tmp_path / "cut" / "StartLog.zst", packed[:-9]), write(tmp_path / "MasterLog", LINE))
+    assert ["damaged or cut short" in spot.why for spot in damaged.blind_spots] == [True]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "latin-1", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_a_name_reads_the_same_in_every_encoding(tmp_path, encoding):
+    text = "Failed to open /home/josé/données"
+    assert read(write(tmp_path / "StartLog", f"01/05/26 09:03:07 {text}\r\n".encode(encoding))).texts == [text]
 
 
 def test_standard_input_may_be_an_archive(tmp_path):

@@ -1,0 +1,27 @@
+"""The one place where a log's bytes become text, for the rules and the pane alike."""
+
+import io
+from collections.abc import Iterator
+from typing import IO
+
+_ERRORS = "backslashreplace"  # a byte that is no character is shown as \xe9
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_BLOCK = 1 << 18
+
+
+def decode(raw: bytes) -> str:
+    """Daemons write UTF-8, and files that people have saved otherwise go through `as_utf8` first."""
+    return raw.decode("utf-8", _ERRORS).replace("\r", "")
+
+
+def encoding_of(head: bytes) -> str | None:
+    """Of a file that begins like this; None if it is no text."""
+    import chardet
+
+    return chardet.detect(head, include_encodings=_ENCODINGS)["encoding"]
+
+
+def as_utf8(stream: IO[bytes], encoding: str) -> Iterator[bytes]:
+    """In blocks, and with a newline for every kind of line end."""
+    text = io.TextIOWrapper(stream, encoding, _ERRORS)
+    return (block.encode() for block in iter(lambda: text.read(_BLOCK), ""))
