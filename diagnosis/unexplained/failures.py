@@ -1,0 +1,252 @@
+"""The failure lines of all logs, by writer and shape, in bounded memory."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from ...model import events
+from ...model.log import LogKind, LogRecord
+from ...model.patterns import deferred
+from ..logs.bounded import Recent
+from ..logs.outlook import daemon_of
+from . import sifting
+from .forms import STACK, Form, form_of, has_telling_word
+from .harmless import Standing, standing_of
+from .restarts import Restarts
+from .shapes import LONGEST, shape_of
+
+MOST_SHAPES = 1000
+MOST_JOBS = 20  # named of one spell
+_NOTICES = (events.REMOTE_ERROR, events.FACTORY_PAUSED)  # a failure only if their words say so
+_GRID_FAILURES = (18, 20, 26)
+# The other events of a job's bad end are judged by the rules about jobs alone.
+FAILURE_EVENTS = frozenset((events.NOT_EXECUTABLE, events.EXCEPTION, *_NOTICES, *_GRID_FAILURES))
+
+_MOST_SPELLS = 16
+_PAUSE = 20.0  # seconds without the line that end a spell
+_JUST_BEFORE = 5.0
+_NOT_DAEMON_LINES = (LogKind.CORE, LogKind.MAIL, LogKind.PROCESSES)
+_WHOLE_DAEMON_LOGS = (LogKind.STARTER, LogKind.SHADOW, LogKind.DAGMAN, LogKind.TOOL)  # start and end with a job
+_LANDMARK = deferred("|".join(sifting.LANDMARKS))
+_EXIT_STATUS = deferred(sifting.EXITS + r" (-?\d{1,10})")
+_VERBOSE = deferred(r"D_(?:FULLDEBUG|ALL\b|ANY|\w+:2|SECURITY|NETWORK|DAEMONCORE|PROTOCOL|HOSTNAME|SYSCALLS|JOB)")
+_VERBOSE_LEVEL = deferred(r"D_(?!ALWAYS(?!:2)|ERROR|FAILURE|STATUS)")
+_ERROR_LINE = deferred(r"^[ \t]*(?:ERROR\b|Error: |FATAL\b).*", re.MULTILINE)
+_JOB = deferred(r"\b[Jj]ob:? \(?(\d{1,10}\.\d{1,10})\b(?!\.\d)")
+_ROTATED = deferred(r"(?:\.(?:old|\d{1,3}|\d{8}T\d{6}))?(?: \(\d+\))?$")
+
+
+@dataclass(slots=True)
+class Spell:
+    """Lines of one shape that follow each other closely in one log."""
+
+    first: LogRecord
+    last: LogRecord
+    before: tuple[LogRecord, ...]  # the lines just before the first
+    count: int = 0
+    seconds: int = 1  # in how many different seconds it was written
+    rounds: int = 1  # the same, in steps of _PAUSE
+    round_began: float = 0.0
+    jobs: dict[str, None] = field(default_factory=dict[str, None])
+    exit_status: int | None = None  # with which its writer ended right after it
+    explained: bool = False  # live: by a finding, which may have cleared since
+
+    def add(self, record: LogRecord) -> None:
+        self.count += 1
+        self.seconds += int(record.time) != int(self.last.time)
+        if record.time - self.round_began >= _PAUSE:
+            self.rounds, self.round_began = self.rounds + 1, record.time
+        self.last = record
+        named = _JOB.search(record.text, 0, LONGEST)
+        job = record.job or (named[1] if named else None)
+        if job and len(self.jobs) < MOST_JOBS:
+            self.jobs[job] = None
+
+    def absorb(self, later: "Spell") -> None:
+        self.last = max(self.last, later.last, key=lambda record: record.time)
+        self.count += later.count
+        self.seconds += later.seconds
+        self.rounds += later.rounds
+        self.jobs = dict.fromkeys([*self.jobs, *later.jobs][:MOST_JOBS])
+        self.explained = self.explained and later.explained
+        if later.exit_status is not None:
+            self.exit_status = later.exit_status
+
+
+class Key(NamedTuple):
+    host: str | None
+    writer: str  # a daemon, or the file where that is not known
+    shape: str
+
+
+@dataclass(slots=True)
+class Group:
+    key: Key
+    form: Form
+    passing: bool  # see Standing.PASSING
+    spells: list[Spell] = field(default_factory=list[Spell])
+
+
+@dataclass(slots=True)
+class _Log:
+    recent: deque[LogRecord] = field(default_factory=lambda: deque(maxlen=2))
+    failures: deque[Spell] = field(default_factory=lambda: deque(maxlen=4))  # the latest
+    verbose: bool = False
+    removed: bool = False  # a DAGMan that is being removed
+
+
+class Failures:
+    def __init__(self, restarts: Restarts) -> None:
+        self.groups: Recent[Key, Group] = Recent(MOST_SHAPES)
+        self.forgotten = 0  # lines of the shapes for which there was no room
+        self._restarts = restarts
+        self._logs: Recent[tuple[str | None, str], _Log] = Recent(4000)
+
+    def take(self, record: LogRecord) -> None:
+        if record.event is not None:
+            if record.event.number in FAILURE_EVENTS:
+                self._take_event(record)
+            return
+        place = record.host, record.source
+        log = self._logs.get(place) or self._logs.put(place, _Log())
+        marks, may_fail = _glance(record.text[:LONGEST].encode("ascii", "replace").translate(_DIGITS))
+        if marks:
+            self._take_landmark(record, log)
+        if (may_fail or record.level) and record.kind not in _NOT_DAEMON_LINES and not log.removed:
+            self._take_line(record, log)
+        log.recent.append(record)
+
+    def _take_line(self, record: LogRecord, log: _Log) -> None:
+        form, passing, shape = _judged(telling_line(record), record.level)
+        is_verbose = log.verbose or _VERBOSE_LEVEL.match(record.level)
+        if form is Form.FAILURE or (form is Form.COMPLAINT and not is_verbose):
+            spell = self._add(record, form, passing, shape, tuple(_just_before(record, log)))
+            if sifting.EXITS not in record.text:
+                log.failures.append(spell)
+
+    def _take_event(self, record: LogRecord) -> None:
+        line = telling_line(record)
+        is_notice = record.event and record.event.number in _NOTICES
+        if not is_notice or form_of(line) is Form.FAILURE:
+            self._add(record, Form.FAILURE, False, shape_of(line), ())
+
+    def _take_landmark(self, record: LogRecord, log: _Log) -> None:
+        text = record.text
+        if text.startswith(sifting.DEBUG_LEVEL):
+            log.verbose = _VERBOSE.search(text) is not None
+        elif any(words in text for words in sifting.DEBUG_TALK):
+            log.verbose = True
+        elif record.kind is LogKind.DAGMAN:
+            self._follow_dag(record, log)
+        elif record.kind not in _WHOLE_DAEMON_LOGS and text.startswith(("**", *sifting.STOPS)):
+            self._restarts.add(record.time)
+        exited = _EXIT_STATUS.search(text)
+        if exited and int(exited[1]) and standing_of(text) is None:
+            for spell in log.failures:
+                if spell.last.pid == record.pid and 0 <= record.time - spell.last.time <= _JUST_BEFORE:
+                    spell.exit_status = int(exited[1])
+
+    def _follow_dag(self, record: LogRecord, log: _Log) -> None:
+        """What went wrong in a DAG that succeeded in the end, or that its owner removed, no longer matters."""
+        if sifting.STARTS in record.text:
+            log.removed = False
+        elif sifting.DAG_REMOVED in record.text or record.text.endswith(f"{sifting.EXITS} 0"):
+            log.removed = sifting.DAG_REMOVED in record.text
+            for key in [key for key in self.groups if key.host == record.host and key.writer == writer_of(record)]:
+                del self.groups[key]
+
+    def _add(self, record: LogRecord, form: Form, passing: bool, shape: str, before: tuple[LogRecord, ...]) -> Spell:
+        key = Key(record.host, writer_of(record), shape)
+        if key not in self.groups and len(self.groups) >= MOST_SHAPES:
+            self.forgotten += sum(spell.count for spell in self.groups.popitem(last=False)[1].spells)
+        group = self.groups.put(key, self.groups.get(key) or Group(key, form, passing))
+        record = _shortened(record)
+        spell = next((each for each in reversed(group.spells) if _continues(each, record)), None)
+        if spell is None:
+            self._make_room(group)
+            spell = Spell(record, record, tuple(map(_shortened, before)), round_began=record.time)
+            group.spells.append(spell)
+        spell.add(record)
+        return spell
+
+    def _make_room(self, group: Group) -> None:
+        spells = group.spells
+        if len(spells) < _MOST_SPELLS:
+            return
+        if group.passing:
+            spells[:] = [spell for spell in spells if not self._restarts.excuse(spell.first.time, spell.last.time)]
+            if len(spells) < _MOST_SPELLS:
+                return
+            if not self._restarts.keeps_on([(spell.first.time, spell.rounds) for spell in spells]):
+                del spells[0]
+                return
+        spells.sort(key=lambda spell: spell.first.time)
+        gaps = [later.first.time - earlier.last.time for earlier, later in pairwise(spells)]
+        closest = gaps.index(min(gaps))
+        spells[closest].absorb(spells.pop(closest + 1))
+
+
+_DIGITS = bytes.maketrans(b"0123456789", b"1" * 10)
+
+
+@lru_cache(maxsize=4096)
+def _glance(text: bytes) -> tuple[bool, bool]:
+    """Whether it is a landmark, and whether it may be a failure: one look-up for most lines."""
+    line = text.partition(b"\n")[0]
+    is_landmark = _LANDMARK.search(line.decode()) is not None
+    has_error_below = line != text and _ERROR_LINE.search(text.decode()) is not None
+    return is_landmark, has_error_below or sifting.need_of(line) is not sifting.Need.NONE
+
+
+@lru_cache(maxsize=1024)
+def _judged(line: str, level: str) -> tuple[Form, bool, str]:
+    """Its form, whether it may be passing, and its shape."""
+    form = form_of(line, level)
+    standing = standing_of(line) if form else None
+    if not form or standing is Standing.ROUTINE:
+        return Form.NONE, False, ""
+    return form, standing is Standing.PASSING, shape_of(line)
+
+
+def telling_line(record: LogRecord) -> str:
+    return telling_line_of(record.text, record.event is not None)
+
+
+def telling_line_of(text: str, is_event: bool = False) -> str:
+    """The part of a record that says what failed. Lines below the first are ads and stack frames, but for errors."""
+    first, _, rest = text[: 4 * LONGEST].strip().partition("\n")
+    if not rest:
+        return first[:LONGEST]
+    second = rest.strip().partition("\n")[0]
+    if is_event or first.endswith(":"):
+        return f"{first} {second}"[:LONGEST]
+    if not has_telling_word(first.encode("ascii", "replace")) and (below := _ERROR_LINE.search(rest)):
+        return below[0].strip()[:LONGEST]
+    stack = [line.strip() for line in rest.split("\n") if STACK.match(line)]
+    return " ".join([first, *stack])[:LONGEST]
+
+
+def writer_of(record: LogRecord) -> str:
+    if record.kind in (LogKind.OTHER, LogKind.EVENTS, LogKind.DAGMAN):
+        return daemon_of(record) or _ROTATED.sub("", record.source.rpartition("/")[2], count=1)
+    return daemon_of(record) or record.kind.value
+
+
+def _continues(spell: Spell, record: LogRecord) -> bool:
+    return spell.last.source == record.source and 0 <= record.time - spell.last.time <= _PAUSE
+
+
+def _just_before(record: LogRecord, log: _Log) -> Iterator[LogRecord]:
+    """Of a large log the parser gives only some lines, so the record before may be far away."""
+    for earlier in log.recent:
+        is_close = 0 <= record.offset - earlier.offset <= 2 * LONGEST and 0 <= record.time - earlier.time <= 60
+        if is_close and earlier.pid == record.pid and earlier.kind is record.kind:
+            yield earlier
+
+
+def _shortened(record: LogRecord) -> LogRecord:
+    return record if len(record.text) <= 2 * LONGEST else record._replace(text=record.text[: 2 * LONGEST])

@@ -1,0 +1,99 @@
+"""Tells a failure by its form, whatever HTCondor's version or wording: level tags, error stacks, words, numbers."""
+
+import re
+from enum import IntEnum
+
+from ...model.patterns import deferred
+from .shapes import without_names
+
+
+class Form(IntEnum):
+    NONE = 0
+    COMPLAINT = 1  # such as "not found": a failure at the default debug level, and everyday talk at a higher one
+    FAILURE = 2
+
+
+_FAILURE_WORDS = frozenset(
+    """
+    error errors err fail fails failed failing failure failures fatal fatally cannot can't cant couldn't unable denied
+    refused refuses refusing exception panic corrupt corrupted corruption malformed illegal violation unauthorized
+    forbidden unreachable unparsable unparseable insufficient segfault segmentation crashed deadlock unsuccessful
+    """.split()  # noqa: SIM905
+)
+_COMPLAINT_WORDS = frozenset(
+    """
+    warning warn invalid unexpected unexpectedly unknown unrecognized unrecognised unsupported unregistered unhandled
+    missing bad bogus wrong incorrect inconsistent improper improperly mismatch mismatched impossible inadequate problem
+    problems trouble abort aborted aborting abnormal abnormally rejecting broken overflow lacks hung stuck died
+    exceeded exceeds nonexistent insecure unusable unreadable truncated incomplete
+    """.split()  # noqa: SIM905
+)
+# The phrases below hold one of these, so most lines are spared the patterns.
+_HINT_WORDS = frozenset(
+    """
+    not no doesn't didn't isn't don't won't wasn't hasn't aren't errno timed timeout out too giving null must without
+    expected only lost status code signal returned expired
+    """.split()  # noqa: SIM905
+)
+_ANY_WORD = frozenset(word.encode() for word in _FAILURE_WORDS | _COMPLAINT_WORDS | _HINT_WORDS)
+_LETTERS = bytes(byte if chr(byte) in "abcdefghijklmnopqrstuvwxyz'_" else 32 for byte in bytes(range(256)).lower())
+
+STACK = deferred(r"(?:^|[\s|:])[A-Z][A-Za-z_]{2,}:-?\d{1,5}:[A-Za-z ]")
+_STACK_HINT = deferred(rb"[A-Z]:-?\d{1,5}:[A-Za-z ]")
+_WORD = deferred(r"[a-z_]+(?:'t)?")
+# A count of none, or a setting whose name is such a word.
+_NO_FAILURE = deferred(
+    r"\b(?:0|no|without) (?:\w+ )?(?:errors?|failed|failures?|problems?|warnings?)\b"
+    r"|\b(?:errors?|err|failed|failures?|errno)(?: code| is)? ?[=:]? ?\(?(?:0|none|false)\b(?![.:]\d)(?! or)"
+    r"|\b(?:standard|std) ?(?:error|err)\b|\berror file\b|^\s*(?:error|err) = |\berrors? if\b|\bon failure\b"
+)
+_FAILURE = deferred(
+    r"\b(?:could|can) not\b|\bnot (?:able|authorized|permitted|allowed)\b|\btimed out\b|\bout of (?:memory|space)"
+    r"|\berrno\W{0,4}(?:is )?[1-9]|\bgiving up\b|\btimeout (?:reading|writing|waiting|while)"
+    r"|\bno such (?:file|process|device)|\bno space left|\bno route to"
+)
+_COMPLAINT = deferred(
+    r"\b(?:not|\w+n't) (?:\w+ ){0,2}?(?:found|find|exist|valid|match|contain|specif|support|recogni|respond|know|have"
+    r"|defined|a |an |executable|readable|writable|correct|successful|exit|understand|get |receive|open|owned|work)"
+    r"|\btoo (?:many|few|large|big|small|long|short|old|low|high)\b|\bnot enough\b|\bnull\b(?! *[)=,])|\bmust\b"
+    r"|\bcalled (?:\w+ )?(?:without|with no)|\bexpected\b|\blost (?:connection|contact|track)|\bha(?:s|ve) expired"
+    r"|\b(?:has|have|with|is) no [a-z]|\blease expired"
+    r"|\bno [\w ]{1,40} (?:found|specified|defined|given|provided|in (?:job |class)?ad)\b"
+)
+_EXIT = deferred(
+    r"\b(?:exit(?:ed|ing)?|terminated|returned)\b.{0,30}?\b(?:status|code)[ =:]{1,3}(?P<status>-?\d{1,10})"
+    r"|\b(?:died|killed|exited)\b.{0,20}\bsignal[ =]\(?(?P<signal>\d{1,3})"
+)
+_ERROR_LEVEL = deferred(r"D_ERROR|D_FAILURE")
+_ERROR_LEVEL_BYTES = re.compile(rb"\(D_[^)]*(?:ERROR|FAILURE)|\)\|D_FAILURE")
+
+
+def has_telling_word(line: bytes) -> bool:
+    """The quick test that every failure line passes. It looks at no digit's value."""
+    words = line.translate(_LETTERS).replace(b" '", b" ").replace(b"' ", b" ").split()
+    if not _ANY_WORD.isdisjoint(words):
+        return True
+    return bool(_STACK_HINT.search(line) or _ERROR_LEVEL_BYTES.search(line))
+
+
+def form_of(line: str, level: str = "") -> Form:
+    """`level` is the line's `(D_…)` tag."""
+    plain = without_names(line)
+    if STACK.search(plain):
+        return Form.FAILURE
+    plain = _NO_FAILURE.sub(" ", plain.lower())
+    words = _WORD.findall(plain)
+    if not _FAILURE_WORDS.isdisjoint(words) or _FAILURE.search(plain):
+        return Form.FAILURE
+    if ended := _EXIT.search(plain):
+        return Form.FAILURE if int(ended["status"] or ended["signal"]) else Form.NONE
+    if _ERROR_LEVEL.search(level):
+        return Form.FAILURE
+    if not _COMPLAINT_WORDS.isdisjoint(words) or _COMPLAINT.search(plain):
+        return Form.COMPLAINT
+    return Form.NONE
+
+
+def tells_of_exit(line: str) -> bool:
+    """Whether only its numbers decide if it is a failure."""
+    return _EXIT.search(line.lower()) is not None

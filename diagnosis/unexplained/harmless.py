@@ -1,0 +1,96 @@
+"""Lines that have the form of a failure, and that healthy pools write. Each entry is a regular expression."""
+
+from enum import Enum
+
+from ...model.patterns import deferred
+
+
+class Standing(Enum):
+    ROUTINE = "routine"  # harmless wherever it stands
+    PASSING = "passing"  # harmless beside a restart, or when it does not keep on
+
+
+# No entry of these two may depend on a digit's value: large logs are sifted by lines with their digits masked.
+_AT_START = (
+    # Tests for what the machine offers
+    r"Log last touched time unavailable",
+    r"JavaDetect: |my_popenv?: Failed to exec \S*(?:java|docker|singularity|apptainer)",
+    r"DockerAPI::detect\(\)|(?:docker|singularity|apptainer)[^']{,20}' did not exit successfully",
+    r"(?:Failed to (?:run|execute)|Cannot run|No) '?\S*(?:docker|singularity|apptainer) (?:-v|--version|info)",
+    r"EncryptedMappingDetect: ",
+    r"Failed to execute \S+_plugin -classad: No such file",
+    r"SIOCETHTOOL|safely ignore the above error|condor_power_state|No hibernation methods",
+    r"/proc format unknown for kernel|Utmp files .* missing|Unable to calculate keyboard/mouse idle time",
+    r"Error on stat\(/dev/",
+    r"VM-gahp server reported an internal error|VM universe will be",
+    # What is optional and absent
+    r"linux_kernel_tuning: |Not changing [A-Z_]+ \(",
+    r"no persistent store was defined",
+    r"Can't open directory \"\S*(?:passwords\.d|tokens\.d|/config(?:\.d)?)\"|Cannot open \S*(?:passwords|tokens)\.d",
+    r"running on (?:a|the) loopback address",
+    r"Warning: No '\w+' attribute; trying",
+    r"Failed to remove file '\S*\.startd_claim_id",
+)
+_AT_WORK = (
+    # What quotes a job's owner, a setting or an expression
+    r"About to exec |Using wrapper |Updating Job Queue: SetAttribute|^\s*[\w.+]+ ?= ?\S|\b[A-Z_]{8,} setting: ",
+    r"^\s*(?:Env|Environment|Arguments|Args|IWD|submitting|Running|Adding a DAGMan\w*|argv\[\d+\])(?::| ==?) ",
+    r"Query info: |PERMISSION GRANTED",
+    # Matchmaking
+    r"no match found|NO_MORE_JOBS|has no JobQueueUserRec|out of jobs|Over submitter resource limit",
+    # Every job's end
+    r"ToE tag|'\.update\.ad' to read update ad",
+    r"Transfer exit info: Success = True",
+    r"Could not read job ClassAd update from starter, assuming final_update",
+    r"unregister_subfamily failure|No family with the given PID|error unregistering pid",
+    r"As expected, we saw root|watcher \d+ of family with root \d+ has died",
+    r"ProcAPI::\w+(?:\(\))?:? .*(?:does not exist|not found|no pid)|ProcAPI::buildFamily",
+    r"FAILED to get number of expressions",
+    # A job that is held, removed or evicted; whether contact was really lost is for the rules about jobs
+    r"killStarter\(\): |updateShadow\(\): failed|RPC error: disconnected from shadow|i/o error result is",
+    r"Lost connection to shadow|Notifying exit status=",
+    r"can't find resource with ClaimId|problem finding resource for",
+    r" going into Hold state| put on hold| is being (?:removed|put back)| terminated: ",
+    # A peer that has restarted has forgotten the session, and a new one is made
+    r"attempt to open invalid session|rejected our session id|resume session response|DC_INVALIDATE_KEY",
+    r"Couldn't reuse TCP socket",
+    # Whatever connects and sends no command, such as a port scan or a health check
+    r"Can't receive command request|Incoming packet header unrecognized",
+    # DAGMan
+    r"failed to get attribute DAGNodeName|Done +Pre +Queued|^\s*Event: ULOG_",
+)
+# Exit statuses that tell how a job's run ended. A job's own status is for the rules about jobs.
+_NORMAL_ENDS = (
+    r"(?:[Ss]hadow pid .*|SHADOW\) .*)(?:status|STATUS) (?:99|10[0-27]|11[2-5])\b",
+    r"Process exited, pid=\d+, (?:status=|signal=(?:[1239]|1[025])\b)",
+    r"\(condor_DAGMAN\) .*STATUS [23]\b",
+)
+_PASSING = (
+    r"condor_(?:read|write)\(\)|Buf::(?:read|write)\(\)|IO: (?:Packet read failed|Failed to read packet|EOF)",
+    r"attempt to connect to|TCP (?:auth )?connection to .* failed",
+    r"[Ff]ailed to connect|[Cc]an't connect to|Connect failed",
+    r"Failed to (?:send|start) .{,20}update|Can't send UPDATE_|Error sending update|Couldn't fetch ads",
+    r"Failed to send (?:NEGOTIATE|RESCHEDULE|RELEASE_CLAIM|ALIVE|DC_CHILDALIVE|submitterName|scheddName)",
+    r"Failed to prefetch resource request|Failed to get reply from schedd",
+    r"Error: Ignoring (?:submitter|schedd) for this",
+    r"Socket activated, but could not read command|Can't find address (?:for|of) ",
+    r"SharedPortEndpoint: (?:failed to open|did not successfully find)|SharedPortServer: server was busy",
+    r"CCBListener: ",
+    r"Shadow pid \d+ died with signal 9\b",  # how a schedd that restarts leaves its jobs running
+)
+
+_ROUTINE = deferred("|".join((*_AT_START, *_AT_WORK)))
+_ENDED_NORMALLY = deferred("|".join(_NORMAL_ENDS))
+_PASSES = deferred("|".join(_PASSING))
+
+
+def is_routine(line: str) -> bool:
+    """Whatever its numbers are."""
+    return _ROUTINE.search(line) is not None
+
+
+def standing_of(line: str) -> Standing | None:
+    """None for a line that is not known to be harmless."""
+    if is_routine(line) or _ENDED_NORMALLY.search(line):
+        return Standing.ROUTINE
+    return Standing.PASSING if _PASSES.search(line) else None

@@ -1,0 +1,146 @@
+"""unexplained-error: the failure lines that are left when the other rules have spoken."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from ...model.finding import Finding, Severity
+from ...model.log import LogKind, LogRecord
+from ...model.tuning import Limits, Silence
+from ..logs.outlook import Outlook, cite
+from .accounting import Accounts
+from .failures import Failures, Group, Key, Spell
+from .restarts import Restarts
+from .shapes import shape_id
+from .wording import KIND, Unexplained, finding_of, overflow_finding
+
+_MOST_EVIDENCE = 12
+_MOST_OPEN_QUESTIONS = 8
+
+
+class Question(NamedTuple):
+    """Whether the log of `first` has a line of this shape further back than the rules have read."""
+
+    key: Key
+    first: LogRecord
+    quiet_for: float  # the least history that proves anything
+
+
+class UnexplainedErrors:
+    def __init__(self, limits: Limits, silences: Sequence[Silence], live: bool) -> None:
+        self._limits = limits[KIND]
+        self._silences = [silence for silence in silences if fnmatchcase(KIND, silence.kind)]
+        self._live = live
+        self._restarts = Restarts(self._limits)
+        self._failures = Failures(self._restarts)
+        self._answers: dict[Key, tuple[float, bool]] = {}  # the time of the line asked about, and whether it was new
+        self.questions: list[Question] = []
+        self.take = self._failures.take
+
+    def answer(self, question: Question, is_new: bool) -> None:
+        self._answers[question.key] = question.first.time, is_new
+
+    def account(self, findings: Sequence[Finding], outlook: Outlook) -> list[Finding]:
+        """The findings, with the failure lines that belong to them as further evidence; then the unexplained errors."""
+        self.questions = []
+        if not self._failures.groups:
+            return list(findings)
+        elsewhere = [each for each in outlook.state.findings if each.kind != KIND] if self._live else []
+        accounts = Accounts(findings, elsewhere)
+        companions: defaultdict[str, list[LogRecord]] = defaultdict(list)
+        errors: dict[tuple[str, str], Unexplained] = {}
+        for group in self._failures.groups.values():
+            spells = self._unexplained(group, accounts, companions, outlook)
+            if spells and not self._is_silenced(group.key):
+                _, writer, shape = group.key
+                error = errors.setdefault((writer, shape), Unexplained(writer, shape, group.form))
+                error.spells = sorted([*error.spells, *spells], key=lambda spell: spell.first.time)
+                error.is_new = self._is_new(group, spells, outlook) or error.is_new
+        self._answers = {key: answer for key, answer in self._answers.items() if key in self._failures.groups}
+        explained = [_with_companions(finding, companions.get(finding.id, ())) for finding in findings]
+        return [*explained, *self._findings(sorted(errors.values(), key=_urgency))]
+
+    def _unexplained(
+        self, group: Group, accounts: Accounts, companions: defaultdict[str, list[LogRecord]], outlook: Outlook
+    ) -> list[Spell]:
+        if not any(outlook.counts(group.key.host, spell.last.time) for spell in group.spells):
+            return []
+        explained: set[int] = set()
+        told: set[str] = set()
+        for spell, finding in accounts.explaining(group):
+            explained.add(id(spell))
+            spell.explained = self._live
+            if finding.id not in told and not accounts.cites(finding, group):
+                told.add(finding.id)
+                companions[finding.id].append(spell.first)
+        spells = [spell for spell in group.spells if not spell.explained and id(spell) not in explained]
+        spells = [spell for spell in spells if outlook.counts(group.key.host, spell.last.time)]
+        return self._more_than_passing(spells, accounts) if group.passing else spells
+
+    def _more_than_passing(self, spells: list[Spell], accounts: Accounts) -> list[Spell]:
+        left: list[Spell] = []
+        for spell in spells:
+            if accounts.breaks_connections(spell):
+                spell.explained = self._live
+            elif not self._restarts.excuse(spell.first.time, spell.last.time):
+                left.append(spell)
+        if any(spell.first.excerpt for spell in left):
+            return left
+        return left if self._restarts.keeps_on([(spell.first.time, spell.rounds) for spell in left]) else []
+
+    def _is_silenced(self, key: Key) -> bool:
+        """Here as well as with all findings, or silenced shapes would take the others' places in the list."""
+        return any(silence.matches(KIND, key.host, key.writer, shape_id(key.shape)) for silence in self._silences)
+
+    def _is_new(self, group: Group, spells: Sequence[Spell], outlook: Outlook) -> bool:
+        """Live, only the last hour has been read, so the rest of the log is asked for when a shape keeps repeating."""
+        first = min((spell.first for spell in group.spells), key=lambda record: record.time)
+        seconds = sum(spell.seconds for spell in spells)
+        if not self._live or seconds < self._limits["count"] or first.kind is LogKind.EVENTS:
+            return False
+        if outlook.age(first.host, first.time) > self._limits["window"]:
+            return False  # by now it is part of the history itself
+        asked_about, is_new = self._answers.get(group.key, (None, False))
+        if asked_about != first.time and len(self.questions) < _MOST_OPEN_QUESTIONS:
+            usual_gap = (max(spell.last.time for spell in spells) - first.time) / max(1, seconds - 1)
+            self.questions.append(Question(group.key, first, max(self._limits["history"], 3 * usual_gap)))
+        return is_new
+
+    def _findings(self, errors: Sequence[Unexplained]) -> Iterator[Finding]:
+        most = max(1, int(self._limits["most"]))
+        listed: list[tuple[Unexplained, Finding]] = []
+        for rank, error in enumerate(errors[:most], 1):
+            listed.append((error, finding_of(error, self._severity([error]), rank)))
+        for error, finding in listed:
+            causes = [(each.first.offset, cause.id) for each, cause in listed if _follows(error, each)]
+            yield replace(finding, caused_by=min(causes)[1]) if causes else finding
+        if rest := errors[most:]:
+            yield overflow_finding(rest, self._failures.forgotten, self._severity(rest), most + 1)
+
+    def _severity(self, errors: Iterable[Unexplained]) -> Severity:
+        return Severity.WARNING if not self._live or any(error.is_new for error in errors) else Severity.INFO
+
+
+def _urgency(error: Unexplained) -> tuple[object, ...]:
+    """What is new or precedes an exit; then failures before complaints, and the latest to appear first."""
+    return not error.is_new, error.exit_status is None, -error.form, -error.first.time, error.first.offset, error.shape
+
+
+def _follows(later: Unexplained, earlier: Unexplained) -> bool:
+    """One failure is often told in several lines, the cause first."""
+    for mine, theirs in ((later.first, earlier.first), (later.last, earlier.last)):
+        same_writer = (mine.host, mine.source, mine.pid) == (theirs.host, theirs.source, theirs.pid)
+        if not (same_writer and mine.offset > theirs.offset and 0 <= mine.time - theirs.time <= 1):
+            return False
+    return later.count == earlier.count
+
+
+def _with_companions(finding: Finding, records: Sequence[LogRecord]) -> Finding:
+    room = _MOST_EVIDENCE - len(finding.evidence)
+    cited = {(each.source, each.offset) for each in finding.evidence}
+    more = [record for record in records if (record.source, record.offset) not in cited]
+    if room <= 0 or not more:
+        return finding
+    return replace(finding, evidence=finding.evidence + cite(sorted(more, key=lambda each: each.time)[:room]))

@@ -1,0 +1,36 @@
+"""A line's shape: its wording, with numbers, addresses, paths and names masked."""
+
+import re
+import zlib
+
+from ...model.patterns import deferred
+
+LONGEST = 600  # of a line's characters that count
+
+_NAMES = deferred(
+    r"<[^<>\s]*>(?:#\S*)?"  # an address, or a claim id
+    r"|(?<!\w)(?:\w+://|[A-Za-z]:\\|[.~]{0,2}/(?=[\w.]))[^\s'\"(),;|]*"  # a URL or a path
+    r"|(?<!\w)'[^\s']+'(?!\w)|\"[^\s\"]+\""
+    r"|(?<![\w.+-])[\w.+-]+@[\w.@-]*\w"
+    r"|(?<![\w-])[\w-]+(?:/[\w.-]+)*(?:\.(?!ERROR|[A-Z][a-z])[\w-]+)+"  # a host or a file
+)
+_NUMBERS = deferred(r"(?<![\w-])-?[A-Za-z_-]*\d[\w-]*")
+_NAMED = deferred(
+    r"\b(user|owner|submitter|account|group|node|host|machine|for|from|on) [\w-]+(?=$|[:,;.)]| \(| \*| at )", re.I
+)
+_RUNS = deferred(r"\*(?:[\s:,.#=/()\[\]-]*\*)+")
+
+
+def without_names(line: str) -> str:
+    """What a user can name, such as `/home/a/error.log`, must not be taken for HTCondor's words."""
+    return _NAMES.sub("*", line[:LONGEST])
+
+
+def shape_of(line: str) -> str:
+    masked = _NUMBERS.sub("*", without_names(" ".join(line[:LONGEST].split())))
+    return _RUNS.sub("*", _NAMED.sub(r"\1 *", masked))[:200]
+
+
+def shape_id(shape: str) -> str:
+    """What a silence names. Users keep it in their configuration, so a shape's masks must stay as they are."""
+    return f"{zlib.crc32(shape.encode(errors='replace')):08x}"

@@ -1,0 +1,35 @@
+"""Which lines of a large log the parser must make records of, so that no failure is passed over."""
+
+from ...model.log import Need
+from .forms import Form, form_of, has_telling_word, tells_of_exit
+from .harmless import is_routine
+from .shapes import LONGEST
+
+# Lines that tell where a failure stands.
+STARTS = "STARTING UP"
+EXITS = "EXITING WITH STATUS"
+STOPS = ("Got SIGTERM", "Got SIGQUIT")
+DAG_REMOVED = "Received SIGUSR1"
+DEBUG_LEVEL = "Daemon Log is logging"
+# A rotated log has lost its banner. Daemons write these every few minutes, at full debug only.
+DEBUG_TALK = ("Getting monitoring info for pid", "in SendAliveToParent", "Calling Timer handler")
+LANDMARKS = (STARTS, EXITS, *STOPS, DAG_REMOVED, DEBUG_LEVEL, *DEBUG_TALK)
+
+ERROR_TAGS = (b"ERROR", b"Error: ", b"FATAL")  # that count also below a record's first line
+
+_NO_ZEROS = bytes.maketrans(b"0", b"1")
+
+
+def need_of(line: bytes, is_first: bool = True) -> Need:
+    """For a whole line with its prefixes. The answer holds for every line that differs from it only in digits."""
+    if not is_first:
+        return Need.LINE if line.lstrip().startswith(ERROR_TAGS) else Need.NONE
+    line = line[:LONGEST]
+    if not has_telling_word(line):
+        return Need.NONE
+    text = line.translate(_NO_ZEROS).decode("ascii", "replace")
+    if is_routine(text):
+        return Need.NONE
+    if tells_of_exit(text):  # every job has several, and nearly all are normal
+        return Need.LINE
+    return Need.NONE if form_of(text, level=text) is Form.NONE else Need.WITH_LINES_BEFORE

@@ -1,0 +1,111 @@
+"""An unexplained error as a finding."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from ...model.finding import Finding, Severity
+from ...model.log import LogKind, LogRecord
+from ...model.text import counted
+from ..logs.outlook import brief, cite, listed, times
+from .failures import MOST_JOBS, Spell, telling_line
+from .forms import Form
+from .shapes import shape_id
+
+KIND = "unexplained-error"
+
+
+@dataclass
+class Unexplained:
+    """The lines of one shape from one kind of daemon, on all hosts."""
+
+    writer: str
+    shape: str
+    form: Form
+    spells: list[Spell] = field(default_factory=list[Spell])  # oldest first
+    is_new: bool = False  # the log's earlier history lacks it, and it keeps repeating
+
+    @property
+    def first(self) -> LogRecord:
+        return self.spells[0].first
+
+    @property
+    def last(self) -> LogRecord:
+        return max((spell.last for spell in self.spells), key=lambda record: record.time)
+
+    @property
+    def count(self) -> int:
+        return sum(spell.count for spell in self.spells)
+
+    @property
+    def exit_status(self) -> int | None:
+        return next((spell.exit_status for spell in self.spells if spell.exit_status is not None), None)
+
+
+def finding_of(error: Unexplained, severity: Severity, rank: int) -> Finding:
+    first, last = error.first, error.last
+    hosts = sorted({spell.first.host for spell in error.spells if spell.first.host})
+    jobs = list(dict.fromkeys(job for spell in error.spells for job in spell.jobs))
+    name = shape_id(error.shape)
+    return Finding(
+        KIND,
+        severity,
+        hosts[0] if len(hosts) == 1 else None,
+        error.writer,
+        " ".join(_sentences(error, hosts, jobs)),
+        f'No rule knows this line: read the log around it. If it is harmless here, add shape = "{name}" to a '
+        "[[silence]] in the configuration.",
+        since=first.time,
+        last_seen=last.time,
+        evidence=cite([*error.spells[0].before, first, last]),
+        job=jobs[0] if len(jobs) == 1 else None,
+        count=error.count,
+        zoned=first.zoned,
+        detail=name,
+        rank=rank,
+    )
+
+
+def overflow_finding(errors: Sequence[Unexplained], forgotten: int, severity: Severity, rank: int) -> Finding:
+    """Stands for all that is not listed."""
+    count = sum(error.count for error in errors)
+    summary = f"The list of unexplained errors is cut short: {counted(count, 'more line')} of "
+    summary += f"{counted(len(errors), 'shape')} rank lower."
+    if forgotten:
+        summary += f" {counted(forgotten, 'line')} of older shapes could not be kept."
+    return Finding(
+        KIND,
+        severity,
+        None,
+        "logs",
+        summary,
+        "Silence the shapes that are harmless, give fewer logs, or raise `most` under [thresholds.unexplained-error].",
+        since=min(error.first.time for error in errors),
+        last_seen=max(error.last.time for error in errors),
+        evidence=cite(error.first for error in errors[:6]),
+        count=count + forgotten,
+        zoned=errors[0].first.zoned,
+        rank=rank,
+    )
+
+
+def _sentences(error: Unexplained, hosts: Sequence[str], jobs: Sequence[str]) -> Iterator[str]:
+    first, line = error.first, telling_line(error.first)
+    where = f" on {listed(hosts, 3)}" if len(hosts) > 1 else ""
+    if jobs:
+        is_cut = any(len(spell.jobs) >= MOST_JOBS for spell in error.spells)
+        named = f"{', '.join(jobs[:3])} and others" if is_cut else listed(jobs, 3)
+        where += f" for {'job' if len(jobs) == 1 else 'jobs'} {named}"
+    yield f'"{brief(line, 400)}" ({times(error.count, first.time, error.last.time)}{where}).'
+    if error.exit_status is not None:
+        yield f"Right after it, {error.writer} exited with status {error.exit_status}."
+    if error.is_new:
+        yield "The log's earlier history lacks it."
+    yield from _codes(line, first.kind)
+
+
+def _codes(line: str, kind: LogKind) -> Iterator[str]:
+    from ..explain.lines import explain  # its tables are large, and a healthy machine needs none
+
+    for meaning in explain(line, kind).meanings[:3]:
+        if not meaning.topic.startswith("“"):
+            yield f"{meaning.topic[:1].upper()}{meaning.topic[1:]}: {meaning.text.rstrip('.')}."
