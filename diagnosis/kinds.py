@@ -74,6 +74,8 @@ KINDS: Mapping[str, Kind] = {
     "stalled-job": Kind(notice=10, blocked=60, idle=3600),
     "stalled-dag": Kind(Cause("daemon-crash", of("SCHEDD"), near, on_its_hosts), _FULL_DISK, wait=60),
     "over-memory": Kind(factor=1.25, margin_mb=100, seconds=5, many=5),
+    "near-memory-limit": Kind(percent=90, seconds=5, many=5),
+    "idle-gpu": Kind(percent=1, seconds=1800, many=4),
     "exec-failure": Kind(_BLACK_HOLE),
     "memory-hold": Kind(),
     "transfer-failure": Kind(_FULL_DISK, _BLACK_HOLE),
