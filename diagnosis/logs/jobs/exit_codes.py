@@ -81,9 +81,14 @@ class ExitCodes:
             key = max(accounts[cluster], key=self._weight)
             if (failures := self._failing.get(key)) is None:
                 continue
-            own = {
-                job: code for job, (code, host) in failures.jobs.items() if short_name(host or "") not in black_holes
+            victims = {  # one log may give the host by its address alone
+                job
+                for each in accounts[cluster]
+                if black_holes and each in self._failing
+                for job, (_, host) in self._failing[each].jobs.items()
+                if short_name(host or "") in black_holes
             }
+            own = {job: code for job, (code, _) in failures.jobs.items() if job not in victims}
             failed = len(own) + failures.unnamed
             if failed >= self._least and failed > self._good.get(key, 0) + running[key]:
                 yield replace(_trouble(failures, own, failed + self._good.get(key, 0)), unnamed=failures.unnamed)
