@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
+from .absence import Absence
 from .finding import BlindSpot
 from .process import Process
 from .slot import Slot
@@ -54,6 +55,13 @@ class Daemon:
     contact: Contact = Contact()
     duty_cycle: float | None = None  # the startd's only
     busy: bool = False  # its log shows it in work that makes it deaf: a negotiator's cycle
+    subsystem: str = ""  # STARTD for STARTD2; empty if it is the name
+    takes_commands: bool = True  # a script does not, and cannot be asked whether it lives
+    absence: Absence | None = None  # of the site's own, while it does not run
+
+    @property
+    def kind(self) -> str:
+        return self.subsystem or self.name
 
 
 @dataclass(frozen=True)
@@ -128,7 +136,7 @@ class Machine:
     def _runs(self, *names: str) -> bool:
         """Or is meant to: the site's configuration is known sooner than its daemons are."""
         listed = (self.setting("DAEMON_LIST") or "").upper().replace(",", " ").split()
-        own = [daemon.name for daemon in self.daemons if daemon.master == self.main_master]
+        own = [daemon.kind for daemon in self.daemons if daemon.master == self.main_master]
         return any(name in listed or name in own for name in names)
 
     @property
@@ -137,7 +145,9 @@ class Machine:
         return "" if self.local else f" --host {shlex.quote(self.key)}"
 
     def daemon(self, name: str) -> Daemon | None:
-        return next((daemon for daemon in self.daemons if daemon.name == name), None)
+        """By its name; or else the first of that kind, where all have local names."""
+        named = [daemon for daemon in self.daemons if daemon.name == name]
+        return next(iter(named or (daemon for daemon in self.daemons if daemon.kind == name)), None)
 
     def setting(self, name: str, master: int | None = None) -> str | None:
         """From that master's configuration, or else the main one's."""

@@ -3,6 +3,8 @@
 from enum import Enum
 from typing import NamedTuple
 
+from .wait import Wait
+
 
 class Role(str, Enum):
     MASTER = "master"
@@ -47,13 +49,21 @@ class Process(NamedTuple):
     wakeups: int | None = None  # voluntary context switches; of daemons, starters, and whatever is stopped or in D
     io_bytes: int | None = None  # where readable: a job's, read and written; a daemon's, read
     exit_status: int | None = None  # a zombie's wait status, where readable
-    blocked_on: str | None = None  # in state D: the mount or kernel function that it waits for
+    wait: Wait | None = None  # known once it has stayed in one system call
+    blocked_on: str | None = None  # what a recording of version 1 has in its place
     runtime: str | None = None  # of a container runtime's own process: docker, apptainer or pid-namespace
     cpu_history: tuple[float, ...] = ()  # oldest first; empty while it has been idle
 
     @property
     def key(self) -> ProcessKey:
         return ProcessKey(self.pid, self.birth)
+
+    @property
+    def waiting(self) -> str | None:
+        """What follows the words `It waits`."""
+        if self.wait and self.wait.text and self.state != "R":
+            return self.wait.text
+        return f"for {self.blocked_on}" if self.blocked_on else None
 
     @property
     def is_zombie(self) -> bool:

@@ -32,6 +32,7 @@ _MODULES = {
     "pool": ".pool.watch",
     "report": ".machine.setup",
     "sandbox": ".machine.sandbox",
+    "stacks": ".waits.calls",
     "steps": ".steps.calls",
     "why": ".jobs.why",
 }
@@ -89,6 +90,9 @@ class Server:
             if request.must_finish:
                 thread.join()
         tools.kill_all()
+        journal = sys.modules.get(f"{__package__}.condor.journal")
+        if journal:
+            journal.remove_copies()
 
 
 def _find(call: str) -> Any:

@@ -3,11 +3,12 @@
 import os
 import re
 import shutil
-from typing import Callable, Dict, List, Optional, Sequence
+from typing import Callable, Dict, List, Optional, Sequence, Tuple
 
 from ..base.owner import Account, account_named, current_account, open_as
 from ..base.refusal import Refusal
 from . import tools
+from .daemon_list import ListedDaemon, default_logs, listed_daemons, names_in
 
 CONFIG_DEADLINE = 10
 _SETTING = re.compile(r"^([A-Za-z_][\w.]*) ?= ?(.*?)\r?$", re.MULTILINE)
@@ -38,6 +39,7 @@ class Installation:
         self.version: Optional[str] = None
         self.problem: Optional[Refusal] = None  # why the settings could not be read
         self.slot_suffix = ""  # tells its slots from the main installation's
+        self._listed: Tuple[Dict[str, str], Dict[str, ListedDaemon]] = ({}, {})  # and the settings that say so
         self._folders = _folders_beside(executable)
         own = {
             name: value
@@ -92,6 +94,11 @@ class Installation:
             self.problem = refusal
             return
         self.problem = None
+        settings.update(default_logs(settings))
+        if self.trusted and _uses_syslog(settings):
+            from .journal import redirected
+
+            settings.update(redirected(settings))
         if settings != self.settings:
             self.settings = settings
         self.version = settings.get("CONDOR_VERSION") or self.version or self._ask_version()
@@ -101,10 +108,45 @@ class Installation:
         return found.group(1) if found else None
 
     def names(self, setting: str) -> List[str]:
-        return self.settings.get(setting, "").replace(",", " ").upper().split()
+        return names_in(self.settings.get(setting, ""))
+
+    @property
+    def daemons(self) -> Dict[str, ListedDaemon]:
+        settings = self.settings
+        if self._listed[0] is not settings:
+            self._listed = settings, listed_daemons(settings)
+        return self._listed[1]
+
+    def daemon(self, name: str) -> ListedDaemon:
+        """Also one that the master runs unlisted, such as the shared port."""
+        return self.daemons.get(name) or ListedDaemon(name, self.settings.get(name, ""), name, None, True, False)
+
+    def runs(self, subsystem: str) -> List[ListedDaemon]:
+        """The daemons of that kind, the one without a local name first."""
+        found = [each for each in self.daemons.values() if each.subsystem == subsystem]
+        return sorted(found, key=lambda each: each.local_name is not None)
+
+    def log_of(self, daemon: str) -> str:
+        return self.settings.get(self.daemon(daemon).key("LOG"), "")
+
+    def startd_name(self, daemon: Optional[str] = None) -> str:
+        """What stands between the slot and the host in the names of that startd's slots, or the first one's."""
+        startds = [self.daemon(daemon)] if daemon else self.runs("STARTD")
+        local_name = startds[0].local_name if startds else None
+        name = self.settings.get(f"{(local_name or '').upper()}.STARTD_NAME") or self.settings.get("STARTD_NAME", "")
+        host = self.settings.get("FULL_HOSTNAME", "").lower()
+        return "" if name.lower() in (host, host.partition(".")[0]) else name.partition("@")[0]
+
+    def slot_suffix_of(self, daemon: Optional[str]) -> str:
+        """A master's further startds add their names: slot1@second."""
+        further = [each.name for each in self.runs("STARTD")[1:]]
+        if daemon is None or daemon not in further:
+            return self.slot_suffix
+        name = self.startd_name(daemon)
+        return "@" + (name if name and name != self.startd_name() else daemon.lower())
 
     def execute_folders(self) -> List[str]:
-        names = [name for name in self.settings if re.match(r"(SLOT(_TYPE_)?\d+_)?EXECUTE$", name)]
+        names = [name for name in self.settings if re.match(r"(\w+\.)?(SLOT(_TYPE_)?\d+_)?EXECUTE$", name)]
         return sorted({self.settings[name].rstrip("/") for name in names if self.settings[name]})
 
     def read_end(self, path: str, size: int) -> bytes:
@@ -116,10 +158,16 @@ class Installation:
     def address(self, daemon: str) -> Optional[str]:
         """From the daemon's address file, which needs no collector."""
         try:
-            lines = self.read_end(self.settings[daemon + "_ADDRESS_FILE"], 8192).decode(errors="replace").split()
+            path = self.settings[self.daemon(daemon).key("ADDRESS_FILE")]
+            lines = self.read_end(path, 8192).decode(errors="replace").split()
         except (KeyError, OSError, Refusal):
             return None
         return lines[0] if lines and is_address(lines[0]) else None
+
+
+def _uses_syslog(settings: Dict[str, str]) -> bool:
+    switches = (value for name, value in settings.items() if name.endswith("LOG_TO_SYSLOG"))
+    return "SYSLOG" in settings.values() or any(value.lower() not in ("", "false") for value in switches)
 
 
 def is_address(text: str) -> bool:

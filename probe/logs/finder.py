@@ -6,9 +6,11 @@ from typing import Dict, Iterator, List, Optional, Set, Tuple
 
 from ..base.refusal import Refusal, explain
 from ..condor.installations import Installation
+from ..condor.journal import Journal, journal_of
 from .files import ROTATED, Log, Signature, look, names_after
 
 KINDS = ("MASTER", "STARTD", "SCHEDD", "SHADOW", "NEGOTIATOR", "COLLECTOR", "SHARED_PORT", "PROCD", "STARTER")
+JOURNAL_PATIENCE = 12
 _SETTING = re.compile(r"(?:(\w+)\.)?(\w+)_LOG")
 _STARTER_SUFFIX = re.compile(r"(?:\.[\w.@-]+)?")
 _NOT_A_LOG = re.compile(ROTATED + r"$|\.(?:gz|bz2|xz|zst|lock|swp|bak)$")
@@ -23,6 +25,7 @@ class Finder:
         self.expected: Set[str] = set()  # paths of the logs that a running master's daemons must have
         self._names: Dict[str, str] = {}  # by path; a log keeps its name when its master is restarted
         self._taken: Set[str] = set()
+        self._waits_for_journal = True
         self._named: Dict[int, Tuple[Dict[str, str], List[Tuple[str, str, str]]]] = {}
         self._starters: Dict[str, Tuple[Optional[Signature], List[Log]]] = {}
 
@@ -54,19 +57,24 @@ class Finder:
         second: bool,
         starters: Dict[str, Tuple[Optional[Signature], List[Log]]],
     ) -> List[Log]:
-        runs = _WRITTEN_UNDER.get(daemon, daemon) in ["MASTER", *each.names("DAEMON_LIST")]
+        names = [name.upper() for one in each.daemons.values() for name in (one.name, one.local_name or one.name)]
+        runs = daemon in ["MASTER", *names] or bool(each.runs(_WRITTEN_UNDER.get(daemon, "")))
         what = "the {} log".format(daemon.lower()) + (" of master {}".format(each.master) if second else "")
         to_syslog = each.settings.get(daemon + ".LOG_TO_SYSLOG") or each.settings.get("LOG_TO_SYSLOG", "")
-        if kind != "EVENTS" and (path.upper() == "SYSLOG" or to_syslog.lower() in ("true", "t", "1")):
+        journal = journal_of(path)
+        if journal:
+            self._check_journal(journal)
+        elif kind != "EVENTS" and (path.upper() == "SYSLOG" or to_syslog.lower() in ("true", "t", "1")):
             if runs:
-                self.blind.append((what, "it goes to syslog", "Export it with journalctl, and open that with --logs."))
+                why = "it goes to syslog, and not to a journal that can be read"
+                self.blind.append((what, why, "Open syslog's file with --logs."))
             return []
         if not os.path.isabs(path) or path == os.devnull or "claim_id" in os.path.basename(path):
             if runs:
                 self.blind.append((what, "it is set to {!r}, which is no log file".format(path), ""))
             return []
         if kind != "STARTER":
-            if runs and each.master and daemon not in _WRITTEN_UNDER:
+            if runs and each.master and daemon not in _WRITTEN_UNDER and not journal and _writes_log(each, daemon):
                 self.expected.add(path)
             return [self._log(each, kind, path, second)]
         try:
@@ -82,6 +90,18 @@ class Finder:
         self._starters[path] = seen, logs
         return logs
 
+    def _check_journal(self, journal: Journal) -> None:
+        problem = journal.problem
+        if self._waits_for_journal:
+            self._waits_for_journal = False
+            journal.loaded.wait(JOURNAL_PATIENCE)
+            problem = journal.problem
+        if not journal.loaded.is_set():
+            problem = Refusal("journalctl has not answered yet")
+        spot = ("the logs in the journal", problem.why, problem.cure) if problem else None
+        if spot and spot not in self.blind:
+            self.blind.append(spot)
+
     def _log(self, each: Installation, kind: str, path: str, second: bool) -> Log:
         name = self._names.get(path)
         if name is None:
@@ -90,8 +110,15 @@ class Finder:
                 name += "+"
             self._taken.add(name)
             self._names[path] = name
-        time_format = "" if kind in ("EVENTS", "PROCD") else each.settings.get("DEBUG_TIME_FORMAT", "").strip('"')
+        has_own_format = kind in ("EVENTS", "PROCD") or journal_of(path) is not None
+        time_format = "" if has_own_format else each.settings.get("DEBUG_TIME_FORMAT", "").strip('"')
         return Log(name, kind, path, each.reader, time_format, each.master)
+
+
+def _writes_log(each: Installation, daemon: str) -> bool:
+    """A script has a log only if it cares to, and a daemon on standby has not begun one."""
+    listed = each.daemon(daemon)
+    return listed.takes_commands and not listed.stands_by
 
 
 def _named_logs(each: Installation) -> Iterator[Tuple[str, str, str]]:

@@ -132,6 +132,30 @@ def _times(data: bytes) -> List[float]:
     return [time.mktime(wall) for wall in _walls(data)]
 
 
+def line_times(lines: List[bytes], text: bytes, modified: float) -> List[float]:
+    """Of lines from that text, counted back from its last, so the zone need not be right.
+
+    A line in a format that we do not know gets the latest time that it can have.
+    """
+    last = _times(text[-_PROBE * 8 :])
+    stamps = [_times(line) for line in lines]
+    return [min(modified, int(modified) - (last[-1] - each[0])) if each and last else modified for each in stamps]
+
+
+def place_after(log: Log, moment: float) -> Optional[Place]:
+    """The first line that is later than that. For a copy of the journal, which each connection makes anew."""
+    file = log.open()
+    if file is None:
+        return None
+    with contextlib.closing(file):
+        offset = _first_since(file, 0, file.size, moment)
+        for line in file.read_at(offset, OF_ONE).splitlines(keepends=True):
+            if any(stamp > moment for stamp in _times(line)) or not line.endswith(b"\n"):
+                break
+            offset += len(line)
+        return Place.at(file, offset)
+
+
 def zone(now: float) -> List[Tuple[int, int]]:
     """This machine's seconds east of UTC, as pairs of since when and how many, for a year either way."""
     week = 7 * 86400

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Callable, Dict, List, Optional, Set, Tuple
 
 from ..base.refusal import Refusal, explain
 from ..condor.installations import Installation
+from ..condor.journal import journal_of
 from . import history
 from .files import Log
 from .finder import Blind, Finder
@@ -120,6 +121,8 @@ class Watch:
         for each in begun:
             name = each.log.name
             place = Place(**self._resume.pop(name)) if name in self._resume else places.get(name)
+            if place and name in self._resuming and journal_of(each.log.path):
+                place = history.place_after(each.log, place.modified)
             if place:
                 self._move(each, place)
         return entries, tails

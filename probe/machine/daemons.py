@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, Dict, List, Optional, Tuple
 
 from ..base.background import BackgroundTask
 from ..base.refusal import Refusal, explain
+from ..condor.daemon_list import ListedDaemon
 from ..condor.installations import Installation, is_address
+from ..condor.journal import journal_of
 from ..condor.tools import Result
 from ..context import Context
 from ..processes.family import DAEMON, MASTER, Member
+from .absence import MasterRecord
 from .slot_ads import DEADLINE, StartdAds
 
 if TYPE_CHECKING:
@@ -26,8 +29,10 @@ STARTING_SECONDS = 20
 class Watch:
     """One daemon's process, and the one query at a time that it gets."""
 
-    def __init__(self, name: str, member: Optional[Member]) -> None:
-        self.name = name
+    def __init__(self, daemon: ListedDaemon, member: Optional[Member]) -> None:
+        self.name = daemon.name
+        self.subsystem = daemon.subsystem
+        self.takes_commands = daemon.takes_commands and daemon.name != "PROCD"
         self.member = member  # None: hidden from us
         self.query = BackgroundTask()
         self.address: Optional[str] = None
@@ -52,6 +57,8 @@ class Daemons:
         self._startd_seconds = max(startd_seconds, LEAST_PAUSE)
         self._startd_ads = StartdAds(context)
         self._watches: Dict[Tuple[Optional[int], str, int], Tuple[Installation, Watch]] = {}
+        self._records: Dict[Installation, MasterRecord] = {}
+        self._reading = BackgroundTask()
         self._touching = BackgroundTask()
         self._reporting = threading.Lock()
         self._missing: List["DaemonRow"] = []
@@ -62,20 +69,20 @@ class Daemons:
         members = [member for member in scanner.members.values() if member.role in (MASTER, DAEMON)]
         hidden = scanner.reader.hides_others()
         watches: Dict[Tuple[Optional[int], str, int], Tuple[Installation, Watch]] = {}
-        missing: List["DaemonRow"] = []
+        missing: List[DaemonRow] = []
+        self._records = {each: self._records.get(each) or MasterRecord(each) for each in installations}
         for installation in installations:
             own = [each for each in members if scanner.masters.of(each.master).installation is installation]
-            listed = installation.names("DAEMON_LIST")
             present: List[Tuple[str, Optional[Member]]] = [(str(member.daemon), member) for member in own]
-            absent = [name for name in listed if name not in dict(present)]
+            absent = [name for name in dict.fromkeys(["MASTER", *installation.daemons]) if name not in dict(present)]
             if hidden and installation.master is None:
                 present += [(name, None) for name in absent if installation.address(name)]
-            missing.extend(
-                {"name": name, "master": installation.master} for name in absent if name not in dict(present)
-            )
+                missing += [{"name": name, "master": None} for name in absent if name not in dict(present)]
+            elif absent:
+                missing += self._account_for(installation, absent, present)
             for name, member in present:
                 key = installation.master, name, member.pid if member else 0
-                watches[key] = self._watches.get(key) or (installation, Watch(name, member))
+                watches[key] = self._watches.get(key) or (installation, Watch(installation.daemon(name), member))
         self._watches, self._missing = watches, missing
         self._startd_ads.keep_only([installation.master for installation in installations])
         self._touching.run(self._look_at_logs, 0.2)
@@ -85,8 +92,27 @@ class Daemons:
                 watch.query.run(lambda at=installation, one=watch: self._ask(at, one), 0)
         self._report()
 
+    def _account_for(
+        self, installation: Installation, absent: List[str], present: List[Tuple[str, Optional[Member]]]
+    ) -> List["DaemonRow"]:
+        """Rows for those that do not run. One that does, under a name of its own, is added to `present`."""
+        record = self._records[installation]
+        self._reading.run(record.update, 1)
+        rows: List[DaemonRow] = []
+        for daemon in map(installation.daemon, absent):
+            started = None if daemon.takes_commands else record.last_started(daemon)
+            member = self._context.scanner.members.get(started or 0)
+            if member and member.stat.ppid == installation.master:
+                present.append((daemon.name, member))
+                continue
+            row: DaemonRow = {"name": daemon.name, "master": installation.master, "subsystem": daemon.subsystem}
+            if installation.trusted:
+                row["absence"] = record.about(daemon)
+            rows.append(row)
+        return rows
+
     def _is_due(self, watch: Watch) -> bool:
-        if watch.name == "PROCD" or watch.query.busy:  # the procd takes no commands
+        if not watch.takes_commands or watch.query.busy:
             return False
         if watch.asked < self._context.refreshed:
             return True
@@ -96,7 +122,7 @@ class Daemons:
             watch.wakeups, watch.woke = wakeups, now
         if watch.error:
             pause = 1 if watch.is_starting else min(LEAST_PAUSE * 2 ** (watch.failures - 1), 5 * LONGEST_PAUSE)
-        elif watch.name == "STARTD":
+        elif watch.subsystem == "STARTD":
             pause = self._startd_seconds
         else:
             pause = LEAST_PAUSE if watch.pending_since or now - watch.woke >= ASLEEP_SECONDS - 0.1 else LONGEST_PAUSE
@@ -129,8 +155,8 @@ class Daemons:
         address = watch.address = watch.address or _address(installation, watch.name)
         if address is None:
             raise Refusal("its address is in no address file or log that can be read")
-        if watch.name == "STARTD":
-            return self._startd_ads.ask(installation, address)
+        if watch.subsystem == "STARTD":
+            return self._startd_ads.ask(installation, watch.name, address)
         # The cheapest question that the daemon's main loop must answer itself.
         return installation.run(["condor_config_val", "-address", address, "SUBSYSTEM"], DEADLINE)
 
@@ -140,12 +166,15 @@ class Daemons:
 
     def _look_at_logs(self) -> None:
         for installation, watch in list(self._watches.values()):
+            log = installation.log_of(watch.name)
             try:
-                status = os.stat(installation.settings.get(watch.name + "_LOG", ""))
-                watch.log_touched = None if watch.name == "PROCD" else int(max(status.st_ctime, status.st_mtime))
+                status = os.stat(log)
+                is_touched = watch.takes_commands and not journal_of(log)
+                watch.log_touched = int(max(status.st_ctime, status.st_mtime)) if is_touched else None
             except OSError:
                 watch.log_touched = None
-            watch.busy = watch.name == "NEGOTIATOR" and watch.pending_since is not None and _is_in_cycle(installation)
+            is_silent_negotiator = watch.subsystem == "NEGOTIATOR" and watch.pending_since is not None
+            watch.busy = is_silent_negotiator and _is_in_cycle(installation, watch.name)
 
     def _report(self) -> None:
         with self._reporting:
@@ -154,9 +183,11 @@ class Daemons:
 
 
 def _row(installation: Installation, watch: Watch) -> "DaemonRow":
-    pending, log = watch.pending_since, os.path.basename(installation.settings.get(watch.name + "_LOG", "")) or None
+    pending, log = watch.pending_since, os.path.basename(installation.log_of(watch.name)) or None
     return {
         "name": watch.name,
+        "subsystem": watch.subsystem,
+        "takes_commands": watch.takes_commands,
         "master": installation.master,
         "pid": watch.member.pid if watch.member else None,
         "log": log and (f"{log}@{installation.master}" if installation.slot_suffix else log),
@@ -168,10 +199,10 @@ def _row(installation: Installation, watch: Watch) -> "DaemonRow":
     }
 
 
-def _is_in_cycle(installation: Installation) -> bool:
+def _is_in_cycle(installation: Installation, daemon: str) -> bool:
     """Within a negotiation cycle, which in a large pool takes minutes, a negotiator answers nobody."""
     try:
-        log = installation.read_end(installation.settings.get("NEGOTIATOR_LOG", ""), 256 << 10)
+        log = installation.read_end(installation.log_of(daemon), 256 << 10)
     except (OSError, Refusal):
         return False
     finished, started = log.rfind(b"Finished Negotiation Cycle"), log.rfind(b"Started Negotiation Cycle")
@@ -187,11 +218,14 @@ def _address(installation: Installation, daemon: str) -> Optional[str]:
     if daemon == "SHARED_PORT":
         return re.sub(r"sock=[^&>]+", "sock=self", master) if "sock=" in master else None
     try:
-        log = installation.read_end(installation.settings.get(daemon + "_LOG", ""), 1 << 20).decode(errors="replace")
+        log = installation.read_end(installation.log_of(daemon), 1 << 20).decode(errors="replace")
     except (OSError, Refusal):
         log = ""
     logged = [each for each in re.findall(r"DaemonCore: [Cc]ommand [Ss]ocket at (<\S+>)", log) if is_address(each)]
     if logged:
         return logged[-1]
+    local_name = installation.daemon(daemon).local_name
+    if local_name and "-local-name" in installation.settings.get(daemon + "_ARGS", "") and "sock=" in master:
+        return re.sub(r"sock=[^&>]+", "sock=" + local_name.lower(), master)
     # Behind a shared port, a master names its children's sockets after its own.
     return master.replace("sock=master_", f"sock={daemon.lower()}_") if "sock=master_" in master else None

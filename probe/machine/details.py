@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import os
 import re
+import sys
 from typing import TYPE_CHECKING, Any, Callable, Iterator, List, Optional, Tuple
 
 from ..base.refusal import Refusal, explain
@@ -55,11 +56,13 @@ def _slot_places(context: Context, args: "AdArgs") -> Iterator[Place]:
     slot, main = args.get("slot") or "", context.installation()
     here = main.settings.get("FULL_HOSTNAME", "")
     host = args.get("host") or here
-    own = next((each for each in context.installations()[1:] if slot.endswith(each.slot_suffix)), main)
+    startds = [(each, daemon.name) for each in context.installations() for daemon in each.runs("STARTD")]
+    suffix = slot[len(slot.partition("@")[0]) :]
+    own, startd = next((pair for pair in startds if pair[0].slot_suffix_of(pair[1]) == suffix), (main, "STARTD"))
     prefix = quote((slot.partition("@")[0] if host == here else slot) + "@")
     named = f"Machine == {quote(host)} && (substr(Name, 0, size({prefix})) == {prefix} || Name == Machine)"
     if host == here:
-        address = own.address("STARTD")
+        address = own.address(startd)
         if address:
             yield "startd", lambda: _query(own, Query(STARTD, (), named, address=address))
         starter = _starter(context, slot, None)
@@ -89,13 +92,22 @@ def process(context: Context, request: "Request[ProcessArgs]") -> "ProcessDetail
         "argv": reader.argv(pid) if stat.state != "D" else [],
         "executable": reader.executable(pid),
         "cwd": reader.cwd(pid),
-        "wait_channel": reader.blocked_on(pid) if stat.state == "D" else _wait_channel(pid),
+        "wait_channel": _wait_channel(pid),
+        "waits": _waiting_for(pid),
         "threads": stat.threads,
         "io": (io[0], io[1]) if io else None,
         "files": files or [],
         "sockets": sockets,
         "hidden": None if files is not None else "Its files are shown to its owner and to root: try --sudo.",
     }
+
+
+def _waiting_for(pid: int) -> Optional[str]:
+    if sys.platform != "linux":
+        return None
+    from ..waits.calls import waiting_for
+
+    return waiting_for(pid)
 
 
 def _wait_channel(pid: int) -> Optional[str]:

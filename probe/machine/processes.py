@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Dict, NamedTuple, Optional
 from ..base.changes import Changes
 from ..context import Context
 from ..processes.containers import APPTAINER
-from ..processes.family import DAEMON, HOOK, JOB, MASTER, ORPHAN, STARTER, Member
+from ..processes.family import DAEMON, HOOK, JOB, MASTER, ORPHAN, SHADOW, STARTER, Member
 from ..processes.reader import Stat
 from ..processes.reaped import ReapedTime
 
@@ -51,7 +51,8 @@ class Processes:
             last = self._rows.get(pid)
             if last and last.stat.birth != member.stat.birth:
                 last = None
-            watched = member.role in (MASTER, DAEMON, STARTER) or member.stat.state in "DTt"
+            may_spin = member.role == SHADOW and member.stat.state == "R"  # there may be thousands, nearly all asleep
+            watched = member.role in (MASTER, DAEMON, STARTER) or member.stat.state in "DTt" or may_spin
             # A trickle of I/O can leave no mark in the CPU ticks.
             unchanged = last and last.stat is member.stat and not (watched or (slow and member.role in (JOB, ORPHAN)))
             if last and unchanged and last.labels == _labels(member):
@@ -106,5 +107,4 @@ class Processes:
             "wakeups": reader.wakeups(stat.pid) if watched else None,
             "io_bytes": io_bytes,
             "exit_status": stat.exit_status,
-            "blocked_on": reader.blocked_on(stat.pid) if stat.state == "D" else None,
         }

@@ -18,17 +18,24 @@ COLLECTOR_SECONDS = 30
 _DUTY_CYCLE = "RecentDaemonCoreDutyCycle"
 
 
-def short_name(name: Any, installation: Installation) -> str:
-    """slot1_1 for slot1_1@host. An old machine with one slot gives it the host's name."""
-    return (str(name).partition("@")[0] if "@" in str(name) else "slot1") + installation.slot_suffix
+def short_name(name: Any, installation: Installation, daemon: Optional[str] = None) -> str:
+    """slot1_1 for slot1_1@host. An old machine with one slot gives it the host's name.
+
+    The collector's ads come with no `daemon`: there the name tells another startd's slot, as in slot1@second@host.
+    """
+    slot, _, rest = str(name).partition("@")
+    startd = rest.rpartition("@")[0]
+    if daemon is None and startd not in ("", installation.startd_name()):
+        return f"{slot}@{startd}"
+    return (slot if rest else "slot1") + installation.slot_suffix_of(daemon)
 
 
-def _slots(installation: Installation, query: Query) -> Tuple[Result, Dict[str, Ad]]:
+def _slots(installation: Installation, query: Query, daemon: Optional[str] = None) -> Tuple[Result, Dict[str, Ad]]:
     """By short name. Undefined attributes are there as None, so that one that has gone counts as a change."""
     columns = columns_with(["Name"], query.columns)
     answer = ask(installation, query._replace(columns=columns), DEADLINE)
     ads = {
-        short_name(row[0], installation): {name: row[at] for at, name in enumerate(columns) if at}
+        short_name(row[0], installation, daemon): {name: row[at] for at, name in enumerate(columns) if at}
         for row in answer.rows()
     }
     return answer.result, ads
@@ -47,27 +54,28 @@ class StartdAds:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._changes: Dict[Optional[int], Changes] = {}
+        self._changes: Dict[Tuple[Optional[int], str], Changes] = {}
 
-    def ask(self, installation: Installation, address: str) -> Result:
+    def ask(self, installation: Installation, daemon: str, address: str) -> Result:
         columns = [*self._context.shared["slot_columns"], _DUTY_CYCLE]
         try:
-            result, ads = _slots(installation, Query(STARTD, columns, address=address))
+            result, ads = _slots(installation, Query(STARTD, columns, address=address), daemon)
         except NoAnswer as failure:
             return failure.result
         duties = [ad.pop(_DUTY_CYCLE) for ad in ads.values()]
-        changes = self._changes.setdefault(installation.master, Changes()).since_last(ads)
+        changes = self._changes.setdefault((installation.master, daemon), Changes()).since_last(ads)
         fact: "wire.StartdAds" = {
             "set": changes["set"],
             "gone": changes["gone"],
             "master": installation.master,
+            "daemon": daemon,
             "duty": duties[0] if duties else None,
         }
         self._context.publish("slots", fact)
         return result
 
     def keep_only(self, masters: List[Optional[int]]) -> None:
-        self._changes = {master: changes for master, changes in self._changes.items() if master in masters}
+        self._changes = {key: changes for key, changes in self._changes.items() if key[0] in masters}
 
 
 class Claims:
@@ -82,7 +90,7 @@ class Claims:
     def gather(self) -> None:
         loop = self._context.loops["claims"]
         main = next(iter(self._context.installations()), None)
-        if main is None or "STARTD" not in main.names("DAEMON_LIST") or not main.settings.get("COLLECTOR_HOST"):
+        if main is None or not main.runs("STARTD") or not main.settings.get("COLLECTOR_HOST"):
             self._context.publish_if_changed("claims", None)
             return
         asked = time.time()

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import shutil
+import sys
 import time
 from typing import TYPE_CHECKING, Dict, List, Tuple
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 DISK_SECONDS = 15
 MEMORY_SECONDS = 4
+_CRON_PERIOD = re.compile(r"(STARTD|SCHEDD)_CRON_\w+_PERIOD$")
 SETTINGS = (
     "FULL_HOSTNAME",
     "DAEMON_LIST",
@@ -48,6 +50,10 @@ def watch(context: Context, request: "Request[WatchArgs]") -> None:
     context.every("claims", 5, Claims(context, request.args["collector"]).gather)
     context.every("disks", DISK_SECONDS, lambda: context.publish("disks", _disks(context.installations())))
     context.every("jobs", MEMORY_SECONDS, JobSizes(context).gather)
+    if sys.platform == "linux":
+        from ..waits.watch import Waits
+
+        context.every("waits", min(context.interval, 2), Waits(context).gather)
 
 
 def refresh(context: Context, _request: "Request[NoArgs]") -> None:
@@ -62,6 +68,7 @@ def _installations(context: Context) -> None:
     rows: List[InstallationRow] = []
     for each in (site.installation for site in scanner.masters.sites):
         hooks = {name: path for name, path in each.settings.items() if "_HOOK_" in name and os.path.isabs(path)}
+        hooks.update((name, value) for name, value in each.settings.items() if _CRON_PERIOD.match(name))
         rows.append(
             {
                 "master": each.master,
@@ -80,7 +87,7 @@ def _installations(context: Context) -> None:
 def _disks(installations: List[Installation]) -> List["DiskRow"]:
     disks: List[DiskRow] = []
     for each in (each for each in installations if each.trusted):
-        daemons = each.names("DAEMON_LIST")
+        daemons = [daemon.subsystem for daemon in each.daemons.values()]
         folders = [("LOG", each.settings["LOG"])]
         folders += [("SPOOL", each.settings.get("SPOOL", ""))] if {"SCHEDD", "NEGOTIATOR"} & set(daemons) else []
         folders += [("EXECUTE", path) for path in each.execute_folders()] if "STARTD" in daemons else []

@@ -1,8 +1,10 @@
 """Which processes are HTCondor's, and what each one is. Descent decides, not the name that a process gives itself."""
 
+import os
 import re
 from typing import Dict, List, Optional
 
+from ..condor.daemon_list import ListedDaemon
 from ..condor.installations import is_site_account
 from .containers import DOCKER, is_docker_client, runtime_of
 from .hooks import Hook
@@ -53,9 +55,23 @@ class Member:
 
 def daemon_name(member: Member) -> str:
     """STARTD for condor_startd; a second daemon of one kind goes by its local name."""
-    local = member.option("-local-name")
-    stem = member.stat.name[len("condor_") :] if member.stat.name.startswith("condor_") else member.stat.name
-    return (local or _WHOLE_NAMES.get(stem[:8], stem)).upper()
+    name = member.stat.name
+    # Linux cuts a name at 15 characters. A script's whole name comes after its interpreter's.
+    whole = next((each for each in map(os.path.basename, member.argv[:3]) if each[:15] == name), name)
+    stem = whole[len("condor_") :] if whole.startswith("condor_") else whole
+    return (member.option("-local-name") or _WHOLE_NAMES.get(stem[:8], stem)).upper()
+
+
+def listed_name(member: Member, daemons: Dict[str, ListedDaemon]) -> Optional[str]:
+    """Its name in DAEMON_LIST, which need be neither its program's nor its local name."""
+    if member.role == DAEMON and not member.argv:
+        return member.daemon  # a zombie has no arguments, and keeps what it had
+    local_name, programs = (member.option("-local-name") or "").upper(), set(map(os.path.basename, member.argv[:3]))
+    for each in daemons.values():
+        has_program = os.path.basename(each.program) in programs or local_name
+        if has_program and (each.local_name or "").upper() == local_name:
+            return each.name
+    return daemon_name(member) if daemon_name(member) in daemons else None
 
 
 def role_by_name(name: str) -> Optional[str]:
@@ -77,7 +93,7 @@ def assume(member: Member, role: str) -> None:
             member.job = f"{member.option('-job-cluster')}.{member.option('-job-proc')}"
 
 
-def place(member: Member, parent: Member, hooks: List[Hook], daemons: List[str]) -> None:
+def place(member: Member, parent: Member, hooks: List[Hook], daemons: Dict[str, ListedDaemon]) -> None:
     """Gives a process its role from its parent's."""
     name = member.stat.name
     if parent.role in (JOB, ORPHAN, STRAY, HOOK, HELPER):
@@ -89,6 +105,7 @@ def place(member: Member, parent: Member, hooks: List[Hook], daemons: List[str])
         member.master, member.daemon = parent.master, parent.daemon
         assume(member, own_role)
         return
+    listed = listed_name(member, daemons) if parent.role == MASTER else None
     member.descend_from(parent)
     member.hook = next((hook for hook in hooks if hook.runs_as(member.argv)), member.hook)
     forked = name == parent.stat.name and member.uid == parent.uid
@@ -100,8 +117,9 @@ def place(member: Member, parent: Member, hooks: List[Hook], daemons: List[str])
         member.role = HOOK if member.hook and not member.hook.stays else HELPER
     elif member.hook:
         member.role = HELPER if member.hook.stays else HOOK
-    elif _is_daemon(member, parent, daemons):
+    elif listed or _is_daemon(member, parent):
         assume(member, DAEMON)
+        member.daemon = listed or member.daemon
     elif parent.role == STARTER:
         member.role = JOB
     elif parent.daemon == "SCHEDD" and _is_scheduler_job(member, parent):
@@ -124,9 +142,9 @@ def spot_runtime(member: Member) -> None:
         member.runtime = runtime_of(member.stat.name, member.argv)
 
 
-def _is_daemon(member: Member, parent: Member, daemons: List[str]) -> bool:
+def _is_daemon(member: Member, parent: Member) -> bool:
     if parent.role == MASTER:
-        return member.stat.name.startswith("condor_") or daemon_name(member) in daemons
+        return member.stat.name.startswith("condor_")
     return member.stat.name == "condor_procd" and member.uid == parent.uid
 
 

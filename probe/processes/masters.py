@@ -41,14 +41,6 @@ class Site:
             self.loads += 1
 
 
-def startd_name(installation: Installation) -> str:
-    """What stands between the slot and the host in the names of its slots, if anything."""
-    name, host = (installation.settings.get(each, "") for each in ("STARTD_NAME", "FULL_HOSTNAME"))
-    if name.lower() in (host.lower(), host.lower().partition(".")[0]):
-        return ""
-    return name.partition("@")[0]
-
-
 class Masters:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
@@ -78,9 +70,9 @@ class Masters:
     def name_slots(self) -> None:
         """The main installation's slots go by their short names, and a glidein's as in the pool: slot1@glidein_7."""
         self.sites[0].installation.slot_suffix = ""
-        taken = {"", startd_name(self.sites[0].installation)}
+        taken = {"", self.sites[0].installation.startd_name()}
         for each in (site.installation for site in self.sites[1:]):
-            name = startd_name(each)
+            name = each.startd_name()
             if name in taken:
                 name = f"{each.owner.name}.{each.master}"
             taken.add(name)

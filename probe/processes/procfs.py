@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from typing import TYPE_CHECKING, Dict, List, Optional, Tuple
+from typing import TYPE_CHECKING, Dict, List, Optional
 
 from ..base.owner import account_of
 from .cgroups import read_pressure
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
 TICKS = os.sysconf("SC_CLK_TCK")
 PAGE = os.sysconf("SC_PAGE_SIZE")
-REMOTE_FILE_SYSTEMS = ("nfs", "cifs", "smb", "ceph", "lustre", "gpfs", "afs", "fuse", "beegfs", "9p")
 
 
 def read(path: str, limit: int = 4096) -> bytes:
@@ -74,6 +73,14 @@ def parse_stat(pid: int, raw: bytes) -> Stat:
     )
 
 
+def cpu_time(pid: int) -> Optional[float]:
+    """In seconds, to the nanosecond, for less than any read of /proc costs."""
+    try:
+        return time.clock_gettime(~pid << 3 | 2)  # the id that clock_getcpuclockid(3) gives
+    except OSError:
+        return None
+
+
 class ProcReader(Reader):
     def __init__(self) -> None:
         self._used: Dict[int, float] = {}
@@ -87,9 +94,8 @@ class ProcReader(Reader):
         return parse_stat(pid, raw) if raw else None
 
     def has_run(self, pid: int) -> bool:
-        try:
-            used = time.clock_gettime(~pid << 3 | 2)  # the id that clock_getcpuclockid(3) gives: its CPU time, in ns
-        except OSError:
+        used = cpu_time(pid)
+        if used is None:
             return True
         before, self._used[pid] = self._used.get(pid), used
         return used != before
@@ -149,26 +155,6 @@ class ProcReader(Reader):
     def uses_condor_library(self, pid: int) -> Optional[bool]:
         maps = read_whole(f"/proc/{pid}/maps")
         return b"/libcondor_utils" in maps if maps else None
-
-    def blocked_on(self, pid: int) -> Optional[str]:
-        channel = read(f"/proc/{pid}/wchan").decode(errors="replace").strip("0")
-        mount = self._mount_waited_for(pid)
-        return f"{mount} ({channel})" if mount and channel else mount or channel or None
-
-    def _mount_waited_for(self, pid: int) -> Optional[str]:
-        """That of the file in its system call, or else a network mount that it has files in. Touches no file."""
-        lines = [line.split() for line in os.fsdecode(read_whole(f"/proc/{pid}/mounts")).splitlines()]
-        mounts = sorted(((line[1], line[2]) for line in lines if len(line) > 2), key=lambda mount: -len(mount[0]))
-
-        def mount_of(entry: str) -> Tuple[str, str]:
-            path = (link(f"/proc/{pid}/{entry}") or "") + "/"
-            inside = (mount for mount in mounts if path.startswith(mount[0].rstrip("/") + "/"))
-            return next(inside, ("", "")) if path != "/" else ("", "")
-
-        call = read(f"/proc/{pid}/syscall").split()
-        in_call = mount_of(f"fd/{int(call[1], 16)}")[0] if len(call) > 3 else ""
-        held = (mount_of(entry) for entry in ["cwd"] + [f"fd/{number}" for number in range(64)])
-        return in_call or next((path for path, kind in held if kind.startswith(REMOTE_FILE_SYSTEMS)), None)
 
     def hides_others(self) -> bool:
         return not read("/proc/1/stat")

@@ -82,9 +82,6 @@ class Reader:
     def uses_condor_library(self, pid: int) -> Optional[bool]:
         return None
 
-    def blocked_on(self, pid: int) -> Optional[str]:
-        return None
-
     def hides_others(self) -> bool:
         return False
 

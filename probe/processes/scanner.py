@@ -171,7 +171,7 @@ class ProcessScanner:
             site = self.masters.of(parent.master)
             if parent.role == STARTER:
                 _name_starter(parent, site)
-            daemons = site.installation.names("DAEMON_LIST") if parent.role == MASTER else []
+            daemons = site.installation.daemons if parent.role == MASTER else {}
             below = [self._member(self._table.stats[pid]) for pid in children.get(parent.pid, ()) if pid not in found]
             if parent.role == MASTER:
                 below = [member for member in below if not self._is_foundling(member, parent)]
@@ -247,9 +247,14 @@ def _name_starter(starter: Member, site: Site) -> None:
         run = None
     names = [starter.option("-slot-name"), starter.option("-a"), run and run.slot]
     slot = next((name for name in names if name and is_slot_name(name)), None)
-    if slot is None and starter.daemon == "STARTD" and starter.argv and not starter.option("-a"):
+    if (
+        slot is None
+        and site.installation.daemon(starter.daemon or "").subsystem == "STARTD"
+        and starter.argv
+        and not starter.option("-a")
+    ):
         slot = "slot1"  # a machine with one slot gives its starter no name
-    starter.slot = slot + site.installation.slot_suffix if slot else starter.slot
+    starter.slot = slot + site.installation.slot_suffix_of(starter.daemon) if slot else starter.slot
     if run:
         starter.job, starter.job_pid = run.job or starter.job, run.job_pid or starter.job_pid
 

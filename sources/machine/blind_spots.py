@@ -7,7 +7,12 @@ from ...model.finding import BlindSpot
 from ...model.machine import LinkState, Machine
 from ...model.problem import Problem
 
-_FACT_NAMES = {"jobs": "jobs' memory", "claims": "the collector's view", "installations": "HTCondor's configuration"}
+_FACT_NAMES = {
+    "waits": "what processes wait for",
+    "jobs": "jobs' memory",
+    "claims": "the collector's view",
+    "installations": "HTCondor's configuration",
+}
 _DEMO = "Name a machine that has it (condortop HOST), read copied logs (--logs PATH), or try condortop --demo."
 
 
@@ -57,7 +62,11 @@ def _daemon_gaps(machine: Machine, hidden: bool) -> Iterator[BlindSpot]:
         each.log for each in machine.daemons if hidden
     ):
         cure = "MasterLog says why it ended. Start it with `systemctl start condor`."
-        yield BlindSpot(host, "HTCondor's daemons", "condor_master is not running", cure, blocking=True)
+        services = (each.absence.service for each in machine.daemons if each.absence)
+        if any(service and service.is_restarting for service in services):
+            yield BlindSpot(host, "HTCondor's daemons", "systemd is restarting condor_master")
+        else:
+            yield BlindSpot(host, "HTCondor's daemons", "condor_master is not running", cure, blocking=True)
         return
     for daemon in machine.daemons:
         if daemon.contact.error:
@@ -66,6 +75,6 @@ def _daemon_gaps(machine: Machine, hidden: bool) -> Iterator[BlindSpot]:
         elif daemon.pid is None and daemon.master is not None:
             cure = f"MasterLog says why. `condor_on -daemon {daemon.name}` starts one that was switched off."
             yield BlindSpot(host, daemon.name, "it is in DAEMON_LIST and is not running", cure)
-        elif daemon.name == "STARTD" and daemon.contact.silent_since:
+        elif daemon.kind == "STARTD" and daemon.contact.silent_since:
             why = "the startd does not answer; rows come from processes, sandboxes, logs and its last word"
             yield BlindSpot(host, "the startd's view of its slots", why, "See the findings.")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from ...model.absence import Absence, Service
 from ...model.join import JobSize, join_slots, label_jobs
 from ...model.machine import Contact, Daemon, Disk, Freshness, Installation, Link, LinkState, Machine, Usage
 from ...model.problem import Problem
@@ -15,6 +16,7 @@ from ..remote import machine as remote
 from ..remote import slot_ads
 from ..remote.protocol import Data, Fact, problem_of
 from ..remote.routing import Hello, LinkChange, Route
+from ..remote.waits import WAITS
 from .blind_spots import Gaps, blind_spots
 from .processes import ProcessFacts
 from .slots import SlotAds
@@ -33,7 +35,7 @@ class MachineFacts:
     def _begin(self) -> None:
         """A new probe sends everything again."""
         self._processes = ProcessFacts()
-        self._ads: dict[int | None, SlotAds] = {}
+        self._ads: dict[tuple[int | None, str], SlotAds] = {}  # by master and daemon
         self._claims: SlotAds | None = None
         self._sizes: dict[int, JobSize] = {}
         self._arrived: dict[str, float] = {}  # on our clock
@@ -60,6 +62,7 @@ class MachineFacts:
             self._route(remote.DAEMONS, self._take_daemons),
             self._route(slot_ads.SLOTS, self._take_slots),
             self._route(slot_ads.CLAIMS, self._take_claims),
+            self._route(WAITS, lambda news, _time: self._processes.apply_waits(news)),
             self._route(remote.DISKS, self._take_disks),
             self._route(remote.JOB_SIZES, self._take_jobs),
         ]
@@ -109,7 +112,7 @@ class MachineFacts:
         )
         self.gaps.hidden = data["hidden"]
         self.gaps.unread = {row["master"]: problem_of(row["problem"]) for row in rows if row["problem"]}
-        self._ads = {key: ads for key, ads in self._ads.items() if key in [each.master for each in installations]}
+        self._ads = {key: ads for key, ads in self._ads.items() if key[0] in [each.master for each in installations]}
         names = (each.settings.get("FULL_HOSTNAME") for each in installations if each.trusted)
         self._set(installations=installations, name=next(filter(None, names), self.name))
 
@@ -130,10 +133,14 @@ class MachineFacts:
             touch_interval,
             contact,
             busy=row.get("busy", False),
+            subsystem=row.get("subsystem", ""),
+            takes_commands=row.get("takes_commands", row["name"] != "PROCD"),
+            absence=_absence(row["absence"]) if "absence" in row else None,
         )
 
     def _take_slots(self, data: slot_ads.StartdAds, time: float) -> None:
-        ads = self._ads.get(data["master"]) or self._ads.setdefault(data["master"], SlotAds(Origin.STARTD))
+        key = data["master"], data.get("daemon", "STARTD")
+        ads = self._ads.get(key) or self._ads.setdefault(key, SlotAds(Origin.STARTD))
         ads.apply(data["set"], data["gone"], time)
         ads.duty_cycle = as_number(data["duty"])
 
@@ -164,8 +171,8 @@ class MachineFacts:
         claims = self._claims.slots(machine.name) if self._claims else None
         slots = join_slots(machine.name, machine.time, self._said(claims), processes, self._sizes)
         daemons = tuple(
-            replace(each, duty_cycle=self._ads[each.master].duty_cycle)
-            if each.name == "STARTD" and each.master in self._ads
+            replace(each, duty_cycle=self._ads[each.master, each.name].duty_cycle)
+            if (each.master, each.name) in self._ads
             else each
             for each in machine.daemons
         )
@@ -184,16 +191,17 @@ class MachineFacts:
     def _said(self, claims: tuple[Slot, ...] | None) -> list[Slot]:
         """A startd's last answer stands while it lives. Until it has answered, use the collector's ads."""
         said: list[Slot] = []
-        for startd in (each for each in self._machine.daemons if each.name == "STARTD"):
-            ads, process = self._ads.get(startd.master), self._processes.processes.get(startd.pid or 0)
+        first = self._machine.daemon("STARTD")
+        for startd in (each for each in self._machine.daemons if each.kind == "STARTD"):
+            ads, process = self._ads.get((startd.master, startd.name)), self._processes.processes.get(startd.pid or 0)
             if ads and (ads.time >= process.started if process else startd.contact.answered):
                 said += ads.slots(self.name)
-            elif process and claims and startd.master == self._machine.main_master:
-                said += [slot for slot in claims if (slot.heard or 0) >= process.started - 60]
+            elif process and claims and startd.master == self._machine.main_master and startd is first:
+                said += [slot for slot in claims if (slot.heard or 0) >= process.started - 60 and "@" not in slot.name]
         return said
 
     def _has_asked_everyone(self) -> bool:
-        asked = (each.contact for each in self._machine.daemons if each.pid and each.name != "PROCD")
+        asked = (each.contact for each in self._machine.daemons if each.pid and each.takes_commands)
         collector = "claims" in self._arrived or "claims" in self.gaps.failures
         startd = self._machine.daemon("STARTD")
         unseen = self.gaps.hidden and startd is not None and startd.log is not None and startd.contact == Contact()
@@ -211,3 +219,16 @@ class MachineFacts:
             blocked = self.gaps.blocked.get("logs", 0)
             ages.append(Freshness("logs", sampled - blocked, interval, "reading them is blocked" if blocked else None))
         return tuple(ages)
+
+
+def _absence(row: remote.AbsenceRow) -> Absence:
+    service = row.get("service")
+    return Absence(
+        row["program"],
+        tuple(row["lines"]),
+        row["log"],
+        row["has_log"],
+        row["stands_by"],
+        row.get("touched"),
+        Service(**service) if service else None,
+    )

@@ -3,8 +3,10 @@
 from typing import Any
 
 from ...model.process import Process, Role
+from ...model.wait import Upload, Wait, WaitKind
 from ..remote.machine import ProcessRow, ProcessSample
 from ..remote.protocol import Unreadable
+from ..remote.waits import WaitNews, WaitRow
 
 MAX_PROCESSES = 500_000
 HISTORY = 12
@@ -18,6 +20,7 @@ class ProcessFacts:
         self._measured = 0.0
         self._cpu_then: dict[int, float] = {}  # of those that have used some since `_measured`
         self._active: set[int] = set()
+        self._early_waits: dict[int, WaitRow] = {}
 
     def apply(self, data: ProcessSample, time: float) -> None:
         processes = dict(self.processes)
@@ -35,6 +38,8 @@ class ProcessFacts:
             elif not fields.keys() >= _NEEDED:
                 raise Unreadable(f"the probe reports changes to process {pid}, but never the process itself")
             else:
+                early = self._early_waits.pop(pid, None)
+                fields["wait"] = _wait(early) if early and early["birth"] == birth else None
                 processes[pid] = _first_seen(Process(pid=pid, birth=birth, **fields), time)
                 if processes[pid].cpu:
                     self._active.add(pid)
@@ -45,6 +50,21 @@ class ProcessFacts:
             self._measure(processes, span)
         if span >= LEAST_SPAN or span < 0:
             self._measured = time
+        self.processes = processes
+
+    def apply_waits(self, news: WaitNews) -> None:
+        """One may come just before its process does, and is then kept for it."""
+        processes = dict(self.processes)
+        for pid in news["gone"]:
+            self._early_waits.pop(pid, None)
+            if pid in processes:
+                processes[pid] = processes[pid]._replace(wait=None)
+        for row in news["set"]:
+            process = processes.get(row["pid"])
+            if process and process.birth == row["birth"]:
+                processes[process.pid] = process._replace(wait=_wait(row))
+            elif len(self._early_waits) < MAX_PROCESSES:
+                self._early_waits[row["pid"]] = row
         self.processes = processes
 
     def _measure(self, processes: dict[int, Process], span: float) -> None:
@@ -69,6 +89,12 @@ def _fields(row: ProcessRow) -> dict[str, Any]:
     if "argv" in row:
         fields["argv"] = tuple(row["argv"])
     return fields
+
+
+def _wait(row: WaitRow) -> Wait:
+    upload = Upload(**row["upload"]) if "upload" in row else None
+    kind, others = WaitKind(row["kind"]), tuple(row["others"])
+    return Wait(kind, row["text"], row["since"], row["blocked"], row["mount"], row["cut_off"], others, upload)
 
 
 def _first_seen(process: Process, time: float) -> Process:

@@ -34,6 +34,7 @@ class ProcessDetails(TypedDict):
     executable: str | None
     cwd: str | None
     wait_channel: str | None
+    waits: NotRequired[str | None]  # what follows the words `It waits`
     threads: Whole
     io: tuple[Whole, Whole] | None  # bytes read and written
     files: list[tuple[Whole, str]]

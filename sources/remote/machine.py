@@ -48,7 +48,7 @@ class ProcessRow(TypedDict, total=False):
     wakeups: Whole | None
     io_bytes: Whole | None
     exit_status: Whole | None
-    blocked_on: str | None
+    blocked_on: str | None  # only in recordings of version 1
 
 
 class UsageRow(TypedDict):
@@ -88,8 +88,32 @@ class Installations(TypedDict):
 INSTALLATIONS = Fact[Installations]("installations")
 
 
+class ServiceRow(TypedDict):
+    unit: str
+    state: str
+    phase: str
+    result: str
+    enabled: bool
+    ended: Time | None
+    wait_status: Whole
+    restart_after: Number
+
+
+class AbsenceRow(TypedDict):
+    program: str
+    lines: list[tuple[Number, str]]
+    log: str
+    has_log: bool
+    stands_by: bool
+    touched: NotRequired[Time | None]
+    service: NotRequired[ServiceRow | None]
+
+
 class DaemonRow(TypedDict):
     name: str
+    subsystem: NotRequired[str]
+    takes_commands: NotRequired[bool]
+    absence: NotRequired[AbsenceRow]
     master: NotRequired[Whole | None]
     pid: NotRequired[Whole | None]
     log: NotRequired[str | None]

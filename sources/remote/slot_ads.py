@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from typing_extensions import TypedDict
+from typing_extensions import NotRequired, TypedDict
 
 from .protocol import Fact, Time, Whole
 
@@ -16,6 +16,7 @@ class AdChanges(TypedDict):
 
 class StartdAds(AdChanges):
     master: Whole | None
+    daemon: NotRequired[str]  # its name in DAEMON_LIST; STARTD if absent
     duty: Any  # RecentDaemonCoreDutyCycle
 
 

@@ -1,6 +1,7 @@
 import unittest
 
 from condortop.probe.base.changes import Changes
+from condortop.probe.condor.daemon_list import listed_daemons
 from condortop.probe.processes import family
 from condortop.probe.processes.hooks import configured_hooks
 from condortop.probe.processes.reader import Stat
@@ -18,6 +19,17 @@ HOOKS = configured_hooks(
 )
 
 
+DAEMONS = listed_daemons(
+    {
+        "DAEMON_LIST": "MASTER, STARTD STARTD2 SHORT CREDMON_OAUTH WATCHER",
+        **dict.fromkeys(("STARTD", "STARTD2", "SHORT"), "/usr/sbin/condor_startd"),
+        "SHORT_ARGS": "-f -local-name quick",
+        "CREDMON_OAUTH": "/usr/sbin/condor_credmon_oauth",
+        "WATCHER": "/site/bin/watch.py",
+    }
+)
+
+
 def process(pid, *argv, uid=0):
     member = family.Member(Stat(pid, 0, pid, argv[0].rpartition("/")[2][:15], "S", 0, 0, 1, 0, None), 0)
     member.argv, member.uid = list(argv), uid
@@ -26,8 +38,29 @@ def process(pid, *argv, uid=0):
 
 def child(parent, pid, *argv, uid=0):
     member = process(pid, *argv, uid=uid)
-    family.place(member, parent, HOOKS, ["MASTER", "STARTD"])
+    family.place(member, parent, HOOKS, DAEMONS)
     return member
+
+
+class DaemonNamesTest(unittest.TestCase):
+    def test_each_goes_by_its_name_in_the_list(self):
+        master = process(29, "condor_master")
+        family.assume(master, family.MASTER)
+        commands = {
+            "STARTD": "condor_startd",
+            "STARTD2": "condor_startd -local-name STARTD2",
+            "SHORT": "condor_startd -f -local-name quick",
+            "CREDMON_OAUTH": "/usr/bin/python3 /usr/sbin/condor_credmon_oauth",
+            "WATCHER": "python3 -u /site/bin/watch.py",
+            "CREDMON_VAULT": "condor_credmon_vault",
+        }
+        for name, command in commands.items():
+            member = child(master, 30, *command.split())
+            self.assertEqual((member.role, member.daemon), (family.DAEMON, name))
+
+    def test_a_local_name_has_its_own_settings_and_a_script_takes_no_commands(self):
+        self.assertEqual(DAEMONS["SHORT"].key("ADDRESS_FILE"), "QUICK.STARTD_ADDRESS_FILE")
+        self.assertEqual([name for name in DAEMONS if not DAEMONS[name].takes_commands], ["CREDMON_OAUTH", "WATCHER"])
 
 
 class RolesTest(unittest.TestCase):

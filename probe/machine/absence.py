@@ -1,0 +1,127 @@
+"""What is on record about a daemon that does not run: its master's last words on it, and systemd's."""
+
+import contextlib
+import os
+import re
+import shutil
+import time
+from typing import TYPE_CHECKING, Dict, List, Optional, Tuple
+
+from ..base.refusal import Refusal
+from ..condor import tools
+from ..condor.daemon_list import ListedDaemon
+from ..condor.installations import Installation
+from ..condor.journal import journal_of
+from ..logs.files import Signature, look
+from ..logs.history import line_times
+
+if TYPE_CHECKING:
+    from ...sources.remote.machine import AbsenceRow, ServiceRow
+
+WINDOW = 2 << 20
+MOST_LINES = 24
+UNIT = "condor.service"
+SERVICE_SECONDS = 3
+_ABOUT_ALL = (
+    rb"Handling admin command|Handling \w+ : |STARTING UP|EXITING WITH STATUS|All daemons are gone|Got SIG(?:TERM|QUIT)"
+    rb"|START_DAEMONS|START_MASTER|Restarting master|restarted by systemd|condor_master was modified|clock jumped"
+    rb'|ERROR "|Caught signal'
+)
+_TELLING = re.compile(
+    rb"^[^\n]*?(?:" + _ABOUT_ALL + rb"|\(pid \d+\)|command for |restarting |Cannot execute|trying to start"
+    rb"|pid and pgroup|re-start |daemon arguments)[^\n]{0,400}",
+    re.MULTILINE,
+)
+_STARTED = re.compile(r"pid and pgroup = (\d+)")
+_PROPERTIES = "LoadState,ActiveState,SubState,Result,UnitFileState,RestartUSec,ExecMainCode,ExecMainStatus,"
+_PROPERTIES += "ExecMainExitTimestampMonotonic"
+_UNITS_OF_TIME = {"h": 3600, "min": 60, "s": 1, "ms": 0.001, "us": 0.000001}
+
+Line = Tuple[float, str]
+
+
+class MasterRecord:
+    """Read only while a daemon is missing, and again only when the log has changed."""
+
+    def __init__(self, installation: Installation) -> None:
+        self._installation = installation
+        self._seen: Optional[Signature] = None
+        self._lines: List[Line] = []
+        self._touched: Optional[float] = None
+        self._problem: Optional[str] = None
+        self._service: Optional[ServiceRow] = None
+        self._service_asked = -float("inf")
+
+    def update(self) -> None:
+        path = self._installation.settings.get("MASTER_LOG", "")
+        journal = journal_of(path)
+        if journal:
+            journal.loaded.wait(10)
+        try:
+            seen = look(path, self._installation.reader)
+            if seen != self._seen:
+                self._lines = self._read(path + ".old", quietly=True) + self._read(path) if seen else []
+            self._touched = max(os.stat(path).st_ctime, seen[2] / 1e9) if seen and not journal else None
+            self._seen, self._problem = seen, None
+        except (OSError, Refusal) as error:
+            self._problem = getattr(error, "strerror", None) or str(error)
+        if self._installation.master is None and time.monotonic() - self._service_asked > SERVICE_SECONDS:
+            self._service, self._service_asked = _ask_systemd(), time.monotonic()
+
+    def _read(self, path: str, quietly: bool = False) -> List[Line]:
+        with contextlib.suppress(*((OSError, Refusal) if quietly else ())):
+            text, modified = self._installation.read_end(path, WINDOW), os.stat(path).st_mtime
+            lines = _TELLING.findall(text)[-4000:]
+            times = line_times(lines, text, modified)
+            return [(times[at], line.decode(errors="replace").rstrip()) for at, line in enumerate(lines)]
+        return []
+
+    def about(self, daemon: ListedDaemon) -> "AbsenceRow":
+        own = rf"\b{re.escape(daemon.name)}(?: \(pid|$| daemon arguments|_ARGS)"
+        if daemon.program:
+            own += rf"|{re.escape(daemon.program)}[ :\"]|{re.escape(daemon.program)}$"
+        telling = re.compile(own + "|" + _ABOUT_ALL.decode())
+        row: AbsenceRow = {
+            "program": daemon.program,
+            "lines": [line for line in self._lines if telling.search(line[1])][-MOST_LINES:],
+            "log": os.path.basename(self._installation.settings.get("MASTER_LOG", "")),
+            "has_log": self._seen is not None or self._problem is not None,
+            "stands_by": daemon.stands_by,
+        }
+        if daemon.name == "MASTER":
+            row["touched"], row["service"] = self._touched, self._service
+        return row
+
+    def last_started(self, daemon: ListedDaemon) -> Optional[int]:
+        """A script that ends in `exec` can be known by nothing but its pid."""
+        lines = (text for _, text in reversed(self._lines) if f'"{daemon.program}' in text)
+        found = next(filter(None, map(_STARTED.search, lines)), None)
+        return int(found.group(1)) if found and daemon.program else None
+
+
+def _ask_systemd() -> Optional["ServiceRow"]:
+    program = shutil.which("systemctl") if os.path.isdir("/run/systemd/system") else None
+    try:
+        result = tools.run([program, "show", "--property=" + _PROPERTIES, UNIT], 5) if program else None
+    except Refusal:
+        return None
+    return parse_service(result.out) if result and result.ok else None
+
+
+def parse_service(text: str) -> Optional["ServiceRow"]:
+    shown: Dict[str, str] = dict(re.findall(r"(?m)^(\w+)=(.*)$", text))
+    if shown.get("LoadState") != "loaded":
+        return None
+    exited = int(shown.get("ExecMainExitTimestampMonotonic") or 0) / 1e6
+    spans = re.findall(r"([\d.]+)(h|min|ms|us|s)", shown.get("RestartUSec", ""))
+    status = int(shown.get("ExecMainStatus") or 0)
+    return {
+        "unit": UNIT,
+        "state": shown.get("ActiveState", ""),
+        "phase": shown.get("SubState", ""),
+        "result": shown.get("Result", ""),
+        "enabled": shown.get("UnitFileState") == "enabled",
+        "ended": round(time.time() - time.monotonic() + exited) if exited else None,
+        "wait_status": status << 8 if shown.get("ExecMainCode") == "1" else status,  # 1: it exited by itself
+        "restart_after": sum(float(amount) * _UNITS_OF_TIME[unit] for amount, unit in spans),
+    }

@@ -1,0 +1,101 @@
+"""One thread, as /proc shows it: its state, its memory, and when it last ran."""
+
+import contextlib
+import os
+import re
+import time
+from typing import Dict, List, NamedTuple, Optional
+
+from ..base.background import BackgroundTask
+from ..processes.procfs import numbers, read
+
+MOST_THREADS = 512
+_MEMORY_PATIENCE = 1.0
+# A request to a FUSE server is waited for in state S, like any sleep.
+_FUSE_WAITS = ("request_wait_answer", "wait_answer_interruptible", "fuse_", "__fuse_")
+_LAST_RUN = re.compile(rb"se\.exec_start +: +(\d+\.\d+)")
+
+_reading_memory: Dict[int, BackgroundTask] = {}
+
+
+class Task(NamedTuple):
+    pid: int
+    thread: int
+    state: str
+    channel: str  # the kernel function that it sleeps in; empty where we may not know
+    cpu: int  # that it last ran on
+
+    @property
+    def folder(self) -> str:
+        return f"/proc/{self.pid}/task/{self.thread}"
+
+    @property
+    def waits_for_fuse(self) -> bool:
+        return self.channel.startswith(_FUSE_WAITS)
+
+    @property
+    def is_blocked(self) -> bool:
+        """On a disk, a file server or a FUSE server."""
+        return self.state == "D" or self.waits_for_fuse
+
+    def wakeups(self) -> Optional[int]:
+        return next(iter(numbers(read(self.folder + "/status", 16384), b"voluntary_ctxt_switches")), None)
+
+
+def read_task(pid: int, thread: int) -> Optional[Task]:
+    folder = f"/proc/{pid}/task/{thread}"
+    fields = read(folder + "/stat", 1024).rpartition(b") ")[2].split()
+    if len(fields) < 37:
+        return None
+    channel = read(folder + "/wchan").decode(errors="replace")
+    return Task(pid, thread, fields[0].decode(), "" if channel == "0" else channel, int(fields[36]))
+
+
+def tasks_of(pid: int) -> List[Task]:
+    """The first thread first."""
+    try:
+        threads = sorted(map(int, os.listdir(f"/proc/{pid}/task")), key=lambda thread: (thread != pid, thread))
+    except OSError:
+        return []
+    return [task for task in (read_task(pid, thread) for thread in threads[:MOST_THREADS]) if task]
+
+
+def telling_task(pid: int) -> Optional[Task]:
+    """A thread that is blocked, since the others then wait for that one; or else the first."""
+    tasks = tasks_of(pid)
+    return next((task for task in tasks if task.is_blocked), tasks[0] if tasks else None)
+
+
+def read_memory(pid: int, address: int, size: int) -> bytes:
+    """Empty without the right to. The read can block as the process does, so it is left to a thread."""
+    found: List[bytes] = []
+
+    def work() -> None:
+        with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory, contextlib.suppress(OverflowError, ValueError):
+            memory.seek(address)
+            found.append(memory.read(size))
+
+    reading = _reading_memory.setdefault(pid, BackgroundTask())
+    reading.run(work, _MEMORY_PATIENCE)
+    if not reading.busy:
+        _reading_memory.pop(pid, None)
+    return found[0] if found else b""
+
+
+def last_ran(task: Task) -> Optional[float]:
+    """From the scheduler's clock, which each CPU keeps for itself: so we read our own on the same CPU."""
+    theirs = _LAST_RUN.search(read(task.folder + "/sched"))
+    if theirs is None or task.state == "R":
+        return None
+    allowed = os.sched_getaffinity(0)
+    try:
+        os.sched_setaffinity(0, {task.cpu})
+        os.sched_yield()  # brings our own figure up to date
+        ours = _LAST_RUN.search(read("/proc/thread-self/sched"))
+    except OSError:  # that CPU is not ours to use
+        return None
+    finally:
+        os.sched_setaffinity(0, allowed)
+    if ours is None or float(theirs.group(1)) == 0:
+        return None
+    return time.time() - max(0.0, float(ours.group(1)) - float(theirs.group(1))) / 1000

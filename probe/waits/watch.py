@@ -1,0 +1,221 @@
+"""The `waits` fact: what each process that has stopped getting anywhere waits for, and since when."""
+
+import time
+from typing import TYPE_CHECKING, Dict, List, Optional, Set, Tuple
+
+from ..context import Context
+from ..processes.family import DAEMON, HELPER, MASTER, SHADOW, STARTER, Member
+from ..processes.procfs import cpu_time, read, read_whole
+from . import syscalls
+from .describe import EVENTS, SLEEP, Awaited, describe
+from .mounts import Mount, NfsHealth, nfs_health
+from .peers import Peers
+from .tasks import Task, last_ran, read_task, telling_task
+from .uploads import PluginUpload, is_uploading_plugin, over_connection
+
+if TYPE_CHECKING:
+    from ...sources.remote.waits import UploadRow, WaitRow
+
+CALM_SHARE = 0.02  # of a core: one that uses less may have a thread that is blocked
+CALM_SECONDS = 10  # between looks at one that is calm, and does run
+SLEEPER_SECONDS = 20  # most sleeps of jobs and hooks are over sooner
+REFRESH_SECONDS = 60  # the other end may have changed
+FIRST_BUDGET, BUDGET = 0.5, 0.05  # seconds of CPU that a round may take; the rest waits for the next
+# Over NFS, a process wakes for each attempt to reconnect, so its last run tells nothing. One that began this lately and
+# has used next to no CPU is taken to have waited from the start.
+YOUNG_SECONDS, YOUNG_CPU_SECONDS = 180, 0.5
+
+_SERVERS = (MASTER, DAEMON, STARTER, SHADOW)
+
+
+class Spell:
+    """One thread's stay in one system call."""
+
+    def __init__(self, member: Member, task: Task, call: bytes) -> None:
+        self.member = member
+        self.task = task
+        self.call = call
+        self.wakeups = task.wakeups()
+        self.began = self.since = time.time()
+        self.looks = 1
+        self.awaited: Optional[Awaited] = None
+        self.described = -float("inf")
+        self.replies: Optional[int] = None  # from its NFS server
+        self.cut_off = False
+        self.upload: Optional[UploadRow] = None
+
+    @property
+    def is_worth_telling(self) -> bool:
+        if self.task.is_blocked or self.task.state in "Tt":
+            return True
+        if self.member.role in _SERVERS or self.member.role == HELPER:
+            return not syscalls.is_event_loop(self.call)
+        return bool(self.call) and time.time() - min(self.began, self.since) >= SLEEPER_SECONDS
+
+
+class Waits:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._used: Dict[Tuple[int, int], Tuple[Optional[float], float]] = {}  # CPU time, and when we last looked in
+        self._spells: Dict[int, Spell] = {}
+        self._uploads: Dict[Tuple[int, int], PluginUpload] = {}
+        self._sent: Optional[Dict[int, WaitRow]] = None
+        self._round = time.monotonic()
+        self._peers = Peers()
+        self._nfs: Dict[Mount, Optional[NfsHealth]] = {}
+
+    def gather(self) -> None:
+        members = dict(self._context.scanner.members)
+        self._peers, self._nfs = Peers(), {}
+        is_first = self._sent is None
+        self._follow(members)
+        self._describe(FIRST_BUDGET if is_first else BUDGET)
+        # At a first look nobody knows yet whether it passes, and a short check must know to wait.
+        lasting = [each for each in self._spells.values() if each.looks > 1 or is_first]
+        rows = {each.member.pid: _row(each, each.awaited) for each in lasting if each.awaited}
+        rows = {pid: row for pid, row in rows.items() if row["kind"] != EVENTS or members[pid].role not in _SERVERS}
+        rows.update(self._plugin_rows(members))
+        self._publish(rows)
+
+    def _publish(self, rows: Dict[int, "WaitRow"]) -> None:
+        sent = self._sent or {}
+        changed = [row for pid, row in rows.items() if sent.get(pid) != row]
+        gone = [pid for pid in sent if pid not in rows]
+        if changed or gone or self._sent is None:
+            self._context.publish("waits", {"set": changed, "gone": gone})
+        self._sent = rows
+
+    def _follow(self, members: Dict[int, Member]) -> None:
+        now = time.monotonic()
+        span, self._round = now - self._round, now
+        used_before, self._used = self._used, {}
+        spells_before, self._spells = self._spells, {}
+        for pid, member in members.items():
+            key, used = (pid, member.stat.birth), cpu_time(pid)
+            before, looked = used_before.get(key, (None, -float("inf")))
+            spell = spells_before.get(pid) if key in used_before else None
+            if spell and used == before:
+                spell.looks += 1
+            else:
+                is_calm = used is not None and before is not None and used - before <= CALM_SHARE * span
+                is_due = self._sent is None or (is_calm and (used == before or now - looked >= CALM_SECONDS))
+                is_blocked = member.stat.state == "D" or (spell is not None and spell.task.is_blocked)
+                if is_blocked or is_due:
+                    spell, looked = self._look_in(member, spell), now
+                else:
+                    spell = None
+            if spell:
+                self._spells[pid] = spell
+            self._used[key] = used, looked
+
+    def _look_in(self, member: Member, spell: Optional[Spell]) -> Optional[Spell]:
+        """The spell that goes on, a new one, or none."""
+        task = telling_task(member.pid) if member.stat.threads > 1 else read_task(member.pid, member.pid)
+        if task is None or task.state in "RZX":
+            return None
+        call = read(task.folder + "/syscall")
+        if spell is None or (spell.task.thread, spell.call) != (task.thread, call):
+            return Spell(member, task, call)
+        if task.wakeups() != spell.wakeups and not self._is_still_unanswered(spell):
+            return Spell(member, task, call)
+        spell.looks += 1
+        return spell
+
+    def _is_still_unanswered(self, spell: Spell) -> bool:
+        health = self._health(spell)
+        return health is not None and health.replies == spell.replies
+
+    def _health(self, spell: Spell) -> Optional[NfsHealth]:
+        mount = spell.awaited.mount if spell.awaited else None
+        if mount is None or not mount.type.startswith("nfs"):
+            return None
+        if mount not in self._nfs:
+            self._nfs[mount] = nfs_health(read_whole(f"/proc/{spell.member.pid}/mountstats", 16 << 20), mount.path)
+        return self._nfs[mount]
+
+    def _describe(self, budget: float) -> None:
+        now, ends = time.monotonic(), _own_cpu_time() + budget
+        due = [each for each in self._spells.values() if _is_due(each, now)]
+        for spell in sorted(due, key=lambda each: (not each.task.is_blocked, each.described, each.began)):
+            if _own_cpu_time() > ends:
+                break
+            is_new = spell.awaited is None
+            spell.awaited, spell.described = describe(spell.task, self._peers), now
+            if is_new:
+                spell.since = min(spell.since, last_ran(spell.task) or spell.since)
+            if spell.awaited.connection and spell.member.role in (STARTER, HELPER) and spell.member.starter:
+                spell.upload = over_connection(spell.awaited.connection)
+            self._ask_nfs(spell)
+
+    def _ask_nfs(self, spell: Spell) -> None:
+        health, member = self._health(spell), spell.member
+        if health is None or spell.awaited is None or spell.awaited.mount is None:
+            return
+        is_silent, spell.replies = health.replies == spell.replies, health.replies
+        was_cut_off = spell.cut_off
+        spell.cut_off = is_silent and self._peers.is_connected_to(spell.awaited.mount) is False
+        if was_cut_off or not spell.cut_off:
+            return
+        now = time.time()
+        is_young = now - member.started < YOUNG_SECONDS and member.stat.cpu_seconds < YOUNG_CPU_SECONDS
+        if health.silent_for:
+            spell.since = min(spell.since, max(member.started, now - health.silent_for))
+        elif is_young and not member.stat.children_seconds:
+            spell.since = min(spell.since, member.started)
+
+    def _plugin_rows(self, members: Dict[int, Member]) -> Dict[int, "WaitRow"]:
+        plugins = [member for member in members.values() if member.starter and is_uploading_plugin(member)]
+        before, self._uploads = self._uploads, {}
+        rows: Dict[int, WaitRow] = {}
+        for plugin in plugins:
+            parent = members.get(plugin.stat.ppid)
+            if parent is None or parent.role not in (STARTER, HELPER) or parent in plugins:
+                continue
+            key = plugin.pid, plugin.stat.birth
+            upload = self._uploads[key] = before.get(key) or PluginUpload(plugin)
+            found, task = (
+                upload.look(_with_descendants(plugin, members), self._peers),
+                read_task(plugin.pid, plugin.pid),
+            )
+            is_flowing = found is not None and key in before and time.time() - found["moved"] < 1
+            if found and task and not is_flowing:
+                spell = Spell(plugin, task, b"")
+                spell.since, spell.upload = found["moved"], found
+                rows[plugin.pid] = _row(spell, describe(task, self._peers))
+        return rows
+
+
+def _is_due(spell: Spell, now: float) -> bool:
+    if spell.awaited is None:
+        return spell.is_worth_telling
+    may_be_cut_off = spell.replies is not None and not spell.cut_off
+    return may_be_cut_off or (spell.awaited.kind != SLEEP and now - spell.described >= REFRESH_SECONDS)
+
+
+def _own_cpu_time() -> float:
+    return time.clock_gettime(time.CLOCK_THREAD_CPUTIME_ID)
+
+
+def _with_descendants(top: Member, members: Dict[int, Member]) -> List[int]:
+    family: Set[int] = {top.pid}
+    for each in sorted((each for each in members.values() if each.starter == top.starter), key=lambda m: m.stat.birth):
+        if each.stat.ppid in family:
+            family.add(each.pid)
+    return sorted(family)
+
+
+def _row(spell: Spell, awaited: Awaited) -> "WaitRow":
+    row: WaitRow = {
+        "pid": spell.member.pid,
+        "birth": spell.member.stat.birth,
+        "kind": awaited.kind,
+        "text": awaited.text,
+        "since": round(spell.since, 1),
+        "blocked": spell.task.is_blocked,
+        "mount": awaited.mount.path if awaited.mount else None,
+        "cut_off": spell.cut_off,
+        "others": list(awaited.others)[:16],
+    }
+    if spell.upload:
+        row["upload"] = spell.upload
+    return row
