@@ -10,10 +10,12 @@ from enum import IntEnum
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from .batches import Ending
 from .finding import BlindSpot
 from .machine import Freshness
 from .published import Publication
 from .slot import Slot
+from .waiting import Analysis
 
 
 class Share(NamedTuple):
@@ -138,6 +140,12 @@ class Job(NamedTuple):
     hold_code: int | None = None
     hold_reason: str = ""
     status_code: int | None = None  # JobStatus, as the ad has it
+    batch: str = ""
+    node: str = ""  # in its DAG
+    submitted: int = 0  # how many jobs its cluster was given
+    likeness: str = ""  # equal for idle jobs that matchmaking cannot tell apart
+    slots: tuple[str, ...] = ()  # all of a parallel job's, by their full names
+    ending: Ending | None = None  # for one from the history
 
     @property
     def has_shadow(self) -> bool:
@@ -160,6 +168,9 @@ class Queue:
     jobs: Mapping[str, Job] = field(default_factory=dict[str, Job])
     counts: Mapping[tuple[str, JobStatus], int] = field(default_factory=dict[tuple[str, JobStatus], int])  # by owner
     placed: Mapping[str, Placement] = field(default_factory=dict[str, Placement])  # by execute machine
+    analysis: Analysis | None = None  # of its idle jobs; while `analysing`, those of the reading before
+    analysing: bool = False
+    analysis_failure: str = ""
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,17 @@ from ...model.log import LogRecord
 from ...model.problem import Problem
 from ...model.story import Quote, Setting, Story, Try
 from ...model.text import printable
+from ...model.waiting import Analysis
 from ..logs.jobs.faults import describe_fault
 from ..logs.runs.attempts import SLACK, Attempt
 from ..logs.runs.reader import JobHistory
 from ..logs.runs.run import Outcome
 from ..logs.runs.witness import number
 from . import causes, verdict
+from .answer import Answer
 from .thread import Thread
 from .timeline import timeline
-from .waiting import Answer, why_held, why_idle
+from .waiting import held_answer, idle_answer
 
 _STATUS = {1: "idle", 2: "running", 3: "removed", 4: "completed", 5: "held", 6: "sending output", 7: "suspended"}
 _ABORTED, _HELD = 9, 12
@@ -35,7 +37,8 @@ class JobRecords:
     def __init__(self, job: str) -> None:
         self.job = job
         self.ad: Mapping[str, object] = {}  # by lower-case name
-        self.analysis = ""
+        self.waiting: Analysis | None = None
+        self.analysis = ""  # from an older recording
         self.quotes: list[Quote] = []
         self.blind_spots: list[BlindSpot] = []
         self.now = 0.0
@@ -133,13 +136,13 @@ class JobRecords:
             return Answer(f"It {what}" if what.startswith("was held") else f"It is held: it {what}", remedy, True)
         if status == "held":
             codes = number(self.ad.get("holdreasoncode")), number(self.ad.get("holdreasonsubcode")) or 0
-            return why_held(self.job, self._text("holdreason"), *codes)
+            return held_answer(self.job, self._text("holdreason"), *codes)
         if event and event.number == _HELD:
             told = event.attributes
             codes = number(told.get("HoldReasonCode")), number(told.get("HoldReasonSubCode")) or 0
-            return why_held(self.job, str(told.get("HoldReason", "")), *codes)
+            return held_answer(self.job, str(told.get("HoldReason", "")), *codes)
         if status == "idle":
-            return why_idle(self.job, self.analysis, self._text("lastrejmatchreason"))
+            return idle_answer(self.job, self.waiting, self.analysis, self._text("lastrejmatchreason"))
         if (status == "removed" or (event and event.number == _ABORTED)) and last_outcome is not Outcome.REMOVED:
             reason = str(event.attributes.get("Reason", "")) if event else self._text("removereason")
             return Answer(f"It was removed{': ' if reason else ''}{reason.rstrip('.')}.")

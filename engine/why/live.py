@@ -78,7 +78,7 @@ class Inquiry:
         elsewhere = self._submit_host if self._submit_machine(self._engine.state) is None else None
         try:
             answer = await self._engine.ask(base.key, remote.SUBMIT_SIDE, {"job": case.job, "schedd": elsewhere})
-            case.ad, case.analysis = answer["ad"], answer["analysis"]
+            case.ad, case.waiting, case.analysis = answer["ad"], answer.get("waiting"), answer.get("analysis", "")
             self._read_submit_logs = bool(answer["logs"])
             await self._take(answer, base.name, 0.0)
         except Problem as problem:

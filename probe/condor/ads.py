@@ -34,8 +34,9 @@ def read_rows(output: str, width: int) -> List[Row]:
 
 def _read_batch(lines: List[str], width: int) -> List[Row]:
     """Most literals are JSON too, which is read twenty times as fast."""
-    if max(map(len, lines)) <= LONGEST_TEXT:
-        text = "],[".join(lines).replace("\tundefined", "\tnull").replace("\t", ",")
+    text = "],[".join(lines)
+    if max(map(len, lines)) <= LONGEST_TEXT and "\t{" not in text and "\t[" not in text:
+        text = text.replace("\tundefined", "\tnull").replace("\t", ",")
         try:
             rows: List[Row] = json.loads("[[" + text + "]]")
         except (ValueError, RecursionError):

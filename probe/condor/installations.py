@@ -70,6 +70,7 @@ class Installation:
         on_output: Optional[Callable[[bytes], None]] = None,
         account: Optional[Account] = None,
         env: Optional[Dict[str, str]] = None,
+        given: Optional[bytes] = None,
     ) -> tools.Result:
         """Runs one of its tools. `account` lowers a trusted installation's tool to that user."""
         if not self.trusted and current_account().uid != 0:
@@ -79,7 +80,7 @@ class Installation:
         if program is None:
             raise Refusal(f"{argv[0]} was not found", "Add HTCondor's bin folder to PATH.")
         environment = {**self._environment, **(env or {})}
-        return tools.run([program, *argv[1:]], deadline, environment, self.reader or account, on_output)
+        return tools.run([program, *argv[1:]], deadline, environment, self.reader or account, on_output, given)
 
     def load(self) -> None:
         """Reads the configuration. After a failure the last good settings stay."""

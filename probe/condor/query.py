@@ -21,6 +21,7 @@ QUICK_TRIES, QUICK_PAUSE = 4, 4
 COLLECTOR = "collector"
 STARTD = "startd"  # at its address, with no collector in between
 QUEUE = "queue"
+FACTORIES = "factories"  # the ads of clusters whose jobs are materialized late
 HISTORY = "history"  # newest first
 EPOCHS = "epochs"  # one ad for each run of a job, newest first
 PRIORITIES = "priorities"
@@ -51,6 +52,8 @@ class Query(NamedTuple):
     pool: Optional[str] = None
     job: Optional[str] = None  # 12.0, or 12 for its cluster: the schedd finds these without a search
     limit: Optional[int] = None
+    # In place of columns: these attributes and those that they use, as written, in the new syntax. Empty: all
+    attributes: Optional[Sequence[str]] = None
 
 
 class NoAnswer(Refusal):
@@ -98,6 +101,17 @@ def ask(installation: Installation, query: Query, deadline: float = DEADLINE) ->
     raise failure
 
 
+def evaluate(installation: Installation, ads: Sequence[str], columns: Sequence[str]) -> List[Row]:
+    """Of ads that are given in the new syntax, with HTCondor's own code and no daemon."""
+    if not ads:
+        return []
+    command = ["condor_status", "-ads:new", "-", "-sort", "no", *_projection(columns)]
+    result = installation.run(command, DEADLINE, env=_NO_CACHE, given="\n".join(ads).encode(errors="replace") + b"\n")
+    if not result.ok:
+        raise NoAnswer(result)
+    return read_rows(result.out, len(columns))
+
+
 def _release(installation: Installation) -> Tuple[int, ...]:
     """One that is not known is taken for new."""
     return tuple(map(int, re.findall(r"[0-9]+", installation.version or "999")))
@@ -120,6 +134,10 @@ def _command(query: Query, release: Tuple[int, ...]) -> List[str]:
     elif query.source == QUEUE:
         everyone = ["-allusers"] if release >= (8, 5) else []  # an older condor_q shows all, and refuses the option
         command = ["condor_q", *where, *everyone]
+    elif query.source == FACTORIES:
+        if release < (8, 7):
+            raise Refusal("this HTCondor has no late materialization")
+        command = ["condor_q", *where, "-allusers", "-factory"]
     elif query.source == HISTORY:
         command = ["condor_history", *where]
     elif query.source == EPOCHS:
@@ -142,6 +160,8 @@ def _command(query: Query, release: Tuple[int, ...]) -> List[str]:
         command += ["-constraint", constraint]
     if query.limit and query.source != PRIORITIES:
         command += ["-limit", str(query.limit)]
+    if query.attributes is not None:
+        return [*command, "-long:new", *_option("-attributes", ",".join(query.attributes))]
     return command + _projection(query.columns)
 
 

@@ -42,11 +42,14 @@ def run(
     env: Optional[Dict[str, str]] = None,
     account: Optional[Account] = None,
     on_output: Optional[Callable[[bytes], None]] = None,
+    given: Optional[bytes] = None,
 ) -> Result:
-    """With `on_output`, the output goes there as it comes, in pieces of any size, and is not kept."""
+    """`given` is its input. With `on_output`, the output goes there as it comes, in any pieces, and is not kept."""
     began = time.monotonic()
-    process = _start(argv, env, account)
+    process = _start(argv, env, account, subprocess.DEVNULL if given is None else subprocess.PIPE)
     assert process.stdout and process.stderr
+    if given is not None:
+        threading.Thread(target=_feed, args=(process.stdin, given), daemon=True).start()
     timer = threading.Timer(deadline, _kill, [process])
     errors: List[bytes] = []
     drain = threading.Thread(target=_drain, args=(process.stderr, errors), daemon=True)
@@ -82,13 +85,15 @@ def kill_all() -> None:
             process.wait(0.5)
 
 
-def _start(argv: Sequence[str], env: Optional[Dict[str, str]], account: Optional[Account]) -> "subprocess.Popen[bytes]":
+def _start(
+    argv: Sequence[str], env: Optional[Dict[str, str]], account: Optional[Account], stdin: int
+) -> "subprocess.Popen[bytes]":
     become: Any = becoming(account) if account and must_switch(account) else None
     with _starting:
         try:
             process = subprocess.Popen(
                 argv,
-                stdin=subprocess.DEVNULL,
+                stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 env=env,
@@ -99,6 +104,11 @@ def _start(argv: Sequence[str], env: Optional[Dict[str, str]], account: Optional
             raise Refusal(f"{argv[0]} could not be run: {error.strerror}") from error
         _running.add(process)
     return process
+
+
+def _feed(stream: IO[bytes], data: bytes) -> None:
+    with contextlib.suppress(OSError), stream:  # the tool's exit status tells why it stopped reading
+        stream.write(data)
 
 
 def _drain(stream: IO[bytes], kept: List[bytes]) -> None:

@@ -15,6 +15,7 @@ from ..logs import history
 from ..logs.fetch import Fetched
 from ..logs.files import Log, close_all
 from ..logs.finder import Finder
+from ..queue.analysis import analyse_one
 from .excerpts import Events, Mentions, Picker, SlotStretches, StarterStretches, excerpt
 
 if TYPE_CHECKING:
@@ -103,17 +104,16 @@ def submit_side(context: Context, request: "Request[SubmitSideArgs]") -> "Submit
     answer = _Answer()
     if not schedd and "SCHEDD" not in installation.names("DAEMON_LIST"):
         schedd = _only_schedd(installation)
-    target = ["-name", _checked(_NAME, schedd)] if schedd else []
     if schedd:
-        cure = "Add --host {}.".format(schedd.rpartition("@")[2])
+        cure = "Add --host {}.".format(_checked(_NAME, schedd).rpartition("@")[2])
         answer.blind.append(("the job's event log and the ShadowLog", f"they are on {schedd}", cure))
     ad = _find_ad(installation, job, schedd, answer)
-    analysis = ""
+    waiting = None
     if ad.get("jobstatus") == _IDLE:
-        result = installation.run(["condor_q", *target, "-better-analyze", job], DEADLINE)
-        analysis = result.out[:100000]
-        if not result.ok:
-            answer.miss("the match analysis", Refusal("condor_q -better-analyze: " + result.why))
+        try:
+            waiting = analyse_one(installation, job, schedd)
+        except Refusal as refusal:
+            answer.miss("why it is idle", refusal)
     logs = [] if schedd else Finder().find([installation])
     for log in [] if schedd else _event_logs(installation, ad, logs, answer):
         answer.read(log, Events(job), must_exist=True)
@@ -124,7 +124,7 @@ def submit_side(context: Context, request: "Request[SubmitSideArgs]") -> "Submit
         for log in logs:
             if log.kind == kind:
                 answer.read(log, Mentions(job, mentions.places) if kind == "NEGOTIATOR" else mentions)
-    return {**answer.excerpts(logs), "ad": ad, "analysis": analysis}
+    return {**answer.excerpts(logs), "ad": ad, "waiting": waiting}
 
 
 def _with_schedd(context: Context) -> Installation:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Callable, Iterator, List, Optional, Tuple
 from ..base.refusal import Refusal, explain
 from ..condor.ads import WholeAd, quote
 from ..condor.installations import Installation
-from ..condor.query import COLLECTOR, QUEUE, STARTD, Query, ask
+from ..condor.query import COLLECTOR, HISTORY, QUEUE, STARTD, Query, ask
 from ..context import Context, Request
 from ..processes.family import STARTER
 from .sandbox import read_ad
@@ -79,7 +79,9 @@ def _job_places(context: Context, args: "AdArgs") -> Iterator[Place]:
     if starter:
         yield "sandbox", lambda: read_ad(context, starter, ".job.ad")
     if args.get("schedd") or "SCHEDD" in main.names("DAEMON_LIST"):
-        yield "schedd", lambda: _query(main, Query(QUEUE, name=args.get("schedd"), pool=args.get("pool"), job=job))
+        query = Query(QUEUE, name=args.get("schedd"), pool=args.get("pool"), job=job)
+        yield "schedd", lambda: _query(main, query)
+        yield "history", lambda: _query(main, query._replace(source=HISTORY, limit=1))
 
 
 def process(context: Context, request: "Request[ProcessArgs]") -> "ProcessDetails":

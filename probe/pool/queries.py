@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Dict, List
 from ..base.refusal import explain
 from ..condor.ads import Ad
 from ..condor.installations import Installation
-from ..condor.query import CONFIG, Query, ask, chunks
+from ..condor.query import CONFIG, STARTD, Query, ask, chunks
 from ..context import Context, Request
 
 if TYPE_CHECKING:
@@ -27,8 +27,11 @@ def _ads(installation: Installation, asked: "wire.QueryArgs") -> List[Ad]:
     daemon = (kind or "MASTER").upper() if asked["source"] == CONFIG else "SCHEDD"
     if is_local and daemon in installation.names("DAEMON_LIST"):
         name = None
+    address = installation.address("STARTD") if asked["source"] == STARTD else None
     most = asked["limit"] + 1
-    query = Query(asked["source"], asked["columns"], asked["constraint"], kind, name, None, asked["pool"], asked["job"])
+    query = Query(
+        asked["source"], asked["columns"], asked["constraint"], kind, name, address, asked["pool"], asked["job"]
+    )
     return ask(installation, query._replace(limit=most), DEADLINE).ads()[:most]
 
 

@@ -9,6 +9,7 @@ from ..condor.ads import Row
 from ..condor.installations import Installation
 from ..condor.query import QUEUE, QUICK_PAUSE, QUICK_TRIES, NoAnswer, Query, chunks, columns_with, is_plain_name
 from ..context import Context, Loop, Request
+from ..queue.output import job_output
 from . import queries
 from .collector import Collector
 from .intervals import Intervals
@@ -57,7 +58,7 @@ class PoolWatch:
         self._daemon_columns = columns_with(_DAEMON_KEYS, args["daemon_columns"])
         self._sources: Optional[Tuple[Installation, Collector, Slots, Intervals]] = None
         self._daemons: Dict[Tuple[str, str], Row] = {}
-        self._queues: Dict[str, Loop] = {}
+        self._queues: Dict[str, QueueWatch] = {}
         self._schedds: Optional["wire.Schedds"] = None
         self._has_own_schedd = False
         self._round_began = 0.0
@@ -69,8 +70,8 @@ class PoolWatch:
         self._loop = self._context.every("pool_collector", self._interval, self._round)
 
     def stop(self) -> None:
-        for loop in self._queues.values():
-            loop.stop()
+        for queue in self._queues.values():
+            queue.stop()
 
     def _begin(self) -> Tuple[Installation, Collector, Slots, Intervals]:
         installation = self._context.installation()
@@ -166,8 +167,8 @@ class PoolWatch:
                 all_jobs = Query(QUEUE, self._args["job_columns"])
                 if not self._has_own_schedd:
                     all_jobs = all_jobs._replace(pool=self._address, name=name)
-                queue = QueueWatch(self._context, installation, name, all_jobs)
-                self._queues[name] = self._context.every("pool_queue " + name, self._schedd_interval, queue.look)
+                self._queues[name] = QueueWatch(self._context, installation, name, all_jobs)
+                self._queues[name].start(self._schedd_interval)
 
 
 def watch(context: Context, request: "Request[wire.WatchArgs]") -> None:
@@ -186,4 +187,10 @@ def refresh(context: Context, request: "Request[NoArgs]") -> None:
             loop.wake()
 
 
-CALLS = {"watch": watch, "refresh": refresh, "query": queries.once, "keep_queries": queries.keep}
+CALLS = {
+    "watch": watch,
+    "refresh": refresh,
+    "query": queries.once,
+    "keep_queries": queries.keep,
+    "job_output": job_output,
+}

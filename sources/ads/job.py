@@ -42,6 +42,10 @@ def _hold_reason(status: JobStatus, reason: str) -> str:
     return reason if status is JobStatus.HELD else ""
 
 
+def _slots(names: str | None) -> tuple[str, ...]:
+    return tuple(names.split(",")) if names else ()
+
+
 JOB_ID = derived(_id, whole("ClusterId"), whole("ProcId"))
 _STATUS_CODE = whole("JobStatus")
 STATUS = derived(_status, _STATUS_CODE)
@@ -66,4 +70,9 @@ JOB = Decoder(
     transfer=derived(_transfer, STATUS, flag("TransferQueued"), flag("TransferringOutput"), flag("TransferringInput")),
     hold_code=derived(_hold_code, STATUS, whole("HoldReasonCode")),
     hold_reason=derived(_hold_reason, STATUS, word("HoldReason", "")),
+    batch=word("JobBatchName", ""),
+    node=text("DAGNodeName", ""),
+    submitted=whole("TotalSubmitProcs", 0),
+    likeness=word("Likeness", ""),  # computed in probe/queue/watch.py
+    slots=derived(_slots, text("RemoteHosts")),
 )

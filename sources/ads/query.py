@@ -2,7 +2,7 @@
 
 import enum
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 from weakref import WeakKeyDictionary
@@ -17,6 +17,8 @@ R = TypeVar("R")
 class Source(enum.Enum):
     COLLECTOR = "collector"
     QUEUE = "queue"
+    FACTORIES = "factories"  # clusters whose jobs are materialized late
+    STARTD = "startd"  # the slots of the machine that is asked
     HISTORY = "history"  # newest first
     EPOCHS = "epochs"  # one ad for each run of a job, newest first
     PRIORITIES = "priorities"  # the negotiator's, for each user and group
@@ -73,9 +75,13 @@ class Query(Generic[R]):
             _decoded[result] = self.read(result)
         return _decoded[result]
 
+    def read_ads(self, ads: Sequence[Mapping[str, Any]]) -> Sequence[R]:
+        return Table.of_ads(ads).read(self.rows)
+
     def read(self, result: QueryResult) -> Answer[R]:
-        rows = Table.of_ads(result.ads[: self.limit]).read(self.rows)
-        return Answer(rows, result.time, len(result.ads) > self.limit, result.why, result.cure)
+        return Answer(
+            self.read_ads(result.ads[: self.limit]), result.time, len(result.ads) > self.limit, result.why, result.cure
+        )
 
 
 _UNANSWERED: Answer[Any] = Answer()

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...model.finding import BlindSpot
 from ...model.machine import Freshness
-from ...model.pool import DaemonAd, Outage, Pool
+from ...model.pool import DaemonAd, Outage, Pool, Queue
 from ...model.problem import Problem
 from ...probe.condor.ads import read_rows
 from ..ads.daemon import DAEMON, daemon_of
@@ -15,6 +15,7 @@ from ..ads.slot import SLOT, STARTD
 from ..ads.table import Asked, Table, as_number
 from ..remote import pool as wire
 from ..remote.protocol import Fact, Unreadable
+from ..remote.queue import ANALYSIS, QueueAnalysis
 from ..remote.routing import Data, Report, Route
 from .jobs import QueueBuilder
 from .published import publications
@@ -40,6 +41,11 @@ def watch_args(
     }
 
 
+def _unexamined(queue: Queue) -> BlindSpot | None:
+    whys = queue.analysis["unseen"] if queue.analysis else [queue.analysis_failure]
+    return BlindSpot(queue.host, "why jobs are idle", "; ".join(whys)) if any(whys) else None
+
+
 class PoolFacts:
     def __init__(self) -> None:
         self._pool = Pool()
@@ -63,6 +69,7 @@ class PoolFacts:
             self._route(wire.SCHEDDS, self._list_schedds),
             self._route(wire.JOBS, self._change_jobs),
             self._route(wire.QUEUE, self._end_look),
+            self._route(ANALYSIS, self._take_analysis),
             self._route(wire.ANSWER, self._take_answer),
         ]
         self._routes = {route.fact.name: route for route in routes}
@@ -181,7 +188,16 @@ class PoolFacts:
         left_out = data.get("left_out")
         schedd.blind = BlindSpot(schedd.host, "part of the job queue", left_out) if left_out else None
         schedd.answered = self._now
-        self._update(queues={**self._pool.queues, name: schedd.queue(name, data.get("asked", time))})
+        before = self._pool.queues.get(name)
+        queue = schedd.queue(name, data.get("asked", time))
+        queue = replace(queue, analysis=before.analysis if before else None, analysing=data.get("analysing", False))
+        self._update(queues={**self._pool.queues, name: queue})
+
+    def _take_analysis(self, data: QueueAnalysis, _time: float) -> None:
+        name = data["schedd"]
+        if queue := self._pool.queues.get(name):
+            queue = replace(queue, analysis=data.get("analysis"), analysing=False, analysis_failure=data.get("why", ""))
+            self._update(queues={**self._pool.queues, name: queue})
 
     def _take_answer(self, data: wire.AnswerPart, time: float) -> None:
         self._update(results=self._results.take(data, time))
@@ -190,6 +206,8 @@ class PoolFacts:
         pool, schedds = self._pool, list((self._schedds or {}).values())
         blind = [*self._blind.values(), *self._unpublished, *(schedd.blind for schedd in schedds if schedd.blind)]
         blind += refilling(pool, self._slots.machines)
+        if not pool.outage:
+            blind += filter(None, map(_unexamined, pool.queues.values()))
         error = next((spot.why for spot in self._blind.values() if spot.what == "the pool"), None)
         if pool.outage:
             error = pool.outage.why
@@ -203,5 +221,7 @@ class PoolFacts:
             freshness.append(Freshness("schedd", min(times, default=None), self._intervals[1], failure))
         listed = self._schedds is not None or error is not None
         queues_in = listed and all(schedd.answered or schedd.error for schedd in schedds)
+        if not pool.outage and any(queue.analysing and not queue.analysis for queue in pool.queues.values()):
+            queues_in = queues_in and pool.complete
         complete = (pool.loaded or error is not None) and queues_in
         self._update(freshness=tuple(freshness), blind_spots=tuple(blind), complete=complete)

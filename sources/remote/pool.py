@@ -80,6 +80,7 @@ class QueueRead(TypedDict):
     schedd: str
     asked: NotRequired[Time]
     left_out: NotRequired[str | None]
+    analysing: NotRequired[bool]  # a report on its idle jobs follows
     why: NotRequired[str]
     cure: NotRequired[str]
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from typing_extensions import NotRequired, TypedDict
 
+from ...model.waiting import Analysis
 from .logs import Blind, ZoneChanges
 from .protocol import Call, Effect, Whole
 
@@ -33,7 +34,8 @@ class SubmitSideArgs(JobArgs):
 
 class SubmitSide(Excerpts):
     ad: dict[str, Any]  # names in lower case
-    analysis: str
+    waiting: NotRequired[Analysis | None]  # if it is idle
+    analysis: NotRequired[str]  # in its place, older recordings hold what `condor_q -better-analyze` printed
 
 
 class FetchedSideArgs(JobArgs):

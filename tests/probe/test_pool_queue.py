@@ -32,13 +32,21 @@ class Schedd:
     def run(self, argv, deadline, env):
         test = argv[argv.index("-constraint") + 1] if "-constraint" in argv else ""
         jobs = [job for job in self.statuses.items() if not test or (job[1] == 1) == ("==" in test)]
-        out = "".join(JOB.format(*job) for job in jobs[: int(argv[argv.index("-limit") + 1])])
+        asked = argv[argv.index("-af:tV") + 1 :]
+        names = COLUMNS.replace("CmdBasename", "Cmd").replace("StartdBirthday", "PublicClaimId").split()
+        out = ""
+        for job in jobs[: int(argv[argv.index("-limit") + 1])]:
+            values = JOB.format(*job).rstrip().split("\t")
+            out += "\t".join(values[names.index(name)] if name in names else "undefined" for name in asked) + "\n"
         return Result(int(bool(self.error)), out, self.error, False, 0.1)
 
 
 class Queue(unittest.TestCase):
     def setUp(self):
         self.sent = []
+        examining = mock.patch.object(pool_queue.idle.IdleWatch, "examine")
+        examining.start()
+        self.addCleanup(examining.stop)
         self.schedd = Schedd({1: 2, 2: 1, 3: 1})
         self.watch = pool_queue.QueueWatch(
             Context(self.sent.append), self.schedd, "head", Query(QUEUE, COLUMNS.split())

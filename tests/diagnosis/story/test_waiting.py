@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from condortop.diagnosis.story.waiting import why_held, why_idle
+from condortop.diagnosis.queue.held import why_held
+from condortop.diagnosis.story.better_analyze import read_analysis
 
 
 def analysis(name):
@@ -24,20 +25,20 @@ def analysis(name):
     ],
 )
 def test_the_requirement_that_no_slot_meets(name, cause):
-    answer = why_idle("1.0", analysis(name), "no match found ")
+    answer = read_analysis("1.0", analysis(name), "no match found ")
     assert answer.sentence.endswith(cause)
     assert answer.stuck
 
 
 def test_a_job_that_only_has_to_wait_is_not_stuck():
     busy = analysis("one").replace("0 match but are serving", "1 match but are serving")
-    answer = why_idle("1.0", busy, "concurrency limit reached")
+    answer = read_analysis("1.0", busy, "concurrency limit reached")
     assert "in use" in answer.sentence and "concurrency limit reached" in answer.sentence
     assert not answer.stuck
 
 
 def test_no_analysis_is_no_verdict():
-    assert "does not say why" in why_idle("1.0", "", "").sentence
+    assert "does not say why" in read_analysis("1.0", "", "").sentence
 
 
 def test_a_hold_in_plain_words_and_in_its_own():

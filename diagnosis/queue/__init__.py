@@ -1,0 +1,1 @@
+"""Why jobs are idle or held."""

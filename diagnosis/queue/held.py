@@ -1,0 +1,37 @@
+"""Why a job is held: in a few words for its row, and in full."""
+
+import re
+from functools import lru_cache
+
+from ...model.waiting import Cause, Reason
+from ..explain.holds import hold_meaning, transfer_direction
+
+_PREFACE = re.compile(r"^Error from \S+: |^Job has gone over (?=cgroup|memory)")
+_FILE_ERROR = re.compile(r"(?:from|to|send|open|execute|file) '?(/[^\s':]*)'?[^/]*?errno[ =]\d+\W+([A-Z][^;')]+)")
+_PARTICULARS = re.compile(r"<[^ >]*>|\S+@\S+|(?<!\w)/\S+|(?<=point )\S+|\d+")
+
+
+def why_held(job: str, reason: str, code: int | None, subcode: int = 0) -> Reason:
+    reason = reason.strip().rstrip(".")
+    meaning = hold_meaning(code, subcode, reason).text if code else ""
+    sentence = f"It is held because {meaning}." if meaning else "It is held."
+    if reason:
+        sentence += f" HTCondor says: {reason}."
+    brief = _in_brief(reason) or meaning or "no reason was recorded"
+    return Reason(Cause.HELD, brief, sentence, f"Mend the cause, then `condor_release {job}`.", True)
+
+
+def _in_brief(reason: str) -> str:
+    """HTCondor puts what matters last, where a row would cut it off."""
+    direction, error = transfer_direction(reason), _FILE_ERROR.search(reason)
+    if direction and error:
+        return f"{direction} {error[1].rpartition('/')[2]}: {error[2]}"
+    if direction and "Details: " in reason:
+        return f"{direction}: {reason.partition('Details: ')[2]}"
+    return _PREFACE.sub("", _PREFACE.sub("", reason))
+
+
+@lru_cache(maxsize=4096)
+def kind_of_hold(reason: str) -> str:
+    """The same for holds that differ only in a slot, a path or a number."""
+    return _PARTICULARS.sub("", reason)

@@ -1,0 +1,139 @@
+"""What is found out about idle jobs, and the reason that is drawn from it.
+
+The probe fills these dictionaries and `diagnosis.queue` reads them, so they are also the shape on the wire.
+"""
+
+from enum import Enum
+from typing import NamedTuple, TypedDict
+
+
+class Places(TypedDict):
+    """Some static or partitionable slots."""
+
+    slots: int
+    machines: int
+    names: list[str]  # of the first few machines
+
+
+class Clause(TypedDict):
+    """One of the conditions that are joined by && in a job's or a slot's requirements."""
+
+    text: str
+    asked: dict[str, str]  # the job's attributes that it uses
+    offered: dict[str, str]  # the slots' attributes that it uses: `at most 8192`, `"LINUX"` or `undefined`
+    changes: bool  # with the time or the load, so it may be met later
+
+
+class Fit(TypedDict):
+    """How a job and the pool's slots take to each other. `suited` is divided among the five that follow it."""
+
+    slots: int
+    unmet: list[Clause]  # where no slot suits it
+    only_together: bool  # each of `unmet` is met somewhere
+    suited: Places  # these would meet its requirements if they were empty
+    offline: Places
+    drained: Places
+    refusing: Places
+    full: Places
+    free: Places
+    drain_reasons: list[str]
+    refusal: str  # the first refusing slot's policy, such as `START = Owner == "bob"`
+
+
+class IdleJob(TypedDict):
+    """One job that stands for all that are like it. Times are on its submit machine's clock."""
+
+    id: str
+    likeness: str
+    universe: int
+    submitter: str  # whose priority and quota it runs under
+    entered: float | None
+    cpus: float
+    hosts: int  # that a parallel job needs at once
+    limits: dict[str, float]  # how much it takes of each concurrency limit
+    deferred_to: float | None
+    preparation: float  # seconds before that at which it may be matched
+    deferral_window: float
+    cool_down_until: float | None
+    rejection: str  # the negotiator's last word on it
+    rejected: float | None
+    matched: float | None
+    grid: str  # a grid job's resource and its status there
+    local_refusal: str  # the expression that keeps a local or scheduler job from starting
+    owner_runs: int  # jobs of its universe
+    fit: Fit | None  # None: it needs no slot, or the slots were not examined
+
+
+class Account(TypedDict):
+    """The negotiator's books on a user or a group."""
+
+    name: str
+    group: str
+    priority: float | None  # effective: the lower goes first
+    used: float  # weighted slots: CPUs, unless SLOT_WEIGHT says otherwise
+    quota: float | None  # a group's
+    takes_surplus: bool
+    ceiling: float | None
+
+
+class Limit(TypedDict):
+    used: float | None
+    most: float | None
+
+
+class Negotiation(TypedDict):
+    listed: bool  # the collector has a negotiator's ad
+    silence: str  # why the negotiator gave no answer, if it gave none
+    last_cycle: float | None
+    lag: float  # by how many seconds `last_cycle` may be out of date
+    interval: float
+    duration: float
+    submitters: list[str]  # those of this schedd that the collector lists
+    accounts: dict[str, Account]  # of the idle jobs' submitters and groups, and of the largest users
+    limits: dict[str, Limit]
+    filters: dict[str, str]  # settings that can keep a job from a slot, and are not evaluated here
+
+
+class ScheddLoad(TypedDict):
+    shadows: int
+    most_shadows: int | None
+    most_dags_per_owner: int | None
+    curb: str  # CURB_MATCHMAKING, while it is true
+    flocks: bool
+
+
+class Analysis(TypedDict):
+    time: float
+    jobs: list[IdleJob]
+    schedd: ScheddLoad
+    negotiation: Negotiation | None
+    unseen: list[str]  # what could not be examined, and why
+
+
+class Cause(str, Enum):
+    HELD = "held"
+    UNMATCHABLE = "unmatchable"
+    UNMET_NOW = "unmet-now"
+    NO_SLOTS = "no-slots"
+    DEFERRED = "deferred"
+    COOL_DOWN = "cool-down"
+    DRAINED = "drained"
+    REFUSED = "refused"
+    OFFLINE = "offline"
+    SCHEDD_LIMIT = "schedd-limit"
+    NO_NEGOTIATION = "no-negotiation"
+    CONCURRENCY_LIMIT = "concurrency-limit"
+    QUOTA = "quota"
+    FULL = "full"
+    GRID = "grid"
+    NEXT_CYCLE = "next-cycle"
+    NOT_FOUND = "not-found"
+    NOT_EXAMINED = "not-examined"
+
+
+class Reason(NamedTuple):
+    cause: Cause
+    brief: str  # for a row
+    sentence: str  # starts with `It is`
+    remedy: str = ""
+    stuck: bool = False  # waiting will not help

@@ -1,0 +1,1 @@
+"""What the queue's rows do not say: why jobs wait, how they ended, and what they print."""

@@ -1,0 +1,246 @@
+"""Which slots would suit a job if they were empty, and what keeps each of those from running it now."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from typing import TYPE_CHECKING, Dict, Iterable, Iterator, List, NamedTuple, Optional, Set, Tuple
+
+from ..condor.ads import literal
+from .expressions import Ad, clauses, references
+from .pairing import JOB, SLOT, Batch, Question, Slots, uses
+
+if TYPE_CHECKING:
+    from ...model.waiting import Clause, Fit, Places
+
+SLOT_ATTRIBUTES = [
+    "Name",
+    "Machine",
+    "SlotType",
+    "State",
+    "Requirements",
+    "Start",
+    "WithinResourceLimits",
+    "Draining",
+    "DrainReason",
+    "Offline",
+    "MachineResources",
+    "Cpus",
+    "Memory",
+    "Disk",
+    "GPUs",
+]
+MOST_NAMES = 4
+MOST_TEXT = 600
+_STEPS = 16  # of memory and of disk, where the slots have more different amounts than that
+_OPEN_STATES = ('"Unclaimed"', '"Owner"', '"Backfill"')
+_CHANGING = re.compile(
+    r"\b(time\(|random\(|(My)?CurrentTime|\w*LoadAvg|KeyboardIdle|ConsoleIdle|Clock(Min|Day)|State|Activity"
+    r"|EnteredCurrent\w+|Remote(User|Owner)|NumDynamicSlots|Child\w+|SlotType|DynamicSlot)",
+    re.IGNORECASE,
+)
+
+
+class _Condition(NamedTuple):
+    text: str
+    side: str
+    applies: int  # the slots that it is a condition for
+    is_policy: bool  # a slot's own choice, as against its size or the job's wishes
+
+
+class _Asked(NamedTuple):
+    condition: _Condition
+    when_empty: Question
+    now: Question
+
+
+class Matcher:
+    """`ask` for every job, run the batch, and then read each `fit`."""
+
+    def __init__(self, ads: List[Ad]) -> None:
+        self.batch = Batch()
+        self._actual = Slots(dict(enumerate(ads)))
+        self._all = (1 << len(ads)) - 1
+        self._empty = Slots(_coarsened({place: _emptied(ad) for place, ad in enumerate(ads)}, upwards=True))
+        with_room = {place: ad for place, ad in enumerate(ads) if _has_room(ad)}
+        self._open = Slots(_coarsened(with_room, upwards=False))
+        self._has_room = self._open.where(lambda ad: True)
+        self._offline = self._actual.where(lambda ad: ad.get("offline") == "true")
+        self._draining = self._actual.where(lambda ad: ad.get("draining") == "true" or ad.get("state") == '"Drained"')
+        self._lent_devices = self._actual.where(_has_lent_devices)
+        self._of_slots = list(self._slot_conditions())
+        self._places: Dict[int, "Places"] = {}
+
+    def _slot_conditions(self) -> Iterator[_Condition]:
+        applies: Dict[Tuple[str, bool], int] = defaultdict(int)
+        for values, members in self._actual.classes(frozenset(["requirements", "withinresourcelimits"])):
+            for text in clauses(values.get("requirements", "false")):
+                if text.lower() == "withinresourcelimits":
+                    for size_limit in clauses(values.get("withinresourcelimits", "true")):
+                        applies[size_limit, False] |= members
+                else:
+                    applies[text, True] |= members
+        return (_Condition(text, SLOT, members, is_policy) for (text, is_policy), members in applies.items())
+
+    def ask(self, job: Ad) -> List[_Asked]:
+        conditions = [_Condition(text, JOB, self._all, False) for text in _job_clauses(job)] + self._of_slots
+        return [
+            _Asked(
+                each,
+                self.batch.ask(each.text, each.side, job, self._empty),
+                self.batch.ask(each.text, each.side, job, self._open),
+            )
+            for each in conditions
+        ]
+
+    def fit(self, job: Ad, asked: List[_Asked]) -> "Fit":
+        suited = willing = self._all
+        free = self._has_room
+        needs: List[Tuple[_Condition, int]] = []
+        for condition, when_empty, now in asked:
+            exempt = self._all & ~condition.applies
+            free &= now.slots | exempt
+            met = when_empty.slots | exempt
+            if condition.is_policy:
+                willing &= met
+                continue
+            if self._lent_devices and self._asks_about_devices(condition, job):
+                met |= self._lent_devices  # a slot no longer describes the GPUs that it has given out
+            suited &= met
+            needs.append((condition, met))
+        offline = suited & self._offline
+        online = suited & ~offline
+        free &= online
+        unwilling = online & ~willing & ~free
+        drained, refusing = unwilling & self._draining, unwilling & ~self._draining
+        unmet = _unmet(needs, self._all) if self._all and not suited else []
+        return {
+            "slots": len(self._actual.ads),
+            "unmet": [self._describe(condition, job) for condition, _ in unmet[:MOST_NAMES]],
+            "only_together": bool(unmet) and all(met for _, met in unmet),
+            "suited": self._name(suited),
+            "offline": self._name(offline),
+            "drained": self._name(drained),
+            "refusing": self._name(refusing),
+            "full": self._name(online & willing & ~free),
+            "free": self._name(free),
+            "drain_reasons": sorted({_text(ad, "drainreason") for ad in self._ads(drained)} - {""})[:MOST_NAMES],
+            "refusal": next(map(_policy, self._ads(refusing)), ""),
+        }
+
+    def _asks_about_devices(self, condition: _Condition, job: Ad) -> bool:
+        return "availablegpus" in uses(condition.text, condition.side, job, self._empty).names[SLOT]
+
+    def _ads(self, members: int) -> Iterator[Ad]:
+        return (self._actual.ads[place] for place, bit in enumerate(reversed(bin(members))) if bit == "1")
+
+    def _name(self, members: int) -> "Places":
+        if members not in self._places:
+            hosts = [_text(ad, "machine") for ad in self._ads(members)]
+            machines = sorted(set(hosts))
+            self._places[members] = {"slots": len(hosts), "machines": len(machines), "names": machines[:MOST_NAMES]}
+        return self._places[members]
+
+    def _describe(self, condition: _Condition, job: Ad) -> "Clause":
+        used = uses(condition.text, condition.side, job, self._empty).names
+        asked = {shown: job[name][:MOST_TEXT] for name, shown in sorted(used[JOB].items()) if name in job}
+        direct = {each.name for each in references(condition.text)}
+        offered = {
+            shown: _range(self._empty.values(name))
+            for name, shown in sorted(used[SLOT].items())
+            if name in direct and (self._empty.has(name) or name not in job)
+        }
+        involved = " ".join([condition.text, *asked.values(), *used[SLOT]])
+        changes = bool(_CHANGING.search(re.sub(r'"(?:[^"\\]|\\.)*"', "", involved)))
+        return {"text": condition.text[:MOST_TEXT], "asked": asked, "offered": offered, "changes": changes}
+
+
+def _job_clauses(job: Ad) -> List[str]:
+    """Without the one that condor_submit adds for a deferral, which is a reason of its own."""
+    return [
+        text
+        for text in dict.fromkeys(clauses(job.get("requirements", "false")))
+        if not any(each.name == "deferraltime" for each in references(text))
+    ]
+
+
+def _unmet(needs: List[Tuple[_Condition, int]], everyone: int) -> List[Tuple[_Condition, int]]:
+    """The job's conditions that no slot meets, or else a set that none meets together and that has none to spare."""
+    alone = [(condition, met) for condition, met in needs if not met and condition.side == JOB]
+    if alone:
+        return alone
+    kept = list(needs)
+    for need in reversed(needs):
+        without = [each for each in kept if each is not need]
+        left = everyone
+        for _, met in without:
+            left &= met
+        if not left:
+            kept = without
+    return kept
+
+
+def _text(ad: Ad, name: str) -> str:
+    value = literal(ad.get(name, ""))
+    return value[:MOST_TEXT] if isinstance(value, str) else ""
+
+
+def _amount(expression: Optional[str]) -> Optional[float]:
+    try:
+        return float(expression or "")
+    except ValueError:
+        return None
+
+
+def _policy(ad: Ad) -> str:
+    requirements = ad.get("requirements", "false")
+    if "start" in ad and any(each.name == "start" for each in references(requirements)):
+        return f"START = {ad['start'][:MOST_TEXT]}"
+    return f"Requirements = {requirements[:MOST_TEXT]}"
+
+
+def _range(values: Set[str]) -> str:
+    amounts = [amount for amount in map(_amount, values) if amount is not None]
+    if amounts and len(amounts) == len(values):
+        return f"at most {max(amounts):.15g}"
+    shown = [value[:80] for value in sorted(values)[:MOST_NAMES]]
+    return ", ".join(shown + ["…"] * (len(values) > MOST_NAMES)) or "undefined"
+
+
+def _is_partitionable(ad: Ad) -> bool:
+    return ad.get("slottype") == '"Partitionable"'
+
+
+def _has_room(ad: Ad) -> bool:
+    return ad.get("state") in _OPEN_STATES and _amount(ad.get("cpus")) != 0
+
+
+def _has_lent_devices(ad: Ad) -> bool:
+    return _is_partitionable(ad) and (_amount(ad.get("gpus")) or 0) < (_amount(ad.get("totalslotgpus")) or 0)
+
+
+def _emptied(ad: Ad) -> Ad:
+    """A partitionable slot advertises what it has left."""
+    if not _is_partitionable(ad):
+        return ad
+    resources = (_text(ad, "machineresources") or "Cpus Memory Disk GPUs").lower().split()
+    return {**ad, **{name: ad["totalslot" + name] for name in resources if "totalslot" + name in ad}}
+
+
+def _coarsened(ads: Dict[int, Ad], upwards: bool) -> Dict[int, Ad]:
+    """No two machines have quite the same disk. Rounded upwards, no slot is ever taken for too small."""
+    ads = {place: dict(ad) for place, ad in ads.items()}
+    for name in ("memory", "disk"):
+        steps = _steps(_amount(ad.get(name)) for ad in ads.values())
+        for ad in ads.values() if steps else ():
+            amount = _amount(ad.get(name))
+            if amount is not None:
+                step = bisect_left(steps, amount) if upwards else bisect_right(steps, amount) - 1
+                ad[name] = f"{steps[step]:.15g}"
+    return ads
+
+
+def _steps(amounts: Iterable[Optional[float]]) -> List[float]:
+    distinct = sorted({amount for amount in amounts if amount is not None})
+    if len(distinct) <= _STEPS:
+        return []
+    return [distinct[step * (len(distinct) - 1) // (_STEPS - 1)] for step in range(_STEPS)]

@@ -1,0 +1,136 @@
+"""What the negotiator is doing: its cycles, its books on users and groups, and its concurrency limits."""
+
+import re
+from typing import TYPE_CHECKING, Any, Dict, Iterable, List, Optional, Sequence
+
+from ..base.refusal import Refusal
+from ..condor.ads import Ad, literal
+from ..condor.installations import Installation
+from ..condor.query import COLLECTOR, CONFIG, PRIORITIES, Query, ask
+
+if TYPE_CHECKING:
+    from ...model.waiting import Account, Limit, Negotiation
+
+DEADLINE = 20
+NEGOTIATOR_DEADLINE = 4  # it answers only between the steps of a cycle
+LARGEST_USERS = 5
+_AD_INTERVAL = 300.0  # NEGOTIATOR_UPDATE_INTERVAL, by default
+_FILTERS = ("NEGOTIATOR_SLOT_CONSTRAINT", "NEGOTIATOR_JOB_CONSTRAINT", "NEGOTIATOR_SUBMITTER_CONSTRAINT")
+_KINDS = 'MyType == "Accounting" || MyType == "Negotiator" || MyType == "Submitter" || MyType == "Scheduler"'
+_COLUMNS = [
+    "MyType",
+    "Name",
+    "LastHeardFrom",
+    "ScheddName",
+    "LastNegotiationCycleEnd0",
+    "LastNegotiationCycleDuration0",
+    "LastNegotiationCyclePeriod0",
+    "AccountingGroup",
+    "IsAccountingGroup",
+    "Priority",
+    "WeightedResourcesUsed",
+    "EffectiveQuota",
+    "SurplusPolicy",
+    "Ceiling",
+    "MaxJobsRunning",
+    "MaxRunningSchedulerJobsPerOwner",
+    "CurbMatchmaking",
+    "unparse(CurbMatchmaking)",
+]
+
+
+def amount(value: Any) -> Optional[float]:
+    return float(value) if type(value) in (int, float) and 0 <= value < 1e15 else None
+
+
+def daemon_ads(installation: Installation, pool: Optional[str]) -> List[Ad]:
+    return ask(installation, Query(COLLECTOR, _COLUMNS, _KINDS, "Any", pool=pool), DEADLINE).ads()
+
+
+def of_kind(ads: List[Ad], kind: str) -> List[Ad]:
+    return [ad for ad in ads if ad.get("MyType") == kind]
+
+
+def negotiation(
+    installation: Installation,
+    pool: Optional[str],
+    ads: List[Ad],
+    schedd: str,
+    submitters: Iterable[str],
+    limits: Sequence[str],
+) -> "Negotiation":
+    own, books = of_kind(ads, "Negotiator"), of_kind(ads, "Accounting")
+    # The negotiator sends its own ad every few minutes, and its books after each cycle.
+    cycles = [ad.get("LastNegotiationCycleEnd0") for ad in own] + [ad.get("LastHeardFrom") for ad in books]
+    silence = ""
+    try:
+        settings = _settings(installation, pool, limits)
+    except Refusal as refusal:
+        settings, silence = installation.settings, refusal.why
+    used = _limits_used(installation, pool) if limits and not silence else None
+    periods = [literal(settings.get("NEGOTIATOR_INTERVAL", ""))]
+    if silence:  # those settings are this machine's own
+        periods += [ad.get("LastNegotiationCyclePeriod0") for ad in own]
+    return {
+        "listed": bool(own),
+        "silence": silence,
+        "last_cycle": _largest(cycles),
+        "lag": 0.0 if books else _AD_INTERVAL,
+        "interval": _largest(periods) or 60.0,
+        "duration": _largest(ad.get("LastNegotiationCycleDuration0") for ad in own) or 0.0,
+        "submitters": [str(ad.get("Name")) for ad in of_kind(ads, "Submitter") if ad.get("ScheddName") == schedd],
+        "accounts": _accounts(books, submitters),
+        "limits": {} if silence else {name: _limit(name, settings, used) for name in limits},
+        "filters": {name: settings[name] for name in (*_FILTERS, "START_VANILLA_UNIVERSE") if settings.get(name)},
+    }
+
+
+def _largest(values: Iterable[Any]) -> Optional[float]:
+    return max((each for each in map(amount, values) if each is not None), default=None)
+
+
+def _settings(installation: Installation, pool: Optional[str], limits: Sequence[str]) -> Dict[str, str]:
+    names = ["NEGOTIATOR_INTERVAL", *_FILTERS, "START_VANILLA_UNIVERSE", *(f"{name}_LIMIT" for name in limits)]
+    pattern = "(^(NEGOTIATOR.)?({}|CONCURRENCY_LIMIT_DEFAULT.*)$)".format("|".join(names))
+    found = ask(installation, Query(CONFIG, [pattern], kind="negotiator", pool=pool), NEGOTIATOR_DEADLINE).ads()
+    found.sort(key=lambda ad: len(ad["Name"]))  # the negotiator's own setting comes last, and wins
+    return {re.sub(r"^NEGOTIATOR\.", "", ad["Name"].upper()): ad["Value"][1] for ad in found}
+
+
+def _limits_used(installation: Installation, pool: Optional[str]) -> Optional[Dict[str, float]]:
+    try:
+        books = ask(installation, Query(PRIORITIES, pool=pool), NEGOTIATOR_DEADLINE).result.out
+    except Refusal:
+        return None
+    found = re.findall(r"^ConcurrencyLimit_(\w+) = (\S+)", books, re.MULTILINE)
+    return {name.lower(): amount(literal(value)) or 0.0 for name, value in found}
+
+
+def _limit(name: str, settings: Dict[str, str], used: Optional[Dict[str, float]]) -> "Limit":
+    family = name.rpartition(".")[0]
+    candidates = (f"{name}_LIMIT", f"CONCURRENCY_LIMIT_DEFAULT_{family}", "CONCURRENCY_LIMIT_DEFAULT")
+    most = next((settings[each.upper()] for each in candidates if settings.get(each.upper())), "")
+    return {"used": None if used is None else used.get(name.replace(".", "_"), 0.0), "most": amount(literal(most))}
+
+
+def _accounts(books: List[Ad], submitters: Iterable[str]) -> Dict[str, "Account"]:
+    accounts = {str(ad.get("Name")): _account(ad) for ad in books}
+    users = [each for each in accounts.values() if each["quota"] is None and each["used"]]
+    wanted = {each["name"] for each in sorted(users, key=lambda each: -each["used"])[:LARGEST_USERS]}
+    for name in submitters:
+        if name in accounts:
+            wanted |= {name, accounts[name]["group"]}
+    return {name: accounts[name] for name in sorted(wanted) if name in accounts}
+
+
+def _account(ad: Ad) -> "Account":
+    is_group = ad.get("IsAccountingGroup") is True
+    return {
+        "name": str(ad.get("Name")),
+        "group": str(ad.get("AccountingGroup", "")),
+        "priority": amount(ad.get("Priority")),
+        "used": amount(ad.get("WeightedResourcesUsed")) or 0.0,
+        "quota": (amount(ad.get("EffectiveQuota")) or 0.0) if is_group else None,
+        "takes_surplus": ad.get("SurplusPolicy") != "no",
+        "ceiling": amount(ad.get("Ceiling")),
+    }

@@ -1,0 +1,77 @@
+"""After each reading of a queue, examines one idle job of each kind."""
+
+import time
+import zlib
+from collections import Counter
+from typing import TYPE_CHECKING, Any, Dict, List, Optional, Sequence, Tuple
+
+from ..base.refusal import explain
+from ..condor.ads import Row
+from ..condor.installations import Installation
+from ..context import Context, Loop
+from .ads import JobId
+from .analysis import Analyst, Running, count_running
+
+if TYPE_CHECKING:
+    from ...sources.remote.queue import QueueAnalysis
+
+# The schedd gives jobs that matchmaking cannot tell apart one AutoClusterId. The rest is for those that lack one.
+_ALIKE_IN = ["Owner", "JobUniverse", "AccountingGroup", "RequestCpus", "RequestMemory", "DeferralTime"]
+COLUMNS = ["ClusterId", "ProcId", "JobStatus", "AutoClusterId", "JobCoolDownExpiration", *_ALIKE_IN]
+MOST_KINDS = 1000
+_NEVER = 1e6  # seconds: the loop runs only when it is woken
+_IDLE = 1
+
+
+class IdleWatch:
+    """It has a thread of its own, so that a slow collector does not hold up the next reading of the queue."""
+
+    def __init__(
+        self, context: Context, installation: Installation, name: str, schedd: Optional[str], pool: Optional[str]
+    ) -> None:
+        self._context = context
+        self._name = name
+        self._analyst = Analyst(installation, schedd, pool)
+        self._work: Tuple[Dict[JobId, str], Running] = ({}, {})
+        self._loop: Optional[Loop] = None
+
+    def sort_out(self, rows: Sequence[Row]) -> List[Optional[str]]:
+        """Each idle job's likeness. The rows start with COLUMNS, and are in order."""
+        now = time.time()
+        known: Dict[Tuple[Any, ...], str] = {}
+        firsts: Dict[str, JobId] = {}
+        likenesses: List[Optional[str]] = []
+        for row in rows:
+            if row[2] != _IDLE:
+                likenesses.append(None)
+                continue
+            cluster, proc, _, autocluster, cool_down = row[:5]
+            is_cooling = type(cool_down) is int and cool_down > now
+            kind = (autocluster, cluster if autocluster in (None, -1) else None, is_cooling, *row[5 : len(COLUMNS)])
+            likeness = known.get(kind)
+            if likeness is None:
+                likeness = known[kind] = "{:08x}".format(zlib.crc32(ascii(kind).encode()))
+                firsts[likeness] = (cluster, proc)
+            likenesses.append(likeness)
+        largest = Counter(filter(None, likenesses)).most_common(MOST_KINDS)
+        running = count_running((row[2], row[6], row[5]) for row in rows if row[2] != _IDLE)
+        self._work = {firsts[likeness]: likeness for likeness, _ in largest}, running
+        return likenesses
+
+    def examine(self) -> None:
+        if self._loop:
+            self._loop.wake()
+        else:
+            self._loop = self._context.every("idle_jobs " + self._name, _NEVER, self._look)
+
+    def stop(self) -> None:
+        if self._loop:
+            self._loop.stop()
+
+    def _look(self) -> None:
+        outcome: "QueueAnalysis" = {"schedd": self._name}
+        try:
+            outcome["analysis"] = self._analyst.analyse(*self._work)
+        except Exception as error:
+            outcome["why"] = explain(error).why
+        self._context.publish("pool_analysis", outcome)
