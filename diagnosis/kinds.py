@@ -90,6 +90,8 @@ KINDS: Mapping[str, Kind] = {
         Cause("hung-daemon", of("STARTD", "SCHEDD", "MASTER"), cut_short, on_its_hosts),
         grace=20,
     ),
+    # All else
+    "unexplained-error": Kind(most=50, complaints=3, count=5, window=3600, history=30, connection_count=3, restart=120),
 }
 
 DEFAULTS: Limits = {

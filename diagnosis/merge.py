@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
 
 from ..model.finding import Finding
 from ..model.tuning import Silence
@@ -15,7 +14,9 @@ def merge(findings: Iterable[Finding], silences: Sequence[Silence] = ()) -> tupl
     """Of two accounts of an incident the graver is kept, or else the earlier in `findings`."""
     by_id: dict[str, Finding] = {}
     for finding in findings:
-        if not any(_silences(silence, finding) for silence in silences):
+        if not any(
+            silence.matches(finding.kind, finding.host, finding.subject, finding.detail) for silence in silences
+        ):
             other = by_id.get(finding.id)
             by_id[finding.id] = _combine(other, finding) if other else finding
     return tuple(_ordered({each.id: each for each in link_causes(list(by_id.values()))}))
@@ -30,11 +31,6 @@ def link_causes(findings: Sequence[Finding]) -> Iterator[Finding]:
         found = (each for cause in possible for each in by_kind.get(cause.kind, ()) if cause.explains(each, symptom))
         cause = next(found, None)
         yield replace(symptom, caused_by=cause.id) if cause else symptom
-
-
-def _silences(silence: Silence, finding: Finding) -> bool:
-    pairs = (finding.kind, silence.kind), (finding.host or "", silence.host), (finding.subject, silence.subject)
-    return all(fnmatchcase(value, pattern) for value, pattern in pairs)
 
 
 def _weight(finding: Finding) -> tuple[bool, int]:
@@ -69,7 +65,7 @@ def _ordered(by_id: dict[str, Finding]) -> Iterator[Finding]:
         return max([_weight(finding), *map(gravest, symptoms.get(finding.id, ()))])
 
     def under(cause: str | None) -> Iterator[Finding]:
-        by_age = sorted(symptoms.get(cause, ()), key=lambda finding: (finding.since, finding.id))
+        by_age = sorted(symptoms.get(cause, ()), key=lambda finding: (finding.rank, finding.since, finding.id))
         for finding in sorted(by_age, key=gravest, reverse=True):
             yield finding
             yield from under(finding.id)

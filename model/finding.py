@@ -50,6 +50,7 @@ class Finding:
     spans: tuple[tuple[float, float], ...] = ()  # a daemon's deaths, or the runs that were cut short: from and until
     parent: int | None = None  # the pid that should have ended or collected `pid`
     detail: str = ""  # tells apart incidents of one kind, host and subject
+    rank: int = 0  # among findings of one severity the lower comes first, and then the older
 
     @property
     def id(self) -> str:

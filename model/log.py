@@ -1,6 +1,6 @@
 """One record of a log."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import Enum, IntEnum
 from typing import NamedTuple
 
@@ -32,6 +32,9 @@ class Need(IntEnum):
     NONE = 0
     LINE = 1
     WITH_LINES_BEFORE = 2
+
+
+NeedOf = Callable[[bytes, bool], Need]  # of a line, and whether it is the first of its record
 
 
 class JobEvent(NamedTuple):

@@ -32,7 +32,7 @@ class Access:
     def take(self, record: LogRecord, says: Says, fields: Fields) -> None:
         outgoing = says is Says.ACCESS_NOT_GIVEN
         name = daemon_of(record) or (record.source if record.kind is LogKind.OTHER else record.kind.value)
-        burst = Burst(self._limits["count"], self._limits["window"], self._live)
+        burst = Burst(self._limits["count"], self._limits["window"], self._live, once_in_excerpt=True)
         refusals = self._refusals.touch((record.host, name, outgoing), lambda: _Refusals(burst, {}))
         # A client logs one refusal in several lines.
         if not (outgoing and refusals.burst.records and record.time == refusals.burst.last):

@@ -25,6 +25,7 @@ class _Failures:
     gaps: deque[float] = field(default_factory=lambda: deque(maxlen=10))
     collectors: Recent[str, bool] = field(default_factory=lambda: Recent(5))
     why: str = ""
+    excerpted: bool = False  # someone picked its lines out, and they are no daemon's first try
 
     @property
     def overdue(self) -> float:
@@ -37,6 +38,7 @@ class Collectors:
         self._limits = limits["collector-unreachable"]
         self._live = live
         self._failures: Recent[tuple[str | None, str], _Failures] = Recent(2000)
+        self._started: Recent[str | None, float] = Recent(2000)  # by host, when a daemon last did
         self._connects: Recent[tuple[str | None, str], tuple[float, str]] = Recent(2000)
 
     def take(self, record: LogRecord, says: Says, fields: Fields) -> None:
@@ -48,6 +50,7 @@ class Collectors:
         # Files keep what was an outage; live, each is a new one. A daemon's first update often fails.
         outage = before is not None and self._lasts(before)
         if says is Says.STARTING_UP:
+            self._started.put(record.host, record.time)
             if before and not outage:
                 del self._failures[key]
             return
@@ -65,6 +68,8 @@ class Collectors:
             failures.collectors.put(brief((read_place(named)[1] if "<" in named else None) or named, 80), True)
         connect = self._connects.get(key)
         failures.why = connect[1] if connect and record.time - connect[0] <= 2 else fields.get("why", failures.why)
+        is_first_try = abs(record.time - self._started.get(record.host, 0)) <= self._limits["log_span"]
+        failures.excerpted = record.excerpt and not is_first_try
         gap = abs(record.time - failures.burst.last) if failures.burst.records else None
         if gap is None or gap > _ONE_TRY:
             failures.burst.add(record)
@@ -74,6 +79,8 @@ class Collectors:
                 failures.gaps.append(gap or 0.0)
 
     def _lasts(self, failures: _Failures) -> bool:
+        if failures.excerpted:
+            return True
         return failures.burst.reached and failures.burst.last - failures.burst.since >= self._limits["log_span"]
 
     def findings(self, outlook: Outlook) -> Iterator[Finding]:

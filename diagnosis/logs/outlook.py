@@ -64,7 +64,9 @@ class Outlook:
 class Burst:
     """Counts the records of one incident, and notices when enough of them fall within a window."""
 
-    def __init__(self, needed: float, window: float, live: bool) -> None:
+    def __init__(self, needed: float, window: float, live: bool, once_in_excerpt: bool = False) -> None:
+        """People paste one round of what goes on for ever, so for some faults `once_in_excerpt` is enough."""
+        self._once_in_excerpt = once_in_excerpt
         self._times: deque[float] = deque(maxlen=max(1, int(needed)))
         self._window = window
         self._live = live
@@ -78,7 +80,8 @@ class Burst:
         self.count += 1
         self.records = [*self.records[:1], *self.records[1:][-2:], record]
         self._times.append(record.time)
-        if len(self._times) == self._times.maxlen and abs(record.time - self._times[0]) <= self._window:
+        is_dense = len(self._times) == self._times.maxlen and abs(record.time - self._times[0]) <= self._window
+        if is_dense or (record.excerpt and self._once_in_excerpt):
             self.reached = True
 
     @property

@@ -8,6 +8,9 @@ from ...model.log import LogKind, LogRecord
 from ...model.state import State
 from ...model.tuning import Tuning
 from ..kinds import DEFAULTS
+from ..unexplained.failures import FAILURE_EVENTS
+from ..unexplained.rule import UnexplainedErrors
+from ..unexplained.sifting import LANDMARKS, need_of
 from ..verdict import Verdict
 from .access import Access
 from .black_holes import BlackHoles
@@ -21,6 +24,7 @@ from .jobs.ledger import JobLedger
 from .messages.catalogue import interest, recognise
 from .messages.message import Fields, Says
 from .outlook import Outlook
+from .process_rows import ProcessRows
 from .runs.event_logs import TOLD
 from .runs.reader import ABOUT_RUNS, RunReader
 from .runs.run import CLUSTER_GONE, Run, short_name
@@ -46,6 +50,8 @@ class LogRules:
         self._starter_crashes = StarterCrashes(limits, live, self._runs.under_way)
         self._crashes = Crashes(limits)
         self._site = SiteRules(tuning.site_rules, live)
+        self._rows = ProcessRows()
+        self.unexplained = UnexplainedErrors(limits, tuning.silences, live)
         access, collectors, disks = Access(limits, live), Collectors(limits, live), Disks(limits, live)
         self._finders = (self._crashes, self._starters, self._holes, self._dags, access, collectors, disks, self._site)
         wants: dict[Reducer, tuple[Says, ...]] = {
@@ -73,14 +79,20 @@ class LogRules:
         }
         self._reducers = {says: [reducer for reducer, wanted in wants.items() if says in wanted] for says in Says}
         literals = self._site.literals()
-        self.interest = None if literals is None else interest(literals, details=False)
-        if self.interest and not literals:
-            self.interest.events = TOLD
+        self.interest = None
+        if literals is not None:
+            self.interest = interest([*literals, *map(str.encode, LANDMARKS)], details=False, need_of=need_of)
+            self.interest.events = None if literals else TOLD | FAILURE_EVENTS
 
     def feed(self, records: Iterable[LogRecord]) -> None:
         """Takes records that are in order within each file."""
         site = self._site if self._site.rules else None
+        take_failure = self.unexplained.take
         for record in records:
+            if not (self._live and record.kind is LogKind.DAGMAN):  # a user writes that file
+                take_failure(record)
+            if record.excerpt:
+                self._rows.take(record)
             if site:
                 site.take(record)
             if (event := record.event) is not None:
@@ -108,7 +120,11 @@ class LogRules:
             if not (short_name(crashes.host) in holes if crashes.host else holes):
                 others.append(crashes)
         troubles = [*self._jobs.troubles(), *self._exit_codes.troubles(holes)]
-        return Verdict(tuple(_distinct([*others, *job_findings(troubles, outlook, self._limits)])))
+        findings = [*others, *job_findings(troubles, outlook, self._limits)]
+        logged = {finding.kind for finding in findings}
+        findings += [finding for finding in self._rows.findings() if finding.kind not in logged]
+        findings = self.unexplained.account(list(_distinct(findings)), outlook)
+        return Verdict(tuple(findings))
 
     def _hear(self, run: Run) -> None:
         self._jobs.hear(run)

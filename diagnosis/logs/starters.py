@@ -71,7 +71,7 @@ class Starters:
             self._target.put(record.host, (record.time, target))
         elif last and abs(record.time - last[0]) <= 1:
             target = last[1]
-        burst = Burst(self._limits["signals"], self._limits["signal_window"], self._live)
+        burst = Burst(self._limits["signals"], self._limits["signal_window"], self._live, once_in_excerpt=True)
         pid = int(target[:10]) if target and target.isdecimal() else None
         key = record.host, target or f"{record.slot} {self._runs.last_job_on(record.host, record.slot)}"
         signals = self._signals.touch(key, lambda: _Signals(burst, None, pid))

@@ -36,6 +36,7 @@ _EXIT_STATUS = deferred(sifting.EXITS + r" (-?\d{1,10})")
 _VERBOSE = deferred(r"D_(?:FULLDEBUG|ALL\b|ANY|\w+:2|SECURITY|NETWORK|DAEMONCORE|PROTOCOL|HOSTNAME|SYSCALLS|JOB)")
 _VERBOSE_LEVEL = deferred(r"D_(?!ALWAYS(?!:2)|ERROR|FAILURE|STATUS)")
 _ERROR_LINE = deferred(r"^[ \t]*(?:ERROR\b|Error: |FATAL\b).*", re.MULTILINE)
+_READ_FAILED = deferred(r"condor_read\(\)|Buf::read\(\)|IO: ")
 _JOB = deferred(r"\b[Jj]ob:? \(?(\d{1,10}\.\d{1,10})\b(?!\.\d)")
 _ROTATED = deferred(r"(?:\.(?:old|\d{1,3}|\d{8}T\d{6}))?(?: \(\d+\))?$")
 
@@ -53,7 +54,7 @@ class Spell:
     round_began: float = 0.0
     jobs: dict[str, None] = field(default_factory=dict[str, None])
     exit_status: int | None = None  # with which its writer ended right after it
-    explained: bool = False  # live: by a finding, which may have cleared since
+    explained: bool = False  # for good: by a port scan, or live by a finding that may have cleared since
 
     def add(self, record: LogRecord) -> None:
         self.count += 1
@@ -140,6 +141,10 @@ class Failures:
             log.verbose = _VERBOSE.search(text) is not None
         elif any(words in text for words in sifting.DEBUG_TALK):
             log.verbose = True
+        elif sifting.NO_COMMAND in text:
+            for spell in log.failures:
+                if 0 <= record.time - spell.last.time <= 1 and _READ_FAILED.match(spell.last.text):
+                    spell.explained = True
         elif record.kind is LogKind.DAGMAN:
             self._follow_dag(record, log)
         elif record.kind not in _WHOLE_DAEMON_LOGS and text.startswith(("**", *sifting.STOPS)):

@@ -57,7 +57,7 @@ _COMPLAINT = deferred(
     r"|defined|a |an |executable|readable|writable|correct|successful|exit|understand|get |receive|open|owned|work)"
     r"|\btoo (?:many|few|large|big|small|long|short|old|low|high)\b|\bnot enough\b|\bnull\b(?! *[)=,])|\bmust\b"
     r"|\bcalled (?:\w+ )?(?:without|with no)|\bexpected\b|\blost (?:connection|contact|track)|\bha(?:s|ve) expired"
-    r"|\b(?:has|have|with|is) no [a-z]|\blease expired"
+    r"|\b(?:has|have|is) no (?!longer|more)[a-z]|\blease expired"
     r"|\bno [\w ]{1,40} (?:found|specified|defined|given|provided|in (?:job |class)?ad)\b"
 )
 _EXIT = deferred(

@@ -17,7 +17,7 @@ _AT_START = (
     r"JavaDetect: |my_popenv?: Failed to exec \S*(?:java|docker|singularity|apptainer)",
     r"DockerAPI::detect\(\)|(?:docker|singularity|apptainer)[^']{,20}' did not exit successfully",
     r"(?:Failed to (?:run|execute)|Cannot run|No) '?\S*(?:docker|singularity|apptainer) (?:-v|--version|info)",
-    r"EncryptedMappingDetect: ",
+    r"EncryptedMappingDetect: |no test url defined",
     r"Failed to execute \S+_plugin -classad: No such file",
     r"SIOCETHTOOL|safely ignore the above error|condor_power_state|No hibernation methods",
     r"/proc format unknown for kernel|Utmp files .* missing|Unable to calculate keyboard/mouse idle time",
@@ -37,9 +37,13 @@ _AT_WORK = (
     r"^\s*(?:Env|Environment|Arguments|Args|IWD|submitting|Running|Adding a DAGMan\w*|argv\[\d+\])(?::| ==?) ",
     r"Query info: |PERMISSION GRANTED",
     # Matchmaking
-    r"no match found|NO_MORE_JOBS|has no JobQueueUserRec|out of jobs|Over submitter resource limit",
-    # Every job's end
-    r"ToE tag|'\.update\.ad' to read update ad",
+    r"no match found|Got NO_MORE_JOBS|has no JobQueueUserRec|out of jobs|Over submitter resource limit",
+    r"Attempting to use cached MatchList",
+    # Administrators' commands
+    r"actOnJobs: didn't do any work|Can't find local startd address|not cleaning execute directory|check_syndicate_dir",
+    # Every job's start and end
+    r"Not entering transfer queue|local job with no shadow",
+    r"ToE tag|\.update\.ad' to read update ad",
     r"Transfer exit info: Success = True",
     r"Could not read job ClassAd update from starter, assuming final_update",
     r"unregister_subfamily failure|No family with the given PID|error unregistering pid",
@@ -52,16 +56,18 @@ _AT_WORK = (
     r"can't find resource with ClaimId|problem finding resource for",
     r" going into Hold state| put on hold| is being (?:removed|put back)| terminated: ",
     # A peer that has restarted has forgotten the session, and a new one is made
-    r"attempt to open invalid session|rejected our session id|resume session response|DC_INVALIDATE_KEY",
+    r"attempt to open invalid session|rejected our session id|resume session response",
+    r"session \S+ NOT FOUND|send DC_INVALIDATE_KEY|DC_INVALIDATE_KEY: (?:removed|security session)",
     r"Couldn't reuse TCP socket",
     # Whatever connects and sends no command, such as a port scan or a health check
-    r"Can't receive command request|Incoming packet header unrecognized",
+    r"Can't receive command request|Incoming packet (?:header unrecognized|is larger)",
     # DAGMan
     r"failed to get attribute DAGNodeName|Done +Pre +Queued|^\s*Event: ULOG_",
 )
 # Exit statuses that tell how a job's run ended. A job's own status is for the rules about jobs.
 _NORMAL_ENDS = (
-    r"(?:[Ss]hadow pid .*|SHADOW\) .*)(?:status|STATUS) (?:99|10[0-27]|11[2-5])\b",
+    r"(?:[Ss]hadow pid|Local starter pid|SHADOW\)|STARTER\)) .*(?:status|STATUS) (?:99|10[0-27]|11[2-5])\b",
+    r"scheduler universe job .* (?:exited with|died with signal (?:9|1[05])\b)",
     r"Process exited, pid=\d+, (?:status=|signal=(?:[1239]|1[025])\b)",
     r"\(condor_DAGMAN\) .*STATUS [23]\b",
 )

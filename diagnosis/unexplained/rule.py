@@ -8,16 +8,19 @@ from typing import NamedTuple
 
 from ...model.finding import Finding, Severity
 from ...model.log import LogKind, LogRecord
+from ...model.patterns import deferred
 from ...model.tuning import Limits, Silence
 from ..logs.outlook import Outlook, cite
 from .accounting import Accounts
 from .failures import Failures, Group, Key, Spell
+from .forms import Form
 from .restarts import Restarts
 from .shapes import shape_id
 from .wording import KIND, Unexplained, finding_of, overflow_finding
 
 _MOST_EVIDENCE = 12
 _MOST_OPEN_QUESTIONS = 8
+_NO_RESTARTS_DOING = deferred(r"No route to|unreachable|timed out|timeout")
 
 
 class Question(NamedTuple):
@@ -71,7 +74,7 @@ class UnexplainedErrors:
         told: set[str] = set()
         for spell, finding in accounts.explaining(group):
             explained.add(id(spell))
-            spell.explained = self._live
+            spell.explained |= self._live
             if finding.id not in told and not accounts.cites(finding, group):
                 told.add(finding.id)
                 companions[finding.id].append(spell.first)
@@ -83,12 +86,18 @@ class UnexplainedErrors:
         left: list[Spell] = []
         for spell in spells:
             if accounts.breaks_connections(spell):
-                spell.explained = self._live
-            elif not self._restarts.excuse(spell.first.time, spell.last.time):
+                spell.explained |= self._live
+            elif not self._is_from_restart(spell):
                 left.append(spell)
         if any(spell.first.excerpt for spell in left):
             return left
         return left if self._restarts.keeps_on([(spell.first.time, spell.rounds) for spell in left]) else []
+
+    def _is_from_restart(self, spell: Spell) -> bool:
+        """Someone who pastes a daemon's start and a lost route wants to hear of the route."""
+        if spell.first.excerpt and _NO_RESTARTS_DOING.search(spell.first.text):
+            return False
+        return self._restarts.excuse(spell.first.time, spell.last.time)
 
     def _is_silenced(self, key: Key) -> bool:
         """Here as well as with all findings, or silenced shapes would take the others' places in the list."""
@@ -120,7 +129,14 @@ class UnexplainedErrors:
             yield overflow_finding(rest, self._failures.forgotten, self._severity(rest), most + 1)
 
     def _severity(self, errors: Iterable[Unexplained]) -> Severity:
-        return Severity.WARNING if not self._live or any(error.is_new for error in errors) else Severity.INFO
+        return Severity.WARNING if any(map(self._is_warning, errors)) else Severity.INFO
+
+    def _is_warning(self, error: Unexplained) -> bool:
+        if self._live:
+            return error.is_new
+        if error.form is Form.FAILURE or error.first.excerpt or error.exit_status is not None:
+            return True
+        return error.count >= self._limits["complaints"]
 
 
 def _urgency(error: Unexplained) -> tuple[object, ...]:

@@ -44,6 +44,7 @@ class SilenceEntry(Section, frozen=True):
     kind: Text = "*"
     host: Text = "*"
     subject: Text = "*"
+    shape: Text = "*"
 
 
 class RuleEntry(Section, frozen=True):

@@ -20,8 +20,12 @@ STDIN = "-"
 
 # Folders that say where logs lie on a machine, not which machine.
 _NO_HOSTS = frozenset(["var", "log", "logs", "condor", "htcondor", "local", "lib", "opt", "usr", "tmp", "spool", "old"])
-_NO_DAEMONS = (LogKind.EVENTS, LogKind.DAGMAN, LogKind.MAIL)
+_NO_DAEMONS = (LogKind.EVENTS, LogKind.DAGMAN, LogKind.MAIL, LogKind.PROCESSES)
+_PASTES = (".txt", ".text", ".md", ".eml")
+_SAVED_OUTPUT = ("", ".err", ".out", ".log", ".stderr", ".stdout")
 _WHAT_IS_READ = "Give daemon logs such as StartLog, job event logs or dagman.out: as files, folders or archives."
+
+_Place = tuple[LogFile, str, tuple[str, ...]]  # a log, the folder that was given, and the folders below it
 
 
 @dataclass
@@ -44,13 +48,14 @@ def build_catalog(paths: Sequence[str], stdin: IO[bytes] | None, tick: Callable[
     catalog = Catalog()
     unpacker = Unpacker(may_be_log, lambda name, why: catalog.fail(name.shown, why), tick)
     seen: set[tuple[int, int]] = set()
-    places: list[tuple[LogFile, str, tuple[str, ...]]] = []
+    places: list[_Place] = []
     for path in dict.fromkeys(paths):
         count, failures = len(places), len(catalog.blind_spots)
         own = path if os.path.isdir(path) else os.path.dirname(path)
         for text in _texts(path, stdin, unpacker, catalog, seen):
             if log := _surveyed(text, catalog):
                 places.append((log, os.path.abspath(own), text.name.folders))
+        places[count:] = _without_jobs_own(places[count:], _shown(path))
         if len(places) == count and len(catalog.blind_spots) == failures:
             catalog.fail(_shown(path), "it holds no HTCondor log record", blocking=False)
     if not places:
@@ -63,6 +68,17 @@ def build_catalog(paths: Sequence[str], stdin: IO[bytes] | None, tick: Callable[
     align(catalog.logs)
     catalog.logs.sort(key=lambda log: (log.first, log.last, -len(log.name)))
     return catalog
+
+
+def _without_jobs_own(places: list[_Place], given: str) -> list[_Place]:
+    """A folder also holds scripts and what jobs print, whose errors are not HTCondor's."""
+    has_logs = any(not log.only_printed for log, _, _ in places)
+    suffixes = _PASTES if has_logs else (*_PASTES, *_SAVED_OUTPUT)
+
+    def is_read(log: LogFile) -> bool:
+        return not log.only_printed or log.shown == given or os.path.splitext(log.name)[1].lower() in suffixes
+
+    return [place for place in places if is_read(place[0])]
 
 
 def _shown(path: str) -> str:
@@ -127,7 +143,7 @@ def _surveyed(text: Text, catalog: Catalog) -> LogFile | None:
     return log
 
 
-def _assign_hosts(places: list[tuple[LogFile, str, tuple[str, ...]]]) -> None:
+def _assign_hosts(places: list[_Place]) -> None:
     """A subfolder that holds daemon logs is a host. So is each of several folders or archives that do."""
     holders = {(top, folders) for log, top, folders in places if log.kind not in _NO_DAEMONS}
     tops = {top for top, _ in holders}

@@ -10,11 +10,16 @@ from ..parsing.dialect import infer_time_format
 from ..parsing.kinds import kind_of_name, sounds_like_htcondor
 from ..parsing.parser import LONGEST_LINE, LogParser
 from ..parsing.paste import PasteParser, looks_pasted
+from ..parsing.printed import is_printed
 from ..parsing.stamps import DAY
 from ..parsing.wrapping import CARRIER, unquote
 from .content import Content
 from .unpack import TOO_LONG
 
+NAMED_EXCERPT_LINES = 40
+
+_EXCERPT_LINES = 300
+_PRINTED = (LogKind.TOOL, LogKind.PROCESSES)
 _SAMPLE = 16 << 10
 _SMALL = 256 << 10  # an unnamed file up to this size is looked at whole
 _SAME_SEASON = 45 * DAY
@@ -36,6 +41,8 @@ class LogFile:
     zoned: bool = False
     dated: bool = True  # it has times at all
     has_years: bool = True
+    is_excerpt: bool = False
+    only_printed: bool = False  # it holds what tools print, and no log
 
     def parser(self, interest: frozenset[bytes] | None, offset: int = 0) -> LogParser | PasteParser:
         return (PasteParser if self.pasted else LogParser)(
@@ -60,8 +67,11 @@ class LogFile:
             if unbroken > LONGEST_LINE - block:
                 yield parser.finish()
                 raise OSError(TOO_LONG)
-            yield parser.feed(data)
-        yield parser.finish()
+            yield self._marked(parser.feed(data))
+        yield self._marked(parser.finish())
+
+    def _marked(self, records: list[LogRecord]) -> list[LogRecord]:
+        return [record._replace(excerpt=True) for record in records] if self.is_excerpt else records
 
 
 def may_be_log(head: bytes, name: str) -> bool:
@@ -90,8 +100,11 @@ def survey(name: str, shown: str, modified: float, content: Content) -> LogFile 
     if not records and not is_whole:  # it may begin and end with something else
         samples = [content.read_at(at, _SMALL) for at in range(0, content.size, max(_SMALL, content.size // 8))]
         records, joined = _glimpse(log, samples), b"".join(samples)
-    if not records or not (named or _is_htcondors(records, joined, time_format)):
+    logged = [record for record in records if record.kind not in _PRINTED or record.kind is named]
+    if not (logged if named else records and _is_htcondors(logged, joined, time_format)):
         return None
+    log.only_printed = all(is_printed(record) for record in records) and not named
+    log.is_excerpt = is_whole and _is_excerpt(joined, is_named=named is not None and not pasted)
     if not named and is_whole and len({record.kind for record in records}) > 1:
         log.pasted = True  # several logs in one, whose records are to be merged by time
     log.kind = named or records[-1].kind
@@ -101,6 +114,13 @@ def survey(name: str, shown: str, modified: float, content: Content) -> LogFile 
     if log.dated:
         _find_year(log, samples)
     return log
+
+
+def _is_excerpt(text: bytes, is_named: bool) -> bool:
+    """Whether someone picked these lines out. A daemon's own file is short too while it is new, but has its banner."""
+    if is_named:
+        return text.count(b"\n") <= NAMED_EXCERPT_LINES and b"STARTING UP" not in text
+    return text.count(b"\n") <= _EXCERPT_LINES
 
 
 def align(logs: list[LogFile]) -> None:
@@ -180,4 +200,6 @@ def _is_htcondors(records: list[LogRecord], sample: bytes, time_format: str | No
     """Any program may begin its lines with an ISO date; the American short form is peculiar enough."""
     if any(record.kind is not LogKind.OTHER for record in records) or sounds_like_htcondor(sample):
         return True
-    return time_format is None and any(b"/" in unquote(line)[:3] for line in sample.split(b"\n", 50)[:50])
+    if not records or time_format is not None:
+        return False
+    return any(b"/" in unquote(line)[:3] for line in sample.split(b"\n", 50)[:50])

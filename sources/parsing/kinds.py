@@ -81,6 +81,8 @@ _ANY_DAEMON = deferred(
     rb"(?i:condor)|DaemonCore|SECMAN|DC_AUTHENTICATE|PERMISSION DENIED to|<[\d.]+:\d+[>?]|\(pid:\d+\)|CCBListener"
     rb"|\" at line \d+ in file|Create_Process|appears hung|Stack dump for process|Caught signal \d+: si_code"
     rb"|Failed to (?:send|start non-blocking) update|\(D_ALWAYS"
+    rb"|\b(?i:schedd|startd|credd|classads?|dagman)\b|local queue manager|(?:CEDAR|AUTHENTICATE|FILETRANSFER):\d"
+    rb"|Submitting job\(s\)|of submit file|Error from slot"
 )
 
 

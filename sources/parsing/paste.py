@@ -3,6 +3,7 @@
 import heapq
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate, groupby, pairwise
 
@@ -12,6 +13,7 @@ from ..decoding import decode
 from ..redaction import redact
 from .kinds import kind_of_name, slot_of_name
 from .parser import LogParser
+from .printed import begins_printed, interrupts_log, printed_in
 from .records import LONGEST_TEXT
 from .spacing import MARKS, Line, plain, respaced
 from .wrapping import CARRIER, OWN_LINE, WIDEST_WRAP, Wrapping, is_own, record_start, unquote
@@ -26,7 +28,10 @@ _BARE_HEADING = deferred(rb"\W*(?:\w+ ){0,3}%s(?: (?:on|from|of) \S+| \(.*\))?\W
 _GREP = deferred(rb"(?:(%s)[:-])?(?: *\d+[:\t-])?" % _A_FILE)
 _FOLDER = deferred(rb"(?:\./)?([\w][\w.-]*)/[^/]+")
 _LEAD_IN = deferred(rb"[A-Za-z][^\n]{,200}?: +(?=\d+[/-]\d)")  # "We see this: ", and the record on the same line
+_BEHIND_HASH = deferred(rb"(?m)^[> \t]*# ?(?:\d{3} \(\d+\.|\d\d?/\d\d?(?:/\d\d)? \d\d:)")
+_HASH = deferred(rb"^[ \t]*# ?")
 _UNINDENTED = deferred(rb" ?\S")
+_LONGEST_PRINTED = 4000
 _NO_HOSTS = (b"log", b"logs", b"condor")
 _TELLTALE = deferred(
     rb"^(?:[ \t]*(?:>|&gt;)|==> |\*\*\* Last |Exception code: |This is an automated|%s)" % MARKS, re.MULTILINE
@@ -39,6 +44,8 @@ def looks_pasted(sample: bytes, time_format: str | None, named: bool) -> bool:
         return True
     start = record_start(time_format)
     lines = [line for line in sample.split(b"\n")[:2000] if line.strip()]
+    if not named and not any(start.match(line) for line in lines):
+        return True
     others = [(before, line.rstrip()) for before, line in pairwise([b"", *lines]) if not start.match(line)]
     if any(start.match(line.lstrip()) and not OWN_LINE.match(line) for _, line in others):
         return True
@@ -111,7 +118,10 @@ class PasteParser:
         masked = redact(block.decode("ascii", "surrogateescape")).encode("ascii", "surrogateescape")
         raw = masked.split(b"\n")
         offsets = list(accumulate((len(line) + 1 for line in raw), initial=self._offset))
-        sections = self._split(list(respaced([plain(unquote(line)) for line in raw], self._start)))
+        lines = [plain(unquote(line)) for line in raw]
+        if _BEHIND_HASH.search(masked):  # a log that was put into a comment
+            lines = [_HASH.sub(b"", line) for line in lines]
+        sections, loose = self._split(list(respaced(lines, self._start)))
         parsed = [[] if section.whole else self._records(section, offsets) for section in sections]
         # A mail or a core report has no time but that of the log beside it.
         times = [(section.mail, records[-1]) for section, records in zip(sections, parsed, strict=True) if records]
@@ -119,12 +129,16 @@ class PasteParser:
             if section.whole:
                 beside = [last for mail, last in times if mail and mail is section.mail] or [each for _, each in times]
                 records.append(self._whole(section, offsets, max(beside, key=lambda each: each.time, default=None)))
+        latest = max((last for _, last in times), key=lambda record: record.time, default=None)
+        parsed.append(sorted(self._printed(loose, offsets, latest), key=lambda record: record.time))
         self._offset += len(block)
         self._line = self._line and self._line + len(raw) - 1
         runs = [list(run) for records in parsed for _, run in groupby(records, key=lambda record: record.kind)]
         return list(heapq.merge(*runs, key=lambda record: record.time))
 
-    def _split(self, numbered: list[Line]) -> list[_Section]:
+    def _split(self, numbered: list[Line]) -> tuple[list[_Section], list[Line]]:
+        """The logs, and the lines that belong to none."""
+        loose: list[Line] = []
         lines = [line for _, line in numbered]
         wrapping = Wrapping.of(lines, self._start)
         section = _Section(self._heading.name, self._heading.host)
@@ -161,6 +175,9 @@ class PasteParser:
             elif section.whole:
                 is_sentence = section.whole is LogKind.MAIL and text and before.strip()
                 section.add(b" " if is_sentence else b"\n", line.rstrip(), at)
+            elif is_open and _ends_log(line, before, in_event):
+                section, is_open, in_event = begin(section.name, section.host), False, False
+                loose.append((at, line))
             elif text and is_open and before.strip():
                 section.add(wrapping.joint(before, line, in_event, header == index - 1), line, at)
             elif text and is_open and (in_event or line[:1].isspace() or OWN_LINE.match(line)):
@@ -169,11 +186,12 @@ class PasteParser:
                 named = _FILE_NAME.findall(text[:400])
                 name, host = self._named(named[-1], section) if named else (section.name, section.host)
                 section, is_open = begin(name, host), False
+                loose.append((at, line))
             if in_event and (text in (b"...", b"</c>") or line == b"}"):
                 is_open = in_event = False
             before = line
         self._heading = section
-        return [each for each in sections if each.pieces]
+        return [each for each in sections if each.pieces], loose
 
     def _find_start(self, line: bytes, in_event: bool) -> tuple[re.Match[bytes] | None, bytes, bytes]:
         """A record's start, also behind an indent or what a program adds; the file named there; the line proper."""
@@ -221,6 +239,15 @@ class PasteParser:
             )
         return records
 
+    def _printed(self, loose: list[Line], offsets: list[int], beside: LogRecord | None) -> Iterator[LogRecord]:
+        """What has no time of its own takes that of the logs beside it."""
+        when, zoned = (beside.time, beside.zoned) if beside else (self._reference, False)
+        lines = [(origin, decode(line[:_LONGEST_PRINTED])) for origin, line in loose if line.strip()]
+        for each in printed_in(lines, self._reference):
+            line, offset = self._line and self._line + each.origin, offsets[each.origin]
+            record = LogRecord(self._host, self._source, each.kind, each.time or when, zoned, line, offset, each.text)
+            yield record._replace(job=each.job, event=each.event)
+
     def _whole(self, section: _Section, offsets: list[int], beside: LogRecord | None) -> LogRecord:
         text = decode(b"".join(section.pieces)[:LONGEST_TEXT]).rstrip("=/\n ")
         if section.whole is LogKind.CORE and kind_of_name(section.name) is LogKind.CORE and "core." not in text:
@@ -229,6 +256,14 @@ class PasteParser:
         origin = section.origins[0]
         kind, line = section.whole or LogKind.OTHER, self._line and self._line + origin
         return LogRecord(section.host, self._source, kind, when, zoned, line, offsets[origin], text)
+
+
+def _ends_log(line: bytes, before: bytes, in_event: bool) -> bool:
+    """Whether a tool's output begins here, though the line could pass for the rest of a record."""
+    text = decode(line[:_LONGEST_PRINTED])
+    if before.strip() or in_event:
+        return interrupts_log(text)
+    return begins_printed(text)
 
 
 def _lacks_exception(section: _Section) -> bool:

@@ -5,12 +5,12 @@ after that a line costs one dictionary look-up, however many literals the rules 
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import repeat
 from typing import Any
 
-from ...model.log import Need
+from ...model.log import Need, NeedOf
 from ..redaction import is_suspect, redact
 from .kinds import signature
 from .stamps import stamp_source
@@ -20,8 +20,6 @@ CONTINUES, STAMPED, EVENT, UNSTAMPED = range(4)
 WANTED = 4
 ODD = 8  # holds a secret, or perhaps a second record
 _UNSEEN = 255
-
-NeedOf = Callable[[bytes, bool], Need]  # of a line, and whether it begins with a time
 
 _SHAPE = bytes.maketrans(b"123456789abcdef", b"0" * 15)
 _MOST_BYTES = 8 << 20  # of shapes kept

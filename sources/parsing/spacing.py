@@ -13,7 +13,7 @@ _HEADER = rb"\d{3} \(\d+\.\d+\.\d+\) +\d"
 MARKS = (
     rb"\d[^<\n]{,300}?(?:&(?:lt|gt|quot);|(?:ERROR|process) \xe2\x80\x9c|n\xe2\x80\x99t)"
     rb"|[^\n\x1b\xc2]{,300}(?:\x1b\[[\d;]*[mK]|\xc2\xa0)"
-    rb"|\.\.\. +%s|%s[^\n]{,2000}? \.\.\.(?: +%s| *$)" % (_HEADER, _HEADER, _HEADER)
+    rb"|\.\.\. +%s|%s[^\n]{,2000}? \.\.\.(?: +%s| *$)|%s[^\n]{,300}?%s" % ((_HEADER,) * 5)
 )
 
 _ENTITIES = {b"&lt;": b"<", b"&gt;": b">", b"&quot;": b'"', b"&#39;": b"'", b"&nbsp;": b" ", b"&amp;": b"&"}
@@ -23,6 +23,7 @@ _TYPOGRAPHIC = deferred(b"|".join(_TYPOGRAPHY))
 _COLOUR = deferred(rb"\x1b\[[\d;]*[mK]")
 _RUN_TOGETHER = deferred(rb"(?:\.\.\. +)?%s" % _HEADER)
 _LOST_LINE_END = deferred(rb" (?=\t|   +[A-Z]|\.\.\.(?: +%s| *$))|(?<=\.\.\.) +(?=%s)" % (_HEADER, _HEADER))
+_NEXT_EVENT = deferred(rb"(?<=.{20})(?=%s)" % _HEADER)  # where grep has left out the "..."
 _USUAL_WRAPS = range(50, 101)
 
 
@@ -40,6 +41,8 @@ def respaced(lines: Sequence[bytes], start: re.Pattern[bytes]) -> Iterator[Line]
     for at, line in enumerate(lines):
         if b"..." in line and _RUN_TOGETHER.match(line):
             yield from ((at, piece) for piece in _LOST_LINE_END.split(line))
+        elif line.count(b" (") > 1 and _RUN_TOGETHER.match(line):
+            yield from ((at, piece) for piece in _NEXT_EVENT.split(line))
         elif at not in added:
             yield at, line
 

@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 from datetime import datetime, timezone
+from unittest import mock
 
 from condortop.cli.main import main
 from condortop.diagnosis.logs.rules import LogRules
@@ -76,11 +77,12 @@ def check_logs(*paths):
 
 
 def check_texts(folder, files):
-    """The findings for these files, by kind; each kind must come once."""
+    """The named findings for these files, taken as whole logs, by kind; each kind must come once."""
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
-    findings = check_logs(folder)[1]
+    with mock.patch("condortop.sources.files.survey.NAMED_EXCERPT_LINES", 0):
+        findings = [each for each in check_logs(folder)[1] if each["kind"] != "unexplained-error"]
     by_kind = {finding["kind"]: finding for finding in findings}
     assert len(by_kind) == len(findings), [finding["summary"] for finding in findings]
     return by_kind
@@ -97,7 +99,8 @@ def assert_finds(folder, files, expected):
 class Tail:
     """Live rules, fed as the tail feeds them: only with what their interest lets through."""
 
-    def __init__(self, tuning=None):
+    def __init__(self, tuning=None, unexplained=False):
+        self.unexplained = unexplained
         self.rules = LogRules(tuning or Tuning(), live=True)
 
     def feed(self, name, text, host=HOST):
@@ -107,7 +110,8 @@ class Tail:
 
     def at(self, seconds, machine=None, findings=()):
         state = State(now=START + seconds, machines={machine.key: machine} if machine else {}, findings=findings)
-        return self.rules.judge(state).findings
+        findings = self.rules.judge(state).findings
+        return tuple(each for each in findings if self.unexplained or each.kind != "unexplained-error")
 
     def active(self, seconds, machine=None, findings=()):
         return {finding.kind: finding for finding in self.at(seconds, machine, findings) if finding.active}

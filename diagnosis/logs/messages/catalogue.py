@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from ....model.log import LogKind, LogRecord
+from ....model.log import LogKind, LogRecord, NeedOf
 from . import daemons, jobs
 from .message import Fields, Message
 
@@ -44,16 +44,21 @@ def recognise(record: LogRecord) -> tuple[Message, Fields] | None:
 class Interest(frozenset[bytes]):
     """The literals of which a record must hold one to matter."""
 
-    by_kind: Mapping[LogKind, frozenset[bytes]]  # the fewer that a log needs whose writer is known
+    by_kind: Mapping[LogKind, "Interest"]  # the fewer that a log needs whose writer is known
     events: frozenset[int] | None = None  # the numbers of the job events that matter; None: all
+    need_of: NeedOf | None = None  # may want a line that holds no literal
 
 
-def interest(more: Iterable[bytes] = (), details: bool = True) -> Interest:
+def interest(more: Iterable[bytes] = (), details: bool = True, need_of: NeedOf | None = None) -> Interest:
     extra = frozenset(more)
     wanted = [each for each in MESSAGES if details or not each.detail]
-    literals = Interest(extra.union(each.literal.encode() for each in wanted))
-    literals.by_kind = {
-        kind: extra.union(each.literal.encode() for each in wanted if kind is LogKind.OTHER or each.log in (kind, None))
-        for kind in LogKind
-    }
+
+    def of_log(kind: LogKind) -> Interest:
+        own = [each for each in wanted if kind is LogKind.OTHER or each.log in (kind, None)]
+        literals = Interest(extra.union(each.literal.encode() for each in own))
+        literals.need_of = need_of
+        return literals
+
+    literals = of_log(LogKind.OTHER)
+    literals.by_kind = {kind: of_log(kind) for kind in LogKind}
     return literals

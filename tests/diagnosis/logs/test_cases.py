@@ -8,6 +8,7 @@ import pytest
 from condortop.diagnosis.logs.rules import LogRules
 from condortop.model.state import State
 from condortop.model.tuning import Tuning
+from condortop.sources.files.catalog import build_catalog
 from condortop.sources.parsing.parser import LogParser
 from support import log_files
 from support.log_rules import check_logs
@@ -57,9 +58,11 @@ def test_as_one_quoted_paste(case, tmp_path):
 def test_file_after_file_and_with_only_what_interests_the_rules(case, order):
     """As the live tail reads the past."""
     rules = LogRules(Tuning(), live=False)
+    excerpts = {log.shown for log in build_catalog([str(case)], None, lambda _: None).logs if log.is_excerpt}
     for path in logs_of(case)[::order]:
         parser = LogParser(path.name, interest=rules.interest)
-        rules.feed(parser.feed(path.read_bytes()) + parser.finish())
+        records = parser.feed(path.read_bytes()) + parser.finish()
+        rules.feed(record._replace(excerpt=str(path) in excerpts) for record in records)
     kinds = {finding.kind for finding in rules.judge(State()).findings}
     assert kinds == {finding["kind"] for finding in check_logs(case)[1]}
 
