@@ -1,23 +1,12 @@
 """Joins what HTCondor says of a machine's slots with what its processes show."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from .order import slot_order
 from .process import Process, Role
+from .resources import FROZEN, MEGABYTE, Gpu, JobResources, assigned_gpus
 from .slot import Origin, Slot, SlotKind
-
-MEGABYTE = 1 << 20
-
-
-class JobSize(NamedTuple):
-    """Of one starter's job: what its sandbox says it was given, and its measured memory."""
-
-    cpus: float | None = None
-    memory_mb: float | None = None
-    gpus: float | None = None
-    own_mb: float | None = None
 
 
 @dataclass
@@ -33,27 +22,68 @@ def parent_of(name: str) -> str | None:
 
 
 def join_slots(
-    host: str, now: float, said: Iterable[Slot], processes: Mapping[int, Process], sizes: Mapping[int, JobSize]
+    host: str,
+    now: float,
+    said: Iterable[Slot],
+    processes: Mapping[int, Process],
+    resources: Mapping[int, JobResources],
+    gpus: Sequence[Gpu] = (),
 ) -> tuple[Slot, ...]:
     """Every slot that HTCondor has spoken of, and one for each starter that it has not."""
     slots = {slot.name: slot for slot in said}
     uses = _uses_by_starter(processes)
     starters = [each for each in processes.values() if each.role is Role.STARTER and each.slot]
     for starter in sorted(starters, key=lambda each: each.started):
-        name, use, size = str(starter.slot), uses.get(starter.pid, _Use()), sizes.get(starter.pid, JobSize())
+        name, use = str(starter.slot), uses.get(starter.pid, _Use())
+        job = resources.get(starter.pid, JobResources())
         slot = slots.get(name)
         if slot is None or _is_outdated(slot, starter):
-            slot = _seen_slot(host, now, starter, use, size, slot)
-        slots[name] = slot._replace(
-            starter=starter.pid,
-            job=slot.job or starter.job,
-            cpus_used=round(use.cpu / 100, 2),
-            memory_used_mb=size.own_mb or round(use.rss / MEGABYTE, 1),
-            memory_own_mb=size.own_mb,
-        )
-    for name in {slot.parent for slot in slots.values() if slot.parent} - slots.keys():
-        slots[name] = Slot(name, host, SlotKind.PARTITIONABLE, "Unknown", "", Origin.PROCESSES, heard=now)
+            slot = _seen_slot(host, now, starter, use, job, slot)
+        slots[name] = _measured(slot, starter, use, job, gpus)._replace(inside=outer_slot(starter.master, processes))
+    for slot in [each for each in slots.values() if each.parent not in slots]:
+        if slot.parent:
+            parent = Slot(slot.parent, host, SlotKind.PARTITIONABLE, "Unknown", "", Origin.PROCESSES, heard=now)
+            slots[slot.parent] = parent._replace(inside=slot.inside)
     return tuple(sorted(slots.values(), key=lambda slot: slot_order(slot.name)))
+
+
+def _measured(slot: Slot, starter: Process, use: _Use, job: JobResources, gpus: Sequence[Gpu]) -> Slot:
+    # From the best figure to the roughest.
+    memory = (job.exact_mb, job.unmapped_mb, round(use.rss / MEGABYTE, 1))
+    disk = job.scratch_kb
+    if disk is None or (job.scratch_is_partial and (slot.disk_used_kb or 0) > disk):
+        disk = slot.disk_used_kb
+    return slot._replace(
+        starter=starter.pid,
+        job=slot.job or starter.job,
+        cpus_used=round(use.cpu / 100, 2),
+        memory_used_mb=next(each for each in memory if each is not None),
+        # Without the right to measure, the largest process is the one figure that counts no page twice.
+        memory_own_mb=job.exact_mb or job.largest_mb,
+        disk_used_kb=disk,
+        resources=job,
+        devices=assigned_gpus(slot.gpu_ids, gpus),
+    )
+
+
+def outer_slot(master: int | None, processes: Mapping[int, Process]) -> str | None:
+    """The slot that a master runs in, if it is a glidein's."""
+    process = processes.get(master or 0)
+    return process.slot if process and process.starter in processes else None
+
+
+def mark_frozen(processes: Mapping[int, Process], slots: Iterable[Slot]) -> Mapping[int, Process]:
+    """The kernel shows a frozen process as asleep, or with version 1 of cgroups, as blocked."""
+    frozen = {slot.starter for slot in slots if slot.is_frozen}
+    if not frozen:
+        return processes
+    glideins = {each.pid for each in processes.values() if each.role is Role.MASTER and each.starter in frozen}
+    marked = dict(processes)
+    for pid, each in processes.items():
+        is_inside = (each.role is Role.JOB and each.starter in frozen) or each.master in glideins
+        if is_inside and each.state in ("S", "D"):
+            marked[pid] = each._replace(state=FROZEN)
+    return marked
 
 
 def label_jobs(processes: Mapping[int, Process], slots: Iterable[Slot]) -> Mapping[int, Process]:
@@ -75,7 +105,7 @@ def _is_outdated(slot: Slot, starter: Process) -> bool:
     return other_job or (slot.heard or 0) < starter.started
 
 
-def _seen_slot(host: str, now: float, starter: Process, use: _Use, size: JobSize, old: Slot | None) -> Slot:
+def _seen_slot(host: str, now: float, starter: Process, use: _Use, job: JobResources, old: Slot | None) -> Slot:
     name = str(starter.slot)
     parent = parent_of(name)
     submit_host = starter.argv[-1] if len(starter.argv) > 2 and not starter.argv[-2].startswith("-") else None
@@ -93,9 +123,11 @@ def _seen_slot(host: str, now: float, starter: Process, use: _Use, size: JobSize
         user=use.user,
         submit_host=submit_host,
         job_started=starter.started,
-        cpus=size.cpus or (old and old.cpus),
-        memory_mb=size.memory_mb or (old and old.memory_mb),
-        gpus=size.gpus or (old and old.gpus),
+        cpus=job.cpus or (old and old.cpus),
+        memory_mb=job.memory_mb or (old and old.memory_mb),
+        gpus=job.gpus or (old and old.gpus),
+        disk_kb=job.disk_kb,
+        gpu_ids=job.gpu_ids,
     )
 
 

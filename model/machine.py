@@ -8,6 +8,7 @@ from enum import Enum
 from .absence import Absence
 from .finding import BlindSpot
 from .process import Process
+from .resources import Gpu, Pressure
 from .slot import Slot
 
 
@@ -31,6 +32,7 @@ class Usage:
     memory_total: int = 0  # bytes
     memory_used: int = 0
     load: tuple[float, ...] = ()
+    pressure: Pressure | None = None
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,7 @@ class Machine:
     claims: tuple[Slot, ...] | None = None  # the collector's ads of this machine; None until it has answered
     collector: Contact = Contact()  # `answered` is the time of `claims`
     disks: tuple[Disk, ...] = ()
+    gpus: tuple[Gpu, ...] = ()
     freshness: tuple[Freshness, ...] = ()
     blind_spots: tuple[BlindSpot, ...] = ()
     complete: bool = False  # every source has reported once, or failed

@@ -3,6 +3,8 @@
 from enum import Enum
 from typing import NamedTuple
 
+from .resources import Cgroup, Gpu, JobResources
+
 
 class SlotKind(str, Enum):
     STATIC = "Static"
@@ -35,14 +37,28 @@ class Slot(NamedTuple):
     cpus: float | None = None
     memory_mb: float | None = None
     gpus: float | None = None
+    disk_kb: float | None = None
+    gpu_ids: str | None = None  # AssignedGPUs
     # Used: measured from processes where the machine is watched, else what the ad says.
     cpus_used: float | None = None
     memory_used_mb: float | None = None
-    gpus_used: float | None = None
+    disk_used_kb: float | None = None
+    gpus_used: float | None = None  # always the ad's: the average over the job
     starter: int | None = None  # pid
     broken: str | None = None  # why the startd took it out of service
     memory_own_mb: float | None = None  # a large job's memory without what it shares: the figure to judge by
+    resources: JobResources | None = None  # of a watched machine's job
+    devices: tuple[Gpu, ...] = ()  # those of `gpu_ids` that nvidia-smi shows
+    inside: str | None = None  # of a glidein's slot: the slot whose job the glidein is
 
     @property
     def full_name(self) -> str:
         return f"{self.name}@{self.host}"
+
+    @property
+    def cgroup(self) -> Cgroup | None:
+        return self.resources.cgroup if self.resources else None
+
+    @property
+    def is_frozen(self) -> bool:
+        return self.cgroup is not None and self.cgroup.frozen

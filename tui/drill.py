@@ -20,6 +20,7 @@ from ..widgets.base.table import Table
 from ..widgets.findings.page import FindingPage, finding_title
 from ..widgets.machine.process_facts import process_facts
 from ..widgets.machine.processes import process_name
+from ..widgets.machine.resources import resource_facts
 from ..widgets.machine.sandbox import GrowingFile, SandboxFile, SandboxTable
 from . import drill_calls as calls
 from .drill_calls import AdQuestion, Question, SandboxQuestion
@@ -108,6 +109,7 @@ class DrillDown(LiveSheet):
             self._add_process()
         if self._listing and state.mode is not Mode.FILES:
             self._add_sandbox(self._listing)
+            self._add_resources(self._listing)
         if self._finding and selection.pane != "findings":
             self.add("Finding", self._finding)
 
@@ -144,6 +146,20 @@ class DrillDown(LiveSheet):
             return reply["hidden"] or ""
 
         self.add("Process", view, load, max(2.0, self._controller.engine.config.interval))
+
+    def _add_resources(self, listing: SandboxQuestion) -> None:
+        view = FactsView(tree=True)
+
+        async def load() -> str:
+            machine = self._controller.state.machine(listing.host)
+            slots = machine.slots if machine else ()
+            slot = next((each for each in slots if each.starter == listing.args["starter"]), None)
+            if not (machine and slot):
+                raise Problem("The job's starter has ended, or has no slot")
+            view.show(resource_facts(slot, machine))
+            return ""
+
+        self.add("Resources", view, load, self._controller.engine.config.interval)
 
     def _add_sandbox(self, listing: SandboxQuestion) -> None:
         table = SandboxTable()

@@ -8,9 +8,12 @@ from ..stopwatch import Stopwatch
 from ..verdict import Verdict
 from .daemons import hung_daemons
 from .disks import full_disks
+from .frozen import frozen_jobs
+from .gpus import idle_gpus
 from .hooks import hung_hooks
-from .jobs import orphans, over_memory
 from .look import Look
+from .memory import near_memory_limit, over_memory
+from .orphans import orphans
 from .stalled import stalled_jobs
 from .starters import starter_faults
 
@@ -20,6 +23,9 @@ RULES = (
     starter_faults,
     orphans,
     over_memory,
+    near_memory_limit,
+    idle_gpus,
+    frozen_jobs,
     stalled_jobs,
     full_disks,
 )  # causes before symptoms

@@ -9,8 +9,10 @@ from .look import Look, ending, place_of, sighting
 
 
 def starter_faults(look: Look) -> Iterator[Finding]:
+    # A Docker job's processes are not the starter's children; the client that waits for them is.
+    children = look.by_role[Role.JOB] + [each for each in look.by_role[Role.HELPER] if each.runtime]
     # With live threads, a "zombie" is only a first thread that has ended.
-    ended = [job for job in look.by_role[Role.JOB] if job.is_zombie and job.threads <= 1]
+    ended = [job for job in children if job.is_zombie and job.threads <= 1]
     for starter in look.by_role[Role.STARTER]:
         own = (job for job in ended if job.ppid == starter.pid and starter.job_pid in (None, job.pid))
         finding = _zombie(look, starter) if starter.is_zombie else _stuck(look, starter, next(own, None))

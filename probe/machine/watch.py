@@ -6,19 +6,19 @@ import re
 import shutil
 import sys
 import time
-from typing import TYPE_CHECKING, Dict, List, Tuple
+from typing import TYPE_CHECKING, List
 
-from ..base.refusal import Refusal
 from ..condor.installations import Installation
 from ..context import Context, Request
-from ..processes.family import JOB, STARTER
 from .daemons import Daemons
+from .gpus import watch_gpus
+from .job_sizes import CgroupUse, JobSizes
 from .processes import Processes
-from .sandbox import read_ad
+from .scratch import Scratch
 from .slot_ads import Claims
 
 if TYPE_CHECKING:
-    from ...sources.remote.machine import DiskRow, InstallationRow, Installations, JobSizeRow, WatchArgs
+    from ...sources.remote.machine import DiskRow, InstallationRow, Installations, WatchArgs
     from ...sources.remote.protocol import NoArgs
 
 DISK_SECONDS = 15
@@ -31,6 +31,7 @@ SETTINGS = (
     "LOG",
     "SPOOL",
     "EXECUTE",
+    "BASE_CGROUP",
     "UPDATE_INTERVAL",
     "CLASSAD_LIFETIME",
     "TOUCH_LOG_INTERVAL",
@@ -49,7 +50,14 @@ def watch(context: Context, request: "Request[WatchArgs]") -> None:
     context.every("daemons", min(context.interval, 2), Daemons(context, request.args["startd"]).gather)
     context.every("claims", 5, Claims(context, request.args["collector"]).gather)
     context.every("disks", DISK_SECONDS, lambda: context.publish("disks", _disks(context.installations())))
+    # These two come before `jobs`, which a check waits for.
+    context.family()
+    cgroups = CgroupUse(context)
+    cgroups.gather()
+    watch_gpus(context)
+    context.every("cgroups", MEMORY_SECONDS, cgroups.gather)
     context.every("jobs", MEMORY_SECONDS, JobSizes(context).gather)
+    context.every("scratch", MEMORY_SECONDS, Scratch(context).gather)
     if sys.platform == "linux":
         from ..waits.watch import Waits
 
@@ -100,57 +108,6 @@ def _disks(installations: List[Installation]) -> List["DiskRow"]:
                     disk["inodes"], disk["free_inodes"] = status.f_files, status.f_favail
                 disks.append(disk)
     return disks
-
-
-class JobSizes:
-    """The `jobs` fact, by starter: what its sandbox says it was given, and what a large job really holds."""
-
-    LEAST_MEMORY = 100 << 20
-    MEASURE_SECONDS = 30  # measuring walks a process's page tables
-
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._given: Dict[Tuple[int, int], "JobSizeRow"] = {}
-        self._measured: Dict[int, Tuple[float, int, int]] = {}
-
-    def gather(self) -> None:
-        members = self._context.scanner.members
-        jobs: Dict[int, List[Tuple[int, int]]] = {}
-        for member in members.values():
-            if member.role == JOB and member.starter:
-                jobs.setdefault(member.starter, []).append((member.pid, member.stat.rss))
-        starters = [(m.pid, m.stat.birth) for m in members.values() if m.role == STARTER and m.pid in jobs]
-        self._given = {key: self._given[key] if key in self._given else self._read_given(key[0]) for key in starters}
-        self._measured = {pid: each for pid, each in self._measured.items() if pid in jobs}
-        rows: Dict[str, JobSizeRow] = {}
-        for key in starters:
-            row = self._given[key].copy()
-            # Resident sizes count shared pages once a process, so their sum only says when to measure.
-            if sum(rss for _, rss in jobs[key[0]]) > max(self.LEAST_MEMORY, row.get("memory", 0) * (1 << 20)):
-                row["own_mb"] = self._own_memory(key[0], jobs[key[0]]) >> 20
-            rows[str(key[0])] = row
-        self._context.publish_if_changed("jobs", rows)
-
-    def _read_given(self, starter: int) -> "JobSizeRow":
-        try:
-            ad = {name.lower(): value for name, value in read_ad(self._context, starter, ".machine.ad")}
-        except (OSError, Refusal):
-            return {}
-        numeric = {name for name, value in ad.items() if re.match(r"\d{1,12}(\.\d+)?$", value)}
-        given: JobSizeRow = {}
-        for name in ("cpus", "memory", "gpus"):
-            if name in numeric:
-                given[name] = float(ad[name])
-        return given
-
-    def _own_memory(self, starter: int, processes: List[Tuple[int, int]]) -> int:
-        resident = sum(rss for _, rss in processes)
-        when, then, own = self._measured.get(starter, (-float("inf"), 0, 0))
-        if time.monotonic() - when > self.MEASURE_SECONDS or abs(resident - then) > then / 4:
-            reader = self._context.scanner.reader
-            own = sum(reader.own_memory(pid) or 0 for pid, _ in processes)
-            self._measured[starter] = time.monotonic(), resident, own
-        return own
 
 
 CALLS = {"watch": watch, "refresh": refresh}

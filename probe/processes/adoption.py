@@ -51,7 +51,8 @@ def _is_believed(member: Member, clue: Clue, starter: Member, found: Dict[int, M
         return starter.stat.state == "Z" or any(each.runtime == DOCKER for each in own)
     if clue is Clue.SESSION:
         return True
-    if starter.cgroup:  # and the process is not in it
+    # It is not in the job's cgroup. With version 1, the job may have made it before it was put there.
+    if starter.cgroup and clue is Clue.FOLDER:
         return False
     # Anyone can claim a sandbox in their environment; only its job's user is believed.
     owners = {each.uid for each in own if each.role in (JOB, ORPHAN)}

@@ -78,6 +78,9 @@ SLOT = Decoder(
     cpus=number("Cpus"),
     memory_mb=number("Memory"),
     gpus=number("GPUs"),
+    gpu_ids=text("AssignedGPUs", asked=Asked.MACHINE),
+    disk_kb=number("Disk", Asked.MACHINE),
+    disk_used_kb=number("DiskUsage", Asked.MACHINE),
     # An opened machine measures these two itself.
     cpus_used=derived(_cpus_used, _JOB, number("CpusUsage", Asked.POOL), number("LoadAvg", Asked.POOL)),
     memory_used_mb=number("MemoryUsage", Asked.POOL),

@@ -6,10 +6,16 @@ from dataclasses import dataclass, field
 from ...model.finding import BlindSpot
 from ...model.machine import LinkState, Machine
 from ...model.problem import Problem
+from ...model.resources import gpu_names
+from ...model.slot import Slot
+from ...model.text import counted
 
 _FACT_NAMES = {
     "waits": "what processes wait for",
     "jobs": "jobs' memory",
+    "cgroups": "jobs' cgroups",
+    "scratch": "jobs' scratch space",
+    "gpus": "the GPUs' use",
     "claims": "the collector's view",
     "installations": "HTCondor's configuration",
 }
@@ -29,7 +35,10 @@ def blind_spots(machine: Machine, gaps: Gaps, surveyed: bool) -> Iterator[BlindS
     if machine.link.state is LinkState.DOWN:
         yield BlindSpot(host, "the whole machine", machine.link.why, machine.link.cure, blocking=True)
         return
+    holders = [slot for slot in machine.slots if slot.starter and slot.gpu_ids]
     for fact, problem in gaps.failures.items():
+        if fact == "gpus" and not holders:  # many a node without cards has the program
+            continue
         vital = fact in ("processes", "installations", "daemons")
         yield BlindSpot(host, _FACT_NAMES.get(fact, fact), problem.why, problem.cure, blocking=vital)
     for fact in gaps.blocked:
@@ -45,6 +54,8 @@ def blind_spots(machine: Machine, gaps: Gaps, surveyed: bool) -> Iterator[BlindS
             what = "HTCondor's configuration" if each.trusted else f"{each.owner}'s HTCondor (master {each.master})"
             yield BlindSpot(host, what, problem.why, problem.cure, blocking=each.trusted and not each.settings)
     yield from _daemon_gaps(machine, gaps.hidden)
+    if machine.complete and "gpus" not in gaps.failures and "gpus" not in gaps.blocked:
+        yield from _gpu_gaps(machine, holders)
     if machine.collector.error:
         cure = "Look at the central manager, and at COLLECTOR_HOST."
         yield BlindSpot(host, "the collector's view of this machine", machine.collector.error, cure)
@@ -54,6 +65,22 @@ def blind_spots(machine: Machine, gaps: Gaps, surveyed: bool) -> Iterator[BlindS
     elif not machine.privileged and machine.is_execute and all(e.owner != machine.user for e in machine.installations):
         why = f"{machine.user} may not read them; slots and jobs are mapped from argv and StarterLog"
         yield BlindSpot(host, "sandboxes, jobs' open files and their exact memory", why, "Run as root, or with --sudo.")
+
+
+def _gpu_gaps(machine: Machine, holders: list[Slot]) -> Iterator[BlindSpot]:
+    unmeasured = [
+        name
+        for slot in holders
+        for name in gpu_names(slot.gpu_ids)
+        if not any(gpu.is_called(name) and gpu.use is not None for gpu in slot.devices)
+    ]
+    if not unmeasured:
+        return
+    what = f"the use of {counted(len(unmeasured), 'GPU')} that jobs hold"
+    if machine.gpus:
+        yield BlindSpot(machine.name, what, f"nvidia-smi gives no figure for {unmeasured[0]}, as for any MIG instance")
+    else:
+        yield BlindSpot(machine.name, what, "no card is shown by nvidia-smi, or it is not in PATH")
 
 
 def _daemon_gaps(machine: Machine, hidden: bool) -> Iterator[BlindSpot]:

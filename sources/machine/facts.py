@@ -7,18 +7,19 @@ from functools import partial
 from typing import Any
 
 from ...model.absence import Absence, Service
-from ...model.join import JobSize, join_slots, label_jobs
+from ...model.join import join_slots, label_jobs, mark_frozen, outer_slot
 from ...model.machine import Contact, Daemon, Disk, Freshness, Installation, Link, LinkState, Machine, Usage
 from ...model.problem import Problem
 from ...model.slot import Origin, Slot
 from ..ads.table import as_number
 from ..remote import machine as remote
-from ..remote import slot_ads
+from ..remote import resources, slot_ads
 from ..remote.protocol import Data, Fact, problem_of
 from ..remote.routing import Hello, LinkChange, Route
 from ..remote.waits import WAITS
 from .blind_spots import Gaps, blind_spots
 from .processes import ProcessFacts
+from .resources import ResourceFacts, pressure_of
 from .slots import SlotAds
 
 _AWAITED = {"processes", "installations", "daemons", "disks", "jobs"}
@@ -37,7 +38,7 @@ class MachineFacts:
         self._processes = ProcessFacts()
         self._ads: dict[tuple[int | None, str], SlotAds] = {}  # by master and daemon
         self._claims: SlotAds | None = None
-        self._sizes: dict[int, JobSize] = {}
+        self._resources = ResourceFacts()
         self._arrived: dict[str, float] = {}  # on our clock
         self.gaps = Gaps()
 
@@ -64,7 +65,10 @@ class MachineFacts:
             self._route(slot_ads.CLAIMS, self._take_claims),
             self._route(WAITS, lambda news, _time: self._processes.apply_waits(news)),
             self._route(remote.DISKS, self._take_disks),
-            self._route(remote.JOB_SIZES, self._take_jobs),
+            self._route(resources.JOB_SIZES, lambda rows, _time: self._resources.take_sizes(rows)),
+            self._route(resources.CGROUPS, lambda changes, _time: self._resources.take_cgroups(changes)),
+            self._route(resources.SCRATCH, lambda rows, _time: self._resources.take_scratch(rows)),
+            self._route(resources.GPUS, lambda rows, _time: self._resources.take_gpus(rows)),
         ]
 
     def _route(self, fact: Fact[Data], take: Callable[[Data, float], None]) -> Route[Data]:
@@ -102,7 +106,8 @@ class MachineFacts:
         self._processes.apply(sample, time)
         self.gaps.blocked = sample.get("blocked", {})
         row = sample["usage"]
-        usage = Usage(row["cpus"], row["cpu"], row["memory_total"], row["memory_used"], load=tuple(row["load"][:3]))
+        load, pressure = tuple(row["load"][:3]), pressure_of(row.get("pressure"))
+        usage = Usage(row["cpus"], row["cpu"], row["memory_total"], row["memory_used"], load, pressure)
         self._set(time=time, usage=usage)
 
     def _take_installations(self, data: remote.Installations, _time: float) -> None:
@@ -160,26 +165,25 @@ class MachineFacts:
     def _take_disks(self, rows: list[remote.DiskRow], _time: float) -> None:
         self._set(disks=tuple(Disk(**row) for row in rows))
 
-    def _take_jobs(self, rows: dict[str, remote.JobSizeRow], _time: float) -> None:
-        self._sizes = {
-            int(pid): JobSize(row.get("cpus"), row.get("memory"), row.get("gpus"), row.get("own_mb"))
-            for pid, row in rows.items()
-        }
-
     def _join(self) -> Machine:
         machine, processes = self._machine, self._processes.processes
         claims = self._claims.slots(machine.name) if self._claims else None
-        slots = join_slots(machine.name, machine.time, self._said(claims), processes, self._sizes)
+        failed = self.gaps.failures.keys() | self.gaps.blocked.keys()
+        gpus = () if "gpus" in failed else self._resources.gpus  # an old figure would read as an idle card
+        said = self._said(claims)
+        slots = join_slots(machine.name, machine.time, said, processes, self._resources.by_starter(), gpus)
         daemons = tuple(
             replace(each, duty_cycle=self._ads[each.master, each.name].duty_cycle)
             if (each.master, each.name) in self._ads
             else each
             for each in machine.daemons
         )
-        reported = self._arrived.keys() | self.gaps.failures.keys() | self.gaps.blocked.keys() >= _AWAITED
+        awaits_gpus = self._resources.awaits_gpus and "gpus" not in failed
+        reported = self._arrived.keys() | failed >= _AWAITED and not awaits_gpus
         machine = replace(
             machine,
-            processes=label_jobs(processes, slots),
+            processes=mark_frozen(label_jobs(processes, slots), slots),
+            gpus=gpus,
             slots=slots,
             claims=claims,
             daemons=daemons,
@@ -195,7 +199,8 @@ class MachineFacts:
         for startd in (each for each in self._machine.daemons if each.kind == "STARTD"):
             ads, process = self._ads.get((startd.master, startd.name)), self._processes.processes.get(startd.pid or 0)
             if ads and (ads.time >= process.started if process else startd.contact.answered):
-                said += ads.slots(self.name)
+                inside = outer_slot(startd.master, self._processes.processes)
+                said += [slot._replace(inside=inside) if inside else slot for slot in ads.slots(self.name)]
             elif process and claims and startd.master == self._machine.main_master and startd is first:
                 said += [slot for slot in claims if (slot.heard or 0) >= process.started - 60 and "@" not in slot.name]
         return said

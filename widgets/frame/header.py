@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from ...model.finding import Finding, Severity
 from ...model.machine import Daemon, Freshness, LinkState, Machine
 from ...model.process import Process
+from ...model.resources import Pressure
 from ...model.state import Mode, State
 from ...model.text import clock_time, counted, size
 from ...themes.tones import Tone
@@ -15,6 +16,7 @@ from ..base.lines import Line, Lines
 from ..base.marks import Marks
 from ..base.notice import all_clear
 from ..base.spans import Span, joined, spread, width_of
+from ..machine.resources import HIGH_PRESSURE, pressure_spans
 from ..machine.slots import slot_totals
 from ..pool.users import pool_totals
 
@@ -94,7 +96,7 @@ def _ages(sources: Iterable[Freshness], now: float, short: bool) -> list[Span]:
     return [("age: ", Tone.MUTED), *joined(parts, " " if short else "  ")] if parts else []
 
 
-def _usage(machine: Machine, bar: int) -> list[Span]:
+def _usage(machine: Machine, bar: int, roomy: bool) -> list[Span]:
     usage = machine.usage
     if not usage.cpus:
         return []
@@ -111,8 +113,19 @@ def _usage(machine: Machine, bar: int) -> list[Span]:
             meter("CPU ", (usage.cpu or 0) / 100, busy, f" of {usage.cpus}"),
             meter("Mem ", memory, size(usage.memory_used), f"/{size(usage.memory_total)}"),
             [("Load ", Tone.MUTED), (loads, Tone.PLAIN)] if loads else [],
+            _pressure(usage.pressure, in_full=roomy),
         ]
     )
+
+
+def _pressure(pressure: Pressure | None, in_full: bool) -> list[Span]:
+    """With little room, only a high pressure on memory or I/O: that on the CPUs shows in the load."""
+    if pressure is None:
+        return []
+    if in_full:
+        return [("Pressure: ", Tone.MUTED), *pressure_spans(pressure)]
+    share, name = max((pressure.memory, "mem"), (pressure.io, "I/O"))
+    return [(f"{name} wait {share:.0f}%", Tone.WARNING)] if share >= HIGH_PRESSURE else []
 
 
 def _newest_record(state: State) -> list[Span]:
@@ -186,7 +199,10 @@ class MachineHeader(Lines):
         ages = [_ages(sources, state.now, short) for short in (False, True)] + [list[Span]()]
         top = ((_identity(glance, short), ages[brisk]) for short, brisk in ((0, 0), (1, 0), (1, 1), (2, 1), (2, 2)))
         middle = (
-            (_usage(machine, bar) or _newest_record(state), [] if in_full is None else _totals(glance, in_full))
+            (
+                _usage(machine, bar, roomy=width >= 160) or _newest_record(state),
+                [] if in_full is None else _totals(glance, in_full),
+            )
             for bar, in_full in ((20, True), (10, True), (6, True), (6, False), (4, False), (0, False), (0, None))
         )
         bottom = ((_lights(machine, marks, short), verdict) for short in range(4))

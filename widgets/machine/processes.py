@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from ...model.machine import Machine
 from ...model.order import job_order, slot_order
 from ...model.process import Process, Role
+from ...model.resources import FROZEN
 from ...model.text import counted, size
 from ...themes.tones import Tone
 from ..base.cells import elapsed, mark, sparkline
@@ -14,6 +15,7 @@ from ..base.outline import Shape
 from ..base.selection import Selection
 from ..base.spans import Span, toned
 from ..base.table import Table
+from .slot_columns import image_name
 
 _STATES: dict[str, Span] = {
     "R": ("run", Tone.GOOD),
@@ -22,11 +24,17 @@ _STATES: dict[str, Span] = {
     "D": ("D-WAIT", Tone.WARNING),
     "T": ("STOP", Tone.CRITICAL),
     "t": ("TRACED", Tone.CRITICAL),
+    FROZEN: ("FROZEN", Tone.INFO),
     "Z": ("ZOMBIE", Tone.CRITICAL),
 }
 _UNWELL = ("D", "T", "t", "Z")
 _OWN_ROLES = (Role.MASTER, Role.DAEMON, Role.STARTER, Role.SHADOW)
-_TAGS: dict[Role, Span] = {Role.HOOK: ("hook ", Tone.INFO), Role.ORPHAN: ("orphan ", Tone.WARNING)}
+_TAGS: dict[Role, Span] = {
+    Role.HOOK: ("hook ", Tone.INFO),
+    Role.ORPHAN: ("orphan ", Tone.WARNING),
+    Role.STRAY: ("whose? ", Tone.WARNING),
+}
+_SHORT_NAMES = ("master", "startd", "starter", "schedd", "shadow")  # as the tree writes HTCondor's own
 
 
 def process_name(process: Process) -> str:
@@ -46,9 +54,9 @@ def family_tree(processes: Mapping[int, Process]) -> tuple[list[Process], dict[i
     for pid in sorted(processes):
         process = processes[pid]
         parent = process.ppid
-        if process.role is Role.JOB and process.starter in processes:
+        if process.role in (Role.JOB, Role.MASTER) and process.starter in processes:
             above = processes.get(parent)
-            if above is None or above.role is Role.MASTER:
+            if above is None or (above.role is Role.MASTER and process.role is Role.JOB):
                 parent = process.starter or parent
         (children.setdefault(parent, []) if parent in processes else roots).append(process)
     reached = list(roots)
@@ -66,8 +74,14 @@ def _label(process: Process) -> list[Span]:
     name = process_name(process)
     tone = state_cell(process)[0][1] if process.state in _UNWELL else Tone.STRONG if own else Tone.PLAIN
     spans = [_TAGS[process.role]] if process.role in _TAGS else []
+    if process.role is Role.JOB and name in _SHORT_NAMES:
+        spans.append(("job ", Tone.JOB))
+    if process.runtime and process.state not in _UNWELL:
+        tone = Tone.MUTED
     spans.append((name.removeprefix("condor_") if own else name, tone))
     arguments = () if own else process.argv[1:20]
+    if process.name == "apptainer" and process.argv:  # "Apptainer runtime parent: IMAGE"
+        arguments = (process.argv[0].partition(": ")[2], *arguments)
     if arguments and arguments[0].rpartition("/")[2][:15] == process.name:  # a script, after its interpreter
         arguments = arguments[1:]
     if arguments:
@@ -98,12 +112,14 @@ class ProcessTree(Table[Process]):
         self._host: str | None = None
         self._processes: Mapping[int, Process] = {}
         self._offspring: dict[int, list[Process]] = {}
+        self._images: dict[int, str] = {}  # by starter
         self._marks = Marks()
         self._now = 0.0
         self.note = ""
 
     def show(self, machine: Machine | None, marks: Marks, now: float) -> None:
         self._host, self._marks, self._now = machine.name if machine else None, marks, now
+        self._images = {slot.starter: image_name(slot) for slot in machine.slots if slot.starter} if machine else {}
         processes: Mapping[int, Process] = machine.processes if machine else {}
         if processes is self._processes:
             self.redraw()
@@ -126,6 +142,10 @@ class ProcessTree(Table[Process]):
     def _mark(self, process: Process) -> list[Span]:
         return mark(self._marks.severity(self._host, process.pid))
 
+    def _label(self, process: Process) -> list[Span]:
+        image = self._images.get(process.pid)
+        return [*_label(process), (f" {image}", Tone.INFO)] if image else _label(process)
+
     def _history(self, process: Process) -> list[Span]:
         width = next((width for column, width in self._fitted if column.name == "history"), 0)
         return sparkline(process.cpu_history, width) if width else []
@@ -134,7 +154,7 @@ class ProcessTree(Table[Process]):
         column = Column[Process]
         return [
             column("mark", 2, self._mark, title=""),
-            column("process", 22, _label, lambda p: p.name, grow=10, tree=True),
+            column("process", 22, self._label, lambda p: p.name, grow=10, tree=True),
             column("slot", 7, lambda p: toned(p.slot or "", Tone.ACCENT), lambda p: p.slot and slot_order(p.slot), 2),
             column("job", 4, lambda p: toned(p.job or "", Tone.JOB), lambda p: p.job and job_order(p.job), 2),
             column("pid", 5, lambda p: str(p.pid), lambda p: p.pid, right=True),

@@ -23,6 +23,8 @@ _WELL_OVER = 1.2  # times what was given
 def state_cell(slot: Slot) -> list[Span]:
     if slot.broken:
         return [("Broken", Tone.CRITICAL)]
+    if slot.is_frozen and slot.activity != "Suspended":
+        return [(f"{slot.state}/Frozen", Tone.WARNING)]
     tone = _STATE_TONES.get(slot.state, Tone.PLAIN)
     if slot.state == "Claimed" and slot.activity != "Busy":
         tone = Tone.INFO
@@ -41,8 +43,35 @@ def memory_cell(slot: Slot) -> list[Span]:
     return _used_of_given(slot, slot.memory_used_mb, slot.memory_mb, _megabytes, _megabytes)
 
 
+def disk_cell(slot: Slot) -> list[Span]:
+    return _used_of_given(slot, slot.disk_used_kb if slot.starter else None, slot.disk_kb, _kilobytes, _kilobytes)
+
+
 def gpus_cell(slot: Slot) -> list[Span]:
-    return _used_of_given(slot, slot.gpus_used, slot.gpus, "{:.1f}".format, "{:g}".format) if slot.gpus else []
+    """What the cards do now, where nvidia-smi tells; else the ad's average."""
+    if not slot.gpus:
+        return []
+    return _used_of_given(slot, gpus_in_use(slot), slot.gpus, "{:.1f}".format, "{:g}".format)
+
+
+def gpus_in_use(slot: Slot) -> float | None:
+    uses = [gpu.use for gpu in slot.devices if gpu.use is not None]
+    return sum(uses) / 100 if uses else slot.gpus_used
+
+
+def devices_cell(slot: Slot) -> list[Span]:
+    """`#0,2 31G`: the cards as nvidia-smi numbers them, and the memory in use on them."""
+    if not slot.devices:
+        return [(slot.gpu_ids or "", Tone.MUTED)] if slot.starter else []
+    numbers = ",".join(str(gpu.number) for gpu in slot.devices)
+    memory = [gpu.memory_used_mb for gpu in slot.devices if gpu.memory_used_mb is not None]
+    return [(f"#{numbers}", Tone.ACCENT), (f" {_megabytes(sum(memory))}" if memory else "", Tone.PLAIN)]
+
+
+def image_name(slot: Slot) -> str:
+    """Without its registry or folder."""
+    image = slot.resources.image if slot.resources else None
+    return (image or "").rstrip("/").rpartition("/")[2]
 
 
 def use_gauge(slot: Slot, used: float | None, given: float | None, width: int) -> list[Span]:
@@ -53,6 +82,10 @@ def use_gauge(slot: Slot, used: float | None, given: float | None, width: int) -
 
 def _megabytes(count: float) -> str:
     return size(count * 2**20) if count else "0"
+
+
+def _kilobytes(count: float) -> str:
+    return _megabytes(count / 1024)
 
 
 def _used_of_given(

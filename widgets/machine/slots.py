@@ -1,4 +1,4 @@
-"""One machine's slots, with dynamic slots under their partitionable one."""
+"""One machine's slots: dynamic ones under their partitionable one, and a glidein's under the one that it runs in."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -33,17 +33,21 @@ def slot_totals(slots: Sequence[Slot], in_full: bool = True) -> list[Span]:
     return [(counted(len(slots), "slot") + ": ", Tone.MUTED), *joined(parts, ", ")] if slots else []
 
 
+def _searchable(slot: Slot) -> str:
+    return f"{slot.name} {slot.state}/{slot.activity} {slot.job or ''} {slot.user or ''} {cells.image_name(slot)}"
+
+
 class SlotTable(Table[Slot]):
     def __init__(self) -> None:
         shape = Shape[Slot](
             key=lambda slot: slot.full_name,
-            text=lambda slot: f"{slot.name} {slot.state}/{slot.activity} {slot.job or ''} {slot.user or ''}",
-            children=lambda slot: self._dynamic.get(slot.name, ()),
+            text=_searchable,
+            children=lambda slot: self._below.get(slot.name, ()),
             subject=lambda slot: Selection(slot.host, slot, job=slot.job, submit_host=slot.submit_host),
         )
         super().__init__(self._make_columns(), shape, id="slots")
         self._slots: Sequence[Slot] = ()
-        self._dynamic: dict[str, list[Slot]] = {}
+        self._below: dict[str, list[Slot]] = {}
         self._disputed: dict[str, list[Span]] = {}
         self._marks = Marks()
         self._now = 0.0
@@ -52,19 +56,33 @@ class SlotTable(Table[Slot]):
         self._marks, self._now = marks, now
         slots = machine.slots if machine else ()
         self._disputed = {slot.name: says for slot in slots if machine and (says := claim_of(slot, machine))}
-        idle = {"gpus": not any(slot.gpus for slot in slots), "collector": not self._disputed}
-        self.hidden_columns = [name for name, is_idle in idle.items() if is_idle]
+        wanted = {
+            "collector": bool(self._disputed),
+            "disk": any(slot.starter and slot.disk_used_kb is not None for slot in slots),
+            "gpus": any(slot.gpus for slot in slots),
+            "devices": any(slot.starter and slot.gpu_ids for slot in slots),
+            "image": any(map(cells.image_name, slots)),
+        }
+        self.hidden_columns = [name for name, is_wanted in wanted.items() if not is_wanted]
         if slots == self._slots:
             self.redraw()
             return
-        self._slots, self._dynamic = slots, {}
-        parents = {slot.name for slot in slots if not slot.parent}
+        self._slots, self._below = slots, {}
         roots: list[Slot] = []
-        for slot in sorted(slots, key=lambda slot: slot_order(slot.name)):
-            (self._dynamic.setdefault(slot.parent, []) if slot.parent and slot.parent in parents else roots).append(
-                slot
-            )
-        self.make_room("slot", (slot.name for slot in slots), most=28, extra=4)
+        depths: dict[str, int] = {}
+        # In this order a slot comes after its parent, and the host's slots before a glidein's.
+        for slot in sorted(
+            slots, key=lambda slot: (slot.inside is not None, "@" in (slot.inside or ""), slot_order(slot.name))
+        ):
+            above = slot.parent if slot.parent in depths else slot.inside
+            if above is not None and above in depths:
+                self._below.setdefault(above, []).append(slot)
+                depths[slot.name] = depths[above] + 1
+            else:
+                roots.append(slot)
+                depths[slot.name] = 0
+        indented = (" " * 2 * max(0, depths[slot.name] - 1) + slot.name for slot in slots)
+        self.make_room("slot", indented, most=32, extra=4)
         self.make_room("job", (text_of(self._job(slot)) for slot in slots), most=16)
         self.make_room("cpus", (text_of(cells.cpus_cell(slot)) for slot in roots), most=10)
         self.set_rows(roots)
@@ -79,13 +97,15 @@ class SlotTable(Table[Slot]):
         return next((note for origin, note in _ORIGIN_NOTES.items() if origin in origins), "")
 
     def _mark(self, slot: Slot) -> list[Span]:
-        dynamic = self._dynamic.get(slot.name, ())
-        family = (slot, *dynamic) if dynamic and self.is_folded(slot) else (slot,)
+        family = [slot]
+        if slot.name in self._below and self.is_folded(slot):
+            for each in family:
+                family += self._below.get(each.name, ())
         return mark(self._marks.severity(slot.host, *(name for each in family for name in (each.name, each.job))))
 
     def _job(self, slot: Slot) -> list[Span]:
         if slot.kind is SlotKind.PARTITIONABLE:
-            jobs = sum(1 for each in self._dynamic.get(slot.name, ()) if each.job)
+            jobs = sum(1 for each in self._below.get(slot.name, ()) if each.job)
             return toned(counted(jobs, "job") if jobs else "", Tone.MUTED)
         return toned(slot.job or "", Tone.JOB)
 
@@ -115,6 +135,9 @@ class SlotTable(Table[Slot]):
             column(
                 "memory-gauge", 6, lambda s: cells.use_gauge(s, s.memory_used_mb, s.memory_mb, 6), None, 8, title=""
             ),
-            column("gpus", 6, cells.gpus_cell, lambda s: s.gpus_used, 3, right=True),
+            column("disk", 9, cells.disk_cell, lambda s: s.disk_used_kb, 6, right=True),
+            column("gpus", 6, cells.gpus_cell, cells.gpus_in_use, 3, right=True),
+            column("devices", 8, cells.devices_cell, lambda s: s.gpu_ids, 5, grow=1, most=14),
+            column("image", 8, lambda s: toned(cells.image_name(s), Tone.INFO), cells.image_name, 6, grow=2, most=24),
             column("starter", 7, lambda s: toned(str(s.starter or ""), Tone.MUTED), lambda s: s.starter, 9, right=True),
         ]

@@ -1,0 +1,97 @@
+"""orphan-process: what a job has left behind, and what looks like it."""
+
+from collections.abc import Iterator
+
+from ...model.finding import Finding, Severity
+from ...model.intent import Verb
+from ...model.process import Process, Role
+from ...model.text import counted, size
+from .look import Look, place_of, sighting
+
+KIND = "orphan-process"
+
+
+def orphans(look: Look) -> Iterator[Finding]:
+    for group, since in _lasting_groups(look, [*look.by_role[Role.ORPHAN], *_left_by_jobs(look)]):
+        yield _orphan(look, group, since)
+    for group, since in _lasting_groups(look, look.by_role[Role.STRAY]):
+        yield _stray(look, group, since)
+
+
+def _left_by_jobs(look: Look) -> list[Process]:
+    """While the starter's own child runs, an adopted process is only a part of the job in the background."""
+    processes = look.machine.processes
+    children = [*look.by_role[Role.JOB], *look.by_role[Role.MASTER]]
+    children += [each for each in look.by_role[Role.HELPER] if each.runtime]
+    running = {each.starter for each in children if each.ppid == each.starter}
+    adopted = (job for job in look.by_role[Role.JOB] if job.ppid not in processes)
+    return [job for job in adopted if job.starter and job.starter not in running]
+
+
+def _lasting_groups(look: Look, processes: list[Process]) -> Iterator[tuple[list[Process], float]]:
+    """Each group is of one run of a job, as far as that is known, and has its oldest process first."""
+    groups: dict[object, list[Process]] = {}
+    for each in sorted(processes, key=lambda each: (each.started, each.pid)):
+        if not each.is_zombie:
+            groups.setdefault(each.starter or (each.slot, each.user), []).append(each)
+    for group in groups.values():
+        since = look.stopwatch.lasted(look.limits[KIND]["seconds"], "orphan", group[0].key)
+        if since is not None:
+            yield group, since
+
+
+def _orphan(look: Look, group: list[Process], since: float) -> Finding:
+    first = group[0]
+    cause = look.hung.get(first.starter or 0)
+    name = "The Docker container" if first.runtime == "docker" else first.name
+    whose = f"job {first.job}" if first.job else "a job"
+    outlived = "the job itself"
+    if first.role is Role.ORPHAN:
+        outlived = f"its starter (pid {first.starter})" if first.starter else "its starter"
+    remedy = f"Kill it: {look.command(f'kill {first.pid}')}."
+    if cause:
+        remedy = "Mend the cause first: the job is cleaned up once the starter is collected."
+    elif not first.runtime and not look.machine.setting("BASE_CGROUP"):
+        remedy += " With cgroups (BASE_CGROUP), HTCondor loses no process."
+    return look.finding(
+        KIND,
+        Severity.WARNING,
+        place_of(first),
+        since,
+        first,
+        summary=f"{name} (pid {first.pid}, {first.user}) of {whose} on {place_of(first)} has outlived {outlived}. "
+        + _cost(group),
+        remedy=remedy,
+        evidence=tuple(sighting(each, f"parent {each.ppid}") for each in group[:8]),
+        count=len(group),
+        detail=str(first.starter or first.pid),
+        parent=first.starter,
+        intent=cause.intent if cause else look.intent(Verb.KILL, first),
+    )
+
+
+def _stray(look: Look, group: list[Process], since: float) -> Finding:
+    """It may be part of a job that is well, or no job at all, so there is no advice to kill it."""
+    first = group[0]
+    may_be_running = any(job.user == first.user or job.slot == first.slot for job in look.by_role[Role.JOB])
+    mark = f"has the folder or the environment of a job on {first.slot}" if first.slot else "has the marks of a job"
+    return look.finding(
+        KIND,
+        Severity.INFO if may_be_running else Severity.WARNING,
+        place_of(first),
+        since,
+        first._replace(job=None),
+        summary=f"{first.name} (pid {first.pid}, {first.user}) {mark}, but whose process it is is not known. "
+        + _cost(group),
+        remedy=f"Look at its command and its open files, and ask {first.user}. It may belong to a job that still runs.",
+        evidence=tuple(sighting(each, f"parent {each.ppid}") for each in group[:8]),
+        count=len(group),
+        detail=str(first.pid),
+    )
+
+
+def _cost(group: list[Process]) -> str:
+    return (
+        f"{counted(len(group), 'process', 'processes')} in all, using {size(sum(each.rss for each in group))} "
+        f"and {sum(each.cpu for each in group):.0f}% CPU that no slot accounts for."
+    )

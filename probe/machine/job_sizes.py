@@ -1,0 +1,117 @@
+"""The `jobs` and `cgroups` facts, by starter: what a job was given, and how much memory it really holds."""
+
+import re
+import time
+from typing import TYPE_CHECKING, Dict, List, Tuple
+
+from ..base.changes import Changes
+from ..base.refusal import Refusal
+from ..context import Context
+from ..processes.family import JOB, STARTER, Member
+from .sandbox import read_ad
+
+if TYPE_CHECKING:
+    from ...sources.remote.resources import CgroupChanges, JobSizeRow
+
+MEGABYTE = 1 << 20
+SMALL_JOB = 16 * MEGABYTE  # below this, resident sizes will do
+LARGE_JOB = 100 * MEGABYTE  # below this, no job is said to use too much
+MEASURE_SECONDS = 30  # an exact measure walks a process's page tables
+_NUMBER = re.compile(r"\d{1,15}(\.\d+)?$")
+_IMAGE_NAMES = ("containerimagesource", "dockerimage", "containerimage", "singularityimage")
+
+
+class CgroupUse:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._changes = Changes()
+
+    def gather(self) -> None:
+        scanner = self._context.scanner
+        measured = {
+            str(pid): scanner.cgroups.measure(each.cgroup) for pid, each in scanner.members.items() if each.cgroup
+        }
+        changes = self._changes.since_last({starter: row for starter, row in measured.items() if row})
+        if changes["set"] or changes["gone"]:
+            fact: CgroupChanges = {"set": changes["set"], "gone": changes["gone"]}
+            self._context.publish("cgroups", fact)
+
+
+class JobSizes:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._given: Dict[Tuple[int, int, bool], "JobSizeRow"] = {}  # by pid, birth, and whether in a container
+        self._measured: Dict[int, Tuple[float, int, int]] = {}
+
+    def gather(self) -> None:
+        members = self._context.scanner.members
+        jobs = _processes_by_starter(members)
+        starters = [(m.pid, m.stat.birth) for m in members.values() if m.role == STARTER and m.pid in jobs]
+        contained = {each.starter for each in members.values() if each.runtime}
+        keys = [(pid, birth, pid in contained) for pid, birth in starters]
+        self._given = {
+            key: self._given[key] if key in self._given else self._read_given(key[0], key[2]) for key in keys
+        }
+        self._measured = {pid: each for pid, each in self._measured.items() if pid in jobs}
+        rows: Dict[str, JobSizeRow] = {}
+        for (pid, _, _), given in self._given.items():
+            rows[str(pid)] = given.copy()
+            self._add_memory(rows[str(pid)], members[pid], jobs[pid])
+        self._context.publish_if_changed("jobs", rows)
+
+    def _read_ad(self, starter: int, name: str) -> Dict[str, str]:
+        try:
+            return {name.lower(): value for name, value in read_ad(self._context, starter, name)}
+        except (OSError, Refusal):
+            return {}
+
+    def _read_given(self, starter: int, contained: bool) -> "JobSizeRow":
+        given: JobSizeRow = {}
+        slot = self._read_ad(starter, ".machine.ad")
+        for name in ("cpus", "memory", "gpus", "disk"):
+            if _NUMBER.match(slot.get(name, "")):
+                given[name] = float(slot[name])
+        if slot.get("assignedgpus", "").startswith('"'):
+            given["gpu_ids"] = slot["assignedgpus"].strip('"')[:1000]
+        if contained:
+            job = self._read_ad(starter, ".job.ad")
+            images = [job[name] for name in _IMAGE_NAMES if job.get(name, "").startswith('"')]
+            if images:
+                given["image"] = images[0].strip('"')[:300]
+        return given
+
+    def _add_memory(self, row: "JobSizeRow", starter: Member, processes: List[Member]) -> None:
+        """Each step costs more than the one before, and is taken only if the job is still large by that one."""
+        if sum(each.stat.rss for each in processes) < SMALL_JOB:
+            return
+        sizes: List[int] = []
+        for each in processes:
+            unmapped = self._context.scanner.reader.unmapped_memory(each.pid)
+            sizes.append(each.stat.rss if unmapped is None else unmapped)
+        row["unmapped_mb"], row["largest_mb"] = _megabytes(sum(sizes)), _megabytes(max(sizes))
+        if not starter.cgroup and sum(sizes) > max(LARGE_JOB, row.get("memory", 0) * MEGABYTE):
+            own = self._own_memory(starter.pid, processes, sum(sizes))
+            if own:
+                row["own_mb"] = _megabytes(own)
+
+    def _own_memory(self, starter: int, processes: List[Member], roughly: int) -> int:
+        when, then, own = self._measured.get(starter, (-float("inf"), 0, 0))
+        if time.monotonic() - when > MEASURE_SECONDS or abs(roughly - then) > then / 4:
+            own = sum(self._context.scanner.reader.own_memory(each.pid) or 0 for each in processes)
+            self._measured[starter] = time.monotonic(), roughly, own
+        return own
+
+
+def _megabytes(size: int) -> float:
+    return round(size / MEGABYTE, 1)
+
+
+def _processes_by_starter(members: Dict[int, Member]) -> Dict[int, List[Member]]:
+    """All that runs under a glidein's master also counts for the job that the glidein is."""
+    jobs: Dict[int, List[Member]] = {}
+    for member in members.values():
+        master = members.get(member.master or 0)
+        for starter in (member.starter if member.role == JOB else None, master.starter if master else None):
+            if starter:
+                jobs.setdefault(starter, []).append(member)
+    return jobs

@@ -1,0 +1,73 @@
+"""The `scratch` fact, by starter: the disk space that a sandbox takes. HTCondor's own figure is minutes old."""
+
+import os
+import time
+from typing import TYPE_CHECKING, Dict, Set, Tuple
+
+from ..base.owner import current_account, run_as
+from ..base.refusal import Refusal
+from ..context import Context
+from ..processes.family import STARTER
+from .sandbox import locate
+
+if TYPE_CHECKING:
+    from ...sources.remote.resources import ScratchRow
+
+MAX_ENTRIES = 20_000
+DEADLINE = 5
+FRESH_SECONDS = 20
+IDLE_PAUSE, LEAST_PAUSE, MOST_PAUSE = 4, 1, 10
+PAUSE_FACTOR = 200  # times as long as the last sandbox took
+
+
+class Scratch:
+    """Measures one sandbox at a time, the one that has waited longest, so that a full node costs no more."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._tried: Dict[Tuple[int, int], float] = {}
+        self._rows: Dict[Tuple[int, int], "ScratchRow"] = {}
+
+    def gather(self) -> None:
+        began, loop = time.monotonic(), self._context.loops["scratch"]
+        starters = [(m.pid, m.stat.birth) for m in self._context.scanner.members.values() if m.role == STARTER]
+        self._tried = {key: self._tried.get(key, -float("inf")) for key in starters}
+        self._rows = {key: row for key, row in self._rows.items() if key in self._tried}
+        due = [key for key in starters if began - self._tried[key] > FRESH_SECONDS]
+        loop.seconds = IDLE_PAUSE
+        if due:
+            self._measure(min(due, key=self._tried.__getitem__))
+            loop.seconds = min(max(LEAST_PAUSE, PAUSE_FACTOR * (time.monotonic() - began)), MOST_PAUSE)
+        self._context.publish_if_changed("scratch", {str(pid): row for (pid, _), row in self._rows.items()})
+
+    def _measure(self, starter: Tuple[int, int]) -> None:
+        self._tried[starter] = time.monotonic()
+        try:
+            path, owner = locate(self._context, starter[0])
+            if hasattr(os, "fwalk") and current_account().uid in (0, owner.uid):
+                self._rows[starter] = run_as(owner, lambda: disk_use(path), DEADLINE)
+        except (OSError, Refusal):  # then the slot's ad speaks
+            self._rows.pop(starter, None)
+
+
+def disk_use(path: str, max_entries: int = MAX_ENTRIES) -> "ScratchRow":
+    """As `du -x` counts: blocks in use, a hard link once, and no link followed."""
+    device = os.lstat(path).st_dev
+    seen: Set[int] = set()
+    blocks = entries = 0
+    for _, folders, files, descriptor in os.fwalk(path):
+        if os.fstat(descriptor).st_dev != device:
+            folders.clear()
+            continue
+        for name in files + folders:
+            entries += 1
+            if entries > max_entries:
+                return {"kb": blocks // 2, "partial": True}
+            try:
+                status = os.stat(name, dir_fd=descriptor, follow_symlinks=False)
+            except OSError:
+                continue
+            if status.st_ino not in seen:
+                seen.add(status.st_ino)
+                blocks += status.st_blocks
+    return {"kb": blocks // 2, "partial": False}
