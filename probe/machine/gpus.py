@@ -63,9 +63,8 @@ def parse_gpus(cards: str, processes: str) -> List["GpuRow"]:
 
 def _rows(text: str, fields: str) -> List[List[str]]:
     commas = fields.count(",")
-    return [
-        [cell.strip() for cell in line.split(",", commas)] for line in text.splitlines() if line.count(",") >= commas
-    ]
+    lines = (line for line in text.splitlines() if line.count(",") >= commas)
+    return [[cell.strip() for cell in line.split(",", commas)] for line in lines]
 
 
 def _figure(cell: str) -> Optional[float]:

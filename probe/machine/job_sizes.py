@@ -28,9 +28,8 @@ class CgroupUse:
 
     def gather(self) -> None:
         scanner = self._context.scanner
-        measured = {
-            str(pid): scanner.cgroups.measure(each.cgroup) for pid, each in scanner.members.items() if each.cgroup
-        }
+        paths = {str(pid): each.cgroup for pid, each in scanner.members.items() if each.cgroup}
+        measured = {starter: scanner.cgroups.measure(path) for starter, path in paths.items()}
         changes = self._changes.since_last({starter: row for starter, row in measured.items() if row})
         if changes["set"] or changes["gone"]:
             fact: CgroupChanges = {"set": changes["set"], "gone": changes["gone"]}
@@ -49,9 +48,8 @@ class JobSizes:
         starters = [(m.pid, m.stat.birth) for m in members.values() if m.role == STARTER and m.pid in jobs]
         contained = {each.starter for each in members.values() if each.runtime}
         keys = [(pid, birth, pid in contained) for pid, birth in starters]
-        self._given = {
-            key: self._given[key] if key in self._given else self._read_given(key[0], key[2]) for key in keys
-        }
+        known = self._given
+        self._given = {key: known[key] if key in known else self._read_given(key[0], key[2]) for key in keys}
         self._measured = {pid: each for pid, each in self._measured.items() if pid in jobs}
         rows: Dict[str, JobSizeRow] = {}
         for (pid, _, _), given in self._given.items():

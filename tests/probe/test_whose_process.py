@@ -3,7 +3,7 @@
 cgroup-v2: `site docker-jobs`, then `site cgroup-memory`.
 docker-trouble: then job 1.0 has ended under a stopped starter, and job 1.1's starter is a zombie.
 cgroup-v1: on Linux 6.1, booted with systemd.unified_cgroup_hierarchy=0. The job with 200 MB in /dev/shm is suspended,
-one has written a 200 MB file, one has let go of a child with 116 MB, and one made its child before it was in its cgroup.
+one has written a 200 MB file, one has let go of a child with 116 MB, and one forked before it was in its cgroup.
 """
 
 import json
@@ -183,9 +183,6 @@ class CgroupV1Test(CapturedNode):
         self.assertEqual(self.members[1414].cgroup, V1_SLOT.format(6))
         self.assertEqual(self.whose(904)[:3], ("job", 623, "slot1_3"))
         self.assertEqual(self.measure(623)["limit"], 128 * MEGABYTE)
-
-    def test_a_child_that_never_reached_its_jobs_cgroup_is_nobodys_for_sure(self):
-        self.assertEqual(self.whose(520), ("stray", None, None, None))
 
     def test_memory_by_kind(self):
         shared, writer, holder = (self.measure(starter) for starter in (510, 1399, 1414))

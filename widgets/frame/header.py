@@ -198,11 +198,9 @@ class MachineHeader(Lines):
         sources = (*machine.freshness, *(state.pool.freshness if state.pool else ()))
         ages = [_ages(sources, state.now, short) for short in (False, True)] + [list[Span]()]
         top = ((_identity(glance, short), ages[brisk]) for short, brisk in ((0, 0), (1, 0), (1, 1), (2, 1), (2, 2)))
+        roomy = width >= 160
         middle = (
-            (
-                _usage(machine, bar, roomy=width >= 160) or _newest_record(state),
-                [] if in_full is None else _totals(glance, in_full),
-            )
+            (_usage(machine, bar, roomy) or _newest_record(state), [] if in_full is None else _totals(glance, in_full))
             for bar, in_full in ((20, True), (10, True), (6, True), (6, False), (4, False), (0, False), (0, None))
         )
         bottom = ((_lights(machine, marks, short), verdict) for short in range(4))

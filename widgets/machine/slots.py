@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from ...model.machine import Machine
 from ...model.order import job_order, slot_order
@@ -37,6 +38,11 @@ def _searchable(slot: Slot) -> str:
     return f"{slot.name} {slot.state}/{slot.activity} {slot.job or ''} {slot.user or ''} {cells.image_name(slot)}"
 
 
+def _outer_first(slot: Slot) -> tuple[bool, bool, Any]:
+    """An order in which each slot comes after the one that it is listed under."""
+    return slot.inside is not None, "@" in (slot.inside or ""), slot_order(slot.name)
+
+
 class SlotTable(Table[Slot]):
     def __init__(self) -> None:
         shape = Shape[Slot](
@@ -70,10 +76,7 @@ class SlotTable(Table[Slot]):
         self._slots, self._below = slots, {}
         roots: list[Slot] = []
         depths: dict[str, int] = {}
-        # In this order a slot comes after its parent, and the host's slots before a glidein's.
-        for slot in sorted(
-            slots, key=lambda slot: (slot.inside is not None, "@" in (slot.inside or ""), slot_order(slot.name))
-        ):
+        for slot in sorted(slots, key=_outer_first):
             above = slot.parent if slot.parent in depths else slot.inside
             if above is not None and above in depths:
                 self._below.setdefault(above, []).append(slot)
