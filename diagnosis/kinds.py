@@ -62,6 +62,7 @@ KINDS: Mapping[str, Kind] = {
     "broken-slot": Kind(),
     # Jobs
     "phantom-job": Kind(seconds=5, no_process=10),
+    "unmatchable-job": Kind(many=10),
     "eviction-loop": Kind(Cause("restart-loop", of("STARTD"), near, on_its_hosts), count=3, window=24 * 3600),
     "shadow-exception-loop": Kind(
         _BLACK_HOLE,

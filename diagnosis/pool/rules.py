@@ -17,6 +17,7 @@ from .look import Expiry, PoolLook, Round
 from .missing import expired_nodes, note_expiries, unlisted_machines, unlisted_nodes
 from .phantom import phantom_jobs
 from .stale import stale_ads, stale_claims
+from .unmatchable import unmatchable_jobs
 from .unreachable import unreachable_collectors
 
 RULES = (phantom_jobs, unlisted_machines, unreachable_collectors, overloads_on_machines, broken_on_machines)
@@ -33,6 +34,7 @@ class PoolRules:
         self._expired: dict[str, Expiry] = {}
         self._from_ads: list[Finding] = []
         self._published: list[Finding] = []
+        self._of_queues: tuple[object, list[Finding]] = (None, [])
 
     def judge(self, state: State) -> Verdict:
         if state.mode is Mode.FILES:
@@ -43,6 +45,7 @@ class PoolRules:
         self._stopwatch.next_sample(state.now)
         look = PoolLook(machines, state.pool, state.now, self._limits, self._stopwatch)
         findings = [finding for rule in RULES for finding in rule(look)]
+        findings += self._judge_queues(state.pool) if state.pool else []
         # Of several accounts of a machine's fault, the one at first hand is kept.
         for account in (self._from_ads, stale_claims(look)):
             told = {(each.kind, each.host) for each in findings}
@@ -54,6 +57,13 @@ class PoolRules:
         findings += [each for each in news if each.host not in seen]
         unique = {each.id: each for each in reversed(findings)}
         return Verdict(tuple(capped(list(unique.values())[::-1])), self._stopwatch.suspicious)
+
+    def _judge_queues(self, pool: Pool) -> list[Finding]:
+        if not pool.loaded:
+            return []
+        if pool.queues is not self._of_queues[0]:
+            self._of_queues = (pool.queues, list(unmatchable_jobs(pool, self._limits)))
+        return self._of_queues[1]
 
     def _judge_round(self, pool: Pool) -> None:
         self._had_outage |= pool.outage is not None
