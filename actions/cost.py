@@ -115,6 +115,9 @@ class _QueueSteps:
             return assumed, problem.why
         if run.get("global_job_id") not in (None, queued.global_id):
             return assumed, f"job {job} in that queue is another job"
-        if not queued.runs_in(run["slot"], self._machine.name):
+        # A glidein's owner writes its logs, and could name the job in the site's own slot of that name.
+        is_other_startd = "@" in (run["slot"] or "") and (queued.remote_host or "").count("@") < 2
+        is_parallel_node = run.get("parallel") and run.get("global_job_id")  # the queue names only its first slot
+        if is_other_startd or not (is_parallel_node or queued.runs_in(run["slot"], self._machine.name)):
             return queued, "the schedd no longer has it running here"
         return queued, ""

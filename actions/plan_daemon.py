@@ -68,7 +68,7 @@ async def plan_restart(draft: Draft, machine: Machine, target: Process, survey: 
         text = f"systemctl restart {daemon['unit'] or 'condor'}; see that the new master answers"
         return draft.add(machine, text, order, RESTARTED)
     stranding = None
-    if target.daemon == "STARTD":
+    if any(run["slot"] for run in survey["runs"]):  # a startd, under whatever name
         stranding = {run["pid"]: _stranded(draft, run) if run in unheld else None for run in survey["runs"]}
     if stranding and unheld:
         draft.notes.append(

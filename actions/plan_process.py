@@ -194,6 +194,9 @@ async def _kill_tree(draft: Draft, machine: Machine, target: Process, survey: Su
         draft.losses.append(Loss(target.job, owner, target.slot, machine.time - target.started, fate))
         if target.role is Role.JOB:
             draft.notes.append("HTCondor takes this for the job's own end. To have it run again, vacate it instead.")
+    elif target.role is Role.STRAY:
+        fate = "that it may belong to may fail: whose process this is is not known"
+        draft.losses.append(Loss(None, target.user, None, None, fate))
     text = f"Ask {whom} to end (SIGTERM); wait {INSISTING} s"
     draft.add(machine, text, _signal(guard, "TERM", INSISTING, tree=True), GONE, deaf)
     text = f"Send SIGKILL to {whom}; see that nothing is left"

@@ -2,6 +2,7 @@
 
 from ..model.machine import Machine
 from ..model.process import Process, Role
+from ..model.starter_job import job_of
 from ..sources.remote.steps import DaemonSurvey, Identity, Survey, SurveyedJob
 
 
@@ -46,7 +47,7 @@ def from_state(machine: Machine, target: Process, rescue_dir: str | None) -> Sur
 
 
 def _run_from_state(machine: Machine, starter: Process) -> SurveyedJob:
-    own = machine.processes.get(starter.job_pid or 0)
+    job = job_of(starter, machine.processes)
     slot = next((each for each in machine.slots if each.name == starter.slot), None)
     return {
         "pid": starter.pid,
@@ -56,8 +57,8 @@ def _run_from_state(machine: Machine, starter: Process) -> SurveyedJob:
         "submit_host": slot.submit_host if slot else None,
         "run_time": machine.time - starter.started,
         "dead": starter.is_zombie,
-        "state": "unknown" if own is None else "ended" if own.is_zombie else "running",
-        "unreaped": own is not None and own.is_zombie,
+        "state": job.state,
+        "unreaped": job.unreaped is not None,
         "has_sandbox": True,
         "amount": None,
         "sandbox_trouble": None,

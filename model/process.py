@@ -1,9 +1,11 @@
 """A process of HTCondor's, or of one of its jobs."""
 
 from enum import Enum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from .wait import Wait
+
+JobState = Literal["running", "ended", "unknown"]
 
 
 class Role(str, Enum):
@@ -44,7 +46,9 @@ class Process(NamedTuple):
     starter: int | None = None  # pid of the starter that it is, runs under or ran under
     slot: str | None = None  # slot1_1
     job: str | None = None  # 12.0
-    job_pid: int | None = None  # a starter's: its job's first process
+    job_pid: int | None = None  # a starter's: its job's own current process
+    job_state: JobState | None = None  # a starter's; read it through `starter_job.job_of`
+    job_status: int | None = None  # a starter's: its job's wait status
     hook: str | None = None  # the setting that names a hook: SITE_HOOK_FETCH_WORK
     wakeups: int | None = None  # voluntary context switches; of daemons, starters, and whatever is stopped or in D
     io_bytes: int | None = None  # where readable: a job's, read and written; a daemon's, read

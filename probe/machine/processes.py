@@ -104,6 +104,8 @@ class Processes:
             "hook": member.hook.setting if member.hook else None,
             "runtime": member.runtime,
             "job_pid": member.job_pid,
+            "job_state": member.progress.state if member.role == STARTER else None,
+            "job_status": member.progress.status,
             "wakeups": reader.wakeups(stat.pid) if watched else None,
             "io_bytes": io_bytes,
             "exit_status": stat.exit_status,

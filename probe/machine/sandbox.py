@@ -3,13 +3,15 @@
 import contextlib
 import os
 import stat
-from typing import TYPE_CHECKING, Callable, Generator, List, Optional, Tuple, TypeVar
+from typing import TYPE_CHECKING, Callable, ContextManager, Generator, List, Optional, TypeVar
 
-from ..base.owner import NOBODY_GID, Account, account_of, open_regular, run_as
+from ..base.owner import Account, open_regular, run_as
 from ..base.refusal import Refusal
 from ..condor.ads import WholeAd, read_whole_ad
 from ..context import Context, Request
+from ..processes.family import STARTER
 from .credentials import is_credential
+from .sandbox_place import SandboxPlace, held_sandbox
 
 if TYPE_CHECKING:
     from ...sources.remote.details import FilePiece, SandboxArgs, SandboxEntry, SandboxFileArgs, SandboxListing
@@ -22,27 +24,16 @@ STREAMS = {"_condor_stdout": 1, "_condor_stderr": 2}
 _FOLDER = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0) | getattr(os, "O_NOFOLLOW", 0)
 
 
-def locate(context: Context, starter: int) -> Tuple[str, Account]:
-    """The job's working folder and its owner."""
-    master = getattr(context.scanner.members.get(starter), "master", None)
-    installation = context.scanner.masters.of(master).installation
-    for folder in installation.execute_folders():
-        path = os.path.join(folder, f"dir_{starter}")
-        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-            status = os.lstat(path)
-            if not stat.S_ISDIR(status.st_mode):
-                continue
-            if installation.settings.get("STARTER_NESTED_SCRATCH", "").lower() == "true":
-                with contextlib.suppress(OSError):
-                    status, path = os.lstat(os.path.join(path, "scratch")), os.path.join(path, "scratch")
-            owner = account_of(status.st_uid) if status.st_uid else Account("nobody", NOBODY_GID, NOBODY_GID)
-            return path, installation.reader or owner
-    raise Refusal(f"starter {starter} has no sandbox", "It is deleted when the job ends.")
+def _held(context: Context, starter: int) -> ContextManager[SandboxPlace]:
+    member = context.scanner.members.get(starter)
+    if member is None or member.role != STARTER:
+        raise Refusal(f"starter {starter} has no sandbox", "It is deleted when the job ends.")
+    return held_sandbox(context, member)
 
 
 @contextlib.contextmanager
-def _folder(root: str, parts: List[str]) -> Generator[int, None, None]:
-    folder = os.open(root, _FOLDER)
+def _folder(root: int, parts: List[str]) -> Generator[int, None, None]:
+    folder = os.open(".", _FOLDER, dir_fd=root)
     try:
         for part in parts:
             inner = os.open(part, _FOLDER, dir_fd=folder)
@@ -54,8 +45,6 @@ def _folder(root: str, parts: List[str]) -> Generator[int, None, None]:
 
 
 def _as_owner(path: str, owner: Account, work: Callable[[], T]) -> T:
-    if os.open not in os.supports_dir_fd:
-        raise Refusal("sandboxes cannot be read safely on this system")
     try:
         return run_as(owner, work)
     except PermissionError as error:
@@ -83,7 +72,7 @@ def _read(descriptor: int, offset: Optional[int], name: str) -> "FilePiece":
     return {"text": data.decode(errors="replace"), "offset": start, "end": start + len(data), "size": status.st_size}
 
 
-def _read_inside(root: str, name: str, offset: Optional[int]) -> "FilePiece":
+def _read_inside(root: int, name: str, offset: Optional[int]) -> "FilePiece":
     parts = name.split("/")
     if any(part in ("", ".", "..") for part in parts):
         raise Refusal(f"{name} is not inside the sandbox")
@@ -95,11 +84,11 @@ def _read_inside(root: str, name: str, offset: Optional[int]) -> "FilePiece":
 
 def read_ad(context: Context, starter: int, name: str) -> WholeAd:
     """`.job.ad` or `.machine.ad`: for showing only, since the job can replace them."""
-    path, owner = locate(context, starter)
-    return read_whole_ad(_as_owner(path, owner, lambda: _read_inside(path, name, 0))["text"])
+    with _held(context, starter) as (root, path, owner):
+        return read_whole_ad(_as_owner(path, owner, lambda: _read_inside(root, name, 0))["text"])
 
 
-def _list(root: str) -> List["SandboxEntry"]:
+def _list(root: int) -> List["SandboxEntry"]:
     files: List[SandboxEntry] = []
     waiting: List[List[str]] = [[]]
     while waiting and len(files) < MAX_FILES:
@@ -119,19 +108,19 @@ def _list(root: str) -> List["SandboxEntry"]:
 
 
 def list_files(context: Context, request: "Request[SandboxArgs]") -> "SandboxListing":
-    path, owner = locate(context, request.args["starter"])
-    files = _as_owner(path, owner, lambda: _list(path))
+    with _held(context, request.args["starter"]) as (root, path, owner):
+        files = _as_owner(path, owner, lambda: _list(root))
     return {"path": path, "owner": owner.name, "files": files, "truncated": len(files) >= MAX_FILES}
 
 
 def read_file(context: Context, request: "Request[SandboxFileArgs]") -> "FilePiece":
     starter, name, offset = request.args["starter"], request.args["name"], request.args["offset"]
-    path, owner = locate(context, starter)
-    try:
-        return _as_owner(path, owner, lambda: _read_inside(path, name, offset))
-    except FileNotFoundError as error:
-        if name not in STREAMS:
-            raise Refusal(f"{name} is no longer in the sandbox") from error
+    with _held(context, starter) as (root, path, owner):
+        try:
+            return _as_owner(path, owner, lambda: _read_inside(root, name, offset))
+        except FileNotFoundError as error:
+            if name not in STREAMS:
+                raise Refusal(f"{name} is no longer in the sandbox") from error
     job_pid = getattr(context.scanner.members.get(starter), "job_pid", None)
     try:
         target = os.readlink(f"/proc/{job_pid}/fd/{STREAMS[name]}")

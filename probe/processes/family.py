@@ -2,13 +2,17 @@
 
 import os
 import re
-from typing import Dict, List, Optional
+from typing import TYPE_CHECKING, Dict, List, NamedTuple, Optional
 
 from ..condor.daemon_list import ListedDaemon
 from ..condor.installations import is_site_account
 from .containers import DOCKER, is_docker_client, runtime_of
 from .hooks import Hook
 from .reader import Stat
+from .starter_logs import StarterLogEntry
+
+if TYPE_CHECKING:
+    from ...sources.remote.machine import JobStateName
 
 MASTER, DAEMON, STARTER, SHADOW = "master", "daemon", "starter", "shadow"
 HOOK, JOB, ORPHAN, HELPER = "hook", "job", "orphan", "helper"
@@ -17,6 +21,22 @@ STRAY = "stray"  # has the marks of a job, and nothing shows that it is one: no 
 _PASSING_CHILDREN = ("condor_preen", "condor_history", "condor_config_v", "condor_token", "condor_gpu")
 _WHOLE_NAMES = {"shared_p": "SHARED_PORT", "collecto": "COLLECTOR", "negotiat": "NEGOTIATOR", "job_rout": "JOB_ROUTER"}
 _JOB_ID = re.compile(r"\d+\.\d+$")
+
+
+RUNNING: "JobStateName" = "running"
+ENDED: "JobStateName" = "ended"
+UNKNOWN: "JobStateName" = "unknown"
+
+
+class Progress(NamedTuple):
+    """Of a starter's job."""
+
+    state: "JobStateName"
+    status: Optional[int] = None  # as from wait(), if its process has exited and that is known
+    doubt: Optional[str] = None  # why the state is unknown
+
+
+_NO_PROGRESS = Progress(UNKNOWN)
 
 
 class Member:
@@ -35,7 +55,9 @@ class Member:
         self.slot: Optional[str] = None
         self.job: Optional[str] = None
         self.hook: Optional[Hook] = None
-        self.job_pid: Optional[int] = None  # a starter's: the job's first process
+        self.job_pid: Optional[int] = None  # a starter's: the job's own current process; for Docker, the client
+        self.logged: Optional[StarterLogEntry] = None  # a starter's
+        self.progress = _NO_PROGRESS  # a starter's
         self.starter_birth: Optional[int] = None
         self.cgroup: Optional[str] = None  # a starter's: its job's, or its container's
         self.runtime: Optional[str] = None  # of a container runtime's own process: which runtime

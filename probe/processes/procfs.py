@@ -1,5 +1,6 @@
 """The process reader for Linux: /proc, with no library."""
 
+import contextlib
 import os
 import re
 import time
@@ -81,6 +82,23 @@ def cpu_time(pid: int) -> Optional[float]:
         return None
 
 
+def read_stat(pid: int) -> Optional[Stat]:
+    raw = read(f"/proc/{pid}/stat", 1024)
+    if not raw:
+        return None
+    stat = parse_stat(pid, raw)
+    if stat.state != "Z" or stat.threads <= 1:
+        return stat
+    # Only its main thread has exited, so another's state is the process's.
+    with contextlib.suppress(OSError):
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            raw = read(f"/proc/{pid}/task/{thread}/stat", 1024)
+            state = parse_stat(pid, raw).state if raw else "X"
+            if state not in "ZX":
+                return stat._replace(state=state, exit_status=None)
+    return stat
+
+
 class ProcReader(Reader):
     def __init__(self) -> None:
         self._used: Dict[int, float] = {}
@@ -90,8 +108,7 @@ class ProcReader(Reader):
         return [int(name) for name in os.listdir("/proc") if name.isdigit()]
 
     def stat(self, pid: int) -> Optional[Stat]:
-        raw = read(f"/proc/{pid}/stat", 1024)
-        return parse_stat(pid, raw) if raw else None
+        return read_stat(pid)
 
     def has_run(self, pid: int) -> bool:
         used = cpu_time(pid)

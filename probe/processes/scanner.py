@@ -11,8 +11,9 @@ from . import family
 from .adoption import LOG_MEMORY_SECONDS, adopt_by_cgroup, adopt_by_origin, adopt_known
 from .cgroups import Cgroups
 from .containers import SHIMS
-from .family import DAEMON, HELPER, JOB, MASTER, ORPHAN, SHADOW, STARTER, STRAY, Member
+from .family import DAEMON, ENDED, HELPER, JOB, MASTER, ORPHAN, SHADOW, STARTER, STRAY, Member
 from .job_cgroups import JobCgroup, job_cgroups_by_pid, link_starters
+from .job_progress import find_own_process, judge_starters
 from .masters import Masters, Site
 from .reader import Reader, Stat
 from .starter_logs import describes, is_slot_name
@@ -46,7 +47,8 @@ class ProcessScanner:
         self.masters.wait_for_settings()
         return [site.installation for site in self.masters.sites if site.installation.settings]
 
-    def scan(self) -> Dict[int, Member]:
+    def scan(self, afresh: bool = False) -> Dict[int, Member]:
+        """`afresh`: reads StarterLog even if no process has come or gone."""
         with self._lock:
             if not self._started:
                 self._start()
@@ -55,7 +57,7 @@ class ProcessScanner:
                 site.keep_fresh()
             stats = self._table.stats
             unsure = any(pid in self._table.young or _lacks_job(each) for pid, each in self.members.items())
-            if reshaped or unsure or self._settings_seen != [site.loads for site in self.masters.sites]:
+            if afresh or reshaped or unsure or self._settings_seen != [site.loads for site in self.masters.sites]:
                 self._sort_out()
             else:
                 for pid, member in self.members.items():
@@ -96,6 +98,7 @@ class ProcessScanner:
                 if root.role in (MASTER, DAEMON, STARTER):
                     link_starters(found, self._in_cgroups)
         self._outsiders = {key for key in self._outsiders if key[0] in stats}
+        judge_starters(found)
         self.members = found
         self._sorted_before = True
 
@@ -150,8 +153,7 @@ class ProcessScanner:
         return above is not None and family.role_by_name(above.name) == STARTER
 
     def _read_starter_logs(self, named: List[Stat]) -> None:
-        starters = [(stat, self._known(stat)) for stat in named if family.role_by_name(stat.name) == STARTER]
-        births = [self.reader.started(stat.birth) for stat, known in starters if not known or _lacks_job(known)]
+        births = [self.reader.started(stat.birth) for stat in named if family.role_by_name(stat.name) == STARTER]
         if not self._sorted_before and current_account().uid != 0:
             births.append(time.time() - LOG_MEMORY_SECONDS)
         if births:
@@ -184,6 +186,8 @@ class ProcessScanner:
                     member.starter = member.slot = member.job = None
             if parent.role == DAEMON:
                 family.spot_replaced_hooks(parent, below, site.hooks)
+            elif parent.role == STARTER:
+                find_own_process(parent, below)
             waiting += below
 
     def _is_foundling(self, child: Member, master: Member) -> bool:
@@ -238,7 +242,12 @@ class ProcessScanner:
 
 
 def _lacks_job(member: Member) -> bool:
-    return member.role == STARTER and member.job_pid is None and time.time() - member.started < 86400
+    """StarterLog is about to tell of the job's start, or of its end."""
+    if member.role != STARTER or member.stat.state == "Z":
+        return False
+    if member.progress.state == ENDED:
+        return member.progress.status is None and member.logged is not None and member.logged.status is None
+    return member.job_pid is None and time.time() - member.started < 86400
 
 
 def _name_starter(starter: Member, site: Site) -> None:
@@ -256,6 +265,7 @@ def _name_starter(starter: Member, site: Site) -> None:
         slot = "slot1"  # a machine with one slot gives its starter no name
     starter.slot = slot + site.installation.slot_suffix_of(starter.daemon) if slot else starter.slot
     if run:
+        starter.logged = run
         starter.job, starter.job_pid = run.job or starter.job, run.job_pid or starter.job_pid
 
 

@@ -1,4 +1,4 @@
-"""Which slot and job a starter serves, from its StarterLog: anyone may read that, and no job can write it."""
+"""What a starter has done, from its StarterLog: anyone may read that, and no job can write it."""
 
 import contextlib
 import os
@@ -10,24 +10,96 @@ from ..base.refusal import Refusal
 from ..condor.installations import Installation
 
 WINDOW = 256 << 10
-_BANNER = re.compile(rb"\*\* PID = (\d+)")
 _PID = re.compile(rb"\(pid:(\d+)\)")
 # A time in any format, then fields in brackets: never the job's arguments, which follow "About to exec".
-_PREFIX = rb"^(?:[^a-z\n(]|(?<=[A-Z])[a-z]{2}(?= )){0,48}(?:\([^)\n]*\) )*"
-_JOB = re.compile(_PREFIX + rb"(?:Starting a \w+ universe job with ID:|Job) (\d+\.\d+)(?: set to|\r?$)", re.MULTILINE)
-_CREATED = re.compile(_PREFIX + rb"Create_Process succeeded, pid=(\d+)", re.MULTILINE)
+_PREFIX = rb"^(?P<prefix>(?:[^a-z\n(]|(?<=[A-Z])[a-z]{2}(?= )){0,48}(?:\([^)\n]*\) +)*)"
+_LINE = re.compile(
+    _PREFIX + rb"(?:\*\* PID = (?P<banner>\d+)"
+    rb"|(?:Starting a \w+ universe job with ID:|Job) (?P<job>\d+\.\d+)(?= set to|\r?$)"
+    rb"|IWD: (?P<folder>.*)"
+    rb"|(?P<program>(?:About to exec|Using wrapper) .*)"
+    rb"|Create_Process succeeded, pid=(?P<created>\d+)"
+    rb"|Process exited, pid=(?P<exited>\d+, (?:status|signal)=\d+)"
+    rb"|(?P<evicting>(?:ShutdownGraceful|ShutdownFast|Remove|Hold) all jobs)"
+    rb"|(?P<suspending>Suspending|Continuing) all jobs"
+    rb"|(?P<exiting>All jobs have exited|\*\*\*\* \S+ \S+ pid \d+ EXITING))",
+    re.MULTILINE,
+)
+_NOT_THE_JOB = re.compile(r"About to exec (Pre|Post) script: |.*/\.condor_ssh_to_job_\d+/sshd_config")
+_WRAPPING = re.compile(r"Using wrapper (\S+) to exec (\S+)")
 _SLOT = re.compile(r"(slot|vm)\d+(_\d+)?$")
 
 
-class StarterLogEntry(NamedTuple):
-    """One starter's stretch of a log."""
+class Wrapping(NamedTuple):
+    wrapper: str  # USER_JOB_WRAPPER
+    program: str
 
-    starter: int
-    slot: Optional[str]
-    job: Optional[str]
-    job_pid: Optional[int]
-    log: str
-    written: float  # the file's last change
+
+class StarterLogEntry:
+    """What one starter has logged."""
+
+    def __init__(self, starter: int, slot: Optional[str], log: str, written: float, is_whole: bool) -> None:
+        self.starter = starter
+        self.slot = slot
+        self.log = log
+        self.written = written  # the file's last change
+        self.is_whole = is_whole  # its first line has been read, so what is not here has not happened
+        self.job: Optional[str] = None
+        self.folder: Optional[str] = None  # where the job was started
+        self.has_begun = False
+        self.job_pid: Optional[int] = None  # the latest: a job that checkpoints is started again. Docker's has none
+        self.status: Optional[int] = None  # as from wait(), once that process has exited
+        self.commands: List[int] = []  # pre and post commands, ssh_to_job
+        self.wrapping: Optional[Wrapping] = None
+        self.is_unclear = False  # after the job, a program was started that is neither it nor a known command
+        self.is_evicted = False  # before the job had exited
+        self.is_suspended = False
+        self.is_exiting = False
+        self._announced = ""
+        self._job_program: Optional[str] = None
+        self._docker_create: Optional[int] = None
+
+    def take(self, kind: str, text: str) -> None:
+        if kind == "job":
+            self.job = self.job or text
+        elif kind == "folder":
+            self.folder = self.folder or text
+        elif kind == "program":
+            self._announced = text
+        elif kind == "created":
+            self._created(int(text))
+        elif kind == "exited":
+            pid, number = map(int, re.findall(r"\d+", text))
+            self._exited(pid, number << 8 if "status" in text else number)
+        elif kind == "evicting":
+            self.is_evicted = self.is_evicted or self.status is None
+        elif kind == "suspending":
+            self.is_suspended = text == "Suspending"
+        elif kind == "exiting":
+            self.is_exiting = True
+
+    def _created(self, pid: int) -> None:
+        program, self._announced = self._announced, ""
+        if _NOT_THE_JOB.match(program) or (self.has_begun and self.status is None):
+            self.commands.append(pid)
+        elif self._job_program not in (None, program):
+            self.is_unclear = True
+        elif program.startswith("About to exec docker:"):
+            self._job_program, self._docker_create = program, pid
+            self.has_begun, self.status = False, None
+        else:
+            self._job_program, self.job_pid = program, pid
+            self.has_begun, self.status = True, None
+            wrapped = _WRAPPING.match(program)
+            self.wrapping = Wrapping(*wrapped.groups()) if wrapped else None
+
+    def _exited(self, pid: int, status: int) -> None:
+        if pid == self._docker_create:
+            self.has_begun = status == 0  # the starter goes on to `docker start`, and logs no pid for that
+            return
+        is_container = self._docker_create is not None and self.has_begun and pid not in self.commands
+        if self.status is None and (pid == self.job_pid or is_container):
+            self.status = status
 
 
 def is_slot_name(text: str) -> bool:
@@ -35,22 +107,25 @@ def is_slot_name(text: str) -> bool:
 
 
 def parse_runs(text: bytes, log: str, written: float) -> List[StarterLogEntry]:
+    """Oldest first. Starters that share one log are told apart by the pid on each line."""
     suffix = log.rpartition(".")[2]
     slot = suffix if is_slot_name(suffix) else None
-    pieces = _BANNER.split(text)
-    # What precedes the first banner is a starter whose own has left the window.
-    before = _PID.search(pieces[0])
-    stretches = [(before.group(1), pieces[0])] if before else []
-    stretches += [(pieces[index], pieces[index + 1]) for index in range(1, len(pieces), 2)]
-    runs: List[StarterLogEntry] = []
-    for pid, stretch in stretches[-8:]:
-        job, created = _JOB.search(stretch), _CREATED.search(stretch)
-        runs.append(
-            StarterLogEntry(
-                int(pid), slot, job and job.group(1).decode(), created and int(created.group(1)), log, written
-            )
-        )
-    return runs
+    runs: Dict[int, StarterLogEntry] = {}
+    latest = 0
+    for line in _LINE.finditer(text):
+        kind = line.lastgroup or ""
+        if kind == "banner":
+            latest = int(line.group(kind))
+            runs.pop(latest, None)
+            runs[latest] = StarterLogEntry(latest, slot, log, written, is_whole=True)
+            continue
+        named = _PID.search(line.group("prefix"))
+        starter = int(named.group(1)) if named else latest
+        if starter not in runs:
+            runs[starter] = StarterLogEntry(starter, slot, log, written, is_whole=False)
+        runs[starter].take(kind, line.group(kind).decode(errors="replace").rstrip())
+    runs.pop(0, None)
+    return list(runs.values())[-8:] if slot else list(runs.values())
 
 
 class StarterLogs:
@@ -79,7 +154,8 @@ class StarterLogs:
 
     def _read(self, path: str, size: int) -> bytes:
         text = self._installation.read_end(path, WINDOW // 8)
-        if b"** PID = " not in text:
+        is_shared = not is_slot_name(path.rpartition(".")[2])
+        if is_shared or b"** PID = " not in text:
             text = self._installation.read_end(path, WINDOW)
             if size < WINDOW:
                 with contextlib.suppress(OSError, Refusal):

@@ -9,8 +9,11 @@ from typing import Dict, List, Optional, Sequence
 
 from ..base.refusal import Refusal
 from ..condor import tools
+from ..condor.ads import Ad
 from ..condor.installations import Installation
+from ..condor.query import STARTD, Query, ask
 from ..context import Context, Json
+from ..machine.job_identity import is_own_schedd
 from ..processes import procfs
 from ..processes.family import DAEMON, MASTER, Member
 from .target import state_of
@@ -49,7 +52,7 @@ def allowed(installation: Installation, whom: Sequence[str], *levels: str, deadl
 
 def rights_at(installation: Installation, daemon: str, deadline: float = ANSWER) -> Optional[Dict[str, str]]:
     """Empty if it does not answer; None if it has no address file to ask it by."""
-    if daemon + "_ADDRESS_FILE" not in installation.settings:
+    if installation.daemon(daemon).key("ADDRESS_FILE") not in installation.settings:
         return None
     address = installation.address(daemon)
     return allowed(installation, ["-address", address], "READ", "ADMINISTRATOR", deadline=deadline) if address else {}
@@ -79,37 +82,27 @@ def _touches_its_log(installation: Installation) -> bool:
         return False
 
 
-def is_startd(member: Member) -> bool:
-    return member.role == DAEMON and member.stat.name == "condor_startd"
-
-
 def startd_of(context: Context, daemon: Member) -> Optional[Member]:
-    """The startd that it is, or whose master it is."""
+    """The startd that it is, or the first one whose master it is."""
+    installation = context.installation(daemon.master)
+    startds = [each.name for each in installation.runs("STARTD")] or ["STARTD"]
     if daemon.role != MASTER:
-        return daemon if daemon.daemon == "STARTD" else None
+        return daemon if daemon.daemon in startds else None
     children = (each for each in list(context.family().values()) if each.stat.ppid == daemon.pid)
-    return next((each for each in children if each.role == DAEMON and each.daemon == "STARTD"), None)
+    return next((each for each in children if each.role == DAEMON and each.daemon == startds[0]), None)
 
 
-def own_slots(installation: Installation, *attributes: str) -> Optional[List[Json]]:
-    """From the startd itself; None if it does not answer."""
-    address = installation.address("STARTD")
-    if address is None:
+def own_slots(installation: Installation, startd: str, *columns: str) -> Optional[List[Ad]]:
+    """From the startd of that name itself; None if it does not answer."""
+    try:
+        return ask(installation, Query(STARTD, columns, address=installation.address(startd)), ANSWER).ads() or None
+    except Refusal:
         return None
-    result = installation.run(
-        ["condor_status", "-direct", address, "-json", "-attributes", ",".join(attributes)], ANSWER
-    )
-    return (ads_of(result) or None) if result.ok else None
 
 
 def schedd_naming(installation: Installation, name: Optional[str]) -> List[str]:
-    """A tool's options for that schedd. Our own is found by its address file, also when the collector is down."""
-    settings = installation.settings
-    is_renamed = any(setting.endswith("SCHEDD_NAME") and value for setting, value in settings.items())
-    is_ours = name == settings.get("FULL_HOSTNAME") and "SCHEDD" in installation.names("DAEMON_LIST")
-    if name is None or (is_ours and not is_renamed):
-        return []
-    return ["-name", name]
+    """A tool's options for that schedd."""
+    return [] if name is None or is_own_schedd(installation, name) else ["-name", name]
 
 
 def shutting_down(installation: Installation) -> Dict[int, str]:

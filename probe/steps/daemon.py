@@ -14,7 +14,6 @@ from .asking import (
     COMMAND,
     address_of,
     command,
-    is_startd,
     master_trouble,
     rights_at,
     shutting_down,
@@ -24,9 +23,9 @@ from .asking import (
 )
 from .drains import drain_of, put_back
 from .process import SIGNALS, clear_doomed
-from .runs import runs_under
+from .runs import doomed_with, runs_under
 from .session import DONE, FAILED, NO_EFFECT, Result, Work
-from .target import Changed, descendants, is_alive, send, state_of, wait_for
+from .target import Changed, is_alive, send, state_of, wait_for
 
 if TYPE_CHECKING:
     from ...sources.remote.steps import PlainOrder, RestartOrder, StartOrder
@@ -105,9 +104,8 @@ def _end(work: Work, installation: Installation, old: Member, order: "RestartOrd
         raise Changed(f"The {name.lower()} has been told to shut down")
     work.guarded_target(order)  # asking the master took time
     work.doom([old])
-    if is_startd(old):
-        work.doom(descendants(work.context.family(), old))
-        work.doom([each for run in runs_under(work.context, old) for each in run.processes])
+    if startd_of(work.context, old):
+        work.doom(doomed_with(work.context.family(), old))
     if way in ("ask", "ask-fast"):
         speed = "-fast" if way == "ask-fast" else "-graceful"
         # A failure here only means that the next step is needed.
@@ -193,7 +191,7 @@ def reconfigure(work: Work, order: "PlainOrder") -> Result:
     def written() -> Optional[int]:
         """A daemon writes its address file anew each time that it reads its configuration."""
         try:
-            return os.stat(installation.settings[name + "_ADDRESS_FILE"]).st_mtime_ns
+            return os.stat(installation.settings[installation.daemon(name).key("ADDRESS_FILE")]).st_mtime_ns
         except (KeyError, OSError):
             return None
 

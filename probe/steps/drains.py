@@ -4,10 +4,11 @@ import re
 from typing import TYPE_CHECKING, List, Optional, Sequence
 
 from ..base.refusal import Refusal
+from ..condor.ads import Ad, quote
 from ..condor.installations import Installation
-from ..context import Json
+from ..condor.query import COLLECTOR, Query, ask
 from ..processes.family import Member
-from .asking import ANSWER, COMMAND, address_of, ads_of, command, own_slots, quoted
+from .asking import ANSWER, COMMAND, address_of, command, own_slots
 from .session import DONE, FAILED, Drain, Result, Work
 from .target import wait_for
 
@@ -22,18 +23,19 @@ _START = re.compile(rb"(?m)^StartExpr = (.*)")
 _LOG_WINDOW = 16 << 20
 
 
-def _reason_in(ads: List[Json]) -> Optional[str]:
-    return next((str(ad.get("drainreason") or "by command") for ad in ads if ad.get("draining") is True), None)
+def _reason_in(ads: List[Ad]) -> Optional[str]:
+    return next((str(ad.get("DrainReason") or "by command") for ad in ads if ad.get("Draining") is True), None)
 
 
 def drain_of(installation: Installation, startd: Member, answers: bool) -> Optional[Drain]:
     """The drain under way. For a hung startd, its log or else the collector must tell."""
-    ads = own_slots(installation, "Draining", "DrainReason") if answers else None
+    name = startd.daemon or "STARTD"
+    ads = own_slots(installation, name, "Draining", "DrainReason") if answers else None
     if ads is not None and _reason_in(ads) is None:
         return None
     try:
-        log = installation.read_end(installation.settings["STARTD_LOG"], _LOG_WINDOW)
-    except (KeyError, OSError, Refusal):
+        log = installation.read_end(installation.log_of(name), _LOG_WINDOW)
+    except (OSError, Refusal):
         log = b""
     news = list(_NEWS.finditer(log))
     began = news[-1] if news and news[-1].group().startswith(b"Initiating") else None
@@ -41,61 +43,62 @@ def drain_of(installation: Installation, startd: Member, answers: bool) -> Optio
         return None
     reason = _reason_in(ads or _advertised(installation, startd))
     if began:
-        return parse_request(reason or "by command", log[: began.start()])
-    return None if reason is None else parse_request(reason, b"")
+        return parse_request(name, reason or "by command", log[: began.start()])
+    return None if reason is None else parse_request(name, reason, b"")
 
 
-def parse_request(reason: str, log: bytes) -> Drain:
+def parse_request(startd: str, reason: str, log: bytes) -> Drain:
     """`log` ends where the drain began."""
     _, found, request = log.rpartition(_REQUEST)
     on_completion = _ON_COMPLETION.search(request) if found else None
     if on_completion is None:
-        return Drain(reason, "resume" if reason.lower().startswith("defrag") else "unknown")
+        return Drain(startd, reason, "resume" if reason.lower().startswith("defrag") else "unknown")
     start = _START.search(request)
     expression = start.group(1).decode(errors="replace") if start else None
     if on_completion.group(1) in (b"0", b"false"):
-        return Drain(reason, "nothing", expression)
+        return Drain(startd, reason, "nothing", expression)
     # To resume, to restart and to reconfigure all end with a node that takes jobs.
-    return Drain(reason, "exit" if on_completion.group(1) == b"2" else "resume", expression)
+    return Drain(startd, reason, "exit" if on_completion.group(1) == b"2" else "resume", expression)
 
 
-def _advertised(installation: Installation, startd: Member) -> List[Json]:
+def _advertised(installation: Installation, startd: Member) -> List[Ad]:
     ours = (
-        f"Machine == {quoted(installation.settings.get('FULL_HOSTNAME', ''))} && DynamicSlot =!= true"
+        f"Machine == {quote(installation.settings.get('FULL_HOSTNAME', ''))} && DynamicSlot =!= true"
         f" && DaemonStartTime >= {int(startd.started) - 5}"
     )
-    result = installation.run(
-        ["condor_status", "-constraint", ours, "-json", "-attributes", "Draining,DrainReason"], ANSWER
-    )
-    return ads_of(result) if result.ok else []
+    try:
+        return ask(installation, Query(COLLECTOR, ["Draining", "DrainReason"], ours), ANSWER).ads()
+    except Refusal:
+        return []
 
 
-def _is_draining(installation: Installation) -> Optional[bool]:
-    ads = own_slots(installation, "Draining", "DrainReason")
+def _is_draining(installation: Installation, startd: str) -> Optional[bool]:
+    ads = own_slots(installation, startd, "Draining", "DrainReason")
     return None if ads is None else _reason_in(ads) is not None
 
 
-def _ask_to_drain(installation: Installation, reason: str, options: Sequence[str] = ()) -> None:
-    command(installation, "condor_drain", "-graceful", *options, "-reason", reason, address_of(installation, "STARTD"))
+def _ask_to_drain(installation: Installation, startd: str, reason: str, options: Sequence[str] = ()) -> None:
+    command(installation, "condor_drain", "-graceful", *options, "-reason", reason, address_of(installation, startd))
 
 
-def _await_drain(work: Work, installation: Installation) -> bool:
-    return work.wait("the drain to begin", lambda: _is_draining(installation), COMMAND)
+def _await_drain(work: Work, installation: Installation, startd: str) -> bool:
+    return work.wait("the drain to begin", lambda: _is_draining(installation, startd), COMMAND)
 
 
 def put_back(work: Work, installation: Installation, drain: Drain) -> Optional[str]:
     """Drains a new startd as the old one was. Returns what went wrong."""
     if drain.afterwards == "resume":
         return None
+    startd = drain.startd
     options = ["-start", drain.start] if drain.start else []
     try:
-        wait_for(lambda: _is_draining(installation) is not None, COMMAND)
+        wait_for(lambda: _is_draining(installation, startd) is not None, COMMAND)
         if drain.afterwards == "exit":
-            _ask_to_drain(installation, drain.reason, [*options, "-exit-on-completion"])
+            _ask_to_drain(installation, startd, drain.reason, [*options, "-exit-on-completion"])
             work.notes.append("The drain was put back: the startd exits once it is complete.")
             return None
-        _ask_to_drain(installation, drain.reason, options)
-        if _await_drain(work, installation):
+        _ask_to_drain(installation, startd, drain.reason, options)
+        if _await_drain(work, installation, startd):
             work.notes.append("The drain was put back.")
             return None
         why = "the startd does not show it"
@@ -105,16 +108,18 @@ def put_back(work: Work, installation: Installation, drain: Drain) -> Optional[s
 
 
 def drain(work: Work, order: "PlainOrder") -> Result:
-    installation = work.context.installation(work.guarded_target(order).master)
-    _ask_to_drain(installation, "by condortop")
-    if _await_drain(work, installation):
+    target = work.guarded_target(order)
+    installation, startd = work.context.installation(target.master), target.daemon or "STARTD"
+    _ask_to_drain(installation, startd, "by condortop")
+    if _await_drain(work, installation, startd):
         return DONE, "The node is draining."
     return FAILED, "The startd took the command, but is not draining."
 
 
 def cancel_drain(work: Work, order: "PlainOrder") -> Result:
-    installation = work.context.installation(work.target(order).master)
-    command(installation, "condor_drain", "-cancel", address_of(installation, "STARTD"))
-    if work.wait("the drain to end", lambda: _is_draining(installation) is False, COMMAND):
+    target = work.target(order)
+    installation, startd = work.context.installation(target.master), target.daemon or "STARTD"
+    command(installation, "condor_drain", "-cancel", address_of(installation, startd))
+    if work.wait("the drain to end", lambda: _is_draining(installation, startd) is False, COMMAND):
         return DONE, "The node is no longer draining."
     return FAILED, "The startd took the command, but is still draining."

@@ -5,11 +5,11 @@ import time
 from typing import TYPE_CHECKING, List, Optional
 
 from ..base.refusal import Refusal
+from ..condor.ads import Ad
 from ..condor.installations import Installation
-from ..context import Json
 from ..processes.family import DAEMON, MASTER, STARTER, Member
 from .asking import own_slots, rights_at
-from .runs import StarterJob
+from .runs import doomed_with
 from .session import DONE, FAILED, NO_EFFECT, Result, Work
 from .target import Changed, descendants, is_alive, send, state_of, why_untouchable
 
@@ -56,7 +56,7 @@ def end(work: Work, order: "SignalOrder") -> Result:
     if order["tree"]:
         return _end_tree(work, target, order)
     if target.role == STARTER and state_of(target):
-        work.doom(StarterJob(work.context, work.context.family(), target).processes)
+        work.doom(doomed_with(work.context.family(), target))
     send(target, SIGNALS[name])
     if not work.wait(f"pid {target.pid} to go", lambda: not state_of(target), order["wait"], name != "KILL"):
         if state_of(target) == "Z":
@@ -105,7 +105,7 @@ def clear_doomed(work: Work) -> Optional[str]:
 
 
 def _await_free_slot(work: Work, starter: Member) -> Result:
-    if starter.daemon != "STARTD" or not starter.slot:
+    if not starter.slot:
         return DONE, f"The starter (pid {starter.pid}) is gone."
     installation = work.context.installation(starter.master)
     gone_at = int(time.time())
@@ -116,12 +116,12 @@ def _await_free_slot(work: Work, starter: Member) -> Result:
 
 def _is_free(installation: Installation, starter: Member, gone_at: int) -> bool:
     """Of that run: a busy pool may have filled the slot again already."""
-    ads = own_slots(installation, "Name", "Activity", "JobId", "JobStart")
+    ads = own_slots(installation, starter.daemon or "STARTD", "Name", "Activity", "JobId", "JobStart")
     name = (starter.slot or "").partition("@")[0]
 
-    def holds_it(ad: Json) -> bool:
-        same_run = ad.get("jobid") in (starter.job, None) or starter.job is None
-        is_old = int(ad.get("jobstart") or 0) < max(gone_at - 1, starter.started + 2)
-        return str(ad.get("name")).partition("@")[0] == name and ad.get("activity") != "Idle" and same_run and is_old
+    def holds_it(ad: Ad) -> bool:
+        same_run = ad.get("JobId") in (starter.job, None) or starter.job is None
+        is_old = int(ad.get("JobStart") or 0) < max(gone_at - 1, starter.started + 2)
+        return str(ad.get("Name")).partition("@")[0] == name and ad.get("Activity") != "Idle" and same_run and is_old
 
     return ads is not None and not any(map(holds_it, ads))

@@ -2,14 +2,16 @@
 
 import threading
 import time
-from typing import TYPE_CHECKING, Callable, Dict, List, NamedTuple, Optional, Tuple, cast
+from typing import TYPE_CHECKING, Callable, Dict, FrozenSet, List, NamedTuple, Optional, Set, Tuple, cast
 
 from ..base.refusal import Refusal
 from ..context import Context, Json, Request
-from ..processes.family import Member
+from ..machine.sandbox_place import NoSandbox
+from ..machine.starter_job import StarterJob
+from ..processes.family import ENDED, JOB, RUNNING, Member
 from ..rescue import save as rescue
 from ..rescue.walking import TooLarge
-from .runs import StarterJob, runs_under
+from .runs import SETTLING, OpenSandbox, open_sandbox, runs_under
 from .target import Changed, identify, is_alive, state_of, wait_for
 
 if TYPE_CHECKING:
@@ -27,9 +29,17 @@ LEFT_OUT_SHOWN = 8
 
 
 class Drain(NamedTuple):
+    startd: str  # its name in DAEMON_LIST
     reason: str
     afterwards: "AfterDrain"
     start: Optional[str] = None  # the START expression for as long as it lasts
+
+
+class Stage(NamedTuple):
+    """How far a job had got. One that was saved before it was known to have ended is saved again if this changes."""
+
+    state: str
+    processes: FrozenSet[int]  # those that its starter had started
 
 
 class Session:
@@ -37,7 +47,8 @@ class Session:
         self.stopped = threading.Event()
         self.targets: Dict[Key, Member] = {}  # identified by an earlier step
         self.doomed: Dict[Key, Member] = {}  # what must be gone with the target
-        self.saved: Dict[Key, Optional[bool]] = {}  # by starter: whether its job had ended then
+        self.saved: Dict[Key, Stage] = {}  # by starter
+        self.seen_running: Set[Key] = set()
         self.drain: Optional[Drain] = None  # of the startd that is being restarted
 
 
@@ -117,33 +128,29 @@ class Work:
     def _is_due(self, run: StarterJob, wishes: "RescueWishes") -> bool:
         if wishes["saving"] == "none" or (wishes["only_dead"] and not run.dead):
             return False
-        if run.key in self.session.saved:
-            return bool(run.ended) and not self.session.saved[run.key]
-        return wishes["saving"] == "all" or run.ended is not False
+        state, was_running = run.progress.state, run.key in self.session.seen_running
+        if state == RUNNING:
+            self.session.seen_running.add(run.key)
+        saved = self.session.saved.get(run.key)
+        if saved is None and wishes["saving"] == "all":
+            return True
+        if state == RUNNING or (run.is_evicted and (was_running or saved is not None)):
+            return False  # an earlier step may have evicted it, as the plan said
+        return saved is None or (saved.state != ENDED and saved != _stage(run))
 
     def _save(self, run: StarterJob, wishes: "RescueWishes") -> None:
-        starter = run.starter
-        label = f"job {starter.job}" if starter.job else f"starter {starter.pid}"
+        label = f"job {run.job}" if run.job else f"starter {run.starter.pid}"
         rescue_dir = rescue_dir_for(self.context, wishes["dir"])
         try:
-            with run.sandbox() as sandbox:
+            with open_sandbox(run, time.monotonic() + SETTLING) as sandbox:
                 if sandbox:
-                    total = rescue.measure(sandbox.fd, sandbox.as_owner, sandbox.owner.name, time.monotonic() + 2)
-                    facts = {
-                        "starter": starter.pid,
-                        "slot": starter.slot,
-                        "job": starter.job,
-                        "owner": sandbox.owner.name,
-                        "submit_host": run.submit_host,
-                        "sandbox": sandbox.path,
-                        "ending": run.ending(),
-                    }
+                    total = rescue.measure(sandbox.fd, sandbox.as_owner, sandbox.account.name, time.monotonic() + 2)
                     advance = self._advancing(f"copying the files of {label}", total["size"])
-                    self._keep(rescue.save(sandbox.fd, sandbox.as_owner, rescue_dir, facts, advance))
-        except (OSError, TooLarge) as error:
+                    self._keep(rescue.save(sandbox.fd, sandbox.as_owner, rescue_dir, _facts(run, sandbox), advance))
+        except (OSError, TooLarge, NoSandbox) as error:
             why = getattr(error, "strerror", None) or error
             raise Refusal(f"The sandbox of {label} cannot be rescued: {why}") from None
-        self.session.saved[run.key] = run.ended
+        self.session.saved[run.key] = _stage(run)
 
     def _advancing(self, what: str, total: int) -> Callable[[int], None]:
         copied = [0]
@@ -169,6 +176,32 @@ class Work:
         saved = cast("SavedSandbox", dict(manifest, left_out=lines))
         self.rescued.append(saved)
         self._report({"text": "saved", "done": None, "total": None, "rescued": saved})
+
+
+def _stage(run: StarterJob) -> Stage:
+    children = (each for each in run.processes if each.stat.ppid == run.starter.pid and each.role == JOB)
+    return Stage(run.progress.state, frozenset(each.pid for each in children if each.stat.state != "Z"))
+
+
+def _facts(run: StarterJob, sandbox: OpenSandbox) -> Json:
+    """For the rescue's manifest."""
+    return {
+        "starter": run.starter.pid,
+        "slot": run.starter.slot,
+        "job": run.job,
+        "global_job_id": run.identity.global_id,
+        "schedd": run.identity.schedd,
+        "submit_host": run.submit_host,
+        "owner": run.owner or sandbox.account.name,
+        "owner_confirmed": run.identity.is_owner_confirmed,
+        "account": sandbox.account.name,
+        "sandbox": sandbox.path,
+        "output_in_place": run.output_in_place,
+        "job_state": run.progress.state,
+        "exit_code": run.exit_code,
+        "exit_signal": run.exit_signal,
+        "ending": run.ending(),
+    }
 
 
 def rescue_dir_for(context: Context, wanted: Optional[str]) -> str:

@@ -1,22 +1,35 @@
 """The look at a target from which its plan is made. It changes nothing."""
 
-import os
 import time
 from typing import TYPE_CHECKING, List, Optional
 
 from ..base.refusal import Refusal, explain
+from ..condor.ads import Ad
 from ..condor.installations import Installation
-from ..context import Context, Json, Request
-from ..processes.family import DAEMON, JOB, MASTER, Member
+from ..condor.query import QUEUE, Query, ask
+from ..context import Context, Request
+from ..machine.sandbox_place import NoSandbox
+from ..machine.starter_job import StarterJob
+from ..processes.family import DAEMON, JOB, MASTER, RUNNING, Member
 from ..rescue import save as rescue
-from .asking import ANSWER, ads_of, master_trouble, rights_at, shutting_down, startd_of, unit_of
+from ..rescue.walking import TooLarge
+from .asking import ANSWER, master_trouble, rights_at, shutting_down, startd_of, unit_of
 from .drains import drain_of
-from .runs import runs_under
+from .runs import SETTLING, open_sandbox, runs_under
 from .session import rescue_dir_for
 from .target import identify, is_alive, may_signal, state_of, why_untouchable
 
 if TYPE_CHECKING:
-    from ...sources.remote.steps import DaemonSurvey, RescueDirSurvey, ScheddJob, Survey, SurveyArgs
+    from ...sources.remote.protocol import Failure
+    from ...sources.remote.steps import (
+        Amount,
+        DaemonSurvey,
+        RescueDirSurvey,
+        ScheddJob,
+        Survey,
+        SurveyArgs,
+        SurveyedJob,
+    )
 
 MEASURING = 3  # seconds, for all sandboxes together
 # A healthy starter reaps its job within 0.06 s.
@@ -33,19 +46,68 @@ def survey(context: Context, request: "Request[SurveyArgs]") -> "Survey":
     context.installations()
     target = identify(context, {**request.args["target"], "job": None})
     daemon = _survey_daemon(context, target) if request.args["ask_daemon"] else None
-    runs = runs_under(context, target)
-    if any(run.zombie for run in runs):
+    silent = [target.pid] if daemon and daemon["answers"] is False else []
+    runs = runs_under(context, target, refresh=True, silent=silent)
+    if any(run.own_process and run.own_process.stat.state == "Z" for run in runs):
         time.sleep(REAPING)
-    deadline = time.monotonic() + MEASURING
+    began = time.monotonic()
+    runs.sort(key=lambda run: run.progress.state == RUNNING)  # those that will be saved are measured first
     return {
         "read_only": context.read_only,
         "state": state_of(target) or "Z",
         "job": target.job,
         "may_signal": may_signal(target),
         "untouchable": why_untouchable(target),
-        "runs": [run.survey(deadline) for run in sorted(runs, key=lambda run: run.ended is False)],
+        "runs": [_survey_job(run, began) for run in runs],
         "rescue_dir": _survey_rescue_dir(context, request.args["dir"]),
         "daemon": daemon,
+    }
+
+
+def _survey_job(run: StarterJob, began: float) -> "SurveyedJob":
+    account = next((each.user for each in run.processes if each.role == JOB), None)
+    has_sandbox = True
+    amount: "Optional[Amount]" = None
+    trouble: "Optional[Failure]" = None
+    try:
+        with open_sandbox(run, began + SETTLING) as sandbox:
+            has_sandbox = sandbox is not None
+            if sandbox:
+                account = sandbox.account.name
+                measured = rescue.measure(sandbox.fd, sandbox.as_owner, account, began + MEASURING)
+                amount = {"size": measured["size"], "files": measured["files"], "at_least": measured["at_least"]}
+    except TooLarge as error:
+        trouble = {"why": str(error), "cure": "Copy what matters by hand."}
+    except NoSandbox as error:
+        trouble = {"why": error.why, "cure": "Find the job's files, and copy them by hand."}
+    except PermissionError as error:
+        trouble = {"why": str(error.strerror), "cure": "Reading it takes root (--sudo) or the job's owner."}
+    except (OSError, Refusal) as error:
+        trouble = {"why": explain(error).why, "cure": explain(error).cure}
+    owner = run.owner or account
+    if owner and not run.identity.is_owner_confirmed and run.owner != account:
+        owner += " (unconfirmed)"
+    return {
+        "pid": run.starter.pid,
+        "slot": run.starter.slot,
+        "job": run.job,
+        "owner": owner,
+        "submit_host": run.submit_host,
+        "schedd": run.identity.schedd,
+        "global_job_id": run.identity.global_id,
+        "run_time": run.run_time,
+        "dead": run.dead,
+        "state": run.progress.state,
+        "doubt": run.progress.doubt,
+        "unreaped": run.own_process is not None and state_of(run.own_process) == "Z",
+        "suspended": run.is_suspended,
+        "checkpoints": run.checkpoints,
+        "parallel": run.is_parallel,
+        "vacate_time": run.vacate_time,
+        "output_in_place": run.output_in_place,
+        "has_sandbox": has_sandbox,
+        "amount": amount,
+        "sandbox_trouble": trouble,
     }
 
 
@@ -97,28 +159,29 @@ def _schedd_jobs(context: Context, installation: Installation, daemon: Member, a
     return jobs
 
 
-def _ask_for_schedd_jobs(installation: Installation, schedd: Member) -> Optional[List[Json]]:
-    # `condor_q` takes no address, but finds its own schedd by this file.
-    address_file = installation.settings.get(f"{schedd.daemon}.SCHEDD_ADDRESS_FILE")
-    if address_file is None and schedd.daemon != "SCHEDD":
+def _ask_for_schedd_jobs(installation: Installation, schedd: Member) -> Optional[List[Ad]]:
+    name = None
+    if schedd.daemon != "SCHEDD":  # a second one, which the tools know only by its name
+        name = installation.settings.get(f"{schedd.daemon}.SCHEDD_NAME", schedd.daemon or "")
+        if "@" not in name:
+            name += "@" + installation.settings.get("FULL_HOSTNAME", "")
+    columns = ["ClusterId", "ProcId", "Owner", "JobUniverse", "CmdBasename", "JobCurrentStartDate"]
+    try:
+        return ask(installation, Query(QUEUE, columns, _LOST_WITH_THE_SCHEDD, name=name), ANSWER).ads()
+    except Refusal:
         return None
-    environment = {"_CONDOR_SCHEDD_ADDRESS_FILE": address_file} if address_file else None
-    attributes = "ClusterId,ProcId,Owner,JobUniverse,Cmd,JobCurrentStartDate"
-    query = ["condor_q", "-allusers", "-constraint", _LOST_WITH_THE_SCHEDD, "-json", "-attributes", attributes]
-    result = installation.run(query, ANSWER, env=environment)
-    return ads_of(result) if result.ok else None
 
 
-def _queued_job(ad: Json) -> "ScheddJob":
-    started = ad.get("jobcurrentstartdate")
+def _queued_job(ad: Ad) -> "ScheddJob":
+    started = ad.get("JobCurrentStartDate")
     job: "ScheddJob" = {
-        "job": f"{ad.get('clusterid')}.{ad.get('procid')}",
-        "owner": ad.get("owner"),
+        "job": f"{ad.get('ClusterId')}.{ad.get('ProcId')}",
+        "owner": ad.get("Owner"),
         "run_time": max(0, time.time() - started) if isinstance(started, int) else None,
         "kind": "no lease",
     }
-    if ad.get("jobuniverse") == SCHEDULER_UNIVERSE:
-        job["kind"] = "dag" if os.path.basename(str(ad.get("cmd"))) == "condor_dagman" else "scheduler"
+    if ad.get("JobUniverse") == SCHEDULER_UNIVERSE:
+        job["kind"] = "dag" if ad.get("CmdBasename") == "condor_dagman" else "scheduler"
     return job
 
 

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Callable, Dict, List, Optional
 
 from ..base.refusal import Refusal
 from ..context import Context
-from ..processes import procfs
 from ..processes.family import Member
-from ..processes.reader import Stat
+from ..processes.procfs import read_stat
 
 if TYPE_CHECKING:
     from ...sources.remote.steps import Identity
@@ -24,14 +23,9 @@ class Changed(Refusal):
     """The target is no longer what the plan was made for."""
 
 
-def stat_of(pid: int) -> Optional[Stat]:
-    raw = procfs.read(f"/proc/{pid}/stat", 1024)
-    return procfs.parse_stat(pid, raw) if raw else None
-
-
 def state_of(member: Member) -> Optional[str]:
     """Read now. None once it is gone, whoever has its pid."""
-    stat = stat_of(member.pid)
+    stat = read_stat(member.pid)
     return stat.state if stat and stat.birth == member.stat.birth else None
 
 
@@ -64,7 +58,7 @@ def descendants(family: Dict[int, Member], top: Member) -> List[Member]:
 def identify(context: Context, wanted: "Identity") -> Member:
     """The member of HTCondor's family that the plan means, as it is at this moment."""
     pid = wanted["pid"]
-    stat = stat_of(pid)
+    stat = read_stat(pid)
     if stat is None:
         raise Changed(f"Pid {pid} has ended")
     if stat.birth != wanted["birth"]:
@@ -85,9 +79,9 @@ def why_untouchable(member: Member) -> Optional[str]:
         return "it is the machine's first process"
     if member.uid == 0 and member.stat.name.startswith("sshd"):
         return "it is sshd"
-    ours = stat_of(os.getpid())
+    ours = read_stat(os.getpid())
     while ours and ours.pid != member.pid:
-        ours = stat_of(ours.ppid)
+        ours = read_stat(ours.ppid)
     return "condortop itself runs under it" if ours else None
 
 

@@ -1,6 +1,6 @@
 """The facts about one machine, and the calls that start them."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from typing_extensions import NotRequired, TypedDict
@@ -22,6 +22,8 @@ class WatchArgs(TypedDict):
 
 WATCH = Call[WatchArgs, None]("machine.watch", Effect.STEERS, deadline=120)
 REFRESH = Call[NoArgs, None]("machine.refresh", Effect.STEERS)
+
+JobStateName = Literal["running", "ended", "unknown"]
 
 
 class ProcessRow(TypedDict, total=False):
@@ -45,6 +47,8 @@ class ProcessRow(TypedDict, total=False):
     hook: str | None
     runtime: str | None
     job_pid: Whole | None
+    job_state: JobStateName | None
+    job_status: Whole | None
     wakeups: Whole | None
     io_bytes: Whole | None
     exit_status: Whole | None

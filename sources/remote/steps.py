@@ -4,9 +4,8 @@ from typing import Any, Literal
 
 from typing_extensions import NotRequired, TypedDict
 
+from .machine import JobStateName
 from .protocol import Call, Effect, Failure, NoArgs, Number, Time, Whole
-
-JobStateName = Literal["running", "ended", "unknown"]
 
 
 class Identity(TypedDict):

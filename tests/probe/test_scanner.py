@@ -99,7 +99,7 @@ class RolesTest(unittest.TestCase):
 
 class StarterLogTest(unittest.TestCase):
     def runs(self, text):
-        return [run[:4] for run in parse_runs(text, "/log/StarterLog.slot1_3", 0)]
+        return [(run.starter, run.slot, run.job, run.job_pid) for run in parse_runs(text, "/log/StarterLog.slot1_3", 0)]
 
     def test_each_starter_of_a_reused_log(self):
         text = (

@@ -8,14 +8,17 @@ import tempfile
 import unittest
 from unittest import mock
 
+from condortop.probe.base.owner import current_account
 from condortop.probe.base.refusal import Refusal
 from condortop.probe.condor import tools
+from condortop.probe.condor.installations import Installation
 from condortop.probe.context import Context, Request
 from condortop.probe.processes.family import Member
+from condortop.probe.processes.procfs import read_stat
 from condortop.probe.steps import asking, audit
 from condortop.probe.steps import calls as steps
 from condortop.probe.steps.job import QueuedJob
-from condortop.probe.steps.target import send, stat_of, wait_for, why_untouchable
+from condortop.probe.steps.target import send, wait_for, why_untouchable
 
 
 class StepsCase(unittest.TestCase):
@@ -35,7 +38,7 @@ class StepsCase(unittest.TestCase):
         process = subprocess.Popen(["sleep", "600"])
         self.addCleanup(process.wait)
         self.addCleanup(process.kill)
-        member = Member(stat_of(process.pid), 0)
+        member = Member(read_stat(process.pid), 0)
         member.role, member.job = role, job
         self.family[process.pid] = member
         return process, {"pid": process.pid, "birth": member.stat.birth, "role": role, "job": job}
@@ -97,13 +100,13 @@ class TargetTest(StepsCase):
         self.assert_untouched(*self.start("daemon"), "part of a restart")
 
     def test_a_daemon_without_a_master_is_not_restarted(self):
-        self.context.installation = lambda master: None
+        self.context.installation = lambda master: Installation(None, current_account(), True, {})
         self.assert_untouched(*self.start("daemon"), "master is gone", do="restart", way="KILL", hung=False)
 
     def test_a_zombie(self):
         process, target = self.start()
         process.terminate()
-        self.assertTrue(wait_for(lambda: stat_of(process.pid).state == "Z", 30))
+        self.assertTrue(wait_for(lambda: read_stat(process.pid).state == "Z", 30))
         self.assertIn("zombie", steps.run(self.context, self.request(target))["text"])
 
     def test_init_sshd_and_ourselves_are_untouchable_whatever_the_family_says(self):

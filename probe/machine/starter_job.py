@@ -1,0 +1,169 @@
+"""All that is known of a starter's job: which it is, whose, whether it has ended and how, and where its files are.
+
+The processes and StarterLog give its progress, the startd and the schedd its identity. The job's own copy of its ad
+only fills in what neither tells, and decides nothing about another's job.
+"""
+
+import os
+import re
+import signal
+import time
+from typing import Any, ContextManager, List, Optional
+
+from ..base.refusal import Refusal
+from ..condor.ads import Ad, literal
+from ..context import Context
+from ..processes.family import ENDED, RUNNING, UNKNOWN, Member, Progress
+from .job_identity import JobIdentity, submit_host_of
+from .sandbox import read_ad
+from .sandbox_place import SandboxPlace, held_sandbox
+
+PARALLEL_UNIVERSE = 11
+COMPLETED, TRANSFERRING_OUTPUT, SUSPENDED = 4, 6, 7
+DEFAULT_VACATE_TIME = 600
+
+
+class StarterJob:
+    def __init__(self, context: Context, starter: Member, processes: List[Member], identity: JobIdentity) -> None:
+        self._context = context
+        self._own_ad: Optional[Ad] = None
+        self.starter = starter
+        self.key = starter.pid, starter.stat.birth
+        self.dead = starter.stat.state == "Z"
+        self.processes = processes  # all that runs, or ran, under the starter
+        self.own_process = next((each for each in processes if each.pid == starter.job_pid), None)
+        self.identity = identity
+        self.progress = self._weigh(starter.progress)
+
+    def _weigh(self, seen: Progress) -> Progress:
+        """What the machine shows, against the queue and the job's way of checkpointing."""
+        queued = self.identity.queue_ad
+        is_uploading = queued.get("TransferringOutput") is True
+        queue_says_ended = is_uploading or queued.get("JobStatus") in (COMPLETED, TRANSFERRING_OUTPUT)
+        if seen.state == RUNNING and queue_says_ended:
+            return Progress(UNKNOWN, None, "its process lives, but the queue has it sending output")
+        if seen.state == ENDED and seen.status is not None and seen.status == self._checkpoint_status():
+            return Progress(UNKNOWN, seen.status, "it exited to take a checkpoint")
+        if seen.state == UNKNOWN and seen.status is None and queue_says_ended and not self.checkpoints:
+            return Progress(ENDED)
+        return seen
+
+    def _claimed(self, name: str) -> Any:
+        """An attribute from the queue, or else from `.job.ad`, which the job can rewrite."""
+        if name in self.identity.queue_ad:
+            return self.identity.queue_ad[name]
+        if self._own_ad is None:
+            try:
+                lines = read_ad(self._context, self.starter.pid, ".job.ad")
+            except (OSError, Refusal):
+                lines = []
+            self._own_ad = {attribute.lower(): literal(value) for attribute, value in lines}
+        return self._own_ad.get(name.lower())
+
+    def _checkpoint_status(self) -> Optional[int]:
+        if self._claimed("SuccessCheckpointExitBySignal") is True:
+            number = self._claimed("SuccessCheckpointExitSignal")
+            return number if isinstance(number, int) else None
+        code = self._claimed("SuccessCheckpointExitCode")
+        return code << 8 if isinstance(code, int) else None
+
+    @property
+    def job(self) -> Optional[str]:
+        return self.starter.job or self.identity.job
+
+    @property
+    def owner(self) -> Optional[str]:
+        claimed = self.identity.owner or self._claimed("Owner")
+        return claimed if isinstance(claimed, str) else None
+
+    @property
+    def submit_host(self) -> Optional[str]:
+        client = self.identity.slot_ad.get("ClientMachine")
+        host = submit_host_of(self.starter) or (client if isinstance(client, str) else self.identity.schedd)
+        return host.rpartition("@")[2] if host else None
+
+    @property
+    def has_begun(self) -> bool:
+        """False only if StarterLog shows that it has not."""
+        logged = self.starter.logged
+        return logged is None or logged.has_begun or not logged.is_whole or self.starter.job_pid is not None
+
+    @property
+    def is_finished(self) -> bool:
+        """The starter has delivered, or given up, and removes the sandbox itself."""
+        status = self.starter.stat.exit_status
+        if self.dead and status is not None and not os.WIFSIGNALED(status):
+            return True
+        return self.starter.logged is not None and self.starter.logged.is_exiting
+
+    @property
+    def is_evicted(self) -> bool:
+        return self.starter.logged is not None and self.starter.logged.is_evicted
+
+    @property
+    def is_suspended(self) -> bool:
+        in_log = self.starter.logged is not None and self.starter.logged.is_suspended
+        in_slot = self.identity.slot_ad.get("Activity") == "Suspended"
+        return in_log or in_slot or self.identity.queue_ad.get("JobStatus") == SUSPENDED
+
+    @property
+    def checkpoints(self) -> bool:
+        return self._checkpoint_status() is not None
+
+    @property
+    def is_parallel(self) -> bool:
+        return self._claimed("JobUniverse") == PARALLEL_UNIVERSE
+
+    @property
+    def run_time(self) -> float:
+        """Since its last checkpoint, if it takes any."""
+        since = self.own_process if self.own_process and self.checkpoints else self.starter
+        return time.time() - since.started
+
+    @property
+    def output_in_place(self) -> Optional[str]:
+        """Its own folder, if it works there: on a shared file system, or in the local universe."""
+        folder = self._claimed("Iwd")
+        if not isinstance(folder, str) or re.search(r"/dir_\d+(/|$)", folder):
+            return None
+        return folder if self._claimed("OrigIwd") in (None, folder) else None
+
+    @property
+    def vacate_time(self) -> int:
+        """As the startd reckons it: what the job asks for, as far as the machine's limit or its retirement allow."""
+        slot = self.identity.slot_ad
+        configured = self._context.scanner.masters.of(self.starter.master).installation.settings
+        limits = (slot.get("MachineMaxVacateTime"), literal(configured.get("MACHINEMAXVACATETIME", "")))
+        limit = _first_seconds(*limits, DEFAULT_VACATE_TIME)
+        wanted = _first_seconds(self._claimed("JobMaxVacateTime"), self._claimed("KillSigTimeout"), limit)
+        return min(wanted, max(limit, _first_seconds(slot.get("RetirementTimeRemaining"), 0)))
+
+    @property
+    def exit_code(self) -> Optional[int]:
+        status = self.progress.status
+        return None if status is None or os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+
+    @property
+    def exit_signal(self) -> Optional[int]:
+        status = self.progress.status
+        return os.WTERMSIG(status) if status is not None and os.WIFSIGNALED(status) else None
+
+    def ending(self) -> str:
+        """Follows "the job"."""
+        if self.progress.state == RUNNING:
+            return "was still running"
+        if self.progress.state == UNKNOWN:
+            return f"may not have finished: {self.progress.doubt}"
+        if self.exit_signal is not None:
+            names = {int(each): f" ({each.name})" for each in signal.Signals}
+            return f"died of signal {self.exit_signal}{names.get(self.exit_signal, '')}"
+        if self.exit_code is None:
+            return "ended, with an unknown exit status"
+        return f"exited with status {self.exit_code}"
+
+    def sandbox(self) -> ContextManager[SandboxPlace]:
+        return held_sandbox(self._context, self.starter)
+
+
+def _first_seconds(*values: Any) -> int:
+    return next(int(value) for value in values if isinstance(value, (int, float)) and 0 <= value < 1e9)
