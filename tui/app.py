@@ -47,6 +47,7 @@ class CondortopApp(App[None], inherit_bindings=False):
         Binding("question_mark,f1", "help", "Help", id="app.help"),
         Binding("q,f10", "quit", "Quit", id="app.quit"),
         Binding("ctrl+c,ctrl+q", "quit", "Quit, from anywhere", show=False, priority=True, id="app.interrupt"),
+        Binding("ctrl+z", "suspend_process", "Suspend, until `fg`", show=False, priority=True, id="app.suspend"),
     ]
 
     def __init__(self, engine: "Engine", features: FeatureClasses | None = None) -> None:
@@ -67,7 +68,9 @@ class CondortopApp(App[None], inherit_bindings=False):
             from .preferences import apply_preferences
 
             apply_preferences(config, self.main)
-        self._keymap = self._normalize_keymap({k: v for k, v in config.keys.items() if k not in self.main.commands})
+        self._keymap = self._normalize_keymap(
+            {name: keys for name, keys in self.main.chosen_keys.items() if name not in self.main.commands}
+        )
         for theme in textual_themes.all_themes():
             self.register_theme(theme)
         # Assigning `theme` would have every style worked out a second time, before the first paint.

@@ -1,6 +1,6 @@
 """The help and the command palette, both made from the bindings themselves."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from textual.binding import Binding
@@ -8,13 +8,13 @@ from textual.dom import DOMNode
 from textual.screen import Screen
 
 from ..themes.tones import Tone
-from ..widgets.base.key_bar import key_name
+from ..widgets.base.key_bar import UNBOUND, key_name
 from ..widgets.base.page import Page, Paragraph
 from ..widgets.base.picker import Choice, Picker
 from ..widgets.base.sheet import Sheet
 from ..widgets.base.spans import toned
+from .keymap import declared_bindings
 from .main_screen import MainScreen
-from .preferences import declared_bindings
 
 _GROUPS = {"app": "General", "move": "Moving", "table": "Tables", "log": "Log", "logs": "Log", "sheet": "Drill-downs"}
 _FIRST = ("General", "Panes", "Moving", "Tables", "Findings", "Actions")
@@ -43,7 +43,6 @@ def _shown_keys(keys: str) -> str:
 
 
 def key_map(main: MainScreen) -> list[Entry]:
-    configured: Mapping[str, str] = main.controller.engine.config.keys
     entries = {
         name: Entry(command.group, name, _shown_keys(main.keys_of(name)), command.title)
         for name, command in main.commands.items()
@@ -51,7 +50,7 @@ def key_map(main: MainScreen) -> list[Entry]:
     for binding in declared_bindings():
         name = binding.id or ""
         prefix = name.partition(".")[0]
-        keys = _shown_keys(configured.get(name, binding.key))
+        keys = _shown_keys(main.chosen_keys.get(name, binding.key).removeprefix(UNBOUND))
         entries.setdefault(name, Entry(_GROUPS.get(prefix, prefix.capitalize()), name, keys, _title(binding)))
     return sorted(entries.values(), key=lambda e: (_FIRST.index(e.group) if e.group in _FIRST else 99, e.group))
 

@@ -7,7 +7,7 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from ..model.finding import BlindSpot
-from ..widgets.base.key_bar import KeyBar, key_name
+from ..widgets.base.key_bar import UNBOUND, KeyBar, key_name
 from ..widgets.base.page import Page
 from ..widgets.base.pane import Pane
 from ..widgets.base.sheet import Sheet
@@ -15,6 +15,7 @@ from ..widgets.base.table import Table
 from ..widgets.findings.text import describe_blind_spot
 from .commands import own_commands
 from .controller import MainController
+from .keymap import chosen_keys
 from .layouts import GRID_COLUMNS, LEAST_HEIGHT, Layout, layout_for, zoomed
 from .panes import OWN_VIEW
 
@@ -33,6 +34,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
             *own_commands(self, controller),
         ]
         self.commands = {command.id: command for command in commands}
+        config = controller.engine.config
+        self.chosen_keys = chosen_keys(config, self.commands) if config.keys else {}
         self._bindings = BindingsMap(
             Binding(keys, f"command('{each.id}')", each.label, tooltip=each.title, id=each.id)
             for each in commands
@@ -46,7 +49,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         controller.after_show = self._after_show
 
     def keys_of(self, name: str) -> str:
-        return self.controller.engine.config.keys.get(name, self.commands[name].keys)
+        return self.chosen_keys.get(name, self.commands[name].keys).removeprefix(UNBOUND)
 
     def compose(self) -> ComposeResult:
         yield from (self.controller.panes.header, self.controller.panes.notice, self._grid, *self._bars, KeyBar())

@@ -11,7 +11,8 @@ from condortop.engine.config.settings import Config, load_config
 from condortop.engine.engine import Engine
 from condortop.tui.app import CondortopApp
 from condortop.tui.help import key_map
-from condortop.tui.preferences import import_all_widgets
+from condortop.tui.keymap import import_all_widgets
+from condortop.tui.preferences import tables_of
 from support.pool import ROOT
 
 MANUAL = (ROOT / "docs" / "keys.md").read_text()
@@ -40,10 +41,10 @@ def test_the_manuals_example_and_column_names_are_accepted(tmp_path):
     file = tmp_path / "config.toml"
     file.write_text(re.search(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[1])
     assert CondortopApp(Engine(load_config(str(file)))).main.keys_of("actions.do-drain") == "f8"
-    rows = re.findall(r"^\| `(\w+)` \| (.*) \|$", MANUAL.partition("| Table | Columns |")[2], re.MULTILINE)
+    rows = re.findall(r"^\| `([\w-]+)` \| (.*) \|$", MANUAL.partition("| Table | Columns |")[2], re.MULTILINE)
     columns = {table: tuple(names.replace("`", "").split()) for table, names in rows}
-    panes = CondortopApp(Engine(Config(columns=columns))).controller.panes
-    assert list(panes.slots.columns) == list(panes.slots.all_columns)
+    tables = tables_of(CondortopApp(Engine(Config(columns=columns))).main)
+    assert columns == {name: tuple(each.name for each in table.all_columns) for name, table in tables.items()}
 
 
 def test_what_the_first_paint_does_not_need_is_not_imported():

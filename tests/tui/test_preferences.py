@@ -45,10 +45,27 @@ def test_a_mistake_is_answered_with_the_nearest_valid_name(config, nearest):
     assert f'"{nearest}"' in caught.value.cure
 
 
-def test_a_key_that_is_taken_is_refused_until_its_owner_has_another():
-    with pytest.raises(Problem, match=r'k is also the key of "move\.up"'):
-        CondortopApp(StillEngine(STUCK.state, config=Config(keys={"pane.zoom": "k"})), [])
-    assert CondortopApp(StillEngine(STUCK.state, config=Config(keys={"pane.zoom": "k", "move.up": "up"})), [])
+async def test_the_users_key_wins_over_a_default():
+    async with screen_of(STUCK.state, config=Config(keys={"pane.zoom": "j,/", "move.down": "J,z"})) as screen:
+        await screen.shows("j Zoom")
+        assert "Filter" not in screen.text
+        await screen.press("slash")
+        assert (screen.app.main.zoom, screen.panes.slots.typing) == (True, False)
+        await screen.press("z")
+        assert (screen.app.main.zoom, screen.panes.slots.current.name) == (True, "slot1_1")
+
+
+def test_two_of_the_users_own_keys_must_not_clash():
+    with pytest.raises(Problem, match=r'"keys\.move\.up": k is also the key of "pane\.zoom"'):
+        CondortopApp(StillEngine(STUCK.state, config=Config(keys={"pane.zoom": "k", "move.up": "up,k"})), [])
+
+
+async def test_the_filter_line_has_a_cursor():
+    async with screen_of(STUCK.state) as screen:
+        await screen.press("2", "slash", *"strter", "left", "left", "left", "left", "a")
+        await screen.shows("/starter")
+        await screen.press("home", "!", "enter")
+        assert (screen.panes.processes.filter, screen.app.focused) == ("!starter", screen.panes.processes)
 
 
 async def test_themes_cycle_and_repaint():

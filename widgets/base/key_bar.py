@@ -24,6 +24,7 @@ _RANKS = {
     "pane.zoom": 5,
     "app.palette": 7,
 }
+UNBOUND = "unbound"  # the key of a binding whose own the user has given to another
 _NAMES = {"enter": "enter", "up": "up", "down": "down", "left": "left", "right": "right"}
 
 
@@ -54,7 +55,7 @@ class KeyBar(Lines):
     def draw(self, width: int, height: int) -> Sequence[Line]:
         entries: dict[str, _Entry] = {}
         for key, (node, binding, enabled, _) in self.screen.active_bindings.items():
-            if binding.show and enabled:
+            if binding.show and enabled and key != UNBOUND:
                 name = binding.id or binding.action
                 rank = _RANKS.get(name, 2 if node is self.screen.focused else 6)
                 spans = [(f" {key_name(key)}", Tone.KEY), (f" {binding.description} ", Tone.MUTED)]

@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.screen import ModalScreen
 
 from ...model.text import printable
 from ...themes.tones import Tone
 from .columns import Column
+from .dialog import Popup
 from .lines import Line
 from .outline import Shape
 from .spans import Cell, text_of, toned, width_of
@@ -28,6 +27,8 @@ class Choice(NamedTuple):
 
 class _Choices(Table[Choice]):
     """Always being typed in, on the line where a table has its headings."""
+
+    filter_edge = "top"
 
     def filter_lines(self, width: int, matches: int) -> list[Line]:
         return []
@@ -46,7 +47,7 @@ class _Choices(Table[Choice]):
         self.action_filter()
 
 
-class Picker(ModalScreen[T | None], Generic[T]):
+class Picker(Popup[T | None], Generic[T]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", show=False)]
 
     def __init__(self, title: str, choices: Sequence[Choice]) -> None:
@@ -75,9 +76,5 @@ class Picker(ModalScreen[T | None], Generic[T]):
 
     def on_table_opened(self, event: Table.Opened) -> None:
         event.stop()
-        if self.table.current and self.is_active:
+        if self.table.current:
             self.dismiss(self.table.current.value)
-
-    def on_click(self, event: events.Click) -> None:
-        if event.widget is self:
-            self.dismiss(None)

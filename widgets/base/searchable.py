@@ -1,14 +1,18 @@
 """The base of scrolling widgets with a line to type a filter in."""
 
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar, Literal
 
-from textual import events
 from textual.binding import Binding, BindingType
 from textual.message import Message
 
 from ...themes.tones import Tone
 from .lines import Line, Lines
 from .spans import spread
+
+if TYPE_CHECKING:
+    from textual.widgets import Input
+
+_COUNT_WIDTH = 15  # of `100,000 shown`
 
 
 class Searchable(Lines, can_focus=True):
@@ -24,6 +28,8 @@ class Searchable(Lines, can_focus=True):
         Binding("y", "copy", "Copy", show=False, id="table.copy", tooltip="Copy to the clipboard (OSC 52)"),
     ]
 
+    filter_edge: Literal["top", "bottom"] = "bottom"
+
     class Copied(Message):
         def __init__(self, text: str) -> None:
             super().__init__()
@@ -36,6 +42,11 @@ class Searchable(Lines, can_focus=True):
         super().__init__(id=id)
         self.filter = ""
         self.typing = False
+        self._input: Input | None = None
+
+    @property
+    def prompt(self) -> str:
+        return " /"
 
     @property
     def words(self) -> list[str]:
@@ -59,15 +70,11 @@ class Searchable(Lines, can_focus=True):
     def filter_lines(self, width: int, matches: int) -> list[Line]:
         if not (self.typing or self.filter):
             return []
-        typed = [(" /", Tone.KEY), (self.filter[-max(1, width - 20) :], Tone.STRONG)]
-        caret = [(" ", Tone.BADGE)] if self.typing else []
-        return [Line(spread(typed + caret, [(f"{matches:,} shown ", Tone.MUTED)], width))]
+        typed = [(self.prompt, Tone.KEY), ("" if self.typing else self.filter[-max(1, width - 20) :], Tone.STRONG)]
+        return [Line(spread(typed, [(f"{matches:,} shown ", Tone.MUTED)], width))]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         return {"clear_filter": bool(self.filter) or self.typing, "filter": not self.typing}.get(action, True)
-
-    def check_consume_key(self, key: str, character: str | None = None) -> bool:
-        return self.typing and character is not None and character.isprintable()
 
     def action_page(self, direction: int) -> None:
         self.action_step(direction * max(1, self.size.height - 2))
@@ -88,34 +95,49 @@ class Searchable(Lines, can_focus=True):
 
     def _set_typing(self, typing: bool) -> None:
         self.typing = typing
+        if typing:
+            self.app.call_next(self._open_input)  # before the app takes the next key  # pyright: ignore[reportUnknownMemberType]
+        elif self._input:
+            if self._input.has_focus:
+                self.screen.set_focus(self, scroll_visible=False)
+            self._input.display = False
         self.redraw()
         self.refresh_bindings()
         self.post_message(self.Typing())
 
-    def on_blur(self) -> None:
-        self.typing = False
-        self.redraw()
+    async def _open_input(self) -> None:
+        from .filter_input import FilterInput  # slow to import, and not needed for the first paint
 
-    def on_paste(self, event: events.Paste) -> None:
+        if not self.is_attached:
+            return
+        if self._input is None:
+            self._input = FilterInput()
+            await self.mount(self._input)
+        line = self._input
+        line.styles.dock = self.filter_edge
+        line.styles.margin = (0, _COUNT_WIDTH, 0, len(self.prompt))
+        line.display, line.value = self.typing, self.filter
+        line.cursor_position = len(self.filter)
         if self.typing:
-            self.set_filter(self.filter + " ".join(event.text[:500].split()))
+            self.screen.set_focus(line, scroll_visible=False)
 
-    def on_key(self, event: events.Key) -> None:
-        if not self.typing:
-            return
-        if event.is_printable and event.character:
-            self.set_filter(self.filter + event.character)
-        elif event.key == "backspace":
-            self.set_filter(self.filter[:-1])
-        elif event.key == "ctrl+w":
-            self.set_filter("".join(self.filter.rstrip().rpartition(" ")[:2]))
-        elif event.key == "ctrl+u":
-            self.set_filter("")
-        elif event.key == "enter":
-            self.accept_filter()
-        elif event.key == "escape":
-            self.action_clear_filter()
-        else:
-            return
+    def on_input_changed(self, event: "Input.Changed") -> None:
         event.stop()
-        event.prevent_default()
+        if self.typing:
+            self.set_filter(event.input.value)
+
+    def on_input_submitted(self, event: "Input.Submitted") -> None:
+        event.stop()
+        self.accept_filter()
+
+    def on_filter_input_cancelled(self) -> None:
+        self.action_clear_filter()
+
+    def on_input_blurred(self, event: "Input.Blurred") -> None:
+        event.stop()
+        if self.typing and self.screen.focused not in (self, event.input, None):
+            self._set_typing(False)
+
+    def on_focus(self) -> None:
+        if self.typing and self._input and self._input.display and self.screen.focused is self:
+            self.screen.set_focus(self._input, scroll_visible=False)

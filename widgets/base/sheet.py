@@ -7,10 +7,10 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.message import Message
-from textual.screen import Screen
 from textual.widget import Widget
 
 from ...themes.tones import Tone
+from .dialog import Overlay
 from .key_bar import KeyBar
 from .lines import Line, Lines
 from .notice import Notice
@@ -57,7 +57,7 @@ class Heading(Lines):
         return [Line([(" ", Tone.PLAIN), *spans])]
 
 
-class Sheet(Screen[None]):
+class Sheet(Overlay[None]):
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss", "Back", id="sheet.back"),

@@ -160,7 +160,7 @@ class Table(Searchable, Generic[T]):
     def order(self) -> Order[T]:
         return Order(*self._sorting(), self.words, self._folds, self._fold_all, self._flat)
 
-    def arrange(self, outline: Outline[T]) -> Steps[None]:
+    def build_outline(self, outline: Outline[T]) -> Steps[None]:
         """For a subclass whose rows take long to make."""
         return outline.build(self._roots)
 
@@ -169,7 +169,7 @@ class Table(Searchable, Generic[T]):
             self._arranging.cancel()
         self._arranging, self._stale = None, False
         outline = Outline(self.shape, self.order())
-        steps = self.arrange(outline)
+        steps = self.build_outline(outline)
         if len(list(islice(steps, _STEPS_AT_ONCE))) < _STEPS_AT_ONCE:
             self._adopt(outline)
         else:
@@ -285,7 +285,7 @@ class Table(Searchable, Generic[T]):
         top = self._top = max(0, min(self._top, len(rows) - page))
         fitted = self._fitted = fit_columns(self._wanted_columns(), width - 2)
         lines = [Line(heading_spans(fitted, self.sorted_by, self.descending))] * self._headings
-        cursor, words = Tone.CURSOR if self.has_focus else Tone.RESTING, self.words
+        cursor, words = Tone.CURSOR if self.has_focus or self.typing else Tone.RESTING, self.words
         for index, edge in enumerate(scroll_bar(top, page, len(rows)), top):
             spans = row_spans(fitted, rows[index], guides[index], words) if index < len(rows) else ()
             lines.append(Line(spans, cursor if index == self._cursor else None, edge))

@@ -8,15 +8,15 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
-from textual.screen import ModalScreen
 from textual.suggester import SuggestFromList
 from textual.widgets import Input, Static
 
 from ...model.prompts import HostKeyQuestion, SecretQuestion
 from ...model.text import printable
+from ..base.dialog import Dialog
 
 
-class Question(ModalScreen[str | None]):
+class Question(Dialog[str | None]):
     """Some text and one line to type. Esc gives None."""
 
     DEFAULT_CSS = """
@@ -48,8 +48,7 @@ class Question(ModalScreen[str | None]):
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         event.stop()
-        if self.is_active:
-            self.dismiss(event.value)
+        self.dismiss(event.value)
 
     def action_decline_all(self) -> None:
         self.declined_all = True
@@ -61,7 +60,7 @@ class Question(ModalScreen[str | None]):
         self.on_screen_resume()
 
     def on_screen_resume(self) -> None:
-        if self._withdrawn and self.is_attached and self.is_active:
+        if self._withdrawn and self.is_attached:
             self.dismiss(None)
 
 

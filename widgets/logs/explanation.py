@@ -6,11 +6,11 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.screen import ModalScreen
 
 from ...model.logbook import Explanation, Level, LogLine
 from ...model.text import printable
 from ...themes.tones import Tone
+from ..base.dialog import Popup
 from ..base.page import Page, Paragraph
 from .rows import TONES
 
@@ -37,7 +37,7 @@ def paragraphs_of(line: LogLine, explanation: Explanation) -> list[Paragraph]:
     return paragraphs
 
 
-class ExplanationDialog(ModalScreen[None]):
+class ExplanationDialog(Popup[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,enter,x,q", "dismiss", show=False)]
 
     def __init__(self, line: LogLine, explanation: Explanation) -> None:
@@ -55,7 +55,3 @@ class ExplanationDialog(ModalScreen[None]):
 
     def on_resize(self, event: events.Resize) -> None:
         self.page.styles.height = len(self.page.wrapped(min(76, event.size.width) - 4)) + 2
-
-    def on_click(self, event: events.Click) -> None:
-        if event.widget is self:
-            self.dismiss(None)

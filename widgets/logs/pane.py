@@ -53,6 +53,10 @@ class LogPane(Searchable):
         if sight.busy != was_busy:
             self.refresh_bindings()
 
+    @property
+    def prompt(self) -> str:
+        return " /" if self._filter_aside is None else " find "
+
     def ask_for_search(self) -> None:
         if self._filter_aside is None:
             self._filter_aside, self.filter = self.filter, ""
@@ -143,7 +147,7 @@ class LogPane(Searchable):
         style = RowStyle(width, self.labels, min(label_width, width // 4), self.wrapped, self._shift, words)
         top = self._choose_top(style, room)
         self._top = sight.lines[top]
-        behind = Tone.CURSOR if self.has_focus else None if sight.following else Tone.RESTING
+        behind = Tone.CURSOR if self.has_focus or self.typing else None if sight.following else Tone.RESTING
         drawn: list[Line] = []
         for at in range(top, min(len(sight.lines), top + room)):
             rows = rows_of(sight.lines[at], style)[: room - len(drawn)]
@@ -171,14 +175,11 @@ class LogPane(Searchable):
         return max(min(top, cursor), top_for(cursor, room))
 
     def _status(self, width: int) -> list[Line]:
-        searching = self._filter_aside is not None
-        left: list[Span] = []
-        if self._filter_aside or (not searching and (self.filter or self.typing)):
-            left += [(" /", Tone.KEY), ((self._filter_aside or self.filter)[-width // 2 :], Tone.STRONG)]
-        if searching or (self.search and not self.typing):
-            left += [(" find ", Tone.KEY), ((self.filter if searching else self.search)[-width // 2 :], Tone.STRONG)]
-        if self.typing:
-            left.append((" ", Tone.BADGE))
+        left: list[Span] = [(self.prompt, Tone.KEY)] if self.typing else []
+        if self.filter and not self.typing:
+            left += [(" /", Tone.KEY), (self.filter[-width // 2 :], Tone.STRONG)]
+        if self.search and not self.typing:
+            left += [(" find ", Tone.KEY), (self.search[-width // 2 :], Tone.STRONG)]
         sight = self.sight
         trouble: list[Line] = []
         if sight.trouble and (sight.cursor < self.size.height or not sight.at_start):
