@@ -93,6 +93,10 @@ class Searchable(Lines, can_focus=True):
     def accept_filter(self) -> None:
         self._set_typing(False)
 
+    def leave_filter(self) -> None:
+        """The keyboard has gone elsewhere."""
+        self._set_typing(False)
+
     def _set_typing(self, typing: bool) -> None:
         self.typing = typing
         if typing:
@@ -136,7 +140,7 @@ class Searchable(Lines, can_focus=True):
     def on_input_blurred(self, event: "Input.Blurred") -> None:
         event.stop()
         if self.typing and self.screen.focused not in (self, event.input, None):
-            self._set_typing(False)
+            self.leave_filter()
 
     def on_focus(self) -> None:
         if self.typing and self._input and self._input.display and self.screen.focused is self:

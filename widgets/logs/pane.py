@@ -129,8 +129,9 @@ class LogPane(Searchable):
     def on_focus(self) -> None:
         self.redraw()
 
-    def on_blur(self) -> None:
-        self._end_search(None)
+    def leave_filter(self) -> None:
+        if not self._end_search(None):
+            super().leave_filter()
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         sight, below = self.sight, self._status(width)
