@@ -101,7 +101,8 @@ def headline(state: State) -> str:
         spot = next(spot for spot in state.blind_spots if spot.blocking)
         parts = [f"cannot see {spot.what}{f' ({spot.host})' if spot.host else ''}: {spot.why.rstrip('.')}"]
     elif code:
-        grave = sorted((each for each in active if each.severity is not Severity.INFO), key=lambda f: -f.severity.rank)
+        grave = [each for each in active if each.severity is not Severity.INFO]
+        grave.sort(key=lambda each: (not each.is_master_down, -each.severity.rank))
         more = f" and {len(grave) - 3} more" if len(grave) > 3 else ""
         parts = [", ".join(f"{finding.kind} {_place(finding)}" for finding in grave[:3]) + more]
     else:

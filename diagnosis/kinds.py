@@ -17,8 +17,9 @@ class Kind:
 
 _FULL_DISK = Cause("disk-full", near, on_its_hosts)
 _BLACK_HOLE = Cause("black-hole", near, same_host)
-_DAEMON_TROUBLES = ("daemon-crash", "hung-daemon", "restart-loop")
+_DAEMON_TROUBLES = ("daemon-down", "daemon-crash", "hung-daemon", "restart-loop")
 _SILENT_STARTD = (
+    Cause("daemon-down", of("MASTER"), same_host),
     Cause("phantom-job", same_job),
     *(Cause(kind, of("STARTD"), same_host) for kind in _DAEMON_TROUBLES),
     Cause("collector-unreachable", same_host),
@@ -27,6 +28,7 @@ _SILENT_STARTD = (
 KINDS: Mapping[str, Kind] = {
     # Daemons
     "hung-daemon": Kind(seconds=5, silent_seconds=10, missed_touches=2),
+    "daemon-down": Kind(seconds=5, starting=30, restart=60),
     "daemon-crash": Kind(_FULL_DISK),
     "restart-loop": Kind(
         Cause("daemon-crash", same_host, same_subject),
@@ -38,6 +40,7 @@ KINDS: Mapping[str, Kind] = {
     "overloaded-daemon": Kind(duty_cycle=0.95, uptime=60),
     "collector-unreachable": Kind(
         *(Cause(kind, of("COLLECTOR"), near) for kind in _DAEMON_TROUBLES),
+        Cause("daemon-down", of("MASTER"), same_host),
         Cause("access-denied", near, same_host, outgoing),
         failures=4,
         silence=10,
@@ -50,7 +53,7 @@ KINDS: Mapping[str, Kind] = {
     "slow-dns": Kind(count=3, window=3600),
     "disk-full": Kind(free_percent=5, free_mb=1024, free_inodes=1000),
     # Machines and slots
-    "stuck-starter": Kind(seconds=5),
+    "stuck-starter": Kind(seconds=5, blocked=60),
     "zombie-starter": Kind(
         Cause("hung-daemon", its_parent), Cause("exec-failure", same_job), seconds=5, signals=3, signal_window=600
     ),
@@ -61,6 +64,7 @@ KINDS: Mapping[str, Kind] = {
     "missing-node": Kind(*_SILENT_STARTD, seconds=60, remember=3600),
     "broken-slot": Kind(),
     # Jobs
+    "stuck-shadow": Kind(seconds=5, blocked=60),
     "phantom-job": Kind(seconds=5, no_process=10),
     "unmatchable-job": Kind(many=10),
     "eviction-loop": Kind(Cause("restart-loop", of("STARTD"), near, on_its_hosts), count=3, window=24 * 3600),
@@ -72,7 +76,7 @@ KINDS: Mapping[str, Kind] = {
         count=3,
         window=24 * 3600,
     ),
-    "stalled-job": Kind(notice=10, blocked=60, idle=3600),
+    "stalled-job": Kind(notice=10, blocked=60, cut_off=5, unanswered=20, idle=3600),
     "stalled-dag": Kind(Cause("daemon-crash", of("SCHEDD"), near, on_its_hosts), _FULL_DISK, wait=60),
     "over-memory": Kind(factor=1.25, margin_mb=100, seconds=5, many=5),
     "near-memory-limit": Kind(percent=90, seconds=5, many=5),
@@ -86,6 +90,7 @@ KINDS: Mapping[str, Kind] = {
     "job-disconnected": Kind(
         _BLACK_HOLE,
         Cause("stuck-starter", same_job),
+        Cause("stuck-shadow", same_job),
         Cause("zombie-starter", same_job),
         Cause("daemon-crash", of("STARTD", "SCHEDD", "MASTER"), cut_short, on_its_hosts),
         Cause("hung-daemon", of("STARTD", "SCHEDD", "MASTER"), cut_short, on_its_hosts),

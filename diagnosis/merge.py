@@ -64,9 +64,14 @@ def _ordered(by_id: dict[str, Finding]) -> Iterator[Finding]:
     def gravest(finding: Finding) -> tuple[bool, int]:
         return max([_weight(finding), *map(gravest, symptoms.get(finding.id, ()))])
 
+    def precedence(finding: Finding) -> tuple[tuple[bool, int], bool]:
+        if finding.is_master_down and finding.caused_by is None:
+            return max(gravest(each) for each in symptoms[None] if each.host == finding.host), True
+        return gravest(finding), False
+
     def under(cause: str | None) -> Iterator[Finding]:
         by_age = sorted(symptoms.get(cause, ()), key=lambda finding: (finding.rank, finding.since, finding.id))
-        for finding in sorted(by_age, key=gravest, reverse=True):
+        for finding in sorted(by_age, key=precedence, reverse=True):
             yield finding
             yield from under(finding.id)
 

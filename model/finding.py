@@ -53,6 +53,15 @@ class Finding:
     rank: int = 0  # among findings of one severity the lower comes first, and then the older
 
     @property
+    def is_master_down(self) -> bool:
+        """Whatever else stands against that machine is older, and matters less."""
+        return (
+            (self.kind, self.subject) == ("daemon-down", "MASTER")
+            and self.active
+            and self.severity is not Severity.INFO
+        )
+
+    @property
     def id(self) -> str:
         """Equal for one incident, whichever rule saw it."""
         return ":".join(part for part in (self.kind, self.host, self.subject, self.detail) if part)

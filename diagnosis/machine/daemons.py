@@ -43,7 +43,7 @@ def hung_daemons(look: Look) -> Iterator[Finding]:
 
 def _waits_for(daemon: Daemon, finding: Finding, other: Daemon) -> bool:
     """A daemon that is merely silent, while one that it makes blocking calls to is hung, is part of that incident."""
-    calls = (other.name == "PROCD" and daemon.name != "SHARED_PORT") or (daemon.name, other.name) in _BLOCKING_CALLS
+    calls = (other.name == "PROCD" and daemon.name != "SHARED_PORT") or (daemon.kind, other.kind) in _BLOCKING_CALLS
     return calls and finding.severity is Severity.WARNING and daemon.master == other.master and other is not daemon
 
 
@@ -52,15 +52,16 @@ def _judge(look: Look, daemon: Daemon, process: Process | None, askable: bool) -
     stopped = process and look.stopped_since(process, limits["seconds"])
     spinning = process and look.spinning_since(process, limits["seconds"])
     asleep = look.stopwatch.since("asleep", process.key, process.wakeups) if process and process.wakeups else None
-    unasked = not askable or name == "PROCD" or daemon.contact.error is not None
+    unasked = not askable or not daemon.takes_commands or daemon.contact.error is not None
     silent = None if unasked else _silent_since(look, daemon, asleep)
     untouched = _untouched_since(look, daemon)
     if daemon.busy and not untouched:
         silent = spinning = None
-    if unasked and asleep and (spinning or untouched):
+    is_script = not daemon.takes_commands and name != "PROCD"  # it may compute for as long as it likes
+    if unasked and asleep and not is_script and (spinning or untouched):
         silent = look.stopwatch.lasted(limits["silent_seconds"], "unheard", daemon.pid, asleep)
     restart = f"Restart it: {look.command(f'restart {name.lower()}')} shows what that costs" + (
-        ", and saves finished jobs' output first." if name == "STARTD" else "."
+        ", and saves finished jobs' output first." if daemon.kind == "STARTD" else "."
     )
     if stopped:
         severity, since, verb = Severity.CRITICAL, stopped, Verb.CONTINUE
@@ -87,6 +88,7 @@ def _judge(look: Look, daemon: Daemon, process: Process | None, askable: bool) -
     hooks = [hook for hook in open_hooks(look) if hook.ppid == daemon.pid]
     named = ", ".join(f"{hook_name(hook)} (pid {hook.pid}, {look.ago(hook.started)})" for hook in hooks[:4])
     summary = f"{name}{f' (pid {daemon.pid})' if daemon.pid else ''} {state}."
+    summary += look.it_waits(process) if process else ""
     if name == "SHARED_PORT":
         summary += " No daemon behind it can be reached."
     return look.finding(
@@ -98,7 +100,7 @@ def _judge(look: Look, daemon: Daemon, process: Process | None, askable: bool) -
         summary=summary + (f" Hooks that it has open: {named}." if hooks else ""),
         remedy=remedy,
         evidence=(*_evidence(look, daemon, process, asleep), *(sighting(hook, "an open hook") for hook in hooks[:4])),
-        slots=tuple(slot.name for slot in look.machine.slots if name == "STARTD" and not slot.parent),
+        slots=tuple(slot.name for slot in look.machine.slots if daemon.kind == "STARTD" and not slot.parent),
         intent=look.intent(verb, process) if process else None,
     )
 
@@ -122,9 +124,9 @@ def _untouched_since(look: Look, daemon: Daemon) -> float | None:
 
 def _evidence(look: Look, daemon: Daemon, process: Process | None, asleep: float | None) -> Iterator[Evidence]:
     if process:
-        remarks = [f"has not woken for {look.ago(asleep)}" if asleep and asleep < look.now else ""]
-        remarks.append(f"waiting for {process.blocked_on}" if process.blocked_on else "")
-        yield sighting(process, ", ".join(filter(None, remarks)))
+        if process.wait and asleep:
+            asleep = min(asleep, process.wait.since)
+        yield sighting(process, f"has not woken for {look.ago(asleep)}" if asleep and asleep < look.now else "")
     if daemon.contact.silent_since:
         yield Evidence(daemon.name.lower(), f"no answer to a query for {look.ago(daemon.contact.silent_since)}")
     if daemon.log and daemon.log_touched:

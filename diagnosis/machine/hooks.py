@@ -1,6 +1,7 @@
 """hung-hook: a hook or cron child that should have ended."""
 
 import os
+import re
 from collections.abc import Iterator
 
 from ...model.finding import Finding, Severity
@@ -9,6 +10,9 @@ from ...model.text import counted
 from .look import Look, sighting
 
 KIND = "hung-hook"
+_PERIOD = re.compile(r"(\d{1,9})([smh]?)")
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
+_DEEPEST = 16
 
 
 def open_hooks(look: Look) -> list[Process]:
@@ -23,9 +27,8 @@ def hook_name(hook: Process) -> str:
 
 
 def hung_hooks(look: Look) -> Iterator[Finding]:
-    seconds = look.limits[KIND]["seconds"]
     groups: dict[tuple[str, str], list[Process]] = {}
-    for hook in open_hooks(look):
+    for hook, seconds in _with_allowances(look):
         age = look.now - hook.started
         if age >= seconds:
             groups.setdefault((hook.slot or hook.daemon or "MASTER", hook_name(hook)), []).append(hook)
@@ -36,6 +39,7 @@ def hung_hooks(look: Look) -> Iterator[Finding]:
         slots = _held_slots(look, oldest)
         summary = f"The hook {name} ({oldest.name}, pid {oldest.pid}) has not returned for {look.ago(oldest.started)}"
         summary += f"; {counted(len(hooks), 'copy', 'copies')} of it hang." if len(hooks) > 1 else "."
+        summary += look.it_waits(oldest)
         if slots:
             summary += f" It holds {', '.join(slots[:6])}{' and more' if len(slots) > 6 else ''}."
         yield look.finding(
@@ -53,6 +57,49 @@ def hung_hooks(look: Look) -> Iterator[Finding]:
             detail=name,
             parent=oldest.ppid,
         )
+
+
+def _with_allowances(look: Look) -> Iterator[tuple[Process, float]]:
+    """A cron job may take until its next run is due, unless it is blocked on a mount."""
+    seconds = look.limits[KIND]["seconds"]
+    hooks = open_hooks(look)
+    in_kernel = (each for each in look.by_role[Role.HOOK] if each.wait and each.wait.blocked)
+    blocked = {each.pid for each in in_kernel if look.blocked_since(each, seconds)}
+    excused: set[tuple[int | None, str]] = {(hook.master, hook.hook) for hook in hooks if hook.hook}
+    for hook in hooks:
+        periods = _cron_periods(look, hook)
+        setting = hook.hook
+        if setting is None:  # it has lost its name to `exec`, and may be any cron job that is not running
+            free = [each for each in periods if (hook.master, each) not in excused]
+            setting = max(free, key=periods.__getitem__, default="")
+            excused.add((hook.master, setting))
+        yield hook, seconds if _is_or_runs(look, hook, blocked) else max(seconds, periods.get(setting, 0))
+
+
+def _is_or_runs(look: Look, hook: Process, pids: set[int]) -> bool:
+    for pid in pids:
+        process = look.machine.processes.get(pid)
+        for _ in range(_DEEPEST):
+            if process is None or process.pid == hook.pid:
+                break
+            process = look.parent(process)
+        if process and process.pid == hook.pid:
+            return True
+    return False
+
+
+def _cron_periods(look: Look, hook: Process) -> dict[str, float]:
+    """Of the cron jobs of that hook's daemon, by the setting that names each one's program."""
+    installation = next((each for each in look.machine.installations if each.master == hook.master), None)
+    daemon = look.machine.daemon(hook.daemon or "")
+    if installation is None or daemon is None or hook.starter:
+        return {}
+    periods: dict[str, float] = {}
+    for name, value in installation.settings.items():
+        period = _PERIOD.fullmatch(value.strip().lower())
+        if period and name.startswith(f"{daemon.kind}_CRON_") and name.endswith("_PERIOD"):
+            periods[name.removesuffix("PERIOD") + "EXECUTABLE"] = int(period[1]) * _UNITS[period[2]]
+    return periods
 
 
 def _held_slots(look: Look, hook: Process) -> tuple[str, ...]:

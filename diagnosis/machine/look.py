@@ -9,11 +9,15 @@ from ...model.machine import Machine
 from ...model.process import Process, Role
 from ...model.text import duration
 from ...model.tuning import Limits
+from ...model.wait import WaitKind
 from ..explain.system import SIGNALS
 from ..stopwatch import Stopwatch
 
 # A process that never sleeps, on however crowded a machine, gets at least this much of a core.
 LEAST_SPIN_PERCENT = 2
+LONGEST_CHAIN = 4
+WORTH_WAITING = 10  # seconds, for a check
+_NEVER_IDLE = (WaitKind.LOCK, WaitKind.SIGNAL, WaitKind.THREAD)
 
 
 class Look:
@@ -41,6 +45,30 @@ class Look:
             return None
         since = self.stopwatch.lasted(seconds, "spinning", process.key, process.wakeups, process.io_bytes)
         return since if process.cpu >= LEAST_SPIN_PERCENT or any(process.cpu_history[-3:]) else None
+
+    def blocked_since(self, process: Process, seconds: float) -> float | None:
+        """In a call that a daemon's event loop never stays in. A socket or a pipe may be a transfer that is slow."""
+        wait = process.wait
+        if wait is None or process.state not in "SD" or not (wait.blocked or wait.kind in _NEVER_IDLE):
+            return None
+        if self.now - wait.since >= seconds:
+            return wait.since
+        self.stopwatch.suspicious |= seconds - (self.now - wait.since) <= WORTH_WAITING
+        return None
+
+    def it_waits(self, process: Process, subject: str = "It") -> str:
+        """A sentence with a space before it, or nothing. It goes on to what the other end waits for in turn."""
+        if not process.waiting or process.is_stopped:
+            return ""
+        text, seen = f" {subject} waits {process.waiting}", {process.pid}
+        while process.wait and len(process.wait.others) == 1 and len(seen) < LONGEST_CHAIN:
+            other = self.machine.processes.get(process.wait.others[0])
+            if other is None or other.pid in seen or not other.waiting or other.is_stopped:
+                break
+            text += f"; {other.name} waits {other.waiting}"
+            seen.add(other.pid)
+            process = other
+        return text + "."
 
     def ago(self, since: float) -> str:
         return duration(self.now - since)
@@ -72,9 +100,10 @@ def sighting(process: Process, remark: str = "") -> Evidence:
 
 def ending(zombie: Process) -> str:
     """` with status 0`, where the kernel tells."""
-    status = zombie.exit_status
-    if status is None:
-        return ""
+    return "" if zombie.exit_status is None else how_it_ended(zombie.exit_status)
+
+
+def how_it_ended(status: int) -> str:
     if status & 0x7F:
         number = status & 0x7F
         return f" by {SIGNALS[number][0]}" if number in SIGNALS else f" by signal {number}"

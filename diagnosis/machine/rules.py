@@ -8,19 +8,23 @@ from ..stopwatch import Stopwatch
 from ..verdict import Verdict
 from .daemons import hung_daemons
 from .disks import full_disks
+from .down import daemons_down
 from .frozen import frozen_jobs
 from .gpus import idle_gpus
 from .hooks import hung_hooks
 from .look import Look
 from .memory import near_memory_limit, over_memory
 from .orphans import orphans
+from .shadows import stuck_shadows
 from .stalled import stalled_jobs
 from .starters import starter_faults
 
 RULES = (
+    daemons_down,
     hung_daemons,
     hung_hooks,
     starter_faults,
+    stuck_shadows,
     orphans,
     over_memory,
     near_memory_limit,

@@ -1,89 +1,136 @@
-"""stalled-job: a job that is blocked in the kernel, or that has long done nothing."""
+"""stalled-job: a job that is blocked in the kernel, whose upload stands still, or that has long done nothing."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from ...model.finding import Evidence, Finding, Severity
-from ...model.machine import Machine
 from ...model.process import Process, Role
-from ...model.text import counted, duration
+from ...model.text import counted
+from ...model.wait import Upload, WaitKind
 from .look import Look
+
+KIND = "stalled-job"
+
+
+class _Blocked(NamedTuple):
+    since: float
+    process: Process
+    is_cut_off: bool  # from its file server, for long enough to be no mere reconnection
 
 
 def stalled_jobs(look: Look) -> Iterator[Finding]:
-    stopwatch, limits, now = look.stopwatch, look.limits["stalled-job"], look.now
+    limits = look.limits[KIND]
     jobs: dict[int | None, list[Process]] = {}
     for process in look.by_role[Role.JOB]:
         jobs.setdefault(process.starter, []).append(process)
-    blocked: dict[str, list[tuple[float, Process]]] = {}
+    by_mount: dict[str, list[_Blocked]] = {}
     for processes in jobs.values():
-        # Any progress makes a new key: a job that reads a slow disk is in state D most of the time, and well.
-        waiting = [
-            (stopwatch.since("blocked", each.key, each.cpu_seconds, each.io_bytes), each)
-            for each in processes
-            if each.state == "D"
-        ]
+        waiting = [blocked for each in processes if (blocked := _blocked(look, each))]
         if waiting:
-            since, process = min(waiting, key=lambda each: each[0])
-            if now - since >= min(limits["notice"], limits["blocked"]):
-                blocked.setdefault(process.blocked_on or "", []).append((since, process))
-            else:
-                stopwatch.suspicious |= now > since or stopwatch.is_first
+            first = min(waiting, key=lambda each: each.since)
+            wait = first.process.wait
+            if look.now - first.since >= min(limits["notice"], limits["blocked"]) or first.is_cut_off:
+                by_mount.setdefault((wait and wait.mount) or first.process.blocked_on or "", []).append(first)
+            elif wait or look.now > first.since or look.stopwatch.is_first:
+                look.stopwatch.suspicious = True
         elif all(each.state == "S" for each in processes):  # a suspended or ended job is not stalled
             progress = tuple((each.pid, each.cpu_seconds, each.io_bytes) for each in processes)
-            if now - (since := stopwatch.since("idle", progress)) >= limits["idle"]:
-                yield _idle(look.machine, processes, since)
-    for where, each in blocked.items():
-        yield _blocked(look, where, sorted(each))
+            if look.now - (since := look.stopwatch.since("idle", progress)) >= limits["idle"]:
+                yield _idle(look, processes, since)
+    for blocked in by_mount.values():
+        yield _blocked_jobs(look, sorted(blocked, key=lambda each: (each.since, each.process.pid)))
+    for role in (Role.JOB, Role.HELPER, Role.STARTER):
+        for process in look.by_role[role]:
+            upload = process.wait.upload if process.wait else None
+            if upload and (finding := _stalled_upload(look, process, upload)):
+                yield finding
 
 
-def _blocked(look: Look, where: str, jobs: Sequence[tuple[float, Process]]) -> Finding:
+def _blocked(look: Look, process: Process) -> _Blocked | None:
+    wait, limits = process.wait, look.limits[KIND]
+    if wait and wait.blocked:
+        is_cut_off = False
+        if wait.cut_off:
+            is_cut_off = look.stopwatch.lasted(limits["cut_off"], "cut off", process.key) is not None
+        return _Blocked(min(wait.since, look.now), process, is_cut_off)
+    if process.state != "D":
+        return None
+    # Any progress makes a new key: a job that reads a slow disk is in state D most of the time, and well.
+    return _Blocked(look.stopwatch.since("blocked", process.key, process.cpu_seconds, process.io_bytes), process, False)
+
+
+def _blocked_jobs(look: Look, jobs: Sequence[_Blocked]) -> Finding:
     """All the jobs that wait for one mount are one incident."""
-    machine, (since, first) = look.machine, jobs[0]
-    waited = machine.time - since
-    others = f" So {'has' if len(jobs) == 2 else 'have'} {counted(len(jobs) - 1, 'more job')}." if jobs[1:] else ""
-    return Finding(
-        kind="stalled-job",
-        severity=Severity.WARNING if waited >= look.limits["stalled-job"]["blocked"] else Severity.INFO,
-        host=machine.name,
-        subject=first.slot or first.job or machine.name,
-        summary=(
-            f"{_named(first)} has been blocked in the kernel (state D) for at least {duration(waited)} with no "
-            f"progress{f', waiting for {where}' if where else ''}.{others}"
-        ),
-        remedy=(
-            "Repair what it waits for, most often a file server or a disk, and the job goes on by itself. "
-            "A signal may not reach it until then. Drain the node if new jobs would block too."
-        ),
-        since=since,
-        last_seen=machine.time,
-        evidence=tuple(
-            Evidence("processes", f"pid {each.pid} ({each.name}) of job {each.job} is in state D", time=began)
-            for began, each in jobs[:5]
-        ),
-        job=first.job,
-        pid=first.pid,
+    since, first, _ = jobs[0]
+    is_cut_off = any(each.is_cut_off for each in jobs)
+    is_long = look.now - since >= look.limits[KIND]["blocked"]
+    summary = f"{_named(first)} has been blocked in the kernel for at least {look.ago(since)} with no progress."
+    if jobs[1:]:
+        summary += f" So {'has' if len(jobs) == 2 else 'have'} {counted(len(jobs) - 1, 'more job')}."
+    summary += look.it_waits(first, first.name)
+    if is_cut_off:
+        summary += " This machine has no connection to that server."
+    mount = first.wait.mount if first.wait and first.wait.kind is WaitKind.MOUNT else None
+    broken = f"the server of {mount}" if mount else "what it waits for, most often a file server or a disk"
+    return _finding(
+        look,
+        Severity.WARNING if is_long or is_cut_off else Severity.INFO,
+        first,
+        since,
+        summary=summary,
+        remedy=f"Repair {broken}, and the job goes on by itself. "
+        "A signal may not reach it until then. Drain the node if new jobs would block too.",
+        evidence=tuple(_seen(each, began) for began, each, _ in jobs[:5]),
         count=len(jobs),
-        slots=tuple(each.slot for _, each in jobs if each.slot),
+        slots=tuple(each.process.slot for each in jobs if each.process.slot),
+        jobs=tuple(each.process.job for each in jobs if each.process.job),
     )
+
+
+def _stalled_upload(look: Look, process: Process, upload: Upload) -> Finding | None:
+    limits, still = look.limits[KIND], look.now - upload.moved
+    # A server that has answered may be checking a large file, which takes a while.
+    allowed = limits["blocked"] if upload.answered else limits["unanswered"]
+    if still < min(limits["notice"], allowed):
+        look.stopwatch.suspicious |= not upload.answered
+        return None
+    silence = "" if upload.answered else ", and the server has never answered"
+    return _finding(
+        look,
+        Severity.WARNING if still >= allowed else Severity.INFO,
+        process,
+        upload.moved,
+        summary=f"{_named(process)} is uploading to {upload.destination}. No byte has moved for "
+        f"{look.ago(upload.moved)}{silence}.{look.it_waits(process, process.name)}",
+        remedy="Check that server, and the network to it. The output is still in the sandbox, and goes with it if "
+        f"the upload gives up: {look.command(f'kill {process.starter}')} saves a copy before it ends the starter.",
+        evidence=(_seen(process, upload.moved),),
+        detail="upload",
+    )
+
+
+def _idle(look: Look, processes: Sequence[Process], since: float) -> Finding:
+    first = min(processes, key=lambda each: each.started)
+    unused = "no CPU" if first.io_bytes is None else "no CPU and done no I/O"
+    return _finding(
+        look,
+        Severity.INFO,
+        first,
+        since,
+        summary=f"{_named(first)} has used {unused} for at least {look.ago(since)}.{look.it_waits(first, first.name)}",
+        remedy="Sleeping is legal. If it should be working, its output, its open files and its stack may show more.",
+        evidence=(Evidence("processes", f"{counted(len(processes), 'process', 'processes')}, all asleep", time=since),),
+    )
+
+
+def _finding(look: Look, severity: Severity, process: Process, since: float, **more: Any) -> Finding:
+    return look.finding(KIND, severity, process.slot or process.job or look.machine.name, since, process, **more)
+
+
+def _seen(process: Process, since: float) -> Evidence:
+    text = f"pid {process.pid} ({process.name}) of job {process.job} is in state {process.state}"
+    return Evidence("processes", f"{text}, and waits {process.waiting}" if process.waiting else text, time=since)
 
 
 def _named(process: Process) -> str:
     return (f"Job {process.job}" if process.job else "The job") + (f" in {process.slot}" if process.slot else "")
-
-
-def _idle(machine: Machine, processes: Sequence[Process], since: float) -> Finding:
-    first = min(processes, key=lambda each: each.started)
-    unused = "no CPU" if first.io_bytes is None else "no CPU and done no I/O"
-    return Finding(
-        kind="stalled-job",
-        severity=Severity.INFO,
-        host=machine.name,
-        subject=first.slot or first.job or machine.name,
-        summary=f"{_named(first)} has used {unused} for at least {duration(machine.time - since)}.",
-        remedy="Sleeping is legal. If it should be working, its output and open files may show what it waits for.",
-        since=since,
-        last_seen=machine.time,
-        evidence=(Evidence("processes", f"{counted(len(processes), 'process', 'processes')}, all asleep", time=since),),
-        job=first.job,
-        pid=first.pid,
-    )

@@ -26,12 +26,12 @@ def _stuck(look: Look, starter: Process, ended: Process | None) -> Finding | Non
     seconds = look.limits["stuck-starter"]["seconds"]
     stopped, spinning = look.stopped_since(starter, seconds), look.spinning_since(starter, seconds)
     unreaped = ended and look.stopwatch.lasted(seconds, "unreaped", ended.key)
-    signs = [since for since in (stopped, spinning, unreaped) if since]
+    blocked = look.blocked_since(starter, look.limits["stuck-starter"]["blocked"])
+    signs = [since for since in (stopped, spinning, unreaped, blocked) if since]
     if not signs:
         return None
     job, place = f"Job {starter.job}" if starter.job else "The job", place_of(starter)
     state = "is stopped" if starter.is_stopped else "is spinning on the CPU" if starter.state == "R" else "is blocked"
-    state += f" on {starter.blocked_on}" if starter.blocked_on else ""
     if ended:
         summary = (
             f"{job} on {place} has ended{ending(ended)}, but its starter (pid {starter.pid}) {state} and has not "
@@ -43,6 +43,8 @@ def _stuck(look: Look, starter: Process, ended: Process | None) -> Finding | Non
         )
     if starter.is_stopped:
         remedy = "Continue the starter (SIGCONT), which loses nothing. Do not hold or vacate the job first."
+    elif starter.wait and starter.wait.blocked:
+        remedy = "Repair what it waits for, and it goes on by itself. A signal may not reach it until then."
     else:
         remedy = (
             f"Save the output, then kill the starter: {look.command(f'kill {starter.pid}')} does both. "
@@ -56,7 +58,7 @@ def _stuck(look: Look, starter: Process, ended: Process | None) -> Finding | Non
         place,
         min(signs),
         starter,
-        summary=summary,
+        summary=summary + look.it_waits(starter, "The starter"),
         remedy=remedy,
         evidence=tuple(evidence),
         intent=look.intent(Verb.CONTINUE if starter.is_stopped else Verb.KILL, starter),

@@ -50,7 +50,7 @@ def _is_true(value: str) -> bool:
 
 def logs_to_syslog(settings: Dict[str, str]) -> Dict[str, Tuple[Writer, str]]:
     """By setting: who writes that log, and the name of our copy."""
-    daemons = [(f"{each}_LOG", each, None, f"condor_{each.lower()}") for each in _SUBSYSTEMS]
+    daemons: List[Tuple[str, str, Optional[str], str]] = [(f"{each}_LOG", each, None, "") for each in _SUBSYSTEMS]
     for each in listed_daemons(settings).values():
         if each.takes_commands:
             daemons.append((each.key("LOG"), each.subsystem, each.local_name, os.path.basename(each.program)))

@@ -33,8 +33,10 @@ _TELLING = re.compile(
     re.MULTILINE,
 )
 _STARTED = re.compile(r"pid and pgroup = (\d+)")
-_PROPERTIES = "LoadState,ActiveState,SubState,Result,UnitFileState,RestartUSec,ExecMainCode,ExecMainStatus,"
-_PROPERTIES += "ExecMainExitTimestampMonotonic"
+_PROPERTIES = (
+    "LoadState,ActiveState,SubState,Result,UnitFileState,RestartUSec,ExecMainCode,ExecMainStatus,"
+    "ExecMainExitTimestampMonotonic"
+)
 _UNITS_OF_TIME = {"h": 3600, "min": 60, "s": 1, "ms": 0.001, "us": 0.000001}
 
 Line = Tuple[float, str]

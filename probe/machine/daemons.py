@@ -77,7 +77,7 @@ class Daemons:
             absent = [name for name in dict.fromkeys(["MASTER", *installation.daemons]) if name not in dict(present)]
             if hidden and installation.master is None:
                 present += [(name, None) for name in absent if installation.address(name)]
-                missing += [{"name": name, "master": None} for name in absent if name not in dict(present)]
+                missing.extend({"name": name, "master": None} for name in absent if name not in dict(present))
             elif absent:
                 missing += self._account_for(installation, absent, present)
             for name, member in present:
