@@ -97,5 +97,5 @@ class JobResources(NamedTuple):
         held = self.cgroup.held if self.cgroup else None
         if held is not None:
             # With version 1 a job joins its cgroup a moment after it starts, and a child that it made first never does.
-            return max(round(held / MEGABYTE, 1), self.largest_mb or 0)
+            return max(round(held / MEGABYTE, 2), self.largest_mb or 0)
         return self.own_mb or None  # recordings of version 1 have 0 for "not measured"

@@ -74,7 +74,9 @@ def _stray(look: Look, group: list[Process], since: float) -> Finding:
     """It may be part of a job that is well, or no job at all, so there is no advice to kill it."""
     first = group[0]
     may_be_running = any(job.user == first.user or job.slot == first.slot for job in look.by_role[Role.JOB])
-    mark = f"has the folder or the environment of a job on {first.slot}" if first.slot else "has the marks of a job"
+    mark = (
+        f"has the folder or the environment of a job on {first.slot}" if first.slot else "seems to have come from a job"
+    )
     return look.finding(
         KIND,
         Severity.INFO if may_be_running else Severity.WARNING,

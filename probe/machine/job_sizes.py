@@ -1,6 +1,7 @@
 """The `jobs` and `cgroups` facts, by starter: what a job was given, and how much memory it really holds."""
 
 import re
+import threading
 import time
 from typing import TYPE_CHECKING, Dict, List, Tuple
 
@@ -17,6 +18,7 @@ MEGABYTE = 1 << 20
 SMALL_JOB = 16 * MEGABYTE  # below this, resident sizes will do
 LARGE_JOB = 100 * MEGABYTE  # below this, no job is said to use too much
 MEASURE_SECONDS = 30  # an exact measure walks a process's page tables
+FIRST_WAIT_SECONDS = 5
 _NUMBER = re.compile(r"\d{1,15}(\.\d+)?$")
 _IMAGE_NAMES = ("containerimagesource", "dockerimage", "containerimage", "singularityimage")
 
@@ -25,24 +27,30 @@ class CgroupUse:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._changes = Changes()
+        self.has_reported = threading.Event()
 
     def gather(self) -> None:
         scanner = self._context.scanner
-        paths = {str(pid): each.cgroup for pid, each in scanner.members.items() if each.cgroup}
+        # The very first scan may have been made before the configuration, which names the cgroups, was read.
+        members = scanner.members if self.has_reported.is_set() else scanner.scan()
+        paths = {str(pid): each.cgroup for pid, each in members.items() if each.cgroup}
         measured = {starter: scanner.cgroups.measure(path) for starter, path in paths.items()}
         changes = self._changes.since_last({starter: row for starter, row in measured.items() if row})
         if changes["set"] or changes["gone"]:
             fact: CgroupChanges = {"set": changes["set"], "gone": changes["gone"]}
             self._context.publish("cgroups", fact)
+        self.has_reported.set()
 
 
 class JobSizes:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, after: threading.Event) -> None:
+        self._after = after  # a check waits for this fact, and so for that one too
         self._context = context
         self._given: Dict[Tuple[int, int, bool], "JobSizeRow"] = {}  # by pid, birth, and whether in a container
         self._measured: Dict[int, Tuple[float, int, int]] = {}
 
     def gather(self) -> None:
+        self._after.wait(FIRST_WAIT_SECONDS)
         members = self._context.scanner.members
         jobs = _processes_by_starter(members)
         starters = [(m.pid, m.stat.birth) for m in members.values() if m.role == STARTER and m.pid in jobs]

@@ -63,7 +63,7 @@ class Processes:
         self._rows = rows
         data = self._changes.since_last({known.key: known.row for known in rows.values()})
         # A loop that is blocked in a read cannot say so itself.
-        loops = {fact: self._context.loops.get(fact) for fact in ("logs", "disks", "jobs")}
+        loops = {fact: self._context.loops.get(fact) for fact in ("logs", "disks", "jobs", "cgroups", "gpus")}
         blocked = {fact: int(loop.busy_for) for fact, loop in loops.items() if loop and loop.busy_for > BLOCKED_SECONDS}
         usage = scanner.reader.usage()
         sample: ProcessSample = {"set": data["set"], "gone": data["gone"], "usage": usage, "blocked": {**blocked}}

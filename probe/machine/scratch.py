@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Dict, Set, Tuple
 from ..base.owner import current_account, run_as
 from ..base.refusal import Refusal
 from ..context import Context
-from ..processes.family import STARTER
-from .sandbox import locate
+from ..processes.family import STARTER, Member
+from .sandbox_place import held_sandbox
 
 if TYPE_CHECKING:
     from ...sources.remote.resources import ScratchRow
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 MAX_ENTRIES = 20_000
 DEADLINE = 5
 FRESH_SECONDS = 20
+FIRST_DELAY = 2  # lets the facts that the first screen needs go ahead
 IDLE_PAUSE, LEAST_PAUSE, MOST_PAUSE = 4, 1, 10
 PAUSE_FACTOR = 200  # times as long as the last sandbox took
 
@@ -30,32 +31,33 @@ class Scratch:
 
     def gather(self) -> None:
         began, loop = time.monotonic(), self._context.loops["scratch"]
-        starters = [(m.pid, m.stat.birth) for m in self._context.scanner.members.values() if m.role == STARTER]
-        self._tried = {key: self._tried.get(key, -float("inf")) for key in starters}
+        starters = {(m.pid, m.stat.birth): m for m in self._context.scanner.members.values() if m.role == STARTER}
+        self._tried = {key: self._tried.get(key, began - FRESH_SECONDS + FIRST_DELAY) for key in starters}
         self._rows = {key: row for key, row in self._rows.items() if key in self._tried}
         due = [key for key in starters if began - self._tried[key] > FRESH_SECONDS]
         loop.seconds = IDLE_PAUSE
         if due:
-            self._measure(min(due, key=self._tried.__getitem__))
+            self._measure(starters[min(due, key=self._tried.__getitem__)])
             loop.seconds = min(max(LEAST_PAUSE, PAUSE_FACTOR * (time.monotonic() - began)), MOST_PAUSE)
         self._context.publish_if_changed("scratch", {str(pid): row for (pid, _), row in self._rows.items()})
 
-    def _measure(self, starter: Tuple[int, int]) -> None:
-        self._tried[starter] = time.monotonic()
+    def _measure(self, starter: Member) -> None:
+        key = starter.pid, starter.stat.birth
+        self._tried[key] = time.monotonic()
         try:
-            path, owner = locate(self._context, starter[0])
-            if hasattr(os, "fwalk") and current_account().uid in (0, owner.uid):
-                self._rows[starter] = run_as(owner, lambda: disk_use(path), DEADLINE)
+            with held_sandbox(self._context, starter) as (root, _, owner):
+                if current_account().uid in (0, owner.uid):
+                    self._rows[key] = run_as(owner, lambda: disk_use(root), DEADLINE)
         except (OSError, Refusal):  # then the slot's ad speaks
-            self._rows.pop(starter, None)
+            self._rows.pop(key, None)
 
 
-def disk_use(path: str, max_entries: int = MAX_ENTRIES) -> "ScratchRow":
+def disk_use(root: int, max_entries: int = MAX_ENTRIES) -> "ScratchRow":
     """As `du -x` counts: blocks in use, a hard link once, and no link followed."""
-    device = os.lstat(path).st_dev
+    device = os.fstat(root).st_dev
     seen: Set[int] = set()
     blocks = entries = 0
-    for _, folders, files, descriptor in os.fwalk(path):
+    for _, folders, files, descriptor in os.fwalk(".", dir_fd=root):
         if os.fstat(descriptor).st_dev != device:
             folders.clear()
             continue

@@ -50,13 +50,10 @@ def watch(context: Context, request: "Request[WatchArgs]") -> None:
     context.every("daemons", min(context.interval, 2), Daemons(context, request.args["startd"]).gather)
     context.every("claims", 5, Claims(context, request.args["collector"]).gather)
     context.every("disks", DISK_SECONDS, lambda: context.publish("disks", _disks(context.installations())))
-    # These two come before `jobs`, which a check waits for.
-    context.family()
-    cgroups = CgroupUse(context)
-    cgroups.gather()
     watch_gpus(context)
+    cgroups = CgroupUse(context)
     context.every("cgroups", MEMORY_SECONDS, cgroups.gather)
-    context.every("jobs", MEMORY_SECONDS, JobSizes(context).gather)
+    context.every("jobs", MEMORY_SECONDS, JobSizes(context, after=cgroups.has_reported).gather)
     context.every("scratch", MEMORY_SECONDS, Scratch(context).gather)
     if sys.platform == "linux":
         from ..waits.watch import Waits

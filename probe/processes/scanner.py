@@ -17,7 +17,7 @@ from .job_progress import find_own_process, judge_starters
 from .masters import Masters, Site
 from .reader import Reader, Stat
 from .starter_logs import describes, is_slot_name
-from .strays import container_origin, is_genuine, job_origin, was_adopted
+from .strays import came_from_the_service, container_origin, is_genuine, job_origin, was_adopted
 from .table import ProcessTable
 
 _STRAY_DAEMONS = ("condor_startd", "condor_schedd", "condor_collecto", "condor_negotiat", "condor_shared_p")
@@ -235,6 +235,10 @@ class ProcessScanner:
         if origin:
             member = self._member(stat)
             adopt_by_origin(member, origin, found)
+            return member
+        if came_from_the_service(self.reader, self.cgroups, stat, self.masters.sites[0]):
+            member = self._member(stat)
+            member.role, member.master = STRAY, self.masters.sites[0].installation.master
             return member
         if stat.pid not in self._table.young:
             self._outsiders.add((stat.pid, stat.birth))

@@ -6,11 +6,13 @@ import re
 from typing import List, NamedTuple, Optional
 
 from ..condor.installations import is_site_account
+from .cgroups import Cgroups
 from .masters import Site
 from .reader import Reader, Stat
 from .starter_logs import is_slot_name
 
 _ADOPTERS = ("systemd", "init", "tini", "dumb-init", "docker-init", "launchd")
+_SERVICE = re.compile(r"/[^/]*condor[^/]*\.service(/[^/]+)?$")
 _JOB_START_SLACK = 5
 
 
@@ -68,6 +70,16 @@ def container_origin(reader: Reader, stat: Stat, sites: List[Site]) -> Optional[
     if reader.uid(stat.pid) == 0:
         return None
     return _sandbox_origin(reader.mount_points(stat.pid), sites, Clue.MOUNT)
+
+
+def came_from_the_service(reader: Reader, cgroups: Cgroups, stat: Stat, site: Site) -> bool:
+    """A user's process in the cgroup of condor.service came from some job, even if it has shed every mark of which."""
+    installation = site.installation
+    uid = reader.uid(stat.pid)
+    if installation.master is None or uid == installation.owner.uid or is_site_account(uid):
+        return False
+    service = cgroups.of(installation.master) or ""
+    return bool(_SERVICE.search(service)) and cgroups.of(stat.pid) == service
 
 
 def _sandbox_origin(paths: List[str], sites: List[Site], clue: Clue) -> Optional[Origin]:

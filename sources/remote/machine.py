@@ -9,7 +9,6 @@ from ...model.process import Role
 from .protocol import Call, Effect, Fact, Failure, NoArgs, Number, Time, Whole
 from .resources import PressureRow
 
-Pid = Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,12}$")]  # as the key of a JSON object
 PidAndBirth = Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,12}:[0-9]{1,20}$")]
 RoleName = Annotated[str, msgspec.Meta(pattern=f"^({'|'.join(role.value for role in Role)})$")]
 
@@ -141,13 +140,3 @@ class DiskRow(TypedDict):
 
 
 DISKS = Fact[list[DiskRow]]("disks")
-
-
-class JobSizeRow(TypedDict, total=False):
-    cpus: Number
-    memory: Number
-    gpus: Number
-    own_mb: Number
-
-
-JOB_SIZES = Fact[dict[Pid, JobSizeRow]]("jobs")  # by starter

@@ -39,7 +39,10 @@ class ScratchTest(unittest.TestCase):
             self.addCleanup(shutil.rmtree, folder)
             with open(folder + "/data", "wb") as file:
                 file.write(os.urandom(1 << 20))
+                file.flush()
                 os.fsync(file)
+        self.root = os.open(self.sandbox, os.O_PATH)
+        self.addCleanup(os.close, self.root)
 
     def test_holes_links_and_pipes_take_no_room(self):
         os.mkdir(self.sandbox + "/inner")
@@ -48,11 +51,11 @@ class ScratchTest(unittest.TestCase):
         os.mkfifo(self.sandbox + "/pipe")
         with open(self.sandbox + "/holes", "wb") as file:
             file.truncate(1 << 30)
-        use = disk_use(self.sandbox)
+        use = disk_use(self.root)
         self.assertAlmostEqual(use["kb"], 1024, delta=100)
         self.assertFalse(use["partial"])
 
     def test_too_many_files_are_said_to_be(self):
         for number in range(5):
             os.mkdir(f"{self.sandbox}/{number}")
-        self.assertTrue(disk_use(self.sandbox, max_entries=3)["partial"])
+        self.assertTrue(disk_use(self.root, max_entries=3)["partial"])

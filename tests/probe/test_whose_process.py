@@ -184,6 +184,9 @@ class CgroupV1Test(CapturedNode):
         self.assertEqual(self.whose(904)[:3], ("job", 623, "slot1_3"))
         self.assertEqual(self.measure(623)["limit"], 128 * MEGABYTE)
 
+    def test_a_child_that_never_reached_its_jobs_cgroup_is_listed_as_a_stray(self):
+        self.assertEqual(self.whose(520), ("stray", None, None, None))
+
     def test_memory_by_kind(self):
         shared, writer, holder = (self.measure(starter) for starter in (510, 1399, 1414))
         self.assertEqual((shared["version"], shared["shared"], shared["frozen"]), (1, 200 * MEGABYTE, True))
