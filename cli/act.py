@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import math
 import os
 import shutil
 import signal
@@ -48,7 +49,8 @@ async def _act(options: argparse.Namespace, config: Config, choose: Choose) -> i
     folder = (
         os.path.abspath(os.path.expanduser(options.rescue)) if options.rescue and not options.hosts else options.rescue
     )
-    choices = Choices(saving, folder or config.rescue_dir, not options.no_hold, options.even_if_stopped)
+    vacate_time = None if options.vacate_time is None else math.ceil(options.vacate_time)
+    choices = Choices(saving, folder or config.rescue_dir, not options.no_hold, options.even_if_stopped, vacate_time)
     async with engine:
         machine = await _target_machine(engine, next(iter(options.hosts), None))
         plan = await make_plan(engine, replace(choose(machine), host=machine.key), choices)
@@ -110,6 +112,8 @@ def _show(plan: Plan, names: Mapping[str, str]) -> None:
         _print_rows(wording.plan_rows(plan, names))
         if "even_if_stopped" in plan.offers and not plan.choices.even_if_stopped:
             _print_rows([wording.Row("", f"To {plan.intent.verb.value} it all the same: --even-if-stopped")])
+        if "vacate_time" in plan.offers and plan.choices.vacate_time is None:
+            _print_rows([wording.Row("", "To cut the job's vacate time short: --vacate-time SECONDS")])
         _say("")
 
 

@@ -257,6 +257,7 @@ def _add_action_flags(parser: argparse.ArgumentParser) -> None:
     add("--rescue-running", action="store_true", help="save the sandboxes of jobs that still run, too")
     add("--no-hold", action="store_true", help="let a rescued job run again, rather than hold it")
     add("--even-if-stopped", action="store_true", help="do not just continue a process that is only stopped")
+    add("--vacate-time", metavar="SECONDS", type=_seconds, help="give a starter's job this long, not its own time")
     add("--dry-run", action="store_true", help="show the plan, and do nothing")
     add("--yes", action="store_true", help="do not ask; enough for a plan that stops one job at most")
     add("--confirm", metavar="HOST", help="the target's name, for a plan that stops more than one job")
