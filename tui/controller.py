@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from textual.app import App
+from textual.widget import Widget
 
 from ..engine.faults import fault_text
 from ..model.finding import Evidence, Finding
@@ -83,6 +84,10 @@ class MainController:
     @property
     def view(self) -> str:
         return self.panes.view
+
+    @property
+    def view_widget(self) -> Widget | None:
+        return first_focusable(self.panes.by_name["slots"].view)
 
     def receive(self, state: State) -> None:
         self._present = state

@@ -76,6 +76,20 @@ class LiveSheet(Sheet):
             raise Problem("This was not kept from the past", "Return to the present to ask the machine.")
         return await self._controller.engine.ask(question.host, question.call, question.args)
 
+    def add_ad(self, tab: str, call: AdQuestion | None) -> None:
+        if call is None:
+            return
+        view = FactsView()
+
+        async def load() -> str:
+            ad = await self.ask(call)
+            facts = {name: Fact(name, classad_value(value)) for name, value in ad["attributes"]}
+            view.show(sorted(facts.values(), key=lambda fact: fact.name.lower()))
+            passed_over = "".join(f"; {why}" for why in ad["passed_over"])
+            return f"{len(facts)} attributes, from the {ad['origin']}{passed_over}"
+
+        self.add(tab, view, load)
+
     def add_file(self, tab: str, listing: SandboxQuestion, name: str) -> None:
         page = GrowingFile()
         offset: int | None = None
@@ -103,8 +117,8 @@ class DrillDown(LiveSheet):
         if selection.pane == "processes":
             self._add_process()
         if state.mode is not Mode.FILES:
-            self._add_ad("Slot ad", calls.slot_ad(state, selection))
-            self._add_ad("Job ad", calls.job_ad(state, selection))
+            self.add_ad("Slot ad", calls.slot_ad(state, selection))
+            self.add_ad("Job ad", calls.job_ad(state, selection))
         if selection.pane != "processes":
             self._add_process()
         if self._listing and state.mode is not Mode.FILES:
@@ -112,20 +126,6 @@ class DrillDown(LiveSheet):
             self._add_resources(self._listing)
         if self._finding and selection.pane != "findings":
             self.add("Finding", self._finding)
-
-    def _add_ad(self, tab: str, call: AdQuestion | None) -> None:
-        if call is None:
-            return
-        view = FactsView()
-
-        async def load() -> str:
-            ad = await self.ask(call)
-            facts = {name: Fact(name, classad_value(value)) for name, value in ad["attributes"]}
-            view.show(sorted(facts.values(), key=lambda fact: fact.name.lower()))
-            passed_over = "".join(f"; {why}" for why in ad["passed_over"])
-            return f"{len(facts)} attributes, from the {ad['origin']}{passed_over}"
-
-        self.add(tab, view, load)
 
     def _add_process(self) -> None:
         process, call = self._selection.process, calls.process_details(self._controller.state, self._selection)

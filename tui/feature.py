@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ..engine.engine import Engine
     from ..sources.ads.query import Query
 
-FEATURES = ("logs.feature", "actions.feature", "hosts", "why", "pool", "timeline")
+FEATURES = ("logs.feature", "actions.feature", "hosts", "why", "pool", "expressions", "timeline")
 
 
 def _always(*_: object) -> bool:
@@ -95,6 +95,11 @@ class ScreenController(Protocol):
     @property
     def view(self) -> str:
         """The name of the slots pane's view; the machine's own is `slots`."""
+        ...
+
+    @property
+    def view_widget(self) -> Widget | None:
+        """The part of that view that takes the keys."""
         ...
 
     def show_view(self, name: str) -> None: ...

@@ -7,6 +7,7 @@ from textual.keys import Keys, key_to_character
 
 from ..engine.config.settings import Config
 from ..themes.palettes import PALETTES
+from ..widgets.base.ad_table import AdTable, is_expression_column
 from ..widgets.base.table import Table
 from .keymap import declared_bindings
 from .main_screen import MainScreen
@@ -26,7 +27,10 @@ def apply_preferences(config: Config, screen: MainScreen) -> None:
     tables = tables_of(screen)
     for name, columns in config.columns.items():
         config.check_name(f"columns.{name}", name, tables, "table")
+        takes_expressions = isinstance(tables[name], AdTable)
         for column in columns:
+            if takes_expressions and is_expression_column(column):
+                continue
             config.check_name(f"columns.{name}", column, (each.name for each in tables[name].all_columns), "column")
         tables[name].choose_columns(columns)
 

@@ -37,9 +37,9 @@ async def test_a_head_opens_on_the_pool_with_its_users_and_one_key_turns_the_vie
         await screen.shows("Pool  2 machines, 7 of 16 CPUs claimed", "alice 7 slots, 2 idle, 1 held  bob 1 slot")
         assert screen.line_with("exec1", "3/4 claimed", "3 jobs", "10.7", "2s", "ads only")
         assert screen.line_with("slot1_1", "Claimed/Busy", "1.0", "alice")
-        await screen.press("v", "G")
+        await screen.press("v", "t", "z")
         await screen.shows("Jobs  7 running, 2 idle, 1 held")
-        assert screen.line_with("4.0", "Held", "Transfer output files failure")
+        assert screen.line_with("4.0", "Held", "output")
         assert screen.line_with("5.0", "bob", "Running", "slot1_5@exec2")
         await screen.press("v", "down", "enter")
         await screen.shows("Pool", "slot1_5")
@@ -67,9 +67,7 @@ async def test_a_job_leads_to_its_shadow_here_and_its_starter_there():
     ads = Ads()
     async with pool_screen(state_of(ads, exec1(ads))) as screen:
         screen.controller.show_view("jobs")
-        await screen.press("enter")
-        await screen.shows("Its starter", "Its shadow", "Its ClassAd")
-        await screen.press("enter")
+        await screen.press("right", "down", "S")
         await eventually(lambda: screen.controller.selection.process and screen.controller.selection.process.pid == 70)
         assert screen.controller.machine.name == EXEC1
         await screen.press("s")
@@ -79,7 +77,7 @@ async def test_a_job_leads_to_its_shadow_here_and_its_starter_there():
 
 async def test_an_idle_job_has_no_starter_to_go_to():
     async with pool_screen(state_of(Ads())) as screen:
-        await screen.press("v", "G", "up", "up", "S")
+        await screen.press("v", "t", "slash", *"3.1", "enter", "S")
         await screen.shows("Job 3.1 is not running")
 
 
@@ -129,7 +127,7 @@ async def test_the_menu_offers_what_suits_the_jobs_status():
         await screen.press("v", "slash", *"held", "enter", "K")
         held = await screen.shows("Release job 4.0", "Remove job 4.0")
         assert "Hold job" not in held and "Vacate job" not in held
-        await screen.press("escape", "escape", "g", "K")
+        await screen.press("escape", "escape", "g", "right", "down", "K")
         assert "Release job" not in await screen.shows("Vacate job 1.0", "Hold job 1.0")
 
 

@@ -5,19 +5,18 @@ from collections.abc import Iterable
 from textual.widget import Widget
 
 from ...model.machine import LinkState, Machine
-from ...model.pool import Job, Pool
+from ...model.pool import Pool
 from ...model.problem import Problem
 from ...model.process import Role
-from ...model.state import Mode, State
+from ...model.state import State
 from ...model.text import counted
-from ...themes.tones import Tone
 from ...widgets.base.pane import Caption
 from ...widgets.base.selection import Selection
-from ...widgets.base.spans import Cell, toned
-from ...widgets.pool.jobs import JobTable
 from ...widgets.pool.machines import MachineTable
-from ...widgets.pool.users import UserLine, UserTable, UserTotal, job_totals, user_totals
+from ...widgets.pool.users import UserLine, UserTable, UserTotal, user_totals
 from ..feature import Command, Feature, ScreenController, View
+from ..pool_views import has_pool, why_empty
+from .queue.view import QueueView
 
 _CONNECTING = 60  # seconds; a password may have to be typed
 
@@ -26,42 +25,31 @@ class _PoolView(Widget):
     DEFAULT_CSS = "_PoolView { height: 1fr; }"
 
 
-def _is_available(state: State) -> bool:
-    return state.pool is not None or state.mode is Mode.LIVE
-
-
-def _why_empty(controller: ScreenController, pool: Pool | None, source: str, nothing: str) -> Cell:
-    known = {each.source: each for each in pool.freshness} if pool else {}
-    state = known.get(source) or (known.get("collector") if pool and pool.complete else None)
-    if state and state.error:
-        return toned(f"No answer from the {state.source}: {state.error}", Tone.WARNING)
-    unknown = f"Asking the {source}…" if controller.is_live else f"The {source} had not been heard from at this time."
-    return toned(nothing if state and state.time else unknown, Tone.MUTED)
-
-
 class PoolViews(Feature):
     def __init__(self, controller: ScreenController) -> None:
         super().__init__(controller)
         self._machines, self._user_line = MachineTable(), UserLine()
-        self._jobs = JobTable()
+        self._queue = QueueView(controller)
         self._users = UserTable(self._show_slots_of)
         self._totals: tuple[Pool | None, list[UserTotal]] = (None, [])
         self._captions: dict[Widget, tuple[str, str]] = {}
 
     def views(self) -> Iterable[View]:
         def opens_first(state: State) -> bool:
+            if self._queue.opens_first(state):
+                return False
             return state.pool is not None and (len(state.machines) <= 1 or self.controller.engine.all_hosts)
 
         machines = _PoolView(self._machines, self._user_line)
-        yield View("pool", machines, self._show_machines, _is_available, opens_first, self._machines.choose)
-        yield View("jobs", self._jobs, self._show_jobs, _is_available, select=self._jobs.choose)
-        yield View("users", self._users, self._show_users, _is_available)
+        yield View("pool", machines, self._show_machines, has_pool, opens_first, self._machines.choose)
+        yield self._queue.view()
+        yield View("users", self._users, self._show_users, has_pool)
 
     def commands(self) -> Iterable[Command]:
         controller = self.controller
 
         def available() -> bool:
-            return _is_available(controller.state)
+            return has_pool(controller.state)
 
         yield Command(
             "pool.view", "v", "Next view: slots, pool, jobs, users", controller.next_view, "View", available, "Pool"
@@ -71,6 +59,7 @@ class PoolViews(Feature):
             yield Command(
                 f"pool.{what}", "", title, lambda name=name: controller.show_view(name), "", available, "Pool"
             )
+        yield from self._queue.commands()
         yield Command("pool.shadow", "s", "Go to the job's shadow", self._go_to_shadow, "", available, "Pool")
         yield Command("pool.starter", "S", "Go to the job's starter", self._go_to_starter, "", available, "Pool")
 
@@ -93,7 +82,7 @@ class PoolViews(Feature):
     def _show_machines(self, state: State) -> None:
         pool = self._pool(state)
         nothing = "No slot matches the constraint." if pool.constraint else "The collector lists no slots."
-        self._machines.empty = _why_empty(self.controller, state.pool, "collector", nothing)
+        self._machines.empty = why_empty(self.controller, state.pool, "collector", nothing)
         self._machines.show(state)
         self._user_line.show(self._user_totals(pool))
         totals = pool.totals
@@ -107,20 +96,10 @@ class PoolViews(Feature):
         notes += [f"where {pool.constraint}"] if pool.constraint else []
         self._caption(self._machines, "Pool", ", ".join(notes))
 
-    def _show_jobs(self, state: State) -> None:
-        pool = self._pool(state)
-        self._jobs.empty = _why_empty(
-            self.controller, state.pool, "schedd", "The queue is empty." if pool.queues else "No schedd is listed."
-        )
-        self._jobs.show(state)
-        silent = any(each.source == "schedd" and each.error for each in pool.freshness)
-        note = job_totals(pool) + (", but the schedd does not answer now" if silent else "")
-        self._caption(self._jobs, "Jobs", note if pool.queues else "")
-
     def _show_users(self, state: State) -> None:
         pool = self._pool(state)
         users = self._user_totals(pool)
-        self._users.empty = _why_empty(self.controller, state.pool, "collector", "Nobody has a job.")
+        self._users.empty = why_empty(self.controller, state.pool, "collector", "Nobody has a job.")
         self._users.show(users, pool)
         self._caption(self._users, "Users", counted(len(users), "user") if users else "")
 
@@ -130,28 +109,7 @@ class PoolViews(Feature):
         self.controller.show_view("pool")
 
     def open(self, selection: Selection) -> bool:
-        """Enter on a running job offers both of its ends."""
-        job = self._jobs.current
-        if self.controller.view != "jobs" or selection.pane != "slots" or not job or not job.has_shadow or not job.host:
-            return False
-        self.controller.spawn(self._offer(job, selection))
-        return True
-
-    async def _offer(self, job: Job, selection: Selection) -> None:
-        from ...widgets.base.picker import Choice, Picker
-
-        choices = [
-            Choice("Its starter and processes", "starter", f"{job.slot}@{job.host}"),
-            Choice("Its shadow", "shadow", job.submit_host),
-            Choice("Its ClassAd", "ad"),
-        ]
-        chosen = await self.controller.app.push_screen_wait(Picker[str](f"Job {job.id}", choices))
-        if chosen == "starter":
-            await self._show_process(Role.STARTER, job.id, job.host, job.submit_host)
-        elif chosen == "shadow":
-            await self._show_process(Role.SHADOW, job.id, job.submit_host, job.submit_host)
-        elif chosen:
-            self.controller.drill(selection)
+        return self._queue.open(selection)
 
     def _chosen_job(self) -> tuple[str, str | None, str | None]:
         """Its id, where it runs, and where it was submitted."""

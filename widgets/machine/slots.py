@@ -1,7 +1,7 @@
 """One machine's slots: dynamic ones under their partitionable one, and a glidein's under the one that it runs in."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from ...model.machine import Machine
@@ -9,13 +9,13 @@ from ...model.order import job_order, slot_order
 from ...model.slot import Origin, Slot, SlotKind
 from ...model.text import counted
 from ...themes.tones import Tone
+from ..base.ad_table import AdTable
 from ..base.cells import elapsed, mark
 from ..base.columns import Column
 from ..base.marks import Marks
 from ..base.outline import Shape
 from ..base.selection import Selection
 from ..base.spans import Span, joined, text_of, toned
-from ..base.table import Table
 from . import slot_columns as cells
 from .comparison import claim_of
 
@@ -43,7 +43,7 @@ def _outer_first(slot: Slot) -> tuple[bool, bool, Any]:
     return slot.inside is not None, "@" in (slot.inside or ""), slot_order(slot.name)
 
 
-class SlotTable(Table[Slot]):
+class SlotTable(AdTable[Slot]):
     def __init__(self) -> None:
         shape = Shape[Slot](
             key=lambda slot: slot.full_name,
@@ -111,6 +111,9 @@ class SlotTable(Table[Slot]):
             jobs = sum(1 for each in self._below.get(slot.name, ()) if each.job)
             return toned(counted(jobs, "job") if jobs else "", Tone.MUTED)
         return toned(slot.job or "", Tone.JOB)
+
+    def ad_key(self, row: Slot) -> Hashable:
+        return row.host, row.name
 
     def _make_columns(self) -> list[Column[Slot]]:
         column = Column[Slot]

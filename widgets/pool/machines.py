@@ -10,13 +10,13 @@ from ...model.slot import Slot, SlotKind
 from ...model.state import State
 from ...model.text import counted, size
 from ...themes.tones import Tone
+from ..base.ad_table import AdTable
 from ..base.cells import brief, elapsed, gauge, mark
 from ..base.columns import Column
 from ..base.marks import Marks
 from ..base.outline import Shape
 from ..base.selection import Selection
 from ..base.spans import Span, toned
-from ..base.table import Table
 from ..machine import slot_columns as cells
 from ..machine.comparison import connection, truth_of
 
@@ -54,7 +54,7 @@ def short_name(host: str, pool: Pool) -> str:
     return host.removesuffix(f".{domain}") if domain else host
 
 
-class MachineTable(Table[Row]):
+class MachineTable(AdTable[Row]):
     def __init__(self) -> None:
         shape = Shape[Row](
             key=_key,
@@ -96,6 +96,9 @@ class MachineTable(Table[Row]):
             self.action_fold(False)
             return self.select(lambda row: _key(row) == _key(slot))
         return found
+
+    def ad_key(self, row: Row) -> Hashable:
+        return (row.host, row.name) if isinstance(row, Slot) else None
 
     def action_flatten(self) -> None:
         """Out of the tree, a slot needs its machine's name beside its own."""

@@ -61,9 +61,13 @@ def pool_totals(pool: Pool, in_full: bool = True) -> list[Span]:
     return [(f"pool {counted(totals.slots, 'slot')}: ", Tone.MUTED), *joined(parts, ", ")]
 
 
-def job_totals(pool: Pool) -> str:
-    running = pool.count(JobStatus.RUNNING) + pool.count(JobStatus.TRANSFERRING)
-    return f"{running:,} running, {pool.count(JobStatus.IDLE):,} idle, {pool.count(JobStatus.HELD):,} held"
+def job_totals(pool: Pool, owner: str | None = None) -> str:
+    counts = Counter[JobStatus]()
+    for queue in pool.queues.values():
+        for (user, status), count in queue.counts.items():
+            counts[status] += count if owner in (None, user) else 0
+    running = counts[JobStatus.RUNNING] + counts[JobStatus.TRANSFERRING]
+    return f"{running:,} running, {counts[JobStatus.IDLE]:,} idle, {counts[JobStatus.HELD]:,} held"
 
 
 class UserLine(Lines):

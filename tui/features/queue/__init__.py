@@ -1,0 +1,1 @@
+"""The queue, as a view of the first pane."""

@@ -1,0 +1,20 @@
+"""What the views of the pool share."""
+
+from ..model.pool import Pool
+from ..model.state import Mode, State
+from ..themes.tones import Tone
+from ..widgets.base.spans import Cell, toned
+from .feature import ScreenController
+
+
+def has_pool(state: State) -> bool:
+    return state.pool is not None or state.mode is Mode.LIVE
+
+
+def why_empty(controller: ScreenController, pool: Pool | None, source: str, nothing: str) -> Cell:
+    known = {each.source: each for each in pool.freshness} if pool else {}
+    state = known.get(source) or (known.get("collector") if pool and pool.complete else None)
+    if state and state.error:
+        return toned(f"No answer from the {state.source}: {state.error}", Tone.WARNING)
+    unknown = f"Asking the {source}…" if controller.is_live else f"The {source} had not been heard from at this time."
+    return toned(nothing if state and state.time else unknown, Tone.MUTED)

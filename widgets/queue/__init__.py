@@ -1,0 +1,1 @@
+"""The queue, folded into batches, and the pages of one job."""

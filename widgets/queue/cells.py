@@ -1,0 +1,180 @@
+"""What the queue's rows say."""
+
+from collections.abc import Sequence
+
+from ...model.order import job_order
+from ...model.pool import Job, JobStatus, Pool
+from ...model.text import counted, duration, size
+from ...model.waiting import Cause, Reason
+from ...themes.tones import Tone
+from ..base.spans import Span, joined, toned
+from ..pool.machines import short_name
+from .groups import WAITING, Group, Listing, Part, Standing, Tally
+
+_STATUSES = {
+    JobStatus.IDLE: ("Idle", Tone.MUTED),
+    JobStatus.RUNNING: ("Running", Tone.GOOD),
+    JobStatus.REMOVED: ("Removed", Tone.MUTED),
+    JobStatus.COMPLETED: ("Done", Tone.MUTED),
+    JobStatus.HELD: ("Held", Tone.WARNING),
+    JobStatus.TRANSFERRING: ("Running", Tone.GOOD),
+    JobStatus.SUSPENDED: ("Paused", Tone.INFO),
+    JobStatus.FAILED: ("Failed", Tone.WARNING),
+    JobStatus.BLOCKED: ("Blocked", Tone.INFO),
+    JobStatus.PREPARING: ("Preparing", Tone.INFO),
+}
+_TRANSFERS = {"input": ", fetching input", "output": ", sending output", "queued": ", queued to transfer"}
+_LEAVING = {JobStatus.COMPLETED: "completed, and left in the queue", JobStatus.REMOVED: "being removed"}
+_ON_SUBMIT_HOST = {7: "scheduler job", 12: "local job"}
+_GRID = 9
+_MOST_NAMED = 3
+
+
+def status(job: Job) -> Span:
+    if job.ending and job.ending.failed:
+        return "Failed", Tone.CRITICAL
+    return _STATUSES.get(job.status, (f"{job.status_code or ''}?", Tone.WARNING))
+
+
+def progress_bar(tally: Tally, width: int) -> list[Span]:
+    """Thick for what has run or runs, thin for what has not. No kind of job that is there gets less than a cell."""
+    kinds = [
+        (tally.done, "━", Tone.GOOD),
+        (tally.failed, "━", Tone.CRITICAL),
+        (tally.running + tally.leaving, "━", Tone.INFO),
+        (tally.held, "╍", Tone.WARNING),
+        (tally.idle + tally.to_come, "─", Tone.FAINT),
+    ]
+    kinds = [kind for kind in kinds if kind[0]]
+    cells = [max(1, round(width * count / tally.total)) for count, _, _ in kinds]
+    if cells:
+        cells[cells.index(max(cells))] += width - sum(cells)
+    return [(char * length, tone) for (_, char, tone), length in zip(kinds, cells, strict=True)]
+
+
+def memory(job: Job) -> list[Span]:
+    used = size(job.memory_used_mb * 2**20) if job.memory_used_mb else "-"
+    return [(used, Tone.PLAIN), (f"/{size(job.memory_mb * 2**20)}", Tone.MUTED)] if job.memory_mb else []
+
+
+def reason_span(reason: Reason) -> Span:
+    if reason.cause in (Cause.NOT_EXAMINED, Cause.NEXT_CYCLE):
+        return reason.brief, Tone.MUTED
+    needs_help = reason.stuck or reason.cause is Cause.NOT_FOUND
+    return reason.brief, Tone.WARNING if needs_help and reason.cause is not Cause.HELD else Tone.PLAIN
+
+
+def place(job: Job, pool: Pool) -> list[Span]:
+    if job.universe in _ON_SUBMIT_HOST:
+        return [(short_name(job.submit_host, pool), Tone.ACCENT), (f", {_ON_SUBMIT_HOST[job.universe]}", Tone.MUTED)]
+    if job.universe == _GRID:
+        return toned("at its grid resource", Tone.MUTED)
+    if len(job.slots) > 1:
+        hosts = [slot.rpartition("@")[2] for slot in job.slots]
+        return [(f"{len(job.slots)} slots on ", Tone.MUTED), (_hosts(hosts, pool), Tone.ACCENT)]
+    if not job.host:
+        return []
+    return [(f"{job.slot}@{short_name(job.host, pool)}", Tone.ACCENT), (_TRANSFERS.get(job.transfer, ""), Tone.INFO)]
+
+
+def where_or_why(job: Job, listing: Listing, pool: Pool) -> list[Span]:
+    if ending := job.ending:
+        ran = f" after {duration(ending.seconds)}" if ending.seconds else ""
+        on = f" on {short_name(job.host, pool)}" if job.host else ""
+        return [(ending.text, Tone.CRITICAL if ending.failed else Tone.MUTED), (ran + on, Tone.MUTED)]
+    if reason := listing.reasons.of(job):
+        return [reason_span(reason)]
+    if job.status in _LEAVING:
+        return toned(_LEAVING[job.status], Tone.MUTED)
+    return place(job, pool)
+
+
+def _hosts(hosts: Sequence[str], pool: Pool) -> str:
+    distinct = sorted(set(hosts))
+    if len(distinct) > _MOST_NAMED:
+        return counted(len(distinct), "machine")
+    return ", ".join(short_name(host, pool) for host in distinct)
+
+
+def alike(parts: Sequence[Part]) -> list[list[Part]]:
+    """The parts that wait or failed for the same reason, the most jobs first."""
+    found: dict[object, list[Part]] = {}
+    for part in parts:
+        found.setdefault((part.standing, part.kind), []).append(part)
+    return sorted(found.values(), key=lambda same: -count(same))
+
+
+def count(parts: Sequence[Part]) -> int:
+    return sum(len(part.jobs) for part in parts)
+
+
+def reason_of(parts: Sequence[Part]) -> Reason | None:
+    return parts[0].listing.reasons.of(parts[0].jobs[0])
+
+
+def group_says(group: Group, pool: Pool) -> list[Span]:
+    """What failed, then why jobs wait, then what is to come; and if there is none of that, where they run."""
+    said = [_failures(group)]
+    waiting = alike([part for part in group.parts if part.standing in WAITING])
+    if len(waiting) > 1 and group.unfolded:
+        said.append(toned(f"{len(waiting)} reasons", Tone.MUTED))
+    else:
+        for same in waiting[:_MOST_NAMED]:
+            if reason := reason_of(same):
+                said.append([(f"{count(same):,}× " if len(waiting) > 1 else "", Tone.MUTED), reason_span(reason)])
+    said.append(_to_come(group))
+    if not (waiting or said[0]):
+        said.insert(0, _places(group, pool))
+    return joined(said, "; ")
+
+
+def _failures(group: Group) -> list[Span]:
+    failed = [part for part in group.parts if part.standing is Standing.FAILED]
+    if group.dag:
+        manager = next((part.jobs[0] for part in group.parts if part.jobs[0].id == group.dag.job), None)
+        has_failed = bool(manager and manager.ending and manager.ending.failed)
+        if not (group.dag.failed or has_failed):
+            return []
+        nodes = dict.fromkeys(f"{job.node} ({part.kind})" for part in failed for job in part.jobs[:_MOST_NAMED])
+        named = ", ".join(list(nodes)[:_MOST_NAMED])
+        what = "DAG failed" if has_failed else f"{counted(group.dag.failed, 'node')} failed"
+        return [(what, Tone.CRITICAL), (f": {named}" if named else "", Tone.PLAIN)]
+    if not failed:
+        return []
+    endings = ", ".join(str(same[0].kind) for same in alike(failed)[:_MOST_NAMED])
+    return [(f"{count(failed):,} failed", Tone.CRITICAL), (f": {endings}", Tone.PLAIN)]
+
+
+def _to_come(group: Group) -> list[Span]:
+    if group.dag:
+        return toned(f"{group.dag.done:,} of {counted(group.dag.total, 'node')} done", Tone.MUTED)
+    to_come = sum(factory.to_come for _, factory in group.factories)
+    if not to_come:
+        return []
+    paused = next((factory.paused for _, factory in group.factories if factory.paused), "")
+    return [(f"{to_come:,} to materialize", Tone.MUTED), (f", paused: {paused}" if paused else "", Tone.WARNING)]
+
+
+def _places(group: Group, pool: Pool) -> list[Span]:
+    running = [job for part in group.parts if part.standing is Standing.RUNNING for job in part.jobs]
+    if len(running) == 1:
+        return place(running[0], pool)
+    if running:
+        hosts = [job.submit_host if job.universe in _ON_SUBMIT_HOST else job.host or "" for job in running]
+        return [("on ", Tone.MUTED), (_hosts(hosts, pool), Tone.ACCENT)] if any(hosts) else place(running[0], pool)
+    if group.dag or not group.parts:
+        return []
+    first = group.parts[0]
+    if first.standing is Standing.LEAVING:
+        return where_or_why(first.jobs[0], first.listing, pool)
+    endings = dict.fromkeys(job.ending.text for part in group.parts for job in part.jobs if job.ending)
+    return toned(f"ended: {', '.join(endings)}", Tone.MUTED)
+
+
+def id_range(group: Group) -> str:
+    """As condor_q writes them: `2.0-89`, or `2.0 … 7.3`."""
+    ends = sorted({job.id for part in group.parts for job in (part.jobs[0], part.jobs[-1])}, key=job_order)
+    if len(ends) < 2:
+        return "".join(ends)
+    cluster, _, proc = ends[-1].partition(".")
+    return f"{ends[0]}-{proc}" if ends[0].startswith(f"{cluster}.") else f"{ends[0]} … {ends[-1]}"

@@ -1,0 +1,287 @@
+"""The schedds' queues: a row for each batch or reason, which unfolds to its jobs."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from ...model.finding import Severity
+from ...model.order import job_order
+from ...model.pool import Job, Pool
+from ...model.state import State
+from ...themes.tones import Tone
+from ..base.ad_table import AdTable, Evaluated
+from ..base.cells import elapsed, mark
+from ..base.columns import Column
+from ..base.lines import Line
+from ..base.marks import Marks
+from ..base.outline import Order, Outline, Shape, Steps
+from ..base.selection import Selection
+from ..base.spans import Cell, Span, text_of, toned, wrap
+from ..pool.machines import short_name
+from . import cells
+from .groups import WAITING, Group, Keeps, Listing, Part, Row, by_batch, by_reason, divide
+from .summary import reason_in_full
+
+_BAR = 7
+_MOST_DETAIL = 4  # lines under the rows
+_ROOMY = 20  # lines from which those are always given
+
+
+class _Basis(NamedTuple):
+    """All that the groups depend on."""
+
+    listings: Sequence[Listing]
+    by_reason: bool
+    flat: bool
+    owner: str | None
+    filter: str
+    evaluated: Evaluated
+
+
+def _job_of(row: Row) -> Job | None:
+    return row.lone_job if isinstance(row, Group) else row
+
+
+def _first_job(row: Row) -> Job | None:
+    if isinstance(row, Job):
+        return row
+    return row.parts[0].jobs[0] if row.parts else None
+
+
+def _of_job(value: Callable[[Job], Any], otherwise: Any = None) -> Callable[[Row], Any]:
+    return lambda row: value(job) if (job := _job_of(row)) else otherwise
+
+
+def _of_first(value: Callable[[Job], Any], otherwise: Any = None) -> Callable[[Row], Any]:
+    return lambda row: value(job) if (job := _first_job(row)) else otherwise
+
+
+class JobTable(AdTable[Row]):
+    def __init__(self) -> None:
+        shape = Shape[Row](
+            key=lambda row: row.key if isinstance(row, Group) else row[:2],
+            text=lambda row: "",  # the jobs are filtered before they are grouped
+            children=lambda row: row.children if isinstance(row, Group) else (),
+            folded=lambda row: not (isinstance(row, Group) and row.unfolded),
+            subject=self._subject,
+        )
+        super().__init__(self._make_columns(), shape, id="jobs")
+        self.by_reason = False
+        self.owner: str | None = None  # whose jobs alone are shown
+        self._pool, self._marks, self._now = Pool(), Marks(), 0.0
+        self._listings: Sequence[Listing] = ()
+        self._shown: Sequence[Listing] = ()  # those that the rows were made of
+        self._basis: _Basis | None = None
+        self._marked: dict[tuple[str | None, str], Severity] = {}  # by submit host and cluster
+        self._said: dict[Hashable, list[Span]] = {}
+
+    def show(self, state: State, listings: Sequence[Listing]) -> None:
+        self._pool, self._marks, self._now = state.pool or Pool(), Marks(state.findings), state.now
+        self._marked = {
+            (finding.host, finding.job.partition(".")[0]): finding.severity
+            for finding in sorted(state.findings, key=lambda each: each.severity.rank)
+            if finding.active and finding.job
+        }
+        if list(listings) == list(self._listings):
+            self.redraw()
+            return
+        self._listings = listings
+        self.hidden_columns = () if len(listings) > 1 else ("schedd",)
+        self.set_rows(self._roots)
+
+    def choose(self, selection: Selection) -> bool:
+        job = self._pool.job(selection.job, selection.submit_host)
+        return job is not None and self.select(lambda row: (_job_of(row) or ())[:2] == job[:2])
+
+    def regroup(self) -> None:
+        """After a change to `by_reason` or `owner`."""
+        self.filter_changed()
+
+    @property
+    def chosen_owner(self) -> str | None:
+        job = None if self.current is None else _first_job(self.current)
+        return job.owner if job else None
+
+    def listing_of(self, job: Job) -> Listing:
+        """That of a row on show. Two schedds may share a host."""
+        on_host = [each for each in self._shown if each.queue.host == job.submit_host]
+        return next((each for each in on_host if each.queue.jobs.get(job.id) is job), on_host[0])
+
+    def ad_key(self, row: Row) -> Hashable:
+        job = _job_of(row)
+        return job[:2] if job else None
+
+    def order(self) -> Order[Row]:
+        return replace(super().order(), words=(), only=None, flat=False)
+
+    def build_outline(self, outline: Outline[Row]) -> Steps[None]:
+        basis = _Basis(self._listings, self.by_reason, self._flat, self.owner, self.filter, self.evaluated)
+        if basis != self._basis:
+            self._roots = yield from self._grouped(basis)
+            self._basis = basis
+            self._fit_names()
+        yield from outline.build(self._roots)
+        self._shown, self._said = basis.listings, {}
+
+    def _grouped(self, basis: _Basis) -> Steps[Sequence[Row]]:
+        keeps = self._keeps()
+        parts: list[Part] = []
+        for listing in basis.listings:
+            parts += yield from divide(listing, keeps)
+        if basis.flat:
+            return [job for part in parts for job in part.jobs]
+        if basis.by_reason:
+            return (yield from by_reason(parts))
+        factories = [
+            (listing, factory)
+            for listing in basis.listings
+            for factory in listing.factories
+            if basis.owner in (None, factory.owner) and not basis.filter
+        ]
+        return (yield from by_batch(parts, factories, whole=not basis.filter))
+
+    def _keeps(self) -> Keeps | None:
+        owner, only, words = self.owner, self.only(), self.words
+        wanted = [word for word in words if not word.startswith("!")]
+        unwanted = [word[1:] for word in words if word.startswith("!") and word != "!"]
+
+        def keeps(listing: Listing, job: Job) -> bool:
+            if (owner and job.owner != owner) or (only and not only(job)):
+                return False
+            if not words:
+                return True
+            text = _searched(job, listing)
+            return all(word in text for word in wanted) and not any(word in text for word in unwanted)
+
+        return keeps if owner or only or words else None
+
+    def _fit_names(self) -> None:
+        groups = [row for row in self._roots[:500] if isinstance(row, Group)]
+        self.make_room("user", (group.owner for group in groups), most=10)
+        self.make_room("job", (group.title for group in groups), most=16, extra=2)
+        for name, field in (("run", "running"), ("idle", "idle"), ("held", "held")):
+            self.make_room(name, (str(getattr(group.tally, field)) for group in groups), most=7)
+
+    def _subject(self, row: Row) -> Selection:
+        if job := _job_of(row):
+            return Selection(job.submit_host, job=job.id, submit_host=job.submit_host)
+        assert isinstance(row, Group)
+        queues = {part.listing.queue.schedd: part.listing.queue for part in row.parts}
+        if len(queues) != 1:
+            return Selection()
+        [queue] = queues.values()
+        return Selection(queue.host, jobs=row.ids, submit_host=queue.schedd)
+
+    def draw(self, width: int, height: int) -> Sequence[Line]:
+        """The chosen row's reason stands in full under the rows, where there is room."""
+        room = _MOST_DETAIL if height >= _ROOMY else min(_MOST_DETAIL, height - len(self.rows) - 2)
+        row = self.current
+        if room <= 0 or row is None or self.typing:
+            return super().draw(width, height)
+        lines = wrap(self._detail(row), width - 2)
+        if len(lines) > room:
+            lines[room - 1 :] = [[span for line in lines[room - 1 :] for span in line]]
+        detail = [Line([(" ", Tone.PLAIN), *spans]) for spans in lines]
+        return [*super().draw(width, height - room), *[Line()] * (room - len(detail)), *detail]
+
+    def _detail(self, row: Row) -> Cell:
+        if isinstance(row, Group):
+            waiting = cells.alike([part for part in row.parts if part.standing in WAITING])
+            reason, count = (cells.reason_of(waiting[0]), cells.count(waiting[0])) if waiting else (None, 0)
+        else:
+            reason, count = self.listing_of(row).reasons.of(row), 1
+        return toned(reason_in_full(reason, count), Tone.MUTED) if reason else ""
+
+    def _mark(self, row: Row) -> list[Span]:
+        if job := _job_of(row):
+            return mark(self._marks.severity(job.submit_host, job.id) or self._of_job_elsewhere(job))
+        if not self._marked or not isinstance(row, Group):
+            return []
+        clusters = {part.cluster for part in row.parts}
+        found = [severity for (_, cluster), severity in self._marked.items() if cluster in clusters]
+        return mark(max(found, key=lambda each: each.rank, default=None) if len(self._listings) == 1 else None)
+
+    def _of_job_elsewhere(self, job: Job) -> Severity | None:
+        return self._marks.severity(job.host, job.slot) if job.has_shadow else None
+
+    def _name(self, row: Row) -> list[Span]:
+        if isinstance(row, Job):
+            return [(row.id, Tone.JOB), (f" {row.node or (row.batch if self._flat else '')}", Tone.PLAIN)]
+        job = row.lone_job
+        if job and not job.batch:
+            return [(job.id, Tone.JOB), (f" {job.command}", Tone.MUTED)]
+        return toned(row.title, Tone.MUTED if row.has_ended else Tone.STRONG)
+
+    def _status(self, row: Row) -> list[Span]:
+        return cells.progress_bar(row.tally, _BAR) if isinstance(row, Group) else [cells.status(row)]
+
+    def _where(self, row: Row) -> list[Span]:
+        if isinstance(row, Job):
+            return cells.where_or_why(row, self.listing_of(row), self._pool)
+        if row.key not in self._said:
+            job = None if row.dag or row.factories else row.lone_job
+            self._said[row.key] = self._where(job) if job else cells.group_says(row, self._pool)
+        return self._said[row.key]
+
+    def _make_columns(self) -> list[Column[Row]]:
+        column = Column[Row]
+
+        def tallied(name: str, field: str, tone: Tone) -> Column[Row]:
+            def number(row: Row) -> int | None:
+                return getattr(row.tally, field) if isinstance(row, Group) else None
+
+            return column(name, len(name), lambda row: toned(str(number(row) or ""), tone), number, right=True)
+
+        def done(row: Row) -> Cell:
+            if isinstance(row, Job):
+                return ""
+            total = row.dag.total if row.dag else row.tally.total
+            return [(str(row.tally.done), Tone.PLAIN), (f"/{total}", Tone.MUTED)]
+
+        def ids(row: Row) -> Cell:
+            return toned(cells.id_range(row), Tone.JOB) if isinstance(row, Group) else ""
+
+        time = _of_first(lambda job: elapsed(job.entered, self._now), "")
+        command = _of_first(lambda job: toned(job.command, Tone.MUTED), "")
+        schedd = _of_first(lambda job: short_name(job.submit_host, self._pool), "")
+        return [
+            column("mark", 2, self._mark, title=""),
+            column("job", 11, self._name, _name_order, grow=1, most=28, tree=True, title="BATCH, JOB"),
+            column("user", 5, lambda row: row.owner, lambda row: row.owner),
+            column("status", _BAR, self._status, _status_order),
+            column("done", 7, done, lambda row: row.tally.done if isinstance(row, Group) else None, 2, right=True),
+            tallied("run", "running", Tone.GOOD),
+            tallied("idle", "idle", Tone.PLAIN),
+            tallied("held", "held", Tone.WARNING),
+            column("where", 34, self._where, lambda row: text_of(self._where(row)), grow=12, title="WHERE, OR WHY NOT"),
+            column("time", 6, time, _of_first(lambda job: job.entered and -job.entered), 1, right=True),
+            column("ids", 12, ids, _of_first(lambda job: job_order(job.id)), 3),
+            column("starts", 6, _of_job(lambda j: str(j.starts or ""), ""), _of_job(lambda j: j.starts), 7, right=True),
+            column("memory", 9, _of_job(cells.memory, ""), _of_job(lambda job: job.memory_used_mb), 5, right=True),
+            column("cpus", 4, _of_job(lambda j: f"{j.cpus or 0:g}", ""), _of_job(lambda j: j.cpus), 8, right=True),
+            column("command", 12, command, _of_first(lambda job: job.command), 6, 1, most=24),
+            column("schedd", 10, schedd, _of_first(lambda job: job.submit_host), 4, 1, 20),
+        ]
+
+
+def _searched(job: Job, listing: Listing) -> str:
+    if job.ending:
+        why = job.ending.text
+    elif job.hold_reason:
+        why = job.hold_reason
+    else:
+        reason = listing.reasons.of(job)
+        why = reason.brief if reason else f"{job.slot or ''}@{job.host or ''}"
+    return f"{job.id} {job.owner} {job.batch} {job.node} {cells.status(job)[0]} {job.command} {why}".lower()
+
+
+def _name_order(row: Row) -> tuple[str, str]:
+    job = _first_job(row)
+    title = row.title.lower() if isinstance(row, Group) and (job is None or job.batch) else ""
+    return title, job_order(job.id) if job else ""
+
+
+def _status_order(row: Row) -> tuple[float, str]:
+    if isinstance(row, Job):
+        return 0, cells.status(row)[0]
+    return row.tally.done / max(1, row.tally.total), ""
