@@ -42,6 +42,8 @@ class Draft:
         self.obstacle: Obstacle | None = None
         self.instead: Intent | None = None
         self.sweeping = False
+        self.details: list[tuple[str, str]] = []
+        self.then: Intent | None = None
 
     def plan(self) -> Plan:
         # Those that follow up on a goal come after every step that tries for it.
@@ -60,6 +62,8 @@ class Draft:
             instead=self.instead,
             offers=frozenset(self.offers),
             sweeping=self.sweeping,
+            details=tuple(self.details),
+            then=self.then,
         )
 
     def add(self, machine: Machine, text: str, order: Order, goal: str = "", skip: str = "") -> None:

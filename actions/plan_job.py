@@ -75,11 +75,11 @@ def _submit_host(draft: Draft, machine: Machine | None, job: str) -> str | None:
     listed = draft.state.pool.machines.get(draft.host) if draft.state.pool else None
     slots = (*(machine.slots if machine else ()), *(listed.slots if listed else ()))
     hosts = (slot.submit_host for slot in slots if slot.name == draft.intent.slot and slot.job == job)
-    starter = _starter(machine, job, draft.intent.slot) if machine else None
+    starter = find_starter(machine, job, draft.intent.slot) if machine else None
     return next(filter(None, hosts), starter.argv[-1] if starter and starter.argv else None)
 
 
-def _starter(machine: Machine, job: str, slot: str | None) -> Process | None:
+def find_starter(machine: Machine, job: str, slot: str | None) -> Process | None:
     starters = (each for each in machine.processes.values() if each.role is Role.STARTER and each.job in (job, None))
     return next(
         (each for each in starters if (each.slot or "").partition("@")[0] == (slot or "").partition("@")[0]), None
@@ -93,7 +93,7 @@ async def guard_execute_side(draft: Draft, queued: QueuedJob, known_gone: bool =
         if not known_gone and queued.node:
             _warn_unseen(draft, queued)
         return None
-    starter = _starter(machine, queued.job, queued.remote_host)
+    starter = find_starter(machine, queued.job, queued.remote_host)
     if starter is None:
         return None
     survey = await draft.survey(machine, starter)

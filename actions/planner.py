@@ -9,7 +9,11 @@ from ..model.state import Mode, State
 from . import plan_daemon, plan_process
 from .draft import Draft
 from .offers import DAEMONS, JOB_VERBS, daemon_name, describe
-from .plan_job import plan_job
+from .opening import reach
+from .plan_delivery import plan_clearing, plan_delivery
+from .plan_job import find_starter, plan_job
+from .plan_jobs import plan_jobs
+from .plan_nodes import plan_nodes
 from .watcher import Watcher
 
 DEFAULTS = Choices()
@@ -24,10 +28,7 @@ async def make_plan(watcher: Watcher, intent: Intent, choices: Choices = DEFAULT
     machine = state.machine(intent.host)
     draft.host = machine.name if machine else intent.host
     try:
-        if intent.verb in JOB_VERBS and intent.job:
-            await plan_job(draft, intent.job)
-        else:
-            await _plan_on_machine(draft, _reachable(machine, intent.host, live))
+        await _plan(draft)
     except Problem as problem:
         draft.block(problem.why, problem.cure)
     if not live and (draft.steps or not draft.obstacle):
@@ -35,12 +36,33 @@ async def make_plan(watcher: Watcher, intent: Intent, choices: Choices = DEFAULT
     return draft.plan()
 
 
-def _reachable(machine: Machine | None, host: str, live: bool) -> Machine:
-    if machine is None:
-        raise Problem(f"{host} is not open", f"Press Enter on it in the pool view, or use --host {host}.")
-    if live and machine.link.state is not LinkState.UP:
-        raise Problem(f"There is no connection to {host}: {machine.link.why or 'not yet'}", machine.link.cure)
-    return machine
+async def _plan(draft: Draft) -> None:
+    intent = draft.intent
+    verb = intent.verb
+    if verb in (Verb.DELIVER, Verb.CLEAR):
+        if draft.live:
+            await (plan_delivery(draft) if verb is Verb.DELIVER else plan_clearing(draft))
+        else:
+            draft.block(PAST.why)
+    elif verb in (*JOB_VERBS, Verb.EDIT) and intent.jobs:
+        await plan_jobs(draft, intent.jobs)
+    elif verb in JOB_VERBS and intent.job:
+        await plan_job(draft, intent.job)
+    elif verb in (Verb.DRAIN, Verb.CANCEL_DRAIN) and _is_from_afar(draft):
+        await plan_nodes(draft, intent.hosts or (draft.host,))
+    else:
+        machine = await reach(draft, intent.host)
+        draft.host = machine.name
+        await _plan_on_machine(draft, machine)
+
+
+def _is_from_afar(draft: Draft) -> bool:
+    """A single opened machine is drained by its own probe, which works without the collector."""
+    machine = draft.state.machine(draft.intent.host)
+    if draft.intent.hosts or draft.choices.finish_jobs or machine is None or machine.link.state is not LinkState.UP:
+        return True
+    startd = machine.daemon("STARTD")
+    return startd is None or startd.pid is None
 
 
 async def _plan_on_machine(draft: Draft, machine: Machine) -> None:
@@ -94,6 +116,11 @@ def _target(machine: Machine, intent: Intent) -> Process:
         if intent.job and process.job and process.job != intent.job:
             raise Problem(f"Pid {process.pid} now has job {process.job}, not {intent.job}", "Choose it again.")
         return process
+    if intent.verb is Verb.KILL and intent.slot and intent.job:  # chosen before the machine was open
+        starter = find_starter(machine, intent.job, intent.slot)
+        if starter is None:
+            raise Problem(f"No starter runs job {intent.job} in {intent.slot} any more")
+        return starter
     if intent.verb in (Verb.DRAIN, Verb.CANCEL_DRAIN):
         return _daemon(machine, "STARTD")
     if intent.verb is Verb.RECONFIGURE or (intent.verb in (Verb.RESTART, Verb.CONTINUE) and intent.daemon):

@@ -1,24 +1,23 @@
 """Carries out a plan, one checked step at a time."""
 
-import re
 import shlex
 import uuid
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import cast
 
-from ..model.plan import Ending, Outcome, Plan, Rescued, Step, StepReport, StepState
+from ..model.plan import Ending, ItemResult, Outcome, Plan, Rescued, Step, StepReport, StepState
 from ..model.problem import Problem
+from ..model.rescue import hold_reason
 from ..model.state import Mode
 from ..sources.remote.client import Unanswered
 from ..sources.remote.protocol import Message, Unreadable, validate
 from ..sources.remote.steps import FINISH, RUN, STOP, FinishArgs, Order, Progress, RunArgs, SavedSandbox
+from .feeding import feeding
 from .planner import PAST
 from .watcher import Watcher
 
 Report = Callable[[StepReport], None]
-
-_PLAIN_NAME = re.compile(r"\w[\w.@-]*", re.ASCII)
 
 
 class Execution:
@@ -31,6 +30,7 @@ class Execution:
         self._hosts: list[str] = []
         self._rescued: list[Rescued] = []
         self._notes: list[str] = []
+        self._results: list[ItemResult] = []
         self._done: list[int] = []  # the numbers of those steps
 
     def parting_words(self) -> list[str]:
@@ -55,7 +55,7 @@ class Execution:
         for host in dict.fromkeys(self._hosts):
             with suppress(Problem):
                 await self._watcher.ask(host, FINISH, args)
-        return Outcome(ending, text, tuple(self._rescued), tuple(dict.fromkeys(self._notes)))
+        return Outcome(ending, text, tuple(self._rescued), tuple(dict.fromkeys(self._notes)), tuple(self._results))
 
     async def _run_steps(self) -> tuple[Ending, str]:
         reached: set[str] = set()
@@ -125,7 +125,10 @@ class Execution:
 
         self._hosts.append(step.host)
         args: RunArgs = {"plan": self._id, "action": self._plan.title, "step": step.text, "order": self._order(step)}
-        result = await self._watcher.ask(step.host, RUN, args, on_progress)
+        async with feeding(self._watcher, self._id, step):
+            result = await self._watcher.ask(step.host, RUN, args, on_progress)
+        for each in result.get("results", ()):
+            self._results.append(ItemResult(each["done"], each["text"], each["count"], tuple(each["names"])))
         for saved in result["rescued"]:
             self._keep(step.host, saved)
         self._notes += result["notes"]
@@ -139,7 +142,7 @@ class Execution:
         order = cast(Order, dict(step.order))  # the model does not know the probe's types
         saved = next((each for each in reversed(self._rescued) if each.starter == step.rescued_starter), None)
         if saved and order["do"] == "job":
-            order["reason"] = f"condortop: the job {saved.ending}; its files are in {saved.host}:{saved.path}"
+            order["reason"] = hold_reason(saved)
         return order
 
     def _keep(self, key: str, saved: SavedSandbox) -> None:
@@ -169,14 +172,13 @@ def _rescued(host: str, saved: SavedSandbox) -> Rescued:
         size=saved["size"],
         ending=saved["ending"],
         left_out=tuple(saved["left_out"]),
-        delivery=delivery_command(saved["path"], saved["owner"], saved["submit_host"]),
+        delivery=_delivery_command(host, saved),
+        output_in_place=saved.get("output_in_place"),
     )
 
 
-def delivery_command(path: str, owner: str, submit_host: str | None) -> str:
-    """Run where the files are. The owner unpacks them, into a new folder of their home, so nothing is overwritten."""
-    folder = re.sub(r"[^\w.-]", "_", "rescued-" + path.removesuffix("/files").rpartition("/")[2], flags=re.ASCII)
-    user = owner if _PLAIN_NAME.fullmatch(owner) else "OWNER"
-    host = submit_host if submit_host and _PLAIN_NAME.fullmatch(submit_host) else "SUBMIT-HOST"
-    unpack = f"sudo -Hu {user} sh -c 'cd && tar -x --one-top-level={folder}'"
-    return f'tar -cC {shlex.quote(path)} . | ssh {host} "{unpack}"'
+def _delivery_command(host: str, saved: SavedSandbox) -> str:
+    """To be run on the submit host."""
+    if saved["job"] is None or saved.get("output_in_place"):
+        return ""
+    return shlex.join(["condortop", "deliver", saved["job"], "--host", host])

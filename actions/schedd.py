@@ -57,7 +57,8 @@ class ScheddTrouble(Problem):
     """Holds for every job of that schedd's."""
 
 
-def _candidates(state: State, schedd: str | None, near: Machine | None) -> list[Machine]:
+def askers(state: State, schedd: str | None, near: Machine | None) -> list[Machine]:
+    """The machines from which that schedd may be asked, the likeliest first."""
     if schedd is None:
         return [near] if near else []
     home = state.machine(schedd.rpartition("@")[2])
@@ -73,7 +74,7 @@ async def find_job(
     """Raises Problem with each machine's reason when none will do."""
     reasons: list[str] = []
     lacks_rights = False
-    for machine in _candidates(watcher.state, schedd, near):
+    for machine in askers(watcher.state, schedd, near):
         try:
             reply = await watcher.ask(machine.key, JOB, {"job": job, "schedd": schedd, "to_act": to_act})
         except Problem as problem:

@@ -1,5 +1,6 @@
 """What actions need of the engine."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 from ..model.state import State
@@ -9,6 +10,10 @@ from ..sources.remote.protocol import Args, Call, Data, OnProgress
 class Watcher(Protocol):
     @property
     def state(self) -> State: ...
+
+    def open_host(self, name: str) -> str: ...
+
+    async def until(self, condition: Callable[[State], object], timeout: float | None = None) -> bool: ...
 
     async def ask(
         self, host: str, call: Call[Args, Data], args: Args, on_progress: OnProgress | None = None

@@ -1,5 +1,6 @@
 """A plan and its outcome in words, the same for the screen and for the command line."""
 
+import heapq
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
@@ -8,6 +9,8 @@ from ..model.text import counted, duration, size
 from .draft import job_label
 
 Weight = Literal["plain", "strong", "muted", "good", "warning", "critical"]
+
+MOST_LOSSES = 100
 
 _WEIGHTS: Mapping[StepState, Weight] = {
     StepState.WAITING: "plain",
@@ -40,10 +43,13 @@ def obstacle_rows(plan: Plan) -> Iterator[Row]:
 def plan_rows(plan: Plan, names: Mapping[str, str]) -> Iterator[Row]:
     """`names` gives each machine's name by its key. The cost comes first: a small screen may not show the rest."""
     yield Row("Host", plan.host, "strong")
+    yield from (Row(label, text) for label, text in plan.details)
     if plan.steps:
         yield Row("Cost", *_total_cost(plan))
-        losses = sorted(plan.losses, key=_gravest_first)
+        losses = heapq.nsmallest(MOST_LOSSES, plan.losses, key=_gravest_first)
         yield from (Row("", _loss(loss), "critical" if _deletes(loss) else "plain") for loss in losses)
+        if len(plan.losses) > len(losses):
+            yield Row("", f"and {len(plan.losses) - len(losses):,} more")
     yield from _labelled("Rescue", _rescue(plan))
     steps: list[tuple[str, Weight]] = []
     for index, step in enumerate(plan.steps):
@@ -75,8 +81,8 @@ def _deletes(loss: Loss) -> bool:
     return "DELETED" in loss.fate
 
 
-def _gravest_first(loss: Loss) -> tuple[bool, list[str]]:
-    return not _deletes(loss), [part.zfill(12) for part in (loss.job or "").split(".")]
+def _gravest_first(loss: Loss) -> tuple[bool, bool, list[str]]:
+    return not _deletes(loss), loss.slot is None, [part.zfill(12) for part in (loss.job or "").split(".")]
 
 
 def _loss(loss: Loss) -> str:
@@ -133,6 +139,9 @@ def weight_of(state: StepState) -> Weight:
 def outcome_rows(outcome: Outcome) -> Iterator[Row]:
     weights: Mapping[Ending, Weight] = {Ending.DONE: "good", Ending.STOPPED: "warning", Ending.FAILED: "critical"}
     yield Row(outcome.ending.value.capitalize(), outcome.text, weights[outcome.ending])
+    for result in outcome.results:
+        label = f"{result.count:,}".rjust(8)
+        yield Row(label, f"{result.text}: {', '.join(result.names)}", "plain" if result.done else "warning")
     for rescued in outcome.rescued:
         yield from _rescued_rows(rescued)
     yield from (Row("Note", note, "warning") for note in outcome.notes)
@@ -145,5 +154,8 @@ def _rescued_rows(rescued: Rescued) -> Iterator[Row]:
     yield Row("", rescued.path, "strong")
     if rescued.left_out:
         yield Row("", f"Left out: {'; '.join(rescued.left_out)}", "muted")
-    yield Row("", f"To bring them to {rescued.owner}, run on {rescued.host}:")
-    yield Row("", rescued.delivery, "strong")
+    if rescued.output_in_place:
+        yield Row("", f"Its output is not among them: it wrote that to {rescued.output_in_place}.")
+    elif rescued.delivery:
+        yield Row("", f"To bring them to {rescued.owner}, run on the submit host:")
+        yield Row("", rescued.delivery, "strong")

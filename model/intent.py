@@ -18,6 +18,9 @@ class Verb(str, Enum):
     CANCEL_DRAIN = "cancel-drain"
     RECONFIGURE = "reconfigure"
     RESCUE = "rescue"
+    EDIT = "edit"  # a job's requests
+    DELIVER = "deliver"  # a rescue, to its job's folder
+    CLEAR = "clear"  # a delivered rescue, and the job that is held for it
 
 
 @dataclass(frozen=True)
@@ -29,3 +32,5 @@ class Intent:
     slot: str | None = None
     job: str | None = None
     jobs: tuple[str, ...] = ()  # in place of `job`: several, all in the queue of the schedd that `host` names
+    hosts: tuple[str, ...] = ()  # for a drain of several machines, of which `host` is the first
+    rescue: str | None = None  # its path on `host`

@@ -24,6 +24,20 @@ class Choices:
     hold: bool = True  # hold an ended job once it is rescued, so that it does not run again
     even_if_stopped: bool = False  # kill or restart a stopped process, though SIGCONT would lose nothing
     vacate_time: int | None = None  # seconds for a job to leave; None: as long as HTCondor would give it
+    reason: str = ""  # the user's own, for a drain, a hold, a release or a removal
+    finish_jobs: bool = False  # a drain lets running jobs finish
+    open_nodes: bool = False  # look into every machine on which a run is ended, not only the suspect ones
+    requests: tuple[tuple[str, int], ...] = ()  # ("RequestMemory", 4096)
+    release: bool = True  # a held job, once its requests have been edited
+
+
+@dataclass(frozen=True)
+class Feed:
+    """The files that a step takes from a rescue while it runs."""
+
+    host: str  # the key of the machine that has it
+    path: str
+    wanted: tuple[int, ...]  # places in its listing
 
 
 @dataclass(frozen=True)
@@ -38,6 +52,7 @@ class Step:
     rescued_starter: int | None = None  # for a hold: whose rescue the reason names
     # By starter: its job and the cure, should the step leave that job Running without a process. None: it is held.
     stranding: Mapping[int, str | None] | None = None
+    feed: Feed | None = None
 
 
 @dataclass(frozen=True)
@@ -95,6 +110,8 @@ class Plan:
     instead: Intent | None = None  # what would help, where this cannot
     offers: frozenset[str] = frozenset()  # the fields of Choices that matter here
     sweeping: bool = False  # takes down more than its losses list: a whole machine's daemons
+    details: tuple[tuple[str, str], ...] = ()  # what it acts on, each line with a label or none
+    then: Intent | None = None  # what is offered once it is done
 
     @property
     def needs_name(self) -> bool:
@@ -117,7 +134,18 @@ class Rescued:
     size: int
     ending: str  # "exited with status 0"
     left_out: tuple[str, ...]  # "name: why"; the manifest has them all
-    delivery: str  # the command that brings the files to their owner
+    delivery: str  # the command that brings the files to their owner; empty if there is nothing to bring
+    output_in_place: str | None = None  # the job's own folder, if it wrote there and not in its sandbox
+
+
+@dataclass(frozen=True)
+class ItemResult:
+    """What came of some of a plan's jobs or machines."""
+
+    done: bool
+    text: str
+    count: int
+    names: tuple[str, ...]  # a run of ids is one name: `2.0-2.89`
 
 
 class StepState(str, Enum):
@@ -150,6 +178,7 @@ class Outcome:
     text: str
     rescued: tuple[Rescued, ...] = ()
     notes: tuple[str, ...] = ()
+    results: tuple[ItemResult, ...] = ()
 
 
 @dataclass(frozen=True)

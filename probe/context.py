@@ -86,6 +86,10 @@ class Context:
         self.shared: Dict[str, Any] = {}  # what a module keeps between calls, under its own name
         self._published: Dict[str, Any] = {}
 
+    def refuse_if_read_only(self) -> None:
+        if self.read_only:
+            raise Refusal("This probe was started read-only, and takes no action")
+
     def publish(self, fact: str, data: Any) -> None:
         self._published.pop(fact, None)
         self.send({"type": "fact", "fact": fact, "time": round(time.time(), 3), "data": data})

@@ -31,6 +31,7 @@ _MODULES = {
     "machine": ".machine.watch",
     "pool": ".pool.watch",
     "report": ".machine.setup",
+    "rescues": ".steps.rescues",
     "sandbox": ".machine.sandbox",
     "stacks": ".waits.calls",
     "steps": ".steps.calls",

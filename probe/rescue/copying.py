@@ -21,9 +21,8 @@ def _version(status: os.stat_result) -> Tuple[int, int, int, int]:
     return (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns)
 
 
-def stretches(fd: int, size: int) -> Iterable[Tuple[int, int]]:
+def stretches(fd: int, size: int, position: int = 0) -> Iterable[Tuple[int, int]]:
     """The parts of a file that are not holes."""
-    position = 0
     while position < size:
         try:
             start = os.lseek(fd, position, os.SEEK_DATA)

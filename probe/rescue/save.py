@@ -14,6 +14,8 @@ from .copying import CHUNK, FOLDER_FLAGS, Copy
 from .walking import FILE, AsOwner, TooLarge, Walk
 
 MANIFEST_VERSION = 2  # in 1, `owner` was the account that the job ran as
+ROOTS_STATE = "/var/lib/condortop"
+MANIFEST = "manifest.json"
 PARTIAL = ".partial"
 # The daemons' logs and the job queue may share the disk, and die without room.
 MOST_RESERVED = 256 << 20
@@ -23,7 +25,7 @@ ANOTHER_PLACE = "Name another place with --rescue DIR."
 
 def state_folder() -> str:
     if os.geteuid() == 0:
-        return "/var/lib/condortop"
+        return ROOTS_STATE
     return os.path.join(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "condortop")
 
 
@@ -80,7 +82,7 @@ def save(top: int, as_owner: AsOwner, rescue_dir: str, facts: Json, advance: Cal
     """
     try:
         os.makedirs(rescue_dir, 0o700, exist_ok=True)
-        with _opened(rescue_dir) as parent:
+        with opened_folder(rescue_dir) as parent:
             return _save_in(parent, rescue_dir, top, as_owner, facts, advance)
     except (OSError, TooLarge) as error:
         why = getattr(error, "strerror", None) or error
@@ -88,7 +90,7 @@ def save(top: int, as_owner: AsOwner, rescue_dir: str, facts: Json, advance: Cal
 
 
 @contextlib.contextmanager
-def _opened(path: str, parent: Optional[int] = None) -> Generator[int, None, None]:
+def opened_folder(path: str, parent: Optional[int] = None) -> Generator[int, None, None]:
     fd = os.open(path, FOLDER_FLAGS, dir_fd=parent)
     try:
         yield fd
@@ -101,7 +103,7 @@ def _save_in(
 ) -> Json:
     name = _claim_name(parent, str(facts.get("job") or "unknown"))
     partial = name + PARTIAL
-    with _opened(partial, parent) as folder:
+    with opened_folder(partial, parent) as folder:
         # The rescue_dir may be a place like /tmp, where others can put a folder of theirs in place of ours.
         status = os.fstat(folder)
         if status.st_uid != os.geteuid() or status.st_mode & 0o077 or os.listdir(folder):
@@ -110,7 +112,7 @@ def _save_in(
             manifest = _fill(folder, top, as_owner, facts, advance)
             os.rename(partial, name, src_dir_fd=parent, dst_dir_fd=parent)
         except BaseException:
-            _empty(folder)
+            remove_files(folder)
             with contextlib.suppress(OSError):
                 os.rmdir(partial, dir_fd=parent)
             raise
@@ -145,7 +147,7 @@ def _fill(folder: int, top: int, as_owner: AsOwner, facts: Json, advance: Callab
 
     account = str(facts.get("account") or facts.get("owner"))
     os.mkdir("files", 0o700, dir_fd=folder)
-    with _opened("files", folder) as files:
+    with opened_folder("files", folder) as files:
         copy = Copy(files, checked, account)
         with contextlib.closing(Walk(top, as_owner, account).entries()) as entries:
             copy.take(entries, os.fstat(top))
@@ -163,7 +165,7 @@ def _fill(folder: int, top: int, as_owner: AsOwner, facts: Json, advance: Callab
         left_out=copy.left_out,
         suspected=copy.suspected,
     )
-    with open(os.open("manifest.json", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "w") as out:
+    with open(os.open(MANIFEST, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "w") as out:
         json.dump(manifest, out, indent=1, sort_keys=True)
         out.flush()
         os.fsync(out.fileno())
@@ -171,7 +173,8 @@ def _fill(folder: int, top: int, as_owner: AsOwner, facts: Json, advance: Callab
     return manifest
 
 
-def _empty(folder: int) -> None:
+def remove_files(folder: int) -> None:
+    """And the manifest, once they are gone."""
     top = "/proc/self/fd/{}/".format(folder)
     for below, names, _ in os.walk(top):
         for path in (os.path.join(below, name) for name in names):
@@ -179,5 +182,6 @@ def _empty(folder: int) -> None:
                 with contextlib.suppress(OSError):
                     os.chmod(path, 0o700)
     shutil.rmtree(top + "files", ignore_errors=True)
-    with contextlib.suppress(OSError):
-        os.unlink("manifest.json", dir_fd=folder)
+    if not os.path.lexists(top + "files"):
+        with contextlib.suppress(OSError):
+            os.unlink(MANIFEST, dir_fd=folder)

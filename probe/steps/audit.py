@@ -75,6 +75,22 @@ def newest(path: str) -> List[Json]:
     return entries
 
 
+def rescued_paths() -> List[str]:
+    """Of every rescue that the log tells of, wherever it was put."""
+    paths: List[str] = []
+    try:
+        with open(_open(log_path(), os.O_RDONLY), "rb") as log:
+            for line in log:
+                if b'"rescued": ["' in line:
+                    with contextlib.suppress(ValueError):
+                        paths += json.loads(line.decode("utf-8", "replace")).get("rescued", ())
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise Refusal("The audit log {} cannot be read: {}".format(log_path(), error.strerror)) from None
+    return paths
+
+
 def read(context: Context, request: Request) -> "AuditLog":
     if not hasattr(os, "geteuid"):
         raise Refusal("Actions, and so the audit log, need Linux")

@@ -9,13 +9,14 @@ from ..context import Context, Json, Request
 if sys.platform != "linux":
     raise Refusal("Actions need Linux on the target machine")
 
-from . import audit, daemon, drains, job, process
+from . import audit, daemon, drains, job, many_jobs, nodes, process, rescue_each, rescues
+from .job_sets import short_names
 from .session import FAILED, Result, Session, Work
 from .survey import survey
 from .target import Changed
 
 if TYPE_CHECKING:
-    from ...sources.remote.steps import FinishArgs, PlanArgs, RunArgs, StepResult
+    from ...sources.remote.steps import FinishArgs, Order, PlanArgs, RunArgs, StepResult
 
 # By an order's `do`.
 STEPS: Dict[str, Callable[[Work, Any], Result]] = {
@@ -28,6 +29,13 @@ STEPS: Dict[str, Callable[[Work, Any], Result]] = {
     "cancel-drain": drains.cancel_drain,
     "reconfigure": daemon.reconfigure,
     "job": job.act,
+    "jobs": many_jobs.act,
+    "rescue-each": rescue_each.rescue_each,
+    "drain-nodes": nodes.act,
+    "undrain-nodes": nodes.act,
+    "deliver": rescues.deliver,
+    "mark-delivered": rescues.mark_delivered,
+    "discard": rescues.discard,
 }
 
 
@@ -36,20 +44,26 @@ def _session(context: Context, plan: str) -> Session:
     return sessions.setdefault(plan, Session())
 
 
-def _refuse_if_read_only(context: Context) -> None:
-    if context.read_only:
-        raise Refusal("This probe was started read-only, and takes no action")
+def _target_of(order: "Order") -> object:
+    """For the audit log."""
+    if order["do"] == "jobs":
+        return {"jobs": short_names([*order["waiting"], *order["running"], *order["guarded"]])}
+    if order["do"] == "drain-nodes" or order["do"] == "undrain-nodes":
+        return {"hosts": order["hosts"]}
+    if order["do"] == "rescue-each":
+        return {"starters": [guard["target"] for guard in order["guards"]]}
+    return order.get("target") or {"job": order.get("job")}
 
 
 def run(context: Context, request: "Request[RunArgs]") -> "StepResult":
-    _refuse_if_read_only(context)
+    context.refuse_if_read_only()
     request.must_finish = True
     if context.closing.is_set():
         raise Refusal("The connection has closed")
     work = Work(context, request, _session(context, request.args["plan"]))
     order = request.args["order"]
     entry: Json = {name: request.args[name] for name in ("plan", "action", "step")}
-    entry["target"] = order.get("target") or {"job": order.get("job")}
+    entry["target"] = _target_of(order)
     warning = audit.append(dict(entry, outcome="began"))
     try:
         context.installations()
@@ -60,9 +74,18 @@ def run(context: Context, request: "Request[RunArgs]") -> "StepResult":
         refusal = explain(error)
         outcome, text = FAILED, f"{refusal.why.rstrip('.')}. {refusal.cure}".strip()
     paths = [each["path"] for each in work.rescued]
+    if work.results:
+        entry["results"] = work.results
     warning = audit.append(dict(entry, outcome=outcome, text=text, rescued=paths, notes=work.notes)) or warning
     notes = work.notes + ([warning] if warning else [])
-    return {"outcome": outcome, "text": text, "rescued": work.rescued, "notes": notes, "stranded": work.stranded}
+    return {
+        "outcome": outcome,
+        "text": text,
+        "rescued": work.rescued,
+        "notes": notes,
+        "stranded": work.stranded,
+        "results": work.results,
+    }
 
 
 def stop(context: Context, request: "Request[PlanArgs]") -> None:
@@ -70,9 +93,17 @@ def stop(context: Context, request: "Request[PlanArgs]") -> None:
 
 
 def finish(context: Context, request: "Request[FinishArgs]") -> None:
-    _refuse_if_read_only(context)
+    context.refuse_if_read_only()
     context.shared.get("steps", {}).pop(request.args["plan"], None)
     audit.append({name: request.args[name] for name in ("plan", "action", "outcome", "text")})
 
 
-CALLS = {"survey": survey, "job": job.look_up, "run": run, "stop": stop, "finish": finish}
+CALLS = {
+    "survey": survey,
+    "job": job.look_up,
+    "jobs": many_jobs.look_up,
+    "nodes": nodes.look_up,
+    "run": run,
+    "stop": stop,
+    "finish": finish,
+}

@@ -1,12 +1,14 @@
 """One job, at its schedd: who may act on it, acting, and seeing that it took effect."""
 
 import re
-from typing import TYPE_CHECKING, Callable, Dict, Optional, cast
+from typing import TYPE_CHECKING, Callable, Dict, NamedTuple, Optional, cast
 
 from ..base.refusal import Refusal
+from ..condor.ads import quote
 from ..condor.installations import Installation
+from ..condor.query import QUEUE, NoAnswer, Query, ask, is_plain_name
 from ..context import Context, Json, Request
-from .asking import ANSWER, COMMAND, ads_of, allowed, quoted, schedd_naming
+from .asking import ANSWER, COMMAND, allowed, schedd_naming
 from .session import DONE, FAILED, Result, Work
 from .target import Changed
 
@@ -17,53 +19,79 @@ RUNNING, REMOVED, HELD, SUSPENDED = (2, 6, 7), 3, 5, 7
 TOOLS = {"vacate": "condor_vacate_job", "hold": "condor_hold", "release": "condor_release", "remove": "condor_rm"}
 DONE_TEXTS = {"vacate": "has left its slot", "hold": "is held", "release": "is released", "remove": "is removed"}
 TAKING_EFFECT = 45  # seconds
-_ATTRIBUTES = "GlobalJobId,JobStatus,Owner,RemoteHost,JobCurrentStartDate,TransferringOutput,ServerTime"
+_ATTRIBUTES = (
+    "GlobalJobId",
+    "JobStatus",
+    "Owner",
+    "RemoteHost",
+    "JobCurrentStartDate",
+    "TransferringOutput",
+    "ServerTime",
+)
 
 
-class QueuedJob:
+class Rights(NamedTuple):
+    identity: Optional[str]  # whom the schedd takes us for; None: it grants no WRITE right
+    on_all_jobs: bool
+
+    def why_denied(self, owner: str) -> Optional[str]:
+        if self.identity is None:
+            return "the schedd does not grant the WRITE right"
+        if self.on_all_jobs or owner in (self.identity, self.identity.partition("@")[0]):
+            return None
+        return f"{self.identity} is neither the job's owner nor a queue superuser"
+
+
+class Schedd:
+    def __init__(self, context: Context, name: Optional[str]) -> None:
+        if name is not None and not is_plain_name(name):
+            raise Refusal(f"{name} is not a schedd's name")
+        self.installation: Installation = context.installation()
+        self.naming = schedd_naming(self.installation, name)
+        self.name = name if self.naming else None
+
+    def rights(self) -> Rights:
+        identity = allowed(self.installation, [*self.naming, "-type", "schedd"], "WRITE").get("WRITE")
+        if identity is None:
+            return Rights(None, False)
+        asked = ["condor_config_val", *self.naming, "-schedd", "QUEUE_SUPER_USERS", "QUEUE_ALL_USERS_TRUSTED"]
+        result = self.installation.run(asked, ANSWER)
+        words = set(result.out.replace(",", " ").split())
+        is_listed = bool(words & {identity, identity.partition("@")[0]})
+        # If it cannot be told, the schedd decides when it is asked to act.
+        return Rights(identity, is_listed or "true" in map(str.lower, words) or not result.ok)
+
+
+class QueuedJob(Schedd):
     def __init__(self, context: Context, name: Optional[str], job: str) -> None:
         # To the job tools, `12` is a whole cluster and a word is all of a user's jobs.
         if not re.match(r"[0-9]+\.[0-9]+\Z", job):
             raise Refusal(f"{job} is not one job's id")
-        if name is not None and not re.match(r"\w[\w.@-]*\Z", name):
-            raise Refusal(f"{name} is not a schedd's name")
+        super().__init__(context, name)
         self.job = job
-        self.installation: Installation = context.installation()
-        self.naming = schedd_naming(self.installation, name)
 
     def ad(self) -> Optional[Json]:
-        result = self.installation.run(
-            ["condor_q", *self.naming, self.job, "-json", "-attributes", _ATTRIBUTES], ANSWER
-        )
-        if not result.ok:
-            raise Refusal(f"condor_q failed: {result.why}")
-        return next(iter(ads_of(result)), None)
-
-    def why_denied(self, ad: Json) -> Optional[str]:
-        identity = allowed(self.installation, [*self.naming, "-type", "schedd"], "WRITE").get("WRITE")
-        if identity is None:
-            return "the schedd does not grant the WRITE right"
-        asked = ["condor_config_val", *self.naming, "-schedd", "QUEUE_SUPER_USERS", "QUEUE_ALL_USERS_TRUSTED"]
-        result = self.installation.run(asked, ANSWER)
-        entitled = {str(ad.get("owner")), *result.out.replace(",", " ").split()}
-        if not result.ok or "true" in map(str.lower, entitled) or entitled & {identity, identity.partition("@")[0]}:
-            return None
-        return f"{identity} is neither the job's owner nor a queue superuser"
+        """With its names in lower case."""
+        try:
+            ads = ask(self.installation, Query(QUEUE, _ATTRIBUTES, name=self.name, job=self.job), ANSWER).ads()
+        except NoAnswer as failure:
+            raise Refusal(f"condor_q failed: {failure.why}") from None
+        return {name.lower(): value for name, value in ads[0].items()} if ads else None
 
 
 def look_up(context: Context, request: "Request[JobArgs]") -> "JobReply":
     schedd = QueuedJob(context, request.args["schedd"], request.args["job"])
     ad = schedd.ad()
-    denied = schedd.why_denied(ad) if ad and request.args["to_act"] else None
+    denied = schedd.rights().why_denied(str(ad["owner"])) if ad and request.args["to_act"] else None
     return {"ad": cast("Optional[QueueAd]", ad), "denied": denied}
 
 
 def _constraint(order: "JobOrder") -> str:
     cluster, proc = map(int, order["job"].split("."))
-    terms = [f"ClusterId == {cluster}", f"ProcId == {proc}", f"GlobalJobId == {quoted(order['global_id'])}"]
+    terms = [f"ClusterId == {cluster}", f"ProcId == {proc}", f"GlobalJobId == {quote(order['global_id'])}"]
     remote_host, started = order.get("remote_host"), order.get("started")
     if remote_host:
-        terms.append(f"RemoteHost == {quoted(remote_host)}")
+        terms.append(f"RemoteHost == {quote(remote_host)}")
     elif "remote_host" not in order:
         terms.append("JobStatus != 2 && JobStatus != 6 && JobStatus != 7")
     if started:
@@ -82,7 +110,7 @@ def _requeue(work: Work, schedd: QueuedJob, order: "JobOrder") -> Result:
     ad = schedd.ad()
     if ad is None or ad["jobstatus"] != SUSPENDED or ad.get("jobcurrentstartdate") != started:
         return DONE, f"Job {job} is no longer Suspended."
-    this_job = f"GlobalJobId == {quoted(order['global_id'])}"
+    this_job = f"GlobalJobId == {quote(order['global_id'])}"
     hold = ["-reason", "condortop: its run ended while it was suspended", "-constraint"]
     result = schedd.installation.run(["condor_hold", *schedd.naming, *hold, f"{this_job} && JobStatus == 7"], COMMAND)
     if not result.ok:

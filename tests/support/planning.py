@@ -18,6 +18,7 @@ class ScriptedProbe:
         self.denied = {}  # by machine
         self.outcomes = []
         self.calls = []
+        self.opened = []
 
     def first(self, **fields):
         processes = sorted(self.machine.processes.values())
@@ -34,6 +35,12 @@ class ScriptedProbe:
     @property
     def orders(self):
         return [args["order"] for _, name, args in self.calls if name == "steps.run"]
+
+    def open_host(self, name):
+        self.opened.append(name)
+
+    async def until(self, condition, timeout=None):
+        return condition(self.state)
 
     async def ask(self, host, call, args, on_progress=None):
         return call.read(await self.call(host, call.name, args, on_progress))

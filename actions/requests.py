@@ -1,0 +1,44 @@
+"""A job's requests, as a user types them: `memory=8G cpus=4`."""
+
+import math
+import re
+from collections.abc import Iterable
+
+from ..model.problem import Problem
+
+HINT = "Write it like memory=8G cpus=4 disk=20G gpus=1. A size alone is the memory."
+LARGEST = 2**40
+# Each name's attribute, and for a size the bytes in the attribute's unit.
+_REQUESTS = {
+    "memory": ("RequestMemory", 2**20),
+    "disk": ("RequestDisk", 2**10),
+    "cpus": ("RequestCpus", None),
+    "gpus": ("RequestGPUs", None),
+}
+_UNITS = {"k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
+_ONE = re.compile(r"[\s,]*(?:(?:request_?)?([a-z]+)\s*[= ]\s*)?(\d{1,15}(?:\.\d+)?)(?:\s*([kmgt])i?b?\b)?[\s,]*")
+
+
+def parse_requests(text: str) -> tuple[tuple[str, int], ...]:
+    """Each attribute with its value. A size without a unit counts as in a submit file: memory in MB, disk in kB."""
+    requests: dict[str, int] = {}
+    rest = text.lower()
+    while rest or not requests:
+        found = _ONE.match(rest)
+        if found is None or (found[1] or "memory") not in _REQUESTS:
+            raise Problem(f"{text.strip() or 'Nothing'} is no request", HINT)
+        name, amount, suffix = found[1] or "memory", float(found[2]), found[3]
+        attribute, unit = _REQUESTS[name]
+        if unit is None and (suffix or not amount.is_integer()):
+            raise Problem(f"{name} takes a whole number", HINT)
+        value = math.ceil(amount * _UNITS[suffix] / unit) if unit and suffix else math.ceil(amount)
+        if value > LARGEST or (value == 0 and name != "gpus"):
+            raise Problem(f"No job can run with {found[0].strip()}", HINT)
+        requests[attribute] = value
+        rest = rest[found.end() :]
+    return tuple(requests.items())
+
+
+def describe_requests(requests: Iterable[tuple[str, int]]) -> str:
+    units = {"RequestMemory": " MB", "RequestDisk": " kB"}
+    return ", ".join(f"{attribute} = {value:,}{units.get(attribute, '')}" for attribute, value in requests)

@@ -1,0 +1,68 @@
+"""Reads a rescue's files in batches, leaving out their holes."""
+
+import contextlib
+import os
+from typing import TYPE_CHECKING, List, Sequence
+
+from ..base.owner import open_regular
+from .copying import CHUNK, stretches
+from .listing import Item, checksum
+from .save import opened_folder
+from .stored import opened_rescue
+
+if TYPE_CHECKING:
+    from ...sources.remote.rescues import Batch, Piece
+
+BATCH_BYTES = 2 << 20
+BATCH_PIECES = 500
+
+
+def _open_inside(rescue: int, path: str) -> int:
+    *folders, name = ["files", *path.split("/")]
+    with contextlib.ExitStack() as opened:
+        folder = rescue
+        for each in folders:
+            folder = opened.enter_context(opened_folder(each, folder))
+        return open_regular(name, follow=False, folder=folder)
+
+
+class _Batch:
+    def __init__(self) -> None:
+        self.pieces: "List[Piece]" = []
+        self._bytes = 0
+
+    @property
+    def is_full(self) -> bool:
+        return self._bytes >= BATCH_BYTES or len(self.pieces) >= BATCH_PIECES
+
+    def add_file(self, number: int, fd: int, offset: int) -> int:
+        """Returns where to go on in the next batch, or 0 once the file is whole."""
+        for start, end in stretches(fd, os.fstat(fd).st_size, offset):
+            for position in range(start, end, CHUNK):
+                if self.is_full:
+                    return position
+                data = os.pread(fd, min(CHUNK, end - position), position)
+                self._bytes += len(data)
+                self.pieces.append({"file": number, "offset": position, "data": data.hex(), "checksum": None})
+        if not self.pieces or self.pieces[-1]["file"] != number:
+            self.pieces.append({"file": number, "offset": 0, "data": "", "checksum": None})
+        self.pieces[-1]["checksum"] = checksum(fd)
+        return 0
+
+
+def read_batch(path: str, items: Sequence[Item], wanted: Sequence[int], offset: int) -> "Batch":
+    batch = _Batch()
+    finished = 0
+    with opened_rescue(path) as rescue:
+        for number in wanted:
+            if batch.is_full:
+                break
+            fd = _open_inside(rescue, items[number].stored_as)
+            try:
+                offset = batch.add_file(number, fd, offset)
+            finally:
+                os.close(fd)
+            if offset:
+                break
+            finished += 1
+    return {"pieces": batch.pieces, "finished": finished, "offset": offset}
