@@ -24,6 +24,11 @@ def job_label(job: str | None, slot: str | None) -> str:
     return f"{name} in {slot}" if slot else name
 
 
+def first_few(names: Sequence[str], most: int = 4) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
 class Draft:
     def __init__(self, watcher: Watcher, state: State, live: bool, intent: Intent, choices: Choices) -> None:
         self.watcher = watcher

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterable
 
 from ..model.machine import LinkState, Machine
+from ..model.plan import Saving
 from ..model.problem import Problem
 from ..model.state import State
 from .draft import Draft
@@ -51,3 +52,12 @@ async def reach(draft: Draft, host: str) -> Machine:
 def has_stuck_starter(state: State, host: str) -> bool:
     """Or one that may be: the head tells so without SSH."""
     return any(each.active and each.kind == "stuck-starter" and each.host == host for each in state.findings)
+
+
+def needs_opening(draft: Draft, host: str, is_uploading: bool = False) -> bool:
+    """Before runs on it are ended. One that gives no sign of a finished job is opened only if the user asks."""
+    if draft.choices.saving is Saving.NONE:
+        return False
+    if draft.choices.open_nodes or draft.choices.saving is Saving.ALL:
+        return True
+    return is_uploading or has_stuck_starter(draft.state, host)

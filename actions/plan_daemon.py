@@ -9,6 +9,7 @@ from ..sources.remote.steps import DaemonSurvey, RestartOrder, RestartWay, Surve
 from .cost import hold_and_lose, lose, restart_fate
 from .draft import SUDO, Draft
 from .offers import daemon_name, describe, remedy_for
+from .plan_nodes import DEFAULT_REASON
 from .survey import daemon_of, descendants, identity
 
 GRACEFUL, FAST, KILLING = 20, 8, 20  # seconds that each way of ending is given
@@ -202,7 +203,10 @@ async def plan_drain(draft: Draft, machine: Machine, startd: Process, survey: Su
     draft.notes.append("The node takes no jobs until the drain is cancelled.")
     if len(draft.losses) <= 1:
         guard["most_jobs"] = 1
-    draft.add(machine, "condor_drain -graceful; see that it is draining", {"do": "drain", **guard})
+    draft.offers |= {"reason", "finish_jobs"}
+    reason = draft.choices.reason or DEFAULT_REASON
+    text = f'condor_drain -graceful -reason "{reason}"; see that it is draining'
+    draft.add(machine, text, {"do": "drain", "reason": reason, **guard})
 
 
 def plan_cancel_drain(draft: Draft, machine: Machine, startd: Process, survey: Survey) -> None:

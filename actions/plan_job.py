@@ -4,10 +4,12 @@ from ..model.intent import Verb
 from ..model.machine import LinkState, Machine
 from ..model.plan import Loss, Saving, Step
 from ..model.process import Process, Role
+from ..model.rescue import read_hold_reason
 from ..sources.remote.steps import JobVerb, SurveyedJob
-from .cost import hold_and_lose
+from .cost import files_fate, hold_and_lose
 from .draft import Draft
 from .offers import remedy_for
+from .opening import has_stuck_starter, needs_opening, open_machines
 from .schedd import HELD, RUNNING, QueuedJob, find_job
 
 ORDERS: dict[Verb, JobVerb] = {Verb.VACATE: "vacate", Verb.HOLD: "hold", Verb.RELEASE: "release", Verb.REMOVE: "remove"}
@@ -44,15 +46,26 @@ async def plan_job(draft: Draft, job: str) -> None:
     elif verb is Verb.VACATE and not queued.is_running:
         draft.block(f"Job {job} is not running")
     rescued_starter = None
+    if verb is Verb.RELEASE and (hold := read_hold_reason(queued.hold_reason)):
+        draft.notes.append(
+            f"It has finished ({hold.ending}), and a release runs it again. Its output is in {hold.place}."
+        )
     if verb is not Verb.RELEASE and queued.is_running:
         slot = (queued.remote_host or "").partition("@")[0] or intent.slot
-        draft.losses.append(Loss(job, queued.user, slot, queued.run_time, FATES[verb]))
+        fate = FATES[verb]
         if run := await guard_execute_side(draft, queued):
             rescued_starter = run["pid"]
+            if run["state"] != "running":
+                fate = f"{files_fate(draft, run)}, and it {fate}"
+        draft.losses.append(Loss(job, queued.user, slot, queued.run_time, fate))
     elif verb is Verb.REMOVE:
         draft.losses.append(Loss(job, queued.user, None, 0, FATES[verb]))
     text = f"{queued.command(TOOLS[verb])}; see that it {RESULTS[verb]}"
-    draft.steps.append(Step(queued.via.key, text, queued.order(ORDERS[verb]), rescued_starter=rescued_starter))
+    order = queued.order(ORDERS[verb])
+    if verb is Verb.HOLD:
+        draft.offers.add("reason")
+        order["reason"] = draft.choices.reason or "by condortop"
+    draft.steps.append(Step(queued.via.key, text, order, rescued_starter=rescued_starter))
 
 
 async def _find(draft: Draft, job: str) -> QueuedJob:
@@ -60,7 +73,7 @@ async def _find(draft: Draft, job: str) -> QueuedJob:
     machine = state.machine(intent.host)
     schedd: str | None = intent.host
     if intent.slot:
-        schedd = _submit_host(draft, machine, job)
+        schedd = await _schedd_of_slot(draft, machine, job)
     elif machine and machine.daemon("SCHEDD"):
         schedd = None
     if draft.live:
@@ -71,12 +84,24 @@ async def _find(draft: Draft, job: str) -> QueuedJob:
     return QueuedJob(via, job, schedd, status=status, remote_host=remote_host)
 
 
-def _submit_host(draft: Draft, machine: Machine | None, job: str) -> str | None:
-    listed = draft.state.pool.machines.get(draft.host) if draft.state.pool else None
-    slots = (*(machine.slots if machine else ()), *(listed.slots if listed else ()))
-    hosts = (slot.submit_host for slot in slots if slot.name == draft.intent.slot and slot.job == job)
-    starter = find_starter(machine, job, draft.intent.slot) if machine else None
-    return next(filter(None, hosts), starter.argv[-1] if starter and starter.argv else None)
+async def _schedd_of_slot(draft: Draft, machine: Machine | None, job: str) -> str | None:
+    """A submit host's name is the last resort, since its schedd may have another, or it may run two."""
+    slot_name, pool = draft.intent.slot, draft.state.pool
+    starter = find_starter(machine, job, slot_name) if machine else None
+    if machine and starter and draft.live:
+        survey = await draft.survey(machine, starter)
+        for run in survey["runs"]:
+            if run["pid"] == starter.pid and (schedd := run.get("schedd")):
+                return schedd
+    for queue in pool.queues.values() if pool else ():
+        queued = queue.jobs.get(job)
+        if queued and queued.has_shadow and (queued.host, queued.slot) == (draft.host, slot_name):
+            return queue.schedd
+    listed = pool.machines.get(draft.host) if pool else None
+    for slot in (*(machine.slots if machine else ()), *(listed.slots if listed else ())):
+        if slot.name == slot_name and slot.job == job and slot.submit_host:
+            return slot.submit_host
+    return starter.argv[-1] if starter and starter.argv else None
 
 
 def find_starter(machine: Machine, job: str, slot: str | None) -> Process | None:
@@ -88,10 +113,12 @@ def find_starter(machine: Machine, job: str, slot: str | None) -> Process | None
 
 async def guard_execute_side(draft: Draft, queued: QueuedJob, known_gone: bool = False) -> SurveyedJob | None:
     """Whatever ends a run on the submit side has its sandbox deleted on the execute side, so that comes first."""
+    if queued.node and not known_gone and needs_opening(draft, queued.node, queued.uploading):
+        await open_machines(draft, [queued.node])
     machine = draft.state.machine(queued.node)
     if machine is None or machine.link.state is not LinkState.UP:
         if not known_gone and queued.node:
-            _warn_unseen(draft, queued)
+            _warn_unseen(draft, queued, queued.node)
         return None
     starter = find_starter(machine, queued.job, queued.remote_host)
     if starter is None:
@@ -115,14 +142,18 @@ async def guard_execute_side(draft: Draft, queued: QueuedJob, known_gone: bool =
     return own
 
 
-def _warn_unseen(draft: Draft, queued: QueuedJob) -> None:
-    cure = f"Open {queued.node} as well, so that its sandbox can be rescued"
-    if queued.uploading:
+def _warn_unseen(draft: Draft, queued: QueuedJob, node: str) -> None:
+    machine = draft.state.machine(node)
+    trouble = f"{node} cannot be opened: {machine.link.why or 'no answer'}" if machine else f"{node} is not open"
+    if queued.uploading or has_stuck_starter(draft.state, node):
         draft.offers.add("saving")
+        state = "has ended" if queued.uploading else "may have ended under a stuck starter"
         if draft.choices.saving is not Saving.NONE:
-            why = f"Job {queued.job} has ended and its results are still on {queued.node}, which would delete them"
-            draft.block(why, f"{cure}; --no-rescue gives them up.")
+            why = f"Job {queued.job} {state}, and its results are still on {node}, which would delete them"
+            draft.block(why, f"To rescue them takes SSH, but {trouble}; --no-rescue gives them up.")
         else:
-            draft.notes.append(f"The job has ended, and its results on {queued.node} are DELETED.")
+            draft.notes.append(f"The job {state}, and its results on {node} are DELETED.")
     else:
-        draft.notes.append(f"If the job has ended under a stuck starter, its results are lost. {cure}.")
+        if machine is None:
+            draft.offers.add("open_nodes")
+        draft.notes.append(f"If the job has ended under a stuck starter, its results are lost: {trouble}.")

@@ -13,14 +13,13 @@ from ..model.text import counted
 from ..sources.remote.many import JOBS, JobsOrder, JobsReply, LikeJobs, ManyVerb, Run
 from ..sources.remote.steps import SurveyedJob
 from .cost import files_fate, hold_and_lose
-from .draft import READ_ONLY, Draft
+from .draft import READ_ONLY, Draft, first_few
 from .guard_many import guard_starters
-from .opening import has_stuck_starter, open_machines
+from .opening import has_stuck_starter, needs_opening, open_machines
 from .plan_job import FATES, TOOLS, find_starter
 from .requests import describe_requests
 from .schedd import COMPLETED, HELD, REMOVED, RUNNING, SUSPENDED, TRANSFERRING, askers, find_job
 
-MOST_NAMED = 4
 _RUNNING = (RUNNING, TRANSFERRING, SUSPENDED)
 _ORDERS: dict[Verb, ManyVerb] = {
     Verb.VACATE: "vacate",
@@ -60,11 +59,6 @@ class _Chosen:
             reason=draft.choices.reason,
             requests=dict(draft.choices.requests) if draft.intent.verb is Verb.EDIT else {},
         )
-
-
-def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(names[:MOST_NAMED]) + more
 
 
 async def plan_jobs(draft: Draft, jobs: Sequence[str]) -> None:
@@ -164,7 +158,8 @@ async def _guard_runs(draft: Draft, chosen: _Chosen) -> None:
     for run in chosen.reply["runs"]:
         if run["job"] in owners:
             by_node.setdefault(_node(run), []).append(run)
-    await open_machines(draft, (node for node, runs in by_node.items() if node and _needs_opening(draft, node, runs)))
+    uploading = {_node(run) for run in chosen.reply["runs"] if run["uploading"] and run["job"] in owners}
+    await open_machines(draft, (node for node in by_node if node and needs_opening(draft, node, node in uploading)))
     unseen: list[str] = []
     for node, runs in by_node.items():
         machine = draft.state.machine(node) if node else None
@@ -178,16 +173,8 @@ async def _guard_runs(draft: Draft, chosen: _Chosen) -> None:
     if unseen:
         draft.offers.add("open_nodes")
         draft.notes.append(
-            f"Not looked into: {_some(unseen)}. A job that has ended under a stuck starter there is lost."
+            f"Not looked into: {first_few(unseen)}. A job that has ended under a stuck starter there is lost."
         )
-
-
-def _needs_opening(draft: Draft, node: str, runs: Sequence[Run]) -> bool:
-    if draft.choices.saving is Saving.NONE:
-        return False
-    if draft.choices.open_nodes or draft.choices.saving is Saving.ALL:
-        return True
-    return any(run["uploading"] for run in runs) or has_stuck_starter(draft.state, node)
 
 
 def _lose(draft: Draft, run: Run, owner: str, fate: str) -> None:
@@ -248,14 +235,14 @@ def _describe(draft: Draft, chosen: _Chosen, acted_on: set[str]) -> None:
     if owners := sorted({owner for owner, _ in batches}):
         verb = "Edit the requests of" if draft.intent.verb is Verb.EDIT else draft.intent.verb.value.capitalize()
         what = f"job {min(acted_on)}" if len(acted_on) == 1 else counted(len(acted_on), "job")
-        draft.title = f"{verb} {what} of {_some(owners)}"
+        draft.title = f"{verb} {what} of {first_few(owners)}"
     lines = [
         f"{count:,} of {owner}" + (f" in {batch}" if batch else "") for (owner, batch), count in batches.most_common()
     ]
     if lines:
-        draft.details.append(("Jobs", _some(lines)))
+        draft.details.append(("Jobs", first_few(lines)))
     for at, (why, jobs) in enumerate(chosen.left_out.items()):
-        draft.details.append(("" if at else "Left out", f"{counted(len(jobs), 'job')} ({_some(jobs)}): {why}"))
+        draft.details.append(("" if at else "Left out", f"{counted(len(jobs), 'job')} ({first_few(jobs)}): {why}"))
 
 
 def _add_edit(draft: Draft, chosen: _Chosen) -> None:

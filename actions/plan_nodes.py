@@ -10,17 +10,11 @@ from ..model.process import Role
 from ..model.text import counted, duration
 from ..sources.remote.many import NODES, Node, NodeJob, NodesOrder
 from .cost import hold_and_lose
-from .draft import READ_ONLY, Draft
+from .draft import READ_ONLY, Draft, first_few
 from .guard_many import guard_starters
-from .opening import has_stuck_starter, open_machines
+from .opening import has_stuck_starter, needs_opening, open_machines
 
 DEFAULT_REASON = "by condortop"
-MOST_NAMED = 6
-
-
-def _some(hosts: Sequence[str]) -> str:
-    more = f" and {len(hosts) - MOST_NAMED:,} more" if len(hosts) > MOST_NAMED else ""
-    return ", ".join(hosts[:MOST_NAMED]) + more
 
 
 def _title(verb: Verb, hosts: Sequence[str]) -> str:
@@ -46,8 +40,8 @@ async def plan_nodes(draft: Draft, hosts: Sequence[str]) -> None:
     if reply["read_only"]:
         draft.block(READ_ONLY.why)
     is_evicting = verb is Verb.DRAIN and not draft.choices.finish_jobs
-    if is_evicting and draft.choices.saving is not Saving.NONE:
-        await open_machines(draft, (host for host in hosts if _needs_opening(draft, host)))
+    if is_evicting:
+        await open_machines(draft, (host for host in hosts if needs_opening(draft, host)))
     nodes = _sort_out(draft, via, reply["nodes"])
     if not nodes:
         return
@@ -58,10 +52,6 @@ async def plan_nodes(draft: Draft, hosts: Sequence[str]) -> None:
         await _plan_drain(draft, via, nodes, order)
     else:
         _plan_undrain(draft, via, nodes, order)
-
-
-def _needs_opening(draft: Draft, host: str) -> bool:
-    return draft.choices.open_nodes or draft.choices.saving is Saving.ALL or has_stuck_starter(draft.state, host)
 
 
 def _opened(draft: Draft, host: str) -> Machine | None:
@@ -95,11 +85,11 @@ def _sort_out(draft: Draft, via: Machine, nodes: Sequence[Node]) -> list[Node]:
             left_out.setdefault(why, []).append(node["host"])
         else:
             kept.append(node)
-    lines = [f"{_some(hosts)}: {why}" for why, hosts in left_out.items()]
+    lines = [f"{first_few(hosts)}: {why}" for why, hosts in left_out.items()]
     if not kept:
         draft.block("; ".join(lines))
     elif len(nodes) > 1:
-        draft.details.append(("Machines", _some([node["host"] for node in kept])))
+        draft.details.append(("Machines", first_few([node["host"] for node in kept])))
         draft.details += (("" if at else "Left out", line) for at, line in enumerate(lines))
     return kept
 
@@ -124,7 +114,7 @@ async def _plan_drain(draft: Draft, via: Machine, nodes: Sequence[Node], order: 
         if unseen := [node["host"] for node in busy if not _opened(draft, node["host"])]:
             draft.offers.add("open_nodes")
             draft.notes.append(
-                f"Not looked into: {_some(unseen)}. A job that has ended under a stuck starter there is lost."
+                f"Not looked into: {first_few(unseen)}. A job that has ended under a stuck starter there is lost."
             )
         if len(draft.losses) <= 1:
             order["most_jobs"] = {node["host"]: len(node["jobs"]) for node in nodes}
@@ -157,7 +147,7 @@ async def _plan_evictions(draft: Draft, node: Node) -> None:
 def _plan_undrain(draft: Draft, via: Machine, nodes: Sequence[Node], order: NodesOrder) -> None:
     if finishing := [node["host"] for node in nodes if node["finishing"]]:
         draft.notes.append(
-            f"A peaceful shutdown cannot be called off: {_some(finishing)} will take jobs again only after the "
+            f"A peaceful shutdown cannot be called off: {first_few(finishing)} will take jobs again only after the "
             "present ones have finished, when the master starts a new startd."
         )
     tools = ["condor_drain -cancel"] if any(node["drain"] is not None for node in nodes) else []

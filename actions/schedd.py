@@ -25,6 +25,7 @@ class QueuedJob:
     started: int | None = None
     run_time: float | None = None
     uploading: bool = False
+    hold_reason: str = ""
 
     @property
     def is_running(self) -> bool:
@@ -105,5 +106,6 @@ def _queued(via: Machine, job: str, schedd: str | None, ad: QueueAd) -> QueuedJo
         remote_host=ad.get("remotehost"),
         started=started,
         run_time=None if started is None else max(0.0, now - started),
+        hold_reason=str(ad.get("holdreason") or ""),
         uploading=ad.get("transferringoutput") is True or ad["jobstatus"] == TRANSFERRING,
     )

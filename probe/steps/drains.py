@@ -13,7 +13,7 @@ from .session import DONE, FAILED, Drain, Result, Work
 from .target import wait_for
 
 if TYPE_CHECKING:
-    from ...sources.remote.steps import PlainOrder
+    from ...sources.remote.steps import DrainOrder, PlainOrder
 
 _NEWS = re.compile(rb"Initiating (?:graceful|quick|fast) draining|no longer draining|STARTING UP")
 # No ad tells how a drain is to end, but the startd logs the request.
@@ -107,10 +107,10 @@ def put_back(work: Work, installation: Installation, drain: Drain) -> Optional[s
     return f"The drain could not be put back ({why}): run condor_drain."
 
 
-def drain(work: Work, order: "PlainOrder") -> Result:
+def drain(work: Work, order: "DrainOrder") -> Result:
     target = work.guarded_target(order)
     installation, startd = work.context.installation(target.master), target.daemon or "STARTD"
-    _ask_to_drain(installation, startd, "by condortop")
+    _ask_to_drain(installation, startd, order["reason"])
     if _await_drain(work, installation, startd):
         return DONE, "The node is draining."
     return FAILED, "The startd took the command, but is not draining."

@@ -27,6 +27,7 @@ _ATTRIBUTES = (
     "JobCurrentStartDate",
     "TransferringOutput",
     "ServerTime",
+    "HoldReason",
 )
 
 

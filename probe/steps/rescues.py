@@ -4,6 +4,7 @@ Two probes take part in a delivery. The caller reads batches from the one that h
 step that runs on the submit host.
 """
 
+import contextlib
 import os
 import queue
 import time
@@ -101,10 +102,9 @@ def feed(context: Context, request: "Request[FeedArgs]") -> None:
     batches = _batches(context, request.args["stream"])
     with _taking_time(request):
         while not (request.cancelled.is_set() or context.closing.is_set()):
-            try:
-                return batches.put(request.args, timeout=0.5)
-            except queue.Full:
-                continue
+            with contextlib.suppress(queue.Full):
+                batches.put(request.args, timeout=0.5)
+                return
 
 
 def _next_batch(work: Work, batches: "queue.Queue[FeedArgs]") -> "List[Piece]":

@@ -15,6 +15,7 @@ from .runs import SETTLING, OpenSandbox, open_sandbox, runs_under
 from .target import Changed, identify, is_alive, state_of, wait_for
 
 if TYPE_CHECKING:
+    from ...sources.remote.many import ItemResult
     from ...sources.remote.steps import AfterDrain, Guard, Progress, RescueWishes, RunArgs, SavedSandbox, StepOutcome
 
 DONE: "StepOutcome" = "done"
@@ -61,6 +62,7 @@ class Work:
         self.rescued: List["SavedSandbox"] = []
         self.notes: List[str] = []
         self.stranded: List[int] = []  # the starters that a daemon had when it got SIGKILL
+        self.results: List["ItemResult"] = []  # of a step on many jobs or machines
         self._request = request
         self._told = 0.0
 
@@ -171,6 +173,11 @@ class Work:
         changing = manifest.pop("changing")
         if changing:
             self.notes.append(f"{len(changing)} of the files kept changing while they were copied: {changing[0]}")
+        suspected = manifest.pop("suspected")
+        if suspected:
+            more = f" and {len(suspected) - LEFT_OUT_SHOWN} more" if len(suspected) > LEFT_OUT_SHOWN else ""
+            names = ", ".join(suspected[:LEFT_OUT_SHOWN])
+            self.notes.append(f"Saved, though the name suggests a credential: {names}{more}.")
         if not manifest["owners_kept"]:
             self.notes.append("The rescue folder's file system did not let the files keep their owner.")
         saved = cast("SavedSandbox", dict(manifest, left_out=lines))

@@ -5,7 +5,9 @@ from typing import Any, Literal
 from typing_extensions import NotRequired, TypedDict
 
 from .machine import JobStateName
+from .many import ItemResult, JobsOrder, NodesOrder
 from .protocol import Call, Effect, Failure, NoArgs, Number, Time, Whole
+from .rescues import DeliverOrder, DiscardOrder, MarkOrder
 
 
 class Identity(TypedDict):
@@ -111,6 +113,7 @@ class QueueAd(TypedDict):
     remotehost: NotRequired[str | None]
     jobcurrentstartdate: NotRequired[Whole | None]
     servertime: NotRequired[Whole | None]
+    holdreason: NotRequired[object]
     transferringoutput: NotRequired[object]
 
 
@@ -134,7 +137,19 @@ class Guard(TypedDict):
 
 
 class PlainOrder(Guard):
-    do: Literal["rescue", "continue", "drain", "cancel-drain", "reconfigure"]
+    do: Literal["rescue", "continue", "cancel-drain", "reconfigure"]
+
+
+class DrainOrder(Guard):
+    do: Literal["drain"]
+    reason: str
+
+
+class RescueEachOrder(TypedDict):
+    """A starter that has ended meanwhile is passed over."""
+
+    do: Literal["rescue-each"]
+    guards: list[Guard]
 
 
 class SignalOrder(Guard):
@@ -174,7 +189,20 @@ class JobOrder(TypedDict):
     reason: NotRequired[str]
 
 
-Order = PlainOrder | SignalOrder | RestartOrder | StartOrder | JobOrder
+Order = (
+    PlainOrder
+    | DrainOrder
+    | SignalOrder
+    | RestartOrder
+    | StartOrder
+    | JobOrder
+    | RescueEachOrder
+    | JobsOrder
+    | NodesOrder
+    | DeliverOrder
+    | MarkOrder
+    | DiscardOrder
+)
 
 
 class PlanArgs(TypedDict):
@@ -223,6 +251,7 @@ class StepResult(TypedDict):
     rescued: list[SavedSandbox]
     notes: list[str]
     stranded: list[Whole]  # the starters that a daemon had when it got SIGKILL
+    results: NotRequired[list[ItemResult]]
 
 
 class AuditLog(TypedDict):

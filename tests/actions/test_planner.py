@@ -146,8 +146,16 @@ async def test_whatever_starts_a_deletion_timer_rescues_first(stuck, verb):
     assert (plan.obstacle is not None) == (verb is Verb.VACATE)
 
 
+async def test_a_starter_chosen_by_its_slot_is_found_only_while_it_has_that_job(stuck):
+    plan = await make_plan(stuck, Intent(Verb.KILL, stuck.machine.name, slot="slot1_1", job="1.0"))
+    assert (plan.obstacle, taken(plan)[:2]) == (None, ["rescue", "hold"])
+    other = await make_plan(stuck, Intent(Verb.KILL, stuck.machine.name, slot="slot1_1", job="7.0"))
+    assert "No starter runs job 7.0" in other.obstacle.why
+
+
 async def test_a_machine_that_is_not_open_or_not_connected(stuck):
-    assert "not open" in (await make_plan(stuck, Intent(Verb.DRAIN, "exec9"))).obstacle.why
+    plan = await make_plan(stuck, Intent(Verb.KILL, "exec9", slot="slot1_1", job="1.0"))
+    assert (stuck.opened, plan.obstacle.why) == (["exec9"], "exec9 could not be opened")
     down = replace(stuck.machine, link=Link(LinkState.DOWN, "no route"))
     stuck.state = replace(stuck.state, machines={down.key: down})
     assert "no route" in (await kill_starter(stuck)).obstacle.why

@@ -7,7 +7,7 @@ import pytest
 
 from condortop.actions.audit import parse_entry
 from condortop.actions.planner import make_plan
-from condortop.actions.runner import Execution, delivery_command
+from condortop.actions.runner import Execution
 from condortop.model.intent import Verb
 from condortop.model.plan import Ending
 from condortop.model.problem import Problem
@@ -76,12 +76,20 @@ async def test_nothing_runs_on_a_recording():
     assert probe.orders == []
 
 
-def test_outside_text_is_no_syntax_in_the_delivery_command():
-    command = delivery_command("/saved/$(id) `x'/files", "a; reboot", "-oProxyCommand=x")
-    assert shlex.split(command)[2] == "/saved/$(id) `x'/files"
-    assert command.partition(" | ")[2] == (
-        "ssh SUBMIT-HOST \"sudo -Hu OWNER sh -c 'cd && tar -x --one-top-level=rescued-__id___x_'\""
-    )
+async def test_outside_text_is_no_syntax_in_the_delivery_command():
+    saved = {"starter": 1, "slot": None, "job": "1.0; $(id)", "owner": "a", "submit_host": None, "path": "/saved"}
+    saved |= {"files": 1, "size": 1, "ending": "ended", "left_out": []}
+    probe = ScriptedProbe("spinning-starter")
+    probe.outcomes = [{"rescued": [saved]}]
+    plan = await make_plan(probe, probe.intent(Verb.RESCUE, role=Role.STARTER))
+    outcome = await Execution(probe, plan, lambda _: None).run()
+    assert shlex.split(outcome.rescued[0].delivery) == [
+        "condortop",
+        "deliver",
+        "1.0; $(id)",
+        "--host",
+        probe.machine.name,
+    ]
 
 
 def test_the_audit_logs_first_format_is_read():

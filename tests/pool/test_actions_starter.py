@@ -153,8 +153,9 @@ class TestGuardsThenTheKill:
         assert pool.run("exec1", "grep", "-RlE", "^(root:|token$)", "/srv/saved").stdout == ""
         assert pool.run("exec1", "ls", "/srv/saved", user="alice").returncode != 0
 
-        pool.sh("exec1", next(line for line in done.stdout.splitlines() if "tar -c" in line))
-        assert pool.sh("head", "cat rescued-*/result.txt", user="alice") == ANSWER
+        command = next(line for line in done.stdout.splitlines() if "condortop deliver" in line)
+        assert pool.condortop("head", *command.split()[1:], "--yes").returncode == 0
+        assert pool.sh("head", "cat result.txt", user="alice") == ANSWER
 
         last = json.loads(pool.sh("exec1", "tail -1 /var/lib/condortop/audit.log"))
         assert (last["outcome"], last["user"], last["from"]) == ("done", "root", "192.0.2.10")

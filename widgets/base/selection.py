@@ -20,6 +20,7 @@ class Selection:
     finding: Finding | None = None
     pane: str = ""  # where it was chosen: slots, processes or findings
     jobs: tuple[str, ...] = ()  # every job that a group's row stands for, all in the queue of `submit_host`
+    schedd: str | None = None  # its name, where that is known: two may share a submit host
 
     def chosen_in(self, pane: str) -> "Selection":
         return replace(self, pane=pane)
