@@ -73,7 +73,7 @@ async def test_options_remake_the_plan():
         await screen.press("r")
         await screen.shows("hold the job: yes")
         await screen.press("h")
-        await screen.shows("hold the job: no", "but it runs again")
+        await screen.shows("hold the job: no", "and it runs again")
         await screen.press("d", *"/big", "enter")
         await screen.shows("Run (y)")
         await screen.press("y")
