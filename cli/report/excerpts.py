@@ -9,12 +9,15 @@ from operator import attrgetter
 
 from ...diagnosis.logs.rules import LogRules
 from ...diagnosis.merge import merge
+from ...diagnosis.unexplained.sifting import need_of
 from ...model.finding import Finding
-from ...model.log import LogKind, LogRecord
+from ...model.log import LogKind, LogRecord, Need
 from ...model.state import Mode, State
 from ...model.text import printable
 from ...model.tuning import Tuning
+from ...sources.files.bundle_text import EXCERPT, WHOLE_LOG
 from ...sources.parsing.kinds import kind_of_name
+from ...sources.parsing.printed import is_printed
 from ...sources.parsing.writing import written
 from .bundle import Excerpt
 from .gather import Gathered
@@ -51,7 +54,7 @@ def choose(gathered: Gathered, expected: Sequence[Finding], tuning: Tuning) -> l
         return list(logs.values())
     context = _context(logs, [*gathered.state.findings, *expected])
     literals = re.compile("|".join(re.escape(each.decode("latin-1")) for each in gathered.interest or ()))
-    told = [each for each in gathered.records if each.event or each.kind in _WHOLE or literals.search(each.text)]
+    told = [each for each in gathered.records if _is_read_by_rules(each, literals)]
     chosen = context
     for wanted in _widening(expected):
         chosen = context | {id(record) for record in told if wanted(record)}
@@ -69,12 +72,20 @@ def log_files(stretches: Iterable[Sequence[LogRecord]]) -> list[Excerpt]:
     taken: Counter[tuple[str | None, str]] = Counter()
     files: list[Excerpt] = []
     for (host, source, kind), parts in sorted(logs.items(), key=lambda item: (item[0][0] or "", item[0][1])):
-        name = _file_name(source, kind)
+        name = f"{kind.value.lower()}.txt" if is_printed(parts[0][0]) else _file_name(source, kind)
         taken[host, name] += 1
         name = f"{taken[host, name]}.{name}" if taken[host, name] > 1 else name
         text = "\n".join("".join(map(written, stretch)) for stretch in parts)
+        if kind not in _WHOLE:
+            text = (EXCERPT if parts[0][0].excerpt else WHOLE_LOG) + text
         files.append(Excerpt(host and _plain(host), name, parts[-1][-1].time, text))
     return files
+
+
+def _is_read_by_rules(record: LogRecord, literals: re.Pattern[str]) -> bool:
+    if record.event or record.kind in _WHOLE or literals.search(record.text):
+        return True
+    return need_of(record.text.encode(errors="replace")) is not Need.NONE
 
 
 def _widening(findings: Sequence[Finding]) -> Iterator[Callable[[LogRecord], bool]]:

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from ...model.finding import Finding, Severity
 from ...model.log import LogKind, LogRecord
+from ..logs.runs.run import short_name
 from .failures import Group, Spell, telling_line_of
 from .shapes import shape_of
 
@@ -20,12 +21,15 @@ class Accounts:
         self._by_shape: defaultdict[str, list[Finding]] = defaultdict(list)
         self._by_log: defaultdict[tuple[str | None, str], list[tuple[float, Finding]]] = defaultdict(list)
         self._by_job: defaultdict[str, list[Finding]] = defaultdict(list)
+        self._by_host: defaultdict[str | None, list[tuple[float, Finding]]] = defaultdict(list)  # those about jobs
         for finding in findings:
             for evidence in finding.evidence:
                 self._by_shape[_shape(evidence.text)].append(finding)
                 if evidence.time is not None:
                     for host in {evidence.host, evidence.host or finding.host}:
                         self._by_log[host, evidence.source].append((evidence.time, finding))
+                    for host in _places(finding):
+                        self._by_host[host].append((evidence.time, finding))
             for job in {finding.job, *finding.jobs}:
                 if job:
                     self._by_job[job].append(finding)
@@ -57,7 +61,10 @@ class Accounts:
                     yield finding
 
     def _beside(self, record: LogRecord) -> Iterator[Finding]:
-        for time, finding in self._by_log.get((record.host, record.source), ()):
+        cited = self._by_log.get((record.host, record.source), [])
+        if record.kind is LogKind.STARTER:  # it fails there, and the finding cites the submit side
+            cited = cited + self._by_host.get(record.host and short_name(record.host), [])
+        for time, finding in cited:
             other_job = record.job and finding.job and record.job not in (finding.job, *finding.jobs)
             if abs(time - record.time) <= _TOGETHER and not other_job:
                 yield finding
@@ -72,6 +79,13 @@ class Accounts:
             return None
         cited = self._by_log.get((spell.first.host, spell.first.source), ())
         return next((finding for _, finding in cited if finding.kind == "dag-failed"), None)
+
+
+def _places(finding: Finding) -> set[str | None]:
+    """Where a finding's jobs ran. None stands for logs that do not tell whose they are."""
+    if not (finding.job or finding.jobs):
+        return set()
+    return {None, *(short_name(host) for host in (finding.host, *finding.hosts) if host)}
 
 
 def _lies_within(spell: Spell, finding: Finding, margin: float) -> bool:

@@ -37,6 +37,7 @@ _VERBOSE = deferred(r"D_(?:FULLDEBUG|ALL\b|ANY|\w+:2|SECURITY|NETWORK|DAEMONCORE
 _VERBOSE_LEVEL = deferred(r"D_(?!ALWAYS(?!:2)|ERROR|FAILURE|STATUS)")
 _ERROR_LINE = deferred(r"^[ \t]*(?:ERROR\b|Error: |FATAL\b).*", re.MULTILINE)
 _READ_FAILED = deferred(r"condor_read\(\)|Buf::read\(\)|IO: ")
+_JOB_BEGINS = deferred(sifting.JOB_BEGINS + r": (\d{1,10}\.\d{1,10})")
 _JOB = deferred(r"\b[Jj]ob:? \(?(\d{1,10}\.\d{1,10})\b(?!\.\d)")
 _ROTATED = deferred(r"(?:\.(?:old|\d{1,3}|\d{8}T\d{6}))?(?: \(\d+\))?$")
 
@@ -96,6 +97,7 @@ class Group:
 class _Log:
     recent: deque[LogRecord] = field(default_factory=lambda: deque(maxlen=2))
     failures: deque[Spell] = field(default_factory=lambda: deque(maxlen=4))  # the latest
+    job: tuple[int | None, str] | None = None  # a starter's pid and its job, which its lines do not name
     verbose: bool = False
     removed: bool = False  # a DAGMan that is being removed
 
@@ -125,6 +127,8 @@ class Failures:
         form, passing, shape = _judged(telling_line(record), record.level)
         is_verbose = log.verbose or _VERBOSE_LEVEL.match(record.level)
         if form is Form.FAILURE or (form is Form.COMPLAINT and not is_verbose):
+            if log.job and log.job[0] == record.pid and not record.job:
+                record = record._replace(job=log.job[1])
             spell = self._add(record, form, passing, shape, tuple(_just_before(record, log)))
             if sifting.EXITS not in record.text:
                 log.failures.append(spell)
@@ -137,7 +141,11 @@ class Failures:
 
     def _take_landmark(self, record: LogRecord, log: _Log) -> None:
         text = record.text
-        if text.startswith(sifting.DEBUG_LEVEL):
+        if record.kind is LogKind.STARTER and sifting.STARTS in text:
+            log.job = None
+        elif begun := _JOB_BEGINS.search(text):
+            log.job = record.pid, begun[1]
+        elif text.startswith(sifting.DEBUG_LEVEL):
             log.verbose = _VERBOSE.search(text) is not None
         elif any(words in text for words in sifting.DEBUG_TALK):
             log.verbose = True

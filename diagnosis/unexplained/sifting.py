@@ -10,11 +10,12 @@ STARTS = "STARTING UP"
 EXITS = "EXITING WITH STATUS"
 STOPS = ("Got SIGTERM", "Got SIGQUIT")
 DAG_REMOVED = "Received SIGUSR1"
+JOB_BEGINS = "universe job with ID"
 NO_COMMAND = "receive command request"  # something connected and said nothing that makes sense
 DEBUG_LEVEL = "Daemon Log is logging"
 # A rotated log has lost its banner. Daemons write these every few minutes, at full debug only.
 DEBUG_TALK = ("Getting monitoring info for pid", "in SendAliveToParent", "Calling Timer handler")
-LANDMARKS = (STARTS, EXITS, *STOPS, DAG_REMOVED, NO_COMMAND, DEBUG_LEVEL, *DEBUG_TALK)
+LANDMARKS = (STARTS, EXITS, *STOPS, DAG_REMOVED, JOB_BEGINS, NO_COMMAND, DEBUG_LEVEL, *DEBUG_TALK)
 
 ERROR_TAGS = (b"ERROR", b"Error: ", b"FATAL")  # that count also below a record's first line
 

@@ -9,6 +9,8 @@ from ..decoding import decode
 from .content import Content
 
 TITLE = "condortop report, format 1"
+# A log's first line, since its length no longer tells whether someone picked its lines out.
+WHOLE_LOG, EXCERPT = "  (stretches of an HTCondor log)\n", "  (what was pasted of HTCondor's output)\n"
 _HEADING = re.compile(rb"==> (.+) \(log of ((?:19[89]|20\d)\d-\d\d-\d\dT\d\d:\d\d:\d\d)\) <==\s*$")
 
 

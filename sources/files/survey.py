@@ -13,6 +13,7 @@ from ..parsing.paste import PasteParser, looks_pasted
 from ..parsing.printed import is_printed
 from ..parsing.stamps import DAY
 from ..parsing.wrapping import CARRIER, unquote
+from .bundle_text import EXCERPT, WHOLE_LOG
 from .content import Content
 from .unpack import TOO_LONG
 
@@ -94,7 +95,7 @@ def survey(name: str, shown: str, modified: float, content: Content) -> LogFile 
     pasted = looks_pasted(samples[0] + b"\n", time_format, is_daemons)
     # The files' dates are in our zone, and their lines most likely too.
     modified = min(max(modified, 10 * 366.0 * DAY), 4e9)
-    wall = datetime.fromtimestamp(modified).replace(tzinfo=timezone.utc).timestamp()
+    wall = datetime.fromtimestamp(int(modified)).replace(tzinfo=timezone.utc).timestamp()
     log = LogFile(name, None, shown, content, named or LogKind.OTHER, time_format, pasted, wall)
     records = _glimpse(log, samples)
     if not records and not is_whole:  # it may begin and end with something else
@@ -109,7 +110,9 @@ def survey(name: str, shown: str, modified: float, content: Content) -> LogFile 
         log.pasted = True  # several logs in one, whose records are to be merged by time
     log.kind = named or records[-1].kind
     has_stamp = re.search(rb"\d:\d\d:\d\d", joined) is not None and log.kind not in (LogKind.CORE, LogKind.MAIL)
-    log.dated = any(record.time != wall or record.kind is LogKind.EVENTS for record in records) or has_stamp
+    log.dated = any(record.time != wall for record in records)
+    if not log.only_printed and (has_stamp or any(record.kind is LogKind.EVENTS for record in records)):
+        log.dated = True
     log.first, log.last, log.zoned = records[0].time, records[-1].time, records[-1].zoned
     if log.dated:
         _find_year(log, samples)
@@ -118,6 +121,8 @@ def survey(name: str, shown: str, modified: float, content: Content) -> LogFile 
 
 def _is_excerpt(text: bytes, is_named: bool) -> bool:
     """Whether someone picked these lines out. A daemon's own file is short too while it is new, but has its banner."""
+    if text.startswith((WHOLE_LOG.encode(), EXCERPT.encode())):
+        return text.startswith(EXCERPT.encode())
     if is_named:
         return text.count(b"\n") <= NAMED_EXCERPT_LINES and b"STARTING UP" not in text
     return text.count(b"\n") <= _EXCERPT_LINES

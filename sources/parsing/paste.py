@@ -243,7 +243,10 @@ class PasteParser:
         """What has no time of its own takes that of the logs beside it."""
         when, zoned = (beside.time, beside.zoned) if beside else (self._reference, False)
         lines = [(origin, decode(line[:_LONGEST_PRINTED])) for origin, line in loose if line.strip()]
-        for each in printed_in(lines, self._reference):
+        printed = list(printed_in(lines, self._reference))
+        if beside is None:
+            when = max((each.time for each in printed if each.time), default=when)
+        for each in printed:
             line, offset = self._line and self._line + each.origin, offsets[each.origin]
             record = LogRecord(self._host, self._source, each.kind, each.time or when, zoned, line, offset, each.text)
             yield record._replace(job=each.job, event=each.event)

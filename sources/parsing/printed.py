@@ -9,6 +9,7 @@ from ...model.log import JobEvent, LogKind, LogRecord
 from ...model.patterns import deferred
 from ...model.process_row import read_row
 from .event_text import literal
+from .kinds import kind_of_name
 from .stamps import Clock
 
 UNNAMED_JOB = "?"
@@ -49,7 +50,17 @@ class Printed(NamedTuple):
 def is_printed(record: LogRecord) -> bool:
     if record.event:
         return "EventTypeNumber" not in record.event.attributes
-    return record.kind in (LogKind.TOOL, LogKind.PROCESSES)
+    return record.kind in (LogKind.TOOL, LogKind.PROCESSES) and kind_of_name(record.source) is not record.kind
+
+
+def printed_again(record: LogRecord) -> str:
+    """In a form that `printed_in` reads back."""
+    if not record.event:
+        return f"{record.text}\n"
+    attributes = dict(record.event.attributes)
+    reason = attributes.pop("HoldReason", None) or attributes.pop("Reason", "")
+    lines = [f"{'Hold' if record.event.number == events.HELD else 'Remove'} reason: {reason}"]
+    return "".join(f"{line}\n" for line in (*lines, *(f"{name} = {value}" for name, value in attributes.items())))
 
 
 def interrupts_log(line: str) -> bool:

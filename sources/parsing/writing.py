@@ -8,6 +8,7 @@ from ...model.log import LogKind, LogRecord
 from ...model.text import printable
 from .events import TextAttributes
 from .kinds import slot_of_name
+from .printed import UNNAMED_JOB, is_printed, printed_again
 
 _NOT_A_CONTINUATION = re.compile(r"\n(?===> |\.\.\.)")
 
@@ -18,6 +19,8 @@ def written(record: LogRecord) -> str:
     text = "\t".join(printable(part, keep_newlines=True) for part in lines)
     if record.kind in (LogKind.MAIL, LogKind.CORE):
         return text + "\n"
+    if is_printed(record) and record.job in (None, UNNAMED_JOB):
+        return printable(printed_again(record), keep_newlines=True) + "\n"
     moment = datetime.fromtimestamp(record.time, timezone.utc)
     iso = f"{moment:%Y-%m-%d %H:%M:%S}{'Z' * record.zoned}"
     if record.event is None:
