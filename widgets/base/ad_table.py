@@ -55,6 +55,9 @@ class AdTable(Table[T]):
         """None for a row that is no ad."""
         raise NotImplementedError
 
+    def value_of(self, expression: str, row: T) -> object:
+        return self.evaluated.values.get(expression, {}).get(self.ad_key(row))
+
     @property
     def words(self) -> list[str]:
         return super().words if expression_in(self.filter) is None else []
@@ -120,7 +123,7 @@ class AdTable(Table[T]):
 
     def _column(self, expression: str) -> Column[T]:
         def value(row: T) -> object:
-            return self.evaluated.values.get(expression, {}).get(self.ad_key(row))
+            return self.value_of(expression, row)
 
         def cell(row: T) -> Cell:
             return toned(_shown(value(row)), Tone.INFO)

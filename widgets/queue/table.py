@@ -23,6 +23,7 @@ from .groups import WAITING, Group, Keeps, Listing, Part, Row, by_batch, by_reas
 from .summary import reason_in_full
 
 _BAR = 7
+_WIDE_REASON = 64
 _MOST_DETAIL = 4  # lines under the rows
 _ROOMY = 20  # lines from which those are always given
 
@@ -73,6 +74,7 @@ class JobTable(AdTable[Row]):
         self._shown: Sequence[Listing] = ()  # those that the rows were made of
         self._basis: _Basis | None = None
         self._marked: dict[tuple[str | None, str], Severity] = {}  # by submit host and cluster
+        self._shared: dict[tuple[str, Hashable], object] = {}
         self._said: dict[Hashable, list[Span]] = {}
 
     def show(self, state: State, listings: Sequence[Listing]) -> None:
@@ -111,6 +113,16 @@ class JobTable(AdTable[Row]):
         job = _job_of(row)
         return job[:2] if job else None
 
+    def value_of(self, expression: str, row: Row) -> object:
+        """A group has the value that all of its jobs in the queue share."""
+        if isinstance(row, Job):
+            return super().value_of(expression, row)
+        if (expression, row.key) not in self._shared:
+            values = self.evaluated.values.get(expression, {})
+            found = {values.get(job[:2]) for part in row.parts if not part.has_ended for job in part.jobs}
+            self._shared[expression, row.key] = "(varies)" if len(found) > 1 else next(iter(found), None)
+        return self._shared[expression, row.key]
+
     def order(self) -> Order[Row]:
         return replace(super().order(), words=(), only=None, flat=False)
 
@@ -118,7 +130,7 @@ class JobTable(AdTable[Row]):
         basis = _Basis(self._listings, self.by_reason, self._flat, self.owner, self.filter, self.evaluated)
         if basis != self._basis:
             self._roots = yield from self._grouped(basis)
-            self._basis = basis
+            self._basis, self._shared = basis, {}
             self._fit_names()
         yield from outline.build(self._roots)
         self._shown, self._said = basis.listings, {}
@@ -174,6 +186,7 @@ class JobTable(AdTable[Row]):
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         """The chosen row's reason stands in full under the rows, where there is room."""
+        self._least_widths["where"] = min(_WIDE_REASON, (width - 40) * 3 // 4)  # before any lesser column gets room
         room = _MOST_DETAIL if height >= _ROOMY else min(_MOST_DETAIL, height - len(self.rows) - 2)
         row = self.current
         if room <= 0 or row is None or self.typing:
