@@ -55,6 +55,8 @@ async def watch(engine: Engine, seconds: float | None = None) -> State:
                 break
         # However short the watch, every source gets its first word.
         await engine.until(lambda _: engine.knowledge.heard_all, max(0, SETTLE_SECONDS - (time.monotonic() - began)))
+        if seconds is None and engine.state.pool and engine.state.pool.complete:
+            await engine.until(lambda _: not engine.in_first_pass)
     engine.step()
     return replace(engine.state, blind_spots=(*engine.state.blind_spots, *_unheard(engine)))
 

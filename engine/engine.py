@@ -62,6 +62,8 @@ class Engine:
         self.pool_options: Message = {"pool": None, "constraint": None}
         self.pool_key: str | None = None  # the machine whose probe asks about the pool
         self.pool_from_head = False  # ask about the pool if the first machine turns out to be a head node
+        self.looks_inside = False  # ask the pool's startds and starters whether they live
+        self.in_first_pass = False  # of those
         self.all_hosts = False  # open every machine that the collector lists
         self.knowledge = Knowledge(config, mode is not Mode.FILES, self.ask, replays=mode is Mode.REPLAY)
         self.queries = StandingQueries(config, self._change_queries)
@@ -154,6 +156,11 @@ class Engine:
             return known.key
         return self.add_host(name) if self.mode is Mode.LIVE else name
 
+    def open_all(self) -> None:
+        """Every machine that the collector lists, now and later."""
+        self.all_hosts = True
+        self._news.set()
+
     def add_host(self, name: str) -> str:
         from ..sources.ssh.transport import SshTransport
 
@@ -176,6 +183,9 @@ class Engine:
         if self.pool_key is None and self._hosts:
             self.pool_key = self._key_of(host) if host else next(iter(self._hosts))
             self.knowledge.expect_pool()
+            if self.looks_inside:
+                self.in_first_pass = True
+                self._spawn(self._look_inside)
             if self.pool_key in self.knowledge.greeted:
                 self._spawn(self._ask_about_pool)
 
@@ -305,6 +315,19 @@ class Engine:
         await self._start(str(self.pool_key), remote_pool.WATCH, args)
         if self.queries:
             await self._send_queries()
+
+    async def _look_inside(self) -> None:
+        def end_first_pass() -> None:
+            self.in_first_pass = False
+            self._news.set()
+
+        try:
+            await self.until(lambda state: state.pool and state.pool.complete)
+            from .inside import StarterRounds
+
+            await StarterRounds(self).run(end_first_pass)
+        finally:
+            end_first_pass()
 
     def _change_queries(self) -> None:
         if self.queries:

@@ -40,6 +40,7 @@ def _open_machines(engine: Engine, options: Namespace, pool: bool) -> None:
         engine.add_host(host)
     engine.pool_options = {"pool": options.pool, "constraint": options.constraint}
     engine.pool_from_head = pool and not acting
+    engine.looks_inside = options.command != "why" and not acting and engine.config.ask_starters is not False
     engine.all_hosts = options.all_hosts
     if options.all_hosts or options.pool or options.constraint:
         engine.watch_pool()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from .coverage import LogsRead
+from .inside import Sight, sight
 from .log import LogKind
 from .machine import LinkState, Machine
 from .state import Mode, State
@@ -16,7 +17,7 @@ _SUBMIT_SIDE = {LogKind.SCHEDD, LogKind.SHADOW, LogKind.EVENTS, LogKind.DAGMAN}
 
 def is_complete(state: State) -> bool:
     """Whether nothing is unexplained and nothing unseen. Only then is an all-clear green."""
-    if state.blind_spots:
+    if state.blind_spots or not pool_sight(state).is_whole:
         return False
     return not any(finding.active and finding.kind == "unexplained-error" for finding in state.findings)
 
@@ -31,7 +32,10 @@ def covered(state: State) -> list[str]:
     if len(lines) > _MOST_MACHINES + 1:
         lines[_MOST_MACHINES:] = [f"and {len(lines) - _MOST_MACHINES:,} more machines"]
     if state.pool and state.pool.machines:
-        lines.append(f"The pool: the ads of {counted(len(state.pool.machines), 'machine')}")
+        seen = pool_sight(state)
+        inside = f"inside {seen.seen:,} of them" if not seen.is_whole else "inside all of them"
+        asked = f" ({counted(seen.starters, 'starter')} answered)" if seen.starters else ""
+        lines.append(f"The pool: the ads of {counted(seen.machines, 'machine')}, and {inside}{asked}")
     return lines
 
 
@@ -43,10 +47,16 @@ def cannot_show(state: State) -> list[str]:
         return []
     lines = ["What the logs recorded earlier (`check --logs` reads them whole)"]
     if state.pool:
+        lines += [f"Inside {counted(count, 'machine')}: {why}" for why, count in pool_sight(state).unseen]
         lines.append("Processes and logs of the machines that were not opened")
     else:
         lines.append("The pool's other machines")
     return lines
+
+
+def pool_sight(state: State) -> Sight:
+    """How much of the pool has been looked into."""
+    return sight(state.pool, {machine.name for machine in seen_machines(state)}) if state.pool else Sight()
 
 
 def seen_machines(state: State) -> list[Machine]:

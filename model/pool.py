@@ -6,7 +6,7 @@ as in the state before, so `is` tells what needs another look.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
+from enum import Enum, IntEnum
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -54,6 +54,7 @@ class Startd(NamedTuple):
     version: str | None = None
     offline: bool = False  # the collector keeps the ad of a sleeping machine on purpose
     draining: bool = False
+    address: str | None = None
     published: Publication | None = None
 
     @property
@@ -82,6 +83,29 @@ class PoolMachine:
 def startd_of(slot_name: str) -> str:
     """`glidein_7` for `slot1_1@glidein_7`; empty for a machine's main startd."""
     return slot_name.partition("@")[2]
+
+
+def startd_key(startd: str) -> str:
+    """Among the names of a machine's slots."""
+    return "@" + startd
+
+
+class Reply(str, Enum):
+    ANSWERED = "answered"
+    SILENT = "silent"  # twice, while its startd answered and its job had no files to move
+    GONE = "gone"  # it has exited
+    UNKNOWN = "unknown"
+
+
+class Asking(NamedTuple):
+    """The last time that a startd or a starter was asked from the head. Times are on the asker's clock."""
+
+    reply: Reply
+    job: str | None  # None for a startd
+    time: float
+    round: float  # `Pool.time` then
+    since: float = 0.0  # of a silence
+    why: str = ""  # it is not known, in words that fit any machine
 
 
 class DaemonAd(NamedTuple):
@@ -183,6 +207,16 @@ class Outage:
     why: str
 
 
+class OtherCollector(NamedTuple):
+    """Of a pool with several, one that is not shown."""
+
+    name: str
+    outage: Outage | None
+    lacks: int  # machines that the one shown lists
+    adds: int
+    example: str
+
+
 @dataclass(frozen=True, eq=False)
 class QueryResult:
     """The last whole answer to a view's or a rule's own query. `Query.answer` reads it."""
@@ -208,6 +242,7 @@ class Pool:
     interval: float = 300.0  # UPDATE_INTERVAL as configured on the asker
     collector_started: float | None = None
     outage: Outage | None = None
+    other_collectors: tuple[OtherCollector, ...] = ()
     totals: Totals = field(default_factory=Totals)
     users: Mapping[str, Share] = field(default_factory=dict[str, Share])
     daemons: Mapping[tuple[str, str], DaemonAd] = field(default_factory=dict[tuple[str, str], DaemonAd])
@@ -215,6 +250,8 @@ class Pool:
     published: Mapping[str, Publication] = field(default_factory=dict[str, Publication])  # by machine; current ones
     # Machines that were asked for their UPDATE_INTERVAL because their ads looked late; None: no answer.
     answers: Mapping[str, float | None] = field(default_factory=dict[str, float | None])
+    # By machine, then by slot or `startd_key`.
+    replies: Mapping[str, Mapping[str, Asking]] = field(default_factory=dict[str, Mapping[str, Asking]])
     results: Mapping[str, QueryResult] = field(default_factory=dict[str, QueryResult])  # by `Query.key`
 
     @cached_property

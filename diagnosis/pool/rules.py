@@ -17,10 +17,18 @@ from .look import Expiry, PoolLook, Round
 from .missing import expired_nodes, note_expiries, unlisted_machines, unlisted_nodes
 from .phantom import phantom_jobs
 from .stale import stale_ads, stale_claims
+from .starters import silent_starters
 from .unmatchable import unmatchable_jobs
 from .unreachable import unreachable_collectors
 
-RULES = (phantom_jobs, unlisted_machines, unreachable_collectors, overloads_on_machines, broken_on_machines)
+RULES = (
+    silent_starters,
+    phantom_jobs,
+    unlisted_machines,
+    unreachable_collectors,
+    overloads_on_machines,
+    broken_on_machines,
+)
 ROUND_RULES = (stale_ads, expired_nodes, unlisted_nodes, overloads_in_pool, broken_in_pool)
 
 

@@ -1,6 +1,7 @@
 """collector-unreachable, as our own queries meet it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ...model.finding import Evidence, Finding, Severity
 from ...model.pool import Outage
@@ -9,7 +10,7 @@ from .look import PoolLook
 
 
 def unreachable_collectors(look: PoolLook) -> Iterator[Finding]:
-    pool, limits = look.pool, look.limits["collector-unreachable"]
+    pool = look.pool
     outages = [(pool.asker, pool.name, pool.outage)] if pool and pool.outage else []
     for machine in look.machines:
         contact = machine.collector
@@ -19,10 +20,30 @@ def unreachable_collectors(look: PoolLook) -> Iterator[Finding]:
             outage = Outage(since, until, contact.failures, contact.error)
             outages.append((machine.name, machine.setting("COLLECTOR_HOST") or "", outage))
     for host, address, outage in outages:
-        if outage.failures >= limits["failures"] or outage.until - outage.since >= limits["silence"]:
+        if _has_lasted(look, outage):
             yield _finding(host, address, outage)
-        else:
-            look.stopwatch.suspicious = True
+    if pool and not pool.outage:
+        for other in pool.other_collectors:
+            if other.outage and _has_lasted(look, other.outage):
+                yield _one_of_several(_finding(pool.asker, other.name, other.outage), other.name, pool.name)
+
+
+def _has_lasted(look: PoolLook, outage: Outage) -> bool:
+    limits = look.limits["collector-unreachable"]
+    if outage.failures >= limits["failures"] or outage.until - outage.since >= limits["silence"]:
+        return True
+    look.stopwatch.suspicious = True
+    return False
+
+
+def _one_of_several(finding: Finding, failing: str, shown: str) -> Finding:
+    return replace(
+        finding,
+        severity=Severity.WARNING,
+        subject=failing,
+        summary=f"{finding.summary} The pool is shown as {shown} has it.",
+        remedy=f"Check that the collector at {failing} runs, then the network. Tools that try it first are slow.",
+    )
 
 
 def _finding(host: str, address: str, outage: Outage) -> Finding:

@@ -72,6 +72,7 @@ class File(Section, frozen=True):
     hosts: tuple[HostName, ...] = ()
     theme: Text | None = None
     read_only: bool = False
+    ask_starters: bool | None = None
     rescue_dir: AbsolutePath | None = None
     intervals: Intervals = Intervals()
     history: History = History()

@@ -33,6 +33,7 @@ class Config:
     history_minutes: float = 10.0
     history_megabytes: float = 16.0
     read_only: bool = False
+    ask_starters: bool | None = None  # from the head. None: only as root or condor
     rescue_dir: str | None = None
     ssh: SshSettings = field(default_factory=SshSettings)
     tuning: Tuning = field(default_factory=Tuning)
@@ -138,7 +139,7 @@ def _overlay(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
 
 
 def _combine(files: list[tuple[str, dict[str, Any]]]) -> Config:
-    """Silences add up, a rule replaces an earlier one of its kind, and no file lifts `read_only`."""
+    """Silences add up, a rule replaces an earlier one of its kind, and no file lifts `read_only` or `ask_starters`."""
     from .schema import File
 
     merged: dict[str, Any] = {}
@@ -149,7 +150,8 @@ def _combine(files: list[tuple[str, dict[str, Any]]]) -> Config:
         _check(path, values, [rule["kind"] for rule in merged.get("rule", ())])
         added_up = {name: [*merged.get(name, ()), *values.get(name, ())] for name in ("silence", "rule")}
         read_only = merged.get("read_only", False) or values.get("read_only", False)
-        merged = {**_overlay(merged, values), **added_up, "read_only": read_only}
+        forbidden = {"ask_starters": False} if merged.get("ask_starters") is False else {}
+        merged = {**_overlay(merged, values), **added_up, **forbidden, "read_only": read_only}
         named = [f"{table}.{key}" for table in ("keys", "columns") for key in values.get(table, ())]
         origins.update(dict.fromkeys([*values, *named], path))
     file = msgspec.convert(merged, File)
@@ -167,6 +169,7 @@ def _combine(files: list[tuple[str, dict[str, Any]]]) -> Config:
         history_minutes=file.history.minutes,
         history_megabytes=file.history.megabytes,
         read_only=file.read_only,
+        ask_starters=file.ask_starters,
         rescue_dir=file.rescue_dir,
         ssh=file.ssh,
         tuning=Tuning(merged.get("thresholds", {}), silences, tuple(rules.values())),

@@ -1,26 +1,50 @@
-"""Asks the pool's collector, and says so while the answer is late."""
+"""Asks one of the pool's collectors, and says so while the answer is late."""
 
+import contextlib
 from typing import Callable, List, Optional, Sequence
 
 from ..condor.ads import Row
+from ..condor.collectors import split_hosts, stay_with
 from ..condor.installations import Installation
-from ..condor.query import COLLECTOR, Answer, Query, ask, patience
+from ..condor.query import COLLECTOR, DEADLINE, Answer, NoAnswer, Query, ask, patience
+
+PROMPT_DEADLINE = 5  # where another collector could answer instead
 
 
 class Collector:
-    def __init__(self, installation: Installation, address: Optional[str], on_late: Callable[[], None]) -> None:
+    def __init__(self, installation: Installation, pool: Optional[str], on_late: Callable[[], None]) -> None:
         self._installation = installation
-        self._address = address
+        self._is_own_pool = not pool
         self._on_late = on_late
+        self._hosts = split_hosts(pool or installation.settings.get("COLLECTOR_HOST"))
+        self.address = self._hosts[0] if len(self._hosts) > 1 else pool
+
+    @property
+    def others(self) -> List[str]:
+        return [host for host in self._hosts if host != self.address] if len(self._hosts) > 1 else []
 
     def text(self, constraint: Optional[str], columns: Sequence[str]) -> str:
         """Slots, as the tool prints them."""
         return self._ask(Query(COLLECTOR, columns, constraint), 30).result.out
 
     def rows(self, constraint: Optional[str], columns: Sequence[str], kind: Optional[str] = None) -> List[Row]:
-        prompt = kind == "Collector"  # so small a query that any delay is the collector's
-        return self._ask(Query(COLLECTOR, columns, constraint, kind), 2 if prompt else 30).rows()
+        query = Query(COLLECTOR, columns, constraint, kind)
+        if kind == "Collector":  # so small a query that any delay is the collector's
+            return self._ask(query, 2, PROMPT_DEADLINE if self.others else DEADLINE).rows()
+        return self._ask(query, 30).rows()
 
-    def _ask(self, query: Query, late: float) -> Answer:
+    def fail_over(self) -> bool:
+        """Whether another answers. It is then the one that is asked, for as long as it does."""
+        for host in self.others:
+            with contextlib.suppress(NoAnswer):
+                ask(self._installation, Query(COLLECTOR, ["Name"], kind="Collector", pool=host), PROMPT_DEADLINE)
+                self.address = host
+                return True
+        return False
+
+    def _ask(self, query: Query, late: float, deadline: float = DEADLINE) -> Answer:
         with patience(late, self._on_late):
-            return ask(self._installation, query._replace(pool=self._address))
+            answer = ask(self._installation, query._replace(pool=self.address), deadline)
+        if self._is_own_pool and self.address:
+            stay_with(self._installation, self.address)
+        return answer

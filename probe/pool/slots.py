@@ -29,7 +29,7 @@ MACHINES_A_MESSAGE = 100
 _NAMES = ["Name", "Machine"]  # the first two columns of every query
 _STATING = ["UPDATE_INTERVAL", "ClassAdLifetime", "Offline"]  # any of them tells when the next ad is due
 _BOOKKEEPING = ["SlotType", "LastHeardFrom", "TotalSlots", *_STATING]
-_FIRST = '(SlotType =?= "Partitionable" || (SlotType =!= "Dynamic" && (SlotID > 1) =!= true))'
+FIRST_SLOTS = '(SlotType =?= "Partitionable" || (SlotType =!= "Dynamic" && (SlotID > 1) =!= true))'
 _PLAIN = re.compile(r"[\w.-]+$", re.ASCII)
 _PLAIN_TEXT = (string.ascii_letters + string.digits + '_.@+-"\t\n').encode()
 
@@ -106,7 +106,7 @@ class Slots:
 
     def _load(self, now: float) -> float:
         """Returns a time before which every ad has been sent."""
-        first = _named(self._collector.rows(self._where(_FIRST), self._wide))
+        first = _named(self._collector.rows(self._where(FIRST_SLOTS), self._wide))
         self._take(first, now)
         began = now or self.newest
         total = self._at["TotalSlots"]
@@ -123,7 +123,7 @@ class Slots:
         return began
 
     def _ask_for(self, bounds: Range) -> Callable[[], str]:
-        test = self._where(f"{_within(bounds)} && !{_FIRST}")
+        test = self._where(f"{_within(bounds)} && !{FIRST_SLOTS}")
         return in_background(lambda: self._collector.text(test, self._narrow))
 
     def _pass_on(self, text: str) -> None:
@@ -191,7 +191,7 @@ class Slots:
     def _list_next_range(self, now: float) -> None:
         sizes = {machine: len(names) for machine, names in self._known.items()}
         low, high = bounds = _range_from(self._listing_from, sizes, LISTING_SHARD)
-        listed = self._list(f"({_within(bounds)}) || {_FIRST}")
+        listed = self._list(f"({_within(bounds)}) || {FIRST_SLOTS}")
         start, end = _order(low or ""), high and _order(high)
         covered = {each for each in self._known if start <= _order(each) and not (end and _order(each) >= end)}
         self._unknown = {machine for machine, names in listed.items() if names - self._known.get(machine, set())}

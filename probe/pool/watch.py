@@ -13,11 +13,13 @@ from ..queue.output import job_output
 from . import queries
 from .collector import Collector
 from .intervals import Intervals
+from .other_collectors import SECONDS, OtherCollectors
 from .queue import QueueWatch
 from .slots import Slots
 
 if TYPE_CHECKING:
     from ...sources.remote import pool as wire
+    from ...sources.remote.inside import Visit
     from ...sources.remote.protocol import NoArgs
 
 MOST_SCHEDDS = 8
@@ -79,9 +81,11 @@ class PoolWatch:
         host = settings.get("FULL_HOSTNAME") or socket.gethostname()
         configured = settings.get("UPDATE_INTERVAL", "")
         interval = int(configured) if configured.isdecimal() else 300
+        collector = Collector(installation, self._address, self._report_silence)
         start: "wire.Start" = {
             "asker": host,
-            "collector": self._address or settings.get("COLLECTOR_HOST"),
+            "collector": collector.address or settings.get("COLLECTOR_HOST"),
+            "has_others": bool(collector.others),
             "constraint": self._constraint,
             "update_interval": interval,
             "collector_interval": self._interval,
@@ -91,16 +95,33 @@ class PoolWatch:
         self._has_own_schedd = not self._address and "SCHEDD" in installation.names("DAEMON_LIST")
         if self._has_own_schedd:  # found by its address file, so it needs no collector
             self._watch_queues(installation, {host: host})
-        collector = Collector(installation, self._address, self._report_silence)
+        if collector.others:
+            others = OtherCollectors(self._context, installation, collector, self._constraint)
+            self._context.every("pool_collectors", SECONDS, others.compare)
+        return installation, collector, self._new_slots(collector), Intervals(installation, self._address, interval)
+
+    def _new_slots(self, collector: Collector) -> Slots:
         columns = self._args["slot_columns"], self._args["startd_columns"]
-        slots = Slots(collector, self._constraint, *columns, lambda data: self._context.publish("pool_slots", data))
-        return installation, collector, slots, Intervals(installation, self._address, interval)
+        return Slots(collector, self._constraint, *columns, lambda data: self._context.publish("pool_slots", data))
+
+    def _ask_any(self, installation: Installation, collector: Collector, slots: Slots, intervals: Intervals) -> None:
+        try:
+            self._ask(installation, collector, slots, intervals)
+        except NoAnswer:
+            if not collector.fail_over():
+                raise
+            # Its ads and its clock are its own, so nothing that the last one said is built on.
+            self._sources = installation, collector, self._new_slots(collector), intervals
+            reload: "wire.SlotChanges" = {"reload": True}
+            self._context.publish("pool_slots", reload)
+            self._context.loops["pool_collectors"].wake()
+            self._ask(*self._sources)
 
     def _round(self) -> None:
         self._sources = self._sources or self._begin()
         self._round_began = time.time()
         try:
-            self._ask(*self._sources)
+            self._ask_any(*self._sources)
             self._failing_since, self._failures = None, 0
         except NoAnswer as error:
             if self._address and "unknown host" in str(error):
@@ -187,7 +208,14 @@ def refresh(context: Context, request: "Request[NoArgs]") -> None:
             loop.wake()
 
 
+def visit(context: Context, request: "Request[Visit]") -> None:
+    from . import starters  # after the pool's first rows
+
+    starters.visit(context, request)
+
+
 CALLS = {
+    "visit": visit,
     "watch": watch,
     "refresh": refresh,
     "query": queries.once,

@@ -132,5 +132,6 @@ STARTD = Decoder(
     version=derived(_release, word("CondorVersion", "")),
     offline=flag("Offline"),
     draining=flag("Draining"),
+    address=text("MyAddress"),
     published=PUBLISHED,
 )

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...model.finding import BlindSpot
 from ...model.machine import Freshness
-from ...model.pool import DaemonAd, Outage, Pool, Queue
+from ...model.pool import DaemonAd, OtherCollector, Outage, Pool, Queue
 from ...model.problem import Problem
 from ...probe.condor.ads import read_rows
 from ..ads.daemon import DAEMON, daemon_of
@@ -14,12 +14,15 @@ from ..ads.job import JOB
 from ..ads.slot import SLOT, STARTD
 from ..ads.table import Asked, Table, as_number
 from ..remote import pool as wire
+from ..remote.inside import REPLIED, Replied
 from ..remote.protocol import Fact, Unreadable
 from ..remote.queue import ANALYSIS, QueueAnalysis
 from ..remote.routing import Data, Report, Route
+from .collectors import disagreements
 from .jobs import QueueBuilder
 from .published import publications
 from .refill import refilling
+from .replies import with_reply, without_old
 from .results import QueryResults
 from .slots import SlotIndex
 
@@ -59,6 +62,7 @@ class PoolFacts:
         self._now: float | None = None
         self._intervals = (10.0, 60.0)
         self._results = QueryResults()
+        self._awaits_others = False
         routes: list[Route[Any]] = [
             self._route(wire.START, self._start),
             self._route(wire.COLLECTOR, lambda _nothing, _time: None),
@@ -71,6 +75,8 @@ class PoolFacts:
             self._route(wire.QUEUE, self._end_look),
             self._route(ANALYSIS, self._take_analysis),
             self._route(wire.ANSWER, self._take_answer),
+            self._route(wire.COLLECTORS, self._compare_collectors),
+            self._route(REPLIED, self._take_reply),
         ]
         self._routes = {route.fact.name: route for route in routes}
 
@@ -110,6 +116,7 @@ class PoolFacts:
         self._schedds = None
         self._blind.clear()
         self._results.drop_unfinished()
+        self._awaits_others = data.get("has_others", False)
         self._intervals = (data["collector_interval"], data["schedd_interval"])
         self._update(
             name=data["collector"] or "",
@@ -120,6 +127,11 @@ class PoolFacts:
         )
 
     def _change_slots(self, data: wire.SlotChanges, _time: float) -> None:
+        if data.get("reload"):
+            self._slots_outdated = True
+            self._awaits_others = True
+            self._update(loaded=False)
+            return
         if self._slots_outdated:
             self._slots, self._slots_outdated = SlotIndex(), False
         self._slots_changed = True
@@ -147,6 +159,7 @@ class PoolFacts:
             collector_started=as_number(data["started"]),
             daemons=dict(self._daemons),
             published=published,
+            replies=without_old(self._pool.replies, time),
             answers=data.get("intervals", {}),
             loaded=True,
             outage=None,
@@ -202,10 +215,23 @@ class PoolFacts:
     def _take_answer(self, data: wire.AnswerPart, time: float) -> None:
         self._update(results=self._results.take(data, time))
 
+    def _compare_collectors(self, data: wire.Collectors, time: float) -> None:
+        self._awaits_others = False
+        others: list[OtherCollector] = []
+        for each in data["others"]:
+            failing = each["outage"]
+            outage = Outage(failing["since"], time, failing["failures"], failing["why"]) if failing else None
+            others.append(OtherCollector(each["name"], outage, each["lacks"], each["adds"], each["example"]))
+        self._update(name=data["shown"], other_collectors=tuple(others))
+
+    def _take_reply(self, data: Replied, time: float) -> None:
+        self._update(replies=with_reply(self._pool.replies, data, time, self._pool.time))
+
     def _sum_up(self) -> None:
         pool, schedds = self._pool, list((self._schedds or {}).values())
         blind = [*self._blind.values(), *self._unpublished, *(schedd.blind for schedd in schedds if schedd.blind)]
         blind += refilling(pool, self._slots.machines)
+        blind += disagreements(pool)
         if not pool.outage:
             blind += filter(None, map(_unexamined, pool.queues.values()))
         error = next((spot.why for spot in self._blind.values() if spot.what == "the pool"), None)
@@ -223,5 +249,5 @@ class PoolFacts:
         queues_in = listed and all(schedd.answered or schedd.error for schedd in schedds)
         if not pool.outage and any(queue.analysing and not queue.analysis for queue in pool.queues.values()):
             queues_in = queues_in and pool.complete
-        complete = (pool.loaded or error is not None) and queues_in
+        complete = ((pool.loaded and not self._awaits_others) or error is not None) and queues_in
         self._update(freshness=tuple(freshness), blind_spots=tuple(blind), complete=complete)

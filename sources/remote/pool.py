@@ -27,6 +27,7 @@ class WatchArgs(TypedDict):
 class Start(TypedDict):
     asker: str
     collector: str | None
+    has_others: NotRequired[bool]
     constraint: str | None
     update_interval: Number
     collector_interval: Number
@@ -38,6 +39,7 @@ class SlotChanges(TypedDict, total=False):
     rows: list[Row]
     text: str  # rows as condor_status printed them
     gone: list[tuple[str, str]]  # Name and Machine
+    reload: bool  # what follows comes from another collector, and replaces all slots
     time: Number
 
 
@@ -60,6 +62,19 @@ class Outage(TypedDict):
     since: Time
     failures: Whole
     why: str
+
+
+class OtherCollector(TypedDict):
+    name: str
+    outage: Outage | None
+    lacks: Whole  # machines that the one shown lists
+    adds: Whole
+    example: str
+
+
+class Collectors(TypedDict):
+    shown: str
+    others: list[OtherCollector]
 
 
 class Schedds(TypedDict):
@@ -127,6 +142,7 @@ SLOTS = Fact[SlotChanges]("pool_slots")
 DAEMONS = Fact[DaemonChanges]("pool_daemons")
 ROUND = Fact[Round]("pool_round")
 OUTAGE = Fact[Outage]("pool_outage")
+COLLECTORS = Fact[Collectors]("pool_collectors")
 SCHEDDS = Fact[Schedds]("pool_schedds")
 JOBS = Fact[JobChanges]("pool_jobs")
 QUEUE = Fact[QueueRead]("pool_queue")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...model.prompts import HostKeyQuestion, SecretQuestion
 from ...model.state import Mode
+from ...model.text import counted
 from ...widgets.base.selection import Selection
 from ..feature import Command, Feature, ScreenController
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from ...widgets.frame.questions import Question
 
 _QUIET_SECONDS = 3.0  # after "decline all": a question that comes within this time of the last was waiting too
+_OPENED_UNASKED = 100  # machines; a slip of the finger must not log in to thousands
 
 
 class ScreenPrompter:
@@ -64,6 +66,25 @@ class Hosts(Feature):
         yield Command(
             "hosts.open", "o", "Open a host over SSH", self._ask_for_name, when=lambda: self.controller.is_live
         )
+        yield Command(
+            "hosts.open-all", "O", "Open all of the pool's machines over SSH", self._open_all, when=self._can_open_all
+        )
+
+    def _can_open_all(self) -> bool:
+        controller = self.controller
+        return controller.is_live and controller.state.pool is not None and not controller.engine.all_hosts
+
+    async def _open_all(self) -> None:
+        from ...widgets.base.picker import Choice, Picker
+
+        pool = self.controller.state.pool
+        machines = counted(len(pool.machines) if pool else 0, "machine")
+        if pool and len(pool.machines) > _OPENED_UNASKED:
+            choices = [Choice("Cancel", False), Choice(f"Open {machines}", True)]
+            if not await self.controller.app.push_screen_wait(Picker[bool]("Log in to every machine?", choices)):
+                return
+        self.controller.tell(f"Opening {machines}…")
+        self.controller.engine.open_all()
 
     def open(self, selection: Selection) -> bool:
         """Enter on a machine's row."""

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from textual.geometry import Size
 
-from ...model.all_clear import cannot_show, covered, is_complete
+from ...model.all_clear import cannot_show, covered, is_complete, pool_sight
 from ...model.machine import LinkState, Machine
 from ...model.state import Mode, Progress, State
+from ...model.text import counted
 from ...themes.tones import Tone
 from .cells import brief, gauge
 from .lines import Line, Lines
@@ -30,6 +31,14 @@ def all_clear(state: State, briefly: bool = False) -> list[Span]:
         looked = bool(machines) and all(each.complete for each in (*machines, state.pool) if each)
     if not looked:
         return [("looking…" if briefly else "Looking…", Tone.MUTED)]
+    seen = pool_sight(state)
+    if not (seen.is_whole or state.blind_spots):
+        if briefly:
+            return [(f"inside {seen.seen:,} of {seen.machines:,}", Tone.WARNING)]
+        return [
+            (f"No findings, with {seen.seen:,} of {counted(seen.machines, 'machine')} looked into.", Tone.WARNING),
+            *_coverage(state),
+        ]
     if not is_complete(state):
         return [("not all seen" if briefly else "No findings, but not everything could be seen.", Tone.WARNING)]
     if briefly:

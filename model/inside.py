@@ -1,0 +1,75 @@
+"""What the pool's startds and starters answered when the head asked them, and how much of the pool that covers."""
+
+from collections import Counter
+from collections.abc import Iterator, Set
+from typing import NamedTuple
+
+from .pool import Pool, PoolMachine, Reply, startd_key, startd_of
+from .slot import Slot
+
+JUST_STARTED = 30.0  # seconds in which a job that has not been asked about leaves its machine looked into
+_WITH_STARTER = ("Busy", "Retiring", "Suspended", "Vacating")
+NOT_ASKED = "not asked"
+
+
+class Sight(NamedTuple):
+    machines: int = 0
+    seen: int = 0  # opened, or publishing its findings, or with a startd and starters that all answer
+    starters: int = 0  # that have answered lately
+    unseen: tuple[tuple[str, int], ...] = ()  # each reason with its number of machines, the commonest first
+
+    @property
+    def is_whole(self) -> bool:
+        return self.seen == self.machines
+
+
+def running_slots(machine: PoolMachine) -> Iterator[Slot]:
+    return (slot for slot in machine.slots if slot.job and slot.activity in _WITH_STARTER)
+
+
+def job_age(pool: Pool, machine: PoolMachine, slot: Slot) -> float:
+    """At the last round of queries."""
+    startd = machine.startds.get(startd_of(slot.name))
+    return pool.time - (slot.entered or 0) + (startd.skew if startd else 0)
+
+
+def sight(pool: Pool, opened: Set[str]) -> Sight:
+    """It costs in proportion to the machines that were asked, never to the pool."""
+    first_hand = {host for host in (*opened, *pool.published) if host in pool.machines}
+    asked = [host for host in pool.replies if host in pool.machines and host not in first_hand]
+    reasons = Counter(filter(None, (_why_unseen(pool, pool.machines[host]) for host in asked)))
+    reasons[NOT_ASKED] += len(pool.machines) - len(first_hand) - len(asked)
+    starters = sum(
+        1 for replies in pool.replies.values() for each in replies.values() if each.job and each.reply is Reply.ANSWERED
+    )
+    return Sight(len(pool.machines), len(pool.machines) - reasons.total(), starters, tuple((+reasons).most_common()))
+
+
+def _why_unseen(pool: Pool, machine: PoolMachine) -> str | None:
+    replies = pool.replies[machine.name]
+    for name, startd in machine.startds.items():
+        answer = replies.get(startd_key(name))
+        if answer is None and not startd.offline:
+            return NOT_ASKED
+        if answer and answer.reply is Reply.UNKNOWN:
+            return answer.why
+    for slot in running_slots(machine):
+        answer = replies.get(slot.name)
+        if answer is None or answer.job != slot.job:
+            if job_age(pool, machine, slot) > JUST_STARTED:
+                return _why_not_asked(pool, slot)
+        elif answer.reply is Reply.UNKNOWN:
+            return answer.why
+    return None
+
+
+def reason_to_spare(pool: Pool, slot: Slot) -> str | None:
+    """A starter that moves files answers nobody, and only its job's queue can tell that from a stuck one."""
+    if not any(queue.host == slot.submit_host for queue in pool.queues.values()):
+        return "a job's queue is not read from here"
+    job = pool.job(slot.job, slot.submit_host)
+    return "a starter is transferring files" if job and job.transfer else None
+
+
+def _why_not_asked(pool: Pool, slot: Slot) -> str:
+    return reason_to_spare(pool, slot) or NOT_ASKED

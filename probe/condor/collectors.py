@@ -1,0 +1,29 @@
+"""Which of several collectors is asked. Left alone, the tools pick one at random for each query."""
+
+from typing import List, Optional
+from weakref import WeakKeyDictionary
+
+from .installations import Installation
+
+_chosen: "WeakKeyDictionary[Installation, str]" = WeakKeyDictionary()
+
+
+def split_hosts(collector_host: Optional[str]) -> List[str]:
+    hosts = (collector_host or "").replace(",", " ").split()
+    return sorted(set(hosts), key=hosts.index)
+
+
+def collectors_to_try(installation: Installation) -> List[str]:
+    """The one that answered last, then the others as they are listed. Empty unless there are several."""
+    hosts = split_hosts(installation.settings.get("COLLECTOR_HOST"))
+    if len(hosts) < 2:
+        return []
+    return sorted(hosts, key=lambda host: host != _chosen.get(installation))
+
+
+def chosen_collector(installation: Installation) -> Optional[str]:
+    return next(iter(collectors_to_try(installation)), None)
+
+
+def stay_with(installation: Installation, host: str) -> None:
+    _chosen[installation] = host

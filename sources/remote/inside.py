@@ -1,0 +1,35 @@
+"""Asking a machine's startd and starters from afar (probe/pool/starters.py)."""
+
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from .protocol import Call, Effect, Fact, Time
+
+
+class Starter(TypedDict):
+    slot: str  # its short name
+    job: str
+    schedd: str | None  # None: this machine's own
+
+
+class Visit(TypedDict):
+    host: str
+    startd: str  # empty for the machine's main one
+    address: str  # the startd's, from its ad
+    starters: list[Starter]
+    pool: str | None
+    as_any_user: bool  # else only root and condor fetch logs, since a refusal leaves errors in the node's MasterLog
+
+
+class Replied(TypedDict):
+    host: str
+    slot: str  # for a startd, `@` and its name
+    job: str | None
+    reply: Literal["answered", "silent", "gone", "unknown"]
+    since: Time  # of a silence
+    why: str  # it is not known
+
+
+VISIT = Call[Visit, None]("pool.visit", Effect.STEERS, deadline=120)
+REPLIED = Fact[Replied]("pool_reply")
