@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from ..model.all_clear import cannot_show, covered, is_complete, seen_machines
+from ..model.all_clear import cannot_show, covered, is_complete, pool_sight, seen_machines
 from ..model.coverage import LogsRead
 from ..model.finding import BlindSpot, Evidence, Finding, Severity
+from ..model.inside import Sight
 from ..model.state import Mode, State
 from ..model.text import clock_time, counted, iso_time, printable
 
@@ -33,8 +34,13 @@ def _coverage_json(state: State) -> dict[str, Any]:
         "complete": is_complete(state),
         "machines": [] if state.mode is Mode.FILES else [machine.name for machine in seen_machines(state)],
         "logs": [_logs_json(logs) for logs in state.coverage.logs],
+        "pool": _pool_json(pool_sight(state)) if state.pool else None,
         "cannot_show": cannot_show(state),
     }
+
+
+def _pool_json(seen: Sight) -> dict[str, int]:
+    return {"machines": seen.machines, "looked_into": seen.seen, "starters_answered": seen.starters}
 
 
 def _logs_json(logs: LogsRead) -> dict[str, Any]:
@@ -118,6 +124,9 @@ def _all_clear(state: State, notes: list[Finding]) -> list[str]:
         parts = [f"no known fault {_scope(state)}", counted(unexplained, "unexplained error")]
     else:
         parts = [f"nothing wrong {_scope(state)}"]
+    seen = pool_sight(state)
+    if not seen.is_whole:
+        parts.append(f"{counted(seen.machines - seen.seen, 'machine')} not looked into")
     if len(notes) > unexplained:
         parts.append(counted(len(notes) - unexplained, "note"))
     return parts

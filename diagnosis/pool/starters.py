@@ -65,7 +65,7 @@ def _finding(look: PoolLook, pool: Pool, host: str, slot: str, asking: Asking) -
         how = f"condortop kill {starter.pid}{opened.host_option} does both"
     else:
         how = f"open the machine (condortop {host}), where one action does both"
-    silence = f"asked from {pool.asker}, it gave no answer for {duration(asking.time - asking.since)}, while the startd answers"
+    silence = f"no answer to {pool.asker} for {duration(asking.time - asking.since)}, while the startd answers"
     return Finding(
         kind="stuck-starter",
         severity=Severity.CRITICAL,

@@ -63,11 +63,11 @@ def _start_of_setting(lines: List[str]) -> int:
 def _setting(lines: List[str]) -> Dict[str, str]:
     name, _, rest = lines[0].partition(" ")
     if rest.startswith("@="):
-        return {"name": name, "written": "\n".join(lines[1:-1])}
+        return {"name": name, "written": "\n".join(line[3:] for line in lines[1:-1])}
     return {"name": name, "written": "\n".join([rest[1:], *lines[1:]])}
 
 
 def _continue(records: List[Dict[str, str]], note: str, lines: List[str]) -> None:
-    more = [line for line in lines if not line.startswith("#")]  # the tool's headings
+    more = [line[5:] for line in lines if line.startswith(" #   ")]
     if records and note == "expanded":
         records[-1][note] = "\n".join([records[-1][note], *more])

@@ -7,6 +7,7 @@ from typing import Any, Callable, Dict, Generator, Iterator, List, NamedTuple, O
 
 from ..base.refusal import Refusal
 from .ads import Ad, Row, WholeAd, all_of, as_ads, quote, read_rows, read_whole_ad
+from .collectors import collectors_to_try, stay_with
 from .config_dump import read_settings
 from .installations import Installation, is_address
 from .tools import Result
@@ -27,6 +28,7 @@ EPOCHS = "epochs"  # one ad for each run of a job, newest first
 PRIORITIES = "priorities"
 CONFIG = "config"  # the columns are patterns of names; see `read_settings` for what comes back
 
+_BEFORE_ANOTHER = 8  # seconds that one of several collectors gets
 _NO_CACHE = {"_CONDOR_ENABLE_CLASSAD_CACHING": "false"}  # the tools drop each ad at once; this saves them a fifth
 _AD_OPTIONS = {
     "machine": [],
@@ -48,7 +50,7 @@ class Query(NamedTuple):
     constraint: Optional[str] = None
     kind: Optional[str] = None  # COLLECTOR: the ads' MyType, or "Any"; slots without it. CONFIG: which daemon
     name: Optional[str] = None  # of the schedd, the negotiator or the configured daemon; without it, the local one
-    address: Optional[str] = None  # of the STARTD
+    address: Optional[str] = None  # of the STARTD, whose own ad is the kind "StartD"
     pool: Optional[str] = None
     job: Optional[str] = None  # 12.0, or 12 for its cluster: the schedd finds these without a search
     limit: Optional[int] = None
@@ -81,7 +83,8 @@ class Answer(NamedTuple):
     def ads(self) -> List[Ad]:
         """By the columns' names, spelled as they were asked for."""
         if self.query.source == CONFIG:
-            return read_settings(self.result.out)
+            wanted = re.compile("|".join(self.query.columns), re.IGNORECASE)  # the tool misreads a `$` in a pattern
+            return [setting for setting in read_settings(self.result.out) if wanted.search(setting["Name"])]
         return as_ads(self.query.columns, self.rows())
 
     def whole_ads(self) -> List[WholeAd]:
@@ -92,6 +95,26 @@ class Answer(NamedTuple):
 
 def ask(installation: Installation, query: Query, deadline: float = DEADLINE) -> Answer:
     """Raises NoAnswer if the daemon failed, and any other Refusal if the question or this machine is at fault."""
+    collectors = collectors_to_try(installation) if _needs_collector(query) and not query.pool else []
+    if not collectors:
+        return _ask(installation, query, deadline)
+    if query.source != COLLECTOR:  # a failure is far more likely the named daemon's
+        return _ask(installation, query._replace(pool=collectors[0]), deadline)
+    for host in collectors[:-1]:
+        with contextlib.suppress(NoAnswer):
+            answer = _ask(installation, query._replace(pool=host), min(deadline, _BEFORE_ANOTHER))
+            stay_with(installation, host)
+            return answer
+    answer = _ask(installation, query._replace(pool=collectors[-1]), deadline)
+    stay_with(installation, collectors[-1])
+    return answer
+
+
+def _needs_collector(query: Query) -> bool:
+    return query.source == COLLECTOR or bool(query.name)
+
+
+def _ask(installation: Installation, query: Query, deadline: float) -> Answer:
     result = installation.run(_command(query, _release(installation)), deadline, env=_NO_CACHE)
     if result.ok:
         return Answer(query, result)
@@ -130,7 +153,7 @@ def _command(query: Query, release: Tuple[int, ...]) -> List[str]:
     elif query.source == STARTD:
         if not is_address(query.address or ""):
             raise Refusal(f"{query.address} is no daemon's address")
-        command = ["condor_status", "-direct", str(query.address)]
+        command = ["condor_status", "-direct", str(query.address), *(["-startd"] if query.kind == "StartD" else [])]
     elif query.source == QUEUE:
         everyone = ["-allusers"] if release >= (8, 5) else []  # an older condor_q shows all, and refuses the option
         command = ["condor_q", *where, *everyone]
@@ -169,8 +192,7 @@ def _config_command(query: Query, where: List[str]) -> List[str]:
     daemon = (query.kind or "master").lower()
     if daemon not in _CONFIGURED:
         raise Refusal(f"{query.kind} cannot be asked for its configuration")
-    patterns = [f"({pattern})" if pattern.startswith("-") else pattern for pattern in query.columns]
-    return ["condor_config_val", *where, "-" + daemon, "-dump", "-verbose", *patterns]
+    return ["condor_config_val", *where, "-" + daemon, "-dump", "-verbose"]
 
 
 def _option(flag: str, value: Optional[str]) -> List[str]:
