@@ -34,7 +34,7 @@ def _coverage_json(state: State) -> dict[str, Any]:
         "complete": is_complete(state),
         "machines": [] if state.mode is Mode.FILES else [machine.name for machine in seen_machines(state)],
         "logs": [_logs_json(logs) for logs in state.coverage.logs],
-        "pool": _pool_json(pool_sight(state)) if state.pool else None,
+        **({"pool": _pool_json(pool_sight(state))} if state.pool else {}),
         "cannot_show": cannot_show(state),
     }
 
