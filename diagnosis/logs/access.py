@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...model.finding import Finding, Severity
-from ...model.log import LogKind, LogRecord
+from ...model.log import LogRecord
 from ...model.tuning import Limits
 from .bounded import Recent
 from .messages.message import Fields, Says
-from .outlook import Burst, Outlook, brief, cite, daemon_of, listed, times
+from .outlook import Burst, Outlook, brief, cite, listed, times, writer_of
 
 _METHOD = re.compile(r"Failed to authenticate using (\w+)")
 
@@ -31,7 +31,7 @@ class Access:
 
     def take(self, record: LogRecord, says: Says, fields: Fields) -> None:
         outgoing = says is Says.ACCESS_NOT_GIVEN
-        name = daemon_of(record) or (record.source if record.kind is LogKind.OTHER else record.kind.value)
+        name = writer_of(record)
         burst = Burst(self._limits["count"], self._limits["window"], self._live, once_in_excerpt=True)
         refusals = self._refusals.touch((record.host, name, outgoing), lambda: _Refusals(burst, {}))
         # A client logs one refusal in several lines.

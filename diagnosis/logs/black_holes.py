@@ -130,6 +130,7 @@ class BlackHoles:
             return True
         if self._repeats(abrupt) and len({run.job for run in abrupt}) >= self._limits["count"]:
             return True
+        runs = _most_alike(runs)  # jobs that are each broken in their own way say nothing of the host
         if not self._repeats(runs):
             return False
         clusters = {cluster_of(run.job) for run in runs}
@@ -148,7 +149,8 @@ class BlackHoles:
         runs, count = runs_of(streaks), size(streaks)
         jobs = sorted({run.job for run in runs}, key=job_order)
         owners = sorted({owner for job in jobs if (owner := self.streaks.owners.get(cluster_of(job)))})
-        how = Counter(map(_how, runs)).most_common(1)[0][0]
+        how, alike = Counter(map(_how, runs)).most_common(1)[0]
+        how = how if alike == len(runs) else f"failed; {alike * count // len(runs):,} of them {how}"
         began = any(run.started is not None for run in runs)
         when = f"within {duration(max(1, *map(lifetime, runs)))} of their start" if began else "before they begin"
         whose = f" (owned by {listed(owners)})" if owners else ""
@@ -171,6 +173,11 @@ class BlackHoles:
             zoned=runs[0].records[0].zoned,
             intent=Intent(Verb.DRAIN, host) if outlook.live and not is_address(host) else None,
         )
+
+
+def _most_alike(runs: list[Run]) -> list[Run]:
+    ways = Counter((run.fault, run.exit_code) for run in runs).most_common(1)
+    return [run for run in runs if (run.fault, run.exit_code) == ways[0][0]]
 
 
 def _is_abrupt(run: Run) -> bool:

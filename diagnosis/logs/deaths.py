@@ -71,7 +71,7 @@ class Deaths:
         if says is Says.STARTING_UP:
             self._writers.put((record.host, record.source), fields["daemon"])
         elif says is Says.DAEMON_STARTED and pid:
-            self._started.put((record.host, pid), (name := _named(fields["program"]), record.time))
+            self._started.put((record.host, pid), (name := daemon_named(fields["program"]), record.time))
             self._first_start.touch((record.host, name), lambda: record.time)
             self._told_to_stop.pop((record.host, pid), None)
             self._shutting_down.pop(record.host, None)
@@ -86,13 +86,15 @@ class Deaths:
         elif says is Says.DAEMON_TOLD_TO_STOP:
             self._shutting_down.put(record.host, record.time)
         elif says is Says.RESTART_PUT_OFF:
-            lives = self.of.get((record.host, _named(fields["program"])))
+            lives = self.of.get((record.host, daemon_named(fields["program"])))
             if lives and lives.deaths and abs(record.time - (death := lives.deaths[-1]).time) <= SAME_DEATH:
                 death.delay = int(fields["seconds"])
         elif says is Says.DAEMON_ENDED:
-            self._ended(record, fields.get("daemon") or _named(fields["program"]), pid, " ".join(fields["how"].split()))
+            self._ended(
+                record, fields.get("daemon") or daemon_named(fields["program"]), pid, " ".join(fields["how"].split())
+            )
         elif says is Says.DAEMON_NOT_STARTED:
-            death = self._death(record, _named(fields["program"]), None, fields["program"] + str("why" in fields))
+            death = self._death(record, daemon_named(fields["program"]), None, fields["program"] + str("why" in fields))
             death.not_started, death.how = True, "could not be started"
             death.error = death.error or ": ".join(filter(None, (fields["program"], fields.get("why"))))
         elif says is Says.CHILD_HUNG and pid:
@@ -103,10 +105,20 @@ class Deaths:
         elif says in (Says.FATAL_ERROR, Says.CRASH_DUMP) and (name := self._writer(record, fields)):
             self._last_words(record, name, pid or record.pid, says, fields)
 
+    def exiting(self, record: LogRecord, fields: Fields, last_words: LogRecord | None) -> None:
+        """Some fatal errors are a plain line, and then the exit."""
+        if int(fields["status"]) != FATAL_ERROR:
+            return
+        death = self._death(record, fields["daemon"], record.pid, "exit")
+        death.crashed, death.how = True, death.how or f"exited with status {FATAL_ERROR}"
+        if last_words and not death.error:
+            death.error = last_words.text[:1000]
+            death.records.insert(0, last_words)
+
     def was_only_a_fork(self, host: str | None, name: str, death: Death) -> bool:
         """A daemon's workers write to its log. A MasterLog of that time tells which pid is the daemon."""
         covered = self._first_start.get((host, name), death.time + 1) <= death.time
-        own_words = death.told_by <= {"error", "dump", "signal"}
+        own_words = death.told_by <= {"error", "dump", "signal", "exit"}
         return covered and own_words and death.pid is not None and (host, death.pid) not in self._started
 
     def _ended(self, record: LogRecord, name: str, pid: int | None, how: str) -> None:
@@ -192,7 +204,7 @@ def _may_be(death: Death, record: LogRecord, pid: int | None, teller: str) -> bo
     return bool(undated) or apart <= (5 if teller == "master" or "master" in death.told_by else 2)
 
 
-def _named(program: str) -> str:
+def daemon_named(program: str) -> str:
     """STARTD for `/usr/sbin/condor_startd`."""
     name = re.split(r"[/\\]", program.strip())[-1]
     found = _PROGRAM.match(name)

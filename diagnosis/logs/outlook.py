@@ -100,6 +100,11 @@ def daemon_of(record: LogRecord) -> str | None:
     return _DAEMON_LOGS.get(record.source.rpartition("/")[2].partition(".")[0].partition("@")[0])
 
 
+def writer_of(record: LogRecord) -> str:
+    """Who wrote the record; where that is not known, its file."""
+    return daemon_of(record) or (record.source if record.kind is LogKind.OTHER else record.kind.value)
+
+
 def cite(records: Iterable[LogRecord], most: int = 12) -> tuple[Evidence, ...]:
     """Each record once; of too many, the first and the last."""
     unique = list({(each.host, each.source, each.offset, each.text): each for each in records}.values())

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from ...model.finding import Finding
-from ...model.log import LogKind, LogRecord
+from ...model.log import LogKind, LogRecord, Need
+from ...model.patterns import deferred
 from ...model.state import State
 from ...model.tuning import Tuning
 from ..kinds import DEFAULTS
@@ -16,8 +17,12 @@ from .access import Access
 from .black_holes import BlackHoles
 from .collectors import Collectors
 from .crashes import Crashes
-from .dags import Dags
+from .credentials import Credentials
+from .dags.failed import FailedDags
+from .dags.stalled import StalledDags
 from .disks import Disks
+from .dns import SlowDns
+from .downs import DOWNS_WANT, Downs
 from .jobs.exit_codes import ExitCodes
 from .jobs.findings import job_findings
 from .jobs.ledger import JobLedger
@@ -33,6 +38,7 @@ from .starter_crashes import StarterCrashes
 from .starters import Starters
 
 _CLOCKS_DIFFER = 3600
+_DAEMON_EXITS = deferred(rb"\(condor_(?!SHADOW|STARTER|DAGMAN)\w+\) (?:pid \d+ )?EXITING")
 
 Reducer = Callable[[LogRecord, Says, Fields], None]
 
@@ -45,7 +51,10 @@ class LogRules:
         self._jobs = JobLedger(limits, live, self._runs.under_way)
         self._exit_codes = ExitCodes(limits, self._runs.under_way)
         self._holes = BlackHoles(limits, self._runs.under_way)
-        self._dags = Dags(limits, self._runs.under_way)
+        self._dags = StalledDags(limits, self._runs.under_way)
+        self._failed_dags = FailedDags(limits["logs"]["many_jobs"])
+        self._downs = Downs()
+        self._previous: LogRecord | None = None
         self._starters = Starters(limits, live, self._runs)
         self._starter_crashes = StarterCrashes(limits, live, self._runs.under_way)
         self._crashes = Crashes(limits)
@@ -53,7 +62,11 @@ class LogRules:
         self._rows = ProcessRows()
         self.unexplained = UnexplainedErrors(limits, tuning.silences, live)
         access, collectors, disks = Access(limits, live), Collectors(limits, live), Disks(limits, live)
-        self._finders = (self._crashes, self._starters, self._holes, self._dags, access, collectors, disks, self._site)
+        credentials, dns = Credentials(limits, live), SlowDns(limits, live)
+        self._finders = (
+            *(self._crashes, self._starters, self._holes, self._dags, self._failed_dags),
+            *(access, credentials, dns, collectors, disks, self._site),
+        )
         wants: dict[Reducer, tuple[Says, ...]] = {
             self._crashes.deaths.take: (
                 *(Says.STARTING_UP, Says.DAEMON_STARTED, Says.DAEMON_ENDED, Says.DAEMON_NOT_STARTED),
@@ -69,7 +82,14 @@ class LogRules:
             self._child_hung: (Says.CHILD_HUNG,),
             self._starters.take: (Says.STARTER_IGNORES_KILL, Says.SIGNAL_FAILED),
             self._starter_crashes.take: (Says.STARTER_CRASHED,),
-            self._dags.take: tuple(says for says in Says if says.name.startswith("DAG_")),
+            self._dags.take: (
+                *(Says.DAG_NODE_EVENT, Says.DAG_QUIET, Says.DAG_NODE_PENDING, Says.DAG_NODE_LOST, Says.DAG_EXITING),
+            ),
+            self._downs.take: () if live else DOWNS_WANT,
+            credentials.take: (
+                *(Says.CREDENTIAL_FAILED, Says.CREDENTIAL_ACCEPTED, Says.ACCESS_REFUSED, Says.ACCESS_NOT_GIVEN),
+            ),
+            dns.take: (Says.SLOW_DNS,),
             access.take: (Says.ACCESS_REFUSED, Says.ACCESS_NOT_GIVEN),
             collectors.take: (Says.COLLECTOR_FAILED, Says.CONNECT_FAILED, Says.STARTING_UP),
             disks.take: (
@@ -81,14 +101,16 @@ class LogRules:
         literals = self._site.literals()
         self.interest = None
         if literals is not None:
-            self.interest = interest([*literals, *map(str.encode, LANDMARKS)], details=False, need_of=need_of)
+            self.interest = interest([*literals, *map(str.encode, LANDMARKS)], details=False, need_of=_need_of)
             self.interest.events = None if literals else TOLD | FAILURE_EVENTS
 
     def feed(self, records: Iterable[LogRecord]) -> None:
         """Takes records that are in order within each file."""
         site = self._site if self._site.rules else None
         take_failure = self.unexplained.take
+        previous = self._previous
         for record in records:
+            before, previous = previous, record
             if not (self._live and record.kind is LogKind.DAGMAN):  # a user writes that file
                 take_failure(record)
             if record.excerpt:
@@ -101,13 +123,19 @@ class LogRules:
                 self._runs.events.take(record, event)
             elif found := recognise(record):
                 message, fields = found
-                if record.kind is LogKind.DAGMAN and self._live and message.log is not LogKind.DAGMAN:
-                    continue  # a user writes that file
-                says = message.says
-                if says in ABOUT_RUNS:
+                says, of_dag = message.says, LogKind.DAGMAN in (record.kind, message.log)
+                if of_dag:
+                    self._failed_dags.reader.take(record, says, fields)
+                if of_dag and self._live:  # a user writes that file, so it is believed about the DAG alone
+                    if message.log is not LogKind.DAGMAN:
+                        continue
+                elif says in ABOUT_RUNS:
                     self._runs.take(record, message, fields)
                 for reducer in self._reducers[says]:
                     reducer(record, says, fields)
+                if says is Says.DAEMON_EXITING:
+                    self._exiting(record, fields, before)
+        self._previous = previous
 
     def judge(self, state: State) -> Verdict:
         outlook = Outlook(state, self._live, self._limits["logs"]["active_for"])
@@ -115,6 +143,8 @@ class LogRules:
             windows = (self._limits[kind]["window"] for kind in ("eviction-loop", "shadow-exception-loop"))
             self._jobs.forget_before(state.now - max(windows) - outlook.active_for - _CLOCKS_DIFFER)
         others = [finding for finder in self._finders for finding in finder.findings(outlook)]
+        looping = {(each.host, each.subject) for each in others if each.kind == "restart-loop"}
+        others += [each for each in self._downs.findings(outlook) if (each.host, each.subject) not in looping]
         holes = {short_name(each.subject) for each in others if each.kind == "black-hole"}
         for crashes in self._starter_crashes.findings(outlook):  # the submit side's logs tell more of the same
             if not (short_name(crashes.host) in holes if crashes.host else holes):
@@ -133,10 +163,26 @@ class LogRules:
         self._dags.hear(run)
         self._starters.hear(run)
 
+    def _exiting(self, record: LogRecord, fields: Fields, before: LogRecord | None) -> None:
+        last_words = before if before and _is_just_before(before, record) else None
+        self._crashes.deaths.exiting(record, fields, last_words)
+        if not self._live:
+            self._downs.exiting(record, fields, last_words)
+
     def _child_hung(self, record: LogRecord, says: Says, fields: Fields) -> None:
         """A startd's children are starters."""
         reducer = self._starters.take if record.kind is LogKind.STARTD else self._crashes.deaths.take
         reducer(record, says, fields)
+
+
+def _need_of(line: bytes, is_first: bool) -> Need:
+    """A daemon's last words need hold no word of failure."""
+    return Need.WITH_LINES_BEFORE if _DAEMON_EXITS.search(line) else need_of(line, is_first)
+
+
+def _is_just_before(before: LogRecord, record: LogRecord) -> bool:
+    same_writer = (before.host, before.source, before.pid) == (record.host, record.source, record.pid)
+    return same_writer and 0 <= record.time - before.time <= 2 and not before.text.startswith("**")
 
 
 def _distinct(findings: Iterable[Finding]) -> Iterable[Finding]:

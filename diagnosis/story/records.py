@@ -4,25 +4,32 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from ...model.events import ABORTED, CLUSTER_SUBMITTED, HELD
 from ...model.finding import BlindSpot
-from ...model.log import LogRecord
+from ...model.log import LogKind, LogRecord
 from ...model.problem import Problem
 from ...model.story import Quote, Setting, Story, Try
-from ...model.text import printable
+from ...model.text import counted, printable
 from ...model.waiting import Analysis
+from ..explain.holds import HOLDS
+from ..explain.vacates import VACATES
+from ..logs.dags.reader import DagReader, DagRun
 from ..logs.jobs.faults import describe_fault
+from ..logs.messages.catalogue import recognise
 from ..logs.runs.attempts import SLACK, Attempt
 from ..logs.runs.reader import JobHistory
-from ..logs.runs.run import Outcome
+from ..logs.runs.run import Outcome, cluster_of
 from ..logs.runs.witness import number
 from . import causes, verdict
 from .answer import Answer
+from .dag import NodeEnd, dag_answer, dag_lines
+from .factory import unmade_answer
 from .thread import Thread
 from .timeline import timeline
 from .waiting import held_answer, idle_answer
 
 _STATUS = {1: "idle", 2: "running", 3: "removed", 4: "completed", 5: "held", 6: "sending output", 7: "suspended"}
-_ABORTED, _HELD = 9, 12
+_VACATE_COUNT = re.compile(r"(\w+) = (\d{1,9})")
 
 
 def job_id(text: str) -> str:
@@ -39,17 +46,26 @@ class JobRecords:
         self.ad: Mapping[str, object] = {}  # by lower-case name
         self.waiting: Analysis | None = None
         self.analysis = ""  # from an older recording
+        self.factory: Mapping[str, object] | None = None  # its cluster's ad, if that has yet to make it
+        self.node_ends: dict[str, NodeEnd] = {}  # of a DAG's failed nodes, by job
         self.quotes: list[Quote] = []
         self.blind_spots: list[BlindSpot] = []
         self.now = 0.0
         self._history = JobHistory(job)
         self._thread = Thread(job)
+        self._dags = DagReader(job)
         self.interest = self._thread.interest
 
     def feed(self, records: Sequence[LogRecord]) -> None:
         """In order within each file."""
         self._history.feed(records)
         self._thread.feed(records)
+        for record in records:
+            if record.event and record.event.number == CLUSTER_SUBMITTED:
+                if self.factory is None and str(record.event.attributes.get("Cluster")) == cluster_of(self.job):
+                    self.factory = {}
+            elif record.kind is LogKind.DAGMAN and (found := recognise(record)):
+                self._dags.take(record, found[0].says, found[1])
         self.now = max(self.now, max((record.time for record in records), default=0.0))
 
     def attempts(self) -> list[Attempt]:
@@ -65,6 +81,11 @@ class JobRecords:
         return list(dict.fromkeys(each for each in found if each and (each.host or each.daemon != "STARTD")))
 
     @property
+    def dag(self) -> DagRun | None:
+        """If the job is a DAGMan."""
+        return self._dags.of_job
+
+    @property
     def last_host(self) -> str | None:
         return (self._text("remotehost") or self._text("lastremotehost")).rpartition("@")[2] or None
 
@@ -72,14 +93,21 @@ class JobRecords:
         """Raises Problem when nothing at all is known of the job."""
         attempts = self.attempts()
         records = self._thread.records(attempts)
+        if self.dag:
+            return self._dag_story(self.dag, records)
         if not (attempts or records or self.ad):
+            if self.factory is not None:
+                unmade = unmade_answer(self.job, self.factory)
+                return Story(
+                    self.job, "not made yet", (unmade.sentence,), unmade.remedy, blind_spots=(*self.blind_spots,)
+                )
             unseen = "".join(f"; {spot.what}: {spot.why}" for spot in self.blind_spots)
             cure = next((spot.cure for spot in self.blind_spots if spot.cure), "Check the id, and the submit host.")
             raise Problem(f"Nothing is known of job {self.job}{unseen}", cure)
         tries = [self._try(each, each is attempts[-1]) for each in attempts]
         present = self._present(records, attempts)
         told_already = present and present.stuck and [each.outcome for each in attempts] == [Outcome.HELD]
-        past = [] if told_already else verdict.sentences(self.job, tries)
+        past = [] if told_already else [*verdict.sentences(self.job, tries), *self._counted_evictions(tries)]
         first = bool(present and (present.stuck or not past))
         sentences = past
         if present:
@@ -97,6 +125,31 @@ class JobRecords:
             blind_spots=(*self.blind_spots, *verdict.gaps(attempts, tries), *self._missing_runs(len(tries))),
             zoned=any(record.zoned for record in records) or not records,
         )
+
+    def _dag_story(self, dag: DagRun, records: Sequence[LogRecord]) -> Story:
+        """DAGMan runs on the submit host and exits with 1 whatever failed, so its own run says nothing."""
+        answers = [dag_answer(self.job, dag, self.node_ends)]
+        if self._status in ("held", "idle") and (present := self._present(records, [])):
+            answers.insert(0, present)
+        lines = {id(record): record for record in (*records, *dag_lines(dag))}
+        return Story(
+            job=self.job,
+            status=f"{self._status}, owned by {self._text('owner')}" if self._status else "",
+            verdict=tuple(answer.sentence for answer in answers),
+            remedy=answers[0].remedy,
+            timeline=timeline(list(lines.values()), []),
+            blind_spots=tuple(self.blind_spots),
+            zoned=dag.last.zoned,
+        )
+
+    def _counted_evictions(self, tries: Sequence[Try]) -> list[str]:
+        """From 24 on the job's ad counts them by reason, also those that no log holds any more."""
+        counts = {name: int(count) for name, count in _VACATE_COUNT.findall(self._text("numvacatesbyreason"))}
+        if sum(counts.values()) <= sum(1 for each in tries if each.cause and each.ended is not None):
+            return []
+        meanings = {each.name: each.meaning for each in (*HOLDS.values(), *VACATES.values())}
+        told = [f"{counted(counts[name], 'time')} as {meanings.get(name, name)}" for name in counts]
+        return [f"The schedd counts the runs that were cut short: {'; '.join(told)}."]
 
     def _text(self, name: str) -> str:
         value = self.ad.get(name)
@@ -129,7 +182,8 @@ class JobRecords:
         last_outcome = attempts[-1].outcome if attempts else None
         events = [record.event for record in records if record.event]
         event = events[-1] if events and not status else None
-        held = status == "held" or (event and event.number == _HELD)
+        # Without the queue or an event log, the last word of any other log stands.
+        held = status == "held" or (event.number == HELD if event else not status and last_outcome is Outcome.HELD)
         if held and last_outcome is Outcome.HELD and attempts[-1].fault and not self._held_anew(attempts[-1]):
             what, remedy = describe_fault(attempts[-1], self.job)
             remedy += f" Then `condor_release {self.job}`."
@@ -137,13 +191,13 @@ class JobRecords:
         if status == "held":
             codes = number(self.ad.get("holdreasoncode")), number(self.ad.get("holdreasonsubcode")) or 0
             return held_answer(self.job, self._text("holdreason"), *codes)
-        if event and event.number == _HELD:
+        if event and event.number == HELD:
             told = event.attributes
             codes = number(told.get("HoldReasonCode")), number(told.get("HoldReasonSubCode")) or 0
             return held_answer(self.job, str(told.get("HoldReason", "")), *codes)
         if status == "idle":
             return idle_answer(self.job, self.waiting, self.analysis, self._text("lastrejmatchreason"))
-        if (status == "removed" or (event and event.number == _ABORTED)) and last_outcome is not Outcome.REMOVED:
+        if (status == "removed" or (event and event.number == ABORTED)) and last_outcome is not Outcome.REMOVED:
             reason = str(event.attributes.get("Reason", "")) if event else self._text("removereason")
             return Answer(f"It was removed{': ' if reason else ''}{reason.rstrip('.')}.")
         if attempts:

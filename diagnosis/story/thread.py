@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from ...model.events import AD_INFORMATION, ATTRIBUTE_UPDATE, FILE_TRANSFER, IMAGE_SIZE
 from ...model.log import LogKind, LogRecord
-from ..logs.messages.catalogue import MESSAGES, recognise
+from ..logs.messages.catalogue import MESSAGES, interest, recognise
 from ..logs.messages.message import Says
 from ..logs.runs.attempts import SLACK, Attempt
 
@@ -31,13 +31,17 @@ class Thread:
         cluster, proc = map(int, job.split("."))
         self._job = job
         self._request = f"Request {cluster:05}.{proc:05}:"
+        self._as_node = f"({job}."
+        self._just_held = False
         dotted = re.escape(job)
         self._named = re.compile(
             rf"(?:\b[Jj]ob(?: ID is)?|Matched|Rejected) {dotted}(?!\.?\d)|, (?:{dotted}|{cluster}, {proc})\) deleted"
         )
-        words = [*_WORTH_SHOWING, *(message.literal for message in MESSAGES)]
+        words = [*_WORTH_SHOWING, *(message.literal for message in MESSAGES if not message.by_form)]
         self._worth_showing = re.compile("|".join(map(re.escape, words)))
-        self.interest = frozenset(word.encode() for word in (*words, f" {job}", f", {cluster}, {proc})", "Request "))
+        self.interest = interest(
+            word.encode() for word in (*_WORTH_SHOWING, f" {job}", f", {cluster}, {proc})", "Request ")
+        )
         self._kept: deque[LogRecord] = deque(maxlen=MOST_LINES)
         self._preemptions: deque[LogRecord] = deque(maxlen=MOST_LINES)
         self._slots: dict[Place, bool] = {}  # those that it holds; False once only its claim is left
@@ -71,6 +75,8 @@ class Thread:
         if record.event is not None:
             return record.job == self._job and record.event.number >= 0 and record.event.number not in _ROUTINE_EVENTS
         text, kind = record.text, record.kind
+        if kind is LogKind.DAGMAN:
+            return self._in_dag(record)
         if kind is LogKind.NEGOTIATOR:
             return self._in_negotiation(record)
         if kind is LogKind.STARTER or "job with ID: " in text:
@@ -79,6 +85,13 @@ class Thread:
         if kind is LogKind.STARTD or unsigned or "Remote job ID is" in text:
             return self._in_slot(record)
         return bool(self._named.search(text) or (record.job == self._job and self._worth_showing.search(text)))
+
+    def _in_dag(self, record: LogRecord) -> bool:
+        """For a node's job. A hold's reason has a line of its own."""
+        is_reason = self._just_held and "Hold reason: " in record.text
+        named = self._as_node in record.text
+        self._just_held = named and "JOB_HELD" in record.text
+        return named or is_reason
 
     def _in_slot(self, record: LogRecord) -> bool:
         text, place = record.text, (record.host, record.slot)
@@ -109,7 +122,7 @@ class Thread:
         )
 
     def _in_starter(self, record: LogRecord) -> bool:
-        text, place = record.text, (record.host, record.slot)
+        text, place = record.text, (record.host, record.slot or str(record.pid))  # the journal has no slots
         if "job with ID: " in text or "STARTING UP" in text:
             self._starters.discard(place)
             if text.rstrip().endswith(f"ID: {self._job}"):

@@ -109,6 +109,8 @@ def _of_ad(host: str, source: str, ad: dict[str, Any]) -> LogRecord:
     text = f"Job {job} of {ad.get('Owner')} {_STATUS.get(ad.get('JobStatus', 0), 'is no longer held')}"
     if ad.get("JobStatus") == 5:
         text += f": {ad.get('HoldReason')}"
+    elif ad.get("JobStatus") == 3 and ad.get("RemoveReason"):
+        text += f": {ad['RemoveReason']}"
     elif ad.get("JobStatus") == 4:
         ending = f"signal {ad.get('ExitSignal')}" if ad.get("ExitBySignal") else f"exit status {ad.get('ExitCode')}"
         text += f" on {ad.get('LastRemoteHost', 'the submit host')} with {ending}"

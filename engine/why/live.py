@@ -1,13 +1,15 @@
 """Asks the submit host about a job, and then the machines that it ran on."""
 
 import asyncio
+import shutil
 from collections.abc import Callable
 from typing import Any
 
-from ...diagnosis.logs.runs.run import Witness
+from ...diagnosis.logs.runs.run import EPOCH_AD, Witness
+from ...diagnosis.story.dag import NodeEnd, failed_jobs
 from ...diagnosis.story.records import JobRecords
 from ...model.finding import BlindSpot
-from ...model.log import LogKind
+from ...model.log import JobEvent, LogKind, LogRecord
 from ...model.machine import LinkState, Machine
 from ...model.problem import Problem
 from ...model.state import Mode, State
@@ -21,6 +23,7 @@ from ..engine import Engine
 
 MOST_HOSTS = 10  # the latest
 MOST_QUOTES = 4
+MOST_NODES = 3  # of a DAG, whose stderr is read
 _INTRODUCTION_SECONDS = 20.0
 _CLOCK_SLACK = 120.0
 _JOB_POLICIES = {"periodic_vacate": "periodicvacate"}
@@ -42,6 +45,11 @@ class Inquiry:
         base = await self._base()
         self._report(f"Asking {base.name}")
         await self._ask_submit_side(base)
+        if dag := self._case.dag:
+            await asyncio.gather(*(self._ask_node(base, job) for job in list(failed_jobs(dag))[:MOST_NODES]))
+            return
+        if self._case.factory:
+            return
         hosts = await self._execute_hosts(base)
         self._report(f"Reading {hosts[0] if len(hosts) == 1 else counted(len(hosts), 'execute node')}")
         await asyncio.gather(*(self._ask_execute_side(base, host) for host in hosts))
@@ -57,6 +65,9 @@ class Inquiry:
             await engine.until(
                 lambda state: self._submit_machine(state) or _all(state, _is_known), _INTRODUCTION_SECONDS
             )
+        named = set(engine.state.machines)
+        if engine.batch and engine.mode is Mode.LIVE and not self._submit_machine(engine.state):
+            await self._try_this_machine()
         machines = list(engine.state.machines.values())
         if not machines:
             raise engine.problem or Problem("There is no machine to ask")
@@ -64,9 +75,17 @@ class Inquiry:
             self._case.blind_spots += [
                 BlindSpot(each.name, "the whole machine", each.link.why, each.link.cure, blocking=True)
                 for each in machines
-                if each.link.state is LinkState.DOWN
+                if each.link.state is LinkState.DOWN and each.key in named
             ]
         return self._submit_machine(engine.state) or max(machines, key=lambda each: bool(each.installations))
+
+    async def _try_this_machine(self) -> None:
+        """`--host` may name only the execute node, when this is the submit host."""
+        if shutil.which("condor_q"):
+            key = self._engine.open_local()
+            await self._engine.until(
+                lambda state: key in state.machines and _is_known(state.machines[key]), _INTRODUCTION_SECONDS
+            )
 
     def _submit_machine(self, state: State) -> Machine | None:
         named = (self._submit_host or "").rpartition("@")[2]
@@ -79,11 +98,20 @@ class Inquiry:
         try:
             answer = await self._engine.ask(base.key, remote.SUBMIT_SIDE, {"job": case.job, "schedd": elsewhere})
             case.ad, case.waiting, case.analysis = answer["ad"], answer.get("waiting"), answer.get("analysis", "")
+            case.factory = answer.get("factory")
+            case.feed(_epoch_records(case.job, base.name, answer.get("epochs", [])))
             self._read_submit_logs = bool(answer["logs"])
             await self._take(answer, base.name, 0.0)
         except Problem as problem:
             if base.link.state is not LinkState.DOWN or not self._engine.batch:
                 case.blind_spots.append(BlindSpot(base.name, "the submit side", problem.why, problem.cure))
+
+    async def _ask_node(self, base: Machine, job: str) -> None:
+        try:
+            end = await self._engine.ask(base.key, remote.NODE_END, {"job": job, "dag": self._case.job})
+            self._case.node_ends[job] = NodeEnd(**end)
+        except Problem as problem:
+            self._case.blind_spots.append(BlindSpot(base.name, f"the stderr of job {job}", problem.why, problem.cure))
 
     async def _execute_hosts(self, base: Machine) -> list[str]:
         state, case = self._engine.state, self._case
@@ -139,11 +167,13 @@ class Inquiry:
         since = submitted if isinstance(submitted, int) else 0
         for log in answer["logs"]:
             kind = LogKind.__members__.get(log["kind"], LogKind.OTHER)
-            slack = 86400 if zone_is_guess else 2 if kind is LogKind.EVENTS else _CLOCK_SLACK
+            slack = 86400 if zone_is_guess else 2 if kind in (LogKind.EVENTS, LogKind.DAGMAN) else _CLOCK_SLACK
             options: dict[str, Any] = {"kind": kind, "zone": zone, "time_format": log["time_format"] or None}
             for line, offset, text in log["pieces"]:
                 parser = LogParser(log["name"], host, line=line, offset=offset, **options)
                 records = [*parser.feed(bytes_of(text)), *parser.finish()]
+                if kind is LogKind.DAGMAN:  # its owner writes it, so it is believed about nothing else
+                    records = [each for each in records if each.kind is kind and each.event is None]
                 moved = (each._replace(time=each.time + shift, zoned=not zone_is_guess) for each in records)
                 case.feed([each for each in moved if each.time >= since - slack])
                 await asyncio.sleep(0)
@@ -165,6 +195,18 @@ class Inquiry:
         except Problem as problem:
             self._case.blind_spots.append(BlindSpot(setting.host, setting.name, problem.why, problem.cure))
         return None
+
+
+def _epoch_records(job: str, host: str, epochs: list[dict[str, Any]]) -> list[LogRecord]:
+    """Oldest first. A run may have several ads, of which the last knows most."""
+    by_run = {str(ad.get("NumShadowStarts")): ad for ad in reversed(epochs)}
+    return [
+        LogRecord(
+            host, "epoch history", LogKind.EVENTS, ended, True, None, -1, "", job=job, event=JobEvent(EPOCH_AD, ad)
+        )
+        for ad in by_run.values()
+        if isinstance(ended := ad.get("EpochWriteDate"), int) and 0 < ended < 2**35
+    ]
 
 
 def _all(state: State, condition: Callable[[Machine], bool]) -> bool:

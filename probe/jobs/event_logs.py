@@ -16,6 +16,7 @@ from ..logs.reading import read_on
 
 if TYPE_CHECKING:
     from ...sources.remote.job_logs import OwnLogPiece
+from .history import SCHEDULER_UNIVERSE
 
 MOST_LOGS = 100
 MOST_BYTES = 256 << 10  # of one log at a time
@@ -121,7 +122,7 @@ def _logs_of(ad: Json) -> List[str]:
     if not (isinstance(name, str) and isinstance(folder, str) and name) or name == os.devnull:
         return []
     path = os.path.join(folder, name)
-    if ad.get("JobUniverse") == 7 and ad.get("JobStatus") == 2:
+    if ad.get("JobUniverse") == SCHEDULER_UNIVERSE and ad.get("JobStatus") in (2, 3, 4):
         return [path[: -len("log")] + "out"] if path.endswith(".dagman.log") else []
     return [path]
 

@@ -14,6 +14,10 @@ _LONGEST_EVENT = 200
 _SLOT = re.compile(rb" ((?:slot|vm)[\w.-]*)(?:\[[\d.]+\])?: ")
 _HOST_WIDE = re.compile(rb"[Dd]rain|State change|Got SIG|Caught signal|STARTING UP|Starter pid|ERROR")
 _EVENT_END = re.compile(rb"(?:\.\.\.|</c>|\})\r?$")
+_DAG_ROUTINE = re.compile(
+    rb" setting: |Runtime Statistics|Number of idle|Reassigning the id|Currently monitoring|nodes total:| Done +Pre "
+    rb"| === |currently held|:\d\d[ \d]+$"
+)
 _PLACE = re.compile(rb"(?:slot|vm)[\w.-]*@[\w.@-]+")
 
 Line = Tuple[Optional[int], int, bytes]  # its number, its offset, and itself
@@ -97,6 +101,17 @@ class StarterStretches(Picker):
         wanted = self.following
         self.following = wanted and b"EXITING WITH STATUS" not in text
         return [line] if wanted else []
+
+
+class DagLines(Picker):
+    """dagman.out without its settings and its tables of progress."""
+
+    def __init__(self) -> None:
+        super().__init__([])
+        self.following = True
+
+    def pick(self, line: Line) -> List[Line]:
+        return [] if _DAG_ROUTINE.search(line[2]) else [line]
 
 
 class Events(Picker):

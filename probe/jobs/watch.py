@@ -5,7 +5,8 @@ The global event log is off by default, so these are all there is beside the Sha
 
 import threading
 import time
-from typing import TYPE_CHECKING, Any, Dict, List, Optional, Set
+from collections import deque
+from typing import TYPE_CHECKING, Any, Deque, Dict, List, Optional, Set, Tuple
 
 from ..base.refusal import Refusal, explain
 from ..condor.installations import Installation
@@ -13,7 +14,7 @@ from ..condor.query import QUEUE, NoAnswer, Query, ask
 from ..context import Context, Json, Request
 from ..logs.history import zone
 from .event_logs import OwnLogs
-from .history import RECENT, History, job_id
+from .history import RECENT, SCHEDULER_UNIVERSE, History, job_id
 
 if TYPE_CHECKING:
     from ...sources.remote.job_logs import JobLogNews, JobLogsState, WatchArgs
@@ -39,6 +40,24 @@ class ScheddFiles:
         self.logs = OwnLogs(installation)
         self.problems: Dict[str, Optional[Refusal]] = {}
         self._held: Dict[str, Json] = {}
+        self._ended_dags: Dict[Tuple[Any, Any], Json] = {}  # whose dagman.out is yet to be read, by its place
+        self._failed_dags: Deque[Tuple[Any, Any]] = deque(maxlen=MOST_JOBS)
+
+    def read_history(self) -> List[Json]:
+        ads = self.history.read()
+        for ad in ads:
+            place = (ad.get("Iwd"), ad.get("UserLog"))
+            if ad.get("JobUniverse") != SCHEDULER_UNIVERSE:
+                continue
+            if ad.get("JobStatus") == 4 and ad.get("ExitCode") != 0:
+                self._failed_dags.append(place)
+            if place in self._failed_dags:  # a later run may have set it right
+                self._ended_dags[place] = ad
+        return ads
+
+    def take_ended_dags(self) -> List[Json]:
+        ended, self._ended_dags = self._ended_dags, {}
+        return list(ended.values())
 
     def troubled(self) -> List[Json]:
         ads = self._ask(Query(QUEUE, ASKED.split(","), TROUBLED, limit=MOST_JOBS))
@@ -94,8 +113,8 @@ class Watch:
         for schedd in self.schedds():
             try:
                 with self._lock:
-                    ads = schedd.history.read()
-                schedd.problems["the job history"] = None
+                    ads = schedd.read_history()
+                schedd.problems["the job history"] = schedd.history.gap()
             except (OSError, Refusal) as error:
                 schedd.problems["the job history"] = explain(error)
             else:
@@ -121,7 +140,9 @@ class Watch:
 
     def _look_into(self, schedd: ScheddFiles) -> None:
         ads = schedd.troubled()
-        schedd.logs.follow(ads)
+        with self._lock:
+            ended_dags = schedd.take_ended_dags()
+        schedd.logs.follow(ads + ended_dags)
         self._send_logs(schedd)
         holds = schedd.holds(ads)
         self._tell({"source": "schedd", "ads": holds} if holds else None)

@@ -5,18 +5,19 @@ import re
 import time
 from typing import TYPE_CHECKING, Any, Dict, Iterable, List, Optional
 
-from ..base.owner import account_named, current_account
+from ..base.owner import Account, account_named, current_account
 from ..base.refusal import explain
 from ..condor.ads import on_machines
 from ..condor.installations import Installation
-from ..condor.query import COLLECTOR, HISTORY, QUEUE, NoAnswer, Query, ask
+from ..condor.query import COLLECTOR, EPOCHS, FACTORIES, HISTORY, QUEUE, NoAnswer, Query, ask
 from ..context import Context, Json, Refusal, Request
 from ..logs import history
 from ..logs.fetch import Fetched
 from ..logs.files import Log, close_all
 from ..logs.finder import Finder
 from ..queue.analysis import analyse_one
-from .excerpts import Events, Mentions, Picker, SlotStretches, StarterStretches, excerpt
+from .excerpts import DagLines, Events, Mentions, Picker, SlotStretches, StarterStretches, excerpt
+from .history import SCHEDULER_UNIVERSE
 
 if TYPE_CHECKING:
     from ...sources.remote.logs import Blind, CopyName
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
         FetchedSideArgs,
         JobArgs,
         ListedArgs,
+        NodeEnd,
+        NodeEndArgs,
         SettingArgs,
         SettingValue,
         SubmitSide,
@@ -39,9 +42,19 @@ _MOST_SLOTS = 16
 _ATTRIBUTES = (
     "ClusterId,ProcId,Owner,OsUser,JobStatus,EnteredCurrentStatus,QDate,Iwd,UserLog,DAGManNodesLog,NumJobStarts,"
     "RemoteHost,LastRemoteHost,HoldReason,HoldReasonCode,HoldReasonSubCode,RemoveReason,LastRejMatchReason,"
-    "ExitCode,ExitSignal,ExitBySignal,JobUniverse"
+    "ExitCode,ExitSignal,ExitBySignal,JobUniverse,NumShadowStarts,DAGManJobId,Err"
 )
-_POLICIES = ("PeriodicVacate", "PeriodicHold", "OnExitHold", "OnExitRemove")
+_OF_AN_EPOCH = (
+    "QDate,NumShadowStarts,JobCurrentStartDate,EpochWriteDate,RemoteHost,VacateReason,VacateReasonCode,HoldReason,"
+    "HoldReasonCode,RemoveReason,ExitCode,ExitBySignal"
+)
+_OF_A_FACTORY = (
+    "JobMaterializeNextProcId,TotalSubmitProcs,JobMaterializeLimit,JobMaterializeMaxIdle,JobMaterializePaused,"
+    "JobFactoryPaused,JobMaterializePauseReason"
+)
+_MOST_EPOCHS = 1000
+_STDERR_BYTES = 2000
+_AS_WRITTEN = ("PeriodicVacate", "PeriodicHold", "OnExitHold", "OnExitRemove", "NumVacatesByReason")
 _JOB = re.compile(r"\d{1,10}\.\d{1,10}")
 _NAME = re.compile(r"\w[\w.@-]{0,254}")
 
@@ -61,6 +74,9 @@ class _Answer:
     def miss(self, what: str, error: Exception) -> None:
         refusal = explain(error)
         self.blind.append((what, refusal.why, refusal.cure))
+
+    def has_missed(self, what: str) -> bool:
+        return any(blind[0] == what for blind in self.blind)
 
     def add(self, name: str, kind: str, time_format: str, found: Json) -> None:
         pieces = found["pieces"]
@@ -108,6 +124,8 @@ def submit_side(context: Context, request: "Request[SubmitSideArgs]") -> "Submit
         cure = "Add --host {}.".format(_checked(_NAME, schedd).rpartition("@")[2])
         answer.blind.append(("the job's event log and the ShadowLog", f"they are on {schedd}", cure))
     ad = _find_ad(installation, job, schedd, answer)
+    epochs = _epochs(installation, job, schedd, ad)
+    factory = None if ad or answer.has_missed("the queue") else _factory(installation, job, schedd)
     waiting = None
     if ad.get("jobstatus") == _IDLE:
         try:
@@ -119,12 +137,62 @@ def submit_side(context: Context, request: "Request[SubmitSideArgs]") -> "Submit
         answer.read(log, Events(job), must_exist=True)
         if answer.logs:
             break  # the others would repeat it
+    for log in [] if schedd else _dagman_out(installation, ad):
+        answer.read(log, DagLines(), must_exist=True)
     mentions = Mentions(job)
     for kind in ("SHADOW", "SCHEDD", "NEGOTIATOR"):
         for log in logs:
             if log.kind == kind:
                 answer.read(log, Mentions(job, mentions.places) if kind == "NEGOTIATOR" else mentions)
-    return {**answer.excerpts(logs), "ad": ad, "waiting": waiting}
+    return {**answer.excerpts(logs), "ad": ad, "waiting": waiting, "epochs": epochs, "factory": factory}
+
+
+def _epochs(installation: Installation, job: str, schedd: Optional[str], ad: Json) -> List[Json]:
+    """Older versions and some sites keep none, and the story says itself when runs are missing."""
+    starts = ad.get("numshadowstarts")
+    if not isinstance(starts, int) or starts < 1:
+        return []
+    query = Query(EPOCHS, _OF_AN_EPOCH.split(","), name=schedd, job=job, limit=min(2 * starts, _MOST_EPOCHS))
+    try:
+        return [epoch for epoch in ask(installation, query, DEADLINE).ads() if epoch.get("QDate") == ad.get("qdate")]
+    except Refusal:
+        return []
+
+
+def _factory(installation: Installation, job: str, schedd: Optional[str]) -> Optional[Json]:
+    """The ad of the job's cluster, if that makes its jobs late and has not come to this one."""
+    cluster, _, proc = job.partition(".")
+    try:
+        ads = ask(installation, Query(FACTORIES, _OF_A_FACTORY.split(","), name=schedd, job=cluster), DEADLINE).ads()
+    except Refusal:
+        return None
+    made = ads[0].get("JobMaterializeNextProcId") if ads else None
+    if not isinstance(made, int) or int(proc) < made:
+        return None
+    return {name.lower(): value for name, value in ads[0].items()}
+
+
+def node_end(context: Context, request: "Request[NodeEndArgs]") -> "NodeEnd":
+    """The end of the stderr of `job`, a node of `dag`. dagman.out names the job, and its owner can write that file."""
+    job, dag = _checked(_JOB, request.args["job"]), _checked(_JOB, request.args["dag"])
+    installation = _with_schedd(context)
+    ad = _find_ad(installation, job, None, _Answer())
+    if ad.get("dagmanjobid") != int(dag.partition(".")[0]):
+        raise Refusal(f"the queue and the history hold no job {job} of this DAG")
+    end: "NodeEnd" = {"stderr": "", "tail": "", "remove_reason": str(ad.get("removereason") or "")}
+    paths = _paths(ad, ["err"])
+    if paths and not end["remove_reason"]:
+        file = Log("stderr", "OTHER", paths[0], _owner(installation, ad)).open()
+        if file is None:
+            raise Refusal(f"{paths[0]} is not there")
+        try:
+            start = max(0, file.size - _STDERR_BYTES)
+            text = file.read_at(start, _STDERR_BYTES).decode(errors="replace")
+        finally:
+            close_all([file])
+        # Between words, or half of a secret would get past the masking.
+        end["stderr"], end["tail"] = paths[0], re.sub(r"^\S*", "", text) if start else text
+    return end
 
 
 def _with_schedd(context: Context) -> Installation:
@@ -146,7 +214,7 @@ def _only_schedd(installation: Installation) -> str:
 
 def _find_ad(installation: Installation, job: str, schedd: Optional[str], answer: _Answer) -> Json:
     """With its names in lower case, and its policies as they were written."""
-    policies = {f"unparse({name})": name for name in _POLICIES}
+    policies = {f"unparse({name})": name for name in _AS_WRITTEN}
     columns = [*_ATTRIBUTES.split(","), *policies]
     for what, source in (("the queue", QUEUE), ("the job history", HISTORY)):
         try:
@@ -160,16 +228,40 @@ def _find_ad(installation: Installation, job: str, schedd: Optional[str], answer
     return {}
 
 
-def _event_logs(installation: Installation, ad: Json, logs: List[Log], answer: _Answer) -> List[Log]:
-    """The job's own come first. Its owner names them, so they are read with that user's rights."""
-    paths = [ad[name] for name in ("userlog", "dagmannodeslog") if isinstance(ad.get(name), str)]
-    paths = [os.path.join(str(ad.get("iwd", "")), path) for path in paths if path != os.devnull and "\0" not in path]
+def _paths(ad: Json, attributes: Iterable[str]) -> List[str]:
+    names = [ad[attribute] for attribute in attributes if isinstance(ad.get(attribute), str)]
+    folder = str(ad.get("iwd", ""))
+    return [os.path.join(folder, name) for name in names if name and name != os.devnull and "\0" not in name]
+
+
+def _owner(installation: Installation, ad: Json) -> Optional[Account]:
+    """A job's owner names its files, so they are read with that user's rights."""
     owner = installation.reader or account_named(str(ad.get("osuser") or ad.get("owner")))
-    if paths and current_account().uid == 0 and (owner is None or owner.uid == 0):
-        answer.miss("the job's event log", Refusal("its owner has no account here to read it with"))
-        paths = []
-    own = [Log(os.path.basename(path), "EVENTS", path, owner) for path in paths]
+    if current_account().uid == 0 and (owner is None or owner.uid == 0):
+        raise Refusal("its owner has no account here to read it with")
+    return owner
+
+
+def _event_logs(installation: Installation, ad: Json, logs: List[Log], answer: _Answer) -> List[Log]:
+    """The job's own come first."""
+    own: List[Log] = []
+    try:
+        for path in _paths(ad, ("userlog", "dagmannodeslog")):
+            own.append(Log(os.path.basename(path), "EVENTS", path, _owner(installation, ad)))
+    except Refusal as refusal:
+        answer.miss("the job's event log", refusal)
     return own + [log for log in logs if log.kind == "EVENTS"]
+
+
+def _dagman_out(installation: Installation, ad: Json) -> List[Log]:
+    """It lies beside the DAGMan job's event log."""
+    if ad.get("jobuniverse") != SCHEDULER_UNIVERSE:
+        return []
+    paths = [path[: -len("log")] + "out" for path in _paths(ad, ["userlog"]) if path.endswith(".dagman.log")]
+    try:
+        return [Log(os.path.basename(path), "DAGMAN", path, _owner(installation, ad)) for path in paths]
+    except Refusal:  # said of the event log already
+        return []
 
 
 def execute_side(context: Context, request: "Request[JobArgs]") -> "Excerpts":
@@ -245,6 +337,7 @@ def setting(context: Context, request: "Request[SettingArgs]") -> Optional["Sett
 
 CALLS: Dict[str, Any] = {
     "submit_side": submit_side,
+    "node_end": node_end,
     "execute_side": execute_side,
     "fetched_side": fetched_side,
     "listed": listed,

@@ -34,8 +34,20 @@ class SubmitSideArgs(JobArgs):
 
 class SubmitSide(Excerpts):
     ad: dict[str, Any]  # names in lower case
+    epochs: NotRequired[list[dict[str, Any]]]  # its ad at the end of each run, the newest first
+    factory: NotRequired[dict[str, Any] | None]  # its cluster's ad in lower case, if the job is yet to be made
     waiting: NotRequired[Analysis | None]  # if it is idle
     analysis: NotRequired[str]  # in its place, older recordings hold what `condor_q -better-analyze` printed
+
+
+class NodeEndArgs(JobArgs):
+    dag: str  # the DAGMan's job, which must have submitted it
+
+
+class NodeEnd(TypedDict):
+    stderr: str  # the file's path; empty if the job names none
+    tail: str
+    remove_reason: str
 
 
 class FetchedSideArgs(JobArgs):
@@ -43,6 +55,7 @@ class FetchedSideArgs(JobArgs):
 
 
 SUBMIT_SIDE = Call[SubmitSideArgs, SubmitSide]("why.submit_side", Effect.LOOKS, _DEADLINE, timeless=True)
+NODE_END = Call[NodeEndArgs, NodeEnd]("why.node_end", Effect.LOOKS, _DEADLINE, timeless=True)
 EXECUTE_SIDE = Call[JobArgs, Excerpts]("why.execute_side", Effect.LOOKS, _DEADLINE, timeless=True)
 FETCHED_SIDE = Call[FetchedSideArgs, Excerpts]("why.fetched_side", Effect.LOOKS, _DEADLINE, timeless=True)
 

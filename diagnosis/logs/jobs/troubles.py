@@ -163,7 +163,14 @@ def _trouble(kind: str, job: str, chosen: Sequence[Attempt], likeness: str, what
 def _telling(attempt: Attempt) -> list[LogRecord]:
     """How the best-informed log ends, and the lines that name the cause."""
     best, *others = attempt.runs
-    causes = [run for run in others if (run.ender and run.ender is attempt.ender) or (run.fault and not best.fault)]
+    causes = [
+        run
+        for run in others
+        if (run.ender and run.ender is attempt.ender)
+        or (run.fault and not best.fault)
+        or (run.exit_code and not best.exit_code)
+        or (run.reason and not best.reason)
+    ]
     own = best.records[1:] if best.started is not None and len(best.records) > 1 else best.records
     return [*own[-2:], *(run.records[min(1, len(run.records) - 1)] for run in causes[:1])]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from ....model.log import LogKind, LogRecord, NeedOf
-from . import daemons, jobs
+from . import credentials, daemons, dagman, jobs
 from .message import Fields, Message
 
 MESSAGES: tuple[Message, ...] = (
@@ -17,8 +17,12 @@ MESSAGES: tuple[Message, ...] = (
     *daemons.STARTERS,
     *daemons.ACCESS,
     *daemons.COLLECTORS,
-    *daemons.DAGS,
+    *daemons.DNS,
+    *dagman.COURSE,
+    *dagman.NODES,
+    *credentials.CREDENTIALS,
     *daemons.DISKS,
+    *dagman.COMPLAINTS,
 )
 _LONGEST = 4000  # of a record's characters that a pattern is tried on: job owners write parts of these lines
 
@@ -54,7 +58,7 @@ def interest(more: Iterable[bytes] = (), details: bool = True, need_of: NeedOf |
     wanted = [each for each in MESSAGES if details or not each.detail]
 
     def of_log(kind: LogKind) -> Interest:
-        own = [each for each in wanted if kind is LogKind.OTHER or each.log in (kind, None)]
+        own = [each for each in wanted if each.log in (kind, None) or (kind is LogKind.OTHER and not each.by_form)]
         literals = Interest(extra.union(each.literal.encode() for each in own))
         literals.need_of = need_of
         return literals

@@ -3,7 +3,8 @@
 from ....model.log import LogKind
 from .message import Message, Says
 
-MASTER, STARTD, DAGMAN = LogKind.MASTER, LogKind.STARTD, LogKind.DAGMAN
+MASTER, STARTD = LogKind.MASTER, LogKind.STARTD
+_DAEMONS = ("MASTER", "STARTD", "SCHEDD", "COLLECTOR", "NEGOTIATOR", "SHARED_PORT", "CREDD", "DEFRAG", "HAD")
 _HOW = r"(?P<how>(?:exited with status|died due to|died with|died on|was killed because)[^\n]*(?:\s+it was no [^\n]*)?)"
 _PEER = r"<?(?P<peer>\[[^\]]+\]|[^\s:<>?]+(?::[0-9a-f:]*:[0-9a-f]+)?)\S*"
 
@@ -38,7 +39,16 @@ DEATHS = (
             "Shadow pid 912 successfully killed because the Shadow was hung.", LogKind.SCHEDD, {"daemon": "SHADOW"}),
     *(Message(Says.STARTING_UP, f"_{name}) STARTING UP", "", f"** condor_{name.lower()} (CONDOR_{name}) STARTING UP",
               given={"daemon": name})
-      for name in ("MASTER", "STARTD", "SCHEDD", "COLLECTOR", "NEGOTIATOR", "SHARED_PORT", "CREDD", "DEFRAG", "HAD")),
+      for name in _DAEMONS),
+    *(Message(Says.DAEMON_EXITING, f"(condor_{name}) ", r"EXITING\s+WITH\s+STATUS\s+(?P<status>\d{1,9})",
+              f"**** condor_{name.lower()} (condor_{name}) pid 61 EXITING WITH STATUS 1", given={"daemon": name})
+      for name in _DAEMONS),
+    Message(Says.DAEMON_SWITCHED_OFF, "Handling DAEMON_OFF", r"command for (?P<daemon>\w+)",
+            "Handling DAEMON_OFF_FAST command for STARTD", MASTER),
+    Message(Says.DAEMON_SWITCHED_OFF, "Handling daemon-specific command", r'for "(?P<daemon>\w+)"',
+            'Handling daemon-specific command for "startd"', MASTER),  # until 10, also for condor_on
+    Message(Says.DAEMON_SWITCHED_OFF, "DAEMONS_OFF", r"^\s*Handling (?:admin command|\w+ :) DAEMONS_OFF(?!_FLEX)",
+            "Handling admin command DAEMONS_OFF_FAST.", MASTER, ambiguous=True),
     Message(Says.OWN_PID, "** PID = ", r"PID = (?P<pid>\d+)", "** PID = 6400 RealUID = 0", detail=True),
     Message(Says.FATAL_ERROR, 'ERROR "',
             r'^\s*ERROR "(?P<why>.*?)(?:"\s+at\s+line\s+\d+\s+in\s+file\s+(?P<file>\S+)|$)',
@@ -102,6 +112,11 @@ ACCESS = (
             "DC_AUTHENTICATE: authentication of <192.0.2.10:13975> did not result in a valid mapped user name, which "
             "is required for this command (519 QUERY_JOB_ADS_WITH_AUTH), so aborting.",
             given={"why": "it maps to no user"}),
+    Message(Says.ACCESS_REFUSED, "limited authorization which",
+            r"authentication of " + _PEER + r"\s+was.*?\(\d+\s+(?P<command>\w+)\)",
+            "DC_AUTHENTICATE: authentication of <192.0.2.44:40100> was successful but resulted in a limited "
+            "authorization which did not include this command (60021 DC_NOP_WRITE), so aborting.",
+            given={"why": "the scopes of its token do not include that"}),
     Message(Says.ACCESS_REFUSED, "DC_AUTHENTICATE: authenticate failed", r"authenticate failed:? ?(?P<methods>[^\n]*)",
             "DC_AUTHENTICATE: authenticate failed: AUTHENTICATE:1003:Failed to authenticate with any method"),
     Message(Says.ACCESS_REFUSED, "SCHEDD: authentication failed", r"authentication failed:? ?(?P<methods>[^\n]*)",
@@ -148,17 +163,10 @@ COLLECTORS = (
             "attempt to connect to <192.0.2.21:9868> failed: Connection refused (connect errno = 111)."),
 )
 
-DAGS = (
-    *(Message(Says.DAG_NODE_EVENT, f"Event: ULOG_{event} ", r"for \w+ (?:Node|Job) (?P<node>\S+) \((?P<cluster>\d+)\.",
-              f"Event: ULOG_{event} for HTCondor Node render (88.0.0) {{04/18/25 10:00:06}}", DAGMAN, {"event": event})
-      for event in ("SUBMIT", "JOB_TERMINATED", "JOB_ABORTED")),
-    Message(Says.DAG_QUIET, "seconds since last log event", r"(?P<seconds>\d{1,9}) seconds since",
-            "601 seconds since last log event", DAGMAN),
-    Message(Says.DAG_NODE_PENDING, ", status STATUS_SUBMITTED", r"Node (?P<node>\S+), \w+ ID (?P<cluster>\d+), status",
-            "  Node render, HTCondor ID 88, status STATUS_SUBMITTED", DAGMAN),
-    Message(Says.DAG_NODE_LOST, "DAGMan lost track of", r"of node (?P<node>\S+) \(ClusterId=(?P<cluster>\d+)",
-            "ERROR: DAGMan lost track of node render (ClusterId=88). Please resubmit DAG.", DAGMAN),
-    Message(Says.DAG_EXITING, "(condor_DAGMAN) pid", "",
-            "**** condor_scheduniv_exec.7.0 (condor_DAGMAN) pid 323 EXITING WITH STATUS 0", DAGMAN),
+DNS = (
+    Message(Says.SLOW_DNS, "Saw slow DNS query",
+            r"\w+\((?P<name>[^)\s]{1,255})\)\s+took\s+(?P<seconds>\d{1,9}(?:\.\d+)?)",
+            "WARNING: Saw slow DNS query, which may impact entire system: getaddrinfo(cm.example.org) took 4.1 "
+            "seconds."),
 )
 # fmt: on

@@ -19,6 +19,8 @@ class Says(IntEnum):
     DAEMON_ENDED = auto()  # daemon or program, pid, how
     DAEMON_NOT_STARTED = auto()  # program, why
     DAEMON_TOLD_TO_STOP = auto()  # daemon, pid; with neither, the master itself
+    DAEMON_SWITCHED_OFF = auto()  # daemon; without it, all under the master
+    DAEMON_EXITING = auto()  # daemon, status
     RESTART_PUT_OFF = auto()  # program, seconds
     STOP_IGNORED = auto()  # daemon
     CHILD_HUNG = auto()  # pid
@@ -28,6 +30,9 @@ class Says(IntEnum):
     NO_SPACE = auto()
     ACCESS_REFUSED = auto()  # user, peer, command, level, why
     ACCESS_NOT_GIVEN = auto()  # user, peer, why
+    CREDENTIAL_FAILED = auto()  # what, weak
+    CREDENTIAL_ACCEPTED = auto()
+    SLOW_DNS = auto()  # name, seconds
     COLLECTOR_FAILED = auto()  # collector
     CONNECT_FAILED = auto()  # why
     # The startd and its starters
@@ -49,11 +54,26 @@ class Says(IntEnum):
     CLAIM_DEACTIVATED = auto()  # why
     STARTER_GONE = auto()
     # DAGMan
-    DAG_NODE_EVENT = auto()  # event, node, cluster
+    DAG_STARTING = auto()  # job
+    DAG_NAMED = auto()  # cluster, batch or file
+    DAG_RECOVERING = auto()  # begins
+    DAG_SUBMITTING = auto()  # node; also when it runs the node's script
+    DAG_SUBMIT_FILE = auto()  # file
+    DAG_SUBMITTED = auto()  # cluster, proc
+    DAG_SUBMIT_FAILED = auto()  # tries
+    DAG_NODE_EVENT = auto()  # event, node, cluster, proc
+    DAG_HOLD_REASON = auto()  # why
+    DAG_NODE_ENDED = auto()  # node, how; script, or cluster and proc
+    DAG_NODE_RETRIED = auto()  # node
+    DAG_NODE_LISTED = auto()  # field, value
+    DAG_COMPLAINT = auto()
+    DAG_DOOMED = auto()
+    DAG_STOPPED = auto()
+    DAG_GIVING_UP = auto()  # listing, why or rescue
     DAG_QUIET = auto()  # seconds
     DAG_NODE_PENDING = auto()  # node, cluster
     DAG_NODE_LOST = auto()  # node, cluster
-    DAG_EXITING = auto()
+    DAG_EXITING = auto()  # job, status
 
 
 Fields = dict[str, str]
@@ -69,6 +89,11 @@ class Message:
     given: Fields = field(default_factory=Fields)  # fields that the wording itself implies
     ambiguous: bool = False  # other daemons write the same words, and mean something else
     detail: bool = False  # every job writes it and no finding needs it, so only one job's story looks for it
+
+    @property
+    def by_form(self) -> bool:
+        """Its literal is a common word, which is looked for only in a log that is known to be its writer's."""
+        return self.says is Says.DAG_COMPLAINT
 
     @cached_property
     def regex(self) -> re.Pattern[str]:

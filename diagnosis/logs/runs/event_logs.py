@@ -21,7 +21,7 @@ from ....model.events import (
 )
 from ....model.log import JobEvent, LogRecord
 from .reasons import explain, fault_of
-from .run import JOB_AD, Fault, Outcome, Run, Witness
+from .run import EPOCH_AD, JOB_AD, Fault, Outcome, Run, Witness
 from .witness import Listener, RunsUnderWay, number
 
 _ENDS = {
@@ -64,6 +64,8 @@ class EventWitness(RunsUnderWay):
             return
         if kind == JOB_AD:
             self.listener(_run_of_ad(job, record, event.attributes))
+        elif kind == EPOCH_AD:
+            self.listener(_run_of_epoch(job, record, event.attributes))
         if kind not in TOLD:
             return
         key = (record.host, lane_of(record.source), job)
@@ -151,4 +153,21 @@ def _run_of_ad(job: str, record: LogRecord, ad: Attributes) -> Run:
         run.started = number(ad.get("JobCurrentStartDate"))
         run.place(_text(ad, "LastRemoteHost"))
         run.exit_code = _exit_code(ad, "ExitSignal" if ad.get("ExitBySignal") else "")
+    return run
+
+
+def _run_of_epoch(job: str, record: LogRecord, ad: Attributes) -> Run:
+    """Its JobStatus is still that of the run, and an evicted job has the signal that ended it as its own."""
+    started = number(ad.get("JobCurrentStartDate"))
+    run = Run(job, Witness.EPOCHS, [record], started, ended=record.time, outcome=Outcome.STOPPED)
+    run.place(_text(ad, "RemoteHost"))
+    vacate_code = number(ad.get("VacateReasonCode"))
+    if reason := _text(ad, "RemoveReason"):
+        run.outcome, run.reason = Outcome.REMOVED, reason[:1000]
+    elif reason := _text(ad, "HoldReason"):
+        run.outcome = explain(run, Outcome.HELD, reason, number(ad.get("HoldReasonCode")))
+    elif (reason := _text(ad, "VacateReason")) or vacate_code:
+        run.outcome = explain(run, Outcome.EVICTED, reason, vacate_code)
+    elif not ad.get("ExitBySignal") and "ExitCode" in ad:
+        run.outcome, run.exit_code = Outcome.EXITED, number(ad["ExitCode"])
     return run

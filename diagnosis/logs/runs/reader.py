@@ -7,6 +7,7 @@ from ..messages.catalogue import recognise
 from ..messages.message import Fields, Message, Says
 from .attempts import Attempt, join
 from .daemon_logs import StartdWitness, SubmitWitness
+from .dagman_log import DagmanWitness
 from .event_logs import EventWitness
 from .run import Run, Witness
 from .starter_log import StarterWitness
@@ -17,6 +18,7 @@ ABOUT_RUNS = frozenset(
         *(Says.RUN_STARTED, Says.RUN_ENDED, Says.RUN_FAULT, Says.WILL_END, Says.REPRIEVED, Says.DISCONNECTED),
         *(Says.RECONNECTED, Says.SHADOW_EXITED, Says.SLOT_PREEMPTING, Says.CLAIM_DEACTIVATED, Says.STARTER_GONE),
         *(Says.FATAL_ERROR, Says.STARTING_UP, Says.SHADOW_CRASHED, Says.RUN_REFUSED, Says.STARTER_CRASHED),
+        *(Says.DAG_STARTING, Says.DAG_RECOVERING, Says.DAG_NODE_EVENT, Says.DAG_HOLD_REASON, Says.DAG_NODE_ENDED),
     )
 )
 
@@ -29,11 +31,14 @@ class RunReader:
             LogKind.SCHEDD: SubmitWitness(Witness.SCHEDD, listener),
             LogKind.STARTD: StartdWitness(listener),
             LogKind.STARTER: StarterWitness(listener),
+            LogKind.DAGMAN: DagmanWitness(listener),
         }
 
     def take(self, record: LogRecord, message: Message, fields: Fields) -> None:
         """A daemon-log record that the catalogue has recognised."""
         writer = message.log or record.kind
+        if record.kind is LogKind.DAGMAN and writer is not LogKind.DAGMAN:
+            return  # DAGMan starts scripts in a starter's words, and its owner can write anything there
         if message.says is Says.STARTING_UP:
             writer = LogKind.__members__.get(fields["daemon"], LogKind.OTHER)
         elif message.log is None and writer not in (LogKind.SHADOW, LogKind.STARTER):

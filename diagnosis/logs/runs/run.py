@@ -11,18 +11,20 @@ from ....model.log import LogRecord
 UNKNOWN_JOB = "?"  # a StarterLog names the job only after its input has arrived, and an excerpt may begin later
 JOB_AD = -1  # in place of an event's number: the attributes are the job's ad, from the history or the queue
 CLUSTER_GONE = -2  # likewise: the queue holds no job of this record's cluster
+EPOCH_AD = -3  # likewise: the job's ad at the end of one run
 
 
 class Witness(IntEnum):
     """Which log tells of a run. The lower, the more it knows of how the run ended."""
 
     EVENTS = 0
-    SHADOW = 1
-    QUEUE = 2  # the job's ad
-    SCHEDD = 3
-    DAGMAN = 4  # it repeats its nodes' events, with few of their details
-    STARTD = 5
-    STARTER = 6
+    EPOCHS = 1  # the job's ad as it was at the end of each run
+    SHADOW = 2
+    QUEUE = 3  # the job's ad
+    SCHEDD = 4
+    DAGMAN = 5  # it repeats its nodes' events, with few of their details
+    STARTD = 6
+    STARTER = 7
 
     @property
     def on_execute_side(self) -> bool:

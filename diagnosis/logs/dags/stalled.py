@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from ...model.finding import Finding, Severity
-from ...model.log import LogRecord
-from ...model.text import duration
-from ...model.tuning import Limits
-from .bounded import Recent
-from .messages.message import Fields, Says
-from .outlook import Outlook, cite, listed
-from .runs.run import Outcome, Run, cluster_of
+from ....model.finding import Finding, Severity
+from ....model.log import LogRecord
+from ....model.text import duration
+from ....model.tuning import Limits
+from ..bounded import Recent
+from ..messages.message import Fields, Says
+from ..outlook import Outlook, cite, listed
+from ..runs.run import CLUSTER_GONE, Outcome, Run, Witness, cluster_of
 
 REPORT_OVERDUE = 1500.0  # DAGMan repeats its report every 600 s while it waits
 _SLACK = 60.0  # between a job's end in two logs
@@ -34,7 +34,7 @@ class _Dag:
     exited: bool = False
 
 
-class Dags:
+class StalledDags:
     def __init__(self, limits: Limits, under_way: Callable[[], Iterable[Run]]) -> None:
         self._under_way = under_way
         self._wait = limits["stalled-dag"]["wait"]
@@ -43,6 +43,8 @@ class Dags:
         self._awaited: Recent[str, _Pending] = Recent(5000)
 
     def take(self, record: LogRecord, says: Says, fields: Fields) -> None:
+        if says is Says.DAG_NODE_EVENT and fields["event"] not in ("SUBMIT", "JOB_TERMINATED", "JOB_ABORTED"):
+            return
         dag = self._dags.touch((record.host, record.source), _Dag)
         cluster = fields.get("cluster", "")
         dag.exited = says is Says.DAG_EXITING
@@ -60,8 +62,8 @@ class Dags:
             self._awaited.put(cluster, dag.pending.put(cluster, pending))
 
     def hear(self, run: Run) -> None:
-        if run.witness.on_execute_side or run.outcome is Outcome.RELEASED:
-            return  # only the submit side knows whether the job is to run again
+        if run.witness >= Witness.DAGMAN or run.outcome is Outcome.RELEASED:
+            return  # only the schedd's side knows whether the job is to run again
         if run.outcome in (Outcome.EXITED, Outcome.REMOVED):
             self.ended(run.job, run.records[-1])
         elif run.outcome is not Outcome.STOPPED:
@@ -91,7 +93,7 @@ class Dags:
     def _missed(self, dag: _Dag, cluster: str, pending: _Pending) -> bool:
         if (end := pending.end) is None:
             return False
-        if end.event and end.event.number < -1:  # the queue's word comes with no time of the end
+        if end.event and end.event.number == CLUSTER_GONE:  # the queue's word comes with no time of the end
             return True
         if pending.report.time - end.time < self._wait or self._has_another_running(cluster, end):
             return False
@@ -104,6 +106,7 @@ class Dags:
         return any(
             run.job != end.job and cluster_of(run.job) == cluster and run.records[0].source == end.source
             for run in self._under_way()
+            if run.witness is not Witness.DAGMAN
         )
 
 
@@ -112,7 +115,7 @@ def _finding(host: str | None, source: str, dag: _Dag, stalled: dict[str, _Pendi
     last = max(pending.report.time for pending in stalled.values())
     end = first.end
     job = end.job if end and end.job else f"{cluster}.0"
-    if end is None or (end.event and end.event.number < -1):
+    if end is None or (end.event and end.event.number == CLUSTER_GONE):
         since, fate = first.last_event or first.report.time, "has left the queue"
     else:
         since, fate = end.time, f"ended {duration(last - end.time)} before DAGMan's last report"

@@ -1,0 +1,205 @@
+"""Follows each run of DAGMan through its dagman.out: which nodes failed, what it complained of, how it ended."""
+
+import re
+from dataclasses import dataclass, field
+
+from ....model.log import LogRecord
+from ..bounded import Recent
+from ..messages.message import Fields, Says
+from ..runs.event_logs import lane_of
+
+MOST_NODES = 1000  # failed nodes of one DAG that are kept; all are counted
+_RESTART = 3  # the exit status with which DAGMan asks the schedd to run it again
+_COMPLAINTS = 6
+# Every DAGMan writes these, or they only repeat what another line says better.
+_IDLE_TALK = re.compile(
+    r"(?i)^\s*(?:\*\*|(?:submit )?warning|note:|usage:|argv|running: |read so far|shortcutting|failed while reading)"
+    r"| setting: |Done +Pre|Idle +Held|passwords\.d|tokens\.d|Log last touched|Daemon Log is logging|DAG status"
+    r"|Node Status|DAGMAN_\w+ |^\s*(?:Parsing|Wrote|Initializing|Default node|MultiLogFiles|DAG Lock|Using) "
+    r"|Dumping|Runtime Statistics|checking for a cycle|Rescue DAG number"
+)
+_JOB = re.compile(r"\((\d{1,10}\.\d{1,10})[.\d]*\)")
+
+
+@dataclass
+class FailedNode:
+    name: str
+    records: list[LogRecord] = field(default_factory=list[LogRecord])
+    job: str | None = None
+    how: str = ""  # `failed with status 3`
+    script: str = ""  # PRE or POST, if it was a script that failed
+    tries: int = 0  # to submit it; 0: that was not the trouble
+    complaints: list[LogRecord] = field(default_factory=list[LogRecord])
+    listed: Fields = field(default_factory=Fields)  # by DAGMan at the end: error, submit_file, pre, post
+
+
+@dataclass
+class DagRun:
+    name: str  # of the DAG file
+    last: LogRecord
+    job: str | None = None  # DAGMan's own
+    batch: str | None = None  # the outermost DAG's job
+    nodes: dict[str, FailedNode] = field(default_factory=dict[str, FailedNode])
+    more_nodes: int = 0  # listed as failed, and not kept
+    complaints: list[LogRecord] = field(default_factory=list[LogRecord])  # since it last turned to a node
+    ending: list[LogRecord] = field(default_factory=list[LogRecord])  # the lines with which it gave up
+    why: str = ""
+    rescue: str = ""
+    status: int | None = None
+    began_work: bool = False
+    from_start: bool = False  # the log holds its first line
+    doomed: bool = False  # a node has failed for good
+    stopped: bool = False  # removed or halted on request
+    crashed: bool = False
+    earlier: "DagRun | None" = None  # the run before, if that failed
+    working_on: str = ""  # the node that it is submitting
+    submit_file: str = ""
+    listing: bool = False  # the list of failed nodes has begun
+    entry: FailedNode | None = None  # of that list
+
+    @property
+    def has_ended(self) -> bool:
+        return self.status not in (None, _RESTART) or bool(self.ending)
+
+    @property
+    def has_failed(self) -> bool:
+        if self.stopped or self.status == 0:
+            return False
+        if self.status == _RESTART and not self.ending:
+            return False
+        cannot_submit = any(node.tries for node in self.nodes.values())
+        return self.has_ended or self.crashed or cannot_submit or (self.doomed and bool(self.nodes))
+
+    @property
+    def failure(self) -> "DagRun | None":
+        """This run if it has failed; else, until it has ended, the failed one before it."""
+        if self.has_failed:
+            return self
+        return None if self.has_ended or self.stopped else self.earlier
+
+
+class DagReader:
+    def __init__(self, wanted: str | None = None) -> None:
+        """With `wanted`, `of_job` is the last run of the DAGMan that has that job id."""
+        self.runs: Recent[tuple[str | None, str], DagRun] = Recent(500)  # the latest of each file
+        self.failed: Recent[tuple[str | None, str], DagRun] = Recent(1000)  # safe from the healthy crowd
+        self.of_job: DagRun | None = None
+        self._wanted = wanted
+
+    def take(self, record: LogRecord, says: Says, fields: Fields) -> None:
+        """Any recognised line of a dagman.out."""
+        key = (record.host, lane_of(record.source))
+        run = self.runs.get(key) or self.failed.get(key)
+        if run is None or says is Says.DAG_STARTING:
+            earlier = run.failure if run else None
+            if earlier:
+                earlier.earlier = None
+            name = key[1].rpartition("/")[2].removesuffix(".dagman.out")
+            run = DagRun(name, record, earlier=earlier, from_start=says is Says.DAG_STARTING)
+        self.runs.put(key, run).last = record
+        _read(run, record, says, fields)
+        if says not in _ROUTINE:
+            if run.failure:
+                self.failed.put(key, run)
+            else:
+                self.failed.pop(key, None)
+        if self._wanted and (run.job == self._wanted or (run.batch == self._wanted and not self._has_own(run))):
+            self.of_job = run
+
+    def _has_own(self, run: DagRun) -> bool:
+        return run.job is not None or (self.of_job is not None and self.of_job.job == self._wanted)
+
+
+_ROUTINE = (Says.DAG_NODE_EVENT, Says.DAG_SUBMITTING, Says.DAG_SUBMIT_FILE, Says.DAG_NODE_LISTED, Says.DAG_COMPLAINT)
+
+
+def _read(run: DagRun, record: LogRecord, says: Says, fields: Fields) -> None:
+    if says in (Says.DAG_STARTING, Says.DAG_EXITING, Says.DAG_NAMED):
+        run.job = fields.get("job") or (f"{fields['cluster']}.0" if "cluster" in fields else run.job)
+        run.batch, run.name = fields.get("batch", run.batch), fields.get("file", run.name)
+        if says is Says.DAG_EXITING:
+            run.status = int(fields["status"])
+    elif says is Says.DAG_STOPPED:
+        run.stopped = True
+    elif says is Says.DAG_DOOMED:
+        run.doomed = True
+    elif says is Says.DAG_GIVING_UP:
+        run.ending[3:] = [record]
+        run.why, run.rescue = fields.get("why", run.why), fields.get("rescue", run.rescue)
+        run.listing = "listing" in fields
+    elif says is Says.DAG_NODE_LISTED and run.listing:
+        _read_list(run, record, fields["field"], fields["value"].strip())
+    elif says in (Says.DAG_SUBMITTING, Says.DAG_SUBMIT_FILE, Says.DAG_SUBMITTED, Says.DAG_SUBMIT_FAILED):
+        _read_submission(run, record, says, fields)
+    elif says is Says.DAG_NODE_ENDED:
+        _read_end(run, record, fields)
+    elif says is Says.DAG_NODE_RETRIED:
+        run.nodes.pop(fields["node"], None)
+    elif says is Says.DAG_NODE_EVENT:
+        run.began_work, run.complaints = True, []
+    elif says in (Says.DAG_COMPLAINT, Says.DAG_NODE_LOST) or fields.get("field") == "error":
+        _complain(run, record)
+    elif not says.name.startswith("DAG_"):  # a fatal error, a refusal, a full disk
+        run.crashed |= says in (Says.FATAL_ERROR, Says.CRASH_DUMP)
+        _complain(run, record)
+
+
+def _complain(run: DagRun, record: LogRecord) -> None:
+    if run.ending or _IDLE_TALK.search(record.text.strip().partition("\n")[0]):
+        return
+    run.complaints = [*run.complaints[1 - _COMPLAINTS :], record]
+    node = run.nodes.get(run.working_on)
+    if node and node.tries:  # the cause may come after the word that the submission failed
+        node.complaints = run.complaints
+
+
+def _failed_node(run: DagRun, name: str) -> FailedNode:
+    if name not in run.nodes and len(run.nodes) >= MOST_NODES:
+        return FailedNode(name)
+    return run.nodes.setdefault(name, FailedNode(name))
+
+
+def _read_submission(run: DagRun, record: LogRecord, says: Says, fields: Fields) -> None:
+    run.began_work = True
+    if says is Says.DAG_SUBMITTING:
+        run.working_on, run.submit_file, run.complaints = fields["node"], "", []
+    elif says is Says.DAG_SUBMIT_FILE:
+        run.submit_file = fields["file"]
+    elif says is Says.DAG_SUBMITTED:
+        run.nodes.pop(run.working_on, None)
+        run.complaints = []
+    else:
+        node = _failed_node(run, run.working_on)
+        node.tries = int(fields.get("tries") or node.tries or 1)
+        node.complaints, node.records[1:] = run.complaints, [record]
+        if run.submit_file:
+            node.listed["submit_file"] = run.submit_file
+
+
+def _read_end(run: DagRun, record: LogRecord, fields: Fields) -> None:
+    name, script = fields["node"], fields.get("script", "")
+    run.began_work = True
+    if not fields["how"]:
+        if script:  # a POST script has the last word; a job may be one of several
+            run.nodes.pop(name, None)
+        return
+    node = _failed_node(run, name)
+    if node.how and not script:
+        return  # the first job to fail takes the others with it
+    node.how, node.script, node.records[1:] = fields["how"], script, [record]
+    if script and name == run.working_on:
+        node.complaints = run.complaints
+    if "cluster" in fields:
+        node.job = f"{fields['cluster']}.{fields['proc']}"
+
+
+def _read_list(run: DagRun, record: LogRecord, name: str, value: str) -> None:
+    if name == "node":
+        run.entry = _failed_node(run, value)
+        run.more_nodes += value not in run.nodes
+    elif node := run.entry:
+        node.listed[name] = value[:1000]
+        if name == "error":
+            node.records[2:] = [record]
+            if node.job is None and (job := _JOB.search(value)):
+                node.job = job[1]
