@@ -1,8 +1,9 @@
 """The algorithms that ssh's configuration allows (a system's crypto policy comes this way), for asyncssh."""
 
+import copy
 from collections.abc import Sequence
 
-from asyncssh import compression, encryption, kex, mac, public_key
+from asyncssh import SSHKeyPair, compression, encryption, kex, mac, public_key
 
 from .known_hosts import Expected
 from .route import Route
@@ -22,6 +23,23 @@ def algorithms(route: Route, expected: Expected) -> dict[str, list[str]]:
         "compression_algs": [*squeeze, "none"] if route.enabled("compression", False) else ["none", *squeeze],
         "server_host_key_algs": _host_key_algorithms(route, expected),
     }
+
+
+def as_accepted(route: Route, pair: SSHKeyPair) -> SSHKeyPair | None:
+    """The user's key with only the signatures that PubkeyAcceptedAlgorithms allows, if that leaves any."""
+    listed = route.text("pubkeyacceptedalgorithms") or route.text("pubkeyacceptedkeytypes")  # its name before 8.5
+    if not listed:
+        return pair
+    names = [name for name in listed.split(",") if (_CERTIFICATE in name) == (_CERTIFICATE in pair.algorithm.decode())]
+    plain = {name.partition(_CERTIFICATE)[0].removesuffix("@openssh.com") for name in names}
+    signatures = [each for each in pair.sig_algorithms if each.decode().removesuffix("@openssh.com") in plain]
+    if not signatures:
+        return None
+    offer = copy.copy(pair)
+    offer.sig_algorithms = signatures
+    if offer.sig_algorithm not in signatures:
+        offer.set_sig_algorithm(signatures[0])
+    return offer
 
 
 def _host_key_algorithms(route: Route, expected: Expected) -> list[str]:

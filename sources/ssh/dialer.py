@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import asyncssh
@@ -58,6 +58,10 @@ class _UnknownKey(Exception):
         self.key = key
 
 
+class _BadCertificate(Exception):
+    """Of a host whose plain key is listed."""
+
+
 class Dialer:
     """One for all hosts, which share keys, passphrases and jump hosts."""
 
@@ -76,15 +80,23 @@ class Dialer:
         with ExitStack() as beneath:
             jump = await self._share_jump(hops, trail, beneath) if hops else None
             try:
-                connection = await self._switchboard.persist(lambda: self._attempt(route, jump))
+                connection = await self._dial(route, jump)
             except _UnknownKey as unknown:
                 await self._offer(route, unknown)
                 try:
-                    connection = await self._switchboard.persist(lambda: self._attempt(route, jump))
+                    connection = await self._dial(route, jump)
                 except _UnknownKey as again:
                     raise failures.changed_key(again.name, "", again.key.get_fingerprint()) from None
             connection.beneath.enter_context(beneath.pop_all())
             return connection
+
+    async def _dial(self, route: Route, jump: SSHClientConnection | None) -> Connection:
+        """As in ssh, a certificate that has expired or names another host gives way to the listed plain key."""
+        try:
+            return await self._switchboard.persist(lambda: self._attempt(route, jump))
+        except _BadCertificate:
+            plain = replace(route, trusts_certificates=False)
+            return await self._switchboard.persist(lambda: self._attempt(plain, jump))
 
     async def _offer(self, route: Route, unknown: _UnknownKey) -> None:
         name, key = unknown.name, unknown.key
@@ -165,6 +177,8 @@ class Dialer:
 
     async def _handshake(self, route: Route, leave: Callable[[], None], *askers: Asker, **way: Any) -> Connection:
         expected = await in_thread(lambda: self._known_hosts.expected(route))
+        if not route.trusts_certificates:
+            expected.authorities.clear()
         login = Login(route, self._prompter, self._keyring, self._passwords, leave)
         try:
             connecting = asyncssh.connect(route.host, route.port, **way, **self._options(route, expected, login))
@@ -211,7 +225,9 @@ def _explain(error: Exception, route: Route, expected: Expected, login: Login) -
             return failures.changed_key(expected.name, expected.listed_in, key.get_fingerprint())
         return _UnknownKey(expected.name, key)
     if isinstance(error, asyncssh.HostKeyNotVerifiable):
-        return failures.revoked_key(host) if "revoked" in said else failures.bad_certificate(host, said)
+        if "revoked" in said:
+            return failures.revoked_key(host)
+        return _BadCertificate() if expected.keys and expected.authorities else failures.bad_certificate(host, said)
     if isinstance(error, asyncssh.PermissionDenied):
         denied = failures.denied(route.user, host, login.missed)
         return Final(denied.why, f"{denied.cure} {_USE_SYSTEM_SSH}")

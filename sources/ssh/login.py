@@ -7,6 +7,7 @@ import asyncssh
 from asyncssh import SSHKey, SSHKeyPair
 
 from ...model.prompts import Prompter, SecretQuestion
+from .algorithms import as_accepted
 from .identities import Keyring
 from .route import Route
 
@@ -61,8 +62,10 @@ class Login(asyncssh.SSHClient):
         return False  # this callback cannot wait for the user, so the caller asks and connects again
 
     async def public_key_auth_requested(self) -> list[SSHKeyPair] | None:
-        pair = await anext(self._keys, None)
-        return [pair] if pair else None
+        async for pair in self._keys:
+            if offer := as_accepted(self._route, pair):
+                return [offer]
+        return None
 
     async def password_auth_requested(self) -> str | None:
         return await self._ask_password() if self._another_try() else None

@@ -56,6 +56,7 @@ class Target(NamedTuple):
 class Route:
     target: Target
     options: Mapping[str, Sequence[str]]  # by lower-case keyword, as `ssh -G` prints them
+    trusts_certificates: bool = True
 
     def text(self, keyword: str, default: str = "") -> str:
         value = next(iter(self.options.get(keyword, ())), default)

@@ -3,6 +3,7 @@ import shutil
 import asyncssh
 import pytest
 
+from condortop.model.problem import Problem
 from condortop.sources.remote.client import Final
 from support.ssh import User, new_key, public_line
 
@@ -113,3 +114,23 @@ async def test_a_list_of_revoked_keys_is_not_ignored(builtin_site):
     async with builtin_site.serving():
         with pytest.raises(Final, match="revoked"):
             await builtin_site.hello()
+
+
+async def test_an_expired_certificate_gives_way_to_the_listed_key_and_to_no_other(site):
+    authority, listed = new_key(), site.known_hosts.read_text()
+    trusted = f"@cert-authority * {public_line(authority)}\n"
+
+    def expired(key):
+        return [(key, authority.generate_host_certificate(key, "node", valid_after="-2d", valid_before="-1d"))]
+
+    site.known_hosts.write_text(trusted + listed)
+    async with site.serving(expired(site.host_key)):
+        assert await site.hello()
+    async with site.serving(expired(new_key())):
+        with pytest.raises(Problem):
+            await site.hello()
+    site.known_hosts.write_text(trusted)
+    async with site.serving(expired(site.host_key)):
+        with pytest.raises(Problem):
+            await site.hello()
+    assert site.logins == ["carol"]

@@ -2,10 +2,12 @@ import asyncio
 import shutil
 import subprocess
 import tempfile
+from contextlib import suppress
 
 import asyncssh
 import pytest
 
+from condortop.model.problem import Problem
 from condortop.sources.remote.client import Final
 from support.ssh import User, new_key, public_line
 from support.waiting import wait_until
@@ -129,3 +131,20 @@ async def test_a_host_that_waits_for_its_password_holds_up_no_other(site):
         other_is_in.set()
         await waiting
     assert len(site.logins) == 2
+
+
+@pytest.mark.parametrize(
+    ("accepted", "logs_in"),
+    [
+        ("ssh-ed25519", True),
+        ("rsa-sha2-512", False),
+        ("-ssh-ed25519", False),
+        ("ssh-ed25519-cert-v01@openssh.com", False),
+    ],
+)
+async def test_only_keys_of_accepted_algorithms_are_offered(site, accepted, logs_in):
+    site.configure(f"PubkeyAcceptedAlgorithms {accepted}")
+    async with site.serving():
+        with suppress(Problem):
+            await site.hello()
+    assert site.logins == ["carol"] * logs_in
