@@ -13,6 +13,7 @@ from ..context import Context, Json, Request
 from ..rescue.save import state_folder
 
 if TYPE_CHECKING:
+    from ...sources.remote.protocol import NoArgs
     from ...sources.remote.steps import AuditLog
 
 VERSION = 1
@@ -91,7 +92,7 @@ def rescued_paths() -> List[str]:
     return paths
 
 
-def read(context: Context, request: Request) -> "AuditLog":
+def read(context: Context, request: "Request[NoArgs]") -> "AuditLog":
     if not hasattr(os, "geteuid"):
         raise Refusal("Actions, and so the audit log, need Linux")
     return {"path": log_path(), "entries": newest(log_path())}

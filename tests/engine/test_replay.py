@@ -11,8 +11,12 @@ from condortop.engine.engine import Engine
 from condortop.engine.replay.attach import attach_recorder, attach_replay
 from condortop.model.problem import Problem
 from condortop.sources.recording.reader import Reader
+from condortop.sources.remote.protocol import Call, Effect
+from support.declarations import CALLS
 from support.recordings import SAMPLE, check, lines_of, save
 from support.waiting import eventually
+
+ANY_AD = Call[dict, int]("details.ad", Effect.LOOKS)
 
 
 @asynccontextmanager
@@ -94,14 +98,14 @@ async def test_a_reply_answers_for_its_own_time_only_and_no_step_is_ever_answere
 
     frames = [frame(1000, "details.ad"), frame(1030, "details.ad"), frame(1031, "steps.run"), {"time": 2000}]
     async with playing(save(tmp_path / "a.ctr", [lines_of(SAMPLE)[0], *frames])) as (engine, player):
-        assert await engine.call("a", "details.ad", {"slot": "slot1"}) == 1000
+        assert await engine.ask("a", ANY_AD, {"slot": "slot1"}) == 1000
         await go(player, 1031)
-        assert await engine.call("a", "details.ad", {"slot": "slot1"}) == 1030
+        assert await engine.ask("a", ANY_AD, {"slot": "slot1"}) == 1030
         with pytest.raises(Problem, match="nothing can be done"):
-            await engine.call("a", "steps.run", {"slot": "slot1"})
+            await engine.ask("a", CALLS["steps.run"], {"slot": "slot1"})
         await go(player, 2000)
         with pytest.raises(Problem, match="not recorded at this time"):
-            await engine.call("a", "details.ad", {"slot": "slot1"})
+            await engine.ask("a", ANY_AD, {"slot": "slot1"})
 
 
 async def test_the_recorder_keeps_no_action_and_no_secret_of_a_question(tmp_path):
@@ -149,3 +153,8 @@ async def test_a_short_way_back_in_a_long_recording_is_not_played_again(monkeypa
         assert shown[-1].findings
         await go(player, player.end)
         assert shown[-1] is None
+
+
+async def test_a_replay_holds_more_log_since_it_cannot_read_it_again():
+    async with playing(SAMPLE) as (engine, _):
+        assert not engine.logs.can_read_again

@@ -3,15 +3,17 @@
 import asyncio
 import json
 import sys
+from typing import Any
 
 from condortop.engine.config.settings import Config
 from condortop.engine.engine import LOCAL, Engine
 from condortop.model.problem import Problem
+from condortop.sources.remote.protocol import Call, Effect
 
 
 async def reply(engine, name, args):
     try:
-        return await engine.call(LOCAL, name, args)
+        return await engine.ask(LOCAL, Call[Any, Any](name, Effect.LOOKS), args)
     except Problem as problem:
         return {"problem": str(problem)}
 

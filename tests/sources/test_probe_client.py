@@ -15,6 +15,7 @@ from condortop.model.machine import LinkState
 from condortop.model.problem import Problem
 from condortop.sources.remote.client import ProbeClient, ProbeCommand
 from condortop.sources.remote.local import SubprocessPipe
+from condortop.sources.remote.protocol import Call, Effect
 from support.waiting import eventually
 
 
@@ -45,7 +46,7 @@ async def test_a_probe_that_dies_is_started_again_and_the_last_one_ends_with_the
     async with engine:
         await eventually(lambda: hellos)
         with pytest.raises(Problem, match="no call"):
-            await engine.call(LOCAL, "machine.nothing", {})
+            await engine.ask(LOCAL, Call("machine.nothing", Effect.LOOKS), {})
         os.kill(hellos[0]["pid"], signal.SIGKILL)
         assert await engine.until(
             lambda state: state.machines and state.machines[LOCAL].link.state is LinkState.DOWN, 60
@@ -82,7 +83,7 @@ async def test_the_probe_as_one_file(tmp_path, capsys):
         ("echo condortop-probe-ready; tr '\\0' x </dev/zero | head -c 40000000", "more than any probe would"),
         ("echo condortop-probe-ready; echo '{nonsense'", "not a message"),
         ("echo condortop-probe-ready; echo '{\"time\": NaN}'", "not a message"),
-        ('echo condortop-probe-ready; echo \'{"type": "hello", "protocol": 99}\'', "another release"),
+        ('echo condortop-probe-ready; echo \'{"type": "hello", "protocol": 1}\'', "another release"),
     ],
 )
 async def test_what_is_no_probe_is_refused_with_its_cause(script, cause):
