@@ -215,14 +215,6 @@ class Engine:
         ads = await self.ask(host, remote_pool.QUERY, query.args(self.pool_options["pool"]))
         return query.read(QueryResult(ads, self.clock()))
 
-    async def call(self, host: str, name: str, args: Message, on_progress: OnProgress | None = None) -> Any:
-        """For calls that are not declared yet."""
-        acts = name in ("steps.run", "steps.stop", "steps.finish") or name.endswith((".watch", ".refresh"))
-        effect = Effect.CHANGES if acts else Effect.LOOKS
-        return await self.ask(
-            host, Call[Message, Any](name, effect, 3600, name.startswith(("logs.", "why"))), args, on_progress
-        )
-
     def _key_of(self, host: str) -> str:
         known = None if host in self._hosts else self.state.machine(host)
         return known.key if known else host
