@@ -9,13 +9,16 @@ from ..diagnosis.machine.rules import MachineRules
 from ..diagnosis.merge import merge
 from ..diagnosis.pool.rules import PoolRules
 from ..diagnosis.verdict import Rules, Verdict
+from ..model.coverage import Coverage, LogsRead
 from ..model.finding import BlindSpot
 from ..model.log import LogRecord
 from ..model.machine import LinkState, Machine
 from ..model.pool import Pool
 from ..model.state import State
+from ..model.tuning import Silence
 from ..sources.machine.facts import MachineFacts
 from ..sources.pool.facts import PoolFacts
+from ..sources.remote.logs import SHAPE_HISTORY
 from ..sources.remote.protocol import Ask, Unreadable
 from ..sources.remote.routing import Hello, LinkChange, Report, Route, Unwatched, read_message
 from ..sources.source import Message
@@ -26,6 +29,7 @@ from .logs.store import Logs
 
 if TYPE_CHECKING:
     from ..diagnosis.logs.rules import LogRules
+    from ..diagnosis.unexplained.rule import Question
 
 _PARTS = {"machine": "the machine", "logs": "its logs", "job_logs": "jobs' own logs", "pool": "the pool"}
 STALE_SAMPLES = 8  # a probe that is connected and this many samples late is blocked
@@ -70,6 +74,19 @@ class Knowledge:
         return self._log_rules
 
     @property
+    def open_questions(self) -> Sequence["Question"]:
+        """What the rules must know of the logs' earlier history. A recording has the answers, or never will."""
+        if self._log_rules is None or not self.logs.can_read_again:
+            return ()
+        return self._log_rules.unexplained.questions
+
+    def silence_shape(self, shape: str) -> None:
+        silence = Silence(shape=shape)
+        tuning = replace(self._config.tuning, silences=(*self._config.tuning.silences, silence))
+        self._config = replace(self._config, tuning=tuning)
+        self.log_rules.unexplained.silence(silence)
+
+    @property
     def pool(self) -> Pool | None:
         return self._pool.pool if self._pool else None
 
@@ -110,6 +127,7 @@ class Knowledge:
             *facts.routes(),
             *self.logs.routes(key, lambda: facts.name, read),
             *self.job_logs.routes(key, lambda: facts.name, read),
+            Route(SHAPE_HISTORY, lambda said, _: self.log_rules.unexplained.answer(facts.name, **said), lambda _: None),
         ]
         self._routes[key] = {route.fact.name: route for route in routes}
 
@@ -160,9 +178,16 @@ class Knowledge:
             (finding for verdict in verdicts for finding in verdict.findings), self._config.tuning.silences
         )
         self.heard_all = not pending and self._has_heard_all(state)
-        settled = self.heard_all and not any(verdict.unsettled for verdict in verdicts)
+        settled = self.heard_all and not self.open_questions and not any(verdict.unsettled for verdict in verdicts)
         blind_spots = sorted(dict.fromkeys(self._blind_spots(state)), key=lambda spot: not spot.blocking)
-        return replace(state, findings=findings, blind_spots=tuple(blind_spots), settled=settled)
+        coverage = Coverage(tuple(self._logs_read()))
+        return replace(state, findings=findings, blind_spots=tuple(blind_spots), settled=settled, coverage=coverage)
+
+    def _logs_read(self) -> Iterator[LogsRead]:
+        yield from (machine.files for machine in self.rebuilt.values() if machine.files)
+        for key, facts in self._facts.items():
+            if logs := self.logs.read_so_far(key, facts.name):
+                yield logs
 
     def _verdict(self, name: str, rules: Rules, state: State) -> Verdict:
         try:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from ..model.state import Mode
 from .config.settings import Config
 from .engine import Engine
+from .logs.earlier import EarlierLines
 
 
 def build_engine(options: Namespace, config: Config, pool: bool = True) -> Engine:
@@ -27,6 +28,7 @@ def build_engine(options: Namespace, config: Config, pool: bool = True) -> Engin
             from .replay.attach import attach_recorder
 
             attach_recorder(engine, options.record)
+        EarlierLines(engine)
         _open_machines(engine, options, pool)
     return engine
 

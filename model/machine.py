@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from .absence import Absence
+from .coverage import LogsRead
 from .finding import BlindSpot
 from .process import Process
 from .resources import Gpu, Pressure
@@ -118,6 +119,7 @@ class Machine:
     gpus: tuple[Gpu, ...] = ()
     freshness: tuple[Freshness, ...] = ()
     blind_spots: tuple[BlindSpot, ...] = ()
+    files: LogsRead | None = None  # of one that is rebuilt from log files
     complete: bool = False  # every source has reported once, or failed
 
     @property

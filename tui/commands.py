@@ -35,6 +35,14 @@ def own_commands(screen: "MainScreen", controller: MainController) -> list[Comma
     return [
         finding("findings.dismiss", "d", "Dismiss the finding", partial(_dismiss, controller), "Dismiss", on_a_finding),
         finding(
+            "findings.silence",
+            "Z",
+            "Silence an unexplained error for good",
+            partial(_silence, controller),
+            "Silence",
+            lambda: screen.pane == "findings" and _unexplained_error(controller) is not None,
+        ),
+        finding(
             "findings.restore",
             "D",
             "Bring back dismissed findings",
@@ -72,6 +80,22 @@ def _dismiss(controller: MainController) -> None:
     if isinstance(finding := controller.panes.findings.table.current, Finding):
         controller.dismissals.add(finding, controller.state.findings)
         controller.show()
+
+
+def _unexplained_error(controller: MainController) -> Finding | None:
+    """The one under the cursor, if it has a shape."""
+    row = controller.panes.findings.table.current
+    return row if isinstance(row, Finding) and row.kind == "unexplained-error" and row.detail else None
+
+
+def _silence(controller: MainController) -> None:
+    from ..engine.config.silenced import keep_silenced
+
+    if finding := _unexplained_error(controller):
+        path = keep_silenced(finding.detail, finding.summary)
+        controller.engine.knowledge.silence_shape(finding.detail)
+        controller.engine.step()
+        controller.tell(f"Silenced for good. To undo that, delete its entry in {path}.")
 
 
 def _restore(controller: MainController) -> None:

@@ -42,8 +42,11 @@ class UnexplainedErrors:
         self.questions: list[Question] = []
         self.take = self._failures.take
 
-    def answer(self, question: Question, is_new: bool) -> None:
-        self._answers[question.key] = question.first.time, is_new
+    def answer(self, host: str | None, writer: str, shape: str, since: float, is_new: bool) -> None:
+        self._answers[Key(host, writer, shape)] = since, is_new
+
+    def silence(self, silence: Silence) -> None:
+        self._silences.append(silence)
 
     def account(self, findings: Sequence[Finding], outlook: Outlook) -> list[Finding]:
         """The findings, with the failure lines that belong to them as further evidence; then the unexplained errors."""

@@ -52,8 +52,8 @@ def finding_of(error: Unexplained, severity: Severity, rank: int) -> Finding:
         hosts[0] if len(hosts) == 1 else None,
         error.writer,
         " ".join(_sentences(error, hosts, jobs)),
-        f'No rule knows this line: read the log around it. If it is harmless here, add shape = "{name}" to a '
-        "[[silence]] in the configuration.",
+        "No rule explains this line: read the log around it. If it is harmless here, silence it from the screen, or "
+        f'with shape = "{name}" in a [[silence]].',
         since=first.time,
         last_seen=last.time,
         evidence=cite([*error.spells[0].before, first, last]),

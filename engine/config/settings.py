@@ -56,6 +56,8 @@ def load_config(path: str | None = None) -> Config:
     if path is not None or os.path.exists(user_file()):
         own = user_file() if path is None else path
         files.append((own, _read(own, required=True)))
+    if os.path.exists(silenced_file()):
+        files.append((silenced_file(), _read(silenced_file(), required=True)))
     return _combine(files) if any(values for _, values in files) else Config()
 
 
@@ -71,6 +73,11 @@ def user_file() -> str:
     return os.path.join(
         folder if os.path.isabs(folder) else os.path.expanduser("~/.config"), "condortop", "config.toml"
     )
+
+
+def silenced_file() -> str:
+    """Written by the screen, so it is apart from the file that the user edits."""
+    return os.path.join(os.path.dirname(user_file()), "silenced.toml")
 
 
 def _read(path: str, required: bool) -> dict[str, Any]:
@@ -124,7 +131,7 @@ def _check(path: str, values: dict[str, Any], site_kinds: list[str]) -> None:
     for number, silence in enumerate(file.silence, 1):
         key = f"silence[{number}].kind"
         if not values["silence"][number - 1]:
-            raise mistake(path, key, "is missing", "A silence needs a kind, a host or a subject.")
+            raise mistake(path, key, "is missing", "A silence needs a kind, a host, a subject or a shape.")
         if not matching(kinds, silence.kind):
             raise mistake(path, key, f'"{silence.kind}" matches no kind of finding', nearest_hint(silence.kind, kinds))
 

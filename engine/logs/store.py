@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from ...model.coverage import LogsRead
 from ...model.finding import BlindSpot
 from ...model.log import LogKind, LogRecord
 from ...model.logbook import LogId, Position
@@ -51,6 +52,13 @@ class Logs:
 
     def blind_spots(self, key: str) -> tuple[BlindSpot, ...]:
         return self._streams[key].blind_spots if key in self._streams else ()
+
+    def read_so_far(self, key: str, host: str) -> LogsRead | None:
+        stream = self._streams.get(key)
+        if stream is None or not stream.ready or not stream.buffers:
+            return None
+        kinds = frozenset(buffer.kind for buffer in stream.buffers.values())
+        return LogsRead(host, tuple(sorted(stream.buffers)), kinds, stream.since, None)
 
     def ready(self, key: str) -> bool:
         return key in self._streams and self._streams[key].ready

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import IO, Any
 
+from ...model.coverage import LogsRead
 from ...model.log import LogRecord
 from ...model.machine import Installation, Link, LinkState, Machine
 from ...model.problem import Problem
@@ -108,9 +109,22 @@ class FileSource:
                 installations=(Installation(None, "", version, {}),) if version else (),
                 slots=histories[key].slots(),
                 blind_spots=() if at else tuple(self.catalog.blind_spots),
+                files=_logs_read(logs),
                 complete=complete,
             )
             sink.show(machine)
+
+
+def _logs_read(logs: list[LogFile]) -> LogsRead:
+    dated = [log for log in logs if log.dated]
+    return LogsRead(
+        logs[0].host,
+        tuple(sorted(log.name for log in logs)),
+        frozenset(kind for log in logs for kind in log.kinds),
+        min((log.first for log in dated), default=None),
+        max((log.last for log in dated), default=None),
+        all(log.zoned for log in dated),
+    )
 
 
 def _listed(log: LogFile) -> ListedFile:

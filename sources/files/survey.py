@@ -42,6 +42,7 @@ class LogFile:
     zoned: bool = False
     dated: bool = True  # it has times at all
     has_years: bool = True
+    kinds: frozenset[LogKind] = frozenset()  # of the records that were looked at
     is_excerpt: bool = False
     only_printed: bool = False  # it holds what tools print, and no log
 
@@ -109,6 +110,7 @@ def survey(name: str, shown: str, modified: float, content: Content) -> LogFile 
     if not named and is_whole and len({record.kind for record in records}) > 1:
         log.pasted = True  # several logs in one, whose records are to be merged by time
     log.kind = named or records[-1].kind
+    log.kinds = frozenset(record.kind for record in records)
     has_stamp = re.search(rb"\d:\d\d:\d\d", joined) is not None and log.kind not in (LogKind.CORE, LogKind.MAIL)
     log.dated = any(record.time != wall for record in records)
     if not log.only_printed and (has_stamp or any(record.kind is LogKind.EVENTS for record in records)):

@@ -127,3 +127,15 @@ class ListedFile(TypedDict):
 
 
 LIST_FILES = Call[NoArgs, list[ListedFile]]("files.list", Effect.LOOKS)  # answered for --logs, by no probe
+
+
+class ShapeHistory(TypedDict):
+    """From the engine, not the probe: whether a log lacks an unexplained error before `since`."""
+
+    writer: str
+    shape: str
+    since: Number
+    is_new: bool
+
+
+SHAPE_HISTORY = Fact[ShapeHistory]("shape_history")

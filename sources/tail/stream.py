@@ -7,6 +7,7 @@ from ...model.log import LogKind, LogRecord
 from ...model.logbook import LogId, Position
 from ...model.problem import Problem
 from ..parsing.parser import LogParser
+from ..parsing.stamps import Clock
 from ..remote.logs import LogChunk, LogEntry, LogNews, LogPlace, LogTail
 from .buffer import AskForPage, LogBuffer, Page, bytes_of
 from .zone import Zone
@@ -31,6 +32,7 @@ class LogStream:
         self.blind_spots: tuple[BlindSpot, ...] = ()
         self.ready = False
         self.zone: tzinfo | None = None
+        self.since: float | None = None  # the time of the earliest line that the rules were given
         self.held = 0
         self._ask = ask
         self._interest = interest
@@ -100,6 +102,9 @@ class LogStream:
 
     def _read(self, host: str, buffer: LogBuffer, chunk: LogChunk, records: list[LogRecord]) -> None:
         reading, page = self._readings[buffer.log.name], self._hold(buffer, chunk)
+        if reading.position is None:
+            first = Clock(buffer.zone, buffer.time_format).time_of(page.data[:80])
+            self.since = min(filter(None, (self.since, first)), default=None)
         if reading.position != page.start or reading.parser is None:
             if reading.parser:
                 records += reading.parser.flush() if reading.whole else reading.parser.finish()
