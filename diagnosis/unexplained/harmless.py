@@ -29,6 +29,9 @@ _AT_START = (
     r"Can't open directory \"\S*(?:passwords\.d|tokens\.d|/config(?:\.d)?)\"|Cannot open \S*(?:passwords|tokens)\.d",
     r"running on (?:a|the) loopback address",
     r"Warning: No '\w+' attribute; trying",
+    r"Not tuning kernel|Failed to tune kernel|Collector port not defined|JobSets that are needed",
+    r"don't have unpriv user namespaces|Procd has no watcher|PID namespaces cannot be enabled",
+    r"Failed to set TCP (?:keepalive|user timeout)|Unable to reset pipe size|FileLock::\w+(?:\(\))?: ",
     r"Failed to remove file '\S*\.startd_claim_id",
 )
 _AT_WORK = (
@@ -38,7 +41,16 @@ _AT_WORK = (
     r"Query info: |PERMISSION GRANTED",
     # Matchmaking
     r"no match found|Got NO_MORE_JOBS|has no JobQueueUserRec|out of jobs|Over submitter resource limit",
-    r"Attempting to use cached MatchList",
+    r"Attempting to use cached MatchList|ignoring cached request list|Could not get startd's private ad",
+    r"ad that failed to match|Can't satisfy job|Concurrency ?Limits? |StartupLimit denied|Unable to start job",
+    r"delay forking|[Nn]ext cluster id .*exceeded|was deleted - not forking|(?:Floor|Ceiling|factor) lease expired",
+    r"schedd: \w+ .*rval",
+    # What is tried first, and has a way round
+    r"but was not required|VOMS FQAN not present|Cannot auto-approve|trying again as file owner|Can't defer ",
+    r"^\s*(?:StatInfo::|StatFile: |Directory::stat|ReadUserLogHeader::)|Lock file .* cannot be deleted",
+    r"does not exist in image, skipping|not found in job ad, setting to|doesn't specify universe",
+    # Other programs' lines, in an export of the whole journal
+    r"^\S+ (?:kernel|(?!\S*condor)\S+\[\d+\]): ",
     # Administrators' commands
     r"actOnJobs: didn't do any work|Can't find local startd address|not cleaning execute directory|check_syndicate_dir",
     # Every job's start and end
@@ -48,10 +60,12 @@ _AT_WORK = (
     r"Could not read job ClassAd update from starter, assuming final_update",
     r"unregister_subfamily failure|No family with the given PID|error unregistering pid",
     r"As expected, we saw root|watcher \d+ of family with root \d+ has died",
-    r"ProcAPI::\w+(?:\(\))?:? .*(?:does not exist|not found|no pid)|ProcAPI::buildFamily",
+    r"ProcAPI::\w+(?:\(\))?:? .*(?:does not exist|not found|no pid)|ProcAPI::buildFamily|done with transfer, errno",
     r"FAILED to get number of expressions",
     # A job that is held, removed or evicted; whether contact was really lost is for the rules about jobs
     r"killStarter\(\): |updateShadow\(\): failed|RPC error: disconnected from shadow|i/o error result is",
+    r"logEvictEvent with unknown reason|Failed to send job exit status to shadow|assuming pid \d+ is dead",
+    r"no Node defined in update ad|pseudo_request_guidance|Problem requesting guidance|PrepareCredDir|getCredDir",
     r"Lost connection to shadow|Notifying exit status=",
     r"can't find resource with ClaimId|problem finding resource for",
     r" going into Hold state| put on hold| is being (?:removed|put back)| terminated: ",
@@ -62,7 +76,7 @@ _AT_WORK = (
     # Whatever connects and sends no command, such as a port scan or a health check
     r"Can't receive command request|Incoming packet (?:header unrecognized|is larger)",
     # DAGMan
-    r"failed to get attribute DAGNodeName|Done +Pre +Queued|^\s*Event: ULOG_",
+    r"failed to get attribute DAGNodeName|Done +Pre +Queued|^\s*Event: ULOG_|^\s*Hold reason: ",
 )
 # Exit statuses that tell how a job's run ended. A job's own status is for the rules about jobs.
 _NORMAL_ENDS = (
