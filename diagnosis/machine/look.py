@@ -98,9 +98,9 @@ def sighting(process: Process, remark: str = "") -> Evidence:
     return Evidence("processes", f"{text}, {remark}" if remark else text)
 
 
-def ending(zombie: Process) -> str:
+def ending(status: int | None) -> str:
     """` with status 0`, where the kernel tells."""
-    return "" if zombie.exit_status is None else how_it_ended(zombie.exit_status)
+    return "" if status is None else how_it_ended(status)
 
 
 def how_it_ended(status: int) -> str:

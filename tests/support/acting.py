@@ -46,6 +46,16 @@ def has_no_signal_pending(pool, pid, node="exec1"):
     return all(int(mask, 16) & ~child_ended == 0 for mask in masks)
 
 
+def pretend_systemd(pool, node):
+    """The nodes have no systemd, so a script and a made-up cgroup stand in for it, for one restart of the master."""
+    master = min(pool.pids(node, "condor_master"))
+    systemctl = f"""#!/bin/sh
+        [ $1 = show ] && exec echo MainPID={master}
+        kill -QUIT {master}; while kill -0 {master}; do sleep 0.2; done; condor_master </dev/null >/dev/null 2>&1"""
+    pool.sh(node, "cat >/usr/bin/systemctl; chmod +x /usr/bin/systemctl", stdin=systemctl)
+    pool.sh(node, f"echo 0::/system.slice/condor.service >/tmp/unit; mount --bind /tmp/unit /proc/{master}/cgroup")
+
+
 def take_remedy(terminal, kind, in_plan, in_result):
     """Two keys from the opening screen."""
     terminal.shows(kind)
