@@ -6,7 +6,7 @@ from ..model.plan import Loss, Step
 from ..model.process import Process, Role
 from ..model.text import counted
 from ..sources.remote.steps import DaemonSurvey, RestartOrder, RestartWay, Survey, SurveyedJob
-from .cost import hold_and_lose, lose, restart_fate
+from .cost import files_fate, hold_and_lose, lose, restart_fate
 from .draft import SUDO, Draft
 from .offers import daemon_name, describe, remedy_for
 from .plan_nodes import DEFAULT_REASON
@@ -198,8 +198,10 @@ async def plan_drain(draft: Draft, machine: Machine, startd: Process, survey: Su
     # A healthy starter delivers its job's results during the drain; a hold would cut that short.
     await hold_and_lose(draft, machine, [run for run in survey["runs"] if run["unreaped"]])
     for run in survey["runs"]:
-        if not run["unreaped"]:
+        if run["state"] == "running":
             lose(draft, run, f"{restart_fate(run)}, unless it ends in its retirement time")
+        elif not run["unreaped"]:
+            lose(draft, run, f"{files_fate(draft, run)}, and it runs again, unless its starter delivers first")
     draft.notes.append("The node takes no jobs until the drain is cancelled.")
     if len(draft.losses) <= 1:
         guard["most_jobs"] = 1

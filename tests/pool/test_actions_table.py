@@ -80,59 +80,6 @@ class Aftermath:
         return next((loss for plan in carried_out for loss in plan["losses"] if loss["job"] == job.id), None)
 
 
-@pytest.fixture(scope="module", params=[*ON_EACH_JOB, *ON_THE_NODE])
-def after(request, prepared):
-    job_kinds.clear(prepared)
-    return Aftermath(prepared, request.param)
-
-
-def test_every_plan_ends_well(after):
-    for name, result in after.results.items():
-        obstacle = result["plan"]["obstacle"]
-        if after.action == "vacate" and KINDS[name].starter_hangs:
-            assert "would report success and do nothing" in obstacle["why"]
-        else:
-            assert obstacle is None, name
-            assert result["outcome"]["ending"] == "done", (name, result["outcome"])
-
-
-@pytest.mark.parametrize("kind", [name for name, kind in KINDS.items() if kind.ends])
-def test_no_result_is_lost(after, kind):
-    job = after.jobs[kind]
-    loss = after.loss_of(job)
-    if kind == "shared-files":
-        folder = "/home/alice"
-        assert loss is None or f"its output stays in {folder}" in loss["fate"]
-    elif loss is None:
-        folder = job.sandbox
-    else:
-        assert loss["fate"].startswith("has ended; its files are saved")
-        manifest = next(each for each in after.manifests if each["starter"] == job.starter)
-        assert (manifest["job"], manifest["owner"], manifest["exit_code"]) == (job.id, KINDS[kind].owner, 0)
-        assert manifest["owner_confirmed"] and manifest["global_job_id"].startswith(f"head.example.org#{job.id}#")
-        folder = manifest["folder"]
-    assert after.pool.sh("exec1", f"cat {folder}/result.{kind}") == f"the result of {kind}"
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_the_cost_is_what_the_queue_shows(after, kind):
-    job = after.jobs[kind]
-    loss = after.loss_of(job)
-    if loss:
-        assert loss["user"] == KINDS[kind].owner
-        assert ("ended" in loss["fate"]) == KINDS[kind].ends, loss
-
-    def shown():
-        ad = job_kinds.queue(after.pool).get(job.id)
-        if ad is None or ad["JobStatus"] == REMOVED:
-            return "gone"
-        if ad["JobStatus"] == HELD:
-            return "held"
-        return "again" if ad["JobStatus"] == IDLE or ad["NumShadowStarts"] > 1 else "untouched"
-
-    wait_until(lambda: shown() in promised(loss), lambda: f"{loss}, but the job is {shown()}", 90)
-
-
 def promised(loss):
     if loss is None:
         return {"untouched"}
@@ -145,3 +92,54 @@ def promised(loss):
         "starts over": {"again"},
     }
     return next(shown for words, shown in meanings.items() if words in loss["fate"])
+
+
+class TestEachAction:
+    @pytest.fixture(scope="class", params=[*ON_EACH_JOB, *ON_THE_NODE])
+    def after(self, request, prepared):
+        job_kinds.clear(prepared)
+        return Aftermath(prepared, request.param)
+
+    def test_every_plan_ends_well(self, after):
+        for name, result in after.results.items():
+            obstacle = result["plan"]["obstacle"]
+            if after.action == "vacate" and KINDS[name].starter_hangs:
+                assert "would report success and do nothing" in obstacle["why"]
+            else:
+                assert obstacle is None, name
+                assert result["outcome"]["ending"] == "done", (name, result["outcome"])
+
+    @pytest.mark.parametrize("kind", [name for name, kind in KINDS.items() if kind.ends])
+    def test_no_result_is_lost(self, after, kind):
+        job = after.jobs[kind]
+        loss = after.loss_of(job)
+        if kind == "shared-files":
+            folder = "/home/alice"
+            assert loss is None or f"its output stays in {folder}" in loss["fate"]
+        elif loss is None:
+            folder = job.sandbox
+        else:
+            assert loss["fate"].startswith("has ended; its files are saved")
+            manifest = next(each for each in after.manifests if each["starter"] == job.starter)
+            assert (manifest["job"], manifest["owner"], manifest["exit_code"]) == (job.id, KINDS[kind].owner, 0)
+            assert manifest["owner_confirmed"] and manifest["global_job_id"].startswith(f"head.example.org#{job.id}#")
+            folder = manifest["folder"]
+        assert after.pool.sh("exec1", f"cat {folder}/result.{kind}") == f"the result of {kind}"
+
+    @pytest.mark.parametrize("kind", KINDS)
+    def test_the_cost_is_what_the_queue_shows(self, after, kind):
+        job = after.jobs[kind]
+        loss = after.loss_of(job)
+        if loss:
+            assert loss["user"] == KINDS[kind].owner
+            assert ("ended" in loss["fate"]) == KINDS[kind].ends, loss
+
+        def shown():
+            ad = job_kinds.queue(after.pool).get(job.id)
+            if ad is None or ad["JobStatus"] == REMOVED:
+                return "gone"
+            if ad["JobStatus"] == HELD:
+                return "held"
+            return "again" if ad["JobStatus"] == IDLE or ad["NumShadowStarts"] > 1 else "untouched"
+
+        wait_until(lambda: shown() in promised(loss), lambda: f"{loss}, but the job is {shown()}", 90)
