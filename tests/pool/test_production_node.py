@@ -4,11 +4,14 @@ Each test finds exec3 running HTCondor with its first configuration, and the que
 jobs and `/etc/condor/config.d/[89]*` undoes that itself. With RUNNING_POOL=NAME, the tests use a pool that is up.
 """
 
+import json
 import os
 
 import pytest
 
-from support.pool import Pool
+from support.acting import ANSWER, RESCUE
+from support.pool import CONDORTOP, Pool
+from support.terminal import Terminal
 from support.waiting import wait_until
 
 EXEC3 = "exec3.example.org"
@@ -48,3 +51,123 @@ def check(pool, *args):
 
 def test_an_empty_node_raises_nothing(pool):
     assert check(pool) == (0, {"schema": 1, "findings": [], "blind_spots": []})
+
+
+def act(pool, *args):
+    done = pool.run("head", CONDORTOP, *args, "--host", "exec3", "--yes", timeout=600)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def run_no_job_again(pool):
+    pool.sh("head", "condor_qedit -constraint true Requirements false", "alice")
+
+
+def starters(slots):
+    """Their slots, in the order of their jobs."""
+    return sorted((slot for slot in slots.values() if slot["starter"]), key=lambda slot: float(slot["job"]))
+
+
+def screen(pool):
+    return Terminal(pool.argv("head", CONDORTOP, "exec3"))
+
+
+def containers(pool):
+    return pool.sh("exec3", "docker ps --format '{{.Names}}'").split()
+
+
+def test_docker_jobs_are_well_and_under_their_starters(pool):
+    """Comes before any test that leaves a fault in the logs."""
+    pool.site("docker-jobs")
+    with screen(pool) as terminal:
+        terminal.shows("starter mini:1", "docker-init", timeout=240)
+        code, report = check(pool, "--for", "20")
+        assert "orphan" not in terminal.screen()
+    assert (code, report["findings"]) == (0, [])
+    slots, processes = pool.snapshot("exec3")
+    inits = {each["starter"]: each for each in processes.values() if each["name"] == "docker-init"}
+    for slot in starters(slots):
+        assert (inits[slot["starter"]]["role"], inits[slot["starter"]]["job"]) == ("job", slot["job"])
+    # HTCondor itself leaves the container of a starter that it did not end.
+    run_no_job_again(pool)
+    first, second = starters(slots)
+    pool.sh("exec3", f"kill -KILL {first['starter']}")
+    (orphan,) = wait_until(lambda: found(pool, "orphan-process"), "the orphan", 300)
+    assert (orphan["pid"], orphan["job"]) == (inits[first["starter"]]["pid"], first["job"])
+    assert "Docker container" in orphan["summary"]
+    act(pool, "kill", orphan["pid"])
+    wait_until(lambda: len(containers(pool)) == 1, "its container to end")
+    assert containers(pool)[0].endswith(f"_PID{second['starter']}")
+
+
+def found(pool, kind):
+    return [each for each in check(pool)[1]["findings"] if each["kind"] == kind and each["active"]]
+
+
+def test_neither_kill_nor_restart_loses_an_ended_docker_jobs_files(pool):
+    pool.site("docker-ended")
+    stuck = wait_until(lambda: (each := found(pool, "stuck-starter"))[1:] and each, "two stuck starters", 300)
+    assert all("has ended with status 0" in finding["summary"] for finding in stuck)
+    act(pool, "kill", stuck[0]["pid"])
+    act(pool, "restart", "startd")
+    assert pool.pids("exec3", "condor_starter") == []
+    for finding in stuck:
+        rescue = f"{RESCUE}/job-{finding['job']}-*"
+        assert pool.sh("exec3", f"cat {rescue}/files/result.txt") == ANSWER
+        manifest = json.loads(pool.sh("exec3", f"cat {rescue}/manifest.json"))
+        assert (manifest["owner"], manifest["account"]) == ("alice", "alice")
+        assert pool.sh("head", f"condor_q -allusers {finding['job']} -af JobStatus") == "5"
+
+
+def cgroup_of(slot):
+    return f"/sys/fs/cgroup/system.slice/condor.service/htcondor/*_{slot['name']}@*"
+
+
+def cgroup_pids(pool, slot):
+    return pool.run("exec3", "sh", "-c", f"cat {cgroup_of(slot)}/cgroup.procs").stdout.split()
+
+
+def test_the_cgroup_tells_a_jobs_memory_and_its_processes(pool):
+    pool.site("cgroup-memory")
+    hold = "python3 -c 'import time; held = b\"x\" * (116 << 20); time.sleep(86400)'"
+    near = pool.submit(f"(cd /; env -i setsid {hold} &)\nexec sleep 86400", "request_memory = 128", node="exec3")
+    reader = pool.submit(
+        "head -c 150M /dev/zero >big; exec sleep 86400", "request_memory = 128", "request_disk = 200000", node="exec3"
+    )
+    wait_until(lambda: len(pool.run("exec3", "pgrep", "-xf", "sleep 86400").stdout.split()) == 3, "the jobs", 300)
+    warned = wait_until(lambda: found(pool, "near-memory-limit"), "the warning", 300)
+    assert [(each["job"], each["severity"]) for each in warned] == [(near, "info")]
+
+    slots, processes = pool.snapshot("exec3")
+    shared, escaping, holding, reading = starters(slots)
+    for slot, least in ((shared, 200), (escaping, 150)):
+        current = int(pool.sh("exec3", f"cat {cgroup_of(slot)}/memory.current")) / 2**20
+        assert least <= slot["memory_used_mb"] == pytest.approx(current, rel=0.1)
+    assert reading["job"] == reader and reading["memory_used_mb"] < 10
+    escaped = [each for each in processes.values() if each["name"] == "python3"]
+    assert {(each["ppid"], each["role"], each["job"]) for each in escaped} == {
+        (1, "job", escaping["job"]),
+        (1, "job", near),
+    }
+
+    pool.sh("head", f"condor_suspend {shared['job']}")
+    pool.sh("exec3", f"echo 1 >$(echo {cgroup_of(reading)})/cgroup.freeze")
+    stalled = wait_until(lambda: found(pool, "stalled-job"), "the frozen job", 300)
+    assert [(each["job"], "frozen" in each["summary"]) for each in stalled] == [(reader, True)]
+    pool.sh("head", f"condor_continue {shared['job']}; condor_suspend {reader}")
+    wait_until(
+        lambda: "Suspended" in pool.sh("head", f"condor_status -direct {EXEC3} -af JobId Activity | grep ^{reader}")
+    )
+    pool.sh("head", f"condor_continue {reader}")
+    wait_until(lambda: "frozen 0" in pool.sh("exec3", f"cat {cgroup_of(reading)}/cgroup.events"), "the advised thaw")
+
+    # A cgroup outlives a starter that is killed, with all that is in it.
+    run_no_job_again(pool)
+    pool.sh("exec3", f"kill -KILL {holding['starter']}")
+    (orphan,) = wait_until(lambda: found(pool, "orphan-process"), "the orphan", 300)
+    assert (orphan["job"], orphan["subject"]) == (near, holding["name"])
+    assert len(cgroup_pids(pool, escaping)) >= 2
+    act(pool, "kill", escaping["starter"])
+    assert cgroup_pids(pool, escaping) == []
+    act(pool, "restart", "startd")
+    assert [cgroup_pids(pool, slot) for slot in (shared, reading)] == [[], []]

@@ -108,6 +108,14 @@ class Pool:
         assert "Traceback" not in done.stderr, done.stderr
         return done
 
+    def snapshot(self, node, user="root"):
+        """A node's slots by name and its processes by pid, as the screen gets them."""
+        where, host = ("head", [node]) if node == "exec3" else (node, [])
+        done = self.run(where, sys.executable, SCRIPTS / "snapshot.py", "[]", *host, user=user, timeout=240)
+        assert done.returncode == 0, done.stderr
+        seen = json.loads(done.stdout)
+        return {slot["name"]: slot for slot in seen["slots"]}, {each["pid"]: each for each in seen["processes"]}
+
     def check(self, node, *args, user="root"):
         """`condortop check --json`: its exit code and its report, less the coverage, which names times."""
         done = self.condortop(node, "check", "--json", *args, user=user)

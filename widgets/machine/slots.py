@@ -144,6 +144,6 @@ class SlotTable(AdTable[Slot]):
             column("disk", 9, cells.disk_cell, lambda s: s.disk_used_kb, 6, right=True),
             column("gpus", 6, cells.gpus_cell, cells.gpus_in_use, 3, right=True),
             column("devices", 8, cells.devices_cell, lambda s: s.gpu_ids, 5, grow=1, most=14),
-            column("image", 8, lambda s: toned(cells.image_name(s), Tone.INFO), cells.image_name, 6, grow=2, most=24),
+            column("image", 6, lambda s: toned(cells.image_name(s), Tone.INFO), cells.image_name, 6, grow=2, most=24),
             column("starter", 7, lambda s: toned(str(s.starter or ""), Tone.MUTED), lambda s: s.starter, 9, right=True),
         ]
