@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from ..model.finding import Finding
+from ..model.finding import BlindSpot, Finding
 from ..model.state import State
 
 
@@ -11,6 +11,7 @@ from ..model.state import State
 class Verdict:
     findings: tuple[Finding, ...] = ()  # all that hold now; one left out has cleared
     unsettled: bool = False  # something looks suspicious, and a few more seconds will tell
+    blind_spots: tuple[BlindSpot, ...] = ()  # what a rule could not check
 
 
 class Rules(Protocol):

@@ -179,7 +179,8 @@ class Knowledge:
         )
         self.heard_all = not pending and self._has_heard_all(state)
         settled = self.heard_all and not self.open_questions and not any(verdict.unsettled for verdict in verdicts)
-        blind_spots = sorted(dict.fromkeys(self._blind_spots(state)), key=lambda spot: not spot.blocking)
+        unseen = [*self._blind_spots(state), *(spot for verdict in verdicts for spot in verdict.blind_spots)]
+        blind_spots = sorted(dict.fromkeys(unseen), key=lambda spot: not spot.blocking)
         coverage = Coverage(tuple(self._logs_read()))
         return replace(state, findings=findings, blind_spots=tuple(blind_spots), settled=settled, coverage=coverage)
 

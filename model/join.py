@@ -21,6 +21,20 @@ def parent_of(name: str) -> str | None:
     return short.rpartition("_")[0] + at + startd if "_" in short else None
 
 
+def with_true_parent(slot: Slot, siblings: Mapping[str, Slot]) -> Slot:
+    """A dynamic slot has its parent's number but may have another prefix: data1_3 is part of slot1."""
+    if slot.parent is None or slot.parent in siblings:
+        return slot
+    number = _without_prefix(slot.parent)
+    alike = (name for name, each in siblings.items() if not each.parent and _without_prefix(name) == number)
+    return slot._replace(parent=next(alike, "slot" + number if slot.holds_data else slot.parent))
+
+
+def _without_prefix(name: str) -> str:
+    short, at, startd = name.partition("@")
+    return short[len(short.rstrip("0123456789")) :] + at + startd
+
+
 def join_slots(
     host: str,
     now: float,
@@ -41,7 +55,8 @@ def join_slots(
             slot = _seen_slot(host, now, starter, use, job, slot)
         slots[name] = _measured(slot, starter, use, job, gpus)._replace(inside=outer_slot(starter.master, processes))
     for slot in [each for each in slots.values() if each.parent not in slots]:
-        if slot.parent:
+        slot = slots[slot.name] = with_true_parent(slot, slots)
+        if slot.parent and slot.parent not in slots:
             parent = Slot(slot.parent, host, SlotKind.PARTITIONABLE, "Unknown", "", Origin.PROCESSES, heard=now)
             slots[slot.parent] = parent._replace(inside=slot.inside)
     return tuple(sorted(slots.values(), key=lambda slot: slot_order(slot.name)))
@@ -55,7 +70,7 @@ def _measured(slot: Slot, starter: Process, use: _Use, job: JobResources, gpus: 
         disk = slot.disk_used_kb
     return slot._replace(
         starter=starter.pid,
-        job=slot.job or starter.job,
+        job=None if slot.holds_data else slot.job or starter.job,
         cpus_used=round(use.cpu / 100, 2),
         memory_used_mb=next(each for each in memory if each is not None),
         # Without the right to measure, the largest process is the one figure that counts no page twice.
@@ -128,6 +143,7 @@ def _seen_slot(host: str, now: float, starter: Process, use: _Use, job: JobResou
         gpus=job.gpus or (old and old.gpus),
         disk_kb=job.disk_kb,
         gpu_ids=job.gpu_ids,
+        holds_data=old.holds_data if old else name.startswith("data") and parent is not None and not starter.job,
     )
 
 

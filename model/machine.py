@@ -60,6 +60,7 @@ class Daemon:
     busy: bool = False  # its log shows it in work that makes it deaf: a negotiator's cycle
     subsystem: str = ""  # STARTD for STARTD2; empty if it is the name
     takes_commands: bool = True  # a script does not, and cannot be asked whether it lives
+    broken: str | None = None  # why a startd has taken resources out of service
     absence: Absence | None = None  # of the site's own, while it does not run
 
     @property

@@ -50,6 +50,7 @@ class Slot(NamedTuple):
     resources: JobResources | None = None  # of a watched machine's job
     devices: tuple[Gpu, ...] = ()  # those of `gpu_ids` that nvidia-smi shows
     inside: str | None = None  # of a glidein's slot: the slot whose job the glidein is
+    holds_data: bool = False  # it keeps input files that several jobs share, and runs no job
 
     @property
     def full_name(self) -> str:

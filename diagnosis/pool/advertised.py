@@ -1,6 +1,7 @@
 """What ads say outright: overloaded-daemon, broken-slot, and the findings that nodes publish."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ...model.finding import Evidence, Finding, Severity
 from ...model.pool import Pool
@@ -66,8 +67,12 @@ def _overloaded(host: str, daemon: str, duty: float, since: float, now: float, p
 
 def broken_on_machines(look: PoolLook) -> Iterator[Finding]:
     for machine in look.machines:
-        if slots := [slot for slot in machine.slots if slot.broken]:
-            yield _broken(machine.name, slots, "startd", machine.time)
+        slots = [slot for slot in machine.slots if slot.broken]
+        reason = next((daemon.broken for daemon in machine.daemons if daemon.broken and daemon.pid), None)
+        if slots or reason:
+            since = look.stopwatch.since("broken", machine.name, at=machine.time)
+            finding = _broken(machine.name, slots, "startd", machine.time, reason)
+            yield replace(finding, since=min(since, finding.since))
 
 
 def broken_in_pool(ads: Round) -> Iterator[Finding]:

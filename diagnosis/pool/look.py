@@ -1,9 +1,10 @@
 """What the pool's rules are given, and what they share about time."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ...model.finding import BlindSpot
 from ...model.machine import Contact, Machine
 from ...model.pool import Pool
 from ...model.tuning import Limits
@@ -19,6 +20,7 @@ class PoolLook:
     now: float
     limits: Limits
     stopwatch: Stopwatch
+    blind_spots: list[BlindSpot] = field(default_factory=list[BlindSpot])  # a rule adds what it could not check
 
 
 class Expiry(NamedTuple):

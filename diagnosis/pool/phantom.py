@@ -1,18 +1,21 @@
 """phantom-job: said to run, with no shadow or no process behind it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ...model.finding import Evidence, Finding, Severity
+from ...model.finding import BlindSpot, Evidence, Finding, Severity
 from ...model.intent import Intent, Verb
 from ...model.machine import Machine
-from ...model.pool import Job, Pool, PoolMachine, Queue, startd_of
+from ...model.pool import Job, JobStatus, Pool, PoolMachine, Queue, startd_of
 from ...model.process import Process, Role
 from ...model.slot import Slot
-from ...model.text import duration
+from ...model.text import counted, duration
 from .look import PoolLook, last_answer
 
 _SECOND_LOOK = 15  # the least time between two looks at a queue that count as independent
+_IDENTIFIED = 10  # seconds in which a new starter or shadow has logged what it serves
+_NO_JOB = re.compile(r"\d+\.-\d+")
 _WAITS = "Until then it waits out its lease, 40 minutes by default; condor_vacate_job does not free it."
 
 
@@ -33,13 +36,17 @@ class _Shadows:
         self.host_option = machine.host_option
         self.by_job: dict[str | None, list[Process]] = {}
         for each in machine.processes.values():
-            if each.role is Role.SHADOW and not each.is_zombie:
+            if each.role is Role.SHADOW and not each.is_zombie and not _stages_files(each):
                 self.by_job.setdefault(each.job, []).append(each)
         # A reused shadow carries its first job's id once SchedLog has rotated, and may then serve any job.
-        self.all_known = all(
-            (len(shadows) == 1 and job in queue.jobs) or all(each.started > queue.time for each in shadows)
+        self.unknown = [
+            each
             for job, shadows in self.by_job.items()
-        )
+            if len(shadows) > 1 or job not in queue.jobs
+            for each in shadows
+            if each.started <= queue.time
+        ]
+        self.all_known = not self.unknown
 
     def of(self, job: Job) -> Process | None:
         """Only when there is no doubt, since the remedy kills it."""
@@ -51,12 +58,50 @@ def _sees_schedd(machine: Machine) -> bool:
     return machine.complete and any(daemon.name == "SCHEDD" and daemon.pid for daemon in machine.daemons)
 
 
-def _starters(machine: Machine) -> set[str | None] | None:
-    """The slots that have a starter, or None where that cannot be told."""
+def _stages_files(shadow: Process) -> bool:
+    """That of a data slot serves no job, and has a negative ProcId."""
+    return shadow.job is None and any(map(_NO_JOB.fullmatch, shadow.argv[1:4]))
+
+
+class _Starters(NamedTuple):
+    slots: set[str]
+    jobs: set[str]  # of those whose slot is not known
+
+    def may_run(self, slot: str | None, job: str | None) -> bool:
+        return (slot or "").partition("@")[0] in self.slots or job in self.jobs
+
+
+def _starters(look: PoolLook, machine: Machine) -> _Starters | None:
+    """None where it cannot be told which slots have one."""
     if not machine.complete or not any(daemon.pid for daemon in machine.daemons):
         return None
-    slots = {each.slot for each in machine.processes.values() if each.role is Role.STARTER}
-    return None if None in slots else {(slot or "").partition("@")[0] for slot in slots}
+    starters = [each for each in machine.processes.values() if each.role is Role.STARTER]
+    nameless = [each for each in starters if not each.slot and not each.job]
+    for starter in nameless:
+        if machine.time - starter.started > _IDENTIFIED:
+            _note_unchecked(look, machine.name, f"the slot and job of starter {starter.pid} are not known")
+            break
+    if nameless:
+        return None
+    slots = {each.slot.partition("@")[0] for each in starters if each.slot}
+    return _Starters(slots, {each.job for each in starters if each.job and not each.slot})
+
+
+def _note_unchecked(look: PoolLook, host: str, why: str) -> None:
+    look.blind_spots.append(BlindSpot(host, "phantom jobs", why, "Compare condor_q -run with the processes there."))
+
+
+def _note_unknowns(look: PoolLook, queue: Queue, shadows: _Shadows | None) -> None:
+    odd = sum(count for (_, status), count in queue.counts.items() if status is JobStatus.UNKNOWN)
+    if odd:
+        why = "their JobStatus is one that this condortop does not know"
+        look.blind_spots.append(BlindSpot(queue.host, f"the state of {counted(odd, 'job')}", why, "Upgrade condortop."))
+    # The queue may only be older than the shadow's job, so it must have been read again to no avail.
+    for shadow in shadows.unknown if shadows else ():
+        since = look.stopwatch.since("unknown shadow", queue.schedd, shadow.key, shadow.job, at=queue.time)
+        if queue.time - since >= _SECOND_LOOK or (shadow.job is None and queue.time - shadow.started > _IDENTIFIED):
+            _note_unchecked(look, queue.host, f"the job of shadow {shadow.pid} is not known")
+            break
 
 
 def _outlived(look: PoolLook, pool: Pool) -> Iterator[Suspect]:
@@ -85,6 +130,7 @@ def phantom_jobs(look: PoolLook) -> Iterator[Finding]:
         if found := _confirm(look, suspect, shadows.get(suspect.queue.schedd), now):
             findings[found.host, found.subject] = found
     for queue in queues:
+        _note_unknowns(look, queue, shadows.get(queue.schedd))
         if queue.schedd in shadows:
             for each in _shadowless(look, queue, shadows[queue.schedd], now):
                 findings.setdefault((each.host, each.subject), each)
@@ -100,11 +146,11 @@ def phantom_jobs(look: PoolLook) -> Iterator[Finding]:
 def _starterless(look: PoolLook, queues: Sequence[Queue]) -> Iterator[Suspect]:
     for machine in look.machines:
         placed = [(queue, queue.placed[machine.name]) for queue in queues if machine.name in queue.placed]
-        if not placed or (starters := _starters(machine)) is None:
+        if not placed or (starters := _starters(look, machine)) is None:
             continue
         for queue, placement in placed:
             for job in placement.jobs:
-                if (job.slot or "").partition("@")[0] not in starters:
+                if not starters.may_run(job.slot, job.id):
                     why = "no starter runs in that slot"
                     yield Suspect(queue, job, why, "processes", look.limits["phantom-job"]["no_process"])
 
@@ -145,13 +191,13 @@ def _left_behind(look: PoolLook, machine: Machine, known_queues: set[str]) -> It
     if not startd or not looked or looked < startd.started:
         return
     old = [claim for claim in machine.claims or () if claim.job and (claim.entered or looked) < startd.started - 1]
-    if not old or (starters := _starters(machine)) is None:
+    if not old or (starters := _starters(look, machine)) is None:
         return
     running = {each.job for each in machine.processes.values()}
     for claim in old:
         if claim.submit_host in known_queues or claim.activity != "Busy" or startd_of(claim.name):
             continue
-        if claim.name not in starters and claim.job not in running:
+        if not starters.may_run(claim.name, claim.job) and claim.job not in running:
             yield claim, look.stopwatch.since("left behind", machine.name, claim.name, claim.heard, at=machine.time)
 
 

@@ -64,7 +64,7 @@ class PoolRules:
         news = (each for each in self._published if each.last_seen > until.get(each.host or "", 0))
         findings += [each for each in news if each.host not in seen]
         unique = {each.id: each for each in reversed(findings)}
-        return Verdict(tuple(capped(list(unique.values())[::-1])), self._stopwatch.suspicious)
+        return Verdict(tuple(capped(list(unique.values())[::-1])), self._stopwatch.suspicious, tuple(look.blind_spots))
 
     def _judge_queues(self, pool: Pool) -> list[Finding]:
         if not pool.loaded:

@@ -8,6 +8,7 @@ Row = List[Any]
 Ad = Dict[str, Any]  # evaluated attributes; one that is undefined is absent
 WholeAd = List[Tuple[str, str]]  # each attribute with its expression, as written
 
+BROKEN_REASONS = 'ifThenElse(isList(BrokenReasons), join("; ", BrokenReasons), undefined)'  # of a startd's own ad
 LONGEST_TEXT = 2000
 
 _ASSIGNMENT = re.compile(r"^(\w+) = (.*?)\r?$", re.MULTILINE)

@@ -135,6 +135,11 @@ def evaluate(installation: Installation, ads: Sequence[str], columns: Sequence[s
     return read_rows(result.out, len(columns))
 
 
+def has_startd_ads(installation: Installation) -> bool:
+    """Whether a startd has an ad of its own that may say what is broken."""
+    return _release(installation) >= (24, 3)
+
+
 def _release(installation: Installation) -> Tuple[int, ...]:
     """One that is not known is taken for new."""
     return tuple(map(int, re.findall(r"[0-9]+", installation.version or "999")))

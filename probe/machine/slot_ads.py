@@ -1,12 +1,24 @@
 """This machine's slot ads: from its startd, and from the collector."""
 
+import contextlib
 import time
 from typing import TYPE_CHECKING, Any, Dict, List, Optional, Tuple
 
 from ..base.changes import Changes
-from ..condor.ads import Ad, quote
+from ..condor.ads import BROKEN_REASONS, Ad, quote
 from ..condor.installations import Installation
-from ..condor.query import COLLECTOR, QUICK_PAUSE, QUICK_TRIES, STARTD, NoAnswer, Query, ask, columns_with, patience
+from ..condor.query import (
+    COLLECTOR,
+    QUICK_PAUSE,
+    QUICK_TRIES,
+    STARTD,
+    NoAnswer,
+    Query,
+    ask,
+    columns_with,
+    has_startd_ads,
+    patience,
+)
 from ..condor.tools import Result
 from ..context import Context
 
@@ -15,6 +27,7 @@ if TYPE_CHECKING:
 
 DEADLINE = 30
 COLLECTOR_SECONDS = 30
+BROKEN_SECONDS, BROKEN_DEADLINE = 60, 3
 _DUTY_CYCLE = "RecentDaemonCoreDutyCycle"
 
 
@@ -55,6 +68,7 @@ class StartdAds:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._changes: Dict[Tuple[Optional[int], str], Changes] = {}
+        self._broken: Dict[str, Tuple[float, Any]] = {}  # by address: when it was asked, and what it said
 
     def ask(self, installation: Installation, daemon: str, address: str) -> Result:
         columns = [*self._context.shared["slot_columns"], _DUTY_CYCLE]
@@ -70,9 +84,23 @@ class StartdAds:
             "master": installation.master,
             "daemon": daemon,
             "duty": duties[0] if duties else None,
+            "broken": self._broken_reasons(installation, address),
         }
         self._context.publish("slots", fact)
         return result
+
+    def _broken_reasons(self, installation: Installation, address: str) -> Any:
+        """A slot that could not be made has no ad, and only the startd's own tells of it."""
+        asked, reasons = self._broken.get(address, (-float("inf"), None))
+        is_due = time.monotonic() - asked >= BROKEN_SECONDS or asked < self._context.refreshed
+        if is_due and has_startd_ads(installation):
+            query = Query(STARTD, ["Name", BROKEN_REASONS], kind="StartD", address=address)
+            with contextlib.suppress(NoAnswer):  # the next query for its slots shows whether it lives
+                ads = ask(installation, query, BROKEN_DEADLINE).ads()
+                reasons = ads[0].get(BROKEN_REASONS) if ads else None
+            recent = {key: each for key, each in self._broken.items() if time.monotonic() - each[0] < 3600}
+            self._broken = {**recent, address: (time.monotonic(), reasons)}
+        return reasons
 
     def keep_only(self, masters: List[Optional[int]]) -> None:
         self._changes = {key: changes for key, changes in self._changes.items() if key[0] in masters}

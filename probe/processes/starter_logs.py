@@ -27,7 +27,7 @@ _LINE = re.compile(
 )
 _NOT_THE_JOB = re.compile(r"About to exec (Pre|Post) script: |.*/\.condor_ssh_to_job_\d+/sshd_config")
 _WRAPPING = re.compile(r"Using wrapper (\S+) to exec (\S+)")
-_SLOT = re.compile(r"(slot|vm)\d+(_\d+)?$")
+_SLOT = re.compile(r"[A-Za-z][\w-]*\d$")  # a site chooses the prefix, and a schedd that of a data slot
 
 
 class Wrapping(NamedTuple):

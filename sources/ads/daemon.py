@@ -1,6 +1,7 @@
 """The attributes of the ads that daemons send of themselves."""
 
 from ...model.pool import DaemonAd
+from ...probe.condor.ads import BROKEN_REASONS
 from .slot import BORN, CLOCK, DUTY_CYCLE, PUBLISHED, place, skew
 from .table import Decoder, derived, number, text, word
 
@@ -43,6 +44,6 @@ DAEMON = Decoder(
     started=derived(_on_collectors_clock, BORN, _SKEW),
     duty_cycle=DUTY_CYCLE,
     startd_started=derived(_on_collectors_clock, number("STARTD_StartTime"), _SKEW),
-    broken=word('ifThenElse(isList(BrokenReasons), join("; ", BrokenReasons), undefined)'),
+    broken=word(BROKEN_REASONS),
     published=PUBLISHED,
 )

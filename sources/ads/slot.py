@@ -42,6 +42,11 @@ def _parent(name: str, kind: SlotKind) -> str | None:
     return parent_of(name) if kind is SlotKind.DYNAMIC else None
 
 
+def _job(job: str | None, holds_data: bool) -> str | None:
+    """A data slot's ad names the first job that wanted its files, even after that has left."""
+    return None if holds_data else job
+
+
 def _cpus_used(job: str | None, usage: float | None, load: float | None) -> float | None:
     if job is None:
         return None
@@ -58,7 +63,8 @@ def _broken(reason: str | None, kind: SlotKind, *amounts: float | None) -> str |
 _PLACE = derived(place, text("Name", ""), word("Machine", asked=Asked.POOL))
 _NAME = derived(itemgetter(0), _PLACE)
 _KIND = derived(_kind, word("SlotType"))
-_JOB = text("JobId")
+_HOLDS_DATA = flag("IsDataSlot")
+_JOB = derived(_job, text("JobId"), _HOLDS_DATA)
 _HEARD = number("LastHeardFrom", Asked.POOL)
 
 SLOT = Decoder(
@@ -72,6 +78,7 @@ SLOT = Decoder(
     heard=_HEARD,
     parent=derived(_parent, _NAME, _KIND),
     job=_JOB,
+    holds_data=_HOLDS_DATA,
     user=word("RemoteUser"),
     submit_host=word("ClientMachine"),
     job_started=number("JobStart", Asked.MACHINE),

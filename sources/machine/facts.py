@@ -148,6 +148,8 @@ class MachineFacts:
         ads = self._ads.get(key) or self._ads.setdefault(key, SlotAds(Origin.STARTD))
         ads.apply(data["set"], data["gone"], time)
         ads.duty_cycle = as_number(data["duty"])
+        broken = data.get("broken")
+        ads.broken = broken if isinstance(broken, str) and broken else None
 
     def _take_claims(self, data: slot_ads.Claims | None, time: float) -> None:
         if data is None:
@@ -173,8 +175,8 @@ class MachineFacts:
         said = self._said(claims)
         slots = join_slots(machine.name, machine.time, said, processes, self._resources.by_starter(), gpus)
         daemons = tuple(
-            replace(each, duty_cycle=self._ads[each.master, each.name].duty_cycle)
-            if (each.master, each.name) in self._ads
+            replace(each, duty_cycle=ads.duty_cycle, broken=ads.broken)
+            if (ads := self._ads.get((each.master, each.name)))
             else each
             for each in machine.daemons
         )

@@ -15,6 +15,7 @@ class SlotAds:
     def __init__(self, origin: Origin) -> None:
         self.time = 0.0
         self.duty_cycle: float | None = None
+        self.broken: str | None = None
         self._decoder = SLOT.given(origin=origin)
         self._ads: dict[str, dict[str, Any]] = {}
         self._slots: tuple[str, tuple[Slot, ...]] | None = None

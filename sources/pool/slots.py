@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import compress
 from operator import add, sub
 
+from ...model.join import with_true_parent
 from ...model.order import slot_order
 from ...model.pool import PoolMachine, Share, Startd, Totals, startd_of
 from ...model.slot import Origin, Slot, SlotKind
@@ -54,7 +55,7 @@ class SlotIndex:
             self._rebuild(host, slots, startds)
 
     def _count(self, slot: Slot, sign: int) -> None:
-        if slot.user is None:
+        if slot.user is None or slot.holds_data:
             return
         share = self._users.get(slot.user) or self._users.setdefault(slot.user, [0.0] * 5)
         share[0] += sign
@@ -71,7 +72,8 @@ class SlotIndex:
         if not by_name:
             self.machines.pop(host, None)
             return
-        slots = tuple(by_name[name] for name in sorted(by_name, key=slot_order))
+        ordered = map(by_name.__getitem__, sorted(by_name, key=slot_order))
+        slots = tuple([with_true_parent(slot, by_name) if slot.holds_data else slot for slot in ordered])
         if len(startds) > 1:
             running = {startd_of(name) for name in by_name}
             startds = {name: startd for name, startd in startds.items() if name in running}
@@ -97,7 +99,7 @@ def total(slots: tuple[Slot, ...]) -> Totals:
     more_cpus, more_memory, more_gpus = _resources(rest)
     return Totals(
         slots=len(slots),
-        claimed=len(claimed),
+        claimed=sum(not slot.holds_data for slot in claimed),
         unclaimed=sum(1 for slot in unclaimed if slot.cpus != 0),
         other=len(rest) - len(unclaimed),
         cpus=cpus + more_cpus,

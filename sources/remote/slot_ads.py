@@ -18,6 +18,7 @@ class StartdAds(AdChanges):
     master: Whole | None
     daemon: NotRequired[str]  # its name in DAEMON_LIST; STARTD if absent
     duty: Any  # RecentDaemonCoreDutyCycle
+    broken: NotRequired[Any]  # BrokenReasons
 
 
 class Claims(TypedDict, total=False):

@@ -53,7 +53,7 @@ class Ads:
         self.slots = {ad["Name"]: ad for ad in self._ads("pool_slots")}
         self.jobs = {f"{ad['ClusterId']}.{ad['ProcId']}": ad for ad in self._ads("pool_jobs")}
         self.daemons = {(ad["MyType"], ad["Machine"]): ad for ad in self._ads("pool_daemons")}
-        self.findings = ()
+        self.findings = self.blind_spots = ()
         self.unsettled = False
 
     def _ads(self, fact):
@@ -102,7 +102,7 @@ class Ads:
         sampled = {each.key: replace(each, time=self.now) for each in machines}
         state = State(now=self.now, machines=sampled, pool=self.pool if pool else None, findings=tuple(earlier))
         verdict = self.rules.judge(state)
-        self.findings, self.unsettled = verdict.findings, verdict.unsettled
+        self.findings, self.unsettled, self.blind_spots = verdict.findings, verdict.unsettled, verdict.blind_spots
         return sorted((each.kind, each.host or "", each.subject) for each in verdict.findings)
 
     def finding(self, kind):

@@ -23,6 +23,8 @@ _WELL_OVER = 1.2  # times what was given
 def state_cell(slot: Slot) -> list[Span]:
     if slot.broken:
         return [("Broken", Tone.CRITICAL)]
+    if slot.holds_data and slot.state == "Claimed":
+        return [("Shared files", Tone.INFO)]
     if slot.is_frozen and slot.activity != "Suspended":
         return [(f"{slot.state}/Frozen", Tone.WARNING)]
     tone = _STATE_TONES.get(slot.state, Tone.PLAIN)
