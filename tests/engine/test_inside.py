@@ -61,4 +61,5 @@ def test_suspects_come_first():
     rota, ads = Rota(), pool_of(20, 10)
     rota.suspects = {("n19", "slot1_9")}
     ads.update_slot("slot1_7@n18", like=f"slot1_1@{EXEC1}", Machine="n18", CpusUsage=1.0)
-    assert asked(rota, ads, 100)[0][:2] == [("n19", "slot1_9"), ("n18", "slot1_7")]
+    visits = rota.plan(ads.pool, 100, set(), 2)
+    assert [(visit[0].host, visit[0].slot.name) for visit in visits] == [("n19", "slot1_9"), ("n18", "slot1_7")]
