@@ -33,6 +33,9 @@ def _plain_daemon(answers: bool | None) -> DaemonSurvey:
 
 def from_state(machine: Machine, target: Process, rescue_dir: str | None) -> Survey:
     starters = [each for each in (target, *descendants(machine, target)) if each.role is Role.STARTER]
+    own = machine.processes.get(target.starter or 0)
+    if own and target.role in (Role.JOB, Role.HELPER, Role.HOOK):
+        starters.insert(0, own)
     is_silent = any(each.pid == target.pid and each.contact.silent_since for each in machine.daemons)
     return {
         "state": target.state,

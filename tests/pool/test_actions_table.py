@@ -54,7 +54,6 @@ def prepared(new_pool, version):
     assert APPTAINER.exists(), f"micromamba create -p {APPTAINER} -c conda-forge apptainer"
     with new_pool(bind=[APPTAINER], version=version) as pool:
         job_kinds.prepare(pool)
-        pretend_systemd(pool, "exec1")
         yield pool
 
 
@@ -65,6 +64,8 @@ class Aftermath:
         self.pool = pool
         self.action = action
         self.jobs = job_kinds.bring_about(pool)
+        if action == "restart-master":
+            pretend_systemd(pool, "exec1")  # not earlier: it covers a part of /proc, and then no container starts
         if action in ON_THE_NODE:
             self.results = act_on_many(pool, {"node": ON_THE_NODE[action]})
         else:
