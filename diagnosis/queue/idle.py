@@ -136,9 +136,9 @@ def _concurrency_limit(job: IdleJob, analysis: Analysis) -> Reason | None:
     counted_all = True
     for name, takes in job["limits"].items():
         used, most = (limits[name]["used"], limits[name]["most"]) if name in limits else (None, None)
-        if used is None or most is None:
-            counted_all = False
-        elif used + takes > most:
+        counted_all &= used is not None and most is not None
+        used = used or 0  # the negotiator does not list a limit that nobody has taken
+        if most is not None and used + takes > most:
             needs = f", and it needs {takes:g}" if takes != 1 else ""
             use = f"{used:g} of {most:g} in use{needs}"
             sentence = f"It is idle because the concurrency limit {name} is reached: {use}."
@@ -222,7 +222,7 @@ def _no_cause(job: IdleJob, analysis: Analysis) -> Reason:
 
 def _ruled_out_by(negotiation: Negotiation, job: IdleJob) -> list[str]:
     found: list[str] = []
-    if all(negotiation["limits"].get(name, {}).get("used") is not None for name in job["limits"]):
+    if all(name in negotiation["limits"] for name in job["limits"]):
         found.append("concurrency limits")
     if job["submitter"] in negotiation["accounts"]:
         found.append("quotas and ceilings")

@@ -26,6 +26,7 @@ FACTORIES = "factories"  # the ads of clusters whose jobs are materialized late
 HISTORY = "history"  # newest first
 EPOCHS = "epochs"  # one ad for each run of a job, newest first
 PRIORITIES = "priorities"
+LIMITS = "limits"  # one ad, with the use of each concurrency limit
 CONFIG = "config"  # the columns are patterns of names; see `read_settings` for what comes back
 
 _BEFORE_ANOTHER = 8  # seconds that one of several collectors gets
@@ -174,6 +175,8 @@ def _command(query: Query, release: Tuple[int, ...]) -> List[str]:
         command = ["condor_history", *where, "-epochs"]
     elif query.source == PRIORITIES:
         command = ["condor_userprio", *where, "-allusers"]
+    elif query.source == LIMITS:
+        command = ["condor_userprio", *where, "-grouprollup"]  # only this form still comes with the limits
     else:
         raise Refusal(f"this probe cannot ask the {query.source}", "Install the probe of this release.")
     if query.job:

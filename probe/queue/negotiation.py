@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Dict, Iterable, List, Optional, Sequence
 from ..base.refusal import Refusal
 from ..condor.ads import Ad, literal
 from ..condor.installations import Installation
-from ..condor.query import COLLECTOR, CONFIG, PRIORITIES, Query, ask
+from ..condor.query import COLLECTOR, CONFIG, LIMITS, Query, ask
 
 if TYPE_CHECKING:
     from ...model.waiting import Account, Limit, Negotiation
@@ -67,7 +67,7 @@ def negotiation(
         settings = _settings(installation, pool, limits)
     except Refusal as refusal:
         settings, silence = installation.settings, refusal.why
-    used = _limits_used(installation, pool) if limits and not silence else None
+    used = _limits_used(installation, pool) if limits and not silence else {}
     periods = [literal(settings.get("NEGOTIATOR_INTERVAL", ""))]
     if silence:  # those settings are this machine's own
         periods += [ad.get("LastNegotiationCyclePeriod0") for ad in own]
@@ -97,20 +97,20 @@ def _settings(installation: Installation, pool: Optional[str], limits: Sequence[
     return {re.sub(r"^NEGOTIATOR\.", "", ad["Name"].upper()): ad["Value"][1] for ad in found}
 
 
-def _limits_used(installation: Installation, pool: Optional[str]) -> Optional[Dict[str, float]]:
+def _limits_used(installation: Installation, pool: Optional[str]) -> Dict[str, float]:
     try:
-        books = ask(installation, Query(PRIORITIES, pool=pool), NEGOTIATOR_DEADLINE).result.out
+        books = ask(installation, Query(LIMITS, pool=pool), NEGOTIATOR_DEADLINE).result.out
     except Refusal:
-        return None
+        return {}
     found = re.findall(r"^ConcurrencyLimit_(\w+) = (\S+)", books, re.MULTILINE)
     return {name.lower(): amount(literal(value)) or 0.0 for name, value in found}
 
 
-def _limit(name: str, settings: Dict[str, str], used: Optional[Dict[str, float]]) -> "Limit":
+def _limit(name: str, settings: Dict[str, str], used: Dict[str, float]) -> "Limit":
     family = name.rpartition(".")[0]
     candidates = (f"{name}_LIMIT", f"CONCURRENCY_LIMIT_DEFAULT_{family}", "CONCURRENCY_LIMIT_DEFAULT")
     most = next((settings[each.upper()] for each in candidates if settings.get(each.upper())), "")
-    return {"used": None if used is None else used.get(name.replace(".", "_"), 0.0), "most": amount(literal(most))}
+    return {"used": used.get(name.replace(".", "_")), "most": amount(literal(most))}
 
 
 def _accounts(books: List[Ad], submitters: Iterable[str]) -> Dict[str, "Account"]:

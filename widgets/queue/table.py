@@ -176,13 +176,14 @@ class JobTable(AdTable[Row]):
 
     def _subject(self, row: Row) -> Selection:
         if job := _job_of(row):
-            return Selection(job.submit_host, job=job.id, submit_host=job.submit_host)
+            schedd = self.listing_of(job).queue.schedd
+            return Selection(job.submit_host, job=job.id, submit_host=job.submit_host, schedd=schedd)
         assert isinstance(row, Group)
         queues = {part.listing.queue.schedd: part.listing.queue for part in row.parts}
         if len(queues) != 1:
             return Selection()
         [queue] = queues.values()
-        return Selection(queue.host, jobs=row.ids, submit_host=queue.schedd)
+        return Selection(queue.host, jobs=row.ids, submit_host=queue.host, schedd=queue.schedd)
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         """The chosen row's reason stands in full under the rows, where there is room."""
