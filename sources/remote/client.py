@@ -105,7 +105,9 @@ class ProbeClient:
             return call.answer.result()
         finally:
             del self._calls[number]
-            if not call.answer.done():
+            if call.answer.done():
+                call.answer.exception()  # or asyncio reports it, if we were cancelled just as it came
+            else:
                 self._send({"cancel": number})
 
     def _send(self, message: Message) -> None:
