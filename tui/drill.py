@@ -142,7 +142,8 @@ class DrillDown(LiveSheet):
                 view.show(process_facts(latest))
             reply = await self.ask(call)
             details[:] = _detail_facts(reply)
-            view.show(process_facts(latest._replace(argv=tuple(reply["argv"]) or latest.argv)) + details)
+            latest = latest._replace(argv=tuple(reply["argv"]) or latest.argv)
+            view.show(process_facts(latest, reply.get("waits")) + details)
             return reply["hidden"] or ""
 
         self.add("Process", view, load, max(2.0, self._controller.engine.config.interval))

@@ -19,6 +19,7 @@ from ...model.state import Mode, State
 from ...sources.files.source import UNNAMED, FileSource
 from ...sources.files.survey import LogFile
 from ...sources.remote.details import SETUP, Setup
+from ...sources.remote.waits import STACKS
 from ..check import watch
 from ..progress import showing_progress
 
@@ -27,6 +28,8 @@ MOST_RECORDS = 400_000
 _READ_WHOLE = 4 << 20
 _NEARBY = 6 << 10
 _MARGIN = 3600
+_STUCK = ("stuck-starter", "stuck-shadow", "hung-daemon", "hung-hook", "stalled-job")
+_MOST_STACKS = 6  # of one machine
 
 
 @dataclass
@@ -35,6 +38,7 @@ class Gathered:
     records: list[LogRecord]  # in order within each log: all that the rules saw, and lines around them
     interest: frozenset[bytes] | None
     setups: dict[str, Setup | Problem] = field(default_factory=dict[str, Setup | Problem])  # by machine key
+    stacks: dict[str, list[str]] = field(default_factory=dict[str, list[str]])  # likewise
 
     def hosts(self) -> Iterator[str]:
         for machine in self.state.machines.values():
@@ -69,7 +73,28 @@ async def _from_machines(options: argparse.Namespace, config: Config) -> Gathere
         keys = [key for key, machine in state.machines.items() if machine.link.state is LinkState.UP]
         records = list(heard)
         setups = await asyncio.gather(*(_setup(engine, key) for key in keys))
-    return Gathered(state, records, engine.knowledge.log_rules.interest, dict(zip(keys, setups, strict=True)))
+        stacks = await asyncio.gather(*(_stacks(engine, state, key) for key in keys))
+    interest = engine.knowledge.log_rules.interest
+    return Gathered(
+        state, records, interest, dict(zip(keys, setups, strict=True)), dict(zip(keys, stacks, strict=True))
+    )
+
+
+async def _stacks(engine: Engine, state: State, key: str) -> list[str]:
+    """Of the processes that findings call stuck, the gravest first."""
+    machine = state.machines[key]
+    stuck = [each for each in state.findings if each.active and each.host == machine.name and each.kind in _STUCK]
+    pids = dict.fromkeys(each.pid for each in stuck if each.pid in machine.processes)
+    processes = [machine.processes[pid] for pid in pids if pid]
+    texts: list[str] = []
+    for process in processes[:_MOST_STACKS]:
+        try:
+            texts.append((await engine.ask(key, STACKS, {"pid": process.pid, "birth": process.birth}))["text"])
+        except Problem as problem:
+            texts.append(f"{process.name} (pid {process.pid}) could not be looked into: {problem.why}")
+    if processes[_MOST_STACKS:]:
+        texts.append(f"{len(processes) - _MOST_STACKS} more were left out.")
+    return texts
 
 
 async def _setup(engine: Engine, key: str) -> Setup | Problem:

@@ -41,6 +41,8 @@ def summary(gathered: Gathered, logs: Sequence[Excerpt], anonymized: bool) -> st
     for key, machine in state.machines.items():
         title = "Unnamed machine" if key == UNNAMED else f"Machine {machine.name}"
         lines += _section(title, _machine(machine, gathered.setups.get(key), state.mode))
+        if stacks := gathered.stacks.get(key):
+            lines += _section(f"Where processes are stuck on {machine.name}", "\n".join(stacks).splitlines())
     listing = [f"{log.path}: {counted(log.text.count(chr(10)), 'line')}" for log in logs]
     note = "An empty line marks a gap. Line numbers above are those of the whole logs. Times with a Z are in UTC."
     lines += _section("Stretches of log", [note, *listing] if logs else ["None could be had."])

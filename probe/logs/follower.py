@@ -60,6 +60,7 @@ class Follower:
         self.behind = False  # there is more to read right now
         self.missing = False  # no file of that name, and none still open
         self.lost_place = False  # the file that held the place was deleted or written anew
+        self.outrun = False  # it was rotated so often between two looks that a whole file may have gone unread
         self._files: List[File] = []  # the one being read, then those that came after it
         self._offset = place.end  # in the first of them
         self._seen: Optional[Signature] = (0, 0, 0)
@@ -149,6 +150,7 @@ class Follower:
             files = self.log.open_all()
             last = max((at for at, file in enumerate(files) if file.inode in known), default=None)
             later = _since(files, self._files[-1].modified) if last is None else files[last + 1 :]
+            self.outrun |= last is None and any(file.rotated for file in later)
             self._files += later
             close_all([file for file in files if file not in later])
 
@@ -166,6 +168,7 @@ class Follower:
         self._files = files[files.index(ours) :] if ours else _since(files, place.modified)
         self._offset = place.end if ours else 0
         self.lost_place = bool(place.file) and not ours
+        self.outrun |= self.lost_place and any(file.rotated for file in self._files)
         close_all([file for file in files if file not in self._files])
 
     def _read(self) -> Optional["LogChunk"]:

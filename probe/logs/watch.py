@@ -18,6 +18,7 @@ SURVEY_EVERY = 2.0  # seconds between looks for new logs, and at those of idle s
 MOST_LOGS = 2048
 MOST_TAILS = 12
 _GAP = "it was rotated away or truncated while the connection was lost, so lines may be missing"
+_OUTRUN = "it was rotated faster than it could be read, so lines may be missing. Raise its MAX_*_LOG"
 
 
 class Watch:
@@ -34,7 +35,7 @@ class Watch:
         self._publish = publish
         self._resume = dict(resume or {})
         self._resuming = set(self._resume)
-        self._gaps: Dict[str, float] = {}  # when lines were found to be missing
+        self._gaps: Dict[str, Tuple[float, str]] = {}  # when lines were found to be missing, and why
         self._finder = Finder()
         self._listed: Set[str] = set()
         self._passed_over: Set[str] = set()
@@ -61,8 +62,9 @@ class Watch:
         self._unflushed = (self._unflushed | sent) - quiet
         if quiet:
             news["quiet"] = sorted(quiet)
-        gaps = [name for name, noticed in self._gaps.items() if time.monotonic() - noticed < history.RECENT]
-        blind = [*self._finder.blind, *self._troubles.values(), *(("part of " + name, _GAP, "") for name in gaps)]
+        recent = time.monotonic() - history.RECENT
+        gaps = [("part of " + name, why, "") for name, (noticed, why) in self._gaps.items() if noticed > recent]
+        blind = [*self._finder.blind, *self._troubles.values(), *gaps]
         if blind != self._blind:
             news["blind"] = self._blind = blind
         if settled:
@@ -186,10 +188,12 @@ class Watch:
             follower.behind = False
             self._note(log, error)
             return None
+        if follower.outrun:
+            follower.outrun, self._gaps[log.name] = False, (time.monotonic(), _OUTRUN)
         if log.name in self._resuming:
             self._resuming.remove(log.name)
             if follower.lost_place:
-                self._gaps[log.name] = time.monotonic()
+                self._gaps[log.name] = time.monotonic(), _GAP
         if follower.missing and log.path in self._finder.expected:
             self._troubles[log.name] = (log.name, log.path + " does not exist", "condor_reconfig has it made anew.")
         elif self._troubles:

@@ -1,5 +1,6 @@
 """The calls behind actions: a survey for the plan, then one checked and audited step at a time."""
 
+import contextlib
 import sys
 from typing import TYPE_CHECKING, Any, Callable, Dict
 
@@ -13,7 +14,7 @@ from . import audit, daemon, drains, job, many_jobs, nodes, process, rescue_each
 from .job_sets import short_names
 from .session import FAILED, Result, Session, Work
 from .survey import survey
-from .target import Changed
+from .target import Changed, identify
 
 if TYPE_CHECKING:
     from ...sources.remote.steps import FinishArgs, Order, PlanArgs, RunArgs, StepResult
@@ -61,12 +62,17 @@ def run(context: Context, request: "Request[RunArgs]") -> "StepResult":
     if context.closing.is_set():
         raise Refusal("The connection has closed")
     work = Work(context, request, _session(context, request.args["plan"]))
-    order = request.args["order"]
+    order, evidence = request.args["order"], work.session.evidence
     entry: Json = {name: request.args[name] for name in ("plan", "action", "step")}
     entry["target"] = _target_of(order)
     warning = audit.append(dict(entry, outcome="began"))
     try:
         context.installations()
+        is_fatal = order["do"] == "signal" or (order["do"] == "restart" and order["hung"])
+        if is_fatal and "target" in order and not evidence.is_taken:
+            work.tell("noting where it is stuck")
+            with contextlib.suppress(Changed):  # the step itself decides what that means
+                evidence.take(identify(context, order["target"]))
         outcome, text = STEPS[order["do"]](work, order)
     except Changed as change:
         outcome, text = "changed", f"{change.why}. The plan no longer fits, so this step was not taken."
@@ -74,6 +80,8 @@ def run(context: Context, request: "Request[RunArgs]") -> "StepResult":
         refusal = explain(error)
         outcome, text = FAILED, f"{refusal.why.rstrip('.')}. {refusal.cure}".strip()
     paths = [each["path"] for each in work.rescued]
+    evidence.rescues += paths
+    work.notes += evidence.keep()
     if work.results:
         entry["results"] = work.results
     warning = audit.append(dict(entry, outcome=outcome, text=text, rescued=paths, notes=work.notes)) or warning

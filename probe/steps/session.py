@@ -11,6 +11,7 @@ from ..machine.starter_job import StarterJob
 from ..processes.family import ENDED, JOB, RUNNING, Member
 from ..rescue import save as rescue
 from ..rescue.walking import TooLarge
+from .evidence import Evidence
 from .runs import SETTLING, OpenSandbox, open_sandbox, runs_under
 from .target import Changed, identify, is_alive, state_of, wait_for
 
@@ -51,6 +52,7 @@ class Session:
         self.saved: Dict[Key, Stage] = {}  # by starter
         self.seen_running: Set[Key] = set()
         self.drain: Optional[Drain] = None  # of the startd that is being restarted
+        self.evidence = Evidence()
 
 
 class Work:

@@ -219,3 +219,15 @@ def test_a_message_that_makes_no_sense_is_a_blind_spot(site, data):
     with pytest.raises(Unreadable):
         records_from(site.logs, "exec1", "exec1", {"fact": "logs", "data": data})
     assert "could not be read" in site.logs.blind_spots("exec1")[0].why
+
+
+def test_lines_that_fast_rotation_took_away_are_a_blind_spot(site):
+    node = site.node()
+    node.write("StartLog", "first")
+    node.connect().settle()
+    for rotations, missing in ((1, []), (3, ["part of StartLog"])):
+        for number in range(rotations):
+            node.rotate("StartLog")
+            node.write("StartLog", f"line {number} of {rotations}", at=time.time() + 10 * rotations + number)
+        node.settle()
+        assert [spot.what for spot in site.logs.blind_spots("exec1")] == missing
