@@ -12,7 +12,7 @@ from ...model import events
 from ...model.log import LogKind, LogRecord
 from ...model.patterns import deferred
 from ..logs.bounded import Recent
-from ..logs.outlook import daemon_of
+from ..logs.outlook import writer_of
 from . import sifting
 from .forms import STACK, Form, form_of, has_telling_word
 from .harmless import Standing, standing_of
@@ -169,11 +169,11 @@ class Failures:
             log.removed = False
         elif sifting.DAG_REMOVED in record.text or record.text.endswith(f"{sifting.EXITS} 0"):
             log.removed = sifting.DAG_REMOVED in record.text
-            for key in [key for key in self.groups if key.host == record.host and key.writer == writer_of(record)]:
+            for key in [key for key in self.groups if key.host == record.host and key.writer == _writer(record)]:
                 del self.groups[key]
 
     def _add(self, record: LogRecord, form: Form, passing: bool, shape: str, before: tuple[LogRecord, ...]) -> Spell:
-        key = Key(record.host, writer_of(record), shape)
+        key = Key(record.host, _writer(record), shape)
         if key not in self.groups and len(self.groups) >= MOST_SHAPES:
             self.forgotten += sum(spell.count for spell in self.groups.popitem(last=False)[1].spells)
         group = self.groups.put(key, self.groups.get(key) or Group(key, form, passing))
@@ -243,10 +243,10 @@ def telling_line_of(text: str, is_event: bool = False) -> str:
     return " ".join([first, *stack])[:LONGEST]
 
 
-def writer_of(record: LogRecord) -> str:
-    if record.kind in (LogKind.OTHER, LogKind.EVENTS, LogKind.DAGMAN):
-        return daemon_of(record) or _ROTATED.sub("", record.source.rpartition("/")[2], count=1)
-    return daemon_of(record) or record.kind.value
+def _writer(record: LogRecord) -> str:
+    """Each DAG and each event log tells its own story, and a rotated file goes with its successor."""
+    name = record.source if record.kind in (LogKind.EVENTS, LogKind.DAGMAN) else writer_of(record)
+    return _ROTATED.sub("", name.rpartition("/")[2], count=1)
 
 
 def _continues(spell: Spell, record: LogRecord) -> bool:

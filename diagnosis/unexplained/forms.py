@@ -58,7 +58,7 @@ _COMPLAINT = deferred(
     r"|\btoo (?:many|few|large|big|small|long|short|old|low|high)\b|\bnot enough\b|\bnull\b(?! *[)=,])|\bmust\b"
     r"|\bcalled (?:\w+ )?(?:without|with no)|\bexpected\b|\blost (?:connection|contact|track)|\bha(?:s|ve) expired"
     r"|\b(?:has|have|is) no (?!longer|more)[a-z]|\blease expired"
-    r"|\bno [\w ]{1,40} (?:found|specified|defined|given|provided|in (?:job |class)?ad)\b"
+    r"|\bno [\w ]{1,40} (?:found|matched|specified|defined|given|provided|in (?:job |class)?ad)\b"
 )
 _EXIT = deferred(
     r"\b(?:exit(?:ed|ing)?|terminated|returned)\b.{0,30}?\b(?:status|code)[ =:]{1,3}(?P<status>-?\d{1,10})"

@@ -76,6 +76,7 @@ _AT_WORK = (
     # Whatever connects and sends no command, such as a port scan or a health check
     r"Can't receive command request|Incoming packet (?:header unrecognized|is larger)",
     # DAGMan
+    r"was unused by \w+\. Is it a typo|ProcessId not confirmed unique|library error messages",
     r"failed to get attribute DAGNodeName|Done +Pre +Queued|^\s*Event: ULOG_|^\s*Hold reason: ",
 )
 # Exit statuses that tell how a job's run ended. A job's own status is for the rules about jobs.
@@ -83,6 +84,7 @@ _NORMAL_ENDS = (
     r"(?:[Ss]hadow pid|Local starter pid|SHADOW\)|STARTER\)) .*(?:status|STATUS) (?:99|10[0-27]|11[2-5])\b",
     r"scheduler universe job .* (?:exited with|died with signal (?:9|1[05])\b)",
     r"Process exited, pid=\d+, (?:status=|signal=(?:[1239]|1[025])\b)",
+    r"GAHP\w*\) pid \d+ EXITING WITH STATUS 1\b",  # when its gridmanager has no more for it
     r"\(condor_DAGMAN\) .*STATUS [23]\b",
 )
 _PASSING = (

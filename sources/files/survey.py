@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 
 from ...model.log import LogKind, LogRecord
+from ...model.patterns import deferred
 from ..parsing.dialect import infer_time_format
 from ..parsing.kinds import kind_of_name, sounds_like_htcondor
 from ..parsing.parser import LONGEST_LINE, LogParser
@@ -21,6 +22,7 @@ NAMED_EXCERPT_LINES = 40
 
 _EXCERPT_LINES = 300
 _PRINTED = (LogKind.TOOL, LogKind.PROCESSES)
+_OTHERS_LEVEL = deferred(r"(?:INFO|WARN|DEBUG|ERROR) +[\w.$]+: ")  # as log4j and its like begin a line
 _SAMPLE = 16 << 10
 _SMALL = 256 << 10  # an unnamed file up to this size is looked at whole
 _SAME_SEASON = 45 * DAY
@@ -207,6 +209,6 @@ def _is_htcondors(records: list[LogRecord], sample: bytes, time_format: str | No
     """Any program may begin its lines with an ISO date; the American short form is peculiar enough."""
     if any(record.kind is not LogKind.OTHER for record in records) or sounds_like_htcondor(sample):
         return True
-    if not records or time_format is not None:
+    if not records or time_format is not None or _OTHERS_LEVEL.match(records[0].text):
         return False
     return any(b"/" in unquote(line)[:3] for line in sample.split(b"\n", 50)[:50])

@@ -1,6 +1,5 @@
 """What tools print, among the prose of a paste: errors and their stacks, hold reasons, and rows of ps and top."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ UNNAMED_JOB = "?"
 
 _STACK = r"[A-Z][A-Z_]{2,}:-?\d{1,5}:"
 _ERROR = deferred(
-    r"(?:ERROR|FATAL|WARNING)\b|(?:Error|error|Warning|Fatal error)(?::| from | \(| in |!)"
+    r"(?:ERROR|FATAL|WARNING)\b|(?:Error|error|Warning|Fatal error)(?::| from | \(| in |!)|Configuration Error"
     rf"|{_STACK}"
     r"|(?:-- )?(?:Failed to|Can't|Cannot|Couldn't|Could not|Unable to) [a-z]|PERMISSION DENIED|attempt to connect"
     r"|No (?:machines|resources) matched|Transfer (?:in|out)put files failure|Job \d+\.\d+ not found"
@@ -35,6 +34,11 @@ _BARE_REASON = deferred(r"(?:(\d{1,10}\.\d{1,10}) +)?((?:Error from \S+: |Transf
 _ABOUT_HOLDS = deferred(r"(?i)\bh[eo]ld|HoldReason")
 _JOB = deferred(r"^(?:Job )?0*(\d{1,10})\.0*(\d{1,10})(?::| is held)|condor_(?:q|history)\b.* (\d{1,10})\.(\d{1,10})\b")
 _NUMBER = deferred(r"(ClusterId|ProcId|HoldReasonCode|HoldReasonSubCode) *= *(-?\d{1,10})$")
+_ASSIGNMENT = deferred(r"\s*\w+ = ")
+_FAILING = deferred(r"(?i)\b(?:error|failed|denied|cannot|can't|unable|refused|timed out|not found|invalid)\b")
+_ASKS_FOR_REASONS = deferred(r"-a(?:f|uto)\S* .*HoldReason\b")
+_JOB_AND_REASON = deferred(r"(?:(\d{1,10}\.\d{1,10}) +)?(.+)")
+_SHORT_ANSWER = 6  # lines; a tool that prints more is listing something
 _WRAPPED_FROM = 45  # a shorter line was not wrapped
 
 
@@ -56,11 +60,12 @@ def is_printed(record: LogRecord) -> bool:
 def printed_again(record: LogRecord) -> str:
     """In a form that `printed_in` reads back."""
     if not record.event:
-        return f"{record.text}\n"
-    attributes = dict(record.event.attributes)
-    reason = attributes.pop("HoldReason", None) or attributes.pop("Reason", "")
-    lines = [f"{'Hold' if record.event.number == events.HELD else 'Remove'} reason: {reason}"]
-    return "".join(f"{line}\n" for line in (*lines, *(f"{name} = {value}" for name, value in attributes.items())))
+        is_recognised = record.kind is LogKind.PROCESSES or _error_in(record.text) == record.text
+        return f"{record.text}\n" if is_recognised else f"$ condor_tool\n{record.text}\n"
+    label = {events.HELD: "Hold reason: ", events.ABORTED: "Remove reason: "}.get(record.event.number, "")
+    reason = record.text.partition("\n\t")[2]
+    codes = [f"{name} = {value}\n" for name, value in record.event.attributes.items() if name.endswith("Code")]
+    return "".join([f"{label}{reason}\n", *codes])
 
 
 def interrupts_log(line: str) -> bool:
@@ -75,35 +80,59 @@ def begins_printed(line: str) -> bool:
 
 def printed_in(lines: Sequence[tuple[int, str]], reference: float) -> Iterator[Printed]:
     """`lines` are those that belong to no log, with their places. What is not recognised among them is prose."""
-    clock = Clock(None, "%m/%d %H:%M", reference, only=True)
-    about_holds = any(_ABOUT_HOLDS.search(line) for _, line in lines)
-    job = UNNAMED_JOB
+    reader = _Reader(Clock(None, "%m/%d %H:%M", reference, only=True), any(_ABOUT_HOLDS.search(t) for _, t in lines))
     for paragraph in _paragraphs(lines):
+        yield from reader.read(paragraph)
+
+
+class _Reader:
+    def __init__(self, clock: Clock, about_holds: bool) -> None:
+        self._clock = clock
+        self._about_holds = about_holds
+        self._job = UNNAMED_JOB  # the last that was named
+
+    def read(self, paragraph: Sequence[tuple[int, str]]) -> Iterator[Printed]:
         numbers = {found[1]: int(found[2]) for _, line in paragraph if (found := _NUMBER.match(line.strip()))}
         if "ClusterId" in numbers:
-            job = f"{numbers['ClusterId']}.{numbers.get('ProcId', 0)}"
+            self._job = f"{numbers['ClusterId']}.{numbers.get('ProcId', 0)}"
+        command = ""  # whose output this is
         for origin, line in _unwrapped(paragraph):
             text = line.strip()
             if named := _JOB.search(text):
-                job = ".".join(filter(None, named.groups()))
-            if read_row(line):
+                self._job = ".".join(filter(None, named.groups()))
+            if _PROMPT.match(line):
+                command = text
+            elif read_row(line):
                 yield Printed(origin, LogKind.PROCESSES, line.rstrip())
-            elif row := _HOLD_ROW.match(text):
-                codes = {"HoldReasonCode": int(row[3]), "HoldReasonSubCode": int(row[4])} if row[3] else {}
-                yield _held(origin, row[1], row[5], codes)._replace(time=clock.time_of(row[2]))
-            elif reason := _REASON.match(text):
-                said = str(literal(reason[2])).removeprefix('"')
-                yield _held(origin, job, said, numbers) if reason[1] == "Hold" else _removed(origin, job, said)
-            elif about_holds and (bare := _BARE_REASON.match(text)):
-                yield _held(origin, bare[1] or job, bare[2], {})
+            elif event := self._event(origin, text, command, numbers):
+                yield event
             elif error := _error_in(text):
                 yield Printed(origin, LogKind.TOOL, error)
+            elif "condor_" in command and len(paragraph) <= _SHORT_ANSWER and _FAILING.search(text):
+                yield Printed(origin, LogKind.TOOL, text)
+
+    def _event(self, origin: int, text: str, command: str, numbers: dict[str, int]) -> Printed | None:
+        if row := _HOLD_ROW.match(text):
+            codes = {"HoldReasonCode": int(row[3]), "HoldReasonSubCode": int(row[4])} if row[3] else {}
+            return _held(origin, row[1], row[5], codes)._replace(time=self._clock.time_of(row[2]))
+        if reason := _REASON.match(text):
+            said = str(literal(reason[2])).removeprefix('"')
+            if reason[1] == "Hold":
+                return _held(origin, self._job, said, numbers)
+            return _event(origin, self._job, events.ABORTED, "Reason", said)
+        bare = (_JOB_AND_REASON if _ASKS_FOR_REASONS.search(command) else _BARE_REASON).match(text)
+        if bare is None or text.endswith("undefined"):
+            return None
+        if self._about_holds:
+            return _held(origin, bare[1] or self._job, bare[2], {})
+        return _event(origin, bare[1] or self._job, events.EXCEPTION, "Message", bare[2])
 
 
 def _paragraphs(lines: Sequence[tuple[int, str]]) -> Iterator[list[tuple[int, str]]]:
     paragraph: list[tuple[int, str]] = []
     for origin, line in lines:
-        if paragraph and origin > paragraph[-1][0] + 1:
+        # condor_q gives its reason for "Error:" in the next paragraph.
+        if paragraph and origin > paragraph[-1][0] + 1 and not paragraph[-1][1].rstrip().endswith("Error:"):
             yield paragraph
             paragraph = []
         paragraph.append((origin, line))
@@ -129,10 +158,12 @@ def _unwrapped(paragraph: Sequence[tuple[int, str]]) -> Iterator[tuple[int, str]
 
 
 def _goes_on(before: str, line: str, width: int) -> bool:
-    if re.match(r"\s*(?:\w+ = |ERROR|WARNING|Error)", line) or interrupts_log(line) or read_row(before):
+    if line.lstrip().startswith(("ERROR", "WARNING", "Error")) or interrupts_log(line) or read_row(before):
         return False
     if before.rstrip().endswith(":"):
         return True
+    if _ASSIGNMENT.match(line):
+        return False
     was_full = len(before) + 1 + len(line.split()[0]) > min(width, 72) - 8
     is_whole = before.rstrip().endswith(('"', ".", "!")) and (begins_printed(line) or len(before) > 135)
     return width >= _WRAPPED_FROM and was_full and not is_whole
@@ -149,10 +180,9 @@ def _error_in(text: str) -> str | None:
 
 def _held(origin: int, job: str, reason: str, numbers: dict[str, int]) -> Printed:
     codes = {name: value for name, value in numbers.items() if name.startswith("Hold")}
-    event = JobEvent(events.HELD, {"HoldReason": reason, **codes})
-    return Printed(origin, LogKind.EVENTS, f"Job was held.\n\t{reason}", job, event)
+    return _event(origin, job, events.HELD, "HoldReason", reason, **codes)
 
 
-def _removed(origin: int, job: str, reason: str) -> Printed:
-    event = JobEvent(events.ABORTED, {"Reason": reason})
-    return Printed(origin, LogKind.EVENTS, f"Job was aborted.\n\t{reason}", job, event)
+def _event(origin: int, job: str, number: int, attribute: str, reason: str, **codes: int) -> Printed:
+    text = f"{events.EVENTS[number].heading}\n\t{reason}"
+    return Printed(origin, LogKind.EVENTS, text, job, JobEvent(number, {attribute: reason, **codes}))

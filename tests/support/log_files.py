@@ -14,8 +14,7 @@ from condortop.sources.parsing.parser import LogParser
 
 ROOT = Path(__file__).resolve().parents[2]
 CAPTURE = ROOT / "benchmarks" / "pool_logs.tar.xz"
-ALL_CASES = sorted(each.parent for each in (ROOT / "tests" / "cases").glob("*/expect.json"))
-CASES = [case for case in ALL_CASES if '"waiting"' not in (case / "expect.json").read_text()]
+CASES = sorted(each.parent for each in (ROOT / "tests" / "cases").glob("*/expect.json"))
 
 
 def captured(name):

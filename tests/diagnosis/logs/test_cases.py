@@ -40,12 +40,6 @@ def test_as_given(case):
         assert finding["remedy"] and finding["evidence"] and finding["since"] <= finding["last_seen"]
 
 
-@pytest.mark.xfail
-@pytest.mark.parametrize("case", sorted({*log_files.ALL_CASES} - {*log_files.CASES}), ids=lambda case: case.name)
-def test_waiting(case):
-    assert_expected(case, *check_logs(case))
-
-
 @each_case
 def test_as_one_quoted_paste(case, tmp_path):
     text = "\n".join(f"Here is my {path.name}:\n\n{path.read_text()}" for path in logs_of(case))
