@@ -1,4 +1,4 @@
-"""What `kill` and `restart` share: show the plan, get consent, carry it out, tell the result."""
+"""What `kill`, `restart` and `deliver` share: show the plan, get consent, carry it out, tell the result."""
 
 import argparse
 import asyncio
@@ -52,24 +52,24 @@ async def _act(options: argparse.Namespace, config: Config, choose: Choose) -> i
     vacate_time = None if options.vacate_time is None else math.ceil(options.vacate_time)
     choices = Choices(saving, folder or config.rescue_dir, not options.no_hold, options.even_if_stopped, vacate_time)
     async with engine:
-        machine = await _target_machine(engine, next(iter(options.hosts), None))
+        machine = await target_machine(engine, next(iter(options.hosts), None))
         plan = await make_plan(engine, replace(choose(machine), host=machine.key), choices)
         names = {each.key: each.name for each in engine.state.machines.values()}
-        _show(plan, names)
+        show_plan(plan, names)
         if plan.obstacle:
             raise Problem(plan.obstacle.why, f"{plan.obstacle.cure} {_command_for(plan.instead, machine)}".strip())
         if options.confirm is not None and not (plan.is_named_by(options.confirm) or options.confirm == machine.key):
             raise Problem(f"--confirm names {options.confirm}, but the plan is for {plan.host}", "Nothing was done.")
         if options.dry_run:
-            _say("Dry run: nothing was done.")
+            say("Dry run: nothing was done.")
             return SEEN
-        if not await _consent(plan, options):
-            _say("Cancelled: nothing was done.")
+        if not await consent(plan, options):
+            say("Cancelled: nothing was done.")
             return DECLINED
-        return await _carry_out(engine, plan, names)
+        return await carry_out(engine, plan, names)
 
 
-async def _target_machine(engine: Engine, host: str | None) -> Machine:
+async def target_machine(engine: Engine, host: str | None) -> Machine:
     key = host or LOCAL
     # An execute node often has no right to hold a job, while the submit host that we may be on has.
     if host and shutil.which("condor_hold"):
@@ -96,28 +96,28 @@ def _command_for(intent: Intent | None, machine: Machine) -> str:
     return f"Run: condortop {command}{'' if machine.local else f' --host {machine.key}'}{effect}"
 
 
-def _say(text: str, end: str = "\n") -> None:
+def say(text: str, end: str = "\n") -> None:
     with suppress(OSError):  # a closed terminal must not end a plan halfway
         print(printable(text), end=end, flush=True)
 
 
 def _print_rows(rows: Iterable[wording.Row]) -> None:
     for row in rows:
-        _say(f"{row.label:<8} {row.text}")
+        say(f"{row.label:<8} {row.text}")
 
 
-def _show(plan: Plan, names: Mapping[str, str]) -> None:
+def show_plan(plan: Plan, names: Mapping[str, str]) -> None:
     if plan.steps:
-        _say(plan.title)
+        say(plan.title)
         _print_rows(wording.plan_rows(plan, names))
         if "even_if_stopped" in plan.offers and not plan.choices.even_if_stopped:
             _print_rows([wording.Row("", f"To {plan.intent.verb.value} it all the same: --even-if-stopped")])
         if "vacate_time" in plan.offers and plan.choices.vacate_time is None:
             _print_rows([wording.Row("", "To cut the job's vacate time short: --vacate-time SECONDS")])
-        _say("")
+        say("")
 
 
-async def _consent(plan: Plan, options: argparse.Namespace) -> bool:
+async def consent(plan: Plan, options: argparse.Namespace) -> bool:
     needs_name = plan.needs_name and options.confirm is None
     stake = f"stops {counted(len(plan.losses), 'job')}" if len(plan.losses) > 1 else "restarts every daemon"
     if options.yes and not needs_name:
@@ -136,7 +136,7 @@ async def _consent(plan: Plan, options: argparse.Namespace) -> bool:
     return plan.is_named_by(typed) if needs_name else typed.lower() in ("y", "yes")
 
 
-async def _carry_out(engine: Engine, plan: Plan, names: Mapping[str, str]) -> int:
+async def carry_out(engine: Engine, plan: Plan, names: Mapping[str, str]) -> int:
     on_terminal = sys.stdout.isatty()
     begun: set[int] = set()
 
@@ -146,11 +146,11 @@ async def _carry_out(engine: Engine, plan: Plan, names: Mapping[str, str]) -> in
                 print("\r\x1b[K", end="")
         if news.index not in begun:
             begun.add(news.index)
-            _say(wording.step_text(plan, news.index, names))
+            say(wording.step_text(plan, news.index, names))
         if news.state is not StepState.RUNNING:
-            _say(f"   {news.state.value}: {news.text}")
+            say(f"   {news.state.value}: {news.text}")
         elif on_terminal and news.text:
-            _say(f"   {wording.progress_text(news)} (Ctrl-C stops)"[:78], end="")
+            say(f"   {wording.progress_text(news)} (Ctrl-C stops)"[:78], end="")
 
     execution = Execution(engine, plan, report)
     running = asyncio.ensure_future(execution.run())
@@ -160,7 +160,7 @@ async def _carry_out(engine: Engine, plan: Plan, names: Mapping[str, str]) -> in
         if stopping:
             running.cancel()
         else:
-            _say(" Stopping after this step; Ctrl-C again leaves it to finish alone.")
+            say(" Stopping after this step; Ctrl-C again leaves it to finish alone.")
             stopping.append(asyncio.ensure_future(execution.stop()))
 
     with suppress(NotImplementedError):
@@ -168,9 +168,9 @@ async def _carry_out(engine: Engine, plan: Plan, names: Mapping[str, str]) -> in
     await asyncio.wait([running])
     if running.cancelled():
         for line in execution.parting_words():
-            _say(line)
+            say(line)
         return DECLINED
     outcome = running.result()
-    _say("")
+    say("")
     _print_rows(wording.outcome_rows(outcome))
     return {Ending.DONE: SEEN, Ending.STOPPED: DECLINED, Ending.FAILED: FAILED}[outcome.ending]

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-COMMANDS = ("check", "why", "kill", "restart", "report", "completion", "cron-config", "probe")
+COMMANDS = ("check", "why", "kill", "restart", "rescues", "deliver", "report", "completion", "cron-config", "probe")
 WRONG_CALL = 3
 
 _TAKE_A_VALUE = (
@@ -65,14 +65,15 @@ def _filled(text: str) -> str:
     return text
 
 
-def _add_shared(parser: argparse.ArgumentParser, inputs: bool = True, record: bool = False) -> None:
+def _add_shared(parser: argparse.ArgumentParser, inputs: bool = True, record: bool = False, all_hosts: bool = False) -> None:
     """Left out of the result unless given, so that one before the command is not undone by the command's default."""
     group = parser.add_argument_group("what to watch", argument_default=argparse.SUPPRESS)
     add = group.add_argument
-    many = "; may be given again" if inputs else ""
+    many = "; may be given again" if inputs or all_hosts else ""
     add("--host", dest="hosts", action="append", metavar="HOST", help=f"that machine, over SSH{many}")
-    if inputs:
+    if inputs or all_hosts:
         add("--all-hosts", action="store_true", help="every machine that the collector lists, over SSH")
+    if inputs:
         add("--constraint", metavar="EXPR", type=_filled, help="only the pool's slots that match, as in condor_status")
         add("--pool", metavar="COLLECTOR", type=_filled, help="another pool's collector, as in condor_status")
         files = "log files, folders, archives, or - for stdin"
@@ -133,6 +134,21 @@ def build_parser() -> argparse.ArgumentParser:
     restart = command("restart", "restart a daemon, also one that hangs")
     _add_restart(restart)
     _add_shared(restart, inputs=False)
+
+    elsewhere = "look there too, beside the default folder and those that the audit log names"
+    rescues = command("rescues", "list the sandboxes that were saved, and whether each has been delivered")
+    rescues.add_argument("--json", action="store_true", help="print JSON")
+    rescues.add_argument("--rescue", metavar="DIR", type=_filled, help=elsewhere)
+    _add_shared(rescues, inputs=False, all_hosts=True)
+
+    deliver = command(
+        "deliver",
+        "bring a rescued job's output to its submit folder, as its owner",
+        "Run it on the submit host. --host names the machine that has the rescue;\nby default, the one on which the job last ran.",
+    )
+    _add_deliver(deliver)
+    deliver.add_argument("--rescue", metavar="DIR", type=_filled, help=elsewhere)
+    _add_shared(deliver, inputs=False)
 
     report = command("report", "write a redacted bundle to attach to a request for help")
     where = "where to write it, or - for stdout; a name in .tar.gz or .zip gives an archive"
@@ -232,7 +248,7 @@ def _conflict(options: argparse.Namespace) -> str | None:
         return f"{first} cannot be used with {'a host' if second == '--hosts' else second}"
     if getattr(options, "format", None) == "classad" and (options.hosts or options.all_hosts):
         return "--format classad speaks for this machine alone, and cannot be used with a host"
-    if options.command in ("kill", "restart") and len(options.hosts) > 1:
+    if options.command in ("kill", "restart", "deliver") and len(options.hosts) > 1:
         return f"{options.command} takes one host at most"
     if any(not host or host.startswith("-") for host in options.hosts):
         return "a host's name cannot be empty or start with -"
@@ -247,6 +263,15 @@ def _add_kill(parser: argparse.ArgumentParser) -> None:
 def _add_restart(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("daemon", metavar="DAEMON", help="startd, schedd, collector, negotiator, master, ...")
     _add_action_flags(parser)
+
+
+def _add_deliver(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("job", metavar="JOB", type=_filled, help="a job id, such as 12.0, or the name of one of its rescues")
+    add("--dry-run", action="store_true", help="show the plan, and do nothing")
+    add("--yes", action="store_true", help="deliver without asking; nothing is removed")
+    add("--remove", action="store_true", help="afterwards, remove the held job and the rescue without asking")
+    parser.set_defaults(confirm=None)
 
 
 def _add_action_flags(parser: argparse.ArgumentParser) -> None:

@@ -1,0 +1,112 @@
+"""`condortop rescues`."""
+
+import argparse
+import asyncio
+import json
+import os
+
+from ..actions.rescues import list_rescues
+from ..engine.config.settings import Config
+from ..engine.engine import Engine
+from ..engine.opening import build_engine
+from ..model.finding import BlindSpot
+from ..model.machine import LinkState
+from ..model.rescue import Rescue, Rescues
+from ..model.state import State
+from ..model.text import clock_time, iso_time, printable, size
+from .output import blind_spot_json
+from .prompts import TerminalPrompter
+
+SCHEMA = 1
+UNSEEN = 3
+CONNECTING = 120  # seconds; a password may have to be typed
+
+
+def rescue_dir_of(options: argparse.Namespace, config: Config) -> str | None:
+    if options.rescue and not options.hosts:
+        return os.path.abspath(os.path.expanduser(options.rescue))
+    return options.rescue or config.rescue_dir
+
+
+def run(options: argparse.Namespace, config: Config) -> int:
+    engine = build_engine(options, config, pool=False)
+    rescues = asyncio.run(_list(engine, rescue_dir_of(options, config)))
+    print(as_json(rescues) if options.json else as_text(rescues, engine.state))
+    return UNSEEN if rescues.unseen else 0
+
+
+async def _list(engine: Engine, rescue_dir: str | None) -> Rescues:
+    def all_have_news(state: State) -> bool:
+        if engine.all_hosts and not (state.pool and state.pool.complete):
+            return False
+        listed = state.pool.machines if engine.all_hosts and state.pool else ()
+        if not state.machines or any(state.machine(name) is None for name in listed):
+            return False
+        return all(each.time or each.link.state is LinkState.DOWN for each in state.machines.values())
+
+    engine.prompter.to = TerminalPrompter()
+    async with engine:
+        await engine.until(all_have_news, CONNECTING)
+        rescues = await list_rescues(engine, rescue_dir)
+    pool = engine.state.pool
+    if engine.all_hosts and not (pool and pool.machines):
+        return Rescues(rescues.found, (*rescues.unseen, ("the pool", "the collector lists no machine")))
+    return rescues
+
+
+def as_json(rescues: Rescues) -> str:
+    blind_spots = [blind_spot_json(BlindSpot(host, "its rescues", why)) for host, why in rescues.unseen]
+    body = {"schema": SCHEMA, "rescues": [_rescue_json(each) for each in rescues.found], "blind_spots": blind_spots}
+    return json.dumps(body, indent=2)
+
+
+def _rescue_json(rescue: Rescue) -> dict[str, object]:
+    receipt = rescue.delivered
+    return {
+        "host": rescue.host,
+        "path": rescue.path,
+        "time": iso_time(rescue.time) if rescue.time else None,
+        "job": rescue.job,
+        "global_job_id": rescue.global_job_id,
+        "submit_host": rescue.submit_host,
+        "owner": rescue.owner,
+        "status": rescue.ending,
+        "exit_code": rescue.exit_code,
+        "exit_signal": rescue.exit_signal,
+        "files": rescue.files,
+        "size": rescue.size,
+        "delivered": receipt is not None,
+        "delivered_at": iso_time(receipt.time) if receipt else None,
+        "delivered_to": f"{receipt.host}:{receipt.folder}" if receipt else None,
+        "trouble": rescue.trouble,
+    }
+
+
+def _cells(rescue: Rescue) -> list[str]:
+    return [
+        rescue.job or "?",
+        rescue.owner or "?",
+        clock_time(rescue.time, pattern="%Y-%m-%d %H:%M") if rescue.time else "?",
+        size(rescue.size),
+        f"{rescue.files:,}",
+        rescue.trouble or rescue.ending,
+        "yes" if rescue.delivered else "no",
+        f"{rescue.host}:{rescue.path}",
+    ]
+
+
+def as_text(rescues: Rescues, state: State) -> str:
+    unseen = {host for host, _ in rescues.unseen}
+    if rescues.found:
+        headings = ["JOB", "OWNER", "SAVED", "SIZE", "FILES", "STATUS", "DELIVERED", "WHERE"]
+        rows = [headings, *([printable(cell) for cell in _cells(each)] for each in rescues.found)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    else:
+        seen = [each.name for each in state.machines.values() if (each.name or each.key) not in unseen]
+        lines = [printable(f"No rescue is on {', '.join(seen)}.")] if seen else []
+    lines += (printable(f"Not seen on {host}: {why.rstrip('.')}.") for host, why in rescues.unseen)
+    machines = list(state.machines.values())
+    if len(machines) == 1 and machines[0].local and not machines[0].is_execute:
+        lines.append("A rescue stays on the execute node that made it: add --host HOST or --all-hosts.")
+    return "\n".join(lines)

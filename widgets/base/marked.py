@@ -1,0 +1,60 @@
+"""The jobs and machines that the user has marked in a table.
+
+A mark belongs to the job or the machine, not to its row, so it outlasts sorting, filtering and regrouping.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ...model.text import counted
+from .selection import Selection
+
+
+@dataclass
+class Targets:
+    jobs: dict[str, set[str]] = field(default_factory=dict[str, set[str]])  # by schedd, or its host
+    hosts: set[str] = field(default_factory=set[str])
+    nodes: set[str] = field(default_factory=set[str])  # where the jobs were seen to run, if they come from slots
+
+    @classmethod
+    def of(cls, selections: Iterable[Selection]) -> "Targets":
+        """A process, a finding, a rescue or an idle slot is none."""
+        targets = cls()
+        for each in selections:
+            if each.process or each.finding or each.rescue:
+                continue
+            schedd = each.schedd or each.submit_host
+            if schedd and (each.jobs or each.job):
+                targets.jobs.setdefault(schedd, set()).update(each.jobs or [str(each.job)])
+                if each.slot:
+                    targets.nodes.add(each.slot.host)
+            elif each.host and not each.slot and not each.job:
+                targets.hosts.add(each.host)
+        return targets
+
+    @property
+    def job_count(self) -> int:
+        return sum(map(len, self.jobs.values()))
+
+    def __len__(self) -> int:
+        return self.job_count + len(self.hosts)
+
+    def __str__(self) -> str:
+        counts = [(self.job_count, "job"), (len(self.hosts), "machine")]
+        return " and ".join(counted(count, noun) for count, noun in counts if count)
+
+    def shared_with(self, other: "Targets") -> int:
+        jobs = sum(len(ids & other.jobs.get(schedd, set())) for schedd, ids in self.jobs.items())
+        return jobs + len(self.hosts & other.hosts)
+
+    def add(self, other: "Targets") -> None:
+        for schedd, ids in other.jobs.items():
+            self.jobs.setdefault(schedd, set()).update(ids)
+        self.hosts |= other.hosts
+        self.nodes |= other.nodes
+
+    def remove(self, other: "Targets") -> None:
+        for schedd, ids in other.jobs.items():
+            self.jobs.get(schedd, set()).difference_update(ids)
+        self.jobs = {schedd: ids for schedd, ids in self.jobs.items() if ids}
+        self.hosts -= other.hosts
