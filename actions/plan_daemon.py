@@ -9,7 +9,7 @@ from ..sources.remote.steps import DaemonSurvey, RestartOrder, RestartWay, Surve
 from .cost import files_fate, hold_and_lose, lose, restart_fate
 from .draft import SUDO, Draft
 from .offers import daemon_name, describe, remedy_for
-from .plan_nodes import DEFAULT_REASON
+from .plan_nodes import DEFAULT_REASON, drain_fate
 from .survey import daemon_of, descendants, identity
 
 GRACEFUL, FAST, KILLING = 20, 8, 20  # seconds that each way of ending is given
@@ -198,10 +198,8 @@ async def plan_drain(draft: Draft, machine: Machine, startd: Process, survey: Su
     # A healthy starter delivers its job's results during the drain; a hold would cut that short.
     await hold_and_lose(draft, machine, [run for run in survey["runs"] if run["unreaped"]])
     for run in survey["runs"]:
-        if run["state"] == "running":
-            lose(draft, run, f"{restart_fate(run)}, unless it ends in its retirement time")
-        elif not run["unreaped"]:
-            lose(draft, run, f"{files_fate(draft, run)}, and it runs again, unless its starter delivers first")
+        if not run["unreaped"]:
+            lose(draft, run, drain_fate(draft, run))
     draft.notes.append("The node takes no jobs until the drain is cancelled.")
     if len(draft.losses) <= 1:
         guard["most_jobs"] = 1

@@ -6,7 +6,7 @@ from ..model.plan import Loss, Saving, Step
 from ..model.process import Process, Role
 from ..model.rescue import read_hold_reason
 from ..sources.remote.steps import JobVerb, SurveyedJob
-from .cost import files_fate, hold_and_lose
+from .cost import files_fate, hold_and_lose, restart_fate
 from .draft import Draft
 from .offers import remedy_for
 from .opening import has_stuck_starter, needs_opening, open_machines
@@ -32,6 +32,15 @@ FATES = {
 }
 
 
+def fate_of(draft: Draft, run: SurveyedJob) -> str:
+    """Of a job whose starter has been looked at."""
+    verb = draft.intent.verb
+    if run["state"] == "running":
+        return FATES[verb].replace("starts over", restart_fate(run))
+    outcomes = {Verb.HOLD: "it is held", Verb.REMOVE: "it is removed for good"}
+    return f"{files_fate(draft, run)}, and {outcomes.get(verb, 'it runs again, unless its starter delivers first')}"
+
+
 async def plan_job(draft: Draft, job: str) -> None:
     intent = draft.intent
     verb = intent.verb
@@ -55,8 +64,7 @@ async def plan_job(draft: Draft, job: str) -> None:
         fate = FATES[verb]
         if run := await guard_execute_side(draft, queued):
             rescued_starter = run["pid"]
-            if run["state"] != "running":
-                fate = f"{files_fate(draft, run)}, and it {fate}"
+            fate = fate_of(draft, run)
         draft.losses.append(Loss(job, queued.user, slot, queued.run_time, fate))
     elif verb is Verb.REMOVE:
         draft.losses.append(Loss(job, queued.user, None, 0, FATES[verb]))
@@ -105,10 +113,13 @@ async def _schedd_of_slot(draft: Draft, machine: Machine | None, job: str) -> st
 
 
 def find_starter(machine: Machine, job: str, slot: str | None) -> Process | None:
-    starters = (each for each in machine.processes.values() if each.role is Role.STARTER and each.job in (job, None))
-    return next(
-        (each for each in starters if (each.slot or "").partition("@")[0] == (slot or "").partition("@")[0]), None
-    )
+    """`slot` may end in the machine's name. A glidein's slots have the same numbers, and its own name after an @."""
+    wanted = (slot or "").removesuffix(f"@{machine.name}")
+    starters = [each for each in machine.processes.values() if each.role is Role.STARTER]
+    for starter in starters:
+        if starter.job == job and (starter.slot or "").partition("@")[0] == wanted.partition("@")[0]:
+            return starter
+    return next((each for each in starters if each.job is None and (each.slot or "") == wanted), None)
 
 
 async def guard_execute_side(draft: Draft, queued: QueuedJob, known_gone: bool = False) -> SurveyedJob | None:

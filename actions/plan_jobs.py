@@ -12,11 +12,11 @@ from ..model.process import Process
 from ..model.text import counted
 from ..sources.remote.many import JOBS, JobsOrder, JobsReply, LikeJobs, ManyVerb, Run
 from ..sources.remote.steps import SurveyedJob
-from .cost import files_fate, hold_and_lose
+from .cost import hold_and_lose
 from .draft import READ_ONLY, Draft, first_few
 from .guard_many import guard_starters
 from .opening import has_stuck_starter, needs_opening, open_machines
-from .plan_job import FATES, TOOLS, find_starter
+from .plan_job import FATES, TOOLS, fate_of, find_starter
 from .requests import describe_requests
 from .schedd import COMPLETED, HELD, REMOVED, RUNNING, SUSPENDED, TRANSFERRING, askers, find_job
 
@@ -127,9 +127,25 @@ def _why_not(verb: Verb, group: LikeJobs) -> str | None:
     return None
 
 
+def _keep_to_nodes(chosen: _Chosen, nodes: Sequence[str]) -> None:
+    """For jobs that were chosen by their slots, which do not tell two schedds of one host apart."""
+    there = {run["job"] for run in chosen.reply["runs"] if _node(run) in nodes}
+    for group in chosen.reply["groups"]:
+        if elsewhere := [job for job in group["jobs"] if job not in there]:
+            chosen.leave_out(elsewhere, "no longer running on the machine where it was chosen")
+        group["jobs"] = [job for job in group["jobs"] if job in there]
+
+
 def _sort_out(draft: Draft, chosen: _Chosen, jobs: Sequence[str]) -> None:
     verb = draft.intent.verb
+    listed = {job for group in chosen.reply["groups"] for job in group["jobs"]}
+    if gone := [job for job in jobs if job not in listed]:
+        chosen.leave_out(gone, "no longer in the queue")
+    if draft.intent.hosts:
+        _keep_to_nodes(chosen, draft.intent.hosts)
     for group in chosen.reply["groups"]:
+        if not group["jobs"]:
+            continue
         if why := _why_not(verb, group):
             chosen.leave_out(group["jobs"], why)
             continue
@@ -138,9 +154,6 @@ def _sort_out(draft: Draft, chosen: _Chosen, jobs: Sequence[str]) -> None:
             chosen.waiting += group["jobs"]
             if verb is Verb.REMOVE:
                 draft.losses += (Loss(job, group["owner"], None, 0, FATES[verb]) for job in group["jobs"])
-    listed = {job for group in chosen.reply["groups"] for job in group["jobs"]}
-    if gone := [job for job in jobs if job not in listed]:
-        chosen.leave_out(gone, "no longer in the queue")
     if verb is Verb.REMOVE and any(group["dag_node"] for group in chosen.groups):
         draft.notes.append("DAGMan takes the removal of a node's job for a failure of that node.")
     if verb is Verb.REMOVE and any(group["rescued"] for group in chosen.groups):
@@ -216,8 +229,8 @@ async def _guard_on(draft: Draft, chosen: _Chosen, machine: Machine, runs: list[
 
 
 async def _plan_seen(draft: Draft, chosen: _Chosen, run: Run, own: SurveyedJob, owner: str) -> None:
-    job, fate = run["job"], FATES[draft.intent.verb]
-    _lose(draft, run, owner, fate if own["state"] == "running" else f"{files_fate(draft, own)}, and it {fate}")
+    job = run["job"]
+    _lose(draft, run, owner, fate_of(draft, own))
     if draft.intent.verb is Verb.HOLD and draft.saves(own) and own["state"] == "ended":
         queued = await find_job(draft.watcher, job, chosen.schedd, chosen.via)
         text = f"Hold job {job}, with the rescue path as the reason"

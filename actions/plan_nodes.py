@@ -9,7 +9,8 @@ from ..model.problem import Problem
 from ..model.process import Role
 from ..model.text import counted, duration
 from ..sources.remote.many import NODES, Node, NodeJob, NodesOrder
-from .cost import hold_and_lose
+from ..sources.remote.steps import SurveyedJob
+from .cost import files_fate, hold_and_lose, lose, restart_fate
 from .draft import READ_ONLY, Draft, first_few
 from .guard_many import guard_starters
 from .opening import has_stuck_starter, needs_opening, open_machines
@@ -122,6 +123,13 @@ async def _plan_drain(draft: Draft, via: Machine, nodes: Sequence[Node], order: 
     draft.add(via, text, order)
 
 
+def drain_fate(draft: Draft, run: SurveyedJob) -> str:
+    """Of a job on an opened machine, under a starter that is not stuck."""
+    if run["state"] == "running":
+        return f"{restart_fate(run)}, unless it ends in its retirement time"
+    return f"{files_fate(draft, run)}, and it runs again, unless its starter delivers first"
+
+
 def _fate(job: NodeJob) -> str:
     if job["retirement"] > 0:
         return f"starts over, unless it ends in the {duration(job['retirement'])} of its retirement time"
@@ -129,17 +137,20 @@ def _fate(job: NodeJob) -> str:
 
 
 async def _plan_evictions(draft: Draft, node: Node) -> None:
-    held: list[str | None] = []
+    surveyed_slots: list[str | None] = []
     if machine := _opened(draft, node["host"]):
         starters = [each for each in machine.processes.values() if each.role is Role.STARTER]
         own = [each for each in starters if each.master == machine.main_master]
         surveyed = await guard_starters(draft, machine, own)
         # A healthy starter delivers its job's results during the drain; a hold would cut that short.
-        stuck = [run for runs in surveyed.values() for run in runs if run["unreaped"]]
-        await hold_and_lose(draft, machine, stuck)
-        held = [run["slot"] for run in stuck]
+        runs = [run for found in surveyed.values() for run in found]
+        await hold_and_lose(draft, machine, [run for run in runs if run["unreaped"]])
+        for run in runs:
+            if not run["unreaped"]:
+                lose(draft, run, drain_fate(draft, run))
+        surveyed_slots = [run["slot"] for run in runs]
     for job in node["jobs"]:
-        if job["slot"] not in held:
+        if job["slot"] not in surveyed_slots:
             slot = f"{job['slot']}@{node['host'].partition('.')[0]}"
             draft.losses.append(Loss(job["job"], job["owner"], slot, job["run_time"], _fate(job)))
 

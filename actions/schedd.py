@@ -26,6 +26,7 @@ class QueuedJob:
     run_time: float | None = None
     uploading: bool = False
     hold_reason: str = ""
+    last_node: str | None = None
 
     @property
     def is_running(self) -> bool:
@@ -106,6 +107,7 @@ def _queued(via: Machine, job: str, schedd: str | None, ad: QueueAd) -> QueuedJo
         remote_host=ad.get("remotehost"),
         started=started,
         run_time=None if started is None else max(0.0, now - started),
+        last_node=str(ad.get("lastremotehost") or "").rpartition("@")[2] or None,
         hold_reason=str(ad.get("holdreason") or ""),
         uploading=ad.get("transferringoutput") is True or ad["jobstatus"] == TRANSFERRING,
     )

@@ -65,7 +65,9 @@ def _filled(text: str) -> str:
     return text
 
 
-def _add_shared(parser: argparse.ArgumentParser, inputs: bool = True, record: bool = False, all_hosts: bool = False) -> None:
+def _add_shared(
+    parser: argparse.ArgumentParser, inputs: bool = True, record: bool = False, all_hosts: bool = False
+) -> None:
     """Left out of the result unless given, so that one before the command is not undone by the command's default."""
     group = parser.add_argument_group("what to watch", argument_default=argparse.SUPPRESS)
     add = group.add_argument
@@ -144,7 +146,8 @@ def build_parser() -> argparse.ArgumentParser:
     deliver = command(
         "deliver",
         "bring a rescued job's output to its submit folder, as its owner",
-        "Run it on the submit host. --host names the machine that has the rescue;\nby default, the one on which the job last ran.",
+        "Run it on the submit host. --host names the machine that has the rescue;\n"
+        "by default, the one on which the job last ran.",
     )
     _add_deliver(deliver)
     deliver.add_argument("--rescue", metavar="DIR", type=_filled, help=elsewhere)

@@ -88,7 +88,7 @@ async def _offer_to_clear(engine: Engine, delivered: Plan, rescue: Rescue, optio
 async def _find_rescue(engine: Engine, options: argparse.Namespace, rescue_dir: str | None) -> Rescue:
     host = next(iter(options.hosts), None)
     machine = await target_machine(engine, host)
-    wanted = options.job.rstrip("/")
+    wanted: str = options.job.rstrip("/")
     if wanted.isdigit():
         wanted += ".0"
     if host is None and _JOB.fullmatch(wanted):

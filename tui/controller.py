@@ -4,7 +4,7 @@ import importlib
 import inspect
 from collections.abc import Callable, Coroutine
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from textual.app import App
 from textual.widget import Widget
@@ -70,9 +70,14 @@ class MainController:
         return self.state.machine(self._machine_key) or next(iter(self.state.machines.values()), None)
 
     @property
+    def table(self) -> "Table[Any] | None":
+        widget = first_focusable(self.panes.by_name[self.last_pane].view)
+        return cast("Table[Any]", widget) if isinstance(widget, Table) else None
+
+    @property
     def selection(self) -> Selection:
-        table = first_focusable(self.panes.by_name[self.last_pane].view)
-        chosen = table.selection if isinstance(table, Table) else None
+        table = self.table
+        chosen = table.selection if table is not None else None
         chosen = chosen or Selection(self.machine.name if self.machine else None)
         return complete(replace(chosen, pane=self.last_pane), self.state, self._marks)
 

@@ -16,6 +16,7 @@ from ..widgets.base.selection import Selection
 if TYPE_CHECKING:
     from ..engine.engine import Engine
     from ..sources.ads.query import Query
+    from ..widgets.base.table import Table
 
 FEATURES = ("logs.feature", "actions.feature", "hosts", "why", "pool", "expressions", "timeline")
 
@@ -80,6 +81,11 @@ class ScreenController(Protocol):
     @property
     def machine(self) -> Machine | None:
         """The one whose processes are on screen."""
+        ...
+
+    @property
+    def table(self) -> "Table[Any] | None":
+        """The one that last had the keyboard."""
         ...
 
     @property

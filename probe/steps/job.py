@@ -28,6 +28,7 @@ _ATTRIBUTES = (
     "TransferringOutput",
     "ServerTime",
     "HoldReason",
+    "LastRemoteHost",
 )
 
 

@@ -113,6 +113,7 @@ class QueueAd(TypedDict):
     remotehost: NotRequired[str | None]
     jobcurrentstartdate: NotRequired[Whole | None]
     servertime: NotRequired[Whole | None]
+    lastremotehost: NotRequired[object]
     holdreason: NotRequired[object]
     transferringoutput: NotRequired[object]
 

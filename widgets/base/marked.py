@@ -10,6 +10,10 @@ from ...model.text import counted
 from .selection import Selection
 
 
+def can_be_marked(selection: Selection) -> bool:
+    return not (selection.process or selection.finding or selection.rescue)
+
+
 @dataclass
 class Targets:
     jobs: dict[str, set[str]] = field(default_factory=dict[str, set[str]])  # by schedd, or its host
@@ -18,11 +22,9 @@ class Targets:
 
     @classmethod
     def of(cls, selections: Iterable[Selection]) -> "Targets":
-        """A process, a finding, a rescue or an idle slot is none."""
+        """A busy slot stands for its job, and an idle one for nothing."""
         targets = cls()
-        for each in selections:
-            if each.process or each.finding or each.rescue:
-                continue
+        for each in filter(can_be_marked, selections):
             schedd = each.schedd or each.submit_host
             if schedd and (each.jobs or each.job):
                 targets.jobs.setdefault(schedd, set()).update(each.jobs or [str(each.job)])

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from ...model.finding import Finding
 from ...model.process import Process
+from ...model.rescue import Rescue
 from ...model.slot import Slot
 
 
@@ -21,6 +22,7 @@ class Selection:
     pane: str = ""  # where it was chosen: slots, processes or findings
     jobs: tuple[str, ...] = ()  # every job that a group's row stands for, all in the queue of `submit_host`
     schedd: str | None = None  # its name, where that is known: two may share a submit host
+    rescue: Rescue | None = None
 
     def chosen_in(self, pane: str) -> "Selection":
         return replace(self, pane=pane)

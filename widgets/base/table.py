@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any, ClassVar, Generic, TypeVar
@@ -14,10 +14,11 @@ from textual.message import Message
 from ...themes.tones import Tone
 from .columns import Column, fit_columns
 from .lines import Line, scroll_bar
+from .marked import Targets, can_be_marked
 from .outline import Order, Outline, Shape, Steps, paths
 from .searchable import Searchable
 from .selection import Selection
-from .spans import Cell, text_of, wrap
+from .spans import Cell, Span, text_of, wrap
 from .table_drawing import column_at, heading_spans, row_spans
 
 T = TypeVar("T")
@@ -44,6 +45,8 @@ class Table(Searchable, Generic[T]):
         Binding("right,plus", "fold(False)", "Unfold", show=False, id="table.unfold"),
         Binding("asterisk", "fold_all", "Fold or unfold all", show=False, id="table.fold-all"),
         Binding("t", "flatten", "Tree or flat list", show=False, id="table.tree"),
+        Binding("X,insert", "mark", "Mark or unmark the job, group or machine", show=False, id="table.mark"),
+        Binding("V,ctrl+a", "mark_all", "Mark all that are shown, or none", show=False, id="table.mark-all"),
     ]
 
     opens = True  # whether Enter leads anywhere
@@ -85,6 +88,8 @@ class Table(Searchable, Generic[T]):
         self._arranging: asyncio.Task[None] | None = None
         self._stale = False
         self._key_at = 0.0
+        self.marked = Targets()
+        self._mark_signs: dict[Hashable, Span] = {}  # of the rows that have been drawn
         self.all_columns = self.columns = columns
         self.hidden_columns: Sequence[str] = ()  # for having nothing to say; not if the user chose the columns
         self.sorted_by, self.descending = sort, descending
@@ -105,6 +110,60 @@ class Table(Searchable, Generic[T]):
     @property
     def selection(self) -> Selection | None:
         return self.shape.subject(self.rows[self._cursor]) if self.rows and self.shape.subject else None
+
+    @property
+    def cursor_used(self) -> bool:
+        """Whether it has been put on a row, rather than merely starting on the first."""
+        return self._cursor_used
+
+    def targets_of(self, rows: Iterable[T]) -> Targets:
+        return Targets.of(selection for row in rows for selection in self._subjects(row))
+
+    def _subjects(self, row: T) -> Iterator[Selection]:
+        """A group that names no job itself, as when it spans schedds, stands for the rows below it."""
+        if self.shape.subject is None:
+            return
+        subject = self.shape.subject(row)
+        if subject.host or subject.jobs or self.shape.children is None:
+            yield subject
+        else:
+            for child in self.shape.children(row):
+                yield from self._subjects(child)
+
+    def unmark_all(self) -> None:
+        self.marked = Targets()
+        self._marks_changed()
+
+    def _marks_changed(self) -> None:
+        self._mark_signs = {}
+        self.redraw()
+
+    def _mark_sign(self, index: int) -> Span:
+        key = self._outline.keys[index]
+        if key not in self._mark_signs:
+            own = self.targets_of([self.rows[index]])
+            marked = own.shared_with(self.marked)
+            if marked:
+                self._mark_signs[key] = ("*", Tone.BADGE) if marked == len(own) else ("+", Tone.KEY)
+            else:
+                self._mark_signs[key] = (" ", Tone.PLAIN)
+        return self._mark_signs[key]
+
+    def action_mark(self) -> None:
+        own = self.targets_of(self.rows[self._cursor : self._cursor + 1])
+        if own.shared_with(self.marked) == len(own):
+            self.marked.remove(own)
+        else:
+            self.marked.add(own)
+        self._marks_changed()
+        self._move_to(self._cursor + 1)
+
+    def action_mark_all(self) -> None:
+        if self.marked:
+            self.unmark_all()
+        elif not self.busy:  # or the rows would be those of an earlier filter
+            self.marked = self.targets_of(self.rows)
+            self._marks_changed()
 
     @property
     def has_rows(self) -> bool:
@@ -201,7 +260,7 @@ class Table(Searchable, Generic[T]):
 
     def _adopt(self, outline: Outline[T]) -> None:
         before, self._outline = self._outline, outline
-        chosen = self._chosen
+        chosen, self._mark_signs = self._chosen, {}
         index = 0 if self.stay_on_top else outline.index(chosen)
         if index is None:  # it has gone: take the nearest row that has not
             near = before.keys[self._cursor + 1 : self._cursor + 4] + before.keys[: self._cursor][:-4:-1]
@@ -272,6 +331,8 @@ class Table(Searchable, Generic[T]):
     def draw(self, width: int, height: int) -> Sequence[Line]:
         rows, guides = self._outline.rows, self._outline.guides
         below = self.filter_lines(width, len(rows))
+        if self.marked:
+            below = [Line([(" ", Tone.PLAIN), (f" {self.marked} marked ", Tone.BADGE)]), *below]
         if not rows:
             message = wrap([("Nothing matches.", Tone.MUTED)] if self.filter else self.empty, width - 2)
             lines = [Line([(" ", Tone.PLAIN), *spans]) for spans in message]
@@ -288,6 +349,8 @@ class Table(Searchable, Generic[T]):
         cursor, words = Tone.CURSOR if self.has_focus or self.typing else Tone.RESTING, self.words
         for index, edge in enumerate(scroll_bar(top, page, len(rows)), top):
             spans = row_spans(fitted, rows[index], guides[index], words) if index < len(rows) else ()
+            if self.marked and spans:
+                spans = [self._mark_sign(index), *spans[1:]]  # in place of the margin
             lines.append(Line(spans, cursor if index == self._cursor else None, edge))
         return lines + below
 
@@ -298,6 +361,9 @@ class Table(Searchable, Generic[T]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action in ("fold", "fold_all", "flatten"):
             return self.shape.children is not None
+        if action in ("mark", "mark_all"):
+            selection = self.selection
+            return bool(self.marked) or (selection is not None and can_be_marked(selection))
         if action == "open":
             return self.opens and not self.typing
         if action in ("sort", "invert"):

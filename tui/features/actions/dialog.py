@@ -1,5 +1,7 @@
 """The dialog that shows a plan, takes consent, and follows the run."""
 
+import os
+from collections.abc import Callable
 from dataclasses import replace
 from typing import ClassVar
 
@@ -8,27 +10,45 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
-from textual.screen import ModalScreen
 from textual.widgets import Button, Input
 
 from ....actions.planner import make_plan
+from ....actions.requests import HINT, parse_requests
 from ....actions.runner import Execution
-from ....model.intent import Intent
+from ....model.intent import Intent, Verb
 from ....model.plan import Choices, Ending, Outcome, Plan, Saving, StepReport
+from ....model.problem import Problem
 from ....model.text import printable
 from ....themes.tones import Tone
+from ....widgets.base.dialog import Dialog
+from ....widgets.base.key_bar import key_name
 from ....widgets.base.notice import Notice
 from ....widgets.base.page import Page, Paragraph
+from ....widgets.base.spans import Span
 from ....widgets.frame.questions import Question
 from ...feature import ScreenController
 from .page import options_line, plan_page, run_page
 
 _WIDTH = 110
+_SHORT_VACATE = 10  # seconds
+_LONGEST_REASON = 200
 _CUT_SHORT = Outcome(Ending.FAILED, "It was cut short; the audit log tells how far it got.")
 _NEXT_SAVING = {Saving.ENDED: Saving.ALL, Saving.ALL: Saving.NONE, Saving.NONE: Saving.ENDED}
 
 
-class PlanDialog(ModalScreen[None]):
+def _key(name: str, keys: str, action: str, title: str) -> Binding:
+    return Binding(keys, action, title, show=False, id=name)
+
+
+def _toggled(choices: Choices, name: str) -> Choices:
+    if name == "saving":
+        return replace(choices, saving=_NEXT_SAVING[choices.saving])
+    if name == "vacate_time":
+        return replace(choices, vacate_time=_SHORT_VACATE if choices.vacate_time is None else None)
+    return replace(choices, **{name: not getattr(choices, name)})
+
+
+class PlanDialog(Dialog[None]):
     AUTO_FOCUS = "#cancel"
     DEFAULT_CSS = """
     PlanDialog Horizontal { height: 1; margin: 1 1 0 1; }
@@ -46,28 +66,36 @@ class PlanDialog(ModalScreen[None]):
     PlanDialog .dialog #go:focus { text-style: bold reverse; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape,n,q", "back", show=False),
-        Binding("y", "go", show=False),
-        Binding("r", "instead", show=False),
-        Binding("c", "copy", show=False),
-        Binding("s", "choose('saving')", show=False),
-        Binding("h", "choose('hold')", show=False),
-        Binding("f", "choose('even_if_stopped')", show=False),
-        Binding("d", "folder", show=False),
-        Binding("left", "app.focus_previous", show=False),
-        Binding("right", "app.focus_next", show=False),
-        Binding("down,j", "move(1)", show=False),
-        Binding("up,k", "move(-1)", show=False),
-        Binding("pagedown", "move(10)", show=False),
-        Binding("pageup", "move(-10)", show=False),
+        _key("plan.run", "y", "go", "Run the plan"),
+        _key("plan.back", "escape,n,q", "back", "Cancel, stop or close"),
+        _key("plan.next", "r", "next", "Plan the remedy, delivery or removal on offer"),
+        _key("plan.copy", "c", "copy", "Copy the command that delivers a rescue"),
+        _key("plan.saving", "s", "choose('saving')", "Save ended jobs, running ones too, or none"),
+        _key("plan.folder", "d", "folder", "Rescue to another folder"),
+        _key("plan.hold", "h", "choose('hold')", "Hold a rescued job, or let it run again"),
+        _key("plan.force", "f", "choose('even_if_stopped')", "Kill or restart what is only stopped"),
+        _key("plan.vacate-time", "v", "choose('vacate_time')", "Cut the job's vacate time short"),
+        _key("plan.edit", "e", "edit", "Type the reason, or the new requests"),
+        _key("plan.finish-jobs", "w", "choose('finish_jobs')", "Have a drain wait for the running jobs"),
+        _key("plan.release", "l", "choose('release')", "Release edited jobs, or leave them held"),
+        _key("plan.open", "o", "choose('open_nodes')", "Open the jobs' machines, and look first"),
+        _key("plan.previous-button", "left", "app.focus_previous", "Previous button"),
+        _key("plan.next-button", "right", "app.focus_next", "Next button"),
+        _key("move.down", "down,j", "move(1)", "Down"),
+        _key("move.up", "up,k", "move(-1)", "Up"),
+        _key("move.page-down", "pagedown,ctrl+f", "move(10)", "Page down"),
+        _key("move.page-up", "pageup,ctrl+b", "move(-10)", "Page up"),
     ]
 
-    def __init__(self, controller: ScreenController, intent: Intent, choices: Choices) -> None:
+    def __init__(
+        self, controller: ScreenController, intent: Intent, choices: Choices, after_run: Callable[[], None]
+    ) -> None:
         super().__init__()
+        self._after_run = after_run
+        self._keys = self._keys_by_id(controller)
         self._controller = controller
         self._first = intent, choices
         self._past = None if controller.is_live else controller.state
-        self._names = {machine.key: machine.name for machine in controller.state.machines.values()}
         self.plan: Plan | None = None  # None while it is being made: consent is only ever to a plan in sight
         self.outcome: Outcome | None = None
         self._execution: Execution | None = None
@@ -84,11 +112,29 @@ class PlanDialog(ModalScreen[None]):
         self._box = Vertical(self._page, self._options, self._name_input, buttons, classes="dialog")
         self._box.styles.width = _WIDTH
 
+    @classmethod
+    def _keys_by_id(cls, controller: ScreenController) -> dict[str, str]:
+        """The first key of each, as the user has it."""
+        chosen = controller.engine.config.keys
+        defaults = {each.id or "": each.key for each in cls.BINDINGS if isinstance(each, Binding)}
+        return {name: key_name(chosen.get(name, keys).split(",")[0].strip()) for name, keys in defaults.items()}
+
+    @property
+    def _names(self) -> dict[str, str]:
+        """A plan may have opened further machines."""
+        state = self._past or self._controller.engine.state
+        return {machine.key: machine.name for machine in state.machines.values()}
+
     def compose(self) -> ComposeResult:
         yield self._box
 
     def on_mount(self) -> None:
-        self._replan(*self._first)
+        intent, choices = self._first
+        if intent.verb is Verb.EDIT and self._past is None:
+            self._draw()
+            self._ask_for_requests(intent, choices)
+        else:
+            self._replan(intent, choices)
 
     def on_unmount(self) -> None:
         if self._execution and not self._closed_by_user and self.outcome in (None, _CUT_SHORT):  # the user quit
@@ -108,7 +154,8 @@ class PlanDialog(ModalScreen[None]):
             if self.is_attached:
                 self._draw()
 
-        self.plan = None
+        self.plan = self.outcome = self._execution = None
+        self._reports = {}
         self._name_input.value = ""
         self._cancel.focus()
         self._draw()
@@ -120,14 +167,17 @@ class PlanDialog(ModalScreen[None]):
             paragraphs = [Paragraph([("Looking at the target, to make the plan…", Tone.MUTED)])]
         else:
             paragraphs = (
-                plan_page(plan, self._names) if undecided else run_page(plan, self._names, self._reports, self.outcome)
+                plan_page(plan, self._names, self._keys)
+                if undecided
+                else run_page(plan, self._names, self._reports, self.outcome)
             )
             self._box.border_title = Content(printable(plan.title))
         self._page.show(paragraphs)
-        self._options.say(options_line(undecided) if undecided else [])
+        self._options.say(options_line(undecided, self._keys) if undecided else self._copy_hint())
         can_run = bool(undecided and not undecided.obstacle)
         self._name_input.display = bool(can_run and plan and plan.needs_name)
-        self._name_input.placeholder = printable(f"To run it, press y and type the name {plan.host if plan else ''}")
+        how = f"To run it, press {self._keys['plan.run']} and type the name {plan.host if plan else ''}"
+        self._name_input.placeholder = printable(how)
         self._cancel.label = (
             "Stop" if self._execution and not self.outcome else "Cancel" if can_run or not plan else "Close"
         )
@@ -139,19 +189,67 @@ class PlanDialog(ModalScreen[None]):
         self._box.border_subtitle = "↑↓ for the rest" if lines > room else ""
 
     def _go_label(self, can_run: bool) -> str:
-        if self.outcome and self.outcome.rescued:
-            return "Copy the command (c)"
-        if self._undecided and self._undecided.instead:
-            return "Plan that remedy (r)"
-        return "Run (y)" if can_run else ""
+        if following := self._following:
+            labels = {Verb.DELIVER: "Plan the delivery", Verb.CLEAR: "Plan to remove the held job and the rescue"}
+            return f"{labels.get(following.verb, 'Plan that remedy')} ({self._keys['plan.next']})"
+        if self._commands:
+            return f"Copy the commands ({self._keys['plan.copy']})"
+        return f"Run ({self._keys['plan.run']})" if can_run else ""
+
+    def _copy_hint(self) -> list[Span]:
+        if self._commands and self._following:
+            return [(self._keys["plan.copy"], Tone.KEY), (" copy the command", Tone.PLAIN)]
+        return []
+
+    @property
+    def _commands(self) -> list[str]:
+        """Those that deliver what was rescued."""
+        return [each.delivery for each in self.outcome.rescued if each.delivery] if self.outcome else []
+
+    @property
+    def _following(self) -> Intent | None:
+        """What can be planned from here: the remedy in place of a blocked plan, or what comes after one that ran."""
+        if self.plan is None or self.outcome is None:
+            return self._undecided.instead if self._undecided else None
+        if self.outcome.ending is not Ending.DONE:
+            return None
+        to_deliver = [each for each in self.outcome.rescued if each.delivery]
+        if len(to_deliver) == 1:
+            [saved] = to_deliver
+            return Intent(Verb.DELIVER, saved.host, job=saved.job, rescue=os.path.dirname(saved.path))
+        return self.plan.then
 
     def action_move(self, lines: int) -> None:
         self._page.action_step(lines)
 
     def action_choose(self, name: str) -> None:
         if (plan := self._undecided) and name in plan.offers:
-            value = _NEXT_SAVING[plan.choices.saving] if name == "saving" else not getattr(plan.choices, name)
-            self._replan(plan.intent, replace(plan.choices, **{name: value}))
+            self._replan(plan.intent, _toggled(plan.choices, name))
+
+    def action_edit(self) -> None:
+        plan = self._undecided
+        if plan and "requests" in plan.offers:
+            self._ask_for_requests(plan.intent, plan.choices)
+        elif plan and "reason" in plan.offers:
+
+            def answered(reason: str | None) -> None:
+                if reason is not None:
+                    self._replan(plan.intent, replace(plan.choices, reason=printable(reason).strip()[:_LONGEST_REASON]))
+
+            text = "Everyone can read it, in condor_status or condor_q."
+            self._controller.app.push_screen(Question("Reason", text, "enter sets it · esc cancels"), answered)
+
+    def _ask_for_requests(self, intent: Intent, choices: Choices, text: str = HINT) -> None:
+        def answered(typed: str | None) -> None:
+            if typed is None and self.plan is None:
+                self.call_later(self.action_back)  # pyright: ignore[reportUnknownMemberType]
+            elif typed is not None:
+                try:
+                    self._replan(intent, replace(choices, requests=parse_requests(typed)))
+                except Problem as problem:
+                    self._ask_for_requests(intent, choices, str(problem))
+
+        self._controller.app.push_screen(Question("New requests", text, "enter plans it · esc cancels"), answered)
 
     def action_folder(self) -> None:
         if (plan := self._undecided) and plan.rescue_dir:
@@ -163,13 +261,13 @@ class PlanDialog(ModalScreen[None]):
             text = f"A folder on {plan.rescue_dir.host}, outside EXECUTE. It is now {plan.rescue_dir.path}."
             self._controller.app.push_screen(Question("Rescue to", text, "enter sets it · esc cancels"), answered)
 
-    def action_instead(self) -> None:
-        if (plan := self._undecided) and plan.instead:
-            self._replan(plan.instead, plan.choices)
+    def action_next(self) -> None:
+        if self.plan and (following := self._following):
+            self._replan(following, self.plan.choices)
 
     def action_copy(self) -> None:
-        if self.outcome and self.outcome.rescued:
-            self._controller.copy("\n".join(each.delivery for each in self.outcome.rescued))
+        if self._commands:
+            self._controller.copy("\n".join(self._commands))
 
     def action_back(self) -> None:
         if self._execution and not self.outcome:
@@ -198,7 +296,7 @@ class PlanDialog(ModalScreen[None]):
             self.outcome = await execution.run()
         finally:  # whatever went wrong, the dialog must be able to close
             self.outcome = self.outcome or _CUT_SHORT
-        self._controller.engine.refresh()
+        self._after_run()
         self._draw()
 
     def _note(self, report: StepReport) -> None:
@@ -213,9 +311,9 @@ class PlanDialog(ModalScreen[None]):
         event.stop()
         if event.button is self._cancel:
             self.action_back()
+        elif self._following:
+            self.action_next()
         elif self.outcome:
             self.action_copy()
-        elif self.plan and self.plan.instead:
-            self.action_instead()
         else:
             self.action_go()

@@ -12,7 +12,11 @@ from ....widgets.base.spans import Span, joined
 
 _LABEL = 10
 _SAVING = {Saving.ENDED: "ended jobs", Saving.ALL: "running jobs too", Saving.NONE: "NOTHING"}
-_KEYS_FOR_OPTIONS = {"with --rescue DIR": "with the key d", "--no-rescue": "saving NOTHING (key s)"}
+_KEYS_FOR_OPTIONS = {
+    "with --rescue DIR": ("with the key {}", "plan.folder"),
+    "--no-rescue": ("saving NOTHING (key {})", "plan.saving"),
+    "--even-if-stopped": ("the key {}", "plan.force"),
+}
 
 
 def _paragraphs(rows: Iterable[wording.Row]) -> list[Paragraph]:
@@ -22,15 +26,15 @@ def _paragraphs(rows: Iterable[wording.Row]) -> list[Paragraph]:
     ]
 
 
-def plan_page(plan: Plan, names: Mapping[str, str]) -> list[Paragraph]:
+def plan_page(plan: Plan, names: Mapping[str, str], keys: Mapping[str, str]) -> list[Paragraph]:
     obstacle = [wording.Row("Dry run", PAST.why, "warning")] if plan.obstacle == PAST else wording.obstacle_rows(plan)
-    return _paragraphs([*map(_with_keys, obstacle), *wording.plan_rows(plan, names)])
+    return _paragraphs([*(_with_keys(row, keys) for row in obstacle), *wording.plan_rows(plan, names)])
 
 
-def _with_keys(row: wording.Row) -> wording.Row:
+def _with_keys(row: wording.Row, keys: Mapping[str, str]) -> wording.Row:
     """A cure names the command line's options, which in the dialog are keys."""
-    for option, key in _KEYS_FOR_OPTIONS.items():
-        row = row._replace(text=row.text.replace(option, key))
+    for option, (words, name) in _KEYS_FOR_OPTIONS.items():
+        row = row._replace(text=row.text.replace(option, words.format(keys[name])))
     return row
 
 
@@ -55,16 +59,28 @@ def run_page(
     return page
 
 
-def options_line(plan: Plan) -> list[Span]:
+def _yes_or_no(value: bool) -> str:
+    return "yes" if value else "no"
+
+
+def options_line(plan: Plan, keys: Mapping[str, str]) -> list[Span]:
+    """`keys` gives each binding's key by its id."""
     choices = plan.choices
+    force = "only continue it" if choices.even_if_stopped else f"{plan.intent.verb.value} it anyway"
+    offered = set(plan.offers)
+    if any(each.saved for each in plan.sandboxes):
+        offered.add("rescue_dir")
     options = [
-        ("saving" in plan.offers, "s", f"save: {_SAVING[choices.saving]}"),
-        (any(each.saved for each in plan.sandboxes), "d", "folder"),
-        ("hold" in plan.offers, "h", f"hold the job: {'yes' if choices.hold else 'no'}"),
-        (
-            "even_if_stopped" in plan.offers,
-            "f",
-            "only continue it" if choices.even_if_stopped else f"{plan.intent.verb.value} it anyway",
-        ),
+        ("finish_jobs", "plan.finish-jobs", f"let jobs finish: {_yes_or_no(choices.finish_jobs)}"),
+        ("reason", "plan.edit", "reason"),
+        ("requests", "plan.edit", "requests"),
+        ("release", "plan.release", f"then release: {_yes_or_no(choices.release)}"),
+        ("saving", "plan.saving", f"save: {_SAVING[choices.saving]}"),
+        ("rescue_dir", "plan.folder", "folder"),
+        ("hold", "plan.hold", f"hold the job: {_yes_or_no(choices.hold)}"),
+        ("even_if_stopped", "plan.force", force),
+        ("vacate_time", "plan.vacate-time", "cut the wait short" if choices.vacate_time is None else "wait in full"),
+        ("open_nodes", "plan.open", "look over SSH" if not choices.open_nodes else "do not look over SSH"),
     ]
-    return joined(([(key, Tone.KEY), (f" {text}", Tone.PLAIN)] for shown, key, text in options if shown), "   ")
+    shown = [(keys[name], text) for choice, name, text in options if choice in offered]
+    return joined(([(key, Tone.KEY), (f" {text}", Tone.PLAIN)] for key, text in shown), "   ")
