@@ -6,7 +6,7 @@ from ..model.plan import Loss, Step
 from ..model.process import Process, Role
 from ..model.text import counted
 from ..sources.remote.steps import DaemonSurvey, RestartOrder, RestartWay, Survey, SurveyedJob
-from .cost import files_fate, hold_and_lose, lose, restart_fate
+from .cost import hold_and_lose, lose
 from .draft import SUDO, Draft
 from .offers import daemon_name, describe, remedy_for
 from .plan_nodes import DEFAULT_REASON, drain_fate

@@ -13,10 +13,18 @@ from ..widgets.base.page import Page, Paragraph
 from ..widgets.base.picker import Choice, Picker
 from ..widgets.base.sheet import Sheet
 from ..widgets.base.spans import toned
-from .keymap import declared_bindings
+from .keymap import declared_bindings, import_all_widgets
 from .main_screen import MainScreen
 
-_GROUPS = {"app": "General", "move": "Moving", "table": "Tables", "log": "Log", "logs": "Log", "sheet": "Drill-downs"}
+_GROUPS = {
+    "app": "General",
+    "move": "Moving",
+    "table": "Tables",
+    "log": "Log",
+    "logs": "Log",
+    "sheet": "Drill-downs",
+    "plan": "In a plan",
+}
 _FIRST = ("General", "Panes", "Moving", "Tables", "Findings", "Actions")
 _KEYS, _TITLE = 14, 46
 _LEGEND = (
@@ -47,6 +55,7 @@ def key_map(main: MainScreen) -> list[Entry]:
         name: Entry(command.group, name, _shown_keys(main.keys_of(name)), command.title)
         for name, command in main.commands.items()
     }
+    import_all_widgets()  # the keys of a dialog that has not been opened yet
     for binding in declared_bindings():
         name = binding.id or ""
         prefix = name.partition(".")[0]
