@@ -121,7 +121,7 @@ async def test_the_past_is_only_a_dry_run():
 async def test_read_only_removes_every_action():
     async with screen_on("spinning-starter", Config(read_only=True)) as (probe, screen):
         await screen.press("r", "K", "f9", "y")
-        assert [command.id for command in Actions(screen.controller).commands()] == ["actions.audit"]
+        assert [command.id for command in Actions(screen.controller).commands()] == ["actions.audit", "actions.rescues"]
         assert probe.calls == []
 
 
