@@ -235,9 +235,10 @@ def telling_line_of(text: str, is_event: bool = False) -> str:
     if not rest:
         return first[:LONGEST]
     second = rest.strip().partition("\n")[0]
-    if is_event or first.endswith(":"):
+    is_telling = has_telling_word(first.encode("ascii", "replace"))
+    if is_event or (is_telling and first.endswith(":")):
         return f"{first} {second}"[:LONGEST]
-    if not has_telling_word(first.encode("ascii", "replace")) and (below := _ERROR_LINE.search(rest)):
+    if not is_telling and (below := _ERROR_LINE.search(rest)):
         return below[0].strip()[:LONGEST]
     stack = [line.strip() for line in rest.split("\n") if STACK.match(line)]
     return " ".join([first, *stack])[:LONGEST]

@@ -54,6 +54,7 @@ _AT_WORK = (
     # Administrators' commands
     r"actOnJobs: didn't do any work|Can't find local startd address|not cleaning execute directory|check_syndicate_dir",
     # Every job's start and end
+    r"unhandled job exit|Not setting LD_PRELOAD|ERROR in transform \S+ :\s*$|JavaProc: Job (?:returned|called System)",
     r"Not entering transfer queue|local job with no shadow",
     r"ToE tag|\.update\.ad' to read update ad",
     r"Transfer exit info: Success = True",
@@ -84,6 +85,7 @@ _NORMAL_ENDS = (
     r"(?:[Ss]hadow pid|Local starter pid|SHADOW\)|STARTER\)) .*(?:status|STATUS) (?:99|10[0-27]|11[2-5])\b",
     r"scheduler universe job .* (?:exited with|died with signal (?:9|1[05])\b)",
     r"Process exited, pid=\d+, (?:status=|signal=(?:[1239]|1[025])\b)",
+    r"FILETRANSFER: plugin .* (?:returned|exit_code) 0 exit_by_signal: 0",
     r"GAHP\w*\) pid \d+ EXITING WITH STATUS 1\b",  # when its gridmanager has no more for it
     r"\(condor_DAGMAN\) .*STATUS [23]\b",
 )
