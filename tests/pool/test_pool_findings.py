@@ -17,7 +17,7 @@ KINDS = {"stale-slot", "missing-node", "phantom-job", "stalled-job", "overloaded
 WATCH = """
 import asyncio, json, sys
 from condortop.cli.arguments import parse
-from condortop.engine.config import Config
+from condortop.engine.config.settings import Config
 from condortop.engine.opening import build_engine
 
 async def watch():
