@@ -48,7 +48,7 @@ _BIRTHDAY = re.compile(r">#(\d{1,11})#\d+#")
 class Query(NamedTuple):
     source: str
     columns: Sequence[str] = ()  # attributes or expressions, which HTCondor evaluates; none: whole ads, as written
-    constraint: Optional[str] = None
+    constraint: Optional[str] = None  # CONFIG: a pattern of names that the daemon itself applies
     kind: Optional[str] = None  # COLLECTOR: the ads' MyType, or "Any"; slots without it. CONFIG: which daemon
     name: Optional[str] = None  # of the schedd, the negotiator or the configured daemon; without it, the local one
     address: Optional[str] = None  # of the STARTD, whose own ad is the kind "StartD"
@@ -200,7 +200,9 @@ def _config_command(query: Query, where: List[str]) -> List[str]:
     daemon = (query.kind or "master").lower()
     if daemon not in _CONFIGURED:
         raise Refusal(f"{query.kind} cannot be asked for its configuration")
-    return ["condor_config_val", *where, "-" + daemon, "-dump", "-verbose"]
+    # The tool asks for each setting apart, which for all of them takes seconds.
+    names = [f"({query.constraint})"] if query.constraint else []
+    return ["condor_config_val", *where, "-" + daemon, "-dump", "-verbose", *names]
 
 
 def _option(flag: str, value: Optional[str]) -> List[str]:

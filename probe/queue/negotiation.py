@@ -91,8 +91,9 @@ def _largest(values: Iterable[Any]) -> Optional[float]:
 
 def _settings(installation: Installation, pool: Optional[str], limits: Sequence[str]) -> Dict[str, str]:
     names = ["NEGOTIATOR_INTERVAL", *_FILTERS, "START_VANILLA_UNIVERSE", *(f"{name}_LIMIT" for name in limits)]
-    pattern = "(^(NEGOTIATOR.)?({}|CONCURRENCY_LIMIT_DEFAULT.*)$)".format("|".join(names))
-    found = ask(installation, Query(CONFIG, [pattern], kind="negotiator", pool=pool), NEGOTIATOR_DEADLINE).ads()
+    pattern = "^(NEGOTIATOR.)?({}|CONCURRENCY_LIMIT_DEFAULT.*)$".format("|".join(names))
+    query = Query(CONFIG, constraint=pattern, kind="negotiator", pool=pool)
+    found = ask(installation, query, NEGOTIATOR_DEADLINE).ads()
     found.sort(key=lambda ad: len(ad["Name"]))  # the negotiator's own setting comes last, and wins
     return {re.sub(r"^NEGOTIATOR\.", "", ad["Name"].upper()): ad["Value"][1] for ad in found}
 

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 # The schedd gives jobs that matchmaking cannot tell apart one AutoClusterId. The rest is for those that lack one.
 _ALIKE_IN = ["Owner", "JobUniverse", "AccountingGroup", "RequestCpus", "RequestMemory", "DeferralTime"]
-COLUMNS = ["ClusterId", "ProcId", "JobStatus", "AutoClusterId", "JobCoolDownExpiration", *_ALIKE_IN]
+COLUMNS = ["ClusterId", "ProcId", "JobStatus", "AutoClusterId", "JobCoolDownExpiration", *_ALIKE_IN, "LastRejMatchTime"]
+_REJECTED = len(COLUMNS) - 1
 MOST_KINDS = 1000
 _NEVER = 1e6  # seconds: the loop runs only when it is woken
 _IDLE = 1
@@ -39,7 +40,7 @@ class IdleWatch:
         """Each idle job's likeness. The rows start with COLUMNS, and are in order."""
         now = time.time()
         known: Dict[Tuple[Any, ...], str] = {}
-        firsts: Dict[str, JobId] = {}
+        samples: Dict[str, Tuple[int, JobId]] = {}  # the negotiator gives its reason to only one job of a kind
         likenesses: List[Optional[str]] = []
         for row in rows:
             if row[2] != _IDLE:
@@ -47,15 +48,17 @@ class IdleWatch:
                 continue
             cluster, proc, _, autocluster, cool_down = row[:5]
             is_cooling = type(cool_down) is int and cool_down > now
-            kind = (autocluster, cluster if autocluster in (None, -1) else None, is_cooling, *row[5 : len(COLUMNS)])
+            kind = (autocluster, cluster if autocluster in (None, -1) else None, is_cooling, *row[5:_REJECTED])
             likeness = known.get(kind)
             if likeness is None:
                 likeness = known[kind] = "{:08x}".format(zlib.crc32(ascii(kind).encode()))
-                firsts[likeness] = (cluster, proc)
+                samples[likeness] = (0, (cluster, proc))
+            if type(row[_REJECTED]) is int and row[_REJECTED] > samples[likeness][0]:
+                samples[likeness] = (row[_REJECTED], (cluster, proc))
             likenesses.append(likeness)
         largest = Counter(filter(None, likenesses)).most_common(MOST_KINDS)
         running = count_running((row[2], row[6], row[5]) for row in rows if row[2] != _IDLE)
-        self._work = {firsts[likeness]: likeness for likeness, _ in largest}, running
+        self._work = {samples[likeness][1]: likeness for likeness, _ in largest}, running
         return likenesses
 
     def examine(self) -> None:
