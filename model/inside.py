@@ -60,7 +60,13 @@ def _why_unseen(pool: Pool, machine: PoolMachine) -> str | None:
                 return _why_not_asked(pool, slot)
         elif answer.reply is Reply.UNKNOWN:
             return answer.why
+        elif answer.reply is Reply.GONE and job_age(pool, machine, slot) > JUST_STARTED:
+            return "a starter does not listen where its log says"
     return None
+
+
+def has_answered(pool: Pool, machine: PoolMachine) -> bool:
+    return machine.name in pool.replies and _why_unseen(pool, machine) is None
 
 
 def reason_to_spare(pool: Pool, slot: Slot) -> str | None:

@@ -5,10 +5,10 @@ import time
 from collections import OrderedDict
 from typing import TYPE_CHECKING, Dict, List
 
-from ..base.refusal import explain
+from ..base.refusal import Refusal, explain
 from ..condor.ads import Ad
 from ..condor.installations import Installation
-from ..condor.query import CONFIG, STARTD, Query, ask, chunks
+from ..condor.query import CONFIG, STARTD, NoAnswer, Query, ask, chunks, evaluate
 from ..context import Context, Request
 
 if TYPE_CHECKING:
@@ -32,7 +32,20 @@ def _ads(installation: Installation, asked: "wire.QueryArgs") -> List[Ad]:
     query = Query(
         asked["source"], asked["columns"], asked["constraint"], kind, name, address, asked["pool"], asked["job"]
     )
-    return ask(installation, query._replace(limit=most), DEADLINE).ads()[:most]
+    try:
+        return ask(installation, query._replace(limit=most), DEADLINE).ads()[:most]
+    except NoAnswer:
+        if query.constraint and not _is_expression(installation, query.constraint):
+            raise Refusal("the constraint is no valid ClassAd expression") from None
+        raise
+
+
+def _is_expression(installation: Installation, text: str) -> bool:
+    """condor_q blames the schedd for one that is not."""
+    try:
+        return evaluate(installation, ['[Name = "any"]'], ["Name", f"ifThenElse(true, 1, {text})"]) == [["any", 1]]
+    except NoAnswer:
+        return False
 
 
 class Standing:

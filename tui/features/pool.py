@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from textual.widget import Widget
 
+from ...model.all_clear import pool_sight
 from ...model.machine import LinkState, Machine
 from ...model.pool import Pool
 from ...model.problem import Problem
@@ -93,6 +94,8 @@ class PoolViews(Feature):
             notes.append(f"loading: {totals.slots:,} slots so far")
         elif pool.machines:
             notes.append(f"{totals.cpus_claimed:,.0f} of {totals.cpus:,.0f} CPUs claimed")
+            seen = pool_sight(state)
+            notes.append("all looked into" if seen.is_whole else f"{seen.seen:,} looked into")
         notes += [f"where {pool.constraint}"] if pool.constraint else []
         self._caption(self._machines, "Pool", ", ".join(notes))
 

@@ -4,8 +4,9 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from ...model.finding import Finding, Severity
+from ...model.inside import has_answered
 from ...model.order import job_order, name_order, slot_order
-from ...model.pool import Pool, PoolMachine
+from ...model.pool import Pool, PoolMachine, Reply
 from ...model.slot import Slot, SlotKind
 from ...model.state import State
 from ...model.text import counted, size
@@ -172,10 +173,17 @@ class MachineTable(AdTable[Row]):
 
     def _truth(self, row: Row) -> list[Span]:
         if isinstance(row, Slot):
-            return truth_of(row, self._state.machine(row.host))
+            return truth_of(row, self._state.machine(row.host)) or self._starters_word(row)
         if machine := self._state.machine(row.name):
             return connection(machine, self._state.now)
-        return toned("cron" if row.name in self._pool.published else "ads only", Tone.MUTED)
+        if row.name in self._pool.published:
+            return toned("cron", Tone.MUTED)
+        return toned("asked" if has_answered(self._pool, row) else "ads only", Tone.MUTED)
+
+    def _starters_word(self, slot: Slot) -> list[Span]:
+        asking = self._pool.replies.get(slot.host, {}).get(slot.name)
+        is_silent = asking and asking.job == slot.job and asking.reply is Reply.SILENT
+        return toned("≠ starter silent", Tone.CRITICAL) if is_silent else []
 
     def _make_columns(self) -> list[Column[Row]]:
         column = Column[Row]

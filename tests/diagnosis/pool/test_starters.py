@@ -93,3 +93,11 @@ def test_each_unseen_machine_has_its_reason():
     lines = cannot_show(State(pool=ads.pool, machines={HEAD: machine(HEAD, "SCHEDD")}))
     assert "Inside 1 machine: a starter is transferring files" in lines
     assert "Inside 1 machine: its startd does not answer from here" in lines
+
+
+def test_a_long_run_whose_starter_was_not_found_is_unseen():
+    ads = Ads("common-files-25.14")
+    ads.advance(60)
+    for slot, job, what in (("@", None, "answered"), ("slot1_1", "1.0", "answered"), ("slot1_2", "1.1", "gone")):
+        reply(ads, slot, job, what)
+    assert ("a starter does not listen where its log says", 1) in pool_sight(State(pool=ads.pool)).unseen
