@@ -14,7 +14,15 @@ CONFIG_DEADLINE = 10
 _SETTING = re.compile(r"^([A-Za-z_][\w.]*) ?= ?(.*?)\r?$", re.MULTILINE)
 _ADDRESS = re.compile(r"<[\w.:\[\]?&=+%#~-]+>$")
 # A master hands these down to its children; they are not configuration.
-_INHERITED = ("_CONDOR_ANCESTOR_", "_CONDOR_JOB_", "_CONDOR_MACHINE_AD", "_CONDOR_CHIRP", "_CONDOR_WRAPPER")
+_INHERITED = (
+    "_CONDOR_ANCESTOR_",
+    "_CONDOR_JOB_",
+    "_CONDOR_MACHINE_AD",
+    "_CONDOR_CHIRP",
+    "_CONDOR_WRAPPER",
+    "CONDOR_INHERIT",
+    "CONDOR_PRIVATE_INHERIT",
+)
 
 
 def is_site_account(uid: Optional[int]) -> bool:
@@ -39,6 +47,8 @@ class Installation:
         self.version: Optional[str] = None
         self.problem: Optional[Refusal] = None  # why the settings could not be read
         self.slot_suffix = ""  # tells its slots from the main installation's
+        # Of its first startd, by its own word. A STARTD_NAME made with $(PID) or at random reads otherwise to us.
+        self.advertised_name: Optional[str] = None
         self._listed: Tuple[Dict[str, str], Dict[str, ListedDaemon]] = ({}, {})  # and the settings that say so
         self._folders = _folders_beside(executable)
         own = {
@@ -46,8 +56,10 @@ class Installation:
             for name, value in environment.items()
             if name.upper().startswith(("CONDOR_CONFIG", "_CONDOR_")) and not name.startswith(_INHERITED)
         }
-        # Another user's tools get nothing of our environment, and keep their own libraries.
-        base = dict(os.environ) if trusted else {"PATH": os.defpath, **_picked(environment, "PATH", "LD_LIBRARY_PATH")}
+        # Another user's tools get nothing of our environment. They get their master's, which their configuration
+        # may read with $ENV().
+        theirs = {name: value for name, value in environment.items() if not name.startswith(_INHERITED)}
+        base = dict(os.environ) if trusted else {"PATH": os.defpath, **theirs}
         if environment:
             base.pop("CONDOR_CONFIG", None)
         self._environment = {**base, **own}
@@ -133,6 +145,8 @@ class Installation:
     def startd_name(self, daemon: Optional[str] = None) -> str:
         """What stands between the slot and the host in the names of that startd's slots, or the first one's."""
         startds = [self.daemon(daemon)] if daemon else self.runs("STARTD")
+        if self.advertised_name is not None and startds[:1] == self.runs("STARTD")[:1]:
+            return self.advertised_name
         local_name = startds[0].local_name if startds else None
         name = self.settings.get(f"{(local_name or '').upper()}.STARTD_NAME") or self.settings.get("STARTD_NAME", "")
         host = self.settings.get("FULL_HOSTNAME", "").lower()
@@ -173,10 +187,6 @@ def _uses_syslog(settings: Dict[str, str]) -> bool:
 
 def is_address(text: str) -> bool:
     return bool(_ADDRESS.match(text))
-
-
-def _picked(environment: Dict[str, str], *names: str) -> Dict[str, str]:
-    return {name: environment[name] for name in names if name in environment}
 
 
 def _folders_beside(executable: Optional[str]) -> List[str]:

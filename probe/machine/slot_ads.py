@@ -31,25 +31,36 @@ BROKEN_SECONDS, BROKEN_DEADLINE = 60, 3
 _DUTY_CYCLE = "RecentDaemonCoreDutyCycle"
 
 
+def _startd_in(name: Any) -> str:
+    return str(name).partition("@")[2].rpartition("@")[0]
+
+
 def short_name(name: Any, installation: Installation, daemon: Optional[str] = None) -> str:
     """slot1_1 for slot1_1@host. An old machine with one slot gives it the host's name.
 
     The collector's ads come with no `daemon`: there the name tells another startd's slot, as in slot1@second@host.
     """
     slot, _, rest = str(name).partition("@")
-    startd = rest.rpartition("@")[0]
+    startd = _startd_in(name)
     if daemon is None and startd not in ("", installation.startd_name()):
         return f"{slot}@{startd}"
     return (slot if rest else "slot1") + installation.slot_suffix_of(daemon)
 
 
-def _slots(installation: Installation, query: Query, daemon: Optional[str] = None) -> Tuple[Result, Dict[str, Ad]]:
+def _slots(
+    context: Context, installation: Installation, query: Query, daemon: Optional[str] = None
+) -> Tuple[Result, Dict[str, Ad]]:
     """By short name. Undefined attributes are there as None, so that one that has gone counts as a change."""
     columns = columns_with(["Name"], query.columns)
     answer = ask(installation, query._replace(columns=columns), DEADLINE)
+    rows = list(answer.rows())
+    if rows and [daemon] == [each.name for each in installation.runs("STARTD")[:1]]:
+        configured, installation.advertised_name = installation.startd_name(), _startd_in(rows[0][0])
+        if configured != installation.advertised_name:
+            context.scanner.sort_again()
     ads = {
         short_name(row[0], installation, daemon): {name: row[at] for at, name in enumerate(columns) if at}
-        for row in answer.rows()
+        for row in rows
     }
     return answer.result, ads
 
@@ -73,7 +84,7 @@ class StartdAds:
     def ask(self, installation: Installation, daemon: str, address: str) -> Result:
         columns = [*self._context.shared["slot_columns"], _DUTY_CYCLE]
         try:
-            result, ads = _slots(installation, Query(STARTD, columns, address=address), daemon)
+            result, ads = _slots(self._context, installation, Query(STARTD, columns, address=address), daemon)
         except NoAnswer as failure:
             return failure.result
         duties = [ad.pop(_DUTY_CYCLE) for ad in ads.values()]
@@ -127,7 +138,7 @@ class Claims:
         waiting: "wire.Claims" = {"asked": asked, "why": "the query is still waiting", "silent": True, "pending": True}
         try:
             with patience(3, lambda: self._send(waiting)):
-                _, ads = _slots(main, query)
+                _, ads = _slots(self._context, main, query)
         except NoAnswer as failure:
             self._failures += 1
             took = failure.result.seconds

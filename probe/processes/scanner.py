@@ -65,6 +65,11 @@ class ProcessScanner:
             self._follow_shadows()
             return self.members
 
+    def sort_again(self) -> None:
+        """For when something other than the processes has changed what they are called."""
+        with self._lock:
+            self._sort_out()
+
     def _follow_shadows(self) -> None:
         shadows = [member for member in self.members.values() if member.role == SHADOW]
         for site in {self.masters.of(master) for master in {shadow.master for shadow in shadows}}:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...model.finding import BlindSpot
+from ...model.join import outer_slot
 from ...model.machine import LinkState, Machine
 from ...model.problem import Problem
 from ...model.resources import gpu_names
@@ -96,12 +97,14 @@ def _daemon_gaps(machine: Machine, hidden: bool) -> Iterator[BlindSpot]:
             yield BlindSpot(host, "HTCondor's daemons", "condor_master is not running", cure, blocking=True)
         return
     for daemon in machine.daemons:
+        slot = outer_slot(daemon.master, machine.processes)
+        where = f" in the glidein on {slot}" if slot else ""
         if daemon.contact.error:
             cure = "Check that this user may READ from it (ALLOW_READ, SEC_READ_AUTHENTICATION)."
-            yield BlindSpot(host, f"{daemon.name}'s answers", daemon.contact.error, cure)
+            yield BlindSpot(host, f"{daemon.name}'s answers{where}", daemon.contact.error, cure)
         elif daemon.pid is None and daemon.master is not None:
             cure = f"MasterLog says why. `condor_on -daemon {daemon.name}` starts one that was switched off."
-            yield BlindSpot(host, daemon.name, "it is in DAEMON_LIST and is not running", cure)
+            yield BlindSpot(host, daemon.name + where, "it is in DAEMON_LIST and is not running", cure)
         elif daemon.kind == "STARTD" and daemon.contact.silent_since:
             why = "the startd does not answer; rows come from processes, sandboxes, logs and its last word"
-            yield BlindSpot(host, "the startd's view of its slots", why, "See the findings.")
+            yield BlindSpot(host, f"the startd's view of its slots{where}", why, "See the findings.")

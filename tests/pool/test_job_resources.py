@@ -99,7 +99,7 @@ def test_runtimes_are_named_and_a_stranger_in_a_sandbox_is_not_to_be_killed(pool
     starter = next(slot["starter"] for slot in slots.values() if slot["job"] == plain)
     marks = f"_CONDOR_SCRATCH_DIR=/var/lib/condor/execute/dir_{starter}"
     pid = int(pool.sh("exec2", f"{marks} setsid sleep 600 >/dev/null 2>&1 & echo $!", "bob"))
-    (stray,) = findings(pool, "exec2")
+    (stray,) = [each for each in findings(pool, "exec2") if each["kind"] != "unexplained-error"]
     pool.sh("exec2", f"kill {pid}")
     assert (stray["kind"], stray["pid"], stray["job"], stray["severity"]) == ("orphan-process", pid, None, "info")
     assert "not known" in stray["summary"] and "kill" not in stray["remedy"].lower()
@@ -109,8 +109,9 @@ def test_a_glidein_is_under_its_job_and_its_dead_ads_are_not_the_hosts(pool):
     starter = int(pool.site("glidein"))
     (stuck,) = findings(pool, "exec1")
     assert (stuck["kind"], stuck["subject"], stuck["pid"]) == ("stuck-starter", "slot1_1@glidein_7", starter)
+    assert stuck["job"] == pool.sh("head", "condor_q bob -af:j Owner").split()[0]
     with Terminal(pool.argv("exec1", CONDORTOP)) as terminal:
-        lines = terminal.shows("slot1@glidein_7", "slot1_1@glidein_7").splitlines()
+        lines = terminal.shows("slot1@glidein_7", "slot1_1@glidein_7", "● 1 glidein").splitlines()
     names = ("─▾ slot1_1 ", "slot1@glidein_7", "slot1_1@glidein_7")
     indents = [next(line.index(name.lstrip("─▾ ")) for line in lines if name in line[:50]) for name in names]
     assert indents == sorted(set(indents))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ...model.finding import Finding, Severity
+from ...model.join import outer_slot
 from ...model.machine import Daemon, Freshness, LinkState, Machine
 from ...model.process import Process
 from ...model.resources import Pressure
@@ -72,14 +73,26 @@ def _place(daemon: Daemon) -> tuple[int, str]:
 
 def _lights(machine: Machine, marks: Marks, short: int) -> list[Span]:
     parts: list[list[Span]] = []
-    for daemon in sorted(machine.daemons, key=_place):
+    glideins = {each.master for each in machine.installations if outer_slot(each.master, machine.processes)}
+    for daemon in sorted((each for each in machine.daemons if each.master not in glideins), key=_place):
         (light, tone), word = daemon_light(machine, daemon, marks)
         name = daemon.name.lower()
         if word:
             parts.append([(f"{light} {name} {word}", tone)])
         else:
             parts.append([(light + ("" if short else " "), tone), (name[: (20, 20, 4, 0)[short]], Tone.MUTED)])
+    if glideins:
+        parts.append(_glideins_light(machine, glideins))
     return joined(parts, " " if short else "  ")
+
+
+def _glideins_light(machine: Machine, masters: set[int | None]) -> list[Span]:
+    """One for all: a node may run a hundred, and their daemons have the names of its own."""
+    unwell = {each.master for each in machine.daemons if daemon_light(machine, each, Marks())[1]} & masters
+    if unwell:
+        return [(f"! {len(unwell)} of {counted(len(masters), 'glidein')}", Tone.WARNING)]
+    light = ("? ", Tone.MUTED) if machine.link.state is LinkState.DOWN else ("● ", Tone.GOOD)
+    return [light, (counted(len(masters), "glidein"), Tone.MUTED)]
 
 
 def _ages(sources: Iterable[Freshness], now: float, short: bool) -> list[Span]:

@@ -133,7 +133,7 @@ class ProcessTree(Table[Process]):
             f"{states.count('D')} in state D",
         ]
         self.note = ", ".join(note for note in (f"{len(states):,} in all", *notes) if not note.startswith("0 "))
-        self.make_room("slot", {process.slot for process in processes.values()}, most=16)
+        self.make_room("slot", {process.slot for process in processes.values()}, most=24)
         self.make_room("job", {process.job for process in processes.values()}, most=16)
         self.make_room("pid", [str(max(processes, default=0))], most=10)
         self.hidden_columns = [name for name in ("slot", "job") if not self._least_widths[name]]  # until one is seen
