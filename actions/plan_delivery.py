@@ -7,6 +7,7 @@ from ..model.intent import Verb
 from ..model.machine import Machine
 from ..model.plan import Feed, Loss, Step
 from ..model.problem import Problem
+from ..model.rescue import tells_of_an_end
 from ..model.text import counted, size
 from ..sources.remote.rescues import CONTENTS, DESTINATION, LIST, Destination, Parcel, QueueEntry, RescueEntry
 from ..sources.remote.steps import Order
@@ -134,7 +135,7 @@ def _add_notes(draft: Draft, route: _Route) -> None:
 def _has_ended(entry: RescueEntry) -> bool:
     if entry["job_state"]:
         return entry["job_state"] == "ended"
-    return entry["ending"].startswith(("exited", "died", "ended"))  # format 1 has only the words
+    return tells_of_an_end(entry["ending"])  # format 1 has only the words
 
 
 def _dag_note(job: QueueEntry) -> str:

@@ -55,7 +55,7 @@ async def plan_job(draft: Draft, job: str) -> None:
     elif verb is Verb.VACATE and not queued.is_running:
         draft.block(f"Job {job} is not running")
     rescued_starter = None
-    if verb is Verb.RELEASE and (hold := read_hold_reason(queued.hold_reason)):
+    if verb is Verb.RELEASE and (hold := read_hold_reason(queued.hold_reason)) and hold.has_finished:
         draft.notes.append(
             f"It has finished ({hold.ending}), and a release runs it again. Its output is in {hold.place}."
         )

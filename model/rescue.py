@@ -66,6 +66,14 @@ class RescueHold(NamedTuple):
     place: str  # HOST:PATH, or the job's own folder
     to_deliver: bool
 
+    @property
+    def has_finished(self) -> bool:
+        return tells_of_an_end(self.ending)
+
+
+def tells_of_an_end(ending: str) -> bool:
+    return ending.startswith(("exited", "died", "ended"))
+
 
 def read_hold_reason(reason: str) -> RescueHold | None:
     """Only for showing, since a job's owner can hold it with any reason."""

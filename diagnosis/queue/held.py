@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from ...model.rescue import RescueHold, read_hold_reason
 from ...model.waiting import Cause, Reason
 from ..explain.holds import hold_meaning, transfer_direction
 
@@ -12,6 +13,8 @@ _PARTICULARS = re.compile(r"<[^ >]*>|\S+@\S+|(?<!\w)/\S+|(?<=point )\S+|\d+")
 
 
 def why_held(job: str, reason: str, code: int | None, subcode: int = 0) -> Reason:
+    if rescue := read_hold_reason(reason):
+        return _why_rescued(job, rescue)
     reason = reason.strip().rstrip(".")
     meaning = hold_meaning(code, subcode, reason).text if code else ""
     sentence = f"It is held because {meaning}." if meaning else "It is held."
@@ -19,6 +22,23 @@ def why_held(job: str, reason: str, code: int | None, subcode: int = 0) -> Reaso
         sentence += f" HTCondor says: {reason}."
     brief = _in_brief(reason) or meaning or "no reason was recorded"
     return Reason(Cause.HELD, brief, sentence, f"Mend the cause, then `condor_release {job}`.", True)
+
+
+def _why_rescued(job: str, rescue: RescueHold) -> Reason:
+    """A release would run it again."""
+    if not rescue.has_finished:
+        sentence = f"It was held by condortop, and {rescue.ending} then. Its files until then are in {rescue.place}."
+        remedy = f"`condortop deliver {job}` on the submit host brings them; `condor_release {job}` starts it over."
+        return Reason(Cause.HELD, "held by condortop; its files are saved", sentence, remedy, True)
+    sentence = f"It has finished: it {rescue.ending}. condortop held it so that it does not run again."
+    if rescue.to_deliver:
+        sentence += f" Its files are saved in {rescue.place}."
+        remedy = (
+            f"`condortop deliver {job}` on the submit host brings them to its folder, and offers to remove the job."
+        )
+        return Reason(Cause.HELD, "finished; its files are rescued", sentence, remedy, True)
+    sentence += f" Its output is in {rescue.place}, where it wrote it."
+    return Reason(Cause.HELD, "finished; its output is in place", sentence, f"Remove it: `condor_rm {job}`.", True)
 
 
 def _in_brief(reason: str) -> str:

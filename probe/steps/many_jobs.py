@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 DEADLINE = 120  # seconds
 REQUESTS = ("RequestCpus", "RequestMemory", "RequestDisk", "RequestGPUs")
-RESCUE_HOLD = "condortop: the job "  # how the reason begins
+RESCUE_HOLD = "^condortop: the job (exited|died|ended)"  # the reason of a job that finished and was saved
 DONE_TEXTS = {"vacate": "vacated", "hold": "held", "release": "released", "remove": "removed", "edit": "changed"}
 _IS_RUNNING = "(JobStatus==2||JobStatus==6||JobStatus==7)"
 _IS_UPLOADING = "(JobStatus==6||TransferringOutput=?=true)"
@@ -48,7 +48,7 @@ def _latest(values: Iterable[Any]) -> int:
 
 def look_up(context: Context, request: "Request[JobsArgs]") -> "JobsReply":
     schedd, jobs = Schedd(context, request.args["schedd"]), request.args["jobs"]
-    is_rescued = f'JobStatus=={HELD}&&substr(HoldReason,0,{len(RESCUE_HOLD)})=?="{RESCUE_HOLD}"'
+    is_rescued = f'JobStatus=={HELD}&&regexp("{RESCUE_HOLD}",HoldReason)=?=true'
     with ThreadPoolExecutor(2) as beside:
         asking_rights = beside.submit(schedd.rights)
         asking_rescued = beside.submit(_rows, schedd, jobs, (), is_rescued)

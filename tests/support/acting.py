@@ -95,6 +95,7 @@ async def _drive(options):
     from condortop.engine.config.settings import Config
     from condortop.engine.engine import Engine
     from condortop.model.intent import Intent, Verb
+    from condortop.model.plan import Choices
 
     async with Engine(Config()) as engine:
         keys = [engine.open_local(), *map(engine.open_host, options.open)]
@@ -104,7 +105,8 @@ async def _drive(options):
         intent = Intent(
             Verb(options.verb), options.host or machine.name, process, options.daemon, options.slot, options.job
         )
-        plan = await make_plan(engine, intent)
+        intent = dataclasses.replace(intent, jobs=tuple(options.jobs), hosts=tuple(options.hosts))
+        plan = await make_plan(engine, intent, Choices(**options.choices))
         print(json.dumps(dataclasses.asdict(plan), default=sorted), flush=True)
         if await asyncio.to_thread(os.read, 0, 3):
             print(json.dumps(dataclasses.asdict(await Execution(engine, plan, lambda _: None).run())), flush=True)
@@ -115,6 +117,9 @@ if __name__ == "__main__":
     parser.add_argument("verb")
     parser.add_argument("--pid", type=int)
     parser.add_argument("--open", action="append", default=[])
+    parser.add_argument("--jobs", nargs="+", default=[])
+    parser.add_argument("--hosts", nargs="+", default=[])
+    parser.add_argument("--choices", type=json.loads, default={})
     for name in ("host", "daemon", "slot", "job"):
         parser.add_argument(f"--{name}")
     asyncio.run(_drive(parser.parse_args()))

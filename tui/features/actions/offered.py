@@ -56,7 +56,7 @@ def offered(controller: ScreenController, verb: Verb | None = None) -> list[Offe
     """Marks come before all else. A verb that is asked for by name is offered whatever the pool last said."""
     state, chosen, table = controller.state, controller.selection, controller.table
     if table is not None and table.marked:
-        found = _for_targets(state, table.marked, "marked")
+        found = _for_targets(state, table.marked, "with a mark")
         return [(label, intent) for label, intent in found if verb in (None, intent.verb)]
     own = table.targets_of([table.current]) if table is not None and table.current is not None else Targets()
     is_group = bool(chosen.jobs) or own.job_count > 1
