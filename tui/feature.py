@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ..sources.ads.query import Query
     from ..widgets.base.table import Table
 
-FEATURES = ("logs.feature", "actions.feature", "hosts", "why", "pool", "expressions", "timeline")
+FEATURES = ("logs.feature", "actions.feature", "hosts", "why", "stacks", "pool", "expressions", "timeline")
 
 
 def _always(*_: object) -> bool:

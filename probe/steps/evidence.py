@@ -6,8 +6,8 @@ from typing import List, Optional
 
 from ..base.refusal import Refusal, explain
 from ..processes.family import Member
-from ..rescue.save import state_folder
 from ..waits.calls import where_stuck
+from . import audit
 
 NAME = "stuck.txt"
 
@@ -30,7 +30,7 @@ class Evidence:
             self._text = None
 
     def keep(self) -> List[str]:
-        """Beside the first rescued sandbox, or else on its own. Returns a note for the user, if there was any."""
+        """Beside the first rescued sandbox, or else beside the audit log. Returns a note for the user, if there was any."""
         text, self._text = self._text, None
         if text is None:
             return []
@@ -38,8 +38,7 @@ class Evidence:
             if self.rescues:
                 path = os.path.join(os.path.dirname(self.rescues[0]), NAME)
             else:
-                path = os.path.join(state_folder(), "stuck", self._name)
-                os.makedirs(state_folder(), 0o700, exist_ok=True)
+                path = os.path.join(os.path.dirname(audit.log_path()), "stuck", self._name)
                 os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
             with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
                 file.write(text.encode(errors="replace"))

@@ -79,7 +79,7 @@ def test_daemons_down_then_no_htcondor_then_no_terminal(pool):
     pool.sh("exec1", "condor_off -master")
     wait_until(lambda: not pool.pids("exec1", "condor_master"))
     code, report = pool.check("exec1")
-    assert code == 3
+    assert code == 1
     assert "condor_master is not running" in spot(report, "daemons")
 
     pool.sh("exec1", "echo 'not a setting' >/etc/condor/config.d/99-broken")

@@ -20,7 +20,7 @@ _FRAME_INDENT = 6
 class Stacks(Feature):
     def commands(self) -> Iterable[Command]:
         title = "Where is it stuck? Sample this process's stack"
-        yield Command("process.stack", "B", title, self._open, label="Stack", when=self._has_process)
+        yield Command("process.stack", "B", title, self._open, when=self._has_process)
 
     def _has_process(self) -> bool:
         return self.controller.state.mode is not Mode.FILES and self.controller.selection.process is not None
