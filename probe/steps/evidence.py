@@ -30,7 +30,7 @@ class Evidence:
             self._text = None
 
     def keep(self) -> List[str]:
-        """Beside the first rescued sandbox, or else beside the audit log. Returns a note for the user, if there was any."""
+        """Beside the first rescued sandbox, or else beside the audit log. Returns the notes for the user."""
         text, self._text = self._text, None
         if text is None:
             return []

@@ -4,7 +4,7 @@ import time
 from typing import TYPE_CHECKING, Dict, List, Optional, Set, Tuple
 
 from ..context import Context
-from ..processes.family import DAEMON, HELPER, MASTER, SHADOW, STARTER, Member
+from ..processes.family import DAEMON, HELPER, HOOK, MASTER, SHADOW, STARTER, Member
 from ..processes.procfs import cpu_time, read, read_whole
 from . import syscalls
 from .describe import EVENTS, SLEEP, Awaited, describe
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 CALM_SHARE = 0.02  # of a core: one that uses less may have a thread that is blocked
 CALM_SECONDS = 10  # between looks at one that is calm, and does run
-SLEEPER_SECONDS = 20  # most sleeps of jobs and hooks are over sooner
+SLEEPER_SECONDS = 20  # most sleeps of jobs are over sooner
 REFRESH_SECONDS = 60  # the other end may have changed
 FIRST_BUDGET, BUDGET = 0.5, 0.05  # seconds of CPU that a round may take; the rest waits for the next
 # Over NFS, a process wakes for each attempt to reconnect, so its last run tells nothing. One that began this lately and
@@ -48,7 +48,7 @@ class Spell:
     def is_worth_telling(self) -> bool:
         if self.task.is_blocked or self.task.state in "Tt":
             return True
-        if self.member.role in _SERVERS or self.member.role == HELPER:
+        if self.member.role in (*_SERVERS, HELPER, HOOK):
             return not syscalls.is_event_loop(self.call)
         return bool(self.call) and time.time() - min(self.began, self.since) >= SLEEPER_SECONDS
 

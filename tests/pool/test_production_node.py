@@ -6,6 +6,8 @@ jobs and `/etc/condor/config.d/[89]*` undoes that itself. With RUNNING_POOL=NAME
 
 import json
 import os
+import re
+from datetime import datetime
 
 import pytest
 
@@ -171,3 +173,51 @@ def test_the_cgroup_tells_a_jobs_memory_and_its_processes(pool):
     assert cgroup_pids(pool, escaping) == []
     act(pool, "restart", "startd")
     assert [cgroup_pids(pool, slot) for slot in (shared, reading)] == [[], []]
+
+
+def stalled_on(pool, mount):
+    return [each for each in found(pool, "stalled-job") if f"the mount {mount} " in each["summary"]]
+
+
+def test_jobs_on_a_dead_nfs_server_and_a_silent_fuse_server(pool):
+    pool.site("dead-mount")
+    try:
+        server = pool.site("dead-fuse")
+        code, report = check(pool)
+        [nfs] = [each for each in report["findings"] if "on /data, on the mount /data (nfs4" in each["summary"]]
+        assert (code, nfs["kind"], nfs["severity"]) == (1, "stalled-job", "warning")
+        [fuse] = wait_until(lambda: stalled_on(pool, "/cvmfs"), "the job on FUSE", 300)
+        assert f"served by python3 (pid {server})" in fuse["summary"]
+        for mount, first in (("/data", nfs), ("/cvmfs", fuse)):
+            [again] = stalled_on(pool, mount)
+            since = [datetime.fromisoformat(each["since"].rstrip("Z")) for each in (first, again)]
+            assert (since[1] - since[0]).total_seconds() <= 2
+    finally:
+        pool.run("exec3", "sh", "-c", "pkill -f silent-[f]use; umount -l /cvmfs; systemctl start nfs-server")
+        pool.run("exec3", "umount", "-l", "/data")
+
+
+def test_logs_in_the_journal_are_followed_like_files(pool):
+    pool.site("journal")
+    held = pool.sh("head", "condor_q -allusers -hold -af:j").split()[0]
+    _, report = check(pool)
+    [hold] = [each for each in report["findings"] if each["kind"] == "memory-hold" and each["job"] == held]
+    assert any(each["source"].startswith("StarterLog.slot1_") for each in hold["evidence"])
+    assert report["blind_spots"] == []
+    with screen(pool) as terminal:
+        terminal.shows("memory-hold", timeout=240)
+        pool.sh("exec3", "condor_off -fast -daemon startd")
+        terminal.shows("STARTD was switched off", timeout=240)
+        terminal.press("q")
+        terminal.shows("[exit 0]")
+    wait_until(lambda: "condortop-journal" not in pool.sh("exec3", "ls /tmp"), "the copies to be removed")
+
+
+def test_a_master_that_systemd_is_restarting(pool):
+    """Comes last: it leaves a killed master in the logs."""
+    pool.sh("exec3", "systemctl kill --kill-whom=main --signal=KILL condor")
+    wait_until(lambda: "auto-restart" in pool.sh("exec3", "systemctl show -p SubState condor"), "systemd to notice")
+    code, report = check(pool)
+    assert (code, report["findings"][0]["id"]) == (2, f"daemon-down:{EXEC3}:MASTER")
+    assert re.search("ended by SIGKILL .* and systemd is restarting it", report["findings"][0]["summary"])
+    pool.sh("exec3", "systemctl restart condor")

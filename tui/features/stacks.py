@@ -4,14 +4,10 @@ from collections.abc import Iterable
 
 from ...model.process import Process
 from ...model.state import Mode
-from ...sources.remote.details import ProcessArgs
-from ...sources.remote.waits import STACKS
 from ...themes.tones import Tone
 from ...widgets.base.page import Page, Paragraph
 from ...widgets.base.spans import Span, joined, toned
 from ...widgets.machine.processes import process_name
-from ..drill import LiveSheet
-from ..drill_calls import Question
 from ..feature import Command, Feature
 
 _FRAME_INDENT = 6
@@ -26,6 +22,11 @@ class Stacks(Feature):
         return self.controller.state.mode is not Mode.FILES and self.controller.selection.process is not None
 
     def _open(self) -> None:
+        from ...sources.remote.details import ProcessArgs
+        from ...sources.remote.waits import STACKS
+        from ..drill import LiveSheet
+        from ..drill_calls import Question
+
         selection = self.controller.selection
         machine, process = self.controller.state.machine(selection.host), selection.process
         if machine is None or process is None:
