@@ -24,6 +24,7 @@ from .summary import reason_in_full
 
 _BAR = 7
 _WIDE_REASON = 64
+_BESIDE_REASON = 64  # cells for the main columns: the reason grows before any lesser one is shown
 _MOST_DETAIL = 4  # lines under the rows
 _ROOMY = 20  # lines from which those are always given
 
@@ -171,6 +172,7 @@ class JobTable(AdTable[Row]):
         groups = [row for row in self._roots[:500] if isinstance(row, Group)]
         self.make_room("user", (group.owner for group in groups), most=10)
         self.make_room("job", (group.title for group in groups), most=16, extra=2)
+        self.make_room("done", (f"{group.tally.total}/{group.tally.total}" for group in groups), most=13)
         for name, field in (("run", "running"), ("idle", "idle"), ("held", "held")):
             self.make_room(name, (str(getattr(group.tally, field)) for group in groups), most=7)
 
@@ -187,7 +189,7 @@ class JobTable(AdTable[Row]):
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         """The chosen row's reason stands in full under the rows, where there is room."""
-        self._least_widths["where"] = min(_WIDE_REASON, (width - 40) * 3 // 4)  # before any lesser column gets room
+        self._least_widths["where"] = min(_WIDE_REASON, width - _BESIDE_REASON)
         room = _MOST_DETAIL if height >= _ROOMY else min(_MOST_DETAIL, height - len(self.rows) - 2)
         row = self.current
         if room <= 0 or row is None or self.typing:

@@ -1,0 +1,118 @@
+"""From the analysis of a real busy day, changed in one respect at a time."""
+
+import copy
+
+import pytest
+
+from condortop.diagnosis.queue.held import kind_of_hold, why_held
+from condortop.diagnosis.queue.idle import why_idle
+from condortop.model.waiting import Cause
+from support.ads import HEAD, Ads
+
+NOWHERE = {"slots": 0, "machines": 0, "names": []}
+EXEC2 = {"slots": 1, "machines": 1, "names": ["exec2.example.org"]}
+
+
+@pytest.fixture
+def ads():
+    return Ads("busy-day-25.14")
+
+
+@pytest.fixture
+def analysis(ads):
+    return copy.deepcopy(ads.pool.queues[HEAD].analysis)
+
+
+def of_cluster(analysis, cluster):
+    return next(job for job in analysis["jobs"] if job["id"].startswith(f"{cluster}."))
+
+
+@pytest.fixture
+def runnable(analysis):
+    """Bob's job, an hour old, with a slot free for it."""
+    job = of_cluster(analysis, 9)
+    job.update(entered=analysis["time"] - 3600, rejection="", rejected=None, matched=None)
+    job["fit"].update(full=NOWHERE, free=EXEC2)
+    return job
+
+
+def test_the_four_causes_of_the_day(analysis):
+    causes = [why_idle(of_cluster(analysis, cluster), analysis).cause for cluster in (4, 5, 6, 9)]
+    assert causes == [Cause.UNMATCHABLE, Cause.CONCURRENCY_LIMIT, Cause.DRAINED, Cause.FULL]
+
+
+def test_no_cause_names_only_what_was_really_ruled_out(analysis, runnable):
+    assert "quotas and ceilings, a stopped negotiator" in why_idle(runnable, analysis).sentence
+    analysis.update(negotiation=None, unseen=["the slots: no answer in 20 s"])
+    runnable["fit"] = None
+    reason = why_idle(runnable, analysis)
+    assert reason.cause is Cause.NOT_FOUND
+    assert "Ruled out: a deferral, a cool-down, MAX_JOBS_RUNNING. Not examined: the slots" in reason.sentence
+
+
+def test_a_new_job_waits_for_a_cycle(analysis, runnable):
+    runnable["entered"] = analysis["time"] - 1
+    assert why_idle(runnable, analysis).cause is Cause.NEXT_CYCLE
+
+
+@pytest.mark.parametrize(
+    ("silence", "cycle_age", "duration", "cause"),
+    [
+        ("no answer in 4 s", 200, 150, Cause.NOT_FOUND),  # in the midst of a long cycle
+        ("no answer in 4 s", 900, 150, Cause.NO_NEGOTIATION),
+        ("Can't contact negotiator", 100, 0, Cause.NO_NEGOTIATION),
+        ("", 100, 0, Cause.NOT_FOUND),
+        ("", 3000, 0, Cause.NO_NEGOTIATION),
+    ],
+)
+def test_a_busy_negotiator_is_not_a_dead_one(analysis, runnable, silence, cycle_age, duration, cause):
+    last_cycle = analysis["time"] - cycle_age
+    analysis["negotiation"].update(silence=silence, last_cycle=last_cycle, duration=duration, interval=60)
+    assert why_idle(runnable, analysis).cause is cause
+
+
+def test_without_the_limits_books_only_a_recent_word_of_the_negotiator_counts(analysis):
+    job = of_cluster(analysis, 5)
+    analysis["negotiation"]["limits"] = {}
+    assert why_idle(job, analysis).brief == "limit license is reached"
+    job["rejected"] -= 3600
+    assert why_idle(job, analysis).cause is Cause.FULL
+
+
+@pytest.mark.parametrize(("takes_surplus", "cause"), [(False, Cause.QUOTA), (True, Cause.NOT_FOUND)])
+def test_a_quota_binds_only_a_group_that_takes_no_surplus(analysis, runnable, takes_surplus, cause):
+    accounts = analysis["negotiation"]["accounts"]
+    accounts["physics"] = {**accounts["<none>"], "name": "physics", "quota": 8, "takes_surplus": takes_surplus}
+    accounts[runnable["submitter"]]["group"] = "physics"
+    assert why_idle(runnable, analysis).cause is cause
+
+
+def unmatchable(ads):
+    ads.judge()
+    return [(each.subject, each.count) for each in ads.findings if each.kind == "unmatchable-job"]
+
+
+def test_like_jobs_that_can_never_run_are_one_finding(ads):
+    assert unmatchable(ads) == [("4.0", 5)]
+
+
+@pytest.mark.parametrize("excuse", ["flocks", "changes", "new collector"])
+def test_a_job_that_may_yet_run_is_no_finding(ads, analysis, excuse):
+    analysis["schedd"]["flocks"] = excuse == "flocks"
+    of_cluster(analysis, 4)["fit"]["unmet"][0]["changes"] = excuse == "changes"
+    if excuse == "new collector":
+        analysis["time"] = ads.pool.collector_started + 1
+    ads.send("pool_analysis", schedd=HEAD, analysis=analysis)
+    assert unmatchable(ads) == []
+
+
+def test_a_failed_analysis_is_a_blind_spot(ads):
+    ads.send("pool_analysis", schedd=HEAD, why="no answer in 20 s")
+    assert [(spot.what, spot.why) for spot in ads.pool.blind_spots] == [("why jobs are idle", "no answer in 20 s")]
+
+
+def test_holds_that_differ_in_a_slot_or_a_path_are_of_one_kind(ads):
+    reason = ads.pool.queues[HEAD].jobs["1.0"].hold_reason
+    assert why_held("1.0", reason, 13).brief == "input in.dat: No such file or directory"
+    assert kind_of_hold(reason) == kind_of_hold(reason.replace("exec1", "gpu-b").replace("in.dat", "other.txt"))
+    assert kind_of_hold(reason) != kind_of_hold(reason.replace("No such file or directory", "Permission denied"))

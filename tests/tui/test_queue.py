@@ -1,0 +1,113 @@
+"""The jobs view on the messages of a real busy day."""
+
+from dataclasses import replace
+
+import pytest
+
+from condortop.model.state import State
+from condortop.sources.ads import batch
+from condortop.sources.ads.expressions import of_jobs
+from condortop.tui.features.expressions import Expressions
+from condortop.tui.features.pool import PoolViews
+from condortop.widgets.base.ad_table import expression_in
+from support.ads import HEAD, Ads, machine, table
+from support.screen import screen_of
+from support.waiting import eventually
+
+
+@pytest.fixture
+def ads():
+    return Ads("busy-day-25.14")
+
+
+def state_of(ads, user="root"):
+    head = replace(machine(HEAD, "SCHEDD", local=True), time=ads.now, user=user)
+    return State(now=ads.now, machines={head.key: head}, pool=ads.pool, settled=True)
+
+
+def queue_screen(ads, user="root"):
+    return screen_of(state_of(ads, user), (120, 40), features=[PoolViews, Expressions])
+
+
+def answer(ads, query, rows):
+    ads.send("pool_answer", query=query.key, ads=rows)
+    ads.send("pool_answer", query=query.key, whole=True)
+
+
+def change_jobs(ads, *jobs, gone=()):
+    ads.send("pool_jobs", schedd=HEAD, gone=list(gone), **table(jobs))
+    ads.send("pool_queue", schedd=HEAD, asked=ads.now, analysing=True)
+
+
+async def test_a_batch_is_a_row_that_stands_for_its_jobs(ads):
+    async with queue_screen(ads) as screen:
+        await screen.press("v", "z", "down")
+        assert screen.line_with("train", "alice", "0/90", "over the weekly allowance")
+        assert screen.line_with("flow.dag+10", "1/3", "DAG failed: align (exit 3)")
+        await screen.shows("Each of 90 jobs is held because")
+        assert screen.controller.selection.jobs == tuple(f"2.{proc}" for proc in range(90))
+        await screen.press("G", "right")
+        assert screen.line_with("12.0 align", "Failed", "exit 3")
+
+
+async def test_under_a_filter_a_row_stands_only_for_the_jobs_that_match(ads):
+    async with queue_screen(ads) as screen:
+        await screen.press("v", "z", "slash", *"licensed idle", "enter")
+        await screen.shows("1 shown")
+        idle = tuple(job for job, ad in ads.jobs.items() if ad["ClusterId"] == 5 and ad["JobStatus"] == 1)
+        assert len(idle) == 3 and screen.controller.selection.jobs == idle
+
+
+async def test_several_reasons_in_a_batch_can_all_be_read_and_new_jobs_get_no_old_reason(ads):
+    released = {**ads.jobs["2.0"], "JobStatus": 1, "Likeness": "new"}
+    change_jobs(ads, released, gone=["2.1", "2.2"])
+    async with queue_screen(ads) as screen:
+        await screen.press("v", "z")
+        assert screen.line_with("train", "2/90", "2 reasons")
+        assert screen.line_with("held", "87", "over the weekly allowance")
+        assert screen.line_with("idle", "finding out why")
+
+
+async def test_by_reason_the_totals_span_batches_and_users(ads):
+    change_jobs(ads, {**ads.jobs["2.0"], "ClusterId": 30, "Owner": "carol", "JobBatchName": "[b]x\x1b[2J"})
+    async with queue_screen(ads) as screen:
+        await screen.press("v", "z", "b", "g", "right")
+        assert screen.line_with("held", "2 users", "91", "over the weekly allowance")
+        assert screen.line_with("[b]x", "carol") and "\x1b" not in screen.text
+
+
+async def test_a_factory_counts_even_with_no_job_in_the_queue(ads):
+    factory = {"ClusterId": 40, "Owner": "bob", "JobBatchName": "sweep", "TotalSubmitProcs": 1000}
+    paused = {"JobMaterializeNextProcId": 100, "JobMaterializePaused": 1}
+    answer(ads, batch.factories(HEAD), [{**factory, **paused}])
+    async with queue_screen(ads) as screen:
+        await screen.press("v", "z")
+        assert screen.line_with("sweep", "100/1000", "900 to materialize, paused")
+
+
+async def test_only_a_user_with_jobs_starts_on_them(ads):
+    async with queue_screen(ads, "bob") as screen:
+        assert "train" not in await screen.shows("only bob's", "fit", "late")
+    async with queue_screen(ads, "carol") as screen:
+        await screen.shows("Pool  2 machines")
+
+
+async def test_no_row_passes_an_expression_until_htcondor_has_evaluated_it(ads):
+    async with queue_screen(ads) as screen:
+        await screen.press("v", "z", "slash", *"ProcId<2", "enter")
+        await screen.shows("Asking HTCondor", "0 shown")
+        answer(ads, of_jobs(HEAD, HEAD, "ProcId<2", ()), [{"ClusterId": 3, "ProcId": proc} for proc in (0, 1)])
+        await screen.publish(state_of(ads))
+        await eventually(lambda: screen.controller.selection.jobs == ("3.0", "3.1"))
+        await screen.press("escape")
+        await screen.shows("train")
+
+
+@pytest.mark.parametrize("typed", ["Cpus > 1", "Cpus>1", 'Owner=="a"', "X is undefined", "!isUndefined(X)", "=HasVM"])
+def test_what_is_an_expression(typed):
+    assert expression_in(typed) == typed.removeprefix("=")
+
+
+@pytest.mark.parametrize("typed", ["alice !sleep", "slot1_1@exec1", "exec1 is full", "<192.0.2.1", "flow.dag+10"])
+def test_what_is_only_words(typed):
+    assert expression_in(typed) is None
