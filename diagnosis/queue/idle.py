@@ -167,7 +167,8 @@ def _quota(job: IdleJob, analysis: Analysis) -> Reason | None:
     remedy = "Raise the group's GROUP_QUOTA, or set GROUP_ACCEPT_SURPLUS for it. `condor_userprio -quotas` has all."
     if group and group["quota"] is not None and group["name"] != "<none>":
         is_over = group["used"] + job["cpus"] > group["quota"]
-        if is_over and (not group["takes_surplus"] or "group quota" in said):
+        may_overdraw = group["takes_surplus"] or (group["quota"] and not group["used"])  # a first job may be larger
+        if is_over and (not may_overdraw or "group quota" in said):
             use = f"{group['used']:g} of {group['quota']:.4g} in use"
             needs = f", and it needs {job['cpus']:g}" if job["cpus"] != 1 else ""
             sentence = f"It is idle because the group {group['name']} has reached its quota: {use}{needs}."

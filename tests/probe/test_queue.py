@@ -67,7 +67,9 @@ class Pairing(unittest.TestCase):
 
 
 def job(cluster, proc=0, **attributes):
-    ad = dict({"ClusterId": cluster, "ProcId": proc, "JobStatus": 1, "Owner": "alice", "AutoClusterId": 7}, **attributes)
+    ad = dict(
+        {"ClusterId": cluster, "ProcId": proc, "JobStatus": 1, "Owner": "alice", "AutoClusterId": 7}, **attributes
+    )
     return [ad.get(name) for name in watch.COLUMNS]
 
 
