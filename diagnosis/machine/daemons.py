@@ -54,7 +54,7 @@ def _judge(look: Look, daemon: Daemon, process: Process | None, askable: bool) -
     asleep = look.stopwatch.since("asleep", process.key, process.wakeups) if process and process.wakeups else None
     unasked = not askable or not daemon.takes_commands or daemon.contact.error is not None
     silent = None if unasked else _silent_since(look, daemon, asleep)
-    untouched = _untouched_since(look, daemon)
+    untouched = _untouched_since(look, daemon, process)
     if daemon.busy and not untouched:
         silent = spinning = None
     is_script = not daemon.takes_commands and name != "PROCD"  # it may compute for as long as it likes
@@ -74,14 +74,15 @@ def _judge(look: Look, daemon: Daemon, process: Process | None, askable: bool) -
         state = "is spinning on the CPU and does not answer"
     elif silent and untouched:
         severity, since, verb, remedy = Severity.CRITICAL, min(silent, untouched), Verb.RESTART, restart
-        state = f"is hung: it does not answer, and its main loop last touched its log {look.ago(untouched)} ago"
+        sign = "touched its log" if daemon.log_touched else "ran"
+        state = f"is hung: it does not answer, and its main loop last {sign} {look.ago(untouched)} ago"
     elif silent:
         severity, since, verb = Severity.WARNING, silent, Verb.RESTART
         state = f"has not answered for {look.ago(silent)}"
         wait = limits["missed_touches"] * daemon.touch_interval
         remedy = (
             "Do not restart it yet: it may be busy, or waiting on the network or a disk. "
-            f"This turns critical when its log has gone untouched for {wait:.0f} s."
+            f"This turns critical when its main loop has not run for {wait:.0f} s."
         )
     else:
         return None
@@ -117,9 +118,13 @@ def _silent_since(look: Look, daemon: Daemon, asleep: float | None) -> float | N
     return None
 
 
-def _untouched_since(look: Look, daemon: Daemon) -> float | None:
+def _untouched_since(look: Look, daemon: Daemon, process: Process | None) -> float | None:
+    """Without a log file to touch, the kernel's word on its last run stands in."""
     allowed = look.limits[KIND]["missed_touches"] * daemon.touch_interval + TOUCH_SLACK
-    return daemon.log_touched if daemon.log_touched and look.now - daemon.log_touched > allowed else None
+    touched = daemon.log_touched
+    if touched is None and daemon.takes_commands and process and process.wait:
+        touched = process.wait.since
+    return touched if touched and look.now - touched > allowed else None
 
 
 def _evidence(look: Look, daemon: Daemon, process: Process | None, asleep: float | None) -> Iterator[Evidence]:

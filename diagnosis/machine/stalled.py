@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ...model.finding import Evidence, Finding, Severity
+from ...model.intent import Verb
 from ...model.process import Process, Role
 from ...model.text import counted
 from ...model.wait import Upload, WaitKind
@@ -35,7 +36,9 @@ def stalled_jobs(look: Look) -> Iterator[Finding]:
                 look.stopwatch.suspicious = True
         elif all(each.state == "S" for each in processes):  # a suspended or ended job is not stalled
             progress = tuple((each.pid, each.cpu_seconds, each.io_bytes) for each in processes)
-            if look.now - (since := look.stopwatch.since("idle", progress)) >= limits["idle"]:
+            last_ran = max(each.wait.since if each.wait else look.now for each in processes)
+            since = min(look.stopwatch.since("idle", progress), last_ran)
+            if look.now - since >= limits["idle"]:
                 yield _idle(look, processes, since)
     for blocked in by_mount.values():
         yield _blocked_jobs(look, sorted(blocked, key=lambda each: (each.since, each.process.pid)))
@@ -94,6 +97,7 @@ def _stalled_upload(look: Look, process: Process, upload: Upload) -> Finding | N
     if still < min(limits["notice"], allowed):
         look.stopwatch.suspicious |= not upload.answered
         return None
+    starter = look.machine.processes.get(process.starter or 0)
     silence = "" if upload.answered else ", and the server has never answered"
     return _finding(
         look,
@@ -102,8 +106,9 @@ def _stalled_upload(look: Look, process: Process, upload: Upload) -> Finding | N
         upload.moved,
         summary=f"{_named(process)} is uploading to {upload.destination}. No byte has moved for "
         f"{look.ago(upload.moved)}{silence}.{look.it_waits(process, process.name)}",
-        remedy="Check that server, and the network to it. The output is still in the sandbox, and goes with it if "
-        f"the upload gives up: {look.command(f'kill {process.starter}')} saves a copy before it ends the starter.",
+        remedy="Check that server, and the network to it. Rescue the sandbox meanwhile: the output is still there, "
+        "and is deleted if the upload gives up.",
+        intent=look.intent(Verb.RESCUE, starter) if starter else None,
         evidence=(_seen(process, upload.moved),),
         detail="upload",
     )

@@ -7,18 +7,23 @@ import shutil
 import time
 from typing import TYPE_CHECKING, Dict, List, Optional, Tuple
 
+from ..base.background import BackgroundTask
 from ..base.refusal import Refusal
 from ..condor import tools
 from ..condor.daemon_list import ListedDaemon
 from ..condor.installations import Installation
 from ..condor.journal import journal_of
-from ..logs.files import Signature, look
+from ..logs.files import Log
+from ..logs.follower import Place
 from ..logs.history import line_times
+from ..logs.reading import read_on
 
 if TYPE_CHECKING:
     from ...sources.remote.machine import AbsenceRow, ServiceRow
 
 WINDOW = 2 << 20
+MOST_KEPT = 4000
+FIRST_PATIENCE = 8
 MOST_LINES = 24
 UNIT = "condor.service"
 SERVICE_SECONDS = 3
@@ -43,40 +48,38 @@ Line = Tuple[float, str]
 
 
 class MasterRecord:
-    """Read only while a daemon is missing, and again only when the log has changed."""
+    """Read only while a daemon is missing."""
 
     def __init__(self, installation: Installation) -> None:
         self._installation = installation
-        self._seen: Optional[Signature] = None
+        self._reading = BackgroundTask()
+        self._patience = FIRST_PATIENCE
+        self._place = Place()
         self._lines: List[Line] = []
+        self._has_log = True  # until we know better
         self._touched: Optional[float] = None
-        self._problem: Optional[str] = None
         self._service: Optional[ServiceRow] = None
         self._service_asked = -float("inf")
 
     def update(self) -> None:
-        path = self._installation.settings.get("MASTER_LOG", "")
-        journal = journal_of(path)
-        if journal:
-            journal.loaded.wait(10)
-        try:
-            seen = look(path, self._installation.reader)
-            if seen != self._seen:
-                self._lines = self._read(path + ".old", quietly=True) + self._read(path) if seen else []
-            self._touched = max(os.stat(path).st_ctime, seen[2] / 1e9) if seen and not journal else None
-            self._seen, self._problem = seen, None
-        except (OSError, Refusal) as error:
-            self._problem = getattr(error, "strerror", None) or str(error)
+        patience, self._patience = self._patience, 1
+        self._reading.run(self._update, patience)
+
+    def _update(self) -> None:
         if self._installation.master is None and time.monotonic() - self._service_asked > SERVICE_SECONDS:
             self._service, self._service_asked = _ask_systemd(), time.monotonic()
-
-    def _read(self, path: str, quietly: bool = False) -> List[Line]:
-        with contextlib.suppress(*((OSError, Refusal) if quietly else ())):
-            text, modified = self._installation.read_end(path, WINDOW), os.stat(path).st_mtime
-            lines = _TELLING.findall(text)[-4000:]
-            times = line_times(lines, text, modified)
-            return [(times[at], line.decode(errors="replace").rstrip()) for at, line in enumerate(lines)]
-        return []
+        log = Log("MasterLog", "MASTER", self._installation.log_of("MASTER"), self._installation.reader)
+        journal = journal_of(log.path)
+        if journal:
+            journal.loaded.wait(FIRST_PATIENCE)
+        with contextlib.suppress(OSError, Refusal):  # the log's own follower says why
+            for stretch in read_on(log, self._place, WINDOW):
+                found = _TELLING.findall(stretch.data)[-MOST_KEPT:]
+                times = line_times(found, stretch.data, stretch.modified)
+                lines = [(times[at], line.decode(errors="replace").rstrip()) for at, line in enumerate(found)]
+                self._lines = (self._lines + lines)[-MOST_KEPT:]
+            self._has_log = log.path.upper() == "SYSLOG" or log.look() is not None
+            self._touched = None if journal else os.stat(log.path).st_ctime
 
     def about(self, daemon: ListedDaemon) -> "AbsenceRow":
         own = rf"\b{re.escape(daemon.name)}(?: \(pid|$| daemon arguments|_ARGS)"
@@ -87,7 +90,7 @@ class MasterRecord:
             "program": daemon.program,
             "lines": [line for line in self._lines if telling.search(line[1])][-MOST_LINES:],
             "log": os.path.basename(self._installation.settings.get("MASTER_LOG", "")),
-            "has_log": self._seen is not None or self._problem is not None,
+            "has_log": self._has_log,
             "stands_by": daemon.stands_by,
         }
         if daemon.name == "MASTER":

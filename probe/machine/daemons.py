@@ -58,7 +58,6 @@ class Daemons:
         self._startd_ads = StartdAds(context)
         self._watches: Dict[Tuple[Optional[int], str, int], Tuple[Installation, Watch]] = {}
         self._records: Dict[Installation, MasterRecord] = {}
-        self._reading = BackgroundTask()
         self._touching = BackgroundTask()
         self._reporting = threading.Lock()
         self._missing: List["DaemonRow"] = []
@@ -97,7 +96,7 @@ class Daemons:
     ) -> List["DaemonRow"]:
         """Rows for those that do not run. One that does, under a name of its own, is added to `present`."""
         record = self._records[installation]
-        self._reading.run(record.update, 1)
+        record.update()
         rows: List[DaemonRow] = []
         for daemon in map(installation.daemon, absent):
             started = None if daemon.takes_commands else record.last_started(daemon)

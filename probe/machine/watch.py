@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+import threading
 import time
 from typing import TYPE_CHECKING, List
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from ...sources.remote.protocol import NoArgs
 
 DISK_SECONDS = 15
+WAITS_PATIENCE = 3
 MEMORY_SECONDS = 4
 _CRON_PERIOD = re.compile(r"(STARTD|SCHEDD)_CRON_\w+_PERIOD$")
 SETTINGS = (
@@ -49,16 +51,38 @@ def watch(context: Context, request: "Request[WatchArgs]") -> None:
     context.every("installations", context.interval, lambda: _installations(context))
     context.every("daemons", min(context.interval, 2), Daemons(context, request.args["startd"]).gather)
     context.every("claims", 5, Claims(context, request.args["collector"]).gather)
-    context.every("disks", DISK_SECONDS, lambda: context.publish("disks", _disks(context.installations())))
+    has_waits = _watch_waits(context)
+
+    def report_disks() -> None:
+        has_waits.wait(WAITS_PATIENCE)  # a check waits for the disks, and so for these too
+        context.publish("disks", _disks(context.installations()))
+
+    context.every("disks", DISK_SECONDS, report_disks)
     watch_gpus(context)
     cgroups = CgroupUse(context)
     context.every("cgroups", MEMORY_SECONDS, cgroups.gather)
     context.every("jobs", MEMORY_SECONDS, JobSizes(context, after=cgroups.has_reported).gather)
     context.every("scratch", MEMORY_SECONDS, Scratch(context).gather)
-    if sys.platform == "linux":
-        from ..waits.watch import Waits
 
-        context.every("waits", min(context.interval, 2), Waits(context).gather)
+
+def _watch_waits(context: Context) -> threading.Event:
+    """The event is set once they have been reported, or cannot be."""
+    has_reported = threading.Event()
+    if sys.platform != "linux":
+        has_reported.set()
+        return has_reported
+    from ..waits.watch import Waits
+
+    waits = Waits(context)
+
+    def gather() -> None:
+        try:
+            waits.gather()
+        finally:
+            has_reported.set()
+
+    context.every("waits", min(context.interval, 2), gather)
+    return has_reported
 
 
 def refresh(context: Context, _request: "Request[NoArgs]") -> None:

@@ -16,6 +16,7 @@ from .sockets import TcpSocket, endpoint_text
 if TYPE_CHECKING:
     from ...sources.remote.waits import UploadRow
 
+LEAST_UNSENT = 16 << 10  # less is a message, not a file
 _MOST_LISTED = 256 << 10
 _TRANSFER = re.compile(r"\[[^\]]*\]")
 _FIELD = re.compile(r'(Url|LocalFileName) = "([^"\n]{1,2000})"')
@@ -28,7 +29,7 @@ def is_uploading_plugin(member: Member) -> bool:
 
 def over_connection(connection: TcpSocket) -> Optional["UploadRow"]:
     """A starter's own upload, which the other end has stopped taking."""
-    if not connection.unsent or connection.quiet_for is None:
+    if connection.unsent < LEAST_UNSENT or connection.quiet_for is None:
         return None
     moved = round(time.time() - connection.quiet_for)
     return {"destination": endpoint_text(connection.remote), "moved": moved, "answered": True}
