@@ -53,12 +53,16 @@ class SubprocessPipe:
     async def close(self) -> None:
         """The probe ends when its input does. One that is finishing a step is left to finish it."""
         self._input.close()
-        with contextlib.suppress(asyncio.TimeoutError):
-            await asyncio.wait_for(self._drain(), 3)
-        self._errors.cancel()
-        if self._process.returncode is None:
-            # asyncio kills a child that outlives its transport, and has no public way to let go of one.
-            vars(self._process)["_transport"]._proc = None
+        try:
+            with contextlib.suppress(asyncio.TimeoutError):
+                await asyncio.wait_for(self._drain(), 3)
+        finally:
+            self._errors.cancel()
+            transport = vars(self._process)["_transport"]
+            if self._process.returncode is None:
+                # asyncio kills a child that outlives its transport, unless it takes the child for ended.
+                transport._proc.returncode = 0
+            transport.close()  # left to the garbage collector, it would find the event loop closed
 
     async def _drain(self) -> None:
         while await self._output.read(1 << 16):
