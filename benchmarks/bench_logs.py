@@ -11,7 +11,7 @@ from pathlib import Path
 
 from cost import timed
 from figure import Figure, percentile
-from make_logs import make_logs
+from make_logs import make_logs, repeat_start_log
 from screen import Screen, announced
 
 from support.pool import CONDORTOP, Pool
@@ -73,6 +73,21 @@ def check_logs() -> Iterator[Figure]:
     yield Figure("check --logs on 200 MB", ours, "s", 1, "lnav -n", peer)
     yield Figure("check --logs on 200 MB: peak memory", memory, "MB", 150)
     yield Figure("check --logs on ten times the input", ours, "s", 11, "on 20 MB", small)
+
+
+def recurring_jobs() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as folder:
+        log = repeat_start_log(Path(folder, "logs"), 200)
+        os.sync()
+        runs = [
+            (
+                timed([CONDORTOP, "check", "--logs", log], codes=[1])[0],
+                timed(["lnav", "-n", "-q", log], env={**os.environ, "HOME": folder})[0],
+            )
+            for _ in range(3)
+        ]
+    ours, peer = map(statistics.median, zip(*runs, strict=True))
+    yield Figure("check --logs on a StartLog repeated to 200 MB", ours, "s", 1.5, "lnav -n", peer)
 
 
 def flood() -> Iterator[Figure]:

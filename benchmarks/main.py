@@ -20,6 +20,7 @@ BENCHMARKS = {
     "crowd": bench_crowd.crowd,
     "tail": bench_logs.tail,
     "check-logs": bench_logs.check_logs,
+    "recurring-jobs": bench_logs.recurring_jobs,
     "flood": bench_logs.flood,
     "hosts": bench_remote.hundred_hosts,
     "idle-host": bench_remote.idle_host,

@@ -75,6 +75,18 @@ def make_logs(folder: Path, megabytes: float) -> list[Path]:
     return [folder / name for name in faults]
 
 
+def repeat_start_log(folder: Path, megabytes: float) -> Path:
+    """One StartLog again and again as it is, so that each job seems to run thousands of times."""
+    with tarfile.open(CAPTURE) as capture:
+        member = capture.extractfile("faults/exec1/StartLog")
+        assert member
+        text = member.read()
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "StartLog").open("wb") as file:
+        file.writelines(text for _ in range(round(megabytes * 1e6 / len(text))))
+    return folder / "StartLog"
+
+
 if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit(__doc__)

@@ -258,9 +258,10 @@ class Engine:
         self._widen()
         now = self.knowledge.newest if self.mode is Mode.FILES else self.clock()
         pending = self._unfinished > 0 or not self.knowledge.knows(self._hosts)
-        self.state = self.knowledge.judge(
-            State(self.mode, now, findings=self.state.findings, progress=self._progress), pending
-        )
+        state = State(self.mode, now, findings=self.state.findings, progress=self._progress)
+        # A command shows only its progress until its files are read, and each verdict joins the jobs' runs anew.
+        is_premature = self.batch and self.mode is Mode.FILES and self._unfinished > 0
+        self.state = state if is_premature else self.knowledge.judge(state, pending)
         for subscriber in list(self._subscribers):
             subscriber()
 

@@ -32,7 +32,7 @@ from .outlook import Outlook
 from .process_rows import ProcessRows
 from .runs.event_logs import TOLD
 from .runs.reader import ABOUT_RUNS, RunReader
-from .runs.run import CLUSTER_GONE, Run, short_name
+from .runs.run import CLUSTER_GONE, Run, Witness, short_name
 from .site import SiteRules
 from .starter_crashes import StarterCrashes
 from .starters import Starters
@@ -103,15 +103,17 @@ class LogRules:
         if literals is not None:
             self.interest = interest([*literals, *map(str.encode, LANDMARKS)], details=False, need_of=_need_of)
             self.interest.events = None if literals else TOLD | FAILURE_EVENTS
+            if not literals:  # a quarter of what a StartLog would give
+                self.interest.by_kind[LogKind.STARTD].dull_endings = (b" exited with status 0",)
 
     def feed(self, records: Iterable[LogRecord]) -> None:
         """Takes records that are in order within each file."""
         site = self._site if self._site.rules else None
         take_failure = self.unexplained.take
-        previous = self._previous
+        previous, live, dagman, exiting = self._previous, self._live, LogKind.DAGMAN, Says.DAEMON_EXITING
         for record in records:
             before, previous = previous, record
-            if not (self._live and record.kind is LogKind.DAGMAN):  # a user writes that file
+            if not (live and record.kind is dagman):  # a user writes that file
                 take_failure(record)
             if record.excerpt:
                 self._rows.take(record)
@@ -123,17 +125,17 @@ class LogRules:
                 self._runs.events.take(record, event)
             elif found := recognise(record):
                 message, fields = found
-                says, of_dag = message.says, LogKind.DAGMAN in (record.kind, message.log)
+                says, of_dag = message.says, record.kind is dagman or message.log is dagman
                 if of_dag:
                     self._failed_dags.reader.take(record, says, fields)
-                if of_dag and self._live:  # a user writes that file, so it is believed about the DAG alone
-                    if message.log is not LogKind.DAGMAN:
+                if of_dag and live:  # a user writes that file, so it is believed about the DAG alone
+                    if message.log is not dagman:
                         continue
                 elif says in ABOUT_RUNS:
                     self._runs.take(record, message, fields)
                 for reducer in self._reducers[says]:
                     reducer(record, says, fields)
-                if says is Says.DAEMON_EXITING:
+                if says is exiting:
                     self._exiting(record, fields, before)
         self._previous = previous
 
@@ -158,6 +160,8 @@ class LogRules:
 
     def _hear(self, run: Run) -> None:
         self._jobs.hear(run)
+        if run.witness is Witness.STARTD:
+            return  # it knows no exit code and no error, which the others go by
         self._exit_codes.hear(run)
         self._holes.streaks.hear(run)
         self._dags.hear(run)

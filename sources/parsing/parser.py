@@ -29,7 +29,7 @@ class LogParser:
 
     `offset` and `line` are those of the first byte fed. With an `interest`, a daemon's record that holds none of
     its literals may be left out, unless its attribute `need_of` wants the line; and so may an event whose number
-    is not in its attribute `events`. Both attributes are optional.
+    is not in its attribute `events`, and a line with one of its `dull_endings`. These attributes are optional.
     `zone`, `time_format` and `reference` are as for Clock.
     """
 
@@ -53,6 +53,7 @@ class LogParser:
         self._maker = RecordMaker(source, host, zone, time_format, reference)
         numbers: frozenset[int] | None = getattr(interest, "events", None)
         self._unwanted = _headers_but(numbers) if numbers is not None else frozenset[bytes]()
+        self._dull: tuple[bytes, ...] = getattr(interest, "dull_endings", ())
         self._held = b""
         self._offset = offset  # of what is held
         self._line = line
@@ -126,7 +127,8 @@ class LogParser:
                 if _number_of(raw) not in self._unwanted or (last and end == count):
                     record = maker.event(raw, line, base + begin, odds.find(1, first, end) >= 0)
             elif what == STAMPED and end - first == 1 and not odds[first]:
-                record = maker.stamped(raw, kind, line, base + begin, False)
+                if not raw.endswith(self._dull) or (last and end == count):
+                    record = maker.stamped(raw, kind, line, base + begin, False)
             elif what == STAMPED:
                 records += self._unglued(raw, kind, line, base + begin)
             elif what != CONTINUES or (self._stamped and raw.strip()):

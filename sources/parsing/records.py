@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from datetime import tzinfo
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, cast
 
 from ...model.log import LogKind, LogRecord
@@ -16,6 +16,7 @@ from .kinds import slot_of_name
 from .stamps import DAY, Clock, stamp_source
 
 LONGEST_TEXT = 64 << 10
+_SHORT = 1000
 
 _PREFIXES = (
     rb"(%s) ?(?:(?:[\w.-]+ )?(?:ht)?condor\w*\[(\d{1,10})\]: )?"  # the second part is syslog's
@@ -29,6 +30,14 @@ _ABOUT_A_TIME = deferred(rb"(?:touched|\b(?:at|since|until|on|from|to|of|is|was|
 
 # Takes half the time of the class's own constructor.
 new_record = cast(Callable[[tuple[object, ...]], LogRecord], partial(cast(Any, tuple).__new__, LogRecord))
+
+
+_redact_once = lru_cache(maxsize=512)(redact)
+
+
+def _masked(text: str) -> str:
+    """A daemon in trouble writes the same few lines again and again."""
+    return _redact_once(text) if len(text) <= _SHORT else redact(text)
 
 
 class RecordMaker:
@@ -68,7 +77,7 @@ class RecordMaker:
                 zoned,
                 line,
                 offset,
-                redact(text) if odd else text,
+                _masked(text) if odd else text,
                 int(pid) if pid else None,
                 slot.decode() if slot else self._slot,
                 job.decode() if job else None,

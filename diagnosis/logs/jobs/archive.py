@@ -38,6 +38,8 @@ class Archive:
         crowd = self._crowds.setdefault((trouble.kind, trouble.likeness), _Crowd())
         crowd.last = max(crowd.last, trouble.last)
         job = trouble.job
+        if (before := crowd.whole.get(job)) and before.last < trouble.since:
+            trouble = replace(trouble, since=before.since, count=before.count + trouble.count)
         if job in crowd.whole or len(crowd.whole) < WHOLE:
             crowd.whole[job] = trouble
         elif not self._count(crowd, trouble):

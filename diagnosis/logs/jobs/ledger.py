@@ -12,6 +12,7 @@ from .archive import Archive
 from .troubles import STARTED_AGAIN, Earlier, Trouble, ends_badly, moved_on, troubles_of
 
 RUNS_OF_A_JOB = 400
+ATTEMPTS_LEFT = 30  # of a job whose earlier ones are folded into counts
 RUNS_IN_ALL = 12_000
 MOST_SUSPECTS = 3000
 _ORDINARY = (Outcome.EXITED, Outcome.STOPPED, Outcome.RELEASED, Outcome.REMOVED, Outcome.WITHDRAWN)
@@ -59,6 +60,9 @@ class JobLedger:
         self._changed.add(name)
         while self._runs > RUNS_IN_ALL or len(self._suspect) > MOST_SUSPECTS:
             oldest = next(iter(self._suspect))
+            if len(self._suspect) <= MOST_SUSPECTS and self._shrink(self._suspect[oldest]):
+                self._suspect.move_to_end(oldest)
+                continue
             if oldest in self._changed:
                 self._judge(oldest)
             self._runs -= len(self._suspect.pop(oldest).runs)
@@ -96,9 +100,17 @@ class JobLedger:
         run.filed = True
         job.runs.append(run)
 
+    def _shrink(self, job: _Job) -> bool:
+        """Makes room without letting go of a job that has run often, and may again."""
+        before = len(job.runs)
+        if before > 4 * ATTEMPTS_LEFT:
+            self._fold(job)
+            self._runs -= before - len(job.runs)
+        return len(job.runs) < before
+
     def _fold(self, job: _Job) -> None:
         attempts = join(job.runs)
-        cut = len(attempts) // 2
+        cut = max(len(attempts) // 2, len(attempts) - ATTEMPTS_LEFT)
         job.earlier = (job.earlier or Earlier()).plus(attempts[:cut])
         dropped = {id(run.records[0]) for attempt in attempts[:cut] for run in attempt.runs}
         job.runs = [run for run in job.runs if id(run.records[0]) not in dropped][-RUNS_OF_A_JOB:]

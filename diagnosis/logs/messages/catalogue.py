@@ -1,6 +1,7 @@
 """Tells what a daemon-log record says. To teach it a new wording, add an entry to a module beside this one."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache, lru_cache
 
 from ....model.log import LogKind, LogRecord, NeedOf
 from . import credentials, daemons, dagman, jobs
@@ -25,6 +26,8 @@ MESSAGES: tuple[Message, ...] = (
     *dagman.COMPLAINTS,
 )
 _LONGEST = 4000  # of a record's characters that a pattern is tried on: job owners write parts of these lines
+_SHORT = 400  # characters of a line whose shape is remembered
+_ONE_DIGIT = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 def _candidates(kind: LogKind) -> tuple[tuple[str, Message], ...]:
@@ -37,9 +40,23 @@ def _candidates(kind: LogKind) -> tuple[tuple[str, Message], ...]:
 _CANDIDATES = {kind: _candidates(kind) for kind in LogKind}
 
 
+def _shape(text: str) -> bytes:
+    return text.encode("ascii", "replace").translate(_ONE_DIGIT)
+
+
+@lru_cache(maxsize=4096)
+def _possible(kind: LogKind, shape: bytes) -> tuple[tuple[str, Message], ...]:
+    """Lines that differ only in their digits have the same few candidates, and a log has few such shapes."""
+    return tuple((literal, message) for literal, message in _CANDIDATES[kind] if _literal_shape(literal) in shape)
+
+
+_literal_shape = cache(_shape)
+
+
 def recognise(record: LogRecord) -> tuple[Message, Fields] | None:
     text = record.text
-    for literal, message in _CANDIDATES[record.kind]:
+    candidates = _possible(record.kind, _shape(text)) if len(text) <= _SHORT else _CANDIDATES[record.kind]
+    for literal, message in candidates:
         if literal in text and (fields := message.read(text[:_LONGEST])) is not None:
             return message, fields
     return None
@@ -50,6 +67,7 @@ class Interest(frozenset[bytes]):
 
     by_kind: Mapping[LogKind, "Interest"]  # the fewer that a log needs whose writer is known
     events: frozenset[int] | None = None  # the numbers of the job events that matter; None: all
+    dull_endings: tuple[bytes, ...] = ()  # of lines that are not wanted, though their like with other digits are
     need_of: NeedOf | None = None  # may want a line that holds no literal
 
 

@@ -4,7 +4,8 @@ import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from ....model.log import LogRecord
 from .event_logs import lane_of
@@ -15,6 +16,7 @@ NODES_APART = 10.0  # seconds between the starts of a parallel job's nodes
 QUARTER_HOUR = 900.0  # time zones differ by multiples of it
 _MARKS = (Outcome.RELEASED, Outcome.REMOVED, Outcome.HELD)
 _UNSURE = (Outcome.EVICTED, Outcome.STOPPED, Outcome.RUNNING, Outcome.FAILED, Outcome.WITHDRAWN)
+_BY_SOMEONE = (Outcome.EVICTED, Outcome.STOPPED)
 # A transfer fails on the other side of such an end, and is not its cause.
 _CUT_SHORT = (Outcome.EXITED, Outcome.REMOVED, Outcome.WITHDRAWN, Outcome.EVICTED, Outcome.LOST)
 # Most telling first.
@@ -24,8 +26,7 @@ _OUTCOMES = (
 )
 
 
-@dataclass(frozen=True)
-class Attempt:
+class Attempt(NamedTuple):
     runs: tuple[Run, ...]  # each log's account, the best-informed first; the times here are on the first one's clock
     started: float | None
     ended: float | None
@@ -82,6 +83,9 @@ def join(runs: Iterable[Run]) -> list[Attempt]:
         if witness.on_execute_side:
             lane = _without_further_nodes(lane)
         lane.sort(key=lambda run: run.time)
+        if not groups:
+            groups = [[run] for run in lane]
+            continue
         pairs = _align(groups, lane)
         for index, run in enumerate(lane):
             if index in pairs:
@@ -89,7 +93,7 @@ def join(runs: Iterable[Run]) -> list[Attempt]:
         groups += [[run] for index, run in enumerate(lane) if index not in pairs]
         groups.sort(key=lambda group: group[0].time)
     for group in groups:
-        if _withdrawn_after_eviction(group):
+        if group[0].outcome in _MARKS and _withdrawn_after_eviction(group):
             told = group[0]
             marks.append(
                 [Run(told.job, told.witness, told.records[-1:], ended=told.records[-1].time, outcome=told.outcome)]
@@ -130,7 +134,7 @@ def _align(groups: Sequence[list[Run]], lane: Sequence[Run]) -> dict[int, int]:
     """Pairs a log's runs with the attempts known so far. Another host's log may be in another zone, or off."""
     pairs = _pair(groups, lane, 0.0, strict=False)
     first = lane[0]
-    if not groups or len(pairs) * 2 > min(len(lane), len(groups)) or not first.witness.on_execute_side:
+    if len(pairs) * 2 > min(len(lane), len(groups)) or not first.witness.on_execute_side:
         return pairs
     shifts = {group[0].time - run.time for group in groups[:40] for run in lane[:3] if group[0].witness < first.witness}
     for shift in sorted((shift for shift in shifts if abs(shift) < 26 * 3600), key=abs):
@@ -176,8 +180,20 @@ def _span(run: Run, shift: float) -> tuple[float, float]:
     return min(begin, run.time) + shift, math.inf if run.ended is None else run.ended + shift
 
 
+def _alone(run: Run) -> Attempt:
+    """What `_merge` would make of one account, at a fraction of its cost."""
+    outcome, ender = run.outcome, run.ender
+    if outcome not in _BY_SOMEONE and not (ender is Ender.LEASE and outcome is Outcome.LOST):
+        ender = None
+    ended, means = None if outcome is Outcome.RUNNING else run.ended, run.means if ender else ""
+    host, slot = run.host or None, run.slot or None
+    return Attempt((run,), run.started, ended, host, slot, outcome, ender, means, run.fault, run.reason, run.exit_code)
+
+
 def _merge(runs: list[Run]) -> Attempt:
     best = runs[0]
+    if len(runs) == 1:
+        return _alone(best)
     outcome = best.outcome
     if outcome in _UNSURE and not (best.witness is Witness.EVENTS and outcome is Outcome.EVICTED):
         # A starter sees a job exit also when it was told to stop; the shadow and the startd know better.
@@ -222,7 +238,7 @@ def _infer(attempts: list[Attempt]) -> list[Attempt]:
         stopped = attempt.ender is not None or any(run.expected is Outcome.STOPPED for run in attempt.runs)
         later = attempts[index + 1].started if index + 1 < len(attempts) else None
         if stopped and later is not None and later >= attempt.time:
-            attempts[index] = replace(attempt, outcome=Outcome.EVICTED, inferred=True)
+            attempts[index] = attempt._replace(outcome=Outcome.EVICTED, inferred=True)
         else:
-            attempts[index] = replace(attempt, ender=None, means="")
+            attempts[index] = attempt._replace(ender=None, means="")
     return attempts

@@ -36,14 +36,7 @@ class RunReader:
 
     def take(self, record: LogRecord, message: Message, fields: Fields) -> None:
         """A daemon-log record that the catalogue has recognised."""
-        writer = message.log or record.kind
-        if record.kind is LogKind.DAGMAN and writer is not LogKind.DAGMAN:
-            return  # DAGMan starts scripts in a starter's words, and its owner can write anything there
-        if message.says is Says.STARTING_UP:
-            writer = LogKind.__members__.get(fields["daemon"], LogKind.OTHER)
-        elif message.log is None and writer not in (LogKind.SHADOW, LogKind.STARTER):
-            # In a paste, a shadow's line is known by its prefix.
-            writer = LogKind.SHADOW if writer is LogKind.OTHER and record.job and not record.slot else LogKind.OTHER
+        writer = record.kind if message.log is record.kind else _writer_of(record, message, fields)
         if witness := self._daemons.get(writer):
             witness.take(record, message.says, fields)
 
@@ -56,6 +49,18 @@ class RunReader:
     def under_way(self) -> Iterator[Run]:
         for witness in (self.events, *self._daemons.values()):
             yield from witness.open.values()
+
+
+def _writer_of(record: LogRecord, message: Message, fields: Fields) -> LogKind:
+    """For a message that any daemon may write, or that stands in a log which is not its own."""
+    if record.kind is LogKind.DAGMAN:
+        return LogKind.OTHER  # DAGMan starts scripts in a starter's words, and its owner can write anything there
+    if message.says is Says.STARTING_UP:
+        return LogKind.__members__.get(fields["daemon"], LogKind.OTHER)
+    if message.log or record.kind in (LogKind.SHADOW, LogKind.STARTER):
+        return message.log or record.kind
+    # In a paste, a shadow's line is known by its prefix.
+    return LogKind.SHADOW if record.kind is LogKind.OTHER and record.job and not record.slot else LogKind.OTHER
 
 
 class JobHistory:
