@@ -119,7 +119,9 @@ def find_starter(machine: Machine, job: str, slot: str | None) -> Process | None
     for starter in starters:
         if starter.job == job and (starter.slot or "").partition("@")[0] == wanted.partition("@")[0]:
             return starter
-    return next((each for each in starters if each.job is None and (each.slot or "") == wanted), None)
+    # Without its log, a glidein's name may not be known either.
+    number = wanted.partition("@")[:2]
+    return next((each for each in starters if not each.job and (each.slot or "").partition("@")[:2] == number), None)
 
 
 async def guard_execute_side(draft: Draft, queued: QueuedJob, known_gone: bool = False) -> SurveyedJob | None:

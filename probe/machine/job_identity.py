@@ -135,7 +135,7 @@ class _Inquiry:
             ads = self._ads(installation, Query(STARTD, _SLOT_COLUMNS, address=address))
         is_direct = ads is not None
         if ads is None:
-            ads = self._ads(installation, Query(COLLECTOR, _SLOT_COLUMNS, f"Machine == {quote(self._host)}")) or []
+            ads = self._ads(self._site, Query(COLLECTOR, _SLOT_COLUMNS, f"Machine == {quote(self._host)}")) or []
         is_from_startd = is_direct and installation.trusted
         return {each.pid: JobIdentity(_slot_of(each, ads, is_direct), {}, is_from_startd) for each in starters}
 

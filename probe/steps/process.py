@@ -105,9 +105,9 @@ def clear_doomed(work: Work) -> Optional[str]:
 
 
 def _await_free_slot(work: Work, starter: Member) -> Result:
-    if not starter.slot:
+    installation = work.context.scanner.masters.of(starter.master).installation
+    if not starter.slot or installation.address(starter.daemon or "STARTD") is None:
         return DONE, f"The starter (pid {starter.pid}) is gone."
-    installation = work.context.installation(starter.master)
     gone_at = int(time.time())
     if work.wait("the slot to be free", lambda: _is_free(installation, starter, gone_at), SETTLING):
         return DONE, f"The starter (pid {starter.pid}) is gone, and {starter.slot} is free."

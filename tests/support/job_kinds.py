@@ -2,18 +2,20 @@
 
 import json
 import re
+import shlex
 from pathlib import Path
 from typing import NamedTuple
 
 from .waiting import wait_until
 
 APPTAINER = Path("/var/tmp/condortop-apptainer")
+SHELL = "#!/bin/sh\n"
 BLOCK = 41  # the signal on which a starter of `fault spinnable` hangs
 
 # A job names its kind in its sandbox, and ends once `finish` is there.
 WORK = """echo "the result of $1" >result.$1
 echo $1 >$_CONDOR_SCRATCH_DIR/kind.new; mv $_CONDOR_SCRATCH_DIR/kind.new $_CONDOR_SCRATCH_DIR/kind
-until [ -e $_CONDOR_SCRATCH_DIR/finish ]; do sleep 0.5; done
+until [ -e $_CONDOR_SCRATCH_DIR/finish ]; do sleep 1; done
 """
 MAIN_THREAD_EXITS = (
     "exec python3 -c 'import ctypes, threading, time; threading.Thread(target=time.sleep, args=[9e4]).start(); "
@@ -43,6 +45,8 @@ STARTD_ENVIRONMENT = "LD_PRELOAD=/usr/local/lib/spin.so"
 MachineMaxVacateTime = 3
 KILLING_TIMEOUT = 3
 """
+# An earlier glidein that was killed stays in the collector.
+IN_GLIDEIN = "requirements = IsGlidein && DaemonStartTime >= $(SUBMIT_TIME)"
 
 
 class Kind(NamedTuple):
@@ -68,6 +72,7 @@ KINDS = {
     "plug-in": Kind(
         (
             "transfer_output_files = result.plug-in",
+            "+LowSpeedTime = 86400",
             'transfer_output_remaps = "result.plug-in = http://head.example.org:8099/result"',
         ),
         starter_hangs=False,
@@ -76,8 +81,8 @@ KINDS = {
     "container": Kind(('+InImage = "/srv/image"',)),
     "other-account": Kind(("run_as_owner = false",)),
     "shared-files": Kind(("should_transfer_files = no", "executable = /usr/local/bin/work", "output = /dev/null")),
-    "in-glidein": Kind(("requirements = IsGlidein",), owner="bob"),
-    "last-in-glidein": Kind(("requirements = IsGlidein",), owner="bob"),
+    "in-glidein": Kind((IN_GLIDEIN,), owner="bob"),
+    "last-in-glidein": Kind((IN_GLIDEIN,), owner="bob"),
     "glidein": Kind(
         ("transfer_input_files = token, glidein.conf", "request_cpus = 2", "request_disk = 100000"),
         GLIDEIN,
@@ -118,7 +123,7 @@ def prepare(pool):
         cp -L --parents $programs $(ldd $programs | grep -o '/lib[^ ]*' | sort -u) .""",
     )
     for node in ("head", "exec1"):
-        pool.sh(node, "cat >/usr/local/bin/work; chmod 755 /usr/local/bin/work", stdin="#!/bin/sh\n" + WORK)
+        pool.sh(node, "cat >/usr/local/bin/work; chmod 755 /usr/local/bin/work", stdin=SHELL + WORK)
     pool.fault("spinnable")
     never_answers = "import socket, time; s = socket.create_server(('', 8099)); time.sleep(9e4)"
     pool.sh("head", f'tmux new -d python3 -c "{never_answers}"')
@@ -144,8 +149,8 @@ def submit(pool, name, kind, node="exec1", schedd=()):
         *kind.lines,
         "queue",
     ]
-    pool.sh("head", f"cat >{name}.sh; chmod +x {name}.sh", kind.owner, "#!/bin/sh\n" + kind.script)
-    answer = pool.sh("head", f"condor_submit -terse {' '.join(schedd)}", kind.owner, "\n".join(description) + "\n")
+    write = f"printf %s {shlex.quote(SHELL + kind.script)} >{name}.sh; chmod +x {name}.sh"
+    answer = pool.sh("head", f"{write}; condor_submit -terse {' '.join(schedd)}", kind.owner, "\n".join(description))
     return answer.split()[0]
 
 
