@@ -120,10 +120,8 @@ def _add_notes(draft: Draft, route: _Route) -> None:
         draft.notes.append("It has been delivered before. What is there already is only checked.")
     if not _has_ended(entry):
         draft.notes.append(f"The job {entry['ending']} when it was saved, so these may not be its final results.")
-    if entry["output_in_place"]:
-        draft.notes.append(f"The job wrote straight to {entry['output_in_place']}, so its output is there.")
     if staying := route.destination["staying"]:
-        draft.notes.append(f"{counted(staying, 'other file')}, which HTCondor would not have sent, stay in the rescue.")
+        draft.notes.append(f"Staying in the rescue: {counted(staying, 'file')} that HTCondor would not have sent.")
     if job["status"] in (1, 2, 6, 7):
         draft.notes.append("The job is not held: when it has run again, HTCondor overwrites these files.")
     if job["dag_node"] and job["status"] is not None:
@@ -169,7 +167,7 @@ def _plan_job_removal(draft: Draft, route: _Route) -> None:
     job = route.destination["job"]
     draft.host = route.submit.name
     if staying := route.destination["staying"]:
-        draft.notes.append(f"{counted(staying, 'file')}, which HTCondor would not have sent, go with the rescue.")
+        draft.notes.append(f"Deleted with the rescue: {counted(staying, 'file')} that HTCondor would not have sent.")
     if job["status"] is None:
         return
     if job["status"] != HELD or not job["held_for_rescue"]:

@@ -98,7 +98,7 @@ class Delivery:
         self._parcel = parcel
         self.owner = _owner_of(ad)
         self.folder = str(ad.get("Iwd"))
-        found = outputs.find_outputs(ad, unpack(parcel["listing"]))
+        found = outputs.find_outputs(ad, unpack(parcel["listing"]), parcel["job"]["output_in_place"])
         self._staying = found.staying
         self.remarks: List[str] = []
         everything = found.files + found.folders
@@ -115,6 +115,8 @@ class Delivery:
             names = _listed([os.path.relpath(each.path, self.folder) for each in for_urls])
             url = str(for_urls[0].url).partition("?")[0]
             self.remarks.append(f"Bound for a URL ({url}) and not uploaded, but put in {self.folder}: {names}.")
+        if found.in_place:
+            self.remarks.append(f"The job wrote straight to {self.folder}, so its output is there already.")
         if found.missing:
             self.remarks.append(f"Named by transfer_output_files, and not in the rescue: {_listed(found.missing)}.")
 

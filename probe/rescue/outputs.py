@@ -11,7 +11,7 @@ from .listing import Item
 ATTRIBUTES = (
     *("Iwd", "Out", "Err", "In", "Cmd", "TransferInput", "TransferOutput"),
     *("TransferOutputRemaps", "OutputDestination", "OutputDirectory", "PreserveRelativePaths"),
-    "JobCurrentStartExecutingDate",
+    *("ShouldTransferFiles", "JobCurrentStartExecutingDate"),
 )
 STDOUT, STDERR = "_condor_stdout", "_condor_stderr"
 MOST_REMAPS = 128
@@ -37,6 +37,7 @@ class Outputs(NamedTuple):
     folders: List[Output]
     missing: List[str]  # named by transfer_output_files, and not in the rescue
     staying: int  # the job's own files that are no output
+    in_place: bool = False  # it ran on a shared file system
 
 
 def _text(ad: Json, name: str) -> str:
@@ -107,7 +108,13 @@ def _streams(ad: Json, items: Sequence[Item]) -> Iterator[Tuple[int, str]]:
             yield number, names[item.path] or item.path
 
 
-def find_outputs(ad: Json, items: Sequence[Item]) -> Outputs:
+def _wrote_in_place(ad: Json, seen_writing_in: Optional[str]) -> bool:
+    """With IF_NEEDED, only the execute node knew."""
+    transfer = _text(ad, "ShouldTransferFiles").upper()
+    return transfer == "NO" or (transfer != "YES" and seen_writing_in == _text(ad, "Iwd"))
+
+
+def find_outputs(ad: Json, items: Sequence[Item], seen_writing_in: Optional[str] = None) -> Outputs:
     named = list(_streams(ad, items))
     missing: List[str] = []
     inputs = _unchanged_inputs(ad, items)
@@ -116,6 +123,8 @@ def find_outputs(ad: Json, items: Sequence[Item]) -> Outputs:
         for number, item in enumerate(items)
         if not item.is_folder and item.path not in inputs and not _HTCONDORS_OWN.match(item.path)
     ]
+    if _wrote_in_place(ad, seen_writing_in):
+        return Outputs([], [], [], len(job_files), in_place=True)
     if isinstance(ad.get("TransferOutput"), str):
         for entry in _names(ad, "TransferOutput"):
             found = list(_listed(entry, items, ad.get("PreserveRelativePaths") is True))

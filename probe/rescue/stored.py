@@ -149,5 +149,8 @@ def discard(path: str) -> None:
         if _receipt(folder) is None:
             raise Refusal(f"{path} has not been delivered, so it is kept")
         remove_files(folder)
-        os.unlink(RECEIPT, dir_fd=folder)
+        if "files" in os.listdir(folder):
+            raise Refusal(f"Not all of {path}/files could be deleted")
+        for name in os.listdir(folder):  # the receipt, and any evidence of the stuck process
+            os.unlink(name, dir_fd=folder)
     os.rmdir(path)

@@ -31,6 +31,7 @@ class RescuedJob(TypedDict):
     owner: str | None
     owner_confirmed: bool
     account: str | None
+    output_in_place: str | None
     time: Time
 
 
@@ -43,7 +44,6 @@ class RescueEntry(RescuedJob):
     exit_signal: Whole | None
     files: Whole
     size: Whole
-    output_in_place: str | None
     left_out: list[str]
     suspected: list[str]
     delivered: Delivered | None

@@ -54,7 +54,9 @@ def test_after_a_spinning_starter(pool):
     [rescue] = rescues(pool)
     assert (rescue["job"], rescue["owner"], rescue["exit_code"], rescue["delivered"]) == (job, "alice", 0, False)
     story = pool.condortop("head", "why", job).stdout
-    assert "It has finished" in story and rescue["path"] in story and "condor_release" not in story
+    assert (
+        "has finished: it exited with status 0" in story and rescue["path"] in story and "condor_release" not in story
+    )
 
     assert pool.condortop("head", "deliver", job, "--dry-run").returncode == 0
     assert pool.condortop("head", "deliver", job, "--yes", "--read-only").returncode == 3
@@ -134,6 +136,9 @@ def test_a_dags_node_on_the_screen(pool):
     assert pool.sh("exec1", f"ls {RESCUE}") == ""
     wait_until(lambda: pool.run("head", "test", "-e", "/home/alice/dag/flow.dag.rescue001").returncode == 0, "DAGMan")
     wait_until(lambda: not queued(pool), "the DAG to end")
+    pool.sh("head", "cd dag; echo DONE align >>flow.dag.rescue001; condor_submit_dag flow.dag", "alice")
+    wait_until(lambda: not queued(pool), "the DAG to end again", 120)
+    assert pool.sh("head", "tail -1 dag/flow.dag.dagman.out", "alice").endswith("EXITING WITH STATUS 0")
 
 
 def test_under_a_slot_user_with_four_keys_on_head(pool):

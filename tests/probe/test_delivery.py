@@ -61,6 +61,14 @@ class NamesTest(unittest.TestCase):
         )
         self.assertEqual(placed(names, TransferOutput=""), {})
 
+    def test_a_job_on_a_shared_file_system_has_nothing_to_deliver(self):
+        def count(transfer, seen_writing_in):
+            ad = {"Iwd": "/job", "ShouldTransferFiles": transfer}
+            return len(outputs.find_outputs(ad, [item("scratch")], seen_writing_in).files)
+
+        cases = [("NO", None), ("IF_NEEDED", "/job"), ("IF_NEEDED", None), ("IF_NEEDED", "/tmp"), ("YES", "/job")]
+        self.assertEqual([count(*case) for case in cases], [0, 0, 1, 1, 1])
+
     def test_remaps_chain_and_move_folders(self):
         remaps = r"a = b; b = /data/c ; d = e/f; x\;y = z; gone = /dev/null"
         self.assertEqual(

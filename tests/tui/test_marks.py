@@ -94,7 +94,12 @@ async def test_the_plans_keys_are_in_the_help_and_can_be_rebound():
         if name == "steps.jobs":
             group = {"owner": "alice", "batch": "train", "status": 5, "rescued": False, "dag_node": False}
             seen = {"queued": 1, "entered": 1, "started": 0}
-            return {"groups": [{**group, "denied": None, "jobs": args["jobs"]}], "runs": [], "seen": seen, "read_only": False}
+            return {
+                "groups": [{**group, "denied": None, "jobs": args["jobs"]}],
+                "runs": [],
+                "seen": seen,
+                "read_only": False,
+            }
         return {"outcome": "done", "text": "Seen.", "rescued": [], "notes": [], "stranded": []}
 
     async with busy_day(config=Config(keys={"plan.run": "g"}), answer=answer) as screen:
