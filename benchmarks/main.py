@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 
+import bench_actions
 import bench_crowd
 import bench_endurance
 import bench_logs
@@ -24,6 +25,8 @@ BENCHMARKS = {
     "flood": bench_logs.flood,
     "hosts": bench_remote.hundred_hosts,
     "idle-host": bench_remote.idle_host,
+    "rescue": bench_actions.rescue,
+    "release": bench_actions.release,
     "week": bench_endurance.week,
     "churn": bench_endurance.churn,
 }
