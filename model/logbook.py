@@ -66,6 +66,7 @@ class Scope:
     pid: int | None = None  # of a shadow or a starter
     master: int | None = None
     log: str | None = None  # one log, by name
+    news_only: bool = False  # of all its logs, only warnings and what happened to jobs
 
 
 @dataclass(frozen=True)

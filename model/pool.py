@@ -31,10 +31,10 @@ class Share(NamedTuple):
 class Totals(NamedTuple):
     slots: int = 0
     claimed: int = 0
-    unclaimed: int = 0  # a partitionable slot counts only while it has a CPU left
-    other: int = 0  # Owner, Matched, Preempting, Drained, Backfill
     cpus: float = 0.0
     cpus_claimed: float = 0.0
+    cpus_drained: float = 0.0  # unclaimed, on a startd that is drained or draining
+    cpus_refused: float = 0.0  # unclaimed, and offered to no job
     memory_mb: float = 0.0
     memory_claimed_mb: float = 0.0
     gpus: float = 0.0
@@ -54,6 +54,7 @@ class Startd(NamedTuple):
     version: str | None = None
     offline: bool = False  # the collector keeps the ad of a sleeping machine on purpose
     draining: bool = False
+    refuses: bool = False  # its START is false whatever the job
     address: str | None = None
     published: Publication | None = None
 

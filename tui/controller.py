@@ -43,6 +43,7 @@ class MainController:
         self.engine = engine
         self.dismissals = Dismissals()
         self.remedy_key: Callable[[], str] = str
+        self.key_of: Callable[[str], str] = lambda _command: ""
         self.after_show: Callable[[], None] = lambda: None
         self.last_pane = "slots"  # the last one with a table to have had the keyboard
         self.enlarged = "slots"  # a click does not enlarge a pane: its rows would move from under the pointer
@@ -107,6 +108,7 @@ class MainController:
             panes.show_view(next(first, OWN_VIEW))
         elif panes.view in panes.views and not panes.views[panes.view].available(state):
             panes.show_view(OWN_VIEW)
+        panes.offer_views(state, machine, self.key_of)
         in_sight = panes.views.get(panes.view)
         self.engine.queries.want("view", in_sight.queries(state) if in_sight and self.is_live else ())
         findings = self.dismissals.visible(state.findings)
@@ -126,8 +128,8 @@ class MainController:
         self.show()
 
     def next_view(self) -> None:
-        names = [OWN_VIEW, *(view.name for view in self.panes.views.values() if view.available(self.state))]
-        self.show_view(names[(names.index(self.view) + 1) % len(names)] if self.view in names else OWN_VIEW)
+        names = self.panes.offered
+        self.show_view(names[(names.index(self.view) + 1) % len(names)])
         self.focus_pane("slots")
 
     def show_machine(self, key: str) -> None:

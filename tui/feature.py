@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ..sources.ads.query import Query
     from ..widgets.base.table import Table
 
-FEATURES = ("logs.feature", "actions.feature", "hosts", "why", "stacks", "pool", "expressions", "timeline")
+FEATURES = ("logs.feature", "actions.feature", "hosts", "why", "stacks", "pool.feature", "expressions", "timeline")
 
 
 def _always(*_: object) -> bool:
@@ -57,6 +57,9 @@ class View:
     opens_first: Callable[[State], bool] = _never  # heeded until the user has chosen a view
     select: Callable[[Selection], bool] = _never  # moves its cursor to what was chosen elsewhere, if it can
     queries: Callable[[State], Iterable["Query[Any]"]] = _nothing  # they run only while the view is in sight
+    title: str = ""  # on its tab
+    command: str = ""  # the id of the one that shows it, whose key the tab names
+    is_empty: Callable[[State], bool] = _never  # then it gets no tab
 
 
 class ScreenController(Protocol):

@@ -11,7 +11,7 @@ class Band(NamedTuple):
     """Panes side by side."""
 
     panes: Mapping[str, int]  # name -> how many of the grid's columns
-    weight: int  # its share of the height
+    weight: int  # its share of the height; with none, only its title shows until it gets the keyboard
 
 
 class Layout(NamedTuple):
@@ -26,10 +26,10 @@ class Layout(NamedTuple):
         frame = 2 if self.framed else 1
         weights = [band.weight + self.focus_bonus * (focused in band.panes) for band in self.bands]
         most = [frame + max(needs.get(name, room) for name in band.panes) for band in self.bands]
-        heights = [frame + 1] * len(self.bands)
+        heights = [frame + bool(weight) for weight in weights]
         for _ in range(room - sum(heights)):
-            wanting = [index for index, height in enumerate(heights) if height < most[index]] or [len(heights) - 1]
-            heights[min(wanting, key=lambda index: heights[index] / weights[index])] += 1
+            wanting = [index for index, height in enumerate(heights) if weights[index] and height < most[index]]
+            heights[min(wanting, key=lambda index: heights[index] / weights[index], default=-1)] += 1
         return heights
 
 
@@ -49,11 +49,12 @@ LAYOUTS = (
     Layout(84, 44, True, 2, _stack(slots=5, processes=6, findings=5, log=5)),
     Layout(0, 0, False, 4, _stack(slots=4, processes=6, findings=6, log=4)),
 )
+# The pool and the queue get the whole width, and most of the height.
 POOL_LAYOUTS = (
-    Layout(190, 36, True, 0, _quarters(11, 4, 3)),
-    Layout(150, 0, True, 1, _quarters(10, 3, 2)),
-    Layout(84, 44, True, 2, _stack(slots=8, processes=5, findings=5, log=4)),
-    Layout(0, 0, False, 5, _stack(slots=7, processes=5, findings=6, log=4)),
+    Layout(170, 36, True, 2, (Band({"slots": GRID_COLUMNS}, 5), Band({"processes": 5, "findings": 8, "log": 7}, 3))),
+    Layout(120, 30, True, 8, (*_stack(slots=6, processes=0), Band({"findings": 10, "log": 10}, 6))),
+    Layout(84, 44, True, 6, _stack(slots=8, processes=0, findings=5, log=4)),
+    Layout(0, 0, False, 8, _stack(slots=7, processes=0, findings=4, log=2)),
 )
 
 

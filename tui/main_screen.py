@@ -10,7 +10,7 @@ from ..model.finding import BlindSpot
 from ..widgets.base.key_bar import UNBOUND, KeyBar, key_name
 from ..widgets.base.page import Page
 from ..widgets.base.pane import Pane
-from ..widgets.base.sheet import Sheet
+from ..widgets.base.sheet import Sheet, TabBar
 from ..widgets.base.table import Table
 from ..widgets.findings.text import describe_blind_spot
 from .commands import own_commands
@@ -46,6 +46,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._laid_out: tuple[Layout, list[int]] | None = None
         self._offered: list[bool] = []
         controller.remedy_key = self._remedy_key
+        controller.key_of = self._first_key
         controller.after_show = self._after_show
 
     def keys_of(self, name: str) -> str:
@@ -98,7 +99,14 @@ class MainScreen(Screen[None], inherit_bindings=False):
         command = self.commands.get("actions.remedy")
         if command is None or not self.controller.state.findings or not command.when():
             return ""
-        return key_name(self.keys_of(command.id).split(",")[0].strip())
+        return self._first_key(command.id)
+
+    def _first_key(self, name: str) -> str:
+        key = self.keys_of(name).split(",")[0].strip() if name in self.commands else ""
+        return key and key_name(key)
+
+    def on_tab_bar_clicked(self, event: TabBar.Clicked) -> None:
+        self.controller.show_view(self.controller.panes.offered[event.index])
 
     def _after_show(self) -> None:
         self.lay_out()

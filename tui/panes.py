@@ -1,6 +1,6 @@
 """The header and the four panes: what each shows of a state."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from textual.widget import Widget
 
@@ -14,6 +14,7 @@ from ..widgets.base.notice import Notice, all_clear, why_no_rows
 from ..widgets.base.page import Page, Paragraph
 from ..widgets.base.pane import Pane
 from ..widgets.base.selection import Selection
+from ..widgets.base.sheet import TabBar
 from ..widgets.base.spans import Cell, text_of, toned
 from ..widgets.findings.pane import FindingsView
 from ..widgets.frame.header import Glance, MachineHeader
@@ -45,11 +46,14 @@ class Panes:
         self.findings = FindingsView()
         self.views = {view.name: view for view in views}
         self.view = OWN_VIEW
+        self.tabs = TabBar()
+        self.tabs.display = False
+        self.offered = [OWN_VIEW]  # the views that have something to show
         self._most_slots = 0
         self._glimpsed = ""
         self._pressing = False  # the findings pane holds more than lesser blind spots
         self.by_name = {
-            "slots": Pane("slots", 1, "Slots", self.slots, *(view.widget for view in views)),
+            "slots": Pane("slots", 1, "Slots", self.slots, *(view.widget for view in views), above=self.tabs),
             "processes": Pane("processes", 2, "Processes", self.processes),
             "findings": Pane("findings", 3, "Findings", self.findings),
             "log": Pane("log", 4, "Log", log or Page([Paragraph(toned("No log to show.", Tone.MUTED))])),
@@ -59,6 +63,17 @@ class Panes:
         if name != self.view:
             self.view = name
             self.by_name["slots"].show(self.views[name].widget if name in self.views else self.slots)
+
+    def offer_views(self, state: State, machine: Machine | None, key_of: Callable[[str], str]) -> None:
+        """On an execute node the tabs would cost a line, so they come once the pool has been asked about."""
+        has_slots = state.pool is None or (machine is not None and (machine.is_execute or bool(machine.slots)))
+        tabs = {OWN_VIEW: f"{key_of('pool.own-slots')} Slots"} if has_slots or self.view == OWN_VIEW else {}
+        for view in self.views.values():
+            if view.name == self.view or (view.available(state) and not view.is_empty(state)):
+                tabs[view.name] = f"{key_of(view.command)} {view.title or view.name.capitalize()}"
+        self.offered = list(tabs)
+        self.tabs.display = len(tabs) > 1 and (state.pool is not None or self.view != OWN_VIEW)
+        self.tabs.show((label.strip() for label in tabs.values()), self.offered.index(self.view))
 
     def show(self, glance: Glance, marks: Marks, remedy_key: str) -> None:
         state, machine = glance.state, glance.machine
@@ -96,7 +111,7 @@ class Panes:
             needs["processes"] = 1 + (len(text_of(self.processes.empty)) > 76)
         if self.view == OWN_VIEW:
             self._most_slots = max(self._most_slots, self.slots.count) if self.slots.count else 0
-            needs["slots"] = self._most_slots + 2
+            needs["slots"] = self._most_slots + 2 + self.tabs.display
         return needs
 
     def point_at(self, selection: Selection, machine: Machine | None, insist: bool) -> None:

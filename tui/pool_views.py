@@ -1,14 +1,35 @@
 """What the views of the pool share."""
 
+from textual.widget import Widget
+
 from ..model.pool import Pool
 from ..model.state import Mode, State
 from ..themes.tones import Tone
+from ..widgets.base.pane import Caption
 from ..widgets.base.spans import Cell, toned
 from .feature import ScreenController
 
 
 def has_pool(state: State) -> bool:
     return state.pool is not None or state.mode is Mode.LIVE
+
+
+def pool_of(controller: ScreenController, state: State) -> Pool:
+    """On an execute node nobody asks about the pool until someone looks."""
+    if state.pool is None and controller.is_live:
+        controller.engine.watch_pool()
+    return state.pool or Pool()
+
+
+class Captions:
+    """Titles the pane for a view, when the words have changed."""
+
+    def __init__(self) -> None:
+        self._posted: dict[Widget, tuple[str, str]] = {}
+
+    def set(self, view: Widget, title: str, note: str) -> None:
+        if self._posted.get(view) != (title, note) and view.post_message(Caption(view, title, note)):
+            self._posted[view] = (title, note)
 
 
 def why_empty(controller: ScreenController, pool: Pool | None, source: str, nothing: str) -> Cell:

@@ -57,7 +57,7 @@ def _section(title: str, lines: Iterable[str]) -> list[str]:
 def _pool(pool: Pool) -> Iterator[str]:
     totals = pool.totals
     yield f"Collector {pool.name}: {counted(len(pool.machines), 'machine')}, {counted(totals.slots, 'slot')}"
-    yield f"Slots: {totals.claimed:,} claimed, {totals.unclaimed:,} unclaimed, {totals.other:,} in other states"
+    yield f"Slots: {totals.slots:,}, of which {totals.claimed:,} are claimed"
     versions = Counter(each.version for machine in pool.machines.values() for each in machine.startds.values())
     yield from (f"HTCondor {name}: {counted(count, 'startd')}" for name, count in versions.most_common(10) if name)
     for queue in pool.queues.values():

@@ -15,6 +15,19 @@ from .store import Logs
 
 ERRORS = Sieve(lambda line: line.first and line.level is Level.FAULT, tuple(hint.encode() for hint in FAULT_HINTS))
 _NOTHING = Sieve(lambda _: False, (b"\0\n\0",))  # with a needle that spares the reading of the log
+_JOB_EVENTS = (
+    "started shadow for job",
+    " on hold",
+    " terminated: ",
+    " is being evicted",
+    " released",
+    " removed",
+    " reconnect",
+)
+_NEWS = Sieve(
+    lambda line: line.level is Level.FAULT or any(each in line.message.lower() for each in _JOB_EVENTS),
+    (*ERRORS.needles, *(each.encode() for each in _JOB_EVENTS)),
+)
 _ABOUT_JOBS = (LogKind.SHADOW, LogKind.SCHEDD, LogKind.EVENTS, LogKind.DAGMAN)
 _PATIENCE_AMONG_HOSTS = 4.0
 
@@ -70,6 +83,9 @@ def _find(scope: Scope, state: State, logs: Logs) -> tuple[str, list[tuple[LogBu
     if scope.daemon:
         found = [(buffer, Sieve()) for buffer in own if _is_written_by(buffer, scope.daemon)]
         return min((buffer.log.name for buffer, _ in found), default=scope.daemon), found
+    if scope.news_only:
+        sieves = {LogKind.EVENTS: Sieve()}
+        return "warnings and job events", [(each, sieves.get(each.kind, _NEWS)) for each in _without_chatter(buffers)]
     if scope.host is None or machine or own:
         return "all logs", [
             (buffer, _news(buffer)) for buffer in (_without_chatter(buffers) if scope.host else everywhere)

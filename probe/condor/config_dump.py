@@ -1,4 +1,4 @@
-"""Reads what `condor_config_val -dump -verbose` prints."""
+"""Reads what `condor_config_val -dump -verbose` and `-summary` print."""
 
 import re
 from typing import Dict, List
@@ -6,24 +6,37 @@ from typing import Dict, List
 from .ads import LONGEST_TEXT, Ad
 
 _SETTING = re.compile(r"([A-Za-z_][\w.]*) (=|@=) ?(.*)")
+_SUMMARY = re.compile(
+    r"^# from (?P<file>.+)|"
+    r"^(?P<name>[A-Za-z_][\w.]*) (?:@=(?P<end>\w+)\n(?P<lines>(?:.*\n)*?)@(?P=end)$|= ?(?P<line>.*))",
+    re.MULTILINE,
+)
 _NOTE = re.compile(r" # (at|raw|expanded|default|use_count): ?(.*)")
 
 
 def read_settings(text: str) -> List[Ad]:
     """`Value` and `Written` are pairs of the name and the text, so that a secret is masked by its name."""
+    return [
+        _as_ad(parts["name"], parts.get("expanded", parts["written"]), parts["written"], parts["at"])
+        for parts in _records(text)
+    ]
+
+
+def read_summary(text: str) -> List[Ad]:
+    """The same from `-summary`, which names each file once and expands nothing."""
     settings: List[Ad] = []
-    for parts in _records(text):
-        name, written = parts["name"], parts["written"].strip()
-        value = parts.get("expanded", written).strip()
-        settings.append(
-            {
-                "Name": name,
-                "Value": [name, value[:LONGEST_TEXT]],
-                "Written": [name, written[:LONGEST_TEXT]],
-                "Where": parts["at"].strip(),
-            }
-        )
+    where = ""
+    for found in _SUMMARY.finditer(text.replace("\r\n", "\n")):
+        where = found.group("file") or where
+        if found.group("name"):
+            written = found.group("lines") or found.group("line") or ""
+            settings.append(_as_ad(found.group("name"), written, written, where))
     return settings
+
+
+def _as_ad(name: str, value: str, written: str, where: str) -> Ad:
+    value, written = value.strip()[:LONGEST_TEXT], written.strip()[:LONGEST_TEXT]
+    return {"Name": name, "Value": [name, value], "Written": [name, written], "Where": where.strip()}
 
 
 def _records(text: str) -> List[Dict[str, str]]:

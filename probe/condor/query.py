@@ -8,7 +8,7 @@ from typing import Any, Callable, Dict, Generator, Iterator, List, NamedTuple, O
 from ..base.refusal import Refusal
 from .ads import Ad, Row, WholeAd, all_of, as_ads, quote, read_rows, read_whole_ad
 from .collectors import collectors_to_try, stay_with
-from .config_dump import read_settings
+from .config_dump import read_settings, read_summary
 from .installations import Installation, is_address
 from .tools import Result
 
@@ -28,6 +28,7 @@ EPOCHS = "epochs"  # one ad for each run of a job, newest first
 PRIORITIES = "priorities"
 LIMITS = "limits"  # one ad, with the use of each concurrency limit
 CONFIG = "config"  # the columns are patterns of names; see `read_settings` for what comes back
+CHANGED_CONFIG = "changed-config"  # only what differs from the defaults, unexpanded, in one exchange with the daemon
 
 _BEFORE_ANOTHER = 8  # seconds that one of several collectors gets
 _NO_CACHE = {"_CONDOR_ENABLE_CLASSAD_CACHING": "false"}  # the tools drop each ad at once; this saves them a fifth
@@ -86,6 +87,8 @@ class Answer(NamedTuple):
         if self.query.source == CONFIG:
             wanted = re.compile("|".join(self.query.columns), re.IGNORECASE)  # the tool misreads a `$` in a pattern
             return [setting for setting in read_settings(self.result.out) if wanted.search(setting["Name"])]
+        if self.query.source == CHANGED_CONFIG:
+            return read_summary(self.result.out)
         return as_ads(self.query.columns, self.rows())
 
     def whole_ads(self) -> List[WholeAd]:
@@ -149,7 +152,7 @@ def _release(installation: Installation) -> Tuple[int, ...]:
 def _command(query: Query, release: Tuple[int, ...]) -> List[str]:
     where = [*_option("-pool", query.pool), *_option("-name", query.name)]
     constraint = query.constraint
-    if query.source == CONFIG:
+    if query.source in (CONFIG, CHANGED_CONFIG):
         return _config_command(query, where)
     if query.source == COLLECTOR:
         options = _AD_OPTIONS.get((query.kind or "Machine").lower())
@@ -200,6 +203,8 @@ def _config_command(query: Query, where: List[str]) -> List[str]:
     daemon = (query.kind or "master").lower()
     if daemon not in _CONFIGURED:
         raise Refusal(f"{query.kind} cannot be asked for its configuration")
+    if query.source == CHANGED_CONFIG:
+        return ["condor_config_val", *where, "-" + daemon, "-summary"]
     # The tool asks for each setting apart, which for all of them takes seconds.
     names = [f"({query.constraint})"] if query.constraint else []
     return ["condor_config_val", *where, "-" + daemon, "-dump", "-verbose", *names]

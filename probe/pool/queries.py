@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Dict, List
 from ..base.refusal import Refusal, explain
 from ..condor.ads import Ad
 from ..condor.installations import Installation
-from ..condor.query import CONFIG, STARTD, NoAnswer, Query, ask, chunks, evaluate
+from ..condor.query import CHANGED_CONFIG, CONFIG, STARTD, NoAnswer, Query, ask, chunks, evaluate
 from ..context import Context, Request
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def _ads(installation: Installation, asked: "wire.QueryArgs") -> List[Ad]:
     name, kind = asked["name"], asked["kind"]
     # A daemon of this machine is found by its address file, also when the collector is down.
     is_local = not asked["pool"] and name == installation.settings.get("FULL_HOSTNAME")
-    daemon = (kind or "MASTER").upper() if asked["source"] == CONFIG else "SCHEDD"
+    daemon = (kind or "MASTER").upper() if asked["source"] in (CONFIG, CHANGED_CONFIG) else "SCHEDD"
     if is_local and daemon in installation.names("DAEMON_LIST"):
         name = None
     address = installation.address("STARTD") if asked["source"] == STARTD else None

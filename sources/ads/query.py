@@ -23,6 +23,7 @@ class Source(enum.Enum):
     EPOCHS = "epochs"  # one ad for each run of a job, newest first
     PRIORITIES = "priorities"  # the negotiator's, for each user and group
     CONFIG = "config"  # a running daemon's; its rows are CONFIG_ENTRY
+    CHANGED_CONFIG = "changed-config"  # the same, but cheap: no defaults, no line numbers, nothing expanded
 
 
 @dataclass(frozen=True)

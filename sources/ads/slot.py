@@ -139,6 +139,7 @@ STARTD = Decoder(
     version=derived(_release, word("CondorVersion", "")),
     offline=flag("Offline"),
     draining=flag("Draining"),
+    refuses=flag("START =?= false"),
     address=text("MyAddress"),
     published=PUBLISHED,
 )

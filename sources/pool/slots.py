@@ -1,6 +1,6 @@
 """The collector's slots by machine, with totals that are kept up as rows come and go."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
 from operator import add, sub
 
@@ -78,7 +78,7 @@ class SlotIndex:
             running = {startd_of(name) for name in by_name}
             startds = {name: startd for name, startd in startds.items() if name in running}
         heard = [slot.heard for slot in slots if slot.heard is not None] or [0.0]
-        totals = total(slots)
+        totals = total(slots, startds)
         broken = tuple(slot for slot in slots if slot.broken)
         self.machines[host] = PoolMachine(host, slots, startds, totals, min(heard), max(heard), broken)
         self.totals = Totals._make(map(add, self.totals, totals))
@@ -91,19 +91,25 @@ def _startds(ads: Table, slots: Sequence[Slot]) -> Iterable[tuple[Slot, Startd]]
     return zip(compress(slots, chosen), ads.where(chosen).read(STARTD), strict=True)
 
 
-def total(slots: tuple[Slot, ...]) -> Totals:
+def total(slots: tuple[Slot, ...], startds: Mapping[str, Startd]) -> Totals:
     claimed = [slot for slot in slots if slot.state == "Claimed"]
     rest = [slot for slot in slots if slot.state != "Claimed"]
-    unclaimed = [slot for slot in rest if slot.state == "Unclaimed"]
+    drained = refused = 0.0
+    for slot in rest:
+        startd = startds.get(startd_of(slot.name))
+        if slot.state == "Drained" or (startd and startd.draining):
+            drained += slot.cpus or 0
+        elif slot.state == "Owner" or (startd and startd.refuses):
+            refused += slot.cpus or 0
     cpus, memory, gpus = _resources(claimed)
     more_cpus, more_memory, more_gpus = _resources(rest)
     return Totals(
         slots=len(slots),
         claimed=sum(not slot.holds_data for slot in claimed),
-        unclaimed=sum(1 for slot in unclaimed if slot.cpus != 0),
-        other=len(rest) - len(unclaimed),
         cpus=cpus + more_cpus,
         cpus_claimed=cpus,
+        cpus_drained=drained,
+        cpus_refused=refused,
         memory_mb=memory + more_memory,
         memory_claimed_mb=memory,
         gpus=gpus + more_gpus,

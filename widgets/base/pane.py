@@ -25,8 +25,8 @@ def first_focusable(view: Widget) -> Widget | None:
 
 
 class Pane(Widget):
-    def __init__(self, name: str, number: int, title: str, *views: Widget) -> None:
-        super().__init__(*views, id=f"{name}-pane", name=name)
+    def __init__(self, name: str, number: int, title: str, *views: Widget, above: Widget | None = None) -> None:
+        super().__init__(*([above] if above else []), *views, id=f"{name}-pane", name=name)
         self.view = views[0]
         self._views = views
         self._number = number

@@ -24,14 +24,14 @@ class TabBar(Lines):
             super().__init__()
             self.index = index
 
-    def __init__(self, names: Iterable[str]) -> None:
+    def __init__(self, labels: Iterable[str] = ()) -> None:
         super().__init__()
-        self._names = names
+        self._labels = [f" {label} " for label in labels]
         self.current = 0
 
-    @property
-    def _labels(self) -> list[str]:
-        return [f" {number} {name} " for number, name in enumerate(self._names, 1)]
+    def show(self, labels: Iterable[str], current: int) -> None:
+        self._labels, self.current = [f" {label} " for label in labels], current
+        self.redraw()
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         tabs = [(label, Tone.BADGE if at == self.current else Tone.MUTED) for at, label in enumerate(self._labels)]
@@ -70,7 +70,7 @@ class Sheet(Overlay[None]):
         super().__init__()
         self.heading = Heading(title)
         self.tabs = tabs
-        self._bar = TabBar(tabs)
+        self._bar = TabBar(f"{number} {name}" for number, name in enumerate(tabs, 1))
         self.status = Notice()
 
     @property

@@ -1,6 +1,6 @@
 """The pool's machines, each unfolding to its slots."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from ...model.finding import Finding, Severity
@@ -12,17 +12,19 @@ from ...model.state import State
 from ...model.text import counted, size
 from ...themes.tones import Tone
 from ..base.ad_table import AdTable
-from ..base.cells import brief, elapsed, gauge, mark
+from ..base.cells import SEVERITY_TONES, brief, elapsed, gauge, mark
 from ..base.columns import Column
 from ..base.marks import Marks
 from ..base.outline import Shape
 from ..base.selection import Selection
-from ..base.spans import Span, toned
+from ..base.spans import Span, joined, toned
 from ..machine import slot_columns as cells
 from ..machine.comparison import connection, truth_of
 
 Row = PoolMachine | Slot
 _UNFOLDED_UP_TO = 8  # machines
+_DEPARTED_SECONDS = 900
+_MOST_DEPARTED = 100
 
 
 def _key(row: Row) -> Hashable:
@@ -71,6 +73,24 @@ class MachineTable(AdTable[Row]):
         self._marks = Marks()
         self._findings: dict[str | None, list[Finding]] = {}
         self._names: list[str] = []
+        self._listed: Mapping[str, PoolMachine] = {}
+        self._departed: dict[str, PoolMachine] = {}  # without slots; `newest` is when it was last heard
+
+    def note_departures(self, pool: Pool) -> None:
+        """Whether or not the table is in sight: a machine that leaves the collector keeps its row for a while."""
+        if pool.machines is self._listed or pool.constraint:
+            return
+        left = {
+            name: PoolMachine(name, (), newest=self._listed[name].newest)
+            for name in self._listed.keys() - pool.machines.keys()
+        }
+        lately = [
+            each
+            for each in (self._departed | left).values()
+            if each.name not in pool.machines
+            and (each.name in left or 0 <= pool.time - each.newest < _DEPARTED_SECONDS)
+        ]
+        self._listed, self._departed = pool.machines, {each.name: each for each in lately[-_MOST_DEPARTED:]}
 
     def show(self, state: State) -> None:
         before, pool = self._pool, state.pool or Pool()
@@ -78,10 +98,11 @@ class MachineTable(AdTable[Row]):
             self._note_findings(state.findings)
         self._state, self._pool, self._now = state, pool, pool_now(state)
         self.hidden_columns = () if pool.totals.gpus else ("gpus",)
+        self.note_departures(pool)
         if pool.machines.keys() != before.machines.keys():
             self._names = sorted(pool.machines, key=name_order)
         if pool.machines is not before.machines or (findings_changed and self.sorted_by == "findings"):
-            self.set_rows([pool.machines[name] for name in self._names])
+            self.set_rows([*(pool.machines[name] for name in self._names), *self._departed.values()])
         else:
             self.redraw()
 
@@ -123,9 +144,7 @@ class MachineTable(AdTable[Row]):
         return max((each.severity for each in found), key=lambda each: each.rank, default=None), len(found)
 
     def _mark(self, row: Row) -> list[Span]:
-        severity, count = self._severity(row)
-        spans = mark(severity)
-        return [*spans, (str(min(count, 9)), spans[0][1])] if count > 1 else spans
+        return mark(self._severity(row)[0])
 
     def _gravity(self, row: Row) -> Any:
         severity, count = self._severity(row)
@@ -140,15 +159,14 @@ class MachineTable(AdTable[Row]):
     def _use(self, row: Row) -> list[Span]:
         if isinstance(row, Slot):
             return cells.state_cell(row)
+        if not row.slots:
+            fell_silent = any(each.kind == "missing-node" for each in self._findings.get(row.name, ()))
+            return toned("gone silent", Tone.WARNING) if fell_silent else toned("shut down", Tone.MUTED)
         if any(startd.offline for startd in row.startds.values()):
             return toned("offline", Tone.MUTED)
         if not self._pool.loaded and len(row.slots) == 1:
             return toned("loading…", Tone.MUTED)
-        totals = row.totals
-        usable = totals.claimed + totals.unclaimed + totals.other
-        draining = any(startd.draining for startd in row.startds.values())
-        what = (" draining", Tone.WARNING) if draining else (" claimed", Tone.MUTED)
-        return [(str(totals.claimed), Tone.PLAIN), (f"/{usable}", Tone.MUTED), what]
+        return _condition(row)
 
     def _job(self, row: Row) -> list[Span]:
         if isinstance(row, Slot):
@@ -174,11 +192,16 @@ class MachineTable(AdTable[Row]):
     def _truth(self, row: Row) -> list[Span]:
         if isinstance(row, Slot):
             return truth_of(row, self._state.machine(row.host)) or self._starters_word(row)
+        severity, count = self._severity(row)
+        found = toned(counted(count, "finding"), SEVERITY_TONES[severity]) if severity else []
+        return joined([self._how_seen(row), found], ", ")
+
+    def _how_seen(self, row: PoolMachine) -> list[Span]:
         if machine := self._state.machine(row.name):
             return connection(machine, self._state.now)
         if row.name in self._pool.published:
-            return toned("cron", Tone.MUTED)
-        return toned("asked" if has_answered(self._pool, row) else "ads only", Tone.MUTED)
+            return toned("by cron", Tone.MUTED)
+        return toned("by asking" if row.slots and has_answered(self._pool, row) else "not yet", Tone.MUTED)
 
     def _starters_word(self, slot: Slot) -> list[Span]:
         asking = self._pool.replies.get(slot.host, {}).get(slot.name)
@@ -188,7 +211,7 @@ class MachineTable(AdTable[Row]):
     def _make_columns(self) -> list[Column[Row]]:
         column = Column[Row]
         return [
-            column("findings", 3, self._mark, self._gravity, title=""),
+            column("findings", 2, self._mark, self._gravity, title=""),
             column("name", 12, self._label, _name_order, grow=3, most=32, tree=True),
             column("state", 14, self._use, _use_order, grow=1, most=22),
             column(
@@ -203,9 +226,27 @@ class MachineTable(AdTable[Row]):
             column("memory", 9, _memory, _memory_order, 7, right=True),
             column("gpus", 6, _gpus, lambda r: r.gpus if isinstance(r, Slot) else r.totals.gpus, 6, right=True),
             column("load", 5, _load, lambda r: None if isinstance(r, Slot) else r.load, 3, right=True),
-            column("ad", 5, self._age, lambda r: _negated(r.heard if isinstance(r, Slot) else r.newest), 1, right=True),
-            column("machine", 10, self._truth, None, 1, grow=6, most=22, title="MACHINE"),
+            column(
+                "ad",
+                6,
+                self._age,
+                lambda r: _negated(r.heard if isinstance(r, Slot) else r.newest),
+                3,
+                right=True,
+                title="HEARD",
+            ),
+            column("machine", 11, self._truth, None, 1, grow=6, most=22, title="LOOKED INTO"),
         ]
+
+
+def _condition(machine: PoolMachine) -> list[Span]:
+    totals = machine.totals
+    busy = f"{totals.cpus_claimed:g}"
+    if totals.cpus_drained or any(startd.draining for startd in machine.startds.values()):
+        return toned(f"draining, {busy} busy", Tone.WARNING) if totals.cpus_claimed else toned("drained", Tone.WARNING)
+    if totals.cpus_refused and totals.cpus_refused + totals.cpus_claimed >= totals.cpus:
+        return toned("refuses new jobs" if totals.cpus_claimed else "refuses jobs", Tone.WARNING)
+    return [(busy, Tone.PLAIN), (f" of {totals.cpus:g} CPUs", Tone.MUTED)]
 
 
 def _name_order(row: Row) -> str:
@@ -226,7 +267,7 @@ def _entered(row: Row) -> float | None:
 
 def _use_order(row: Row) -> str:
     """Machines come first, the busiest at the top."""
-    return f"1{row.state}/{row.activity}" if isinstance(row, Slot) else f"0{10**9 - row.totals.claimed:010}"
+    return f"1{row.state}/{row.activity}" if isinstance(row, Slot) else f"0{10**9 - row.totals.cpus_claimed:013.2f}"
 
 
 def _of(claimed: str, total: str) -> list[Span]:
@@ -236,7 +277,7 @@ def _of(claimed: str, total: str) -> list[Span]:
 def _cpus(row: Row) -> list[Span]:
     if isinstance(row, Slot):
         return cells.cpus_cell(row)
-    return _of(f"{row.totals.cpus_claimed:g}", f"{row.totals.cpus:g}")
+    return _of(f"{row.totals.cpus_claimed:g}", f"{row.totals.cpus:g}") if row.slots else []
 
 
 def _cpu_gauge(row: Row) -> list[Span]:
@@ -248,7 +289,7 @@ def _cpu_gauge(row: Row) -> list[Span]:
 def _memory(row: Row) -> list[Span]:
     if isinstance(row, Slot):
         return cells.memory_cell(row)
-    return _of(size(row.totals.memory_claimed_mb * 2**20), size(row.totals.memory_mb * 2**20))
+    return _of(size(row.totals.memory_claimed_mb * 2**20), size(row.totals.memory_mb * 2**20)) if row.slots else []
 
 
 def _memory_order(row: Row) -> float | None:

@@ -1,9 +1,10 @@
 """Totals: the whole pool's, and each user's."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from ...model.accounting import Standing
 from ...model.pool import JobStatus, Pool, Share
 from ...model.text import counted, size
 from ...themes.tones import Tone
@@ -51,14 +52,15 @@ def _count(count: float, word: str, tone: Tone = Tone.PLAIN) -> list[Span]:
 
 
 def pool_totals(pool: Pool, in_full: bool = True) -> list[Span]:
-    """For the header: `pool 8 slots: 6 claimed, 2 unclaimed`."""
+    """For the header: `pool 16 CPUs: 6 claimed, 2 free, 8 drained`."""
     totals = pool.totals
     if not totals.slots:
         return []
-    parts = [_count(totals.claimed, "claimed") or toned("0 claimed", Tone.MUTED)]
+    parts = [_count(totals.cpus_claimed, "claimed") or toned("0 claimed", Tone.MUTED)]
     if in_full:
-        parts += [_count(totals.unclaimed, "unclaimed"), _count(totals.other, "other")]
-    return [(f"pool {counted(totals.slots, 'slot')}: ", Tone.MUTED), *joined(parts, ", ")]
+        free = totals.cpus - totals.cpus_claimed - totals.cpus_drained - totals.cpus_refused
+        parts += [_count(free, "free"), _count(totals.cpus_drained, "drained"), _count(totals.cpus_refused, "refusing")]
+    return [(f"pool {counted(round(totals.cpus), 'CPU')}: ", Tone.MUTED), *joined(parts, ", ")]
 
 
 def job_totals(pool: Pool, owner: str | None = None) -> str:
@@ -87,7 +89,7 @@ class UserLine(Lines):
         spans: list[Span] = [(" USERS", Tone.HEADING)]
         for shown, user in enumerate(self._users):
             counts = [
-                _count(user.share.slots, "slot" if user.share.slots == 1 else "slots"),
+                _count(user.share.cpus, "CPU" if user.share.cpus == 1 else "CPUs"),
                 _count(user.idle, "idle"),
                 _count(user.held, "held", Tone.WARNING),
             ]
@@ -104,32 +106,55 @@ class UserTable(Table[UserTotal]):
         super().__init__(self._make_columns(), shape, id="users", empty=toned("Nobody has a job.", Tone.MUTED))
         self._on_open = on_open
         self._cpus = 0.0
+        self._standings: Mapping[str, Standing] = {}
 
-    def show(self, users: Sequence[UserTotal], pool: Pool) -> None:
-        self._cpus = pool.totals.cpus
-        self.hidden_columns = () if pool.totals.gpus else ("gpus",)
+    def show(self, users: Sequence[UserTotal], pool: Pool, standings: Mapping[str, Standing]) -> None:
+        self._cpus, self._standings = pool.totals.cpus, standings
+        has_groups = any(each.group for each in standings.values())
+        self.hidden_columns = ["gpus"] * (not pool.totals.gpus) + ["quota"] * (not has_groups)
         self.set_rows(users)
 
     def action_open(self) -> None:
         if self.current:
             self._on_open(self.current.name)
 
+    def _priority(self, user: UserTotal) -> float:
+        standing = self._standings.get(user.name)
+        return (standing.account.priority or 0) if standing else 0
+
+    def _factor(self, user: UserTotal) -> float:
+        standing = self._standings.get(user.name)
+        return (standing.account.factor or 0) if standing else 0
+
+    def _quota(self, user: UserTotal) -> list[Span]:
+        group = self._standings[user.name].group if user.name in self._standings else None
+        if group is None:
+            return toned("-", Tone.MUTED)
+        in_use, quota = group.in_use or 0, group.quota or 0
+        return [
+            (f"{in_use:,.0f}/{quota:,.0f} ", Tone.WARNING if in_use >= quota else Tone.PLAIN),
+            (group.name, Tone.MUTED),
+        ]
+
     def _make_columns(self) -> list[Column[UserTotal]]:
         def number(name: str, value: Callable[[UserTotal], float], priority: int = 0, tone: Tone = Tone.PLAIN):
             def cell(user: UserTotal) -> list[Span]:
                 return toned(f"{value(user):,.0f}", tone) if value(user) > 0.01 else toned("-", Tone.MUTED)
 
-            return Column[UserTotal](name, 7, cell, value, priority, right=True)
+            return Column[UserTotal](name, max(6, len(name) + 1), cell, value, priority, right=True)
 
         column = Column[UserTotal]
         return [
             column("user", 10, lambda user: toned(user.name, Tone.STRONG), lambda user: user.name, grow=1, most=24),
-            number("slots", lambda user: user.share.slots),
+            number("slots", lambda user: user.share.slots, 5),
             number("cpus", lambda user: user.share.cpus),
             column("share", 8, lambda user: gauge(user.share.cpus / (self._cpus or 1), 8, Tone.INFO), None, 4),
             column("used", 7, lambda u: f"{abs(u.share.cpus_used):,.1f}", lambda u: u.share.cpus_used, 2, right=True),
             column("memory", 7, lambda u: size(u.share.memory_mb * 2**20), lambda u: u.share.memory_mb, 1, right=True),
             number("gpus", lambda user: user.share.gpus, 1),
+            number("priority", self._priority),
+            number("factor", self._factor, 1),
+            column("quota", 12, self._quota, None, 1, grow=1, most=30, title="GROUP QUOTA"),
             number("running", lambda user: user.running, 3),
             number("idle", lambda user: user.idle),
             number("held", lambda user: user.held, tone=Tone.WARNING),

@@ -32,7 +32,7 @@ class RescuesView:
         self._caption = ""
 
     def views(self) -> Iterable[View]:
-        yield View(NAME, self._table, self._show, self._is_available)
+        yield View(NAME, self._table, self._show, self._is_available, title="Rescues", command="actions.rescues")
 
     def commands(self) -> Iterable[Command]:
         title = "Show the rescues on the opened machines"

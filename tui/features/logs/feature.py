@@ -106,6 +106,9 @@ class LogsFeature(Feature):
     def follow(self, selection: Selection) -> None:
         scope = self._scope
         self._selected, self._borrowed = scope_of(selection), None
+        machine = self.controller.state.machine(selection.host)
+        if self._selected == Scope(selection.host) and machine and machine.is_head and self.controller.state.pool:
+            self._selected = Scope(selection.host, news_only=True)  # or the negotiator's rounds would be all there is
         if self._scope != scope or (self._pinned is None and not self.view.following and selection.pane):
             self._turn()
 

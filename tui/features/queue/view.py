@@ -8,16 +8,23 @@ from ....model.problem import Problem
 from ....model.state import State
 from ....sources.ads.query import Query
 from ....themes.tones import Tone
-from ....widgets.base.pane import Caption
 from ....widgets.base.selection import Selection
 from ....widgets.base.spans import toned
 from ....widgets.pool.users import job_totals
 from ....widgets.queue.table import JobTable
 from ...feature import Command, ScreenController, View
-from ...pool_views import has_pool, why_empty
+from ...pool_views import Captions, has_pool, pool_of, why_empty
 from . import listings
 
 _ADMINS = ("root", "condor")
+
+
+def _has_no_schedd(state: State) -> bool:
+    return (
+        state.pool is not None
+        and state.pool.complete
+        and not any(each.source == "schedd" for each in state.pool.freshness)
+    )
 
 
 class QueueView:
@@ -25,14 +32,25 @@ class QueueView:
         self.controller = controller
         self._table = JobTable()
         self._listings = listings.Listings()
-        self._caption = ""
+        self._captions = Captions()
         self._starts_on_own: bool | None = None  # decided when the queue is first read
 
     def view(self) -> View:
         def queries(state: State) -> Iterable[Query[Any]]:
             return listings.queries(state.pool or Pool())
 
-        return View("jobs", self._table, self._show, has_pool, self.opens_first, self._table.choose, queries)
+        return View(
+            "jobs",
+            self._table,
+            self._show,
+            has_pool,
+            self.opens_first,
+            self._table.choose,
+            queries,
+            title="Jobs",
+            command="pool.jobs",
+            is_empty=_has_no_schedd,
+        )
 
     def commands(self) -> Iterable[Command]:
         def available() -> bool:
@@ -53,7 +71,7 @@ class QueueView:
         """An ordinary user who has jobs came to see those."""
         if self._starts_on_own is None and state.pool and state.pool.queues:
             me = self._me(state)
-            owners = (owner for queue in state.pool.queues.values() for owner, _ in queue.counts)
+            owners = {owner for queue in state.pool.queues.values() for owner, _ in queue.counts}
             self._starts_on_own = len(state.machines) <= 1 and me in owners
             if self._starts_on_own:
                 self._table.owner = me
@@ -80,18 +98,14 @@ class QueueView:
         self._show(self.controller.state)
 
     def _show(self, state: State) -> None:
-        if state.pool is None and self.controller.is_live:
-            self.controller.engine.watch_pool()
-        pool, table = state.pool or Pool(), self._table
+        pool, table = pool_of(self.controller, state), self._table
         table.empty = why_empty(
             self.controller, state.pool, "schedd", "The queue is empty." if pool.queues else "No schedd is listed."
         )
         if table.owner and pool.queues:
             table.empty = toned(f"{table.owner} has no jobs.", Tone.MUTED)
         table.show(state, self._listings.of(pool))
-        caption = self._note(pool) if pool.queues else ""
-        if caption != self._caption and table.post_message(Caption(table, "Jobs", caption)):
-            self._caption = caption
+        self._captions.set(table, "Jobs", self._note(pool) if pool.queues else "")
 
     def _note(self, pool: Pool) -> str:
         owner = self._table.owner

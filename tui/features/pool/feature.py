@@ -1,29 +1,43 @@
-"""The pool's machines, jobs and users, as further views of the slots pane."""
+"""Plugs the pool's views into the first pane, and leads from a job to its shadow or starter."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from textual.widget import Widget
 
-from ...model.all_clear import pool_sight
-from ...model.machine import LinkState, Machine
-from ...model.pool import Pool
-from ...model.problem import Problem
-from ...model.process import Role
-from ...model.state import State
-from ...model.text import counted
-from ...widgets.base.pane import Caption
-from ...widgets.base.selection import Selection
-from ...widgets.pool.machines import MachineTable
-from ...widgets.pool.users import UserLine, UserTable, UserTotal, user_totals
-from ..feature import Command, Feature, ScreenController, View
-from ..pool_views import has_pool, why_empty
-from .queue.view import QueueView
+from ....model.accounting import standings
+from ....model.all_clear import pool_sight
+from ....model.machine import LinkState, Machine
+from ....model.pool import Pool
+from ....model.problem import Problem
+from ....model.process import Role
+from ....model.state import State
+from ....model.text import counted, size
+from ....sources.ads.pool_health import PRIORITIES
+from ....widgets.base.selection import Selection
+from ....widgets.pool.machines import MachineTable
+from ....widgets.pool.users import UserLine, UserTable, UserTotal, user_totals
+from ....widgets.pool.waste import WasteTable
+from ...feature import Command, Feature, ScreenController, View
+from ...pool_views import Captions, has_pool, pool_of, why_empty
+from ..queue.view import QueueView
+from .settings import SettingsView
+from .trends import TrendsView
 
 _CONNECTING = 60  # seconds; a password may have to be typed
 
 
 class _PoolView(Widget):
     DEFAULT_CSS = "_PoolView { height: 1fr; }"
+
+
+def _is_unclaimed(state: State) -> bool:
+    return state.pool is not None and state.pool.loaded and not state.pool.totals.claimed
+
+
+def _has_no_users(state: State) -> bool:
+    pool = state.pool
+    return pool is not None and _is_unclaimed(state) and not any(queue.counts for queue in pool.queues.values())
 
 
 class PoolViews(Feature):
@@ -33,7 +47,9 @@ class PoolViews(Feature):
         self._queue = QueueView(controller)
         self._users = UserTable(self._show_slots_of)
         self._totals: tuple[Pool | None, list[UserTotal]] = (None, [])
-        self._captions: dict[Widget, tuple[str, str]] = {}
+        self._waste = WasteTable()
+        self._trends, self._settings = TrendsView(controller), SettingsView(controller)
+        self._captions = Captions()
 
     def views(self) -> Iterable[View]:
         def opens_first(state: State) -> bool:
@@ -42,9 +58,38 @@ class PoolViews(Feature):
             return state.pool is not None and (len(state.machines) <= 1 or self.controller.engine.all_hosts)
 
         machines = _PoolView(self._machines, self._user_line)
-        yield View("pool", machines, self._show_machines, has_pool, opens_first, self._machines.choose)
+        yield View(
+            "pool",
+            machines,
+            self._show_machines,
+            has_pool,
+            opens_first,
+            self._machines.choose,
+            title="Pool",
+            command="pool.machines",
+        )
         yield self._queue.view()
-        yield View("users", self._users, self._show_users, has_pool)
+        yield View(
+            "users",
+            self._users,
+            self._show_users,
+            has_pool,
+            queries=lambda _: [PRIORITIES],
+            title="Users",
+            command="pool.users",
+            is_empty=_has_no_users,
+        )
+        yield View(
+            "waste",
+            self._waste,
+            self._show_waste,
+            has_pool,
+            title="Waste",
+            command="pool.waste",
+            is_empty=_is_unclaimed,
+        )
+        yield self._trends.view()
+        yield self._settings.view()
 
     def commands(self) -> Iterable[Command]:
         controller = self.controller
@@ -52,23 +97,24 @@ class PoolViews(Feature):
         def available() -> bool:
             return has_pool(controller.state)
 
-        yield Command(
-            "pool.view", "v", "Next view: slots, pool, jobs, users", controller.next_view, "View", available, "Pool"
-        )
-        for name, what in (("pool", "machines"), ("jobs", "jobs"), ("users", "users")):
-            title = f"Show the pool's {what}"
-            yield Command(
-                f"pool.{what}", "", title, lambda name=name: controller.show_view(name), "", available, "Pool"
-            )
+        def turn_to(name: str) -> None:
+            controller.show_view(name)
+            controller.focus_pane("slots")
+
+        yield Command("pool.view", "v", "Next view", controller.next_view, "View", available, "Pool")
+        for command, key, view, title in (
+            ("pool.machines", "5", "pool", "Show the pool's machines"),
+            ("pool.jobs", "6", "jobs", "Show the pool's jobs"),
+            ("pool.users", "7", "users", "Show the pool's users"),
+            ("pool.waste", "8", "waste", "Show who leaves unused what they asked for"),
+            ("pool.trends", "9", "trends", "Show the load over time, and the daemons' health"),
+            ("pool.own-slots", "h", "slots", "Show this machine's own slots"),
+        ):
+            yield Command(command, key, title, partial(turn_to, view), "", available, "Pool")
+        yield from self._settings.commands()
         yield from self._queue.commands()
         yield Command("pool.shadow", "s", "Go to the job's shadow", self._go_to_shadow, "", available, "Pool")
         yield Command("pool.starter", "S", "Go to the job's starter", self._go_to_starter, "", available, "Pool")
-
-    def _pool(self, state: State) -> Pool:
-        """On an execute node nobody asks about the pool until someone looks."""
-        if state.pool is None and self.controller.is_live:
-            self.controller.engine.watch_pool()
-        return state.pool or Pool()
 
     def _user_totals(self, pool: Pool) -> list[UserTotal]:
         before = self._totals[0]
@@ -76,12 +122,8 @@ class PoolViews(Feature):
             self._totals = (pool, user_totals(pool))
         return self._totals[1]
 
-    def _caption(self, view: Widget, title: str, note: str) -> None:
-        if self._captions.get(view) != (title, note) and view.post_message(Caption(view, title, note)):
-            self._captions[view] = (title, note)
-
     def _show_machines(self, state: State) -> None:
-        pool = self._pool(state)
+        pool = pool_of(self.controller, state)
         nothing = "No slot matches the constraint." if pool.constraint else "The collector lists no slots."
         self._machines.empty = why_empty(self.controller, state.pool, "collector", nothing)
         self._machines.show(state)
@@ -97,14 +139,30 @@ class PoolViews(Feature):
             seen = pool_sight(state)
             notes.append("all looked into" if seen.is_whole else f"{seen.seen:,} looked into")
         notes += [f"where {pool.constraint}"] if pool.constraint else []
-        self._caption(self._machines, "Pool", ", ".join(notes))
+        self._captions.set(self._machines, "Pool", ", ".join(notes))
 
     def _show_users(self, state: State) -> None:
-        pool = self._pool(state)
+        pool = pool_of(self.controller, state)
         users = self._user_totals(pool)
         self._users.empty = why_empty(self.controller, state.pool, "collector", "Nobody has a job.")
-        self._users.show(users, pool)
-        self._caption(self._users, "Users", counted(len(users), "user") if users else "")
+        priorities = PRIORITIES.answer(pool)
+        self._users.show(users, pool, standings(priorities.rows))
+        notes = [counted(len(users), "user")] if users else []
+        notes.append(f"no priorities: {priorities.why}" if priorities.why else "the lowest priority is served first")
+        self._captions.set(self._users, "Users", ", ".join(notes))
+
+    def _show_waste(self, state: State) -> None:
+        pool = pool_of(self.controller, state)
+        self._waste.empty = why_empty(self.controller, state.pool, "collector", "No job is running.")
+        self._waste.show(pool)
+        cpus = sum(each.cpus.unused for each in self._waste.clusters)
+        memory = sum(each.memory_mb.unused for each in self._waste.clusters)
+        note = f"{cpus:,.0f} CPUs and {size(memory * 2**20)} are held and unused" if self._waste.clusters else ""
+        self._captions.set(self._waste, "Waste", note)
+
+    def show(self, state: State) -> None:
+        self._trends.note(state)
+        self._machines.note_departures(state.pool or Pool())
 
     def _show_slots_of(self, user: str) -> None:
         self._machines.filter = f"{user}@"

@@ -1,0 +1,114 @@
+"""Who gets the pool, and who leaves unused what they were given."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .pool import Pool, PoolMachine
+from .slot import Slot
+
+NO_GROUP = "<none>"
+
+
+class Priority(NamedTuple):
+    """The negotiator's account of a user or a group."""
+
+    name: str  # `alice@example.org`, `physics.alice@example.org` or `physics`
+    is_group: bool
+    group: str
+    priority: float | None  # effective: the lowest is served first
+    factor: float | None
+    quota: float | None  # a group's, as it came out in the last cycle
+    in_use: float | None  # by slot weight; for a group, with its subgroups
+
+    @property
+    def user(self) -> str:
+        return self.name.partition("@")[0].removeprefix(self.group + ".")
+
+
+class Standing(NamedTuple):
+    account: Priority
+    group: Priority | None
+
+
+def standings(priorities: Sequence[Priority]) -> dict[str, Standing]:
+    """By user. Of one who submits under several groups, the account that is used most."""
+    groups = {each.name: each for each in priorities if each.is_group and each.name != NO_GROUP}
+    accounts = sorted((each for each in priorities if not each.is_group), key=lambda each: each.in_use or 0)
+    return {each.user: Standing(each, groups.get(each.group)) for each in accounts}
+
+
+@dataclass
+class Use:
+    """Of one resource, in the slots whose use of it has been measured."""
+
+    given: float = 0.0
+    used: float = 0.0
+    unused: float = 0.0  # a slot that overuses makes up for no other
+
+    def count(self, given: float | None, used: float | None) -> None:
+        if given and used is not None:
+            self.given += given
+            self.used += used
+            self.unused += max(0.0, given - used)
+
+    def add(self, other: "Use") -> None:
+        self.given += other.given
+        self.used += other.used
+        self.unused += other.unused
+
+
+class Cluster(NamedTuple):
+    user: str
+    submit_host: str | None
+    number: str
+
+
+@dataclass
+class ClusterUse:
+    """What the running jobs of one cluster were given, and use."""
+
+    cluster: Cluster
+    slots: list[Slot] = field(default_factory=list[Slot])
+    cpus: Use = field(default_factory=Use)
+    memory_mb: Use = field(default_factory=Use)
+    gpus: Use = field(default_factory=Use)
+
+    def count(self, slot: Slot) -> None:
+        self.slots.append(slot)
+        self.cpus.count(slot.cpus, slot.cpus_used)
+        self.memory_mb.count(slot.memory_mb, slot.memory_used_mb)
+        self.gpus.count(slot.gpus, slot.gpus_used)
+
+    def add(self, other: "ClusterUse") -> None:
+        self.slots += other.slots
+        self.cpus.add(other.cpus)
+        self.memory_mb.add(other.memory_mb)
+        self.gpus.add(other.gpus)
+
+    def waste(self, pool: Pool) -> float:
+        """The largest share of the pool's CPUs, memory or GPUs that it holds and leaves unused."""
+        totals = pool.totals
+        pairs = ((self.cpus, totals.cpus), (self.memory_mb, totals.memory_mb), (self.gpus, totals.gpus))
+        return max((use.unused / whole for use, whole in pairs if whole), default=0.0)
+
+
+def use_on(machine: PoolMachine) -> list[ClusterUse]:
+    found: dict[Cluster, ClusterUse] = {}
+    for slot in machine.slots:
+        if slot.job:
+            cluster = Cluster((slot.user or "").partition("@")[0], slot.submit_host, slot.job.partition(".")[0])
+            if cluster not in found:
+                found[cluster] = ClusterUse(cluster)
+            found[cluster].count(slot)
+    return list(found.values())
+
+
+def ranked_by_waste(pool: Pool, by_machine: Mapping[str, Iterable[ClusterUse]]) -> list[ClusterUse]:
+    found: dict[Cluster, ClusterUse] = {}
+    for uses in by_machine.values():
+        for use in uses:
+            if use.cluster not in found:
+                found[use.cluster] = ClusterUse(use.cluster)
+            found[use.cluster].add(use)
+    return sorted(found.values(), key=lambda each: (-each.waste(pool), each.cluster.user, each.cluster.number))

@@ -1,0 +1,1 @@
+"""The views of the whole pool: machines, users, waste, trends and settings."""

@@ -1,0 +1,133 @@
+"""The settings view: one machine's configuration as its master has it, or what differs between machines."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+
+from ....model.order import name_order
+from ....model.pool import ConfigEntry
+from ....model.problem import Problem
+from ....model.settings import Variant, differences
+from ....model.state import State
+from ....model.text import counted
+from ....sources.ads.query import CONFIG_ENTRY, Query, Source
+from ....themes.tones import Tone
+from ....widgets.base.cells import short_host
+from ....widgets.base.spans import toned
+from ....widgets.pool.settings import Row, SettingsPage
+from ...feature import Command, ScreenController, View
+from ...pool_views import Captions
+
+NAME = "settings"
+_MOST_MACHINES = 500
+_AT_ONCE = 4
+
+
+class SettingsView:
+    def __init__(self, controller: ScreenController) -> None:
+        self._controller = controller
+        self._page = SettingsPage(self._open)
+        self._captions = Captions()
+        self._reading: asyncio.Task[None] | None = None
+        self._asked = False  # since the view was last turned to
+        self._host: str | None = None  # None: the differences
+
+    def view(self) -> View:
+        return View(
+            NAME, self._page, self._show, lambda _: self._controller.is_live, title="Settings", command="settings.show"
+        )
+
+    def commands(self) -> Iterable[Command]:
+        def is_live() -> bool:
+            return self._controller.is_live
+
+        def in_sight() -> bool:
+            return self._controller.view == NAME
+
+        yield Command(
+            "settings.show", "0", "Show the chosen machine's settings", self._show_chosen, "", is_live, "Pool"
+        )
+        title = "What differs between machines, or one machine's settings"
+        yield Command("settings.compare", "c", title, self._toggle, "Compare", in_sight, "Pool")
+
+    def _show(self, _state: State) -> None:
+        if not self._asked:
+            self._show_chosen()
+
+    def _show_chosen(self) -> None:
+        machine = self._controller.machine
+        self._turn_to(self._controller.selection.host or (machine.name if machine else None))
+
+    def _toggle(self) -> None:
+        if self._host:
+            self._turn_to(None)
+        else:
+            self._show_chosen()
+
+    def _open(self, row: Row) -> None:
+        if isinstance(row, Variant):
+            self._page.table.set_filter(row.name)
+            self._turn_to(row.hosts[0])
+        else:
+            self._page.table.action_fold()
+
+    def _turn_to(self, host: str | None) -> None:
+        self._host, self._asked = host, True
+        if self._reading:
+            self._reading.cancel()
+        self._page.table.empty = toned("Asking…", Tone.MUTED)
+        self._page.table.set_rows([])
+        self._controller.spawn(self._read(host))
+        self._controller.show_view(NAME)
+
+    async def _read(self, host: str | None) -> None:
+        self._reading = asyncio.current_task()
+        table = self._page.table
+        try:
+            await (self._read_one(host) if host else self._compare())
+        except Problem as problem:
+            table.empty = toned(f"The settings could not be read: {problem}", Tone.WARNING)
+        table.redraw()
+
+    async def _ask(self, source: Source, host: str) -> Sequence[ConfigEntry]:
+        """An opened machine asks its own master, which needs no collector."""
+        machine = self._controller.state.machine(host)
+        query = Query("settings", source, CONFIG_ENTRY, kind="master", daemon=host)
+        return (await self._controller.engine.query(query, machine.key if machine and machine.time else None)).rows
+
+    async def _read_one(self, host: str) -> None:
+        title = f"Settings of {short_host(host)}"
+        self._captions.set(self._page, title, "")
+        entries = await self._ask(Source.CONFIG, host)
+        self._page.table.empty = toned("Its master tells of no setting.", Tone.MUTED)
+        entries = sorted(entries, key=lambda each: (each.where.startswith("<"), each.name.upper()))
+        self._page.table.set_rows(entries)
+        in_files = sum(not each.where.startswith("<") for each in entries)
+        self._captions.set(self._page, title, f"{in_files:,} from files, then {len(entries) - in_files:,} defaults")
+
+    async def _compare(self) -> None:
+        engine, table = self._controller.engine, self._page.table
+        self._captions.set(self._page, "Settings that differ", "")
+        engine.watch_pool()
+        await engine.until(lambda state: state.pool and state.pool.complete, 60)
+        listed = sorted(engine.state.pool.machines if engine.state.pool else (), key=name_order)
+        if len(listed) < 2:
+            raise Problem("the collector lists fewer than two execute machines")
+        waiting = iter(listed[:_MOST_MACHINES])
+        settings: dict[str, Sequence[ConfigEntry]] = {}
+        silent: dict[str, Problem] = {}
+
+        async def ask_the_next() -> None:
+            for host in waiting:
+                try:
+                    settings[host] = await self._ask(Source.CHANGED_CONFIG, host)
+                except Problem as problem:
+                    silent[host] = problem
+                note = f"{len(settings):,} of {counted(len(listed), 'machine')} compared"
+                missed = f"; no answer from {', '.join(map(short_host, list(silent)[:3]))}" if silent else ""
+                self._captions.set(self._page, "Settings that differ", note + missed)
+
+        await asyncio.gather(*(ask_the_next() for _ in range(_AT_ONCE)))
+        if len(settings) < 2:
+            raise next(iter(silent.values()))
+        table.empty = toned(f"The {len(settings):,} machines that answered have the same settings.", Tone.MUTED)
+        table.set_rows(differences({host: settings[host] for host in listed if host in settings}))

@@ -1,0 +1,67 @@
+"""The trends view: the pool's load since the screen opened, and before that as far as the history tells."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ....model.pool import Pool
+from ....model.state import State
+from ....model.trends import Load, load_of, loads_before, with_sample
+from ....sources.ads.pool_health import NEGOTIATORS, SCHEDDS, job_times
+from ....sources.ads.query import Query
+from ....widgets.pool.trends import TrendPage, Trends
+from ...feature import ScreenController, View
+from ...pool_views import Captions, has_pool, pool_of
+
+_FARTHEST_BACK = 7 * 86400
+
+
+class TrendsView:
+    def __init__(self, controller: ScreenController) -> None:
+        self._controller = controller
+        self._page = TrendPage()
+        self._captions = Captions()
+        self._watched: Sequence[Load] = ()
+        self._earlier: tuple[object, Sequence[Load]] = (None, ())  # what it was worked out from, and the result
+
+    def view(self) -> View:
+        return View("trends", self._page, self._show, has_pool, queries=_queries, title="Trends", command="pool.trends")
+
+    def note(self, state: State) -> None:
+        """Whether or not the view is in sight."""
+        pool = state.pool
+        if pool and pool.loaded and pool.complete and not pool.outage:
+            load = load_of(pool, state.now)
+            if not self._watched or (load.time > self._watched[-1].time and load[1:] != self._watched[-1][1:]):
+                self._watched = with_sample(self._watched, load)
+
+    def _show(self, state: State) -> None:
+        pool = pool_of(self._controller, state)
+        self.note(state)
+        watched = [each for each in self._watched if each.time <= state.now]
+        since = watched[0].time if watched else state.now
+        troubles = [f"Not shown: {each.name} ({why})" for each in _queries(state) if (why := each.answer(pool).why)]
+        loads = [*self._before(pool, since), *watched]
+        schedds, negotiators = SCHEDDS.answer(pool).rows, NEGOTIATORS.answer(pool)
+        if negotiators.time and not negotiators.rows:
+            troubles.append("The collector lists no negotiator.")
+        self._page.show_trends(Trends(loads, since, state.now, schedds, negotiators.rows, troubles))
+        self._captions.set(self._page, "Trends", "")
+
+    def _before(self, pool: Pool, until: float) -> Sequence[Load]:
+        """Back to the oldest end that every schedd's history tells of: earlier, jobs would be missing."""
+        answers = [(queued.answer(pool), ended.answer(pool)) for queued, ended in map(job_times, pool.queues)]
+        basis = [until, *(answer.time for pair in answers for answer in pair)]
+        if basis != self._earlier[0]:
+            loads: Sequence[Load] = ()
+            if answers and all(queued.time and ended.time and not queued.cut for queued, ended in answers):
+                jobs = [job for pair in answers for answer in pair for job in answer.rows]
+                ends = [min(job.entered or until for job in ended.rows) for _, ended in answers if ended.rows]
+                first = min((job.queued for job in jobs if job.queued), default=until)
+                loads = loads_before(jobs, max(first, until - _FARTHEST_BACK, *ends), until)
+            self._earlier = basis, loads
+        return self._earlier[1]
+
+
+def _queries(state: State) -> list[Query[Any]]:
+    schedds = state.pool.queues if state.pool else ()
+    return [SCHEDDS, NEGOTIATORS, *(query for schedd in schedds for query in job_times(schedd))]

@@ -1,0 +1,125 @@
+"""Running jobs by cluster, those first that leave most of the pool unused."""
+
+from collections.abc import Callable, Hashable, Sequence
+
+from ...model.accounting import Cluster, ClusterUse, Use, ranked_by_waste, use_on
+from ...model.pool import Pool, PoolMachine
+from ...model.slot import Slot
+from ...model.text import counted, size
+from ...themes.tones import Tone
+from ..base.cells import elapsed, gauge, short_host
+from ..base.columns import Column
+from ..base.outline import Shape
+from ..base.selection import Selection
+from ..base.spans import Span, toned
+from ..base.table import Table
+
+Row = ClusterUse | Slot
+_LITTLE = 0.25  # of what was given
+
+
+def _key(row: Row) -> Hashable:
+    return row[:2] if isinstance(row, Slot) else row.cluster
+
+
+def _as_use(row: Row) -> ClusterUse:
+    if isinstance(row, ClusterUse):
+        return row
+    alone = ClusterUse(Cluster("", None, ""))
+    alone.count(row)
+    return alone
+
+
+def _subject(row: Row) -> Selection:
+    if isinstance(row, Slot):
+        return Selection(row.host, row, job=row.job, submit_host=row.submit_host)
+    jobs = tuple(slot.job for slot in row.slots if slot.job)
+    return Selection(job=jobs[0] if len(jobs) == 1 else None, submit_host=row.cluster.submit_host, jobs=jobs)
+
+
+def _used(use: Use, amount: Callable[[float], str]) -> list[Span]:
+    if not use.given:
+        return toned("-", Tone.MUTED)
+    tone = Tone.WARNING if use.used < _LITTLE * use.given else Tone.PLAIN
+    return [(amount(use.used), tone), (f"/{amount(use.given)}", Tone.MUTED)]
+
+
+def _count(amount: float) -> str:
+    return f"{round(amount, 1 if amount < 100 else None):,g}"
+
+
+def _megabytes(amount: float) -> str:
+    return size(amount * 2**20)
+
+
+class WasteTable(Table[Row]):
+    def __init__(self) -> None:
+        shape = Shape[Row](
+            key=_key,
+            text=lambda row: f"{self._user(row)} {self._label(row)}",
+            children=lambda row: () if isinstance(row, Slot) else row.slots,
+            folded=lambda _: True,
+            subject=_subject,
+        )
+        super().__init__(self._make_columns(), shape, id="waste")
+        self._pool: Pool = Pool()
+        self._counted: dict[str, tuple[PoolMachine, Sequence[ClusterUse]]] = {}
+        self.clusters: Sequence[ClusterUse] = ()
+
+    def show(self, pool: Pool) -> None:
+        before, self._pool = self._pool, pool
+        self.hidden_columns = () if pool.totals.gpus else ("gpus",)
+        if pool.machines is before.machines:
+            self.redraw()
+            return
+        known, self._counted = self._counted, {}
+        for name, machine in pool.machines.items():
+            is_unchanged = name in known and known[name][0] is machine
+            self._counted[name] = known[name] if is_unchanged else (machine, use_on(machine))
+        self.clusters = ranked_by_waste(pool, {name: uses for name, (_, uses) in self._counted.items()})
+        self.set_rows(self.clusters)
+
+    def _label(self, row: Row) -> str:
+        if isinstance(row, Slot):
+            return f"{row.job} on {short_host(row.host)}"
+        job = self._pool.job(row.slots[0].job, row.cluster.submit_host)
+        return f"{row.cluster.number} {(job.batch or job.command) if job else ''}"
+
+    def _user(self, row: Row) -> str:
+        return "" if isinstance(row, Slot) else row.cluster.user
+
+    def _waste(self, row: Row) -> float:
+        return _as_use(row).waste(self._pool)
+
+    def _make_columns(self) -> list[Column[Row]]:
+        def resource(name: str, use: Callable[[ClusterUse], Use], amount: Callable[[float], str]) -> Column[Row]:
+            title = f"{name.upper()} USED"
+            return Column[Row](
+                name,
+                11,
+                lambda row: _used(use(_as_use(row)), amount),
+                lambda row: use(_as_use(row)).unused,
+                right=True,
+                title=title,
+            )
+
+        def jobs(row: Row) -> list[Span]:
+            return toned("" if isinstance(row, Slot) else counted(len(row.slots), "job"), Tone.MUTED)
+
+        def began(row: Row) -> float | None:
+            return min((slot.entered for slot in _as_use(row).slots if slot.entered), default=None)
+
+        column = Column[Row]
+        return [
+            column(
+                "cluster", 12, lambda row: toned(self._label(row), Tone.JOB), self._label, grow=2, most=40, tree=True
+            ),
+            column("user", 7, self._user, self._user, grow=1, most=16),
+            column("jobs", 8, jobs, lambda row: len(_as_use(row).slots), 2, right=True),
+            column("time", 6, lambda row: elapsed(began(row), self._pool.time), None, 3, right=True),
+            resource("cpus", lambda use: use.cpus, _count),
+            resource("memory", lambda use: use.memory_mb, _megabytes),
+            resource("gpus", lambda use: use.gpus, _count),
+            column("waste", 11, lambda row: f"{self._waste(row):.0%}", self._waste, right=True, title="POOL WASTED"),
+            column("gauge", 10, lambda row: gauge(self._waste(row), 10, Tone.WARNING), None, 4, title=""),
+        ]
