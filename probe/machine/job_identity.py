@@ -38,6 +38,7 @@ _QUEUE_COLUMNS = [
     "JobStatus",
     "JobUniverse",
     "TransferringOutput",
+    "ShouldTransferFiles",
     "JobMaxVacateTime",
     "KillSigTimeout",
 ]

@@ -123,10 +123,14 @@ class StarterJob:
     @property
     def output_in_place(self) -> Optional[str]:
         """Its own folder, if it works there: on a shared file system, or in the local universe."""
-        folder = self._claimed("Iwd")
-        if not isinstance(folder, str) or re.search(r"/dir_\d+(/|$)", folder):
+        folder = self.starter.logged.folder if self.starter.logged else None
+        if folder is None and self.identity.queue_ad.get("ShouldTransferFiles") != "YES":
+            claimed = self._claimed("Iwd")
+            if isinstance(claimed, str) and self._claimed("OrigIwd") in (None, claimed):
+                folder = claimed
+        if folder is None or re.search(r"/dir_\d+(/|$)", folder):
             return None
-        return folder if self._claimed("OrigIwd") in (None, folder) else None
+        return folder
 
     @property
     def vacate_time(self) -> int:

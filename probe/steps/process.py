@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 SIGNALS = {"TERM": signal.SIGTERM, "QUIT": signal.SIGQUIT, "KILL": signal.SIGKILL}
 SETTLING = 20  # seconds
+HEEDING = 20  # for a starter to act on SIGTERM
 
 
 def rescue(work: Work, order: "PlainOrder") -> Result:
@@ -58,7 +59,11 @@ def end(work: Work, order: "SignalOrder") -> Result:
     if target.role == STARTER and state_of(target):
         work.doom(doomed_with(work.context.family(), target))
     send(target, SIGNALS[name])
-    if not work.wait(f"pid {target.pid} to go", lambda: not state_of(target), order["wait"], name != "KILL"):
+    seconds = order["wait"]
+    is_long_vacate = target.role == STARTER and name == "TERM" and seconds > HEEDING
+    if is_long_vacate and not work.wait("it to vacate", lambda: _may_be_vacating(work, target), HEEDING, True, poll=1):
+        return NO_EFFECT, f"Pid {target.pid} has not begun to vacate its job, so the job's time is of no use."
+    if not work.wait(f"pid {target.pid} to go", lambda: not state_of(target), seconds, name != "KILL"):
         if state_of(target) == "Z":
             return FAILED, f"Pid {target.pid} is dead, but stays as a zombie: its parent is hung, and needs a restart."
         return NO_EFFECT, _still_there([target])
@@ -66,6 +71,13 @@ def end(work: Work, order: "SignalOrder") -> Result:
         return DONE, f"Pid {target.pid} is gone."
     trouble = clear_doomed(work)
     return (FAILED, f"The starter is gone. {trouble}") if trouble else _await_free_slot(work, target)
+
+
+def _may_be_vacating(work: Work, starter: Member) -> bool:
+    """False only if its log shows that it has not taken the signal, as when it is stuck."""
+    work.context.scanner.scan(afresh=True)
+    logged = starter.logged
+    return logged is None or logged.is_evicted or logged.status is not None or not is_alive(starter)
 
 
 def _end_tree(work: Work, target: Member, order: "SignalOrder") -> Result:

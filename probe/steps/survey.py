@@ -66,6 +66,7 @@ def survey(context: Context, request: "Request[SurveyArgs]") -> "Survey":
 
 def _survey_job(run: StarterJob, began: float) -> "SurveyedJob":
     account = next((each.user for each in run.processes if each.role == JOB), None)
+    has_process = account is not None or run.progress.state == RUNNING
     has_sandbox = True
     amount: "Optional[Amount]" = None
     trouble: "Optional[Failure]" = None
@@ -103,7 +104,7 @@ def _survey_job(run: StarterJob, began: float) -> "SurveyedJob":
         "suspended": run.is_suspended,
         "checkpoints": run.checkpoints,
         "parallel": run.is_parallel,
-        "vacate_time": run.vacate_time,
+        "vacate_time": run.vacate_time if has_process else None,
         "output_in_place": run.output_in_place,
         "has_sandbox": has_sandbox,
         "amount": amount,

@@ -181,6 +181,16 @@ def test_a_job_gets_its_own_vacate_time_and_a_lost_probe_ends_the_wait(pool):
     assert pool.sh("exec1", f"echo {RESCUE}/job-{job.id}-*/files") in said
 
 
+def test_a_stuck_starter_is_not_given_its_jobs_vacate_time(pool):
+    pool.configure("exec1", "MachineMaxVacateTime = 600")
+    try:
+        job = one(pool, RUNS_ON)
+    finally:
+        pool.configure("exec1", "MachineMaxVacateTime = 3")
+    pool.sh("exec1", f"kill -{job_kinds.BLOCK} {job.starter}")
+    assert "has not begun to vacate" in succeeds(pool, "exec1", "kill", job.starter, "--yes")
+
+
 def test_a_restart_of_the_schedd_names_the_jobs_that_it_stops(pool):
     leased = one(pool, RUNS_ON)
     sleeps = "exec sleep 86400\n"
