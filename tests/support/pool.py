@@ -117,9 +117,14 @@ class Pool:
         return {slot["name"]: slot for slot in seen["slots"]}, {each["pid"]: each for each in seen["processes"]}
 
     def check(self, node, *args, user="root"):
-        """`condortop check --json`: its exit code and its report, less the coverage, which names times."""
+        """`condortop check --json`: its exit code and its report, less what varies from run to run.
+
+        That is the coverage, which names times, and the notes about stray lines that a fault leaves in the logs.
+        """
         done = self.condortop(node, "check", "--json", *args, user=user)
         assert done.stdout, done.stderr
         report = json.loads(done.stdout)
         del report["coverage"]
+        notes = ("unexplained-error", "info")
+        report["findings"] = [each for each in report["findings"] if (each["kind"], each["severity"]) != notes]
         return done.returncode, report
