@@ -11,7 +11,7 @@ from ...model.tuning import Tuning
 from ..kinds import DEFAULTS
 from ..unexplained.failures import FAILURE_EVENTS
 from ..unexplained.rule import UnexplainedErrors
-from ..unexplained.sifting import LANDMARKS, need_of
+from ..unexplained.sifting import landmarks, need_of
 from ..verdict import Verdict
 from .access import Access
 from .black_holes import BlackHoles
@@ -26,7 +26,7 @@ from .downs import DOWNS_WANT, Downs
 from .jobs.exit_codes import ExitCodes
 from .jobs.findings import job_findings
 from .jobs.ledger import JobLedger
-from .messages.catalogue import interest, recognise
+from .messages.catalogue import Interest, interest, recognise
 from .messages.message import Fields, Says
 from .outlook import Outlook
 from .process_rows import ProcessRows
@@ -38,6 +38,12 @@ from .starter_crashes import StarterCrashes
 from .starters import Starters
 
 _CLOCKS_DIFFER = 3600
+# Every job that goes well writes these, and they tell the rules nothing.
+_DULL_ENDINGS = {
+    LogKind.STARTD: (b" exited with status 0",),
+    LogKind.STARTER: (b" EXITING WITH STATUS 0",),
+    LogKind.SHADOW: (b" EXITING WITH STATUS 100", b" EXITING WITH STATUS 115"),
+}
 _DAEMON_EXITS = deferred(rb"\(condor_(?!SHADOW|STARTER|DAGMAN)\w+\) (?:pid \d+ )?EXITING")
 
 Reducer = Callable[[LogRecord, Says, Fields], None]
@@ -99,12 +105,7 @@ class LogRules:
         }
         self._reducers = {says: [reducer for reducer, wanted in wants.items() if says in wanted] for says in Says}
         literals = self._site.literals()
-        self.interest = None
-        if literals is not None:
-            self.interest = interest([*literals, *map(str.encode, LANDMARKS)], details=False, need_of=_need_of)
-            self.interest.events = None if literals else TOLD | FAILURE_EVENTS
-            if not literals:  # a quarter of what a StartLog would give
-                self.interest.by_kind[LogKind.STARTD].dull_endings = (b" exited with status 0",)
+        self.interest = None if literals is None else _interest(literals)
 
     def feed(self, records: Iterable[LogRecord]) -> None:
         """Takes records that are in order within each file."""
@@ -177,6 +178,15 @@ class LogRules:
         """A startd's children are starters."""
         reducer = self._starters.take if record.kind is LogKind.STARTD else self._crashes.deaths.take
         reducer(record, says, fields)
+
+
+def _interest(site_literals: list[bytes]) -> Interest:
+    wanted = interest(lambda kind: [*site_literals, *map(str.encode, landmarks(kind))], False, _need_of)
+    if not site_literals:  # a site's rule may be about any event, and any status
+        wanted.events = TOLD | FAILURE_EVENTS
+        for kind, endings in _DULL_ENDINGS.items():
+            wanted.by_kind[kind].dull_endings = endings
+    return wanted
 
 
 def _need_of(line: bytes, is_first: bool) -> Need:

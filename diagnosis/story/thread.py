@@ -39,9 +39,8 @@ class Thread:
         )
         words = [*_WORTH_SHOWING, *(message.literal for message in MESSAGES if not message.by_form)]
         self._worth_showing = re.compile("|".join(map(re.escape, words)))
-        self.interest = interest(
-            word.encode() for word in (*_WORTH_SHOWING, f" {job}", f", {cluster}, {proc})", "Request ")
-        )
+        literals = [word.encode() for word in (*_WORTH_SHOWING, f" {job}", f", {cluster}, {proc})", "Request ")]
+        self.interest = interest(lambda _: literals)
         self._kept: deque[LogRecord] = deque(maxlen=MOST_LINES)
         self._preemptions: deque[LogRecord] = deque(maxlen=MOST_LINES)
         self._slots: dict[Place, bool] = {}  # those that it holds; False once only its claim is left

@@ -9,13 +9,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ...model import events
-from ...model.log import LogKind, LogRecord
+from ...model.log import LogKind, LogRecord, Need
 from ...model.patterns import deferred
 from ..logs.bounded import Recent
 from ..logs.outlook import writer_of
 from . import sifting
 from .forms import STACK, Form, form_of, has_telling_word
-from .harmless import Standing, standing_of
+from .harmless import Standing, ended_normally, standing_of
 from .restarts import Restarts
 from .shapes import LONGEST, shape_of
 
@@ -33,7 +33,6 @@ _NOT_DAEMON_LINES = (LogKind.CORE, LogKind.MAIL, LogKind.PROCESSES)
 _WHOLE_DAEMON_LOGS = (LogKind.STARTER, LogKind.SHADOW, LogKind.DAGMAN, LogKind.TOOL)  # start and end with a job
 _LANDMARK = deferred("|".join(sifting.LANDMARKS))
 _EXIT_STATUS = deferred(sifting.EXITS + r" (-?\d{1,10})")
-_VERBOSE = deferred(r"D_(?:FULLDEBUG|ALL\b|ANY|\w+:2|SECURITY|NETWORK|DAEMONCORE|PROTOCOL|HOSTNAME|SYSCALLS|JOB)")
 _VERBOSE_LEVEL = deferred(r"D_(?!ALWAYS(?!:2)|ERROR|FAILURE|STATUS)")
 _ERROR_LINE = deferred(r"^[ \t]*(?:ERROR\b|Error: |FATAL\b).*", re.MULTILINE)
 _READ_FAILED = deferred(r"condor_read\(\)|Buf::read\(\)|IO: ")
@@ -116,10 +115,13 @@ class Failures:
             return
         place = record.host, record.source
         log = self._logs.get(place) or self._logs.put(place, _Log())
-        marks, may_fail = _glance(record.text[:LONGEST].encode("ascii", "replace").translate(_DIGITS))
-        if marks:
+        text = record.text
+        is_landmark, need = _glance(text[:LONGEST].encode("ascii", "replace").translate(_DIGITS))
+        if is_landmark:
             self._take_landmark(record, log)
-        if (may_fail or record.level) and record.kind not in _NOT_DAEMON_LINES and not log.removed:
+        if need is Need.LINE and (text.endswith((" 0", "=0")) or ended_normally(text)):
+            pass  # as several lines of every job do
+        elif (need or record.level) and record.kind not in _NOT_DAEMON_LINES and not log.removed:
             self._take_line(record, log)
         log.recent.append(record)
 
@@ -127,7 +129,7 @@ class Failures:
         form, passing, shape = _judged(telling_line(record), record.level)
         is_verbose = log.verbose or _VERBOSE_LEVEL.match(record.level)
         if form is Form.FAILURE or (form is Form.COMPLAINT and not is_verbose):
-            if log.job and log.job[0] == record.pid and not record.job:
+            if log.job and record.pid and log.job[0] == record.pid and not record.job:
                 record = record._replace(job=log.job[1])
             spell = self._add(record, form, passing, shape, tuple(_just_before(record, log)))
             if sifting.EXITS not in record.text:
@@ -141,12 +143,11 @@ class Failures:
 
     def _take_landmark(self, record: LogRecord, log: _Log) -> None:
         text = record.text
-        if record.kind is LogKind.STARTER and sifting.STARTS in text:
-            log.job = None
-        elif begun := _JOB_BEGINS.search(text):
+        if begun := _JOB_BEGINS.search(text):
             log.job = record.pid, begun[1]
-        elif text.startswith(sifting.DEBUG_LEVEL):
-            log.verbose = _VERBOSE.search(text) is not None
+            return
+        if text.startswith(sifting.DEBUG_LEVEL):
+            log.verbose = sifting.VERBOSE.search(text) is not None
         elif any(words in text for words in sifting.DEBUG_TALK):
             log.verbose = True
         elif sifting.NO_COMMAND in text:
@@ -207,12 +208,12 @@ _DIGITS = bytes.maketrans(b"0123456789", b"1" * 10)
 
 
 @lru_cache(maxsize=4096)
-def _glance(text: bytes) -> tuple[bool, bool]:
+def _glance(text: bytes) -> tuple[bool, Need]:
     """Whether it is a landmark, and whether it may be a failure: one look-up for most lines."""
     line = text.partition(b"\n")[0]
     is_landmark = _LANDMARK.search(line.decode()) is not None
     has_error_below = line != text and _ERROR_LINE.search(text.decode()) is not None
-    return is_landmark, has_error_below or sifting.need_of(line) is not sifting.Need.NONE
+    return is_landmark, Need.WITH_LINES_BEFORE if has_error_below else sifting.need_of(line)
 
 
 @lru_cache(maxsize=1024)

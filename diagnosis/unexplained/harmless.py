@@ -45,6 +45,8 @@ _AT_WORK = (
     r"ad that failed to match|Can't satisfy job|Concurrency ?Limits? |StartupLimit denied|Unable to start job",
     r"delay forking|[Nn]ext cluster id .*exceeded|was deleted - not forking|(?:Floor|Ceiling|factor) lease expired",
     r"schedd: \w+ .*rval",
+    # At a raised debug level
+    r"invoking reaper|AUTHENTICATE: method \d+ \(\w+\) failed",
     # What is tried first, and has a way round
     r"but was not required|VOMS FQAN not present|Cannot auto-approve|trying again as file owner|Can't defer ",
     r"^\s*(?:StatInfo::|StatFile: |Directory::stat|ReadUserLogHeader::)|Lock file .* cannot be deleted",
@@ -116,8 +118,12 @@ def is_routine(line: str) -> bool:
     return _ROUTINE.search(line) is not None
 
 
+def ended_normally(line: str) -> bool:
+    return _ENDED_NORMALLY.search(line) is not None
+
+
 def standing_of(line: str) -> Standing | None:
     """None for a line that is not known to be harmless."""
-    if is_routine(line) or _ENDED_NORMALLY.search(line):
+    if is_routine(line) or ended_normally(line):
         return Standing.ROUTINE
     return Standing.PASSING if _PASSES.search(line) else None

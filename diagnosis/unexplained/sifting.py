@@ -1,6 +1,7 @@
 """Which lines of a large log the parser must make records of, so that no failure is passed over."""
 
-from ...model.log import Need
+from ...model.log import LogKind, Need
+from ...model.patterns import deferred
 from .forms import Form, form_of, has_telling_word, tells_of_exit
 from .harmless import is_routine
 from .shapes import LONGEST
@@ -16,10 +17,19 @@ DEBUG_LEVEL = "Daemon Log is logging"
 # A rotated log has lost its banner. Daemons write these every few minutes, at full debug only.
 DEBUG_TALK = ("Getting monitoring info for pid", "in SendAliveToParent", "Calling Timer handler")
 LANDMARKS = (STARTS, EXITS, *STOPS, DAG_REMOVED, JOB_BEGINS, NO_COMMAND, DEBUG_LEVEL, *DEBUG_TALK)
+VERBOSE = deferred(r"D_(?:FULLDEBUG|ALL\b|ANY|\w+:\d|SECURITY|NETWORK|DAEMONCORE|PROTOCOL|HOSTNAME|SYSCALLS|JOB)")
 
 ERROR_TAGS = (b"ERROR", b"Error: ", b"FATAL")  # that count also below a record's first line
 
+_DEBUG_LEVEL = DEBUG_LEVEL.encode()
 _NO_ZEROS = bytes.maketrans(b"0", b"1")
+
+
+def landmarks(kind: LogKind) -> tuple[str, ...]:
+    """Those that a log of this kind needs. Starters and shadows start and end with every job."""
+    if kind is LogKind.STARTER:
+        return JOB_BEGINS, NO_COMMAND, *DEBUG_TALK
+    return (NO_COMMAND, *DEBUG_TALK) if kind is LogKind.SHADOW else LANDMARKS
 
 
 def need_of(line: bytes, is_first: bool = True) -> Need:
@@ -27,6 +37,8 @@ def need_of(line: bytes, is_first: bool = True) -> Need:
     if not is_first:
         return Need.LINE if line.lstrip().startswith(ERROR_TAGS) else Need.NONE
     line = line[:LONGEST]
+    if _DEBUG_LEVEL in line and VERBOSE.search(line.decode("ascii", "replace")):
+        return Need.LINE
     if not has_telling_word(line):
         return Need.NONE
     text = line.translate(_NO_ZEROS).decode("ascii", "replace")

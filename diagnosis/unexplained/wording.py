@@ -95,7 +95,8 @@ def _sentences(error: Unexplained, hosts: Sequence[str], jobs: Sequence[str]) ->
         is_cut = any(len(spell.jobs) >= MOST_JOBS for spell in error.spells)
         named = f"{', '.join(jobs[:3])} and others" if is_cut else listed(jobs, 3)
         where += f" for {'job' if len(jobs) == 1 else 'jobs'} {named}"
-    yield f'"{brief(line, 400)}" ({times(error.count, first.time, error.last.time)}{where}).'
+    quoted = brief(line, 400) if '"' in line else f'"{brief(line, 400)}"'
+    yield f"{quoted} ({times(error.count, first.time, error.last.time)}{where})."
     if error.exit_status is not None:
         yield f"Right after it, {error.writer} exited with status {error.exit_status}."
     if error.is_new:

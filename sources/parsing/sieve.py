@@ -5,10 +5,8 @@ after that a line costs one dictionary look-up, however many literals the rules 
 """
 
 import re
-from collections.abc import Iterable
 from functools import lru_cache
 from itertools import repeat
-from typing import Any
 
 from ...model.log import Need, NeedOf
 from ..redaction import is_suspect, redact
@@ -46,7 +44,7 @@ class Sieve:
         self.with_lines_before: set[bytes] = set()  # the shapes that need them
         self._need_of = need_of
         self._stamp = re.compile(stamp_source(time_format))
-        self._wanted = None if interest is None else _any_of(map(shape_of, interest))
+        self._wanted = None if interest is None else {shape_of(literal) for literal in interest}
         self._named = named
         self._marks: dict[bytes, int] = {}
         self._bytes = 0
@@ -72,7 +70,7 @@ class Sieve:
         return marks, shapes
 
     def _examine(self, line: bytes, shape: bytes) -> int:
-        mark = WANTED if self._wanted is None or self._wanted.search(shape) else CONTINUES
+        mark = WANTED if self._wanted is None or any(map(shape.__contains__, self._wanted)) else CONTINUES
         stamp = self._stamp.match(line)
         need = self._need_of(line, stamp is not None) if self._need_of else Need.NONE
         if need is not Need.NONE:
@@ -100,21 +98,3 @@ def shared_sieve(
 ) -> Sieve:
     """What one file taught holds for the next."""
     return Sieve(time_format, interest, need_of, named)
-
-
-def _any_of(literals: Iterable[bytes]) -> re.Pattern[bytes]:
-    """Finds any of the literals. As a tree of common beginnings, it is several times quicker than a plain list."""
-    tree: dict[int, Any] = {}
-    for literal in literals:
-        node = tree
-        for byte in literal[:60]:
-            node = node.setdefault(byte, {})
-        node[-1] = {}
-
-    def source(node: dict[int, Any]) -> bytes:
-        if -1 in node:
-            return b""
-        branches = [re.escape(bytes([byte])) + source(rest) for byte, rest in node.items()]
-        return branches[0] if len(branches) == 1 else b"(?:%s)" % b"|".join(branches)
-
-    return re.compile(source(tree) if tree else b"(?!)")

@@ -64,7 +64,8 @@ def test_churn_a_reconfig_and_restarts_at_default_and_full_debug(pool, tmp_path)
         pool.submit("sleep 1", node=node, count=3)
     wait_until(lambda: statuses(pool) == [], "the last jobs", timeout=240)
 
-    assert check_logs(copied_logs(pool, tmp_path)) == (0, [])
+    code, findings = check_logs(copied_logs(pool, tmp_path))
+    assert (code, [each["summary"] for each in findings]) == (0, [])
     for node in NODES:
         _, errors, coverage = live_errors(pool, node)
         assert errors == []

@@ -33,7 +33,7 @@ async def test_it_is_gone_at_once_and_from_later_runs(logs):
     async with screen_on(logs) as screen:
         await screen.shows("unexplained-error", "1 warning")
         await screen.press("3", "Z")
-        await screen.shows("Nothing wrong was found", "Looked at  SchedLog", "Cannot show  A process that hangs")
+        await screen.shows("Nothing wrong was found", "Looked at: SchedLog, from 2025-03-04")
     write(logs, log([(0, 'Cannot turn widget 812: "it is \\ sideways"'), (99, "Cannot oil the lever")]))
     (left,) = (await asyncio.to_thread(check_logs, logs))[1]
     assert "lever" in left["summary"]

@@ -50,7 +50,7 @@ def _coverage(state: State) -> list[Span]:
     spans: list[Span] = []
     for label, entries in (("Looked at", covered(state)), ("Cannot show", cannot_show(state))):
         if entries:
-            spans += [(f"\n{label}  ", Tone.PLAIN), (". ".join(entries) + ".", Tone.MUTED)]
+            spans += [(f" {label}: ", Tone.PLAIN), (". ".join(entries) + ".", Tone.MUTED)]
     return spans
 
 

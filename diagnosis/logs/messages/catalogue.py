@@ -1,6 +1,6 @@
 """Tells what a daemon-log record says. To teach it a new wording, add an entry to a module beside this one."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, lru_cache
 
 from ....model.log import LogKind, LogRecord, NeedOf
@@ -71,13 +71,15 @@ class Interest(frozenset[bytes]):
     need_of: NeedOf | None = None  # may want a line that holds no literal
 
 
-def interest(more: Iterable[bytes] = (), details: bool = True, need_of: NeedOf | None = None) -> Interest:
-    extra = frozenset(more)
+def interest(
+    more: Callable[[LogKind], Iterable[bytes]] = lambda _: (), details: bool = True, need_of: NeedOf | None = None
+) -> Interest:
+    """`more` gives further literals for each kind of log."""
     wanted = [each for each in MESSAGES if details or not each.detail]
 
     def of_log(kind: LogKind) -> Interest:
         own = [each for each in wanted if each.log in (kind, None) or (kind is LogKind.OTHER and not each.by_form)]
-        literals = Interest(extra.union(each.literal.encode() for each in own))
+        literals = Interest([*more(kind), *(each.literal.encode() for each in own)])
         literals.need_of = need_of
         return literals
 
