@@ -142,7 +142,7 @@ class JobRecords:
         )
 
     def _counted_evictions(self, tries: Sequence[Try]) -> list[str]:
-        """From 24 on the job's ad counts them by reason, also those that no log holds any more."""
+        """In HTCondor 25 the job's ad counts them by reason, also those that no log holds any more."""
         counts = {name: int(count) for name, count in _VACATE_COUNT.findall(self._text("numvacatesbyreason"))}
         if sum(counts.values()) <= sum(1 for each in tries if each.cause and each.ended is not None):
             return []
@@ -213,4 +213,5 @@ class JobRecords:
     def _missing_runs(self, found: int) -> Iterable[BlindSpot]:
         if (starts := number(self.ad.get("numjobstarts")) or 0) > found:
             cure = "Give jobs an event log (`log = FILE`), or set EVENT_LOG on the submit host."
-            yield BlindSpot(None, "earlier runs", f"it was started {starts:,} times, and the logs hold {found:,}", cure)
+            why = f"it has had {counted(starts, 'run')}, and the logs hold {found:,}"
+            yield BlindSpot(None, "earlier runs", why, cure)

@@ -54,7 +54,7 @@ _OF_A_FACTORY = (
 )
 _MOST_EPOCHS = 1000
 _STDERR_BYTES = 2000
-_AS_WRITTEN = ("PeriodicVacate", "PeriodicHold", "OnExitHold", "OnExitRemove", "NumVacatesByReason")
+_POLICIES = ("PeriodicVacate", "PeriodicHold", "OnExitHold", "OnExitRemove")
 _JOB = re.compile(r"\d{1,10}\.\d{1,10}")
 _NAME = re.compile(r"\w[\w.@-]{0,254}")
 
@@ -214,8 +214,9 @@ def _only_schedd(installation: Installation) -> str:
 
 def _find_ad(installation: Installation, job: str, schedd: Optional[str], answer: _Answer) -> Json:
     """With its names in lower case, and its policies as they were written."""
-    policies = {f"unparse({name})": name for name in _AS_WRITTEN}
-    columns = [*_ATTRIBUTES.split(","), *policies]
+    as_text = {f"unparse({name})": name for name in _POLICIES}
+    as_text["string(NumVacatesByReason)"] = "NumVacatesByReason"  # unparse would break a nested ad into lines
+    columns = [*_ATTRIBUTES.split(","), *as_text]
     for what, source in (("the queue", QUEUE), ("the job history", HISTORY)):
         try:
             ads = ask(installation, Query(source, columns, name=schedd, job=job, limit=1), DEADLINE).ads()
@@ -223,8 +224,8 @@ def _find_ad(installation: Installation, job: str, schedd: Optional[str], answer
             answer.miss(what, refusal)
             continue
         if ads:
-            unset = [column for column in policies if ads[0].get(column) in ("", "false")]
-            return {policies.get(column, column).lower(): ads[0][column] for column in ads[0] if column not in unset}
+            unset = [column for column in as_text if ads[0].get(column) in ("", "false")]
+            return {as_text.get(column, column).lower(): ads[0][column] for column in ads[0] if column not in unset}
     return {}
 
 

@@ -102,7 +102,7 @@ def test_why_on_the_submit_host_with_only_the_execute_node_named(pool):
 
 def test_the_epoch_history_tells_of_runs_that_no_log_holds(pool):
     job = pool.submit(SLEEP, "log = /dev/null", node="exec2")
-    wait_until(lambda: pool.sh("head", f"condor_q {job} -af NumJobStarts") == "1", "the run")
+    wait_until(lambda: pool.run("exec2", "pgrep", "-u", "alice", "-x", "sleep").stdout, "the run")
     pool.sh("head", f"condor_qedit {job} Requirements false")
     pool.sh("exec2", "condor_vacate -fast")
     wait_until(lambda: pool.sh("head", f"condor_q {job} -af JobStatus") == "1", "the eviction")
@@ -116,3 +116,5 @@ def test_the_epoch_history_tells_of_runs_that_no_log_holds(pool):
         (attempt,) = story["attempts"]
         assert (attempt["host"], attempt["outcome"]) == ("exec2.example.org", "evicted")
         assert "condor_vacate" in attempt["cause"]
+        pool.sh("head", "truncate -s 0 /var/spool/condor/epoch_history")
+        assert "1 time as an admin evicted it with condor_vacate" in why(pool, job)["summary"]
