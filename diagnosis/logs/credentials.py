@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...model.finding import Finding, Severity
-from ...model.log import LogRecord
+from ...model.log import LogKind, LogRecord
 from ...model.tuning import Limits
 from .bounded import Recent
 from .messages.message import Fields, Says
@@ -99,7 +99,7 @@ class Credentials:
                 Severity.WARNING,
                 host,
                 name,
-                f"{name} could not use {credential}, {times(burst.count, burst.since, burst.last)}: "
+                f"{_who(name)} could not use {credential}, {times(burst.count, burst.since, burst.last)}: "
                 f"{'; '.join(failures.said)}.",
                 remedy,
                 since=burst.since,
@@ -109,3 +109,10 @@ class Credentials:
                 zoned=burst.records[0].zoned,
                 detail=what,
             )
+
+
+def _who(writer: str) -> str:
+    """A writer that is no daemon's name is a file's."""
+    if writer == LogKind.TOOL.value:
+        return "A tool"
+    return writer if writer.isupper() else f"The program that wrote {writer}"

@@ -17,7 +17,7 @@ from ..logs.jobs.faults import describe_fault
 from ..logs.messages.catalogue import recognise
 from ..logs.runs.attempts import SLACK, Attempt
 from ..logs.runs.reader import JobHistory
-from ..logs.runs.run import Outcome, cluster_of
+from ..logs.runs.run import Ender, Outcome, cluster_of
 from ..logs.runs.witness import number
 from . import causes, verdict
 from .answer import Answer
@@ -106,7 +106,7 @@ class JobRecords:
         tries = [self._try(each, each is attempts[-1]) for each in attempts]
         present = self._present(records, attempts)
         told_already = present and present.stuck and [each.outcome for each in attempts] == [Outcome.HELD]
-        past = [] if told_already else [*verdict.sentences(self.job, tries), *self._counted_evictions(tries)]
+        past = [] if told_already else [*verdict.sentences(self.job, tries), *self._counted_evictions(attempts)]
         first = bool(present and (present.stuck or not past))
         sentences = past
         if present:
@@ -141,10 +141,11 @@ class JobRecords:
             zoned=dag.last.zoned,
         )
 
-    def _counted_evictions(self, tries: Sequence[Try]) -> list[str]:
+    def _counted_evictions(self, attempts: Sequence[Attempt]) -> list[str]:
         """In HTCondor 25 the job's ad counts them by reason, also those that no log holds any more."""
         counts = {name: int(count) for name, count in _VACATE_COUNT.findall(self._text("numvacatesbyreason"))}
-        if sum(counts.values()) <= sum(1 for each in tries if each.cause and each.ended is not None):
+        explained = [each for each in attempts if each.reason or each.ender not in (None, Ender.SUBMIT_SIDE)]
+        if sum(counts.values()) <= len(explained):
             return []
         meanings = {each.name: each.meaning for each in (*HOLDS.values(), *VACATES.values())}
         told = [f"{counted(counts[name], 'time')} as {meanings.get(name, name)}" for name in counts]

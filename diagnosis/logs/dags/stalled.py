@@ -122,6 +122,8 @@ def _finding(host: str | None, source: str, dag: _Dag, stalled: dict[str, _Pendi
     name = source.rpartition("/")[2].removesuffix(".dagman.out")
     others = [pending.node for pending in stalled.values() if pending is not first]
     likewise = f" Likewise {listed(others)}." if others else ""
+    if len(dag.pending) == dag.pending.limit:
+        likewise += f" Only the last {dag.pending.limit} nodes that it waits for were looked at."
     verb = "lost track of" if first.lost else "waits for"
     over = outlook.live and not first.lost and (dag.exited or outlook.age(host, last) > REPORT_OVERDUE)
     return Finding(

@@ -14,7 +14,8 @@ from .troubles import Trouble
 
 KEPT = 3  # whole runs of a cluster
 MOST_NAMED = 50_000  # failed jobs of all clusters; any more are only counted
-_TELL_EXIT_CODES = (Witness.EVENTS, Witness.SHADOW, Witness.QUEUE, Witness.STARTER)
+# A starter sees one node's share of a cluster, and takes a checkpoint or a retry for a failure.
+_TELL_EXIT_CODES = (Witness.EVENTS, Witness.SHADOW, Witness.QUEUE)
 _OF_THE_SHELL = range(126, 160)
 
 Key = tuple[Witness, str | None, str, str]  # one log's account of a cluster: witness, host, file, cluster
@@ -50,7 +51,7 @@ class ExitCodes:
         if run.exit_code == 0:
             self._good.put(key, self._good.get(key, 0) + 1)
             if failures:
-                failures.jobs.pop(run.job, None)  # a starter does not know that a job will be retried
+                failures.jobs.pop(run.job, None)
         elif run.exit_code > 0 and run.job != UNKNOWN_JOB:
             self._add(key, failures or self._lone.put(key, _Failures([], run.time)), run, run.exit_code)
 
@@ -68,6 +69,11 @@ class ExitCodes:
         if len(failures.jobs) >= self._least:
             self._lone.pop(key, None)
             self._failing.put(key, failures)
+
+    def forget_before(self, time: float) -> None:
+        for key in [key for key, failures in self._failing.items() if failures.last < time]:
+            del self._failing[key]
+            self._good.pop(key, None)
 
     def troubles(self, black_holes: Collection[str]) -> Iterator[Trouble]:
         """What a black hole has failed is not the jobs' fault."""
@@ -93,11 +99,11 @@ class ExitCodes:
             if failed >= self._least and failed > self._good.get(key, 0) + running[key]:
                 yield replace(_trouble(failures, own, failed + self._good.get(key, 0)), unnamed=failures.unnamed)
 
-    def _weight(self, key: Key) -> tuple[bool, int, int]:
-        """The log that has seen most of the cluster. An execute node sees only its share."""
+    def _weight(self, key: Key) -> tuple[int, int]:
+        """The log that has seen most of the cluster."""
         failures = self._failing.get(key) or self._lone.get(key)
         ended = self._good.get(key, 0) + (len(failures.jobs) + failures.unnamed if failures else 0)
-        return not key[0].on_execute_side, ended, -key[0]
+        return ended, -key[0]
 
 
 def _trouble(failures: _Failures, codes: dict[str, int], ended: int) -> Trouble:
@@ -105,14 +111,13 @@ def _trouble(failures: _Failures, codes: dict[str, int], ended: int) -> Trouble:
     first, code, failed = failures.runs[0], codes[job], len(codes) + failures.unnamed
     meaning = f" ({job_exit(code).text})" if code in _OF_THE_SHELL else ""
     share = f"all {failed:,}" if failed == ended else f"{failed:,} of the {ended:,}"
-    where = " on this node" if first.witness.on_execute_side else ""
     others_codes = sorted(set(codes.values()) - {code})
     also = f" Others gave {', '.join(map(str, others_codes[:5]))}." if others_codes else ""
     return Trouble(
         "job-failed",
         job,
         f"cluster {cluster_of(job)}",
-        f"exited with status {code}{meaning}, and {share} ended jobs of cluster {cluster_of(job)}{where} failed.{also}",
+        f"exited with status {code}{meaning}, and {share} ended jobs of cluster {cluster_of(job)} failed.{also}",
         "Read one job's stderr, mend what they share (the program, its arguments or its input), and submit them again.",
         host=first.seen_on,
         clock=first.seen_on,

@@ -132,6 +132,9 @@ ACCESS = (
     Message(Says.ACCESS_NOT_GIVEN, 'Received "DENIED" from server', r"from server for user (?P<user>\S+)",
             'SECMAN: FAILED: Received "DENIED" from server for user condor@ep1 using method IDTOKENS.',
             given={"why": "the server answered DENIED"}),
+    Message(Says.ACCESS_NOT_GIVEN, "AUTHENTICATE:1003", r"^\s*(?P<methods>AUTHENTICATE:1003.*)",
+            "AUTHENTICATE:1003:Failed to authenticate with any method\n"
+            "AUTHENTICATE:1004:Failed to authenticate using FS", LogKind.TOOL),
     Message(Says.ACCESS_NOT_GIVEN, "ERROR: AUTHENTICATE:1003", r"(?P<methods>AUTHENTICATE:1003[^\n]*)",
             "ERROR: AUTHENTICATE:1003:Failed to authenticate with any method|AUTHENTICATE:1004:Failed to "
             "authenticate using SSL"),

@@ -172,6 +172,23 @@ def test_a_disconnection_hangs_only_under_a_crash_that_cut_its_run_short(tmp_pat
     assert (found["job-disconnected"]["caused_by"] == found["daemon-crash"]["id"]) is is_symptom
 
 
+def test_jobs_that_checkpoint_by_their_exit_code_have_not_failed(tmp_path):
+    def starter(n):
+        return log([(0, f"Starting a VANILLA universe job with ID: 5.{n}"), (900, "Process exited, pid=9, status=85")])
+
+    assert check_texts(tmp_path, {f"StarterLog.slot1_{n}": starter(n) for n in range(1, 5)}) == {}
+
+
+def test_a_hold_in_several_logs_is_one(tmp_path):
+    shadow = log([(9, f"(5.0) (77): Job 5.0 going into Hold state (code 3,0): {POLICY}")])
+    schedd = log([(9, "Shadow pid 77 for job 5.0 exited with status 112")])
+    job = events([executing(0, "5.0"), held(9, "5.0", POLICY, 3)])
+    (finding,) = check_texts(
+        tmp_path, {"job.log": job, "EventLog": job, "ShadowLog": shadow, "SchedLog": schedd}
+    ).values()
+    assert (finding["kind"], finding["count"]) == ("job-held", 1)
+
+
 def test_a_summary_keeps_the_file_and_the_cause():
     filler = "the transfer of the sandbox went on for a while and then it did not; " * 4
     text = f"{filler}reading from file /execute/dir_5/table.csv: (errno 2) No such file or directory; {filler.upper()}"
