@@ -141,7 +141,7 @@ async def test_the_queue_outranks_a_log_that_stops_short():
     case.ad = {"jobstatus": 4, "numjobstarts": 5, "enteredcurrentstatus": int(case.now) + 60}
     told = case.story()
     assert told.attempts[-1].outcome == "stopped"
-    assert any("started 5 times, and the logs hold 2" in spot.why for spot in told.blind_spots)
+    assert any("had 5 runs, and the logs hold 2" in spot.why for spot in told.blind_spots)
 
 
 async def test_a_retry_shows_the_exit_code_and_is_wasted():
