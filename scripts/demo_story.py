@@ -16,16 +16,22 @@ from condortop.engine.config.settings import Config
 from condortop.engine.engine import Engine
 from condortop.engine.replay.attach import attach_recorder
 from condortop.engine.why.story import tell_story
+from condortop.model.finding import Severity
 from condortop.model.problem import Problem
 from condortop.model.process import Role
+from condortop.sources.ads.batch import job_files
+from condortop.sources.ads.pool_health import NEGOTIATORS, PRIORITIES, SCHEDDS, job_times
+from condortop.sources.remote.queue import JOB_OUTPUT
 from condortop.tui import drill_calls
+from condortop.tui.features.queue import listings
 from condortop.tui.linking import complete
 from condortop.widgets.base.marks import Marks
 from condortop.widgets.base.selection import Selection
 
-HOSTS = ("exec1", "exec2", "head")
+HOSTS = ("head", "exec1", "exec2")
 SPIN = 40  # the signal that `fault spinnable` prepared
 HEALTHY = 6  # seconds before the first fault
+JOBS_OF_A_CLUSTER = 2  # that are asked about; all would be too many for the schedd, and for the file
 AGAIN = 40  # seconds until a question is asked again
 
 
@@ -37,7 +43,8 @@ def selections(state):
     for machine in state.machines.values():
         rows += [Selection(machine.name, process=process) for process in machine.processes.values()]
     for queue in state.pool.queues.values():
-        rows += [Selection(job.submit_host, job=job.id, submit_host=job.submit_host) for job in queue.jobs.values()]
+        first = (job for job in queue.jobs.values() if int(job.id.partition(".")[2]) < JOBS_OF_A_CLUSTER)
+        rows += [Selection(job.submit_host, job=job.id, submit_host=job.submit_host) for job in first]
     return [complete(row, state, Marks(state.findings)) for row in rows]
 
 
@@ -61,6 +68,7 @@ class Viewer:
                 self._once([listing, "follow"], self._follow, listing, drill_calls.STREAMS["stdout"], every=4)
             if row.job:
                 self._once([row.job, news], tell_story, engine, row.job, row.submit_host)
+                self._once([row.job, news, "sheet"], self._open_job, row)
             machine = state.machine(row.host)
             intents = [row.finding.intent] if row.finding and row.finding.intent else []
             if machine and row.process and row.process.role in (Role.STARTER, Role.SHADOW, Role.DAEMON):
@@ -85,6 +93,15 @@ class Viewer:
     async def _ask(self, call):
         async with self._turns[call.host]:
             return await self.engine.ask(call.host, call.call, call.args)
+
+    async def _open_job(self, row):
+        pool = self.engine.state.pool
+        if job := pool.job(row.job, row.submit_host):
+            async with self._turns["head"]:
+                await self.engine.query(job_files(next(iter(pool.queues)), job))
+            for stream in ("stdout", "stderr"):
+                args = {"job": job.id, "stream": stream, "schedd": None, "pool": None, "ask_starter": not row.finding}
+                await self._ask(drill_calls.Question("head", JOB_OUTPUT, args))
 
     async def _open_sandbox(self, listing):
         files = (await self._ask(listing))["files"]
@@ -121,9 +138,12 @@ async def tell(path, stuck, evicted):
 
     async with engine:
         assert await engine.until(lambda state: state.settled, 60)
+        schedds = engine.state.pool.queues
+        of_trends = [SCHEDDS, NEGOTIATORS, *(query for schedd in schedds for query in job_times(schedd))]
+        engine.queries.want("demo", [*listings.queries(engine.state.pool), PRIORITIES, *of_trends])
         viewer.look_at_everything()
         await asyncio.gather(*viewer.tasks, asyncio.sleep(12))  # the CPU histories fill meanwhile
-        assert not engine.state.findings, engine.state.findings
+        assert not [each for each in engine.state.findings if each.severity is Severity.CRITICAL]
         engine.subscribe(viewer.look_at_everything)
         opens_at = engine.state.now
         await asyncio.sleep(HEALTHY)

@@ -1,4 +1,4 @@
-"""Remakes the recording behind `condortop --demo` on the real test pool, in about two minutes. Needs root.
+"""Remakes the recording behind `condortop --demo` on the real test pool, in about three minutes. Needs root.
 
 The story is told, and recorded, on the head node by demo_story.py.
 """
@@ -45,6 +45,7 @@ def submit(pool, user, name, script, node, memory, *lines, count=1):
     pool.sh("head", f"cat >{name}; chmod +x {name}", user, f"#!/bin/sh\n{script}\n")
     description = [
         f"executable = {name}",
+        f"batch_name = {name.removesuffix('.sh')}",
         "log = $(Cluster).log",
         "output = $(Cluster).$(Process).out",
         "error = $(Cluster).$(Process).err",
@@ -69,21 +70,38 @@ def prepare(pool):
         "WANT_VACATE = false",
         "POLLING_INTERVAL = 1",
     )
+    pool.configure("head", "LICENSE_LIMIT = 1", "PERIODIC_EXPR_INTERVAL = 2", "NEGOTIATOR_UPDATE_INTERVAL = 20")
+    fail_a_dag(pool)
     submit(pool, "alice", "simulate.sh", SIMULATE, "exec1", 256, count=2)
     stuck = submit(pool, "alice", "fit.sh", FIT, "exec1", 512)
-    submit(pool, "bob", "align.sh", ALIGN, "exec1", 1024, "request_cpus = 2")
-    submit(pool, "bob", "align.sh", ALIGN, "exec2", 1024, count=2)
-    submit(pool, "alice", "assemble.sh", TRAIN, "exec1", 64000)  # fits no machine
+    submit(pool, "bob", "align.sh", ALIGN, "exec1", 2048, "request_cpus = 5")
+    submit(pool, "bob", "render.sh", ALIGN, "exec2", 1024, "concurrency_limits = license", count=4)
+    wait_until(lambda: pool.sh("head", "condor_status -af Activity").count("Busy") == 5, "five running jobs")
+    submit(pool, "bob", "sweep.sh", TRAIN, "exec1", 256, count=24)  # waits, since exec1 is full
+    submit(pool, "alice", "assemble.sh", TRAIN, "exec1", 64000, count=5)  # fits no machine
+    allowance = ("periodic_hold = true", 'periodic_hold_reason = "over the weekly allowance"')
+    submit(pool, "alice", "scan.sh", TRAIN, "exec1", 256, *allowance, count=90)
     held_back = ("+Ready = false", 'requirements = Ready && Machine == "exec2.example.org"')
     evicted = submit(pool, "bob", "train.sh", TRAIN, "exec2", 4096, *held_back)
-    wait_until(lambda: pool.sh("head", "condor_status -af Activity").count("Busy") == 6, "six running jobs")
+    wait_until(lambda: pool.sh("head", "condor_q -allusers -af JobStatus").count("5") == 90, "the holds")
     return stuck, evicted
+
+
+def fail_a_dag(pool):
+    step = '#!/bin/sh\n[ $1 != align ] || { echo "no reference genome" >&2; exit 3; }\n'
+    node = "universe = local\nexecutable = step.sh\narguments = $(JOB)\nerror = $(JOB).err\nqueue\n"
+    jobs = "".join(f"JOB {name} step.sub\n" for name in ("fetch", "align", "plot"))
+    order = "PARENT fetch CHILD align\nPARENT align CHILD plot\n"
+    for name, text in (("step.sh", step), ("step.sub", node), ("flow.dag", jobs + order)):
+        pool.sh("head", f"cat >{name}", "alice", text)
+    pool.sh("head", "chmod +x step.sh; condor_submit_dag -batch-name flow.dag flow.dag", "alice")
+    wait_until(lambda: pool.run("head", "test", "-e", "/home/alice/flow.dag.rescue001").returncode == 0, timeout=120)
 
 
 def rewrite(raw, opens_at, path):
     """Without replies that only repeat a recent one."""
     reader = Reader(str(raw))
-    writer = Writer(str(path), **{**reader.header, "opens_at": opens_at})
+    writer = Writer(str(path), **{**reader.header, "opens_at": opens_at, "opens_on": "jobs"})
     latest = {}
     for frame in reader.frames():
         replies = []

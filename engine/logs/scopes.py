@@ -21,10 +21,11 @@ _JOB_EVENTS = (
     " terminated: ",
     " is being evicted",
     " released",
-    " removed",
+    " removed by",
     " reconnect",
 )
-_NEWS = Sieve(
+_FAULTS = Sieve(lambda line: line.level is Level.FAULT, ERRORS.needles)
+_JOB_NEWS = Sieve(
     lambda line: line.level is Level.FAULT or any(each in line.message.lower() for each in _JOB_EVENTS),
     (*ERRORS.needles, *(each.encode() for each in _JOB_EVENTS)),
 )
@@ -84,8 +85,8 @@ def _find(scope: Scope, state: State, logs: Logs) -> tuple[str, list[tuple[LogBu
         found = [(buffer, Sieve()) for buffer in own if _is_written_by(buffer, scope.daemon)]
         return min((buffer.log.name for buffer, _ in found), default=scope.daemon), found
     if scope.news_only:
-        sieves = {LogKind.EVENTS: Sieve()}
-        return "warnings and job events", [(each, sieves.get(each.kind, _NEWS)) for each in _without_chatter(buffers)]
+        sieves = {LogKind.EVENTS: Sieve(), LogKind.SHADOW: _JOB_NEWS, LogKind.SCHEDD: _JOB_NEWS}
+        return "warnings and job events", [(each, sieves.get(each.kind, _FAULTS)) for each in _without_chatter(buffers)]
     if scope.host is None or machine or own:
         return "all logs", [
             (buffer, _news(buffer)) for buffer in (_without_chatter(buffers) if scope.host else everywhere)

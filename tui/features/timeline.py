@@ -40,6 +40,7 @@ class TimelineFeature(Feature):
         elif controller.engine.mode is Mode.LIVE:
             self._timeline = LastMinutes(controller)
         self._bar = PositionBar(self._go_to)
+        self._first_view: object = None  # the demo names one
         self._sought: Moment | None = None  # selected as soon as it is on screen
 
     def commands(self) -> Iterable[Command]:
@@ -66,9 +67,13 @@ class TimelineFeature(Feature):
     def start(self) -> None:
         if self._player:
             self._bar.set_interval(_REDRAW, self._redraw)  # its position moves between states
+            self._first_view = self._player.reader.header.get("opens_on")
 
     def show(self, state: State) -> None:
         self._redraw()
+        if self._first_view == "jobs" and state.pool:
+            self._first_view = None
+            self.controller.show_view("jobs")
         sought = self._sought
         if sought is None or state.now < sought.time or state.progress:
             return

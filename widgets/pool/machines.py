@@ -160,7 +160,8 @@ class MachineTable(AdTable[Row]):
         if isinstance(row, Slot):
             return cells.state_cell(row)
         if not row.slots:
-            fell_silent = any(each.kind == "missing-node" for each in self._findings.get(row.name, ()))
+            found = self._findings.get(row.name, ())
+            fell_silent = any(each.kind == "missing-node" and each.severity is not Severity.INFO for each in found)
             return toned("gone silent", Tone.WARNING) if fell_silent else toned("shut down", Tone.MUTED)
         if any(startd.offline for startd in row.startds.values()):
             return toned("offline", Tone.MUTED)
@@ -194,7 +195,7 @@ class MachineTable(AdTable[Row]):
             return truth_of(row, self._state.machine(row.host)) or self._starters_word(row)
         severity, count = self._severity(row)
         found = toned(counted(count, "finding"), SEVERITY_TONES[severity]) if severity else []
-        return joined([self._how_seen(row), found], ", ")
+        return joined([self._how_seen(row) if row.slots else [], found], ", ")
 
     def _how_seen(self, row: PoolMachine) -> list[Span]:
         if machine := self._state.machine(row.name):
