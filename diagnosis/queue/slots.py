@@ -7,7 +7,7 @@ from ...model.text import counted, size
 from ...model.waiting import Account, Cause, Clause, Fit, IdleJob, Negotiation, Places, Reason
 
 _BYTES = {"memory": 2**20, "disk": 2**10}
-_AMOUNT = re.compile(r"TARGET\.(\w+) >= (\w+)")
+_ENOUGH = re.compile(r"^TARGET\.\w+ >= \w+$| <= MY\.\w+$")
 _NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]+)?")
 _RIVALS = 3
 
@@ -28,16 +28,22 @@ def _are(places: Places, short: bool = False) -> str:
     return f"{_machines(places, short)} {'is' if places['machines'] == 1 else 'are'}"
 
 
+def _amount_asked(clause: Clause) -> str | None:
+    """Where a clause only weighs one request against that resource. Since HTCondor 25 the one for disk is long."""
+    if len(clause["asked"]) != 1 or len(clause["offered"]) != 1:
+        return None
+    [(request, wanted)], [resource] = clause["asked"].items(), map(str.lower, clause["offered"])
+    if request.lower() != f"request{resource}" or not _NUMBER.fullmatch(wanted) or not _ENOUGH.search(clause["text"]):
+        return None
+    if resource in _BYTES:
+        return f"{size(float(wanted) * _BYTES[resource])} of {resource}"
+    return counted(round(float(wanted)), resource[:3].upper()) if resource in ("cpus", "gpus") else None
+
+
 def _in_brief(clause: Clause) -> str:
     """`64G of memory`, or else the clause with the job's values in place."""
-    amount = _AMOUNT.fullmatch(clause["text"])
-    wanted = clause["asked"].get(amount[2], "") if amount else ""
-    if amount and _NUMBER.fullmatch(wanted):
-        resource = amount[1].lower()
-        if resource in _BYTES:
-            return f"{size(float(wanted) * _BYTES[resource])} of {resource}"
-        if resource in ("cpus", "gpus"):
-            return counted(round(float(wanted)), resource[:3].upper())
+    if amount := _amount_asked(clause):
+        return amount
     text = clause["text"]
     for name, value in clause["asked"].items():
         if len(value) < 30:
@@ -123,6 +129,8 @@ def full(job: IdleJob, fit: Fit, negotiation: Negotiation | None) -> Reason | No
     ways = closed(job, fit)
     sentence += "".join(f" Also, {way.sentence}." for way in ways)
     standing = _standing(job["submitter"], negotiation["accounts"]) if negotiation else None
+    if job["hosts"] > 1:
+        standing = f"needs {job['hosts']:,} slots at once", f"As a parallel job it needs {job['hosts']:,} at once."
     if standing:
         brief, sentence = f"{brief}; {standing[0]}", f"{sentence} {standing[1]}"
     brief += "".join(f"; {way.brief}" for way in ways)

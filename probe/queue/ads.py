@@ -1,4 +1,4 @@
-"""Fetches the ads of some jobs and of the slots, with the attributes that either's requirements use of the other."""
+"""Fetches the ads of some jobs, and of the slots the attributes that matchmaking with those jobs uses."""
 
 from typing import Dict, Iterable, List, Optional, Sequence, Set, Tuple
 
@@ -12,11 +12,8 @@ JobId = Tuple[int, int]
 
 DEADLINE = 20
 MOST_SLOTS = 20000
-_MOST_ATTRIBUTES = 2000
-_MOST_ROUNDS = 3
-# What condor_submit and the default policy use. Asking for them at once saves a second query.
-_USUAL_OF_SLOTS = "Arch OpSys HasFileTransfer FileSystemDomain DedicatedScheduler"
-_USUAL_OF_JOBS = "RequestCpus RequestMemory RequestDisk RequestGPUs"
+_LONGEST_PROJECTION = 100000  # characters, which one argument can still hold
+_MOST_ROUNDS = 4
 
 
 def among(jobs: Sequence[JobId]) -> str:
@@ -31,67 +28,77 @@ def among(jobs: Sequence[JobId]) -> str:
     return f"({earlier}) ? ({among(jobs[:half])}) : ({among(jobs[half:])})"
 
 
-class AdSource:
-    """Remembers which attributes were needed, so that later readings take one query of each daemon."""
+def closure(ad: Ad, names: Iterable[str]) -> Ad:
+    """Those attributes, and all of the same ad that they use."""
+    found: Ad = {}
+    pending = list(names)
+    while pending:
+        name = pending.pop()
+        if name in ad and name not in found:
+            found[name] = ad[name]
+            pending += [each.name for each in references(ad[name]) if each.scope != "target"]
+    return found
 
-    def __init__(
-        self, installation: Installation, schedd: Optional[str], pool: Optional[str], job_attributes: Iterable[str]
-    ) -> None:
+
+class AdSource:
+    """Remembers which attributes of the slots were needed, so that later readings take one query."""
+
+    def __init__(self, installation: Installation, schedd: Optional[str], pool: Optional[str]) -> None:
         self._installation = installation
         self._schedd = schedd
         self._pool = pool
-        self._of_jobs = {name.lower() for name in [*job_attributes, *_USUAL_OF_JOBS.split()]}
-        self._of_slots = {name.lower() for name in [*SLOT_ATTRIBUTES, *_USUAL_OF_SLOTS.split()]}
+        self._needed: Set[str] = set()
 
     def jobs(self, ids: Sequence[JobId]) -> List[Ad]:
-        query = Query(QUEUE, attributes=sorted(self._of_jobs), name=self._schedd, pool=self._schedd and self._pool)
+        """Whole, since a slot's policy may use any attribute."""
+        query = Query(QUEUE, attributes=[], name=self._schedd, pool=self._schedd and self._pool)
         if len(ids) == 1:
             return self._ads(query._replace(job="{}.{}".format(*ids[0])))
         return self._ads(query._replace(constraint=among(sorted(ids))))
 
-    def with_slots(self, ids: Sequence[JobId], jobs: List[Ad]) -> Tuple[List[Ad], List[Ad]]:
-        """The jobs, read again if the slots use more of them, and the static and partitionable slots."""
-        _grow(self._of_slots, _wanted_of_others(jobs))
-        slots = self._slots()
+    def slots(self, jobs: List[Ad]) -> List[Ad]:
+        """The static and partitionable ones."""
+        query = Query(COLLECTOR, constraint='SlotType =!= "Dynamic"', pool=self._pool, attributes=[])
+        # One slot most often tells what all of them use.
+        known = [] if self._needed else self._ads(query._replace(limit=1))
+        names = self._needed | _needed(jobs, known)
         for _ in range(_MOST_ROUNDS):
-            if not _grow(self._of_jobs, _wanted_of_others(slots)):
-                break
-            jobs = self.jobs(ids)
-            if not _grow(self._of_slots, _wanted_of_others(jobs)):
-                break
-            slots = self._slots()
-        return jobs, slots
-
-    def _slots(self) -> List[Ad]:
-        totals = ["totalslot" + name for name in self._of_slots]
-        attributes = sorted(self._of_slots.union(totals))
-        query = Query(COLLECTOR, constraint='SlotType =!= "Dynamic"', pool=self._pool, attributes=attributes)
-        slots = self._ads(query._replace(limit=MOST_SLOTS + 1))
-        if len(slots) > MOST_SLOTS:
-            raise Refusal(f"the pool has more than {MOST_SLOTS:,} static and partitionable slots")
-        for slot in slots:
-            _grow(self._of_slots, slot.get("machineresources", "").strip('"').lower().split())
-        return slots
+            is_too_long = sum(len(name) + 1 for name in names) > _LONGEST_PROJECTION
+            slots = self._ads(query._replace(attributes=[] if is_too_long else sorted(names), limit=MOST_SLOTS + 1))
+            if len(slots) > MOST_SLOTS:
+                raise Refusal(f"the pool has more than {MOST_SLOTS:,} static and partitionable slots")
+            self._needed = _needed(jobs, slots)
+            if is_too_long or self._needed <= names:
+                return slots
+            names |= self._needed
+        raise Refusal("their policies refer to too long a chain of attributes")
 
     def _ads(self, query: Query) -> List[Ad]:
-        """A daemon adds the attributes of the same ad that the named ones use."""
         return read_ads(ask(self._installation, query, DEADLINE).result.out)
 
 
-def _wanted_of_others(ads: List[Ad]) -> Set[str]:
-    """What the ads' expressions seek in their TARGET: by its name, or for lack of their own."""
-    users: Dict[str, Ad] = {value: ad for ad in ads for value in ad.values()}
-    return {
-        reference.name
-        for value, ad in users.items()
-        for reference in references(value)
-        if reference.scope == "target" or (not reference.scope and reference.name not in ad)
-    }
+def _needed(jobs: List[Ad], slots: List[Ad]) -> Set[str]:
+    """The slots' attributes that the requirements lead to, back and forth between jobs and slots."""
+    of_jobs, of_slots = _values(jobs), _values(slots)
+    resources = {name for value in of_slots.get("machineresources", ()) for name in value.strip('"').lower().split()}
+    totals = {"totalslot" + name for name in resources | {"cpus", "memory", "disk", "gpus"}}
+    pending = [(True, name.lower()) for name in [*SLOT_ATTRIBUTES, *totals]] + [(False, "requirements")]
+    seen: Set[Tuple[bool, str]] = set()
+    while pending:
+        is_slots, name = attribute = pending.pop()
+        if attribute in seen:
+            continue
+        seen.add(attribute)
+        for value in (of_slots if is_slots else of_jobs).get(name, ()):
+            for reference in references(value):
+                sides = {"my": [is_slots], "target": [not is_slots], "": [True, False]}[reference.scope]
+                pending += [(side, reference.name) for side in sides]
+    return {name for is_slots, name in seen if is_slots and name.isidentifier()}
 
 
-def _grow(names: Set[str], more: Iterable[str]) -> bool:
-    new = {name for name in more if name.isidentifier()} - names
-    if len(names) + len(new) > _MOST_ATTRIBUTES:
-        raise Refusal(f"the requirements use more than {_MOST_ATTRIBUTES:,} attributes")
-    names.update(new)
-    return bool(new)
+def _values(ads: List[Ad]) -> Dict[str, Set[str]]:
+    values: Dict[str, Set[str]] = {}
+    for ad in ads:
+        for name, value in ad.items():
+            values.setdefault(name, set()).add(value)
+    return values

@@ -5,13 +5,13 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import TYPE_CHECKING, Any, Dict, Iterable, List, Optional, Sequence, Tuple
+from typing import TYPE_CHECKING, Any, Callable, Dict, Iterable, List, Optional, Sequence, Tuple
 
 from ..base.refusal import Refusal
 from ..condor import ads as evaluated
 from ..condor.installations import Installation
 from ..condor.query import COLLECTOR, QUEUE, Query, ask, evaluate
-from .ads import DEADLINE, AdSource, JobId
+from .ads import DEADLINE, AdSource, JobId, closure
 from .expressions import Ad, read_ads, written
 from .matching import MOST_TEXT, Matcher
 from .negotiation import amount, daemon_ads, negotiation, of_kind
@@ -82,7 +82,7 @@ class Analyst:
         self._installation = installation
         self._is_local = schedd is None
         self._pool = pool
-        self._source = AdSource(installation, schedd, pool, _FACTS)
+        self._source = AdSource(installation, schedd, pool)
 
     def analyse(self, samples: Dict[JobId, str], running: Running) -> "Analysis":
         """`samples` are idle jobs, each with the likeness that it stands for. Raises Refusal if the schedd fails."""
@@ -110,7 +110,11 @@ class Analyst:
                 unseen.append(f"the schedd's policy for local and scheduler jobs: {refusal.why}")
         names = [*_FACTS, *_STARTED_BY.values()]
         columns = [f"{JOB if name in _FACTS else SLOT}.{name}" for name in names]
-        pairs = [pair(written(ad), written(own) if _universe(ad) in _STARTED_BY else "") for ad in ads]
+        wanted = [name.lower() for name in _FACTS]
+        pairs = [
+            pair(written(ad), written(own)) if _universe(ad) in _STARTED_BY else pair(written(closure(ad, wanted)), "")
+            for ad in ads
+        ]
         facts = evaluated.as_ads(names, evaluate(self._installation, pairs, columns))
         if len(facts) != len(ads):
             raise Refusal("HTCondor's tools could not evaluate the jobs' ads")
@@ -132,16 +136,14 @@ class Analyst:
 
     def _fits(self, samples: Dict[JobId, str], ads: List[Ad], schedd: str, unseen: List[str]) -> Dict[str, "Fit"]:
         """By the job's id."""
-        if not any(map(_needs_slot, ads)):
+        ads = [_with_implied_requirements(ad, schedd) for ad in ads if _needs_slot(ad)]
+        if not ads:
             return {}
+        rank = {job: place for place, job in enumerate(samples)}  # the largest kinds first
+        fits: Dict[str, Callable[[], "Fit"]] = {}
         try:
-            ads, slots = self._source.with_slots(list(samples), ads)
-            matcher = Matcher(slots)
-            rank = {job: place for place, job in enumerate(samples)}
-            ads = sorted((ad for ad in ads if _needs_slot(ad) and _id(ad) in rank), key=lambda ad: rank[_id(ad)])
-            fits = {}
-            for ad in ads:
-                ad = _with_implied_requirements(ad, schedd)
+            matcher = Matcher(self._source.slots(ads))
+            for ad in sorted(ads, key=lambda ad: rank[_id(ad)]):
                 try:
                     fits["{}.{}".format(*_id(ad))] = partial(matcher.fit, ad, matcher.ask(ad))
                 except TooManyPairs:
@@ -214,7 +216,7 @@ def _local_refusal(facts: evaluated.Ad, job: Ad, schedd: Ad) -> str:
 
 def _submitter(facts: evaluated.Ad) -> str:
     user = str(facts.get("User") or facts.get("Owner"))
-    group = facts.get("AccountingGroup")
+    group = "DedicatedScheduler" if facts.get("JobUniverse") == PARALLEL else facts.get("AccountingGroup")
     return f"{group}@{user.rpartition('@')[2]}" if group else user
 
 

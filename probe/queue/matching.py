@@ -147,7 +147,7 @@ class Matcher:
         offered = {
             shown: _range(self._empty.values(name))
             for name, shown in sorted(used[SLOT].items())
-            if name in direct and (self._empty.has(name) or name not in job)
+            if name in direct and (self._empty.has(name) or (name not in job and condition.side == JOB))
         }
         involved = " ".join([condition.text, *asked.values(), *used[SLOT]])
         changes = bool(_CHANGING.search(re.sub(r'"(?:[^"\\]|\\.)*"', "", involved)))

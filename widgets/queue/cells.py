@@ -41,6 +41,7 @@ def progress_bar(tally: Tally, width: int) -> list[Span]:
     kinds = [
         (tally.done, "━", Tone.GOOD),
         (tally.failed, "━", Tone.CRITICAL),
+        (tally.removed, "━", Tone.FAINT),
         (tally.running + tally.leaving, "━", Tone.INFO),
         (tally.held, "╍", Tone.WARNING),
         (tally.idle + tally.to_come, "─", Tone.FAINT),
@@ -163,12 +164,14 @@ def _places(group: Group, pool: Pool) -> list[Span]:
         hosts = [job.submit_host if job.universe in _ON_SUBMIT_HOST else job.host or "" for job in running]
         return [("on ", Tone.MUTED), (_hosts(hosts, pool), Tone.ACCENT)] if any(hosts) else place(running[0], pool)
     if group.dag or not group.parts:
-        return []
+        managers = (part.jobs[0] for part in group.parts if part.standing is Standing.MANAGER)
+        is_removed = group.has_ended and any(job.status is JobStatus.REMOVED for job in managers)
+        return toned("DAG removed", Tone.MUTED) if is_removed else []
     first = group.parts[0]
     if first.standing is Standing.LEAVING:
         return where_or_why(first.jobs[0], first.listing, pool)
     endings = dict.fromkeys(job.ending.text for part in group.parts for job in part.jobs if job.ending)
-    return toned(f"ended: {', '.join(endings)}", Tone.MUTED)
+    return toned(", ".join(endings), Tone.MUTED)
 
 
 def id_range(group: Group) -> str:

@@ -40,6 +40,7 @@ class Standing(Enum):
     LEAVING = "leaving"  # removed or completed, and still in the queue; or in a status that is not known
     MANAGER = "DAGMan"
     DONE = "done"
+    REMOVED = "removed"
 
 
 _RANK = {standing: rank for rank, standing in enumerate(Standing)}
@@ -81,6 +82,7 @@ class Tally(NamedTuple):
     leaving: int = 0
     done: int = 0
     failed: int = 0
+    removed: int = 0
     to_come: int = 0
 
     @property
@@ -147,6 +149,8 @@ def _standing(job: Job, listing: Listing) -> Standing:
     standing = _STANDINGS.get(job.status, Standing.LEAVING)
     if job.id in listing.dags and (job.ending or standing is Standing.RUNNING):
         return Standing.MANAGER
+    if job.ending and job.status is JobStatus.REMOVED:
+        return Standing.REMOVED
     if job.ending:
         return Standing.FAILED if job.ending.failed else Standing.DONE
     return standing
@@ -156,8 +160,8 @@ def _tally(parts: Iterable[Part]) -> Tally:
     counts: dict[Standing, int] = defaultdict(int)
     for part in parts:
         counts[part.standing] += len(part.jobs)
-    order = (Standing.RUNNING, Standing.IDLE, Standing.HELD, Standing.LEAVING, Standing.DONE, Standing.FAILED)
-    return Tally(*(counts[standing] for standing in order))
+    counts.pop(Standing.MANAGER, None)
+    return Tally(**{standing.value: count for standing, count in counts.items()})
 
 
 def _gathered(parts: Iterable[Part], key_of: Callable[[Part], Hashable]) -> Steps[dict[Hashable, list[Part]]]:
@@ -234,7 +238,7 @@ def _count_the_rest(group: Group) -> None:
         group.dag = dag = min(dags, key=lambda each: int(each.job.partition(".")[0]))  # the others are within it
         queued = sum(part.standing is not Standing.MANAGER for part in _one_a_cluster(group.parts))
         to_come = max(0, dag.total - dag.done - dag.failed - queued)
-        group.tally = tally._replace(done=dag.done, failed=dag.failed, to_come=to_come)
+        group.tally = tally._replace(done=dag.done, failed=dag.failed, removed=0, to_come=to_come)
         return
     made = {part.cluster: part.jobs[0].submitted for part in group.parts if not part.has_ended}
     made.update({factory.cluster: factory.made for _, factory in group.factories})
