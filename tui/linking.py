@@ -11,6 +11,7 @@ from ..widgets.base.marks import Marks
 from ..widgets.base.selection import Selection
 
 _CLOCK_SLACK = 5.0
+_ON_SUBMIT_SIDE = (Role.SHADOW, Role.STARTER, Role.JOB)
 
 
 def complete(selection: Selection, state: State, marks: Marks) -> Selection:
@@ -44,7 +45,7 @@ def complete(selection: Selection, state: State, marks: Marks) -> Selection:
         job = job or slot.job
     finding = finding or marks.finding(selection.host, process and process.pid, slot and slot.name, job, daemon)
     submit_host = selection.submit_host or (slot.submit_host if slot and slot.job == job else None)
-    if not submit_host and process and process.role is Role.SHADOW:
+    if not submit_host and process and (process.role is Role.SHADOW or (job and process.daemon == "SCHEDD")):
         submit_host = machine.name
     return replace(
         selection, slot=slot, process=process, daemon=daemon, job=job, submit_host=submit_host, finding=finding
@@ -52,7 +53,9 @@ def complete(selection: Selection, state: State, marks: Marks) -> Selection:
 
 
 def shadow_of(machine: Machine, job: str | None) -> Process | None:
-    return next((each for each in machine.processes.values() if each.job == job and each.role is Role.SHADOW), None)
+    """Or what stands in its place: a local job's starter, or a scheduler job itself."""
+    own = [each for each in machine.processes.values() if job and each.job == job and not each.slot]
+    return next((each for role in _ON_SUBMIT_SIDE for each in own if each.role is role), None)
 
 
 def is_log_line(evidence: Evidence) -> bool:

@@ -7,7 +7,7 @@ from ...model.text import counted, size
 from ...model.waiting import Account, Cause, Clause, Fit, IdleJob, Negotiation, Places, Reason
 
 _BYTES = {"memory": 2**20, "disk": 2**10}
-_ENOUGH = re.compile(r"^TARGET\.\w+ >= \w+$| <= MY\.\w+$")
+_ENOUGH = re.compile(r"^TARGET\.(\w+) >= \w+$| <= MY\.(\w+)$")
 _NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]+)?")
 _RIVALS = 3
 
@@ -30,10 +30,12 @@ def _are(places: Places, short: bool = False) -> str:
 
 def _amount_asked(clause: Clause) -> str | None:
     """Where a clause only weighs one request against that resource. Since HTCondor 25 the one for disk is long."""
-    if len(clause["asked"]) != 1 or len(clause["offered"]) != 1:
+    if len(clause["asked"]) != 1:
         return None
-    [(request, wanted)], [resource] = clause["asked"].items(), map(str.lower, clause["offered"])
-    if request.lower() != f"request{resource}" or not _NUMBER.fullmatch(wanted) or not _ENOUGH.search(clause["text"]):
+    [(request, wanted)] = clause["asked"].items()
+    resource = request.lower().removeprefix("request")
+    weighs = _ENOUGH.search(clause["text"])
+    if not (weighs and (weighs[1] or weighs[2]).lower() == resource and _NUMBER.fullmatch(wanted)):
         return None
     if resource in _BYTES:
         return f"{size(float(wanted) * _BYTES[resource])} of {resource}"

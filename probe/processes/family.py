@@ -54,6 +54,7 @@ class Member:
         self.starter: Optional[int] = None
         self.slot: Optional[str] = None
         self.job: Optional[str] = None
+        self.scheduler_job: Optional[str] = None  # of a schedd's child: the job that its environment names
         self.hook: Optional[Hook] = None
         self.job_pid: Optional[int] = None  # a starter's: the job's own current process; for Docker, the client
         self.logged: Optional[StarterLogEntry] = None  # a starter's
@@ -147,9 +148,15 @@ def place(member: Member, parent: Member, hooks: List[Hook], daemons: Dict[str, 
     elif parent.daemon == "SCHEDD" and _is_scheduler_job(member, parent):
         member.role = JOB
         found = re.search(r"condor_scheduniv_exec\.(\d+\.\d+)", " ".join(member.argv[:1]))
-        member.job = found.group(1) if found else None
+        member.job = found.group(1) if found else member.scheduler_job
     else:
         member.role = HELPER
+
+
+def name_scheduler_job(member: Member, environment: Dict[str, str]) -> None:
+    """A script, or a program that starts another, no longer has the id in its name."""
+    named = environment.get("CONDOR_ID", "")
+    member.job = member.scheduler_job = named if _JOB_ID.match(named) else None
 
 
 def _is_docker_client(member: Member, starter: Member) -> bool:

@@ -184,6 +184,8 @@ class ProcessScanner:
                 below = [member for member in below if not self._is_foundling(member, parent)]
             for member in below:
                 family.place(member, parent, site.hooks, daemons)
+                if parent.role == DAEMON and member.role == JOB and not member.job and member.stat.state != "D":
+                    family.name_scheduler_job(member, self.reader.environment(member.pid))
                 if member.pid in masters:  # a glidein; it keeps the slot and job that it runs in
                     member.master = member.pid
                     family.assume(member, MASTER)
