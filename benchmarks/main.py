@@ -10,6 +10,7 @@ import bench_crowd
 import bench_endurance
 import bench_logs
 import bench_machine
+import bench_queue
 import bench_remote
 
 from support.pool import why_unavailable
@@ -19,6 +20,7 @@ BENCHMARKS = {
     "busy": bench_machine.busy,
     "quiet": bench_machine.quiet,
     "crowd": bench_crowd.crowd,
+    "queue": bench_queue.queue,
     "tail": bench_logs.tail,
     "check-logs": bench_logs.check_logs,
     "recurring-jobs": bench_logs.recurring_jobs,

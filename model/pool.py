@@ -173,6 +173,13 @@ class Job(NamedTuple):
     ending: Ending | None = None  # for one from the history
 
     @property
+    def machine(self) -> str | None:
+        """Where it runs now: for a scheduler or local job, the submit host; for a parallel one, its first node."""
+        if self.status not in (JobStatus.RUNNING, JobStatus.TRANSFERRING, JobStatus.SUSPENDED):
+            return None
+        return self.submit_host if self.universe in (7, 12) else self.host
+
+    @property
     def has_shadow(self) -> bool:
         """Whether it should have one now. Scheduler, grid and local jobs never do; a parallel cluster shares one."""
         return self.status in (JobStatus.RUNNING, JobStatus.TRANSFERRING) and self.universe not in (7, 9, 11, 12)

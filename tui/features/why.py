@@ -18,7 +18,7 @@ class Why(Feature):
         from ...widgets.frame.questions import Question
 
         controller, selection = self.controller, self.controller.selection
-        job = selection.job or (selection.finding and selection.finding.job)
+        job = selection.job or next(iter(selection.jobs), None) or (selection.finding and selection.finding.job)
         submit_host = selection.submit_host or (selection.slot and selection.slot.submit_host) if job else None
         job = job or await controller.app.push_screen_wait(Question("Why?", "A job's id, such as 12.0:", "esc cancels"))
         if not job:

@@ -161,7 +161,7 @@ def _places(group: Group, pool: Pool) -> list[Span]:
     if len(running) == 1:
         return place(running[0], pool)
     if running:
-        hosts = [job.submit_host if job.universe in _ON_SUBMIT_HOST else job.host or "" for job in running]
+        hosts = [job.machine or "" for job in running]
         return [("on ", Tone.MUTED), (_hosts(hosts, pool), Tone.ACCENT)] if any(hosts) else place(running[0], pool)
     if group.dag or not group.parts:
         managers = (part.jobs[0] for part in group.parts if part.standing is Standing.MANAGER)

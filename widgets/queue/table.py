@@ -44,6 +44,13 @@ def _job_of(row: Row) -> Job | None:
     return row.lone_job if isinstance(row, Group) else row
 
 
+def _ended_dag(row: Row) -> Job | None:
+    """DAGMan's own job, whose story is the DAG's."""
+    if not (isinstance(row, Group) and row.dag and row.has_ended):
+        return None
+    return next(part.jobs[0] for part in row.parts if part.jobs[0].id == row.dag.job)
+
+
 def _first_job(row: Row) -> Job | None:
     if isinstance(row, Job):
         return row
@@ -177,7 +184,7 @@ class JobTable(AdTable[Row]):
             self.make_room(name, (str(getattr(group.tally, field)) for group in groups), most=7)
 
     def _subject(self, row: Row) -> Selection:
-        if job := _job_of(row):
+        if job := _job_of(row) or _ended_dag(row):
             schedd = self.listing_of(job).queue.schedd
             return Selection(job.submit_host, job=job.id, submit_host=job.submit_host, schedd=schedd)
         assert isinstance(row, Group)

@@ -19,6 +19,7 @@ from ....widgets.pool.machines import MachineTable
 from ....widgets.pool.users import UserLine, UserTable, UserTotal, user_totals
 from ....widgets.pool.waste import WasteTable
 from ...feature import Command, Feature, ScreenController, View
+from ...linking import shadow_of
 from ...pool_views import Captions, has_pool, pool_of, why_empty
 from ..queue.view import QueueView
 from .settings import SettingsView
@@ -177,10 +178,9 @@ class PoolViews(Feature):
         selection = self.controller.selection
         if not selection.job:
             raise Problem("No job is selected")
-        job = (
-            self.controller.state.pool.job(selection.job, selection.submit_host) if self.controller.state.pool else None
-        )
-        running_on = selection.host if selection.slot else job.host if job and job.has_shadow else None
+        pool = self.controller.state.pool
+        job = pool.job(selection.job, selection.submit_host) if pool else None
+        running_on = selection.host if selection.slot else job and job.machine
         if not running_on:
             raise Problem(f"Job {selection.job} is not running")
         return selection.job, running_on, selection.submit_host or (job and job.submit_host)
@@ -195,6 +195,8 @@ class PoolViews(Feature):
     async def _show_process(self, role: Role, job: str, host: str | None, submit_host: str | None) -> None:
         machine = await self._reach(host)
         process = next((each for each in machine.processes.values() if each.role is role and each.job == job), None)
+        if process is None and host == submit_host:  # a local or scheduler job has not both
+            process = shadow_of(machine, job)
         if role is Role.STARTER:
             self.controller.show_machine(machine.key)
         if not process:

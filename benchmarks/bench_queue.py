@@ -1,0 +1,94 @@
+"""100,000 jobs in 200 batches in a real schedd."""
+
+import statistics
+import time
+from collections.abc import Iterator
+
+from cost import PeakMemory, timed
+from figure import Figure, percentile
+from screen import Screen, announced
+
+from support.pool import CONDORTOP, Pool
+from support.waiting import wait_until
+
+JOBS = SLOTS = 100_000
+BATCHES = 200
+RUNS = 5
+WATCH_SECONDS = 180  # three readings of the queue
+_REASONS = (b"no slot has", b"submitted on hold", b"is full")
+_DAEMONS = {"schedd": "-schedd -direct head.example.org", "collector": "-collector"}
+
+
+def queue() -> Iterator[Figure]:
+    with Pool("bench") as pool:
+        fill(pool)
+        runs = [(timed(pool.argv("head", "condor_q", "-allusers"))[0], *load(pool)) for _ in range(RUNS)]
+        peer, loaded, _ = map(statistics.median, zip(*runs, strict=True))
+        yield Figure(f"{JOBS:,} jobs: the grouped queue with reasons", loaded, "s", 1.5, "condor_q -allusers", peer)
+        yield Figure(f"{JOBS:,} jobs: peak memory", max(run[2] for run in runs), "MB", 300)
+        yield Figure(f"{JOBS:,} jobs: key to frame, 95th percentile", percentile(key_times(pool), 0.95), "ms", 50)
+        yield from duty_cycles(pool)
+
+
+def fill(pool: Pool) -> None:
+    """No two batches ask for the same. One in five is held, and one in five asks for more than any machine has."""
+    pool.configure("head", "SCHEDD_INTERVAL = 300", "NEGOTIATOR_INTERVAL = 60", f"MAX_JOBS_PER_OWNER = {2 * JOBS}")
+    for batch in range(BATCHES):
+        memory = 20_000 + batch if batch % 5 == 1 else 100 + batch
+        lines = [f"batch_name = batch{batch}", f"request_memory = {memory}", f"request_disk = {1024 + batch}"]
+        lines += ["log =", "output = /dev/null", f"hold = {batch % 5 == 2}"]
+        pool.submit("exec sleep 86400", *lines, count=JOBS // BATCHES)
+    busy = "condor_status -constraint 'State == \"Claimed\"' -af Name | wc -l"
+    wait_until(lambda: pool.sh("head", busy) == "16", "a full pool", 300)
+
+
+def _open_queue(screen: Screen) -> float:
+    """When the reasons came."""
+    screen.printed(b"exec2")
+    screen.press("v")
+    return screen.printed(*_REASONS, timeout=300)
+
+
+def load(pool: Pool) -> tuple[float, float]:
+    with Screen(pool.argv("head", *announced(CONDORTOP))) as screen:
+        peak = PeakMemory(screen.pid)
+        return _open_queue(screen) - screen.started, peak.stop()
+
+
+def key_times(pool: Pool) -> list[float]:
+    """While the queue is read again and regrouped, and with every job a row."""
+    with Screen(pool.argv("head", *announced(CONDORTOP))) as screen:
+        _open_queue(screen)
+        times: list[float] = []
+        for keys in ("\x12", "*\x12"):  # Ctrl+R
+            screen.press(keys)
+            until = time.monotonic() + 15
+            times += screen.cursor_moves(lambda until=until: time.monotonic() < until)
+        return times
+
+
+def duty_cycles(pool: Pool) -> Iterator[Figure]:
+    pool.sh("head", "condor_off -daemon negotiator")  # its cycles would drown what is measured
+    pool.script("crowd", str(SLOTS))
+    alone = _duty_over(pool, WATCH_SECONDS)
+    with Screen(pool.argv("head", *announced(CONDORTOP))) as screen:
+        screen.printed(b"node00010")
+        screen.press("v")
+        screen.printed(b"no slot has", timeout=300)
+        watched = _duty_over(pool, WATCH_SECONDS)
+    for daemon in _DAEMONS:
+        work = f"{JOBS:,} jobs and slots: what an open screen adds to the {daemon}'s duty cycle"
+        yield Figure(work, max(0.0, watched[daemon] - alone[daemon]), "", 0.05)
+
+
+def _duty_over(pool: Pool, seconds: float) -> dict[str, float]:
+    before, began = _busy_seconds(pool), time.monotonic()
+    time.sleep(seconds)
+    after = _busy_seconds(pool)
+    return {daemon: (after[daemon] - before[daemon]) / (time.monotonic() - began) for daemon in _DAEMONS}
+
+
+def _busy_seconds(pool: Pool) -> dict[str, float]:
+    """By each daemon's own account, since it started."""
+    busy = "'DaemonCoreDutyCycle * (time() - DaemonStartTime)'"
+    return {daemon: float(pool.sh("head", f"condor_status {ad} -af {busy}")) for daemon, ad in _DAEMONS.items()}
