@@ -29,7 +29,10 @@ def _query(
 
 
 def of_jobs(schedd: str, host: str, constraint: str | None, columns: Sequence[str]) -> Query[Evaluation]:
-    return _query(Source.QUEUE, derived(lambda job: (job, host), JOB_ID), constraint, columns, schedd)
+    def key(job: str) -> Hashable:
+        return job, host
+
+    return _query(Source.QUEUE, derived(key, JOB_ID), constraint, columns, schedd)
 
 
 def of_slots(source: Source, constraint: str | None, columns: Sequence[str]) -> Query[Evaluation]:

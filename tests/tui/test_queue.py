@@ -8,7 +8,7 @@ from condortop.model.state import State
 from condortop.sources.ads import batch
 from condortop.sources.ads.expressions import of_jobs
 from condortop.tui.features.expressions import Expressions
-from condortop.tui.features.pool import PoolViews
+from condortop.tui.features.pool.feature import PoolViews
 from condortop.widgets.base.ad_table import expression_in
 from support.ads import HEAD, Ads, machine, table
 from support.screen import screen_of

@@ -68,7 +68,9 @@ def _requests(job: Job) -> str:
 
 
 def group_summary(group: Group) -> list[Paragraph]:
-    counts = zip(group.tally, ("running", "idle", "held", "leaving", "done", "failed", "removed", "to come"), strict=True)
+    counts = zip(
+        group.tally, ("running", "idle", "held", "leaving", "done", "failed", "removed", "to come"), strict=True
+    )
     facts: list[tuple[str, Cell]] = [
         ("Owner", group.owner),
         ("Jobs", toned(cells.id_range(group), Tone.JOB)),
