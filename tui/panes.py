@@ -105,8 +105,10 @@ class Panes:
     def needs(self, enlarged: str) -> dict[str, int]:
         """Lines that a pane has use for. Slots go by their peak, so that the layout does not jump with each job."""
         needs: dict[str, int] = {}
-        if not (self._pressing or (self.findings.count and enlarged == "findings")):
-            needs["findings"] = max(1, self.findings.count)
+        if not (self._pressing or self.findings.count):  # the all-clear, and as much as fits of what it covers
+            needs["findings"] = 6 if enlarged == "findings" else 1 + (self.view == OWN_VIEW)
+        elif not (self._pressing or enlarged == "findings"):
+            needs["findings"] = self.findings.count
         if not self.processes.has_rows:
             needs["processes"] = 1 + (len(text_of(self.processes.empty)) > 76)
         if self.view == OWN_VIEW:

@@ -148,7 +148,7 @@ class Failures:
             return
         if text.startswith(sifting.DEBUG_LEVEL):
             log.verbose = sifting.VERBOSE.search(text) is not None
-        elif any(words in text for words in sifting.DEBUG_TALK):
+        elif text.startswith(sifting.DEBUG_TALK):
             log.verbose = True
         elif sifting.NO_COMMAND in text:
             for spell in log.failures:
@@ -157,7 +157,7 @@ class Failures:
         elif record.kind is LogKind.DAGMAN:
             self._follow_dag(record, log)
         elif record.kind not in _WHOLE_DAEMON_LOGS and text.startswith(("**", *sifting.STOPS)):
-            self._restarts.add(record.time)
+            self._restarts.add(record.time, is_stop=text.startswith(sifting.STOPS))
         exited = _EXIT_STATUS.search(text)
         if exited and int(exited[1]) and standing_of(text) is None:
             for spell in log.failures:

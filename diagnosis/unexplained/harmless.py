@@ -104,6 +104,7 @@ _PASSING = (
     r"Error: Ignoring (?:submitter|schedd) for this",
     r"Socket activated, but could not read command|Can't find address (?:for|of) ",
     r"SharedPortEndpoint: (?:failed to open|did not successfully find)|SharedPortServer: server was busy",
+    r"Received malformed ad from command|not followed by ClassAd|Failed to (?:read|receive) (?:end.of.message|EOM)",
     r"CCBListener: |[Ff]ailed to end classad message",
     r"Shadow pid \d+ died with signal 9\b",  # how a schedd that restarts leaves its jobs running
 )

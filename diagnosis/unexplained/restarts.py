@@ -4,17 +4,24 @@ from bisect import bisect_left, insort
 from collections.abc import Mapping, Sequence
 
 _KEPT = 4000
+_SHUTTING_DOWN = 10.0  # seconds
 
 
 class Restarts:
     def __init__(self, limits: Mapping[str, float]) -> None:
         self._limits = limits
         self._times: list[float] = []
+        self._stops: list[float] = []  # when a daemon was told to
 
-    def add(self, time: float) -> None:
-        insort(self._times, time)
-        if len(self._times) > _KEPT:
-            del self._times[: _KEPT // 4]
+    def add(self, time: float, is_stop: bool) -> None:
+        for times in (self._times, self._stops) if is_stop else (self._times,):
+            insort(times, time)
+            if len(times) > _KEPT:
+                del times[: _KEPT // 4]
+
+    def is_shutdown(self, since: float, until: float) -> bool:
+        """Whether some daemon was just shutting down, which cuts short whatever it was doing with others."""
+        return _any_between(self._stops, until - _SHUTTING_DOWN, since + 1)
 
     def excuse(self, since: float, until: float) -> bool:
         """Whether lines from `since` to `until` began beside a restart, and ended beside one."""
@@ -29,5 +36,9 @@ class Restarts:
 
     def _is_near(self, time: float) -> bool:
         reach = self._limits["restart"]
-        at = bisect_left(self._times, time - reach)
-        return at < len(self._times) and self._times[at] <= time + reach
+        return _any_between(self._times, time - reach, time + reach)
+
+
+def _any_between(times: list[float], low: float, high: float) -> bool:
+    at = bisect_left(times, low)
+    return at < len(times) and times[at] <= high

@@ -137,9 +137,11 @@ class UnexplainedErrors:
     def _is_warning(self, error: Unexplained) -> bool:
         if self._live:
             return error.is_new
-        if error.form is Form.FAILURE or error.first.excerpt or error.exit_status is not None:
+        if error.first.excerpt or error.exit_status is not None:
             return True
-        return error.count >= self._limits["complaints"]
+        if all(self._restarts.is_shutdown(spell.first.time, spell.last.time) for spell in error.spells):
+            return False
+        return error.form is Form.FAILURE or error.count >= self._limits["complaints"]
 
 
 def _urgency(error: Unexplained) -> tuple[object, ...]:

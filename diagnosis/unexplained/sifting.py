@@ -14,8 +14,14 @@ DAG_REMOVED = "Received SIGUSR1"
 JOB_BEGINS = "universe job with ID"
 NO_COMMAND = "receive command request"  # something connected and said nothing that makes sense
 DEBUG_LEVEL = "Daemon Log is logging"
-# A rotated log has lost its banner. Daemons write these every few minutes, at full debug only.
-DEBUG_TALK = ("Getting monitoring info for pid", "in SendAliveToParent", "Calling Timer handler")
+# A reconfig writes no banner, and a rotated log has lost it. Daemons write these often, and at full debug only.
+DEBUG_TALK = (
+    "Will use TCP to",
+    "Will use UDP to",
+    "Trying to update collector",
+    "DaemonKeepAlive",
+    "Getting monitoring",
+)
 LANDMARKS = (STARTS, EXITS, *STOPS, DAG_REMOVED, JOB_BEGINS, NO_COMMAND, DEBUG_LEVEL, *DEBUG_TALK)
 VERBOSE = deferred(r"D_(?:FULLDEBUG|ALL\b|ANY|\w+:\d|SECURITY|NETWORK|DAEMONCORE|PROTOCOL|HOSTNAME|SYSCALLS|JOB)")
 

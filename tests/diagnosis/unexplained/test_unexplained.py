@@ -82,7 +82,8 @@ def test_a_complaint_counts_for_less():
     complaint = (5, "The lever was not found")
     (once,) = judged({"SchedLog": log([complaint])})
     assert once.severity is Severity.INFO
-    assert judged({"SchedLog": log([(0, "Daemon Log is logging: D_ALWAYS:2 D_ERROR"), complaint])}) == ()
+    for sign in ("Daemon Log is logging: D_ALWAYS:2 D_ERROR", "Will use TCP to update collector cm.example.org"):
+        assert judged({"SchedLog": log([(0, sign), complaint])}) == ()
 
 
 def test_one_shape_on_many_hosts_is_one_finding_that_says_all():
@@ -153,6 +154,13 @@ def test_a_broken_connection_matters_when_it_keeps_on_and_no_restart_explains_it
     assert judged({"ep1/StartLog": log([(0, RESET), (1, RESET), (9000, RESET)])}) == ()
     assert [each.count for each in judged({"ep1/StartLog": thrice(RESET)})] == [3]
     assert judged({"ep1/StartLog": thrice(RESET), "ap1/SchedLog": log([(20, BANNER), (190, BANNER)])}) == ()
+
+
+def test_what_comes_only_during_a_shutdown_is_a_note():
+    stop = log([(98, "Got SIGTERM. Performing graceful shutdown.")])
+    for times, severity in (([100], Severity.INFO), ([100, 900], Severity.WARNING)):
+        (finding,) = judged({"ep1/StartLog": stop, "cm/CollectorLog": log([(at, ODD) for at in times])})
+        assert finding.severity is severity
 
 
 def test_a_lone_shadow_exception_is_told():
