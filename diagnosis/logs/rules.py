@@ -145,6 +145,7 @@ class LogRules:
         if self._live:
             windows = (self._limits[kind]["window"] for kind in ("eviction-loop", "shadow-exception-loop"))
             self._jobs.forget_before(state.now - max(windows) - outlook.active_for - _CLOCKS_DIFFER)
+            self._exit_codes.forget_before(state.now - outlook.active_for - _CLOCKS_DIFFER)
         others = [finding for finder in self._finders for finding in finder.findings(outlook)]
         looping = {(each.host, each.subject) for each in others if each.kind == "restart-loop"}
         others += [each for each in self._downs.findings(outlook) if (each.host, each.subject) not in looping]

@@ -37,6 +37,8 @@ _SIGNATURES = {
     LogKind.DAGMAN: (
         r"\(CONDOR_DAGMAN\)|condor_DAGMAN|Event: ULOG_|seconds since last log event|Pending DAG nodes|Condor Node "
         r"|Condor ID |DAG status:|Of \d+ nodes total|DAGMAN_[A-Z_]+ setting|DAGMan lost track|job proc\(s\) currently"
+        r"|the following (?:job|Node)\(s\) failed|Node return val|Node Name: |Job Submit File: |Rescue DAG|Aborting DAG"
+        r"| job proc \(\d| Script of (?:[Nn]ode|Job) |direct job submission|Job submit try|Failed to parse \S+\.dag"
     ),
     LogKind.MASTER: (
         r"\(CONDOR_MASTER\)|condor_MASTER|pid and pgroup = |The [A-Z_]+ \(pid \d+\) |restarting \S+ in \d+ seconds"

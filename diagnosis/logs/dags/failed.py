@@ -93,7 +93,7 @@ def remedy(run: DagRun, stderr: str = "") -> str:
     elif run.rescue:
         then = f"Then `condor_submit_dag {name}` goes on from the rescue file."
     else:
-        then = f"Then `condor_submit_dag -force {name}`."
+        then = f"Then `condor_submit_dag -update_submit {name}`."  # -force would run finished nodes again
     nodes = failed_nodes(run)
     if not nodes:
         return f"Correct what the message names. {then}"

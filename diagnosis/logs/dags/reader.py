@@ -9,6 +9,7 @@ from ..messages.message import Fields, Says
 from ..runs.event_logs import lane_of
 
 MOST_NODES = 1000  # failed nodes of one DAG that are kept; all are counted
+_REMOVED = 2  # the exit status after condor_rm, unless ABORT-DAG-ON passes on a node's
 _RESTART = 3  # the exit status with which DAGMan asks the schedd to run it again
 _COMPLAINTS = 6
 # Every DAGMan writes these, or they only repeat what another line says better.
@@ -54,8 +55,7 @@ class DagRun:
     earlier: "DagRun | None" = None  # the run before, if that failed
     working_on: str = ""  # the node that it is submitting
     submit_file: str = ""
-    listing: bool = False  # the list of failed nodes has begun
-    entry: FailedNode | None = None  # of that list
+    entry: FailedNode | None = None  # of its list of failed nodes
 
     @property
     def has_ended(self) -> bool:
@@ -65,10 +65,13 @@ class DagRun:
     def has_failed(self) -> bool:
         if self.stopped or self.status == 0:
             return False
+        if self.status == _REMOVED and not (self.from_start or self.why):
+            return False  # an excerpt that begins after the signal
         if self.status == _RESTART and not self.ending:
             return False
         cannot_submit = any(node.tries for node in self.nodes.values())
-        return self.has_ended or self.crashed or cannot_submit or (self.doomed and bool(self.nodes))
+        is_listed = any("error" in node.listed for node in self.nodes.values())
+        return self.has_ended or self.crashed or is_listed or cannot_submit or (self.doomed and bool(self.nodes))
 
     @property
     def failure(self) -> "DagRun | None":
@@ -124,10 +127,14 @@ def _read(run: DagRun, record: LogRecord, says: Says, fields: Fields) -> None:
     elif says is Says.DAG_DOOMED:
         run.doomed = True
     elif says is Says.DAG_GIVING_UP:
+        if "file" in fields:
+            _complain(run, record)
         run.ending[3:] = [record]
         run.why, run.rescue = fields.get("why", run.why), fields.get("rescue", run.rescue)
-        run.listing = "listing" in fields
-    elif says is Says.DAG_NODE_LISTED and run.listing:
+        run.entry = None
+        if ".dag" not in run.name:  # a paste
+            run.name = fields.get("file") or run.rescue.partition(".rescue")[0] or run.name
+    elif says is Says.DAG_NODE_LISTED and (run.entry or fields["field"] == "node"):
         _read_list(run, record, fields["field"], fields["value"].strip())
     elif says in (Says.DAG_SUBMITTING, Says.DAG_SUBMIT_FILE, Says.DAG_SUBMITTED, Says.DAG_SUBMIT_FAILED):
         _read_submission(run, record, says, fields)
@@ -136,7 +143,7 @@ def _read(run: DagRun, record: LogRecord, says: Says, fields: Fields) -> None:
     elif says is Says.DAG_NODE_RETRIED:
         run.nodes.pop(fields["node"], None)
     elif says is Says.DAG_NODE_EVENT:
-        run.began_work, run.complaints = True, []
+        run.began_work, run.complaints, run.entry = True, [], None
     elif says in (Says.DAG_COMPLAINT, Says.DAG_NODE_LOST) or fields.get("field") == "error":
         _complain(run, record)
     elif not says.name.startswith("DAG_"):  # a fatal error, a refusal, a full disk
@@ -164,7 +171,7 @@ def _read_submission(run: DagRun, record: LogRecord, says: Says, fields: Fields)
     if says is Says.DAG_SUBMITTING:
         run.working_on, run.submit_file, run.complaints = fields["node"], "", []
     elif says is Says.DAG_SUBMIT_FILE:
-        run.submit_file = fields["file"]
+        run.working_on, run.submit_file = fields.get("node", run.working_on), fields["file"]
     elif says is Says.DAG_SUBMITTED:
         run.nodes.pop(run.working_on, None)
         run.complaints = []
@@ -194,12 +201,17 @@ def _read_end(run: DagRun, record: LogRecord, fields: Fields) -> None:
 
 
 def _read_list(run: DagRun, record: LogRecord, name: str, value: str) -> None:
+    """DAGMan lists nodes for other reasons too, but then without an error."""
     if name == "node":
-        run.entry = _failed_node(run, value)
-        run.more_nodes += value not in run.nodes
+        run.entry = run.nodes.get(value) or FailedNode(value)
     elif node := run.entry:
         node.listed[name] = value[:1000]
-        if name == "error":
-            node.records[2:] = [record]
-            if node.job is None and (job := _JOB.search(value)):
-                node.job = job[1]
+        if name != "error":
+            return
+        node.records[2:] = [record]
+        if node.job is None and (job := _JOB.search(value)):
+            node.job = job[1]
+        if node.name in run.nodes or len(run.nodes) < MOST_NODES:
+            run.nodes[node.name] = node
+        else:
+            run.more_nodes += 1

@@ -69,7 +69,7 @@ class Says(IntEnum):
     DAG_COMPLAINT = auto()
     DAG_DOOMED = auto()
     DAG_STOPPED = auto()
-    DAG_GIVING_UP = auto()  # listing, why or rescue
+    DAG_GIVING_UP = auto()  # why, rescue or file
     DAG_QUIET = auto()  # seconds
     DAG_NODE_PENDING = auto()  # node, cluster
     DAG_NODE_LOST = auto()  # node, cluster

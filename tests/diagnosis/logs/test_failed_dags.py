@@ -1,6 +1,7 @@
 """dag-failed, on real DAGs of both versions and on the wordings of older ones."""
 
 import json
+import re
 
 import pytest
 
@@ -98,6 +99,23 @@ def test_other_failures_and_wordings(tmp_path, lines, words):
 )
 def test_look_alike(tmp_path, lines):
     assert dagman_out(tmp_path, *lines) == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "picked", "words"),
+    [
+        ("exit", "following job|Node Name|Node return|Error: ", "node align: Job proc (24.0.0) failed with status 3"),
+        ("twice", "already exists|Failed to parse", "DAG twice.dag failed: twice.dag (line 2): node name 'a' already"),
+        ("no-submit-file", "Submitting node|could not open|try 1", "node sift could not be submitted from sift.sub: c"),
+        ("pre", "Script of|Writing Rescue", "DAG pre.dag failed: the PRE script of node align"),
+        ("healthy-removed", "Aborting DAG|Writing Rescue|EXITING", None),
+    ],
+)
+def test_lines_picked_out_and_pasted(failures, tmp_path, name, picked, words):
+    lines = (failures / "23" / "dags" / f"{name}.dag.dagman.out").read_text().splitlines(keepends=True)
+    (tmp_path / "mail.txt").write_text("".join(["Is this bad?\n", *filter(re.compile(picked).search, lines)]))
+    found = [each["summary"] for each in check_logs(tmp_path)[1] if each["kind"] == "dag-failed"]
+    assert [words in summary for summary in found] == ([True] if words else []), found
 
 
 def test_while_the_rescue_run_is_at_work_it_is_only_noted(tmp_path):
