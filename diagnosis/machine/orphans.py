@@ -12,7 +12,9 @@ KIND = "orphan-process"
 
 
 def orphans(look: Look) -> Iterator[Finding]:
-    for group, since in _lasting_groups(look, [*look.by_role[Role.ORPHAN], *_left_by_jobs(look)]):
+    masters = (each for each in look.by_role[Role.MASTER] if each.slot)
+    glideins = [each for each in masters if each.starter not in look.machine.processes]
+    for group, since in _lasting_groups(look, [*look.by_role[Role.ORPHAN], *_left_by_jobs(look), *glideins]):
         yield _orphan(look, group, since)
     for group, since in _lasting_groups(look, look.by_role[Role.STRAY]):
         yield _stray(look, group, since)
@@ -46,11 +48,17 @@ def _orphan(look: Look, group: list[Process], since: float) -> Finding:
     name = "The Docker container" if first.runtime == "docker" else first.name
     whose = f"job {first.job}" if first.job else "a job"
     outlived = "the job itself"
-    if first.role is Role.ORPHAN:
+    if first.role is not Role.JOB:
         outlived = f"its starter (pid {first.starter})" if first.starter else "its starter"
     remedy = f"Kill it: {look.command(f'kill {first.pid}')}."
+    intent = look.intent(Verb.KILL, first)
     if cause:
-        remedy = "Mend the cause first: the job is cleaned up once the starter is collected."
+        remedy, intent = "Mend the cause first: the job is cleaned up once the starter is collected.", cause.intent
+    elif first.role is Role.MASTER:
+        remedy, intent = (
+            f"It is a glidein, and may run others' jobs. `kill {first.pid}` has it vacate them and end.",
+            None,
+        )
     elif not first.runtime and not look.machine.setting("BASE_CGROUP"):
         remedy += " With cgroups (BASE_CGROUP), HTCondor loses no process."
     return look.finding(
@@ -66,7 +74,7 @@ def _orphan(look: Look, group: list[Process], since: float) -> Finding:
         count=len(group),
         detail=str(first.starter or first.pid),
         parent=first.starter,
-        intent=cause.intent if cause else look.intent(Verb.KILL, first),
+        intent=intent,
     )
 
 

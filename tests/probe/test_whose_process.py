@@ -138,6 +138,28 @@ class CgroupTest(CapturedNode):
         self.scan()
         self.assertEqual(self.whose(931), ("job", 921, "slot1_4", "3.0"))
 
+    def enter_cgroup(self, *pids):
+        with open(f"{self.root}/sys/fs/cgroup{SLOT1_4}/cgroup.procs", "a") as file:
+            file.writelines(f"{pid}\n" for pid in pids)
+
+    def test_a_glideins_master_that_went_into_the_background_is_still_in_its_job(self):
+        self.add(5000, "condor_master", cgroup=SLOT1_4)
+        self.add(5001, "condor_startd", ppid=5000, cgroup=SLOT1_4)
+        self.add(5002, "condor_starter", ppid=5001, cgroup=SLOT1_4, argv="condor_starter\0-f\0-a\0slot1_4\0head")
+        self.add(5003, "payload", ppid=5002, cgroup=SLOT1_4)
+        self.write("/proc/5000/maps", "/usr/lib/libcondor_utils.so")
+        self.enter_cgroup(5000, 5001, 5002, 5003)
+        self.scan()
+        self.assertEqual(self.whose(5000), ("master", 921, "slot1_4", "3.0"))
+        self.assertEqual(self.whose(5003)[:2], ("job", 5002))
+        self.assertEqual((self.members[921].cgroup, self.members[5002].cgroup), (SLOT1_4, None))
+
+    def test_a_child_that_the_master_has_inherited_is_still_its_jobs(self):
+        self.add(5000, "worker", ppid=334, cgroup=SLOT1_4)
+        self.enter_cgroup(5000)
+        self.scan()
+        self.assertEqual(self.whose(5000), ("job", 921, "slot1_4", "3.0"))
+
     def test_shared_memory_is_no_cache(self):
         row = Cgroups(self.root).measure(SLOT1_4.replace("slot1_4", "slot1_3"))
         self.assertEqual((row["shared"], row["limit"], row["frozen"]), (200 * MEGABYTE, 256 * MEGABYTE, False))

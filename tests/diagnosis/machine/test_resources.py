@@ -171,3 +171,12 @@ def test_a_container_is_no_orphan_while_dockers_client_waits_for_it():
     assert after(6, with_processes(machine, client, init)) == []
     [finding] = after(6, with_processes(machine, init._replace(role=Role.ORPHAN), without=[STARTER.pid, client.pid]))
     assert finding.summary.startswith("The Docker container (pid 9999")
+
+
+def test_a_glidein_is_an_orphan_once_its_starter_is_gone():
+    machine = machine_with()
+    master = job_of(machine)._replace(role=Role.MASTER, name="condor_master", master=STARTER.job_pid)
+    children = [pid for pid, each in machine.processes.items() if each.ppid == master.pid]
+    assert after(6, with_processes(machine, master, without=children)) == []
+    [finding] = after(6, with_processes(machine, master, without=[STARTER.pid, *children]))
+    assert (finding.kind, finding.pid, finding.intent) == ("orphan-process", master.pid, None)
