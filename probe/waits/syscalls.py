@@ -125,7 +125,8 @@ def parse_syscall(line: bytes, machine: str) -> Optional[Syscall]:
     if machine in _COLUMNS:
         for name, takes, *numbers in _CALLS:
             if numbers[_COLUMNS[machine]] == number:
-                return Syscall(name, takes, arguments)
+                watches_nothing = "select" in name and arguments[0] == 0
+                return Syscall(name, SLEEP if watches_nothing else takes, arguments)
     return Syscall(f"system call {number}", None, arguments)
 
 

@@ -35,7 +35,8 @@ class Spell:
         self.member = member
         self.task = task
         self.call = call
-        self.wakeups = task.wakeups()
+        # For a lone thread that merely sleeps, its CPU clock tells the same.
+        self.wakeups = task.wakeups() if task.is_blocked or member.stat.threads > 1 else None
         self.began = self.since = time.time()
         self.looks = 1
         self.awaited: Optional[Awaited] = None
@@ -116,7 +117,8 @@ class Waits:
         call = read(task.folder + "/syscall")
         if spell is None or (spell.task.thread, spell.call) != (task.thread, call):
             return Spell(member, task, call)
-        if task.wakeups() != spell.wakeups and not self._is_still_unanswered(spell):
+        has_woken = spell.wakeups is None or task.wakeups() != spell.wakeups
+        if has_woken and not self._is_still_unanswered(spell):
             return Spell(member, task, call)
         spell.looks += 1
         return spell
