@@ -22,6 +22,13 @@ def restart_fate(run: SurveyedJob) -> str:
     return "starts over"
 
 
+def rerun_fate(run: SurveyedJob) -> str:
+    """For a job that is not known to be running, and is not held."""
+    if run["unreaped"] or run["dead"]:
+        return "it runs again"
+    return "it runs again, unless its starter delivers first"
+
+
 def files_fate(draft: Draft, run: SurveyedJob) -> str:
     """For a job that is not known to be running."""
     if run["state"] == "ended":
@@ -59,10 +66,8 @@ async def hold_and_lose(
             fate = "stays Suspended in the queue, until someone holds and releases it"
         elif run["state"] == "running":
             fate = restart_fate(run)
-        elif run["unreaped"] or run["dead"]:
-            fate = "it runs again"
         else:
-            fate = "it runs again, unless its starter delivers first"
+            fate = rerun_fate(run)
         if run["state"] != "running":
             fate = f"{files_fate(draft, run)}, and {fate}"
         lose(draft, run, fate)

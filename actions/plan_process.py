@@ -11,7 +11,7 @@ from ..model.problem import Problem
 from ..model.process import Process, Role
 from ..model.text import counted, duration
 from ..sources.remote.steps import Guard, SignalOrder, Survey, SurveyedJob
-from .cost import add_requeue, files_fate, hold_and_lose, lose
+from .cost import add_requeue, files_fate, hold_and_lose, lose, rerun_fate
 from .draft import Draft, job_label
 from .offers import describe, remedy_for
 from .plan_job import guard_execute_side
@@ -164,7 +164,7 @@ async def _kill_shadow(draft: Draft, machine: Machine, target: Process, deaf: st
         deaf = deaf or "it would wait for a starter that no longer exists"
         draft.losses.append(Loss(target.job, owner, None, 0, "has no process left, and is started again"))
     elif run and run["state"] != "running":
-        lose(draft, run, f"{files_fate(draft, run)}, and it runs again")
+        lose(draft, run, f"{files_fate(draft, run)}, and {rerun_fate(run)}")
     else:
         draft.losses.append(Loss(target.job, owner, None, queued.run_time if queued else None, "starts over"))
     if queued and queued.status == SUSPENDED:

@@ -21,6 +21,10 @@ MAIN_THREAD_EXITS = (
     "exec python3 -c 'import ctypes, threading, time; threading.Thread(target=time.sleep, args=[9e4]).start(); "
     "ctypes.CDLL(None).pthread_exit(0)'"
 )
+# HTCondor's own gives up after 30 s without progress.
+HUNG_PLUGIN = """[ "$1" = -classad ] || { sleep 86400; exit 1; }
+printf '%s\\n' 'MultipleFileSupport = true' 'PluginType = "FileTransfer"' 'SupportedMethods = "hung"'
+"""
 GLIDEIN = """mkdir log execute lock tokens; install -m 600 token tokens
 echo $1 >kind
 env -i PATH=/usr/bin HERE=$PWD CONDOR_CONFIG=$PWD/glidein.conf /usr/sbin/condor_master -f
@@ -72,11 +76,10 @@ KINDS = {
     "plug-in": Kind(
         (
             "transfer_output_files = result.plug-in",
-            "+LowSpeedTime = 86400",
-            'transfer_output_remaps = "result.plug-in = http://head.example.org:8099/result"',
+            'transfer_output_remaps = "result.plug-in = hung://nowhere/result"',
         ),
         starter_hangs=False,
-        then="curl_plugin.*upload",
+        then="hung_plugin.*upload",
     ),
     "container": Kind(('+InImage = "/srv/image"',)),
     "other-account": Kind(("run_as_owner = false",)),
@@ -108,6 +111,7 @@ def prepare(pool):
         "MachineMaxVacateTime = 3",
         "KILLING_TIMEOUT = 3",
         "STARTER_ALLOW_JOB_PRE_AND_POST_CMD = true",
+        "FILETRANSFER_PLUGINS = /usr/local/bin/hung_plugin",
         "FILESYSTEM_DOMAIN = head.example.org",
         f"SINGULARITY = {APPTAINER}/bin/apptainer",
         "SINGULARITY_IS_SETUID = false",
@@ -124,9 +128,8 @@ def prepare(pool):
     )
     for node in ("head", "exec1"):
         pool.sh(node, "cat >/usr/local/bin/work; chmod 755 /usr/local/bin/work", stdin=SHELL + WORK)
+    pool.sh("exec1", "cd /usr/local/bin; cat >hung_plugin; chmod 755 hung_plugin", stdin=SHELL + HUNG_PLUGIN)
     pool.fault("spinnable")
-    never_answers = "import socket, time; s = socket.create_server(('', 8099)); time.sleep(9e4)"
-    pool.sh("head", f'tmux new -d python3 -c "{never_answers}"')
     pool.sh("head", "cat >token", "alice", pool.sh("head", "condor_token_create -identity condor@example.org") + "\n")
     pool.sh(
         "head",
