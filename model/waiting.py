@@ -25,7 +25,7 @@ class Clause(TypedDict):
 
 
 class Fit(TypedDict):
-    """How a job and the pool's slots take to each other. `suited` is divided among the five that follow it."""
+    """How a job and the pool's slots take to each other. `suited` is divided among the five `Places` that follow it."""
 
     slots: int
     unmet: list[Clause]  # where no slot suits it
@@ -36,6 +36,7 @@ class Fit(TypedDict):
     refusing: Places
     full: Places
     free: Places
+    short_of: list[str]  # the resources that those of `full` with a CPU to spare lack
     drain_reasons: list[str]
     refusal: str  # the first refusing slot's policy, such as `START = Owner == "bob"`
 

@@ -128,6 +128,8 @@ def full(job: IdleJob, fit: Fit, negotiation: Negotiation | None) -> Reason | No
     else:
         brief = f"{_are(places, short=True)} full"
         sentence = f"It is idle because the slots that could run it are in use: {_are(places)} full."
+    if lacking := ", ".join(fit["short_of"]):
+        brief, sentence = f"{brief} ({lacking})", f"{sentence} Too little is free of: {lacking}."
     ways = closed(job, fit)
     sentence += "".join(f" Also, {way.sentence}." for way in ways)
     standing = _standing(job["submitter"], negotiation["accounts"]) if negotiation else None
@@ -149,8 +151,10 @@ def _standing(submitter: str, accounts: dict[str, Account]) -> tuple[str, str] |
     user = user_of(submitter)
     if not rivals:
         return (f"{user}'s own jobs run", f"All that runs is {user}'s own.") if own["used"] else None
+    uses = f" (using {own['used']:,.0f})" if own["used"] else ""
     named = ", ".join(f"{user_of(r['name'])} ({r['priority'] or 0:,.0f}, using {r['used']:,.0f})" for r in rivals)
     return (
         f"priority {own['priority']:,.0f} vs {user_of(rivals[0]['name'])} {rivals[0]['priority'] or 0:,.0f}",
-        f"The priority of {user} is {own['priority']:,.0f}, against those who run: {named}. The lower goes first.",
+        f"The priority of {user} is {own['priority']:,.0f}{uses}, against those who run: {named}. "
+        "The lower goes first.",
     )

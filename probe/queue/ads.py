@@ -6,7 +6,7 @@ from ..base.refusal import Refusal
 from ..condor.installations import Installation
 from ..condor.query import COLLECTOR, QUEUE, Query, ask
 from .expressions import Ad, read_ads, references
-from .matching import SLOT_ATTRIBUTES
+from .matching import ALL_GPUS, SLOT_ATTRIBUTES, with_all_gpus
 
 JobId = Tuple[int, int]
 
@@ -74,7 +74,8 @@ class AdSource:
         raise Refusal("their policies refer to too long a chain of attributes")
 
     def _ads(self, query: Query) -> List[Ad]:
-        return read_ads(ask(self._installation, query, DEADLINE).result.out)
+        ads = read_ads(ask(self._installation, query, DEADLINE).result.out)
+        return list(map(with_all_gpus, ads)) if query.source == COLLECTOR else ads
 
 
 def _needed(jobs: List[Ad], slots: List[Ad]) -> Set[str]:
@@ -89,6 +90,8 @@ def _needed(jobs: List[Ad], slots: List[Ad]) -> Set[str]:
         if attribute in seen:
             continue
         seen.add(attribute)
+        if attribute == (True, "availablegpus"):
+            pending += [(True, "assignedgpus"), (True, ALL_GPUS)]
         for value in (of_slots if is_slots else of_jobs).get(name, ()):
             for reference in references(value):
                 sides = {"my": [is_slots], "target": [not is_slots], "": [True, False]}[reference.scope]

@@ -29,6 +29,7 @@ SLOT_ATTRIBUTES = [
     "Disk",
     "GPUs",
 ]
+ALL_GPUS = "totalslotavailablegpus"  # no ad has it: what AvailableGPUs would be if the slot were empty
 MOST_NAMES = 4
 MOST_TEXT = 600
 _STEPS = 16  # of memory and of disk, where the slots have more different amounts than that
@@ -66,7 +67,7 @@ class Matcher:
         self._has_room = self._open.where(lambda ad: True)
         self._offline = self._actual.where(lambda ad: ad.get("offline") == "true")
         self._draining = self._actual.where(lambda ad: ad.get("draining") == "true" or ad.get("state") == '"Drained"')
-        self._lent_devices = self._actual.where(_has_lent_devices)
+        self._hiding_gpus = self._actual.where(_hides_gpus)
         self._of_slots = list(self._slot_conditions())
         self._places: Dict[int, "Places"] = {}
 
@@ -103,8 +104,8 @@ class Matcher:
             if condition.is_policy:
                 willing &= met
                 continue
-            if self._lent_devices and self._asks_about_devices(condition, job):
-                met |= self._lent_devices  # a slot no longer describes the GPUs that it has given out
+            if self._hiding_gpus and self._asks_about_gpus(condition, job):
+                met |= self._hiding_gpus  # one of those may be what it wants
             suited &= met
             needs.append((condition, met))
         offline = suited & self._offline
@@ -112,6 +113,7 @@ class Matcher:
         free &= online
         unwilling = online & ~willing & ~free
         drained, refusing = unwilling & self._draining, unwilling & ~self._draining
+        full = online & willing & ~free
         unmet = _unmet(needs, self._all) if self._all and not suited else []
         return {
             "slots": len(self._actual.ads),
@@ -121,13 +123,23 @@ class Matcher:
             "offline": self._name(offline),
             "drained": self._name(drained),
             "refusing": self._name(refusing),
-            "full": self._name(online & willing & ~free),
+            "full": self._name(full),
+            "short_of": self._short_of(asked, full & self._has_room),
             "free": self._name(free),
             "drain_reasons": sorted({_text(ad, "drainreason") for ad in self._ads(drained)} - {""})[:MOST_NAMES],
             "refusal": next(map(_policy, self._ads(refusing)), ""),
         }
 
-    def _asks_about_devices(self, condition: _Condition, job: Ad) -> bool:
+    def _short_of(self, asked: List[_Asked], slots: int) -> List[str]:
+        """The resources that none of those slots has enough of now."""
+        resources = {name.lower(): name for name in next(map(_resources, self._ads(slots)), [])}
+        if "gpus" in resources:
+            resources["availablegpus"] = resources["gpus"]
+        failing = (each.condition for each in asked if each.condition.applies & slots and not each.now.slots & slots)
+        names = {reference.name for condition in failing for reference in references(condition.text)}
+        return sorted({shown for name, shown in resources.items() if name in names})
+
+    def _asks_about_gpus(self, condition: _Condition, job: Ad) -> bool:
         return "availablegpus" in uses(condition.text, condition.side, job, self._empty).names[SLOT]
 
     def _ads(self, members: int) -> Iterator[Ad]:
@@ -214,15 +226,29 @@ def _has_room(ad: Ad) -> bool:
     return ad.get("state") in _OPEN_STATES and _amount(ad.get("cpus")) != 0
 
 
-def _has_lent_devices(ad: Ad) -> bool:
-    return _is_partitionable(ad) and (_amount(ad.get("gpus")) or 0) < (_amount(ad.get("totalslotgpus")) or 0)
+def with_all_gpus(ad: Ad) -> Ad:
+    devices = re.findall(r"[^, ]+", _text(ad, "assignedgpus"))
+    if devices and "availablegpus" in ad:
+        ad[ALL_GPUS] = "{ %s }" % ",".join("GPUs_" + re.sub(r"\W", "_", device, flags=re.ASCII) for device in devices)
+    return ad
+
+
+def _hides_gpus(ad: Ad) -> bool:
+    """Whether it has given out some that it no longer describes."""
+    if not _is_partitionable(ad) or (_amount(ad.get("gpus")) or 0) >= (_amount(ad.get("totalslotgpus")) or 0):
+        return False
+    return ALL_GPUS not in ad or any(each.name not in ad for each in references(ad[ALL_GPUS]))
+
+
+def _resources(ad: Ad) -> List[str]:
+    return (_text(ad, "machineresources") or "Cpus Memory Disk GPUs").split()
 
 
 def _emptied(ad: Ad) -> Ad:
     """A partitionable slot advertises what it has left."""
     if not _is_partitionable(ad):
         return ad
-    resources = (_text(ad, "machineresources") or "Cpus Memory Disk GPUs").lower().split()
+    resources = [*map(str.lower, _resources(ad)), "availablegpus"]
     return {**ad, **{name: ad["totalslot" + name] for name in resources if "totalslot" + name in ad}}
 
 
