@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
+from ..model.order import job_order
 from ..model.plan import Ending, Loss, Outcome, Plan, Rescued, Sandbox, Step, StepReport, StepState
 from ..model.text import counted, duration, size
 from .draft import job_label
@@ -81,8 +82,8 @@ def _deletes(loss: Loss) -> bool:
     return "DELETED" in loss.fate
 
 
-def _gravest_first(loss: Loss) -> tuple[bool, bool, list[str]]:
-    return not _deletes(loss), loss.slot is None, [part.zfill(12) for part in (loss.job or "").split(".")]
+def _gravest_first(loss: Loss) -> tuple[bool, bool, str]:
+    return not _deletes(loss), loss.slot is None, job_order(loss.job or "")
 
 
 def _loss(loss: Loss) -> str:

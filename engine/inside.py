@@ -24,7 +24,7 @@ MACHINES_AT_ONCE = 3
 MOST_A_VISIT = 16
 TICK = 1.0
 FIRST_PASS_SECONDS = 25.0  # the longest that `check` waits for it
-SLOTS_A_TICK = 2000  # of a large pool, so many are weighed at a time
+SLOTS_AT_FIRST, SLOTS_A_TICK = 5000, 1000  # of a large pool, so many are weighed at a time, between two keys
 LEAST_AGE = 3.0  # of a job: a shorter one is over before it could be asked about
 SMALL_POOL = 100  # claimed slots; in a larger one, the schedds are asked for suspects
 SUSPECTS_SECONDS = 300.0
@@ -77,7 +77,7 @@ class Rota:
                 self._asked[target.host, target.slot.name] = target.slot.job, now
         return list(visits.values())
 
-    def _candidates(self, pool: Pool, everyone: bool) -> list[str]:
+    def _candidates(self, pool: Pool, is_first: bool) -> list[str]:
         silent = [
             host for host, own in pool.replies.items() if any(each.reply is Reply.SILENT for each in own.values())
         ]
@@ -85,7 +85,7 @@ class Rota:
         if not self._turn:
             self._turn = list(reversed(list(pool.machines)))
             self._asked = {key: each for key, each in self._asked.items() if key[0] in pool.machines}
-        room = SLOTS_A_TICK * (10 if everyone else 1)
+        room = SLOTS_AT_FIRST if is_first else SLOTS_A_TICK
         while self._turn and room > 0:
             hosts.append(self._turn.pop())
             room -= len(pool.machines[hosts[-1]].slots) if hosts[-1] in pool.machines else 0

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 from ...model.finding import Finding, Severity
 from ...model.intent import Intent, Verb
+from ...model.order import job_order
 from ...model.text import counted, duration
 from ...model.tuning import Limits
 from .outlook import Outlook, brief, cite, densest, listed
-from .runs.run import Outcome, Run, Witness, cluster_of, is_address, job_order, short_name
+from .runs.run import Outcome, Run, Witness, cluster_of, is_address, short_name
 from .streaks import Streak, Streaks, lifetime, runs_of, size
 
 BY_CHANCE = 0.05  # a streak less likely than this, at the rate at which the jobs fail anyway, is the host's doing

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 from ...model.finding import Finding, Severity
 from ...model.log import LogRecord
+from ...model.order import job_order
 from ...model.tuning import Limits
 from .bounded import Recent
 from .messages.message import Fields, Says
 from .outlook import Burst, Outlook, cite, listed, times
-from .runs.run import Run, Witness, job_order
+from .runs.run import Run, Witness
 
 
 @dataclass

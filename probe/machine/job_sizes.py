@@ -1,12 +1,12 @@
 """The `jobs` and `cgroups` facts, by starter: what a job was given, and how much memory it really holds."""
 
-import re
 import threading
 import time
 from typing import TYPE_CHECKING, Dict, List, Tuple
 
 from ..base.changes import Changes
 from ..base.refusal import Refusal
+from ..condor.ads import Ad, literal
 from ..context import Context
 from ..processes.family import JOB, STARTER, Member
 from .sandbox import read_ad
@@ -19,7 +19,6 @@ SMALL_JOB = 16 * MEGABYTE  # below this, resident sizes will do
 LARGE_JOB = 100 * MEGABYTE  # below this, no job is said to use too much
 MEASURE_SECONDS = 30  # an exact measure walks a process's page tables
 FIRST_WAIT_SECONDS = 5
-_NUMBER = re.compile(r"\d{1,15}(\.\d+)?$")
 _IMAGE_NAMES = ("containerimagesource", "dockerimage", "containerimage", "singularityimage")
 
 
@@ -65,9 +64,9 @@ class JobSizes:
             self._add_memory(rows[str(pid)], members[pid], jobs[pid])
         self._context.publish_if_changed("jobs", rows)
 
-    def _read_ad(self, starter: int, name: str) -> Dict[str, str]:
+    def _read_ad(self, starter: int, name: str) -> Ad:
         try:
-            return {name.lower(): value for name, value in read_ad(self._context, starter, name)}
+            return {name.lower(): literal(value) for name, value in read_ad(self._context, starter, name)}
         except (OSError, Refusal):
             return {}
 
@@ -75,15 +74,15 @@ class JobSizes:
         given: JobSizeRow = {}
         slot = self._read_ad(starter, ".machine.ad")
         for name in ("cpus", "memory", "gpus", "disk"):
-            if _NUMBER.match(slot.get(name, "")):
+            if type(slot.get(name)) in (int, float) and 0 <= slot[name] < 1e12:
                 given[name] = float(slot[name])
-        if slot.get("assignedgpus", "").startswith('"'):
-            given["gpu_ids"] = slot["assignedgpus"].strip('"')[:1000]
+        if isinstance(slot.get("assignedgpus"), str):
+            given["gpu_ids"] = slot["assignedgpus"][:1000]
         if contained:
             job = self._read_ad(starter, ".job.ad")
-            images = [job[name] for name in _IMAGE_NAMES if job.get(name, "").startswith('"')]
+            images = [job[name] for name in _IMAGE_NAMES if isinstance(job.get(name), str)]
             if images:
-                given["image"] = images[0].strip('"')[:300]
+                given["image"] = images[0][:300]
         return given
 
     def _add_memory(self, row: "JobSizeRow", starter: Member, processes: List[Member]) -> None:

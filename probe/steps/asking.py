@@ -1,6 +1,5 @@
 """The questions that plans and steps put to the daemons, each with a deadline."""
 
-import json
 import os
 import re
 import shutil
@@ -12,7 +11,7 @@ from ..condor import tools
 from ..condor.ads import Ad
 from ..condor.installations import Installation
 from ..condor.query import STARTD, Query, ask
-from ..context import Context, Json
+from ..context import Context
 from ..machine.job_identity import is_own_schedd
 from ..processes import procfs
 from ..processes.family import DAEMON, MASTER, Member
@@ -20,15 +19,6 @@ from .target import state_of
 
 ANSWER = 6  # seconds
 COMMAND = 20
-
-
-def ads_of(result: tools.Result) -> List[Json]:
-    """From `-json`, which prints nothing for no ads. Names come in any case, so they are lowered."""
-    try:
-        ads: List[Json] = json.loads(result.out or "[]")
-    except ValueError:
-        raise Refusal(f"the answer is not JSON: {result.why}") from None
-    return [{name.lower(): value for name, value in ad.items()} for ad in ads]
 
 
 def address_of(installation: Installation, daemon: str) -> str:
@@ -114,11 +104,6 @@ def shutting_down(installation: Installation) -> Dict[int, str]:
     pids = dict(re.findall(r"(?m)^(\w+)_PID = (\d+)", answer))
     names = re.findall(r'(?m)^(\w+) = "Shutdown', answer)
     return {int(pids[name]): name for name in names if name in pids}
-
-
-def quoted(text: str) -> str:
-    """As a ClassAd string."""
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def systemctl(deadline: float, *args: str) -> tools.Result:

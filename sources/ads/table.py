@@ -56,7 +56,10 @@ class Table:
 
     def read(self, value: "Value[D]") -> Sequence[D]:
         if value not in self._decoded:
-            self._decoded[value] = value.decode(self)
+            if self.length > 1 and self._columns.keys().isdisjoint(value.attributes):  # the same for every ad
+                self._decoded[value] = tuple(value.decode(Table(1, {}))) * self.length
+            else:
+                self._decoded[value] = value.decode(self)
         return self._decoded[value]
 
     def where(self, chosen: Sequence[bool]) -> "Table":

@@ -98,7 +98,8 @@ def test_a_query_reaches_every_source(pool):
     assert column("history", "status")[0] == 3
     for query in ("accounting", "priorities"):
         assert {"name": "alice@example.org", "value": 1000} in answers[query]["rows"]
-    assert "rows" in answers["epochs"]
+    if pool.version == "25":  # 23 keeps no epochs unless it is told to
+        assert "alice" in column("epochs", "owner")
     settings = {row["name"]: row for row in answers["config"]["rows"]}
     assert (settings["NUM_CPUS"]["value"], settings["MY_TOKEN"]["value"]) == ("8", "*******")
     assert settings["NUM_CPUS"]["where"].startswith("/etc/condor/config.d/20-role, line")

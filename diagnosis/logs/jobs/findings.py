@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from ....model.finding import Finding, Severity
 from ....model.intent import Intent, Verb
+from ....model.order import job_order
 from ....model.text import counted, duration
 from ....model.tuning import Limits
 from ..outlook import Outlook, cite, listed
-from ..runs.run import UNKNOWN_JOB, cluster_of, job_order
+from ..runs.run import UNKNOWN_JOB, cluster_of
 from .troubles import Trouble
 
 _ALWAYS_WARN = ("eviction-loop", "shadow-exception-loop", "credential-failure")

@@ -106,7 +106,3 @@ def short_name(host: str) -> str:
 
 def cluster_of(job: str) -> str:
     return job.partition(".")[0]
-
-
-def job_order(job: str) -> tuple[tuple[int, str], ...]:
-    return tuple((len(part), part) for part in job.split("."))
