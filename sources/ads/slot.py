@@ -53,11 +53,15 @@ def _cpus_used(job: str | None, usage: float | None, load: float | None) -> floa
     return load if usage is None else usage
 
 
-def _broken(reason: str | None, kind: SlotKind, *amounts: float | None) -> str | None:
-    if reason or kind is not SlotKind.PARTITIONABLE:
-        return reason
+def _lost(*amounts: float | None) -> str | None:
     lost = [counted(round(amount), *unit) for amount, unit in zip(amounts, _LOST.values(), strict=True) if amount]
     return f"lost {', '.join(lost)} to broken dynamic slots" if lost else None
+
+
+def _broken(reason: str | None, kind: SlotKind, lost: str | None) -> str | None:
+    if reason or kind is not SlotKind.PARTITIONABLE:
+        return reason
+    return lost
 
 
 _PLACE = derived(place, text("Name", ""), word("Machine", asked=Asked.POOL))
@@ -65,6 +69,7 @@ _NAME = derived(itemgetter(0), _PLACE)
 _KIND = derived(_kind, word("SlotType"))
 _HOLDS_DATA = flag("IsDataSlot")
 _JOB = derived(_job, text("JobId"), _HOLDS_DATA)
+_LOST_RESOURCES = derived(_lost, *(number(name, Asked.MACHINE | Asked.FIRST) for name in _LOST))
 _HEARD = number("LastHeardFrom", Asked.POOL)
 
 SLOT = Decoder(
@@ -93,9 +98,7 @@ SLOT = Decoder(
     memory_used_mb=number("MemoryUsage", Asked.POOL),
     # Not DeviceGPUsAverageUsage, which averages since the startd began, over other users' jobs too.
     gpus_used=number("GPUsAverageUsage"),
-    broken=derived(
-        _broken, word("SlotBrokenReason"), _KIND, *(number(name, Asked.MACHINE | Asked.FIRST) for name in _LOST)
-    ),
+    broken=derived(_broken, word("SlotBrokenReason"), _KIND, _LOST_RESOURCES),
 )
 
 
