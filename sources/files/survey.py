@@ -211,4 +211,4 @@ def _is_htcondors(records: list[LogRecord], sample: bytes, time_format: str | No
         return True
     if not records or time_format is not None or _OTHERS_LEVEL.match(records[0].text):
         return False
-    return any(b"/" in unquote(line)[:3] for line in sample.split(b"\n", 50)[:50])
+    return any(b"/" in unquote(line).lstrip()[:3] for line in sample.split(b"\n", 50)[:50])

@@ -82,7 +82,7 @@ _COMPILED = [deferred(pattern.encode()) for pattern in _SIGNATURES.values()]
 _ANY_DAEMON = deferred(
     rb"(?i:condor)|DaemonCore|SECMAN|DC_AUTHENTICATE|PERMISSION DENIED to|<[\d.]+:\d+[>?]|\(pid:\d+\)|CCBListener"
     rb"|\" at line \d+ in file|Create_Process|appears hung|Stack dump for process|Caught signal \d+: si_code"
-    rb"|Failed to (?:send|start non-blocking) update|\(D_ALWAYS"
+    rb"|Failed to (?:send|start non-blocking) update|\(D_[A-Z]{3}"
     rb"|\b(?i:schedd|startd|credd|classads?|dagman)\b|local queue manager|(?:CEDAR|AUTHENTICATE|FILETRANSFER):\d"
     rb"|Submitting job\(s\)|of submit file|Error from slot"
 )

@@ -1,6 +1,7 @@
 """What tools print, among the prose of a paste: errors and their stacks, hold reasons, and rows of ps and top."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from ...model import events
@@ -39,6 +40,8 @@ _FAILING = deferred(r"(?i)\b(?:error|failed|denied|cannot|can't|unable|refused|t
 _ASKS_FOR_REASONS = deferred(r"-a(?:f|uto)\S* .*HoldReason\b")
 _JOB_AND_REASON = deferred(r"(?:(\d{1,10}\.\d{1,10}) +)?(.+)")
 _SHORT_ANSWER = 6  # lines; a tool that prints more is listing something
+_LONGEST_MESSAGE = 4000
+_TERMINAL_WIDTHS = (80, 100, 120, 132)  # at which a line is cut in mid-word
 _WRAPPED_FROM = 45  # a shorter line was not wrapped
 
 
@@ -129,36 +132,52 @@ class _Reader:
 
 
 def _paragraphs(lines: Sequence[tuple[int, str]]) -> Iterator[list[tuple[int, str]]]:
+    steps = {after[0] - before[0] for before, after in pairwise(lines)}
+    is_double_spaced = {2, 4} <= steps and 1 not in steps
     paragraph: list[tuple[int, str]] = []
     for origin, line in lines:
+        is_apart = paragraph and origin > paragraph[-1][0] + 1 + is_double_spaced
         # condor_q gives its reason for "Error:" in the next paragraph.
-        if paragraph and origin > paragraph[-1][0] + 1 and not paragraph[-1][1].rstrip().endswith("Error:"):
+        if is_apart and not paragraph[-1][1].rstrip().endswith("Error:"):
             yield paragraph
             paragraph = []
         paragraph.append((origin, line))
     yield paragraph
 
 
-def _unwrapped(paragraph: Sequence[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+def _unwrapped(paragraph: Sequence[tuple[int, str]]) -> list[tuple[int, str]]:
     """Joins the lines of one message: those that were wrapped, and an error with its stack."""
     joined: list[tuple[int, str]] = []
     width = max((len(line) for _, line in paragraph), default=0)
     before = ""
     for origin, line in paragraph:
         first, message = joined[-1] if joined else (origin, "")
-        is_error = _error_in(message.strip()) is not None
-        if is_error and _STACK_LINE.match(line.strip()):
-            joined[-1] = first, f"{message}\n{line.strip()}"
-        elif (is_error or begins_printed(message)) and not _PROMPT.match(message) and _goes_on(before, line, width):
-            joined[-1] = first, f"{message.rstrip()} {line.strip()}"
-        else:
+        joint = _joint(message, before, line, width) if len(message) < _LONGEST_MESSAGE else None
+        if joint is None:
             joined.append((origin, line))
+        else:
+            joined[-1] = first, (f"{message.rstrip()}{joint}{line.strip()}" if joint else message + line)
         before = line
-    return iter(joined)
+    return joined
+
+
+def _joint(message: str, before: str, line: str, width: int) -> str | None:
+    """What stood between the message so far, which ends with `before`, and this line. None if the line is apart."""
+    is_error = _error_in(message.strip()) is not None
+    if is_error and _STACK_LINE.match(line.strip()):
+        return "\n"
+    if _PROMPT.match(message) or interrupts_log(line):
+        return None
+    is_row = read_row(f"{message} {line}") and (not read_row(message) or line.strip() == "<defunct>")
+    if not (is_row or is_error or begins_printed(message)):
+        return None
+    if len(before) == width and width in _TERMINAL_WIDTHS:
+        return ""
+    return " " if is_row or _goes_on(before, line, width) else None
 
 
 def _goes_on(before: str, line: str, width: int) -> bool:
-    if line.lstrip().startswith(("ERROR", "WARNING", "Error")) or interrupts_log(line) or read_row(before):
+    if line.lstrip().startswith(("ERROR", "WARNING", "Error")) or read_row(before):
         return False
     if before.rstrip().endswith(":"):
         return True

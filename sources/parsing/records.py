@@ -53,7 +53,7 @@ class RecordMaker:
         self._last_stamp = b""
         self._moment: tuple[float, bool] | None = None
         self._prefixes = re.compile(_PREFIXES % stamp_source(time_format))
-        self._stamp = re.compile(stamp_source(time_format) + rb"(?= ?\S)")
+        self._stamp = re.compile(stamp_source(time_format) + rb"(?=[ \t]{,4}\S)")
 
     def stamped(self, raw: bytes, kind: LogKind, line: int | None, offset: int, odd: bool) -> LogRecord | None:
         """A daemon's record. Only an `odd` one can hold a secret."""

@@ -11,7 +11,7 @@ Line = tuple[int, bytes]  # its place in the text as it was given, and what it s
 _HEADER = rb"\d{3} \(\d+\.\d+\.\d+\) +\d"
 # Any of these in a sample calls for this module.
 MARKS = (
-    rb"\d[^<\n]{,300}?(?:&(?:lt|gt|quot);|(?:ERROR|process) \xe2\x80\x9c|n\xe2\x80\x99t)"
+    rb"\d[^<\n]{,300}?(?:&(?:lt|gt|quot);| \xe2\x80\x9c|n\xe2\x80\x99t)"
     rb"|[^\n\x1b\xc2]{,300}(?:\x1b\[[\d;]*[mK]|\xc2\xa0)"
     rb"|\.\.\. +%s|%s[^\n]{,2000}? \.\.\.(?: +%s| *$)|%s[^\n]{,300}?%s" % ((_HEADER,) * 5)
 )

@@ -24,6 +24,7 @@ _EVENT_LINE = deferred(
     rb"\s*(?:Code -?\d+ Subcode|\(\d\) |Usr \d|\d+ +- +[A-Z]|Trying to rec|Can not rec|SlotName:|Reason:|DAG Node:"
     rb"|start(?:d|er) address|Partitionable R|\w+(?: \(\w+\))? +: |Job terminated |Transferring to|Seconds spent)"
 )
+_BLANK_CARRIED_OVER = deferred(rb" \S")
 _ASSIGNMENT = deferred(rb" ?\w+ = ")
 _WHOLE_HEADER = deferred(rb"(?:[.!>]|reconnect|failed|files|@\S+:|Subcode -?\d+)$")
 _OTHER_STARTS = rb'(?P<event>\d{3} \(-?\d+\.-?\d+\.-?\d+\) +\d|<c>\s*$|\{\s*$|\{ ?")'
@@ -84,8 +85,12 @@ class Wrapping(NamedTuple):
             is_unsure = is_indented or not self.keeps_indents
             if is_unsure and (not overflows or (after_header and _WHOLE_HEADER.search(before.rstrip()))):
                 return b"\n"
+        elif overflows and _BLANK_CARRIED_OVER.match(line):
+            return b""
         elif is_indented or not overflows:
             return b"\n"
+        if before.endswith(b":") and word.startswith(b"<"):  # an address
+            return b" "
         cut_word = is_full and len(before.rsplit(None, 1)[-1]) + len(word) > self.width
         return b"" if before.endswith(b" ") or cut_word or re.search(rb"[A-Za-z]-$", before) else b" "
 

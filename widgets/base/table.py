@@ -335,6 +335,8 @@ class Table(Searchable, Generic[T]):
             below = [Line([(" ", Tone.PLAIN), (f" {self.marked} marked ", Tone.BADGE)]), *below]
         if not rows:
             message = wrap([("Nothing matches.", Tone.MUTED)] if self.filter else self.empty, width - 2)
+            if 0 < height < len(message):
+                message[height - 1].append(("…", Tone.MUTED))
             lines = [Line([(" ", Tone.PLAIN), *spans]) for spans in message]
             return (lines + [Line()] * height)[: height - len(below)] + below
         page = max(1, height - self._headings - len(below))
