@@ -192,6 +192,12 @@ class StoredTest(Case):
         )
         self.assertEqual(read(self.folder + "/job6808.0.out"), b"the answer is 42\n")
 
+    def test_a_rescue_of_format_2_with_its_receipt(self):
+        entry = self.sample(2)
+        facts = [entry[name] for name in ("owner", "account", "owner_confirmed", "exit_code", "schedd")]
+        self.assertEqual(facts, ["alice", "nobody", True, 0, "head.example.org"])
+        self.assertEqual(entry["delivered"]["folder"], "/home/alice")
+
     def test_another_job_with_the_same_id_gets_nothing(self):
         entry, ad = self.sample(1), dict(self.queue_ad(), HoldReason=None)
 
