@@ -8,7 +8,7 @@ from ..model.machine import Machine
 from ..model.order import job_order
 from ..model.pool import Job, JobStatus, Queue
 from ..model.process import Process, Role
-from ..model.rescue import Rescue
+from ..model.rescue import Rescue, read_hold_reason
 from ..model.state import State
 from ..model.text import counted
 
@@ -70,7 +70,7 @@ def for_job(host: str, slot: str | None, job: str) -> list[Offer]:
     return offers
 
 
-def _queue_of(state: State, schedd: str) -> Queue | None:
+def queue_of(state: State, schedd: str) -> Queue | None:
     if state.pool is None:
         return None
     queues = state.pool.queues
@@ -92,7 +92,7 @@ def suits_the_pool(intent: Intent, state: State) -> bool:
     """False for an action on one job or machine that the pool, as last read, rules out."""
     if intent.verb in (Verb.DRAIN, Verb.CANCEL_DRAIN) and not intent.hosts:
         return is_draining(state, intent.host) in (None, intent.verb is Verb.CANCEL_DRAIN)
-    queue = _queue_of(state, intent.host)
+    queue = queue_of(state, intent.host)
     ids = [intent.job] if intent.job else intent.jobs
     if intent.verb not in (*JOB_VERBS, Verb.EDIT) or intent.slot or queue is None or len(ids) != 1:
         return True
@@ -104,7 +104,7 @@ def for_jobs(
     state: State, schedd: str, ids: Collection[str], nodes: Collection[str] = (), which: str = ""
 ) -> list[Offer]:
     """Each names as many as it suits. The plan gets them all, since it reads the queue afresh."""
-    queue = _queue_of(state, schedd)
+    queue = queue_of(state, schedd)
     known = [queue.jobs[job] for job in ids if job in queue.jobs] if queue else []
     chosen = tuple(sorted(ids, key=job_order))
     offers: list[Offer] = []
@@ -157,6 +157,17 @@ def for_closed_slot(host: str, slot: str, job: str) -> list[Offer]:
         (f"Kill the starter of job {job}, opening {host}", Intent(Verb.KILL, host, slot=slot, job=job)),
         (f"Rescue the job's sandbox, opening {host}", Intent(Verb.RESCUE, host, slot=slot, job=job)),
     ]
+
+
+def for_rescued_job(state: State, schedd: str, job_id: str) -> list[Offer]:
+    """For a job that is held for a rescue. That is looked for where the job last ran, whatever its reason says."""
+    queue = queue_of(state, schedd)
+    job = queue.jobs.get(job_id) if queue else None
+    hold = read_hold_reason(job.hold_reason) if job and job.status is JobStatus.HELD else None
+    if job is None or job.host is None or hold is None or not hold.to_deliver:
+        return []
+    intent = Intent(Verb.DELIVER, job.host, job=job_id, submit_host=job.submit_host)
+    return [(f"Deliver the rescued files of job {job_id}", intent)]
 
 
 def for_rescue(rescue: Rescue) -> list[Offer]:

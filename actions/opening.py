@@ -49,9 +49,10 @@ async def reach(draft: Draft, host: str) -> Machine:
     return machine
 
 
-def has_stuck_starter(state: State, host: str) -> bool:
+def has_stuck_starter(state: State, host: str, job: str | None = None) -> bool:
     """Or one that may be: the head tells so without SSH."""
-    return any(each.active and each.kind == "stuck-starter" and each.host == host for each in state.findings)
+    stuck = [each for each in state.findings if each.active and each.kind == "stuck-starter" and each.host == host]
+    return any(job is None or each.job in (job, None) for each in stuck)
 
 
 def needs_opening(draft: Draft, host: str, is_uploading: bool = False) -> bool:

@@ -29,10 +29,19 @@ class _Route:
 
 
 async def _find_entry(draft: Draft, source: Machine) -> RescueEntry:
-    path = draft.intent.rescue or ""
-    reply = await draft.watcher.ask(source.key, LIST, {"dir": os.path.dirname(path)})
+    intent, path = draft.intent, draft.intent.rescue
+    reply = await draft.watcher.ask(
+        source.key, LIST, {"dir": os.path.dirname(path) if path else draft.choices.rescue_dir}
+    )
     if reply["read_only"]:
         draft.block(READ_ONLY.why)
+    if path is None:
+        own = [
+            each for each in reply["rescues"] if (each["job"], each["submit_host"]) == (intent.job, intent.submit_host)
+        ]
+        if not own:
+            raise Problem(f"No rescue of job {intent.job} is on {source.name}", ". ".join(reply["troubles"]))
+        return max(own, key=lambda each: each["time"])
     entry = next((each for each in reply["rescues"] if each["path"] == path), None)
     if entry is None:
         raise Problem(f"The rescue {path} is no longer on {source.name}")
@@ -96,7 +105,7 @@ async def plan_delivery(draft: Draft) -> None:
         "files": count,
     }
     draft.steps.append(Step(source.key, "Mark the rescue as delivered", mark, after=DELIVERED, optional=True))
-    draft.then = replace(draft.intent, verb=Verb.CLEAR)
+    draft.then = replace(draft.intent, verb=Verb.CLEAR, rescue=entry["path"])
 
 
 def _describe_files(draft: Draft, destination: Destination) -> None:

@@ -158,7 +158,7 @@ async def guard_execute_side(draft: Draft, queued: QueuedJob, known_gone: bool =
 def _warn_unseen(draft: Draft, queued: QueuedJob, node: str) -> None:
     machine = draft.state.machine(node)
     trouble = f"{node} cannot be opened: {machine.link.why or 'no answer'}" if machine else f"{node} is not open"
-    if queued.uploading or has_stuck_starter(draft.state, node):
+    if queued.uploading or has_stuck_starter(draft.state, node, queued.job):
         draft.offers.add("saving")
         state = "has ended" if queued.uploading else "may have ended under a stuck starter"
         if draft.choices.saving is not Saving.NONE:

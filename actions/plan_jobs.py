@@ -16,6 +16,7 @@ from .cost import hold_and_lose
 from .draft import READ_ONLY, Draft, first_few
 from .guard_many import guard_starters
 from .opening import has_stuck_starter, needs_opening, open_machines
+from .past_pool import jobs_from_state
 from .plan_job import FATES, TOOLS, fate_of, find_starter
 from .requests import describe_requests
 from .schedd import COMPLETED, HELD, REMOVED, RUNNING, SUSPENDED, TRANSFERRING, askers, find_job
@@ -64,8 +65,6 @@ class _Chosen:
 async def plan_jobs(draft: Draft, jobs: Sequence[str]) -> None:
     verb = draft.intent.verb
     draft.title = f"{verb.value.capitalize()} {counted(len(jobs), 'job')}"
-    if not draft.live:
-        return
     chosen = await _look_up(draft, jobs)
     _sort_out(draft, chosen, jobs)
     await _guard_runs(draft, chosen)
@@ -90,6 +89,9 @@ def _command(tool: str, chosen: _Chosen) -> str:
 async def _look_up(draft: Draft, jobs: Sequence[str]) -> _Chosen:
     """From the first machine that may act on any of them."""
     schedd = draft.intent.host
+    if not draft.live:
+        via = draft.state.machine(schedd) or Machine(schedd, schedd)
+        return _Chosen(via, schedd, jobs_from_state(draft.state, schedd, jobs))
     reasons: list[str] = []
     denied: _Chosen | None = None
     for machine in askers(draft.state, schedd, None):
@@ -197,7 +199,7 @@ def _lose(draft: Draft, run: Run, owner: str, fate: str) -> None:
 
 def _plan_unseen(draft: Draft, chosen: _Chosen, run: Run, owner: str) -> None:
     fate, node = FATES[draft.intent.verb], _node(run)
-    may_have_ended = run["uploading"] or (node is not None and has_stuck_starter(draft.state, node))
+    may_have_ended = run["uploading"] or (node is not None and has_stuck_starter(draft.state, node, run["job"]))
     if not may_have_ended:
         chosen.running.append(run["job"])
         _lose(draft, run, owner, fate)
@@ -231,7 +233,7 @@ async def _guard_on(draft: Draft, chosen: _Chosen, machine: Machine, runs: list[
 async def _plan_seen(draft: Draft, chosen: _Chosen, run: Run, own: SurveyedJob, owner: str) -> None:
     job = run["job"]
     _lose(draft, run, owner, fate_of(draft, own))
-    if draft.intent.verb is Verb.HOLD and draft.saves(own) and own["state"] == "ended":
+    if draft.intent.verb is Verb.HOLD and draft.live and draft.saves(own) and own["state"] == "ended":
         queued = await find_job(draft.watcher, job, chosen.schedd, chosen.via)
         text = f"Hold job {job}, with the rescue path as the reason"
         draft.steps.append(Step(queued.via.key, text, queued.order("hold"), rescued_starter=own["pid"]))

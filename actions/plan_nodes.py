@@ -14,6 +14,7 @@ from .cost import files_fate, hold_and_lose, lose, restart_fate
 from .draft import READ_ONLY, Draft, first_few
 from .guard_many import guard_starters
 from .opening import has_stuck_starter, needs_opening, open_machines
+from .past_pool import node_from_state
 
 DEFAULT_REASON = "by condortop"
 
@@ -30,20 +31,25 @@ def _asker(draft: Draft) -> Machine:
     return min(usable, key=lambda machine: (not machine.is_head, not machine.privileged))
 
 
-async def plan_nodes(draft: Draft, hosts: Sequence[str]) -> None:
-    verb = draft.intent.verb
-    draft.title = _title(verb, hosts)
+async def _look_up(draft: Draft, via: Machine, hosts: Sequence[str]) -> list[Node]:
     if not draft.live:
-        return
-    via = _asker(draft)
-    draft.host = hosts[0] if len(hosts) == 1 else via.name
+        return [node_from_state(draft.state, host) for host in hosts]
     reply = await draft.watcher.ask(via.key, NODES, {"hosts": list(hosts)})
     if reply["read_only"]:
         draft.block(READ_ONLY.why)
+    return reply["nodes"]
+
+
+async def plan_nodes(draft: Draft, hosts: Sequence[str]) -> None:
+    verb = draft.intent.verb
+    draft.title = _title(verb, hosts)
+    via = _asker(draft)
+    draft.host = hosts[0] if len(hosts) == 1 else via.name
+    found = await _look_up(draft, via, hosts)
     is_evicting = verb is Verb.DRAIN and not draft.choices.finish_jobs
     if is_evicting:
         await open_machines(draft, (host for host in hosts if needs_opening(draft, host)))
-    nodes = _sort_out(draft, via, reply["nodes"])
+    nodes = _sort_out(draft, via, found)
     if not nodes:
         return
     names = [node["host"] for node in nodes]

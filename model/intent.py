@@ -32,5 +32,6 @@ class Intent:
     slot: str | None = None
     job: str | None = None
     jobs: tuple[str, ...] = ()  # in place of `job`: several, all in the queue of the schedd that `host` names
-    hosts: tuple[str, ...] = ()  # for a drain of several machines, of which `host` is the first
-    rescue: str | None = None  # its path on `host`
+    hosts: tuple[str, ...] = ()  # several to drain, with `host` the first; with `jobs`, where those must be running
+    rescue: str | None = None  # its path on `host`; without it, the newest of `job` from `submit_host`
+    submit_host: str | None = None

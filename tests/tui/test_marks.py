@@ -9,7 +9,7 @@ from condortop.model.intent import Intent, Verb
 from condortop.model.state import State
 from condortop.tui.features.actions.feature import Actions
 from condortop.tui.features.actions.offered import offered, remedy_of, selected_finding
-from condortop.tui.features.pool import PoolViews
+from condortop.tui.features.pool.feature import PoolViews
 from support.ads import EXEC1, EXEC2, HEAD, Ads, machine
 from support.screen import screen_of
 
@@ -114,3 +114,13 @@ async def test_the_plans_keys_are_in_the_help_and_can_be_rebound():
         await screen.shows("Seen.")
         await screen.press("escape")
         assert (screen.engine.refreshes, "marked" in screen.text) == (1, False)
+
+
+async def test_the_past_shows_the_plan_for_many_as_a_dry_run():
+    async with busy_day() as screen:
+        await on_train(screen)
+        screen.controller.show_past(screen.controller.state)
+        await screen.press("K", "enter")
+        await screen.shows("Release 90 jobs of alice", "Dry run", "90 of alice in train")
+        await screen.press("y")
+        assert [name for _, name, _ in screen.engine.calls if name.startswith("steps.")] == []

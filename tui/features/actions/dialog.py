@@ -130,7 +130,7 @@ class PlanDialog(Dialog[None]):
 
     def on_mount(self) -> None:
         intent, choices = self._first
-        if intent.verb is Verb.EDIT and self._past is None:
+        if intent.verb is Verb.EDIT:
             self._draw()
             self._ask_for_requests(intent, choices)
         else:

@@ -9,7 +9,7 @@ from ....model.problem import Problem
 from ....model.state import Mode, State
 from ....widgets.base.selection import Selection
 from ...feature import Command, Feature, ScreenController, View
-from .offered import offered, remedy_of, selected_finding
+from .offered import delivery_of, offered, remedy_of, selected_finding
 from .rescues import RescuesView
 
 _PALETTE = {
@@ -60,10 +60,14 @@ class Actions(Feature):
         return selection.rescue is not None
 
     def _has_remedy(self) -> bool:
-        return self.controller.state.mode is not Mode.FILES and bool(self.controller.state.findings)
+        state, chosen = self.controller.state, self.controller.selection
+        return state.mode is not Mode.FILES and bool(state.findings or chosen.rescue or delivery_of(state, chosen))
 
     def _remedy(self) -> None:
         if self.open(self.controller.selection):
+            return
+        if delivery := delivery_of(self.controller.state, self.controller.selection):
+            self._plan(delivery[0][1])
             return
         finding = selected_finding(self.controller)
         if finding is None:

@@ -25,6 +25,11 @@ def _for_targets(state: State, targets: Targets, which: str) -> list[Offer]:
     return found
 
 
+def delivery_of(state: State, chosen: Selection) -> list[Offer]:
+    schedd = chosen.schedd or chosen.submit_host
+    return offers.for_rescued_job(state, schedd, chosen.job) if schedd and chosen.job else []
+
+
 def _for_row(state: State, chosen: Selection) -> list[Offer]:
     if chosen.rescue:
         return offers.for_rescue(chosen.rescue)
@@ -36,7 +41,7 @@ def _for_row(state: State, chosen: Selection) -> list[Offer]:
         if machine is None:
             found += offers.for_closed_slot(chosen.host, chosen.slot_name, chosen.job)
     elif chosen.job and (schedd := chosen.schedd or chosen.submit_host):
-        found += offers.for_job(schedd, None, chosen.job)
+        found += delivery_of(state, chosen) + offers.for_job(schedd, None, chosen.job)
     return found
 
 
