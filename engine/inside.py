@@ -5,18 +5,18 @@ import contextlib
 import heapq
 import time
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 from ..model.inside import job_age, reason_to_spare, running_slots
 from ..model.pool import Pool, PoolMachine, Reply, startd_key, startd_of
 from ..model.problem import Problem
 from ..model.slot import Origin, Slot, SlotKind
 from ..sources.ads.job import JOB
-from ..sources.ads.query import Query, Source
+from ..sources.ads.query import Answer, Query, R, Source
 from ..sources.remote.inside import VISIT, Starter, Visit
-
-if TYPE_CHECKING:
-    from .engine import Engine
+from ..sources.remote.protocol import Args, Call, Data, Message
+from .config.settings import Config
+from .knowledge import Knowledge
 
 A_SECOND = 2.0  # daemons asked, on average
 AT_FIRST = 64
@@ -147,8 +147,21 @@ def _not_advertised_yet(pool: Pool, host: str, advertised: list[Slot]) -> list[S
     ]
 
 
+class Asker(Protocol):
+    """What the rounds need of the engine."""
+
+    config: Config
+    knowledge: Knowledge
+    pool_key: str | None
+    pool_options: Message
+
+    async def ask(self, host: str, call: Call[Args, Data], args: Args) -> Data: ...
+
+    async def query(self, query: Query[R]) -> Answer[R]: ...
+
+
 class StarterRounds:
-    def __init__(self, engine: "Engine") -> None:
+    def __init__(self, engine: Asker) -> None:
         self._engine = engine
         self._rota = Rota()
         self._lanes = asyncio.Semaphore(MACHINES_AT_ONCE)

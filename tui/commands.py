@@ -1,7 +1,7 @@
 """The main screen's own commands."""
 
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from ..model.finding import Finding
 from ..model.machine import LinkState, Machine
@@ -12,11 +12,19 @@ from ..widgets.base.spans import Span
 from .controller import MainController
 from .feature import Command
 
-if TYPE_CHECKING:
-    from .main_screen import MainScreen
+
+class PaneLayout(Protocol):
+    """What these commands need of the main screen."""
+
+    pane: str
+    zoom: bool
+
+    def turn(self, direction: int) -> None: ...
+
+    def toggle_zoom(self) -> None: ...
 
 
-def own_commands(screen: "MainScreen", controller: MainController) -> list[Command]:
+def own_commands(screen: PaneLayout, controller: MainController) -> list[Command]:
     def several() -> bool:
         return len(controller.state.machines) > 1
 

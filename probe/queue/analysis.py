@@ -18,7 +18,7 @@ from .negotiation import amount, daemon_ads, negotiation, of_kind
 from .pairing import JOB, SLOT, TooManyPairs, pair
 
 if TYPE_CHECKING:
-    from ...model.waiting import Analysis, Fit, IdleJob, Negotiation, ScheddLoad
+    from ...sources.remote.queue import Analysis, Fit, IdleJob, Negotiation, ScheddLoad
 
 Running = Dict[Tuple[int, str], int]  # jobs by universe and owner
 

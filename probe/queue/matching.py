@@ -10,7 +10,7 @@ from .expressions import Ad, clauses, references
 from .pairing import JOB, SLOT, Batch, Question, Slots, uses
 
 if TYPE_CHECKING:
-    from ...model.waiting import Clause, Fit, Places
+    from ...sources.remote.queue import Clause, Fit, Places
 
 SLOT_ATTRIBUTES = [
     "Name",

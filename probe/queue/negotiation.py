@@ -9,7 +9,7 @@ from ..condor.installations import Installation
 from ..condor.query import COLLECTOR, CONFIG, LIMITS, Query, ask
 
 if TYPE_CHECKING:
-    from ...model.waiting import Account, Limit, Negotiation
+    from ...sources.remote.queue import Account, Limit, Negotiation
 
 DEADLINE = 20
 NEGOTIATOR_DEADLINE = 4  # it answers only between the steps of a cycle

@@ -1,22 +1,29 @@
 """Reads a recording up to its last whole frame. The file is untrusted, and never held in memory."""
 
 import json
-import math
 import os
 import stat
 import zlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from ...model.problem import Problem
 from ..redaction import redact_message
-from ..source import Message
 from .frames import FORMAT_NAME, FORMAT_VERSION, GZIP, MOST_FRAME_BYTES, Frame, Heard, Mark, Reply
 from .upgrade import from_version_1
 
 _BLOCK = 1 << 14
 _MOST_HEADER_BYTES = 1 << 16
-_LATEST_TIME = 1e11  # beyond it, dates cannot be written
+_Time = Annotated[float, msgspec.Meta(ge=0, lt=1e11)]  # beyond it, dates cannot be written
+
+
+class _Line(msgspec.Struct):
+    time: _Time
+    heard: list[Any] = []
+    replies: tuple[Reply, ...] = ()
+    marks: tuple[Mark, ...] = ()
 
 
 class Reader:
@@ -44,15 +51,15 @@ class Reader:
                 frame = _frame(line, heard)
                 if self.header["version"] == 1:
                     frame = from_version_1(frame)
-            except (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError):
+            except (ValueError, RecursionError, msgspec.ValidationError):
                 self.damage = f"frame {number:,} is damaged"
                 return
             yield frame
 
     def _read_header(self) -> dict[str, Any]:
         try:
-            header = _typed(json.loads(next(self._lines(_MOST_HEADER_BYTES), b"")), dict)
-        except (ValueError, TypeError, RecursionError):
+            header = msgspec.convert(json.loads(next(self._lines(_MOST_HEADER_BYTES), b"")), dict[str, Any])
+        except (ValueError, RecursionError, msgspec.ValidationError):
             header = None
         if not header or header.get("format") != FORMAT_NAME:
             raise Problem(f"{self.path} is not a condortop recording", "For log files, use --logs.")
@@ -109,39 +116,16 @@ def _up_to_the_damage(unpacker: Any, packed: bytes) -> bytes:
     return bytes(saved)
 
 
-def _typed(value: Any, kind: type) -> Any:
-    if not isinstance(value, kind):
-        raise TypeError(kind)
-    return value
-
-
-def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
-        raise ValueError(text)
-    return number
-
-
-def _time(value: Any) -> float:
-    if not 0 <= value < _LATEST_TIME:
-        raise ValueError(value)
-    return float(value)
-
-
-def _message(value: Any) -> Message:
-    _typed(_typed(value, dict)["type"], str)
-    return value
+def _refuse_constant(name: str) -> None:
+    raise ValueError(name)
 
 
 def _frame(line: bytes, heard: bool) -> Frame:
-    data = _typed(json.loads(line, parse_constant=_finite), dict)
+    """Raises ValueError, or msgspec's."""
+    frame = msgspec.convert(json.loads(line, parse_constant=_refuse_constant), _Line)
     # Masked again, as the file may come from a version that knew fewer secrets. `Answers` masks a reply when asked.
-    messages = redact_message(data.get("heard", []), line) if heard else ()
-    return Frame(
-        _time(data["time"]),
-        tuple(Heard(_time(time), _typed(key, str), _message(body)) for time, key, body in messages),
-        tuple(
-            Reply(_typed(key, str), _typed(name, str), _typed(args, dict), result)
-            for key, name, args, result in data.get("replies", ())
-        ),
-        tuple(Mark(*(_typed(part, str) for part in mark)) for mark in data.get("marks", ())),
-    )
+    messages = redact_message(frame.heard, line) if heard else []
+    checked = msgspec.convert(messages, tuple[tuple[_Time, str, dict[str, Any]], ...])
+    if not all("type" in message for _, _, message in checked):
+        raise ValueError("a message has no type")
+    return Frame(frame.time, tuple(map(Heard._make, checked)), frame.replies, frame.marks)

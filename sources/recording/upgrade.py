@@ -38,7 +38,11 @@ _REPLIES_OF_1: dict[str, Callable[[Reply], Reply]] = {
 
 
 def from_version_1(frame: Frame) -> Frame:
-    return frame._replace(heard=tuple(map(_heard, frame.heard)), replies=tuple(map(_reply, frame.replies)))
+    """Raises ValueError. The old shapes are declared nowhere, so only the steps can find that a frame does not fit."""
+    try:
+        return frame._replace(heard=tuple(map(_heard, frame.heard)), replies=tuple(map(_reply, frame.replies)))
+    except (LookupError, TypeError, AttributeError) as error:
+        raise ValueError("not a frame of version 1") from error
 
 
 def _heard(heard: Heard) -> Heard:

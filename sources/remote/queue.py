@@ -4,8 +4,11 @@ from typing import Literal
 
 from typing_extensions import NotRequired, TypedDict
 
-from ...model.waiting import Analysis
+from ...model.waiting import Account, Analysis, Clause, Fit, IdleJob, Limit, Negotiation, Places, ScheddLoad
 from .protocol import Call, Effect, Fact
+
+# The rules read the analysis as it comes, so its parts are declared in the model. The probe takes them from here.
+__all__ = ["Account", "Analysis", "Clause", "Fit", "IdleJob", "Limit", "Negotiation", "Places", "ScheddLoad"]
 
 
 class QueueAnalysis(TypedDict):
