@@ -86,6 +86,7 @@ def promised(loss):
         return {"untouched"}
     meanings = {
         "may hold it or run it again": {"held", "again", "gone"},
+        "unless its starter delivers first": {"again", "gone"},
         "leaves the queue": {"gone"},
         "removed": {"gone"},
         "is held": {"held"},
