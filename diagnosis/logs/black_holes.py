@@ -9,6 +9,7 @@ from ...model.intent import Intent, Verb
 from ...model.order import job_order
 from ...model.text import counted, duration
 from ...model.tuning import Limits
+from .jobs.faults import without_host
 from .outlook import Outlook, brief, cite, densest, listed
 from .runs.run import Outcome, Run, Witness, cluster_of, is_address, short_name
 from .streaks import Streak, Streaks, lifetime, runs_of, size
@@ -150,8 +151,10 @@ class BlackHoles:
         runs, count = runs_of(streaks), size(streaks)
         jobs = sorted({run.job for run in runs}, key=job_order)
         owners = sorted({owner for job in jobs if (owner := self.streaks.owners.get(cluster_of(job)))})
-        how, alike = Counter(map(_how, runs)).most_common(1)[0]
-        how = how if alike == len(runs) else f"failed; {alike * count // len(runs):,} of them {how}"
+        alike = _most_alike(runs)
+        how = _how(alike[-1])
+        if len(alike) < len(runs):
+            how = f"failed; {len(alike) * count // len(runs):,} of them {how}"
         began = any(run.started is not None for run in runs)
         when = f"within {duration(max(1, *map(lifetime, runs)))} of their start" if began else "before they begin"
         whose = f" (owned by {listed(owners)})" if owners else ""
@@ -187,7 +190,7 @@ def _is_abrupt(run: Run) -> bool:
 
 
 def _how(run: Run) -> str:
-    why = f" ({brief(run.reason.rpartition(': ')[2], 120)})" if run.reason else ""
+    why = f" ({brief(without_host(run.reason), 160)})" if run.reason else ""
     if run.outcome is Outcome.LOST:
         return f"were lost there{why}"
     if run.exit_code and not run.fault:

@@ -48,6 +48,7 @@ def test_json_is_as_promised():
                 "host": "exec1",
                 "subject": "slot1_1",
                 "job": "1.0",
+                "jobs": ["1.0"],
                 "pid": 174,
                 "count": 1,
                 "since": "2026-12-25T05:36:58+00:00",

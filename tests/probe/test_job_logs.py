@@ -69,6 +69,13 @@ class HistoryTest(InFolder):
         self.assertEqual(len(history.read()), 6)
         self.assertEqual(len(History(self.installation).read()), 9)
 
+    def test_jobs_of_the_last_hour_that_were_passed_over_are_owned_up_to(self):
+        for age, has_gap in ((7200, False), (10, True)):
+            history, text = History(self.installation), captured_history(age)
+            self.write("history", text * (2 * job_logs_history.MOST_BYTES // len(text)) + captured_history(5), "w")
+            history.read()
+            self.assertEqual(history.gap() is not None, has_gap)
+
     def test_only_the_end_of_a_long_one_is_read(self):
         text = captured_history(10)
         self.write("history", text * (2 * job_logs_history.MOST_BYTES // len(text)))
