@@ -90,5 +90,5 @@ def _duty_over(pool: Pool, seconds: float) -> dict[str, float]:
 
 def _busy_seconds(pool: Pool) -> dict[str, float]:
     """By each daemon's own account, since it started."""
-    busy = "'DaemonCoreDutyCycle * (time() - DaemonStartTime)'"
+    busy = "'DaemonCoreDutyCycle * StatsLifetime'"
     return {daemon: float(pool.sh("head", f"condor_status {ad} -af {busy}")) for daemon, ad in _DAEMONS.items()}

@@ -2,7 +2,7 @@
 
 import time
 from operator import itemgetter
-from typing import TYPE_CHECKING, Dict, List, Optional
+from typing import TYPE_CHECKING, Dict, List, Optional, Tuple
 
 from ..base.refusal import explain
 from ..condor.ads import Row
@@ -10,6 +10,7 @@ from ..condor.installations import Installation
 from ..condor.query import NoAnswer, Query, ask, chunks, columns_with, patience
 from ..context import Context, Loop
 from ..queue import watch as idle
+from ..queue.ranges import JobRange, ids_of, ranges_in
 
 if TYPE_CHECKING:
     from ...sources.remote.pool import JobChanges, QueueRead
@@ -29,7 +30,7 @@ class QueueWatch:
         self._all_jobs = all_jobs._replace(columns=columns_with(idle.COLUMNS, asked))
         self._columns = columns_with(["ClusterId", "ProcId"], asked)  # those that are sent
         self._idle = idle.IdleWatch(context, installation, name, all_jobs.name, all_jobs.pool)
-        self._sent: Dict[str, int] = {}  # each job's row's hash
+        self._sent: Dict[Tuple[int, int, int], int] = {}  # the hash of each range's row
         self._too_long = False
         self._loop: Optional[Loop] = None
 
@@ -49,7 +50,7 @@ class QueueWatch:
 
         try:
             with patience(PATIENCE, report_silence):
-                rows = self._read()
+                ranges, ads = self._read()
         except NoAnswer as error:
             cure = "Check that the schedd runs and lets you read its queue."
             self._end({"schedd": name, "why": error.why, "cure": cure})
@@ -57,7 +58,7 @@ class QueueWatch:
             refusal = explain(error)
             self._end({"schedd": name, "why": refusal.why, "cure": refusal.cure})
         else:
-            left_out = self._send_changes(rows)
+            left_out = self._send_changes(ranges, ads)
             self._end({"schedd": name, "asked": round(asked, 3), "left_out": left_out, "analysing": True})
             self._idle.examine()
 
@@ -67,37 +68,50 @@ class QueueWatch:
     def _send(self, changes: "JobChanges") -> None:
         self._context.publish("pool_jobs", changes)
 
-    def _query(self, most: int, constraint: Optional[str] = None) -> List[Row]:
-        return ask(self._installation, self._all_jobs._replace(limit=most, constraint=constraint)).rows()
+    def _query(self, most: int, constraint: Optional[str] = None) -> Tuple[List[JobRange], int]:
+        return ranges_in(ask(self._installation, self._all_jobs._replace(limit=most, constraint=constraint)))
 
-    def _read(self) -> List[Row]:
+    def _read(self) -> Tuple[List[JobRange], int]:
+        """And how many ads came."""
         if not self._too_long:
-            rows = self._query(MOST_JOBS + 1)
-            if len(rows) <= MOST_JOBS:
-                return rows
-        active, idle = self._query(MOST_JOBS, "JobStatus =!= 1"), self._query(MOST_IDLE, "JobStatus == 1")
-        self._too_long = len(active) >= MOST_JOBS or len(idle) >= MOST_IDLE
-        return active + idle
+            ranges, count = self._query(MOST_JOBS + 1)
+            if count <= MOST_JOBS:
+                return ranges, count
+        active, active_count = self._query(MOST_JOBS, "JobStatus =!= 1")
+        waiting, idle_count = self._query(MOST_IDLE, "JobStatus == 1")
+        self._too_long = active_count >= MOST_JOBS or idle_count >= MOST_IDLE
+        return active + waiting, active_count + idle_count
 
-    def _send_changes(self, rows: List[Row]) -> Optional[str]:
+    def _send_changes(self, ranges: List[JobRange], ads: int) -> Optional[str]:
         """Returns what was left out."""
         before, self._sent = self._sent, {}
-        jobs = [row for row in rows if type(row[0]) is type(row[1]) is int]
-        jobs.sort(key=itemgetter(0, 1))
-        likenesses = self._idle.sort_out(jobs)
+        ranges.sort(key=lambda each: each.row[:2])
+        likenesses = self._idle.sort_out(ranges)
         to_send = itemgetter(*map(self._all_jobs.columns.index, self._columns))
-        changed: List[Row] = []
-        for place, row in enumerate(jobs):
-            job, values = f"{row[0]}.{row[1]}", (*to_send(row), likenesses[place])
-            self._sent[job] = hash(values)
-            if before.get(job) != self._sent[job]:
-                changed.append(list(values))
-        for gone in chunks([job for job in before if job not in self._sent], 2000):
+        changed: List[JobRange] = []
+        for place, (row, count) in enumerate(ranges):
+            key, values = (row[0], row[1], count), (*to_send(row), likenesses[place])
+            self._sent[key] = hash(values)
+            if before.get(key) != self._sent[key]:
+                changed.append(JobRange(list(values), count))
+        still_there = set(ids_of(self._sent.keys() - before.keys() if before else ()))
+        for gone in chunks([job for job in ids_of(before.keys() - self._sent.keys()) if job not in still_there], 2000):
             self._send({"schedd": self._name, "gone": gone})
-        for chunk in chunks(changed, 400):
-            self._send({"schedd": self._name, "columns": [*self._columns, _LIKENESS], "rows": chunk})
+        self._send_ranges(changed)
         if self._too_long:
             return f"it is so long that only {MOST_IDLE:,} idle jobs and {MOST_JOBS:,} others are read"
-        if len(jobs) < len(rows):
-            return f"{len(rows) - len(jobs):,} of its ads have no ClusterId and ProcId that could be read"
-        return None
+        unread = ads - sum(each.jobs for each in ranges)
+        return f"{unread:,} of its ads have no ClusterId and ProcId that could be read" if unread else None
+
+    def _send_ranges(self, ranges: List[JobRange]) -> None:
+        """In messages small enough for the screen to take a key between any two."""
+        rows: List[Row] = []
+        counts: List[int] = []
+        jobs = 0
+        for place, (row, count) in enumerate(ranges, 1):
+            rows.append(row)
+            counts.append(count)
+            jobs += count
+            if len(rows) == 400 or jobs >= 2000 or place == len(ranges):
+                self._send({"schedd": self._name, "columns": [*self._columns, _LIKENESS], "rows": rows, "jobs": counts})
+                rows, counts, jobs = [], [], 0

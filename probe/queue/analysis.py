@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Running = Dict[Tuple[int, str], int]  # jobs by universe and owner
 
 SCHEDULER, GRID, PARALLEL, LOCAL = 7, 9, 11, 12
-_RUNNING = (2, 6, 7)  # also while it sends its output, or is suspended
+RUNNING = (2, 6, 7)  # also while it sends its output, or is suspended
 _STARTED_BY = {SCHEDULER: "StartSchedulerUniverse", LOCAL: "StartLocalUniverse"}
 _SETTING_OF = {SCHEDULER: "START_SCHEDULER_UNIVERSE", LOCAL: "START_LOCAL_UNIVERSE"}
 _FACTS = [
@@ -56,7 +56,7 @@ _MOST_LIMITS = 200
 
 def count_running(jobs: Iterable[Sequence[Any]]) -> Running:
     """Of each job: its status, universe and owner."""
-    return Counter((universe, str(owner)) for status, universe, owner in jobs if status in _RUNNING)
+    return Counter((universe, str(owner)) for status, universe, owner in jobs if status in RUNNING)
 
 
 def analyse_one(installation: Installation, job: str, schedd: Optional[str]) -> "Analysis":
@@ -172,7 +172,7 @@ class Analyst:
 
     def _load(self, own: evaluated.Ad, running: Running) -> "ScheddLoad":
         settings = self._installation.settings if self._is_local else {}
-        most = amount(own.get("MaxJobsRunning", evaluated.literal(settings.get("MAX_JOBS_RUNNING", ""))))
+        most = amount(own.get("MaxJobsRunning", evaluated.literal(settings.get("MAX_JOBSRUNNING", ""))))
         most_dags = amount(own.get("MaxRunningSchedulerJobsPerOwner"))
         return {
             "shadows": sum(count for (each, _), count in running.items() if each not in (SCHEDULER, GRID, LOCAL)),

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from itertools import islice
 from typing import TYPE_CHECKING, Dict, Iterable, Iterator, List, NamedTuple, Optional, Set, Tuple
 
 from ..condor.ads import literal
@@ -132,7 +133,7 @@ class Matcher:
 
     def _short_of(self, asked: List[_Asked], slots: int) -> List[str]:
         """The resources that none of those slots has enough of now."""
-        resources = {name.lower(): name for name in next(map(_resources, self._ads(slots)), [])}
+        resources = {name.lower(): name for ad in islice(self._ads(slots), 1) for name in _resources(ad)}
         if "gpus" in resources:
             resources["availablegpus"] = resources["gpus"]
         failing = (each.condition for each in asked if each.condition.applies & slots and not each.now.slots & slots)

@@ -6,11 +6,11 @@ from collections import Counter
 from typing import TYPE_CHECKING, Any, Dict, List, Optional, Sequence, Tuple
 
 from ..base.refusal import explain
-from ..condor.ads import Row
 from ..condor.installations import Installation
 from ..context import Context, Loop
 from .ads import JobId
-from .analysis import Analyst, Running, count_running
+from .analysis import RUNNING, Analyst, Running, count_running
+from .ranges import JobRange
 
 if TYPE_CHECKING:
     from ...sources.remote.queue import QueueAnalysis
@@ -36,13 +36,14 @@ class IdleWatch:
         self._work: Tuple[Dict[JobId, str], Running] = ({}, {})
         self._loop: Optional[Loop] = None
 
-    def sort_out(self, rows: Sequence[Row]) -> List[Optional[str]]:
-        """Each idle job's likeness. The rows start with COLUMNS, and are in order."""
+    def sort_out(self, ranges: Sequence[JobRange]) -> List[Optional[str]]:
+        """The likeness of each range of idle jobs. The rows start with COLUMNS, and are in order."""
         now = time.time()
         known: Dict[Tuple[Any, ...], str] = {}
         samples: Dict[str, Tuple[int, JobId]] = {}  # the negotiator gives its reason to only one job of a kind
         likenesses: List[Optional[str]] = []
-        for row in rows:
+        sizes: "Counter[str]" = Counter()
+        for row, jobs in ranges:
             if row[2] != _IDLE:
                 likenesses.append(None)
                 continue
@@ -56,9 +57,11 @@ class IdleWatch:
             if type(row[_REJECTED]) is int and row[_REJECTED] > samples[likeness][0]:
                 samples[likeness] = (row[_REJECTED], (cluster, proc))
             likenesses.append(likeness)
-        largest = Counter(filter(None, likenesses)).most_common(MOST_KINDS)
-        running = count_running((row[2], row[6], row[5]) for row in rows if row[2] != _IDLE)
-        self._work = {samples[likeness][1]: likeness for likeness, _ in largest}, running
+            sizes[likeness] += jobs
+        running = count_running(
+            (row[2], row[6], row[5]) for row, jobs in ranges if row[2] in RUNNING for _ in range(jobs)
+        )
+        self._work = {samples[likeness][1]: likeness for likeness, _ in sizes.most_common(MOST_KINDS)}, running
         return likenesses
 
     def examine(self) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain, repeat
 from typing import Any
 
 from ...model.finding import BlindSpot
@@ -183,11 +184,10 @@ class PoolFacts:
             return
         for job_id in data.get("gone", ()):
             schedd.put(job_id, None)
-        for job in Table.of_rows(data.get("columns", ()), data.get("rows", ())).read(
-            JOB.given(submit_host=schedd.host)
-        ):
+        firsts = Table.of_rows(data.get("columns", ()), data.get("rows", ())).read(JOB.given(submit_host=schedd.host))
+        for job, count in zip(firsts, chain(data.get("jobs", ()), repeat(1)), strict=False):
             if job.id:
-                schedd.put(job.id, job)
+                schedd.put_range(job, count)
 
     def _end_look(self, data: wire.QueueRead, time: float) -> None:
         name = data["schedd"]

@@ -36,6 +36,17 @@ class QueueBuilder:
             self._running.setdefault(job.host, {})[job_id] = job
             self._moved.add(job.host)
 
+    def put_range(self, first: Job, count: int) -> None:
+        """With the jobs that follow it in its cluster, and differ in nothing else."""
+        self.put(first.id, first)
+        if count == 1:
+            return
+        cluster, _, proc = first.id.partition(".")
+        rest = first[1:]
+        for number in range(int(proc) + 1, int(proc) + count):
+            job_id = f"{cluster}.{number}"
+            self.put(job_id, tuple.__new__(Job, (job_id, *rest)))  # pyright: ignore[reportUnknownMemberType]
+
     def queue(self, name: str, time: float) -> Queue:
         for host in self._moved:
             if jobs := tuple(self._running[host].values()):

@@ -3,8 +3,9 @@
 The values in rows and ads are any JSON, since whoever advertises or submits chooses them: sources/ads reads them.
 """
 
-from typing import Any
+from typing import Annotated, Any
 
+from msgspec import Meta
 from typing_extensions import NotRequired, TypedDict
 
 from .protocol import Call, Effect, Fact, Failure, NoArgs, Number, Time, Whole
@@ -86,6 +87,8 @@ class JobChanges(TypedDict):
     schedd: str
     columns: NotRequired[list[str]]
     rows: NotRequired[list[Row]]
+    # For how many jobs each row stands: its own, and those with the next ProcIds. Without it, for one
+    jobs: NotRequired[list[Annotated[int, Meta(ge=1, le=1000)]]]
     gone: NotRequired[list[str]]
 
 

@@ -65,6 +65,21 @@ class Queue(unittest.TestCase):
         rows, gone = self.look()
         self.assertEqual(([row[:3] for row in rows], gone), ([[2, 0, 2]], ["1.0"]))
 
+    def test_like_jobs_are_sent_as_ranges_and_only_those_that_left_are_gone(self):
+        def look(procs):
+            whole = Schedd.run(self.schedd, ["-limit", "9", "-af:tV", *self.watch._all_jobs.columns], 0, {}).out
+            out = "".join(whole.replace("\t0\t", f"\t{proc}\t", 1) for proc in procs)
+            with mock.patch.object(self.schedd, "run", return_value=Result(0, out, "", False, 0.1)):
+                rows, gone = self.look()
+            counts = [count for message in self.sent for count in message["data"].get("jobs", ())]
+            return [row[1] for row in rows], counts, sorted(gone)
+
+        self.schedd.statuses = {7: 1}
+        self.assertEqual(look([1500, *range(1200)]), ([0, 1000, 1500], [1000, 200, 1], []))
+        self.assertEqual(
+            look(set(range(1200)) - {1000, 1100}), ([1001, 1101], [99, 99], ["7.1000", "7.1100", "7.1500"])
+        )
+
     def test_a_claim_leaves_the_machine_as_its_startds_birthday_alone(self):
         row = self.look()[0][0]
         self.assertIn(1798182168, row)

@@ -5,6 +5,7 @@ from condortop.probe.context import Context
 from condortop.probe.queue import matching, watch
 from condortop.probe.queue.expressions import clauses, read_ads, references
 from condortop.probe.queue.pairing import JOB, SLOT, Batch, Slots, uses
+from condortop.probe.queue.ranges import JobRange
 
 # As condor_status 23.9 prints it.
 SLOTS = r"""{
@@ -70,7 +71,7 @@ def job(cluster, proc=0, **attributes):
     ad = dict(
         {"ClusterId": cluster, "ProcId": proc, "JobStatus": 1, "Owner": "alice", "AutoClusterId": 7}, **attributes
     )
-    return [ad.get(name) for name in watch.COLUMNS]
+    return JobRange([ad.get(name) for name in watch.COLUMNS], 1)
 
 
 class Likeness(unittest.TestCase):

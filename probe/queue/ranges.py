@@ -1,0 +1,49 @@
+"""Most of a long queue is jobs that differ only in ProcId. Each range of those is read, compared and sent once."""
+
+from collections import defaultdict
+from typing import Dict, Iterable, Iterator, List, NamedTuple, Tuple
+
+from ..condor.ads import Row, lines_of
+from ..condor.query import Answer
+
+LONGEST = 1000
+
+
+class JobRange(NamedTuple):
+    row: Row  # of its first job: ClusterId, ProcId and the rest
+    jobs: int
+
+
+def ranges_in(answer: Answer) -> Tuple[List[JobRange], int]:
+    """And how many ads there were, also without ids. The query's first columns are ClusterId and ProcId."""
+    lines = lines_of(answer.result.out, len(answer.query.columns))
+    alike: Dict[Tuple[str, str], List[str]] = defaultdict(list)
+    for line in lines:
+        cluster, proc, rest = line.split("\t", 2)
+        alike[cluster, rest].append(proc)
+    distinct = "".join(f"{cluster}\t0\t{rest}\n" for cluster, rest in alike)
+    rows = answer._replace(result=answer.result._replace(out=distinct)).rows()
+    found: List[JobRange] = []
+    for place, procs in enumerate(alike.values()):
+        row = rows[place]
+        if type(row[0]) is int:
+            found += [JobRange([row[0], first, *row[2:]], count) for first, count in _consecutive(procs)]
+    return found, len(lines)
+
+
+def _consecutive(procs: List[str]) -> Iterator[Tuple[int, int]]:
+    first = count = 0
+    for proc in sorted({int(each) for each in procs if each.lstrip("-").isdecimal()}):
+        if count and (proc != first + count or count == LONGEST):
+            yield first, count
+            count = 0
+        if not count:
+            first = proc
+        count += 1
+    if count:
+        yield first, count
+
+
+def ids_of(ranges: Iterable[Tuple[int, int, int]]) -> Iterator[str]:
+    """Of each range: its cluster, its first ProcId, and its length."""
+    return (f"{cluster}.{proc}" for cluster, first, count in ranges for proc in range(first, first + count))
