@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from support import job_kinds
-from support.acting import DIRECT, RESCUE, state_of
+from support.acting import DIRECT, RESCUE, carried_out, state_of
 from support.job_kinds import APPTAINER, KINDS, WORK, Kind
 from support.pool import CONDORTOP
 from support.waiting import wait_until
@@ -109,7 +109,7 @@ def test_sandboxes_that_are_covered_moved_or_empty(pool):
     pool.sh("exec1", f"mount -t tmpfs x {tops['covered']}; mv {tops['moved']} /var/tmp/moved")
     pool.sh("exec1", f"find {jobs['empty'].sandbox} -mindepth 1 -delete")
     try:
-        succeeds(pool, "exec1", "kill", jobs["covered"].starter, "--yes")
+        carried_out(pool, "exec1", "rescue", "--pid", jobs["covered"].starter)  # a startd cannot delete a mount point
     finally:
         pool.run("exec1", "umount", tops["covered"])
     assert rescued(pool, jobs["covered"])
@@ -122,6 +122,7 @@ def test_sandboxes_that_are_covered_moved_or_empty(pool):
 
 def test_an_open_ssh_to_job_session_is_not_the_job(pool):
     job = job_kinds.start(pool, {"visited": PLAIN})["visited"]
+    wait_until(lambda: pool.run("head", "condor_ssh_to_job", job.id, "true", user="alice").returncode == 0, "ssh")
     with subprocess.Popen(pool.argv("head", "condor_ssh_to_job", job.id, "sleep", "600", user="alice")) as visit:
         try:
             wait_until(lambda: pool.run("exec1", "pgrep", "-xf", "sleep 600").stdout, "the session")
