@@ -81,7 +81,7 @@ def unmatched(job: IdleJob, fit: Fit, flocks: bool) -> Reason | None:
         sentence = f"It is idle because at present no slot meets {in_full}."
         return Reason(Cause.UNMET_NOW, f"for now no slot has {wanted}", sentence, "That may change by itself.")
     brief = "its Requirements are false" if wanted == "false" else f"no slot has {wanted}"
-    sentence = f"It is idle because no slot, even when empty, meets {in_full}."
+    sentence = f"It is idle because no slot meets {in_full}. None would, even when empty."
     if flocks:
         return Reason(Cause.UNMET_NOW, brief, f"{sentence} It may yet flock to another pool.")
     remedy = f"Ask for something else with `condor_qedit {job['id'].partition('.')[0]}`, or add a machine that suits."

@@ -176,9 +176,15 @@ class PoolViews(Feature):
     def _chosen_job(self) -> tuple[str, str | None, str | None]:
         """Its id, where it runs, and where it was submitted."""
         selection = self.controller.selection
+        pool = self.controller.state.pool
+        if pool and selection.jobs and not selection.job:
+            jobs = (pool.job(each, selection.submit_host) for each in selection.jobs)
+            first = next((each for each in jobs if each and each.machine), None)
+            if first is None:
+                raise Problem("None of these jobs is running")
+            return first.id, first.machine, first.submit_host
         if not selection.job:
             raise Problem("No job is selected")
-        pool = self.controller.state.pool
         job = pool.job(selection.job, selection.submit_host) if pool else None
         running_on = selection.host if selection.slot else job and job.machine
         if not running_on:
