@@ -104,7 +104,8 @@ async def _find_rescue(engine: Engine, options: argparse.Namespace, rescue_dir: 
     found = [each for each in found if here and each.submit_host == here.name] or found
     if len(found) > 1:
         others = ", ".join(os.path.basename(each.path) for each in found[1:])
-        say(f"This is the newest of {len(found)} rescues. To deliver another, name it in place of the job: {others}\n")
+        say(f"This is the newest of {len(found)} rescues. To deliver another, name it in place of the job: {others}")
+        say("")
     return found[0]
 
 

@@ -56,11 +56,13 @@ class Copy:
     def take(self, entries: Iterable[Entry], top_status: os.stat_result) -> None:
         try:
             for entry in entries:
-                self._advance(0)
+                if entry.status is None or entry.kind != FILE or entry.status.st_blocks == 0:
+                    self._advance(0)  # a file's content tells of itself
                 self._one(entry)
             self._finish(self._folders[0], top_status)
             self._syncer.finish()
         finally:
+            self._syncer.close()
             for fd in self._folders[1:]:
                 os.close(fd)
 
@@ -106,7 +108,7 @@ class Copy:
                     os.ftruncate(out, 0)
                 size = self._contents(entry.fd, out, status)
                 copied, status = status, os.fstat(entry.fd)
-                if _version(copied) == _version(status):
+                if (copied.st_size, copied.st_mtime_ns) == (status.st_size, status.st_mtime_ns):
                     break
             else:
                 self.changing.append(entry.path)

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import re
+from typing import List
 
 # So few are synced one by one, which does not wait for what others have written to the same file system.
 ONE_BY_ONE = 32
@@ -25,15 +26,25 @@ class Syncer:
         self._top = top
         self._may_wait = _syncfs_is_enough(top)
         self._count = 0
+        self._waiting: List[int] = []  # the first few, until it is known whether more follow
 
     def written(self, fd: int) -> None:
         self._count += 1
-        if self._count <= ONE_BY_ONE or not self._may_wait:
+        if not self._may_wait:
             os.fsync(fd)
+        elif self._count <= ONE_BY_ONE:
+            self._waiting.append(os.dup(fd))
 
     def finish(self) -> None:
-        if self._count > ONE_BY_ONE and self._may_wait:
+        if self._may_wait and self._count > ONE_BY_ONE:
             _syncfs(self._top)
+        else:
+            for fd in self._waiting:
+                os.fsync(fd)
+
+    def close(self) -> None:
+        while self._waiting:
+            os.close(self._waiting.pop())
 
 
 def _syncfs(fd: int) -> None:

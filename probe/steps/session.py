@@ -28,6 +28,7 @@ Key = Tuple[int, int]
 # While one sandbox is copied, another job may end.
 MOST_SWEEPS = 20
 LEFT_OUT_SHOWN = 8
+WORTH_A_BAR = 1.5  # seconds of copying, after which the sandbox is measured for a progress bar
 
 
 class Drain(NamedTuple):
@@ -148,22 +149,28 @@ class Work:
         try:
             with open_sandbox(run, time.monotonic() + SETTLING) as sandbox:
                 if sandbox:
-                    total = rescue.measure(sandbox.fd, sandbox.as_owner, sandbox.account.name, time.monotonic() + 2)
-                    advance = self._advancing(f"copying the files of {label}", total["size"])
+                    advance = self._advancing(f"copying the files of {label}", sandbox)
                     self._keep(rescue.save(sandbox.fd, sandbox.as_owner, rescue_dir, _facts(run, sandbox), advance))
         except (OSError, TooLarge, NoSandbox) as error:
             why = getattr(error, "strerror", None) or error
             raise Refusal(f"The sandbox of {label} cannot be rescued: {why}") from None
         self.session.saved[run.key] = _stage(run)
 
-    def _advancing(self, what: str, total: int) -> Callable[[int], None]:
-        copied = [0]
+    def _advancing(self, what: str, sandbox: OpenSandbox) -> Callable[[int], None]:
+        began = time.monotonic()
+        copied = 0
+        total: Optional[int] = None
+        self.tell(what)
 
         def advance(count: int) -> None:
+            nonlocal copied, total
             if self.session.stopped.is_set():
                 raise Refusal("The rescue was cancelled, and its partial copy removed")
-            copied[0] += count
-            self.tell(what, copied[0], max(total, copied[0], 1))
+            copied += count
+            if total is None and time.monotonic() - began > WORTH_A_BAR:
+                total = rescue.measure(sandbox.fd, sandbox.as_owner, sandbox.account.name, time.monotonic() + 2)["size"]
+            if total is not None:
+                self.tell(what, copied, max(total, copied, 1))
 
         return advance
 
