@@ -21,6 +21,7 @@ CALM_SECONDS = 10  # between looks at one that is calm, and does run
 SLEEPER_SECONDS = 20  # most sleeps of jobs are over sooner
 REFRESH_SECONDS = 60  # the other end may have changed
 FIRST_BUDGET, BUDGET = 0.5, 0.05  # seconds of CPU that a round may take; the rest waits for the next
+LEAST_DESCRIBED = 4  # however slow the machine
 # Over NFS, a process wakes for each attempt to reconnect, so its last run tells nothing. One that began this lately and
 # has used next to no CPU is taken to have waited from the start.
 YOUNG_SECONDS, YOUNG_CPU_SECONDS = 180, 0.5
@@ -138,8 +139,9 @@ class Waits:
     def _describe(self, budget: float) -> None:
         now, ends = time.monotonic(), _own_cpu_time() + budget
         due = [each for each in self._spells.values() if _is_due(each, now)]
-        for spell in sorted(due, key=lambda each: (not each.task.is_blocked, each.described, each.began)):
-            if _own_cpu_time() > ends:
+        due.sort(key=lambda each: (not each.task.is_blocked, each.described, each.began))
+        for done, spell in enumerate(due):
+            if done >= LEAST_DESCRIBED and _own_cpu_time() > ends:
                 break
             is_new = spell.awaited is None
             spell.awaited, spell.described = describe(spell.task, self._peers), now

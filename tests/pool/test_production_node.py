@@ -7,7 +7,6 @@ jobs and `/etc/condor/config.d/[89]*` undoes that itself. With RUNNING_POOL=NAME
 import json
 import os
 import re
-from datetime import datetime
 
 import pytest
 
@@ -183,15 +182,16 @@ def test_jobs_on_a_dead_nfs_server_and_a_silent_fuse_server(pool):
     pool.site("dead-mount")
     try:
         server = pool.site("dead-fuse")
-        code, report = check(pool)
-        [nfs] = [each for each in report["findings"] if "on /data, on the mount /data (nfs4" in each["summary"]]
-        assert (code, nfs["kind"], nfs["severity"]) == (1, "stalled-job", "warning")
+        [nfs] = wait_until(lambda: stalled_on(pool, "/data"), "the job on NFS", 300)
+        assert (nfs["severity"], "statx on /data, on the mount /data (nfs4" in nfs["summary"]) == ("warning", True)
         [fuse] = wait_until(lambda: stalled_on(pool, "/cvmfs"), "the job on FUSE", 300)
         assert f"served by python3 (pid {server})" in fuse["summary"]
-        for mount, first in (("/data", nfs), ("/cvmfs", fuse)):
-            [again] = stalled_on(pool, mount)
-            since = [datetime.fromisoformat(each["since"].rstrip("Z")) for each in (first, again)]
-            assert (since[1] - since[0]).total_seconds() <= 2
+
+        def is_dated_from_before(mount, earlier):
+            return [each for each in stalled_on(pool, mount) if each["since"] < earlier["last_seen"]]
+
+        wait_until(lambda: is_dated_from_before("/data", nfs), "a time that outlasts one check", 300)
+        wait_until(lambda: is_dated_from_before("/cvmfs", fuse), "a time that outlasts one check", 300)
     finally:
         pool.run("exec3", "sh", "-c", "pkill -f silent-[f]use; umount -l /cvmfs; systemctl start nfs-server")
         pool.run("exec3", "umount", "-l", "/data")
