@@ -12,7 +12,7 @@ def frozen_jobs(look: Look) -> Iterator[Finding]:
     for slot in look.machine.slots:
         if not (slot.cgroup and slot.cgroup.frozen and slot.origin is Origin.STARTD and slot.activity == "Busy"):
             continue
-        since = look.stopwatch.lasted(limits["notice"], "frozen", slot.starter)
+        since = look.stopwatch.lasted(limits["frozen"], "frozen", slot.starter)
         # The startd may have suspended it since we last asked.
         if since is None or (slot.heard or 0) <= since:
             look.stopwatch.suspicious = True
