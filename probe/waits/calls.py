@@ -39,7 +39,8 @@ def where_stuck(member: Member, may_attach: bool = True) -> str:
         raise Refusal(f"process {member.pid} has ended")
     of_job = f", job {member.job}" if member.job else ""
     when = time.strftime("%Y-%m-%d %H:%M:%S %Z")
-    lines = [f"{member.stat.name} (pid {member.pid}{of_job}) at {when}: {_STATES.get(task.state, task.state)}."]
+    state = _STATES["D"] if task.is_blocked else _STATES.get(task.state, task.state)
+    lines = [f"{member.stat.name} (pid {member.pid}{of_job}) at {when}: {state}."]
     awaited, ran = waiting_for(member.pid), last_ran(task)
     if awaited:
         lines.append(f"It waits {awaited}.")

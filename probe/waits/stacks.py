@@ -24,6 +24,7 @@ DEADLINE = 10.0  # for all of them
 MOST_FRAMES = 48
 MOST_TEXT = 64 << 10  # of one sample
 _FILES_PATIENCE = 2.0
+_BLOCKED = "It is blocked in the kernel, where no debugger can reach it."
 _PATH = "/usr/local/bin:/usr/bin:/bin"
 
 _sampling = threading.Lock()  # a process can have only one tracer
@@ -36,6 +37,8 @@ class Samples(NamedTuple):
 
 
 def sample(pid: int, birth: int) -> Samples:
+    if any(task.is_blocked for task in tasks_of(pid)):
+        return Samples(None, [], _BLOCKED)
     found = _tool(pid)
     if found is None:
         return Samples(None, [], "Neither eu-stack nor gdb is installed here. eu-stack is in the package elfutils.")
@@ -91,7 +94,7 @@ def _take(pid: int, birth: int, name: str, argv: List[str], deadline: float) -> 
     if state in (None, "Z"):
         raise Refusal("It has ended.")
     if any(task.is_blocked for task in tasks_of(pid)):
-        raise Refusal("It is blocked in the kernel, where no debugger can reach it.")
+        raise Refusal(_BLOCKED)
     status = read(f"/proc/{pid}/status", 16384)
     tracer = sum(numbers(status, b"TracerPid"))
     if tracer:
