@@ -56,10 +56,14 @@ def _why_unseen(pool: Pool, machine: PoolMachine) -> str | None:
     for slot in running_slots(machine):
         answer = replies.get(slot.name)
         if answer is None or answer.job != slot.job:
+            if spared := reason_to_spare(pool, slot):
+                return spared
             if job_age(pool, machine, slot) > JUST_STARTED:
-                return _why_not_asked(pool, slot)
+                return NOT_ASKED
         elif answer.reply is Reply.UNKNOWN:
             return answer.why
+        elif spared := reason_to_spare(pool, slot):  # its answer is from before the transfer began
+            return spared
         elif answer.reply is Reply.GONE and job_age(pool, machine, slot) > JUST_STARTED:
             return "a starter does not listen where its log says"
     return None
@@ -75,7 +79,3 @@ def reason_to_spare(pool: Pool, slot: Slot) -> str | None:
         return "a job's queue is not read from here"
     job = pool.job(slot.job, slot.submit_host)
     return "a starter is transferring files" if job and job.transfer else None
-
-
-def _why_not_asked(pool: Pool, slot: Slot) -> str:
-    return reason_to_spare(pool, slot) or NOT_ASKED

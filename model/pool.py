@@ -251,6 +251,7 @@ class Pool:
     collector_started: float | None = None
     outage: Outage | None = None
     other_collectors: tuple[OtherCollector, ...] = ()
+    unlisted: frozenset[str] = frozenset()  # machines that only a collector which has since failed listed
     totals: Totals = field(default_factory=Totals)
     users: Mapping[str, Share] = field(default_factory=dict[str, Share])
     daemons: Mapping[tuple[str, str], DaemonAd] = field(default_factory=dict[tuple[str, str], DaemonAd])

@@ -43,7 +43,7 @@ def note_expiries(before: Pool, pool: Pool, known: Mapping[str, Expiry], limits:
     if pool.constraint:  # a machine may merely have stopped matching
         return {}
     expired = dict(known)
-    for host in before.machines.keys() - pool.machines.keys():
+    for host in before.machines.keys() - pool.machines.keys() - pool.unlisted:
         machine = before.machines[host]
         asleep = any(startd.offline for startd in machine.startds.values())
         if not asleep and before.listed - machine.newest > pool.update_interval(machine) * 1.1 + 2:

@@ -77,7 +77,7 @@ _AT_WORK = (
     r"session \S+ NOT FOUND|send DC_INVALIDATE_KEY|DC_INVALIDATE_KEY: (?:removed|security session)",
     r"Couldn't reuse TCP socket",
     # A tool that gave up waiting, or asked for a log that is not there or a starter that had just exited
-    r"SECMAN: Error sending response classad|handle_fetch_log: can't open file",
+    r"SECMAN: Error sending response classad|Error flushing CEDAR socket|handle_fetch_log: can't open file",
     r"SharedPortServer: server was busy, failed to connect to \S+ as requested by TOOL",
     # Whatever connects and sends no command, such as a port scan or a health check
     r"Can't receive command request|Incoming packet (?:header unrecognized|is larger)",

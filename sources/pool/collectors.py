@@ -8,6 +8,10 @@ from ...model.text import counted
 
 
 def disagreements(pool: Pool) -> Iterator[BlindSpot]:
+    if pool.unlisted and pool.loaded:
+        what = f"{counted(len(pool.unlisted), 'machine')}, such as {min(pool.unlisted)}"
+        why = f"only a collector that has failed listed them, and {pool.name} does not"
+        yield BlindSpot(None, what, why, "Check COLLECTOR_HOST on them.")
     for other in pool.other_collectors:
         if other.adds:
             why = f"it lists {counted(other.adds, 'machine')} that {pool.name}, which is shown, lacks"

@@ -131,7 +131,7 @@ class PoolFacts:
         if data.get("reload"):
             self._slots_outdated = True
             self._awaits_others = True
-            self._update(loaded=False)
+            self._update(loaded=False, unlisted=self._pool.unlisted.union(self._slots.machines))
             return
         if self._slots_outdated:
             self._slots, self._slots_outdated = SlotIndex(), False
@@ -160,6 +160,7 @@ class PoolFacts:
             collector_started=as_number(data["started"]),
             daemons=dict(self._daemons),
             published=published,
+            unlisted=self._pool.unlisted.difference(self._slots.machines),
             replies=without_old(self._pool.replies, time),
             answers=data.get("intervals", {}),
             loaded=True,
@@ -223,6 +224,8 @@ class PoolFacts:
             outage = Outage(failing["since"], time, failing["failures"], failing["why"]) if failing else None
             others.append(OtherCollector(each["name"], outage, each["lacks"], each["adds"], each["example"]))
         self._update(name=data["shown"], other_collectors=tuple(others))
+        if self._pool.loaded and not any(other.outage for other in others):  # the comparison now tells of them
+            self._update(unlisted=frozenset[str]())
 
     def _take_reply(self, data: Replied, time: float) -> None:
         self._update(replies=with_reply(self._pool.replies, data, time, self._pool.time))

@@ -25,10 +25,10 @@ def found(pool, node, kind):
 
 def test_common_files_raise_nothing(pool):
     pool.site("common-files")
-    for node, *args in (("exec1",), ("head", "--host", "localhost", "--host", "exec1"), ("head",)):
+    for node, *args in (("exec1",), ("head", "--all-hosts")):
         assert pool.check(node, *args) == ALL_WELL
     with Terminal(pool.argv("head", CONDORTOP)) as terminal:
-        terminal.shows("data1_", "Shared files", "2 jobs")
+        terminal.shows("data1_", "Shared files", "1.1")
     pool.sh("head", "condor_rm -all")
 
 
@@ -54,4 +54,5 @@ def test_of_two_collectors_one_is_shown_and_the_other_is_named(pool):
     with Terminal(pool.argv("head", CONDORTOP)) as terminal:
         terminal.shows("2 machines")
         pool.sh("head", "condor_off -daemon collector")
-        terminal.shows("1 machine,", f"collector-unreachable {HEAD}", f"shown as {EXEC2} has it", timeout=120)
+        screen = terminal.shows("1 machine,", f"collector-unreachable {HEAD}", "not listed", timeout=120)
+        assert "shut down" not in screen

@@ -159,6 +159,8 @@ class MachineTable(AdTable[Row]):
     def _use(self, row: Row) -> list[Span]:
         if isinstance(row, Slot):
             return cells.state_cell(row)
+        if not row.slots and row.name in self._pool.unlisted:
+            return toned("not listed", Tone.WARNING)
         if not row.slots:
             found = self._findings.get(row.name, ())
             fell_silent = any(each.kind == "missing-node" and each.severity is not Severity.INFO for each in found)

@@ -10,7 +10,7 @@ from condortop.model.pool import JobStatus
 from condortop.model.process import Role
 from condortop.model.slot import Origin, Slot, SlotKind
 from condortop.probe.processes.starter_logs import is_slot_name
-from support.ads import EXEC1, HEAD, Ads, machine, process
+from support.ads import EXEC1, EXEC2, HEAD, Ads, machine, process
 from support.machines import captured_samples
 
 
@@ -103,3 +103,22 @@ def test_a_node_sees_the_slot_that_its_startd_could_not_make():
     node = replace(node, daemons=(Daemon("STARTD", 1, 60, broken="Could not create type1 slots"),))
     assert ads.judge(node) == [("broken-slot", "other", "other")]
     assert "Could not create" in ads.findings[0].summary
+
+
+def test_a_machine_that_only_the_failed_collector_listed_is_unseen_and_has_not_left():
+    ads = common_files()
+    ads.advance(900, [EXEC2])
+    ads.judge()
+    ads.send("pool_slots", reload=True)
+    ads.advance(10, [EXEC2])
+    outage = {"since": ads.now - 20, "failures": 4, "why": "Connection refused"}
+    other = {"name": HEAD, "outage": outage, "lacks": 0, "adds": 0, "example": ""}
+    ads.send("pool_collectors", shown=EXEC2, others=[other])
+    found = ads.judge()
+    assert ("collector-unreachable", HEAD, HEAD) in found
+    assert f"shown as {EXEC2} has it" in ads.finding("collector-unreachable").summary
+    assert not any("dropped out" in each.summary for each in ads.findings)
+    assert [spot.what for spot in ads.pool.blind_spots] == [f"1 machine, such as {EXEC1}"]
+
+    ads.send("pool_collectors", shown=EXEC2, others=[{**other, "outage": None, "adds": 1, "example": EXEC1}])
+    assert [spot.what for spot in ads.pool.blind_spots] == [f"the pool as {HEAD} has it"]
