@@ -70,7 +70,7 @@ class Sheet(Overlay[None]):
         super().__init__()
         self.heading = Heading(title)
         self.tabs = tabs
-        self._bar = TabBar(f"{number} {name}" for number, name in enumerate(tabs, 1))
+        self._bar = TabBar()
         self.status = Notice()
 
     @property
@@ -96,8 +96,7 @@ class Sheet(Overlay[None]):
     def action_tab(self, index: int) -> None:
         if index >= len(self.tabs):
             return
-        self._bar.current = index
-        self._bar.redraw()
+        self._bar.show((f"{number} {name}" for number, name in enumerate(self.tabs, 1)), index)
         for name, widget in self.tabs.items():
             widget.display = name == self.tab
         self.set_focus(first_focusable(self.tabs[self.tab]), False)
