@@ -25,14 +25,14 @@ _COMPLAINT_WORDS = frozenset(
     warning warn invalid unexpected unexpectedly unknown unrecognized unrecognised unsupported unregistered unhandled
     missing bad bogus wrong incorrect inconsistent improper improperly mismatch mismatched impossible inadequate problem
     problems trouble abort aborted aborting abnormal abnormally rejecting broken overflow lacks hung stuck died
-    exceeded exceeds nonexistent insecure unusable unreadable truncated incomplete
+    exceeded exceeds nonexistent insecure unusable unreadable truncated incomplete incompatible exceptions
     """.split()  # noqa: SIM905
 )
 # The phrases below hold one of these, so most lines are spared the patterns.
 _HINT_WORDS = frozenset(
     """
     not no doesn't didn't isn't don't won't wasn't hasn't aren't errno timed timeout out too giving null must without
-    expected only lost status code signal returned expired
+    expected only lost status code signal returned expired exit_code
     """.split()  # noqa: SIM905
 )
 _ANY_WORD = frozenset(word.encode() for word in _FAILURE_WORDS | _COMPLAINT_WORDS | _HINT_WORDS)
@@ -50,11 +50,12 @@ _NO_FAILURE = deferred(
 _FAILURE = deferred(
     r"\b(?:could|can) not\b|\bnot (?:able|authorized|permitted|allowed)\b|\btimed out\b|\bout of (?:memory|space)"
     r"|\berrno\W{0,4}(?:is )?[1-9]|\bgiving up\b|\btimeout (?:reading|writing|waiting|while)"
-    r"|\bno such (?:file|process|device)|\bno space left|\bno route to"
+    r"|\bno such (?:file|process|device)|\bno space left|\bno route to|\bexit_code [1-9]"
 )
 _COMPLAINT = deferred(
     r"\b(?:not|\w+n't) (?:\w+ ){0,2}?(?:found|find|exist|valid|match|contain|specif|support|recogni|respond|know|have"
-    r"|defined|a |an |executable|readable|writable|correct|successful|exit|understand|get |receive|open|owned|work)"
+    r"|defined|a |an |executable|readable|writable|correct|successful|exit|understand|given|initiali"
+    r"|get |receive|open|owned|work)"
     r"|\btoo (?:many|few|large|big|small|long|short|old|low|high)\b|\bnot enough\b|\bnull\b(?! *[)=,])|\bmust\b"
     r"|\bcalled (?:\w+ )?(?:without|with no)|\bexpected\b|\blost (?:connection|contact|track)|\bha(?:s|ve) expired"
     r"|\b(?:has|have|is) no (?!longer|more)[a-z]|\blease expired"
