@@ -110,7 +110,7 @@ def test_neither_kill_nor_restart_loses_an_ended_docker_jobs_files(pool):
     stuck = wait_until(lambda: (each := found(pool, "stuck-starter"))[1:] and each, "two stuck starters", 300)
     assert all("has ended with status 0" in finding["summary"] for finding in stuck)
     act(pool, "kill", stuck[0]["pid"])
-    act(pool, "restart", "startd")
+    act(pool, "restart", "startd", "--confirm", EXEC3)
     assert pool.pids("exec3", "condor_starter") == []
     for finding in stuck:
         rescue = f"{RESCUE}/job-{finding['job']}-*"
@@ -132,9 +132,8 @@ def test_the_cgroup_tells_a_jobs_memory_and_its_processes(pool):
     pool.site("cgroup-memory")
     hold = "python3 -c 'import time; held = b\"x\" * (116 << 20); time.sleep(86400)'"
     near = pool.submit(f"(cd /; env -i setsid {hold} &)\nexec sleep 86400", "request_memory = 128", node="exec3")
-    reader = pool.submit(
-        "head -c 150M /dev/zero >big; exec sleep 86400", "request_memory = 128", "request_disk = 200000", node="exec3"
-    )
+    writing = "(cd /; env -i setsid sleep 86399 &)\nhead -c 150M /dev/zero >big; exec sleep 86400"
+    reader = pool.submit(writing, "request_memory = 128", "request_disk = 200000", node="exec3")
     wait_until(lambda: len(pool.run("exec3", "pgrep", "-xf", "sleep 86400").stdout.split()) == 3, "the jobs", 300)
     warned = wait_until(lambda: found(pool, "near-memory-limit"), "the warning", 300)
     assert [(each["job"], each["severity"]) for each in warned] == [(near, "info")]
@@ -167,10 +166,10 @@ def test_the_cgroup_tells_a_jobs_memory_and_its_processes(pool):
     pool.sh("exec3", f"kill -KILL {holding['starter']}")
     (orphan,) = wait_until(lambda: found(pool, "orphan-process"), "the orphan", 300)
     assert (orphan["job"], orphan["subject"]) == (near, holding["name"])
-    assert len(cgroup_pids(pool, escaping)) >= 2
+    assert len(cgroup_pids(pool, escaping)) >= len(cgroup_pids(pool, reading)) == 2
     act(pool, "kill", escaping["starter"])
     assert cgroup_pids(pool, escaping) == []
-    act(pool, "restart", "startd")
+    act(pool, "restart", "startd", "--confirm", EXEC3)
     assert [cgroup_pids(pool, slot) for slot in (shared, reading)] == [[], []]
 
 
