@@ -144,15 +144,16 @@ def full(job: IdleJob, fit: Fit, negotiation: Negotiation | None) -> Reason | No
 def _standing(submitter: str, accounts: dict[str, Account]) -> tuple[str, str] | None:
     """The user's priority against those who run, briefly and in full."""
     own = accounts.get(submitter)
-    if not own or own["priority"] is None:
-        return None
     others = [each for each in accounts.values() if each["quota"] is None and each["used"] and each is not own]
     rivals = sorted(others, key=lambda each: -each["used"])[:_RIVALS]
     user = user_of(submitter)
     if not rivals:
-        return (f"{user}'s own jobs run", f"All that runs is {user}'s own.") if own["used"] else None
-    uses = f" (using {own['used']:,.0f})" if own["used"] else ""
+        return (f"{user}'s own jobs run", f"All that runs is {user}'s own.") if own and own["used"] else None
     named = ", ".join(f"{user_of(r['name'])} ({r['priority'] or 0:,.0f}, using {r['used']:,.0f})" for r in rivals)
+    if not own or own["priority"] is None:
+        brief = f"{user_of(rivals[0]['name'])} runs, at priority {rivals[0]['priority'] or 0:,.0f}"
+        return brief, f"No priority of {user} is on record. Those who run: {named}. The lower goes first."
+    uses = f" (using {own['used']:,.0f})" if own["used"] else ""
     return (
         f"priority {own['priority']:,.0f} vs {user_of(rivals[0]['name'])} {rivals[0]['priority'] or 0:,.0f}",
         f"The priority of {user} is {own['priority']:,.0f}{uses}, against those who run: {named}. "

@@ -1,7 +1,7 @@
 """What the negotiator is doing: its cycles, its books on users and groups, and its concurrency limits."""
 
 import re
-from typing import TYPE_CHECKING, Any, Dict, Iterable, List, Optional, Sequence
+from typing import TYPE_CHECKING, Any, Dict, Iterable, List, Optional, Sequence, Set, Tuple
 
 from ..base.refusal import Refusal
 from ..condor.ads import Ad, literal
@@ -56,7 +56,7 @@ def negotiation(
     pool: Optional[str],
     ads: List[Ad],
     schedd: str,
-    submitters: Iterable[str],
+    submitters: Set[str],
     limits: Sequence[str],
 ) -> "Negotiation":
     own, books = of_kind(ads, "Negotiator"), of_kind(ads, "Accounting")
@@ -67,7 +67,9 @@ def negotiation(
         settings = _settings(installation, pool, limits)
     except Refusal as refusal:
         settings, silence = installation.settings, refusal.why
-    used = _limits_used(installation, pool) if limits and not silence else {}
+    # The collector has no account of a user who has not run yet.
+    lacks_some = not {ad.get("Name") for ad in books}.issuperset(submitters)
+    more, used = _own_books(installation, pool) if (limits or lacks_some) and not silence else ([], {})
     periods = [literal(settings.get("NEGOTIATOR_INTERVAL", ""))]
     if silence:  # those settings are this machine's own
         periods += [ad.get("LastNegotiationCyclePeriod0") for ad in own]
@@ -79,7 +81,7 @@ def negotiation(
         "interval": _largest(periods) or 60.0,
         "duration": _largest(ad.get("LastNegotiationCycleDuration0") for ad in own) or 0.0,
         "submitters": [str(ad.get("Name")) for ad in of_kind(ads, "Submitter") if ad.get("ScheddName") == schedd],
-        "accounts": _accounts(books, submitters),
+        "accounts": _accounts(more + books, submitters),
         "limits": {} if silence else {name: _limit(name, settings, used) for name in limits},
         "filters": {name: settings[name] for name in (*_FILTERS, "START_VANILLA_UNIVERSE") if settings.get(name)},
     }
@@ -98,13 +100,17 @@ def _settings(installation: Installation, pool: Optional[str], limits: Sequence[
     return {re.sub(r"^NEGOTIATOR\.", "", ad["Name"].upper()): ad["Value"][1] for ad in found}
 
 
-def _limits_used(installation: Installation, pool: Optional[str]) -> Dict[str, float]:
+def _own_books(installation: Installation, pool: Optional[str]) -> Tuple[List[Ad], Dict[str, float]]:
+    """From the negotiator itself: its accounts, and the use of each limit. They come as one ad with numbered names."""
     try:
-        books = ask(installation, Query(LIMITS, pool=pool), NEGOTIATOR_DEADLINE).result.out
+        text = ask(installation, Query(LIMITS, pool=pool), NEGOTIATOR_DEADLINE).result.out
     except Refusal:
-        return {}
-    found = re.findall(r"^ConcurrencyLimit_(\w+) = (\S+)", books, re.MULTILINE)
-    return {name.lower(): amount(literal(value)) or 0.0 for name, value in found}
+        return [], {}
+    accounts: Dict[str, Ad] = {}
+    for name, number, value in re.findall(r"^([A-Za-z]+)(\d+) = (.*?)\r?$", text, re.MULTILINE):
+        accounts.setdefault(number, {})[name] = literal(value)
+    used = re.findall(r"^ConcurrencyLimit_(\w+) = (\S+)", text, re.MULTILINE)
+    return list(accounts.values()), {name.lower(): amount(literal(value)) or 0.0 for name, value in used}
 
 
 def _limit(name: str, settings: Dict[str, str], used: Dict[str, float]) -> "Limit":

@@ -229,7 +229,8 @@ class JobTable(AdTable[Row]):
 
     def _name(self, row: Row) -> list[Span]:
         if isinstance(row, Job):
-            return [(row.id, Tone.JOB), (f" {row.node or (row.batch if self._flat else '')}", Tone.PLAIN)]
+            name = "DAGMan" if row.command == "condor_dagman" and not row.node else row.node
+            return [(row.id, Tone.JOB), (f" {name or (row.batch if self._flat else '')}", Tone.PLAIN)]
         job = row.lone_job
         if job and not job.batch:
             return [(job.id, Tone.JOB), (f" {job.command}", Tone.MUTED)]

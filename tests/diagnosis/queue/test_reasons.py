@@ -41,6 +41,13 @@ def test_the_four_causes_of_the_day(analysis):
     assert causes == [Cause.UNMATCHABLE, Cause.CONCURRENCY_LIMIT, Cause.DRAINED, Cause.FULL]
 
 
+def test_those_who_run_are_named_to_a_user_who_is_not_in_the_books(analysis):
+    del analysis["negotiation"]["accounts"]["bob@example.org"]
+    assert (
+        "No priority of bob is on record. Those who run: alice" in why_idle(of_cluster(analysis, 9), analysis).sentence
+    )
+
+
 def test_no_cause_names_only_what_was_really_ruled_out(analysis, runnable):
     assert "quotas and ceilings, a stopped negotiator" in why_idle(runnable, analysis).sentence
     analysis.update(negotiation=None, unseen=["the slots: no answer in 20 s"])
