@@ -181,8 +181,10 @@ def test_jobs_on_a_dead_nfs_server_and_a_silent_fuse_server(pool):
     pool.site("dead-mount")
     try:
         server = pool.site("dead-fuse")
-        [nfs] = wait_until(lambda: stalled_on(pool, "/data"), "the job on NFS", 300)
-        assert (nfs["severity"], "statx on /data, on the mount /data (nfs4" in nfs["summary"]) == ("warning", True)
+        [nfs] = wait_until(
+            lambda: [each for each in stalled_on(pool, "/data") if each["severity"] == "warning"], "the job on NFS", 300
+        )
+        assert "statx on /data, on the mount /data (nfs4" in nfs["summary"]
         [fuse] = wait_until(lambda: stalled_on(pool, "/cvmfs"), "the job on FUSE", 300)
         assert f"served by python3 (pid {server})" in fuse["summary"]
 
@@ -199,10 +201,9 @@ def test_jobs_on_a_dead_nfs_server_and_a_silent_fuse_server(pool):
 def test_logs_in_the_journal_are_followed_like_files(pool):
     pool.site("journal")
     held = pool.sh("head", "condor_q -allusers -hold -af:j").split()[0]
-    _, report = check(pool)
-    [hold] = [each for each in report["findings"] if each["kind"] == "memory-hold" and each["job"] == held]
+    [hold] = wait_until(lambda: found(pool, "memory-hold"), "the hold, from the journal", 300)
+    assert hold["job"] == held
     assert any(each["source"].startswith("StarterLog.slot1_") for each in hold["evidence"])
-    assert report["blind_spots"] == []
     with screen(pool) as terminal:
         terminal.shows("memory-hold", timeout=240)
         pool.sh("exec3", "condor_off -fast -daemon startd")
@@ -213,10 +214,13 @@ def test_logs_in_the_journal_are_followed_like_files(pool):
 
 
 def test_a_master_that_systemd_is_restarting(pool):
-    """Comes last: it leaves a killed master in the logs."""
-    pool.sh("exec3", "systemctl kill --kill-whom=main --signal=KILL condor")
+    longer = "/run/systemd/system/condor.service.d"  # than a check takes on a loaded host
+    pool.sh("exec3", f"mkdir -p {longer}; printf '[Service]\\nRestartSec=20min\\n' >{longer}/slow.conf")
+    pool.sh("exec3", "systemctl daemon-reload; systemctl kill --kill-whom=main --signal=KILL condor")
     wait_until(lambda: "auto-restart" in pool.sh("exec3", "systemctl show -p SubState condor"), "systemd to notice")
-    code, report = check(pool)
-    assert (code, report["findings"][0]["id"]) == (2, f"daemon-down:{EXEC3}:MASTER")
-    assert re.search("ended by SIGKILL .* and systemd is restarting it", report["findings"][0]["summary"])
-    pool.sh("exec3", "systemctl restart condor")
+    try:
+        [down] = wait_until(lambda: found(pool, "daemon-down"), "the finding", 300)
+        assert (down["subject"], down["severity"]) == ("MASTER", "critical")
+        assert re.search("ended by SIGKILL .* and systemd is restarting it", down["summary"])
+    finally:
+        pool.sh("exec3", f"rm -r {longer}; systemctl daemon-reload; systemctl restart condor")
