@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from ...model.finding import Finding
-from ...model.log import LogKind, LogRecord, Need
-from ...model.patterns import deferred
+from ...model.log import LogKind, LogRecord
 from ...model.state import State
 from ...model.tuning import Tuning
 from ..kinds import DEFAULTS
@@ -44,7 +43,6 @@ _DULL_ENDINGS = {
     LogKind.STARTER: (b" EXITING WITH STATUS 0",),
     LogKind.SHADOW: (b" EXITING WITH STATUS 100", b" EXITING WITH STATUS 115"),
 }
-_DAEMON_EXITS = deferred(rb"\(condor_(?!SHADOW|STARTER|DAGMAN)\w+\) (?:pid \d+ )?EXITING")
 
 Reducer = Callable[[LogRecord, Says, Fields], None]
 
@@ -182,17 +180,12 @@ class LogRules:
 
 
 def _interest(site_literals: list[bytes]) -> Interest:
-    wanted = interest(lambda kind: [*site_literals, *map(str.encode, landmarks(kind))], False, _need_of)
+    wanted = interest(lambda kind: [*site_literals, *map(str.encode, landmarks(kind))], False, need_of)
     if not site_literals:  # a site's rule may be about any event, and any status
         wanted.events = TOLD | FAILURE_EVENTS
         for kind, endings in _DULL_ENDINGS.items():
             wanted.by_kind[kind].dull_endings = endings
     return wanted
-
-
-def _need_of(line: bytes, is_first: bool) -> Need:
-    """A daemon's last words need hold no word of failure."""
-    return Need.WITH_LINES_BEFORE if _DAEMON_EXITS.search(line) else need_of(line, is_first)
 
 
 def _is_just_before(before: LogRecord, record: LogRecord) -> bool:

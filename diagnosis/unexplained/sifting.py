@@ -1,4 +1,7 @@
-"""Which lines of a large log the parser must make records of, so that no failure is passed over."""
+"""Which lines of a large log the parser must make records of, so that no failure is passed over.
+
+The process that parses large logs imports this, so it imports no rules.
+"""
 
 from ...model.log import LogKind, Need
 from ...model.patterns import deferred
@@ -28,6 +31,7 @@ VERBOSE = deferred(r"D_(?:FULLDEBUG|ALL\b|ANY|\w+:\d|SECURITY|NETWORK|DAEMONCORE
 ERROR_TAGS = (b"ERROR", b"Error: ", b"FATAL")  # that count also below a record's first line
 
 _DEBUG_LEVEL = DEBUG_LEVEL.encode()
+_DAEMON_EXITS = deferred(rb"\(condor_(?!SHADOW|STARTER|DAGMAN)\w+\) (?:pid \d+ )?EXITING")
 _NO_ZEROS = bytes.maketrans(b"0", b"1")
 
 
@@ -43,6 +47,8 @@ def need_of(line: bytes, is_first: bool = True) -> Need:
     if not is_first:
         return Need.LINE if line.lstrip().startswith(ERROR_TAGS) else Need.NONE
     line = line[:LONGEST]
+    if _DAEMON_EXITS.search(line):  # its last words need hold no word of failure
+        return Need.WITH_LINES_BEFORE
     if _DEBUG_LEVEL in line and VERBOSE.search(line.decode("ascii", "replace")):
         return Need.LINE
     if not has_telling_word(line):
