@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from .patterns import deferred
 
-_USER = r"[\w.@+-]{1,32}"
+_USER = r"(?P<user>[\w.@+-]{1,32})"
 _SIZE = r"[\d.,]+[kmgtKMGT]?"
 _STATE = r"(?P<state>[RSDZTtI])[<NLsl+]{0,5}"
 _CPU = r"(?P<cpu>\d{1,4}(?:[.,]\d+)?)"
@@ -28,6 +28,7 @@ class ProcessRow(NamedTuple):
     pid: int
     parent: int | None
     name: str
+    user: str  # empty where the layout has none
     state: str  # empty where the layout has none
     cpu: float  # percent; 0 where the layout has none
     used: str  # its processor time, as written
@@ -48,6 +49,7 @@ def read_row(line: str) -> ProcessRow | None:
                 int(fields["pid"]),
                 int(fields["parent"]) if "parent" in fields else None,
                 named[1],
+                fields.get("user", ""),
                 "Z" if "<defunct>" in line else fields.get("state", ""),
                 float(fields.get("cpu", "0").replace(",", ".")),
                 fields["used"],

@@ -12,9 +12,10 @@ from ...engine.config.settings import Config
 from ...engine.engine import Engine
 from ...engine.logs.listener import LogListener
 from ...engine.opening import build_engine
-from ...model.log import LogRecord
+from ...model.log import LogKind, LogRecord
 from ...model.machine import LinkState
 from ...model.problem import Problem
+from ...model.process_row import read_row
 from ...model.state import Mode, State
 from ...sources.files.source import UNNAMED, FileSource
 from ...sources.files.survey import LogFile
@@ -56,6 +57,8 @@ class Gathered:
         if pool := self.state.pool:
             yield from pool.users
             yield from (owner for queue in pool.queues.values() for owner, _ in queue.counts)
+        pasted = (read_row(record.text) for record in self.records if record.kind is LogKind.PROCESSES)
+        yield from (row.user for row in pasted if row and not row.user.isdigit())
 
 
 async def gather(options: argparse.Namespace, config: Config) -> Gathered:
