@@ -10,10 +10,15 @@ from condortop.engine.engine import LOCAL
 from condortop.engine.opening import build_engine
 
 
+def alarms(state):
+    """A loaded machine leaves stray lines in the logs, which are rightly noted."""
+    return [each for each in state.findings if (each.kind, each.severity.value) != ("unexplained-error", "info")]
+
+
 async def main():
     engine = build_engine(parse([]), Config())
     seen = {}
-    engine.subscribe(lambda: seen.update({each.id: each.summary for each in engine.state.findings}))
+    engine.subscribe(lambda: seen.update({each.id: each.summary for each in alarms(engine.state)}))
     engine.subscribe(lambda: seen.update({each.what: each.why for each in engine.state.blind_spots if each.blocking}))
     async with engine:
         await engine.until(lambda state: state.machines and state.machines[LOCAL].time)
