@@ -60,7 +60,7 @@ def read_whole_ad(text: str) -> WholeAd:
 def read_values(text: str, names: Sequence[str]) -> Ad:
     """Those attributes of a whole ad that are plain values, spelled as in `names`."""
     spellings = {name.lower(): name for name in names}
-    found = re.findall(r"(?i)\n(%s) = ([^\r\n]*)" % "|".join(names), "\n" + text)
+    found: WholeAd = re.findall(r"(?i)\n(%s) = ([^\r\n]*)" % "|".join(names), "\n" + text)
     values = {spellings.get(name.lower(), name): literal(value) for name, value in found}
     return {name: value for name, value in values.items() if value is not None}
 
