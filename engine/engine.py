@@ -106,8 +106,11 @@ class Engine:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for task in self._tasks:
-            task.cancel()
+        # A task can miss its cancellation, as `wait_for` does before Python 3.12, and would then reconnect for ever.
+        while running := [task for task in self._tasks if not task.done()]:
+            for task in running:
+                task.cancel()
+            await asyncio.wait(running, timeout=3)
         await asyncio.gather(*self._tasks, return_exceptions=True)
         while self._closers:
             self._closers.pop()()

@@ -12,6 +12,7 @@ from support.waiting import wait_until
 
 RUNNING, HELD = 2, 5
 PLAIN, RUNS_ON = KINDS["plain"], KINDS["running"]
+OWN_VACATE_TIME = "job_max_vacate_time = 500"
 SECOND = ("-name", "second@head.example.org")
 SECOND_SCHEDD = """
 SCHEDD2 = $(SCHEDD)
@@ -42,6 +43,7 @@ def prepared(new_pool, version):
         pool.configure("exec2", ODD_SITE)
         pool.script("fault", "spinnable", "exec2")
         job_kinds.prepare(pool)
+        pool.configure("exec1", "MachineMaxVacateTime = 600")
         yield pool
 
 
@@ -162,12 +164,8 @@ def test_a_suspended_job_is_not_continued_and_not_left_suspended(pool):
 
 
 def test_a_job_gets_its_own_vacate_time_and_a_lost_probe_ends_the_wait(pool):
-    stubborn = RUNS_ON._replace(lines=("job_max_vacate_time = 500",), script="trap '' TERM\n" + WORK)
-    pool.configure("exec1", "MachineMaxVacateTime = 600")
-    try:
-        jobs = job_kinds.start(pool, {"waited-for": stubborn, "cut-short": stubborn})
-    finally:
-        pool.configure("exec1", "MachineMaxVacateTime = 3")
+    stubborn = RUNS_ON._replace(lines=(OWN_VACATE_TIME,), script="trap '' TERM\n" + WORK)
+    jobs = job_kinds.start(pool, {"waited-for": stubborn, "cut-short": stubborn})
     said = succeeds(pool, "exec1", "kill", jobs["cut-short"].starter, "--yes", "--vacate-time", "1")
     assert "wait 1 s, in place of the job's vacate time of" in said
 
@@ -176,18 +174,17 @@ def test_a_job_gets_its_own_vacate_time_and_a_lost_probe_ends_the_wait(pool):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as kill:
         wait_until(lambda: "SIGTERM" in pool.sh("exec1", "tail -1 /var/lib/condortop/audit.log"), "the wait to begin")
         pool.sh("exec1", f"kill -KILL {pool.sh('exec1', 'pgrep -u root -nx python3')}")
-        said = kill.communicate(timeout=120)[0]
+        try:
+            said = kill.communicate(timeout=120)[0]
+        finally:
+            kill.terminate()
     assert kill.returncode == 2
     assert "wait up to 8m20s" in said and "Whether it took effect is not known" in said
     assert pool.sh("exec1", f"echo {RESCUE}/job-{job.id}-*/files") in said
 
 
 def test_a_stuck_starter_is_not_given_its_jobs_vacate_time(pool):
-    pool.configure("exec1", "MachineMaxVacateTime = 600")
-    try:
-        job = one(pool, RUNS_ON)
-    finally:
-        pool.configure("exec1", "MachineMaxVacateTime = 3")
+    job = one(pool, RUNS_ON._replace(lines=(OWN_VACATE_TIME,)))
     pool.sh("exec1", f"kill -{job_kinds.BLOCK} {job.starter}")
     assert "has not begun to vacate" in succeeds(pool, "exec1", "kill", job.starter, "--yes")
 
