@@ -41,7 +41,9 @@ def _for_row(state: State, chosen: Selection) -> list[Offer]:
         if machine is None:
             found += offers.for_closed_slot(chosen.host, chosen.slot_name, chosen.job)
     elif chosen.job and (schedd := chosen.schedd or chosen.submit_host):
-        found += delivery_of(state, chosen) + offers.for_job(schedd, None, chosen.job)
+        for_the_job = delivery_of(state, chosen) + offers.for_job(schedd, None, chosen.job)
+        # In the queue the job is what was chosen, and its shadow comes after it.
+        found = for_the_job + found if chosen.pane == "slots" else found + for_the_job
     return found
 
 
