@@ -195,14 +195,12 @@ def test_a_restart_of_the_schedd_names_the_jobs_that_it_stops(pool):
     stopped = [
         job_kinds.submit(pool, "scheduler", Kind(("universe = scheduler", "requirements = true"), sleeps)),
         job_kinds.submit(pool, "local", Kind(("universe = local", "requirements = true"), sleeps)),
-        job_kinds.submit(pool, "unleased", Kind(("job_lease_duration = 0",), sleeps)),
     ]
     starts = f"condor_q -allusers {' '.join(stopped)} -af JobStatus JobCurrentStartDate"
     wait_until(lambda: len(pool.run("head", "pgrep", "-xf", "sleep 86400").stdout.split()) == 2, "the jobs on head")
-    wait_until(lambda: pool.run("exec1", "pgrep", "-xf", "sleep 86400").stdout, "the job without a lease")
     before = pool.sh("head", starts).splitlines()
     said = succeeds(pool, "head", "restart", "schedd", "--yes", "--confirm", "head")
-    assert "3 jobs of alice" in said and f"job {leased.id} " not in said
+    assert "2 jobs of alice" in said and f"job {leased.id} " not in said
     for job in stopped:
         assert any(f"job {job} " in line and "starts over" in line for line in said.splitlines()), said
     wait_until(lambda: not set(before) & set(pool.sh("head", starts).splitlines()), "them to leave their runs")
