@@ -52,7 +52,7 @@ LAYOUTS = (
 # The pool and the queue get the whole width, and most of the height.
 POOL_LAYOUTS = (
     Layout(170, 36, True, 1, (Band({"slots": GRID_COLUMNS}, 5), Band({"processes": 5, "findings": 8, "log": 7}, 5))),
-    Layout(120, 30, True, 8, (*_stack(slots=6, processes=0), Band({"findings": 10, "log": 10}, 6))),
+    Layout(120, 30, True, 8, (*_stack(slots=2, processes=0), Band({"findings": 11, "log": 9}, 9))),
     Layout(84, 44, True, 6, _stack(slots=8, processes=0, findings=5, log=4)),
     Layout(0, 0, False, 8, _stack(slots=7, processes=0, findings=4, log=2)),
 )

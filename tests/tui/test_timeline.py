@@ -3,10 +3,13 @@
 import gzip
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from pathlib import Path
+
+import pytest
 
 from condortop.engine.config.settings import Config
 from condortop.engine.engine import Engine
-from condortop.engine.replay.attach import DEMO, attach_demo
+from condortop.engine.replay.attach import DEMO, attach_replay
 from condortop.model.machine import Machine
 from condortop.model.process import Process, Role
 from condortop.model.state import Mode, State
@@ -15,15 +18,18 @@ from condortop.tui.features.timeline import TimelineFeature
 from support.screen import Session, StillEngine
 from support.waiting import eventually
 
+RELEASED_DEMO = Path(__file__).parents[1] / "samples" / "released" / "screen.ctr"
+old_and_new = pytest.mark.parametrize("recording", [DEMO, RELEASED_DEMO], ids=["now", "version-1"])
+
 
 @asynccontextmanager
-async def demo(size=(200, 50)):
+async def demo(size=(200, 50), recording=DEMO):
     engine = Engine(Config(), Mode.REPLAY)
-    player = attach_demo(engine)
+    player = attach_replay(engine, str(recording))
     player.paused = True
     async with CondortopApp(engine).run_test(size=size, notifications=True) as pilot:
         screen = Session(pilot)
-        await screen.shows("paused", "slot1_1", "startd", "Create_Process")
+        await screen.shows("paused", "3 Findings", "following")
         yield screen, player
 
 
@@ -32,11 +38,11 @@ async def jump(screen, key, kind):
     await eventually(lambda: getattr(screen.controller.selection.finding, "kind", None) == kind, kind, 20)
 
 
-async def test_the_demo_opens_healthy_and_each_jump_selects_a_fault():
-    async with demo() as (screen, player):
-        assert not screen.controller.state.findings and not screen.controller.state.blind_spots
+async def test_the_demo_opens_on_the_queue_and_each_jump_selects_a_fault():
+    async with demo() as (screen, _):
+        await screen.shows("1 Jobs", "over the weekly allowance", "limit license: 1 of 1 in use", "DAG failed")
+        assert not screen.controller.state.blind_spots and "CRITICAL" not in screen.text
         assert "cannot be read" not in screen.text
-        assert 8 < player.moments[0].time - player.start < 20
         for kind in ("stuck-starter", "eviction-loop", "hung-daemon"):
             await jump(screen, "}", kind)
         await screen.press("}")
@@ -45,16 +51,18 @@ async def test_the_demo_opens_healthy_and_each_jump_selects_a_fault():
         assert "hung-daemon" not in screen.text
 
 
-async def test_the_demos_kill_plan_is_a_dry_run_that_saves_the_output():
-    async with demo() as (screen, _):
+@old_and_new
+async def test_the_demos_kill_plan_is_a_dry_run_that_saves_the_output(recording):
+    async with demo(recording=recording) as (screen, _):
         await jump(screen, "}", "stuck-starter")
         await screen.press("r")
         text = await screen.shows("Dry run", "SIGKILL", "/var/lib/condortop/rescue")
         assert "Not saved" not in text
 
 
-async def test_every_tab_of_the_demos_drill_down_is_alive():
-    async with demo() as (screen, _):
+@old_and_new
+async def test_every_tab_of_the_demos_drill_down_is_alive(recording):
+    async with demo(recording=recording) as (screen, _):
         await jump(screen, "}", "stuck-starter")
         await screen.press("enter")
         for text in ("Remedy", "from the startd", "ClusterId", "Open files", "result.txt", "converged after"):
@@ -62,8 +70,9 @@ async def test_every_tab_of_the_demos_drill_down_is_alive():
             await screen.press("tab")
 
 
-async def test_the_demo_tells_why_a_job_is_evicted():
-    async with demo() as (screen, _):
+@old_and_new
+async def test_the_demo_tells_why_a_job_is_evicted(recording):
+    async with demo(recording=recording) as (screen, _):
         await jump(screen, "}", "stuck-starter")
         await jump(screen, "}", "eviction-loop")
         await screen.press("W")
