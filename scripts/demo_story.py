@@ -80,6 +80,16 @@ class Viewer:
         for host in HOSTS:
             self._once(host, read_audit, engine, host)
 
+    def follow_story(self, job):
+        """Without a pause, so that a fresh answer is there whenever its finding appears."""
+
+        async def tell_again():
+            while not any(each.kind == "eviction-loop" for each in self.engine.state.findings):
+                await tell_story(self.engine, job, self.engine.state.pool.asker)
+                await asyncio.sleep(2)
+
+        self._once([job, "follow"], tell_again)
+
     def _once(self, question, ask, *args, every=AGAIN):
         async def quietly():
             with contextlib.suppress(Problem):
@@ -148,8 +158,10 @@ async def tell(path, stuck, evicted):
         opens_at = engine.state.now
         await asyncio.sleep(HEALTHY)
 
-        await run("runuser", "-u", "bob", "condor_qedit", evicted, "Ready", "true")
+        await run("runuser", "-u", "bob", "condor_release", evicted)
         await run("condor_reschedule")
+        engine.refresh()
+        viewer.follow_story(evicted)
         starter = pid_of("exec1", lambda each: each.role is Role.STARTER and each.job == stuck)
         await run("ssh", "exec1", f"kill -{SPIN} {starter}; touch /tmp/finish")
         await until("stuck-starter")

@@ -81,9 +81,8 @@ def prepare(pool):
     submit(pool, "alice", "assemble.sh", TRAIN, "exec1", 64000, count=5)  # fits no machine
     allowance = ("periodic_hold = true", 'periodic_hold_reason = "over the weekly allowance"')
     submit(pool, "alice", "scan.sh", TRAIN, "exec1", 256, *allowance, count=90)
-    held_back = ("+Ready = false", 'requirements = Ready && Machine == "exec2.example.org"')
-    evicted = submit(pool, "bob", "train.sh", TRAIN, "exec2", 4096, *held_back)
-    wait_until(lambda: pool.sh("head", "condor_q -allusers -af JobStatus").count("5") == 90, "the holds")
+    evicted = submit(pool, "bob", "train.sh", TRAIN, "exec2", 4096, "hold = true")
+    wait_until(lambda: pool.sh("head", "condor_q -allusers -af JobStatus").count("5") == 91, "the holds")
     return stuck, evicted
 
 

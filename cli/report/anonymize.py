@@ -19,7 +19,7 @@ _IS_WORD = re.compile(
 _BEFORE_A_NAME = re.compile(
     r"(?:@|alias=|/home/|/Users/|\\Users\\|\b(?:on|of|for|user|owner|Machine|machine is) \"?|= ?\"?|^\s*(?:\d+ )?)$"
 )
-_AFTER_A_NAME = re.compile(r"[@/]|[\"),.:]*(?: *$|  | [<(]| [RSDTZ] |, | in \d| and )", re.MULTILINE)
+_AFTER_A_NAME = re.compile(r"[@/]|: |[\"),.:]*(?: *$|  | [<(]| [RSDTZ] |, | in \d| and )", re.MULTILINE)
 
 _LABEL = r"[A-Za-z0-9](?:[A-Za-z0-9-]{0,61}[A-Za-z0-9])?"
 _NAME = r"[A-Za-z_][\w.-]{0,62}\w|[A-Za-z]"

@@ -3,7 +3,7 @@
 from condortop.model.accounting import NO_GROUP, Priority, ranked_by_waste, standings, use_on
 from condortop.model.pool import ConfigEntry, JobStatus, Pool, PoolMachine, Totals
 from condortop.model.settings import differences
-from condortop.model.slot import Slot
+from condortop.model.slot import Origin, Slot, SlotKind
 from condortop.model.trends import MOST_SAMPLES, JobTimes, Load, loads_before, with_sample
 from condortop.probe.condor.config_dump import read_summary
 from condortop.widgets.pool.trends import peaks
@@ -27,7 +27,9 @@ def test_a_user_stands_with_the_account_that_is_used_most_and_its_group():
 
 def test_waste_is_the_largest_unused_share_and_what_is_unmeasured_is_none():
     def slot(job, **figures):
-        return Slot(f"slot{job}", "a", job=job, user="alice@x", **figures)
+        return Slot(
+            f"slot{job}", "a", SlotKind.DYNAMIC, "Claimed", "Busy", Origin.COLLECTOR, job=job, user="alice@x", **figures
+        )
 
     slots = (
         slot("1.0", cpus=4, cpus_used=0.0),

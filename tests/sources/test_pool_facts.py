@@ -28,7 +28,7 @@ def test_a_captured_pool():
     assert [slot.name for slot in pool.machines[EXEC1].slots] == ["slot1", "slot1_1", "slot1_2", "slot1_3"]
     slot = pool.machines[EXEC1].slot("slot1_3")
     assert (slot.kind, slot.parent, slot.job, slot.submit_host) == (SlotKind.DYNAMIC, "slot1", "2.3", HEAD)
-    assert pool.totals[:6] == (10, 7, 2, 1, 16, 7)
+    assert pool.totals[:4] == (10, 7, 16, 7)
     assert {user: share.slots for user, share in pool.users.items()} == {"alice@example.org": 7, "bob@example.org": 1}
     assert [pool.count(each) for each in (JobStatus.RUNNING, JobStatus.IDLE, JobStatus.HELD)] == [7, 2, 1]
     assert "answer.txt" in pool.job("4.0", HEAD).hold_reason
@@ -188,7 +188,7 @@ def test_the_copy_follows_the_collector_through_any_churn(monkeypatch, seed, con
         assert now == 1000 or collector.fetched <= 6
     assert held() == listed()
     assert slots.listed >= 1200
-    assert facts.pool.totals == total(tuple(slot for each in facts.pool.machines.values() for slot in each.slots))
+    assert facts.pool.totals == total(tuple(slot for each in facts.pool.machines.values() for slot in each.slots), {})
     assert sum(share.slots for share in facts.pool.users.values()) == len(held())
 
 

@@ -88,7 +88,7 @@ async def test_pause_speed_step_and_click_on_a_small_screen():
         await screen.shows(" end ", "again", "hung-daemon")
         await screen.press(",", "P")
         await screen.shows("0.5x")
-        await eventually(lambda: not screen.controller.state.findings)
+        await eventually(lambda: "hung-daemon" not in {each.kind for each in screen.controller.state.findings})
 
 
 def test_the_demo_is_small_and_holds_no_path_of_the_machine_that_made_it():

@@ -78,7 +78,10 @@ class MachineTable(AdTable[Row]):
 
     def note_departures(self, pool: Pool) -> None:
         """Whether or not the table is in sight: a machine that leaves the collector keeps its row for a while."""
-        if pool.machines is self._listed or pool.constraint:
+        if pool.machines is self._listed:
+            return
+        if pool.constraint or pool.outage or not pool.loaded:  # then its absence says nothing of a machine
+            self._listed, self._departed = pool.machines, {}
             return
         left = {
             name: PoolMachine(name, (), newest=self._listed[name].newest)
@@ -88,6 +91,7 @@ class MachineTable(AdTable[Row]):
             each
             for each in (self._departed | left).values()
             if each.name not in pool.machines
+            and each.newest >= (pool.collector_started or 0)  # a new collector has yet to hear of it
             and (each.name in left or 0 <= pool.time - each.newest < _DEPARTED_SECONDS)
         ]
         self._listed, self._departed = pool.machines, {each.name: each for each in lately[-_MOST_DEPARTED:]}
