@@ -133,7 +133,9 @@ def drain_fate(draft: Draft, run: SurveyedJob) -> str:
     """Of a job on an opened machine, under a starter that is not stuck."""
     if run["state"] == "running":
         return f"{restart_fate(run)}, unless it ends in its retirement time"
-    return f"{files_fate(draft, run)}, and it runs again, unless its starter delivers first"
+    # When the startd kills a starter in mid-upload, 23.9's shadow does not learn of it.
+    late = "it may count as running until its lease ends"
+    return f"{files_fate(draft, run)}, and it runs again, unless its starter delivers first; {late}"
 
 
 def _fate(job: NodeJob) -> str:

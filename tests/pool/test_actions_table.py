@@ -86,6 +86,7 @@ def promised(loss):
         return {"untouched"}
     meanings = {
         "may hold it or run it again": {"held", "again", "gone"},
+        "may count as running until its lease ends": {"again", "gone", "untouched"},
         "unless its starter delivers first": {"again", "gone"},
         "leaves the queue": {"gone"},
         "removed": {"gone"},
