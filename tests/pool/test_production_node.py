@@ -200,7 +200,7 @@ def test_jobs_on_a_dead_nfs_server_and_a_silent_fuse_server(pool):
 
 def test_logs_in_the_journal_are_followed_like_files(pool):
     pool.site("journal")
-    held = pool.sh("head", "condor_q -allusers -hold -af:j").split()[0]
+    held = pool.sh("head", "condor_q -allusers -hold -af:j Owner").split()[0]
     [hold] = wait_until(lambda: found(pool, "memory-hold"), "the hold, from the journal", 300)
     assert hold["job"] == held
     assert any(each["source"].startswith("StarterLog.slot1_") for each in hold["evidence"])
