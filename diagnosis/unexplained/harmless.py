@@ -81,6 +81,8 @@ _AT_WORK = (
     r"SharedPortServer: server was busy, failed to connect to \S+ as requested by TOOL",
     # Whatever connects and sends no command, such as a port scan or a health check
     r"Can't receive command request|Incoming packet (?:header unrecognized|is larger)",
+    # Why a job got no match in this cycle, which the queue's reasons tell
+    r"Rejected \d+\.\d+ \S+ <",
     # DAGMan
     r"was unused by \w+\. Is it a typo|ProcessId not confirmed unique|library error messages",
     r"failed to get attribute DAGNodeName|Done +Pre +Queued|^\s*Event: ULOG_|^\s*Hold reason: ",
@@ -100,7 +102,7 @@ _PASSING = (
     r"[Ff]ailed to connect|[Cc]an't connect to|Connect failed",
     r"Failed to (?:send|start) .{,20}update|Can't send UPDATE_|Error sending update|Couldn't fetch ads",
     r"Failed to send (?:NEGOTIATE|RESCHEDULE|RELEASE_CLAIM|ALIVE|DC_CHILDALIVE|submitterName|scheddName)",
-    r"Failed to prefetch resource request|Failed to get reply from schedd",
+    r"Aborting negotiation cycle|Failed to prefetch resource request|Failed to get reply from schedd",
     r"Error: Ignoring (?:submitter|schedd) for this",
     r"Socket activated, but could not read command|Can't find address (?:for|of) ",
     r"SharedPortEndpoint: (?:failed to open|did not successfully find)|SharedPortServer: server was busy",

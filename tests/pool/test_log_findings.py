@@ -64,7 +64,7 @@ def test_a_black_hole_is_found_from_the_history_alone(pool, tmp_path):
     assert {each["source"] for each in found(pool)["black-hole"]["evidence"]} == {"history"}
 
 
-def test_ordinary_life_is_silent(pool, tmp_path):
+def test_ordinary_life_blames_no_machine(pool, tmp_path):
     pool.fault("healthy")
     pool.sh("head", "condor_rm 1 2.0")
     pool.submit("exit 1", count=40)  # fails on every host
@@ -78,8 +78,9 @@ def test_ordinary_life_is_silent(pool, tmp_path):
     wait_until(lambda: pool.run("head", "sh", "-c", "condor_q && condor_status | grep exec1").returncode == 0, "them")
     reconnected = "condor_q -allusers -run -af ClusterId | wc -l; tail -n 50 /home/alice/job.log"
     wait_until(lambda: "job-disconnected" not in found(pool), lambda: pool.sh("head", reconnected))
-    assert [found(pool, node) for node in ("head", "exec1", "exec2")] == [{}, {}, {}]
-    assert from_copies(pool, tmp_path) == {}
+    assert [set(found(pool, node)) for node in ("head", "exec1", "exec2")] == [{"job-failed"}, set(), set()]
+    copied = from_copies(pool, tmp_path)
+    assert {kind: each["job"] for kind, each in copied.items() if each["severity"] != "info"} == {"job-failed": "3.0"}
 
 
 def test_a_dag_that_never_hears_of_its_node_s_end(pool):

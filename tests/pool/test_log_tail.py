@@ -14,8 +14,8 @@ from support.waiting import wait_until
 WATCH = """
 import asyncio, json
 from condortop.cli.arguments import parse
-from condortop.engine.config import Config
-from condortop.engine.logs import Logs
+from condortop.engine.config.settings import Config
+from condortop.engine.logs.store import Logs
 from condortop.engine.opening import build_engine
 
 async def main():

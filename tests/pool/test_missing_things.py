@@ -48,7 +48,7 @@ def test_rows_come_without_the_startd_and_the_collector(pool, starter):
 def test_drill_downs_read_the_sandbox_as_its_owner_and_follow_nothing(pool, starter):
     pool.sh("exec1", f"cd /var/lib/condor/execute/dir_{starter}; ln /etc/shadow hard")
     names = ["_condor_stdout", "link", "fifo", "hard", "../../../../../etc/shadow", ".chirp.config"]
-    reads = [["sandbox.read", {"starter": starter, "name": name}] for name in names]
+    reads = [["sandbox.read", {"starter": starter, "name": name, "offset": None}] for name in names]
     ads = [["details.ad", {"slot": "slot1_1"}], ["details.ad", {"job": "1.0"}]]
     slot, job, listing, stdout, *refused = snapshot(
         pool, "exec1", *ads, ["sandbox.list", {"starter": starter}], *reads

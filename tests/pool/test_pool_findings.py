@@ -88,8 +88,13 @@ def test_the_screen_stays_live_and_names_a_stopped_collector_or_schedd(pool):
             (pid, *_) = pool.pids("head", f"condor_{daemon}")
             pool.sh("head", f"kill -STOP {pid}")
             terminal.shows(f"hung-daemon {daemon.upper()}")
-            for title in ("1 Jobs  6 running", "1 Users", "1 Slots", "1 Pool  2 machines"):
-                terminal.press("v")
+            for key, title in (
+                ("6", "1 Jobs  6 running"),
+                ("7", "1 Users"),
+                ("h", "1 Slots"),
+                ("5", "1 Pool  2 machines"),
+            ):
+                terminal.press(key)
                 terminal.shows(title)
             code, hung, report = finds(pool, "head", "hung-daemon")
             assert (code, hung["subject"], hung["pid"]) == (2, daemon.upper(), pid)

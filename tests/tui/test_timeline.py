@@ -45,10 +45,10 @@ async def test_the_demo_opens_on_the_queue_and_each_jump_selects_a_fault():
         assert "cannot be read" not in screen.text
         for kind in ("stuck-starter", "eviction-loop", "hung-daemon"):
             await jump(screen, "}", kind)
-        await screen.press("}")
-        await screen.shows("No finding appears after this")
         await jump(screen, "{", "eviction-loop")
         assert "hung-daemon" not in screen.text
+        await screen.press(*"}" * 9)
+        await screen.shows("No finding appears after this")
 
 
 @old_and_new
@@ -80,7 +80,7 @@ async def test_the_demo_tells_why_a_job_is_evicted(recording):
 
 
 async def test_pause_speed_step_and_click_on_a_small_screen():
-    async with demo((80, 24)) as (screen, player):
+    async with demo((80, 24), RELEASED_DEMO) as (screen, player):
         await screen.press("]", "]", "[")
         assert round(player.position - player.start) == 2
         y, line = next((y, line) for y, line in enumerate(screen.text.splitlines()) if "paused" in line)
