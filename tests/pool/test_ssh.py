@@ -221,6 +221,6 @@ def test_a_crowd_of_hosts_loses_none_to_max_startups(bob):
 
 def test_enter_on_a_machine_of_the_pool_opens_it(bob):
     with bob.terminal() as terminal:
-        terminal.shows("exec1", "ads only")
+        terminal.shows("exec1", "LOOKED INTO")
         terminal.press("Enter")
         terminal.shows("Processes on exec1", "sleep 86400")
