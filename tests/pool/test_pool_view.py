@@ -8,10 +8,10 @@ def test_from_the_head_to_a_jobs_starter_and_through_a_crowd(pool):
     pool.fault("healthy")
     pool.submit("exit 0", "hold = true")
     with Terminal(pool.argv("head", CONDORTOP)) as terminal:
-        terminal.shows("Pool  2 machines", "alice 6 slots, 1 held", "Claimed/Busy")
+        terminal.shows("Pool  2 machines", "alice 6 CPUs, 1 held", "Claimed/Busy")
         terminal.press("Enter")
         terminal.shows("Slots on exec1", "Processes on exec1", "starter")
-        terminal.press("v", "v")
+        terminal.press("6")
         terminal.shows("Jobs  6 running, 0 idle, 1 held", "submitted on hold")
         terminal.press("s")
         terminal.shows("Processes on head", "shadow")
@@ -19,7 +19,7 @@ def test_from_the_head_to_a_jobs_starter_and_through_a_crowd(pool):
         terminal.shows("Processes on exec1")
 
         pool.script("crowd", "2000")
-        terminal.press("v")
+        terminal.press("5")
         terminal.shows("Pool  42 machines", "pool 2,008 slots")
         for name, test, left in (
             ("slot1_7@node00003", 'Name == "slot1_7@node00003.example.org"', ("pool 2,007 slots",)),

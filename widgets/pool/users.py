@@ -52,7 +52,7 @@ def _count(count: float, word: str, tone: Tone = Tone.PLAIN) -> list[Span]:
 
 
 def pool_totals(pool: Pool, in_full: bool = True) -> list[Span]:
-    """For the header: `pool 16 CPUs: 6 claimed, 2 free, 8 drained`."""
+    """For the header: `pool 8 slots, 16 CPUs: 6 claimed, 2 free, 8 drained`."""
     totals = pool.totals
     if not totals.slots:
         return []
@@ -60,7 +60,8 @@ def pool_totals(pool: Pool, in_full: bool = True) -> list[Span]:
     if in_full:
         free = totals.cpus - totals.cpus_claimed - totals.cpus_drained - totals.cpus_refused
         parts += [_count(free, "free"), _count(totals.cpus_drained, "drained"), _count(totals.cpus_refused, "refusing")]
-    return [(f"pool {counted(round(totals.cpus), 'CPU')}: ", Tone.MUTED), *joined(parts, ", ")]
+    slots = f"{counted(totals.slots, 'slot')}, " if in_full else ""
+    return [(f"pool {slots}{counted(round(totals.cpus), 'CPU')}: ", Tone.MUTED), *joined(parts, ", ")]
 
 
 def job_totals(pool: Pool, owner: str | None = None) -> str:
