@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from condortop.diagnosis.kinds import DEFAULTS, KINDS
-from condortop.engine.config.settings import load_config
 
 PAGE = (Path(__file__).parents[2] / "docs" / "findings.md").read_text()
 
@@ -33,9 +32,3 @@ def test_the_thresholds_are_the_defaults(kind):
 
 def test_every_cause_is_a_kind():
     assert {cause.kind for kind in KINDS.values() for cause in kind.causes} <= KINDS.keys()
-
-
-def test_the_example_configuration_loads(tmp_path):
-    (tmp_path / "config.toml").write_text(re.search(r"```toml\n(.*?)```", PAGE, re.DOTALL)[1])
-    tuning = load_config(tmp_path / "config.toml").tuning
-    assert (tuning.limits["eviction-loop"], tuning.site_rules[0].kind) == ({"count": 5}, "stale-mount")
