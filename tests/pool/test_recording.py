@@ -44,8 +44,11 @@ def test_the_live_screen_steps_back_to_a_process_that_has_gone_and_cannot_act_th
     with Terminal(pool.argv("exec1", CONDORTOP)) as terminal:
         terminal.shows("stuck-starter")
         pool.sh("exec1", f"kill -KILL {starter}; ssh head condor_rm -all")
-        terminal.shows("no findings")
-        terminal.type("{")
+        wait_until(lambda: "stuck-starter" not in terminal.screen(), terminal.screen)
+        while "stuck-starter" not in terminal.screen():  # the kill has left notes of its own, which come later
+            before = terminal.screen().splitlines()[-2]
+            terminal.type("{")
+            wait_until(lambda bar=before: "PAST" in (now := terminal.screen()) and bar not in now, terminal.screen)
         terminal.shows("PAST", "stuck-starter", f"pid {starter}")
         terminal.type("r")
         terminal.shows("Dry run")
@@ -53,4 +56,4 @@ def test_the_live_screen_steps_back_to_a_process_that_has_gone_and_cannot_act_th
         wait_until(lambda: "Dry run" not in terminal.screen(), terminal.screen)
         terminal.shows("PAST")
         terminal.type("P")
-        terminal.shows("no findings")
+        wait_until(lambda: not {"PAST", "stuck-starter"} & set(terminal.screen().split()), terminal.screen)

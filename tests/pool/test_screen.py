@@ -61,6 +61,7 @@ def test_an_execute_node_shows_its_slots_jobs_pids_and_log(busy, user):
 def test_a_head_node_opens_on_the_pool_and_shows_its_shadows(busy):
     with screen_on(busy, "head") as terminal:
         terminal.shows("1 Pool", "exec1", "exec2", "alice", "● schedd", "● collector", "Nothing wrong was found")
+        terminal.press("2", "z")
         for job, _, _ in running_jobs(busy):
             shows_line(terminal, rf"shadow .* {job} +\d+ ")
 
