@@ -45,10 +45,8 @@ def test_the_live_screen_steps_back_to_a_process_that_has_gone_and_cannot_act_th
         terminal.shows("stuck-starter")
         pool.sh("exec1", f"kill -KILL {starter}; ssh head condor_rm -all")
         wait_until(lambda: "stuck-starter" not in terminal.screen(), terminal.screen)
-        while "stuck-starter" not in terminal.screen():  # the kill has left notes of its own, which come later
-            before = terminal.screen().splitlines()[-2]
-            terminal.type("{")
-            wait_until(lambda bar=before: "PAST" in (now := terminal.screen()) and bar not in now, terminal.screen)
+        # The kill has left notes of its own, which lie on the way back.
+        wait_until(lambda: "stuck-starter" in terminal.screen() or terminal.type("{"), terminal.screen)
         terminal.shows("PAST", "stuck-starter", f"pid {starter}")
         terminal.type("r")
         terminal.shows("Dry run")
