@@ -9,6 +9,7 @@ from ..base.refusal import Refusal
 from ..condor.ads import Ad, literal
 from ..context import Context
 from ..processes.family import JOB, STARTER, Member
+from ..processes.reader import Stat
 from .sandbox import read_ad
 
 if TYPE_CHECKING:
@@ -47,6 +48,7 @@ class JobSizes:
         self._context = context
         self._given: Dict[Tuple[int, int, bool], "JobSizeRow"] = {}  # by pid, birth, and whether in a container
         self._measured: Dict[int, Tuple[float, int, int]] = {}
+        self._unmapped: Dict[int, Dict[Stat, int]] = {}  # by starter
 
     def gather(self) -> None:
         self._after.wait(FIRST_WAIT_SECONDS)
@@ -58,6 +60,7 @@ class JobSizes:
         known = self._given
         self._given = {key: known[key] if key in known else self._read_given(key[0], key[2]) for key in keys}
         self._measured = {pid: each for pid, each in self._measured.items() if pid in jobs}
+        self._unmapped = {pid: each for pid, each in self._unmapped.items() if pid in jobs}
         rows: Dict[str, JobSizeRow] = {}
         for (pid, _, _), given in self._given.items():
             rows[str(pid)] = given.copy()
@@ -89,15 +92,21 @@ class JobSizes:
         """Each step costs more than the one before, and is taken only if the job is still large by that one."""
         if sum(each.stat.rss for each in processes) < SMALL_JOB:
             return
-        sizes: List[int] = []
-        for each in processes:
-            unmapped = self._context.scanner.reader.unmapped_memory(each.pid)
-            sizes.append(each.stat.rss if unmapped is None else unmapped)
+        sizes = self._unmapped_sizes(starter.pid, processes)
         row["unmapped_mb"], row["largest_mb"] = _megabytes(sum(sizes)), _megabytes(max(sizes))
         if not starter.cgroup and sum(sizes) > max(LARGE_JOB, row.get("memory", 0) * MEGABYTE):
             own = self._own_memory(starter.pid, processes, sum(sizes))
             if own:
                 row["own_mb"] = _megabytes(own)
+
+    def _unmapped_sizes(self, starter: int, processes: List[Member]) -> List[int]:
+        """Most processes sleep, so one is read again only when its resident size or CPU time has changed."""
+        before = self._unmapped.get(starter, {})
+        sizes = self._unmapped[starter] = {}
+        for stat in (each.stat for each in processes):
+            unmapped = before[stat] if stat in before else self._context.scanner.reader.unmapped_memory(stat.pid)
+            sizes[stat] = stat.rss if unmapped is None else unmapped
+        return list(sizes.values())
 
     def _own_memory(self, starter: int, processes: List[Member], roughly: int) -> int:
         when, then, own = self._measured.get(starter, (-float("inf"), 0, 0))
