@@ -44,15 +44,15 @@ def _keys(pool: Pool) -> Iterator[Figure]:
         yield Figure("100,000 slots: key to frame, 95th percentile", percentile(moves, 0.95), "ms", 50)
 
         def rows() -> list[str]:
-            return [line[:24] for line in screen.terminal.display[5:20]]
+            return [line[:24] for line in screen.terminal.display[6:20]]
 
         screen.response("*", rows)  # every slot is a row now
         screen.response("t", rows)
-        sorts = [screen.response(key, lambda: screen.terminal.display[4][:99]) for key in ">>>I>>I"]
+        sorts = [screen.response(key, lambda: screen.terminal.display[5][:99]) for key in ">>>I>>I"]
         yield Figure("100,000 slots: the slowest sort", max(sorts), "ms", 300)
         screen.press("/node0123")
         time.sleep(2)
-        filtered = screen.response("4", lambda: "51 shown" in screen.terminal.display[26])
+        filtered = screen.response("4", lambda: any("51 shown" in line for line in screen.terminal.display[24:30]))
         yield Figure("100,000 slots: a key in the filter", filtered, "ms", 300)
 
     pool.sh("head", "cat >/tmp/gone", stdin=ONE_SLOT)
