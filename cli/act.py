@@ -42,9 +42,7 @@ def act(options: argparse.Namespace, config: Config, choose: Choose) -> int:
 
 async def _act(options: argparse.Namespace, config: Config, choose: Choose) -> int:
     engine = build_engine(options, config)
-    engine.prompter.to = TerminalPrompter()
-    if engine.config.read_only and not options.dry_run:
-        raise Problem(READ_ONLY.why, "--dry-run shows the plan.")
+    prepare_to_act(engine, options)
     saving = Saving.NONE if options.no_rescue else Saving.ALL if options.rescue_running else Saving.ENDED
     folder = (
         os.path.abspath(os.path.expanduser(options.rescue)) if options.rescue and not options.hosts else options.rescue
@@ -54,19 +52,36 @@ async def _act(options: argparse.Namespace, config: Config, choose: Choose) -> i
     async with engine:
         machine = await target_machine(engine, next(iter(options.hosts), None))
         plan = await make_plan(engine, replace(choose(machine), host=machine.key), choices)
-        names = {each.key: each.name for each in engine.state.machines.values()}
+        names = host_names(engine)
         show_plan(plan, names)
         if plan.obstacle:
             raise Problem(plan.obstacle.why, f"{plan.obstacle.cure} {_command_for(plan.instead, machine)}".strip())
         if options.confirm is not None and not (plan.is_named_by(options.confirm) or options.confirm == machine.key):
             raise Problem(f"--confirm names {options.confirm}, but the plan is for {plan.host}", "Nothing was done.")
-        if options.dry_run:
-            say("Dry run: nothing was done.")
-            return SEEN
-        if not await consent(plan, options):
-            say("Cancelled: nothing was done.")
-            return DECLINED
+        if (code := await exit_without_acting(plan, options)) is not None:
+            return code
         return await carry_out(engine, plan, names)
+
+
+def prepare_to_act(engine: Engine, options: argparse.Namespace) -> None:
+    engine.prompter.to = TerminalPrompter()
+    if engine.config.read_only and not options.dry_run:
+        raise Problem(READ_ONLY.why, "--dry-run shows the plan.")
+
+
+def host_names(engine: Engine) -> dict[str, str]:
+    return {each.key: each.name for each in engine.state.machines.values()}
+
+
+async def exit_without_acting(plan: Plan, options: argparse.Namespace) -> int | None:
+    """The exit code of a dry run or a refusal; none once the user has consented."""
+    if options.dry_run:
+        say("Dry run: nothing was done.")
+        return SEEN
+    if not await consent(plan, options):
+        say("Cancelled: nothing was done.")
+        return DECLINED
+    return None
 
 
 async def target_machine(engine: Engine, host: str | None) -> Machine:

@@ -9,7 +9,6 @@ import sys
 from contextlib import suppress
 from dataclasses import replace
 
-from ..actions.draft import READ_ONLY
 from ..actions.offers import for_rescue
 from ..actions.planner import make_plan
 from ..actions.rescues import list_rescues
@@ -21,8 +20,18 @@ from ..model.machine import Machine
 from ..model.plan import Plan
 from ..model.problem import Problem
 from ..model.rescue import Rescue, Rescues
-from .act import DECLINED, SEEN, carry_out, consent, say, show_plan, target_machine
-from .prompts import TerminalPrompter
+from .act import (
+    DECLINED,
+    SEEN,
+    carry_out,
+    consent,
+    exit_without_acting,
+    host_names,
+    prepare_to_act,
+    say,
+    show_plan,
+    target_machine,
+)
 from .rescues import rescue_dir_of
 
 _JOB = re.compile(r"\d+(\.\d+)?", re.ASCII)
@@ -36,33 +45,23 @@ def run(options: argparse.Namespace, config: Config) -> int:
 
 async def _deliver(options: argparse.Namespace, config: Config) -> int:
     engine = build_engine(options, replace(config, hosts=()), pool=False)
-    engine.prompter.to = TerminalPrompter()
-    if engine.config.read_only and not options.dry_run:
-        raise Problem(READ_ONLY.why, "--dry-run shows the plan.")
+    prepare_to_act(engine, options)
     async with engine:
         rescue = await _find_rescue(engine, options, rescue_dir_of(options, config))
         plan = await make_plan(engine, for_rescue(rescue)[0][1])
         _show(engine, plan)
         if plan.obstacle:
             raise Problem(plan.obstacle.why, plan.obstacle.cure)
-        if options.dry_run:
-            say("Dry run: nothing was done.")
-            return SEEN
-        if not await consent(plan, options):
-            say("Cancelled: nothing was done.")
-            return DECLINED
-        code = await carry_out(engine, plan, _names(engine))
+        if (code := await exit_without_acting(plan, options)) is not None:
+            return code
+        code = await carry_out(engine, plan, host_names(engine))
         if code != SEEN:
             return code
         return await _offer_to_clear(engine, plan, rescue, options)
 
 
-def _names(engine: Engine) -> dict[str, str]:
-    return {each.key: each.name for each in engine.state.machines.values()}
-
-
 def _show(engine: Engine, plan: Plan) -> None:
-    show_plan(plan, _names(engine))
+    show_plan(plan, host_names(engine))
 
 
 async def _offer_to_clear(engine: Engine, delivered: Plan, rescue: Rescue, options: argparse.Namespace) -> int:
@@ -82,7 +81,7 @@ async def _offer_to_clear(engine: Engine, delivered: Plan, rescue: Rescue, optio
     if not options.remove and not await consent(plan, options):
         say("They stay.")
         return SEEN
-    return await carry_out(engine, plan, _names(engine))
+    return await carry_out(engine, plan, host_names(engine))
 
 
 async def _find_rescue(engine: Engine, options: argparse.Namespace, rescue_dir: str | None) -> Rescue:
