@@ -123,7 +123,9 @@ class TestEachAction:
             folder = job.sandbox
         else:
             assert loss["fate"].startswith("has ended; its files are saved")
-            manifest = next(each for each in after.manifests if each["starter"] == job.starter)
+            # The action on its glidein saves a job once more, when the queue no longer confirms whose it is.
+            saved = [each for each in after.manifests if each["starter"] == job.starter]
+            manifest = min(saved, key=lambda each: each["time"])
             assert (manifest["job"], manifest["owner"], manifest["exit_code"]) == (job.id, KINDS[kind].owner, 0)
             assert manifest["owner_confirmed"] and manifest["global_job_id"].startswith(f"head.example.org#{job.id}#")
             folder = manifest["folder"]
