@@ -10,11 +10,12 @@ from .look import Look
 def frozen_jobs(look: Look) -> Iterator[Finding]:
     limits = look.limits["stalled-job"]
     for slot in look.machine.slots:
-        if not (slot.cgroup and slot.cgroup.frozen and slot.origin is Origin.STARTD and slot.activity == "Busy"):
+        if not (slot.cgroup and slot.cgroup.frozen and slot.activity == "Busy"):
             continue
+        # Timed from before the startd's first answer, since on a slow node a check ends before its second.
         since = look.stopwatch.lasted(limits["frozen"], "frozen", slot.starter)
         # The startd may have suspended it since we last asked.
-        if since is None or (slot.heard or 0) <= since:
+        if since is None or slot.origin is not Origin.STARTD or (slot.heard or 0) <= since:
             look.stopwatch.suspicious = True
             continue
         job = f"Job {slot.job}" if slot.job else "The job"

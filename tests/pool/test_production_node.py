@@ -101,8 +101,8 @@ def test_docker_jobs_are_well_and_under_their_starters(pool):
     assert containers(pool)[0].endswith(f"_PID{second['starter']}")
 
 
-def found(pool, kind):
-    return [each for each in check(pool)[1]["findings"] if each["kind"] == kind and each["active"]]
+def found(pool, kind, *args):
+    return [each for each in check(pool, *args)[1]["findings"] if each["kind"] == kind and each["active"]]
 
 
 def test_neither_kill_nor_restart_loses_an_ended_docker_jobs_files(pool):
@@ -152,7 +152,7 @@ def test_the_cgroup_tells_a_jobs_memory_and_its_processes(pool):
 
     pool.sh("head", f"condor_suspend {shared['job']}")
     pool.sh("exec3", f"echo 1 >$(echo {cgroup_of(reading)})/cgroup.freeze")
-    stalled = wait_until(lambda: found(pool, "stalled-job"), "the frozen job", 300)
+    stalled = wait_until(lambda: found(pool, "stalled-job", "--for", "25"), "the frozen job", 300)
     assert [(each["job"], "frozen" in each["summary"]) for each in stalled] == [(reader, True)]
     pool.sh("head", f"condor_continue {shared['job']}; condor_suspend {reader}")
     wait_until(

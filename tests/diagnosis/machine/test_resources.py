@@ -6,6 +6,7 @@ import pytest
 
 from condortop.diagnosis.machine.rules import MachineRules
 from condortop.model.process import Role
+from condortop.model.slot import Origin
 from condortop.model.state import State
 from condortop.model.tuning import Tuning
 from support.resources import (
@@ -111,6 +112,14 @@ def test_a_frozen_job_is_stalled_unless_it_is_suspended():
     assert "frozen" in finding.summary
     # The startd's last word is from before the freezing.
     assert findings(later(busy, 1), replace(busy, time=busy.time + 12), kinds=["stalled-job"]) == []
+
+
+def test_a_startds_first_answer_is_enough_for_a_job_that_was_frozen_before_it():
+    answered = machine_with(captured_cgroup(SUSPENDED_WITH_SHARED))
+    unasked = replace(answered, slots=tuple(slot._replace(origin=Origin.PROCESSES) for slot in answered.slots))
+    assert after(11, unasked, ["stalled-job"]) == []
+    [finding] = findings(unasked, later(answered, 6), kinds=["stalled-job"])
+    assert "frozen" in finding.summary
 
 
 def test_a_gpu_is_idle_after_half_an_hour_and_any_use_starts_that_again():
