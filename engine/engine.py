@@ -36,6 +36,8 @@ from .queries import StandingQueries
 
 LOCAL = "localhost"  # the key of the machine that we run on
 GATHER_SECONDS = 0.05  # facts come in bursts; one state serves a burst
+# These make no state of their own, and are judged with the next sample. The log pane listens by itself.
+_UNHURRIED = ("logs", "waits", "jobs", "cgroups", "scratch", "disks")
 
 
 class Tap(Protocol):
@@ -226,8 +228,8 @@ class Engine:
         for tap in self.taps:
             tap.on_message(key, message)
         self.knowledge.receive(key, message, self.clock())
-        if message.get("fact") == "logs" and self.knowledge.heard_all:
-            return  # the log pane listens by itself, and the rules' verdict can wait for the next sample
+        if message.get("fact") in _UNHURRIED and self.knowledge.heard_all:
+            return
         if message.get("fact") == "installations":
             self._widen()  # at once: a large pool's first rows are on the way to the first screen
         if message["type"] == "hello" and key in self._hosts:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from .order import slot_order
-from .process import Process, Role
+from .process import Process, Role, with_role
 from .resources import FROZEN, MEGABYTE, Gpu, JobResources, assigned_gpus
 from .slot import Origin, Slot, SlotKind
 
@@ -46,7 +46,7 @@ def join_slots(
     """Every slot that HTCondor has spoken of, and one for each starter that it has not."""
     slots = {slot.name: slot for slot in said}
     uses = _uses_by_starter(processes)
-    starters = [each for each in processes.values() if each.role is Role.STARTER and each.slot]
+    starters = [each for each in with_role(processes, Role.STARTER) if each.slot]
     for starter in sorted(starters, key=lambda each: each.started):
         name, use = str(starter.slot), uses.get(starter.pid, _Use())
         job = resources.get(starter.pid, JobResources())
@@ -150,9 +150,10 @@ def _seen_slot(host: str, now: float, starter: Process, use: _Use, job: JobResou
 def _uses_by_starter(processes: Mapping[int, Process]) -> dict[int, _Use]:
     uses: dict[int, _Use] = {}
     # All that runs under a glidein's master also counts for the slot that the glidein runs in.
-    outer = {each.pid: each.starter for each in processes.values() if each.role is Role.MASTER and each.starter}
+    outer = {each.pid: each.starter for each in with_role(processes, Role.MASTER) if each.starter}
+    of_jobs = (Role.JOB, Role.ORPHAN)
     for each in processes.values():
-        own = each.starter if each.role is Role.JOB or each.role is Role.ORPHAN else None
+        own = each.starter if each.role in of_jobs else None
         for starter in (own, outer.get(each.master or 0)) if outer else (own,):
             if starter:
                 use = uses.get(starter) or uses.setdefault(starter, _Use(user=each.user))

@@ -1,5 +1,6 @@
 """A process of HTCondor's, or of one of its jobs."""
 
+from collections.abc import Mapping
 from enum import Enum
 from typing import Literal, NamedTuple
 
@@ -76,3 +77,7 @@ class Process(NamedTuple):
     @property
     def is_stopped(self) -> bool:
         return self.state in ("T", "t")
+
+
+def with_role(processes: Mapping[int, Process], role: Role) -> list[Process]:
+    return [each for each in processes.values() if each.role is role]

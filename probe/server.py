@@ -23,6 +23,7 @@ PROTOCOL = 2
 MARKER = b"condortop-probe-ready"  # what comes before it is a login script's chatter
 
 # A call is named GROUP.FUNCTION. Recordings hold these names, so they stay when a module moves.
+# One call may have a module of its own.
 _MODULES = {
     "audit": ".steps.audit",
     "details": ".machine.details",
@@ -32,6 +33,7 @@ _MODULES = {
     "pool": ".pool.watch",
     "report": ".machine.setup",
     "rescues": ".steps.rescues",
+    "rescues.list": ".steps.rescue_list",
     "sandbox": ".machine.sandbox",
     "stacks": ".waits.calls",
     "steps": ".steps.calls",
@@ -99,7 +101,7 @@ class Server:
 def _find(call: str) -> Any:
     group, _, function = call.partition(".")
     try:
-        return importlib.import_module(_MODULES[group], __package__).CALLS[function]
+        return importlib.import_module(_MODULES.get(call) or _MODULES[group], __package__).CALLS[function]
     except (ImportError, AttributeError, KeyError) as error:
         raise Refusal(f"this probe has no call {call} ({error})", "Install the probe of this release.") from error
 

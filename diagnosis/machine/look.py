@@ -1,6 +1,8 @@
 """One sample of a machine, as its rules need it, and the words that they share."""
 
 from collections.abc import Mapping
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from ...model.finding import Evidence, Finding, Severity
@@ -29,6 +31,9 @@ class Look:
         self.by_role: Mapping[Role, list[Process]] = {role: [] for role in Role}
         for process in machine.processes.values():
             self.by_role[process.role].append(process)
+        self.jobs: dict[int | None, list[Process]] = {}  # their processes, by starter
+        for starter, processes in groupby(self.by_role[Role.JOB], attrgetter("starter")):
+            self.jobs.setdefault(starter, []).extend(processes)
         self.hung: dict[int, Finding] = {}  # by pid: another finding's remedy may depend on it
 
     def parent(self, process: Process) -> Process | None:

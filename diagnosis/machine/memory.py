@@ -1,9 +1,10 @@
 """over-memory and near-memory-limit."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 
 from ...model.finding import Evidence, Finding, Severity
-from ...model.process import Process, Role
+from ...model.process import Process
 from ...model.resources import MEGABYTE, Cgroup
 from ...model.slot import Slot
 from ...model.text import counted, size
@@ -12,10 +13,9 @@ from .look import Look, sighting
 
 def _jobs(look: Look) -> Iterator[tuple[Slot, Process]]:
     """Each slot that has a job, with the job's largest process."""
-    largest = {job.starter: job for job in sorted(look.by_role[Role.JOB], key=lambda job: job.rss)}
     for slot in look.machine.slots:
-        if slot.starter and slot.starter in largest:
-            yield slot, largest[slot.starter]
+        if slot.starter and slot.starter in look.jobs:
+            yield slot, max(reversed(look.jobs[slot.starter]), key=attrgetter("rss"))
 
 
 def _named(slot: Slot, process: Process) -> str:

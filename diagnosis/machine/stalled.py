@@ -1,6 +1,7 @@
 """stalled-job: a job that is blocked in the kernel, whose upload stands still, or that has long done nothing."""
 
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from ...model.finding import Evidence, Finding, Severity
@@ -11,6 +12,7 @@ from ...model.wait import Upload, WaitKind
 from .look import Look
 
 KIND = "stalled-job"
+_progress = attrgetter("pid", "cpu_seconds", "io_bytes")
 
 
 class _Blocked(NamedTuple):
@@ -21,12 +23,10 @@ class _Blocked(NamedTuple):
 
 def stalled_jobs(look: Look) -> Iterator[Finding]:
     limits = look.limits[KIND]
-    jobs: dict[int | None, list[Process]] = {}
-    for process in look.by_role[Role.JOB]:
-        jobs.setdefault(process.starter, []).append(process)
     by_mount: dict[str, list[_Blocked]] = {}
-    for processes in jobs.values():
-        waiting = [blocked for each in processes if (blocked := _blocked(look, each))]
+    for processes in look.jobs.values():
+        suspects = [each for each in processes if each.state == "D" or (each.wait and each.wait.blocked)]
+        waiting = [blocked for each in suspects if (blocked := _blocked(look, each))]
         if waiting:
             first = min(waiting, key=lambda each: each.since)
             wait = first.process.wait
@@ -35,7 +35,7 @@ def stalled_jobs(look: Look) -> Iterator[Finding]:
             elif wait or look.now > first.since or look.stopwatch.is_first:
                 look.stopwatch.suspicious = True
         elif all(each.state == "S" for each in processes):  # a suspended or ended job is not stalled
-            progress = tuple((each.pid, each.cpu_seconds, each.io_bytes) for each in processes)
+            progress = hash(tuple(map(_progress, processes)))
             last_ran = max(each.wait.since if each.wait else look.now for each in processes)
             since = min(look.stopwatch.since("idle", progress), last_ran)
             if look.now - since >= limits["idle"]:

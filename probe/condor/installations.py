@@ -161,7 +161,8 @@ class Installation:
         return "@" + (name if name and name != self.startd_name() else daemon.lower())
 
     def execute_folders(self) -> List[str]:
-        names = [name for name in self.settings if re.match(r"(\w+\.)?(SLOT(_TYPE_)?\d+_)?EXECUTE$", name)]
+        candidates = (name for name in self.settings if name.endswith("EXECUTE"))
+        names = [name for name in candidates if re.match(r"(\w+\.)?(SLOT(_TYPE_)?\d+_)?EXECUTE$", name)]
         return sorted({self.settings[name].rstrip("/") for name in names if self.settings[name]})
 
     def read_end(self, path: str, size: int) -> bytes:

@@ -28,6 +28,7 @@ class Known(NamedTuple):
     key: str
     stat: Stat
     labels: object
+    clock: Optional[float]
     row: "ProcessRow"
 
 
@@ -41,25 +42,27 @@ class Processes:
 
     def gather(self) -> None:
         scanner = self._context.scanner
-        members = scanner.scan()
+        members, touched = scanner.scan_for_changes()
         slow = time.monotonic() - self._slow_read > SLOW_FIELDS_SECONDS
         if slow:
             self._slow_read = time.monotonic()
         self._reaped.update({pid: each.stat for pid, each in members.items() if each.role in (JOB, ORPHAN, HOOK)})
-        rows: Dict[int, Known] = {}
-        for pid, member in members.items():
-            last = self._rows.get(pid)
+        rows, self._rows = self._rows, {}  # after a failure, all are made anew
+        for pid in rows.keys() - members.keys():
+            del rows[pid]
+        for pid in members if slow or not rows else touched:
+            member, last = members[pid], rows.get(pid)
             if last and last.stat.birth != member.stat.birth:
                 last = None
             may_spin = member.role == SHADOW and member.stat.state == "R"  # there may be thousands, nearly all asleep
             watched = member.role in (MASTER, DAEMON, STARTER) or member.stat.state in "DTt" or may_spin
             # A trickle of I/O can leave no mark in the CPU ticks.
-            unchanged = last and last.stat is member.stat and not (watched or (slow and member.role in (JOB, ORPHAN)))
-            if last and unchanged and last.labels == _labels(member):
-                rows[pid] = last
-            else:
+            clock = scanner.reader.cpu_clock(pid)
+            may_trickle = slow and member.role in (JOB, ORPHAN) and (clock is None or not last or clock != last.clock)
+            unchanged = last and last.stat is member.stat and not (watched or may_trickle)
+            if not (last and unchanged and last.labels == _labels(member)):
                 row = self._row(member, last and last.row, watched, slow)
-                rows[pid] = Known(f"{pid}:{member.stat.birth}", member.stat, _labels(member), row)
+                rows[pid] = Known(f"{pid}:{member.stat.birth}", member.stat, _labels(member), clock, row)
         self._rows = rows
         data = self._changes.since_last({known.key: known.row for known in rows.values()})
         # A loop that is blocked in a read cannot say so itself.

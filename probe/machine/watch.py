@@ -97,7 +97,8 @@ def _installations(context: Context) -> None:
     rows: List[InstallationRow] = []
     for each in (site.installation for site in scanner.masters.sites):
         hooks = {name: path for name, path in each.settings.items() if "_HOOK_" in name and os.path.isabs(path)}
-        hooks.update((name, value) for name, value in each.settings.items() if _CRON_PERIOD.match(name))
+        periods = {name: value for name, value in each.settings.items() if "_CRON_" in name}
+        hooks.update((name, value) for name, value in periods.items() if _CRON_PERIOD.match(name))
         rows.append(
             {
                 "master": each.master,

@@ -44,6 +44,14 @@ def judge_starters(members: Dict[int, Member]) -> None:
             member.progress = progress_of(member, families.get(member.pid, {}))
 
 
+def turns_on_descendants(starter: Member, members: Dict[int, Member]) -> bool:
+    """Whether its progress can change while the job's own process stays as it is."""
+    own = members.get(starter.job_pid or 0)
+    is_wrapped = starter.logged is not None and starter.logged.wrapping is not None
+    is_plain_child = own is not None and own.stat.ppid == starter.pid and not own.runtime
+    return starter.progress.state != RUNNING or is_wrapped or not is_plain_child
+
+
 def progress_of(starter: Member, own_family: Dict[int, Member]) -> Progress:
     """`own_family` is all that runs, or ran, under this starter."""
     logged = starter.logged

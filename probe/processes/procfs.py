@@ -2,9 +2,8 @@
 
 import contextlib
 import os
-import re
 import time
-from typing import TYPE_CHECKING, Dict, List, Optional
+from typing import TYPE_CHECKING, Dict, List, Optional, Tuple
 
 from ..base.owner import account_of
 from .cgroups import read_pressure
@@ -49,8 +48,8 @@ def link(path: str) -> Optional[str]:
 
 def numbers(text: bytes, name: bytes) -> List[int]:
     """Those on the line `name: ...`."""
-    found = re.search(b"^" + name + rb":([\d \t]+)", text, re.MULTILINE)
-    return [int(word) for word in found.group(1).split()] if found else []
+    line = (b"\n" + text).partition(b"\n" + name + b":")[2].partition(b"\n")[0]
+    return [int(word) for word in line.split() if word.isdigit()]
 
 
 def parse_stat(pid: int, raw: bytes) -> Stat:
@@ -117,6 +116,9 @@ class ProcReader(Reader):
         before, self._used[pid] = self._used.get(pid), used
         return used != before
 
+    def cpu_clock(self, pid: int) -> Optional[float]:
+        return self._used.get(pid)
+
     def forget(self, pid: int) -> None:
         self._used.pop(pid, None)
 
@@ -131,8 +133,11 @@ class ProcReader(Reader):
         return next(iter(numbers(read(f"/proc/{pid}/status"), b"Uid")), None)
 
     def user(self, pid: int) -> str:
+        return self.uid_and_user(pid)[1]
+
+    def uid_and_user(self, pid: int) -> Tuple[Optional[int], str]:
         uids = numbers(read(f"/proc/{pid}/status"), b"Uid")
-        return account_of(uids[1]).name if uids else ""
+        return (uids[0], account_of(uids[1]).name) if uids else (None, "")
 
     def environment(self, pid: int) -> Dict[str, str]:
         entries = os.fsdecode(read_whole(f"/proc/{pid}/environ")).split("\0")

@@ -1,6 +1,6 @@
 """The one interface to a machine's process table."""
 
-from typing import TYPE_CHECKING, Dict, List, NamedTuple, Optional
+from typing import TYPE_CHECKING, Dict, List, NamedTuple, Optional, Tuple
 
 if TYPE_CHECKING:
     from ...sources.remote.machine import UsageRow
@@ -45,6 +45,9 @@ class Reader:
         """The effective one, as ps shows it."""
         raise NotImplementedError
 
+    def uid_and_user(self, pid: int) -> Tuple[Optional[int], str]:
+        return self.uid(pid), self.user(pid)
+
     def environment(self, pid: int) -> Dict[str, str]:
         raise NotImplementedError
 
@@ -78,6 +81,10 @@ class Reader:
     def has_run(self, pid: int) -> bool:
         """Since this was last asked. Where that can be told for less than `stat` costs, sleepers are not read."""
         return True
+
+    def cpu_clock(self, pid: int) -> Optional[float]:
+        """Its CPU time, finer than any tick, as `has_run` last read it."""
+        return None
 
     def uses_condor_library(self, pid: int) -> Optional[bool]:
         return None

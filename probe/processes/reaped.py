@@ -19,17 +19,18 @@ class ReapedTime:
     def update(self, stats: Dict[int, Stat]) -> None:
         last, self._last = self._last, stats
         seen: Dict[int, float] = {}
-        for pid, gone in last.items():
-            if pid not in stats or stats[pid].birth != gone.birth:
-                self._unseen.pop(pid, None)
-                heir = _living_ancestor(gone, last, stats)
-                if heir:
-                    seen[heir] = seen.get(heir, 0.0) + gone.cpu_seconds + gone.children_seconds
+        changed = [stat for pid, stat in stats.items() if stat is not last.get(pid)]
+        reused = [stat.pid for stat in changed if stat.pid in last and last[stat.pid].birth != stat.birth]
+        for gone in (last[pid] for pid in [*(last.keys() - stats.keys()), *reused]):
+            self._unseen.pop(gone.pid, None)
+            heir = _living_ancestor(gone, last, stats)
+            if heir:
+                seen[heir] = seen.get(heir, 0.0) + gone.cpu_seconds + gone.children_seconds
         # A parent may have been read just before it reaped, so a debt waits for one more sample.
         owed, self._owed = self._owed, dict(seen)
-        for pid, stat in stats.items():
-            before = last.get(pid)
-            if stat.children_seconds and stat is not before:
+        for stat in changed:
+            pid, before = stat.pid, last.get(stat.pid)
+            if stat.children_seconds:
                 grown = stat.children_seconds - (
                     before.children_seconds if before and before.birth == stat.birth else 0
                 )

@@ -13,7 +13,7 @@ from .cgroups import Cgroups
 from .containers import SHIMS
 from .family import DAEMON, ENDED, HELPER, JOB, MASTER, ORPHAN, SHADOW, STARTER, STRAY, Member
 from .job_cgroups import JobCgroup, job_cgroups_by_pid, link_starters
-from .job_progress import find_own_process, judge_starters
+from .job_progress import find_own_process, judge_starters, turns_on_descendants
 from .masters import Masters, Site
 from .reader import Reader, Stat
 from .starter_logs import describes, is_slot_name
@@ -30,6 +30,8 @@ class ProcessScanner:
         self._in_cgroups: Dict[int, JobCgroup] = {}
         self._lock = threading.RLock()
         self.members: Dict[int, Member] = {}  # as last taken
+        self._others: List[Member] = []  # those of them that are no job's own
+        self._touched: Set[int] = set()
         self._sorted_before = False
         self._started = False
 
@@ -52,26 +54,62 @@ class ProcessScanner:
         with self._lock:
             if not self._started:
                 self._start()
-            reshaped = self._table.scan(self.members)
+            reshaped = self._table.scan(self.members.keys())
             for site in self.masters.sites:
                 site.keep_fresh()
-            stats = self._table.stats
-            unsure = any(pid in self._table.young or _lacks_job(each) for pid, each in self.members.items())
-            if afresh or reshaped or unsure or self._settings_seen != [site.loads for site in self.masters.sites]:
+            self._touched |= self._table.last_read & self.members.keys()
+            awaits_log = any(_lacks_job(each) for each in self._others if each.role == STARTER)
+            if afresh or awaits_log or self._settings_seen != [site.loads for site in self.masters.sites]:
                 self._sort_out()
-            else:
-                for pid, member in self.members.items():
-                    member.stat = stats[pid]
+            elif not reshaped and self.members.keys().isdisjoint(self._table.young):
+                self._renew_stats(self.members)
+            elif self._table.is_whole or not self._follow_jobs():
+                self._sort_out()
             self._follow_shadows()
             return self.members
+
+    def scan_for_changes(self) -> Tuple[Dict[int, Member], Set[int]]:
+        """The members, and those of them that may have changed since this was last called."""
+        with self._lock:
+            members = self.scan()
+            touched, self._touched = self._touched, set()
+            return members, (touched & members.keys()) | {each.pid for each in self._others}
 
     def sort_again(self) -> None:
         """For when something other than the processes has changed what they are called."""
         with self._lock:
             self._sort_out()
 
+    def _renew_stats(self, members: Dict[int, Member]) -> None:
+        stats = self._table.stats
+        for pid in self._table.last_read & members.keys():
+            members[pid].stat = stats[pid]
+
+    def _follow_jobs(self) -> bool:
+        """Spares a walk of the whole tree if only jobs' children have come and gone. False if more has changed."""
+        stats, found = self._table.stats, dict(self.members)
+        for pid in found.keys() - stats.keys():
+            ended = found.pop(pid)
+            if ended.role != JOB or not _is_child_of_job(ended.stat, self.members):
+                return False
+        for stat in sorted((stats[pid] for pid in self._table.young), key=lambda stat: (stat.birth, stat.pid)):
+            known = found.get(stat.pid)
+            if known and (known.role, known.stat.ppid, known.stat.birth) != (JOB, stat.ppid, stat.birth):
+                return False
+            if not _is_child_of_job(stat, found):
+                return False
+            member = found[stat.pid] = self._member(stat)
+            family.place(member, found[stat.ppid], [], {})
+            family.spot_runtime(member)
+        self._renew_stats(found)
+        if any(turns_on_descendants(each, found) for each in self._others if each.role == STARTER):
+            judge_starters(found)
+        self.members = found
+        self._touched |= self._table.young.keys()
+        return True
+
     def _follow_shadows(self) -> None:
-        shadows = [member for member in self.members.values() if member.role == SHADOW]
+        shadows = [member for member in self._others if member.role == SHADOW]
         for site in {self.masters.of(master) for master in {shadow.master for shadow in shadows}}:
             jobs = site.shadow_jobs
             site.reading_logs.run(lambda jobs=jobs: jobs.update({shadow.pid for shadow in shadows}), 0.5)
@@ -105,6 +143,8 @@ class ProcessScanner:
         self._outsiders = {key for key in self._outsiders if key[0] in stats}
         judge_starters(found)
         self.members = found
+        self._others = [each for each in found.values() if each.role != JOB]
+        self._touched = set(found)
         self._sorted_before = True
 
     def _root(self, stat: Stat, masters: Dict[int, Member], found: Dict[int, Member]) -> Optional[Member]:
@@ -137,9 +177,9 @@ class ProcessScanner:
         if not known or stat.pid in self._table.young or not (member.argv or stat.state == "Z"):
             # Reading the arguments of a process in state D can block as it does.
             member.argv = (self.reader.argv(stat.pid) if stat.state != "D" else []) or member.argv
-            uid = self.reader.uid(stat.pid)
+            uid, user = self.reader.uid_and_user(stat.pid)
             member.uid = member.uid if uid is None else uid
-            member.user = self.reader.user(stat.pid) or member.user
+            member.user = user or member.user
         return member
 
     def _is_master(self, stat: Stat) -> bool:
@@ -252,9 +292,17 @@ class ProcessScanner:
         return None
 
 
+def _is_child_of_job(stat: Stat, members: Dict[int, Member]) -> bool:
+    """And no glidein's master, which starts a family of its own."""
+    parent = members.get(stat.ppid)
+    if parent is None or stat.name.startswith("condor_"):
+        return False
+    return parent.role == JOB and parent.stat.birth <= stat.birth
+
+
 def _lacks_job(member: Member) -> bool:
-    """StarterLog is about to tell of the job's start, or of its end."""
-    if member.role != STARTER or member.stat.state == "Z":
+    """StarterLog is about to tell of this starter's job's start, or of its end."""
+    if member.stat.state == "Z":
         return False
     if member.progress.state == ENDED:
         return member.progress.status is None and member.logged is not None and member.logged.status is None

@@ -1,7 +1,7 @@
 """The machine's process table, kept up to date with as few reads as will do."""
 
 import time
-from typing import Container, Dict, List
+from typing import AbstractSet, Dict, List, Set
 
 from .reader import Reader, Stat
 
@@ -13,43 +13,49 @@ class ProcessTable:
     def __init__(self, reader: Reader) -> None:
         self.stats: Dict[int, Stat] = {}
         self.young: Dict[int, float] = {}
+        self.is_whole = False  # the last scan read every process
+        self.last_read: Set[int] = set()
+        self._awake: Set[int] = set()  # these can change their state without running
         self._reader = reader
         self._scanned = -float("inf")
 
-    def scan(self, followed: Container[int]) -> bool:
+    def scan(self, followed: AbstractSet[int]) -> bool:
         """Reads what is followed or new, and now and then all. True if the tree's shape may have changed."""
         now = time.monotonic()
-        first, everything = not self.stats, now - self._scanned > FULL_SCAN_SECONDS
-        if everything:
+        first, self.is_whole = not self.stats, now - self._scanned > FULL_SCAN_SECONDS
+        if self.is_whole:
             self._scanned = now
-        before, has_run = self.stats, self._reader.has_run
-        stats: Dict[int, Stat] = {}
-        due: List[int] = []
-        for pid in self._reader.pids():
-            old = before.get(pid)
-            watched = old is None or pid in followed or pid in self.young
-            if old is None or everything or (watched and (has_run(pid) or old.state != "S")):
-                due.append(pid)
-            else:
-                stats[pid] = old
-        reshaped = self._read(due, stats, first)
-        for pid in before.keys() - stats.keys():
+        pids, stats = set(self._reader.pids()), dict(self.stats)
+        for pid in stats.keys() - pids:
+            del stats[pid]
+        watched = pids & (followed | self.young.keys())
+        stirring = set(filter(self._reader.has_run, watched)) | (watched & self._awake)
+        self.last_read = pids if self.is_whole else stirring | (pids - stats.keys())
+        reshaped = self._read(self.last_read, stats, first)
+        ended = self.stats.keys() - stats.keys()
+        for pid in ended:
             self._reader.forget(pid)
-            reshaped = reshaped or pid in followed
+        self._awake -= ended
+        reshaped = reshaped or not ended.isdisjoint(followed)
         if reshaped:  # a sleeper gets a new parent without running
-            bereft = [s.pid for s in stats.values() if s.ppid and (s.ppid not in stats or stats[s.ppid].state == "Z")]
+            living = stats.keys() - {pid for pid in self._awake if pid in stats and stats[pid].state == "Z"}
+            bereft = {stat.pid for stat in stats.values() if stat.ppid not in living and stat.ppid}
             self._read(bereft, stats, first)
+            self.last_read |= bereft
         self.stats = stats
         self.young = {pid: seen for pid, seen in self.young.items() if now - seen < YOUNG_SECONDS and pid in stats}
         return reshaped
 
-    def _read(self, pids: List[int], stats: Dict[int, Stat], first: bool) -> bool:
+    def _read(self, pids: Set[int], stats: Dict[int, Stat], first: bool) -> bool:
         reshaped = False
-        for pid in pids:
+        for pid in sorted(pids):
             old, stat = self.stats.get(pid), self._reader.stat(pid)
+            self._awake.discard(pid)
             if stat is None:
                 stats.pop(pid, None)
                 continue
+            if stat.state != "S":
+                self._awake.add(pid)
             stats[pid] = old if old and old == stat else stat  # the same object tells others that nothing changed
             if old is None or old[:4] != stat[:4] or (stat.state == "Z") != (old.state == "Z"):
                 reshaped = True

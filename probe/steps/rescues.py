@@ -1,21 +1,19 @@
-"""The calls and steps that list rescues, deliver one, and discard one that has been delivered.
+"""The calls and steps that deliver a rescue, and discard one that has been delivered.
 
 Two probes take part in a delivery. The caller reads batches from the one that has the rescue, and feeds them to the
 step that runs on the submit host.
 """
 
 import contextlib
-import os
 import queue
 import time
 from typing import TYPE_CHECKING, Any, ContextManager, Dict, List, Set
 
 from ..base.owner import run_as
-from ..base.refusal import Refusal, explain
+from ..base.refusal import Refusal
 from ..condor.query import patience
 from ..context import Context, Request
-from ..rescue import destination, listing, receiving, save, sending, stored
-from . import audit
+from ..rescue import destination, listing, receiving, sending, stored
 from .session import DONE, Result, Work
 from .target import Changed
 
@@ -27,14 +25,11 @@ if TYPE_CHECKING:
         Destination,
         DiscardOrder,
         FeedArgs,
-        ListArgs,
         MarkOrder,
         Parcel,
         Piece,
         ReadArgs,
         RescueArgs,
-        RescueEntry,
-        RescueList,
     )
 
 WRITING = 120  # seconds for one batch, besides the time to check its files
@@ -50,24 +45,6 @@ def _taking_time(request: "Request[Any]") -> ContextManager[None]:
 
 def _batches(context: Context, stream: str) -> "queue.Queue[FeedArgs]":
     return context.shared.setdefault("deliveries", {}).setdefault(stream, queue.Queue(1))
-
-
-def list_rescues(context: Context, request: "Request[ListArgs]") -> "RescueList":
-    folders = [save.rescue_dir_path(None, ()), save.rescue_dir_path(request.args["dir"], ())]
-    rescues: "List[RescueEntry]" = []
-    troubles: List[str] = []
-    try:
-        folders += (os.path.dirname(os.path.dirname(path)) for path in audit.rescued_paths())
-    except Refusal as refusal:
-        troubles.append(refusal.why)
-    for folder in dict.fromkeys(folders):
-        try:
-            rescues += stored.rescues_in(folder)
-        except OSError as error:
-            troubles.append(explain(error).why)
-    if os.geteuid() != 0 and os.path.isdir(save.ROOTS_STATE):
-        troubles.append(f"Those that root has made, in {save.ROOTS_STATE}, take root or --sudo")
-    return {"rescues": rescues, "troubles": troubles, "read_only": context.read_only}
 
 
 def _items(context: Context, path: str, afresh: bool) -> List[listing.Item]:
@@ -190,4 +167,4 @@ def discard(work: Work, order: "DiscardOrder") -> Result:
     return DONE, f"The rescue of job {order['job']} is deleted."
 
 
-CALLS = {"list": list_rescues, "contents": contents, "destination": find_destination, "read": read, "feed": feed}
+CALLS = {"contents": contents, "destination": find_destination, "read": read, "feed": feed}

@@ -1,7 +1,8 @@
 """The system calls in which a process can wait, and what their arguments mean."""
 
+import functools
 import os
-from typing import List, NamedTuple, Optional
+from typing import List, NamedTuple, Optional, Tuple
 
 from ..processes.procfs import read
 
@@ -122,12 +123,18 @@ def parse_syscall(line: bytes, machine: str) -> Optional[Syscall]:
     if len(words) < 7:
         return None
     number, arguments = int(words[0]), [int(word, 16) for word in words[1:7]]
+    name, takes = _named(number, machine)
+    watches_nothing = "select" in name and arguments[0] == 0
+    return Syscall(name, SLEEP if watches_nothing else takes, arguments)
+
+
+@functools.lru_cache(maxsize=512)
+def _named(number: int, machine: str) -> Tuple[str, Optional[str]]:
     if machine in _COLUMNS:
         for name, takes, *numbers in _CALLS:
             if numbers[_COLUMNS[machine]] == number:
-                watches_nothing = "select" in name and arguments[0] == 0
-                return Syscall(name, SLEEP if watches_nothing else takes, arguments)
-    return Syscall(f"system call {number}", None, arguments)
+                return name, takes
+    return f"system call {number}", None
 
 
 def is_event_loop(line: bytes) -> bool:

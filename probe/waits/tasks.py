@@ -82,20 +82,35 @@ def read_memory(pid: int, address: int, size: int) -> bytes:
     return found[0] if found else b""
 
 
+class SchedulerClocks:
+    """Each CPU keeps its own, and they drift: make this anew for each round of questions."""
+
+    def __init__(self) -> None:
+        self._zeros: Dict[int, Optional[float]] = {}
+
+    def last_ran(self, task: Task) -> Optional[float]:
+        theirs = _LAST_RUN.search(read(task.folder + "/sched"))
+        if theirs is None or task.state == "R" or float(theirs.group(1)) == 0:
+            return None
+        if task.cpu not in self._zeros:
+            self._zeros[task.cpu] = _clock_zero(task.cpu)
+        zero = self._zeros[task.cpu]
+        return None if zero is None else min(time.time(), zero + float(theirs.group(1)) / 1000)
+
+
 def last_ran(task: Task) -> Optional[float]:
-    """From the scheduler's clock, which each CPU keeps for itself: so we read our own on the same CPU."""
-    theirs = _LAST_RUN.search(read(task.folder + "/sched"))
-    if theirs is None or task.state == "R":
-        return None
+    return SchedulerClocks().last_ran(task)
+
+
+def _clock_zero(cpu: int) -> Optional[float]:
+    """When that CPU's clock began, from our own figure while we run there."""
     allowed = os.sched_getaffinity(0)
     try:
-        os.sched_setaffinity(0, {task.cpu})
+        os.sched_setaffinity(0, {cpu})
         os.sched_yield()  # brings our own figure up to date
         ours = _LAST_RUN.search(read("/proc/thread-self/sched"))
     except OSError:  # that CPU is not ours to use
         return None
     finally:
         os.sched_setaffinity(0, allowed)
-    if ours is None or float(theirs.group(1)) == 0:
-        return None
-    return time.time() - max(0.0, float(ours.group(1)) - float(theirs.group(1))) / 1000
+    return time.time() - float(ours.group(1)) / 1000 if ours else None

@@ -4,13 +4,13 @@ import time
 from typing import TYPE_CHECKING, Dict, List, Optional, Set, Tuple
 
 from ..context import Context
-from ..processes.family import DAEMON, HELPER, HOOK, MASTER, SHADOW, STARTER, Member
+from ..processes.family import DAEMON, HELPER, HOOK, JOB, MASTER, SHADOW, STARTER, Member
 from ..processes.procfs import cpu_time, read, read_whole
 from . import syscalls
 from .describe import EVENTS, SLEEP, Awaited, describe
 from .mounts import Mount, NfsHealth, nfs_health
 from .peers import Peers
-from .tasks import Task, last_ran, read_task, telling_task
+from .tasks import SchedulerClocks, Task, read_task, telling_task
 from .uploads import PluginUpload, is_uploading_plugin, over_connection
 
 if TYPE_CHECKING:
@@ -27,6 +27,8 @@ LEAST_DESCRIBED = 4  # however slow the machine
 YOUNG_SECONDS, YOUNG_CPU_SECONDS = 180, 0.5
 
 _SERVERS = (MASTER, DAEMON, STARTER, SHADOW)
+_NEVER = float("inf")
+_UNSEEN = (None, None, -_NEVER)
 
 
 class Spell:
@@ -45,21 +47,23 @@ class Spell:
         self.replies: Optional[int] = None  # from its NFS server
         self.cut_off = False
         self.upload: Optional[UploadRow] = None
+        self.row: Optional[WaitRow] = None  # once it is described
+        self.due = self._first_due()  # to be described, on the monotonic clock
 
-    @property
-    def is_worth_telling(self) -> bool:
+    def _first_due(self) -> float:
         if self.task.is_blocked or self.task.state in "Tt":
-            return True
+            return -_NEVER
         if self.member.role in (*_SERVERS, HELPER, HOOK):
-            return not syscalls.is_event_loop(self.call)
-        return bool(self.call) and time.time() - min(self.began, self.since) >= SLEEPER_SECONDS
+            return _NEVER if syscalls.is_event_loop(self.call) else -_NEVER
+        return time.monotonic() + SLEEPER_SECONDS if self.call else _NEVER
 
 
 class Waits:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._used: Dict[Tuple[int, int], Tuple[Optional[float], float]] = {}  # CPU time, and when we last looked in
+        self._used: Dict[int, Tuple[int, Optional[float], float]] = {}  # birth, CPU time, and when we last looked in
         self._spells: Dict[int, Spell] = {}
+        self._sleepers: Dict[int, float] = {}  # their CPU time
         self._uploads: Dict[Tuple[int, int], PluginUpload] = {}
         self._sent: Optional[Dict[int, WaitRow]] = None
         self._round = time.monotonic()
@@ -73,15 +77,13 @@ class Waits:
         self._follow(members)
         self._describe(FIRST_BUDGET if is_first else BUDGET)
         # At a first look nobody knows yet whether it passes, and a short check must know to wait.
-        lasting = [each for each in self._spells.values() if each.looks > 1 or is_first]
-        rows = {each.member.pid: _row(each, each.awaited) for each in lasting if each.awaited}
-        rows = {pid: row for pid, row in rows.items() if row["kind"] != EVENTS or members[pid].role not in _SERVERS}
+        rows = {pid: each.row for pid, each in self._spells.items() if each.row and (each.looks > 1 or is_first)}
         rows.update(self._plugin_rows(members))
         self._publish(rows)
 
     def _publish(self, rows: Dict[int, "WaitRow"]) -> None:
         sent = self._sent or {}
-        changed = [row for pid, row in rows.items() if sent.get(pid) != row]
+        changed = [row for pid, row in rows.items() if sent.get(pid) is not row and sent.get(pid) != row]
         gone = [pid for pid in sent if pid not in rows]
         if changed or gone or self._sent is None:
             self._context.publish("waits", {"set": changed, "gone": gone})
@@ -90,14 +92,22 @@ class Waits:
     def _follow(self, members: Dict[int, Member]) -> None:
         now = time.monotonic()
         span, self._round = now - self._round, now
-        used_before, self._used = self._used, {}
-        spells_before, self._spells = self._spells, {}
-        for pid, member in members.items():
-            key, used = (pid, member.stat.birth), cpu_time(pid)
-            before, looked = used_before.get(key, (None, -float("inf")))
-            spell = spells_before.get(pid) if key in used_before else None
+        for pid in self._used.keys() - members.keys():
+            del self._used[pid]
+            self._spells.pop(pid, None)
+        # Most processes are jobs' sleepers, and for those the last scan's word is recent enough.
+        scanned = self._context.scanner.reader.cpu_clock
+        self._sleepers = {pid: used for pid, used in self._sleepers.items() if scanned(pid) == used and pid in members}
+        for pid in members.keys() - self._sleepers.keys():
+            member, used = members[pid], cpu_time(pid)
+            birth, before, looked = self._used.get(pid, _UNSEEN)
+            spell = self._spells.pop(pid, None)
+            if birth != member.stat.birth:
+                before, looked, spell = None, -_NEVER, None
             if spell and used == before:
                 spell.looks += 1
+                if used is not None and member.role == JOB and not spell.task.is_blocked:
+                    self._sleepers[pid] = used
             else:
                 is_calm = used is not None and before is not None and used - before <= CALM_SHARE * span
                 is_due = self._sent is None or (is_calm and (used == before or now - looked >= CALM_SECONDS))
@@ -108,7 +118,7 @@ class Waits:
                     spell = None
             if spell:
                 self._spells[pid] = spell
-            self._used[key] = used, looked
+            self._used[pid] = member.stat.birth, used, looked
 
     def _look_in(self, member: Member, spell: Optional[Spell]) -> Optional[Spell]:
         """The spell that goes on, a new one, or none."""
@@ -138,18 +148,23 @@ class Waits:
 
     def _describe(self, budget: float) -> None:
         now, ends = time.monotonic(), _own_cpu_time() + budget
-        due = [each for each in self._spells.values() if _is_due(each, now)]
+        due = [each for each in self._spells.values() if each.due <= now]
+        clocks = SchedulerClocks()
         due.sort(key=lambda each: (not each.task.is_blocked, each.described, each.began))
         for done, spell in enumerate(due):
             if done >= LEAST_DESCRIBED and _own_cpu_time() > ends:
                 break
             is_new = spell.awaited is None
-            spell.awaited, spell.described = describe(spell.task, self._peers), now
+            awaited = spell.awaited = describe(spell.task, self._peers)
+            spell.described = now
             if is_new:
-                spell.since = min(spell.since, last_ran(spell.task) or spell.since)
-            if spell.awaited.connection and spell.member.role in (STARTER, HELPER) and spell.member.starter:
-                spell.upload = over_connection(spell.awaited.connection)
+                spell.since = min(spell.since, clocks.last_ran(spell.task) or spell.since)
+            if awaited.connection and spell.member.role in (STARTER, HELPER) and spell.member.starter:
+                spell.upload = over_connection(awaited.connection)
             self._ask_nfs(spell)
+            is_idle_server = awaited.kind == EVENTS and spell.member.role in _SERVERS
+            spell.row = None if is_idle_server else _row(spell, awaited)
+            spell.due = _next_due(spell, awaited)
 
     def _ask_nfs(self, spell: Spell) -> None:
         health, member = self._health(spell), spell.member
@@ -189,11 +204,11 @@ class Waits:
         return rows
 
 
-def _is_due(spell: Spell, now: float) -> bool:
-    if spell.awaited is None:
-        return spell.is_worth_telling
+def _next_due(spell: Spell, awaited: Awaited) -> float:
     may_be_cut_off = spell.replies is not None and not spell.cut_off
-    return may_be_cut_off or (spell.awaited.kind != SLEEP and now - spell.described >= REFRESH_SECONDS)
+    if may_be_cut_off:
+        return -_NEVER
+    return _NEVER if awaited.kind == SLEEP else spell.described + REFRESH_SECONDS
 
 
 def _own_cpu_time() -> float:

@@ -36,12 +36,12 @@ class SshTransport:
 
     async def _open(self, target: Target, command: ProbeCommand) -> Pipe:
         shared = _shared(asyncio.get_running_loop(), self._settings, self._prompter)
-        panes = shared.switchboard
+        switchboard = shared.switchboard
         line = remote.command_line(command, self._settings)
         ending = functools.partial(remote.why_it_ended, target.host, command=command, settings=self._settings)
-        route = await panes.route(target)
+        route = await switchboard.route(target)
         if self._settings.client == "system" or route.needs_openssh:
-            return await panes.persist(lambda: system.start(panes, self._prompter, route, line, ending))
+            return await switchboard.persist(lambda: system.start(switchboard, self._prompter, route, line, ending))
         dialer = await shared.dialer()
         from . import builtin
 

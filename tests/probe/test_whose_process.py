@@ -8,6 +8,7 @@ one has written a 200 MB file, one has let go of a child with 116 MB, and one fo
 
 import json
 import os
+import random
 import shutil
 import tempfile
 import unittest
@@ -91,6 +92,44 @@ class CapturedNode(unittest.TestCase):
     def whose(self, pid):
         member = self.members.get(pid)
         return member and (member.role, member.starter, member.slot, member.job)
+
+
+class ChurnTest(CapturedNode):
+    """What comes and goes inside a job is placed without a walk of the whole tree, and must end up the same."""
+
+    def labels(self):
+        names = ("stat", "role", "master", "starter", "slot", "job", "runtime", "progress", "argv")
+        return {pid: [getattr(each, name) for name in names] for pid, each in self.scanner.members.items()}
+
+    def change(self, chance, pid):
+        stats = self.scanner._table.stats
+        own = [pid for pid, each in self.scanner.members.items() if each.role in ("job", "orphan")]
+        if chance.random() < 0.6 or len(own) < 4:
+            parent = chance.choice(own * 3 + list(self.scanner.members))
+            self.add(pid, chance.choice(["sleep", "sh", "sh", "appinit", "condor_starter"]), ppid=parent)
+            return
+        ending = chance.choice([each for each in own if each > 5000] or own)
+        self.remove(ending)
+        for child in (each for each in stats.values() if each.ppid == ending):
+            self.add(child.pid, child.name, ppid=1)
+
+    def test_seeded_births_and_deaths(self):
+        self.load("cgroup-v2")
+        self.scan()
+        chance, shortcuts = random.Random(1), 0
+        for pid in range(5001, 5200):
+            self.scanner._table.young.clear()
+            self.change(chance, pid)
+            with mock.patch.object(self.scanner, "_sort_out", wraps=self.scanner._sort_out) as walk:
+                before = self.labels()
+                _, touched = self.scanner.scan_for_changes()
+            shortcuts += not walk.called
+            quickly = self.labels()
+            self.assertLessEqual({pid for pid in quickly if quickly[pid] != before.get(pid)}, touched)
+            self.scanner.sort_again()
+            self.assertEqual(quickly, self.labels())
+            self.scanner.scan_for_changes()
+        self.assertGreater(shortcuts, 40)
 
 
 class CgroupTest(CapturedNode):

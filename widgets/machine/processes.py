@@ -1,10 +1,11 @@
 """HTCondor's processes and its jobs', as a tree."""
 
 from collections.abc import Mapping
+from operator import attrgetter
 
 from ...model.machine import Machine
 from ...model.order import job_order, slot_order
-from ...model.process import Process, Role
+from ...model.process import Process, Role, with_role
 from ...model.resources import FROZEN
 from ...model.text import counted, size
 from ...themes.tones import Tone
@@ -51,12 +52,13 @@ def family_tree(processes: Mapping[int, Process]) -> tuple[list[Process], dict[i
     """The roots, and each pid's children. A job's process that lost its parent stays under its starter."""
     roots: list[Process] = []
     children: dict[int, list[Process]] = {}
+    masters = {each.pid for each in with_role(processes, Role.MASTER)}
     for pid in sorted(processes):
         process = processes[pid]
         parent = process.ppid
-        if process.role in (Role.JOB, Role.MASTER) and process.starter in processes:
-            above = processes.get(parent)
-            if above is None or (above.role is Role.MASTER and process.role is Role.JOB):
+        if parent in masters or parent not in processes:
+            is_adopted = process.role is Role.JOB or (process.role is Role.MASTER and parent not in masters)
+            if is_adopted and process.starter in processes:
                 parent = process.starter or parent
         (children.setdefault(parent, []) if parent in processes else roots).append(process)
     reached = list(roots)
@@ -103,7 +105,7 @@ def _searchable(process: Process) -> str:
 class ProcessTree(Table[Process]):
     def __init__(self) -> None:
         shape = Shape[Process](
-            key=lambda process: (process.pid, process.birth),
+            key=attrgetter("pid", "birth"),
             text=_searchable,
             children=lambda process: self._offspring.get(process.pid, ()),
             subject=lambda process: Selection(self._host, process=process),
