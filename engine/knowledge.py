@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from ..diagnosis.machine.rules import MachineRules
@@ -164,7 +165,7 @@ class Knowledge:
     def read(self, records: Sequence[LogRecord]) -> None:
         if not records:
             return
-        self.newest = max(self.newest, max(record.time for record in records))
+        self.newest = max(self.newest, max(map(attrgetter("time"), records)))
         try:
             self.log_rules.feed(records)
         except Exception as error:

@@ -4,6 +4,10 @@ from collections.abc import Callable, Mapping
 from enum import Enum, IntEnum
 from typing import NamedTuple
 
+from msgspec import Struct
+
+from .enums import members_of
+
 
 class LogKind(str, Enum):
     """Who wrote a log. A daemon's value is its subsystem name."""
@@ -34,7 +38,17 @@ class Need(IntEnum):
     WITH_LINES_BEFORE = 2
 
 
+KIND, NEED = members_of(LogKind), members_of(Need)
+
 NeedOf = Callable[[bytes, bool], Need]  # of a line, and whether it is the first of its record
+
+
+ONE_DIGIT = bytes.maketrans(b"0123456789", b"1" * 10)
+
+
+def digits_alike(text: str) -> bytes:
+    """The same for lines that differ only in their digits: a key under which to remember what is known of them."""
+    return text.encode("ascii", "replace").translate(ONE_DIGIT)
 
 
 class JobEvent(NamedTuple):
@@ -42,7 +56,9 @@ class JobEvent(NamedTuple):
     attributes: Mapping[str, object]  # named as in the event's ClassAd, whichever format the log has
 
 
-class LogRecord(NamedTuple):
+class LogRecord(Struct, frozen=True, order=True, gc=False):
+    """A Struct is made and read in half the time of a named tuple, and a large log has millions of records."""
+
     host: str | None  # whose file it is, when known
     source: str  # the file's name
     kind: LogKind

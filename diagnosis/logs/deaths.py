@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
+from msgspec import structs
+
 from ...model.log import LogKind, LogRecord
 from ..explain.exits import FATAL_ERROR, LOG_FAILURE, NO_RESTART
 from ..explain.system import exception_in
@@ -162,7 +164,7 @@ class Deaths:
         if fields.get("signal") and not fields.get("pid"):
             part = "signal"
         if record.zoned and fields.get("time"):
-            record = record._replace(time=float(fields["time"]))
+            record = structs.replace(record, time=float(fields["time"]))
         death = self._death(record, name, pid, "core" if record.kind is LogKind.CORE else part)
         death.crashed = True
         death.error = death.error or fields.get("why", "")

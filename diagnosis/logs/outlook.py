@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ...model.finding import Evidence, Severity
 from ...model.log import LogKind, LogRecord
@@ -95,14 +96,23 @@ class Burst:
 
 def daemon_of(record: LogRecord) -> str | None:
     """The master, or the daemon under it, that wrote the record."""
-    if record.kind in _DAEMON_KINDS:
-        return record.kind.value
-    return _DAEMON_LOGS.get(record.source.rpartition("/")[2].partition(".")[0].partition("@")[0])
+    return _daemon_of_log(record.kind, record.source)
+
+
+@lru_cache(maxsize=1024)
+def _daemon_of_log(kind: LogKind, source: str) -> str | None:
+    if kind in _DAEMON_KINDS:
+        return kind.value
+    return _DAEMON_LOGS.get(source.rpartition("/")[2].partition(".")[0].partition("@")[0])
 
 
 def writer_of(record: LogRecord) -> str:
     """Who wrote the record; where that is not known, its file."""
-    return daemon_of(record) or (record.source if record.kind is LogKind.OTHER else record.kind.value)
+    return writer_of_log(record.kind, record.source)
+
+
+def writer_of_log(kind: LogKind, source: str) -> str:
+    return _daemon_of_log(kind, source) or (source if kind is LogKind.OTHER else kind.value)
 
 
 def cite(records: Iterable[LogRecord], most: int = 12) -> tuple[Evidence, ...]:

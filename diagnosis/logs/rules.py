@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from ...model.finding import Finding
-from ...model.log import LogKind, LogRecord
+from ...model.log import LogKind, LogRecord, digits_alike
 from ...model.state import State
 from ...model.tuning import Tuning
 from ..kinds import DEFAULTS
@@ -31,7 +31,7 @@ from .outlook import Outlook
 from .process_rows import ProcessRows
 from .runs.event_logs import TOLD
 from .runs.reader import ABOUT_RUNS, RunReader
-from .runs.run import CLUSTER_GONE, Run, Witness, short_name
+from .runs.run import CLUSTER_GONE, WITNESS, Run, short_name
 from .site import SiteRules
 from .starter_crashes import StarterCrashes
 from .starters import Starters
@@ -112,17 +112,22 @@ class LogRules:
         previous, live, dagman, exiting = self._previous, self._live, LogKind.DAGMAN, Says.DAEMON_EXITING
         for record in records:
             before, previous = previous, record
+            event = record.event
+            alike = digits_alike(record.text) if event is None else b""
             if not (live and record.kind is dagman):  # a user writes that file
-                take_failure(record)
+                if event is None:
+                    take_failure(record, alike)
+                elif event.number in FAILURE_EVENTS:
+                    self.unexplained.take_event(record)
             if record.excerpt:
                 self._rows.take(record)
             if site:
                 site.take(record)
-            if (event := record.event) is not None:
+            if event is not None:
                 if event.number == CLUSTER_GONE and record.job:
                     self._dags.ended(record.job, record, only_news=True)
                 self._runs.events.take(record, event)
-            elif found := recognise(record):
+            elif found := recognise(record, alike):
                 message, fields = found
                 says, of_dag = message.says, record.kind is dagman or message.log is dagman
                 if of_dag:
@@ -160,7 +165,7 @@ class LogRules:
 
     def _hear(self, run: Run) -> None:
         self._jobs.hear(run)
-        if run.witness is Witness.STARTD:
+        if run.witness is WITNESS.STARTD:
             return  # it knows no exit code and no error, which the others go by
         self._exit_codes.hear(run)
         self._holes.streaks.hear(run)

@@ -11,7 +11,7 @@ from .bounded import Recent
 from .messages.message import Fields, Says
 from .outlook import Burst, Outlook, cite, times
 from .runs.reader import RunReader
-from .runs.run import UNKNOWN_JOB, Fault, Run, Witness
+from .runs.run import UNKNOWN_JOB, WITNESS, Fault, Run
 
 Place = tuple[str | None, str | None]  # host, slot
 LOOP_OVER = 120.0  # the startd tries every few seconds, so this much silence means that it has stopped
@@ -57,7 +57,7 @@ class Starters:
         stuck.burst.add(record)
 
     def hear(self, run: Run) -> None:
-        if run.witness is Witness.STARTER:
+        if run.witness is WITNESS.STARTER:
             if run.fault is Fault.EXEC:
                 self._failed_exec.put((run.seen_on, run.slot), run)
             elif self._failed_exec:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from msgspec import structs
+
 from ...model.events import ABORTED, CLUSTER_SUBMITTED, HELD
 from ...model.finding import BlindSpot
 from ...model.log import LogKind, LogRecord
@@ -157,7 +159,7 @@ class JobRecords:
 
     def _try(self, attempt: Attempt, last: bool) -> Try:
         if attempt.outcome is Outcome.RUNNING and (not last or self._has_left(attempt)):
-            attempt = attempt._replace(outcome=Outcome.STOPPED)  # its end is in no log that was read
+            attempt = structs.replace(attempt, outcome=Outcome.STOPPED)  # its end is in no log that was read
         end = self.now if attempt.outcome is Outcome.RUNNING else attempt.ended
         seconds = None if attempt.started is None or end is None else max(0.0, end - attempt.started)
         wasted = not causes.kept_its_work(attempt) and not (last and attempt.outcome is Outcome.STOPPED)

@@ -2,17 +2,19 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from msgspec import structs
+
 from ...model import events
-from ...model.log import LogKind, LogRecord, Need
+from ...model.log import KIND, NEED, LogKind, LogRecord, Need
 from ...model.patterns import deferred
 from ..logs.bounded import Recent
-from ..logs.outlook import writer_of
+from ..logs.outlook import writer_of_log
 from . import sifting
 from .forms import STACK, Form, form_of, has_telling_word
 from .harmless import Standing, ended_normally, standing_of
@@ -62,8 +64,9 @@ class Spell:
         if record.time - self.round_began >= _PAUSE:
             self.rounds, self.round_began = self.rounds + 1, record.time
         self.last = record
-        named = _JOB.search(record.text, 0, LONGEST)
-        job = record.job or (named[1] if named else None)
+        job = record.job
+        if not job and "ob" in record.text and (named := _JOB.search(record.text, 0, LONGEST)):
+            job = named[1]
         if job and len(self.jobs) < MOST_JOBS:
             self.jobs[job] = None
 
@@ -108,18 +111,15 @@ class Failures:
         self._restarts = restarts
         self._logs: Recent[tuple[str | None, str], _Log] = Recent(4000)
 
-    def take(self, record: LogRecord) -> None:
-        if record.event is not None:
-            if record.event.number in FAILURE_EVENTS:
-                self._take_event(record)
-            return
+    def take(self, record: LogRecord, alike: bytes) -> None:
+        """A daemon's record, with `digits_alike` of its text."""
         place = record.host, record.source
         log = self._logs.get(place) or self._logs.put(place, _Log())
         text = record.text
-        is_landmark, need = _glance(text[:LONGEST].encode("ascii", "replace").translate(_DIGITS))
+        is_landmark, need = _glance(alike[:LONGEST])
         if is_landmark:
             self._take_landmark(record, log)
-        if need is Need.LINE and (text.endswith((" 0", "=0")) or ended_normally(text)):
+        if need is NEED.LINE and (text.endswith((" 0", "=0")) or ended_normally(text)):
             pass  # as several lines of every job do
         elif (need or record.level) and record.kind not in _NOT_DAEMON_LINES and not log.removed:
             self._take_line(record, log)
@@ -130,12 +130,13 @@ class Failures:
         is_verbose = log.verbose or _VERBOSE_LEVEL.match(record.level)
         if form is Form.FAILURE or (form is Form.COMPLAINT and not is_verbose):
             if log.job and record.pid and log.job[0] == record.pid and not record.job:
-                record = record._replace(job=log.job[1])
-            spell = self._add(record, form, passing, shape, tuple(_just_before(record, log)))
+                record = structs.replace(record, job=log.job[1])
+            spell = self._add(record, form, passing, shape, log.recent)
             if sifting.EXITS not in record.text:
                 log.failures.append(spell)
 
-    def _take_event(self, record: LogRecord) -> None:
+    def take_event(self, record: LogRecord) -> None:
+        """One of FAILURE_EVENTS."""
         line = telling_line(record)
         is_notice = record.event and record.event.number in _NOTICES
         if not is_notice or form_of(line) is Form.FAILURE:
@@ -154,7 +155,7 @@ class Failures:
             for spell in log.failures:
                 if 0 <= record.time - spell.last.time <= 1 and _READ_FAILED.match(spell.last.text):
                     spell.explained = True
-        elif record.kind is LogKind.DAGMAN:
+        elif record.kind is KIND.DAGMAN:
             self._follow_dag(record, log)
         elif record.kind not in _WHOLE_DAEMON_LOGS and text.startswith(("**", *sifting.STOPS)):
             self._restarts.add(record.time, is_stop=text.startswith(sifting.STOPS))
@@ -173,19 +174,28 @@ class Failures:
             for key in [key for key in self.groups if key.host == record.host and key.writer == _writer(record)]:
                 del self.groups[key]
 
-    def _add(self, record: LogRecord, form: Form, passing: bool, shape: str, before: tuple[LogRecord, ...]) -> Spell:
-        key = Key(record.host, _writer(record), shape)
-        if key not in self.groups and len(self.groups) >= MOST_SHAPES:
-            self.forgotten += sum(spell.count for spell in self.groups.popitem(last=False)[1].spells)
-        group = self.groups.put(key, self.groups.get(key) or Group(key, form, passing))
+    def _add(self, record: LogRecord, form: Form, passing: bool, shape: str, recent: Iterable[LogRecord]) -> Spell:
+        group = self._group(Key(record.host, _writer(record), shape), form, passing)
         record = _shortened(record)
-        spell = next((each for each in reversed(group.spells) if _continues(each, record)), None)
-        if spell is None:
+        source, time = record.source, record.time
+        for spell in reversed(group.spells):
+            if 0 <= time - spell.last.time <= _PAUSE and spell.last.source == source:
+                break
+        else:
             self._make_room(group)
-            spell = Spell(record, record, tuple(map(_shortened, before)), round_began=record.time)
+            before = tuple(map(_shortened, _just_before(record, recent)))
+            spell = Spell(record, record, before, round_began=time)
             group.spells.append(spell)
         spell.add(record)
         return spell
+
+    def _group(self, key: Key, form: Form, passing: bool) -> Group:
+        group = self.groups.get(key)
+        if group is None:
+            if len(self.groups) >= MOST_SHAPES:
+                self.forgotten += sum(spell.count for spell in self.groups.popitem(last=False)[1].spells)
+            group = Group(key, form, passing)
+        return self.groups.put(key, group)
 
     def _make_room(self, group: Group) -> None:
         spells = group.spells
@@ -204,16 +214,13 @@ class Failures:
         spells[closest].absorb(spells.pop(closest + 1))
 
 
-_DIGITS = bytes.maketrans(b"0123456789", b"1" * 10)
-
-
 @lru_cache(maxsize=4096)
 def _glance(text: bytes) -> tuple[bool, Need]:
     """Whether it is a landmark, and whether it may be a failure: one look-up for most lines."""
     line = text.partition(b"\n")[0]
     is_landmark = _LANDMARK.search(line.decode()) is not None
     has_error_below = line != text and _ERROR_LINE.search(text.decode()) is not None
-    return is_landmark, Need.WITH_LINES_BEFORE if has_error_below else sifting.need_of(line)
+    return is_landmark, NEED.WITH_LINES_BEFORE if has_error_below else sifting.need_of(line)
 
 
 @lru_cache(maxsize=1024)
@@ -246,22 +253,23 @@ def telling_line_of(text: str, is_event: bool = False) -> str:
 
 
 def _writer(record: LogRecord) -> str:
+    return _writer_of_log(record.kind, record.source)
+
+
+@lru_cache(maxsize=1024)
+def _writer_of_log(kind: LogKind, source: str) -> str:
     """Each DAG and each event log tells its own story, and a rotated file goes with its successor."""
-    name = record.source if record.kind in (LogKind.EVENTS, LogKind.DAGMAN) else writer_of(record)
+    name = source if kind in (KIND.EVENTS, KIND.DAGMAN) else writer_of_log(kind, source)
     return _ROTATED.sub("", name.rpartition("/")[2], count=1)
 
 
-def _continues(spell: Spell, record: LogRecord) -> bool:
-    return spell.last.source == record.source and 0 <= record.time - spell.last.time <= _PAUSE
-
-
-def _just_before(record: LogRecord, log: _Log) -> Iterator[LogRecord]:
+def _just_before(record: LogRecord, recent: Iterable[LogRecord]) -> Iterator[LogRecord]:
     """Of a large log the parser gives only some lines, so the record before may be far away."""
-    for earlier in log.recent:
+    for earlier in recent:
         is_close = 0 <= record.offset - earlier.offset <= 2 * LONGEST and 0 <= record.time - earlier.time <= 60
         if is_close and earlier.pid == record.pid and earlier.kind is record.kind:
             yield earlier
 
 
 def _shortened(record: LogRecord) -> LogRecord:
-    return record if len(record.text) <= 2 * LONGEST else record._replace(text=record.text[: 2 * LONGEST])
+    return record if len(record.text) <= 2 * LONGEST else structs.replace(record, text=record.text[: 2 * LONGEST])

@@ -41,6 +41,7 @@ class UnexplainedErrors:
         self._answers: dict[Key, tuple[float, bool]] = {}  # the time of the line asked about, and whether it was new
         self.questions: list[Question] = []
         self.take = self._failures.take
+        self.take_event = self._failures.take_event
 
     def answer(self, host: str | None, writer: str, shape: str, since: float, is_new: bool) -> None:
         self._answers[Key(host, writer, shape)] = since, is_new

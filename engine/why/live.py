@@ -5,6 +5,8 @@ import shutil
 from collections.abc import Callable
 from typing import Any
 
+from msgspec import structs
+
 from ...diagnosis.logs.runs.run import EPOCH_AD, Witness
 from ...diagnosis.story.dag import NodeEnd, failed_jobs
 from ...diagnosis.story.records import JobRecords
@@ -174,7 +176,7 @@ class Inquiry:
                 records = [*parser.feed(bytes_of(text)), *parser.finish()]
                 if kind is LogKind.DAGMAN:  # its owner writes it, so it is believed about nothing else
                     records = [each for each in records if each.kind is kind and each.event is None]
-                moved = (each._replace(time=each.time + shift, zoned=not zone_is_guess) for each in records)
+                moved = (structs.replace(each, time=each.time + shift, zoned=not zone_is_guess) for each in records)
                 case.feed([each for each in moved if each.time >= since - slack])
                 await asyncio.sleep(0)
 

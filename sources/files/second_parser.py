@@ -8,9 +8,10 @@ import sys
 from contextlib import suppress
 from typing import Any
 
+from msgspec import structs
+
 from ...model.log import JobEvent, LogRecord
 from ..parsing.events import TextAttributes
-from ..parsing.records import new_record
 from .catalog import Catalog
 from .merging import batches
 
@@ -46,7 +47,7 @@ def serve(catalog: Catalog, parts: tuple[frozenset[bytes], dict[str, Any]] | Non
 
 def _columns(batch: list[LogRecord]) -> list[Any]:
     """Columns of plain values are pickled several times faster than records."""
-    *plain, events, excerpts, levels = zip(*batch, strict=True)
+    *plain, events, excerpts, levels = zip(*map(structs.astuple, batch), strict=True)
     slim = [
         event.attributes.header if event is not None and type(event.attributes) is TextAttributes else event
         for event in events
@@ -58,6 +59,6 @@ def records_of(columns: list[Any]) -> list[LogRecord]:
     *plain, slim, excerpts, levels = columns
     events = [
         JobEvent(int(event[:3]), TextAttributes(event, text)) if type(event) is str else event
-        for event, text in zip(slim, plain[LogRecord._fields.index("text")], strict=True)
+        for event, text in zip(slim, plain[LogRecord.__struct_fields__.index("text")], strict=True)
     ]
-    return list(map(new_record, zip(*plain, events, excerpts, levels, strict=True)))
+    return list(map(LogRecord, *plain, events, excerpts, levels))

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timezone
 
+from msgspec import structs
+
 from ...model.log import LogKind, LogRecord
 from ...model.patterns import deferred
 from ..parsing.dialect import infer_time_format
@@ -75,7 +77,7 @@ class LogFile:
         yield self._marked(parser.finish())
 
     def _marked(self, records: list[LogRecord]) -> list[LogRecord]:
-        return [record._replace(excerpt=True) for record in records] if self.is_excerpt else records
+        return [structs.replace(record, excerpt=True) for record in records] if self.is_excerpt else records
 
 
 def may_be_log(head: bytes, name: str) -> bool:

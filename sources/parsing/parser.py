@@ -3,25 +3,22 @@
 import re
 from datetime import tzinfo
 from functools import lru_cache
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from ...model.log import LogKind, LogRecord
 from .events import is_whole
 from .kinds import SIGNED_KINDS, kind_of_name
+from .lines import Lines
 from .records import RecordMaker
-from .sieve import CONTINUES, EVENT, ODD, STAMPED, UNSTAMPED, WANTED, bit_table, shape_of, shared_sieve
+from .sieve import CONTINUES, EVENT, ODD, STAMPED, shared_sieve
 
 LONGEST_LINE = 8 << 20
 _LONGEST_HELD = 256 << 10
-_LINES_BEFORE = 2
 
-_STARTS, _WANTS, _ODDS = bit_table(3), bit_table(WANTED), bit_table(ODD)
-_STAMPS, _UNSTAMPED = bit_table(3, STAMPED), bit_table(3, UNSTAMPED)
 _SIGNS = bytes(mark >> 4 for mark in range(256))
 _KINDS = (LogKind.OTHER, *SIGNED_KINDS)
 _SIGNED_RUN = re.compile(rb"([^\0])(?:\0*\1)*")
 _NUMBER_IN_AD = re.compile(rb'"EventTypeNumber"(?:><i>|: ?)(\d{1,3})\b')
-_CAUGHT = shape_of(b"Caught signal")
 
 
 class LogParser:
@@ -87,75 +84,70 @@ class LogParser:
 
     def _take(self, everything: bool, events: bool = True, last: bool = False) -> list[LogRecord]:
         self._skip_padding()
-        block = self._held
-        marks, shapes = self._sieve.sort(block)
-        if not marks:
+        lines = Lines(self._held, self._sieve)
+        if not lines.count:
             return []
-        starts, wants, odds = marks.translate(_STARTS), marks.translate(_WANTS), marks.translate(_ODDS)
-        sums = [0, *accumulate(map(len, shapes))]  # line n begins at sums[n] + n
-        for at in _positions(marks.translate(_UNSTAMPED)):
-            if at and block.startswith(b"Stack", sums[at] + at) and _CAUGHT in shapes[at - 1]:
-                starts[at] = 0  # "Stack dump" belongs to "Caught signal"
-        count = len(marks)
-        final = max(0, starts.rfind(1))
-        waiting = block[sums[final] + final : sums[count] + count]
+        final = max(0, lines.starts.rfind(1))
+        waiting = lines.block[lines.offset_from_end(final) : lines.offset_from_end(lines.count)]
         is_done = everything
-        if marks[final] & 3 == EVENT and not (everything and events):
+        if lines.marks[final] & 3 == EVENT and not (everything and events):
             is_done = is_whole(waiting) and (everything or waiting[:3] not in self._unwanted)
-        stop = count if is_done or len(waiting) > _LONGEST_HELD else final
+        stop = lines.count if is_done or len(waiting) > _LONGEST_HELD else final
         if last:
-            wants[final] = 1
-        self._want_lines_before(shapes, starts, wants)
-        signs = None if self._kind else self._signs(block, marks, sums)
+            lines.wants[final] = 1
+        lines.want_lines_before(self._sieve.with_lines_before)
+        signs = None if self._kind else self._signs(lines)
 
+        records = self._records(lines, stop, signs, lines.count if last else -1)
+
+        if (stamped := lines.stamps.rfind(1, 0, stop)) >= 0:
+            begin = lines.offset_from_end(stamped)
+            self._stamped = lines.block[begin : begin + min(200, len(lines.shapes[stamped]))]
+        if signs and stop:
+            self._sign = signs[stop - 1]
+        taken = lines.offset_from_end(stop)
+        self._held = lines.block[taken:]
+        self._offset += taken
+        self._line = self._line and self._line + stop
+        return records
+
+    def _records(self, lines: Lines, stop: int, signs: bytearray | None, end_of_file: int) -> list[LogRecord]:
+        """Those that are wanted before line `stop`, and the one that ends with line `end_of_file` in any case."""
         records: list[LogRecord] = []
+        block, shapes, marks, starts, wants = lines.block, lines.shapes, lines.marks, lines.starts, lines.wants
         maker, kind, base, first_line = self._maker, self._kind or LogKind.OTHER, self._offset, self._line
-        at = wants.find(1, 0, stop)
-        while at >= 0:
+        unwanted, dull, join = self._unwanted, self._dull, b"".join
+        starts.append(1)  # the last record ends too
+        end = after = 0  # the line after the latest record, and where in the block it begins
+        while (at := wants.find(1, end, stop)) >= 0:
             first = at if starts[at] else max(0, starts.rfind(1, 0, at))
-            end = starts.find(1, at + 1)
-            if end < 0:
-                end = count
-            begin = sums[first] + first
-            raw = block[begin : sums[end] + end - 1]
+            begin = after if first == end else after + len(join(shapes[end:first])) + first - end
+            is_one_line = first == at and starts[at + 1]
+            if is_one_line:
+                end = at + 1
+                after = begin + len(shapes[at]) + 1
+            else:
+                end = starts.find(1, at + 1)
+                after = begin + len(join(shapes[first:end])) + end - first
+            raw = block[begin : after - 1]
             line = first_line and first_line + first
             what = marks[first] & 3
             if signs:
                 kind = _KINDS[signs[first]]
             record = None
-            if what == EVENT:
-                if _number_of(raw) not in self._unwanted or (last and end == count):
-                    record = maker.event(raw, line, base + begin, odds.find(1, first, end) >= 0)
-            elif what == STAMPED and end - first == 1 and not odds[first]:
-                if not raw.endswith(self._dull) or (last and end == count):
+            if what == STAMPED:
+                if not is_one_line or marks[first] & ODD:
+                    records += self._unglued(raw, kind, line, base + begin)
+                elif not raw.endswith(dull) or end == end_of_file:
                     record = maker.stamped(raw, kind, line, base + begin, False)
-            elif what == STAMPED:
-                records += self._unglued(raw, kind, line, base + begin)
+            elif what == EVENT:
+                if _number_of(raw) not in unwanted or end == end_of_file:
+                    record = maker.event(raw, line, base + begin, lines.odds.find(1, first, end) >= 0)
             elif what != CONTINUES or (self._stamped and raw.strip()):
-                record = maker.unstamped(raw, kind, line, base + begin, self._near(block, marks, sums, first))
-            if record:
+                record = maker.unstamped(raw, kind, line, base + begin, self._near(lines, first))
+            if record is not None:
                 records.append(record)
-            at = wants.find(1, end, stop)
-
-        if (stamped := marks.translate(_STAMPS).rfind(1, 0, stop)) >= 0:
-            self._stamped = block[sums[stamped] + stamped : sums[stamped + 1] + stamped][:200]
-        if signs and stop:
-            self._sign = signs[stop - 1]
-        self._held = block[sums[stop] + stop :]
-        self._offset += sums[stop] + stop
-        self._line = first_line and first_line + stop
         return records
-
-    def _want_lines_before(self, shapes: list[bytes], starts: bytearray, wants: bytearray) -> None:
-        needy = self._sieve.with_lines_before
-        if not needy:
-            return
-        for at in [at for at in _positions(wants) if shapes[at] in needy]:
-            for _ in range(_LINES_BEFORE):
-                at = starts.rfind(1, 0, at)
-                if at < 0:
-                    break
-                wants[at] = 1
 
     def _skip_padding(self) -> None:
         """The zeros that a crash or a truncation under the writer leaves."""
@@ -164,44 +156,47 @@ class LogParser:
         self._held = rest
 
     def _unglued(self, raw: bytes, kind: LogKind, line: int | None, offset: int) -> list[LogRecord]:
+        cuts = list(self._maker.cuts(raw))
+        if not cuts:
+            record = self._maker.stamped(raw.rstrip(b"\0"), kind, line, offset, True)
+            return [record] if record else []
         pieces = (
             self._maker.stamped(
                 raw[start:end].rstrip(b"\0"), kind, line and line + raw.count(b"\n", 0, start), offset + start, True
             )
-            for start, end in pairwise([0, *self._maker.cuts(raw), len(raw)])
+            for start, end in pairwise([0, *cuts, len(raw)])
         )
         return [record for record in pieces if record]
 
-    def _near(self, block: bytes, marks: bytearray, sums: list[int], at: int) -> bytes:
+    def _near(self, lines: Lines, at: int) -> bytes:
         """The stamped line before this one, or failing that the next."""
-        stamps = marks.translate(_STAMPS)
-        near = stamps.rfind(1, 0, at)
-        if near < 0 and (self._stamped or (near := stamps.find(1)) < 0):
-            return self._stamped
-        return block[sums[near] + near : sums[near + 1] + near]
+        near = lines.stamps.rfind(1, 0, at)
+        if near < 0 and not self._stamped:
+            near = lines.stamps.find(1)
+        return self._stamped if near < 0 else lines.text(near)
 
-    def _signs(self, block: bytes, marks: bytearray, sums: list[int]) -> bytearray:
+    def _signs(self, lines: Lines) -> bytearray:
         """Each line's writer. Lines that give none away go with those before them, up to a seam between two logs."""
-        signs = marks.translate(_SIGNS)
+        signs = lines.marks.translate(_SIGNS)
         done, sign = 0, self._sign
         for run in list(_SIGNED_RUN.finditer(signs)):
             start, new = run.start(), run[1][0]
-            seam = self._seam(block, marks, sums, done, start) if sign not in (0, new) else done
+            seam = self._seam(lines, done, start) if sign not in (0, new) else done
             signs[done:seam] = bytes([sign]) * (seam - done)
             signs[seam : run.end()] = bytes([new]) * (run.end() - seam)
             done, sign = run.end(), new
         signs[done:] = bytes([sign]) * (len(signs) - done)
         return signs
 
-    def _seam(self, block: bytes, marks: bytearray, sums: list[int], start: int, stop: int) -> int:
+    def _seam(self, lines: Lines, start: int, stop: int) -> int:
         """The likeliest first line of the next log: where time runs back, after a gap, or at its longest step."""
         best, seam, previous = -1.0, stop, None
         for at in range(max(0, start - 1, stop - 200), stop + 1):
-            when = self._maker.clock.time_of(block[sums[at] + at : sums[at + 1] + at])
+            when = self._maker.clock.time_of(lines.text(at))
             if when is None:
                 continue
             if previous is not None:
-                weight = 3e9 if when < previous else 2e9 if marks[at - 1] & 3 == CONTINUES else when - previous
+                weight = 3e9 if when < previous else 2e9 if lines.marks[at - 1] & 3 == CONTINUES else when - previous
                 if weight >= best:
                     best, seam = weight, at
             previous = when
@@ -219,7 +214,3 @@ def _number_of(event: bytes) -> bytes:
         return event[:3]
     found = _NUMBER_IN_AD.search(event)
     return found[1].zfill(3) if found else b""
-
-
-def _positions(flags: bytearray) -> list[int]:
-    return [found.start() for found in re.finditer(b"\1", flags)]

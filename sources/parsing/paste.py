@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate, groupby, pairwise
 
+from msgspec import structs
+
 from ...model.log import LogKind, LogRecord
 from ...model.patterns import deferred
 from ..decoding import decode
@@ -229,7 +231,8 @@ class PasteParser:
             origin = section.origins[min(bisect_right(starts, record.offset), len(section.origins)) - 1]
             kind = named if record.kind is LogKind.OTHER else record.kind
             records.append(
-                record._replace(
+                structs.replace(
+                    record,
                     source=self._source,
                     kind=kind,
                     line=self._line and self._line + origin,
@@ -249,7 +252,7 @@ class PasteParser:
         for each in printed:
             line, offset = self._line and self._line + each.origin, offsets[each.origin]
             record = LogRecord(self._host, self._source, each.kind, each.time or when, zoned, line, offset, each.text)
-            yield record._replace(job=each.job, event=each.event)
+            yield structs.replace(record, job=each.job, event=each.event)
 
     def _whole(self, section: _Section, offsets: list[int], beside: LogRecord | None) -> LogRecord:
         text = decode(b"".join(section.pieces)[:LONGEST_TEXT]).rstrip("=/\n ")

@@ -2,35 +2,27 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import tzinfo
-from functools import lru_cache, partial
-from typing import Any, cast
+from functools import lru_cache
 
-from ...model.log import LogKind, LogRecord
+from msgspec import structs
+
+from ...model.log import KIND, LogKind, LogRecord
 from ...model.patterns import deferred
 from ..decoding import decode
 from ..redaction import redact
 from .events import parse_event
 from .kinds import slot_of_name
+from .prefixes import shared_prefixes
 from .stamps import DAY, Clock, stamp_source
 
 LONGEST_TEXT = 64 << 10
 _SHORT = 1000
+_DIGITS = b"0123456789"
 
-_PREFIXES = (
-    rb"(%s) ?(?:(?:[\w.-]+ )?(?:ht)?condor\w*\[(\d{1,10})\]: )?"  # the second part is syslog's
-    rb"(?:(?=\()(?:\(fd:\d+\) )?(?:\(pid:(\d{1,10})\) ?)?(?:\((?:tid|cid|bt):[^)\n]*\) ?)*"
-    rb"(?:\((D_[^)\n]*\)(?:\|D_\w+)?) ?)?"
-    rb"(?:\((?:(\d+\.\d+)|[?\d-]+\.[?\d-]+)\) ?\((\d{1,10})(?:>\d+)?\): ?)?)?"
-    rb"(?:((?:slot|vm)\d+(?:_\d+)?|[a-z]+\d+_\d+)(?:\[(\d+\.\d+)\])?: )?"
-)
 _DUMPER = deferred(r"(?:Stack dump for process|fatal error in pid) (\d{1,10})")
 _ABOUT_A_TIME = deferred(rb"(?:touched|\b(?:at|since|until|on|from|to|of|is|was|time|after|before)|[:=]) +$|[(\[{\"']$")
-
-# Takes half the time of the class's own constructor.
-new_record = cast(Callable[[tuple[object, ...]], LogRecord], partial(cast(Any, tuple).__new__, LogRecord))
-
 
 _redact_once = lru_cache(maxsize=512)(redact)
 
@@ -52,39 +44,36 @@ class RecordMaker:
         self._event_clock = Clock(zone, None, reference) if time_format else self.clock
         self._last_stamp = b""
         self._moment: tuple[float, bool] | None = None
-        self._prefixes = re.compile(_PREFIXES % stamp_source(time_format))
+        self._layout_of = shared_prefixes(time_format).layout_of
         self._stamp = re.compile(stamp_source(time_format) + rb"(?=[ \t]{,4}\S)")
 
     def stamped(self, raw: bytes, kind: LogKind, line: int | None, offset: int, odd: bool) -> LogRecord | None:
         """A daemon's record. Only an `odd` one can hold a secret."""
-        found = self._prefixes.match(raw)
-        if not found:
+        layout = self._layout_of(raw)
+        if layout is None:
             return None
-        stamp, syslog_pid, pid, level, job, shadow, slot, slot_job = found.groups()
+        stamp = raw[: layout.stamp_ends]
         if stamp != self._last_stamp:
             self._last_stamp, self._moment = stamp, self.clock.read(stamp)
         if not self._moment:
             return None
         when, zoned = self._moment
-        text = decode(raw[found.end() : LONGEST_TEXT]).rstrip()
-        pid, job = shadow or pid or syslog_pid, job or slot_job
-        return new_record(
-            (
-                self._host,
-                self._source,
-                kind,
-                when,
-                zoned,
-                line,
-                offset,
-                _masked(text) if odd else text,
-                int(pid) if pid else None,
-                slot.decode() if slot else self._slot,
-                job.decode() if job else None,
-                None,
-                False,
-                level.decode("ascii", "replace").replace(")", "") if level else "",
-            ),
+        text = decode(raw[layout.text_begins : LONGEST_TEXT]).rstrip()
+        return LogRecord(
+            self._host,
+            self._source,
+            kind,
+            when,
+            zoned,
+            line,
+            offset,
+            _masked(text) if odd else text,
+            int(raw[layout.pid]) if layout.pid else None,
+            raw[layout.slot].decode() if layout.slot else self._slot,
+            raw[layout.job].decode() if layout.job else None,
+            None,
+            False,
+            raw[layout.level].decode("ascii", "replace").replace(")", "") if layout.level else "",
         )
 
     def unstamped(self, raw: bytes, kind: LogKind, line: int | None, offset: int, near: bytes) -> LogRecord:
@@ -97,7 +86,9 @@ class RecordMaker:
         named = _DUMPER.search(text)
         pid = int(named[1]) if named else record.pid
         slot = self._slot if kind is LogKind.STARTD else record.slot
-        return record._replace(text=text, level="", pid=pid, slot=slot, job=record.job if pid == record.pid else None)
+        return structs.replace(
+            record, text=text, level="", pid=pid, slot=slot, job=record.job if pid == record.pid else None
+        )
 
     def event(self, raw: bytes, line: int | None, offset: int, odd: bool) -> LogRecord | None:
         text = decode(raw[:LONGEST_TEXT])
@@ -106,8 +97,8 @@ class RecordMaker:
         if not parsed or not moment:
             return None
         _, job, text, event = parsed
-        place = self._host, self._source, LogKind.EVENTS, *moment, line, offset
-        return new_record((*place, text, None, None, job, event, False, ""))
+        when, zoned = moment
+        return LogRecord(self._host, self._source, KIND.EVENTS, when, zoned, line, offset, text, None, None, job, event)
 
     def cuts(self, raw: bytes) -> Iterator[int]:
         """Where further records begin, when a message lacked its newline or a mail program joined lines."""
@@ -115,10 +106,12 @@ class RecordMaker:
         moment = self.clock.read(own[0]) if own else None
         if not own or not moment:
             return
-        at = own.end()
+        at, skeleton = own.end(), own[0].translate(None, _DIGITS)
+        if raw[at:LONGEST_TEXT].translate(None, _DIGITS).find(skeleton) < 0:
+            return  # as nearly always, and the search below is slow
         while found := self._stamp.search(raw, at, LONGEST_TEXT):
             at = found.start() + 1  # after a digit, only the time tells where the month begins
-            if found[0].translate(None, b"0123456789") != own[0].translate(None, b"0123456789"):
+            if found[0].translate(None, _DIGITS) != skeleton:
                 continue
             if found[0].startswith(b"0") and not own[0].startswith(b"0") and raw[at:].startswith(own[0][:2]):
                 continue

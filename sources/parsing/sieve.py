@@ -44,7 +44,7 @@ class Sieve:
         self.with_lines_before: set[bytes] = set()  # the shapes that need them
         self._need_of = need_of
         self._stamp = re.compile(stamp_source(time_format))
-        self._wanted = None if interest is None else {shape_of(literal) for literal in interest}
+        self._wanted = None if interest is None else {shape_of(literal).decode("latin-1") for literal in interest}
         self._named = named
         self._marks: dict[bytes, int] = {}
         self._bytes = 0
@@ -70,7 +70,8 @@ class Sieve:
         return marks, shapes
 
     def _examine(self, line: bytes, shape: bytes) -> int:
-        mark = WANTED if self._wanted is None or any(map(shape.__contains__, self._wanted)) else CONTINUES
+        holds = shape.decode("latin-1").__contains__  # several times faster than that of bytes
+        mark = WANTED if self._wanted is None or any(map(holds, self._wanted)) else CONTINUES
         stamp = self._stamp.match(line)
         need = self._need_of(line, stamp is not None) if self._need_of else Need.NONE
         if need is not Need.NONE:

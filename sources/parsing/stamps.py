@@ -62,6 +62,7 @@ def _formats(time_format: str | None) -> tuple[str, ...]:
     return (time_format, *NATIVE) if time_format and "%" in time_format else NATIVE
 
 
+@lru_cache(maxsize=64)
 def stamp_source(time_format: str | None = None) -> bytes:
     """A regular expression without groups for a timestamp in that format, or in one of HTCondor's own."""
     return b"(?:%s)" % b"|".join(_GROUP.sub(b"(?:", _pattern(each).pattern) for each in _formats(time_format))

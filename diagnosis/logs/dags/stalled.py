@@ -10,7 +10,7 @@ from ....model.tuning import Limits
 from ..bounded import Recent
 from ..messages.message import Fields, Says
 from ..outlook import Outlook, cite, listed
-from ..runs.run import CLUSTER_GONE, Outcome, Run, Witness, cluster_of
+from ..runs.run import CLUSTER_GONE, OUTCOME, WITNESS, Run, Witness, cluster_of
 
 REPORT_OVERDUE = 1500.0  # DAGMan repeats its report every 600 s while it waits
 _SLACK = 60.0  # between a job's end in two logs
@@ -62,11 +62,11 @@ class StalledDags:
             self._awaited.put(cluster, dag.pending.put(cluster, pending))
 
     def hear(self, run: Run) -> None:
-        if run.witness >= Witness.DAGMAN or run.outcome is Outcome.RELEASED:
+        if run.witness >= WITNESS.DAGMAN or run.outcome is OUTCOME.RELEASED:
             return  # only the schedd's side knows whether the job is to run again
-        if run.outcome in (Outcome.EXITED, Outcome.REMOVED):
+        if run.outcome in (OUTCOME.EXITED, OUTCOME.REMOVED):
             self.ended(run.job, run.records[-1])
-        elif run.outcome is not Outcome.STOPPED:
+        elif run.outcome is not OUTCOME.STOPPED:
             cluster = cluster_of(run.job)
             if (end := self._ends.get(cluster)) and run.time > end.time + _SLACK:
                 del self._ends[cluster]

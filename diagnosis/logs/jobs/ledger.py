@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ....model.tuning import Limits
 from ..bounded import Recent
 from ..runs.attempts import join
-from ..runs.run import Outcome, Run, Witness
+from ..runs.run import WITNESS, Outcome, Run
 from .archive import Archive
 from .troubles import STARTED_AGAIN, Earlier, Trouble, ends_badly, moved_on, troubles_of
 
@@ -95,8 +95,8 @@ class JobLedger:
     def _add(job: _Job, run: Run) -> None:
         if run.filed:
             return
-        if run.witness is Witness.QUEUE:  # each ad of a job replaces the one before
-            job.runs = [each for each in job.runs if each.witness is not Witness.QUEUE or each.seen_on != run.seen_on]
+        if run.witness is WITNESS.QUEUE:  # each ad of a job replaces the one before
+            job.runs = [each for each in job.runs if each.witness is not WITNESS.QUEUE or each.seen_on != run.seen_on]
         run.filed = True
         job.runs.append(run)
 

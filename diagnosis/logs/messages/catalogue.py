@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, lru_cache
 
-from ....model.log import LogKind, LogRecord, NeedOf
+from msgspec import Struct
+
+from ....model.log import LogKind, LogRecord, NeedOf, digits_alike
 from . import credentials, daemons, dagman, jobs
 from .message import Fields, Message
 
@@ -27,7 +29,6 @@ MESSAGES: tuple[Message, ...] = (
 )
 _LONGEST = 4000  # of a record's characters that a pattern is tried on: job owners write parts of these lines
 _SHORT = 400  # characters of a line whose shape is remembered
-_ONE_DIGIT = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 def _candidates(kind: LogKind) -> tuple[tuple[str, Message], ...]:
@@ -40,22 +41,50 @@ def _candidates(kind: LogKind) -> tuple[tuple[str, Message], ...]:
 _CANDIDATES = {kind: _candidates(kind) for kind in LogKind}
 
 
-def _shape(text: str) -> bytes:
-    return text.encode("ascii", "replace").translate(_ONE_DIGIT)
+@cache
+def _shaped_candidates(kind: LogKind) -> tuple[tuple[str, tuple[str, Message]], ...]:
+    return tuple((digits_alike(each[0]).decode(), each) for each in _CANDIDATES[kind])
+
+
+class _Reading(Struct, frozen=True):
+    """What holds for all lines that differ only in their digits."""
+
+    to_try: tuple[tuple[str, Message], ...]  # on the line itself, since it matters to them which its digits are
+    message: Message | None = None  # what it is otherwise
+    places: tuple[tuple[str, slice], ...] = ()  # of that message's fields
 
 
 @lru_cache(maxsize=4096)
-def _possible(kind: LogKind, shape: bytes) -> tuple[tuple[str, Message], ...]:
-    """Lines that differ only in their digits have the same few candidates, and a log has few such shapes."""
-    return tuple((literal, message) for literal, message in _CANDIDATES[kind] if _literal_shape(literal) in shape)
+def _reading(kind: LogKind, alike: bytes) -> _Reading:
+    """A log has few such shapes, so most lines meet no pattern."""
+    text = alike.decode()
+    to_try: list[tuple[str, Message]] = []
+    for literal, message in [each for shaped, each in _shaped_candidates(kind) if shaped in text]:
+        if message.minds_digits:
+            to_try.append((literal, message))
+        elif (places := message.places(text)) is not None:
+            return _Reading(tuple(to_try), message, places)
+    return _Reading(tuple(to_try))
 
 
-_literal_shape = cache(_shape)
-
-
-def recognise(record: LogRecord) -> tuple[Message, Fields] | None:
+def recognise(record: LogRecord, alike: bytes | None = None) -> tuple[Message, Fields] | None:
+    """`alike` is `digits_alike` of its text, if the caller has that already."""
     text = record.text
-    candidates = _possible(record.kind, _shape(text)) if len(text) <= _SHORT else _CANDIDATES[record.kind]
+    if len(text) > _SHORT or not text.isascii():
+        return _first_to_match(_CANDIDATES[record.kind], text)
+    reading = _reading(record.kind, alike or digits_alike(text))
+    if reading.to_try and (found := _first_to_match(reading.to_try, text)):
+        return found
+    message = reading.message
+    if message is None:
+        return None
+    fields = message.given.copy()
+    for name, place in reading.places:
+        fields[name] = text[place]
+    return message, fields
+
+
+def _first_to_match(candidates: Iterable[tuple[str, Message]], text: str) -> tuple[Message, Fields] | None:
     for literal, message in candidates:
         if literal in text and (fields := message.read(text[:_LONGEST])) is not None:
             return message, fields

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from functools import cached_property
 
+from ....model.enums import members_of
 from ....model.log import LogKind
+from ....model.patterns import deferred
 
 
 class Says(IntEnum):
@@ -76,7 +78,12 @@ class Says(IntEnum):
     DAG_EXITING = auto()  # job, status
 
 
+SAYS = members_of(Says)
+
 Fields = dict[str, str]
+
+_REPEATS = deferred(r"\{\d*,?\d*\}")
+_PARTICULAR_DIGIT = deferred(r"\d|\(\?P=")  # or the same digits again
 
 
 @dataclass(frozen=True)
@@ -98,6 +105,17 @@ class Message:
     @cached_property
     def regex(self) -> re.Pattern[str]:
         return re.compile(self.pattern, re.DOTALL)
+
+    @cached_property
+    def minds_digits(self) -> bool:
+        """Whether it may match one line, and not another that differs only in its digits."""
+        return _PARTICULAR_DIGIT.search(self.literal + _REPEATS.sub("", self.pattern)) is not None
+
+    def places(self, text: str) -> tuple[tuple[str, slice], ...] | None:
+        """Where `read` would find each field."""
+        if (match := self.regex.search(text)) is None:
+            return None
+        return tuple((name, slice(*match.span(name))) for name in self.regex.groupindex)
 
     def read(self, text: str) -> Fields | None:
         """The fields of a text that holds the literal, if it is this message."""

@@ -1,11 +1,13 @@
 """One run of a job, as one log tells it."""
 
 import re
-from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import lru_cache
 
+from msgspec import Struct
+
 from ....model.endings import Ender, Fault, Outcome
+from ....model.enums import members_of
 from ....model.log import LogRecord
 
 UNKNOWN_JOB = "?"  # a StarterLog names the job only after its input has arrived, and an excerpt may begin later
@@ -28,14 +30,17 @@ class Witness(IntEnum):
 
     @property
     def on_execute_side(self) -> bool:
-        return self >= Witness.STARTD
+        return self >= WITNESS.STARTD
 
 
-@dataclass(slots=True, eq=False)
-class Run:
+WITNESS, OUTCOME, ENDER = members_of(Witness), members_of(Outcome), members_of(Ender)
+OUTCOME_NAMED = {outcome.value: outcome for outcome in Outcome}
+
+
+class Run(Struct, eq=False, gc=False):
     job: str
     witness: Witness
-    records: list[LogRecord] = field(default_factory=list[LogRecord])  # the lines that tell it; never empty
+    records: list[LogRecord]  # the lines that tell it; never empty
     started: float | None = None
     ended: float | None = None
     host: str | None = None  # the execute host: its name, or failing that its address

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from msgspec import structs
 
 from condortop.diagnosis.logs.rules import LogRules
 from condortop.model.state import State
@@ -56,7 +57,7 @@ def test_file_after_file_and_with_only_what_interests_the_rules(case, order):
     for path in logs_of(case)[::order]:
         parser = LogParser(path.name, interest=rules.interest)
         records = parser.feed(path.read_bytes()) + parser.finish()
-        rules.feed(record._replace(excerpt=str(path) in excerpts) for record in records)
+        rules.feed(structs.replace(record, excerpt=str(path) in excerpts) for record in records)
     kinds = {finding.kind for finding in rules.judge(State()).findings}
     assert kinds == {finding["kind"] for finding in check_logs(case)[1]}
 

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
+from msgspec import structs
 
 from condortop.model.log import LogKind
 from condortop.model.text import iso_time
@@ -236,7 +237,7 @@ def test_damage_never_raises_and_offsets_stay_true(name, wounds):
 @pytest.mark.parametrize("zone", [None, ZoneInfo("Asia/Kolkata")])
 def test_written_records_are_read_back_the_same(name, zone):
     def essence(records):
-        return [each._replace(line=0, offset=0, time=int(each.time)) for each in records]
+        return [structs.replace(each, line=0, offset=0, time=int(each.time)) for each in records]
 
     records = parse(captured(f"faults/{name}"), name, zone=zone)
     assert essence(parse("".join(map(written, records)), name)) == essence(records)

@@ -1,0 +1,57 @@
+"""The whole lines of one block: what the sieve made of each, and where it lies."""
+
+import re
+from functools import cached_property
+from itertools import accumulate
+
+from .sieve import ODD, STAMPED, UNSTAMPED, WANTED, Sieve, bit_table, shape_of
+
+_LINES_BEFORE = 2
+_STARTS, _WANTS = bit_table(3), bit_table(WANTED)
+_STAMPS, _UNSTAMPED, _ODDS = bit_table(3, STAMPED), bit_table(3, UNSTAMPED), bit_table(ODD)
+_CAUGHT = shape_of(b"Caught signal")
+
+
+class Lines:
+    """Lines are counted from 0, and each bytearray has a byte for each of them."""
+
+    def __init__(self, block: bytes, sieve: Sieve) -> None:
+        self.block = block
+        self.marks, self.shapes = sieve.sort(block)
+        self.count = len(self.marks)
+        self.starts = self.marks.translate(_STARTS)  # the first lines of records
+        self.wants = self.marks.translate(_WANTS)
+        self.odds = self.marks.translate(_ODDS)
+        self.stamps = self.marks.translate(_STAMPS)
+        for at in positions(self.marks.translate(_UNSTAMPED)):
+            if at and self.text(at).startswith(b"Stack") and _CAUGHT in self.shapes[at - 1]:
+                self.starts[at] = 0  # "Stack dump" belongs to "Caught signal"
+
+    @cached_property
+    def _lengths_before(self) -> list[int]:
+        return [0, *accumulate(map(len, self.shapes))]
+
+    def text(self, at: int) -> bytes:
+        """Any one line. The first call measures them all, which most blocks are spared."""
+        before = self._lengths_before
+        return self.block[before[at] + at : before[at + 1] + at]
+
+    def offset_from_end(self, at: int) -> int:
+        """Where a line begins, or with `count` where the last has ended. Quick for the last few."""
+        return self.block.rfind(b"\n") + 1 - sum(map(len, self.shapes[at:])) - (self.count - at)
+
+    def want_lines_before(self, needy: set[bytes]) -> None:
+        """Adds the records before each wanted line that has one of these shapes."""
+        if not needy:
+            return
+        shapes = self.shapes
+        for at in [at for at in positions(self.wants) if shapes[at] in needy]:
+            for _ in range(_LINES_BEFORE):
+                at = self.starts.rfind(1, 0, at)
+                if at < 0:
+                    break
+                self.wants[at] = 1
+
+
+def positions(flags: bytearray) -> list[int]:
+    return [found.start() for found in re.finditer(b"\1", flags)]
