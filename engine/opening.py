@@ -18,7 +18,8 @@ def build_engine(options: Namespace, config: Config, pool: bool = True) -> Engin
         from ..sources.files.source import FileSource
 
         interest = engine.knowledge.log_rules.interest
-        engine.add_source(FileSource(options.logs, interest, slots=options.command not in ("check", "why")))
+        slots = options.command not in ("check", "why")
+        engine.add_source(FileSource(options.logs, interest, slots, on_screen=not engine.batch))
     elif mode is Mode.REPLAY:
         from .replay.attach import attach_demo, attach_replay
 

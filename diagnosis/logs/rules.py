@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from ...model.finding import Finding
-from ...model.log import LogKind, LogRecord, digits_alike
+from ...model.log import JobEvent, LogKind, LogRecord
 from ...model.state import State
 from ...model.tuning import Tuning
 from ..kinds import DEFAULTS
@@ -22,10 +22,11 @@ from .dags.stalled import StalledDags
 from .disks import Disks
 from .dns import SlowDns
 from .downs import DOWNS_WANT, Downs
+from .first_look import LONGEST_REMEMBERED, first_look, remembered_look
 from .jobs.exit_codes import ExitCodes
 from .jobs.findings import job_findings
 from .jobs.ledger import JobLedger
-from .messages.catalogue import Interest, interest, recognise
+from .messages.catalogue import Interest, interest
 from .messages.message import Fields, Says
 from .outlook import Outlook
 from .process_rows import ProcessRows
@@ -112,35 +113,34 @@ class LogRules:
         previous, live, dagman, exiting = self._previous, self._live, LogKind.DAGMAN, Says.DAEMON_EXITING
         for record in records:
             before, previous = previous, record
-            event = record.event
-            alike = digits_alike(record.text) if event is None else b""
-            if not (live and record.kind is dagman):  # a user writes that file
-                if event is None:
-                    take_failure(record, alike)
-                elif event.number in FAILURE_EVENTS:
-                    self.unexplained.take_event(record)
             if record.excerpt:
                 self._rows.take(record)
             if site:
                 site.take(record)
-            if event is not None:
-                if event.number == CLUSTER_GONE and record.job:
-                    self._dags.ended(record.job, record, only_news=True)
-                self._runs.events.take(record, event)
-            elif found := recognise(record, alike):
-                message, fields = found
-                says, of_dag = message.says, record.kind is dagman or message.log is dagman
-                if of_dag:
-                    self._failed_dags.reader.take(record, says, fields)
-                if of_dag and live:  # a user writes that file, so it is believed about the DAG alone
-                    if message.log is not dagman:
-                        continue
-                elif says in ABOUT_RUNS:
-                    self._runs.take(record, message, fields)
-                for reducer in self._reducers[says]:
-                    reducer(record, says, fields)
-                if says is exiting:
-                    self._exiting(record, fields, before)
+            kind = record.kind
+            is_trusted = not (live and kind is dagman)  # a user writes that file
+            if record.event is not None:
+                self._take_event(record, record.event, is_trusted)
+                continue
+            look = remembered_look if len(record.text) <= LONGEST_REMEMBERED else first_look
+            glance, recognised = look(kind, record.text)
+            if is_trusted:
+                take_failure(record, glance)
+            if recognised is None:
+                continue
+            message, fields = recognised
+            says, of_dag = message.says, kind is dagman or message.log is dagman
+            if of_dag:
+                self._failed_dags.reader.take(record, says, fields)
+            if of_dag and live:  # a user writes that file, so it is believed about the DAG alone
+                if message.log is not dagman:
+                    continue
+            elif says in ABOUT_RUNS:
+                self._runs.take(record, message, fields)
+            for reducer in self._reducers[says]:
+                reducer(record, says, fields)
+            if says is exiting:
+                self._exiting(record, fields, before)
         self._previous = previous
 
     def judge(self, state: State) -> Verdict:
@@ -162,6 +162,13 @@ class LogRules:
         findings += [finding for finding in self._rows.findings() if finding.kind not in logged]
         findings = self.unexplained.account(list(_distinct(findings)), outlook)
         return Verdict(tuple(findings))
+
+    def _take_event(self, record: LogRecord, event: JobEvent, is_trusted: bool) -> None:
+        if is_trusted and event.number in FAILURE_EVENTS:
+            self.unexplained.take_event(record)
+        if event.number == CLUSTER_GONE and record.job:
+            self._dags.ended(record.job, record, only_news=True)
+        self._runs.events.take(record, event)
 
     def _hear(self, run: Run) -> None:
         self._jobs.hear(run)

@@ -42,6 +42,8 @@ _JOB_BEGINS = deferred(sifting.JOB_BEGINS + r": (\d{1,10}\.\d{1,10})")
 _JOB = deferred(r"\b[Jj]ob:? \(?(\d{1,10}\.\d{1,10})\b(?!\.\d)")
 _ROTATED = deferred(r"(?:\.(?:old|\d{1,3}|\d{8}T\d{6}))?(?: \(\d+\))?$")
 
+Glance = tuple[bool, Need]  # whether a line is a landmark, and whether it may be a failure
+
 
 @dataclass(slots=True)
 class Spell:
@@ -111,12 +113,12 @@ class Failures:
         self._restarts = restarts
         self._logs: Recent[tuple[str | None, str], _Log] = Recent(4000)
 
-    def take(self, record: LogRecord, alike: bytes) -> None:
-        """A daemon's record, with `digits_alike` of its text."""
+    def take(self, record: LogRecord, glance: Glance) -> None:
+        """A daemon's record, and what `glance_at` made of its text."""
         place = record.host, record.source
         log = self._logs.get(place) or self._logs.put(place, _Log())
         text = record.text
-        is_landmark, need = _glance(alike[:LONGEST])
+        is_landmark, need = glance
         if is_landmark:
             self._take_landmark(record, log)
         if need is NEED.LINE and (text.endswith((" 0", "=0")) or ended_normally(text)):
@@ -215,8 +217,8 @@ class Failures:
 
 
 @lru_cache(maxsize=4096)
-def _glance(text: bytes) -> tuple[bool, Need]:
-    """Whether it is a landmark, and whether it may be a failure: one look-up for most lines."""
+def glance_at(text: bytes) -> Glance:
+    """Takes `digits_alike` of a record's first LONGEST characters, so that most lines cost one look-up."""
     line = text.partition(b"\n")[0]
     is_landmark = _LANDMARK.search(line.decode()) is not None
     has_error_below = line != text and _ERROR_LINE.search(text.decode()) is not None

@@ -4,8 +4,9 @@ import asyncio
 import os
 import pickle
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 
 from ...model.log import LogRecord
 from ...model.problem import Problem
@@ -15,6 +16,7 @@ from .second_parser import SIZE, records_of, serve
 
 PAYS_FROM = 16 << 20
 
+_GUESSED_FROM = 200  # files
 _AHEAD = 4 << 20  # how far the parser may run ahead of the rules
 # Isolated, so that it imports nothing from the working directory; it is told where we import from.
 _START = (
@@ -26,26 +28,48 @@ _START = (
 def pays_to_share(catalog: Catalog) -> bool:
     """What was unpacked lies in a temporary file that only this process can reach."""
     on_disk = all(isinstance(log.content.store, DiskFile) for log in catalog.logs)
-    return catalog.size >= PAYS_FROM and (os.cpu_count() or 1) > 1 and on_disk
+    return _is_large(catalog.size) and on_disk
+
+
+def may_pay_to_share(paths: Sequence[str]) -> bool:
+    """A guess from the sizes of the first files, before they have been opened."""
+    size = 0
+    with suppress(OSError):
+        for file in islice(_files(paths), _GUESSED_FROM):
+            size += os.path.getsize(file)
+    return _is_large(size)
+
+
+def _is_large(size: int) -> bool:
+    return size >= PAYS_FROM and (os.cpu_count() or 1) > 1
+
+
+def _files(paths: Sequence[str]) -> Iterator[str]:
+    for path in paths:
+        yield path
+        for folder, _, names in os.walk(path):
+            yield from (os.path.join(folder, name) for name in names)
 
 
 class SecondProcess:
-    def __init__(self, catalog: Catalog, interest: frozenset[bytes] | None) -> None:
-        self._catalog = catalog
-        self._interest = interest
+    def __init__(self) -> None:
         self._child: asyncio.subprocess.Process | None = None
 
-    @property
-    def started(self) -> bool:
-        """A machine in trouble may have no process to spare."""
-        return self._child is not None
+    async def start(self) -> bool:
+        """Unless it runs already. False when the machine has no process to spare, as one in trouble may not."""
+        if self._child is None:
+            pipe = asyncio.subprocess.PIPE
+            try:
+                self._child = await asyncio.create_subprocess_exec(
+                    sys.executable, "-I", "-c", _START, stdin=pipe, stdout=pipe, stderr=pipe, limit=_AHEAD
+                )
+            except OSError:
+                return False
+            assert self._child.stdin
+            self._child.stdin.write(pickle.dumps([path for path in sys.path if path]))
+        return True
 
     async def __aenter__(self) -> "SecondProcess":
-        pipe = asyncio.subprocess.PIPE
-        with suppress(OSError):
-            self._child = await asyncio.create_subprocess_exec(
-                sys.executable, "-I", "-c", _START, stdin=pipe, stdout=pipe, stderr=pipe, limit=_AHEAD
-            )
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -55,20 +79,21 @@ class SecondProcess:
             with suppress(asyncio.TimeoutError):  # it may be stuck on a dead mount
                 await asyncio.wait_for(self._child.communicate(), 2)
 
-    async def batches(self) -> AsyncIterator[tuple[list[LogRecord], int]]:
+    async def batches(
+        self, catalog: Catalog, interest: frozenset[bytes] | None
+    ) -> AsyncIterator[tuple[list[LogRecord], int]]:
         """Records, and how many bytes of log were read for them."""
         child = self._child
         assert child and child.stdin and child.stdout and child.stderr
         # The rules' own class stays here, or the child would have to import them all.
-        interest = self._interest
         parts = None if interest is None else (frozenset(interest), getattr(interest, "__dict__", {}))
-        child.stdin.write(pickle.dumps([path for path in sys.path if path]) + pickle.dumps((self._catalog, parts)))
+        child.stdin.write(pickle.dumps((catalog, parts)))
         try:
             while True:
                 (size,) = SIZE.unpack(await child.stdout.readexactly(SIZE.size))
                 count, payload = pickle.loads(await child.stdout.readexactly(size))
                 if count is None:
-                    self._catalog.blind_spots[:] = payload
+                    catalog.blind_spots[:] = payload
                     return
                 yield records_of(payload), count
         except asyncio.IncompleteReadError as error:

@@ -18,9 +18,10 @@ from ..remote.logs import LIST_FILES, READ, ListedFile, LogPage, PageArgs
 from ..remote.protocol import Call
 from ..source import OnProgress, Sink
 from ..threads import in_thread
+from ..waiting import give_way
 from .catalog import STDIN, Catalog, build_catalog
 from .merging import batches
-from .second_process import PAYS_FROM, SecondProcess, pays_to_share
+from .second_process import PAYS_FROM, SecondProcess, may_pay_to_share, pays_to_share
 from .slots import SlotHistory
 from .survey import LogFile
 from .work import Report, Work
@@ -33,21 +34,25 @@ _LAST_LOOK = 24 << 20  # two whole logs of the default size
 
 
 class FileSource:
-    def __init__(self, paths: Sequence[str], interest: frozenset[bytes] | None, slots: bool = True) -> None:
+    def __init__(
+        self, paths: Sequence[str], interest: frozenset[bytes] | None, slots: bool = True, on_screen: bool = True
+    ) -> None:
         """Without `slots`, machines are shown bare, which spares a second pass over the end of each StartLog."""
         self._paths = [str(path) for path in paths]
         self._interest = interest
         self._rebuilds_slots = slots
+        self._on_screen = on_screen  # where keys wait
         self._stdin = _take_stdin() if STDIN in self._paths else None
         self._opening = asyncio.Lock()
         self.catalog = Catalog()
 
     async def run(self, sink: Sink) -> None:
         try:
-            await self._open(sink.report_progress)
-            await self._show(sink, _FIRST_LOOK, complete=False)
-            if self._rebuilds_slots and self.catalog.size >= PAYS_FROM:
-                await asyncio.sleep(_SCREEN_FIRST)
+            if self._rebuilds_slots:
+                await self._open(sink.report_progress)
+                await self._show(sink, _FIRST_LOOK, complete=False)
+                if self.catalog.size >= PAYS_FROM:
+                    await asyncio.sleep(_SCREEN_FIRST)
             await self.scan(self._interest, sink.read, sink.report_progress)
             await self._show(sink, _LAST_LOOK, complete=True)
         finally:
@@ -61,15 +66,17 @@ class FileSource:
     ) -> None:
         """Reads all the logs, as often as is wanted, and hands over their records in the order of time."""
         report: Report = on_progress or (lambda _: None)
-        await self._open(report)
-        work = Work("Reading logs", self.catalog.size, report)
-        if pays_to_share(self.catalog):
-            async with SecondProcess(self.catalog, interest) as second:
-                if second.started:
-                    async for batch, count in second.batches():
-                        take(batch)
-                        await work.note(count)
-                    return
+        async with SecondProcess() as second:
+            if not self.catalog.logs and await in_thread(lambda: may_pay_to_share(self._paths)):
+                await second.start()  # it gets ready while the files are opened
+            await self._open(report)
+            work = Work("Reading logs", self.catalog.size, report)
+            if pays_to_share(self.catalog) and await second.start():
+                async for batch, count in second.batches(self.catalog, interest):
+                    take(batch)
+                    work.note(count)
+                    await (give_way() if self._on_screen else asyncio.sleep(0))
+                return
         pending = batches(self.catalog, interest, work.advance)
         while batch := await work.do(lambda: next(pending, None)):
             take(batch)

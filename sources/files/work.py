@@ -7,7 +7,6 @@ from typing import TypeVar
 
 from ...model.state import Progress
 from ..threads import in_thread
-from ..waiting import give_way
 
 T = TypeVar("T")
 
@@ -39,11 +38,10 @@ class Work:
     def reach(self, done: int) -> None:
         self.advance(done - self._done)
 
-    async def note(self, count: int) -> None:
-        """For work done on the event loop: counts it, and lets all else that is waiting run first."""
+    def note(self, count: int) -> None:
+        """For work done on the event loop: counts it, and shows the progress."""
         self._done += count
         self._show()
-        await give_way()
 
     def _show(self) -> None:
         if time.monotonic() - self._shown > _PROGRESS_INTERVAL:

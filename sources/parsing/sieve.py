@@ -5,8 +5,10 @@ after that a line costs one dictionary look-up, however many literals the rules 
 """
 
 import re
+from contextlib import suppress
 from functools import lru_cache
 from itertools import repeat
+from operator import itemgetter
 
 from ...model.log import Need, NeedOf
 from ..redaction import is_suspect, redact
@@ -56,6 +58,9 @@ class Sieve:
         if self._bytes > _MOST_BYTES:
             self._marks, self.with_lines_before, self._bytes = {}, set(), 0
         known = self._marks
+        if len(shapes) > 1:
+            with suppress(KeyError):  # most blocks have no new shape, and this is the quickest look-up of many
+                return bytearray(itemgetter(*shapes)(known)), shapes
         marks = bytearray(map(known.get, shapes, repeat(_UNSEEN)))
         at = marks.find(_UNSEEN)
         lines = block.split(b"\n") if at >= 0 else []

@@ -52,11 +52,11 @@ class JobLedger:
             self._suspect[name] = self._ordinary.pop(name)
             self._runs += len(job.runs)
         self._suspect.move_to_end(name)
-        self._runs -= len(job.runs)
+        before = len(job.runs)
         self._add(job, run)
         if len(job.runs) > RUNS_OF_A_JOB:
             self._fold(job)
-        self._runs += len(job.runs)
+        self._runs += len(job.runs) - before
         self._changed.add(name)
         while self._runs > RUNS_IN_ALL or len(self._suspect) > MOST_SUSPECTS:
             oldest = next(iter(self._suspect))
@@ -111,8 +111,9 @@ class JobLedger:
     def _fold(self, job: _Job) -> None:
         attempts = join(job.runs)
         cut = max(len(attempts) // 2, len(attempts) - ATTEMPTS_LEFT)
-        job.earlier = (job.earlier or Earlier()).plus(attempts[:cut])
-        dropped = {id(run.records[0]) for attempt in attempts[:cut] for run in attempt.runs}
+        folded = attempts[:cut]
+        job.earlier = (job.earlier or Earlier()).plus(folded)
+        dropped = {id(run.records[0]) for attempt in folded for run in attempt.runs}
         job.runs = [run for run in job.runs if id(run.records[0]) not in dropped][-RUNS_OF_A_JOB:]
 
     def _judge(self, name: str) -> None:

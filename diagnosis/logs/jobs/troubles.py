@@ -57,12 +57,12 @@ class Earlier:
     errors: int = 0
 
     def plus(self, attempts: Sequence[Attempt]) -> "Earlier":
-        evicted = [attempt for attempt in attempts if _is_eviction(attempt)]
+        evicted = list(filter(_is_eviction, attempts))
         return Earlier(
             self.evictions + len(evicted),
             self.wasted + sum(attempt.seconds for attempt in evicted),
             self.since or (_begin(attempts[0]) if attempts else None),
-            self.errors + sum(_is_error(attempt) for attempt in attempts),
+            self.errors + sum(map(_is_error, attempts)),
         )
 
 
@@ -126,8 +126,9 @@ def _is_eviction(attempt: Attempt) -> bool:
 
 def _is_error(attempt: Attempt) -> bool:
     """Only some logs tell a job that is requeued from one that is held and released."""
-    requeued = attempt.runs[0].witness is WITNESS.EVENTS or (attempt.fault is None and attempt.reason != "")
-    return attempt.outcome is OUTCOME.EXCEPTION or (attempt.outcome is OUTCOME.FAILED and requeued)
+    if attempt.outcome is OUTCOME.FAILED:
+        return attempt.runs[0].witness is WITNESS.EVENTS or (attempt.fault is None and attempt.reason != "")
+    return attempt.outcome is OUTCOME.EXCEPTION
 
 
 def _likeness(reason: str) -> str:

@@ -30,6 +30,8 @@ MESSAGES: tuple[Message, ...] = (
 _LONGEST = 4000  # of a record's characters that a pattern is tried on: job owners write parts of these lines
 _SHORT = 400  # characters of a line whose shape is remembered
 
+Recognised = tuple[Message, Fields]
+
 
 def _candidates(kind: LogKind) -> tuple[tuple[str, Message], ...]:
     """The log's own messages, then the others': the writer of a pasted line is only a guess."""
@@ -67,12 +69,15 @@ def _reading(kind: LogKind, alike: bytes) -> _Reading:
     return _Reading(tuple(to_try))
 
 
-def recognise(record: LogRecord, alike: bytes | None = None) -> tuple[Message, Fields] | None:
-    """`alike` is `digits_alike` of its text, if the caller has that already."""
-    text = record.text
+def recognise(record: LogRecord) -> Recognised | None:
+    return recognise_text(record.kind, record.text, digits_alike(record.text))
+
+
+def recognise_text(kind: LogKind, text: str, alike: bytes) -> Recognised | None:
+    """`alike` is `digits_alike(text)`."""
     if len(text) > _SHORT or not text.isascii():
-        return _first_to_match(_CANDIDATES[record.kind], text)
-    reading = _reading(record.kind, alike or digits_alike(text))
+        return _first_to_match(_CANDIDATES[kind], text)
+    reading = _reading(kind, alike)
     if reading.to_try and (found := _first_to_match(reading.to_try, text)):
         return found
     message = reading.message
@@ -84,7 +89,7 @@ def recognise(record: LogRecord, alike: bytes | None = None) -> tuple[Message, F
     return message, fields
 
 
-def _first_to_match(candidates: Iterable[tuple[str, Message]], text: str) -> tuple[Message, Fields] | None:
+def _first_to_match(candidates: Iterable[tuple[str, Message]], text: str) -> Recognised | None:
     for literal, message in candidates:
         if literal in text and (fields := message.read(text[:_LONGEST])) is not None:
             return message, fields

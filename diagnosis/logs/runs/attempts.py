@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 from msgspec import Struct, structs
 
@@ -19,6 +20,7 @@ _UNSURE = (Outcome.EVICTED, Outcome.STOPPED, Outcome.RUNNING, Outcome.FAILED, Ou
 _BY_SOMEONE = (Outcome.EVICTED, Outcome.STOPPED)
 # A transfer fails on the other side of such an end, and is not its cause.
 _CUT_SHORT = (Outcome.EXITED, Outcome.REMOVED, Outcome.WITHDRAWN, Outcome.EVICTED, Outcome.LOST)
+_BY_TIME = attrgetter("time")
 # Most telling first.
 _OUTCOMES = (
     *(Outcome.HELD, Outcome.REMOVED, Outcome.LOST, Outcome.EXCEPTION, Outcome.REQUEUED, Outcome.FAILED),
@@ -72,17 +74,20 @@ def join(runs: Iterable[Run]) -> list[Attempt]:
     groups: list[list[Run]] = []
     marks: list[list[Run]] = []
     for run in runs:
-        source = lane_of(run.records[0].source) if run.witness is WITNESS.EVENTS else ""
+        first = run.records[0]
+        source = lane_of(first.source) if run.witness is WITNESS.EVENTS else ""
         if run.outcome is OUTCOME.RELEASED:
             marks.append([run])
         else:
-            lanes[run.witness, run.seen_on or "", source].append(run)
+            lanes[run.witness, first.host or "", source].append(run)
     for (witness, *_), lane in sorted(lanes.items(), key=lambda item: item[0]):
         if witness is WITNESS.DAGMAN and groups:
             continue  # it adds nothing to another log of the submit side, and may be minutes late
         if witness.on_execute_side:
             lane = _without_further_nodes(lane)
-        lane.sort(key=lambda run: run.time)
+        lane.sort(key=_BY_TIME)
+        if len(lanes) == 1 and not marks and witness.on_execute_side:
+            return _infer(list(map(_alone, lane)))  # one node's log, with nothing to pair its runs with
         if not groups:
             groups = [[run] for run in lane]
             continue
@@ -100,19 +105,20 @@ def join(runs: Iterable[Run]) -> list[Attempt]:
             )
             group[0] = structs.replace(told, records=told.records[:-1], outcome=OUTCOME.EVICTED, reason="")
     attempts = _infer([_merge(group) for group in groups])
-    return sorted(attempts + [_merge(group) for group in marks], key=lambda attempt: attempt.time)
+    return sorted(attempts + [_merge(group) for group in marks], key=_BY_TIME)
 
 
 def _without_further_nodes(lane: list[Run]) -> list[Run]:
     """The nodes of a parallel job begin together in several slots, and are one run."""
     kept: list[Run] = []
+    first: Run | None = None
     for run in sorted(lane, key=lambda run: run.records[0].time):
-        first = kept[-1] if kept else None
-        if first and first.started is not None and run.started is not None and first.slot != run.slot:
+        if first is not None and first.started is not None and run.started is not None and first.slot != run.slot:
             side_by_side = first.ended is None or run.started < first.ended
             if side_by_side and run.started - first.started <= NODES_APART:
                 continue
         kept.append(run)
+        first = run
     return kept
 
 
@@ -235,10 +241,13 @@ def _infer(attempts: list[Attempt]) -> list[Attempt]:
     for index, attempt in enumerate(attempts):
         if attempt.outcome is not OUTCOME.STOPPED:
             continue
-        stopped = attempt.ender is not None or any(run.expected is OUTCOME.STOPPED for run in attempt.runs)
         later = attempts[index + 1].started if index + 1 < len(attempts) else None
-        if stopped and later is not None and later >= attempt.time:
+        if later is not None and later >= attempt.time and _was_told_to_stop(attempt):
             attempts[index] = structs.replace(attempt, outcome=OUTCOME.EVICTED, inferred=True)
-        else:
+        elif attempt.ender is not None:
             attempts[index] = structs.replace(attempt, ender=None, means="")
     return attempts
+
+
+def _was_told_to_stop(attempt: Attempt) -> bool:
+    return attempt.ender is not None or any(run.expected is OUTCOME.STOPPED for run in attempt.runs)

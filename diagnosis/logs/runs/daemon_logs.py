@@ -169,7 +169,8 @@ class StartdWitness(RunsUnderWay):
             run.ender, run.means = None, ""
 
     def _finish(self, run: Run, record: LogRecord, outcome: Outcome) -> None:
-        self.closed.put((run.host, run.slot), self.open.pop((run.host, run.slot)))
+        key = run.host, run.slot
+        self.closed.put(key, self.open.pop(key))
         run.outcome, run.ended = run.expected or outcome, record.time
         run.note(record)
         self.listener(run)

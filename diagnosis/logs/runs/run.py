@@ -15,6 +15,8 @@ JOB_AD = -1  # in place of an event's number: the attributes are the job's ad, f
 CLUSTER_GONE = -2  # likewise: the queue holds no job of this record's cluster
 EPOCH_AD = -3  # likewise: the job's ad at the end of one run
 
+_FIRST_LINES = 4
+
 
 class Witness(IntEnum):
     """Which log tells of a run. The lower, the more it knows of how the run ended."""
@@ -35,6 +37,7 @@ class Witness(IntEnum):
 
 WITNESS, OUTCOME, ENDER = members_of(Witness), members_of(Outcome), members_of(Ender)
 OUTCOME_NAMED = {outcome.value: outcome for outcome in Outcome}
+ENDER_NAMED = {ender.value: ender for ender in Ender}
 
 
 class Run(Struct, eq=False, gc=False):
@@ -74,8 +77,13 @@ class Run(Struct, eq=False, gc=False):
 
     def note(self, record: LogRecord) -> None:
         """Keeps the first lines and the latest."""
-        if self.records[-1] is not record:
-            self.records[4:] = [record]
+        records = self.records
+        if records[-1] is record:
+            return
+        if len(records) <= _FIRST_LINES:
+            records.append(record)
+        else:
+            records[_FIRST_LINES:] = [record]
 
     def place(self, where: str) -> None:
         slot, host, address = read_place(where[:500])

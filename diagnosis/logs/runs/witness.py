@@ -6,7 +6,7 @@ from ....model.log import LogRecord
 from ..bounded import Recent
 from ..messages.message import Fields
 from .reasons import explain
-from .run import OUTCOME, OUTCOME_NAMED, WITNESS, Ender, Outcome, Run, Witness
+from .run import ENDER_NAMED, OUTCOME, OUTCOME_NAMED, WITNESS, Outcome, Run, Witness
 
 Listener = Callable[[Run], None]
 AFTERWORD = 15.0  # a hold or a removal is logged within this time of the eviction that it causes
@@ -90,7 +90,7 @@ class RunsUnderWay:
         if "outcome" in fields:
             run.expected = run.expected or OUTCOME_NAMED[fields["outcome"]]
         elif run.ender is None:
-            run.ender, run.means = Ender(fields["ender"]), fields["why"]
+            run.ender, run.means = ENDER_NAMED[fields["ender"]], fields["why"]
         else:
             return
         run.note(record)
