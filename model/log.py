@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from enum import Enum, IntEnum
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -51,7 +50,7 @@ def digits_alike(text: str) -> bytes:
     return text.encode("ascii", "replace").translate(ONE_DIGIT)
 
 
-class JobEvent(NamedTuple):
+class JobEvent(Struct, frozen=True):
     number: int  # 4: evicted
     attributes: Mapping[str, object]  # named as in the event's ClassAd, whichever format the log has
 

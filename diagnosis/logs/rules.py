@@ -22,7 +22,7 @@ from .dags.stalled import StalledDags
 from .disks import Disks
 from .dns import SlowDns
 from .downs import DOWNS_WANT, Downs
-from .first_look import LONGEST_REMEMBERED, first_look, remembered_look
+from .first_look import first_look
 from .jobs.exit_codes import ExitCodes
 from .jobs.findings import job_findings
 from .jobs.ledger import JobLedger
@@ -122,8 +122,7 @@ class LogRules:
             if record.event is not None:
                 self._take_event(record, record.event, is_trusted)
                 continue
-            look = remembered_look if len(record.text) <= LONGEST_REMEMBERED else first_look
-            glance, recognised = look(kind, record.text)
+            glance, recognised = first_look(kind, record.text)
             if is_trusted:
                 take_failure(record, glance)
             if recognised is None:

@@ -1,14 +1,16 @@
 """The whole lines of one block: what the sieve made of each, and where it lies."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, compress
 
 from .sieve import ODD, STAMPED, UNSTAMPED, WANTED, Sieve, bit_table, shape_of
 
 _LINES_BEFORE = 2
 _STARTS, _WANTS = bit_table(3), bit_table(WANTED)
 _STAMPS, _UNSTAMPED, _ODDS = bit_table(3, STAMPED), bit_table(3, UNSTAMPED), bit_table(ODD)
+_CLEAN_STAMPS = bit_table(3 | ODD, STAMPED)
 _CAUGHT = shape_of(b"Caught signal")
 
 
@@ -28,17 +30,32 @@ class Lines:
                 self.starts[at] = 0  # "Stack dump" belongs to "Caught signal"
 
     @cached_property
-    def _lengths_before(self) -> list[int]:
+    def _offsets(self) -> list[int]:
         return [0, *accumulate(map(len, self.shapes))]
 
     def text(self, at: int) -> bytes:
         """Any one line. The first call measures them all, which most blocks are spared."""
-        before = self._lengths_before
-        return self.block[before[at] + at : before[at + 1] + at]
+        return self.block[self._offsets[at] : self._offsets[at + 1] - 1]
 
     def offset_from_end(self, at: int) -> int:
         """Where a line begins, or with `count` where the last has ended. Quick for the last few."""
-        return self.block.rfind(b"\n") + 1 - sum(map(len, self.shapes[at:])) - (self.count - at)
+        return self.block.rfind(b"\n") + 1 - self.length(at, self.count)
+
+    def length(self, first: int, end: int) -> int:
+        """Of the lines from `first` up to `end`, with their newlines."""
+        return sum(map(len, self.shapes[first:end]))
+
+    def wanted(self, stop: int) -> Iterator[tuple[int, int]]:
+        """Each wanted line before `stop`, and where in the block it begins."""
+        wants = self.wants[: self.wants.rfind(1, 0, stop) + 1]
+        offsets = compress(accumulate(map(len, self.shapes), initial=0), wants)
+        return zip(positions(wants), offsets, strict=True)
+
+    def plain(self) -> bytes:
+        """The lines that are each a whole record with a time, and hold no secret and no second record."""
+        is_clean = int.from_bytes(self.marks.translate(_CLEAN_STAMPS), "big")
+        ends_record = int.from_bytes(self.starts[1:] + b"\1", "big")
+        return (is_clean & ends_record).to_bytes(self.count, "big")
 
     def want_lines_before(self, needy: set[bytes]) -> None:
         """Adds the records before each wanted line that has one of these shapes."""

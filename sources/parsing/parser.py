@@ -10,7 +10,7 @@ from .events import is_whole
 from .kinds import SIGNED_KINDS, kind_of_name
 from .lines import Lines
 from .records import RecordMaker
-from .sieve import CONTINUES, EVENT, ODD, STAMPED, shared_sieve
+from .sieve import CONTINUES, EVENT, STAMPED, shared_sieve
 
 LONGEST_LINE = 8 << 20
 _LONGEST_HELD = 256 << 10
@@ -102,7 +102,7 @@ class LogParser:
 
         if (stamped := lines.stamps.rfind(1, 0, stop)) >= 0:
             begin = lines.offset_from_end(stamped)
-            self._stamped = lines.block[begin : begin + min(200, len(lines.shapes[stamped]))]
+            self._stamped = lines.block[begin : begin + min(200, len(lines.shapes[stamped]) - 1)]
         if signs and stop:
             self._sign = signs[stop - 1]
         taken = lines.offset_from_end(stop)
@@ -114,38 +114,42 @@ class LogParser:
     def _records(self, lines: Lines, stop: int, signs: bytearray | None, end_of_file: int) -> list[LogRecord]:
         """Those that are wanted before line `stop`, and the one that ends with line `end_of_file` in any case."""
         records: list[LogRecord] = []
-        block, shapes, marks, starts, wants = lines.block, lines.shapes, lines.marks, lines.starts, lines.wants
+        block, shapes, marks, starts = lines.block, lines.shapes, lines.marks, lines.starts
         maker, kind, base, first_line = self._maker, self._kind or LogKind.OTHER, self._offset, self._line
-        unwanted, dull, join = self._unwanted, self._dull, b"".join
-        starts.append(1)  # the last record ends too
-        end = after = 0  # the line after the latest record, and where in the block it begins
-        while (at := wants.find(1, end, stop)) >= 0:
+        unwanted, dull, stamped, is_plain = self._unwanted, self._dull, maker.stamped, lines.plain()
+        end = 0  # the line after the latest record
+        for at, begin in lines.wanted(stop):
+            if is_plain[at]:  # as most are
+                raw = block[begin : begin + len(shapes[at]) - 1]
+                if not raw.endswith(dull) or at + 1 == end_of_file:
+                    kind = _KINDS[signs[at]] if signs else kind
+                    if record := stamped(raw, kind, first_line and first_line + at, base + begin, False):
+                        records.append(record)
+                continue
+            if at < end:
+                continue
             first = at if starts[at] else max(0, starts.rfind(1, 0, at))
-            begin = after if first == end else after + len(join(shapes[end:first])) + first - end
-            is_one_line = first == at and starts[at + 1]
-            if is_one_line:
-                end = at + 1
-                after = begin + len(shapes[at]) + 1
-            else:
-                end = starts.find(1, at + 1)
-                after = begin + len(join(shapes[first:end])) + end - first
-            raw = block[begin : after - 1]
-            line = first_line and first_line + first
+            end = starts.find(1, at + 1)
+            if end < 0:
+                end = lines.count
+            if first < at:
+                begin -= lines.length(first, at)
             what = marks[first] & 3
-            if signs:
-                kind = _KINDS[signs[first]]
+            may_be_left_out = what == EVENT and end != end_of_file
+            if may_be_left_out and block[begin : begin + 3] in unwanted:
+                continue
+            raw = block[begin : begin + lines.length(first, end) - 1]
+            line = first_line and first_line + first
+            kind = _KINDS[signs[first]] if signs else kind
             record = None
             if what == STAMPED:
-                if not is_one_line or marks[first] & ODD:
-                    records += self._unglued(raw, kind, line, base + begin)
-                elif not raw.endswith(dull) or end == end_of_file:
-                    record = maker.stamped(raw, kind, line, base + begin, False)
+                records += self._unglued(raw, kind, line, base + begin)
             elif what == EVENT:
-                if _number_of(raw) not in unwanted or end == end_of_file:
+                if not (may_be_left_out and _number_in_ad(raw) in unwanted):
                     record = maker.event(raw, line, base + begin, lines.odds.find(1, first, end) >= 0)
             elif what != CONTINUES or (self._stamped and raw.strip()):
                 record = maker.unstamped(raw, kind, line, base + begin, self._near(lines, first))
-            if record is not None:
+            if record:
                 records.append(record)
         return records
 
@@ -208,9 +212,9 @@ def _headers_but(numbers: frozenset[int]) -> frozenset[bytes]:
     return frozenset(b"%03d" % number for number in range(1000) if number not in numbers)
 
 
-def _number_of(event: bytes) -> bytes:
-    """As a text event begins, without parsing it."""
+def _number_in_ad(event: bytes) -> bytes:
+    """That of an event in XML or JSON, as a text event would begin, without parsing it."""
     if event[:1].isdigit():
-        return event[:3]
+        return b""
     found = _NUMBER_IN_AD.search(event)
     return found[1].zfill(3) if found else b""

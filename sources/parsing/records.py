@@ -24,12 +24,16 @@ _DIGITS = b"0123456789"
 _DUMPER = deferred(r"(?:Stack dump for process|fatal error in pid) (\d{1,10})")
 _ABOUT_A_TIME = deferred(rb"(?:touched|\b(?:at|since|until|on|from|to|of|is|was|time|after|before)|[:=]) +$|[(\[{\"']$")
 
-_redact_once = lru_cache(maxsize=512)(redact)
+
+def _text_of(raw: bytes, odd: bool) -> str:
+    text = decode(raw).rstrip()
+    return redact(text) if odd else text
 
 
-def _masked(text: str) -> str:
-    """A daemon in trouble writes the same few lines again and again."""
-    return _redact_once(text) if len(text) <= _SHORT else redact(text)
+# A startd, and any daemon in trouble, writes the same few lines again and again.
+# Records that share a string are also quicker to pass on.
+_known_text = lru_cache(maxsize=512)(_text_of)
+_known_name = lru_cache(maxsize=1024)(decode)
 
 
 class RecordMaker:
@@ -58,7 +62,8 @@ class RecordMaker:
         if not self._moment:
             return None
         when, zoned = self._moment
-        text = decode(raw[layout.text_begins : LONGEST_TEXT]).rstrip()
+        text = raw[layout.text_begins : LONGEST_TEXT]
+        may_recur = (odd or kind is KIND.STARTD) and len(text) <= _SHORT
         return LogRecord(
             self._host,
             self._source,
@@ -67,9 +72,9 @@ class RecordMaker:
             zoned,
             line,
             offset,
-            _masked(text) if odd else text,
+            _known_text(text, odd) if may_recur else _text_of(text, odd),
             int(raw[layout.pid]) if layout.pid else None,
-            raw[layout.slot].decode() if layout.slot else self._slot,
+            _known_name(raw[layout.slot]) if layout.slot else self._slot,
             raw[layout.job].decode() if layout.job else None,
             None,
             False,

@@ -7,6 +7,7 @@ after that a line costs one dictionary look-up, however many literals the rules 
 import re
 from contextlib import suppress
 from functools import lru_cache
+from io import BytesIO
 from itertools import repeat
 from operator import itemgetter
 
@@ -52,9 +53,10 @@ class Sieve:
         self._bytes = 0
 
     def sort(self, block: bytes) -> tuple[bytearray, list[bytes]]:
-        """A mark for each of the block's whole lines, and their shapes, which are as long as the lines."""
-        shapes = shape_of(block).split(b"\n")
-        shapes.pop()
+        """A mark for each of the block's whole lines, and their shapes, as long as the lines with their newlines."""
+        shapes = BytesIO(shape_of(block)).readlines()  # twice as fast as `split`
+        if shapes and not block.endswith(b"\n"):
+            shapes.pop()
         if self._bytes > _MOST_BYTES:
             self._marks, self.with_lines_before, self._bytes = {}, set(), 0
         known = self._marks

@@ -24,6 +24,19 @@ def test_each_sample_is_taken_for_its_own_entry(message):
         assert recognise(record(message.sample, LogKind.OTHER))[0] is message
 
 
+@pytest.mark.parametrize("message", MESSAGES, ids=lambda message: message.literal)
+def test_what_is_remembered_of_a_line_holds_for_its_like_with_other_digits(message):
+    """Text that is not ASCII is always read afresh, by the patterns themselves."""
+    kind = message.log or LogKind.SCHEDD
+    for shift in range(10):
+        digits = "0123456789"
+        text = message.sample.translate(str.maketrans(digits, digits[shift:] + digits[:shift]))
+        afresh = recognise(record(f"{text}\n\u00e9", kind))
+        if afresh:
+            afresh = afresh[0], {name: value.replace("\u00e9", "e") for name, value in afresh[1].items()}
+        assert recognise(record(f"{text}\ne", kind)) == afresh
+
+
 def test_every_meaning_has_a_wording():
     assert {message.says for message in MESSAGES} == set(Says)
 

@@ -14,6 +14,7 @@ import tracemalloc
 import zipfile
 from datetime import datetime
 
+import psutil
 import pytest
 
 from condortop.model.problem import Problem
@@ -257,6 +258,25 @@ def test_the_second_process_gives_the_same_records(pool_logs, monkeypatch):
     monkeypatch.setattr(second_process, "_START", "raise MemoryError")
     with pytest.raises(Problem, match="reads the logs failed: MemoryError"):
         read(pool_logs)
+
+
+@pytest.mark.skipif(os.cpu_count() < 2, reason="needs a second core")
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_second_process_that_was_started_ahead_is_used_or_ended(tmp_path, monkeypatch, packed):
+    text = captured("faults/exec1/StartLog")
+    log = write(tmp_path / "StartLog.gz", gzip.compress(text)) if packed else write(tmp_path / "StartLog", text)
+    alone, records, children = read(log).records, [], []
+    start = asyncio.create_subprocess_exec
+
+    async def noted(*args, **options):
+        children.append(await start(*args, **options))
+        return children[-1]
+
+    monkeypatch.setattr(second_process, "PAYS_FROM", 0)
+    monkeypatch.setattr(asyncio, "create_subprocess_exec", noted)
+    asyncio.run(FileSource([log], None).scan(None, records.extend))
+    assert records == alone
+    assert [psutil.pid_exists(child.pid) for child in children] == [False]
 
 
 def test_memory_does_not_grow_with_the_file(tmp_path):

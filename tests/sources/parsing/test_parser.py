@@ -241,3 +241,21 @@ def test_written_records_are_read_back_the_same(name, zone):
 
     records = parse(captured(f"faults/{name}"), name, zone=zone)
     assert essence(parse("".join(map(written, records)), name)) == essence(records)
+
+
+def test_lines_that_differ_only_in_digits_keep_their_own_prefixes():
+    lines = [
+        "12/25/26 10:00:01 (pid:11) slot1_2[7.0]: said",
+        "12/25/26 10:00:02 (pid:98) slot3_4[6.5]: said",
+        "12/25/26 10:00:03 (pid:98) slot3_a[6.5]: said",
+        "12/25/26 10:00:04 (12.3) (456): said",
+        "12/25/26 10:00:05 (98.7) (654): said",
+    ]
+    records = parse("\n".join(lines), "StartLog")
+    assert [(each.time % 60, each.pid, each.slot, each.job, each.text) for each in records] == [
+        (1, 11, "slot1_2", "7.0", "said"),
+        (2, 98, "slot3_4", "6.5", "said"),
+        (3, 98, None, None, "slot3_a[6.5]: said"),
+        (4, 456, None, "12.3", "said"),
+        (5, 654, None, "98.7", "said"),
+    ]
