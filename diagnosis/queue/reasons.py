@@ -34,7 +34,7 @@ class Reasons:
         return None
 
     def kind_of(self, job: Job) -> Hashable:
-        """Equal for jobs that wait for the same thing. It is cheap, and is asked of every job."""
+        """Equal for jobs that wait for the same thing. It does not depend on their ids."""
         if job.status is JobStatus.IDLE:
             reason = self._idle.get(job.likeness, self._otherwise)
             return reason.cause if reason.cause in _COUNTING_DOWN and not reason.stuck else reason.brief

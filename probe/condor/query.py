@@ -3,6 +3,7 @@
 import contextlib
 import re
 import threading
+import time
 from typing import Any, Callable, Dict, Generator, Iterator, List, NamedTuple, Optional, Sequence, Tuple, TypeVar
 
 from ..base.refusal import Refusal
@@ -31,6 +32,8 @@ CONFIG = "config"  # the columns are patterns of names; see `read_settings` for 
 CHANGED_CONFIG = "changed-config"  # only what differs from the defaults, unexpanded, in one exchange with the daemon
 
 _BEFORE_ANOTHER = 8  # seconds that one of several collectors gets
+_FULL_READ = 1 << 15  # bytes: half of a pipe
+_PIPE_FILLS = 0.0015  # seconds in which condor_q prints less than the other half
 _NO_CACHE = {"_CONDOR_ENABLE_CLASSAD_CACHING": "false"}  # the tools drop each ad at once; this saves them a fifth
 _AD_OPTIONS = {
     "machine": [],
@@ -56,7 +59,7 @@ class Query(NamedTuple):
     pool: Optional[str] = None
     job: Optional[str] = None  # 12.0, or 12 for its cluster: the schedd finds these without a search
     limit: Optional[int] = None
-    # In place of columns: these attributes and those that they use, as written, in the new syntax. Empty: all
+    # In place of columns: these attributes, as written, in the new syntax. Empty: all
     attributes: Optional[Sequence[str]] = None
 
 
@@ -136,7 +139,29 @@ def evaluate(installation: Installation, ads: Sequence[str], columns: Sequence[s
     result = installation.run(command, DEADLINE, env=_NO_CACHE, given="\n".join(ads).encode(errors="replace") + b"\n")
     if not result.ok:
         raise NoAnswer(result)
-    return read_rows(result.out, len(columns))
+    return Answer(Query(COLLECTOR, columns), result).rows()
+
+
+def can_stream_jobs(installation: Installation) -> bool:
+    """Whether its condor_q is known to print each ad on one line as it comes."""
+    return _release(installation) >= (23,)
+
+
+def stream_jobs(installation: Installation, query: Query, on_output: Callable[[bytes], None]) -> None:
+    """Passes on the query's `attributes` of each job as they come, in any pieces. Raises as `ask` does."""
+    collectors = collectors_to_try(installation) if query.name and not query.pool else []
+    if collectors:
+        query = query._replace(pool=collectors[0])
+    command = [*_command(query, _release(installation)), "-stream-results"]
+
+    def take(output: bytes) -> None:
+        on_output(output)
+        if len(output) < _FULL_READ:  # to wake for each few ads costs more than to read them
+            time.sleep(_PIPE_FILLS)
+
+    result = installation.run(command, DEADLINE, take, env=_NO_CACHE)
+    if not result.ok:
+        raise NoAnswer(result)
 
 
 def has_startd_ads(installation: Installation) -> bool:
@@ -221,8 +246,11 @@ def _option(flag: str, value: Optional[str]) -> List[str]:
 def _projection(columns: Sequence[str]) -> List[str]:
     if not columns:
         return ["-long"]
-    asked = [_COMPUTED[column][0] if column in _COMPUTED else column for column in columns]
-    return ["-af:tV", *(f"({column})" if column.startswith("-") else column for column in asked)]
+    return ["-af:tV", *(f"({column})" if column.startswith("-") else column for column in map(attribute_of, columns))]
+
+
+def attribute_of(column: str) -> str:
+    return _COMPUTED[column][0] if column in _COMPUTED else column
 
 
 def _birthday(claim: Any) -> Optional[int]:

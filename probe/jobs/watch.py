@@ -24,10 +24,12 @@ DEADLINE = 8
 MOST_JOBS = 500
 ASKED = "ClusterId,ProcId,Owner,JobStatus,JobUniverse,EnteredCurrentStatus,HoldReason,HoldReasonCode,UserLog,Iwd"
 # Lately held, but not by hand or for spooling; started for the third time; or a DAGMan at work.
+# The schedd tries it on every job, and the first test lets it pass over those that never started.
 TROUBLED = (
-    "(JobUniverse == 7 && JobStatus == 2) || (EnteredCurrentStatus > time() - {} && ((JobStatus == 5 && "
+    "(JobStatus != 1 || NumShadowStarts =!= undefined) && "
+    "((JobUniverse == 7 && JobStatus == 2) || (EnteredCurrentStatus > time() - {} && ((JobStatus == 5 && "
     "HoldReasonCode =!= 1 && HoldReasonCode =!= 15 && HoldReasonCode =!= 16) || "
-    "(JobStatus <= 2 && NumShadowStarts >= 3)))".format(RECENT)
+    "(JobStatus <= 2 && NumShadowStarts >= 3))))".format(RECENT)
 )
 
 

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Dict, List, Optional, Tuple
 from ..base.refusal import explain
 from ..condor.ads import Row
 from ..condor.installations import Installation
-from ..condor.query import NoAnswer, Query, ask, chunks, columns_with, patience
+from ..condor.query import NoAnswer, Query, chunks, columns_with, patience
 from ..context import Context, Loop
 from ..queue import watch as idle
-from ..queue.ranges import JobRange, ids_of, ranges_in
+from ..queue.ranges import JobRange, ids_of
+from ..queue.reading import QueueReader
 
 if TYPE_CHECKING:
     from ...sources.remote.pool import JobChanges, QueueRead
@@ -24,7 +25,7 @@ _LIKENESS = "Likeness"
 class QueueWatch:
     def __init__(self, context: Context, installation: Installation, name: str, all_jobs: Query) -> None:
         self._context = context
-        self._installation = installation
+        self._reader = QueueReader(installation)
         self._name = name
         asked = [column for column in all_jobs.columns if column != _LIKENESS]
         self._all_jobs = all_jobs._replace(columns=columns_with(idle.COLUMNS, asked))
@@ -69,7 +70,7 @@ class QueueWatch:
         self._context.publish("pool_jobs", changes)
 
     def _query(self, most: int, constraint: Optional[str] = None) -> Tuple[List[JobRange], int]:
-        return ranges_in(ask(self._installation, self._all_jobs._replace(limit=most, constraint=constraint)))
+        return self._reader.read(self._all_jobs._replace(limit=most, constraint=constraint))
 
     def _read(self) -> Tuple[List[JobRange], int]:
         """And how many ads came."""

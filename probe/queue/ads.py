@@ -54,7 +54,9 @@ class AdSource:
         query = Query(QUEUE, attributes=[], name=self._schedd, pool=self._schedd and self._pool)
         if len(ids) == 1:
             return self._ads(query._replace(job="{}.{}".format(*ids[0])))
-        return self._ads(query._replace(constraint=among(sorted(ids))))
+        # These are mostly the first of their clusters, and then one comparison rules out nearly every job.
+        last_proc = max(proc for _, proc in ids)
+        return self._ads(query._replace(constraint=f"ProcId <= {last_proc} && ({among(sorted(ids))})"))
 
     def slots(self, jobs: List[Ad]) -> List[Ad]:
         """The static and partitionable ones."""

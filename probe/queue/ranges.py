@@ -23,12 +23,16 @@ def ranges_in(answer: Answer) -> Tuple[List[JobRange], int]:
         alike[cluster, rest].append(proc)
     distinct = "".join(f"{cluster}\t0\t{rest}\n" for cluster, rest in alike)
     rows = answer._replace(result=answer.result._replace(out=distinct)).rows()
+    return ranges_of((rows[place], procs) for place, procs in enumerate(alike.values())), len(lines)
+
+
+def ranges_of(alike: Iterable[Tuple[Row, List[str]]]) -> List[JobRange]:
+    """Of each row, the ProcIds of the jobs that have it."""
     found: List[JobRange] = []
-    for place, procs in enumerate(alike.values()):
-        row = rows[place]
+    for row, procs in alike:
         if type(row[0]) is int:
             found += [JobRange([row[0], first, *row[2:]], count) for first, count in _consecutive(procs)]
-    return found, len(lines)
+    return found
 
 
 def _consecutive(procs: List[str]) -> Iterator[Tuple[int, int]]:

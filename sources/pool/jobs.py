@@ -2,9 +2,15 @@
 
 import math
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from itertools import repeat
+from typing import Any, cast
 
 from ...model.finding import BlindSpot
 from ...model.pool import Job, JobStatus, Placement, Queue
+
+_new_job = cast(Callable[[tuple[object, ...]], Job], partial(cast(Any, tuple).__new__, Job))
 
 
 class QueueBuilder:
@@ -42,10 +48,15 @@ class QueueBuilder:
         if count == 1:
             return
         cluster, _, proc = first.id.partition(".")
-        rest = first[1:]
-        for number in range(int(proc) + 1, int(proc) + count):
-            job_id = f"{cluster}.{number}"
-            self.put(job_id, tuple.__new__(Job, (job_id, *rest)))  # pyright: ignore[reportUnknownMemberType]
+        ids = [f"{cluster}.{number}" for number in range(int(proc) + 1, int(proc) + count)]
+        jobs = map(_new_job, zip(ids, *map(repeat, first[1:]), strict=False))
+        is_placed = bool(first.host) and first.has_shadow
+        if is_placed or not self._jobs.keys().isdisjoint(ids):
+            for job in jobs:
+                self.put(job.id, job)
+        else:  # the bulk of a first reading
+            self._jobs.update(zip(ids, jobs, strict=True))
+            self._counts[first.owner, first.status] += len(ids)
 
     def queue(self, name: str, time: float) -> Queue:
         for host in self._moved:

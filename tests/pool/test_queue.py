@@ -1,6 +1,7 @@
 """The queue's rows and `why` on a busy day, and then with one more reason to be idle after another."""
 
 import json
+import sys
 
 import pytest
 
@@ -227,3 +228,38 @@ def test_factories_dags_places_and_output(pool):
         terminal.shows("Status     Failed")
         terminal.press("3")
         terminal.shows("it went wrong")
+
+
+READ_BOTH_WAYS = """
+import json, time
+from condortop.probe.condor.query import QUEUE, Query, ask, columns_with
+from condortop.probe.context import Context
+from condortop.probe.queue import ranges, reading, watch
+from condortop.sources.ads.job import JOB
+
+context = Context(print)
+while not (context.family() and context.installations()):
+    time.sleep(0.1)
+query = Query(QUEUE, columns_with(watch.COLUMNS, JOB.columns()))
+streamed = reading.QueueReader(context.installation())._read_distinct(query)
+each = ranges.ranges_in(ask(context.installation(), query))
+print(json.dumps([(sorted(found, key=lambda each: each.row[:2]), count) for found, count in (streamed, each)]))
+"""
+
+
+def test_a_long_queue_reads_as_if_condor_q_had_evaluated_every_job(pool):
+    pool.submit(SLEEP, "hold = true", "log =", count=400)
+    pool.submit(SLEEP, "hold = true", "request_memory = Base + Extra", "+Base = 70", "+Extra = Base * 2", count=3)
+    pool.submit(SLEEP, "hold = true", "request_memory = ProcId + 500", count=3)
+    pool.submit(SLEEP, "hold = true", "batch_name = é; ProcId = 7; x \\ ]", count=3)
+    job = pool.submit(SLEEP, "hold = true", count=3)
+    pool.sh("head", f"""condor_qedit {job} RequestCpus '[a = 1; b = {{2, "x"}}]'""", "alice")
+
+    done = pool.run("head", sys.executable, "-c", READ_BOTH_WAYS)
+    assert done.returncode == 0, done.stderr
+    streamed, each = json.loads(done.stdout)
+    assert streamed == each
+    ranges, count = streamed
+    assert (count, [jobs for _, jobs in ranges]) == (412, [400, 3, 1, 1, 1, 3, 1, 2])
+    assert 210 in ranges[1][0]
+    assert 502 in ranges[4][0]

@@ -23,7 +23,7 @@ COLUMNS = (
 
 
 class Schedd:
-    version = "23.9.6"
+    version = "10.0.9"  # which is never asked to stream
 
     def __init__(self, statuses):
         self.statuses = statuses

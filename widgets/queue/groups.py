@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from itertools import chain
+from itertools import chain, groupby, islice
+from operator import itemgetter
 from typing import NamedTuple, Protocol
 
 from ...model.batches import DagProgress, Factory
@@ -52,6 +53,7 @@ _STANDINGS = {
     JobStatus.SUSPENDED: Standing.RUNNING,
 }
 WAITING = (Standing.HELD, Standing.IDLE)
+_ALL_BUT_ID = itemgetter(slice(1, None))
 
 
 class Part(NamedTuple):
@@ -126,22 +128,45 @@ Row = Group | Job
 Keeps = Callable[[Listing, Job], bool]
 
 
-def divide(listing: Listing, keeps: Keeps | None) -> Steps[list[Part]]:
-    found: dict[Hashable, Part] = {}
-    kind_of, queued = listing.reasons.kind_of, listing.queue.jobs
-    ended = (job for job in listing.ended if job.id not in queued)
-    for count, job in enumerate(chain(queued.values(), ended), 1):
-        if not count % STEP:
+class Run(NamedTuple):
+    """Neighbours of one cluster that differ only in their ids, as most jobs of a long queue do."""
+
+    cluster: str
+    jobs: list[Job]
+
+
+def runs_of(jobs: Iterable[Job]) -> Steps[list[Run]]:
+    runs: list[Run] = []
+    remaining = iter(jobs)
+    while some := list(islice(remaining, STEP)):
+        for _, alike in groupby(some, _ALL_BUT_ID):
+            for cluster, run in groupby(alike, lambda job: job.id.partition(".")[0]):
+                runs.append(Run(cluster, list(run)))
+        if len(some) == STEP:
             yield
-        if keeps and not keeps(listing, job):
+    return runs
+
+
+def divide(listing: Listing, queued: Sequence[Run], keeps: Keeps | None) -> Steps[list[Part]]:
+    """`queued` are the runs of the listing's queue."""
+    found: dict[Hashable, Part] = {}
+    ended = yield from runs_of(job for job in listing.ended if job.id not in listing.queue.jobs)
+    work = 0
+    for cluster, jobs in chain(queued, ended):
+        if work >= STEP:
+            work = 0
+            yield
+        work += len(jobs) if keeps else 1
+        if keeps:
+            jobs = [job for job in jobs if keeps(listing, job)]
+        if not jobs:
             continue
-        cluster = job.id.partition(".")[0]
-        kind = job.ending.text if job.ending and job.ending.failed else kind_of(job)
+        job = jobs[0]
+        kind = job.ending.text if job.ending and job.ending.failed else listing.reasons.kind_of(job)
         key = (cluster, job.status, job.ending is None, kind, job.owner, job.batch)
-        if part := found.get(key):
-            part.jobs.append(job)
-        else:
-            found[key] = Part(listing, _standing(job, listing), kind, cluster, [job])
+        if key not in found:
+            found[key] = Part(listing, _standing(job, listing), kind, cluster, [])
+        found[key].jobs.extend(jobs)
     return list(found.values())
 
 

@@ -1,12 +1,12 @@
 """The schedds' queues: a row for each batch or reason, which unfolds to its jobs."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ...model.finding import Severity
 from ...model.order import job_order
-from ...model.pool import Job, Pool
+from ...model.pool import Job, Pool, Queue
 from ...model.state import State
 from ...themes.tones import Tone
 from ..base.ad_table import AdTable, Evaluated
@@ -19,7 +19,7 @@ from ..base.selection import Selection
 from ..base.spans import Cell, Span, text_of, toned, wrap
 from ..pool.machines import short_name
 from . import cells
-from .groups import WAITING, Group, Keeps, Listing, Part, Row, by_batch, by_reason, divide
+from .groups import WAITING, Group, Keeps, Listing, Part, Row, Run, by_batch, by_reason, divide, runs_of
 from .summary import reason_in_full
 
 _BAR = 7
@@ -81,6 +81,7 @@ class JobTable(AdTable[Row]):
         self._listings: Sequence[Listing] = ()
         self._shown: Sequence[Listing] = ()  # those that the rows were made of
         self._basis: _Basis | None = None
+        self._runs: dict[str, tuple[Mapping[str, Job], list[Run]]] = {}  # by schedd
         self._marked: dict[tuple[str | None, str], Severity] = {}  # by submit host and cluster
         self._shared: dict[tuple[str, Hashable], object] = {}
         self._said: dict[Hashable, list[Span]] = {}
@@ -146,8 +147,11 @@ class JobTable(AdTable[Row]):
     def _grouped(self, basis: _Basis) -> Steps[Sequence[Row]]:
         keeps = self._keeps()
         parts: list[Part] = []
+        schedds = {listing.queue.schedd for listing in basis.listings}
+        self._runs = {schedd: known for schedd, known in self._runs.items() if schedd in schedds}
         for listing in basis.listings:
-            parts += yield from divide(listing, keeps)
+            runs = yield from self._runs_of(listing.queue)
+            parts += yield from divide(listing, runs, keeps)
         if basis.flat:
             return [job for part in parts for job in part.jobs]
         if basis.by_reason:
@@ -159,6 +163,15 @@ class JobTable(AdTable[Row]):
             if basis.owner in (None, factory.owner) and not basis.filter
         ]
         return (yield from by_batch(parts, factories, whole=not basis.filter))
+
+    def _runs_of(self, queue: Queue) -> Steps[list[Run]]:
+        """Once for each reading, though its reasons and its ended jobs come later."""
+        known = self._runs.get(queue.schedd)
+        if known and known[0] is queue.jobs:
+            return known[1]
+        runs = yield from runs_of(queue.jobs.values())
+        self._runs[queue.schedd] = queue.jobs, runs
+        return runs
 
     def _keeps(self) -> Keeps | None:
         owner, only, words = self.owner, self.only(), self.words
