@@ -126,6 +126,15 @@ async def test_a_filter_keeps_the_ancestors_of_a_match_even_when_folded_by_defau
         assert names(table) == ["root", "left", "leaf"]
 
 
+async def test_a_flat_list_is_sorted_from_its_latest_rows():
+    async with showing(TREE, tree=True) as (table, pilot):
+        await pilot.press("t", ">", "j")
+        assert (names(table), table.current.name) == (["leaf", "left", "other", "right", "root"], "root")
+        table.set_rows([*TREE, Row("new", 0, (Row("bud"),))])
+        await pilot.press("I")
+        assert (names(table), table.current.name) == (["root", "right", "other", "new", "left", "leaf", "bud"], "root")
+
+
 async def test_folding():
     async with showing(TREE, tree=True) as (table, pilot):
         assert [line[:14].rstrip() for line in text_on(pilot.app).splitlines()[1:6]] == [

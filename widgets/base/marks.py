@@ -1,6 +1,7 @@
 """Which rows a finding applies to."""
 
 from collections.abc import Iterable
+from itertools import repeat
 
 from ...model.finding import Finding, Severity
 from ...model.slot import Slot
@@ -11,18 +12,21 @@ class Marks:
 
     def __init__(self, findings: Iterable[Finding] = ()) -> None:
         self._gravest: dict[tuple[str | None, str | int], Finding] = {}
-        for finding in sorted(findings, key=lambda finding: -finding.severity.rank):
-            if not finding.active:
-                continue
+        active = sorted((each for each in findings if each.active), key=lambda each: -each.severity.rank)
+        for finding in active:
             for name in (finding.subject, finding.pid, *finding.slots):
                 if name is not None:
                     self._gravest.setdefault((finding.host, name), finding)
+        self._of_jobs: dict[str | int, Finding] = {}  # on any host; one finding may name a thousand
+        for finding in reversed(active):
             if finding.subject == finding.job:
-                for job in (finding.subject, *finding.jobs):
-                    self._gravest.setdefault((None, job), finding)
+                self._of_jobs.update(zip((finding.subject, *finding.jobs), repeat(finding), strict=False))
 
     def finding(self, host: str | None, *names: str | int | None) -> Finding | None:
-        found = (self._gravest.get((where, name)) for name in names if name is not None for where in (host, None))
+        found: list[Finding | None] = []
+        for name in names:
+            if name is not None:
+                found += self._gravest.get((host, name)), self._gravest.get((None, name)), self._of_jobs.get(name)
         return max(filter(None, found), key=lambda finding: finding.severity.rank, default=None)
 
     def severity(self, host: str | None, *names: str | int | None) -> Severity | None:

@@ -39,10 +39,20 @@ class Order(Generic[T]):
         return bool(self.words or self.only)
 
 
+@dataclass(frozen=True)
+class Flattened(Generic[T]):
+    """Every row and its identity, before any sort or filter."""
+
+    rows: list[T]
+    keys: list[Hashable]
+
+
 class Outline(Generic[T]):
     """The rows in view order. Parallel lists spare the collector an object for each row."""
 
-    def __init__(self, shape: Shape[T], order: Order[T]) -> None:
+    def __init__(self, shape: Shape[T], order: Order[T], flattened: Flattened[T] | None = None) -> None:
+        """`flattened` is that of an earlier outline of the same rows."""
+        self.flattened = flattened
         self.rows: list[T] = []
         self.keys: list[Hashable] = []
         self.guides: list[str] = []  # ends in ▾ or ▸ where a row can be folded or unfolded
@@ -64,18 +74,26 @@ class Outline(Generic[T]):
         return next((above for above in range(index - 1, -1, -1) if len(self.guides[above]) < depth), None)
 
     def build(self, roots: Sequence[T]) -> Steps[None]:
-        children = None if self._order.flat else self._shape.children
-        if self._order.flat:
-            roots = yield from self._flattened(roots)
+        children = self._shape.children
+        if self._order.flat or children is None:
+            yield from self._list(roots)
+            return
         if self._order.filters:
             roots = yield from self._filtered(roots, children)
         roots = yield from self._sorted(roots)
-        if children is None:
-            self.rows = list(roots)
-            self.keys = yield from self._mapped(self._shape.key, roots)
-            self.guides = [""] * len(roots)
-        else:
-            yield from self._unfold(roots, children)
+        yield from self._unfold(roots, children)
+
+    def _list(self, roots: Sequence[T]) -> Steps[None]:
+        if self.flattened is None:
+            self.flattened = yield from self._flatten(roots)
+        rows, keys = self.flattened.rows, self.flattened.keys
+        if self._order.filters:
+            places = yield from self._matching(rows)
+            rows, keys = (yield from self._picked(rows, places)), (yield from self._picked(keys, places))
+        if self._order.sort and len(rows) > 1:
+            places = yield from self._places_in_order(rows, self._order.sort)
+            rows, keys = (yield from self._picked(rows, places)), (yield from self._picked(keys, places))
+        self.rows, self.keys, self.guides = rows, keys, [""] * len(rows)
 
     def _tired(self, rows: int) -> bool:
         self._work += rows
@@ -93,17 +111,24 @@ class Outline(Generic[T]):
                 yield
         return result
 
-    def _flattened(self, level: Sequence[T]) -> Steps[list[T]]:
+    def _picked(self, items: Sequence[R], places: Sequence[int]) -> Steps[list[R]]:
+        return self._mapped(items.__getitem__, places)
+
+    def _flatten(self, level: Sequence[T]) -> Steps[Flattened[T]]:
         rows = list(level)
         while level and self._shape.children:
             level = list(chain.from_iterable((yield from self._mapped(self._shape.children, level))))
             rows += level
-        return rows
+        return Flattened(rows, (yield from self._mapped(self._shape.key, rows)))
 
     def _sorted(self, rows: Sequence[T]) -> Steps[Sequence[T]]:
         if self._order.sort is None or len(rows) < 2:
             return rows
-        values = yield from self._mapped(self._order.sort, rows)
+        places = yield from self._places_in_order(rows, self._order.sort)
+        return (yield from self._picked(rows, places))
+
+    def _places_in_order(self, rows: Sequence[T], sort: Callable[[T], Any]) -> Steps[list[int]]:
+        values = yield from self._mapped(sort, rows)
         known = [index for index, value in enumerate(values) if value is not None]
         if self._tired(len(rows) // 10):
             yield
@@ -112,7 +137,7 @@ class Outline(Generic[T]):
             yield
         if len(known) < len(rows):
             known += [index for index, value in enumerate(values) if value is None]
-        return (yield from self._mapped(rows.__getitem__, known))
+        return known
 
     def _matching(self, rows: Sequence[T]) -> Steps[list[int]]:
         found: list[int] = []
@@ -132,10 +157,10 @@ class Outline(Generic[T]):
                 yield
         return found
 
-    def _filtered(self, roots: Sequence[T], children: Callable[[T], Sequence[T]] | None) -> Steps[Sequence[T]]:
+    def _filtered(self, roots: Sequence[T], children: Callable[[T], Sequence[T]]) -> Steps[Sequence[T]]:
         """The matches and their ancestors. A level at a time, as a job can make its tree as deep as it likes."""
         levels: list[tuple[Sequence[T], list[int]]] = [(roots, [])]  # rows, and the place of each one's parent
-        while children and levels[-1][0]:
+        while levels[-1][0]:
             rows: list[T] = []
             parents: list[int] = []
             for place, below in enumerate((yield from self._mapped(children, levels[-1][0]))):

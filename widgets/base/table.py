@@ -15,7 +15,7 @@ from ...themes.tones import Tone
 from .columns import Column, fit_columns
 from .lines import Line, scroll_bar
 from .marked import Targets, can_be_marked
-from .outline import Order, Outline, Shape, Steps, paths
+from .outline import Flattened, Order, Outline, Shape, Steps, paths
 from .searchable import Searchable
 from .selection import Selection
 from .spans import Cell, Span, text_of, wrap
@@ -77,6 +77,7 @@ class Table(Searchable, Generic[T]):
         self.stay_on_top = stay_on_top
         self._roots: Sequence[T] = ()
         self._outline = Outline(shape, Order[T]())
+        self._flattened: Flattened[T] | None = None  # of these roots, for the next sort or filter
         self._folds: dict[Hashable, bool] = {}
         self._fold_all: bool | None = None
         self._flat = False
@@ -177,10 +178,8 @@ class Table(Searchable, Generic[T]):
 
     def set_rows(self, roots: Sequence[T]) -> None:
         """The top-level rows, in the order that breaks ties. If only cells changed, `redraw` is enough."""
-        self._roots = roots
-        if self._arranging:
-            self._stale = True  # starting over for each refresh might never finish
-        else:
+        self._roots, self._stale = roots, True
+        if not self._arranging:  # starting over for each refresh might never finish
             self._rearrange()
 
     def is_folded(self, row: T) -> bool:
@@ -226,8 +225,10 @@ class Table(Searchable, Generic[T]):
     def _rearrange(self) -> None:
         if self._arranging:
             self._arranging.cancel()
+        if self._stale:
+            self._flattened = None
         self._arranging, self._stale = None, False
-        outline = Outline(self.shape, self.order())
+        outline = Outline(self.shape, self.order(), self._flattened)
         steps = self.build_outline(outline)
         if len(list(islice(steps, _STEPS_AT_ONCE))) < _STEPS_AT_ONCE:
             self._adopt(outline)
@@ -260,6 +261,7 @@ class Table(Searchable, Generic[T]):
 
     def _adopt(self, outline: Outline[T]) -> None:
         before, self._outline = self._outline, outline
+        self._flattened = outline.flattened
         chosen, self._mark_signs = self._chosen, {}
         index = 0 if self.stay_on_top else outline.index(chosen)
         if index is None:  # it has gone: take the nearest row that has not
