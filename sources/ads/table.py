@@ -12,11 +12,15 @@ from sys import intern
 from types import NoneType
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
+import msgspec
+
+from ...probe.condor.ads import read_rows
 from ..remote.protocol import Unreadable
 
 T = TypeVar("T", covariant=True)
 R = TypeVar("R", bound=tuple[Any, ...])
 D = TypeVar("D")
+_END_OF_LINE: list[Any] = []
 
 
 class Asked(enum.Flag):
@@ -44,6 +48,16 @@ class Table:
         return cls(len(rows), dict(zip(names, zip(*rows, strict=True), strict=False)))
 
     @classmethod
+    def of_text(cls, names: Sequence[str], text: str) -> "Table":
+        """From `-af:tV`. Where all of it is JSON too, it goes into columns with no rows in between."""
+        values, width = _as_json(text), len(names) + 1
+        length = text.count("\n") + 1
+        if len(values) != length * width or values[width - 1 :: width].count(_END_OF_LINE) != length:
+            return cls.of_rows(names, read_rows(text, len(names)))
+        columns = {name: values[at::width] for at, name in enumerate(names)}
+        return cls(length, {name: column for name, column in columns.items() if not _is_undefined(column)})
+
+    @classmethod
     def of_ads(cls, ads: Sequence[Mapping[str, Any]]) -> "Table":
         names = {name for ad in ads for name in ad}
         return cls(len(ads), {name: [ad.get(name) for ad in ads] for name in names})
@@ -64,6 +78,21 @@ class Table:
 
     def where(self, chosen: Sequence[bool]) -> "Table":
         return Table(sum(chosen), {name: list(compress(column, chosen)) for name, column in self._columns.items()})
+
+
+def _as_json(text: str) -> list[Any]:
+    """The values of all lines, each line's followed by _END_OF_LINE; none if the text must be read with more care."""
+    if any(mark in text for mark in "\\,[{"):
+        return []
+    listed = text.replace("\tundefined", "\tnull").replace("\t", ",").replace("\n", ",[],")
+    try:
+        return msgspec.json.decode(f"[{listed},[]]")
+    except (msgspec.DecodeError, UnicodeError):
+        return []
+
+
+def _is_undefined(column: list[Any]) -> bool:
+    return column[0] is None and column.count(None) == len(column)
 
 
 class Value(Generic[T]):
@@ -131,8 +160,9 @@ def as_number(value: Any) -> float | None:
 
 
 def _numbers(values: Sequence[Any]) -> Sequence[float | None]:
-    if set(map(type, values)) <= {int, float, NoneType}:
-        known = set(values) - {None}
+    types = set(map(type, values))
+    if types <= {int, float, NoneType}:
+        known = set(values) - {None} if NoneType in types else values
         if not known or (as_number(min(known)) is not None and as_number(max(known)) is not None):
             return values
     return list(map(as_number, values))

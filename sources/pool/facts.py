@@ -9,7 +9,6 @@ from ...model.finding import BlindSpot
 from ...model.machine import Freshness
 from ...model.pool import DaemonAd, OtherCollector, Outage, Pool, Queue
 from ...model.problem import Problem
-from ...probe.condor.ads import read_rows
 from ..ads.daemon import DAEMON, daemon_of
 from ..ads.job import JOB
 from ..ads.slot import SLOT, STARTD
@@ -137,8 +136,8 @@ class PoolFacts:
             self._slots, self._slots_outdated = SlotIndex(), False
         self._slots_changed = True
         columns = data.get("columns", [])
-        rows = read_rows(data["text"], len(columns)) if "text" in data else data.get("rows", ())
-        self._slots.change(Table.of_rows(columns, rows), data.get("gone", ()))
+        ads = Table.of_text(columns, data["text"]) if "text" in data else Table.of_rows(columns, data.get("rows", ()))
+        self._slots.change(ads, data.get("gone", ()))
         if time := as_number(data.get("time")):
             self._update(time=time)
 
