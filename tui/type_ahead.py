@@ -62,5 +62,6 @@ class TypeAhead:
 
     async def _pass_through(self, node: MessagePump) -> None:
         reached = asyncio.get_running_loop().create_future()
-        if node.call_later(reached.set_result, None):
+        # Textual inspects each callback's signature, which for a built-in method takes longer than the key itself.
+        if node.call_later(lambda: reached.set_result(None)):
             await asyncio.wait([reached], timeout=_PATIENCE)

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from ...model.logbook import LogLine, Position
 from ...model.problem import Problem
+from ..waiting import give_way
 from .buffer import PAGE, LogBuffer, Page
 from .lines import Grade, lines_of
 
@@ -162,6 +163,6 @@ class LogCursor:
             trouble = f"{self.buffer.log.key} is slow to answer"
         except Problem as problem:
             trouble = problem.why
-        await asyncio.sleep(0)  # pages in memory come without a pause, and keys must get their turn
+        await give_way()  # pages in memory come without a pause, and keys must get their turn
         self.trouble = trouble or self.trouble
         return result

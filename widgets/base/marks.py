@@ -1,10 +1,29 @@
 """Which rows a finding applies to."""
 
-from collections.abc import Iterable
-from itertools import repeat
+from collections.abc import Iterable, Mapping
 
 from ...model.finding import Finding, Severity
 from ...model.slot import Slot
+
+
+class _JobIndex:
+    """Kept from one state to the next, and shared by the panes: each finding may name a thousand jobs."""
+
+    def __init__(self) -> None:
+        self._findings: list[Finding] = []
+        self._by_job: dict[str | int, Finding] = {}
+
+    def of(self, findings: list[Finding]) -> Mapping[str | int, Finding]:
+        """The first of them for each job, on any host."""
+        if not findings:
+            return {}
+        if findings != self._findings:
+            self._findings = findings
+            self._by_job = {job: each for each in reversed(findings) for job in (each.subject, *each.jobs)}
+        return self._by_job
+
+
+_JOB_INDEX = _JobIndex()
 
 
 class Marks:
@@ -17,10 +36,7 @@ class Marks:
             for name in (finding.subject, finding.pid, *finding.slots):
                 if name is not None:
                     self._gravest.setdefault((finding.host, name), finding)
-        self._of_jobs: dict[str | int, Finding] = {}  # on any host; one finding may name a thousand
-        for finding in reversed(active):
-            if finding.subject == finding.job:
-                self._of_jobs.update(zip((finding.subject, *finding.jobs), repeat(finding), strict=False))
+        self._of_jobs = _JOB_INDEX.of([each for each in active if each.subject == each.job])
 
     def finding(self, host: str | None, *names: str | int | None) -> Finding | None:
         found: list[Finding | None] = []
