@@ -10,6 +10,8 @@ PAGE = 16 << 10
 LONGEST_LINE = 64 << 10  # a longer one comes in pieces
 SKIP = 4 << 20  # how far one request looks for a needle
 _STRIDE = 256 << 10
+_FEW_NEEDLES = 8
+_DIGITS = b"0123456789"
 _RECORD = 2048  # kept after a needle, for the lines that continue its record
 
 ReadAt = Callable[[int, int], bytes]  # offset, count
@@ -84,8 +86,16 @@ def read_page(file: IO[bytes], args: "Extent") -> "LogPage":
 
 def _hits(data: bytes, needles: List[bytes], backwards: bool) -> Tuple[int, ...]:
     folded = data.lower()
+    if len(needles) > _FEW_NEEDLES and len(data) > PAGE:
+        needles = _possible(needles, folded)
     find = folded.rfind if backwards else folded.find
     return tuple(place for place in map(find, needles) if place >= 0)
+
+
+def _possible(needles: List[bytes], data: bytes) -> List[bytes]:
+    """Without their digits most of a log's lines are the same, and there is little left to search."""
+    distinct = b"\n".join(set(data.translate(None, _DIGITS).split(b"\n")))
+    return [needle for needle in needles if b"\n" in needle or needle.translate(None, _DIGITS) in distinct]
 
 
 def _skip_on(read_at: ReadAt, start: int, stop: int, needles: List[bytes]) -> int:

@@ -42,6 +42,15 @@ class PagingTest(unittest.TestCase):
                 found = b"".join(walk(data, backwards, limit=500, needles=["needle"]))
                 self.assertEqual(found.count(b"Needle"), data.count(b"Needle"))
 
+    def test_none_of_many_needles_is_passed_over_among_like_lines(self):
+        needles = ["absent%d" % number for number in range(20)] + ["slot7 died", "404"]
+        hay = b"".join(b"slot%d died\n" % (number % 7) for number in range(40000))
+        for wanted in (b"Slot7 died\n", b"status 404\n"):
+            for backwards in (False, True):
+                found = b"".join(walk(hay + wanted + hay, backwards, limit=500, needles=needles))
+                self.assertIn(wanted, found)
+                self.assertLess(len(found), len(hay) // 10)
+
     def test_one_request_looks_only_so_far(self):
         offset, text = page(b"hay\n" * SKIP + b"needle\n", after=0, needles=["needle"])
         self.assertTrue(SKIP // 2 < offset < 2 * SKIP)
