@@ -36,6 +36,7 @@ class Marks:
             for name in (finding.subject, finding.pid, *finding.slots):
                 if name is not None:
                     self._gravest.setdefault((finding.host, name), finding)
+        self._hosts = {host for host, _ in self._gravest}
         self._of_jobs = _JOB_INDEX.of([each for each in active if each.subject == each.job])
 
     def finding(self, host: str | None, *names: str | int | None) -> Finding | None:
@@ -50,4 +51,7 @@ class Marks:
         return finding.severity if finding else None
 
     def of_slot(self, slot: Slot) -> Severity | None:
-        return self.severity(slot.host, slot.name, slot.job)
+        """A sort asks it of every slot in the pool, and few have a finding."""
+        if slot.host in self._hosts or None in self._hosts or slot.job in self._of_jobs:
+            return self.severity(slot.host, slot.name, slot.job)
+        return None

@@ -15,7 +15,7 @@ from ...themes.tones import Tone
 from .columns import Column, fit_columns
 from .lines import Line, scroll_bar
 from .marked import Targets, can_be_marked
-from .outline import Flattened, Order, Outline, Shape, Steps, paths
+from .outline import Order, Outline, Shape, Steps, paths
 from .searchable import Searchable
 from .selection import Selection
 from .spans import Cell, Span, text_of, wrap
@@ -76,8 +76,7 @@ class Table(Searchable, Generic[T]):
         self.shape = shape
         self.stay_on_top = stay_on_top
         self._roots: Sequence[T] = ()
-        self._outline = Outline(shape, Order[T]())
-        self._flattened: Flattened[T] | None = None  # of these roots, for the next sort or filter
+        self._outline = self._last_begun = Outline(shape, Order[T]())
         self._folds: dict[Hashable, bool] = {}
         self._fold_all: bool | None = None
         self._flat = False
@@ -225,10 +224,9 @@ class Table(Searchable, Generic[T]):
     def _rearrange(self) -> None:
         if self._arranging:
             self._arranging.cancel()
-        if self._stale:
-            self._flattened = None
+        flattened = None if self._stale else self._last_begun.flattened
         self._arranging, self._stale = None, False
-        outline = Outline(self.shape, self.order(), self._flattened)
+        outline = self._last_begun = Outline(self.shape, self.order(), flattened)
         steps = self.build_outline(outline)
         if len(list(islice(steps, _STEPS_AT_ONCE))) < _STEPS_AT_ONCE:
             self._adopt(outline)
@@ -261,7 +259,6 @@ class Table(Searchable, Generic[T]):
 
     def _adopt(self, outline: Outline[T]) -> None:
         before, self._outline = self._outline, outline
-        self._flattened = outline.flattened
         chosen, self._mark_signs = self._chosen, {}
         index = 0 if self.stay_on_top else outline.index(chosen)
         if index is None:  # it has gone: take the nearest row that has not

@@ -28,7 +28,8 @@ _MOST_DEPARTED = 100
 
 
 def _key(row: Row) -> Hashable:
-    return row[:2] if isinstance(row, Slot) else row.name
+    """Text, since 100,000 new tuples would set off the garbage collector at each refresh."""
+    return f"{row.name}\0{row.host}" if isinstance(row, Slot) else row.name
 
 
 def _text(row: Row) -> str:
@@ -42,6 +43,12 @@ def _subject(row: Row) -> Selection:
     if isinstance(row, Slot):
         return Selection(row.host, row, job=row.job, submit_host=row.submit_host)
     return Selection(row.name)
+
+
+def _reach(finding: Finding) -> tuple[object, ...]:
+    """What decides the rows that it marks. Its words and times may change with each state."""
+    hosts = {finding.host, *(evidence.host for evidence in finding.evidence)}
+    return finding.active, finding.severity, hosts, finding.subject, finding.slots, finding.job, finding.jobs
 
 
 def pool_now(state: State) -> float:
@@ -98,14 +105,16 @@ class MachineTable(AdTable[Row]):
 
     def show(self, state: State) -> None:
         before, pool = self._pool, state.pool or Pool()
-        if findings_changed := state.findings != self._state.findings:
+        marks_moved = False
+        if state.findings != self._state.findings:
+            marks_moved = list(map(_reach, state.findings)) != list(map(_reach, self._state.findings))
             self._note_findings(state.findings)
         self._state, self._pool, self._now = state, pool, pool_now(state)
         self.hidden_columns = () if pool.totals.gpus else ("gpus",)
         self.note_departures(pool)
         if pool.machines.keys() != before.machines.keys():
             self._names = sorted(pool.machines, key=name_order)
-        if pool.machines is not before.machines or (findings_changed and self.sorted_by == "findings"):
+        if pool.machines is not before.machines or (marks_moved and self.sorted_by == "findings"):
             self.set_rows([*(pool.machines[name] for name in self._names), *self._departed.values()])
         else:
             self.redraw()
@@ -151,6 +160,8 @@ class MachineTable(AdTable[Row]):
         return mark(self._severity(row)[0])
 
     def _gravity(self, row: Row) -> Any:
+        if isinstance(row, Slot) and self._marks.of_slot(row) is None:  # nearly all of them
+            return None
         severity, count = self._severity(row)
         return severity and (-severity.rank, -count)
 

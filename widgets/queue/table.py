@@ -40,6 +40,11 @@ class _Basis(NamedTuple):
     evaluated: Evaluated
 
 
+def _key(row: Row) -> Hashable:
+    """A job's is text, since 100,000 new tuples would set off the garbage collector at each reading."""
+    return row.key if isinstance(row, Group) else f"{row.id} {row.submit_host}"
+
+
 def _job_of(row: Row) -> Job | None:
     return row.lone_job if isinstance(row, Group) else row
 
@@ -68,7 +73,7 @@ def _of_first(value: Callable[[Job], Any], otherwise: Any = None) -> Callable[[R
 class JobTable(AdTable[Row]):
     def __init__(self) -> None:
         shape = Shape[Row](
-            key=lambda row: row.key if isinstance(row, Group) else row[:2],
+            key=_key,
             text=lambda row: "",  # the jobs are filtered before they are grouped
             children=lambda row: row.children if isinstance(row, Group) else (),
             folded=lambda row: not (isinstance(row, Group) and row.unfolded),
