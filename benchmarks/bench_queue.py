@@ -85,6 +85,7 @@ def _duty_over(pool: Pool, seconds: float) -> dict[str, float]:
     before, began = _busy_seconds(pool), time.monotonic()
     time.sleep(seconds)
     after = _busy_seconds(pool)
+    assert all(after[daemon] > before[daemon] for daemon in _DAEMONS), f"stale statistics: {before}, {after}"
     return {daemon: (after[daemon] - before[daemon]) / (time.monotonic() - began) for daemon in _DAEMONS}
 
 
