@@ -8,7 +8,8 @@ for, so each round also lists names: every machine's first slot, and all slots o
 import itertools
 import re
 import string
-from typing import TYPE_CHECKING, Callable, Dict, Iterable, List, Optional, Sequence, Set, Tuple
+from collections import defaultdict
+from typing import TYPE_CHECKING, Callable, Dict, Iterable, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from ..base.background import in_background
 from ..condor.ads import LONGEST_TEXT, Row, all_of, lines_of, literal, on_machines, quote, read_rows
@@ -19,8 +20,8 @@ if TYPE_CHECKING:
     from ...sources.remote.pool import SlotChanges
 
 AT_ONCE = 2  # queries of the first load: condor_status takes longer to read an answer than the collector to give it
-FIRST_SHARD = 20000  # small, so that the reader has work soon
-LOAD_SHARD = 42000  # slots; condor_status holds 1.3 kB for each
+FIRST_SHARD = 30000  # smaller, so that the answers come in turn and the reader has work meanwhile
+LOAD_SHARD = 36000  # slots; condor_status holds 1.3 kB for each
 LISTING_SHARD = 25000
 MOST_NAMED = 20  # machines in one constraint: the collector compares each with every ad
 ROWS_A_MESSAGE = 500
@@ -34,6 +35,13 @@ _PLAIN = re.compile(r"[\w.-]+$", re.ASCII)
 _PLAIN_TEXT = (string.ascii_letters + string.digits + '_.@+-"\t\n').encode()
 
 Range = Tuple[Optional[str], Optional[str]]  # of machines' names: from the first, up to the second
+
+
+class Shard(NamedTuple):
+    """One query of the first load."""
+
+    test: str
+    columns: List[str]
 
 
 def _order(machine: str) -> bytes:
@@ -75,10 +83,12 @@ class Slots:
         slot_columns: Sequence[str],
         startd_columns: Sequence[str],
         send: "Callable[[SlotChanges], None]",
+        rare_columns: Sequence[str] = (),
     ) -> None:
         self._collector = collector
         self._constraint = constraint
         self._narrow = columns_with(_NAMES, slot_columns)
+        self._rare = rare_columns
         self._wide = columns_with(columns_with(self._narrow, startd_columns), _BOOKKEEPING)
         self._at = {name: at for at, name in enumerate(self._wide)}
         self._send = send
@@ -107,30 +117,42 @@ class Slots:
     def _load(self, now: float) -> float:
         """Returns a time before which every ad has been sent."""
         first = _named(self._collector.rows(self._where(FIRST_SLOTS), self._wide))
+        shards = self._shards(first)
+        asking = [self._ask_for(shards.pop(0))]  # one only, until the first view is on its way
         self._take(first, now)
         began = now or self.newest
-        total = self._at["TotalSlots"]
-        sizes = {row[1]: row[total] if type(row[total]) is int else 50 for row in first}
-        shards = [_range_from(None, sizes, FIRST_SHARD)]
-        while shards[-1][1] is not None:
-            shards.append(_range_from(shards[-1][1], sizes, LOAD_SHARD))
-        asking = [self._ask_for(bounds) for bounds in shards[:AT_ONCE]]
-        del shards[:AT_ONCE]
         while asking:
-            text = asking.pop(0)()
-            asking += [self._ask_for(shards.pop(0))] if shards else []
-            self._pass_on(text)
+            while shards and len(asking) < AT_ONCE:
+                asking.append(self._ask_for(shards.pop(0)))
+            text, columns = asking.pop(0)()
+            if shards:
+                asking.append(self._ask_for(shards.pop(0)))
+            self._pass_on(text, columns)
         return began
 
-    def _ask_for(self, bounds: Range) -> Callable[[], str]:
-        test = self._where(f"{_within(bounds)} && !{FIRST_SLOTS}")
-        return in_background(lambda: self._collector.text(test, self._narrow))
+    def _shards(self, first: List[Row]) -> List[Shard]:
+        total = self._at["TotalSlots"]
+        sizes = {row[1]: row[total] if type(row[total]) is int else 50 for row in first}
+        ranges = [_range_from(None, sizes, FIRST_SHARD)]
+        while ranges[-1][1] is not None:
+            ranges.append(_range_from(ranges[-1][1], sizes, LOAD_SHARD))
+        tests = [f"{_within(bounds)} && !{FIRST_SLOTS}" for bounds in ranges]
+        if len(ranges) == 1 or not self._rare:
+            return [Shard(test, self._narrow) for test in tests]
+        # A column that an ad lacks costs condor_status the most: it parses the name anew for each such ad.
+        is_usual = " && ".join(f"{name} =?= undefined" for name in self._rare)
+        usual = [name for name in self._narrow if name not in self._rare]
+        unusual = Shard(f"!({is_usual}) && !{FIRST_SLOTS}", self._narrow)
+        return [*(Shard(f"{test} && {is_usual}", usual) for test in tests), unusual]
 
-    def _pass_on(self, text: str) -> None:
+    def _ask_for(self, shard: Shard) -> Callable[[], Tuple[str, List[str]]]:
+        return in_background(lambda: (self._collector.text(self._where(shard.test), shard.columns), shard.columns))
+
+    def _pass_on(self, text: str, columns: List[str]) -> None:
         """The bulk goes on as the tool printed it, by machine: reading it here as well would double the work."""
-        lines: Dict[str, List[str]] = {}
-        for line in lines_of(text, len(self._narrow)):
-            lines.setdefault(line.split("\t", 2)[1], []).append(line)
+        lines: Dict[str, List[str]] = defaultdict(list)
+        for line in lines_of(text, len(columns)):
+            lines[line.split("\t", 2)[1]].append(line)
         message: List[str] = []
         for field, own in lines.items():
             names = read_rows("\n".join([line[: line.index("\t")] for line in own]), 1)
@@ -139,19 +161,19 @@ class Slots:
             known.update([name for (name,) in names if isinstance(name, str)])
             message += own
             if len(message) >= ROWS_A_MESSAGE:
-                self._send_lines(message)
+                self._send_lines(message, columns)
                 message = []
-        self._send_lines(message)
+        self._send_lines(message, columns)
 
-    def _send_lines(self, lines: List[str]) -> None:
+    def _send_lines(self, lines: List[str], columns: List[str]) -> None:
         for chunk in chunks(lines, 2 * ROWS_A_MESSAGE):
             text = "\n".join(chunk)
             # A secret masked in the text could take a tab or a quote with it, and so its slot. Rows also cut long text.
             is_odd = text.encode("utf-8", "replace").translate(None, _PLAIN_TEXT) or max(map(len, chunk)) > LONGEST_TEXT
             if is_odd:
-                self._send({"columns": self._narrow, "rows": read_rows(text, len(self._narrow))})
+                self._send({"columns": columns, "rows": read_rows(text, len(columns))})
             else:
-                self._send({"columns": self._narrow, "text": text})
+                self._send({"columns": columns, "text": text})
 
     def _take(self, rows: Sequence[Row], now: float = 0.0) -> None:
         message: List[Row] = []

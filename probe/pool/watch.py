@@ -2,6 +2,7 @@
 
 import socket
 import time
+from functools import partial
 from typing import TYPE_CHECKING, Any, Dict, List, Optional, Tuple
 
 from ..base.refusal import Refusal
@@ -102,7 +103,8 @@ class PoolWatch:
 
     def _new_slots(self, collector: Collector) -> Slots:
         columns = self._args["slot_columns"], self._args["startd_columns"]
-        return Slots(collector, self._constraint, *columns, lambda data: self._context.publish("pool_slots", data))
+        send = partial(self._context.publish, "pool_slots")
+        return Slots(collector, self._constraint, *columns, send, self._args.get("rare_slot_columns", ()))
 
     def _ask_any(self, installation: Installation, collector: Collector, slots: Slots, intervals: Intervals) -> None:
         try:

@@ -64,10 +64,11 @@ def _broken(reason: str | None, kind: SlotKind, lost: str | None) -> str | None:
     return lost
 
 
+_RARE = Asked.ALWAYS | Asked.RARE
 _PLACE = derived(place, text("Name", ""), word("Machine", asked=Asked.POOL))
 _NAME = derived(itemgetter(0), _PLACE)
 _KIND = derived(_kind, word("SlotType"))
-_HOLDS_DATA = flag("IsDataSlot")
+_HOLDS_DATA = flag("IsDataSlot", _RARE)
 _JOB = derived(_job, text("JobId"), _HOLDS_DATA)
 _LOST_RESOURCES = derived(_lost, *(number(name, Asked.MACHINE | Asked.FIRST) for name in _LOST))
 _HEARD = number("LastHeardFrom", Asked.POOL)
@@ -97,8 +98,8 @@ SLOT = Decoder(
     cpus_used=derived(_cpus_used, _JOB, number("CpusUsage", Asked.POOL), number("LoadAvg", Asked.POOL)),
     memory_used_mb=number("MemoryUsage", Asked.POOL),
     # Not DeviceGPUsAverageUsage, which averages since the startd began, over other users' jobs too.
-    gpus_used=number("GPUsAverageUsage"),
-    broken=derived(_broken, word("SlotBrokenReason"), _KIND, _LOST_RESOURCES),
+    gpus_used=number("GPUsAverageUsage", _RARE),
+    broken=derived(_broken, word("SlotBrokenReason", asked=_RARE), _KIND, _LOST_RESOURCES),
 )
 
 

@@ -29,6 +29,7 @@ class Asked(enum.Flag):
     MACHINE = enum.auto()  # an opened machine's
     FIRST = enum.auto()  # in the pool, each startd's first slot, and any ad that has changed
     BULK = enum.auto()  # the rest of the pool's, when it is first loaded
+    RARE = enum.auto()  # beside BULK: few slots have it, so a large pool's are fetched apart from the rest
     POOL = FIRST | BULK
     ALWAYS = MACHINE | POOL
 

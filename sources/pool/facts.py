@@ -38,6 +38,7 @@ def watch_args(
         "collector_interval": collector_interval,
         "schedd_interval": schedd_interval,
         "slot_columns": SLOT.columns(Asked.BULK),
+        "rare_slot_columns": SLOT.columns(Asked.RARE),
         "startd_columns": list(dict.fromkeys(SLOT.columns(Asked.FIRST) + STARTD.columns())),
         "daemon_columns": DAEMON.columns(),
         "job_columns": JOB.columns(),

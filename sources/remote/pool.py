@@ -20,6 +20,7 @@ class WatchArgs(TypedDict):
     collector_interval: float
     schedd_interval: float
     slot_columns: list[str]
+    rare_slot_columns: list[str]  # those of them that few slots have
     startd_columns: list[str]  # the same in all slots of a startd, so the bulk of a first load goes without them
     daemon_columns: list[str]
     job_columns: list[str]

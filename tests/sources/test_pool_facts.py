@@ -192,6 +192,28 @@ def test_the_copy_follows_the_collector_through_any_churn(monkeypatch, seed, con
     assert sum(share.slots for share in facts.pool.users.values()) == len(held())
 
 
+def test_slots_with_rare_attributes_are_loaded_apart_and_whole(monkeypatch):
+    monkeypatch.setattr(pool_slots, "FIRST_SHARD", 4)
+    collector = Collector()
+    for host in ("n1", "n2", "n3"):
+        for number in range(4):
+            collector.put(host, number, 900)
+    collector.ads["slot1_1@n1"]["GPUsAverageUsage"] = 0.5
+    collector.ads["slot1_2@n3"]["SlotBrokenReason"] = "stuck"
+
+    def load(rare):
+        sent, facts = [], PoolFacts()
+        pool_slots.Slots(collector, None, *SLOT_COLUMNS, sent.append, rare).refresh(1000)
+        for data in sent:
+            deliver(facts, {"fact": "pool_slots", "data": data})
+        return facts.pool.machines, ["SlotBrokenReason" in data["columns"] for data in sent]
+
+    machines, has_rare_columns = load(ASKED["rare_slot_columns"])
+    assert has_rare_columns == [True, False, False, True]
+    assert machines == load(())[0]
+    assert (machines["n1"].slot("slot1_1").gpus_used, machines["n3"].slot("slot1_2").broken) == (0.5, "stuck")
+
+
 def first_load(**odd):
     """What a probe sends of a machine with two dynamic slots, the first with these values, as the reader hears it."""
     collector, sent = Collector(), []
