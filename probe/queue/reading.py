@@ -13,8 +13,9 @@ from .expressions import read_ads, references
 from .ranges import JobRange, ranges_in, ranges_of
 
 SHORT = 300  # jobs
-MOST_DISTINCT = 5000  # ads
-_JOBS_A_RANGE = 10  # on average, for that to pay
+MOST_DISTINCT = 30000  # ads; more take longer to evaluate than the queue to be read again
+_JOBS_A_RANGE = 10  # on average, for streaming to pay
+_VARIED_SAMPLE = 0.9  # the share of the first jobs that differ, from which the rest are taken to
 _MOST_BYTES = 16 << 20  # of the distinct ads
 _MOST_ROUNDS = 3
 _LONGEST_PROJECTION = 4000  # characters
@@ -54,6 +55,8 @@ class QueueReader:
             ranges, count = self._read_each(query._replace(limit=SHORT + 1))
             if count <= SHORT:
                 return ranges, count
+            if len({_likeness(each.row) for each in ranges}) > _VARIED_SAMPLE * count:
+                return self._read_each(query)
         try:
             return self._read_distinct(query)
         except _TooVaried:
@@ -73,7 +76,7 @@ class QueueReader:
             raise _TooVaried
         alike: Dict[str, Tuple[Row, List[str]]] = {}  # jobs that are written differently may come to the same row
         for place, row in enumerate(rows):
-            _, procs = alike.setdefault(ascii([row[0], *row[2:]]), (row, []))
+            _, procs = alike.setdefault(_likeness(row), (row, []))
             procs += distinct[place].procs or [str(row[1])]
         return ranges_of(alike.values()), count
 
@@ -93,6 +96,11 @@ class QueueReader:
         raise _TooVaried
 
 
+def _likeness(row: Row) -> str:
+    """All but the ProcId. As text, 1 differs from 1.0 and from true."""
+    return ascii([row[0], *row[2:]])
+
+
 def _used_in(jobs: List[_Distinct]) -> Set[str]:
     expressions = {value for job in jobs for ad in read_ads(job.ad) for value in ad.values()}
     return {reference.name for expression in expressions for reference in references(expression)}
@@ -105,9 +113,19 @@ class _WrittenJobs:
         self._unfinished = b""
         self._procs: Dict[Tuple[bytes, bytes], List[bytes]] = {}  # by the text before and after the ProcId
         self._bytes = 0
+        self._has_given_up = False
         self.count = 0
 
     def feed(self, output: bytes) -> None:
+        """It never ends the query early, of which the schedd would log an error."""
+        if self._has_given_up:
+            return
+        try:
+            self._take(output)
+        except _TooVaried:
+            self._has_given_up = True
+
+    def _take(self, output: bytes) -> None:
         *lines, self._unfinished = (self._unfinished + output).split(b"\n")
         for line in lines:
             if line in _BETWEEN_ADS:
@@ -130,6 +148,8 @@ class _WrittenJobs:
         return self._procs.setdefault((before, after), [])
 
     def distinct(self) -> List[_Distinct]:
+        if self._has_given_up:
+            raise _TooVaried
         found: List[_Distinct] = []
         for (before, after), procs in self._procs.items():
             # An expression may use the ProcId, and a string may hold what was taken for it.

@@ -82,9 +82,14 @@ class Reading(unittest.TestCase):
         self.assertEqual([each.row for each in self.read_twice(tools)[1:]], [[2, 0, 0], [2, 1, 1], [2, 2, 2]])
         self.assertEqual(tools.asked.count("each"), 1)
 
-    def test_a_varied_queue_is_not_streamed_again(self):
+    def test_a_queue_that_begins_varied_is_not_streamed(self):
+        tools = Tools([(number, 0, 64) for number in range(400)])
+        self.read_twice(tools)
+        self.assertEqual(tools.asked, ["each", "each", "each"])
+
+    def test_a_queue_that_turns_out_varied_is_not_streamed_again(self):
         for most in (100, 1000):
-            tools = Tools([(number, 0, 64) for number in range(400)])
+            tools = Tools(cluster(1, 400) + [(number, 0, 64) for number in range(2, 400)])
             with mock.patch.object(reading, "MOST_DISTINCT", most):
                 self.read_twice(tools)
             self.assertEqual((tools.asked.count("stream"), tools.asked[-1]), (1, "each"))
