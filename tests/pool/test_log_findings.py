@@ -1,6 +1,7 @@
 """Findings from logs on a real pool: live on head, and from copies of its logs."""
 
 import json
+import re
 import subprocess
 
 from support.pool import CONDORTOP
@@ -27,6 +28,13 @@ def from_copies(pool, folder):
 def wait_for_events(pool, pattern, count):
     script = f"grep -c '{pattern}' /home/alice/job.log; true"
     wait_until(lambda: int(pool.sh("head", script) or 0) >= count, f"{count} of {pattern}", timeout=200)
+
+
+def sleepers_executing(pool):
+    """Of jobs 2.1 to 2.3, by their event log."""
+    events = re.findall(r"^(00[14]) \(002\.00([123])", pool.sh("head", "cat /home/alice/job.log"), re.MULTILINE)
+    latest = {job: number for number, job in events}
+    return list(latest.values()).count("001")
 
 
 def test_an_eviction_loop_an_exec_failure_and_a_crash(pool, tmp_path):
@@ -72,11 +80,13 @@ def test_ordinary_life_blames_no_machine(pool, tmp_path):
     pool.submit("sleep 1", count=60)
     wait_for_events(pool, "^005 ", 101)
     for node, daemon in (("exec1", "startd"), ("head", "schedd"), ("head", "collector")):
+        # A job that the startd evicted, and that is just starting again when its schedd goes, is really lost.
+        wait_until(lambda: sleepers_executing(pool) == 3, "jobs 2.1 to 2.3 to run", timeout=200)
         (before,) = pool.pids(node, f"condor_{daemon}")[:1]
         pool.sh(node, f"condor_restart -daemon {daemon}")
         wait_until(lambda node=node, pid=before: pool.run(node, "kill", "-0", pid).returncode, "the daemon's exit")
     wait_until(lambda: pool.run("head", "sh", "-c", "condor_q && condor_status | grep exec1").returncode == 0, "them")
-    reconnected = "condor_q -allusers -run -af ClusterId | wc -l; tail -n 50 /home/alice/job.log"
+    reconnected = "condor_q -allusers -run -af ClusterId | wc -l; grep -A2 '^0.. (002' /home/alice/job.log"
     wait_until(lambda: "job-disconnected" not in found(pool), lambda: pool.sh("head", reconnected))
     assert [set(found(pool, node)) for node in ("head", "exec1", "exec2")] == [{"job-failed"}, set(), set()]
     copied = from_copies(pool, tmp_path)
