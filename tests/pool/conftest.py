@@ -6,8 +6,13 @@ import pytest
 
 from support.pool import SUITES, Pool, why_unavailable
 
+# These start first, so that no worker is left with one of them at the end.
+LONGEST = ("actions_table", "queue", "actions_sites", "pool_findings", "machine_faults", "delivery", "ssh_faults")
+
 
 def pytest_collection_modifyitems(items):
+    longest = [Path(__file__).with_name(f"test_{name}.py") for name in LONGEST]
+    items.sort(key=lambda item: longest.index(item.path) if item.path in longest else len(longest))
     for item in items:
         if Path(__file__).parent in item.path.parents:
             item.add_marker(pytest.mark.pool)
