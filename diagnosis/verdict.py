@@ -1,14 +1,12 @@
 """What every family of rules gives back."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from ..model.finding import BlindSpot, Finding
 from ..model.state import State
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     findings: tuple[Finding, ...] = ()  # all that hold now; one left out has cleared
     unsettled: bool = False  # something looks suspicious, and a few more seconds will tell
     blind_spots: tuple[BlindSpot, ...] = ()  # what a rule could not check

@@ -1,12 +1,11 @@
 """What was looked at: the ground on which an all-clear stands."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from .log import LogKind
 
 
-@dataclass(frozen=True)
-class LogsRead:
+class LogsRead(NamedTuple):
     """One machine's logs, as far as the rules have read them."""
 
     host: str | None  # None: files that do not tell whose they are
@@ -17,6 +16,5 @@ class LogsRead:
     zoned: bool = True  # False: the times are the logs' wall clock, stored as if UTC
 
 
-@dataclass(frozen=True)
-class Coverage:
+class Coverage(NamedTuple):
     logs: tuple[LogsRead, ...] = ()

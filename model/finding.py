@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 from .intent import Intent
 
@@ -16,8 +17,7 @@ class Severity(str, Enum):
         return list(Severity).index(self)
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(NamedTuple):
     source: str  # a log's name, or `processes`, `startd`, `collector`, `schedd`
     text: str
     line: int | None = None  # from 1

@@ -1,6 +1,5 @@
 """What the log pane shows: lines, the logs that they come from, and what a line means."""
 
-from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -19,8 +18,7 @@ class Meaning(NamedTuple):
     level: Level = Level.NORMAL
 
 
-@dataclass(frozen=True)
-class Explanation:
+class Explanation(NamedTuple):
     meanings: tuple[Meaning, ...]  # none: the line is not one that we know
     level: Level
 
@@ -55,8 +53,7 @@ class LogLine(NamedTuple):
     head: str = ""  # that record's first line, as in the file
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(NamedTuple):
     """Whose lines to show. With nothing set: all logs of all machines."""
 
     host: str | None = None
@@ -69,8 +66,7 @@ class Scope:
     news_only: bool = False  # of all its logs, only warnings and what happened to jobs
 
 
-@dataclass(frozen=True)
-class Sight:
+class Sight(NamedTuple):
     """What the pane draws: the lines around the cursor."""
 
     lines: tuple[LogLine, ...] = ()

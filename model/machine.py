@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import NamedTuple
 
 from .absence import Absence
 from .coverage import LogsRead
@@ -68,8 +69,7 @@ class Daemon:
         return self.subsystem or self.name
 
 
-@dataclass(frozen=True)
-class Installation:
+class Installation(NamedTuple):
     """One master and its configuration. A machine may have several: personal pools, glideins."""
 
     master: int | None  # pid; None when HTCondor is installed and not running
@@ -79,8 +79,7 @@ class Installation:
     trusted: bool = True  # the site's own, or the user's
 
 
-@dataclass(frozen=True)
-class Disk:
+class Disk(NamedTuple):
     setting: str  # LOG, SPOOL or EXECUTE
     path: str
     total: int
@@ -89,8 +88,7 @@ class Disk:
     free_inodes: int
 
 
-@dataclass(frozen=True)
-class Freshness:
+class Freshness(NamedTuple):
     """The age of one source of facts."""
 
     source: str  # processes, startd, collector, schedd, logs

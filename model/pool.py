@@ -205,8 +205,7 @@ class Queue:
     analysis_failure: str = ""
 
 
-@dataclass(frozen=True)
-class Outage:
+class Outage(NamedTuple):
     """The collector's queries since the last that it answered, on the clock of the probe that asked."""
 
     since: float

@@ -1,12 +1,10 @@
 """Questions that a connection puts to the user, and who answers them."""
 
 import asyncio
-from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 
-@dataclass(frozen=True)
-class HostKeyQuestion:
+class HostKeyQuestion(NamedTuple):
     """May this key, which no known-hosts file lists, stand for the host?"""
 
     host: str
@@ -15,8 +13,7 @@ class HostKeyQuestion:
     saved_in: str  # the file that remembers a yes; empty when there is none
 
 
-@dataclass(frozen=True)
-class SecretQuestion:
+class SecretQuestion(NamedTuple):
     """A passphrase, a password or a one-time code. Every field may be a server's own words."""
 
     host: str

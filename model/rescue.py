@@ -1,21 +1,19 @@
 """A sandbox that was saved, as its machine lists it."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from .plan import Rescued
+if TYPE_CHECKING:
+    from .plan import Rescued
 
 
-@dataclass(frozen=True)
-class Receipt:
+class Receipt(NamedTuple):
     time: float
     host: str
     folder: str
     files: int
 
 
-@dataclass(frozen=True)
-class Rescue:
+class Rescue(NamedTuple):
     host: str
     path: str  # the folder of its manifest; the files are in `files` there
     time: float
@@ -41,8 +39,7 @@ class Rescue:
         return "delivered" if self.delivered else "waiting"
 
 
-@dataclass(frozen=True)
-class Rescues:
+class Rescues(NamedTuple):
     """Those of the opened machines, newest first."""
 
     found: tuple[Rescue, ...] = ()
@@ -54,7 +51,7 @@ _IN_PLACE = "; its output is in "
 _FILES = "; its files are in "
 
 
-def hold_reason(saved: Rescued) -> str:
+def hold_reason(saved: "Rescued") -> str:
     ending = saved.ending
     if saved.output_in_place:
         return f"{_HOLD_REASON}{ending}{_IN_PLACE}{saved.output_in_place}; its sandbox is in {saved.host}:{saved.path}"

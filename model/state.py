@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import NamedTuple
 
 from .coverage import Coverage
 from .finding import BlindSpot, Finding
@@ -16,8 +17,7 @@ class Mode(str, Enum):
     REPLAY = "replay"
 
 
-@dataclass(frozen=True)
-class Progress:
+class Progress(NamedTuple):
     """Long work under way."""
 
     what: str

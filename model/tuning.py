@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from .finding import Severity
 
@@ -23,8 +24,7 @@ class SiteRule:
     log: str = "*"  # glob on the file's name
 
 
-@dataclass(frozen=True)
-class Silence:
+class Silence(NamedTuple):
     """Globs; a finding that matches all of them is left out."""
 
     kind: str = "*"

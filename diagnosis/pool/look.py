@@ -31,8 +31,7 @@ class Expiry(NamedTuple):
     slots: int
 
 
-@dataclass(frozen=True)
-class Round:
+class Round(NamedTuple):
     """For rules that walk all of the collector's ads. They run once for each round of queries."""
 
     pool: Pool

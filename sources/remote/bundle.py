@@ -38,7 +38,8 @@ _FROM_FOLDER = (
 
 def probe_in_place() -> tuple[str, ...]:
     """The command that runs it from its installed files, which unlike the bundle are compiled already."""
-    return sys.executable, "-I", "-c", _FROM_FOLDER, str(Path(probe.__file__).parent)
+    isolated = "-IS" if sys.platform == "linux" else "-I"  # elsewhere it needs psutil, from site-packages
+    return sys.executable, isolated, "-c", _FROM_FOLDER, str(Path(probe.__file__).parent)
 
 
 def probe_program() -> str:

@@ -7,7 +7,7 @@ import json
 import time
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
-from typing import Any, Protocol, cast
+from typing import Any, NamedTuple, Protocol, cast
 
 from ...model.problem import Problem
 from ..redaction import redact, redact_message
@@ -30,8 +30,7 @@ class Final(Problem):
     """A failure that trying again will not mend: a refused key, a wrong password."""
 
 
-@dataclass(frozen=True)
-class ProbeCommand:
+class ProbeCommand(NamedTuple):
     sudo: bool = False
     fixed: tuple[str, ...] = ()  # a probe that is installed, and so needs no bundle
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...model.logbook import Level, LogId, LogLine
 from ...model.text import clock_time
@@ -18,8 +18,7 @@ _WIDE = 110
 _MOST_SHOWN = 4000
 
 
-@dataclass(frozen=True)
-class RowStyle:
+class RowStyle(NamedTuple):
     width: int
     labels: Mapping[LogId, str]  # empty for a single log
     label_width: int

@@ -2,8 +2,8 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from math import ceil
+from typing import NamedTuple
 
 from ...model.text import clock_time, counted, duration
 from ...model.trends import Load, NegotiatorHealth, ScheddHealth
@@ -18,8 +18,7 @@ _LABEL = 22
 _BUSY = 0.95
 
 
-@dataclass(frozen=True)
-class Trends:
+class Trends(NamedTuple):
     loads: Sequence[Load] = ()  # in the order of time
     watched_since: float = 0.0  # earlier ones are worked out from the history
     now: float = 0.0
