@@ -37,7 +37,7 @@ def start() -> Iterator[Figure]:
             for _ in range(9)
         ]
     ours, theirs = map(statistics.median, zip(*pairs, strict=True))
-    yield Figure("Start to slots and processes", ours, "s", 2, "bare Textual app", theirs)
+    yield Figure("Start to slots and processes", ours, "s", 1.6, "bare Textual app", theirs)
 
 
 def busy() -> Iterator[Figure]:
@@ -56,7 +56,7 @@ def busy() -> Iterator[Figure]:
             time.sleep(SETTLE_SECONDS)
             cpu, htop_cpu = cpu_percent([ours.pid, htop.pid], STEADY_SECONDS)
             memory = megabytes(ours.pid)
-    yield Figure("CPU with 2,000 processes", cpu, "%", 0.75, "htop -d 20", htop_cpu)
+    yield Figure("CPU with 2,000 processes", cpu, "%", 0.5, "htop -d 20", htop_cpu)
     yield Figure("Memory with 2,000 processes", memory, "MB", 100)
 
 

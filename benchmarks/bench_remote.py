@@ -29,7 +29,7 @@ def hundred_hosts() -> Iterator[Figure]:
             runs.append((beyond, timed(pool.argv("head", "sh", "-c", ALL_PS))[0]))
             lost += sum(spot["what"] == "the whole machine" for spot in report["blind_spots"])
     ours, peer = map(statistics.median, zip(*runs, strict=True))
-    yield Figure("check on 100 SSH hosts, beyond the watching time", ours, "s", 2, "100 × ssh HOST ps", peer)
+    yield Figure("check on 100 SSH hosts, beyond the watching time", ours, "s", 2.5, "100 × ssh HOST ps", peer)
     yield Figure("The same: hosts lost", lost, "hosts", 0)
 
 

@@ -163,5 +163,5 @@ async def test_why_more_cannot_be_read_is_wrapped(site):
     site.node().write("StartLog", "a line")
     async with live(site) as screen:
         await screen.shows("a line")
-        screen.pane.show(replace(screen.pane.sight, trouble="exec1 is not connected; " * 8 + "open it again"))
+        screen.pane.show(screen.pane.sight._replace(trouble="exec1 is not connected; " * 8 + "open it again"))
         await screen.shows("More cannot be read", "again")

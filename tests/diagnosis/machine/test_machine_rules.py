@@ -22,7 +22,7 @@ GIGABYTE = 1 << 30
 def verdicts(machines, tuning=None):
     rules = MachineRules(tuning or Tuning())
     judged = [rules.judge(State(machines={"localhost": machine})) for machine in machines]
-    return [replace(each, findings=tuple(link_causes(each.findings))) for each in judged]
+    return [each._replace(findings=tuple(link_causes(each.findings))) for each in judged]
 
 
 def at(seconds, *processes, without=(), silent=None, **changes):

@@ -25,7 +25,7 @@ def on_mount(age, **more):
 
 def findings(*processes, seconds=(0,), settings=None):
     rules, [main] = MachineRules(Tuning()), HEALTHY.installations
-    installations = (replace(main, settings={**main.settings, **(settings or {})}),)
+    installations = (main._replace(settings={**main.settings, **(settings or {})}),)
     table = {**HEALTHY.processes, **{each.pid: each for each in processes}}
     for later in seconds:
         machine = replace(HEALTHY, time=NOW + later, processes=table, installations=installations)
