@@ -117,6 +117,7 @@ class MainController:
         panes.show(glance, self._marks, self.remedy_key())
         for feature in self.features:
             self.attempt(feature.show, state)
+        machine = self.machine  # a feature may have turned to another
         if machine and (machine.name, bool(machine.time)) != self._followed_machine:
             self._followed_machine = (machine.name, bool(machine.time))
             self._follow(Selection(machine.name))

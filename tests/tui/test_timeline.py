@@ -15,6 +15,7 @@ from condortop.model.process import Process, Role
 from condortop.model.state import Mode, State
 from condortop.tui.app import CondortopApp
 from condortop.tui.features.timeline import TimelineFeature
+from condortop.widgets.base.sheet import Sheet
 from support.screen import Session, StillEngine
 from support.waiting import eventually
 
@@ -49,6 +50,22 @@ async def test_the_demo_opens_on_the_queue_and_each_jump_selects_a_fault():
         assert "hung-daemon" not in screen.text
         await screen.press(*"}" * 9)
         await screen.shows("No finding appears after this")
+
+
+async def test_enter_on_a_batch_opens_its_summary_and_not_its_submit_host():
+    async with demo() as (screen, _):
+        await screen.shows("1 Jobs", "train")
+        assert screen.controller.table.select(lambda row: len(getattr(row, "ids", ())) == 90)
+        await screen.press("1", "enter")
+        await eventually(lambda: isinstance(screen.app.screen, Sheet))
+        assert screen.controller.view == "jobs"
+
+
+async def test_the_log_follows_a_finding_that_a_jump_finds_on_another_machine():
+    async with demo() as (screen, _):
+        for kind in ("stuck-starter", "eviction-loop"):
+            await jump(screen, "}", kind)
+        await screen.shows("ShadowLog on head")
 
 
 @old_and_new

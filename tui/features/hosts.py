@@ -89,7 +89,7 @@ class Hosts(Feature):
     def open(self, selection: Selection) -> bool:
         """Enter on a machine's row."""
         part = selection.slot or selection.job or selection.process or selection.daemon or selection.finding
-        if part or not selection.host or self.controller.view == "slots":
+        if part or selection.jobs or not selection.host or self.controller.view == "slots":
             return False
         if self.controller.state.mode is Mode.LIVE:
             self.controller.show_machine(self._open(selection.host))
