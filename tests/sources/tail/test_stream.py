@@ -39,7 +39,9 @@ def test_the_last_hour_is_read_with_line_numbers_and_across_a_rotation(site):
     assert 3450 < first <= 3600
     assert node.texts == numbered(first, 7200)
     assert [record.line for record in node.records] == [*range(first + 1, 7001), *range(1, 201)]
-    assert node.records[-1][:5] == ("exec1", "StartLog", LogKind.STARTD, now - 1, True)
+    last = node.records[-1]
+    assert (last.host, last.source, last.kind) == ("exec1", "StartLog", LogKind.STARTD)
+    assert (last.time, last.zoned) == (now - 1, True)
     assert site.logs.ready("exec1")
 
 
