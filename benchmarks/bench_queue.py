@@ -59,12 +59,16 @@ def key_times(pool: Pool) -> list[float]:
     """While the queue is read again and regrouped, and with every job a row."""
     with Screen(pool.argv("head", *announced(CONDORTOP))) as screen:
         _open_queue(screen)
-        times: list[float] = []
-        for keys in ("\x12", "*\x12"):  # Ctrl+R
-            screen.press(keys)
-            until = time.monotonic() + 15
-            times += screen.cursor_moves(lambda until=until: time.monotonic() < until)
-        return times
+        folded = _moves_during_refresh(screen)
+        # A move before the rows have unfolded would scroll them, and later moves would not show.
+        screen.response("*", lambda: "├─" in screen.terminal.display[7])
+        return folded + _moves_during_refresh(screen)
+
+
+def _moves_during_refresh(screen: Screen) -> list[float]:
+    screen.press("\x12")  # Ctrl+R
+    until = time.monotonic() + 15
+    return screen.cursor_moves(lambda: time.monotonic() < until)
 
 
 def duty_cycles(pool: Pool) -> Iterator[Figure]:
