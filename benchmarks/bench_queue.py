@@ -89,11 +89,11 @@ def _duty_over(pool: Pool, seconds: float) -> dict[str, float]:
     before, began = _busy_seconds(pool), time.monotonic()
     time.sleep(seconds)
     after = _busy_seconds(pool)
-    assert all(after[daemon] > before[daemon] for daemon in _DAEMONS), f"stale statistics: {before}, {after}"
+    assert all(after[daemon] != before[daemon] for daemon in _DAEMONS), f"stale statistics: {before}, {after}"
     return {daemon: (after[daemon] - before[daemon]) / (time.monotonic() - began) for daemon in _DAEMONS}
 
 
 def _busy_seconds(pool: Pool) -> dict[str, float]:
-    """By each daemon's own account, since it started."""
+    """By each daemon's own account, since it started. Its lifetime is in whole seconds, so this can be a second off."""
     busy = "'DaemonCoreDutyCycle * StatsLifetime'"
     return {daemon: float(pool.sh("head", f"condor_status {ad} -af {busy}")) for daemon, ad in _DAEMONS.items()}
