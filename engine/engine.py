@@ -38,6 +38,7 @@ LOCAL = "localhost"  # the key of the machine that we run on
 GATHER_SECONDS = 0.05  # facts come in bursts; one state serves a burst
 # These make no state of their own, and are judged with the next sample. The log pane listens by itself.
 _UNHURRIED = ("logs", "waits", "jobs", "cgroups", "scratch", "disks")
+_UNHURRIED_ON_SCREEN = (*_UNHURRIED, "daemons", "slots", "claims")  # a check may be waiting for one of these
 
 
 class Tap(Protocol):
@@ -228,7 +229,8 @@ class Engine:
         for tap in self.taps:
             tap.on_message(key, message)
         self.knowledge.receive(key, message, self.clock())
-        if message.get("fact") in _UNHURRIED and self.knowledge.heard_all:
+        unhurried = _UNHURRIED if self.batch else _UNHURRIED_ON_SCREEN
+        if message.get("fact") in unhurried and self.knowledge.heard_all:
             return
         if message.get("fact") == "installations":
             self._widen()  # at once: a large pool's first rows are on the way to the first screen

@@ -26,7 +26,7 @@ class Finder:
         self._names: Dict[str, str] = {}  # by path; a log keeps its name when its master is restarted
         self._taken: Set[str] = set()
         self._waits_for_journal = True
-        self._named: Dict[int, Tuple[Dict[str, str], List[Tuple[str, str, str]]]] = {}
+        self._named: Dict[int, Tuple[Dict[str, str], List[Tuple[str, str, str, bool]]]] = {}
         self._starters: Dict[str, Tuple[Optional[Signature], List[Log]]] = {}
 
     def find(self, installations: List[Installation]) -> List[Log]:
@@ -38,10 +38,10 @@ class Finder:
         for number, each in enumerate(installations):
             known = named.get(id(each))
             if known is None or known[0] is not each.settings:
-                known = each.settings, list(_named_logs(each))
+                known = each.settings, [(*log, _runs(each, log[0])) for log in _named_logs(each)]
             self._named[id(each)] = known
-            for daemon, kind, path in known[1]:
-                for log in self._logs_at(each, daemon, kind, path, number > 0, starters):
+            for daemon, kind, path, runs in known[1]:
+                for log in self._logs_at(each, daemon, kind, path, runs, number > 0, starters):
                     logs.setdefault(log.path, log)
         if len(self._names) > len(logs):
             self._names = {path: log.name for path, log in logs.items()}
@@ -54,11 +54,10 @@ class Finder:
         daemon: str,
         kind: str,
         path: str,
+        runs: bool,
         second: bool,
         starters: Dict[str, Tuple[Optional[Signature], List[Log]]],
     ) -> List[Log]:
-        names = [name.upper() for one in each.daemons.values() for name in (one.name, one.local_name or one.name)]
-        runs = daemon in ["MASTER", *names] or bool(each.runs(_WRITTEN_UNDER.get(daemon, "")))
         what = "the {} log".format(daemon.lower()) + (" of master {}".format(each.master) if second else "")
         to_syslog = each.settings.get(daemon + ".LOG_TO_SYSLOG") or each.settings.get("LOG_TO_SYSLOG", "")
         journal = journal_of(path)
@@ -113,6 +112,11 @@ class Finder:
         has_own_format = kind in ("EVENTS", "PROCD") or journal_of(path) is not None
         time_format = "" if has_own_format else each.settings.get("DEBUG_TIME_FORMAT", "").strip('"')
         return Log(name, kind, path, each.reader, time_format, each.master)
+
+
+def _runs(each: Installation, daemon: str) -> bool:
+    names = [name.upper() for one in each.daemons.values() for name in (one.name, one.local_name or one.name)]
+    return daemon in ["MASTER", *names] or bool(each.runs(_WRITTEN_UNDER.get(daemon, "")))
 
 
 def _writes_log(each: Installation, daemon: str) -> bool:

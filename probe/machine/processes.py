@@ -86,7 +86,7 @@ class Processes:
         if watched and master and (member.user != master.user or (slow and member is master)):
             member.user = reader.user(stat.pid) or member.user  # daemons act as a job's owner for moments
         argv = member.argv
-        if len(argv) > MAX_ARGUMENTS or any(len(word) > MAX_ARGUMENT for word in argv):
+        if len(argv) > MAX_ARGUMENTS or max(map(len, argv), default=0) > MAX_ARGUMENT:
             argv = [word[:MAX_ARGUMENT] for word in argv[:MAX_ARGUMENTS]]
         return {
             "ppid": stat.ppid,
