@@ -47,8 +47,8 @@ def await_running(pool, count):
     wait_until(lambda: pool.sh("head", running) == str(count), f"{count} running jobs", 120)
 
 
-def await_setting(pool, name, value):
-    wait_until(lambda: pool.run("head", "condor_config_val", "-negotiator", name).stdout.strip() == value, name, 60)
+def await_setting(pool, name, value, daemon="-negotiator"):
+    wait_until(lambda: pool.run("head", "condor_config_val", daemon, name).stdout.strip() == value, name, 60)
 
 
 def left_idle(pool, job):
@@ -144,6 +144,7 @@ def test_reasons_in_the_job_or_the_machine(pool):
 
 def test_reasons_in_the_schedd(pool):
     pool.configure("head", "MAX_JOBS_RUNNING = 1", "START_LOCAL_UNIVERSE = TotalLocalJobsRunning < 1")
+    await_setting(pool, "MAX_JOBS_RUNNING", "1", "-schedd")
     capped, local = pool.submit(SLEEP, count=2), pool.submit(SLEEP, "universe = local", count=2)
     await_running(pool, 2)
     why_says(pool, left_idle(pool, capped), "MAX_JOBS_RUNNING = 1")
