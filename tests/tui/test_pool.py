@@ -136,3 +136,11 @@ async def test_nobody_is_said_to_be_asked_in_the_past():
         screen.controller.show_past(replace(screen.controller.state, pool=Pool()))
         screen.controller.show_view("pool")
         assert "Asking" not in await screen.shows("had not been heard from at this time")
+
+
+async def test_a_machine_that_only_a_failed_collector_listed_keeps_its_row():
+    state = state_of(Ads())
+    failed_over = replace(state.pool, machines={EXEC2: state.pool.machines[EXEC2]}, unlisted=frozenset([EXEC1]))
+    async with pool_screen(replace(state, pool=failed_over)) as screen:
+        await screen.shows("not listed")
+        assert screen.line_with("exec1", "not listed")

@@ -64,6 +64,12 @@ def short_name(host: str, pool: Pool) -> str:
     return host.removesuffix(f".{domain}") if domain else host
 
 
+def _unlisted(pool: Pool) -> list[str]:
+    """Machines that only a failed collector listed keep a row, even if the outage was on screen in between."""
+    names = (name for name in pool.unlisted if name not in pool.machines) if pool.loaded else ()
+    return sorted(names)[:_MOST_DEPARTED]
+
+
 class MachineTable(AdTable[Row]):
     def __init__(self) -> None:
         shape = Shape[Row](
@@ -114,8 +120,10 @@ class MachineTable(AdTable[Row]):
         self.note_departures(pool)
         if pool.machines.keys() != before.machines.keys():
             self._names = sorted(pool.machines, key=name_order)
-        if pool.machines is not before.machines or (marks_moved and self.sorted_by == "findings"):
-            self.set_rows([*(pool.machines[name] for name in self._names), *self._departed.values()])
+        is_relisted = pool.machines is not before.machines or _unlisted(pool) != _unlisted(before)
+        if is_relisted or (marks_moved and self.sorted_by == "findings"):
+            absent = {name: PoolMachine(name, ()) for name in _unlisted(pool)} | self._departed
+            self.set_rows([*(pool.machines[name] for name in self._names), *absent.values()])
         else:
             self.redraw()
 
