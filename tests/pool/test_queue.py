@@ -145,12 +145,14 @@ def test_reasons_in_the_job_or_the_machine(pool):
 def test_reasons_in_the_schedd(pool):
     pool.configure("head", "MAX_JOBS_RUNNING = 1", "START_LOCAL_UNIVERSE = TotalLocalJobsRunning < 1")
     await_setting(pool, "MAX_JOBS_RUNNING", "1", "-schedd")
-    capped, local = pool.submit(SLEEP, count=2), pool.submit(SLEEP, "universe = local", count=2)
+    pool.submit(SLEEP)
+    local = pool.submit(SLEEP, "universe = local", count=2)
     await_running(pool, 2)
-    why_says(pool, left_idle(pool, capped), "MAX_JOBS_RUNNING = 1")
+    capped = pool.submit(SLEEP)  # HTCondor 25 can start two that come together, in spite of the limit
+    why_says(pool, capped, "MAX_JOBS_RUNNING = 1")
     why_says(pool, left_idle(pool, local), "START_LOCAL_UNIVERSE = TotalLocalJobsRunning < 1")
-    pool.sh("head", f"condor_qedit {left_idle(pool, capped)} JobCoolDownExpiration $(($(date +%s) + 3600))")
-    why_says(pool, left_idle(pool, capped), "cool down", "Also: MAX_JOBS_RUNNING")
+    pool.sh("head", f"condor_qedit {capped} JobCoolDownExpiration $(($(date +%s) + 3600))")
+    why_says(pool, capped, "cool down", "Also: MAX_JOBS_RUNNING")
 
 
 def test_reasons_in_the_negotiator(pool):
