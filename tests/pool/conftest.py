@@ -7,7 +7,7 @@ import pytest
 from support.pool import SUITES, Pool, why_unavailable
 
 # These start first, so that no worker is left with one of them at the end.
-LONGEST = ("actions_table", "queue", "actions_sites", "pool_findings", "machine_faults", "delivery", "ssh_faults")
+LONGEST = ("actions_table", "queue", "actions_sites", "pool_findings", "machine_faults", "delivery", "faults_on_25")
 
 
 def pytest_collection_modifyitems(items):
@@ -26,10 +26,20 @@ def new_pool():
     return lambda bind=(), **kind: Pool(f"ct{uuid.uuid4().hex[:6]}", bind, **kind)
 
 
+@pytest.fixture(scope="class")
+def class_pool(new_pool):
+    """Outside a class, pytest makes one for each test."""
+    with new_pool() as booted:
+        yield booted
+
+
 @pytest.fixture
-def pool(new_pool):
-    with new_pool() as fresh:
-        yield fresh
+def pool(class_pool):
+    """The tests of a class share one, which `fault undo` tidies between them. Any other test has its own."""
+    if class_pool.is_used:
+        class_pool.fault("undo")
+    class_pool.is_used = True
+    return class_pool
 
 
 @pytest.fixture(scope="module", params=SUITES)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support.acting import job_attribute
 from support.pool import CONDORTOP
 from support.waiting import wait_until
 
@@ -28,47 +29,12 @@ def spot(report, what):
 
 
 @pytest.fixture
-def starter(pool):
-    """The pid of job 1.0's starter, on exec1."""
-    pool.submit("echo out; ln -s /etc/shadow link; mkfifo fifo; touch ready; exec sleep 86400", node="exec1")
+def running(pool):
+    """A job on exec1: its id, its slot and its starter's pid."""
+    job = pool.submit("echo out; ln -s /etc/shadow link; mkfifo fifo; touch ready; exec sleep 86400", node="exec1")
     wait_until(lambda: pool.run("exec1", "sh", "-c", "ls /var/lib/condor/execute/dir_*/ready").returncode == 0)
-    return int(pool.sh("exec1", "pgrep -ox condor_starter"))
-
-
-def test_rows_come_without_the_startd_and_the_collector(pool, starter):
-    pool.sh("head", "kill -STOP $(pgrep -ox condor_collecto)")
-    pool.sh("exec1", "kill -STOP $(pgrep -x condor_startd)")
-    for user in ("root", "bob"):
-        seen = snapshot(pool, "exec1", user=user)
-        assert busy_slots(seen) == {"slot1_1": ("1.0", starter)}
-        assert seen["slots"][1]["user"] == "alice"
-        assert seen["slots"][1]["memory_mb"] == (128 if user == "root" else None)
-
-
-def test_drill_downs_read_the_sandbox_as_its_owner_and_follow_nothing(pool, starter):
-    pool.sh("exec1", f"cd /var/lib/condor/execute/dir_{starter}; ln /etc/shadow hard")
-    names = ["_condor_stdout", "link", "fifo", "hard", "../../../../../etc/shadow", ".chirp.config"]
-    reads = [["sandbox.read", {"starter": starter, "name": name, "offset": None}] for name in names]
-    ads = [["details.ad", {"slot": "slot1_1"}], ["details.ad", {"job": "1.0"}]]
-    slot, job, listing, stdout, *refused = snapshot(
-        pool, "exec1", *ads, ["sandbox.list", {"starter": starter}], *reads
-    )["replies"]
-    assert (slot["origin"], dict(slot["attributes"])["JobId"]) == ("startd", '"1.0"')
-    assert (job["origin"], dict(job["attributes"])["Owner"]) == ("sandbox", '"alice"')
-    assert {each["name"]: each["target"] for each in listing["files"]}["link"] == "/etc/shadow"
-    assert stdout["text"] == "out\n"
-    assert all(list(reply) == ["problem"] for reply in refused), refused
-    [denied] = snapshot(pool, "exec1", ["sandbox.list", {"starter": starter}], user="bob")["replies"]
-    assert "belongs to alice" in denied["problem"]
-
-
-def test_hidepid_and_an_unreadable_log(pool, starter):
-    pool.sh("exec1", "mount -o remount,hidepid=2 /proc; chmod 600 /var/log/condor/ProcLog /var/log/condor/MasterLog")
-    code, report = pool.check("exec1", user="bob")
-    assert (code, report["findings"]) == (0, [])
-    assert "hidepid" in spot(report, "processes")
-    assert "MasterLog" in json.dumps(report["blind_spots"])
-    assert busy_slots(snapshot(pool, "exec1", user="bob")) == {"slot1_1": ("1.0", None)}
+    slot = job_attribute(pool, job, "RemoteHost").partition("@")[0]
+    return job, slot, int(pool.sh("exec1", "pgrep -ox condor_starter"))
 
 
 def test_daemons_down_then_no_htcondor_then_no_terminal(pool):
@@ -107,47 +73,89 @@ def test_static_slots(pool):
     assert [slot["job"] for slot in slots if slot["starter"]] == ["1.0"]
 
 
-def test_a_reused_shadow_is_labelled_with_its_present_job(pool):
-    pool.submit('[ "$1" = 0 ] || exec sleep 86400', "arguments = $(Process)", "request_cpus = 8", node="exec1", count=2)
-    wait_until(lambda: "switching to job 1.1" in pool.sh("head", "cat /var/log/condor/SchedLog"))
-    [shadow] = [each for each in snapshot(pool, "head")["processes"] if each["role"] == "shadow"]
-    assert (shadow["argv"][1], shadow["job"]) == ("1.0", "1.1")
+class TestWhatCanBeUndone:
+    def test_sudo_lifts_the_probe_or_says_why_not(self, pool, request):
+        request.addfinalizer(lambda: pool.sh("exec1", "rm -f /etc/sudoers.d/bob"))
+        code, report = pool.check("exec1", "--sudo", user="bob")
+        assert code == 3
+        assert "sudo" in spot(report, "the whole machine")
+        pool.sh("exec1", "echo 'bob ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/bob")
+        assert pool.check("exec1", "--sudo", user="bob") == (0, {"schema": 1, "findings": [], "blind_spots": []})
 
+    def test_hidepid_and_an_unreadable_log(self, pool, running, request):
+        job, slot, _ = running
+        logs = "/var/log/condor/ProcLog /var/log/condor/MasterLog"
+        request.addfinalizer(lambda: pool.sh("exec1", f"mount -o remount,hidepid=0 /proc; chmod 644 {logs}"))
+        pool.sh("exec1", f"mount -o remount,hidepid=2 /proc; chmod 600 {logs}")
+        code, report = pool.check("exec1", user="bob")
+        assert (code, report["findings"]) == (0, [])
+        assert "hidepid" in spot(report, "processes")
+        assert "MasterLog" in json.dumps(report["blind_spots"])
+        assert busy_slots(snapshot(pool, "exec1", user="bob")) == {slot: (job, None)}
 
-def test_a_personal_pool_is_asked_and_read_only_as_its_owner(pool):
-    configuration = """
-        LOCAL_DIR = /home/bob/condor
-        RELEASE_DIR = /usr
-        LIBEXEC = /usr/libexec/condor
-        DAEMON_LIST = MASTER STARTD
-        USE_SHARED_PORT = false
-        COLLECTOR_HOST =
-        ALLOW_READ = *
-        RUNBENCHMARKS = false
-        NEGOTIATOR_LOG = /etc/shadow
-        include command : /home/bob/witness
-    """
-    pool.sh("exec1", "cat >witness; chmod +x witness", "bob", "#!/bin/sh\nid -un >>/tmp/ran-as\n")
-    start = "mkdir -p condor/log condor/spool condor/execute; cat >config; CONDOR_CONFIG=$PWD/config condor_master"
-    pool.sh("exec1", start + " >/dev/null 2>&1", "bob", configuration)
-    wait_until(lambda: pool.run("exec1", "test", "-s", "/home/bob/condor/log/.startd_address").returncode == 0)
-    master = pool.sh("exec1", "pgrep -U bob -x condor_master")
-    wait_until(lambda: f"slot1@bob.{master}" in [slot["name"] for slot in snapshot(pool, "exec1")["slots"]])
-    assert f"master {master}" in json.dumps(pool.check("exec1", user="alice")[1]["blind_spots"])
-    assert set(pool.sh("exec1", "cat /tmp/ran-as").split()) == {"bob"}
+    def test_drill_downs_read_the_sandbox_as_its_owner_and_follow_nothing(self, pool, running):
+        job, slot, starter = running
+        pool.sh("exec1", f"cd /var/lib/condor/execute/dir_{starter}; ln /etc/shadow hard")
+        names = ["_condor_stdout", "link", "fifo", "hard", "../../../../../etc/shadow", ".chirp.config"]
+        reads = [["sandbox.read", {"starter": starter, "name": name, "offset": None}] for name in names]
+        ads = [["details.ad", {"slot": slot}], ["details.ad", {"job": job}]]
+        slot_ad, job_ad, listing, stdout, *refused = snapshot(
+            pool, "exec1", *ads, ["sandbox.list", {"starter": starter}], *reads
+        )["replies"]
+        assert (slot_ad["origin"], dict(slot_ad["attributes"])["JobId"]) == ("startd", f'"{job}"')
+        assert (job_ad["origin"], dict(job_ad["attributes"])["Owner"]) == ("sandbox", '"alice"')
+        assert {each["name"]: each["target"] for each in listing["files"]}["link"] == "/etc/shadow"
+        assert stdout["text"] == "out\n"
+        assert all(list(reply) == ["problem"] for reply in refused), refused
+        [denied] = snapshot(pool, "exec1", ["sandbox.list", {"starter": starter}], user="bob")["replies"]
+        assert "belongs to alice" in denied["problem"]
 
+    def test_a_reused_shadow_is_labelled_with_its_present_job(self, pool):
+        script = '[ "$1" = 0 ] || exec sleep 86400'
+        first = pool.submit(script, "arguments = $(Process)", "request_cpus = 8", node="exec1", count=2)
+        second = first.removesuffix(".0") + ".1"
+        wait_until(lambda: f"switching to job {second}" in pool.sh("head", "cat /var/log/condor/SchedLog"))
+        [shadow] = [each for each in snapshot(pool, "head")["processes"] if each["role"] == "shadow"]
+        assert (shadow["argv"][1], shadow["job"]) == (first, second)
 
-def test_sudo_lifts_the_probe_or_says_why_not(pool):
-    code, report = pool.check("exec1", "--sudo", user="bob")
-    assert code == 3
-    assert "sudo" in spot(report, "the whole machine")
-    pool.sh("exec1", "echo 'bob ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/bob")
-    assert pool.check("exec1", "--sudo", user="bob") == (0, {"schema": 1, "findings": [], "blind_spots": []})
+    def test_rows_come_without_the_startd_and_the_collector(self, pool, running):
+        job, slot, starter = running
+        pool.sh("head", "kill -STOP $(pgrep -ox condor_collecto)")
+        pool.sh("exec1", "kill -STOP $(pgrep -x condor_startd)")
+        for user in ("root", "bob"):
+            seen = snapshot(pool, "exec1", user=user)
+            assert busy_slots(seen) == {slot: (job, starter)}
+            assert seen["slots"][1]["user"] == "alice"
+            assert seen["slots"][1]["memory_mb"] == (128 if user == "root" else None)
 
+    def test_a_killed_condortop_leaves_no_probe_and_no_query(self, pool):
+        pool.sh("exec1", "kill -STOP $(pgrep -x condor_startd)")
+        pid = pool.sh("exec1", f"{CONDORTOP} check --for 300 >/dev/null 2>&1 & echo $!")
+        try:
+            wait_until(lambda: "-direct" in pool.run("exec1", "pgrep", "-ax", "condor_status").stdout)
+        finally:
+            pool.sh("exec1", f"kill -KILL {pid}")
+        wait_until(lambda: pool.run("exec1", "pgrep", "python|condor_status|condortop").returncode == 1, timeout=15)
 
-def test_a_killed_condortop_leaves_no_probe_and_no_query(pool):
-    pool.sh("exec1", "kill -STOP $(pgrep -x condor_startd)")
-    pid = pool.sh("exec1", f"{CONDORTOP} check --for 300 >/dev/null 2>&1 & echo $!")
-    wait_until(lambda: "-direct" in pool.run("exec1", "pgrep", "-ax", "condor_status").stdout)
-    pool.sh("exec1", f"kill -KILL {pid}")
-    wait_until(lambda: pool.run("exec1", "pgrep", "python|condor_status|condortop").returncode == 1, timeout=15)
+    def test_a_personal_pool_is_asked_and_read_only_as_its_owner(self, pool, request):
+        request.addfinalizer(lambda: pool.run("exec1", "pkill", "-KILL", "-U", "bob"))
+        configuration = """
+            LOCAL_DIR = /home/bob/condor
+            RELEASE_DIR = /usr
+            LIBEXEC = /usr/libexec/condor
+            DAEMON_LIST = MASTER STARTD
+            USE_SHARED_PORT = false
+            COLLECTOR_HOST =
+            ALLOW_READ = *
+            RUNBENCHMARKS = false
+            NEGOTIATOR_LOG = /etc/shadow
+            include command : /home/bob/witness
+        """
+        pool.sh("exec1", "cat >witness; chmod +x witness", "bob", "#!/bin/sh\nid -un >>/tmp/ran-as\n")
+        start = "mkdir -p condor/log condor/spool condor/execute; cat >config; CONDOR_CONFIG=$PWD/config condor_master"
+        pool.sh("exec1", start + " >/dev/null 2>&1", "bob", configuration)
+        wait_until(lambda: pool.run("exec1", "test", "-s", "/home/bob/condor/log/.startd_address").returncode == 0)
+        master = pool.sh("exec1", "pgrep -U bob -x condor_master")
+        wait_until(lambda: f"slot1@bob.{master}" in [slot["name"] for slot in snapshot(pool, "exec1")["slots"]])
+        assert f"master {master}" in json.dumps(pool.check("exec1", user="alice")[1]["blind_spots"])
+        assert set(pool.sh("exec1", "cat /tmp/ran-as").split()) == {"bob"}

@@ -4,7 +4,7 @@ import pytest
 
 from support.pool import CONDORTOP
 from support.terminal import Terminal
-from support.waiting import wait_until
+from support.waiting import CHECK_PAUSE, wait_until
 
 HEAD, EXEC1, EXEC2 = (f"{name}.example.org" for name in ("head", "exec1", "exec2"))
 ALL_WELL = (0, {"schema": 1, "findings": [], "blind_spots": []})
@@ -20,7 +20,7 @@ def found(pool, node, kind):
     def look():
         return [each for each in pool.check(node)[1]["findings"] if each["kind"] == kind]
 
-    return wait_until(look, kind, timeout=180)
+    return wait_until(look, kind, timeout=180, pause=CHECK_PAUSE)
 
 
 def test_common_files_raise_nothing(pool):
@@ -48,7 +48,7 @@ def test_of_two_collectors_one_is_shown_and_the_other_is_named(pool):
     def disagreement():
         return [spot["why"] for spot in pool.check("head")[1]["blind_spots"] if EXEC2 in spot["what"]]
 
-    [why] = wait_until(disagreement, timeout=180)  # once exec1's startd is a minute old
+    [why] = wait_until(disagreement, timeout=180, pause=CHECK_PAUSE)  # once exec1's startd is a minute old
     assert f"lacks 1 machine that {HEAD}, which is shown, lists, such as {EXEC1}" in why
 
     with Terminal(pool.argv("head", CONDORTOP)) as terminal:

@@ -1,49 +1,10 @@
-"""What a node knows of itself, head knows too; and what happens when the link between them is cut."""
+"""What happens when the link between head and a node is cut."""
 
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
-
-import pytest
 
 from support.pool import CONDORTOP
 from support.terminal import Terminal
 from support.waiting import wait_until
-
-QUICK_HOOKS = "[thresholds.hung-hook]\nseconds = 3\n"
-KINDS = {
-    "spinning-starter": "stuck-starter",
-    "frozen-starter": "stuck-starter",
-    "zombie-starter": "zombie-starter",
-    "hung-startd": "hung-daemon",
-    "spinning-startd": "hung-daemon",
-    "stopped-startd": "hung-daemon",
-    "hung-hook": "hung-hook",
-    "hooks-hang-startd": "hung-daemon",
-}
-
-
-@pytest.mark.parametrize("fault", KINDS)
-def test_head_sees_what_the_node_does(pool, fault):
-    pid = int(pool.fault(fault))
-    for node in ("head", "exec1"):
-        pool.sh(node, "mkdir -p ~/.config/condortop; cat >~/.config/condortop/config.toml", stdin=QUICK_HOOKS)
-
-    if fault == "hung-hook":  # a check does not wait for a hook that is still young
-        wait_until(lambda: int(pool.sh("exec1", f"ps -o etimes= -p {pid}")) > 3)
-
-    def finding(way):
-        findings = pool.check(*way)[1]["findings"]
-        same = ("id", "severity", "host", "subject", "job", "pid")
-        return [
-            [each[name] for name in same] for each in findings if (each["kind"], each["pid"]) == (KINDS[fault], pid)
-        ]
-
-    with ThreadPoolExecutor() as threads:
-        local, named, among_all = threads.map(
-            finding, [["exec1"], ["head", "--host", "exec1"], ["head", "--all-hosts"]]
-        )
-    assert len(local) == 1
-    assert named == among_all == local
 
 
 def test_a_partition_blinds_one_host_and_an_open_screen_recovers(pool):

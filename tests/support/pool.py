@@ -31,6 +31,7 @@ class Pool:
         self.name = name
         self.version = version
         self.has_vm = vm
+        self.is_used = False
         self.env = {**os.environ, "POOL_NAME": name, "POOL_BIND": " ".join(folders), "POOL_CONDOR": SUITES[version]}
 
     def __enter__(self):
@@ -121,10 +122,18 @@ class Pool:
 
         That is the coverage, which names times, and the notes about stray lines that a fault leaves in the logs.
         """
-        done = self.condortop(node, "check", "--json", *args, user=user)
-        assert done.stdout, done.stderr
-        report = json.loads(done.stdout)
-        del report["coverage"]
-        notes = ("unexplained-error", "info")
-        report["findings"] = [each for each in report["findings"] if (each["kind"], each["severity"]) != notes]
-        return done.returncode, report
+        return _outcome(self.condortop(node, "check", "--json", *args, user=user))
+
+    def watch_until(self, node, kind, severity):
+        """As `check --for`, but it stops at that finding, or else after two minutes."""
+        return _outcome(self.run(node, sys.executable, SCRIPTS / "watch_until.py", kind, severity))
+
+
+def _outcome(done):
+    assert done.stdout, done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
+    report = json.loads(done.stdout)
+    del report["coverage"]
+    notes = ("unexplained-error", "info")
+    report["findings"] = [each for each in report["findings"] if (each["kind"], each["severity"]) != notes]
+    return done.returncode, report
