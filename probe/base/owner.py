@@ -3,7 +3,6 @@
 import array
 import contextlib
 import functools
-import getpass
 import json
 import os
 import signal
@@ -43,7 +42,11 @@ def account_named(name: str) -> Optional[Account]:
 
 
 def current_account() -> Account:
-    return account_of(os.geteuid()) if hasattr(os, "geteuid") else Account(getpass.getuser(), -1, -1)
+    if hasattr(os, "geteuid"):
+        return account_of(os.geteuid())
+    import getpass
+
+    return Account(getpass.getuser(), -1, -1)
 
 
 def must_switch(account: Optional[Account]) -> bool:

@@ -9,7 +9,6 @@ import os
 import re
 import shutil
 import stat
-import tempfile
 import threading
 import time
 from typing import Any, Dict, List, NamedTuple, Optional, Set, Tuple
@@ -245,6 +244,8 @@ def remove_copies() -> None:
 
 def _private_folder() -> str:
     """Also clears away those of probes that were killed."""
+    import tempfile  # slow to load, and few machines log to syslog
+
     parent = tempfile.gettempdir()
     for name in os.listdir(parent):
         left = re.match(_FOLDER_PREFIX + r"(\d+)-", name)

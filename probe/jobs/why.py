@@ -331,7 +331,7 @@ def setting(context: Context, request: "Request[SettingArgs]") -> Optional["Sett
     if not result.ok:
         raise Refusal("condor_config_val: " + result.why)
     value, *notes = re.split(r"\n # (at|raw|default|expanded|use_count): ", result.out[:20000].strip())
-    noted = dict(zip(notes[::2], notes[1::2]))  # noqa: B905
+    noted = dict(zip(notes[::2], notes[1::2]))
     expression, written = (text.partition("=")[2].strip() for text in (value, noted.get("raw", value)))
     return {"expression": expression, "written": written, "where": noted.get("at", "")} if expression else None
 

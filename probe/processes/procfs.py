@@ -3,7 +3,7 @@
 import contextlib
 import os
 import time
-from typing import TYPE_CHECKING, Dict, List, Optional, Tuple
+from typing import TYPE_CHECKING, Dict, List, Optional, Set, Tuple
 
 from ..base.owner import account_of
 from .cgroups import read_pressure
@@ -73,12 +73,16 @@ def parse_stat(pid: int, raw: bytes) -> Stat:
     )
 
 
-def cpu_time(pid: int) -> Optional[float]:
-    """In seconds, to the nanosecond, for less than any read of /proc costs."""
-    try:
-        return time.clock_gettime(~pid << 3 | 2)  # the id that clock_getcpuclockid(3) gives
-    except OSError:
-        return None
+def cpu_times(pids: List[int]) -> List[Optional[float]]:
+    """In seconds, to the nanosecond, for less than any read of /proc costs. None for one that has gone."""
+    clocks = iter([~pid << 3 | 2 for pid in pids])  # the ids that clock_getcpuclockid(3) gives
+    times: List[Optional[float]] = []
+    while len(times) < len(pids):
+        try:
+            times.extend(map(time.clock_gettime, clocks))
+        except OSError:
+            times.append(None)
+    return times
 
 
 def read_stat(pid: int) -> Optional[Stat]:
@@ -109,12 +113,11 @@ class ProcReader(Reader):
     def stat(self, pid: int) -> Optional[Stat]:
         return read_stat(pid)
 
-    def has_run(self, pid: int) -> bool:
-        used = cpu_time(pid)
-        if used is None:
-            return True
-        before, self._used[pid] = self._used.get(pid), used
-        return used != before
+    def have_run(self, pids: Set[int]) -> Set[int]:
+        asked, known = list(pids), self._used
+        moved = {pid: used for pid, used in zip(asked, cpu_times(asked)) if used is None or used != known.get(pid)}
+        known.update((pid, used) for pid, used in moved.items() if used is not None)
+        return set(moved)
 
     def cpu_clock(self, pid: int) -> Optional[float]:
         return self._used.get(pid)
@@ -130,7 +133,7 @@ class ProcReader(Reader):
         return raw.rstrip(b"\0").decode(errors="replace").split("\0") if raw else []
 
     def uid(self, pid: int) -> Optional[int]:
-        return next(iter(numbers(read(f"/proc/{pid}/status"), b"Uid")), None)
+        return self.uid_and_user(pid)[0]
 
     def user(self, pid: int) -> str:
         return self.uid_and_user(pid)[1]

@@ -1,6 +1,6 @@
 """The one interface to a machine's process table."""
 
-from typing import TYPE_CHECKING, Dict, List, NamedTuple, Optional, Tuple
+from typing import TYPE_CHECKING, Dict, List, NamedTuple, Optional, Set, Tuple
 
 if TYPE_CHECKING:
     from ...sources.remote.machine import UsageRow
@@ -78,12 +78,12 @@ class Reader:
     def usage(self) -> "UsageRow":
         raise NotImplementedError
 
-    def has_run(self, pid: int) -> bool:
+    def have_run(self, pids: Set[int]) -> Set[int]:
         """Since this was last asked. Where that can be told for less than `stat` costs, sleepers are not read."""
-        return True
+        return pids
 
     def cpu_clock(self, pid: int) -> Optional[float]:
-        """Its CPU time, finer than any tick, as `has_run` last read it."""
+        """Its CPU time, finer than any tick, as `have_run` last read it."""
         return None
 
     def uses_condor_library(self, pid: int) -> Optional[bool]:

@@ -29,7 +29,7 @@ class ProcessTable:
         for pid in stats.keys() - pids:
             del stats[pid]
         watched = pids & (followed | self.young.keys())
-        stirring = set(filter(self._reader.has_run, watched)) | (watched & self._awake)
+        stirring = self._reader.have_run(watched) | (watched & self._awake)
         self.last_read = pids if self.is_whole else stirring | (pids - stats.keys())
         reshaped = self._read(self.last_read, stats, first)
         ended = self.stats.keys() - stats.keys()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Dict, List, Optional, Set, Tuple
 
 from ..context import Context
 from ..processes.family import DAEMON, HELPER, HOOK, JOB, MASTER, SHADOW, STARTER, Member
-from ..processes.procfs import cpu_time, read, read_whole
+from ..processes.procfs import cpu_times, read, read_whole
 from . import syscalls
 from .describe import EVENTS, SLEEP, Awaited, describe
 from .mounts import Mount, NfsHealth, nfs_health
@@ -98,8 +98,9 @@ class Waits:
         # Most processes are jobs' sleepers, and for those the last scan's word is recent enough.
         scanned = self._context.scanner.reader.cpu_clock
         self._sleepers = {pid: used for pid, used in self._sleepers.items() if scanned(pid) == used and pid in members}
-        for pid in members.keys() - self._sleepers.keys():
-            member, used = members[pid], cpu_time(pid)
+        others = list(members.keys() - self._sleepers.keys())
+        for pid, used in zip(others, cpu_times(others)):
+            member = members[pid]
             birth, before, looked = self._used.get(pid, _UNSEEN)
             spell = self._spells.pop(pid, None)
             if birth != member.stat.birth:

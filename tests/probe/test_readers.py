@@ -7,7 +7,7 @@ import tempfile
 import time
 import unittest
 
-from condortop.probe.processes.procfs import ProcReader, parse_stat
+from condortop.probe.processes.procfs import ProcReader, cpu_times, parse_stat
 from condortop.probe.processes.table import ProcessTable
 
 
@@ -23,6 +23,12 @@ class ReadersTest(unittest.TestCase):
         self.folder = os.path.realpath(tempfile.mkdtemp())
         self.addCleanup(shutil.rmtree, self.folder)
         self.proc = ProcReader()
+
+    def test_a_process_that_has_gone_leaves_the_others_clocks_in_place(self):
+        gone = subprocess.Popen(["true"])
+        gone.wait()
+        times = cpu_times([gone.pid, os.getpid(), gone.pid, gone.pid, os.getpid(), gone.pid])
+        self.assertEqual([each is not None for each in times], [False, True, False, False, True, False])
 
     def start(self, name):
         program = shutil.copy(shutil.which("sleep"), os.path.join(self.folder, name))
@@ -61,7 +67,7 @@ class ReadersTest(unittest.TestCase):
         parent.stdout.close()
         self.addCleanup(os.kill, sleeper, signal.SIGKILL)
         table, followed = ProcessTable(self.proc), {parent.pid, sleeper}
-        while self.proc.stat(sleeper)[3:5] != ("sleep", "S") or self.proc.has_run(sleeper):
+        while self.proc.stat(sleeper)[3:5] != ("sleep", "S") or self.proc.have_run({sleeper}):
             table.scan(followed)
         table.scan(followed)
         parent.kill()

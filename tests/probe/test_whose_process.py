@@ -34,8 +34,8 @@ class CapturedReader(procfs.ProcReader):
     def pids(self):
         return [int(name) for name in os.listdir(self.root + "/proc") if name.isdigit()]
 
-    def has_run(self, pid):
-        return True
+    def have_run(self, pids):
+        return pids
 
     def started(self, birth):
         return birth / 100
