@@ -1,16 +1,18 @@
 """Joins what HTCondor says of a machine's slots with what its processes show."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from operator import attrgetter
+
+from msgspec import Struct
 
 from .order import slot_order
-from .process import Process, Role, with_role
+from .process import Process, Role
 from .resources import FROZEN, MEGABYTE, Gpu, JobResources, assigned_gpus
 from .slot import Origin, Slot, SlotKind
 
 
-@dataclass
-class _Use:
+class _Use(Struct):
     cpu: float = 0.0
     rss: int = 0
     user: str | None = None
@@ -45,8 +47,10 @@ def join_slots(
 ) -> tuple[Slot, ...]:
     """Every slot that HTCondor has spoken of, and one for each starter that it has not."""
     slots = {slot.name: slot for slot in said}
-    uses = _uses_by_starter(processes)
-    starters = [each for each in with_role(processes, Role.STARTER) if each.slot]
+    roles = (Role.MASTER, Role.STARTER)
+    own = [each for each in processes.values() if each.role in roles]
+    uses = _uses_by_starter(processes, own)
+    starters = [each for each in own if each.role is Role.STARTER and each.slot]
     for starter in sorted(starters, key=lambda each: each.started):
         name, use = str(starter.slot), uses.get(starter.pid, _Use())
         job = resources.get(starter.pid, JobResources())
@@ -147,16 +151,18 @@ def _seen_slot(host: str, now: float, starter: Process, use: _Use, job: JobResou
     )
 
 
-def _uses_by_starter(processes: Mapping[int, Process]) -> dict[int, _Use]:
-    uses: dict[int, _Use] = {}
-    # All that runs under a glidein's master also counts for the slot that the glidein runs in.
-    outer = {each.pid: each.starter for each in with_role(processes, Role.MASTER) if each.starter}
+def _uses_by_starter(processes: Mapping[int, Process], own: Iterable[Process]) -> dict[int, _Use]:
     of_jobs = (Role.JOB, Role.ORPHAN)
+    by_starter: defaultdict[int | None, list[Process]] = defaultdict(list)
+    # All that runs under a glidein's master also counts for the slot that the glidein runs in.
+    outer = {each.pid: each.starter for each in own if each.role is Role.MASTER and each.starter}
     for each in processes.values():
-        own = each.starter if each.role in of_jobs else None
-        for starter in (own, outer.get(each.master or 0)) if outer else (own,):
-            if starter:
-                use = uses.get(starter) or uses.setdefault(starter, _Use(user=each.user))
-                use.cpu += each.cpu
-                use.rss += each.rss
-    return uses
+        if each.role in of_jobs:
+            by_starter[each.starter].append(each)
+        if outer and each.master in outer:
+            by_starter[outer[each.master]].append(each)
+    return {
+        starter: _Use(sum(map(attrgetter("cpu"), group)), sum(map(attrgetter("rss"), group)), group[0].user)
+        for starter, group in by_starter.items()
+        if starter
+    }

@@ -1,8 +1,9 @@
 """What became of a daemon that does not run, by its master's log."""
 
 import re
-from dataclasses import dataclass, field
 from enum import Enum
+
+from msgspec import Struct, field
 
 from ...model.absence import Absence
 
@@ -29,8 +30,7 @@ class Fate(Enum):
     CANNOT_START = "cannot start"
 
 
-@dataclass
-class Account:
+class Account(Struct):
     fate: Fate = Fate.UNTOLD
     since: float | None = None  # for UNTOLD: when it was last to be started
     how: str = ""

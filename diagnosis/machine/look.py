@@ -29,8 +29,8 @@ class Look:
         self.limits = limits
         self.stopwatch = stopwatch
         self.by_role: Mapping[Role, list[Process]] = {role: [] for role in Role}
-        for process in machine.processes.values():
-            self.by_role[process.role].append(process)
+        for role, processes in groupby(machine.processes.values(), attrgetter("role")):
+            self.by_role[role].extend(processes)
         self.jobs: dict[int | None, list[Process]] = {}  # their processes, by starter
         for starter, processes in groupby(self.by_role[Role.JOB], attrgetter("starter")):
             self.jobs.setdefault(starter, []).extend(processes)

@@ -22,12 +22,13 @@ def orphans(look: Look) -> Iterator[Finding]:
 
 def _left_by_jobs(look: Look) -> list[Process]:
     """While the starter's own child runs, an adopted process is only a part of the job in the background."""
-    processes = look.machine.processes
-    children = [*look.by_role[Role.JOB], *look.by_role[Role.MASTER]]
-    children += [each for each in look.by_role[Role.HELPER] if each.runtime]
-    running = {each.starter for each in children if each.ppid == each.starter}
-    adopted = (job for job in look.by_role[Role.JOB] if job.ppid not in processes)
-    return [job for job in adopted if job.starter and job.starter not in running]
+    containers = [each for each in look.by_role[Role.HELPER] if each.runtime]
+    running = {each.starter for each in (*look.by_role[Role.MASTER], *containers) if each.ppid == each.starter}
+    left: list[Process] = []
+    for starter, processes in look.jobs.items():
+        if starter and starter not in running and not any(each.ppid == starter for each in processes):
+            left += [each for each in processes if each.ppid not in look.machine.processes]
+    return left
 
 
 def _lasting_groups(look: Look, processes: list[Process]) -> Iterator[tuple[list[Process], float]]:

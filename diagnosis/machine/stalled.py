@@ -12,6 +12,7 @@ from ...model.wait import Upload, WaitKind
 from .look import Look
 
 KIND = "stalled-job"
+_state, _wait, _since = attrgetter("state"), attrgetter("wait"), attrgetter("since")
 _progress = attrgetter("pid", "cpu_seconds", "io_bytes")
 
 
@@ -34,19 +35,23 @@ def stalled_jobs(look: Look) -> Iterator[Finding]:
                 by_mount.setdefault((wait and wait.mount) or first.process.blocked_on or "", []).append(first)
             elif wait or look.now > first.since or look.stopwatch.is_first:
                 look.stopwatch.suspicious = True
-        elif all(each.state == "S" for each in processes):  # a suspended or ended job is not stalled
+        elif set(map(_state, processes)) == {"S"}:  # a suspended or ended job is not stalled
             progress = hash(tuple(map(_progress, processes)))
-            last_ran = max(each.wait.since if each.wait else look.now for each in processes)
-            since = min(look.stopwatch.since("idle", progress), last_ran)
+            since = min(look.stopwatch.since("idle", progress), _last_ran(look, processes))
             if look.now - since >= limits["idle"]:
                 yield _idle(look, processes, since)
     for blocked in by_mount.values():
         yield _blocked_jobs(look, sorted(blocked, key=lambda each: (each.since, each.process.pid)))
     for role in (Role.JOB, Role.HELPER, Role.STARTER):
-        for process in look.by_role[role]:
-            upload = process.wait.upload if process.wait else None
-            if upload and (finding := _stalled_upload(look, process, upload)):
+        uploads = [(each, each.wait.upload) for each in look.by_role[role] if each.wait and each.wait.upload]
+        for process, upload in uploads:
+            if finding := _stalled_upload(look, process, upload):
                 yield finding
+
+
+def _last_ran(look: Look, processes: Sequence[Process]) -> float:
+    waits = list(map(_wait, processes))
+    return max(map(_since, waits)) if all(waits) else look.now
 
 
 def _blocked(look: Look, process: Process) -> _Blocked | None:

@@ -78,6 +78,8 @@ class History:
 def _unshared(old: Any, new: Any) -> int:
     """About how many bytes `old` holds that `new`, its successor, does not."""
     size = getsizeof(old)
+    if isinstance(old, (str, int, float)):  # most are, and the tests below are slow
+        return size
     pairs: list[tuple[Any, Any]]
     if isinstance(old, Mapping):
         others = cast(Mapping[Any, Any], new if isinstance(new, Mapping) else {})
