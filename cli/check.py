@@ -27,6 +27,7 @@ def run(options: argparse.Namespace, config: Config) -> int:
     engine = build_engine(options, replace(config, hosts=()) if own_machine else config, pool=not own_machine)
     gc.freeze()
     state = asyncio.run(_run(engine, options.seconds))
+    gc.freeze()  # or Python, as it exits, would free all that the rules remember piece by piece
     if engine.problem:
         raise engine.problem
     return _report(options, state)

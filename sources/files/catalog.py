@@ -1,9 +1,8 @@
 """Finds the logs in what was given to `--logs`, and whose they are."""
 
 import os
-import stat
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import IO
 
@@ -11,12 +10,10 @@ from ...model.finding import BlindSpot
 from ...model.log import LogKind
 from ...model.problem import Problem
 from ..parsing.kinds import kind_of_name
-from .content import Content, DiskFile
-from .names import Name, Text, is_passed_over, is_private
+from .listing import STDIN, Entry, Listing, Unreadable, unreadable_path
+from .names import Name, Text
 from .survey import LogFile, align, may_be_log, survey
 from .unpack import Unpacker
-
-STDIN = "-"
 
 # Folders that say where logs lie on a machine, not which machine.
 _NO_HOSTS = frozenset(["var", "log", "logs", "condor", "htcondor", "local", "lib", "opt", "usr", "tmp", "spool", "old"])
@@ -43,16 +40,15 @@ class Catalog:
             self.blind_spots.append(BlindSpot(None, what, why, cure, blocking))
 
 
-def build_catalog(paths: Sequence[str], stdin: IO[bytes] | None, tick: Callable[[int], None]) -> Catalog:
+def build_catalog(listing: Listing, stdin: IO[bytes] | None, tick: Callable[[int], None]) -> Catalog:
     """Raises Problem when a path is missing, a limit is passed, or there is no log at all."""
     catalog = Catalog()
     unpacker = Unpacker(may_be_log, lambda name, why: catalog.fail(name.shown, why), tick)
-    seen: set[tuple[int, int]] = set()
     places: list[_Place] = []
-    for path in dict.fromkeys(paths):
+    for path, entries in listing.entries.items():
         count, failures = len(places), len(catalog.blind_spots)
         own = path if os.path.isdir(path) else os.path.dirname(path)
-        for text in _texts(path, stdin, unpacker, catalog, seen):
+        for text in _texts(entries, stdin, unpacker, catalog):
             if log := _surveyed(text, catalog):
                 places.append((log, os.path.abspath(own), text.name.folders))
         places[count:] = _without_jobs_own(places[count:], _shown(path))
@@ -60,7 +56,7 @@ def build_catalog(paths: Sequence[str], stdin: IO[bytes] | None, tick: Callable[
             catalog.fail(_shown(path), "it holds no HTCondor log record", blocking=False)
     if not places:
         causes = [f"{spot.what}: {spot.why}" for spot in catalog.blind_spots if spot.blocking][:3]
-        where = ", ".join(map(_shown, paths[:5])) + (" and others" if len(paths) > 5 else "")
+        where = ", ".join(map(_shown, listing.paths[:5])) + (" and others" if len(listing.paths) > 5 else "")
         why = f"No HTCondor log record was found in {where}"
         raise Problem(f"{why} ({'; '.join(causes)})") if causes else Problem(why, _WHAT_IS_READ)
     _assign_hosts(places)
@@ -85,50 +81,24 @@ def _shown(path: str) -> str:
     return "standard input" if path == STDIN else path
 
 
-def _texts(
-    path: str, stdin: IO[bytes] | None, unpacker: Unpacker, catalog: Catalog, seen: set[tuple[int, int]]
-) -> Iterator[Text]:
-    if path == STDIN:
-        yield from unpacker.stream(Name(_shown(path), (), "stdin"), stdin) if stdin else ()
-        return
-    if is_private(os.path.basename(os.path.realpath(path))):
-        catalog.fail(path, "it holds a claim id, so it is never read", blocking=False)
-        return
+def _texts(entries: Iterable[Entry], stdin: IO[bytes] | None, unpacker: Unpacker, catalog: Catalog) -> Iterator[Text]:
+    for entry in entries:
+        if isinstance(entry, Unreadable):
+            catalog.fail(*entry)
+        elif isinstance(entry, Text):
+            yield from unpacker.file(*entry)
+        elif entry.path != STDIN:
+            yield from _piped(entry.path, unpacker)
+        elif stdin:
+            yield from unpacker.stream(Name(_shown(STDIN), (), "stdin"), stdin)
+
+
+def _piped(path: str, unpacker: Unpacker) -> Iterator[Text]:
     try:
-        mode = os.stat(path).st_mode
-        if not stat.S_ISDIR(mode) and not stat.S_ISREG(mode):  # such as <(ssh host cat StartLog)
-            with open(path, "rb", buffering=0) as pipe:
-                yield from unpacker.stream(Name(path, (), os.path.basename(path)), pipe)
-            return
+        with open(path, "rb", buffering=0) as pipe:
+            yield from unpacker.stream(Name(path, (), os.path.basename(path)), pipe)
     except OSError as error:
-        raise Problem(f"Cannot read {path}: {error.strerror or error}") from error
-    for name in _walk(path, catalog) if stat.S_ISDIR(mode) else [Name(path, (), os.path.basename(path))]:
-        try:
-            status = os.stat(name.shown)
-        except OSError as error:
-            catalog.fail(name.shown, error.strerror or str(error), blocking=kind_of_name(name.base) is not None)
-            continue
-        if stat.S_ISREG(status.st_mode) and (status.st_dev, status.st_ino) not in seen:
-            seen.add((status.st_dev, status.st_ino))
-            if not os.access(name.shown, os.R_OK) and name.shown != path and not kind_of_name(name.base):
-                catalog.fail(name.shown, "Permission denied", blocking=False)
-                continue
-            content = Content(DiskFile(name.shown, status.st_ino), 0, status.st_size)
-            yield from unpacker.file(name, status.st_mtime, content)
-
-
-def _walk(top: str, catalog: Catalog) -> Iterator[Name]:
-    def fail(error: OSError) -> None:
-        catalog.fail(str(error.filename), error.strerror or str(error))
-
-    for folder, folders, files in os.walk(top, onerror=fail):
-        folders[:] = sorted(each for each in folders if not is_passed_over([each]))
-        below = tuple(part for part in os.path.relpath(folder, top).split(os.sep) if part != ".")
-        for base in sorted(files):
-            path = os.path.join(folder, base)
-            target = os.path.basename(os.path.realpath(path)) if os.path.islink(path) else base
-            if not is_passed_over([base, target]):
-                yield Name(path, below, base)
+        raise unreadable_path(path, error) from error
 
 
 def _surveyed(text: Text, catalog: Catalog) -> LogFile | None:

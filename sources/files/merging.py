@@ -1,13 +1,16 @@
 """Reads many logs side by side, so that the rules get all records in the order of time."""
 
 import heapq
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 from operator import attrgetter
 
 from ...model.log import LogKind, LogRecord
 from ..parsing.kinds import kind_of_name
+from ..parsing.parser import LogParser
 from .catalog import Catalog
+from .names import Text
 from .survey import LogFile
 
 _ALL_BLOCKS = 16 << 20  # what is in memory of all files together
@@ -15,6 +18,7 @@ _LARGEST_BLOCK = 256 << 10
 _SMALLEST_BLOCK = 2 << 10
 _BATCH = 1000  # records: the rules take a few milliseconds over them, and keys wait that long
 _READ_WHOLE = 1 << 20  # below this, skipping saves nothing
+_PRACTICE_FILES, _PRACTICE_BYTES = 50, 64 << 10
 
 
 def batches(
@@ -33,8 +37,9 @@ def merged(catalog: Catalog, interest: frozenset[bytes] | None, tick: Callable[[
         # A paste is best judged whole.
         step = max(block, min(log.content.size, 4 * block)) if log.pasted else block
         left = log.content.size
+        wanted = _interest_in(None if log.pasted else kind_of_name(log.name), interest)
         try:
-            for records in log.read(None if is_small else _interest_in(log, interest), step):
+            for records in log.read(None if is_small else wanted, step):
                 tick(min(step, left))
                 left -= min(step, left)
                 yield records
@@ -44,8 +49,19 @@ def merged(catalog: Catalog, interest: frozenset[bytes] | None, tick: Callable[[
     return iter(heapq.merge(*(chain.from_iterable(blocks(log)) for log in catalog.logs), key=attrgetter("time")))
 
 
-def _interest_in(log: LogFile, interest: frozenset[bytes] | None) -> frozenset[bytes] | None:
+def practise(files: Sequence[Text], interest: frozenset[bytes] | None) -> None:
+    """Parses the beginnings of files that are named like logs, for the sake of what the parser remembers.
+
+    Compiling its patterns and examining the usual lines need not wait for the catalog.
+    """
+    named = [(file, kind) for file in files if (kind := kind_of_name(file.name.base))]
+    for file, kind in named[:_PRACTICE_FILES]:
+        with suppress(OSError):  # the catalog reports it
+            parser = LogParser(file.name.base, interest=_interest_in(kind, interest))
+            parser.feed(file.content.read_at(0, _PRACTICE_BYTES))
+
+
+def _interest_in(kind: LogKind | None, interest: frozenset[bytes] | None) -> frozenset[bytes] | None:
     """The rules may say, as `by_kind`, that they want less from a file of known kind."""
     by_kind: Mapping[LogKind, frozenset[bytes]] = getattr(interest, "by_kind", None) or {}
-    kind = None if log.pasted else kind_of_name(log.name)
     return by_kind.get(kind, interest) if kind and kind is not LogKind.EVENTS else interest

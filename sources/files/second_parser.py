@@ -5,7 +5,9 @@ import pickle
 import signal
 import struct
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import compress
 from typing import Any
 
 from msgspec import structs
@@ -13,18 +15,31 @@ from msgspec import structs
 from ...model.log import JobEvent, LogRecord
 from ..parsing.events import TextAttributes
 from .catalog import Catalog
-from .merging import batches
+from .merging import batches, practise
+from .names import Text
 
 SIZE = struct.Struct("!I")  # comes before each pickle
+
+_KEPT_BLOCKS = 4 << 20
 
 
 class _Interest(frozenset[bytes]):
     pass
 
 
-def serve(catalog: Catalog, parts: tuple[frozenset[bytes], dict[str, Any]] | None) -> None:
+def keep_freed_memory() -> None:
+    """Blocks of log come and go, and glibc would hand each back to the kernel, only to fault it in again.
+
+    It stops that for blocks up to the size of the largest that has been freed. This one is never touched.
+    """
+    bytes(_KEPT_BLOCKS)
+
+
+def serve(parts: tuple[frozenset[bytes], dict[str, Any]] | None, to_practise_on: Sequence[Text]) -> None:
+    """The catalog follows on standard input, once the parent has made it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends us
     gc.disable()  # parsing makes no cycles
+    keep_freed_memory()
     interest = _Interest(parts[0]) if parts else None
     if parts:
         vars(interest).update(parts[1])
@@ -32,6 +47,8 @@ def serve(catalog: Catalog, parts: tuple[frozenset[bytes], dict[str, Any]] | Non
         import fcntl
 
         fcntl.fcntl(1, fcntl.F_SETPIPE_SZ, 1 << 20)
+    practise(to_practise_on, interest)
+    catalog: Catalog = pickle.load(sys.stdin.buffer)
     read: list[int] = []
 
     def send(count: int | None, payload: object) -> None:
@@ -48,17 +65,19 @@ def serve(catalog: Catalog, parts: tuple[frozenset[bytes], dict[str, Any]] | Non
 def _columns(batch: list[LogRecord]) -> list[Any]:
     """Columns of plain values are pickled several times faster than records."""
     *plain, events, excerpts, levels = zip(*map(structs.astuple, batch), strict=True)
-    slim = [
-        event.attributes.header if event is not None and type(event.attributes) is TextAttributes else event
-        for event in events
-    ]
+    slim = {at: _slim(events[at]) for at in compress(range(len(events)), events)}
     return [*plain, slim, excerpts, levels]
+
+
+def _slim(event: JobEvent) -> JobEvent | str:
+    """The attributes of a text event follow from its header and its record's text."""
+    return event.attributes.header if type(event.attributes) is TextAttributes else event
 
 
 def records_of(columns: list[Any]) -> list[LogRecord]:
     *plain, slim, excerpts, levels = columns
-    events = [
-        JobEvent(int(event[:3]), TextAttributes(event, text)) if type(event) is str else event
-        for event, text in zip(slim, plain[LogRecord.__struct_fields__.index("text")], strict=True)
-    ]
+    texts = plain[LogRecord.__struct_fields__.index("text")]
+    events: list[JobEvent | None] = [None] * len(texts)
+    for at, event in slim.items():
+        events[at] = JobEvent(int(event[:3]), TextAttributes(event, texts[at])) if type(event) is str else event
     return list(map(LogRecord, *plain, events, excerpts, levels))

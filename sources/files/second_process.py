@@ -4,15 +4,17 @@ import asyncio
 import os
 import pickle
 import sys
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
-from itertools import islice
 
 from ...model.log import LogRecord
 from ...model.problem import Problem
+from ..threads import in_thread
 from .catalog import Catalog
 from .content import DiskFile
-from .second_parser import SIZE, records_of, serve
+from .listing import Listing
+from .names import Text
+from .second_parser import SIZE, keep_freed_memory, records_of, serve
 
 PAYS_FROM = 16 << 20
 
@@ -31,43 +33,43 @@ def pays_to_share(catalog: Catalog) -> bool:
     return _is_large(catalog.size) and on_disk
 
 
-def may_pay_to_share(paths: Sequence[str]) -> bool:
-    """A guess from the sizes of the first files, before they have been opened."""
-    size = 0
-    with suppress(OSError):
-        for file in islice(_files(paths), _GUESSED_FROM):
-            size += os.path.getsize(file)
-    return _is_large(size)
-
-
 def _is_large(size: int) -> bool:
     return size >= PAYS_FROM and (os.cpu_count() or 1) > 1
 
 
-def _files(paths: Sequence[str]) -> Iterator[str]:
-    for path in paths:
-        yield path
-        for folder, _, names in os.walk(path):
-            yield from (os.path.join(folder, name) for name in names)
-
-
 class SecondProcess:
-    def __init__(self) -> None:
+    def __init__(self, interest: frozenset[bytes] | None) -> None:
+        self._interest = interest
         self._child: asyncio.subprocess.Process | None = None
 
-    async def start(self) -> bool:
+    async def get_ready(self, listing: Listing) -> None:
+        """Starts it before the files are opened, if the sizes of the first ones suggest that it will pay."""
+        files = await in_thread(lambda: listing.first_files(_GUESSED_FROM))
+        if _is_large(sum(file.content.size for file in files)):
+            await self.start(files)
+
+    async def start(self, to_practise_on: Sequence[Text] = ()) -> bool:
         """Unless it runs already. False when the machine has no process to spare, as one in trouble may not."""
-        if self._child is None:
-            pipe = asyncio.subprocess.PIPE
-            try:
-                self._child = await asyncio.create_subprocess_exec(
-                    sys.executable, "-I", "-c", _START, stdin=pipe, stdout=pipe, stderr=pipe, limit=_AHEAD
-                )
-            except OSError:
-                return False
-            assert self._child.stdin
-            self._child.stdin.write(pickle.dumps([path for path in sys.path if path]))
+        if self._child is not None:
+            return True
+        pipe = asyncio.subprocess.PIPE
+        try:
+            self._child = await asyncio.create_subprocess_exec(
+                sys.executable, "-I", "-c", _START, stdin=pipe, stdout=pipe, stderr=pipe, limit=_AHEAD
+            )
+        except OSError:
+            return False
+        keep_freed_memory()
+        interest = self._interest
+        # The rules' own class stays here, or the child would have to import them all.
+        parts = None if interest is None else (frozenset(interest), getattr(interest, "__dict__", {}))
+        self._tell([path for path in sys.path if path])
+        self._tell((parts, to_practise_on))
         return True
+
+    def _tell(self, message: object) -> None:
+        assert self._child and self._child.stdin
+        self._child.stdin.write(pickle.dumps(message))
 
     async def __aenter__(self) -> "SecondProcess":
         return self
@@ -79,15 +81,11 @@ class SecondProcess:
             with suppress(asyncio.TimeoutError):  # it may be stuck on a dead mount
                 await asyncio.wait_for(self._child.communicate(), 2)
 
-    async def batches(
-        self, catalog: Catalog, interest: frozenset[bytes] | None
-    ) -> AsyncIterator[tuple[list[LogRecord], int]]:
+    async def batches(self, catalog: Catalog) -> AsyncIterator[tuple[list[LogRecord], int]]:
         """Records, and how many bytes of log were read for them."""
         child = self._child
-        assert child and child.stdin and child.stdout and child.stderr
-        # The rules' own class stays here, or the child would have to import them all.
-        parts = None if interest is None else (frozenset(interest), getattr(interest, "__dict__", {}))
-        child.stdin.write(pickle.dumps((catalog, parts)))
+        assert child and child.stdout and child.stderr
+        self._tell(catalog)
         try:
             while True:
                 (size,) = SIZE.unpack(await child.stdout.readexactly(SIZE.size))

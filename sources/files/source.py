@@ -4,7 +4,7 @@ import asyncio
 import io
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import IO, Any
 
@@ -19,9 +19,10 @@ from ..remote.protocol import Call
 from ..source import OnProgress, Sink
 from ..threads import in_thread
 from ..waiting import give_way
-from .catalog import STDIN, Catalog, build_catalog
+from .catalog import Catalog, build_catalog
+from .listing import STDIN, Listing
 from .merging import batches
-from .second_process import PAYS_FROM, SecondProcess, may_pay_to_share, pays_to_share
+from .second_process import PAYS_FROM, SecondProcess, pays_to_share
 from .slots import SlotHistory
 from .survey import LogFile
 from .work import Report, Work
@@ -66,13 +67,11 @@ class FileSource:
     ) -> None:
         """Reads all the logs, as often as is wanted, and hands over their records in the order of time."""
         report: Report = on_progress or (lambda _: None)
-        async with SecondProcess() as second:
-            if not self.catalog.logs and await in_thread(lambda: may_pay_to_share(self._paths)):
-                await second.start()  # it gets ready while the files are opened
-            await self._open(report)
+        async with SecondProcess(interest) as second:
+            await self._open(report, second.get_ready)
             work = Work("Reading logs", self.catalog.size, report)
             if pays_to_share(self.catalog) and await second.start():
-                async for batch, count in second.batches(self.catalog, interest):
+                async for batch, count in second.batches(self.catalog):
                     take(batch)
                     work.note(count)
                     await (give_way() if self._on_screen else asyncio.sleep(0))
@@ -92,11 +91,15 @@ class FileSource:
             raise Problem(f"There is no log named {args.get('name')} among the files")
         return await in_thread(lambda: _page(log, args))
 
-    async def _open(self, report: Report) -> None:
+    async def _open(self, report: Report, look_ahead: Callable[[Listing], Awaitable[None]] | None = None) -> None:
         async with self._opening:
-            if not self.catalog.logs:
-                work = Work("Opening logs", None, report)
-                self.catalog = await work.do(lambda: build_catalog(self._paths, self._stdin, work.reach))
+            if self.catalog.logs:
+                return
+            listing = Listing(self._paths)
+            if look_ahead:
+                await look_ahead(listing)
+            work = Work("Opening logs", None, report)
+            self.catalog = await work.do(lambda: build_catalog(listing, self._stdin, work.reach))
 
     async def _show(self, sink: Sink, look: int, complete: bool) -> None:
         hosts: dict[str, list[LogFile]] = {}

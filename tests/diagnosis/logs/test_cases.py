@@ -10,6 +10,7 @@ from condortop.diagnosis.logs.rules import LogRules
 from condortop.model.state import State
 from condortop.model.tuning import Tuning
 from condortop.sources.files.catalog import build_catalog
+from condortop.sources.files.listing import Listing
 from condortop.sources.parsing.parser import LogParser
 from support import log_files
 from support.log_rules import check_logs
@@ -53,7 +54,7 @@ def test_as_one_quoted_paste(case, tmp_path):
 def test_file_after_file_and_with_only_what_interests_the_rules(case, order):
     """As the live tail reads the past."""
     rules = LogRules(Tuning(), live=False)
-    excerpts = {log.shown for log in build_catalog([str(case)], None, lambda _: None).logs if log.is_excerpt}
+    excerpts = {log.shown for log in build_catalog(Listing([str(case)]), None, lambda _: None).logs if log.is_excerpt}
     for path in logs_of(case)[::order]:
         parser = LogParser(path.name, interest=rules.interest)
         records = parser.feed(path.read_bytes()) + parser.finish()

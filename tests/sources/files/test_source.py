@@ -21,6 +21,7 @@ from condortop.model.problem import Problem
 from condortop.model.slot import SlotKind
 from condortop.model.text import iso_time
 from condortop.sources.files import second_process, unpack
+from condortop.sources.files.listing import Listing
 from condortop.sources.files.source import UNNAMED, FileSource
 from condortop.sources.files.streams import zstd
 from condortop.sources.remote.details import AD
@@ -277,6 +278,18 @@ def test_a_second_process_that_was_started_ahead_is_used_or_ended(tmp_path, monk
     asyncio.run(FileSource([log], None).scan(None, records.extend))
     assert records == alone
     assert [psutil.pid_exists(child.pid) for child in children] == [False]
+
+
+@pytest.mark.parametrize("looked_at", [0, 1, 3, 100])
+def test_looking_ahead_walks_no_folder_twice_and_loses_no_file(tmp_path, monkeypatch, looked_at):
+    files = [write(tmp_path / host / name, LINE) for host in ("a", "b") for name in ("MasterLog", "StartLog")]
+    walked, walk = [], os.walk
+    monkeypatch.setattr(os, "walk", lambda top, **options: walked.append(top) or walk(top, **options))
+    folders = [str(tmp_path / "a"), str(tmp_path / "b")]
+    listing = Listing([*folders, str(files[0])])
+    assert [file.name.shown for file in listing.first_files(looked_at)] == list(map(str, files[:looked_at]))
+    assert [entry.name.shown for entries in listing.entries.values() for entry in entries] == list(map(str, files))
+    assert walked == folders
 
 
 def test_memory_does_not_grow_with_the_file(tmp_path):

@@ -1,0 +1,105 @@
+"""Lists the files in what was given to `--logs`, without opening any."""
+
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from itertools import islice, tee
+from typing import NamedTuple
+
+from ...model.problem import Problem
+from ..parsing.kinds import kind_of_name
+from .content import Content, DiskFile
+from .names import Name, Text, is_passed_over, is_private
+
+STDIN = "-"
+
+
+class Stream(NamedTuple):
+    """Standard input, or a pipe such as <(ssh host cat StartLog)."""
+
+    path: str
+
+
+class Unreadable(NamedTuple):
+    what: str
+    why: str
+    blocking: bool = True
+
+
+Entry = Text | Stream | Unreadable
+
+
+class Listing:
+    """Each folder is walked once, and only as far as is asked for. Raises Problem on reaching a missing path."""
+
+    def __init__(self, paths: Sequence[str]) -> None:
+        seen: set[tuple[int, int]] = set()
+        self.paths = paths
+        self.entries = {path: _entries(path, seen) for path in paths}
+
+    def first_files(self, count: int) -> list[Text]:
+        """A look ahead, which leaves them in `entries`."""
+        return list(islice(self._files(), count))
+
+    def _files(self) -> Iterator[Text]:
+        for path in self.entries:
+            self.entries[path], ahead = tee(self.entries[path])
+            yield from (entry for entry in ahead if isinstance(entry, Text))
+
+
+def _entries(path: str, seen: set[tuple[int, int]]) -> Iterator[Entry]:
+    if path == STDIN:
+        yield Stream(path)
+        return
+    if is_private(os.path.basename(os.path.realpath(path))):
+        yield Unreadable(path, "it holds a claim id, so it is never read", blocking=False)
+        return
+    try:
+        mode = os.stat(path).st_mode
+    except OSError as error:
+        raise unreadable_path(path, error) from error
+    if not stat.S_ISDIR(mode) and not stat.S_ISREG(mode):
+        yield Stream(path)
+        return
+    for name in _walk(path) if stat.S_ISDIR(mode) else [Name(path, (), os.path.basename(path))]:
+        if isinstance(name, Unreadable):
+            yield name
+        elif entry := _file(name, path, seen):
+            yield entry
+
+
+def unreadable_path(path: str, error: OSError) -> Problem:
+    return Problem(f"Cannot read {path}: {error.strerror or error}")
+
+
+def _file(name: Name, given: str, seen: set[tuple[int, int]]) -> Text | Unreadable | None:
+    """None for what is no plain file, or has been listed under another name."""
+    try:
+        status = os.stat(name.shown)
+    except OSError as error:
+        return Unreadable(name.shown, error.strerror or str(error), blocking=kind_of_name(name.base) is not None)
+    if not stat.S_ISREG(status.st_mode) or (status.st_dev, status.st_ino) in seen:
+        return None
+    seen.add((status.st_dev, status.st_ino))
+    if not os.access(name.shown, os.R_OK) and name.shown != given and not kind_of_name(name.base):
+        return Unreadable(name.shown, "Permission denied", blocking=False)
+    return Text(name, status.st_mtime, Content(DiskFile(name.shown, status.st_ino), 0, status.st_size))
+
+
+def _walk(top: str) -> Iterator[Name | Unreadable]:
+    failures: list[Unreadable] = []
+
+    def fail(error: OSError) -> None:
+        failures.append(Unreadable(str(error.filename), error.strerror or str(error)))
+
+    for folder, folders, files in os.walk(top, onerror=fail):
+        yield from failures
+        failures.clear()
+        folders[:] = sorted(each for each in folders if not is_passed_over([each]))
+        below = tuple(part for part in os.path.relpath(folder, top).split(os.sep) if part != ".")
+        for base in sorted(files):
+            path = os.path.join(folder, base)
+            target = os.path.basename(os.path.realpath(path)) if os.path.islink(path) else base
+            if not is_passed_over([base, target]):
+                yield Name(path, below, base)
+    yield from failures
