@@ -42,12 +42,12 @@ KIND, NEED = members_of(LogKind), members_of(Need)
 NeedOf = Callable[[bytes, bool], Need]  # of a line, and whether it is the first of its record
 
 
-ONE_DIGIT = bytes.maketrans(b"0123456789", b"1" * 10)
+_ONE_DIGIT = bytes.maketrans(b"0123456789", b"1" * 10)
 
 
-def digits_alike(text: str) -> bytes:
+def digits_alike(line: bytes) -> bytes:
     """The same for lines that differ only in their digits: a key under which to remember what is known of them."""
-    return text.encode("ascii", "replace").translate(ONE_DIGIT)
+    return line.translate(_ONE_DIGIT)
 
 
 class JobEvent(Struct, frozen=True):

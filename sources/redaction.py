@@ -75,6 +75,9 @@ _SHAPES = (
 _HINTS = {hint: [each for each in _SHAPES if hint in each.hints] for shape in _SHAPES for hint in shape.hints}
 _WRAPPING_HINTS = {hint: wrapping for hint in _HINTS if (wrapping := [each for each in _HINTS[hint] if each.wraps])}
 _BYTE_HINTS = tuple(hint.encode() for hint in _HINTS)
+_ANY_HINT = deferred("|".join(map(re.escape, _HINTS)))
+_SHORT = 60  # up to here, one pattern finds a hint faster than a search for each
+_ANY_NAME_HINT = deferred(_NAME_HINTS)
 _SECRET_NAME = deferred(rf"(?i){_NAME}$")
 _RECORD_START = r"\d{1,4}[/-]\d{1,2}[/ -]|\d{3} \(|\d{10}(?:\.\d+)? |\.\.\.|[A-Za-z_]\w{0,60} = "
 # A line break, or two in a double-spaced text, with the next line's quoting, unless a new record starts there.
@@ -84,6 +87,8 @@ _BREAK = deferred(rf"(?:{_NEW_LINE}){{1,2}}(?=[^\s>]|>#)(?!{_RECORD_START})")
 
 def redact(text: str) -> str:
     """The text with its secrets starred out. It keeps its lines and its length, also in UTF-8, so offsets hold."""
+    if len(text) < _SHORT and "\n" not in text and not _ANY_HINT.search(text.lower()):
+        return text
     spans = list(_secrets(text, _HINTS))
     if "\n" in text:
         spans += _wrapped_secrets(text)
@@ -100,7 +105,7 @@ def is_suspect(raw: bytes) -> bool:
 
 def is_secret_name(name: str) -> bool:
     """Whether an attribute, a variable or an option of this name holds a secret."""
-    return _SECRET_NAME.search(name) is not None
+    return bool(_ANY_NAME_HINT.search(name.casefold()) and _SECRET_NAME.search(name))
 
 
 def redact_message(message: T, raw: bytes) -> T:

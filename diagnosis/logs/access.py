@@ -9,7 +9,7 @@ from ...model.log import LogRecord
 from ...model.tuning import Limits
 from .bounded import Recent
 from .messages.message import Fields, Says
-from .outlook import Burst, Outlook, brief, cite, listed, times, writer_of
+from .outlook import Burst, Outlook, brief, listed, times, writer_of
 
 _METHOD = re.compile(r"Failed to authenticate using (\w+)")
 
@@ -61,12 +61,8 @@ class Access:
                     name,
                     _summary(name, outgoing, refusals),
                     _remedy(outgoing, refusals),
-                    since=burst.since,
-                    last_seen=burst.last,
-                    evidence=cite(burst.records),
-                    count=burst.count,
-                    zoned=burst.records[0].zoned,
                     detail="outgoing" if outgoing else "",
+                    **burst.facts(),
                 )
 
 

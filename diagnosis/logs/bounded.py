@@ -16,11 +16,12 @@ class Recent(OrderedDict[K, V]):
         self.limit = limit
 
     def put(self, key: K, value: V) -> V:
-        if key in self:
-            self.move_to_end(key)
-        elif len(self) >= self.limit:
-            self.popitem(last=False)
+        before = len(self)
         self[key] = value
+        if len(self) == before:
+            self.move_to_end(key)
+        elif before >= self.limit:
+            self.popitem(False)
         return value
 
     def touch(self, key: K, make: Callable[[], V]) -> V:

@@ -9,7 +9,7 @@ from ...model.log import LogKind, LogRecord
 from ...model.tuning import Limits
 from .bounded import Recent
 from .messages.message import Fields, Says
-from .outlook import Burst, Outlook, brief, cite, times, writer_of
+from .outlook import Burst, Outlook, brief, times, writer_of
 
 # The credential: how the summary names it, and the remedy.
 _WORDS = {
@@ -102,12 +102,8 @@ class Credentials:
                 f"{_who(name)} could not use {credential}, {times(burst.count, burst.since, burst.last)}: "
                 f"{'; '.join(failures.said)}.",
                 remedy,
-                since=burst.since,
-                last_seen=burst.last,
-                evidence=cite([*burst.records[:-1], *failures.records]),
-                count=burst.count,
-                zoned=burst.records[0].zoned,
                 detail=what,
+                **burst.facts([*burst.records[:-1], *failures.records]),
             )
 
 

@@ -8,8 +8,8 @@ from ...model.finding import Finding, Severity
 from ...model.log import LogKind, LogRecord
 from ...model.tuning import Limits
 from .bounded import Recent
-from .messages.message import Fields, Says
-from .outlook import Burst, Outlook, brief, cite, daemon_of, listed
+from .messages.message import SAYS, Fields, Says
+from .outlook import Burst, Outlook, brief, daemon_of, listed
 
 _NO_SPACE = re.compile(r"No space left on device|Disk quota exceeded|errno ?[=:]? ?28\b")
 _ERRNO = re.compile(r"errno: \d+ \(([^)]*)\)")
@@ -39,17 +39,17 @@ class Disks:
         self._full: Recent[tuple[str | None, str], _Full] = Recent(1000)
 
     def take(self, record: LogRecord, says: Says, fields: Fields) -> None:
-        name = daemon_of(record)
-        if says is Says.LOG_UNWRITABLE:
+        if says is SAYS.SHADOW_EXITED:  # every job has this line, so it comes first
+            if fields["status"] == "44":
+                self._note(record, "LOG", "SHADOW", "")
+        elif says is SAYS.LOG_UNWRITABLE:
             named, errno = _FAILURE_FILE.search(record.source), _ERRNO.search(record.text)
-            name = fields.get("daemon") or (named[1] if named else name)
+            name = fields.get("daemon") or (named[1] if named else daemon_of(record))
             self._note(record, "LOG", name, errno[1] if errno else "")
-        elif says is Says.DAEMON_ENDED and fields["how"].rstrip(". ").endswith("status 44"):
+        elif says is SAYS.DAEMON_ENDED and fields["how"].rstrip(". ").endswith("status 44"):
             self._note(record, "LOG", fields.get("daemon"), "")
-        elif says is Says.SHADOW_EXITED and fields["status"] == "44":
-            self._note(record, "LOG", "SHADOW", "")
-        elif says in (Says.NO_SPACE, Says.FATAL_ERROR, Says.RUN_FAULT) and _NO_SPACE.search(record.text):
-            self._no_space(record, name, fields.get("why") or record.text)
+        elif says in (SAYS.NO_SPACE, SAYS.FATAL_ERROR, SAYS.RUN_FAULT) and _NO_SPACE.search(record.text):
+            self._no_space(record, daemon_of(record), fields.get("why") or record.text)
 
     def _no_space(self, record: LogRecord, name: str | None, why: str) -> None:
         folder = next((folder for folder, words in _FOLDERS if words.search(why)), None)
@@ -86,12 +86,8 @@ class Disks:
                 host or folder,
                 f"{listed(sorted(full.daemons)) or 'A daemon'} could not write {what}{why}.",
                 f"{room}." if full.no_space else f"{room}, or correct its permissions.",
-                since=burst.since,
-                last_seen=burst.last,
-                evidence=cite(burst.records),
-                count=burst.count,
                 active=not (full.no_space and _has_room(outlook, host, folder, burst.last)),
-                zoned=burst.records[0].zoned,
+                **burst.facts(),
             )
 
 

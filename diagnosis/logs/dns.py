@@ -9,7 +9,7 @@ from ...model.text import duration
 from ...model.tuning import Limits
 from .bounded import Recent
 from .messages.message import Fields, Says
-from .outlook import Burst, Outlook, cite, listed, times, writer_of
+from .outlook import Burst, Outlook, listed, times, writer_of
 
 
 @dataclass
@@ -54,9 +54,5 @@ class SlowDns:
                 f"and {duration(waits.total)} in all.",
                 f"`time getent hosts {names[0]}` there shows it. Remove a dead name server from /etc/resolv.conf, "
                 "run a local cache, or put the pool's names in /etc/hosts.",
-                since=burst.since,
-                last_seen=burst.last,
-                evidence=cite(burst.records),
-                count=burst.count,
-                zoned=burst.records[0].zoned,
+                **burst.facts(),
             )

@@ -5,21 +5,25 @@ from functools import lru_cache
 from ...model.log import KIND, LogKind, digits_alike
 from ..unexplained.failures import Glance, glance_at
 from ..unexplained.shapes import LONGEST
-from .messages.catalogue import Recognised, recognise_text
-
-_LONGEST_REMEMBERED = 400  # characters
+from .messages.catalogue import SHORT, Reading, Recognised, reading_of, recognise_text
 
 
 def first_look(kind: LogKind, text: str) -> tuple[Glance, Recognised | None]:
+    if len(text) > SHORT or not text.isascii():
+        return glance_at(digits_alike(text[:LONGEST].encode("ascii", "replace"))), recognise_text(kind, text)
+    if kind is KIND.STARTD:
+        return _look_at_startds(text)
+    glance, reading = _look_at_shape(kind, digits_alike(text.encode()))
+    return glance, reading.of(text)
+
+
+@lru_cache(maxsize=1024)
+def _look_at_startds(text: str) -> tuple[Glance, Recognised | None]:
     """Most of a startd's lines name no job, and come again word for word. Other daemons' seldom do."""
-    if kind is KIND.STARTD and len(text) <= _LONGEST_REMEMBERED:
-        return _remembered_look(kind, text)
-    return _look(kind, text)
+    glance, reading = _look_at_shape(KIND.STARTD, digits_alike(text.encode()))
+    return glance, reading.of(text)
 
 
-def _look(kind: LogKind, text: str) -> tuple[Glance, Recognised | None]:
-    alike = digits_alike(text)
-    return glance_at(alike[:LONGEST]), recognise_text(kind, text, alike)
-
-
-_remembered_look = lru_cache(maxsize=256)(_look)
+@lru_cache(maxsize=4096)
+def _look_at_shape(kind: LogKind, alike: bytes) -> tuple[Glance, Reading]:
+    return glance_at(alike), reading_of(kind, alike)

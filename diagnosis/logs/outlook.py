@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypedDict
 
 from ...model.finding import Evidence, Severity
 from ...model.log import LogKind, LogRecord
@@ -62,6 +63,16 @@ class Outlook:
         return Severity.INFO if self.live else Severity.WARNING
 
 
+class BurstFacts(TypedDict):
+    """What a finding takes from its burst."""
+
+    since: float
+    last_seen: float
+    evidence: tuple[Evidence, ...]
+    count: int
+    zoned: bool
+
+
 class Burst:
     """Counts the records of one incident, and notices when enough of them fall within a window."""
 
@@ -92,6 +103,13 @@ class Burst:
     @property
     def last(self) -> float:
         return max(record.time for record in self.records)
+
+    def facts(self, evidence: Sequence[LogRecord] | None = None) -> BurstFacts:
+        """`evidence` is cited in place of its own records."""
+        cited = cite(self.records if evidence is None else evidence)
+        return BurstFacts(
+            since=self.since, last_seen=self.last, evidence=cited, count=self.count, zoned=self.records[0].zoned
+        )
 
 
 def daemon_of(record: LogRecord) -> str | None:

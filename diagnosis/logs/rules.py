@@ -173,10 +173,12 @@ class LogRules:
         self._jobs.hear(run)
         if run.witness is WITNESS.STARTD:
             return  # it knows no exit code and no error, which the others go by
-        self._exit_codes.hear(run)
         self._holes.streaks.hear(run)
-        self._dags.hear(run)
-        self._starters.hear(run)
+        if run.witness is WITNESS.STARTER:
+            self._starters.hear(run)
+        else:
+            self._exit_codes.hear(run)
+            self._dags.hear(run)
 
     def _exiting(self, record: LogRecord, fields: Fields, before: LogRecord | None) -> None:
         last_words = before if before and _is_just_before(before, record) else None

@@ -8,7 +8,7 @@ from ...model.finding import Finding
 from ...model.log import LogKind, LogRecord
 from ...model.tuning import SiteRule
 from .bounded import Recent
-from .outlook import Burst, Outlook, cite, daemon_of, times
+from .outlook import Burst, Outlook, daemon_of, times
 
 # An escape, a class, a count, or one character.
 _TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]])*\]|\{[\d,]*\}|.", re.DOTALL)
@@ -42,11 +42,7 @@ class SiteRules:
                     daemon_of(first) or (first.source if first.kind is LogKind.OTHER else first.kind.value),
                     f"{rule.text.rstrip('.')} ({times(burst.count, burst.since, burst.last)}).",
                     rule.remedy,
-                    since=burst.since,
-                    last_seen=burst.last,
-                    evidence=cite(burst.records),
-                    count=burst.count,
-                    zoned=first.zoned,
+                    **burst.facts(),
                 )
 
 

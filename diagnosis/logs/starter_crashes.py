@@ -9,7 +9,7 @@ from ...model.order import job_order
 from ...model.tuning import Limits
 from .bounded import Recent
 from .messages.message import Fields, Says
-from .outlook import Burst, Outlook, cite, listed, times
+from .outlook import Burst, Outlook, listed, times
 from .runs.run import Run, Witness
 
 
@@ -61,9 +61,5 @@ class StarterCrashes:
                     f"{times(burst.count, burst.since, burst.last)}. {victims}: {listed(jobs, 8)}.",
                     f"Take it out of service (`condor_drain {host or 'HOST'}`). "
                     "The stack dump at the end of each StarterLog shows where the starter crashed.",
-                    since=burst.since,
-                    last_seen=burst.last,
-                    evidence=cite(burst.records),
-                    count=burst.count,
-                    zoned=burst.records[0].zoned,
+                    **burst.facts(),
                 )

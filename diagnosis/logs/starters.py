@@ -9,9 +9,9 @@ from ...model.log import LogRecord
 from ...model.tuning import Limits
 from .bounded import Recent
 from .messages.message import Fields, Says
-from .outlook import Burst, Outlook, cite, times
+from .outlook import Burst, Outlook, times
 from .runs.reader import RunReader
-from .runs.run import UNKNOWN_JOB, WITNESS, Fault, Run
+from .runs.run import UNKNOWN_JOB, Fault, Run
 
 Place = tuple[str | None, str | None]  # host, slot
 LOOP_OVER = 120.0  # the startd tries every few seconds, so this much silence means that it has stopped
@@ -57,11 +57,11 @@ class Starters:
         stuck.burst.add(record)
 
     def hear(self, run: Run) -> None:
-        if run.witness is WITNESS.STARTER:
-            if run.fault is Fault.EXEC:
-                self._failed_exec.put((run.seen_on, run.slot), run)
-            elif self._failed_exec:
-                self._failed_exec.pop((run.seen_on, run.slot), None)
+        """As a StarterLog tells it."""
+        if run.fault is Fault.EXEC:
+            self._failed_exec.put((run.seen_on, run.slot), run)
+        elif self._failed_exec:
+            self._failed_exec.pop((run.seen_on, run.slot), None)
 
     def _signal_failed(self, record: LogRecord, fields: Fields) -> None:
         """One try is logged in up to three lines, of which the first names the target and the last the slot."""
@@ -113,15 +113,11 @@ class Starters:
             if signals.alive
             else "No signal helps a zombie; its parent is the problem. Restart the startd "
             "(`condortop restart STARTD`). No reboot is needed.",
-            since=burst.since,
-            last_seen=burst.last,
-            evidence=cite([*(failed.records[-1:] if failed else ()), *burst.records]),
             job=job,
             pid=signals.pid,
-            count=burst.count,
             active=not (over or outlook.is_gone(host, signals.pid, burst.since)),
-            zoned=burst.records[0].zoned,
             intent=Intent(Verb.RESTART, host, daemon="STARTD") if host and outlook.live else None,
+            **burst.facts([*(failed.records[-1:] if failed else ()), *burst.records]),
         )
 
     def _exec_before(self, host: str | None, signals: _Signals) -> Run | None:
@@ -149,12 +145,8 @@ def _stuck_starter(host: str | None, subject: str, stuck: _Stuck, outlook: Outlo
         f"{who} was stuck: it {what}, so the startd killed it and deleted its sandbox.{again}",
         "Output that had not been sent is lost, and the job runs again. The end of its StarterLog shows where it "
         "stopped. Next time, `condortop kill PID` saves the sandbox first.",
-        since=burst.since,
-        last_seen=burst.last,
-        evidence=cite(burst.records),
         job=stuck.job,
         pid=stuck.pid,
-        count=burst.count,
         active=not outlook.is_gone(host, stuck.pid, burst.last),
-        zoned=burst.records[0].zoned,
+        **burst.facts(),
     )

@@ -31,6 +31,7 @@ FAILURE_EVENTS = frozenset((events.NOT_EXECUTABLE, events.EXCEPTION, *_NOTICES, 
 _MOST_SPELLS = 16
 _PAUSE = 20.0  # seconds without the line that end a spell
 _JUST_BEFORE = 5.0
+_TELLING_PART = 4 * LONGEST  # characters of a record in which its failure is looked for
 _NOT_DAEMON_LINES = (LogKind.CORE, LogKind.MAIL, LogKind.PROCESSES)
 _WHOLE_DAEMON_LOGS = (LogKind.STARTER, LogKind.SHADOW, LogKind.DAGMAN, LogKind.TOOL)  # start and end with a job
 _LANDMARK = deferred("|".join(sifting.LANDMARKS))
@@ -66,11 +67,10 @@ class Spell:
         if record.time - self.round_began >= _PAUSE:
             self.rounds, self.round_began = self.rounds + 1, record.time
         self.last = record
-        job = record.job
-        if not job and "ob" in record.text and (named := _JOB.search(record.text, 0, LONGEST)):
-            job = named[1]
-        if job and len(self.jobs) < MOST_JOBS:
-            self.jobs[job] = None
+        if len(self.jobs) < MOST_JOBS:
+            job = record.job or _job_named_in(record.text[:LONGEST])
+            if job:
+                self.jobs[job] = None
 
     def absorb(self, later: "Spell") -> None:
         self.last = max(self.last, later.last, key=lambda record: record.time)
@@ -128,14 +128,16 @@ class Failures:
         log.recent.append(record)
 
     def _take_line(self, record: LogRecord, log: _Log) -> None:
-        form, passing, shape = _judged(telling_line(record), record.level)
-        is_verbose = log.verbose or _VERBOSE_LEVEL.match(record.level)
-        if form is Form.FAILURE or (form is Form.COMPLAINT and not is_verbose):
-            if log.job and record.pid and log.job[0] == record.pid and not record.job:
-                record = structs.replace(record, job=log.job[1])
-            spell = self._add(record, form, passing, shape, log.recent)
-            if sifting.EXITS not in record.text:
-                log.failures.append(spell)
+        form, passing, shape = _judged(record.text[:_TELLING_PART], record.level)
+        if not form:
+            return
+        if form is Form.COMPLAINT and (log.verbose or _VERBOSE_LEVEL.match(record.level)):
+            return
+        if log.job and record.pid and log.job[0] == record.pid and not record.job:
+            record = structs.replace(record, job=log.job[1])
+        spell = self._add(record, form, passing, shape, log.recent)
+        if sifting.EXITS not in record.text:
+            log.failures.append(spell)
 
     def take_event(self, record: LogRecord) -> None:
         """One of FAILURE_EVENTS."""
@@ -173,11 +175,12 @@ class Failures:
             log.removed = False
         elif sifting.DAG_REMOVED in record.text or record.text.endswith(f"{sifting.EXITS} 0"):
             log.removed = sifting.DAG_REMOVED in record.text
-            for key in [key for key in self.groups if key.host == record.host and key.writer == _writer(record)]:
+            writer = _writer_of_log(record.kind, record.source)
+            for key in [key for key in self.groups if key.host == record.host and key.writer == writer]:
                 del self.groups[key]
 
     def _add(self, record: LogRecord, form: Form, passing: bool, shape: str, recent: Iterable[LogRecord]) -> Spell:
-        group = self._group(Key(record.host, _writer(record), shape), form, passing)
+        group = self._group(_key(record.host, record.kind, record.source, shape), form, passing)
         record = _shortened(record)
         source, time = record.source, record.time
         for spell in reversed(group.spells):
@@ -226,13 +229,20 @@ def glance_at(text: bytes) -> Glance:
 
 
 @lru_cache(maxsize=1024)
-def _judged(line: str, level: str) -> tuple[Form, bool, str]:
-    """Its form, whether it may be passing, and its shape."""
+def _judged(text: str, level: str) -> tuple[Form, bool, str]:
+    """The form of a daemon's record, whether it may be passing, and its shape."""
+    line = telling_line_of(text)
     form = form_of(line, level)
     standing = standing_of(line) if form else None
     if not form or standing is Standing.ROUTINE:
         return Form.NONE, False, ""
     return form, standing is Standing.PASSING, shape_of(line)
+
+
+@lru_cache(maxsize=256)
+def _job_named_in(text: str) -> str | None:
+    named = _JOB.search(text) if "ob" in text else None
+    return named[1] if named else None
 
 
 def telling_line(record: LogRecord) -> str:
@@ -241,7 +251,7 @@ def telling_line(record: LogRecord) -> str:
 
 def telling_line_of(text: str, is_event: bool = False) -> str:
     """The part of a record that says what failed. Lines below the first are ads and stack frames, but for errors."""
-    first, _, rest = text[: 4 * LONGEST].strip().partition("\n")
+    first, _, rest = text[:_TELLING_PART].strip().partition("\n")
     if not rest:
         return first[:LONGEST]
     second = rest.strip().partition("\n")[0]
@@ -254,8 +264,9 @@ def telling_line_of(text: str, is_event: bool = False) -> str:
     return " ".join([first, *stack])[:LONGEST]
 
 
-def _writer(record: LogRecord) -> str:
-    return _writer_of_log(record.kind, record.source)
+@lru_cache(maxsize=MOST_SHAPES)
+def _key(host: str | None, kind: LogKind, source: str, shape: str) -> Key:
+    return Key(host, _writer_of_log(kind, source), shape)
 
 
 @lru_cache(maxsize=1024)

@@ -17,7 +17,7 @@ from .kinds import kind_of_name, slot_of_name
 from .parser import LogParser
 from .printed import begins_printed, interrupts_log, printed_in
 from .records import LONGEST_TEXT
-from .spacing import MARKS, Line, plain, respaced
+from .spacing import Line, is_spoilt, plain, respaced
 from .wrapping import CARRIER, OWN_LINE, WIDEST_WRAP, Wrapping, is_own, record_start, unquote
 
 _MAIL = deferred(rb'This is an automated email from|"[^"]*condor_\w+[^"]*" on\b')
@@ -35,14 +35,12 @@ _HASH = deferred(rb"^[ \t]*# ?")
 _UNINDENTED = deferred(rb" ?\S")
 _LONGEST_PRINTED = 4000
 _NO_HOSTS = (b"log", b"logs", b"condor")
-_TELLTALE = deferred(
-    rb"^(?:[ \t]*(?:>|&gt;)|==> |\*\*\* Last |Exception code: |This is an automated|%s)" % MARKS, re.MULTILINE
-)
+_TELLTALE = deferred(rb"(?m)^(?:[ \t]*(?:>|&gt;)|==> |\*\*\* Last |Exception code: |This is an automated)")
 
 
 def looks_pasted(sample: bytes, time_format: str | None, named: bool) -> bool:
     """Whether plain parsing could miss something. A daemon's own file may have odd lines, so there it takes more."""
-    if _TELLTALE.search(sample) or CARRIER.search(sample):
+    if _TELLTALE.search(sample) or is_spoilt(sample) or CARRIER.search(sample):
         return True
     start = record_start(time_format)
     lines = [line for line in sample.split(b"\n")[:2000] if line.strip()]

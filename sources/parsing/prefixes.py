@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from ...model.log import ONE_DIGIT
+from ...model.log import digits_alike
 from .stamps import stamp_source
 
 _PREFIXES = (
@@ -39,7 +39,7 @@ class Prefixes:
         """None for a line that does not begin with a time."""
         if len(raw) > _LONGEST_REMEMBERED:
             return self._find(raw)
-        alike = raw.translate(ONE_DIGIT)
+        alike = digits_alike(raw)
         layout = self._layouts.get(alike)
         if layout is None and (layout := self._find(raw)):
             if len(self._layouts) >= _MOST_REMEMBERED:

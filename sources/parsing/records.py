@@ -108,12 +108,14 @@ class RecordMaker:
     def cuts(self, raw: bytes) -> Iterator[int]:
         """Where further records begin, when a message lacked its newline or a mail program joined lines."""
         own = self._stamp.match(raw)
-        moment = self.clock.read(own[0]) if own else None
-        if not own or not moment:
+        if not own:
             return
         at, skeleton = own.end(), own[0].translate(None, _DIGITS)
         if raw[at:LONGEST_TEXT].translate(None, _DIGITS).find(skeleton) < 0:
             return  # as nearly always, and the search below is slow
+        moment = self.clock.read(own[0])
+        if not moment:
+            return
         while found := self._stamp.search(raw, at, LONGEST_TEXT):
             at = found.start() + 1  # after a digit, only the time tells where the month begins
             if found[0].translate(None, _DIGITS) != skeleton:

@@ -100,7 +100,7 @@ class Sieve:
         return mark
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=16)  # each kind of log has an interest of its own
 def shared_sieve(
     time_format: str | None, interest: frozenset[bytes] | None, need_of: NeedOf | None, named: bool
 ) -> Sieve:

@@ -9,11 +9,10 @@ from ...model.patterns import deferred
 Line = tuple[int, bytes]  # its place in the text as it was given, and what it says
 
 _HEADER = rb"\d{3} \(\d+\.\d+\.\d+\) +\d"
-# Any of these in a sample calls for this module.
-MARKS = (
-    rb"\d[^<\n]{,300}?(?:&(?:lt|gt|quot);| \xe2\x80\x9c|n\xe2\x80\x99t)"
-    rb"|[^\n\x1b\xc2]{,300}(?:\x1b\[[\d;]*[mK]|\xc2\xa0)"
-    rb"|\.\.\. +%s|%s[^\n]{,2000}? \.\.\.(?: +%s| *$)|%s[^\n]{,300}?%s" % ((_HEADER,) * 5)
+_WEB_MARK = deferred(rb"(?m)^\d[^<\n]{,300}?(?:&(?:lt|gt|quot);| \xe2\x80\x9c|n\xe2\x80\x99t)")
+_TERMINAL_MARK = deferred(rb"(?m)^[^\n\x1b\xc2]{,300}(?:\x1b\[[\d;]*[mK]|\xc2\xa0)")
+_EVENTS_IN_A_LINE = deferred(
+    rb"(?m)^(?:\.\.\. +%s|%s[^\n]{,2000}? \.\.\.(?: +%s| *$)|%s[^\n]{,300}?%s)" % ((_HEADER,) * 5)
 )
 
 _ENTITIES = {b"&lt;": b"<", b"&gt;": b">", b"&quot;": b'"', b"&#39;": b"'", b"&nbsp;": b" ", b"&amp;": b"&"}
@@ -25,6 +24,15 @@ _RUN_TOGETHER = deferred(rb"(?:\.\.\. +)?%s" % _HEADER)
 _LOST_LINE_END = deferred(rb" (?=\t|   +[A-Z]|\.\.\.(?: +%s| *$))|(?<=\.\.\.) +(?=%s)" % (_HEADER, _HEADER))
 _NEXT_EVENT = deferred(rb"(?<=.{20})(?=%s)" % _HEADER)  # where grep has left out the "..."
 _USUAL_WRAPS = range(50, 101)
+
+
+def is_spoilt(sample: bytes) -> bool:
+    """Whether it calls for this module. The first two patterns are slow, and most logs lack the bytes for them."""
+    if any(hint in sample for hint in (b"&lt;", b"&gt;", b"&quot;", b"\xe2")) and _WEB_MARK.search(sample):
+        return True
+    if any(hint in sample for hint in (b"\x1b", b"\xc2")) and _TERMINAL_MARK.search(sample):
+        return True
+    return _EVENTS_IN_A_LINE.search(sample) is not None
 
 
 def plain(line: bytes) -> bytes:

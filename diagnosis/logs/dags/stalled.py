@@ -8,7 +8,7 @@ from ....model.log import LogRecord
 from ....model.text import duration
 from ....model.tuning import Limits
 from ..bounded import Recent
-from ..messages.message import Fields, Says
+from ..messages.message import SAYS, Fields, Says
 from ..outlook import Outlook, cite, listed
 from ..runs.run import CLUSTER_GONE, OUTCOME, WITNESS, Run, Witness, cluster_of
 
@@ -43,22 +43,22 @@ class StalledDags:
         self._awaited: Recent[str, _Pending] = Recent(5000)
 
     def take(self, record: LogRecord, says: Says, fields: Fields) -> None:
-        if says is Says.DAG_NODE_EVENT and fields["event"] not in ("SUBMIT", "JOB_TERMINATED", "JOB_ABORTED"):
+        if says is SAYS.DAG_NODE_EVENT and fields["event"] not in ("SUBMIT", "JOB_TERMINATED", "JOB_ABORTED"):
             return
         dag = self._dags.touch((record.host, record.source), _Dag)
         cluster = fields.get("cluster", "")
-        dag.exited = says is Says.DAG_EXITING
-        if says is Says.DAG_QUIET:
+        dag.exited = says is SAYS.DAG_EXITING
+        if says is SAYS.DAG_QUIET:
             dag.last_event = record.time - int(fields["seconds"])
-        elif says is Says.DAG_NODE_EVENT:
+        elif says is SAYS.DAG_NODE_EVENT:
             dag.ends_seen.put(cluster, 0.0 if fields["event"] == "SUBMIT" else record.time)
             dag.pending.pop(cluster, None)
             for earlier in [each for each, pending in dag.pending.items() if pending.node == fields["node"]]:
                 del dag.pending[earlier]  # a rescue DAG has run the node again
-        elif says in (Says.DAG_NODE_PENDING, Says.DAG_NODE_LOST):
+        elif says in (SAYS.DAG_NODE_PENDING, SAYS.DAG_NODE_LOST):
             before = dag.pending.get(cluster)
             end = before.end if before else self._ends.get(cluster)
-            pending = _Pending(fields["node"], record, dag.last_event, end, says is Says.DAG_NODE_LOST)
+            pending = _Pending(fields["node"], record, dag.last_event, end, says is SAYS.DAG_NODE_LOST)
             self._awaited.put(cluster, dag.pending.put(cluster, pending))
 
     def hear(self, run: Run) -> None:

@@ -2,7 +2,9 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from operator import attrgetter, countOf
+
+from msgspec import Struct
 
 from ....model.tuning import Limits
 from ..bounded import Recent
@@ -15,12 +17,13 @@ RUNS_OF_A_JOB = 400
 ATTEMPTS_LEFT = 30  # of a job whose earlier ones are folded into counts
 RUNS_IN_ALL = 12_000
 MOST_SUSPECTS = 3000
+_RUNS_OF_AN_ORDINARY_JOB = 7  # each log tells its own
+_WITNESS_OF = attrgetter("witness")
 _ORDINARY = (Outcome.EXITED, Outcome.STOPPED, Outcome.RELEASED, Outcome.REMOVED, Outcome.WITHDRAWN)
 
 
-@dataclass(slots=True)
-class _Job:
-    runs: list[Run] = field(default_factory=list[Run])
+class _Job(Struct, gc=False):
+    runs: list[Run]
     earlier: Earlier | None = None  # what is left of the runs that were dropped
 
 
@@ -43,12 +46,10 @@ class JobLedger:
         job = self._suspect.get(name)
         if job is None:
             self._archive.hear(run)
-            job = self._ordinary.get(name) or self._ordinary.put(name, _Job())
-            if run.outcome in _ORDINARY and not run.fault and len(job.runs) < 7 and not ends_badly(run):
-                restarted = run.witness.on_execute_side and sum(each.witness is run.witness for each in job.runs) > 1
-                if not restarted:
-                    self._add(job, run)
-                    return
+            job = self._ordinary.get(name) or self._ordinary.put(name, _Job([]))
+            if _stays_ordinary(job, run):
+                self._add(job, run)
+                return
             self._suspect[name] = self._ordinary.pop(name)
             self._runs += len(job.runs)
         self._suspect.move_to_end(name)
@@ -128,6 +129,14 @@ class JobLedger:
             self._troubles[name] = found
         else:
             self._troubles.pop(name, None)
+
+
+def _stays_ordinary(job: _Job, run: Run) -> bool:
+    if run.outcome not in _ORDINARY or run.fault or len(job.runs) >= _RUNS_OF_AN_ORDINARY_JOB or ends_badly(run):
+        return False
+    if len(job.runs) < 2 or not run.witness.on_execute_side:
+        return True
+    return countOf(map(_WITNESS_OF, job.runs), run.witness) < 2  # an execute node has not seen it start again and again
 
 
 def _by_schedd(runs: list[Run]) -> list[list[Run]]:

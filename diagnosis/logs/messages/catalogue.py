@@ -28,7 +28,7 @@ MESSAGES: tuple[Message, ...] = (
     *dagman.COMPLAINTS,
 )
 _LONGEST = 4000  # of a record's characters that a pattern is tried on: job owners write parts of these lines
-_SHORT = 400  # characters of a line whose shape is remembered
+SHORT = 400  # characters of a line whose shape is remembered
 
 Recognised = tuple[Message, Fields]
 
@@ -45,48 +45,49 @@ _CANDIDATES = {kind: _candidates(kind) for kind in LogKind}
 
 @cache
 def _shaped_candidates(kind: LogKind) -> tuple[tuple[str, tuple[str, Message]], ...]:
-    return tuple((digits_alike(each[0]).decode(), each) for each in _CANDIDATES[kind])
+    return tuple((digits_alike(each[0].encode()).decode(), each) for each in _CANDIDATES[kind])
 
 
-class _Reading(Struct, frozen=True):
+class Reading(Struct, frozen=True):
     """What holds for all lines that differ only in their digits."""
 
     to_try: tuple[tuple[str, Message], ...]  # on the line itself, since it matters to them which its digits are
     message: Message | None = None  # what it is otherwise
     places: tuple[tuple[str, slice], ...] = ()  # of that message's fields
 
+    def of(self, text: str) -> Recognised | None:
+        if self.to_try and (found := _first_to_match(self.to_try, text)):
+            return found
+        message = self.message
+        if message is None:
+            return None
+        fields = message.given.copy()
+        for name, place in self.places:
+            fields[name] = text[place]
+        return message, fields
+
 
 @lru_cache(maxsize=4096)
-def _reading(kind: LogKind, alike: bytes) -> _Reading:
-    """A log has few such shapes, so most lines meet no pattern."""
+def reading_of(kind: LogKind, alike: bytes) -> Reading:
+    """Takes `digits_alike` of a short line in ASCII. A log has few such shapes, so most lines meet no pattern."""
     text = alike.decode()
     to_try: list[tuple[str, Message]] = []
     for literal, message in [each for shaped, each in _shaped_candidates(kind) if shaped in text]:
         if message.minds_digits:
             to_try.append((literal, message))
         elif (places := message.places(text)) is not None:
-            return _Reading(tuple(to_try), message, places)
-    return _Reading(tuple(to_try))
+            return Reading(tuple(to_try), message, places)
+    return Reading(tuple(to_try))
 
 
 def recognise(record: LogRecord) -> Recognised | None:
-    return recognise_text(record.kind, record.text, digits_alike(record.text))
+    return recognise_text(record.kind, record.text)
 
 
-def recognise_text(kind: LogKind, text: str, alike: bytes) -> Recognised | None:
-    """`alike` is `digits_alike(text)`."""
-    if len(text) > _SHORT or not text.isascii():
+def recognise_text(kind: LogKind, text: str) -> Recognised | None:
+    if len(text) > SHORT or not text.isascii():
         return _first_to_match(_CANDIDATES[kind], text)
-    reading = _reading(kind, alike)
-    if reading.to_try and (found := _first_to_match(reading.to_try, text)):
-        return found
-    message = reading.message
-    if message is None:
-        return None
-    fields = message.given.copy()
-    for name, place in reading.places:
-        fields[name] = text[place]
-    return message, fields
+    return reading_of(kind, digits_alike(text.encode())).of(text)
 
 
 def _first_to_match(candidates: Iterable[tuple[str, Message]], text: str) -> Recognised | None:

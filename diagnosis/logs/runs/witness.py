@@ -15,6 +15,8 @@ _DECISIVE = (Outcome.HELD, Outcome.REMOVED)
 
 
 def number(value: object) -> int | None:
+    if value is None or value == "":
+        return None
     if isinstance(value, str):
         return int(value) if value.lstrip("-").isdecimal() and len(value) < 19 else None
     return int(value) if isinstance(value, (int, float)) and abs(value) < 1e18 else None
