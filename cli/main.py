@@ -9,7 +9,6 @@ import os
 import sys
 from collections.abc import Sequence
 
-from ..engine.config.settings import load_config
 from ..engine.faults import fault_text
 from ..model.problem import Problem
 from ..model.text import printable
@@ -26,6 +25,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = parse(argv)
     _make_room()
     try:
+        from ..engine.config.settings import load_config
+
         module = importlib.import_module(f".{_MODULES.get(options.command, options.command)}", __package__)
         code = module.run(options, load_config(options.config))
         sys.stdout.flush()

@@ -15,7 +15,7 @@ from ..model.problem import Problem
 from ..sources.threads import in_thread
 
 _NO_TERMINAL = "Use `condortop check` in scripts and pipes, or `ssh -t` to get a terminal."
-_LOGS_WAIT = 1.0  # seconds for the first rows, at most
+_ROWS_WAIT = 1.0  # seconds for the first rows, at most
 
 
 def run(options: argparse.Namespace, config: Config) -> int:
@@ -49,19 +49,19 @@ async def _show(engine: Engine) -> int | None:
         from ..tui.app import CondortopApp
 
         app = CondortopApp(engine)
-        app.after_first_rows = engine.may_read_logs.set
+        app.after_first_rows = engine.may_diagnose.set
         await app.run_async()
         return app.return_code
 
 
 async def _gather_while_importing(engine: Engine) -> None:
     """The probe works on another core, so that the first paint has its rows."""
-    engine.may_read_logs.clear()
+    engine.may_diagnose.clear()
     engine.self_paced = False
     await in_thread(lambda: importlib.import_module("..tui.app", __package__))
     engine.self_paced = True
     engine.step()
-    asyncio.get_running_loop().call_later(_LOGS_WAIT, engine.may_read_logs.set)
+    asyncio.get_running_loop().call_later(_ROWS_WAIT, engine.may_diagnose.set)
 
 
 def _need_pipe_and_keyboard() -> None:

@@ -17,7 +17,6 @@ from ..model.state import Mode, Progress, State
 from ..sources.ads.query import Answer, Query, R
 from ..sources.ads.slot import SLOT
 from ..sources.ads.table import Asked
-from ..sources.pool.facts import watch_args
 from ..sources.remote import job_logs as remote_job_logs
 from ..sources.remote import logs as remote_logs
 from ..sources.remote import machine as remote_machine
@@ -78,8 +77,8 @@ class Engine:
         self._closers: list[Callable[[], None]] = []
         self._tasks: set[asyncio.Task[None]] = set()
         self._waiting: list[Callable[[], Coroutine[Any, Any, None]]] | None = []  # None once running
-        self.may_read_logs = asyncio.Event()  # a screen clears it until its first rows are painted
-        self.may_read_logs.set()
+        self.may_diagnose = asyncio.Event()  # logs and rules wait for it; a screen clears it until its first rows
+        self.may_diagnose.set()
         self._news = asyncio.Event()
         self._progress: Progress | None = None
 
@@ -268,7 +267,12 @@ class Engine:
         state = State(self.mode, now, findings=self.state.findings, progress=self._progress)
         # A command shows only its progress until its files are read, and each verdict joins the jobs' runs anew.
         is_premature = self.batch and self.mode is Mode.FILES and self._unfinished > 0
-        self.state = state if is_premature else self.knowledge.judge(state, pending)
+        if is_premature:
+            self.state = state
+        elif self.may_diagnose.is_set():
+            self.state = self.knowledge.judge(state, pending)
+        else:
+            self.state = self.knowledge.unjudged(state)
         for subscriber in list(self._subscribers):
             subscriber()
 
@@ -284,13 +288,13 @@ class Engine:
     async def _pace(self) -> None:
         while True:
             await wait_for_event(self._news, self.config.interval * 1.5)  # ages grow even when nothing is heard
-            await asyncio.sleep(GATHER_SECONDS if self.may_read_logs.is_set() else 0)
+            await asyncio.sleep(GATHER_SECONDS if self.may_diagnose.is_set() else 0)
             began = time.monotonic()
             self._news.clear()
             if self.self_paced:
                 self.step()
             rest = 4 * (time.monotonic() - began)  # leaves most of the time to the keys
-            await asyncio.sleep(min(1.0, rest + (0.1 if self.may_read_logs.is_set() else 0)))
+            await asyncio.sleep(min(1.0, rest + (0.1 if self.may_diagnose.is_set() else 0)))
 
     async def _start_watching(self, key: str) -> None:
         config = self.config
@@ -302,7 +306,8 @@ class Engine:
             "slot_columns": SLOT.columns(Asked.MACHINE),
         }
         await self._start(key, remote_machine.WATCH, machine)
-        await self.may_read_logs.wait()
+        await self.may_diagnose.wait()
+        self._news.set()  # for the first verdict
         self.knowledge.job_logs.start_again(key)
         await asyncio.gather(
             self._start(key, remote_logs.WATCH, self.logs.watch_args(key)),
@@ -310,6 +315,8 @@ class Engine:
         )
 
     async def _ask_about_pool(self) -> None:
+        from ..sources.pool.facts import watch_args
+
         config, pool, constraint = self.config, self.pool_options["pool"], self.pool_options["constraint"]
         args = watch_args(pool, constraint, config.collector_interval, config.schedd_interval)
         await self._start(str(self.pool_key), remote_pool.WATCH, args)

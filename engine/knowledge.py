@@ -6,9 +6,7 @@ from functools import partial
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from ..diagnosis.machine.rules import MachineRules
 from ..diagnosis.merge import merge
-from ..diagnosis.pool.rules import PoolRules
 from ..diagnosis.verdict import Rules, Verdict
 from ..model.coverage import Coverage, LogsRead
 from ..model.finding import BlindSpot
@@ -18,7 +16,6 @@ from ..model.pool import Pool
 from ..model.state import State
 from ..model.tuning import Silence
 from ..sources.machine.facts import MachineFacts
-from ..sources.pool.facts import PoolFacts
 from ..sources.remote.logs import SHAPE_HISTORY
 from ..sources.remote.protocol import Ask, Unreadable
 from ..sources.remote.routing import Hello, LinkChange, Report, Route, Unwatched, read_message
@@ -31,6 +28,7 @@ from .logs.store import Logs
 if TYPE_CHECKING:
     from ..diagnosis.logs.rules import LogRules
     from ..diagnosis.unexplained.rule import Question
+    from ..sources.pool.facts import PoolFacts
 
 _PARTS = {"machine": "the machine", "logs": "its logs", "job_logs": "jobs' own logs", "pool": "the pool"}
 STALE_SAMPLES = 8  # a probe that is connected and this many samples late is blocked
@@ -45,9 +43,8 @@ class Knowledge:
         self.logs.can_read_again = not replays
 
     def _begin(self) -> None:
-        tuning = self._config.tuning
         self._log_rules: LogRules | None = None
-        self._rules: dict[str, Rules] = {"machine": MachineRules(tuning), "pool": PoolRules(tuning)}
+        self._state_rules: dict[str, Rules] = {}
         self._facts: dict[str, MachineFacts] = {}
         self._routes: dict[str, dict[str, Route[Any]]] = {}  # by machine, then by fact
         self._now = 0.0  # when the message in hand came
@@ -71,8 +68,17 @@ class Knowledge:
         if self._log_rules is None:
             from ..diagnosis.logs.rules import LogRules
 
-            self._rules["log"] = self._log_rules = LogRules(self._config.tuning, self._live)
+            self._log_rules = LogRules(self._config.tuning, self._live)
         return self._log_rules
+
+    def _rules(self) -> dict[str, Rules]:
+        """By family. Imported for the first verdict, which is after the first paint."""
+        if not self._state_rules:
+            from ..diagnosis.machine.rules import MachineRules
+            from ..diagnosis.pool.rules import PoolRules
+
+            self._state_rules = {"machine": MachineRules(self._config.tuning), "pool": PoolRules(self._config.tuning)}
+        return {**self._state_rules, "log": self._log_rules} if self._log_rules else self._state_rules
 
     @property
     def open_questions(self) -> Sequence["Question"]:
@@ -91,7 +97,9 @@ class Knowledge:
     def pool(self) -> Pool | None:
         return self._pool.pool if self._pool else None
 
-    def expect_pool(self) -> PoolFacts:
+    def expect_pool(self) -> "PoolFacts":
+        from ..sources.pool.facts import PoolFacts
+
         self._pool = self._pool or PoolFacts()
         return self._pool
 
@@ -171,10 +179,13 @@ class Knowledge:
         except Exception as error:
             self.note(describe_fault(None, "findings from the log rules", error))
 
-    def judge(self, blank: State, pending: bool) -> State:
+    def unjudged(self, blank: State) -> State:
         machines = {key: facts.machine for key, facts in self._facts.items()} | self.rebuilt
-        state = replace(blank, machines=machines, pool=self.pool)
-        verdicts = [self._verdict(name, rules, state) for name, rules in self._rules.items()]
+        return replace(blank, machines=machines, pool=self.pool, judged=False)
+
+    def judge(self, blank: State, pending: bool) -> State:
+        state = replace(self.unjudged(blank), judged=True)
+        verdicts = [self._verdict(name, rules, state) for name, rules in self._rules().items()]
         findings = merge(
             (finding for verdict in verdicts for finding in verdict.findings), self._config.tuning.silences
         )

@@ -35,6 +35,7 @@ class State:
     blind_spots: tuple[BlindSpot, ...] = ()
     progress: Progress | None = None
     settled: bool = False  # every source has reported, and no rule is waiting to be sure
+    judged: bool = True  # False only for a screen's first rows, which do not wait for the rules
     coverage: Coverage = field(default_factory=Coverage)
 
     def machine(self, host: str | None) -> Machine | None:

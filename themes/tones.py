@@ -21,3 +21,6 @@ class Tone(str, Enum):
     MATCH = "match"  # what a search found
     CURSOR = "cursor"  # behind the selected row of the focused pane
     RESTING = "resting"  # behind the selected row of another pane
+
+
+FILLED = frozenset((Tone.BADGE, Tone.ALARM, Tone.MATCH, Tone.CURSOR, Tone.RESTING))  # these show even on a blank

@@ -71,13 +71,7 @@ def own_commands(screen: PaneLayout, controller: MainController) -> list[Command
         pane("pane.previous", "shift+tab", "Previous pane", partial(screen.turn, -1)),
         pane("pane.zoom", "z", "Zoom the pane, or show all", screen.toggle_zoom, "Zoom"),
         pane("pane.back", "escape", "End the zoom, or go back to the pool", go_back, "Back", can_go_back),
-        Command(
-            "app.refresh",
-            "f5,ctrl+r",
-            "Ask the daemons again now",
-            controller.engine.refresh,
-            when=lambda: controller.is_live,
-        ),
+        Command("app.refresh", "f5,ctrl+r", "Ask the daemons again now", controller.engine.refresh, needs_live=True),
         Command(
             "app.theme", "T", "Next theme", partial(_next_theme, controller), when=lambda: not controller.app.no_color
         ),

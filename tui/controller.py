@@ -3,9 +3,9 @@
 import importlib
 import inspect
 from collections.abc import Callable, Coroutine
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
+from msgspec.structs import replace
 from textual.app import App
 from textual.widget import Widget
 
@@ -109,10 +109,10 @@ class MainController:
         elif panes.view in panes.views and not panes.views[panes.view].available(state):
             panes.show_view(OWN_VIEW)
         panes.offer_views(state, machine, self.key_of)
-        in_sight = panes.views.get(panes.view)
+        in_sight = panes.in_sight
         self.engine.queries.want("view", in_sight.queries(state) if in_sight and self.is_live else ())
         findings = self.dismissals.visible(state.findings)
-        self._marks = Marks(findings)
+        self._marks = Marks(findings, self._marks)
         glance = Glance(state, machine, findings, self._past is not None, panes.view != OWN_VIEW)
         panes.show(glance, self._marks, self.remedy_key())
         for feature in self.features:

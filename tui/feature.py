@@ -1,8 +1,7 @@
 """How a feature plugs into the screen: a module of `tui/features/` that sets `FEATURE` to a subclass of `Feature`."""
 
 from collections.abc import Callable, Coroutine, Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from textual.app import App
 from textual.widget import Widget
@@ -29,12 +28,7 @@ def _never(*_: object) -> bool:
     return False
 
 
-def _nothing(*_: object) -> tuple[()]:
-    return ()
-
-
-@dataclass(frozen=True)
-class Command:
+class Command(NamedTuple):
     """One entry of the key map, the help, the palette and, with a label, the footer."""
 
     id: str  # `actions.kill`: what the configuration rebinds
@@ -44,19 +38,36 @@ class Command:
     label: str = ""  # a word for the footer
     when: Callable[[], bool] = _always  # cheap: it is asked at each refresh
     group: str = "General"  # its heading in the help
+    needs_live: bool = False  # for files, a recording or the past, its key says so
 
 
-@dataclass(frozen=True)
-class View:
+class ViewContent:
+    """What a view shows. Override what you need."""
+
+    @property
+    def widget(self) -> Widget:
+        """A Table, or a Stack that holds one; it posts `Caption` to title the pane."""
+        raise NotImplementedError
+
+    def show(self, state: State) -> None:
+        """Called with each state, but only while the view is in sight."""
+
+    def select(self, selection: Selection) -> bool:
+        """Moves its cursor to what was chosen elsewhere, if it can."""
+        return False
+
+    def queries(self, state: State) -> Iterable["Query[Any]"]:
+        """They run only while the view is in sight."""
+        return ()
+
+
+class View(NamedTuple):
     """A further view of the slots pane."""
 
     name: str
-    widget: Widget  # a Table, or something that holds one; it posts `Caption` to title the pane
-    show: Callable[[State], None]  # called with each state, but only while the view is in sight
+    content: Callable[[], ViewContent]  # always the same, and first asked for when the view comes into sight
     available: Callable[[State], bool] = _always
     opens_first: Callable[[State], bool] = _never  # heeded until the user has chosen a view
-    select: Callable[[Selection], bool] = _never  # moves its cursor to what was chosen elsewhere, if it can
-    queries: Callable[[State], Iterable["Query[Any]"]] = _nothing  # they run only while the view is in sight
     title: str = ""  # on its tab
     command: str = ""  # the id of the one that shows it, whose key the tab names
     is_empty: Callable[[State], bool] = _never  # then it gets no tab

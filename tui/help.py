@@ -97,9 +97,11 @@ async def run_palette(main: MainScreen, screen: Screen[Any]) -> None:
         offers.setdefault(name, Choice(f"{entry.group}: {entry.title}", (action, node), toned(entry.keys, Tone.KEY)))
 
     for name, command in main.commands.items():
-        if screen is main and command.when():
+        if screen is main and command.when() and not main.lacks_live(command):
             offer(name, main, f"command('{name}')")
     for node, binding, enabled, _ in screen.active_bindings.values():
+        if binding.id in main.commands:
+            continue
         if enabled and binding.id in known and not binding.id.startswith(("move.", "app.palette", "app.interrupt")):
             offer(binding.id, node, binding.action)
     app = main.controller.app

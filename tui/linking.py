@@ -1,6 +1,6 @@
 """From what one pane knows of a row to everything that belongs with it."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from ..model.finding import Evidence, Finding
 from ..model.machine import Machine

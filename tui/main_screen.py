@@ -7,22 +7,31 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from ..model.finding import BlindSpot
+from ..model.state import Mode
 from ..widgets.base.key_bar import UNBOUND, KeyBar, key_name
 from ..widgets.base.page import Page
-from ..widgets.base.pane import Pane
-from ..widgets.base.sheet import Sheet, TabBar
+from ..widgets.base.pane import Covered, Pane
+from ..widgets.base.tab_bar import TabBar
 from ..widgets.base.table import Table
 from ..widgets.findings.text import describe_blind_spot
 from .commands import own_commands
 from .controller import MainController
+from .feature import Command
 from .keymap import chosen_keys
 from .layouts import GRID_COLUMNS, LEAST_HEIGHT, Layout, layout_for, zoomed
 from .panes import OWN_VIEW
+
+_NOT_LIVE = {
+    Mode.LIVE: "the screen shows the past",
+    Mode.FILES: "the screen shows log files",
+    Mode.REPLAY: "this is a recording",
+}
 
 
 class MainScreen(Screen[None], inherit_bindings=False):
     AUTO_FOCUS = ""
     ALLOW_SELECT = False
+    BLANK = True  # its widgets hide it wholly
 
     def __init__(self, controller: MainController) -> None:
         super().__init__()
@@ -41,9 +50,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
             for each in commands
             if (keys := self.keys_of(each.id))
         )
-        self._grid = Widget(*controller.panes.by_name.values(), id="panes")
+        self._grid = Covered(*controller.panes.by_name.values(), id="panes")
         self._bars = [bar for feature in controller.features if (bar := feature.bar())]
         self._laid_out: tuple[Layout, list[int]] | None = None
+        self._was_shown = False
         self._offered: list[bool] = []
         controller.remedy_key = self._remedy_key
         controller.key_of = self._first_key
@@ -57,6 +67,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.controller.focus_pane("slots")
+
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        if not self._was_shown:  # every widget has only just been styled
+            event.refresh_styles = False
+        self._was_shown = True
 
     def on_resize(self) -> None:
         self.lay_out()
@@ -89,11 +104,21 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.lay_out()
         self.refresh_bindings()
 
+    def lacks_live(self, command: Command) -> bool:
+        return command.needs_live and not self.controller.is_live
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        return action != "command" or self.commands[str(parameters[0])].when()
+        if action != "command":
+            return True
+        command = self.commands[str(parameters[0])]
+        return self.lacks_live(command) or command.when()
 
     def action_command(self, name: str) -> None:
-        self.controller.attempt(self.commands[name].run)
+        command = self.commands[name]
+        if self.lacks_live(command):
+            self.controller.tell(f"“{command.title}” needs live machines, and {_NOT_LIVE[self.controller.state.mode]}.")
+        else:
+            self.controller.attempt(command.run)
 
     def _remedy_key(self) -> str:
         command = self.commands.get("actions.remedy")
@@ -138,6 +163,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def on_table_opened(self, event: Table.Opened) -> None:
         if isinstance(spot := event.table.current, BlindSpot):
+            from ..widgets.base.sheet import Sheet
+
             self.controller.app.push_screen(Sheet(f"Unseen: {spot.what}", {"": Page(describe_blind_spot(spot, True))}))
         elif selection := event.table.selection:
             self.controller.open(selection.chosen_in(self._pane_of(event.table)))

@@ -14,13 +14,13 @@ from ..widgets.base.notice import Notice, all_clear, why_no_rows
 from ..widgets.base.page import Page, Paragraph
 from ..widgets.base.pane import Pane
 from ..widgets.base.selection import Selection
-from ..widgets.base.sheet import TabBar
 from ..widgets.base.spans import Cell, text_of, toned
+from ..widgets.base.tab_bar import TabBar
 from ..widgets.findings.pane import FindingsView
 from ..widgets.frame.header import Glance, MachineHeader
 from ..widgets.machine.processes import ProcessTree
 from ..widgets.machine.slots import SlotTable
-from .feature import View
+from .feature import View, ViewContent
 from .linking import shadow_of
 
 OWN_VIEW = "slots"
@@ -53,16 +53,21 @@ class Panes:
         self._glimpsed = ""
         self._pressing = False  # the findings pane holds more than lesser blind spots
         self.by_name = {
-            "slots": Pane("slots", 1, "Slots", self.slots, *(view.widget for view in views), above=self.tabs),
+            "slots": Pane("slots", 1, "Slots", self.slots, above=self.tabs),
             "processes": Pane("processes", 2, "Processes", self.processes),
             "findings": Pane("findings", 3, "Findings", self.findings),
             "log": Pane("log", 4, "Log", log or Page([Paragraph(toned("No log to show.", Tone.MUTED))])),
         }
 
+    @property
+    def in_sight(self) -> ViewContent | None:
+        """Unless it is the machine's own slots."""
+        return self.views[self.view].content() if self.view in self.views else None
+
     def show_view(self, name: str) -> None:
         if name != self.view:
             self.view = name
-            self.by_name["slots"].show(self.views[name].widget if name in self.views else self.slots)
+            self.by_name["slots"].show(self.in_sight.widget if self.in_sight else self.slots)
 
     def offer_views(self, state: State, machine: Machine | None, key_of: Callable[[str], str]) -> None:
         """On an execute node the tabs would cost a line, so they come once the pool has been asked about."""
@@ -85,8 +90,8 @@ class Panes:
             table.show(machine, marks, now)
             where = f" on {short_host(machine.name)}" if machine and machine.name else ""
             self.by_name[name].caption(table, name.capitalize() + where, table.note)
-        if self.view in self.views:
-            self.views[self.view].show(state)
+        if self.in_sight:
+            self.in_sight.show(state)
         self.findings.table.empty = _all_clear(glance)
         hosts = {row.host for row in (*glance.findings, *state.blind_spots)} - {None, machine and machine.name}
         idle = {"host": not hosts and len(state.machines) <= 1, "age": not glance.findings}
@@ -120,7 +125,7 @@ class Panes:
         """Moves the other panes' cursors. Only with `insist` do folds, filters and the view give way."""
         slot, process, finding = selection.slot, selection.process, selection.finding
         if selection.pane != "slots":
-            shown = insist and self.view in self.views and self.views[self.view].select(selection)
+            shown = insist and self.in_sight and self.in_sight.select(selection)
             own = slot and self.slots.select(lambda each: each.full_name == slot.full_name, insist)
             if own and insist and not shown:
                 self.show_view(OWN_VIEW)

@@ -9,9 +9,17 @@ from ..widgets.base.pane import Caption
 from ..widgets.base.spans import Cell, toned
 from .feature import ScreenController
 
+_ADMINS = ("root", "condor")
+
 
 def has_pool(state: State) -> bool:
     return state.pool is not None or state.mode is Mode.LIVE
+
+
+def ordinary_user(state: State) -> str | None:
+    """Whoever asks the schedd, unless that is an admin's account."""
+    asker = state.machine(state.pool.asker) if state.pool else None
+    return asker.user if asker and asker.user and asker.user not in _ADMINS else None
 
 
 def pool_of(controller: ScreenController, state: State) -> Pool:

@@ -8,6 +8,7 @@ from textual.keys import Keys, key_to_character
 from ..engine.config.settings import Config
 from ..themes.palettes import PALETTES
 from ..widgets.base.ad_table import AdTable, is_expression_column
+from ..widgets.base.pane import Stack
 from ..widgets.base.table import Table
 from .keymap import declared_bindings
 from .main_screen import MainScreen
@@ -24,7 +25,7 @@ def apply_preferences(config: Config, screen: MainScreen) -> None:
         config.check_name(f"keys.{name}", name, sorted(ids), "key binding")
         for key in keys.split(","):
             _check_key(config, name, key.strip())
-    tables = tables_of(screen)
+    tables = tables_of(screen) if config.columns else {}
     for name, columns in config.columns.items():
         config.check_name(f"columns.{name}", name, tables, "table")
         takes_expressions = isinstance(tables[name], AdTable)
@@ -37,8 +38,8 @@ def apply_preferences(config: Config, screen: MainScreen) -> None:
 
 def tables_of(screen: MainScreen) -> "dict[str, Table[Any]]":
     panes = screen.controller.panes
-    views = [panes.slots, panes.processes, panes.findings, *(view.widget for view in panes.views.values())]
-    parts = [part for view in views for part in (view, *view._pending_children)]  # pyright: ignore[reportPrivateUsage]
+    views = [panes.slots, panes.processes, panes.findings, *(view.content().widget for view in panes.views.values())]
+    parts = [part for view in views for part in (view.parts if isinstance(view, Stack) else [view])]
     return {part.id or "": cast("Table[Any]", part) for part in parts if isinstance(part, Table)}
 
 

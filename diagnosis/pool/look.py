@@ -1,8 +1,9 @@
 """What the pool's rules are given, and what they share about time."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from ...model.finding import BlindSpot
 from ...model.machine import Contact, Machine
@@ -11,8 +12,7 @@ from ...model.tuning import Limits
 from ..stopwatch import Stopwatch
 
 
-@dataclass(frozen=True)
-class PoolLook:
+class PoolLook(Struct, frozen=True):
     """For rules that set the pool beside the watched machines. They run on each state."""
 
     machines: Sequence[Machine]  # those whose processes we see as they are now

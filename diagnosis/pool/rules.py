@@ -18,7 +18,6 @@ from .missing import expired_nodes, note_expiries, unlisted_machines, unlisted_n
 from .phantom import phantom_jobs
 from .stale import stale_ads, stale_claims
 from .starters import silent_starters
-from .unmatchable import unmatchable_jobs
 from .unreachable import unreachable_collectors
 
 RULES = (
@@ -70,6 +69,8 @@ class PoolRules:
         if not pool.loaded:
             return []
         if pool.queues is not self._of_queues[0]:
+            from .unmatchable import unmatchable_jobs  # an execute node has no use for it
+
             self._of_queues = (pool.queues, list(unmatchable_jobs(pool, self._limits)))
         return self._of_queues[1]
 

@@ -1,25 +1,27 @@
 """The job history and the jobs' own logs on a submit host, as log records for the rules."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
 
 from ...diagnosis.logs.bounded import Recent
 from ...diagnosis.logs.runs.run import CLUSTER_GONE, JOB_AD, cluster_of
 from ...model.finding import BlindSpot
 from ...model.log import JobEvent, LogKind, LogRecord
 from ...model.problem import Problem
-from ...sources.parsing.parser import LogParser
 from ...sources.remote.job_logs import JOB_LOGS, JOB_LOGS_STATE, JobLogNews, JobLogsState, OwnLogPiece
 from ...sources.remote.routing import Route
 from ...sources.tail.zone import Zone
 
+if TYPE_CHECKING:
+    from ...sources.parsing.parser import LogParser
+
 _STATUS = {3: "was removed", 4: "completed", 5: "is held"}
 
 
-@dataclass
-class _Reading:
-    parser: LogParser
+class _Reading(Struct):
+    parser: "LogParser"
     offset: int  # of the next byte
 
 
@@ -61,6 +63,8 @@ class JobLogs:
         return key in self._blind_spots
 
     def _parse(self, key: str, host: str, piece: OwnLogPiece, zone: Zone) -> list[LogRecord]:
+        from ...sources.parsing.parser import LogParser  # not needed for the first paint
+
         path, offset, clusters = piece["path"], piece["offset"], piece["clusters"]
         reading = self._readings.get((key, piece["log"]))
         if reading is None or reading.offset != offset:

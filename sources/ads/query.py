@@ -3,9 +3,10 @@
 import enum
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 from weakref import WeakKeyDictionary
+
+from msgspec import Struct
 
 from ...model.pool import ConfigEntry, Pool, QueryResult
 from ..remote.pool import QueryArgs
@@ -26,8 +27,7 @@ class Source(enum.Enum):
     CHANGED_CONFIG = "changed-config"  # the same, but cheap: no defaults, no line numbers, nothing expanded
 
 
-@dataclass(frozen=True)
-class Answer(Generic[R]):
+class Answer(Struct, Generic[R], frozen=True):
     rows: Sequence[R] = ()
     time: float | None = None  # None: it has not been answered yet
     cut: bool = False  # there are more rows than the query's limit
@@ -38,8 +38,7 @@ class Answer(Generic[R]):
 _decoded: "WeakKeyDictionary[QueryResult, Answer[Any]]" = WeakKeyDictionary()
 
 
-@dataclass(frozen=True)
-class Query(Generic[R]):
+class Query(Struct, Generic[R], frozen=True):
     name: str  # recordings hold the answers under it
     source: Source
     rows: Value[R]  # a Decoder, whose attributes are what is asked for

@@ -4,8 +4,10 @@ import asyncio
 import math
 from collections import deque
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
 from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ...model.logbook import LogLine, Position
 from ...model.problem import Problem
@@ -22,8 +24,7 @@ def _any(_: LogLine) -> bool:
     return True
 
 
-@dataclass(frozen=True)
-class Sieve:
+class Sieve(Struct, frozen=True):
     accepts: Callable[[LogLine], bool] = _any
     needles: tuple[bytes, ...] = ()  # lower case; if any are given, an accepted line's record holds one of them
 
@@ -31,8 +32,7 @@ class Sieve:
         return Sieve(lambda line: wider.accepts(line) and self.accepts(line), self.needles or wider.needles)
 
 
-@dataclass(frozen=True)
-class Pick:
+class Pick(Struct, frozen=True):
     """A log to show, and which of its lines."""
 
     buffer: LogBuffer

@@ -7,9 +7,6 @@ from functools import lru_cache
 from ...model.log import LogKind, LogRecord
 from ...model.logbook import Level, LogLine, Position
 from ..decoding import decode
-from ..parsing.parser import LogParser
-from ..parsing.paste import PasteParser, looks_pasted
-from ..parsing.stamps import stamp_source
 from .buffer import LogBuffer, Page
 
 Grade = Callable[[str, LogKind, str], Level]
@@ -18,6 +15,8 @@ Grade = Callable[[str, LogKind, str], Level]
 @lru_cache(maxsize=16)
 def _stamp(time_format: str | None) -> re.Pattern[str]:
     """It may follow an event's header, or the marks of quoted mail."""
+    from ..parsing.stamps import stamp_source
+
     return re.compile(rf"(?:[> ])*(\d{{3}} \([-\d.]+\) )?{stamp_source(time_format).decode()} ?")
 
 
@@ -61,6 +60,9 @@ def lines_of(page: Page, buffer: LogBuffer, skew: float, grade: Grade, before: L
 
 
 def _records(page: Page, buffer: LogBuffer) -> list[LogRecord]:
+    from ..parsing.parser import LogParser  # not needed for the first paint
+    from ..parsing.paste import PasteParser, looks_pasted
+
     name, time_format, reference = buffer.log.name, buffer.time_format, buffer.reference
     if reference is not None and looks_pasted(page.data, time_format, not buffer.is_mixed):
         parser = PasteParser(name, None, time_format=time_format, reference=reference, offset=page.offset, line=None)

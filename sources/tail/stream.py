@@ -1,16 +1,18 @@
 """Turns the `logs` messages of one machine into records for the rules and buffers for the pane."""
 
 from datetime import tzinfo
+from typing import TYPE_CHECKING
 
 from ...model.finding import BlindSpot
 from ...model.log import LogKind, LogRecord
 from ...model.logbook import LogId, Position
 from ...model.problem import Problem
-from ..parsing.parser import LogParser
-from ..parsing.stamps import Clock
 from ..remote.logs import LogChunk, LogEntry, LogNews, LogPlace, LogTail
 from .buffer import AskForPage, LogBuffer, Page, bytes_of
 from .zone import Zone
+
+if TYPE_CHECKING:
+    from ..parsing.parser import LogParser
 
 MOST_LOGS = 4096
 
@@ -103,6 +105,8 @@ class LogStream:
     def _read(self, host: str, buffer: LogBuffer, chunk: LogChunk, records: list[LogRecord]) -> None:
         reading, page = self._readings[buffer.log.name], self._hold(buffer, chunk)
         if reading.position is None:
+            from ..parsing.stamps import Clock
+
             first = Clock(buffer.zone, buffer.time_format).time_of(page.data[:80])
             self.since = min(filter(None, (self.since, first)), default=None)
         if reading.position != page.start or reading.parser is None:
@@ -110,6 +114,8 @@ class LogStream:
                 records += reading.parser.flush() if reading.whole else reading.parser.finish()
             if reading.position and reading.position.file != page.file:
                 buffer.link(reading.position, page.file)
+            from ..parsing.parser import LogParser  # not needed for the first paint
+
             reading.parser = LogParser(
                 buffer.log.name,
                 host,

@@ -55,3 +55,5 @@ def test_what_the_first_paint_does_not_need_is_not_imported():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "condortop.tui.main_screen" in loaded
     assert not {"asyncssh", "psutil", "condortop.tui.drill", "condortop.tui.help"} & set(loaded)
+    later = ("pool.machines", "widgets.queue.table", "machine.rules", "pool.rules", "parsing.parser", "pool.facts")
+    assert [name for name in loaded if name.endswith(later)] == []

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import cached_property
 
 import pytest
 from textual.events import Key
@@ -9,7 +10,7 @@ from condortop.model.problem import Problem
 from condortop.model.process import Role
 from condortop.model.slot import SlotKind
 from condortop.model.state import Mode, Progress, State
-from condortop.tui.feature import Command, Feature, View
+from condortop.tui.feature import Command, Feature, View, ViewContent
 from condortop.widgets.base.marks import Marks
 from condortop.widgets.base.outline import paths
 from condortop.widgets.base.page import Page, Paragraph
@@ -309,10 +310,16 @@ def test_the_tree_keeps_a_job_that_lost_its_parent_and_survives_a_ring():
     assert sorted(path[-1].pid for path in paths(roots, lambda each: children.get(each.pid, ()))) == sorted(processes)
 
 
+class WholePool(ViewContent):
+    @cached_property
+    def widget(self):
+        return Page([Paragraph("the whole pool")])
+
+
 class Extra(Feature):
     def views(self):
-        page = Page([Paragraph("the whole pool")])
-        yield View("pool", page, lambda state: None, opens_first=lambda state: True)
+        content = WholePool()
+        yield View("pool", lambda: content, opens_first=lambda state: True)
 
     def commands(self):
         yield Command("extra.view", "v", "Next view", self.controller.next_view, "View")
@@ -372,3 +379,19 @@ async def test_a_tiny_terminal_shows_one_pane_at_a_time_and_keeps_the_hosts_name
         assert "Processes" not in await screen.shows(" exec1 23.9", "1 critical", FINDING.subject)
         await screen.press("tab", "tab")
         await screen.shows("stuck-starter", "Cause")
+
+
+async def test_the_first_rows_do_not_say_that_all_is_well_before_the_rules_have_run():
+    async with screen_of(replace(HEALTHY.state, judged=False)) as screen:
+        assert "✓" not in await screen.shows("Claimed/Busy", "Looking…")
+        await screen.publish(HEALTHY.state)
+        await screen.shows("✓ no findings")
+
+
+async def test_a_new_count_of_processes_reaches_the_panes_title():
+    machine = HEALTHY.machine
+    fewer = replace(machine, processes=dict(list(machine.processes.items())[:-1]))
+    async with screen_of(HEALTHY.state) as screen:
+        await screen.shows(f"{len(machine.processes)} in all")
+        await screen.publish(replace(HEALTHY.state, machines={machine.key: fewer}))
+        await screen.shows(f"{len(fewer.processes)} in all")

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import pytest
+from textual.events import Key
 
 from condortop.model.finding import Finding, Severity
 from condortop.model.machine import Link, LinkState
@@ -43,7 +44,7 @@ async def test_a_head_opens_on_the_pool_with_its_users_and_one_key_turns_the_vie
         assert screen.line_with("5.0", "bob", "Running", "slot1_5@exec2")
         await screen.press("v", "down", "enter")
         await screen.shows("Pool", "slot1_5")
-        assert [row.name for row in screen.controller.features[0]._machines.rows] == [EXEC2, "slot1_5"]
+        assert [row.name for row in screen.controller.view_widget.rows] == [EXEC2, "slot1_5"]
 
 
 async def test_the_machines_word_stands_beside_the_collectors():
@@ -91,7 +92,7 @@ async def test_choosing_a_finding_finds_its_row_in_a_large_folded_pool():
         assert "Claimed/Busy" not in await screen.shows("302 machines", "n9 ", "n10 ")
         await screen.press("3")
         await screen.shows("n250")
-        assert screen.controller.features[0]._machines.current.full_name == "slot1_1@n250"
+        assert screen.controller.view_widget.current.full_name == "slot1_1@n250"
 
 
 async def test_names_in_ads_stay_text():
@@ -144,3 +145,22 @@ async def test_a_machine_that_only_a_failed_collector_listed_keeps_its_row():
     async with pool_screen(replace(state, pool=failed_over)) as screen:
         await screen.shows("not listed")
         assert screen.line_with("exec1", "not listed")
+
+
+async def test_a_machine_that_left_while_the_view_had_never_been_shown_has_its_row():
+    state = state_of(Ads())
+    async with pool_screen(replace(state, pool=None)) as screen:
+        await screen.press("h")
+        await screen.publish(state)
+        await screen.publish(replace(state, pool=replace(state.pool, machines={EXEC2: state.pool.machines[EXEC2]})))
+        await screen.press("5")
+        await screen.shows("shut down")
+        assert screen.line_with("exec1", "shut down")
+
+
+async def test_keys_in_a_burst_reach_a_view_that_is_shown_for_the_first_time():
+    async with pool_screen(state_of(Ads())) as screen:
+        for key in ("6", "slash", *"held", "enter"):
+            screen.app.post_message(Key(key, {"slash": "/", "enter": None}.get(key, key)))
+        await screen.shows("1 Jobs", "/held")
+        assert screen.controller.table.id == "jobs"

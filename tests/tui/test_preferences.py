@@ -83,7 +83,7 @@ async def test_no_color_leaves_the_terminals_own_colours_and_still_shows_the_cur
         lines = screen.app.screen._compositor.render_strips()
         styles = [segment.style for line in lines for segment in line if segment.style]
         assert {colour.name for style in styles for colour in (style.color, style.bgcolor) if colour} == {"default"}
-        assert any(segment.style.reverse and segment.text == "slot1" for line in lines for segment in line)
+        assert any(segment.style.reverse and segment.text.strip() == "slot1" for line in lines for segment in line)
 
 
 async def test_a_terminal_without_utf8_gets_ascii_everywhere(monkeypatch):

@@ -140,3 +140,15 @@ async def test_the_live_screen_steps_back_to_a_process_that_has_gone():
         assert not screen.controller.is_live
         await screen.press("P")
         assert screen.controller.is_live and "PAST" not in screen.text
+
+
+async def test_a_key_that_needs_live_machines_says_so_and_is_not_in_the_palette():
+    async with demo() as (screen, _):
+        for key, words in (("U", "Show the rescues"), ("0", "machine's settings"), ("o", "Open a host")):
+            screen.app.clear_notifications()
+            await screen.press(key)
+            await screen.shows(words, "needs live")
+            assert next(iter(screen.app._notifications)).message.endswith("this is a recording.")
+        screen.app.clear_notifications()
+        await screen.press(":", *"show the")
+        assert "rescues" not in await screen.shows("Show the pool's users")

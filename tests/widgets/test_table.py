@@ -5,7 +5,7 @@ import pytest
 from textual.app import App
 
 from condortop.widgets.base.columns import Column, fit_columns
-from condortop.widgets.base.outline import Shape
+from condortop.widgets.base.outline import STEP, Order, Outline, Shape
 from condortop.widgets.base.table import Table
 from support.screen import text_on
 from support.waiting import eventually
@@ -214,3 +214,16 @@ def test_columns_are_dropped_by_priority_and_the_rest_share_the_width():
     columns = [Column("a", 5, str, grow=1), Column("b", 5, str, priority=2), Column("c", 5, str, priority=1)]
     assert [(column.name, width) for column, width in fit_columns(columns, 14)] == [("a", 8), ("c", 5)]
     assert [width for _, width in fit_columns(columns, 17)] == [5, 5, 5]
+
+
+def test_guides_are_right_where_one_batch_of_siblings_ends_and_the_next_begins():
+    siblings = [Row(str(at), 0, (Row(f"below {at}"),) if at >= STEP - 1 else ()) for at in range(STEP + 1)]
+    outline = Outline(Shape(lambda row: row.name, lambda row: row.name, lambda row: row.children), Order())
+    list(outline.build([Row("root", 0, tuple(siblings))]))
+    assert list(zip(outline.guides, outline.keys, strict=True))[-5:] == [
+        ("├─ ", str(STEP - 2)),
+        ("├─▾", str(STEP - 1)),
+        ("│ └─ ", f"below {STEP - 1}"),
+        ("└─▾", str(STEP)),
+        ("  └─ ", f"below {STEP}"),
+    ]

@@ -63,10 +63,10 @@ class Expressions(Feature):
 
     def commands(self) -> Iterable[Command]:
         def available() -> bool:
-            return self._table is not None and self.controller.is_live
+            return self._table is not None
 
         title = "Add or remove a column: a ClassAd attribute or expression"
-        yield Command("table.column", "C", title, self._toggle_column, when=available)
+        yield Command("table.column", "C", title, self._toggle_column, when=available, needs_live=True)
 
     @property
     def _table(self) -> AdTable[Any] | None:

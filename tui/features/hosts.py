@@ -63,16 +63,19 @@ class Hosts(Feature):
         self._prompter.ready.set()
 
     def commands(self) -> Iterable[Command]:
+        yield Command("hosts.open", "o", "Open a host over SSH", self._ask_for_name, needs_live=True)
         yield Command(
-            "hosts.open", "o", "Open a host over SSH", self._ask_for_name, when=lambda: self.controller.is_live
-        )
-        yield Command(
-            "hosts.open-all", "O", "Open all of the pool's machines over SSH", self._open_all, when=self._can_open_all
+            "hosts.open-all",
+            "O",
+            "Open all of the pool's machines over SSH",
+            self._open_all,
+            when=self._can_open_all,
+            needs_live=True,
         )
 
     def _can_open_all(self) -> bool:
         controller = self.controller
-        return controller.is_live and controller.state.pool is not None and not controller.engine.all_hosts
+        return controller.state.pool is not None and not controller.engine.all_hosts
 
     async def _open_all(self) -> None:
         from ...widgets.base.picker import Choice, Picker
@@ -88,8 +91,7 @@ class Hosts(Feature):
 
     def open(self, selection: Selection) -> bool:
         """Enter on a machine's row."""
-        part = selection.slot or selection.job or selection.process or selection.daemon or selection.finding
-        if part or selection.jobs or not selection.host or self.controller.view == "slots":
+        if not (selection.is_machine and selection.host):
             return False
         if self.controller.state.mode is Mode.LIVE:
             self.controller.show_machine(self._open(selection.host))

@@ -5,8 +5,10 @@ The table only says what it wants evaluated. HTCondor's tools do that, and the r
 
 import re
 from collections.abc import Callable, Hashable, Mapping, Sequence, Set
-from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from ...themes.tones import Tone
 from .columns import Column
@@ -36,8 +38,7 @@ def is_expression_column(name: str) -> bool:
     return not _OWN_COLUMN.fullmatch(name)
 
 
-@dataclass(frozen=True, eq=False)
-class Evaluated:
+class Evaluated(Struct, frozen=True, eq=False):
     """By each ad's key."""
 
     matching: Set[Hashable] | None = None  # None: the filter has no answer

@@ -1,8 +1,9 @@
 """A table's columns, and which of them fit a width."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
 
 from .spans import Cell
 
@@ -10,8 +11,7 @@ T = TypeVar("T")
 GAP = 1
 
 
-@dataclass(frozen=True)
-class Column(Generic[T]):
+class Column(Struct, Generic[T], frozen=True):
     name: str  # in the configuration; in capitals, the heading
     width: int  # the least
     cell: Callable[[T], Cell]  # called only for rows in view

@@ -11,7 +11,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from ...themes.palettes import style_of
-from ...themes.tones import Tone
+from ...themes.tones import FILLED, Tone
 from .spans import Span, fit
 
 
@@ -30,6 +30,19 @@ def scroll_bar(top: int, height: int, total: int) -> list[Span | None]:
     return [("┃", Tone.MUTED) if start <= y < start + length else ("│", Tone.FAINT) for y in range(height)]
 
 
+def _merged(spans: Sequence[Span]) -> list[Span]:
+    """In as few pieces as look the same, since each costs time and an escape sequence. Most of a table's are blanks."""
+    merged: list[Span] = []
+    for text, tone in spans:
+        if merged:
+            before, tone_before = merged[-1]
+            if tone is tone_before or (tone is Tone.PLAIN and tone_before not in FILLED and not text.strip(" ")):
+                merged[-1] = (before + text, tone_before)
+                continue
+        merged.append((text, tone))
+    return merged
+
+
 class Lines(Widget):
     """Override `draw`, and call `redraw` whenever its answer may have changed."""
 
@@ -40,7 +53,9 @@ class Lines(Widget):
         self.set_reactive(Widget.auto_links, False)
         self._lines: Sequence[Line] = ()
         self._drawn_size = (0, 0)
+        self._own_style: Style | None = None  # Textual works it out anew each time
         self._tones: dict[tuple[Tone, Tone | None], Style] = {}
+        self._strips: dict[int, Strip] = {}  # by line, as they were last painted
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         raise NotImplementedError
@@ -53,8 +68,11 @@ class Lines(Widget):
             return
         before, self._lines = self._lines, self._draw_guarded(width, height)
         pairs = enumerate(zip_longest(before[:height], self._lines[:height]))
-        if changed := [Region(0, y, width, 1) for y, (old, new) in pairs if old != new]:
-            self.refresh(*changed)
+        changed = [y for y, (old, new) in pairs if old != new]
+        for y in changed:
+            self._strips.pop(y, None)
+        if changed:
+            self.refresh(*(Region(0, y, width, 1) for y in changed))
 
     def _draw_guarded(self, width: int, height: int) -> Sequence[Line]:
         """One absurd value from a machine must not close the whole screen; under test it must."""
@@ -67,18 +85,32 @@ class Lines(Widget):
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
+        self._own_style = None
         self._tones.clear()
+        self._strips.clear()
 
     def render_lines(self, crop: Region) -> list[Strip]:
         if (size := self.size) != self._drawn_size and size.area:
             self._drawn_size = size
             self._lines = self._draw_guarded(*size)
-        return super().render_lines(crop)
+            self._strips.clear()
+        if size != self.outer_size:
+            return super().render_lines(crop)
+        # With no border or padding to add, Textual's way would only copy each line, at twice the cost of making it.
+        for y in crop.line_range:
+            if y not in self._strips:
+                self._strips[y] = self._filtered(self.render_line(y))
+        return [self._strips[y].crop(crop.x, crop.right) for y in crop.line_range]
+
+    def _filtered(self, strip: Strip) -> Strip:
+        for line_filter in self.get_line_filters():
+            strip = strip.apply_filter(line_filter, self.background_colors[1])
+        return strip
 
     def render_line(self, y: int) -> Strip:
         width = self._drawn_size[0]
         spans, behind, edge = self._lines[y] if y < len(self._lines) else Line()
-        body = fit(spans, width - 1 if edge else width)
+        body = fit(_merged(spans), width - 1 if edge else width)
         segments = [Segment(text, self._style(tone, behind)) for text, tone in body]
         if edge:
             segments.append(Segment(edge[0], self._style(edge[1], None)))
@@ -87,6 +119,7 @@ class Lines(Widget):
     def _style(self, tone: Tone, behind: Tone | None) -> Style:
         if (style := self._tones.get((tone, behind))) is None:
             theme = self.app.theme  # pyright: ignore[reportUnknownMemberType]
-            style = self.rich_style + (style_of(theme, behind) if behind else None) + style_of(theme, tone)
+            self._own_style = self._own_style or self.rich_style
+            style = self._own_style + (style_of(theme, behind) if behind else None) + style_of(theme, tone)
             self._tones[tone, behind] = style
         return style

@@ -4,7 +4,8 @@ A mark belongs to the job or the machine, not to its row, so it outlasts sorting
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from ...model.text import counted
 from .selection import Selection
@@ -14,8 +15,7 @@ def can_be_marked(selection: Selection) -> bool:
     return not (selection.process or selection.finding or selection.rescue)
 
 
-@dataclass
-class Targets:
+class Targets(Struct):
     jobs: dict[str, set[str]] = field(default_factory=dict[str, set[str]])  # by schedd, or its host
     hosts: set[str] = field(default_factory=set[str])
     nodes: set[str] = field(default_factory=set[str])  # where the jobs were seen to run, if they come from slots

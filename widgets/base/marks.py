@@ -6,30 +6,11 @@ from ...model.finding import Finding, Severity
 from ...model.slot import Slot
 
 
-class _JobIndex:
-    """Kept from one state to the next, and shared by the panes: each finding may name a thousand jobs."""
-
-    def __init__(self) -> None:
-        self._findings: list[Finding] = []
-        self._by_job: dict[str | int, Finding] = {}
-
-    def of(self, findings: list[Finding]) -> Mapping[str | int, Finding]:
-        """The first of them for each job, on any host."""
-        if not findings:
-            return {}
-        if findings != self._findings:
-            self._findings = findings
-            self._by_job = {job: each for each in reversed(findings) for job in (each.subject, *each.jobs)}
-        return self._by_job
-
-
-_JOB_INDEX = _JobIndex()
-
-
 class Marks:
     """The gravest active finding for each subject (slot, job, daemon, host) and each process."""
 
-    def __init__(self, findings: Iterable[Finding] = ()) -> None:
+    def __init__(self, findings: Iterable[Finding] = (), earlier: "Marks | None" = None) -> None:
+        """The earlier marks lend their index of jobs, if it still holds: each finding may name a thousand."""
         self._gravest: dict[tuple[str | None, str | int], Finding] = {}
         active = sorted((each for each in findings if each.active), key=lambda each: -each.severity.rank)
         for finding in active:
@@ -37,7 +18,12 @@ class Marks:
                 if name is not None:
                     self._gravest.setdefault((finding.host, name), finding)
         self._hosts = {host for host, _ in self._gravest}
-        self._of_jobs = _JOB_INDEX.of([each for each in active if each.subject == each.job])
+        self._job_findings: list[Finding] = [each for each in active if each.subject == each.job]
+        self._of_jobs: Mapping[str | int, Finding]  # on any host
+        if earlier and earlier._job_findings == self._job_findings:
+            self._of_jobs = earlier._of_jobs
+        else:
+            self._of_jobs = {job: each for each in reversed(self._job_findings) for job in (each.subject, *each.jobs)}
 
     def finding(self, host: str | None, *names: str | int | None) -> Finding | None:
         found: list[Finding | None] = []

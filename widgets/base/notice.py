@@ -29,7 +29,7 @@ def all_clear(state: State, briefly: bool = False) -> list[Span]:
         return [("not all seen" if briefly else "No findings, but not everything could be seen.", Tone.WARNING)]
     else:
         looked = bool(machines) and all(each.complete for each in (*machines, state.pool) if each)
-    if not looked:
+    if not (looked and state.judged):
         return [("looking…" if briefly else "Looking…", Tone.MUTED)]
     seen = pool_sight(state)
     if not (seen.is_whole or state.blind_spots):

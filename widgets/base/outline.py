@@ -1,9 +1,10 @@
 """Puts a table's rows in order: sorted, filtered and folded, in short steps so that keys get their turn."""
 
 from collections.abc import Callable, Generator, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, compress
 from typing import Any, Generic, TypeVar
+
+from msgspec import Struct, field
 
 from .selection import Selection
 
@@ -13,8 +14,7 @@ Steps = Generator[None, None, R]
 STEP = 1000  # rows of work between pauses
 
 
-@dataclass(frozen=True)
-class Shape(Generic[T]):
+class Shape(Struct, Generic[T], frozen=True):
     """What a table needs to know about its rows. Each function runs for every row, so keep them cheap."""
 
     key: Callable[[T], Hashable]  # identity
@@ -24,8 +24,7 @@ class Shape(Generic[T]):
     subject: Callable[[T], Selection] | None = None  # for the selected row only
 
 
-@dataclass(frozen=True)
-class Order(Generic[T]):
+class Order(Struct, Generic[T], frozen=True):
     sort: Callable[[T], Any] | None = None  # ties, and all rows without it, keep the order given
     descending: bool = False
     words: Sequence[str] = ()  # lower case; a row must hold all, and none of those that start with `!`
@@ -39,8 +38,7 @@ class Order(Generic[T]):
         return bool(self.words or self.only)
 
 
-@dataclass(frozen=True)
-class Flattened(Generic[T]):
+class Flattened(Struct, Generic[T], frozen=True):
     """Every row and its identity, before any sort or filter."""
 
     rows: list[T]
@@ -186,33 +184,50 @@ class Outline(Generic[T]):
         return not self._order.filters and self._shape.folded is not None and self._shape.folded(row)
 
     def _unfold(self, roots: Sequence[T], children: Callable[[T], Sequence[T]]) -> Steps[None]:
-        key_of, filtering = self._shape.key, self._order.filters
-        rows, keys, guides = self.rows, self.keys, self.guides
-        stack: list[tuple[Iterator[T], T, str | None]] = [(iter(roots), roots[-1], None)] if roots else []
+        def kept(row: T) -> Sequence[T]:
+            return self._kept.get(self._shape.key(row), ())
+
+        children = kept if self._order.filters else children
+        stack = [self._add_siblings(roots, None, children)]  # not by recursion: a job's tree can be of any depth
         while stack:
-            siblings, last, stem = stack[-1]
-            middle, end = ("", "") if stem is None else (stem + "├─", stem + "└─")
-            middle_leaf, end_leaf = middle + " ", end + " "
-            for row in siblings:
-                key = key_of(row)
-                rows.append(row)
-                keys.append(key)
-                if not len(rows) % STEP:
+            for unfolded in stack[-1]:
+                if unfolded is None:
                     yield
-                below = self._kept.get(key) if filtering else children(row)
-                if not below:
-                    guides.append(end_leaf if row is last else middle_leaf)
-                elif self._is_folded(row, key):
-                    guides.append((end if row is last else middle) + "▸")
-                else:
-                    guides.append((end if row is last else middle) + "▾")
-                    below = yield from self._sorted(below)
-                    stack.append(
-                        (iter(below), below[-1], "" if stem is None else stem + ("  " if row is last else "│ "))
-                    )
-                    break
+                    continue
+                below, stem = unfolded
+                stack.append(self._add_siblings((yield from self._sorted(below)), stem, children))
+                break
             else:
                 stack.pop()
+
+    def _add_siblings(
+        self, siblings: Sequence[T], stem: str | None, children: Callable[[T], Sequence[T]]
+    ) -> Iterator[tuple[Sequence[T], str] | None]:
+        """Stops after each unfolded row, for its children and their stem; and with None, for a pause."""
+        middle, end = ("", "") if stem is None else (stem + "├─", stem + "└─")
+        for start in range(0, len(siblings), STEP):
+            rows = siblings[start : start + STEP]
+            keys, offspring = list(map(self._shape.key, rows)), list(map(children, rows))
+            last = len(siblings) - 1 - start
+            guides = [middle + " "] * len(rows)
+            if last < len(rows):
+                guides[last] = end + " "
+            added = 0
+            for place in compress(range(len(rows)), offspring):  # leaves, which most rows are, need no look
+                is_folded = self._is_folded(rows[place], keys[place])
+                guides[place] = guides[place][:-1] + ("▸" if is_folded else "▾")
+                if not is_folded:
+                    self._add(rows, keys, guides, slice(added, place + 1))
+                    added = place + 1
+                    yield offspring[place], "" if stem is None else stem + ("  " if place == last else "│ ")
+            self._add(rows, keys, guides, slice(added, None))
+            if self._tired(len(rows)):
+                yield None
+
+    def _add(self, rows: Sequence[T], keys: list[Hashable], guides: list[str], part: slice) -> None:
+        self.rows += rows[part]
+        self.keys += keys[part]
+        self.guides += guides[part]
 
 
 def paths(roots: Sequence[T], children: Callable[[T], Sequence[T]] | None) -> Iterator[tuple[T, ...]]:

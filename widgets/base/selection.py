@@ -1,6 +1,7 @@
 """What the cursor is on, in terms that every pane understands."""
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ...model.finding import Finding
 from ...model.process import Process
@@ -8,8 +9,7 @@ from ...model.rescue import Rescue
 from ...model.slot import Slot
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(Struct, frozen=True):
     """A row says what it knows. The screen fills in the rest: a slot's starter, a process's slot and so on."""
 
     host: str | None = None  # the machine's own name; it need not be opened
@@ -23,6 +23,7 @@ class Selection:
     jobs: tuple[str, ...] = ()  # every job that a group's row stands for, all in the queue of `submit_host`
     schedd: str | None = None  # its name, where that is known: two may share a submit host
     rescue: Rescue | None = None
+    is_machine: bool = False  # the row is `host` itself, and nothing on it
 
     def chosen_in(self, pane: str) -> "Selection":
         return replace(self, pane=pane)

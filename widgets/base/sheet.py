@@ -1,12 +1,10 @@
 """A full screen with a title and tabs, which Esc closes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.message import Message
 from textual.widget import Widget
 
 from ...themes.tones import Tone
@@ -15,34 +13,8 @@ from .key_bar import KeyBar
 from .lines import Line, Lines
 from .notice import Notice
 from .pane import first_focusable
-from .spans import Cell, Span, spans_of, width_of
-
-
-class TabBar(Lines):
-    class Clicked(Message):
-        def __init__(self, index: int) -> None:
-            super().__init__()
-            self.index = index
-
-    def __init__(self, labels: Iterable[str] = ()) -> None:
-        super().__init__()
-        self._labels = [f" {label} " for label in labels]
-        self.current = 0
-
-    def show(self, labels: Iterable[str], current: int) -> None:
-        self._labels, self.current = [f" {label} " for label in labels], current
-        self.redraw()
-
-    def draw(self, width: int, height: int) -> Sequence[Line]:
-        tabs = [(label, Tone.BADGE if at == self.current else Tone.MUTED) for at, label in enumerate(self._labels)]
-        return [Line([(" ", Tone.PLAIN), *tabs])]
-
-    def on_click(self, event: events.Click) -> None:
-        x = event.x - 1
-        for index, label in enumerate(self._labels):
-            if 0 <= x < width_of(label):
-                self.post_message(self.Clicked(index))
-            x -= width_of(label)
+from .spans import Cell, Span, spans_of
+from .tab_bar import TabBar
 
 
 class Heading(Lines):

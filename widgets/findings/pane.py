@@ -2,14 +2,13 @@
 
 from collections.abc import Hashable, Sequence
 
-from textual.widget import Widget
-
 from ...model.finding import BlindSpot, Finding, Severity
 from ...themes.tones import Tone
 from ..base.cells import SEVERITY_TONES, elapsed, short_host
 from ..base.columns import Column, fit_columns
 from ..base.outline import Shape
 from ..base.page import Page
+from ..base.pane import Stack
 from ..base.selection import Selection
 from ..base.spans import Cell, Span, text_of, toned, width_of
 from ..base.table import Table
@@ -89,7 +88,7 @@ class FindingList(Table[Row]):
         return f"{text_of(_what(self.current))}\n{self.in_full}" if self.current else ""
 
 
-class FindingsView(Widget):
+class FindingsView(Stack):
     def __init__(self) -> None:
         self.table = FindingList()
         self.detail = Page(id="finding-detail")

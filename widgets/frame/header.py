@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ...model.finding import Finding, Severity
 from ...model.join import outer_slot
@@ -17,18 +17,17 @@ from ..base.lines import Line, Lines
 from ..base.marks import Marks
 from ..base.notice import all_clear
 from ..base.spans import Span, joined, spread, width_of
-from ..machine.resources import HIGH_PRESSURE, pressure_spans
+from ..machine.pressure import HIGH_PRESSURE, pressure_spans
 from ..machine.slots import slot_totals
-from ..pool.users import pool_totals
+from ..pool.totals import pool_totals
 
 _SHORT_SOURCES = {"processes": "ps", "collector": "coll"}
 _ORDER = ("MASTER", "STARTD", "SCHEDD", "NEGOTIATOR", "COLLECTOR", "", "SHARED_PORT", "PROCD")  # "": any other
 _SILENCE = 5.0  # seconds for which a query may be out before the light changes
 
 
-@dataclass(frozen=True)
-class Glance:
-    state: State = field(default_factory=State)
+class Glance(NamedTuple):
+    state: State = State()
     machine: Machine | None = None
     findings: Sequence[Finding] = ()  # without the dismissed
     past: bool = False
@@ -207,7 +206,8 @@ class MachineHeader(Lines):
     def draw(self, width: int, height: int) -> Sequence[Line]:
         glance, state = self._glance, self._glance.state
         machine = glance.machine or Machine("", "")
-        marks, verdict = Marks(state.findings), _verdict(glance)
+        marks = Marks(each for each in state.findings if each.subject != each.job)  # the lights are of daemons
+        verdict = _verdict(glance)
         sources = (*machine.freshness, *(state.pool.freshness if state.pool else ()))
         ages = [_ages(sources, state.now, short) for short in (False, True)] + [list[Span]()]
         top = ((_identity(glance, short), ages[brisk]) for short, brisk in ((0, 0), (1, 0), (1, 1), (2, 1), (2, 2)))

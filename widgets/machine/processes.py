@@ -1,6 +1,7 @@
 """HTCondor's processes and its jobs', as a tree."""
 
 from collections.abc import Mapping
+from itertools import groupby
 from operator import attrgetter
 
 from ...model.machine import Machine
@@ -36,6 +37,7 @@ _TAGS: dict[Role, Span] = {
     Role.STRAY: ("whose? ", Tone.WARNING),
 }
 _SHORT_NAMES = ("master", "startd", "starter", "schedd", "shadow")  # as the tree writes HTCondor's own
+_pid = attrgetter("pid")
 
 
 def process_name(process: Process) -> str:
@@ -53,19 +55,22 @@ def family_tree(processes: Mapping[int, Process]) -> tuple[list[Process], dict[i
     roots: list[Process] = []
     children: dict[int, list[Process]] = {}
     masters = {each.pid for each in with_role(processes, Role.MASTER)}
-    for pid in sorted(processes):
-        process = processes[pid]
-        parent = process.ppid
-        if parent in masters or parent not in processes:
+    for parent, siblings in groupby(map(processes.__getitem__, sorted(processes)), attrgetter("ppid")):
+        if parent in processes and parent not in masters:
+            children.setdefault(parent, []).extend(siblings)
+            continue
+        for process in siblings:
             is_adopted = process.role is Role.JOB or (process.role is Role.MASTER and parent not in masters)
-            if is_adopted and process.starter in processes:
-                parent = process.starter or parent
-        (children.setdefault(parent, []) if parent in processes else roots).append(process)
-    reached = list(roots)
-    for process in reached:
-        reached += children.get(process.pid, ())
+            above = process.starter if is_adopted and process.starter and process.starter in processes else parent
+            (children.setdefault(above, []) if above in processes else roots).append(process)
+    reached = list(map(_pid, roots))
+    parents = [pid for pid in reached if pid in children]
+    for parent in parents:
+        pids = list(map(_pid, children[parent]))
+        reached += pids
+        parents += children.keys() & pids
     if len(reached) < len(processes):  # a sample is not atomic, so reused pids can form a ring
-        for pid in sorted(processes.keys() - {process.pid for process in reached}):
+        for pid in sorted(processes.keys() - reached):
             roots.append(processes[pid])
             children.pop(pid, None)
     return sorted(roots, key=lambda process: process.role is not Role.MASTER), children
@@ -128,13 +133,13 @@ class ProcessTree(Table[Process]):
             return
         self._processes = processes
         roots, self._offspring = family_tree(processes)
-        states = [process.state for process in processes.values()]
+        awake = [process.state for process in processes.values() if process.state != "S"]
         notes = [
-            counted(states.count("Z"), "zombie"),
-            f"{states.count('T') + states.count('t')} stopped",
-            f"{states.count('D')} in state D",
+            counted(awake.count("Z"), "zombie"),
+            f"{awake.count('T') + awake.count('t')} stopped",
+            f"{awake.count('D')} in state D",
         ]
-        self.note = ", ".join(note for note in (f"{len(states):,} in all", *notes) if not note.startswith("0 "))
+        self.note = ", ".join(note for note in (f"{len(processes):,} in all", *notes) if not note.startswith("0 "))
         self.make_room("slot", {process.slot for process in processes.values()}, most=24)
         self.make_room("job", {process.job for process in processes.values()}, most=16)
         self.make_room("pid", [str(max(processes, default=0))], most=10)

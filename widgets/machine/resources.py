@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from ...model.machine import Machine
 from ...model.process import Role
-from ...model.resources import MEGABYTE, Cgroup, Gpu, GpuProcess, JobResources, Pressure, gpu_names
+from ...model.resources import MEGABYTE, Cgroup, Gpu, GpuProcess, JobResources, gpu_names
 from ...model.slot import Slot
 from ...model.text import counted, duration, size
 from ...themes.tones import Tone
 from ..base.cells import gauge
 from ..base.facts import Fact
 from ..base.spans import Span, joined, toned
+from .pressure import pressure_spans
 
 _GAUGE = 16
-HIGH_PRESSURE = 20  # percent
 
 
 def resource_facts(slot: Slot, machine: Machine) -> list[Fact]:
@@ -26,16 +26,6 @@ def resource_facts(slot: Slot, machine: Machine) -> list[Fact]:
         *_cgroup(job.cgroup),
         *_gpus(slot, machine),
     ]
-
-
-def pressure_spans(pressure: Pressure) -> list[Span]:
-    shares = {"CPU": pressure.cpu, "memory": pressure.memory, "I/O": pressure.io}
-    return joined(
-        [
-            [(f"{name} ", Tone.MUTED), (f"{share:.0f}%", Tone.WARNING if share >= HIGH_PRESSURE else Tone.PLAIN)]
-            for name, share in shares.items()
-        ]
-    )
 
 
 def _meter(used: float, of: float | None, words: str) -> list[Span]:

@@ -1,6 +1,6 @@
 """The pool's machines, each unfolding to its slots."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from ...model.finding import Finding, Severity
@@ -23,8 +23,6 @@ from ..machine.comparison import connection, truth_of
 
 Row = PoolMachine | Slot
 _UNFOLDED_UP_TO = 8  # machines
-_DEPARTED_SECONDS = 900
-_MOST_DEPARTED = 100
 
 
 def _key(row: Row) -> Hashable:
@@ -42,7 +40,7 @@ def _text(row: Row) -> str:
 def _subject(row: Row) -> Selection:
     if isinstance(row, Slot):
         return Selection(row.host, row, job=row.job, submit_host=row.submit_host)
-    return Selection(row.name)
+    return Selection(row.name, is_machine=True)
 
 
 def _reach(finding: Finding) -> tuple[object, ...]:
@@ -64,12 +62,6 @@ def short_name(host: str, pool: Pool) -> str:
     return host.removesuffix(f".{domain}") if domain else host
 
 
-def _unlisted(pool: Pool) -> list[str]:
-    """Machines that only a failed collector listed keep a row, even if the outage was on screen in between."""
-    names = (name for name in pool.unlisted if name not in pool.machines) if pool.loaded else ()
-    return sorted(names)[:_MOST_DEPARTED]
-
-
 class MachineTable(AdTable[Row]):
     def __init__(self) -> None:
         shape = Shape[Row](
@@ -86,30 +78,9 @@ class MachineTable(AdTable[Row]):
         self._marks = Marks()
         self._findings: dict[str | None, list[Finding]] = {}
         self._names: list[str] = []
-        self._listed: Mapping[str, PoolMachine] = {}
-        self._departed: dict[str, PoolMachine] = {}  # without slots; `newest` is when it was last heard
+        self._absent: Sequence[PoolMachine] = ()
 
-    def note_departures(self, pool: Pool) -> None:
-        """Whether or not the table is in sight: a machine that leaves the collector keeps its row for a while."""
-        if pool.machines is self._listed:
-            return
-        if pool.constraint or pool.outage or not pool.loaded:  # then its absence says nothing of a machine
-            self._listed, self._departed = pool.machines, {}
-            return
-        left = {
-            name: PoolMachine(name, (), newest=self._listed[name].newest)
-            for name in self._listed.keys() - pool.machines.keys()
-        }
-        lately = [
-            each
-            for each in (self._departed | left).values()
-            if each.name not in pool.machines
-            and each.newest >= (pool.collector_started or 0)  # a new collector has yet to hear of it
-            and (each.name in left or 0 <= pool.time - each.newest < _DEPARTED_SECONDS)
-        ]
-        self._listed, self._departed = pool.machines, {each.name: each for each in lately[-_MOST_DEPARTED:]}
-
-    def show(self, state: State) -> None:
+    def show(self, state: State, absent: Sequence[PoolMachine]) -> None:
         before, pool = self._pool, state.pool or Pool()
         marks_moved = False
         if state.findings != self._state.findings:
@@ -117,13 +88,12 @@ class MachineTable(AdTable[Row]):
             self._note_findings(state.findings)
         self._state, self._pool, self._now = state, pool, pool_now(state)
         self.hidden_columns = () if pool.totals.gpus else ("gpus",)
-        self.note_departures(pool)
         if pool.machines.keys() != before.machines.keys():
             self._names = sorted(pool.machines, key=name_order)
-        is_relisted = pool.machines is not before.machines or _unlisted(pool) != _unlisted(before)
+        is_relisted = pool.machines is not before.machines or absent is not self._absent
+        self._absent = absent
         if is_relisted or (marks_moved and self.sorted_by == "findings"):
-            absent = {name: PoolMachine(name, ()) for name in _unlisted(pool)} | self._departed
-            self.set_rows([*(pool.machines[name] for name in self._names), *absent.values()])
+            self.set_rows([*(pool.machines[name] for name in self._names), *absent])
         else:
             self.redraw()
 
@@ -152,7 +122,7 @@ class MachineTable(AdTable[Row]):
         super().action_flatten()
 
     def _note_findings(self, findings: Sequence[Finding]) -> None:
-        self._marks, self._findings = Marks(findings), {}
+        self._marks, self._findings = Marks(findings, self._marks), {}
         for finding in findings:
             hosts = {finding.host, *(evidence.host for evidence in finding.evidence)} if finding.active else ()
             for host in hosts:

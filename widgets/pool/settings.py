@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Hashable
 
-from textual.widget import Widget
-
 from ...model.pool import ConfigEntry
 from ...model.settings import Difference, Variant
 from ...model.text import counted
@@ -12,6 +10,7 @@ from ..base.cells import short_host
 from ..base.columns import Column
 from ..base.outline import Shape
 from ..base.page import Page, Paragraph
+from ..base.pane import Stack
 from ..base.selection import Selection
 from ..base.spans import Span, text_of, toned
 from ..base.table import Table
@@ -106,10 +105,10 @@ class SettingsTable(Table[Row]):
         return "\n".join(text_of(paragraph.text) for paragraph in _in_full(self.current)) if self.current else ""
 
 
-class SettingsPage(Widget):
+class SettingsPage(Stack):
     """The table, over the chosen row in full."""
 
-    DEFAULT_CSS = "SettingsPage { height: 1fr; .detail { height: 25%; min-height: 3; max-height: 8; } }"
+    DEFAULT_CSS = "SettingsPage .detail { height: 25%; min-height: 3; max-height: 8; }"
 
     def __init__(self, on_open: Callable[[Row], None]) -> None:
         self.table = SettingsTable(on_open)

@@ -1,12 +1,10 @@
-"""Totals: the whole pool's, and each user's."""
+"""The pool's users: as a table, and the largest on one line."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
 
 from ...model.accounting import Standing
-from ...model.pool import JobStatus, Pool, Share
-from ...model.text import counted, size
+from ...model.pool import Pool
+from ...model.text import size
 from ...themes.tones import Tone
 from ..base.cells import gauge
 from ..base.columns import Column
@@ -14,63 +12,7 @@ from ..base.lines import Line, Lines
 from ..base.outline import Shape
 from ..base.spans import Span, joined, toned, width_of
 from ..base.table import Table
-
-
-class UserTotal(NamedTuple):
-    name: str
-    share: Share
-    running: int
-    idle: int
-    held: int
-
-
-def user_totals(pool: Pool) -> list[UserTotal]:
-    """Slots name a user with a domain and the queue without. The largest first."""
-    shares: dict[str, Share] = {}
-    for user, share in pool.users.items():
-        name = user.partition("@")[0]
-        before = shares.get(name)
-        shares[name] = Share._make(map(sum, zip(before, share, strict=True))) if before else share
-    jobs = Counter[tuple[str, JobStatus]]()
-    for queue in pool.queues.values():
-        jobs.update(queue.counts)
-    totals = [
-        UserTotal(
-            name,
-            shares.get(name, Share()),
-            jobs[name, JobStatus.RUNNING] + jobs[name, JobStatus.TRANSFERRING],
-            jobs[name, JobStatus.IDLE],
-            jobs[name, JobStatus.HELD],
-        )
-        for name in shares.keys() | {owner for owner, _ in jobs}
-    ]
-    return sorted(totals, key=lambda user: (-user.share.cpus, -user.idle, user.name))
-
-
-def _count(count: float, word: str, tone: Tone = Tone.PLAIN) -> list[Span]:
-    return [(f"{count:,.0f}", tone), (f" {word}", Tone.MUTED)] if count else []
-
-
-def pool_totals(pool: Pool, in_full: bool = True) -> list[Span]:
-    """For the header: `pool 8 slots, 16 CPUs: 6 claimed, 2 free, 8 drained`."""
-    totals = pool.totals
-    if not totals.slots:
-        return []
-    parts = [_count(totals.cpus_claimed, "claimed") or toned("0 claimed", Tone.MUTED)]
-    if in_full:
-        free = totals.cpus - totals.cpus_claimed - totals.cpus_drained - totals.cpus_refused
-        parts += [_count(free, "free"), _count(totals.cpus_drained, "drained"), _count(totals.cpus_refused, "refusing")]
-    slots = f"{counted(totals.slots, 'slot')}, " if in_full else ""
-    return [(f"pool {slots}{counted(round(totals.cpus), 'CPU')}: ", Tone.MUTED), *joined(parts, ", ")]
-
-
-def job_totals(pool: Pool, owner: str | None = None) -> str:
-    counts = Counter[JobStatus]()
-    for queue in pool.queues.values():
-        for (user, status), count in queue.counts.items():
-            counts[status] += count if owner in (None, user) else 0
-    running = counts[JobStatus.RUNNING] + counts[JobStatus.TRANSFERRING]
-    return f"{running:,} running, {counts[JobStatus.IDLE]:,} idle, {counts[JobStatus.HELD]:,} held"
+from .totals import UserTotal, count_of
 
 
 class UserLine(Lines):
@@ -90,9 +32,9 @@ class UserLine(Lines):
         spans: list[Span] = [(" USERS", Tone.HEADING)]
         for shown, user in enumerate(self._users):
             counts = [
-                _count(user.share.cpus, "CPU" if user.share.cpus == 1 else "CPUs"),
-                _count(user.idle, "idle"),
-                _count(user.held, "held", Tone.WARNING),
+                count_of(user.share.cpus, "CPU" if user.share.cpus == 1 else "CPUs"),
+                count_of(user.idle, "idle"),
+                count_of(user.held, "held", Tone.WARNING),
             ]
             entry = [("  ", Tone.PLAIN), (f"{user.name} ", Tone.STRONG), *joined(counts, ", ")]
             if shown and width_of([*spans, *entry]) > width - 12 * (user is not self._users[-1]):

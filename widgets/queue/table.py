@@ -1,8 +1,9 @@
 """The schedds' queues: a row for each batch or reason, which unfolds to its jobs."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from ...model.finding import Severity
 from ...model.order import job_order
@@ -92,7 +93,7 @@ class JobTable(AdTable[Row]):
         self._said: dict[Hashable, list[Span]] = {}
 
     def show(self, state: State, listings: Sequence[Listing]) -> None:
-        self._pool, self._marks, self._now = state.pool or Pool(), Marks(state.findings), state.now
+        self._pool, self._marks, self._now = state.pool or Pool(), Marks(state.findings, self._marks), state.now
         self._marked = {
             (finding.host, finding.job.partition(".")[0]): finding.severity
             for finding in sorted(state.findings, key=lambda each: each.severity.rank)

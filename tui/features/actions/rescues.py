@@ -3,6 +3,8 @@
 import asyncio
 import time
 from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ....model.machine import LinkState
 from ....model.problem import Problem
@@ -12,18 +14,19 @@ from ....model.text import counted
 from ....themes.tones import Tone
 from ....widgets.base.pane import Caption
 from ....widgets.base.spans import toned
-from ....widgets.machine.rescues import RescueTable
-from ...feature import Command, ScreenController, View
+from ...feature import Command, ScreenController, View, ViewContent
+
+if TYPE_CHECKING:
+    from ....widgets.machine.rescues import RescueTable
 
 NAME = "rescues"
 _AFTER_OPENING = 5  # seconds, so that a machine's first rows come first
 _IN_SIGHT = 15  # seconds between listings
 
 
-class RescuesView:
+class RescuesView(ViewContent):
     def __init__(self, controller: ScreenController) -> None:
         self._controller = controller
-        self._table = RescueTable()
         self._rescues: Rescues | None = None
         self._listed = 0.0  # on the monotonic clock
         self._listing = asyncio.Lock()
@@ -31,12 +34,22 @@ class RescuesView:
         self._asked_for = False
         self._caption = ""
 
+    @cached_property
+    def _table(self) -> "RescueTable":
+        from ....widgets.machine.rescues import RescueTable
+
+        return RescueTable()
+
+    @property
+    def widget(self) -> "RescueTable":
+        return self._table
+
     def views(self) -> Iterable[View]:
-        yield View(NAME, self._table, self._show, self._is_available, title="Rescues", command="actions.rescues")
+        yield View(NAME, lambda: self, self._is_available, title="Rescues", command="actions.rescues")
 
     def commands(self) -> Iterable[Command]:
         title = "Show the rescues on the opened machines"
-        yield Command("actions.rescues", "U", title, self._open, "", lambda: self._controller.is_live, "Actions")
+        yield Command("actions.rescues", "U", title, self._open, group="Actions", needs_live=True)
 
     def _is_available(self, state: State) -> bool:
         in_sight = self._asked_for and self._controller.view == NAME
@@ -73,9 +86,9 @@ class RescuesView:
             except Problem as problem:
                 self._rescues = Rescues(unseen=(("every machine", str(problem)),))
         if self._controller.view == NAME:
-            self._show(self._controller.state)
+            self.show(self._controller.state)
 
-    def _show(self, state: State) -> None:
+    def show(self, state: State) -> None:
         if time.monotonic() - self._listed > _IN_SIGHT and not self._listing.locked():
             self.list_again()
         rescues = self._rescues or Rescues()

@@ -1,5 +1,7 @@
 """What the log pane says around its lines: its caption, the logs' labels, and why it is empty."""
 
+from typing import TYPE_CHECKING
+
 from ....engine.logs.scopes import Choice, key_of
 from ....engine.logs.store import Logs
 from ....model.log import LogKind
@@ -8,9 +10,11 @@ from ....model.machine import LinkState
 from ....model.process import Role
 from ....model.state import Mode, State
 from ....model.text import clock_time, duration, size
-from ....widgets.base import picker
 from ....widgets.base.selection import Selection
 from ....widgets.logs.rows import label_of
+
+if TYPE_CHECKING:
+    from ....widgets.base import picker
 
 
 def scope_of(selection: Selection) -> Scope:
@@ -79,8 +83,10 @@ def why_empty(scope: Scope, choice: Choice, state: State, logs: Logs, can_fetch:
     return f"There is no log of {choice.title}." if logs.buffers(machine.key) else "No log was found."
 
 
-def log_choices(selected: Scope, state: State, logs: Logs) -> list[picker.Choice]:
+def log_choices(selected: Scope, state: State, logs: Logs) -> list["picker.Choice"]:
     """Each value holds a scope, or None to follow the selection."""
+    from ....widgets.base import picker
+
     choices = [picker.Choice("Follow the selection", (None,)), picker.Choice("All logs, merged", (Scope(),))]
     keys = dict.fromkeys([key_of(selected.host, state, logs), *state.machines])
     buffers = {key: logs.buffers(key) for key in keys if key is not None and logs.buffers(key)}

@@ -1,35 +1,29 @@
 """Plugs the pool's views into the first pane, and leads from a job to its shadow or starter."""
 
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
-from textual.widget import Widget
-
-from ....model.accounting import standings
-from ....model.all_clear import pool_sight
+from ....model.absent_machines import AbsentMachines
 from ....model.machine import LinkState, Machine
 from ....model.pool import Pool
 from ....model.problem import Problem
 from ....model.process import Role
 from ....model.state import State
-from ....model.text import counted, size
-from ....sources.ads.pool_health import PRIORITIES
 from ....widgets.base.selection import Selection
-from ....widgets.pool.machines import MachineTable
-from ....widgets.pool.users import UserLine, UserTable, UserTotal, user_totals
-from ....widgets.pool.waste import WasteTable
 from ...feature import Command, Feature, ScreenController, View
 from ...linking import shadow_of
-from ...pool_views import Captions, has_pool, pool_of, why_empty
-from ..queue.view import QueueView
-from .settings import SettingsView
-from .trends import TrendsView
+from ...pool_views import has_pool, ordinary_user
+
+if TYPE_CHECKING:
+    from ..queue.view import QueueView
+    from .machines import MachinesView
+    from .settings import SettingsView
+    from .trends import TrendsView
+    from .users import UsersView
+    from .waste import WasteView
 
 _CONNECTING = 60  # seconds; a password may have to be typed
-
-
-class _PoolView(Widget):
-    DEFAULT_CSS = "_PoolView { height: 1fr; }"
 
 
 def _is_unclaimed(state: State) -> bool:
@@ -41,62 +35,89 @@ def _has_no_users(state: State) -> bool:
     return pool is not None and _is_unclaimed(state) and not any(queue.counts for queue in pool.queues.values())
 
 
+def _has_no_schedd(state: State) -> bool:
+    pool = state.pool
+    return pool is not None and pool.complete and not any(each.source == "schedd" for each in pool.freshness)
+
+
 class PoolViews(Feature):
+    """Each view is imported when it is first needed, which on an execute node may be never."""
+
     def __init__(self, controller: ScreenController) -> None:
         super().__init__(controller)
-        self._machines, self._user_line = MachineTable(), UserLine()
-        self._queue = QueueView(controller)
-        self._users = UserTable(self._show_slots_of)
-        self._totals: tuple[Pool | None, list[UserTotal]] = (None, [])
-        self._waste = WasteTable()
-        self._trends, self._settings = TrendsView(controller), SettingsView(controller)
-        self._captions = Captions()
+        self._absent = AbsentMachines()
+        self._starts_on_jobs: bool | None = None  # decided when the queue is first read
+
+    @cached_property
+    def _machines(self) -> "MachinesView":
+        from .machines import MachinesView
+
+        return MachinesView(self.controller, self._absent)
+
+    @cached_property
+    def _queue(self) -> "QueueView":
+        from ..queue.view import QueueView
+
+        return QueueView(self.controller)
+
+    @cached_property
+    def _users(self) -> "UsersView":
+        from .users import UsersView
+
+        return UsersView(self.controller, lambda user: self._machines.show_slots_of(user))
+
+    @cached_property
+    def _waste(self) -> "WasteView":
+        from .waste import WasteView
+
+        return WasteView(self.controller)
+
+    @cached_property
+    def _trends(self) -> "TrendsView":
+        from .trends import TrendsView
+
+        return TrendsView(self.controller)
+
+    @cached_property
+    def _settings(self) -> "SettingsView":
+        from .settings import SettingsView
+
+        return SettingsView(self.controller)
 
     def views(self) -> Iterable[View]:
-        def opens_first(state: State) -> bool:
-            if self._queue.opens_first(state):
-                return False
-            return state.pool is not None and (len(state.machines) <= 1 or self.controller.engine.all_hosts)
+        yield View("pool", lambda: self._machines, has_pool, self._opens_on_machines, "Pool", "pool.machines")
+        yield View("jobs", lambda: self._queue, has_pool, self._opens_on_jobs, "Jobs", "pool.jobs", _has_no_schedd)
+        yield View("users", lambda: self._users, has_pool, title="Users", command="pool.users", is_empty=_has_no_users)
+        yield View("waste", lambda: self._waste, has_pool, title="Waste", command="pool.waste", is_empty=_is_unclaimed)
+        yield View("trends", lambda: self._trends, has_pool, title="Trends", command="pool.trends")
+        yield View("settings", lambda: self._settings, self._is_live, title="Settings", command="settings.show")
 
-        machines = _PoolView(self._machines, self._user_line)
-        yield View(
-            "pool",
-            machines,
-            self._show_machines,
-            has_pool,
-            opens_first,
-            self._machines.choose,
-            title="Pool",
-            command="pool.machines",
-        )
-        yield self._queue.view()
-        yield View(
-            "users",
-            self._users,
-            self._show_users,
-            has_pool,
-            queries=lambda _: [PRIORITIES],
-            title="Users",
-            command="pool.users",
-            is_empty=_has_no_users,
-        )
-        yield View(
-            "waste",
-            self._waste,
-            self._show_waste,
-            has_pool,
-            title="Waste",
-            command="pool.waste",
-            is_empty=_is_unclaimed,
-        )
-        yield self._trends.view()
-        yield self._settings.view()
+    def _is_live(self, _state: State) -> bool:
+        return self.controller.is_live
+
+    def _opens_on_machines(self, state: State) -> bool:
+        if self._opens_on_jobs(state):
+            return False
+        return state.pool is not None and (len(state.machines) <= 1 or self.controller.engine.all_hosts)
+
+    def _opens_on_jobs(self, state: State) -> bool:
+        """An ordinary user who has jobs came to see those."""
+        if self._starts_on_jobs is None and state.pool and state.pool.queues:
+            me = ordinary_user(state)
+            owners = {owner for queue in state.pool.queues.values() for owner, _ in queue.counts}
+            self._starts_on_jobs = len(state.machines) <= 1 and me in owners
+            if self._starts_on_jobs:
+                self._queue.widget.owner = me
+        return bool(self._starts_on_jobs)
 
     def commands(self) -> Iterable[Command]:
         controller = self.controller
 
         def available() -> bool:
             return has_pool(controller.state)
+
+        def in_sight(name: str) -> Callable[[], bool]:
+            return lambda: controller.view == name
 
         def turn_to(name: str) -> None:
             controller.show_view(name)
@@ -112,66 +133,27 @@ class PoolViews(Feature):
             ("pool.own-slots", "h", "slots", "Show this machine's own slots"),
         ):
             yield Command(command, key, title, partial(turn_to, view), "", available, "Pool")
-        yield from self._settings.commands()
-        yield from self._queue.commands()
+        title = "Show the chosen machine's settings"
+        yield Command("settings.show", "0", title, lambda: self._settings.show_chosen(), group="Pool", needs_live=True)
+        title = "What differs between machines, or one machine's settings"
+        yield Command(
+            "settings.compare", "c", title, lambda: self._settings.toggle(), "Compare", in_sight("settings"), "Pool"
+        )
+        title = "Only my jobs, or everyone's"
+        yield Command("queue.mine", "u", title, lambda: self._queue.toggle_owner(), "", available, "Queue")
+        title = "Group by batch or by reason"
+        yield Command("queue.group", "b", title, lambda: self._queue.regroup(), "Group", in_sight("jobs"), "Queue")
         yield Command("pool.shadow", "s", "Go to the job's shadow", self._go_to_shadow, "", available, "Pool")
         yield Command("pool.starter", "S", "Go to the job's starter", self._go_to_starter, "", available, "Pool")
 
-    def _user_totals(self, pool: Pool) -> list[UserTotal]:
-        before = self._totals[0]
-        if not before or before.users is not pool.users or before.queues is not pool.queues:
-            self._totals = (pool, user_totals(pool))
-        return self._totals[1]
-
-    def _show_machines(self, state: State) -> None:
-        pool = pool_of(self.controller, state)
-        nothing = "No slot matches the constraint." if pool.constraint else "The collector lists no slots."
-        self._machines.empty = why_empty(self.controller, state.pool, "collector", nothing)
-        self._machines.show(state)
-        self._user_line.show(self._user_totals(pool))
-        totals = pool.totals
-        notes = [counted(len(pool.machines), "machine")] if pool.machines else []
-        if pool.outage:
-            notes.append("the collector does not answer")
-        elif pool.machines and not pool.loaded:
-            notes.append(f"loading: {totals.slots:,} slots so far")
-        elif pool.machines:
-            notes.append(f"{totals.cpus_claimed:,.0f} of {totals.cpus:,.0f} CPUs claimed")
-            seen = pool_sight(state)
-            notes.append("all looked into" if seen.is_whole else f"{seen.seen:,} looked into")
-        notes += [f"where {pool.constraint}"] if pool.constraint else []
-        self._captions.set(self._machines, "Pool", ", ".join(notes))
-
-    def _show_users(self, state: State) -> None:
-        pool = pool_of(self.controller, state)
-        users = self._user_totals(pool)
-        self._users.empty = why_empty(self.controller, state.pool, "collector", "Nobody has a job.")
-        priorities = PRIORITIES.answer(pool)
-        self._users.show(users, pool, standings(priorities.rows))
-        notes = [counted(len(users), "user")] if users else []
-        notes.append(f"no priorities: {priorities.why}" if priorities.why else "the lowest priority is served first")
-        self._captions.set(self._users, "Users", ", ".join(notes))
-
-    def _show_waste(self, state: State) -> None:
-        pool = pool_of(self.controller, state)
-        self._waste.empty = why_empty(self.controller, state.pool, "collector", "No job is running.")
-        self._waste.show(pool)
-        cpus = sum(each.cpus.unused for each in self._waste.clusters)
-        memory = sum(each.memory_mb.unused for each in self._waste.clusters)
-        note = f"{cpus:,.0f} CPUs and {size(memory * 2**20)} are held and unused" if self._waste.clusters else ""
-        self._captions.set(self._waste, "Waste", note)
-
     def show(self, state: State) -> None:
-        self._trends.note(state)
-        self._machines.note_departures(state.pool or Pool())
-
-    def _show_slots_of(self, user: str) -> None:
-        self._machines.filter = f"{user}@"
-        self._machines.filter_changed()
-        self.controller.show_view("pool")
+        """Some views remember what happens while they are out of sight."""
+        self._absent.note(state.pool or Pool())
+        if state.pool and state.pool.loaded:
+            self._trends.note(state)
 
     def open(self, selection: Selection) -> bool:
-        return self._queue.open(selection)
+        return self.controller.view == "jobs" and self._queue.open(selection)
 
     def _chosen_job(self) -> tuple[str, str | None, str | None]:
         """Its id, where it runs, and where it was submitted."""

@@ -1,7 +1,7 @@
 """The settings view: one machine's configuration as its master has it, or what differs between machines."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from ....model.order import name_order
 from ....model.pool import ConfigEntry
@@ -14,7 +14,7 @@ from ....themes.tones import Tone
 from ....widgets.base.cells import short_host
 from ....widgets.base.spans import toned
 from ....widgets.pool.settings import Row, SettingsPage
-from ...feature import Command, ScreenController, View
+from ...feature import ScreenController, ViewContent
 from ...pool_views import Captions
 
 NAME = "settings"
@@ -22,7 +22,7 @@ _MOST_MACHINES = 500
 _AT_ONCE = 4
 
 
-class SettingsView:
+class SettingsView(ViewContent):
     def __init__(self, controller: ScreenController) -> None:
         self._controller = controller
         self._page = SettingsPage(self._open)
@@ -31,37 +31,23 @@ class SettingsView:
         self._asked = False  # since the view was last turned to
         self._host: str | None = None  # None: the differences
 
-    def view(self) -> View:
-        return View(
-            NAME, self._page, self._show, lambda _: self._controller.is_live, title="Settings", command="settings.show"
-        )
+    @property
+    def widget(self) -> SettingsPage:
+        return self._page
 
-    def commands(self) -> Iterable[Command]:
-        def is_live() -> bool:
-            return self._controller.is_live
-
-        def in_sight() -> bool:
-            return self._controller.view == NAME
-
-        yield Command(
-            "settings.show", "0", "Show the chosen machine's settings", self._show_chosen, "", is_live, "Pool"
-        )
-        title = "What differs between machines, or one machine's settings"
-        yield Command("settings.compare", "c", title, self._toggle, "Compare", in_sight, "Pool")
-
-    def _show(self, _state: State) -> None:
+    def show(self, state: State) -> None:
         if not self._asked:
-            self._show_chosen()
+            self.show_chosen()
 
-    def _show_chosen(self) -> None:
+    def show_chosen(self) -> None:
         machine = self._controller.machine
         self._turn_to(self._controller.selection.host or (machine.name if machine else None))
 
-    def _toggle(self) -> None:
+    def toggle(self) -> None:
         if self._host:
             self._turn_to(None)
         else:
-            self._show_chosen()
+            self.show_chosen()
 
     def _open(self, row: Row) -> None:
         if isinstance(row, Variant):

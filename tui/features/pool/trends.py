@@ -9,13 +9,13 @@ from ....model.trends import Load, load_of, loads_before, with_sample
 from ....sources.ads.pool_health import NEGOTIATORS, SCHEDDS, job_times
 from ....sources.ads.query import Query
 from ....widgets.pool.trends import TrendPage, Trends
-from ...feature import ScreenController, View
-from ...pool_views import Captions, has_pool, pool_of
+from ...feature import ScreenController, ViewContent
+from ...pool_views import Captions, pool_of
 
 _FARTHEST_BACK = 7 * 86400
 
 
-class TrendsView:
+class TrendsView(ViewContent):
     def __init__(self, controller: ScreenController) -> None:
         self._controller = controller
         self._page = TrendPage()
@@ -23,8 +23,13 @@ class TrendsView:
         self._watched: Sequence[Load] = ()
         self._earlier: tuple[object, Sequence[Load]] = (None, ())  # what it was worked out from, and the result
 
-    def view(self) -> View:
-        return View("trends", self._page, self._show, has_pool, queries=_queries, title="Trends", command="pool.trends")
+    @property
+    def widget(self) -> TrendPage:
+        return self._page
+
+    def queries(self, state: State) -> list[Query[Any]]:
+        schedds = state.pool.queues if state.pool else ()
+        return [SCHEDDS, NEGOTIATORS, *(query for schedd in schedds for query in job_times(schedd))]
 
     def note(self, state: State) -> None:
         """Whether or not the view is in sight."""
@@ -34,12 +39,13 @@ class TrendsView:
             if not self._watched or (load.time > self._watched[-1].time and load[1:] != self._watched[-1][1:]):
                 self._watched = with_sample(self._watched, load)
 
-    def _show(self, state: State) -> None:
+    def show(self, state: State) -> None:
         pool = pool_of(self._controller, state)
         self.note(state)
         watched = [each for each in self._watched if each.time <= state.now]
         since = watched[0].time if watched else state.now
-        troubles = [f"Not shown: {each.name} ({why})" for each in _queries(state) if (why := each.answer(pool).why)]
+        queries = self.queries(state)
+        troubles = [f"Not shown: {each.name} ({why})" for each in queries if (why := each.answer(pool).why)]
         loads = [*self._before(pool, since), *watched]
         schedds, negotiators = SCHEDDS.answer(pool).rows, NEGOTIATORS.answer(pool)
         if negotiators.time and not negotiators.rows:
@@ -60,8 +66,3 @@ class TrendsView:
                 loads = loads_before(jobs, max(first, until - _FARTHEST_BACK, *ends), until)
             self._earlier = basis, loads
         return self._earlier[1]
-
-
-def _queries(state: State) -> list[Query[Any]]:
-    schedds = state.pool.queues if state.pool else ()
-    return [SCHEDDS, NEGOTIATORS, *(query for schedd in schedds for query in job_times(schedd))]

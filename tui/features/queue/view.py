@@ -10,94 +10,51 @@ from ....sources.ads.query import Query
 from ....themes.tones import Tone
 from ....widgets.base.selection import Selection
 from ....widgets.base.spans import toned
-from ....widgets.pool.users import job_totals
+from ....widgets.pool.totals import job_totals
 from ....widgets.queue.table import JobTable
-from ...feature import Command, ScreenController, View
-from ...pool_views import Captions, has_pool, pool_of, why_empty
+from ...feature import ScreenController, ViewContent
+from ...pool_views import Captions, ordinary_user, pool_of, why_empty
 from . import listings
 
-_ADMINS = ("root", "condor")
 
-
-def _has_no_schedd(state: State) -> bool:
-    return (
-        state.pool is not None
-        and state.pool.complete
-        and not any(each.source == "schedd" for each in state.pool.freshness)
-    )
-
-
-class QueueView:
+class QueueView(ViewContent):
     def __init__(self, controller: ScreenController) -> None:
         self.controller = controller
         self._table = JobTable()
         self._listings = listings.Listings()
         self._captions = Captions()
-        self._starts_on_own: bool | None = None  # decided when the queue is first read
 
-    def view(self) -> View:
-        def queries(state: State) -> Iterable[Query[Any]]:
-            return listings.queries(state.pool or Pool())
+    @property
+    def widget(self) -> JobTable:
+        return self._table
 
-        return View(
-            "jobs",
-            self._table,
-            self._show,
-            has_pool,
-            self.opens_first,
-            self._table.choose,
-            queries,
-            title="Jobs",
-            command="pool.jobs",
-            is_empty=_has_no_schedd,
-        )
+    def queries(self, state: State) -> Iterable[Query[Any]]:
+        return listings.queries(state.pool or Pool())
 
-    def commands(self) -> Iterable[Command]:
-        def available() -> bool:
-            return has_pool(self.controller.state)
+    def select(self, selection: Selection) -> bool:
+        return self._table.choose(selection)
 
-        def in_sight() -> bool:
-            return self.controller.view == "jobs"
-
-        yield Command("queue.mine", "u", "Only my jobs, or everyone's", self._toggle_owner, "", available, "Queue")
-        yield Command("queue.group", "b", "Group by batch or by reason", self._regroup, "Group", in_sight, "Queue")
-
-    def _me(self, state: State) -> str | None:
-        """Whoever asks the schedd, unless that is an admin's account."""
-        asker = state.machine(state.pool.asker) if state.pool else None
-        return asker.user if asker and asker.user and asker.user not in _ADMINS else None
-
-    def opens_first(self, state: State) -> bool:
-        """An ordinary user who has jobs came to see those."""
-        if self._starts_on_own is None and state.pool and state.pool.queues:
-            me = self._me(state)
-            owners = {owner for queue in state.pool.queues.values() for owner, _ in queue.counts}
-            self._starts_on_own = len(state.machines) <= 1 and me in owners
-            if self._starts_on_own:
-                self._table.owner = me
-        return bool(self._starts_on_own)
-
-    def _toggle_owner(self) -> None:
+    def toggle_owner(self) -> None:
         """An admin has no jobs, and gets those of the chosen row's owner."""
         table, in_sight = self._table, self.controller.view == "jobs"
         if table.owner and in_sight:
             table.owner = None
         else:
-            table.owner = self._me(self.controller.state) or table.chosen_owner
+            table.owner = ordinary_user(self.controller.state) or table.chosen_owner
             if table.owner is None and in_sight:
                 raise Problem("An admin's account has no jobs", "Choose a row of the user whose jobs you want to see.")
         self.controller.show_view("jobs")
         self._changed()
 
-    def _regroup(self) -> None:
+    def regroup(self) -> None:
         self._table.by_reason = not self._table.by_reason
         self._changed()
 
     def _changed(self) -> None:
         self._table.regroup()
-        self._show(self.controller.state)
+        self.show(self.controller.state)
 
-    def _show(self, state: State) -> None:
+    def show(self, state: State) -> None:
         pool, table = pool_of(self.controller, state), self._table
         table.empty = why_empty(
             self.controller, state.pool, "schedd", "The queue is empty." if pool.queues else "No schedd is listed."
@@ -118,7 +75,7 @@ class QueueView:
 
     def open(self, selection: Selection) -> bool:
         row = self._table.current
-        if self.controller.view != "jobs" or selection.pane != "slots" or row is None:
+        if selection.pane != "slots" or row is None:
             return False
         from .sheets import sheet_for
 

@@ -1,0 +1,27 @@
+"""The waste view: who leaves unused what they asked for."""
+
+from ....model.state import State
+from ....model.text import size
+from ....widgets.pool.waste import WasteTable
+from ...feature import ScreenController, ViewContent
+from ...pool_views import Captions, pool_of, why_empty
+
+
+class WasteView(ViewContent):
+    def __init__(self, controller: ScreenController) -> None:
+        self._controller = controller
+        self._table = WasteTable()
+        self._captions = Captions()
+
+    @property
+    def widget(self) -> WasteTable:
+        return self._table
+
+    def show(self, state: State) -> None:
+        pool = pool_of(self._controller, state)
+        self._table.empty = why_empty(self._controller, state.pool, "collector", "No job is running.")
+        self._table.show(pool)
+        cpus = sum(each.cpus.unused for each in self._table.clusters)
+        memory = sum(each.memory_mb.unused for each in self._table.clusters)
+        note = f"{cpus:,.0f} CPUs and {size(memory * 2**20)} are held and unused" if self._table.clusters else ""
+        self._captions.set(self._table, "Waste", note)
