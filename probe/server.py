@@ -133,7 +133,7 @@ def serve() -> None:
     server = Server(sys.stdout.buffer)
     try:
         for line in sys.stdin.buffer:
-            if line.startswith(b"{"):  # an installed probe is sent the bundle too, and has no use for it
+            if line.startswith(b"{"):  # an installed probe is sent the bundle's opening too
                 server.handle(json.loads(line.decode()))
     except SystemExit:
         pass

@@ -10,21 +10,35 @@ from ... import probe
 
 # Holds nothing that a login shell would expand inside single quotes, tcsh included.
 BOOTSTRAP = "import sys,zlib,base64;exec(zlib.decompress(base64.b64decode(sys.stdin.buffer.readline())))"
+WANTED = "condortop-probe-wanted"
 
-_LOADER = """
+_ASK_FOR_PROBE = f"""
+from importlib.util import MAGIC_NUMBER
+sys.stdout.write("\\n{WANTED} %d.%d %s\\n" % (sys.version_info[0], sys.version_info[1], MAGIC_NUMBER.hex()))
+sys.stdout.flush()
+{BOOTSTRAP}
+"""
+_READ_BYTECODE = "marshal.loads(zlib.decompress(base64.b64decode(sys.stdin.buffer.readline())))"
+_PROGRAM = """import marshal
 import sys
 from importlib.machinery import ModuleSpec
 
+MODULES = {modules}  # by path, each as source or as bytecode
+
 class Bundle:
     def find_spec(self, name, path=None, target=None):
-        return ModuleSpec(name, self, is_package=name in PACKAGES) if name in SOURCES else None
+        stem = name.replace(".", "/")
+        for file in (stem + ".py", stem + "/__init__.py"):
+            if file in MODULES:
+                return ModuleSpec(name, self, origin=file, is_package=file.endswith("__init__.py"))
 
     def create_module(self, spec):
         return None
 
     def exec_module(self, module):
-        name = module.__name__
-        exec(compile(SOURCES[name], name.replace(".", "/") + ".py", "exec"), module.__dict__)
+        file = module.__spec__.origin
+        body = MODULES[file]
+        exec(marshal.loads(body) if isinstance(body, bytes) else compile(body, file, "exec"), module.__dict__)
 
 sys.meta_path.insert(0, Bundle())
 from condortop_probe.server import serve
@@ -42,19 +56,30 @@ def probe_in_place() -> tuple[str, ...]:
     return sys.executable, isolated, "-c", _FROM_FOLDER, str(Path(probe.__file__).parent)
 
 
-def probe_program() -> str:
+@functools.cache
+def probe_sources() -> dict[str, str]:
     root = Path(probe.__file__).parent
-    sources: dict[str, str] = {}
-    packages: list[str] = []
-    for file in sorted(root.rglob("*.py")):
-        name = ".".join(["condortop_probe", *file.relative_to(root).with_suffix("").parts]).removesuffix(".__init__")
-        sources[name] = file.read_text("utf-8")
-        if file.stem == "__init__":
-            packages.append(name)
-    return f"SOURCES = {sources!a}\nPACKAGES = {packages!a}\n{_LOADER}"
+    files = sorted(root.rglob("*.py"))
+    return {f"condortop_probe/{file.relative_to(root).as_posix()}": file.read_text("utf-8") for file in files}
+
+
+def probe_program() -> str:
+    return _PROGRAM.format(modules=ascii(probe_sources()))
+
+
+def opening() -> bytes:
+    """What BOOTSTRAP reads first. It has the node name its Python, and wait for the probe in one of the forms below."""
+    return _line(_ASK_FOR_PROBE.encode())
 
 
 @functools.cache
-def probe_line() -> bytes:
-    """What BOOTSTRAP reads."""
-    return base64.b64encode(zlib.compress(probe_program().encode(), 1)) + b"\n"
+def as_source() -> bytes:
+    return _line(probe_program().encode())
+
+
+def as_bytecode(marshalled_modules: bytes) -> bytes:
+    return _line(_PROGRAM.format(modules=_READ_BYTECODE).encode()) + _line(marshalled_modules)
+
+
+def _line(data: bytes) -> bytes:
+    return base64.b64encode(zlib.compress(data, 1)) + b"\n"

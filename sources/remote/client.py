@@ -13,7 +13,8 @@ from ...model.problem import Problem
 from ..redaction import redact, redact_message
 from ..source import Message, OnProgress
 from ..waiting import give_way
-from .bundle import BOOTSTRAP, probe_line
+from .bundle import BOOTSTRAP, opening
+from .bytecode import Bundles, NodePython
 
 PROTOCOL = 2
 MARKER = b"condortop-probe-ready"
@@ -66,21 +67,24 @@ class _Call:
 
 
 class ProbeClient:
-    def __init__(self, pipe: Pipe, sends_bundle: bool = True) -> None:
+    def __init__(self, pipe: Pipe, bundles: Bundles | None) -> None:
+        """Without `bundles`, the other end must be an installed probe."""
         self._pipe = pipe
-        self._sends_bundle = sends_bundle
+        self._bundles = bundles
+        self._longest_line = MAX_CHATTER
         self._numbers = itertools.count(1)
         self._calls: dict[int, _Call] = {}
         self._ended = False
 
     async def converse(self, options: Message, on_message: Callable[[Message], None]) -> None:
         """Passes on the hello and every fact. Only ever ends in a Problem."""
-        if self._sends_bundle:
-            self._pipe.write(probe_line())
-        self._send(options)
         try:
-            async for line in self._lines():
-                self._dispatch(_decode(line), on_message)
+            lines = self._lines()
+            await self._start_probe(lines, options)
+            self._longest_line = MAX_LINE
+            async for line in lines:
+                if line.startswith(b"{"):  # a login script's background job may still print
+                    self._dispatch(_decode(line), on_message)
             raise await self._pipe.failure()
         finally:
             self._ended = True
@@ -113,22 +117,37 @@ class ProbeClient:
         with contextlib.suppress(OSError, RuntimeError):  # the reading side reports a closed pipe, with its cause
             self._pipe.write(json.dumps(message).encode() + b"\n")
 
+    async def _start_probe(self, lines: AsyncIterator[bytes], options: Message) -> None:
+        """Reads past the login's chatter, up to the probe's first word. The options must follow the bundle."""
+        unsent = self._bundles
+        if unsent:
+            self._pipe.write(opening())
+        else:
+            self._send(options)
+        chatter = 0
+        async for line in lines:
+            if line.strip() == MARKER:
+                if unsent:  # the site's own command has started an installed probe
+                    self._send(options)
+                return
+            if unsent and (python := NodePython.named_in(line)):
+                self._pipe.write(await unsent.for_node(python))
+                self._send(options)
+                unsent = None
+            chatter += len(line) + 1
+            if chatter > MAX_CHATTER:
+                raise _too_much()
+
     async def _lines(self) -> AsyncIterator[bytes]:
         pending = bytearray()
-        chatter: int | None = 0  # None once the probe has spoken
         while chunk := await self._pipe.read():
             pending += chunk
-            if chatter is not None:
-                chatter += len(chunk)
             if b"\n" in chunk:
                 *lines, pending = pending.split(b"\n")
-                for line in map(bytes, lines):
-                    if chatter is not None:
-                        chatter = None if line.strip() == MARKER else chatter
-                    elif line.startswith(b"{"):  # a login script's background job may still print
-                        yield line
-            if len(pending) > MAX_LINE or (chatter or 0) > MAX_CHATTER:
-                raise Problem("the machine sent more than any probe would", "Look at what its login scripts print.")
+                for line in lines:
+                    yield bytes(line)
+            if len(pending) > self._longest_line:
+                raise _too_much()
             await (give_way() if len(chunk) > 16384 else asyncio.sleep(0))
 
     def _dispatch(self, message: Message, on_message: Callable[[Message], None]) -> None:
@@ -148,6 +167,10 @@ class ProbeClient:
             call.answer.set_exception(problem_in(message))
         else:
             call.answer.set_result(message.get("result"))
+
+
+def _too_much() -> Problem:
+    return Problem("the machine sent more than any probe would", "Look at what its login scripts print.")
 
 
 def problem_in(message: Message) -> Problem:

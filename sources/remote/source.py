@@ -7,6 +7,7 @@ from typing import Any
 from ...model.problem import Problem
 from ..source import Message, OnProgress, Sink
 from ..waiting import wait_for_event
+from .bytecode import Bundles
 from .client import Final, ProbeClient, ProbeCommand, Transport
 from .protocol import Call
 
@@ -15,11 +16,14 @@ HELLO_DEADLINE = 30.0
 
 
 class ProbeSource:
-    def __init__(self, key: str, transport: Transport, command: ProbeCommand, options: Message) -> None:
+    def __init__(
+        self, key: str, transport: Transport, command: ProbeCommand, options: Message, bundles: Bundles
+    ) -> None:
         self._key = key
         self._transport = transport
         self._command = command
         self._options = options
+        self._bundles = None if command.fixed else bundles
         self._client: ProbeClient | None = None
         self._problem: Problem | None = None
         self._tried = asyncio.Event()
@@ -46,7 +50,7 @@ class ProbeSource:
 
     async def _connect(self, sink: Sink) -> None:
         pipe = await self._transport.open(self._command)
-        client = ProbeClient(pipe, sends_bundle=not self._command.fixed)
+        client = ProbeClient(pipe, self._bundles)
         greeted = asyncio.get_running_loop().create_future()
 
         def on_message(message: Message) -> None:
