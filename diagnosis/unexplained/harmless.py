@@ -109,6 +109,8 @@ _PASSING = (
     r"Received malformed ad from command|not followed by ClassAd|Failed to (?:read|receive) (?:end.of.message|EOM)",
     r"CCBListener: |[Ff]ailed to end classad message",
     r"Shadow pid \d+ died with signal 9\b",  # how a schedd that restarts leaves its jobs running
+    # The startd writes into a sandbox just as the starter takes it back from the job's user, or removes it
+    r"for writing update ad: (?:Permission denied|No such file)|Failed to rename update ad",
 )
 
 _ROUTINE = deferred("|".join((*_AT_START, *_AT_WORK)))

@@ -156,6 +156,28 @@ def test_a_broken_connection_matters_when_it_keeps_on_and_no_restart_explains_it
     assert judged({"ep1/StartLog": thrice(RESET), "ap1/SchedLog": log([(20, BANNER), (190, BANNER)])}) == ()
 
 
+UPDATE_AD = "/var/lib/condor/execute/dir_228/.update.ad"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"slot1_1: Failed to open '{UPDATE_AD}.tmp' for writing update ad: Permission denied (13).",
+        f"slot1_1: Failed to open '{UPDATE_AD}.tmp' for writing update ad: No such file or directory (2).",
+        f"slot1_1: Failed to rename update ad from  {UPDATE_AD}.tmp to {UPDATE_AD}",
+    ],
+)
+def test_a_sandbox_that_goes_from_under_the_startd_matters_when_it_keeps_on(line):
+    assert judged({"ep1/StartLog": log([(0, line), (300, "Number of Active Workers 0")])}) == ()
+    assert [each.count for each in judged({"ep1/StartLog": thrice(line)})] == [3]
+
+
+def test_a_sandbox_on_a_failing_disk_matters_at_once():
+    line = f"slot1_1: Failed to open '{UPDATE_AD}.tmp' for writing update ad: Input/output error (5)."
+    (finding,) = judged({"ep1/StartLog": log([(0, line), (300, "Number of Active Workers 0")])})
+    assert (finding.severity, "Input/output error" in finding.summary) == (Severity.WARNING, True)
+
+
 def test_what_comes_only_during_a_shutdown_is_a_note():
     stop = log([(98, "Got SIGTERM. Performing graceful shutdown.")])
     for times, severity in (([100], Severity.INFO), ([100, 900], Severity.WARNING)):
