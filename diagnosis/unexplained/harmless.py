@@ -64,6 +64,7 @@ _AT_WORK = (
     r"unregister_subfamily failure|No family with the given PID|error unregistering pid",
     r"As expected, we saw root|watcher \d+ of family with root \d+ has died",
     r"ProcAPI::\w+(?:\(\))?:? .*(?:does not exist|not found|no pid)|ProcAPI::buildFamily|done with transfer, errno",
+    r"ProcAPI: .*: No such process",
     r"FAILED to get number of expressions",
     # A job that is held, removed or evicted; whether contact was really lost is for the rules about jobs
     r"killStarter\(\): |updateShadow\(\): failed|RPC error: disconnected from shadow|i/o error result is",
@@ -95,6 +96,7 @@ _NORMAL_ENDS = (
     r"FILETRANSFER: plugin .* (?:returned|exit_code) 0 exit_by_signal: 0",
     r"GAHP\w*\) pid \d+ EXITING WITH STATUS 1\b",  # when its gridmanager has no more for it
     r"\(condor_DAGMAN\) .*STATUS [23]\b",
+    r"ProcAPI::\w+\(\) Error opening /proc/\S+, errno: 3\b",  # it ended while it was looked at
 )
 _PASSING = (
     r"condor_(?:read|write)\(\)|Buf::(?:read|write)\(\)|IO: (?:Packet read failed|Failed to read packet|EOF)",

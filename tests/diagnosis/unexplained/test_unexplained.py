@@ -178,6 +178,19 @@ def test_a_sandbox_on_a_failing_disk_matters_at_once():
     assert (finding.severity, "Input/output error" in finding.summary) == (Severity.WARNING, True)
 
 
+@pytest.mark.parametrize(
+    ("line", "gone", "broken"),
+    [
+        ("ProcAPI: Read error on /proc/115/stat: errno {}", "(3): No such process", "(5): Input/output error"),
+        ("ProcAPI::getProcInfo() Error opening /proc/115/stat, errno: {}.", "3", "5"),
+    ],
+)
+def test_a_process_may_end_while_a_daemon_reads_it(line, gone, broken):
+    assert judged({"ep1/StartLog": thrice(line.format(gone))}) == ()
+    both = log([(0, line.format(gone)), (100, line.format(broken)), (200, line.format(gone))])
+    assert [each.count for each in judged({"ep1/StartLog": both})] == [1]
+
+
 def test_what_comes_only_during_a_shutdown_is_a_note():
     stop = log([(98, "Got SIGTERM. Performing graceful shutdown.")])
     for times, severity in (([100], Severity.INFO), ([100, 900], Severity.WARNING)):
