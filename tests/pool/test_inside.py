@@ -82,7 +82,9 @@ def test_a_query_reaches_every_source(pool):
     pool.sh("exec1", "echo 'MY_TOKEN = hunter2' >/etc/condor/config.d/91-secret; condor_reconfig")
     pool.sh("head", "condor_rm " + pool.submit("exit 0", "hold = true"))
     job = pool.submit("exec sleep 86400")
-    wait_until(lambda: pool.sh("head", "condor_status -submitters -af RunningJobs") == "1")
+    # The submitter's ad alone may still count an earlier test's job.
+    running = f"condor_q {job} -af JobStatus; condor_status -submitters -af RunningJobs"
+    wait_until(lambda: pool.sh("head", running).split() == ["2", "1"])
     answers = json.loads(pool.sh("head", f"{sys.executable} {HERE / 'every_query.py'}"))
 
     def column(query, name):

@@ -90,7 +90,8 @@ def test_ordinary_life_blames_no_machine(pool, tmp_path):
     wait_until(lambda: "job-disconnected" not in found(pool), lambda: pool.sh("head", reconnected))
     assert [set(found(pool, node)) for node in ("head", "exec1", "exec2")] == [{"job-failed"}, set(), set()]
     copied = from_copies(pool, tmp_path)
-    assert {kind: each["job"] for kind, each in copied.items() if each["severity"] != "info"} == {"job-failed": "3.0"}
+    assert [kind for kind, each in copied.items() if each["severity"] != "info"] == ["job-failed"]
+    assert copied["job-failed"]["job"].startswith("3.")  # whichever of them ended first
 
 
 def test_a_dag_that_never_hears_of_its_node_s_end(pool):
