@@ -80,6 +80,8 @@ def test_hundreds_of_short_jobs_raise_nothing(pool):
 
 def test_a_query_reaches_every_source(pool):
     pool.sh("exec1", "echo 'MY_TOKEN = hunter2' >/etc/condor/config.d/91-secret; condor_reconfig")
+    ran = pool.submit("exit 0")  # leaves an epoch
+    wait_until(lambda: pool.sh("head", f"condor_history {ran} -af JobStatus") == "4")
     pool.sh("head", "condor_rm " + pool.submit("exit 0", "hold = true"))
     job = pool.submit("exec sleep 86400")
     # The submitter's ad alone may still count an earlier test's job.
