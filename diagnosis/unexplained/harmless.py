@@ -96,7 +96,8 @@ _NORMAL_ENDS = (
     r"FILETRANSFER: plugin .* (?:returned|exit_code) 0 exit_by_signal: 0",
     r"GAHP\w*\) pid \d+ EXITING WITH STATUS 1\b",  # when its gridmanager has no more for it
     r"\(condor_DAGMAN\) .*STATUS [23]\b",
-    r"ProcAPI::\w+\(\) Error opening /proc/\S+, errno: 3\b",  # it ended while it was looked at
+    # A process that ended while it was looked at. Only the number says so, which bars it from _AT_WORK
+    r"ProcAPI::\w+\(\) Error opening /proc/\S+, errno: 3\b",
 )
 _PASSING = (
     r"condor_(?:read|write)\(\)|Buf::(?:read|write)\(\)|IO: (?:Packet read failed|Failed to read packet|EOF)",
