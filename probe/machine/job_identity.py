@@ -8,6 +8,7 @@ from ..base.refusal import Refusal
 from ..condor.ads import Ad, quote
 from ..condor.installations import Installation
 from ..condor.query import COLLECTOR, QUEUE, STARTD, Query, ask, is_plain_name
+from ..condor.schedds import is_own_schedd
 from ..context import Context
 from ..processes.family import Member
 
@@ -69,13 +70,6 @@ class JobIdentity(NamedTuple):
     @property
     def is_owner_confirmed(self) -> bool:
         return "Owner" in self.queue_ad or (self.is_from_startd and self.owner is not None)
-
-
-def is_own_schedd(installation: Installation, name: str) -> bool:
-    """If so, the tools find it by its address file, also when the collector is down."""
-    settings = installation.settings
-    is_renamed = any(settings.get(setting) for setting in ("SCHEDD_NAME", "SCHEDD.SCHEDD_NAME"))
-    return name == settings.get("FULL_HOSTNAME") and "SCHEDD" in installation.names("DAEMON_LIST") and not is_renamed
 
 
 def submit_host_of(starter: Member) -> Optional[str]:

@@ -11,8 +11,8 @@ from ..condor import tools
 from ..condor.ads import Ad
 from ..condor.installations import Installation
 from ..condor.query import STARTD, Query, ask
+from ..condor.schedds import is_own_schedd
 from ..context import Context
-from ..machine.job_identity import is_own_schedd
 from ..processes import procfs
 from ..processes.family import DAEMON, MASTER, Member
 from .target import state_of
