@@ -128,9 +128,10 @@ class Expressions(Feature):
     async def _keep_asking_startd(self, table: AdTable[Any], wanted: _Wanted) -> None:
         while self._asking_startd is wanted:
             if self.controller.is_live and wanted.places:
-                of_filter, of_columns = [
-                    [await self._ask(query, wanted.places[0][0]) for query in queries] for queries in _queries(wanted)
-                ]
+                host = wanted.places[0][0]
+                filter_queries, column_queries = _queries(wanted)
+                of_filter = [await self._ask(query, host) for query in filter_queries]
+                of_columns = [await self._ask(query, host) for query in column_queries]
                 evaluated = _evaluated(wanted, of_filter, of_columns)
             else:
                 evaluated = _NOT_LIVE
