@@ -9,9 +9,9 @@ import os
 import sys
 from collections.abc import Sequence
 
-from ..engine.faults import fault_text
 from ..model.problem import Problem
 from ..model.text import printable
+from ..sources.faults import fault_problem
 from .arguments import WRONG_CALL, parse
 
 INTERRUPTED = 130
@@ -41,8 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         return _fail(options, Problem(f"{error.filename}: {error.strerror}" if error.filename else str(error)))
     except Exception as error:
-        cure = "Please report it; CONDORTOP_DEBUG=1 prints the details."
-        return _fail(options, Problem(f"a fault in condortop ({fault_text(error)})", cure))
+        return _fail(options, fault_problem(error))
 
 
 def _make_room() -> None:

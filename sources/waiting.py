@@ -1,6 +1,7 @@
 """Waiting with a limit."""
 
 import asyncio
+from typing import Any
 
 _TURNS_OF_A_KEY = 30  # of the event loop, from the press to the frame
 
@@ -19,3 +20,9 @@ async def give_way() -> None:
     """Lets all else that is waiting run first, at no cost if nothing is."""
     for _ in range(_TURNS_OF_A_KEY):
         await asyncio.sleep(0)
+
+
+async def cancel_and_wait(task: asyncio.Future[Any]) -> None:
+    """Returns once the task has unwound, and ignores how it ended."""
+    task.cancel()
+    await asyncio.gather(task, return_exceptions=True)

@@ -16,9 +16,9 @@ from textual.binding import Binding, BindingType
 from textual.filter import LineFilter, NoColor
 from textual.screen import Screen
 
-from ..engine.faults import fault_text
 from ..model.state import State
 from ..model.text import printable
+from ..sources.faults import fault_text
 from ..themes import textual_themes
 from ..themes.ascii import AsciiFilter, wants_ascii
 from ..themes.palettes import NO_COLOR

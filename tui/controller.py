@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from textual.app import App
 from textual.widget import Widget
 
-from ..engine.faults import fault_text
 from ..model.finding import Evidence, Finding
 from ..model.machine import Machine
 from ..model.problem import Problem
 from ..model.state import Mode, State
 from ..model.text import counted, printable
+from ..sources.faults import fault_text
 from ..widgets.base.marks import Marks
 from ..widgets.base.pane import first_focusable
 from ..widgets.base.selection import Selection

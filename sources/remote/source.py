@@ -5,8 +5,9 @@ import time
 from typing import Any
 
 from ...model.problem import Problem
+from ..faults import fault_problem
 from ..source import Message, OnProgress, Sink
-from ..waiting import wait_for_event
+from ..waiting import cancel_and_wait, wait_for_event
 from .bytecode import Bundles
 from .client import Final, ProbeClient, ProbeCommand, Transport
 from .protocol import Call
@@ -34,7 +35,7 @@ class ProbeSource:
         while True:
             began = time.monotonic()
             try:
-                await self._connect(sink)
+                await self._attempt(sink)
             except Problem as problem:
                 self._problem = problem
                 sink.receive(self._key, {"type": "link", "state": "down", "why": problem.why, "cure": problem.cure})
@@ -47,6 +48,20 @@ class ProbeSource:
 
     def retry(self) -> None:
         self._retry_now.set()
+
+    async def _attempt(self, sink: Sink) -> None:
+        """Connects, and raises a Problem however that ends. Any other end would leave the host "connecting"."""
+        connection = asyncio.ensure_future(self._connect(sink))
+        try:
+            await asyncio.wait([connection])  # in a task of its own, a stray cancellation is not taken for ours
+        finally:
+            await cancel_and_wait(connection)
+        try:
+            connection.result()
+        except Problem:
+            raise
+        except (Exception, asyncio.CancelledError) as error:
+            raise fault_problem(error) from error
 
     async def _connect(self, sink: Sink) -> None:
         pipe = await self._transport.open(self._command)
@@ -69,8 +84,10 @@ class ProbeSource:
                 raise Problem(f"the probe did not start in {HELLO_DEADLINE:.0f} s", "A login script may be blocked.")
             await conversation
         finally:
-            conversation.cancel()
-            await pipe.close()
+            try:
+                await cancel_and_wait(conversation)  # closing reads the pipe, which takes one reader at a time
+            finally:
+                await pipe.close()
 
     async def call(self, key: str, call: Call[Any, Any], args: Any, on_progress: OnProgress | None = None) -> object:
         await self._tried.wait()

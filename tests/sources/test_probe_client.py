@@ -18,6 +18,7 @@ from condortop.sources.remote.bytecode import FEW_NODES, Bundles, NodePython
 from condortop.sources.remote.client import ProbeClient, ProbeCommand
 from condortop.sources.remote.local import SubprocessPipe
 from condortop.sources.remote.protocol import Call, Effect
+from condortop.sources.waiting import cancel_and_wait
 from support.waiting import eventually
 
 
@@ -37,7 +38,7 @@ async def converse(argv, until_hello=False, bundles=None):
         await (eventually(lambda: heard) if until_hello else conversation)
         return heard
     finally:
-        conversation.cancel()
+        await cancel_and_wait(conversation)
         await pipe.close()
 
 
