@@ -1,58 +1,100 @@
 """The algorithms that ssh's configuration allows (a system's crypto policy comes this way), for asyncssh."""
 
-import copy
+import functools
+import re
 from collections.abc import Sequence
+from typing import Any
 
-from asyncssh import SSHKeyPair, compression, encryption, kex, mac, public_key
+import asyncssh
 
+from ...model.text import printable
+from ..remote.client import Final
 from .known_hosts import Expected
 from .route import Route
 
-_CERTIFICATE = "-cert-v01@"
+_RSA_SIGNATURES = ("rsa-sha2-512", "rsa-sha2-256", "ssh-rsa")
+_KERBEROS_EXCHANGES = "gss-curve25519-sha256,gss-nistp256-sha256,gss-group14-sha256,gss-group16-sha512"
+_COMPRESSIONS = ("zlib@openssh.com", "zlib")
+_EDITED_LIST = re.compile(r"^[-+^]|[*?]")
+
+# For a route that lists none. They are ordered below, which asyncssh's own defaults cannot be.
+_USUAL_HOST_KEYS = (
+    "ssh-ed25519-cert-v01@openssh.com",
+    "ecdsa-sha2-nistp256-cert-v01@openssh.com",
+    "ecdsa-sha2-nistp384-cert-v01@openssh.com",
+    "ecdsa-sha2-nistp521-cert-v01@openssh.com",
+    "rsa-sha2-512-cert-v01@openssh.com",
+    "rsa-sha2-256-cert-v01@openssh.com",
+    "ssh-ed25519",
+    "ecdsa-sha2-nistp256",
+    "ecdsa-sha2-nistp384",
+    "ecdsa-sha2-nistp521",
+    "rsa-sha2-512",
+    "rsa-sha2-256",
+)
 
 
-def algorithms(route: Route, expected: Expected) -> dict[str, list[str]]:
-    ciphers = _allowed(route, "ciphers", encryption.get_encryption_algs(), encryption.get_default_encryption_algs())
-    exchanges = _allowed(route, "kexalgorithms", kex.get_kex_algs(), kex.get_default_kex_algs())
-    kerberos = [name.decode() for name in kex.get_default_kex_algs() if name.startswith(b"gss-")]
-    squeeze = [name.decode() for name in compression.get_compression_algs() if name != b"none"]
+def algorithms(route: Route, expected: Expected) -> dict[str, Sequence[str]]:
+    """Options for `asyncssh.connect`. An empty tuple leaves its default, and a leading `^` puts names before that."""
+    ciphers = _allowed(route, "ciphers", "encryption_algs")
+    fastest_first = sorted(ciphers, key=lambda name: "-gcm" not in name)  # the one that runs at native speed
+    accepted = _allowed(route, "pubkeyacceptedalgorithms", "pubkey_signature_algs")
+    accepted_before_8_5 = _allowed(route, "pubkeyacceptedkeytypes", "pubkey_signature_algs")
+    compresses = route.enabled("compression", False)
     return {
-        "encryption_algs": sorted(ciphers, key=lambda name: "-gcm" not in name),  # the one that runs at native speed
-        "kex_algs": list(dict.fromkeys(kerberos + exchanges)),  # asyncssh drops the first without GSSAPIKeyExchange
-        "mac_algs": _allowed(route, "macs", mac.get_mac_algs(), mac.get_default_mac_algs()),
-        "compression_algs": [*squeeze, "none"] if route.enabled("compression", False) else ["none", *squeeze],
+        "encryption_algs": fastest_first or "^aes128-gcm@openssh.com,aes256-gcm@openssh.com",
+        "kex_algs": _exchanges(route),
+        "mac_algs": _allowed(route, "macs", "mac_algs"),
+        "compression_algs": [*_COMPRESSIONS, "none"] if compresses else ["none", *_COMPRESSIONS],
         "server_host_key_algs": _host_key_algorithms(route, expected),
+        "pubkey_signature_algs": accepted or accepted_before_8_5,
     }
 
 
-def as_accepted(route: Route, pair: SSHKeyPair) -> SSHKeyPair | None:
-    """The user's key with only the signatures that PubkeyAcceptedAlgorithms allows, if that leaves any."""
-    listed = route.text("pubkeyacceptedalgorithms") or route.text("pubkeyacceptedkeytypes")  # its name before 8.5
-    if not listed:
-        return pair
-    names = [name for name in listed.split(",") if (_CERTIFICATE in name) == (_CERTIFICATE in pair.algorithm.decode())]
-    plain = {name.partition(_CERTIFICATE)[0].removesuffix("@openssh.com") for name in names}
-    signatures = [each for each in pair.sig_algorithms if each.decode().removesuffix("@openssh.com") in plain]
-    if not signatures:
-        return None
-    offer = copy.copy(pair)
-    offer.sig_algorithms = signatures
-    if offer.sig_algorithm not in signatures:
-        offer.set_sig_algorithm(signatures[0])
-    return offer
+def _exchanges(route: Route) -> Sequence[str]:
+    listed = _allowed(route, "kexalgorithms", "kex_algs")
+    if listed and route.enabled("gssapikeyexchange", False):
+        return [*_supported("kex_algs", _KERBEROS_EXCHANGES), *listed]
+    return listed
 
 
 def _host_key_algorithms(route: Route, expected: Expected) -> list[str]:
     """Kinds that we can verify come first; the rest follow, so that a changed key is seen for what it is."""
-    supported = public_key.get_certificate_algs() + public_key.get_public_key_algs()
-    usual = public_key.get_default_certificate_algs() + public_key.get_default_public_key_algs()
-    names = _allowed(route, "hostkeyalgorithms", supported, usual)
-    known = {name.decode() for key in expected.keys for name in key.sig_algorithms}
-    certificates = [name for name in names if _CERTIFICATE in name and expected.authorities]
-    return certificates + sorted((name for name in names if _CERTIFICATE not in name), key=lambda n: n not in known)
+    names = _allowed(route, "hostkeyalgorithms", "server_host_key_algs") or _USUAL_HOST_KEYS
+    known = {key.get_algorithm() for key in expected.keys}
+    if "ssh-rsa" in known:
+        known.update(_RSA_SIGNATURES)
+    certificates = [name for name in names if "-cert" in name]
+    plain = sorted((name for name in names if name not in certificates), key=lambda name: name not in known)
+    return certificates + plain if expected.authorities else plain
 
 
-def _allowed(route: Route, keyword: str, supported: Sequence[bytes], usual: Sequence[bytes]) -> list[str]:
-    if not route.text(keyword):
-        return [name.decode() for name in usual]
-    return [name for name in route.text(keyword).split(",") if name.encode() in supported]
+def _allowed(route: Route, keyword: str, option: str) -> tuple[str, ...]:
+    """The algorithms that the route lists and asyncssh has. Empty if the route lists none."""
+    listed = route.text(keyword)
+    if not listed or _EDITED_LIST.search(listed):  # `ssh -G` spells these out; without it, the defaults hold
+        return ()
+    names = _supported(option, listed)
+    if not names:
+        raise Final(
+            f"The built-in client has none of the {keyword} that ssh's configuration allows: {printable(listed[:200])}",
+            'Set client = "system" under [ssh] in the configuration.',
+        )
+    return names
+
+
+@functools.cache
+def _supported(option: str, listed: str) -> tuple[str, ...]:
+    return tuple(name for name in listed.split(",") if _is_supported(option, name))
+
+
+def _is_supported(option: str, name: str) -> bool:
+    """asyncssh has no public list of its algorithms, but it refuses options that name an unknown one."""
+    options: dict[str, Any] = {option: [name]}
+    try:
+        asyncssh.SSHClientConnectionOptions(
+            config=None, known_hosts=None, client_keys=None, x509_trusted_certs=None, gss_host=None, **options
+        )
+    except ValueError:
+        return False
+    return True

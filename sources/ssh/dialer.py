@@ -179,7 +179,7 @@ class Dialer:
         expected = await in_thread(lambda: self._known_hosts.expected(route))
         if not route.trusts_certificates:
             expected.authorities.clear()
-        login = Login(route, self._prompter, self._keyring, self._passwords, leave)
+        login = Login(route, expected, self._prompter, self._keyring, self._passwords, leave)
         try:
             connecting = asyncssh.connect(route.host, route.port, **way, **self._options(route, expected, login))
             return Connection(await patiently(connecting, LOGIN_SECONDS, login, *askers), login)
@@ -196,7 +196,8 @@ class Dialer:
             "config": None,  # the route holds all of it
             "client_factory": lambda: login,
             "username": route.user,
-            "known_hosts": (expected.keys, expected.authorities, expected.revoked),
+            # Login judges the key. Told of trusted ones, asyncssh would not let a host show one of another kind.
+            "known_hosts": ([], [], expected.revoked),
             "host_key_alias": route.text("hostkeyalias") or route.host.lower(),
             "x509_trusted_certs": None,
             "client_keys": None,  # Login offers them

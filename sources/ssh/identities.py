@@ -5,19 +5,18 @@ import copy
 import os
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 
 import asyncssh
 from asyncssh import SSHCertificate, SSHKey, SSHKeyPair
-from asyncssh.public_key import decode_ssh_certificate
 
 from ..threads import in_thread
+from .agent import Agent
 from .route import Route
 
 AskPassphrase = Callable[[str, bool], Awaitable[str | None]]  # the key's file, and whether the last answer was wrong
 _PASSPHRASE_TRIES = 3
-_AGENT_SECONDS = 10
 _DECLINED_SECONDS = 3  # one no answers for all the hosts that were opened together
 
 
@@ -39,31 +38,41 @@ class Keyring:
         self._asking = asyncio.Lock()
 
     async def offers(self, route: Route, ask: AskPassphrase) -> AsyncGenerator[SSHKeyPair]:
+        """Yields the next key each time that the last one has failed."""
         files, certificates = await in_thread(lambda: self._read_all(route))
-        named = {file.public.public_data for file in files if file.public}
-        agent = asyncssh.SSHAgentClient(_agent_path(route))
-        try:
-            held = await _agent_keys(agent)
-            if route.enabled("identitiesonly", False):
-                held = [pair for pair in held if _plain(pair) in named]
+        named = [file.public for file in files if file.public]
+        with closing(await Agent.connect(route)) as agent:
             # Named keys first: servers hang up after a few refusals.
-            for pair in sorted(held, key=lambda pair: _plain(pair) not in named):
+            held = await agent.holding([*certificates, *named])
+            if not route.enabled("identitiesonly", False):
+                held += await agent.others(held)
+            for pair in held:
                 for offer in _certified(pair, certificates):
                     yield offer
             for file in files:
-                if file.public and any(pair.public_data == file.public.public_data for pair in held):
+                if file.public and await agent.holding([file.public]):
                     continue
-                if pair := await self._pair(file, ask):
-                    for offer in _certified(pair, certificates):
-                        yield offer
-        finally:
-            agent.close()
+                async for offer in self._offers_of(file, certificates, ask):
+                    yield offer
 
-    async def _pair(self, file: _KeyFile, ask: AskPassphrase) -> SSHKeyPair | None:
-        if file.locked and file.public:
-            return _LockedPair(file.public, lambda: self._unlock(file, ask))
+    async def _offers_of(
+        self, file: _KeyFile, certificates: Sequence[SSHCertificate], ask: AskPassphrase
+    ) -> AsyncGenerator[SSHKeyPair]:
+        refused = 0
+        if file.locked and file.public and file not in self._unlocked:
+            # The passphrase is asked for only once a server would take the key.
+            locked = _LockedKey(file.path, file.public)
+            for offer in await in_thread(lambda: locked.offers(certificates)):
+                yield offer
+                if locked.is_wanted:
+                    break
+                refused += 1
+            if not locked.is_wanted:
+                return
         key = await self._unlock(file, ask) if file.locked else file.private
-        return asyncssh.load_keypairs([key])[0] if key else None
+        if key:
+            for offer in _certified(asyncssh.load_keypairs([key])[0], certificates)[refused:]:
+                yield offer
 
     async def _unlock(self, file: _KeyFile, ask: AskPassphrase) -> SSHKey | None:
         async with self._asking:
@@ -88,18 +97,25 @@ class Keyring:
         return files, certificates
 
 
-class _LockedPair(SSHKeyPair):
-    """Offered by its public half: the passphrase is asked for only once a server would take the key."""
+class _LockedKey:
+    """A key that is offered by its public half, to learn whether the server wants a signature from it."""
 
-    def __init__(self, public: SSHKey, unlock: Callable[[], Awaitable[SSHKey | None]]) -> None:
-        algorithms = public.sig_algorithms
-        super().__init__(public.algorithm, public.algorithm, algorithms, algorithms, public.public_data, None)
-        self._unlock = unlock
+    def __init__(self, path: str, public: SSHKey) -> None:
+        self.is_wanted = False
+        self._path = path
+        self._public = public
 
-    async def sign_async(self, data: bytes) -> bytes:
-        if not (key := await self._unlock()):
-            raise ValueError("no passphrase")  # asyncssh goes on to the next key
-        return await in_thread(lambda: key.sign(data, self.sig_algorithm))
+    def offers(self, certificates: Sequence[SSHCertificate]) -> list[SSHKeyPair]:
+        try:
+            pair = asyncssh.load_keypairs([(self._path, self._public)], self._note_request)[0]
+        except (OSError, ValueError):
+            return []
+        return _certified(pair, certificates)
+
+    def _note_request(self, path: str) -> str:
+        """asyncssh asks from one of the loop's few threads, which must not wait for the user."""
+        self.is_wanted = True
+        raise ValueError("no passphrase yet")  # it goes on to the next key, which is this one unlocked
 
 
 def _read_key(path: str) -> _KeyFile:
@@ -123,33 +139,12 @@ async def _decrypt(path: str, ask: AskPassphrase) -> SSHKey | None:
     return None
 
 
-def _agent_path(route: Route) -> str:
-    setting = route.text("identityagent", "SSH_AUTH_SOCK")
-    return os.environ.get(setting, "") if setting == "SSH_AUTH_SOCK" else route.path(setting)
-
-
-async def _agent_keys(agent: asyncssh.SSHAgentClient) -> Sequence[SSHKeyPair]:
-    try:
-        return await asyncio.wait_for(agent.get_keys(), _AGENT_SECONDS)
-    except (OSError, ValueError, asyncio.TimeoutError):
-        return []
-
-
-def _plain(pair: SSHKeyPair) -> bytes:
-    """The public key, also of a certificate that the agent holds."""
-    if b"-cert-" not in pair.algorithm:
-        return pair.public_data
-    try:
-        return decode_ssh_certificate(pair.public_data).key.public_data
-    except ValueError:
-        return b""
-
-
 def _certified(pair: SSHKeyPair, certificates: Sequence[SSHCertificate]) -> list[SSHKeyPair]:
     """The key under each of its certificates, then bare."""
     offers: list[SSHKeyPair] = []
     for certificate in certificates:
-        if certificate.key.public_data == pair.public_data:
-            offers.append(copy.copy(pair))
-            offers[-1].set_certificate(certificate)
+        offer = copy.copy(pair)
+        with suppress(ValueError):  # it certifies another key
+            offer.set_certificate(certificate)
+            offers.append(offer)
     return [*offers, pair]

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from asyncssh import SSHKey, SSHKnownHosts
+from asyncssh import SSHKey, SSHKnownHosts, import_known_hosts
 
 from .route import Route
 
@@ -56,7 +56,8 @@ class KnownHosts:
         if not (path := file_for_new_keys(route)):
             return
         pattern = _hashed(name) if route.enabled("hashknownhosts", False) else name
-        line = f"{pattern} {key.get_algorithm()} {base64.b64encode(key.public_data).decode()}\n"
+        algorithm, encoded, *_ = key.export_public_key("openssh").decode().split()
+        line = f"{pattern} {algorithm} {encoded}\n"
         with self._lock, suppress(OSError):  # a read-only home: the key then holds for this run, as in ssh
             Path(path).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with open(path, "ab+") as file:
@@ -71,7 +72,7 @@ class KnownHosts:
                 if path not in self._parsed or self._parsed[path][0] != version:
                     self._parsed[path] = (version, _parse(Path(path).read_text(errors="replace")))
             except OSError:
-                return SSHKnownHosts()
+                return import_known_hosts("")
             return self._parsed[path][1]
 
 
@@ -81,17 +82,27 @@ def file_for_new_keys(route: Route) -> str:
 
 
 def _parse(text: str) -> SSHKnownHosts:
-    entries = SSHKnownHosts()
+    entries: list[str] = []
     for line in text.splitlines():
         fields = line.split()
         if len(fields) < 3:
             continue
-        # asyncssh would take an empty name (`a,b,`) to match every host, and give up on the file at a bad line.
+        # asyncssh would take an empty name (`a,b,`) to match every host.
         names = 1 if fields[0].startswith("@") else 0
         fields[names] = ",".join(filter(None, fields[names].split(",")))
-        with suppress(ValueError):
-            entries.load(" ".join(fields[: names + 3]))
-    return entries
+        entries.append(" ".join(fields[: names + 3]))
+    try:
+        return import_known_hosts("\n".join(entries))
+    except ValueError:  # it gives up on the file at a bad line, which ssh passes over
+        return import_known_hosts("\n".join(filter(_is_valid, entries)))
+
+
+def _is_valid(entry: str) -> bool:
+    try:
+        import_known_hosts(entry)
+    except ValueError:
+        return False
+    return True
 
 
 def _hashed(name: str) -> str:

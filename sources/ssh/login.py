@@ -7,8 +7,8 @@ import asyncssh
 from asyncssh import SSHKey, SSHKeyPair
 
 from ...model.prompts import Prompter, SecretQuestion
-from .algorithms import as_accepted
 from .identities import Keyring
+from .known_hosts import Expected
 from .route import Route
 
 Passwords = dict[tuple[str, str, int], str]  # by user, host and port; in memory only, for reconnecting
@@ -19,6 +19,7 @@ class Login(asyncssh.SSHClient):
     def __init__(
         self,
         route: Route,
+        expected: Expected,
         prompter: Prompter,
         keyring: Keyring,
         passwords: Passwords,
@@ -31,6 +32,7 @@ class Login(asyncssh.SSHClient):
         self.missed = ""  # what was wanted and not given
         self.lost: Exception | None = None
         self._route = route
+        self._expected = expected
         self._prompter = prompter
         self._passwords = passwords
         self._account = (route.user, route.host, route.port)
@@ -58,14 +60,17 @@ class Login(asyncssh.SSHClient):
             await self._keys.aclose()
 
     def validate_host_public_key(self, host: str, addr: str, port: int, key: SSHKey) -> bool:
+        if key in self._expected.keys:
+            return True
         self.shown_key = key
         return False  # this callback cannot wait for the user, so the caller asks and connects again
 
+    def validate_host_ca_key(self, host: str, addr: str, port: int, key: SSHKey) -> bool:
+        return key in self._expected.authorities
+
     async def public_key_auth_requested(self) -> list[SSHKeyPair] | None:
-        async for pair in self._keys:
-            if offer := as_accepted(self._route, pair):
-                return [offer]
-        return None
+        pair = await anext(self._keys, None)
+        return [pair] if pair else None
 
     async def password_auth_requested(self) -> str | None:
         return await self._ask_password() if self._another_try() else None

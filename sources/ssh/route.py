@@ -1,20 +1,15 @@
 """How to reach a host, as ssh's own configuration says."""
 
-import asyncio
 import getpass
 import os
 import re
-import shutil
 import socket
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from ...model.problem import Problem
 from ...model.text import printable
-from ..threads import in_thread
-from .children import dismiss
-from .settings import SshSettings
 
 # Names come from ads, and reach a shell through ProxyCommand's %h and %r.
 _NAME = r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,252}"
@@ -23,8 +18,6 @@ _TARGET = re.compile(
     rf"(?:ssh://)?(?:(?P<user>{_NAME}(?:@{_NAME})?)@)?"
     rf"(?:(?P<bare>{_IPV6})|(?:(?P<name>{_NAME})|\[(?P<bracketed>{_IPV6}|{_NAME})\])(?::(?P<port>[0-9]{{1,5}}))?)"
 )
-_RESOLVE_SECONDS = 30  # `Match exec` may run anything
-_SYSTEM_CONFIG = "/etc/ssh/ssh_config"
 _KEY_TYPES = ("rsa", "ecdsa", "ecdsa_sk", "ed25519", "ed25519_sk")
 
 
@@ -125,60 +118,3 @@ class Route:
     def _paths(self, text: str) -> list[str]:
         # `ssh -G` drops the quotes round a path with a blank in it.
         return [self.path(name) for name in re.split(r" (?=[/~%$])", text) if name]
-
-
-def client_argv(settings: SshSettings) -> list[str]:
-    config = ["-F", os.path.expanduser(settings.config_file)] if settings.config_file else []
-    return [*settings.command, *config]
-
-
-async def resolve(target: Target, settings: SshSettings) -> Route:
-    """OpenSSH reads its own configuration best (`ssh -G` connects to nothing); without it, asyncssh does."""
-    if not shutil.which(settings.command[0]):
-        return Route(target, await in_thread(lambda: _read_without_openssh(target, settings)))
-    process = await asyncio.create_subprocess_exec(
-        *client_argv(settings),
-        "-G",
-        "-T",
-        *target.arguments(),
-        stdin=asyncio.subprocess.DEVNULL,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.PIPE,
-        start_new_session=True,
-    )
-    try:
-        output, complaint = await asyncio.wait_for(process.communicate(), _RESOLVE_SECONDS)
-    except asyncio.TimeoutError:
-        raise Problem("ssh did not finish reading its configuration", f"Try `ssh -G {target.host}`.") from None
-    finally:
-        dismiss(process)
-    if process.returncode:
-        first = complaint.decode(errors="replace").strip().partition("\n")[0].strip()
-        raise Problem(f"ssh cannot read its configuration: {printable(first)}", f"Try `ssh -G {target.host}`.")
-    options: dict[str, list[str]] = {}
-    for line in os.fsdecode(output).splitlines():
-        keyword, _, value = line.partition(" ")
-        options.setdefault(keyword.lower(), []).append(value)
-    return Route(target, options)
-
-
-def _read_without_openssh(target: Target, settings: SshSettings) -> dict[str, list[str]]:
-    from asyncssh.config import SSHClientConfig
-
-    usual = [path for path in (os.path.expanduser("~/.ssh/config"), _SYSTEM_CONFIG) if os.path.isfile(path)]
-    paths = [os.path.expanduser(settings.config_file)] if settings.config_file else usual
-    try:
-        who = (getpass.getuser(), target.user or (), target.host, target.port or ())
-        config = SSHClientConfig.load(None, paths, False, False, False, *who)
-    except (OSError, ValueError) as error:
-        raise Problem(f"The SSH configuration cannot be read: {printable(str(error))}") from None
-    options: dict[str, list[str]] = {}
-    for keyword, value in config.get_options(False).items():
-        if isinstance(value, list):
-            values = cast(list[str], value)
-            options[keyword.lower()] = [" ".join(values) or "none"] if keyword.endswith("HostsFile") else values
-        elif isinstance(value, bool):
-            options[keyword.lower()] = ["yes" if value else "no"]
-        elif keyword not in ("Ciphers", "MACs", "KexAlgorithms", "HostKeyAlgorithms"):  # may be edits: `+name`
-            options[keyword.lower()] = ["none" if value is None else str(value)]
-    return options

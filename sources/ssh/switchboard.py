@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from .failures import Dropped
 from .gate import Gate, both
-from .route import Route, Target, resolve
+from .resolving import resolve
+from .route import Route, Target
 from .settings import SshSettings
 
 _Result = TypeVar("_Result")

@@ -13,7 +13,8 @@ from .askpass import askpass
 from .children import dismiss, terminate
 from .complaints import Complaints
 from .patience import LOGIN_SECONDS, patiently
-from .route import Route, client_argv
+from .resolving import client_argv
+from .route import Route
 from .switchboard import Switchboard
 
 _SSH_FAILED = 255

@@ -66,8 +66,9 @@ async def test_a_changed_key_is_refused_without_a_question(site, kind):
     assert (user.questions, site.logins) == ([], [])
 
 
-async def test_the_known_one_of_several_keys_is_used(site):
-    known = asyncssh.generate_private_key("ecdsa-sha2-nistp256")
+@pytest.mark.parametrize("kind", ["ecdsa-sha2-nistp256", "ssh-rsa"])
+async def test_the_known_one_of_several_keys_is_used(site, kind):
+    known = asyncssh.generate_private_key(kind)
     site.known_hosts.write_text(f"[127.0.0.1]:{site.port} {public_line(known)}\n")
     async with site.serving([site.host_key, known]):
         assert (await site.hello())["type"] == "hello"
@@ -93,6 +94,23 @@ async def test_a_host_certificate_must_name_the_host(site):
         with pytest.raises(Final):
             await site.hello()
     assert len(site.logins) == 1
+
+
+async def test_a_certificate_from_another_authority_is_refused(site):
+    site.known_hosts.write_text(f"@cert-authority * {public_line(new_key())}\n")
+    certificate = new_key().generate_host_certificate(site.host_key, "node", principals=["127.0.0.1"])
+    async with site.serving([(site.host_key, certificate)]):
+        with pytest.raises(Final):
+            await site.hello()
+    assert site.logins == []
+
+
+async def test_a_host_without_a_certificate_is_offered_though_an_authority_is_listed(site):
+    site.known_hosts.write_text(f"@cert-authority * {public_line(new_key())}\n")
+    user = User(True)
+    async with site.serving():
+        await site.hello(user=user)
+    assert [question.fingerprint for question in user.questions] == [site.host_key.get_fingerprint()]
 
 
 async def test_with_no_file_to_save_in_an_accepted_key_holds_for_the_run(builtin_site):

@@ -44,6 +44,56 @@ async def test_the_agent_signs_and_is_never_forwarded(site, agent):
     assert (site.logins, site.forwarded_agents) == (["carol"], [])
 
 
+@pytest.mark.parametrize(("only_named", "logins"), [("no", ["carol"]), ("yes", [])])
+async def test_a_key_that_only_the_agent_has_is_offered_unless_identities_only(site, agent, only_named, logins):
+    unnamed = new_key()
+    site.authorized = public_line(unnamed)
+    site.configure(f"IdentityAgent {agent}", f"IdentitiesOnly {only_named}")
+    async with asyncssh.connect_agent(agent) as client:
+        await client.add_keys([site.user_key, unnamed])  # neither has a comment to tell it by
+    async with site.serving():
+        with suppress(Final):
+            await site.hello()
+    assert site.logins == logins
+
+
+@pytest.mark.parametrize("in_agent", ["key", "certificate"])
+async def test_the_agent_signs_for_a_locked_key_with_a_certificate(builtin_site, agent, in_agent):
+    site, authority = builtin_site, new_key()
+    site.authorized = f"cert-authority {public_line(authority)}"
+    site.write_key("id", site.user_key, "never needed")
+    certificate = authority.generate_user_certificate(site.user_key, "carol", principals=["carol"])
+    certificate.write_certificate(site.folder / "id-cert.pub")
+    site.configure(f"IdentityAgent {agent}", "IdentitiesOnly yes")
+    certified, bare = asyncssh.load_keypairs([(site.user_key, certificate)])
+    async with asyncssh.connect_agent(agent) as client:
+        await client.add_keys([bare if in_agent == "key" else certified])
+    async with site.serving():
+        await site.hello()
+    assert site.logins == ["carol"]
+
+
+async def test_identity_agent_none_keeps_the_usual_agent_out(site, agent, monkeypatch):
+    monkeypatch.setenv("SSH_AUTH_SOCK", agent)
+    (site.folder / "id").unlink()
+    async with asyncssh.connect_agent(agent) as client:
+        await client.add_keys([site.user_key])
+    async with site.serving():
+        with pytest.raises(Final, match="Authentication failed"):
+            await site.hello()
+        site.configure("IdentityAgent SSH_AUTH_SOCK")
+        await site.hello()
+
+
+async def test_a_declined_passphrase_leads_on_to_the_password(builtin_site):
+    site = builtin_site
+    site.write_key("id", site.user_key, "open sesame")
+    site.password = "right"
+    async with site.serving():
+        await site.hello(user=User(None, "right"))
+    assert (site.logins, site.passwords_seen) == (["carol"], ["right"])
+
+
 async def test_a_wrong_passphrase_is_asked_for_again(site):
     site.write_key("id", site.user_key, "open sesame")
     user = User("wrong", "open sesame")

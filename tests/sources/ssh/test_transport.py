@@ -10,6 +10,7 @@ from condortop.sources.remote.bundle import probe_program
 from condortop.sources.remote.bytecode import Bundles
 from condortop.sources.remote.client import Final, ProbeClient, ProbeCommand
 from condortop.sources.ssh.route import Target
+from support.pool import CONDORTOP
 from support.ssh import User, free_port
 
 RELAY = """
@@ -70,6 +71,26 @@ async def test_a_broken_configuration_is_named(site):
     site.configure("Port many")
     with pytest.raises(Problem, match="line 1"):
         await site.hello()
+
+
+async def test_algorithms_that_we_lack_are_passed_over_but_never_replaced(builtin_site):
+    site, no_ssh = builtin_site, ("no-openssh-here",)
+    async with site.serving():
+        site.configure("Ciphers from-the-future,aes256-ctr")
+        await site.hello(command=no_ssh)
+        site.configure("Ciphers from-the-future")
+        with pytest.raises(Final, match="none of the ciphers"):
+            await site.hello(command=no_ssh)
+
+
+async def test_check_reaches_a_host_with_no_ssh_program(builtin_site):
+    site = builtin_site
+    (site.folder / "condortop.toml").write_text(f'[ssh]\nconfig_file = "{site.folder}/config"\n')
+    argv = [CONDORTOP, "check", "--json", "--host", "node", "--config", site.folder / "condortop.toml"]
+    async with site.serving():
+        done = await asyncio.to_thread(subprocess.run, argv, env={"PATH": str(site.folder)}, capture_output=True)
+    assert site.logins == ["carol"], done
+    assert b"a fault in condortop" not in done.stdout + done.stderr
 
 
 async def test_hosts_share_their_jump_host(builtin_site):
