@@ -171,10 +171,10 @@ class Installation:
             file.seek(max(0, os.fstat(file.fileno()).st_size - size))
             return file.read(size)
 
-    def address(self, daemon: str) -> Optional[str]:
+    def address(self, daemon: str, setting: str = "ADDRESS_FILE") -> Optional[str]:
         """From the daemon's address file, which needs no collector."""
         try:
-            path = self.settings[self.daemon(daemon).key("ADDRESS_FILE")]
+            path = self.settings[self.daemon(daemon).key(setting)]
             lines = self.read_end(path, 8192).decode(errors="replace").split()
         except (KeyError, OSError, Refusal):
             return None

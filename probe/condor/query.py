@@ -11,7 +11,9 @@ from .ads import Ad, Row, WholeAd, all_of, as_ads, quote, read_rows, read_whole_
 from .collectors import collectors_to_try, stay_with
 from .config_dump import read_settings, read_summary
 from .installations import Installation, is_address
+from .local_daemons import daemon_at, is_this_machine, local_daemon
 from .tools import Result
+from .unanswered import Daemon, run_bounded
 
 T = TypeVar("T")
 
@@ -31,6 +33,8 @@ LIMITS = "limits"  # one ad, with the use of each concurrency limit
 CONFIG = "config"  # the columns are patterns of names; see `read_settings` for what comes back
 CHANGED_CONFIG = "changed-config"  # only what differs from the defaults, unexpanded, in one exchange with the daemon
 
+FIRST_SLOTS = '(SlotType =?= "Partitionable" || (SlotType =!= "Dynamic" && (SlotID > 1) =!= true))'
+
 _BEFORE_ANOTHER = 8  # seconds that one of several collectors gets
 _FULL_READ = 1 << 15  # bytes: half of a pipe
 _PIPE_FILLS = 0.0015  # seconds in which condor_q prints less than the other half
@@ -44,9 +48,19 @@ _AD_OPTIONS = {
     "scheduler": ["-schedd"],
     "submitter": ["-submitters"],
 }
-_CONFIGURED = ("master", "startd", "schedd", "collector", "negotiator")
+_AD_TYPES = {
+    "MASTER": "DaemonMaster",
+    "STARTD": "Machine",
+    "SCHEDD": "Scheduler",
+    "COLLECTOR": "Collector",
+    "NEGOTIATOR": "Negotiator",
+}
+_AD_SECONDS = 300  # between a daemon's ads, by default. One that was silent for longer sends an ad as it comes back
+_HEARD_SECONDS = 10
 _JOB = re.compile(r"[0-9]{1,10}(\.[0-9]{1,10})?")
 _BIRTHDAY = re.compile(r">#(\d{1,11})#\d+#")
+
+_heard: Dict[Tuple[Installation, str, Optional[str]], Tuple[float, Dict[str, int]]] = {}
 
 
 class Query(NamedTuple):
@@ -122,13 +136,72 @@ def _needs_collector(query: Query) -> bool:
 
 
 def _ask(installation: Installation, query: Query, deadline: float) -> Answer:
-    result = installation.run(_command(query, _release(installation)), deadline, env=_NO_CACHE)
+    command = _command(query, _release(installation))
+    daemon = _addressee(installation, query)
+    result = run_bounded(daemon, deadline, lambda: installation.run(command, deadline, env=_NO_CACHE))
     if result.ok:
         return Answer(query, result)
     failure = NoAnswer(result)
     if re.search(r"invalid constraint|parse error", failure.why, re.IGNORECASE):
         raise Refusal("the constraint is no valid ClassAd expression", "Write it as for condor_status -constraint.")
     raise failure
+
+
+def greet(installation: Installation, daemon: Daemon, address: str, deadline: float) -> Result:
+    """The cheapest question that a daemon's main loop must answer itself. The output names its subsystem.
+
+    Unlike condor_ping, this tool has a timeout, after which the shared port lets go of an unanswered connection.
+    """
+    command = ["condor_config_val", "-address", address, "SUBSYSTEM"]
+    return run_bounded(daemon, deadline, lambda: installation.run(command, deadline))
+
+
+def _addressee(installation: Installation, query: Query) -> Optional[Daemon]:
+    """The daemon that must answer. None if there is none, or if nothing but an answer can show that it lives."""
+    if query.source == STARTD:
+        return daemon_at(str(query.address))
+    if query.source == COLLECTOR:
+        is_local = not query.pool or is_this_machine(installation, query.pool)
+        return local_daemon(installation, "COLLECTOR") if is_local and installation.runs("COLLECTOR") else None
+    if query.source in (CONFIG, CHANGED_CONFIG):
+        subsystem = (query.kind or "master").upper()
+    elif query.source in (PRIORITIES, LIMITS):
+        subsystem = "NEGOTIATOR"
+    else:
+        subsystem = "SCHEDD"
+    if query.name:
+        return listed_daemon(installation, subsystem, query.name, query.pool)
+    if query.source in (HISTORY, EPOCHS):  # the tool reads this machine's files
+        return None
+    if subsystem == "NEGOTIATOR" and (query.pool or not installation.runs(subsystem)):
+        return listed_daemon(installation, subsystem, "", query.pool)
+    return local_daemon(installation, subsystem)
+
+
+def listed_daemon(installation: Installation, subsystem: str, name: str, pool: Optional[str]) -> Daemon:
+    """A daemon that is found by its name, or the pool's only one of its kind. Its sign of life is a new ad."""
+    name = name.lower()
+
+    def sign() -> str:
+        heard = _last_heard(installation, subsystem, pool)
+        return str(heard.get(name) if name else max(heard.values(), default=None))
+
+    return Daemon(f"{subsystem} {name}", sign, lag=_AD_SECONDS)
+
+
+def _last_heard(installation: Installation, subsystem: str, pool: Optional[str]) -> Dict[str, int]:
+    """By daemon's name. One query serves for all the silent daemons of a kind, such as those of a rack that is down."""
+    known = _heard.get((installation, subsystem, pool))
+    if known and time.monotonic() - known[0] < _HEARD_SECONDS:
+        return known[1]
+    is_startd = subsystem == "STARTD"
+    query = Query(COLLECTOR, ["Name", "LastHeardFrom"], FIRST_SLOTS if is_startd else None, _AD_TYPES[subsystem])
+    heard: Dict[str, int] = {}
+    for name, when in ask(installation, query._replace(pool=pool), _HEARD_SECONDS).rows():
+        daemon = str(name).split("@", 1)[-1] if is_startd else str(name)
+        heard[daemon.lower()] = when if isinstance(when, int) else 0
+    _heard[installation, subsystem, pool] = time.monotonic(), heard
+    return heard
 
 
 def evaluate(installation: Installation, ads: Sequence[str], columns: Sequence[str]) -> List[Row]:
@@ -159,7 +232,8 @@ def stream_jobs(installation: Installation, query: Query, on_output: Callable[[b
         if len(output) < _FULL_READ:  # to wake for each few ads costs more than to read them
             time.sleep(_PIPE_FILLS)
 
-    result = installation.run(command, DEADLINE, take, env=_NO_CACHE)
+    daemon = _addressee(installation, query)
+    result = run_bounded(daemon, DEADLINE, lambda: installation.run(command, DEADLINE, take, env=_NO_CACHE))
     if not result.ok:
         raise NoAnswer(result)
 
@@ -226,7 +300,7 @@ def _command(query: Query, release: Tuple[int, ...]) -> List[str]:
 
 def _config_command(query: Query, where: List[str]) -> List[str]:
     daemon = (query.kind or "master").lower()
-    if daemon not in _CONFIGURED:
+    if daemon.upper() not in _AD_TYPES:
         raise Refusal(f"{query.kind} cannot be asked for its configuration")
     if query.source == CHANGED_CONFIG:
         return ["condor_config_val", *where, "-" + daemon, "-summary"]

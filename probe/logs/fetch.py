@@ -8,13 +8,13 @@ from collections import OrderedDict
 from typing import IO, TYPE_CHECKING, Tuple
 
 from ..base.refusal import Refusal
+from ..condor.fetchlog import fetch_log, lacks_log
 from ..condor.installations import Installation
 from .paging import read_page
 
 if TYPE_CHECKING:
     from ...sources.remote.logs import Copy, CopyPageArgs, FetchArgs, LogPage
 
-DEADLINE = 30
 LARGEST = 256 << 20
 _KEPT = 16
 _HOST = re.compile(r"\w[\w.@-]{0,254}")
@@ -45,10 +45,9 @@ class Fetched:
 
         try:
             with self._turn:
-                argv = ["condor_fetchlog", *(["-pool", str(pool)] if pool else []), host, log]
-                result = installation.run(argv, DEADLINE, keep)
+                result = fetch_log(installation, host, log, pool, keep)
             if not result.ok:
-                absent = "unable to access it" in result.why or "no log file by that name" in result.why
+                absent = lacks_log(result)
                 why = "{} has no {} log".format(host, log) if absent else "condor_fetchlog: " + result.why
                 raise Refusal(why, "" if absent or result.timed_out else _CURE)
         except BaseException:

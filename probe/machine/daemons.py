@@ -1,7 +1,6 @@
 """The `daemons` fact: for each daemon, whether it answers and when it last touched its log."""
 
 import os
-import re
 import threading
 import time
 from typing import TYPE_CHECKING, Dict, List, Optional, Tuple
@@ -9,8 +8,10 @@ from typing import TYPE_CHECKING, Dict, List, Optional, Tuple
 from ..base.background import BackgroundTask
 from ..base.refusal import Refusal, explain
 from ..condor.daemon_list import ListedDaemon
-from ..condor.installations import Installation, is_address
+from ..condor.installations import Installation
 from ..condor.journal import journal_of
+from ..condor.local_daemons import find_address, local_daemon
+from ..condor.query import greet
 from ..condor.tools import Result
 from ..context import Context
 from ..processes.family import DAEMON, MASTER, Member
@@ -151,13 +152,12 @@ class Daemons:
         self._report()
 
     def _query(self, installation: Installation, watch: Watch) -> Result:
-        address = watch.address = watch.address or _address(installation, watch.name)
+        address = watch.address = watch.address or find_address(installation, watch.name)
         if address is None:
             raise Refusal("its address is in no address file or log that can be read")
         if watch.subsystem == "STARTD":
             return self._startd_ads.ask(installation, watch.name, address)
-        # The cheapest question that the daemon's main loop must answer itself.
-        return installation.run(["condor_config_val", "-address", address, "SUBSYSTEM"], DEADLINE)
+        return greet(installation, local_daemon(installation, watch.name), address, DEADLINE)
 
     def _sample_now(self) -> None:
         self._report()
@@ -206,25 +206,3 @@ def _is_in_cycle(installation: Installation, daemon: str) -> bool:
         return False
     finished, started = log.rfind(b"Finished Negotiation Cycle"), log.rfind(b"Started Negotiation Cycle")
     return started > finished or (finished < 0 and b"Negotiating with" in log)
-
-
-def _address(installation: Installation, daemon: str) -> Optional[str]:
-    """Never through the collector, whose silence would then be blamed on this daemon."""
-    address = installation.address(daemon)
-    if address:
-        return address
-    master = installation.address("MASTER") or ""
-    if daemon == "SHARED_PORT":
-        return re.sub(r"sock=[^&>]+", "sock=self", master) if "sock=" in master else None
-    try:
-        log = installation.read_end(installation.log_of(daemon), 1 << 20).decode(errors="replace")
-    except (OSError, Refusal):
-        log = ""
-    logged = [each for each in re.findall(r"DaemonCore: [Cc]ommand [Ss]ocket at (<\S+>)", log) if is_address(each)]
-    if logged:
-        return logged[-1]
-    local_name = installation.daemon(daemon).local_name
-    if local_name and "-local-name" in installation.settings.get(daemon + "_ARGS", "") and "sock=" in master:
-        return re.sub(r"sock=[^&>]+", "sock=" + local_name.lower(), master)
-    # Behind a shared port, a master names its children's sockets after its own.
-    return master.replace("sock=master_", f"sock={daemon.lower()}_") if "sock=master_" in master else None

@@ -9,7 +9,8 @@ from typing import Dict, List, Optional, Tuple
 
 from ..base.refusal import Refusal
 from ..condor.installations import Installation
-from ..condor.query import is_plain_name
+from ..condor.query import is_plain_name, listed_daemon
+from ..condor.unanswered import run_bounded
 
 MOST_AT_ONCE = 4
 DEADLINE = 4
@@ -19,7 +20,7 @@ _SLACK = 5
 class Intervals:
     def __init__(self, installation: Installation, address: Optional[str], default: int) -> None:
         self._installation = installation
-        self._pool = ["-pool", address] if address else []
+        self._pool = address
         self._default = default
         self._asked: Dict[str, int] = {}  # the LastHeardFrom that each was asked about
         self.answers: Dict[str, Optional[int]] = {}  # None: it did not answer
@@ -45,9 +46,11 @@ class Intervals:
             thread.join()
 
     def _ask(self, machine: str, startd: str) -> None:
-        argv = ["condor_config_val", *self._pool, "-name", startd, "-startd", "UPDATE_INTERVAL"]
+        pool = ["-pool", self._pool] if self._pool else []
+        daemon = listed_daemon(self._installation, "STARTD", startd, self._pool)
+        argv = ["condor_config_val", *pool, "-name", startd, "-startd", "UPDATE_INTERVAL"]
         try:
-            result = self._installation.run(argv, DEADLINE)
+            result = run_bounded(daemon, DEADLINE, lambda: self._installation.run(argv, DEADLINE))
         except Refusal:
             return
         if not result.ok:

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Dict, List, NamedTuple, Optional, Set
 from ..base.background import in_background
 from ..condor.ads import all_of
 from ..condor.installations import Installation
-from ..condor.query import COLLECTOR, QUICK_PAUSE, QUICK_TRIES, NoAnswer, Query, ask
+from ..condor.query import COLLECTOR, FIRST_SLOTS, QUICK_PAUSE, QUICK_TRIES, NoAnswer, Query, ask
 from ..context import Context
 from .collector import Collector
-from .slots import FIRST_SLOTS
 
 if TYPE_CHECKING:
     from ...sources.remote import pool as wire

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Callable, Dict, Iterable, List, NamedTuple, Op
 
 from ..base.background import in_background
 from ..condor.ads import LONGEST_TEXT, Row, all_of, lines_of, literal, on_machines, quote, read_rows
-from ..condor.query import chunks, columns_with
+from ..condor.query import FIRST_SLOTS, chunks, columns_with
 from .collector import Collector
 
 if TYPE_CHECKING:
@@ -30,7 +30,6 @@ MACHINES_A_MESSAGE = 100
 _NAMES = ["Name", "Machine"]  # the first two columns of every query
 _STATING = ["UPDATE_INTERVAL", "ClassAdLifetime", "Offline"]  # any of them tells when the next ad is due
 _BOOKKEEPING = ["SlotType", "LastHeardFrom", "TotalSlots", *_STATING]
-FIRST_SLOTS = '(SlotType =?= "Partitionable" || (SlotType =!= "Dynamic" && (SlotID > 1) =!= true))'
 _PLAIN = re.compile(r"[\w.-]+$", re.ASCII)
 _PLAIN_TEXT = (string.ascii_letters + string.digits + '_.@+-"\t\n').encode()
 

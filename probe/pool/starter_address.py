@@ -3,12 +3,13 @@
 import re
 import threading
 import time
-from typing import Dict, List, Optional, Tuple
+from collections import Counter
+from typing import Dict, List, NamedTuple, Optional, Tuple
 
 from ..base.refusal import Refusal
+from ..condor.fetchlog import fetch_log, lacks_log
 from ..condor.installations import Installation
 
-DEADLINE = 30
 BYTES_A_SECOND = 1 << 20  # over all machines: a log comes whole, and may hold 10 MB
 BYTES_AT_FIRST = 50 << 20
 MOST_REFUSALS = 2  # machines in a row, after which no other is tried
@@ -23,11 +24,20 @@ _NEWS = re.compile(
 )
 _PARTS = re.compile(r"<(\[[\w:.%]+\]|[\w.-]+):(\d{1,5})(?:\?(.*))?>", re.ASCII)
 _SOCKET = re.compile(r"(?<=[?&]sock=)[\w.-]+(?=[&>])", re.ASCII)
+# A tool on the same private network takes PrivAddr in place of the whole address, with the socket that it names.
+_PRIVATE_SOCKET = re.compile(r"([?&]PrivAddr=[^&>]*?%(?:3f|26)sock%3d)[\w.-]+", re.ASCII | re.IGNORECASE)
+_PID = re.compile(rb"\(pid:(\d+)\)")
 NO_RIGHT = "finding a starter takes ADMINISTRATOR access to its machine"
 
 
 class Gone(Exception):
     """The slot's last starter has exited."""
+
+
+class Logged(NamedTuple):
+    address: Optional[str]  # None: it has been rotated away
+    mark: str  # changes when the starter writes a line
+    fetched: int  # bytes
 
 
 def at_own_machine(logged: str, startd: str) -> Optional[str]:
@@ -37,7 +47,7 @@ def at_own_machine(logged: str, startd: str) -> Optional[str]:
         return None
     socket = _SOCKET.search(logged)
     if socket and _SOCKET.search(startd):
-        return _SOCKET.sub(socket.group(), startd)
+        return _PRIVATE_SOCKET.sub(r"\g<1>" + socket.group(), _SOCKET.sub(socket.group(), startd))
     if socket:
         return f"<{own.group(1)}:{given.group(2)}?sock={socket.group()}>"
     return f"<{own.group(1)}:{given.group(2)}>"
@@ -52,12 +62,15 @@ def own_port(address: str) -> Optional[Tuple[str, int]]:
 
 
 class LogScan:
-    """Takes a StarterLog in pieces, and keeps only where its starters listened."""
+    """Takes a StarterLog in pieces, and keeps only where its starters listened and how much each has written."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_shared: bool = False) -> None:
         self.size = 0
         self.addresses: List[str] = []  # the newest last
         self.has_exited = False
+        self.pids: Dict[str, bytes] = {}  # by address, in a log that several starters share
+        self.lines: "Counter[bytes]" = Counter()  # by pid, likewise
+        self._is_shared = is_shared
         self._begun = b""
 
     def feed(self, data: bytes) -> None:
@@ -66,6 +79,8 @@ class LogScan:
             raise Refusal("a StarterLog is too large to fetch")
         whole, _, rest = (self._begun + data).rpartition(b"\n")
         self._begun = rest[:_LONGEST_LINE]
+        if self._is_shared:
+            self.lines.update(_PID.findall(whole))
         for line in whole.split(b"\n") if b"ocket at <" in whole or b" EXITING" in whole else ():
             found = _NEWS.match(line) if (b"ocket at <" in line or b" EXITING" in line) else None
             if found is None or b"About to exec" in line:
@@ -73,6 +88,9 @@ class LogScan:
             self.has_exited = found.group(1) is None
             if found.group(1):
                 self.addresses = [*self.addresses[-999:], found.group(1).decode()]
+                pid = _PID.search(line)
+                if pid and self._is_shared:
+                    self.pids[self.addresses[-1]] = pid.group(1)
 
 
 class AddressFinder:
@@ -85,18 +103,20 @@ class AddressFinder:
         self._has_worked = False
         self._naming: Dict[str, int] = {}  # by master: which of the names of a log it has
 
-    def find(self, master: str, slot: str, job: str, pool: Optional[str]) -> str:
-        """As it is logged. Raises Gone, or a Refusal whose words fit any machine."""
+    def find(self, master: str, slot: str, job: str, pool: Optional[str]) -> Logged:
+        """Raises Gone, or a Refusal whose words fit any machine."""
         names = [slot, job, job.partition(".")[0], ""]  # STARTER_LOG_NAME_APPEND: slot, jobid, cluster, false
         known = self._naming.get(master)
         for at in range(len(names)) if known is None else [known]:
-            scan = self._fetch(master, names[at], pool)
-            if scan is None:
+            is_shared = at >= 2
+            newest = self._fetch(master, names[at], pool, is_shared)
+            if newest is None:
                 continue
             self._naming[master] = at
-            is_shared = at >= 2
+            scan, fetched = newest, newest.size
             if not scan.addresses and not scan.has_exited:  # it has rotated since the starter began
-                scan = self._fetch(master, (names[at] + ".old").lstrip("."), pool) or scan
+                scan = self._fetch(master, (names[at] + ".old").lstrip("."), pool, is_shared) or scan
+                fetched += scan.size
             if scan.has_exited and not is_shared:
                 raise Gone
             own = [
@@ -104,38 +124,37 @@ class AddressFinder:
                 for each in scan.addresses
                 if not is_shared or re.search(f"sock={re.escape(slot)}_\\d+_[0-9a-f]{{4}}", each)
             ]
-            if own:
-                return own[-1]
-            raise Refusal("a StarterLog no longer has its starter's address")
+            address = own[-1] if own else None
+            pid = scan.pids.get(address or "")
+            mark = f"{newest.lines[pid]} lines" if pid else f"{newest.size} bytes"
+            return Logged(address, mark, fetched)
         self._naming.pop(master, None)
         raise Refusal("a StarterLog could not be fetched")
 
-    def _fetch(self, master: str, suffix: str, pool: Optional[str]) -> Optional[LogScan]:
+    def _fetch(self, master: str, suffix: str, pool: Optional[str], is_shared: bool) -> Optional[LogScan]:
         if suffix and not _SUFFIX.fullmatch(suffix):
             return None
         if not self._has_worked:
             with self._first_try:  # so that a lack of rights shows on few machines' logs
                 if not self._has_worked:
-                    return self._run(master, suffix, pool)
-        return self._run(master, suffix, pool)
+                    return self._run(master, suffix, pool, is_shared)
+        return self._run(master, suffix, pool, is_shared)
 
-    def _run(self, master: str, suffix: str, pool: Optional[str]) -> Optional[LogScan]:
+    def _run(self, master: str, suffix: str, pool: Optional[str], is_shared: bool) -> Optional[LogScan]:
         now = time.monotonic()
         with self._lock:
             self._refused = {name: when for name, when in self._refused.items() if now - when < REFUSAL_SECONDS}
             if master in self._refused or (not self._has_worked and len(self._refused) >= MOST_REFUSALS):
                 raise Refusal(NO_RIGHT)
         time.sleep(max(0, self._free_at - now))
-        scan, log = LogScan(), "STARTER." + suffix if suffix else "STARTER"
+        scan, log = LogScan(is_shared), "STARTER." + suffix if suffix else "STARTER"
         try:
-            argv = ["condor_fetchlog", *(["-pool", pool] if pool else []), master, log]
-            result = self._installation.run(argv, DEADLINE, scan.feed)
+            result = fetch_log(self._installation, master, log, pool, scan.feed)
         finally:
             with self._lock:
                 earliest = time.monotonic() - BYTES_AT_FIRST / BYTES_A_SECOND
                 self._free_at = max(self._free_at, earliest) + scan.size / BYTES_A_SECOND
-        is_absent = "unable to access it" in result.why or "no log file by that name" in result.why
-        if result.ok or is_absent:
+        if result.ok or lacks_log(result):
             self._has_worked = True
             return scan if result.ok else None
         if result.timed_out or "locate" in result.why:

@@ -4,13 +4,15 @@ import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Dict, NamedTuple, Optional, Tuple
+from typing import TYPE_CHECKING, Callable, Dict, List, NamedTuple, Optional, Tuple
 
 from ..base.owner import current_account
 from ..base.refusal import Refusal, explain
+from ..condor.ads import Row
 from ..condor.collectors import chosen_collector
 from ..condor.installations import Installation, is_address, is_site_account
-from ..condor.query import QUEUE, Query, ask, is_plain_name
+from ..condor.query import QUEUE, STARTD, Query, ask, greet, is_plain_name, listed_daemon
+from ..condor.unanswered import Daemon, one_at_a_time, silence_of
 from ..context import Context, Request
 from .starter_address import NO_RIGHT, AddressFinder, Gone, at_own_machine, own_port
 
@@ -22,6 +24,7 @@ QUEUE_DEADLINE = 10
 STARTD_PAUSE = 10
 AT_ONCE = 4  # on one machine
 MOST_KNOWN = 20000
+REREAD_BYTES_A_SECOND = 200000  # of one silent starter's log, which comes whole each time
 _TRANSFERS = ["TransferringInput", "TransferringOutput", "TransferQueued"]
 _RUNNING, _TRANSFERRING, _SUSPENDED = 2, 6, 7
 _SILENT_STARTD = "its startd does not answer from here"
@@ -29,110 +32,166 @@ _SILENT_STARTD = "its startd does not answer from here"
 
 class Known(NamedTuple):
     address: str
+    mark: str  # of its log, in which a starter that comes back complains of our abandoned connections
+    reread_at: float  # on the monotonic clock
     silent_since: Optional[float] = None
 
 
+class Machine:
+    """What the threads of one visit share."""
+
+    def __init__(self, installation: Installation, visit: "Visit") -> None:
+        self.visit = visit
+        self.name = "@".join(filter(None, (visit["startd"], visit["host"])))
+        self.fetching = threading.Lock()  # a master sends a log from its main loop
+        self._installation = installation
+        self._listing = threading.Lock()
+        self._slots: Optional[List[Row]] = None
+
+    def runs(self, starter: "Starter") -> bool:
+        """Whether the startd itself still has that job in that slot. A starter that is killed logs nothing."""
+        with self._listing:
+            if self._slots is None:
+                query = Query(STARTD, ["Name", "JobId"], address=self.visit["address"])
+                try:
+                    self._slots = ask(self._installation, query, QUEUE_DEADLINE).rows()
+                except Refusal as refusal:
+                    raise Refusal(_SILENT_STARTD) from refusal
+        if not self._slots:
+            raise Refusal("its startd lists no slots")
+        slot = starter["slot"].partition("@")[0].lower()
+        return any(_short(name) == slot and job == starter["job"] for name, job in self._slots)
+
+
 class Asker:
-    def __init__(self, context: Context, installation: Installation) -> None:
-        self._context = context
+    def __init__(self, installation: Installation) -> None:
         self._installation = installation
         self._finder = AddressFinder(installation)
         self._lock = threading.Lock()
         self._known: Dict[Tuple[str, str, str], Known] = {}  # by the startd's address, the slot and the job
         self._startd_answered: Dict[str, float] = {}
 
-    def visit(self, request: "Request[Visit]") -> None:
-        visit = request.args
-        if not self._startd_answers(visit, STARTD_PAUSE):
-            return
-        fetching = threading.Lock()  # a master sends a log from its main loop
+    def visit(
+        self, visit: "Visit", tell: Callable[["Replied"], None], is_wanted: Callable[[], bool]
+    ) -> List["Replied"]:
+        """One reply for each starter. `tell` gets those of the daemons that were asked, each as it comes."""
+        machine = Machine(self._installation, visit)
+        trouble = self._startd_trouble(machine, STARTD_PAUSE, tell)
+        if trouble:
+            return [_unknown(visit, starter, trouble) for starter in visit["starters"]]
 
-        def ask_one(starter: "Starter") -> None:
-            if not (request.cancelled.is_set() or self._context.closing.is_set()):
-                self._context.publish("pool_reply", self._reply_of(visit, starter, fetching))
-                request.progress({})
+        def ask_one(starter: "Starter") -> "Replied":
+            if not is_wanted():
+                return _unknown(visit, starter, "not asked")
+            reply = self._reply_of(machine, starter, tell)
+            tell(reply)
+            return reply
 
         with ThreadPoolExecutor(AT_ONCE) as workers:
-            list(workers.map(ask_one, visit["starters"]))
+            return list(workers.map(ask_one, visit["starters"]))
 
-    def _startd_answers(self, visit: "Visit", within: float) -> bool:
-        """Or has, within so many seconds."""
+    def _startd_trouble(self, machine: Machine, within: float, tell: Callable[["Replied"], None]) -> Optional[str]:
+        """None if the startd answers, or has answered within so many seconds."""
+        visit = machine.visit
         address = visit["address"]
         if time.monotonic() - self._startd_answered.get(address, -float("inf")) < within:
-            return True
+            return None
         reply = _reply(visit, "@" + visit["startd"], None)
         try:
-            if not (is_address(address) and self._ping(address, FIRST_WAIT)):
+            startd = listed_daemon(self._installation, "STARTD", machine.name, visit["pool"])
+            if not (is_address(address) and greet(self._installation, startd, address, FIRST_WAIT).ok):
                 raise Refusal(_SILENT_STARTD)
             self._startd_answered[address] = time.monotonic()
         except Refusal as refusal:
             self._startd_answered.pop(address, None)
             reply["reply"], reply["why"] = "unknown", refusal.why
-        self._context.publish("pool_reply", reply)
-        return reply["reply"] == "answered"
+        tell(reply)
+        return reply["why"] or None
 
-    def _ping(self, address: str, deadline: float) -> Optional[bool]:
-        """None for silence; False if nothing listens there, or it refuses us."""
-        result = self._installation.run(["condor_ping", "-address", address, "READ"], deadline)
-        return None if result.timed_out else result.ok
-
-    def _reply_of(self, visit: "Visit", starter: "Starter", fetching: threading.Lock) -> "Replied":
-        reply = _reply(visit, starter["slot"], starter["job"])
-        key = visit["address"], starter["slot"], starter["job"]
-        with self._lock:
-            before = self._known.pop(key, None)
+    def _reply_of(self, machine: Machine, starter: "Starter", tell: Callable[["Replied"], None]) -> "Replied":
+        reply = _reply(machine.visit, starter["slot"], starter["job"])
+        key = machine.visit["address"], starter["slot"], starter["job"]
+        known = self._known.get(key)
         try:
-            if before is None:
-                with fetching:
-                    before = Known(self._locate(visit, starter))
-            known = self._ask(visit, starter, before)
+            if known is None or (silence_of(known.address) and time.monotonic() >= known.reread_at):
+                with machine.fetching:
+                    known = self._read_log(machine, starter, known)
+            known = known._replace(silent_since=self._silent_since(machine, starter, known, tell))
+            if known.silent_since:
+                reply["reply"], reply["since"] = "silent", known.silent_since
         except Gone:
-            reply["reply"] = "gone"
-            return reply
+            reply["reply"], known = "gone", None
         except Exception as error:
-            reply["reply"], reply["why"] = "unknown", explain(error).why
-            known = before and Known(before.address)
-        if known and known.silent_since:
-            reply["reply"], reply["since"] = "silent", known.silent_since
+            reply = _unknown(machine.visit, starter, explain(error).why)
+            known = known and known._replace(silent_since=None)
         with self._lock:
             if len(self._known) >= MOST_KNOWN:
                 self._known.clear()
                 self._startd_answered.clear()
+            self._known.pop(key, None)
             if known:
                 self._known[key] = known
         return reply
 
-    def _locate(self, visit: "Visit", starter: "Starter") -> str:
+    def _read_log(self, machine: Machine, starter: "Starter", before: Optional[Known]) -> Known:
+        visit = machine.visit
         if not (visit["as_any_user"] or is_site_account(current_account().uid)):
             raise Refusal(NO_RIGHT)
-        master = "@".join(filter(None, (visit["startd"], visit["host"])))
-        if not is_plain_name(master):
+        if not is_plain_name(machine.name):
             raise Refusal("its name is none that HTCondor would use")
         pool = visit["pool"] or chosen_collector(self._installation)
-        logged = self._finder.find(master, starter["slot"].partition("@")[0], starter["job"], pool)
-        address = at_own_machine(logged, visit["address"])
+        logged = self._finder.find(machine.name, starter["slot"].partition("@")[0], starter["job"], pool)
+        if logged.address:
+            address = at_own_machine(logged.address, visit["address"])
+        elif before:
+            address = before.address
+        else:
+            raise Refusal("a StarterLog no longer has its starter's address")
         if address is None:
             raise Refusal("a StarterLog gives an address that is not its machine's")
-        return address
+        known = Known(address, logged.mark, time.monotonic() + logged.fetched / REREAD_BYTES_A_SECOND)
+        if before and (before.address, before.mark) == (address, logged.mark):
+            return known._replace(silent_since=before.silent_since)
+        return known
 
-    def _ask(self, visit: "Visit", starter: "Starter", before: Known) -> Known:
-        """Silent only if it fails twice, while its startd answers and the queue says that it has no files to move."""
-        began, address = time.time(), before.address
-        answered = self._ping(address, FIRST_WAIT)
-        if answered is None and before.silent_since:
-            return before
-        if answered is None:
-            self._expect_running(visit, starter)
-            _expect_reachable(address)
-            answered = self._ping(address, SECOND_WAIT)
-        if answered is None:
-            if not self._startd_answers(visit, 0):
-                raise Refusal(_SILENT_STARTD)
-            self._expect_running(visit, starter)
-            return Known(address, round(began, 3))
-        if not answered:
+    def _silent_since(
+        self, machine: Machine, starter: "Starter", known: Known, tell: Callable[["Replied"], None]
+    ) -> Optional[float]:
+        """None if it answers. Silence counts while its startd answers and the queue shows no files to move."""
+        with one_at_a_time(known.address, FIRST_WAIT + 2):
+            earlier = silence_of(known.address)
+            if earlier is None and self._answers(known, FIRST_WAIT):
+                return None
+        if earlier and not machine.runs(starter):
             raise Gone
-        return Known(address)
+        wait = SECOND_WAIT
+        if earlier and time.time() - earlier.last > FIRST_WAIT + SECOND_WAIT:
+            wait += FIRST_WAIT  # the first silence may have had another cause, such as a transfer
+        is_confirmed = earlier is not None and known.silent_since is not None
+        if not is_confirmed:
+            self._expect_running(machine.visit, starter)
+            _expect_reachable(known.address)
+        if self._answers(known, wait):
+            return None
+        if is_confirmed:
+            return known.silent_since
+        silence = silence_of(known.address)
+        trouble = self._startd_trouble(machine, 0, tell)
+        if trouble:
+            raise Refusal(trouble)
+        self._expect_running(machine.visit, starter)
+        return round(silence.last if silence else time.time() - wait, 3)
+
+    def _answers(self, known: Known, deadline: float) -> bool:
+        """False for silence. Raises Gone if nothing listens there, or it refuses us."""
+        result = greet(self._installation, Daemon(known.address, lambda: known.mark), known.address, deadline)
+        if result.timed_out:
+            return False
+        if not result.ok:
+            raise Gone
+        if result.out.strip() != "STARTER":
+            raise Refusal("another daemon answers at a starter's address")
+        return True
 
     def _expect_running(self, visit: "Visit", starter: "Starter") -> None:
         columns = ["JobStatus", "RemoteHost", "RemoteHosts", *_TRANSFERS]
@@ -150,8 +209,20 @@ class Asker:
             raise Refusal("a starter is silent, but its job has left: it may be clearing the sandbox")
 
 
+def _short(slot: object) -> str:
+    """An old machine with one slot gives it the host's name."""
+    name, _, host = str(slot).lower().partition("@")
+    return name if host else "slot1"
+
+
 def _reply(visit: "Visit", slot: str, job: Optional[str]) -> "Replied":
     return {"host": visit["host"], "slot": slot, "job": job, "reply": "answered", "since": 0, "why": ""}
+
+
+def _unknown(visit: "Visit", starter: "Starter", why: str) -> "Replied":
+    reply = _reply(visit, starter["slot"], starter["job"])
+    reply["reply"], reply["why"] = "unknown", why
+    return reply
 
 
 def _expect_reachable(address: str) -> None:
@@ -164,6 +235,18 @@ def _expect_reachable(address: str) -> None:
         raise Refusal("a starter's own port cannot be reached from here") from error
 
 
+def _asker(context: Context) -> Asker:
+    return context.shared.setdefault("starters", Asker(context.installation()))
+
+
+def ask_starters(context: Context, visit: "Visit") -> List["Replied"]:
+    """One reply for each starter of the visit, in its order. It publishes nothing, and any thread may call it."""
+    return _asker(context).visit(visit, lambda _: None, lambda: not context.closing.is_set())
+
+
 def visit(context: Context, request: "Request[Visit]") -> None:
-    asker: Asker = context.shared.setdefault("starters", Asker(context, context.installation()))
-    asker.visit(request)
+    def tell(reply: "Replied") -> None:
+        context.publish("pool_reply", reply)
+        request.progress({})
+
+    _asker(context).visit(request.args, tell, lambda: not (request.cancelled.is_set() or context.closing.is_set()))

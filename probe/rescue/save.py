@@ -9,24 +9,18 @@ import time
 from typing import Callable, Generator, Optional, Sequence, Set, Tuple
 
 from ..base.refusal import Refusal
+from ..base.state import state_folder
 from ..context import Json
 from .copying import CHUNK, FOLDER_FLAGS, Copy
 from .walking import FILE, AsOwner, TooLarge, Walk
 
 MANIFEST_VERSION = 2  # in 1, `owner` was the account that the job ran as
-ROOTS_STATE = "/var/lib/condortop"
 MANIFEST = "manifest.json"
 PARTIAL = ".partial"
 # The daemons' logs and the job queue may share the disk, and die without room.
 MOST_RESERVED = 256 << 20
 SMALLEST_FILE = 4096
 ANOTHER_PLACE = "Name another place with --rescue DIR."
-
-
-def state_folder() -> str:
-    if os.geteuid() == 0:
-        return ROOTS_STATE
-    return os.path.join(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "condortop")
 
 
 def rescue_dir_path(wanted: Optional[str], execute_folders: Sequence[str]) -> str:

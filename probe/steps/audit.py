@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, List, Optional
 
 from ..base.owner import current_account
 from ..base.refusal import Refusal
+from ..base.state import state_folder
 from ..context import Context, Json, Request
-from ..rescue.save import state_folder
 
 if TYPE_CHECKING:
     from ...sources.remote.protocol import NoArgs

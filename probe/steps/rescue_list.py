@@ -4,6 +4,7 @@ import os
 from typing import TYPE_CHECKING, List
 
 from ..base.refusal import Refusal, explain
+from ..base.state import ROOTS_STATE
 from ..context import Context, Request
 from ..rescue import save, stored
 from . import audit
@@ -25,8 +26,8 @@ def list_rescues(context: Context, request: "Request[ListArgs]") -> "RescueList"
             rescues += stored.rescues_in(folder)
         except OSError as error:
             troubles.append(explain(error).why)
-    if os.geteuid() != 0 and os.path.isdir(save.ROOTS_STATE):
-        troubles.append(f"Those that root has made, in {save.ROOTS_STATE}, take root or --sudo")
+    if os.geteuid() != 0 and os.path.isdir(ROOTS_STATE):
+        troubles.append(f"Those that root has made, in {ROOTS_STATE}, take root or --sudo")
     return {"rescues": rescues, "troubles": troubles, "read_only": context.read_only}
 
 

@@ -92,7 +92,7 @@ class TestGuardsThenTheKill:
         for words in ("exec1.example.org", "1 job of alice", "2.9M in", "free)", "1. Rescue", "2. Hold", "SIGKILL"):
             assert words in done.stdout
         assert state_of(pool, starter) == "R"
-        assert pool.run("exec1", "test", "-e", "/var/lib/condortop").returncode == 1
+        assert pool.sh("exec1", "ls /var/lib/condortop | grep -v ^unanswered || true") == ""
 
     def test_without_a_terminal_it_takes_yes(self, stuck):
         assert "--yes" in self.refused(stuck, "kill", stuck[1])

@@ -113,6 +113,25 @@ def test_a_query_reaches_every_source(pool):
     assert answers["after its end"] <= 1
 
 
+def test_a_stopped_starter_is_reported_without_being_asked_again_until_it_moves(pool):
+    def waiting():
+        """Connections that the starter has yet to accept."""
+        return int(pool.sh("exec1", "ss -xlH | awk '/slot1_1_/ {print $3}'"))
+
+    pool.submit("exec sleep 86400", node="exec1")
+    wait_until(lambda: report_of(pool)["coverage"]["pool"]["starters_answered"] == 1)
+    stuck = ("stuck-starter", EXEC1, "slot1_1")
+    pool.sh("exec1", "pkill -STOP -x condor_starter")
+    try:
+        wait_until(lambda: stuck in alarms(report_of(pool)))
+        assert waiting() == 2
+        wait_until(lambda: stuck in alarms(report_of(pool)))
+        assert waiting() == 2
+    finally:
+        pool.sh("exec1", "pkill -CONT -x condor_starter")
+    wait_until(lambda: report_of(pool)["coverage"]["pool"]["starters_answered"] == 1)
+
+
 def test_a_spinning_starter_is_named_with_no_ssh_and_two_keys_end_it(pool):
     pool.sh("exec1", "pkill -x sshd")
     with Terminal(pool.argv("head", CONDORTOP), 120, 40) as terminal:

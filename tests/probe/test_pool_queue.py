@@ -1,6 +1,8 @@
 import unittest
 from unittest import mock
 
+from condortop.probe.base.state import SharedFile
+from condortop.probe.condor import unanswered
 from condortop.probe.condor.query import QUEUE, Query
 from condortop.probe.condor.tools import Result
 from condortop.probe.context import Context
@@ -23,7 +25,7 @@ COLUMNS = (
 
 
 class Schedd:
-    version = "10.0.9"  # which is never asked to stream
+    version, settings = "10.0.9", {}  # a version that is never asked to stream
 
     def __init__(self, statuses):
         self.statuses = statuses
@@ -99,16 +101,36 @@ class Queue(unittest.TestCase):
 
 
 class Startds:
+    version, settings = "23.9.6", {}
+
     def __init__(self):
         self.asked = []
 
-    def run(self, argv, deadline):
+    def runs(self, _subsystem):
+        return []
+
+    def run(self, argv, deadline, env=None):
+        if argv[0] == "condor_status":
+            return Result(0, "", "", False, 0.1)
         name = argv[argv.index("-name") + 1]
         self.asked.append(name)
         return Result(0, "300\n", "", False, 0.1) if name == "slow" else Result(-9, "", "", True, deadline)
 
 
 class LateNodes(unittest.TestCase):
+    def setUp(self):
+        in_memory = mock.patch.object(unanswered, "FILE", SharedFile("unanswered.json", 1, list))
+        in_memory.start()
+        self.addCleanup(in_memory.stop)
+
+    def test_a_silent_one_is_not_asked_by_every_check(self):
+        startds = Startds()
+        for _ in range(5):
+            intervals = Intervals(startds, None, 5)
+            intervals.update({"dead": ("slot1@dead", 900)}, 1000)
+            self.assertEqual(intervals.answers, {"dead": None})
+        self.assertEqual(len(startds.asked), 2)
+
     def test_only_late_nodes_are_asked_and_once_for_each_silence(self):
         startds = Startds()
         intervals = Intervals(startds, None, 5)

@@ -27,6 +27,9 @@ class Tools:
         self.out, self.version, self.settings = out, version, {"COLLECTOR_HOST": collectors}
         self.down, self.calls = [], []
 
+    def runs(self, _subsystem):
+        return []
+
     def run(self, argv, deadline, env):
         self.calls.append(argv)
         return Result(int(any(host in argv for host in self.down)), self.out, "", False, 0.1)

@@ -13,7 +13,7 @@ QUERY = Query(QUEUE, ["ClusterId", "ProcId", "RequestMemory"], limit=9999)
 class Tools:
     """Jobs as (cluster, proc, RequestMemory), printed as by condor_q 23.9. Its only expressions are bare names."""
 
-    version = "23.9.6"
+    version, settings = "23.9.6", {}
 
     def __init__(self, jobs):
         self.jobs = jobs
