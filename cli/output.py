@@ -57,6 +57,7 @@ def _with_cure(spot: BlindSpot) -> str:
 
 
 def _finding_json(finding: Finding) -> dict[str, Any]:
+    schedds = {job.schedd for job in finding.job_keys}
     return {
         "id": finding.id,
         "kind": finding.kind,
@@ -65,8 +66,9 @@ def _finding_json(finding: Finding) -> dict[str, Any]:
         "caused_by": finding.caused_by,
         "host": finding.host,
         "subject": finding.subject,
-        "job": finding.job,
-        "jobs": list(finding.jobs or filter(None, [finding.job])),
+        "job": finding.job.id if finding.job else None,
+        "jobs": [job.id for job in finding.job_keys],
+        "schedd": schedds.pop() if len(schedds) == 1 else None,
         "pid": finding.pid,
         "count": finding.count,
         "since": iso_time(finding.since, finding.zoned),

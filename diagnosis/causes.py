@@ -49,7 +49,9 @@ def same_subject(cause: Finding, symptom: Finding) -> bool:
 
 
 def same_job(cause: Finding, symptom: Finding) -> bool:
-    return not set(filter(None, (cause.job, *cause.jobs))).isdisjoint((symptom.job, *symptom.jobs))
+    """One's schedd is often not known, as a node's logs do not tell it."""
+    by_id = {job.id: job for job in cause.job_keys}
+    return any(job.may_be(by_id.get(job.id)) for job in symptom.job_keys)
 
 
 def its_parent(cause: Finding, symptom: Finding) -> bool:

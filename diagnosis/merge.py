@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from ..model.finding import Finding
+from ..model.job_key import JobKey
 from ..model.tuning import Silence
 from .kinds import KINDS
 
@@ -47,11 +48,18 @@ def _combine(first: Finding, second: Finding) -> Finding:
         last_seen=max(kept.last_seen, other.last_seen),
         count=max(kept.count, other.count),
         evidence=tuple(dict.fromkeys(kept.evidence + other.evidence))[: max(MAX_EVIDENCE, len(kept.evidence))],
-        job=kept.job or other.job,
+        job=_better_known(kept.job, other.job),
         pid=kept.pid or other.pid,
         parent=kept.parent or other.parent,
         intent=kept.intent or other.intent,
     )
+
+
+def _better_known(job: JobKey | None, other: JobKey | None) -> JobKey | None:
+    """A node's log has only the id, where its slot's ad also has the schedd."""
+    if job is None or (job.schedd is None and job.may_be(other)):
+        return other
+    return job
 
 
 def _ordered(by_id: dict[str, Finding]) -> Iterator[Finding]:

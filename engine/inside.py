@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
 
 from ..model.inside import job_age, reason_to_spare, running_slots
+from ..model.job_key import JobKey
 from ..model.pool import Pool, PoolMachine, Reply, startd_key, startd_of
 from ..model.problem import Problem
 from ..model.slot import Origin, Slot, SlotKind
@@ -50,7 +51,7 @@ class Rota:
 
     def __init__(self) -> None:
         self.suspects: set[tuple[str, str]] = set()  # hosts and slots whose starters have stopped reporting
-        self._asked: dict[tuple[str, str], tuple[str | None, float]] = {}  # by host and slot: the job, and when
+        self._asked: dict[tuple[str, str], tuple[JobKey | None, float]] = {}  # by host and slot: the job, and when
         self._allowance = float(AT_FIRST)
         self._planned: float | None = None
         self._turn: list[str] = []  # machines still to be weighed in this sweep
@@ -74,7 +75,7 @@ class Rota:
             visits.setdefault(key, []).append(target)
             self._asked[target.host, startd_key(target.startd)] = None, now
             if target.slot:
-                self._asked[target.host, target.slot.name] = target.slot.job, now
+                self._asked[target.host, target.slot.name] = target.slot.job_key, now
         return list(visits.values())
 
     def _candidates(self, pool: Pool, is_first: bool) -> list[str]:
@@ -106,13 +107,13 @@ class Rota:
             slots += _not_advertised_yet(pool, host, slots)
         for slot in slots:
             last = replies.get(slot.name)
-            reply = last.reply if last and last.job == slot.job else Reply.ANSWERED
-            waited = self._waited(host, slot.name, slot.job, now)
+            reply = last.reply if last and last.is_about(slot) else Reply.ANSWERED
+            waited = self._waited(host, slot.name, slot.job_key, now)
             is_due = waited >= _PAUSES[reply] and (is_first or job_age(pool, machine, slot) >= LEAST_AGE)
             if is_due and startd_of(slot.name) in askable and not reason_to_spare(pool, slot):
                 yield Target(waited * self._weight(slot, reply), host, startd_of(slot.name), slot)
 
-    def _waited(self, host: str, slot: str, job: str | None, now: float) -> float:
+    def _waited(self, host: str, slot: str, job: JobKey | None, now: float) -> float:
         asked = self._asked.get((host, slot))
         return min(_NEVER - 1, now - asked[1]) if asked and asked[0] == job else _NEVER
 
@@ -140,7 +141,7 @@ def _not_advertised_yet(pool: Pool, host: str, advertised: list[Slot]) -> list[S
             "Busy",
             Origin.COLLECTOR,
             job=job.id,
-            submit_host=job.submit_host,
+            schedd=job.schedd,
         )
         for job in jobs
         if job.slot and job.slot not in names
@@ -195,7 +196,7 @@ class StarterRounds:
             return
         suspects: set[tuple[str, str]] = set()
         for queue in pool.queues.values():
-            jobs = JOB.given(submit_host=queue.host)
+            jobs = JOB.given(schedd=queue.schedd, submit_host=queue.host)
             query = Query("silent starters", Source.QUEUE, jobs, _STOPPED_REPORTING, daemon=queue.schedd, limit=100)
             with contextlib.suppress(Problem):  # the queue's own reading says so, and all take their turn anyway
                 suspects.update((job.host or "", job.slot or "") for job in (await self._engine.query(query)).rows)
@@ -213,11 +214,8 @@ class StarterRounds:
     def _args(self, pool: Pool, targets: list[Target]) -> Visit:
         _, host, startd, _ = targets[0]
         other_pool: str | None = self._engine.pool_options["pool"]
-        schedds = {queue.host: queue.schedd for queue in pool.queues.values()}
-        if not other_pool:
-            schedds.pop(pool.asker, None)  # found by its address file
         starters: list[Starter] = [
-            {"slot": slot.name, "job": slot.job or "", "schedd": schedds.get(slot.submit_host or "")}
+            {"slot": slot.name, "job": slot.job or "", "schedd": slot.schedd}
             for slot in filter(None, (each.slot for each in targets))
         ]
         return {

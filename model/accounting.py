@@ -1,10 +1,10 @@
 """Who gets the pool, and who leaves unused what they were given."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .pool import Pool, PoolMachine
+from .pool import Pool
 from .slot import Slot
 
 NO_GROUP = "<none>"
@@ -60,8 +60,9 @@ class Use:
 
 class Cluster(NamedTuple):
     user: str
-    submit_host: str | None
+    schedd: str | None
     number: str
+    claimed_from: str | None = None  # keeps apart those whose schedd is not known
 
 
 @dataclass
@@ -93,20 +94,21 @@ class ClusterUse:
         return max((use.unused / whole for use, whole in pairs if whole), default=0.0)
 
 
-def use_on(machine: PoolMachine) -> list[ClusterUse]:
+def use_in(slots: Iterable[Slot]) -> list[ClusterUse]:
     found: dict[Cluster, ClusterUse] = {}
-    for slot in machine.slots:
+    for slot in slots:
         if slot.job:
-            cluster = Cluster((slot.user or "").partition("@")[0], slot.submit_host, slot.job.partition(".")[0])
+            user, number = (slot.user or "").partition("@")[0], slot.job.partition(".")[0]
+            cluster = Cluster(user, slot.schedd, number, None if slot.schedd else slot.submit_host)
             if cluster not in found:
                 found[cluster] = ClusterUse(cluster)
             found[cluster].count(slot)
     return list(found.values())
 
 
-def ranked_by_waste(pool: Pool, by_machine: Mapping[str, Iterable[ClusterUse]]) -> list[ClusterUse]:
+def ranked_by_waste(pool: Pool, by_machine: Iterable[Iterable[ClusterUse]]) -> list[ClusterUse]:
     found: dict[Cluster, ClusterUse] = {}
-    for uses in by_machine.values():
+    for uses in by_machine:
         for use in uses:
             if use.cluster not in found:
                 found[use.cluster] = ClusterUse(use.cluster)

@@ -5,6 +5,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from .intent import Intent
+from .job_key import JobKey
 
 
 class Severity(str, Enum):
@@ -37,7 +38,7 @@ class Finding:
     since: float
     last_seen: float
     evidence: tuple[Evidence, ...] = ()
-    job: str | None = None
+    job: JobKey | None = None
     pid: int | None = None
     count: int = 1
     active: bool = True
@@ -45,7 +46,7 @@ class Finding:
     zoned: bool = True  # False: the times are a log's wall clock, stored as if UTC
     slots: tuple[str, ...] = ()  # slots to mark, beside the subject
     intent: Intent | None = None  # the action that the remedy describes
-    jobs: tuple[str, ...] = ()  # all that it is about, if they are several
+    jobs: tuple[JobKey, ...] = ()  # all that it is about, if they are several
     hosts: tuple[str, ...] = ()  # others that are involved
     spans: tuple[tuple[float, float], ...] = ()  # a daemon's deaths, or the runs that were cut short: from and until
     parent: int | None = None  # the pid that should have ended or collected `pid`
@@ -60,6 +61,18 @@ class Finding:
             and self.active
             and self.severity is not Severity.INFO
         )
+
+    @property
+    def job_keys(self) -> tuple[JobKey, ...]:
+        """All the jobs that it is about, also if that is one."""
+        if self.jobs or self.job is None:
+            return self.jobs
+        return (self.job,)
+
+    @property
+    def is_about_a_job(self) -> bool:
+        """True if its subject is the job, and not the slot or the machine that the job is in."""
+        return self.job is not None and self.subject == self.job.id
 
     @property
     def id(self) -> str:

@@ -55,7 +55,7 @@ def _why_unseen(pool: Pool, machine: PoolMachine) -> str | None:
             return answer.why
     for slot in running_slots(machine):
         answer = replies.get(slot.name)
-        if answer is None or answer.job != slot.job:
+        if answer is None or not answer.is_about(slot):
             if spared := reason_to_spare(pool, slot):
                 return spared
             if job_age(pool, machine, slot) > JUST_STARTED:
@@ -75,7 +75,8 @@ def has_answered(pool: Pool, machine: PoolMachine) -> bool:
 
 def reason_to_spare(pool: Pool, slot: Slot) -> str | None:
     """A starter that moves files answers nobody, and only its job's queue can tell that from a stuck one."""
-    if not any(queue.host == slot.submit_host for queue in pool.queues.values()):
+    key = pool.key_of(slot)
+    if pool.queue_of(key) is None:
         return "a job's queue is not read from here"
-    job = pool.job(slot.job, slot.submit_host)
+    job = pool.job(key)
     return "a starter is transferring files" if job and job.transfer else None

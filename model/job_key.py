@@ -1,6 +1,8 @@
 """What tells one job from every other."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from itertools import repeat
+from typing import Any, NamedTuple, cast
 
 
 class JobKey(NamedTuple):
@@ -17,3 +19,27 @@ class JobKey(NamedTuple):
         if not schedd or not job_id:
             return None
         return cls(schedd, job_id)
+
+    @classmethod
+    def of(cls, schedd: str | None, job_id: str | None) -> "JobKey | None":
+        """None where there is no job."""
+        return cls(schedd, job_id) if job_id else None
+
+    @classmethod
+    def all_of(cls, schedd: str | None, ids: Iterable[str]) -> tuple["JobKey", ...]:
+        """Makes them without a Python call for each, since a row may stand for 100,000."""
+        return tuple(map(cast(Any, tuple).__new__, repeat(cls), zip(repeat(schedd), ids)))
+
+    def __str__(self) -> str:
+        """The id alone, as sentences and HTCondor's tools have it."""
+        return self.id
+
+    @property
+    def cluster(self) -> str:
+        return self.id.partition(".")[0]
+
+    def may_be(self, other: "JobKey | None") -> bool:
+        """False if they are known to be two jobs. True is no proof that they are one: only equal keys are."""
+        if other is None or other.id != self.id:
+            return False
+        return self.schedd is None or other.schedd is None or self.schedd == other.schedd

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .absence import Absence
 from .coverage import LogsRead
 from .finding import BlindSpot
+from .job_key import JobKey
 from .process import Process
 from .resources import Gpu, Pressure
 from .slot import Slot
@@ -63,6 +64,7 @@ class Daemon:
     takes_commands: bool = True  # a script does not, and cannot be asked whether it lives
     broken: str | None = None  # why a startd has taken resources out of service
     absence: Absence | None = None  # of the site's own, while it does not run
+    schedd: str | None = None  # a schedd's name, as in GlobalJobId
 
     @property
     def kind(self) -> str:
@@ -152,6 +154,29 @@ class Machine:
         """By its name; or else the first of that kind, where all have local names."""
         named = [daemon for daemon in self.daemons if daemon.name == name]
         return next(iter(named or (daemon for daemon in self.daemons if daemon.kind == name)), None)
+
+    @property
+    def schedds(self) -> list[str]:
+        """Their names, the site's own first schedd first."""
+        daemons = [each for each in self.daemons if each.schedd]
+        daemons.sort(key=lambda each: (each.master != self.main_master, each.name != "SCHEDD"))
+        return list(dict.fromkeys(str(each.schedd) for each in daemons))
+
+    def schedd_above(self, process: Process) -> str | None:
+        """The schedd that started a shadow, a local job or a scheduler job."""
+        above = (each for each in self.daemons if (each.master, each.name) == (process.master, process.daemon))
+        return next((each.schedd for each in above), None)
+
+    def job_key(self, process: Process) -> JobKey | None:
+        """The job that a process runs or serves. A slot's ad tells its schedd; outside a slot, its parent does."""
+        if process.job is None:
+            return None
+        if process.slot is None:
+            return JobKey(self.schedd_above(process), process.job)
+        for slot in self.slots:
+            if process.starter and slot.starter == process.starter and slot.job == process.job:
+                return slot.job_key
+        return JobKey(None, process.job)
 
     def setting(self, name: str, master: int | None = None) -> str | None:
         """From that master's configuration, or else the main one's."""

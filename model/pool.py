@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 
 from .batches import Ending
 from .finding import BlindSpot
+from .job_key import JobKey
 from .machine import Freshness
 from .published import Publication
-from .slot import Slot
+from .slot import Origin, Slot
 from .waiting import Analysis
 
 
@@ -102,11 +103,15 @@ class Asking(NamedTuple):
     """The last time that a startd or a starter was asked from the head. Times are on the asker's clock."""
 
     reply: Reply
-    job: str | None  # None for a startd
+    job: JobKey | None  # None for a startd
     time: float
     round: float  # `Pool.time` then
     since: float = 0.0  # of a silence
     why: str = ""  # it is not known, in words that fit any machine
+
+    def is_about(self, slot: Slot) -> bool:
+        """False once the slot has gone on to another job."""
+        return self.job is not None and self.job.may_be(slot.job_key)
 
 
 class DaemonAd(NamedTuple):
@@ -148,6 +153,7 @@ class Job(NamedTuple):
     """Its times are on its submit machine's clock."""
 
     id: str  # 12.0
+    schedd: str
     submit_host: str
     status: JobStatus
     owner: str = ""
@@ -171,6 +177,10 @@ class Job(NamedTuple):
     likeness: str = ""  # equal for idle jobs that matchmaking cannot tell apart
     slots: tuple[str, ...] = ()  # all of a parallel job's, by their full names
     ending: Ending | None = None  # for one from the history
+
+    @property
+    def key(self) -> JobKey:
+        return JobKey(self.schedd, self.id)
 
     @property
     def machine(self) -> str | None:
@@ -276,9 +286,25 @@ class Pool:
     def count(self, status: JobStatus) -> int:
         return sum(n for queue in self.queues.values() for (_, each), n in queue.counts.items() if each is status)
 
-    def job(self, job_id: str | None, submit_host: str | None) -> Job | None:
-        """Ids are unique only within a queue: without `submit_host`, only a lone queue is searched."""
-        for queue in self.queues.values():
-            if queue.host == submit_host or (submit_host is None and len(self.queues) == 1):
-                return queue.jobs.get(job_id or "")
-        return None
+    @cached_property
+    def schedds(self) -> Mapping[str, str]:
+        """Each known schedd's host by its name, whether or not its queue is read."""
+        listed = {ad.name: ad.host for ad in self.daemons.values() if ad.daemon == "SCHEDD"}
+        return listed | {queue.schedd: queue.host for queue in self.queues.values()}
+
+    def queue_of(self, key: JobKey | None) -> Queue | None:
+        """None unless the job's schedd is known and its queue is read."""
+        return self.queues.get(key.schedd) if key and key.schedd else None
+
+    def job(self, key: JobKey | None) -> Job | None:
+        queue = self.queue_of(key)
+        return queue.jobs.get(key.id) if queue and key else None
+
+    def key_of(self, slot: Slot) -> JobKey | None:
+        """The slot's job. Older recordings lack the ad's GlobalJobId, but a queue may place that job in this slot."""
+        if slot.job and slot.schedd is None and slot.origin is not Origin.PROCESSES:
+            alike = (queue.jobs.get(slot.job) for queue in self.queues.values())
+            here = [job for job in alike if job and (job.machine, job.slot) == (slot.host, slot.name)]
+            if len(here) == 1:
+                return here[0].key
+        return slot.job_key

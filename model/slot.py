@@ -3,6 +3,7 @@
 from enum import Enum
 from typing import NamedTuple
 
+from .job_key import JobKey
 from .resources import Cgroup, Gpu, JobResources
 
 
@@ -31,7 +32,8 @@ class Slot(NamedTuple):
     parent: str | None = None  # a dynamic slot's partitionable slot
     job: str | None = None
     user: str | None = None
-    submit_host: str | None = None
+    schedd: str | None = None  # the job's, from its GlobalJobId
+    submit_host: str | None = None  # where its claim came from, which does not tell whose job it runs
     job_started: float | None = None
     # Given. For a partitionable slot: what is left.
     cpus: float | None = None
@@ -55,6 +57,10 @@ class Slot(NamedTuple):
     @property
     def full_name(self) -> str:
         return f"{self.name}@{self.host}"
+
+    @property
+    def job_key(self) -> JobKey | None:
+        return JobKey.of(self.schedd, self.job)
 
     @property
     def cgroup(self) -> Cgroup | None:

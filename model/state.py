@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cached_property
 from typing import NamedTuple
 
 from .coverage import Coverage
 from .finding import BlindSpot, Finding
+from .job_key import JobKey
 from .machine import Machine
 from .pool import Pool
 
@@ -42,3 +44,27 @@ class State:
         """By the name that it was opened by, or its own."""
         found = self.machines.get(host or "")
         return found or next((machine for machine in self.machines.values() if machine.name == host), None)
+
+    @cached_property
+    def schedds(self) -> Mapping[str, str]:
+        """Each known schedd's host by its name: the pool's, the watched machines', and those whose jobs these run."""
+        hosts: dict[str, str] = {}
+        for machine in self.machines.values():
+            for name in {slot.schedd for slot in (*machine.slots, *(machine.claims or ()))}:
+                if name:
+                    hosts[name] = name.rpartition("@")[2]
+        hosts.update(self.pool.schedds if self.pool else {})
+        for machine in self.machines.values():
+            hosts.update(dict.fromkeys(machine.schedds, machine.name))
+        return hosts
+
+    @property
+    def has_several_schedds(self) -> bool:
+        """If so, an id alone does not tell which job is meant."""
+        return len(self.schedds) > 1
+
+    def submit_host(self, job: JobKey | None) -> str | None:
+        """The machine of the job's schedd. One that nothing lists, as from another pool, has it in its name."""
+        if job is None or job.schedd is None:
+            return None
+        return self.schedds.get(job.schedd) or job.schedd.rpartition("@")[2] or None

@@ -39,12 +39,12 @@ def selections(state):
     """Every row of every table."""
     rows = [Selection(finding.host, finding=finding) for finding in state.findings]
     for machine in [*state.machines.values(), *state.pool.machines.values()]:
-        rows += [Selection(slot.host, slot, job=slot.job, submit_host=slot.submit_host) for slot in machine.slots]
+        rows += [Selection(slot.host, slot, job=slot.job_key) for slot in machine.slots]
     for machine in state.machines.values():
         rows += [Selection(machine.name, process=process) for process in machine.processes.values()]
     for queue in state.pool.queues.values():
         first = (job for job in queue.jobs.values() if int(job.id.partition(".")[2]) < JOBS_OF_A_CLUSTER)
-        rows += [Selection(job.submit_host, job=job.id, submit_host=job.submit_host) for job in first]
+        rows += [Selection(job.submit_host, job=job.key) for job in first]
     return [complete(row, state, Marks(state.findings)) for row in rows]
 
 
@@ -67,7 +67,7 @@ class Viewer:
                 self._once([listing, news], self._open_sandbox, listing)
                 self._once([listing, "follow"], self._follow, listing, drill_calls.STREAMS["stdout"], every=4)
             if row.job:
-                self._once([row.job, news], tell_story, engine, row.job, row.submit_host)
+                self._once([row.job, news], tell_story, engine, row.job)
                 self._once([row.job, news, "sheet"], self._open_job, row)
             machine = state.machine(row.host)
             intents = [row.finding.intent] if row.finding and row.finding.intent else []
@@ -106,7 +106,7 @@ class Viewer:
 
     async def _open_job(self, row):
         pool = self.engine.state.pool
-        if job := pool.job(row.job, row.submit_host):
+        if job := pool.job(row.job):
             async with self._turns["head"]:
                 await self.engine.query(job_files(next(iter(pool.queues)), job))
             for stream in ("stdout", "stderr"):

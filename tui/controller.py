@@ -112,7 +112,7 @@ class MainController:
         in_sight = panes.in_sight
         self.engine.queries.want("view", in_sight.queries(state) if in_sight and self.is_live else ())
         findings = self.dismissals.visible(state.findings)
-        self._marks = Marks(findings, self._marks)
+        self._marks = Marks(findings, self._marks, state.has_several_schedds)
         glance = Glance(state, machine, findings, self._past is not None, panes.view != OWN_VIEW)
         panes.show(glance, self._marks, self.remedy_key())
         for feature in self.features:

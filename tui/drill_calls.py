@@ -43,7 +43,12 @@ def _pool_member(state: State) -> Machine | None:
 
 def starter_of(selection: Selection) -> int | None:
     process, slot = selection.process, selection.slot
-    return process.starter if process else slot.starter if slot and slot.job == selection.job else None
+    if process:
+        return process.starter
+    if slot is None:
+        return None
+    is_its_job = selection.job.may_be(slot.job_key) if selection.job else slot.job is None
+    return slot.starter if is_its_job else None
 
 
 def slot_ad(state: State, selection: Selection) -> AdQuestion | None:
@@ -59,14 +64,17 @@ def job_ad(state: State, selection: Selection) -> AdQuestion | None:
     job = selection.job
     if job is None:
         return None
-    submitted_on = state.machine(selection.submit_host)
-    if submitted_on and not (starter_of(selection) and state.machine(selection.host)):
-        return Question(submitted_on.key, AD, AdArgs(job=job))
-    queues = state.pool.queues.values() if state.pool else ()
-    schedd = next((queue.schedd for queue in queues if queue.host == selection.submit_host), selection.submit_host)
+    submitted_on = state.machine(state.submit_host(job))
+    has_sandbox = bool(starter_of(selection) and state.machine(selection.host))
+    if submitted_on and job.schedd in submitted_on.schedds and not has_sandbox:
+        is_its_only_schedd = len(submitted_on.schedds) == 1
+        args = AdArgs(job=job.id) if is_its_only_schedd else AdArgs(job=job.id, schedd=job.schedd)
+        return Question(submitted_on.key, AD, args)
     running_on = state.machine(selection.host) if selection.slot_name else None
+    if job.schedd is None and not running_on and state.has_several_schedds:
+        return None  # any schedd that is asked may have another job of that id
     asked = running_on or _pool_member(state)
-    args = AdArgs(job=job, slot=selection.slot_name, schedd=schedd)
+    args = AdArgs(job=job.id, slot=selection.slot_name, schedd=job.schedd)
     return Question(asked.key, AD, args if running_on else _in_the_pool(state, args)) if asked else None
 
 

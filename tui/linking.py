@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from ..model.finding import Evidence, Finding
+from ..model.job_key import JobKey
 from ..model.machine import Machine
 from ..model.process import Process, Role
 from ..model.slot import Slot
@@ -28,7 +29,7 @@ def complete(selection: Selection, state: State, marks: Marks) -> Selection:
             daemon = finding.subject
     if process:
         slot = slot or _slot_named(machine, process.slot)
-        job = job or process.job
+        job = job or machine.job_key(process)
         daemon = daemon or (None if process.starter or process.role is Role.SHADOW else process.daemon)
         daemon = daemon or ("MASTER" if process.role is Role.MASTER else None)
     elif daemon:
@@ -36,25 +37,23 @@ def complete(selection: Selection, state: State, marks: Marks) -> Selection:
         process = machine.processes.get(running.pid or -1) if running else None
     elif slot:
         own = _slot_named(machine, slot.name)
-        if own and (not job or own.job in (job, None)):  # the slot may have gone on to another job
+        if own and (not job or own.job is None or job.may_be(own.job_key)):  # the slot may have gone on to another job
             process = _as_of(finding, machine.processes.get(own.starter or -1))
     elif job:
-        slot = next((each for each in machine.slots if each.job == job), None)
+        slot = next((each for each in machine.slots if marks.is_one_job(job, each.job_key)), None)
         process = machine.processes.get(slot.starter or -1) if slot else shadow_of(machine, job)
     if slot and not finding and not selection.process:
-        job = job or slot.job
+        job = job or slot.job_key
+    if slot and job and job == slot.job_key and state.pool:
+        job = state.pool.key_of(slot)
     finding = finding or marks.finding(selection.host, process and process.pid, slot and slot.name, job, daemon)
-    submit_host = selection.submit_host or (slot.submit_host if slot and slot.job == job else None)
-    if not submit_host and process and (process.role is Role.SHADOW or (job and process.daemon == "SCHEDD")):
-        submit_host = machine.name
-    return replace(
-        selection, slot=slot, process=process, daemon=daemon, job=job, submit_host=submit_host, finding=finding
-    )
+    return replace(selection, slot=slot, process=process, daemon=daemon, job=job, finding=finding)
 
 
-def shadow_of(machine: Machine, job: str | None) -> Process | None:
+def shadow_of(machine: Machine, job: JobKey) -> Process | None:
     """Or what stands in its place: a local job's starter, or a scheduler job itself."""
-    own = [each for each in machine.processes.values() if job and each.job == job and not each.slot]
+    alike = (each for each in machine.processes.values() if each.job == job.id and not each.slot)
+    own = [each for each in alike if job.schedd and machine.job_key(each) == job]
     return next((each for role in _ON_SUBMIT_SIDE for each in own if each.role is role), None)
 
 

@@ -6,6 +6,7 @@ from textual.widget import Widget
 
 from ..model.finding import Finding
 from ..model.machine import Machine
+from ..model.pool import Pool
 from ..model.state import Mode, State
 from ..themes.tones import Tone
 from ..widgets.base.cells import short_host
@@ -85,6 +86,7 @@ class Panes:
         now = machine_time(state, machine)
         self.header.show(glance)
         self.notice.show(state, machine)
+        self.slots.pool = state.pool or Pool()
         for table, name in ((self.slots, "slots"), (self.processes, "processes")):
             table.empty = toned(why_no_rows(state, machine, name), Tone.MUTED)
             table.show(machine, marks, now)

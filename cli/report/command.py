@@ -70,4 +70,4 @@ async def _read_back(path: Path, config: Config) -> tuple[Finding, ...]:
 
 def _tally(findings: Iterable[Finding]) -> Counter[tuple[str, str | None, int]]:
     """What anonymizing leaves of them."""
-    return Counter((finding.kind, finding.job, finding.count) for finding in findings)
+    return Counter((finding.kind, finding.job and finding.job.id, finding.count) for finding in findings)

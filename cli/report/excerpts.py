@@ -90,7 +90,7 @@ def _is_read_by_rules(record: LogRecord, literals: re.Pattern[str]) -> bool:
 
 def _widening(findings: Sequence[Finding]) -> Iterator[Callable[[LogRecord], bool]]:
     yield lambda _: False
-    jobs = {finding.job for finding in findings}
+    jobs = {finding.job.id for finding in findings if finding.job}
     for is_choosy, margin in product((True, False), _MARGINS):
         spans = {(each.since - margin, each.last_seen + margin) for each in findings}
         yield (

@@ -46,6 +46,7 @@ class Gathered:
             if machine.name != UNNAMED:
                 yield from (machine.name, *(() if machine.local else (machine.key.rpartition("@")[2],)))
             yield from (slot.submit_host for slot in machine.slots if slot.submit_host)
+        yield from self.state.schedds.values()
         yield from (finding.host for finding in self.state.findings if finding.host)
         yield from self.state.pool.machines if self.state.pool else ()
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from ...model.finding import Finding, Severity
 from ...model.intent import Intent, Verb
+from ...model.job_key import JobKey
 from ...model.order import job_order
 from ...model.text import counted, duration
 from ...model.tuning import Limits
@@ -149,8 +150,9 @@ class BlackHoles:
 
     def _finding(self, host: str, streaks: list[Streak], outlook: Outlook) -> Finding:
         runs, count = runs_of(streaks), size(streaks)
-        jobs = sorted({run.job for run in runs}, key=job_order)
-        owners = sorted({owner for job in jobs if (owner := self.streaks.owners.get(cluster_of(job)))})
+        victims = {JobKey(outlook.schedd_of(run.records[0]), run.job) for run in runs}
+        jobs = sorted(victims, key=lambda job: (job_order(job.id), job.schedd or ""))
+        owners = sorted({owner for run in runs if (owner := self.streaks.owners.get(cluster_of(run.job)))})
         alike = _most_alike(runs)
         how = _how(alike[-1])
         if len(alike) < len(runs):
@@ -165,7 +167,7 @@ class BlackHoles:
             host,
             host,
             f"{host} fails jobs {when}: in {duration(runs[-1].time - runs[0].time)}, {counted(count, 'run')} {how}. "
-            f"Victims{whose}: {listed(jobs, 8, len(jobs) + unlisted)}.",
+            f"Victims{whose}: {listed([job.id for job in jobs], 8, len(jobs) + unlisted)}.",
             f"Take it out of service (`condor_drain {host}`), read a victim's stderr and the StarterLog there, "
             "and check its mounts, disks and USER_JOB_WRAPPER. Then run the victims again.",
             since=runs[0].time,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ...model.finding import Finding, Severity
+from ...model.job_key import JobKey
 from ...model.log import LogKind, LogRecord
 from ...model.patterns import deferred
 from ...model.process_row import ProcessRow, read_row
@@ -90,7 +91,7 @@ def _finding(
         since=last.time,
         last_seen=last.time,
         evidence=cite(records),
-        job=job,
+        job=JobKey.of(None, job),
         pid=pid,
         zoned=last.zoned,
     )

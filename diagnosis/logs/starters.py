@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ...model.finding import Finding, Severity
 from ...model.intent import Intent, Verb
+from ...model.job_key import JobKey
 from ...model.log import LogRecord
 from ...model.tuning import Limits
 from .bounded import Recent
@@ -113,7 +114,7 @@ class Starters:
             if signals.alive
             else "No signal helps a zombie; its parent is the problem. Restart the startd "
             "(`condortop restart STARTD`). No reboot is needed.",
-            job=job,
+            job=JobKey.of(None, job),
             pid=signals.pid,
             active=not (over or outlook.is_gone(host, signals.pid, burst.since)),
             intent=Intent(Verb.RESTART, host, daemon="STARTD") if host and outlook.live else None,
@@ -145,7 +146,7 @@ def _stuck_starter(host: str | None, subject: str, stuck: _Stuck, outlook: Outlo
         f"{who} was stuck: it {what}, so the startd killed it and deleted its sandbox.{again}",
         "Output that had not been sent is lost, and the job runs again. The end of its StarterLog shows where it "
         "stopped. Next time, `condortop kill PID` saves the sandbox first.",
-        job=stuck.job,
+        job=JobKey.of(None, stuck.job),
         pid=stuck.pid,
         active=not outlook.is_gone(host, stuck.pid, burst.last),
         **burst.facts(),

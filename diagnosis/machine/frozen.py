@@ -25,7 +25,7 @@ def frozen_jobs(look: Look) -> Iterator[Finding]:
             slot.name,
             since,
             None,
-            job=slot.job,
+            job=slot.job_key,
             summary=f"{job} in {slot.name} has been frozen for at least {look.ago(since)}, "
             "but HTCondor has not suspended it and thinks that it runs.",
             remedy="Find who froze it, such as `docker pause` or a site's script, and undo that. "

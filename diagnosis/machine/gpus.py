@@ -35,7 +35,7 @@ def idle_gpus(look: Look) -> Iterator[Finding]:
             slot.name,
             since,
             None,
-            job=slot.job,
+            job=slot.job_key,
             summary=f"{job} of {slot.user or 'an unknown user'} on {slot.name} has left {which} unused for "
             f"{look.ago(since)} or more. {state}",
             remedy="Ask its owner whether the job finds its GPUs (CUDA_VISIBLE_DEVICES, the driver in its container), "

@@ -91,7 +91,7 @@ class Look:
         self, kind: str, severity: Severity, subject: str, since: float, process: Process | None, **more: Any
     ) -> Finding:
         if process:
-            more.update(pid=process.pid, job=process.job)
+            more.update(pid=process.pid, job=self.machine.job_key(process))
         main = self.machine.main_master
         if process and process.master and main and process.master != main:
             more["detail"] = f"{more.get('detail', '')}@{process.master}"

@@ -91,7 +91,7 @@ def _blocked_jobs(look: Look, jobs: Sequence[_Blocked]) -> Finding:
         evidence=tuple(_seen(each, began) for began, each, _ in jobs[:5]),
         count=len(jobs),
         slots=tuple(each.process.slot for each in jobs if each.process.slot),
-        jobs=tuple(each.process.job for each in jobs if each.process.job),
+        jobs=tuple(filter(None, (look.machine.job_key(each.process) for each in jobs))),
     )
 
 

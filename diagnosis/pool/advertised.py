@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...model.finding import Evidence, Finding, Severity
+from ...model.job_key import JobKey
 from ...model.pool import Pool
 from ...model.slot import Slot
 from ...model.text import counted
@@ -107,8 +108,8 @@ def _broken(host: str, slots: Sequence[Slot], source: str, now: float, reason: s
 def _queue_is_read(pool: Pool, host: str, job: str) -> bool:
     """Then we know better than the node, which sees only the collector's ad."""
     slots = pool.machines[host].slots if host in pool.machines else ()
-    submit_hosts = {slot.submit_host for slot in slots if slot.job == job}
-    return any(queue.host in submit_hosts for queue in pool.queues.values())
+    queues = [pool.queue_of(pool.key_of(slot)) for slot in slots if slot.job == job]
+    return bool(queues) and all(queues)
 
 
 def published(pool: Pool) -> Iterator[Finding]:
@@ -126,5 +127,5 @@ def published(pool: Pool) -> Iterator[Finding]:
                 since=each.since,
                 last_seen=publication.checked,
                 evidence=(Evidence("collector", "published by the node's own check", time=publication.checked),),
-                job=each.subject if each.subject.replace(".", "", 1).isdecimal() else None,
+                job=JobKey(None, each.subject) if each.subject.replace(".", "", 1).isdecimal() else None,
             )

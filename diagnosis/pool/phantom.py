@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ...model.finding import BlindSpot, Evidence, Finding, Severity
 from ...model.intent import Intent, Verb
+from ...model.job_key import JobKey
 from ...model.machine import Machine
 from ...model.pool import Job, JobStatus, Pool, PoolMachine, Queue, startd_of
 from ...model.process import Process, Role
@@ -29,15 +30,21 @@ class Suspect(NamedTuple):
 
 
 class _Shadows:
-    """A submit machine's shadows, by the job that each serves."""
+    """One schedd's shadows, by the job that each serves."""
 
     def __init__(self, machine: Machine, queue: Queue) -> None:
         self.time = machine.time
         self.host_option = machine.host_option
         self.by_job: dict[str | None, list[Process]] = {}
+        has_others = len(machine.schedds) > 1
         for each in machine.processes.values():
-            if each.role is Role.SHADOW and not each.is_zombie and not _stages_files(each):
+            if each.role is not Role.SHADOW or each.is_zombie or _stages_files(each):
+                continue
+            schedd = machine.schedd_above(each) if has_others else queue.schedd
+            if schedd == queue.schedd:
                 self.by_job.setdefault(each.job, []).append(each)
+            elif schedd is None:  # it has lost its parent, and may serve a job of any schedd
+                self.by_job.setdefault(None, []).append(each)
         # A reused shadow carries its first job's id once SchedLog has rotated, and may then serve any job.
         self.unknown = [
             each
@@ -54,8 +61,12 @@ class _Shadows:
         return found[0] if len(found) == 1 else None
 
 
-def _sees_schedd(machine: Machine) -> bool:
-    return machine.complete and any(daemon.name == "SCHEDD" and daemon.pid for daemon in machine.daemons)
+def _shadows_by_schedd(machines: Sequence[Machine], queues: Sequence[Queue]) -> dict[str, _Shadows]:
+    """For the queues whose schedd is seen to run."""
+    seen = {
+        daemon.schedd: machine for machine in machines if machine.complete for daemon in machine.daemons if daemon.pid
+    }
+    return {queue.schedd: _Shadows(seen[queue.schedd], queue) for queue in queues if queue.schedd in seen}
 
 
 def _stages_files(shadow: Process) -> bool:
@@ -122,24 +133,22 @@ def _outlived(look: PoolLook, pool: Pool) -> Iterator[Suspect]:
 def phantom_jobs(look: PoolLook) -> Iterator[Finding]:
     machines, pool, now = look.machines, look.pool, look.now
     queues = list(pool.queues.values()) if pool else []
-    hosts = {queue.host for queue in queues}
-    submitters = {machine.name: machine for machine in machines if _sees_schedd(machine)}
-    shadows = {each.schedd: _Shadows(submitters[each.host], each) for each in queues if each.host in submitters}
-    findings: dict[tuple[str | None, str], Finding] = {}
+    shadows = _shadows_by_schedd(machines, queues)
+    findings: dict[tuple[str | None, JobKey | None], Finding] = {}
     for suspect in [*(_outlived(look, pool) if pool else ()), *_starterless(look, queues)]:
         if found := _confirm(look, suspect, shadows.get(suspect.queue.schedd), now):
-            findings[found.host, found.subject] = found
+            findings[found.host, found.job] = found
     for queue in queues:
         _note_unknowns(look, queue, shadows.get(queue.schedd))
         if queue.schedd in shadows:
             for each in _shadowless(look, queue, shadows[queue.schedd], now):
-                findings.setdefault((each.host, each.subject), each)
+                findings.setdefault((each.host, each.job), each)
     for machine in machines:
-        for claim, since in _left_behind(look, machine, hosts):
+        for claim, since in _left_behind(look, machine):
             if machine.time - since < look.limits["phantom-job"]["seconds"]:
                 look.stopwatch.suspicious = True
             else:
-                findings[machine.name, claim.job or ""] = left_in_collector(machine, claim, since)
+                findings[machine.name, claim.job_key] = left_in_collector(machine, claim, since)
     yield from findings.values()
 
 
@@ -184,7 +193,7 @@ def _shadowless(look: PoolLook, queue: Queue, shadows: _Shadows, now: float) -> 
                     yield without_shadow(queue, job, since, now)
 
 
-def _left_behind(look: PoolLook, machine: Machine, known_queues: set[str]) -> Iterator[tuple[Slot, float]]:
+def _left_behind(look: PoolLook, machine: Machine) -> Iterator[tuple[Slot, float]]:
     """With no queue to ask: Busy slots in the collector that date from before this machine's startd."""
     daemon, looked = machine.daemon("STARTD"), last_answer(machine.collector)
     startd = machine.processes.get(daemon.pid) if daemon and daemon.pid else None
@@ -193,11 +202,14 @@ def _left_behind(look: PoolLook, machine: Machine, known_queues: set[str]) -> It
     old = [claim for claim in machine.claims or () if claim.job and (claim.entered or looked) < startd.started - 1]
     if not old or (starters := _starters(look, machine)) is None:
         return
-    running = {each.job for each in machine.processes.values()}
+    of_jobs = {(each.starter, each.job): each for each in machine.processes.values() if each.job}
+    running = [machine.job_key(each) for each in of_jobs.values()]
     for claim in old:
-        if claim.submit_host in known_queues or claim.activity != "Busy" or startd_of(claim.name):
+        is_queue_read = look.pool is not None and look.pool.queue_of(look.pool.key_of(claim)) is not None
+        if is_queue_read or claim.activity != "Busy" or startd_of(claim.name):
             continue
-        if not starters.may_run(claim.name, claim.job) and claim.job not in running:
+        has_processes = any(job and job.may_be(claim.job_key) for job in running)
+        if not starters.may_run(claim.name, claim.job) and not has_processes:
             yield claim, look.stopwatch.since("left behind", machine.name, claim.name, claim.heard, at=machine.time)
 
 
@@ -225,7 +237,7 @@ def without_process(
         since=since,
         last_seen=now,
         evidence=tuple(evidence),
-        job=job.id,
+        job=job.key,
         pid=shadow.pid if shadow else None,
         intent=Intent(Verb.KILL, host, process=shadow.key, job=job.id) if shadow else None,
     )
@@ -238,11 +250,11 @@ def without_shadow(queue: Queue, job: Job, since: float, now: float) -> Finding:
     )
     remedy = f"See what SchedLog says of starting its shadow. Holding and releasing job {job.id} starts it over."
     evidence = (_said(job), Evidence("processes", "no condor_shadow serves it", time=since))
-    return Finding("phantom-job", Severity.CRITICAL, queue.host, job.id, summary, remedy, since, now, evidence, job.id)
+    return Finding("phantom-job", Severity.CRITICAL, queue.host, job.id, summary, remedy, since, now, evidence, job.key)
 
 
 def left_in_collector(machine: Machine, claim: Slot, since: float) -> Finding:
-    submit_host = claim.submit_host or "its submit machine"
+    submit_host = claim.schedd or claim.submit_host or "its submit machine"
     return Finding(
         kind="phantom-job",
         severity=Severity.CRITICAL,
@@ -259,6 +271,6 @@ def left_in_collector(machine: Machine, claim: Slot, since: float) -> Finding:
             Evidence("collector", f"{claim.full_name} is Claimed/Busy with job {claim.job}", time=claim.heard),
             Evidence("processes", f"no starter runs in {claim.name}"),
         ),
-        job=claim.job,
+        job=claim.job_key,
         slots=(claim.name,),
     )

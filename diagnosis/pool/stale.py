@@ -21,6 +21,7 @@ def _finding(host: str, slots: Sequence[Slot], summary: str, remedy: str, since:
     # HTCondor now and then leaves the ad of a finished dynamic slot behind. One that claims no job misleads nobody.
     harmless = all(slot.kind is SlotKind.DYNAMIC and slot.activity != "Busy" for slot in slots)
     shown = sorted(slots, key=lambda slot: slot.job is None)[:5]
+    jobs = {slot.job_key for slot in slots if slot.job}
     return Finding(
         kind="stale-slot",
         severity=Severity.INFO if harmless else Severity.WARNING,
@@ -31,7 +32,7 @@ def _finding(host: str, slots: Sequence[Slot], summary: str, remedy: str, since:
         since=since,
         last_seen=now,
         evidence=tuple(Evidence("collector", f"{slot.full_name}: {describe(slot)}", time=slot.heard) for slot in shown),
-        job=next(iter(jobs)) if len(jobs := {slot.job for slot in slots if slot.job}) == 1 else None,
+        job=jobs.pop() if len(jobs) == 1 else None,
         count=len(slots),
         slots=tuple(slot.name for slot in slots),
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ...model.finding import Evidence, Finding, Severity
 from ...model.intent import Intent, Verb
+from ...model.job_key import JobKey
 from ...model.machine import Machine
 from ...model.pool import Asking, Pool, Reply
 from ...model.process import Process, Role
@@ -24,20 +25,22 @@ def silent_starters(look: PoolLook) -> Iterator[Finding]:
 def _still_holds(look: PoolLook, pool: Pool, host: str, slot_name: str, asking: Asking) -> bool:
     """Whatever has been heard since the starter was last asked may have overtaken its silence."""
     slot = pool.machines[host].slot(slot_name) if host in pool.machines else None
-    if pool.time != asking.round and (slot is None or slot.job != asking.job):
+    if pool.time != asking.round and (slot is None or not asking.is_about(slot)):
         return False
-    submit_host = slot.submit_host if slot else None
-    job = pool.job(asking.job, submit_host)
-    is_read_since = any(queue.host == submit_host and queue.time > asking.since for queue in pool.queues.values())
-    if is_read_since and job and job.transfer:
+    key = asking.job
+    queue, job = pool.queue_of(key), pool.job(key)
+    if queue and queue.time > asking.since and job and job.transfer:
         return False
     for machine in look.machines:
         if machine.name == host and machine.complete and _sees_processes(machine):
             starter = _starter(machine, slot_name)
-            if starter is None or starter.is_zombie or starter.job not in (None, asking.job):
+            if starter is None or starter.is_zombie:
+                return False
+            running = machine.job_key(starter)
+            if running and not running.may_be(key):
                 return False
         # A starter waits for its shadow's every reply, so it is not to blame for that one's hanging.
-        if machine.name == submit_host and any(map(_is_hung, _shadows(machine, asking.job))):
+        if key and key.schedd and any(map(_is_hung, _shadows(machine, key))):
             return False
     return True
 
@@ -50,8 +53,9 @@ def _starter(machine: Machine, slot: str) -> Process | None:
     return next((each for each in machine.processes.values() if each.role is Role.STARTER and each.slot == slot), None)
 
 
-def _shadows(machine: Machine, job: str | None) -> list[Process]:
-    return [each for each in machine.processes.values() if each.role is Role.SHADOW and each.job == job]
+def _shadows(machine: Machine, job: JobKey) -> list[Process]:
+    alike = (each for each in machine.processes.values() if each.role is Role.SHADOW and each.job == job.id)
+    return [each for each in alike if machine.job_key(each) == job]
 
 
 def _is_hung(shadow: Process) -> bool:
@@ -88,5 +92,5 @@ def _finding(look: PoolLook, pool: Pool, host: str, slot: str, asking: Asking) -
         job=asking.job,
         pid=starter.pid if starter else None,
         slots=(slot,),
-        intent=Intent(Verb.KILL, host, starter.key if starter else None, slot=slot, job=asking.job),
+        intent=Intent(Verb.KILL, host, starter.key if starter else None, slot=slot, job=asking.job and asking.job.id),
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ...model.finding import Evidence, Finding, Severity
+from ...model.job_key import JobKey
 from ...model.pool import JobStatus, Pool, Queue
 from ...model.text import counted
 from ...model.tuning import Limits
@@ -47,7 +48,7 @@ def _finding(queue: Queue, sample: IdleJob, reason: Reason, jobs: list[str], now
         since=sample["entered"] or now,
         last_seen=now,
         evidence=tuple(Evidence("schedd", f"no slot meets {clause['text']}", time=now) for clause in clauses),
-        job=first.id,
+        job=first.key,
         count=len(jobs),
-        jobs=tuple(jobs[:_MOST_NAMED]) if jobs[1:] else (),
+        jobs=JobKey.all_of(queue.schedd, jobs[:_MOST_NAMED]) if jobs[1:] else (),
     )

@@ -30,9 +30,8 @@ class Accounts:
                         self._by_log[host, evidence.source].append((evidence.time, finding))
                     for host in _places(finding):
                         self._by_host[host].append((evidence.time, finding))
-            for job in {finding.job, *finding.jobs}:
-                if job:
-                    self._by_job[job].append(finding)
+            for job in {key.id for key in finding.job_keys}:
+                self._by_job[job].append(finding)
         self._outages = [each for each in (*findings, *elsewhere) if each.severity is not Severity.INFO]
 
     def explaining(self, group: Group) -> Iterator[tuple[Spell, Finding]]:
@@ -65,9 +64,12 @@ class Accounts:
         if record.kind is LogKind.STARTER:  # it fails there, and the finding cites the submit side
             cited = cited + self._by_host.get(record.host and short_name(record.host), [])
         for time, finding in cited:
-            other_job = record.job and finding.job and record.job not in (finding.job, *finding.jobs)
+            other_job = record.job and finding.job and not self._is_about(finding, record.job)
             if abs(time - record.time) <= _TOGETHER and not other_job:
                 yield finding
+
+    def _is_about(self, finding: Finding, job: str) -> bool:
+        return any(each is finding for each in self._by_job.get(job, ()))
 
     def _of_its_jobs(self, spell: Spell) -> list[Finding]:
         found = [self._by_job.get(job, []) for job in spell.jobs]

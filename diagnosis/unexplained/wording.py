@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ...model.finding import Finding, Severity
+from ...model.job_key import JobKey
 from ...model.log import LogKind, LogRecord
 from ...model.text import counted
 from ..logs.outlook import brief, cite, listed, times
@@ -57,7 +58,7 @@ def finding_of(error: Unexplained, severity: Severity, rank: int) -> Finding:
         since=first.time,
         last_seen=last.time,
         evidence=cite([*error.spells[0].before, first, last]),
-        job=jobs[0] if len(jobs) == 1 else None,
+        job=JobKey(None, jobs[0]) if len(jobs) == 1 else None,
         count=error.count,
         zoned=first.zoned,
         detail=name,

@@ -12,6 +12,7 @@ from .collectors import collectors_to_try, stay_with
 from .config_dump import read_settings, read_summary
 from .installations import Installation, is_address
 from .local_daemons import daemon_at, is_this_machine, local_daemon
+from .schedds import is_own_schedd
 from .tools import Result
 from .unanswered import Daemon, run_bounded
 
@@ -116,6 +117,7 @@ class Answer(NamedTuple):
 
 def ask(installation: Installation, query: Query, deadline: float = DEADLINE) -> Answer:
     """Raises NoAnswer if the daemon failed, and any other Refusal if the question or this machine is at fault."""
+    query = _by_address_file(installation, query)
     collectors = collectors_to_try(installation) if _needs_collector(query) and not query.pool else []
     if not collectors:
         return _ask(installation, query, deadline)
@@ -129,6 +131,14 @@ def ask(installation: Installation, query: Query, deadline: float = DEADLINE) ->
     answer = _ask(installation, query._replace(pool=collectors[-1]), deadline)
     stay_with(installation, collectors[-1])
     return answer
+
+
+def _by_address_file(installation: Installation, query: Query) -> Query:
+    """This machine's first schedd is asked without its name, so that it answers also when the collector is down."""
+    is_for_a_schedd = query.source in (QUEUE, FACTORIES, HISTORY, EPOCHS)
+    if is_for_a_schedd and query.name and not query.pool and is_own_schedd(installation, query.name):
+        return query._replace(name=None)
+    return query
 
 
 def _needs_collector(query: Query) -> bool:
@@ -222,6 +232,7 @@ def can_stream_jobs(installation: Installation) -> bool:
 
 def stream_jobs(installation: Installation, query: Query, on_output: Callable[[bytes], None]) -> None:
     """Passes on the query's `attributes` of each job as they come, in any pieces. Raises as `ask` does."""
+    query = _by_address_file(installation, query)
     collectors = collectors_to_try(installation) if query.name and not query.pool else []
     if collectors:
         query = query._replace(pool=collectors[0])

@@ -12,6 +12,7 @@ from ..condor.installations import Installation
 from ..condor.journal import journal_of
 from ..condor.local_daemons import find_address, local_daemon
 from ..condor.query import greet
+from ..condor.schedds import schedd_name
 from ..condor.tools import Result
 from ..context import Context
 from ..processes.family import DAEMON, MASTER, Member
@@ -77,7 +78,9 @@ class Daemons:
             absent = [name for name in dict.fromkeys(["MASTER", *installation.daemons]) if name not in dict(present)]
             if hidden and installation.master is None:
                 present += [(name, None) for name in absent if installation.address(name)]
-                missing.extend({"name": name, "master": None} for name in absent if name not in dict(present))
+                for name in absent:
+                    if name not in dict(present):
+                        missing.append({"name": name, "master": None, "schedd": schedd_name(installation, name)})
             elif absent:
                 missing += self._account_for(installation, absent, present)
             for name, member in present:
@@ -106,6 +109,7 @@ class Daemons:
                 present.append((daemon.name, member))
                 continue
             row: DaemonRow = {"name": daemon.name, "master": installation.master, "subsystem": daemon.subsystem}
+            row["schedd"] = schedd_name(installation, daemon.name)
             if installation.trusted:
                 row["absence"] = record.about(daemon)
             rows.append(row)
@@ -186,6 +190,7 @@ def _row(installation: Installation, watch: Watch) -> "DaemonRow":
     return {
         "name": watch.name,
         "subsystem": watch.subsystem,
+        "schedd": schedd_name(installation, watch.name),
         "takes_commands": watch.takes_commands,
         "master": installation.master,
         "pid": watch.member.pid if watch.member else None,

@@ -11,6 +11,7 @@ from ..base.refusal import Refusal, explain
 from ..condor.ads import WholeAd, quote
 from ..condor.installations import Installation
 from ..condor.query import COLLECTOR, HISTORY, QUEUE, STARTD, Query, ask
+from ..condor.schedds import local_schedds
 from ..context import Context, Request
 from ..processes.family import STARTER
 from .sandbox import read_ad
@@ -75,10 +76,12 @@ def _job_places(context: Context, args: "AdArgs") -> Iterator[Place]:
     job, main = args.get("job", ""), context.installation()
     if not re.match(r"\d+\.\d+$", job):
         raise Refusal(f"{job} is not a job id")
-    starter = _starter(context, args.get("slot"), job)
+    # Only the slot tells that a starter's job is this one, and not another schedd's of the same id.
+    starter = _starter(context, args.get("slot"), job) if args.get("slot") else None
     if starter:
         yield "sandbox", lambda: read_ad(context, starter, ".job.ad")
-    if args.get("schedd") or "SCHEDD" in main.names("DAEMON_LIST"):
+    is_of_own_schedd = not args.get("slot") and len(local_schedds(main)) == 1
+    if args.get("schedd") or is_of_own_schedd:
         query = Query(QUEUE, name=args.get("schedd"), pool=args.get("pool"), job=job)
         yield "schedd", lambda: _query(main, query)
         yield "history", lambda: _query(main, query._replace(source=HISTORY, limit=1))

@@ -22,11 +22,11 @@ _ADS_A_MESSAGE = 400
 def _ads(installation: Installation, asked: "wire.QueryArgs") -> List[Ad]:
     """One more than the limit, if there are more."""
     name, kind = asked["name"], asked["kind"]
-    # A daemon of this machine is found by its address file, also when the collector is down.
-    is_local = not asked["pool"] and name == installation.settings.get("FULL_HOSTNAME")
-    daemon = (kind or "MASTER").upper() if asked["source"] in (CONFIG, CHANGED_CONFIG) else "SCHEDD"
-    if is_local and daemon in installation.names("DAEMON_LIST"):
-        name = None
+    if asked["source"] in (CONFIG, CHANGED_CONFIG):
+        # A daemon of this machine is found by its address file, also when the collector is down.
+        is_local = not asked["pool"] and name == installation.settings.get("FULL_HOSTNAME")
+        if is_local and (kind or "MASTER").upper() in installation.names("DAEMON_LIST"):
+            name = None
     address = installation.address("STARTD") if asked["source"] == STARTD else None
     most = asked["limit"] + 1
     query = Query(

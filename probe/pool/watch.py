@@ -9,6 +9,7 @@ from ..base.refusal import Refusal
 from ..condor.ads import Row
 from ..condor.installations import Installation
 from ..condor.query import QUEUE, QUICK_PAUSE, QUICK_TRIES, NoAnswer, Query, chunks, columns_with, is_plain_name
+from ..condor.schedds import is_own_schedd, local_schedds
 from ..context import Context, Loop, Request
 from ..queue.output import job_output
 from . import queries
@@ -93,9 +94,10 @@ class PoolWatch:
             "schedd_interval": self._schedd_interval,
         }
         self._context.publish("pool", start)
-        self._has_own_schedd = not self._address and "SCHEDD" in installation.names("DAEMON_LIST")
+        schedds = local_schedds(installation)
+        self._has_own_schedd = bool(schedds) and not self._address
         if self._has_own_schedd:  # found by its address file, so it needs no collector
-            self._watch_queues(installation, {host: host})
+            self._watch_queues(installation, {schedds[0]: host})
         if collector.others:
             others = OtherCollectors(self._context, installation, collector, self._constraint)
             self._context.every("pool_collectors", SECONDS, others.compare)
@@ -188,7 +190,7 @@ class PoolWatch:
         for name in wanted:
             if name not in self._queues:
                 all_jobs = Query(QUEUE, self._args["job_columns"])
-                if not self._has_own_schedd:
+                if self._address or not is_own_schedd(installation, name):
                     all_jobs = all_jobs._replace(pool=self._address, name=name)
                 self._queues[name] = QueueWatch(self._context, installation, name, all_jobs)
                 self._queues[name].start(self._schedd_interval)

@@ -145,7 +145,7 @@ def place(member: Member, parent: Member, hooks: List[Hook], daemons: Dict[str, 
         member.daemon = listed or member.daemon
     elif parent.role == STARTER:
         member.role = JOB
-    elif parent.daemon == "SCHEDD" and _is_scheduler_job(member, parent):
+    elif parent.stat.name == "condor_schedd" and _is_scheduler_job(member, parent):
         member.role = JOB
         found = re.search(r"condor_scheduniv_exec\.(\d+\.\d+)", " ".join(member.argv[:1]))
         member.job = found.group(1) if found else member.scheduler_job

@@ -114,7 +114,7 @@ class ProcessScanner:
             jobs = site.shadow_jobs
             site.reading_logs.run(lambda jobs=jobs: jobs.update({shadow.pid for shadow in shadows}), 0.5)
             for shadow in shadows:
-                shadow.job = jobs.switched.get(shadow.pid, shadow.job)
+                shadow.job = jobs.job_of(shadow.daemon, shadow.pid) or shadow.job
 
     def _sort_out(self) -> None:
         stats, children = self._table.stats, self._table.children()

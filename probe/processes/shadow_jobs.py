@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from typing import Dict, Set
+from typing import Dict, Optional, Set
 
 from ..base.refusal import Refusal
 from ..condor.installations import Installation
@@ -17,17 +17,25 @@ _NEWS = re.compile(rb"hadow pid (?:= (\d+)|(\d+) switching to job (\d+\.\d+))")
 class ShadowJobs:
     def __init__(self, installation: Installation) -> None:
         self._installation = installation
-        self._place = Place()
-        self.switched: Dict[int, str] = {}
+        self._places: Dict[str, Place] = {}  # in each schedd's log
+        self.switched: Dict[str, Dict[int, str]] = {}  # by schedd, as DAEMON_LIST names it, and then by pid
 
     def update(self, shadows: Set[int]) -> None:
-        log = Log("SchedLog", "SCHEDD", self._installation.settings.get("SCHEDD_LOG", ""), self._installation.reader)
-        switched = {pid: job for pid, job in self.switched.items() if pid in shadows}
+        for schedd in self._installation.runs("SCHEDD"):
+            self._read(schedd.name, shadows)
+
+    def job_of(self, schedd: Optional[str], shadow: int) -> Optional[str]:
+        """None if it still serves its first."""
+        return self.switched.get(schedd or "", {}).get(shadow)
+
+    def _read(self, schedd: str, shadows: Set[int]) -> None:
+        log = Log("SchedLog", "SCHEDD", self._installation.log_of(schedd), self._installation.reader)
+        switched = {pid: job for pid, job in self.switched.get(schedd, {}).items() if pid in shadows}
         with contextlib.suppress(OSError, Refusal):
-            for stretch in read_on(log, self._place, WINDOW):
+            for stretch in read_on(log, self._places.setdefault(schedd, Place()), WINDOW):
                 for started, pid, job in _NEWS.findall(stretch.data):
                     if started:
                         switched.pop(int(started), None)
                     else:
                         switched[int(pid)] = job.decode()
-        self.switched = switched
+        self.switched[schedd] = switched

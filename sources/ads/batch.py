@@ -77,7 +77,7 @@ def ended_jobs(schedd: str, host: str) -> Query[tuple[Job, DagProgress]]:
     def ended(job: Job, ending: Ending, last_host: str | None, dag: DagProgress) -> tuple[Job, DagProgress]:
         return job._replace(ending=ending, host=last_host, slot=None), dag
 
-    rows = derived(ended, JOB.given(submit_host=host, likeness=""), _ENDING, _LAST_HOST, DAG)
+    rows = derived(ended, JOB.given(schedd=schedd, submit_host=host, likeness=""), _ENDING, _LAST_HOST, DAG)
     return Query("ended jobs", Source.HISTORY, rows, daemon=schedd, limit=MOST_ENDED)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+from ...model.job_key import JobKey
 from .job import JOB_ID
 from .query import Query, Source
 from .slot import place
@@ -28,9 +29,9 @@ def _query(
     return Query(f"evaluate {list(columns)}", source, rows, constraint, daemon=daemon, limit=MOST_ADS, seconds=30)
 
 
-def of_jobs(schedd: str, host: str, constraint: str | None, columns: Sequence[str]) -> Query[Evaluation]:
+def of_jobs(schedd: str, constraint: str | None, columns: Sequence[str]) -> Query[Evaluation]:
     def key(job: str) -> Hashable:
-        return job, host
+        return JobKey(schedd, job)
 
     return _query(Source.QUEUE, derived(key, JOB_ID), constraint, columns, schedd)
 

@@ -47,6 +47,14 @@ def _job(job: str | None, holds_data: bool) -> str | None:
     return None if holds_data else job
 
 
+def _schedd(job: str | None, global_id: str | None) -> str | None:
+    """As `JobKey.of_global_id` reads it, without making a key for each of 100,000 slots."""
+    if job is None or global_id is None:
+        return None
+    name, mark, _ = global_id.partition("#")
+    return intern(name) if name and mark else None
+
+
 def _cpus_used(job: str | None, usage: float | None, load: float | None) -> float | None:
     if job is None:
         return None
@@ -86,7 +94,8 @@ SLOT = Decoder(
     job=_JOB,
     holds_data=_HOLDS_DATA,
     user=word("RemoteUser"),
-    submit_host=word("ClientMachine"),
+    schedd=derived(_schedd, _JOB, text("GlobalJobId")),
+    submit_host=word("ClientMachine", asked=Asked.MACHINE),
     job_started=number("JobStart", Asked.MACHINE),
     cpus=number("Cpus"),
     memory_mb=number("Memory"),

@@ -185,7 +185,8 @@ class PoolFacts:
             return
         for job_id in data.get("gone", ()):
             schedd.put(job_id, None)
-        firsts = Table.of_rows(data.get("columns", ()), data.get("rows", ())).read(JOB.given(submit_host=schedd.host))
+        of_its_queue = JOB.given(schedd=data["schedd"], submit_host=schedd.host)
+        firsts = Table.of_rows(data.get("columns", ()), data.get("rows", ())).read(of_its_queue)
         for job, count in zip(firsts, chain(data.get("jobs", ()), repeat(1)), strict=False):
             if job.id:
                 schedd.put_range(job, count)
@@ -228,7 +229,7 @@ class PoolFacts:
             self._update(unlisted=frozenset[str]())
 
     def _take_reply(self, data: Replied, time: float) -> None:
-        self._update(replies=with_reply(self._pool.replies, data, time, self._pool.time))
+        self._update(replies=with_reply(self.pool, data, time))
 
     def _sum_up(self) -> None:
         pool, schedds = self._pool, list((self._schedds or {}).values())

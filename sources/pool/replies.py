@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 
-from ...model.pool import Asking, Reply
+from ...model.job_key import JobKey
+from ...model.pool import Asking, Pool, Reply
+from ...model.slot import Origin, Slot, SlotKind
 from ..remote.inside import Replied
 
 Replies = Mapping[str, Mapping[str, Asking]]
@@ -10,10 +12,19 @@ Replies = Mapping[str, Mapping[str, Asking]]
 LIFETIME = 900.0  # seconds for which an answer counts
 
 
-def with_reply(replies: Replies, data: Replied, time: float, round_time: float) -> Replies:
-    own = dict(replies.get(data["host"], {}))
-    own[data["slot"]] = Asking(Reply(data["reply"]), data["job"], time, round_time, data["since"], data["why"])
-    return {**replies, data["host"]: own}
+def with_reply(pool: Pool, data: Replied, time: float) -> Replies:
+    own = dict(pool.replies.get(data["host"], {}))
+    own[data["slot"]] = Asking(Reply(data["reply"]), _job(pool, data), time, pool.time, data["since"], data["why"])
+    return {**pool.replies, data["host"]: own}
+
+
+def _job(pool: Pool, data: Replied) -> JobKey | None:
+    """A job that has just started is in its queue before it is in the collector."""
+    host, name, job = data["host"], data["slot"], data["job"]
+    slot = pool.machines[host].slot(name) if host in pool.machines else None
+    if slot is None or slot.job != job:
+        slot = Slot(name, host, SlotKind.DYNAMIC, "Claimed", "Busy", Origin.COLLECTOR, job=job)
+    return pool.key_of(slot)
 
 
 def without_old(replies: Replies, now: float) -> Replies:

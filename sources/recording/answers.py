@@ -24,6 +24,7 @@ def _question(key: str, name: str, args: Message) -> str:
 class Answers:
     def __init__(self) -> None:
         self._replies: dict[str, list[tuple[float, bytes]]] = {}
+        self._with_schedd: dict[str, set[str]] = {}  # the questions that name one, by their form without it
         self._bytes = 0
 
     def add(self, time: float, reply: Reply) -> None:
@@ -32,13 +33,23 @@ class Answers:
         question = _question(reply.key, reply.name, reply.args)
         packed = zlib.compress(json.dumps(reply.result).encode(), 1)
         self._replies.setdefault(question, []).append((time, packed))
+        if reply.args.get("schedd"):
+            unnamed = _question(reply.key, reply.name, {**reply.args, "schedd": None})
+            self._with_schedd.setdefault(unnamed, set()).add(question)
         self._bytes += len(question) + len(packed) + _ENTRY_BYTES
+
+    def _replies_to(self, question: str) -> list[tuple[float, bytes]]:
+        """An older recording's slots do not tell a job's schedd, though its questions name one."""
+        alike = self._with_schedd.get(question, set())
+        if question not in self._replies and len(alike) == 1:
+            [question] = alike
+        return self._replies.get(question, [])
 
     def find(self, time: float, key: str, call: Call[Any, Any], args: Message) -> Any:
         if call.effect is not Effect.LOOKS:
             raise Problem("this is a recording, in which nothing can be done")
         name = call.name
-        replies = self._replies.get(_question(key, name, redact_value(args)))
+        replies = self._replies_to(_question(key, name, redact_value(args)))
         if not replies:
             if name == "logs.read" and args.get("until") == 0:
                 return {}  # asked only to learn of an older file, and the recording holds none

@@ -115,6 +115,7 @@ class AbsenceRow(TypedDict):
 class DaemonRow(TypedDict):
     name: str
     subsystem: NotRequired[str]
+    schedd: NotRequired[str | None]  # a schedd's name
     takes_commands: NotRequired[bool]
     absence: NotRequired[AbsenceRow]
     master: NotRequired[Whole | None]

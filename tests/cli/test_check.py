@@ -8,6 +8,7 @@ from condortop.cli.arguments import COMMANDS, parse
 from condortop.cli.main import main
 from condortop.cli.output import as_json, as_text, exit_code
 from condortop.model.finding import BlindSpot, Evidence, Finding, Severity
+from condortop.model.job_key import JobKey
 from condortop.model.state import State
 
 UNSEEN = BlindSpot("exec2", "the whole machine", "no route", "Look at the network.", blocking=True)
@@ -35,7 +36,9 @@ def test_exit_code_and_first_line(findings, blind_spots, code, word):
 
 
 def test_json_is_as_promised():
-    stuck = finding("critical", job="1.0", pid=174, evidence=(Evidence("StarterLog.slot1_1", "text", 40),))
+    stuck = finding(
+        "critical", job=JobKey("head", "1.0"), pid=174, evidence=(Evidence("StarterLog.slot1_1", "text", 40),)
+    )
     assert json.loads(as_json(State(findings=(stuck,), blind_spots=(UNSEEN,)))) == {
         "schema": 1,
         "findings": [
@@ -48,6 +51,7 @@ def test_json_is_as_promised():
                 "host": "exec1",
                 "subject": "slot1_1",
                 "job": "1.0",
+                "schedd": "head",
                 "jobs": ["1.0"],
                 "pid": 174,
                 "count": 1,

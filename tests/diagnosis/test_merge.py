@@ -1,5 +1,6 @@
 from condortop.diagnosis.merge import merge
 from condortop.model.finding import Evidence, Finding, Severity
+from condortop.model.job_key import JobKey
 from condortop.model.tuning import Silence
 
 
@@ -9,9 +10,9 @@ def finding(kind, severity="warning", since=10.0, **more):
 
 def test_two_accounts_of_one_incident_become_one():
     live = finding("stuck-starter", "critical", pid=7, evidence=(Evidence("processes", "T"),))
-    logged = finding("stuck-starter", since=5.0, job="1.0", evidence=(Evidence("StartLog", "hardkill"),))
+    logged = finding("stuck-starter", since=5.0, job=JobKey(None, "1.0"), evidence=(Evidence("StartLog", "hardkill"),))
     [merged] = merge([logged, live])
-    assert (merged.severity, merged.since, merged.pid, merged.job) == (Severity.CRITICAL, 5.0, 7, "1.0")
+    assert (merged.severity, merged.since, merged.pid, merged.job.id) == (Severity.CRITICAL, 5.0, 7, "1.0")
     assert [each.source for each in merged.evidence] == ["processes", "StartLog"]
 
 

@@ -1,7 +1,7 @@
 """Whom the head asks, and how often."""
 
 from condortop.engine.inside import A_SECOND, AT_FIRST, Rota
-from support.ads import EXEC1, EXEC2, Ads, table
+from support.ads import EXEC1, EXEC2, HEAD, Ads, table
 
 ADDRESS = "<192.0.2.11:9618?sock=startd_30_7856>"
 
@@ -15,6 +15,7 @@ def pool_of(machines=0, slots=0):
     more = [{**first, "Name": f"slot1@n{at}", "Machine": f"n{at}"} for at in range(machines)]
     more += [
         {**busy, "Name": f"slot1_{slot}@n{at}", "Machine": f"n{at}", "JobId": f"{at + 2}.{slot}", "CpusUsage": 0}
+        | {"GlobalJobId": f"{HEAD}#{at + 2}.{slot}#1"}
         for at in range(machines)
         for slot in range(slots)
     ]
@@ -37,7 +38,7 @@ def test_a_small_pool_is_asked_whole_and_no_starter_twice_in_ten_seconds():
 def test_one_that_transfers_or_whose_queue_is_not_read_is_left_alone():
     ads = pool_of()
     ads.read_queue(**{"1.0": {"TransferQueued": True}})
-    ads.update_slot(f"slot1_2@{EXEC1}", ClientMachine="elsewhere.example.org")
+    ads.update_slot(f"slot1_2@{EXEC1}", GlobalJobId="second@head.example.org#1.1#1")
     assert asked(Rota(), ads, 100)[0] == []
 
 
@@ -60,6 +61,6 @@ def test_the_rate_is_bounded_and_everyone_has_a_turn():
 def test_suspects_come_first():
     rota, ads = Rota(), pool_of(20, 10)
     rota.suspects = {("n19", "slot1_9")}
-    ads.update_slot("slot1_7@n18", like=f"slot1_1@{EXEC1}", Machine="n18", CpusUsage=1.0)
+    ads.update_slot("slot1_7@n18", like=f"slot1_1@{EXEC1}", Machine="n18", GlobalJobId=f"{HEAD}#1.0#1", CpusUsage=1.0)
     visits = rota.plan(ads.pool, 100, set(), 2)
     assert [(visit[0].host, visit[0].slot.name) for visit in visits] == [("n19", "slot1_9"), ("n18", "slot1_7")]

@@ -1,7 +1,7 @@
 """The sums behind the views of priorities, waste, trends and settings."""
 
-from condortop.model.accounting import NO_GROUP, Priority, ranked_by_waste, standings, use_on
-from condortop.model.pool import ConfigEntry, JobStatus, Pool, PoolMachine, Totals
+from condortop.model.accounting import NO_GROUP, Priority, ranked_by_waste, standings, use_in
+from condortop.model.pool import ConfigEntry, JobStatus, Pool, Totals
 from condortop.model.settings import differences
 from condortop.model.slot import Origin, Slot, SlotKind
 from condortop.model.trends import MOST_SAMPLES, JobTimes, Load, loads_before, with_sample
@@ -38,7 +38,7 @@ def test_waste_is_the_largest_unused_share_and_what_is_unmeasured_is_none():
         slot("3.0", cpus=8, memory_mb=900),
     )
     pool = Pool(totals=Totals(cpus=16, memory_mb=1000, gpus=2))
-    ranked = ranked_by_waste(pool, {"a": use_on(PoolMachine("a", slots))})
+    ranked = ranked_by_waste(pool, [use_in(slots)])
     assert [(each.cluster.number, each.waste(pool)) for each in ranked] == [("2", 0.5), ("1", 0.25), ("3", 0)]
 
 

@@ -22,7 +22,7 @@ def named(expression):
     return Decoder(Named, name=word("Name", ""), value=number(expression))
 
 
-JOBS = JOB.given(submit_host="head")
+JOBS = JOB.given(schedd="head", submit_host="head")
 QUERIES = [
     Query("slots", Source.COLLECTOR, named("TotalCpus * 2"), "PartitionableSlot"),
     Query("one slot", Source.COLLECTOR, named("-Cpus"), limit=1),

@@ -152,14 +152,26 @@ class OwnLogsTest(InFolder):
 class ShadowJobsTest(InFolder):
     def test_a_switch_is_seen_across_rotations(self):
         path = self.write("SchedLog", "Shadow pid 7 switching to job 1.1.\n")
-        self.installation.settings["SCHEDD_LOG"] = path
+        self.installation.settings = {"DAEMON_LIST": "SCHEDD", "SCHEDD_LOG": path}
         jobs = ShadowJobs(self.installation)
         jobs.update({7, 8})
         self.write("SchedLog", "Shadow pid 8 switching to job 2.1.\n")
         os.rename(path, path + ".20260105T090307")
         self.write("SchedLog", "Shadow pid 7 switching to job 1.2.\n")
         jobs.update({7, 8})
-        self.assertEqual(jobs.switched, {7: "1.2", 8: "2.1"})
+        self.assertEqual(jobs.switched, {"SCHEDD": {7: "1.2", 8: "2.1"}})
+
+    def test_a_second_schedds_shadows_are_followed_in_its_own_log(self):
+        self.installation.settings = {
+            "DAEMON_LIST": "SCHEDD SCHEDD2",
+            "SCHEDD": "condor_schedd",
+            "SCHEDD2": "condor_schedd",
+            "SCHEDD_LOG": self.write("SchedLog", "Shadow pid 7 switching to job 1.1.\n"),
+            "SCHEDD2.SCHEDD_LOG": self.write("SchedLog2", "Shadow pid 7 switching to job 5.1.\n"),
+        }
+        jobs = ShadowJobs(self.installation)
+        jobs.update({7})
+        self.assertEqual(jobs.job_of("SCHEDD2", 7), "5.1")
 
 
 class HoldsTest(InFolder):

@@ -266,6 +266,7 @@ class ALocalDaemon(WithFile):
             return SILENCE
 
         head = mock.Mock(version="25.14.1", settings={"FULL_HOSTNAME": "head"}, run=run, address=lambda *_: address)
+        head.runs = lambda subsystem: [] if subsystem == "SCHEDD" else [mock.Mock()]
         queries = [query.Query(source) for source in (query.COLLECTOR, query.QUEUE, query.PRIORITIES, query.CONFIG)]
         queries += [query.Query(query.STARTD, address=address), query.Query(query.HISTORY, name="other")]
         query._heard[head, "SCHEDD", None] = float("inf"), {}

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from condortop.model.job_key import JobKey
 from condortop.model.pool import JobStatus
 from condortop.model.slot import SlotKind
 from condortop.probe.condor.ads import LONGEST_TEXT, quote, read_rows
@@ -31,8 +32,8 @@ def test_a_captured_pool():
     assert pool.totals[:4] == (10, 7, 16, 7)
     assert {user: share.slots for user, share in pool.users.items()} == {"alice@example.org": 7, "bob@example.org": 1}
     assert [pool.count(each) for each in (JobStatus.RUNNING, JobStatus.IDLE, JobStatus.HELD)] == [7, 2, 1]
-    assert "answer.txt" in pool.job("4.0", HEAD).hold_reason
-    assert (pool.job("5.0", None).slot, pool.job("5.0", None).host) == ("slot1_5", EXEC2)
+    assert "answer.txt" in pool.job(JobKey(HEAD, "4.0")).hold_reason
+    assert (pool.job(JobKey(HEAD, "5.0")).slot, pool.job(JobKey(HEAD, "5.0")).host) == ("slot1_5", EXEC2)
 
 
 def test_the_pool_is_complete_only_when_collector_and_schedd_have_both_spoken():
@@ -59,10 +60,10 @@ def test_a_queue_shows_whole_looks_only_and_outlasts_a_failure():
     ads = Ads()
     ads.send("pool_jobs", schedd=HEAD, gone=["5.0"])
     ads.send("pool_queue", schedd=HEAD, why="Failed to fetch ads")
-    assert ads.pool.job("5.0", HEAD)
+    assert ads.pool.job(JobKey(HEAD, "5.0"))
     assert [(spot.host, spot.what) for spot in ads.pool.blind_spots] == [(HEAD, "the job queue")]
     ads.read_queue()
-    assert not ads.pool.job("5.0", HEAD)
+    assert not ads.pool.job(JobKey(HEAD, "5.0"))
     assert not ads.pool.blind_spots
     assert [job.id for job in ads.pool.queues[HEAD].placed[EXEC2].jobs] == ["2.0", "2.1", "2.2"]
 
@@ -111,10 +112,10 @@ def test_a_garbled_message_is_a_blind_spot_that_stays(data):
 def test_rows_are_read_by_their_columns_names():
     ads = Ads()
     job = {"Unheard": 1, **dict(reversed(ads.jobs["1.0"].items())), "Owner": "carol"}
-    before = ads.pool.job("1.0", HEAD)
+    before = ads.pool.job(JobKey(HEAD, "1.0"))
     ads.send("pool_jobs", schedd=HEAD, **table([job]))
     ads.read_queue()
-    assert ads.pool.job("1.0", HEAD) == before._replace(owner="carol")
+    assert ads.pool.job(JobKey(HEAD, "1.0")) == before._replace(owner="carol")
 
 
 class Collector:

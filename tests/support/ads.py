@@ -111,6 +111,8 @@ class Ads:
 
 
 def process(pid, role, started=0.0, **fields):
+    if role is Role.SHADOW:
+        fields = {"master": 1, "daemon": "SCHEDD", **fields}
     return Process(pid, 1, pid, started, role.value, role, **fields)
 
 
@@ -123,7 +125,7 @@ def machine(name, daemon, *processes, started=0.0, answered=None, **fields):
         time=1.0,
         link=Link(LinkState.UP),
         installations=(Installation(1, "condor", "23.9.6", {"UPDATE_INTERVAL": "5"}),),
-        daemons=(Daemon(daemon, 1, 60, contact=Contact(answered)),),
+        daemons=(Daemon(daemon, 1, 60, contact=Contact(answered), schedd=name if daemon == "SCHEDD" else None),),
         processes={each.pid: each for each in members},
         complete=True,
         **fields,

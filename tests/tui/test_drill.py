@@ -2,6 +2,7 @@ import asyncio
 from dataclasses import replace
 
 from condortop.model.finding import Evidence
+from condortop.model.job_key import JobKey
 from condortop.model.problem import Problem
 from condortop.model.state import Mode
 from condortop.sources.remote.details import AD
@@ -133,7 +134,7 @@ async def test_logs_alone_have_nothing_to_drill_into():
 
 def test_a_machine_that_is_not_open_is_asked_about_through_one_that_is():
     slot = STUCK.machine.slots[1]._replace(host="far.example.org", starter=None)
-    chosen = Selection(slot.host, slot, job=slot.job, submit_host="head.example.org")
+    chosen = Selection(slot.host, slot, job=JobKey("head.example.org", slot.job))
     key = STUCK.machine.key
     assert drill_calls.slot_ad(STUCK.state, chosen) == drill_calls.Question(
         key, AD, {"slot": slot.name, "host": slot.host}

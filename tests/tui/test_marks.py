@@ -6,6 +6,7 @@ from dataclasses import replace
 from condortop.engine.config.settings import Config
 from condortop.model.finding import Finding, Severity
 from condortop.model.intent import Intent, Verb
+from condortop.model.job_key import JobKey
 from condortop.model.state import State
 from condortop.tui.features.actions.feature import Actions
 from condortop.tui.features.actions.offered import offered, remedy_of, selected_finding
@@ -53,7 +54,8 @@ async def test_marks_belong_to_jobs_and_outlast_folding_sorting_filtering_and_re
         assert "*" in screen.line_with(" 2.1 ")[:3]
         await screen.press("greater_than_sign", "I", "b", "slash", *"huge", "enter")
         assert offers(screen)["Release 129 jobs with a mark"].jobs == TRAIN[1:] + FIT
-        await screen.press("V")
+        await screen.shows("129 jobs marked, hidden by the filter")
+        await screen.press("escape", "V")
         assert "marked" not in screen.text
 
 
@@ -82,6 +84,7 @@ async def test_machines_are_drained_or_undrained_as_suits_each():
 async def test_the_remedy_is_the_selected_rows_and_for_its_jobs_alone():
     release = Intent(Verb.RELEASE, HEAD, jobs=TRAIN + FIT)
     finding = Finding("job-held", Severity.WARNING, HEAD, "2.0", "Held", "Release them", 0, 0, intent=release)
+    finding = replace(finding, jobs=JobKey.all_of(HEAD, TRAIN + FIT))
     async with busy_day([finding]) as screen:
         await on_train(screen)
         assert remedy_of(screen.controller, selected_finding(screen.controller)).jobs == TRAIN

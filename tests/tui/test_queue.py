@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from condortop.model.job_key import JobKey
 from condortop.model.state import State
 from condortop.sources.ads import batch
 from condortop.sources.ads.expressions import of_jobs
@@ -45,7 +46,7 @@ async def test_a_batch_is_a_row_that_stands_for_its_jobs(ads):
         assert screen.line_with("train", "alice", "0/90", "over the weekly allowance")
         assert screen.line_with("flow.dag+10", "1/3", "DAG failed: align (exit 3)")
         await screen.shows("Each of 90 jobs is held because")
-        assert screen.controller.selection.jobs == tuple(f"2.{proc}" for proc in range(90))
+        assert screen.controller.selection.jobs == tuple(JobKey(HEAD, f"2.{proc}") for proc in range(90))
         await screen.press("G", "right")
         assert screen.line_with("12.0 align", "Failed", "exit 3")
 
@@ -55,7 +56,7 @@ async def test_under_a_filter_a_row_stands_only_for_the_jobs_that_match(ads):
         await screen.press("v", "z", "slash", *"licensed idle", "enter")
         await screen.shows("1 shown")
         idle = tuple(job for job, ad in ads.jobs.items() if ad["ClusterId"] == 5 and ad["JobStatus"] == 1)
-        assert len(idle) == 3 and screen.controller.selection.jobs == idle
+        assert len(idle) == 3 and screen.controller.selection.jobs == JobKey.all_of(HEAD, idle)
 
 
 async def test_several_reasons_in_a_batch_can_all_be_read_and_new_jobs_get_no_old_reason(ads):
@@ -96,9 +97,9 @@ async def test_no_row_passes_an_expression_until_htcondor_has_evaluated_it(ads):
     async with queue_screen(ads) as screen:
         await screen.press("v", "z", "slash", *"ProcId<2", "enter")
         await screen.shows("Asking HTCondor", "0 shown")
-        answer(ads, of_jobs(HEAD, HEAD, "ProcId<2", ()), [{"ClusterId": 3, "ProcId": proc} for proc in (0, 1)])
+        answer(ads, of_jobs(HEAD, "ProcId<2", ()), [{"ClusterId": 3, "ProcId": proc} for proc in (0, 1)])
         await screen.publish(state_of(ads))
-        await eventually(lambda: screen.controller.selection.jobs == ("3.0", "3.1"))
+        await eventually(lambda: screen.controller.selection.jobs == JobKey.all_of(HEAD, ["3.0", "3.1"]))
         await screen.press("escape")
         await screen.shows("train")
 

@@ -55,7 +55,7 @@ async def test_the_demo_opens_on_the_queue_and_each_jump_selects_a_fault():
 async def test_enter_on_a_batch_opens_its_summary_and_not_its_submit_host():
     async with demo() as (screen, _):
         await screen.shows("1 Jobs", "train")
-        assert screen.controller.table.select(lambda row: len(getattr(row, "ids", ())) == 90)
+        assert screen.controller.table.select(lambda row: len(getattr(row, "job_keys", ())) == 90)
         await screen.press("1", "enter")
         await eventually(lambda: isinstance(screen.app.screen, Sheet))
         assert screen.controller.view == "jobs"

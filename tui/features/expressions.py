@@ -20,7 +20,7 @@ class _Wanted(NamedTuple):
     table: str
     constraint: str | None
     columns: tuple[str, ...]
-    places: tuple[tuple[str, str], ...]  # each schedd with its host, or the one machine that is asked
+    places: tuple[str, ...]  # the schedds, or the one machine that is asked
 
 
 @lru_cache(maxsize=8)
@@ -31,7 +31,7 @@ def _queries(wanted: _Wanted) -> tuple[list[Query[Evaluation]], list[Query[Evalu
         if not (constraint or columns):
             return []
         if wanted.table == "jobs":
-            return [of_jobs(schedd, host, constraint, columns) for schedd, host in wanted.places]
+            return [of_jobs(schedd, constraint, columns) for schedd in wanted.places]
         return [of_slots(Source.STARTD if wanted.table == _OWN_SLOTS else Source.COLLECTOR, constraint, columns)]
 
     return asking(wanted.constraint, ()), asking(None, wanted.columns)
@@ -103,11 +103,11 @@ class Expressions(Feature):
     def _wanted(self, table: AdTable[Any], state: State) -> _Wanted | None:
         if not (table.constraint or table.expressions):
             return None
-        places: tuple[tuple[str, str], ...] = ()
+        places: tuple[str, ...] = ()
         if table.id == "jobs" and state.pool:
-            places = tuple((queue.schedd, queue.host) for queue in state.pool.queues.values())
+            places = tuple(state.pool.queues)
         elif table.id == _OWN_SLOTS and (machine := self.controller.machine):
-            places = ((machine.key, machine.name),)
+            places = (machine.key,)
         return _Wanted(table.id or "", table.constraint, tuple(table.expressions), places)
 
     def _show_answers(self, table: AdTable[Any], wanted: _Wanted, state: State) -> None:
@@ -128,7 +128,7 @@ class Expressions(Feature):
     async def _keep_asking_startd(self, table: AdTable[Any], wanted: _Wanted) -> None:
         while self._asking_startd is wanted:
             if self.controller.is_live and wanted.places:
-                host = wanted.places[0][0]
+                host = wanted.places[0]
                 filter_queries, column_queries = _queries(wanted)
                 of_filter = [await self._ask(query, host) for query in filter_queries]
                 of_columns = [await self._ask(query, host) for query in column_queries]

@@ -19,8 +19,10 @@ class Why(Feature):
 
         controller, selection = self.controller, self.controller.selection
         job = selection.job or next(iter(selection.jobs), None) or (selection.finding and selection.finding.job)
-        submit_host = selection.submit_host or (selection.slot and selection.slot.submit_host) if job else None
-        job = job or await controller.app.push_screen_wait(Question("Why?", "A job's id, such as 12.0:", "esc cancels"))
+        submit_host = job.schedd if job else None
+        job = (job and job.id) or await controller.app.push_screen_wait(
+            Question("Why?", "A job's id, such as 12.0:", "esc cancels")
+        )
         if not job:
             return
         sheet = StorySheet(job_id(job))

@@ -4,59 +4,59 @@ A mark belongs to the job or the machine, not to its row, so it outlasts sorting
 """
 
 from collections.abc import Iterable
+from operator import attrgetter
 
 from msgspec import Struct, field
 
+from ...model.job_key import JobKey
 from ...model.text import counted
 from .selection import Selection
 
+_SCHEDD = attrgetter("schedd")
+
 
 def can_be_marked(selection: Selection) -> bool:
-    return not (selection.process or selection.finding or selection.rescue)
+    """Whether it is the kind of row that takes marks, even if it stands for nothing just now."""
+    if selection.process or selection.finding or selection.rescue:
+        return False
+    return bool(selection.is_machine or selection.slot or selection.job or selection.jobs or selection.has_ended)
 
 
 class Targets(Struct):
-    jobs: dict[str, set[str]] = field(default_factory=dict[str, set[str]])  # by schedd, or its host
+    jobs: set[JobKey] = field(default_factory=set[JobKey])  # each with a known schedd
     hosts: set[str] = field(default_factory=set[str])
     nodes: set[str] = field(default_factory=set[str])  # where the jobs were seen to run, if they come from slots
 
     @classmethod
     def of(cls, selections: Iterable[Selection]) -> "Targets":
-        """A busy slot stands for its job, and an idle one for nothing."""
+        """A busy slot stands for its job, and an idle one for nothing. Only a machine's own row stands for it."""
         targets = cls()
         for each in filter(can_be_marked, selections):
-            schedd = each.schedd or each.submit_host
-            if schedd and (each.jobs or each.job):
-                targets.jobs.setdefault(schedd, set()).update(each.jobs or [str(each.job)])
+            if each.is_machine and each.host:
+                targets.hosts.add(each.host)
+            elif each.jobs:
+                targets.jobs.update(filter(_SCHEDD, each.jobs))
+            elif each.job and each.job.schedd and not each.has_ended:
+                targets.jobs.add(each.job)
                 if each.slot:
                     targets.nodes.add(each.slot.host)
-            elif each.host and not each.slot and not each.job:
-                targets.hosts.add(each.host)
         return targets
 
-    @property
-    def job_count(self) -> int:
-        return sum(map(len, self.jobs.values()))
-
     def __len__(self) -> int:
-        return self.job_count + len(self.hosts)
+        return len(self.jobs) + len(self.hosts)
 
     def __str__(self) -> str:
-        counts = [(self.job_count, "job"), (len(self.hosts), "machine")]
+        counts = [(len(self.jobs), "job"), (len(self.hosts), "machine")]
         return " and ".join(counted(count, noun) for count, noun in counts if count)
 
-    def shared_with(self, other: "Targets") -> int:
-        jobs = sum(len(ids & other.jobs.get(schedd, set())) for schedd, ids in self.jobs.items())
-        return jobs + len(self.hosts & other.hosts)
+    def shared_with(self, other: "Targets") -> "Targets":
+        return Targets(self.jobs & other.jobs, self.hosts & other.hosts, self.nodes & other.nodes)
 
     def add(self, other: "Targets") -> None:
-        for schedd, ids in other.jobs.items():
-            self.jobs.setdefault(schedd, set()).update(ids)
+        self.jobs |= other.jobs
         self.hosts |= other.hosts
         self.nodes |= other.nodes
 
     def remove(self, other: "Targets") -> None:
-        for schedd, ids in other.jobs.items():
-            self.jobs.get(schedd, set()).difference_update(ids)
-        self.jobs = {schedd: ids for schedd, ids in self.jobs.items() if ids}
+        self.jobs -= other.jobs
         self.hosts -= other.hosts

@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Struct, field
 
+from .filter_words import Field, Words
 from .selection import Selection
 
 T = TypeVar("T")
@@ -18,10 +19,11 @@ class Shape(Struct, Generic[T], frozen=True):
     """What a table needs to know about its rows. Each function runs for every row, so keep them cheap."""
 
     key: Callable[[T], Hashable]  # identity
-    text: Callable[[T], str]  # what the filter searches
+    text: Callable[[T], str]  # its names, which a bare word of the filter searches
     children: Callable[[T], Sequence[T]] | None = None
     folded: Callable[[T], bool] | None = None  # until the user says otherwise
     subject: Callable[[T], Selection] | None = None  # for the selected row only
+    fields: Sequence[Field[T]] = ()  # what the filter searches only when a word names it
 
 
 class Order(Struct, Generic[T], frozen=True):
@@ -56,8 +58,7 @@ class Outline(Generic[T]):
         self.guides: list[str] = []  # ends in ▾ or ▸ where a row can be folded or unfolded
         self._shape = shape
         self._order = order
-        self._wanted = [word for word in order.words if not word.startswith("!")]
-        self._unwanted = [word[1:] for word in order.words if word.startswith("!") and word != "!"]
+        self._words = Words(order.words, shape.text, shape.fields)
         self._kept: dict[Hashable, Sequence[T]] = {}  # while filtering: the children that lead to a match
         self._work = 0
 
@@ -70,6 +71,15 @@ class Outline(Generic[T]):
     def parent(self, index: int) -> int | None:
         depth = len(self.guides[index])
         return next((above for above in range(index - 1, -1, -1) if len(self.guides[above]) < depth), None)
+
+    def passing(self) -> Iterator[T]:
+        """The rows, and those that pass the filter under a folded one."""
+        yield from self.rows
+        folded = [key for key, guide in zip(self.keys, self.guides, strict=True) if guide.endswith("▸")]
+        for key in folded:
+            below = self._kept.get(key, ())
+            folded += map(self._shape.key, below)
+            yield from below
 
     def build(self, roots: Sequence[T]) -> Steps[None]:
         children = self._shape.children
@@ -139,18 +149,12 @@ class Outline(Generic[T]):
 
     def _matching(self, rows: Sequence[T]) -> Steps[list[int]]:
         found: list[int] = []
-        text = self._shape.text
         for start in range(0, len(rows), STEP):
             batch = rows[start : start + STEP]
-            texts = [text(row).lower() for row in batch] if self._order.words else []
             hits: Sequence[int] = range(len(batch))
             if only := self._order.only:
                 hits = [hit for hit in hits if only(batch[hit])]
-            for word in self._wanted:
-                hits = [hit for hit in hits if word in texts[hit]]
-            for word in self._unwanted:
-                hits = [hit for hit in hits if word not in texts[hit]]
-            found += [start + hit for hit in hits]
+            found += [start + hit for hit in self._words.passing(batch, hits)]
             if self._tired(len(batch) // 2):
                 yield
         return found

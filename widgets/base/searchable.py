@@ -23,7 +23,7 @@ class Searchable(Lines, can_focus=True):
         Binding("pageup,ctrl+b", "page(-1)", "Page up", show=False, id="move.page-up"),
         Binding("g,home", "step(-1000000000)", "Top", show=False, id="move.top"),
         Binding("G,end", "step(1000000000)", "Bottom", show=False, id="move.bottom"),
-        Binding("slash", "filter", "Filter", id="table.filter", tooltip="Filter: all of the words, and no !word"),
+        Binding("slash", "filter", "Filter", id="table.filter", tooltip="Filter by names, or reason:word; no !word"),
         Binding("escape", "clear_filter", "Clear filter", id="table.clear-filter"),
         Binding("y", "copy", "Copy", show=False, id="table.copy", tooltip="Copy to the clipboard (OSC 52)"),
     ]
@@ -47,6 +47,11 @@ class Searchable(Lines, can_focus=True):
     @property
     def prompt(self) -> str:
         return " /"
+
+    @property
+    def filter_hint(self) -> str:
+        """What stands in the filter's line while it is empty."""
+        return ""
 
     @property
     def words(self) -> list[str]:
@@ -120,6 +125,7 @@ class Searchable(Lines, can_focus=True):
         line = self._input
         line.styles.dock = self.filter_edge
         line.styles.margin = (0, _COUNT_WIDTH, 0, len(self.prompt))
+        line.placeholder = self.filter_hint
         line.display, line.value = self.typing, self.filter
         line.cursor_position = len(self.filter)
         if self.typing:

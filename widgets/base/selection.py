@@ -4,6 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...model.finding import Finding
+from ...model.job_key import JobKey
 from ...model.process import Process
 from ...model.rescue import Rescue
 from ...model.slot import Slot
@@ -16,12 +17,11 @@ class Selection(Struct, frozen=True):
     slot: Slot | None = None
     process: Process | None = None
     daemon: str | None = None  # STARTD; for a hook or helper, whose it is
-    job: str | None = None
-    submit_host: str | None = None
+    job: JobKey | None = None
     finding: Finding | None = None
     pane: str = ""  # where it was chosen: slots, processes or findings
-    jobs: tuple[str, ...] = ()  # every job that a group's row stands for, all in the queue of `submit_host`
-    schedd: str | None = None  # its name, where that is known: two may share a submit host
+    jobs: tuple[JobKey, ...] = ()  # the queued jobs that a group's row shows, and no others
+    has_ended: bool = False  # the row's job or batch has left the queue, so nothing can be done to it
     rescue: Rescue | None = None
     is_machine: bool = False  # the row is `host` itself, and nothing on it
 

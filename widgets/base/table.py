@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import islice
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -13,6 +13,7 @@ from textual.message import Message
 
 from ...themes.tones import Tone
 from .columns import Column, fit_columns
+from .filter_words import Words
 from .lines import Line, scroll_bar
 from .marked import Targets, can_be_marked
 from .outline import Order, Outline, Shape, Steps, paths
@@ -89,6 +90,8 @@ class Table(Searchable, Generic[T]):
         self._stale = False
         self._key_at = 0.0
         self.marked = Targets()
+        self._in_sight: Targets | None = None  # None until it is asked for
+        self._is_outline_narrowed = False
         self._mark_signs: dict[Hashable, Span] = {}  # of the rows that have been drawn
         self.all_columns = self.columns = columns
         self.hidden_columns: Sequence[str] = ()  # for having nothing to say; not if the user chose the columns
@@ -117,32 +120,35 @@ class Table(Searchable, Generic[T]):
         return self._cursor_used
 
     def targets_of(self, rows: Iterable[T]) -> Targets:
-        return Targets.of(selection for row in rows for selection in self._subjects(row))
+        return Targets.of(map(self.shape.subject, rows)) if self.shape.subject else Targets()
 
-    def _subjects(self, row: T) -> Iterator[Selection]:
-        """A group that names no job itself, as when it spans schedds, stands for the rows below it."""
-        if self.shape.subject is None:
-            return
-        subject = self.shape.subject(row)
-        if subject.host or subject.jobs or self.shape.children is None:
-            yield subject
-        else:
-            for child in self.shape.children(row):
-                yield from self._subjects(child)
+    @property
+    def is_narrowed(self) -> bool:
+        """Whether some rows may be left out. A fold leaves none out."""
+        return bool(self.filter)
+
+    @property
+    def marked_in_sight(self) -> Targets:
+        """The marks that no filter hides."""
+        if not (self.marked and self._is_outline_narrowed):
+            return self.marked
+        if self._in_sight is None:
+            self._in_sight = self.marked.shared_with(self.targets_of(self._outline.passing()))
+        return self._in_sight
 
     def unmark_all(self) -> None:
         self.marked = Targets()
         self._marks_changed()
 
     def _marks_changed(self) -> None:
-        self._mark_signs = {}
+        self._mark_signs, self._in_sight = {}, None
         self.redraw()
 
     def _mark_sign(self, index: int) -> Span:
         key = self._outline.keys[index]
         if key not in self._mark_signs:
             own = self.targets_of([self.rows[index]])
-            marked = own.shared_with(self.marked)
+            marked = len(own.shared_with(self.marked))
             if marked:
                 self._mark_signs[key] = ("*", Tone.BADGE) if marked == len(own) else ("+", Tone.KEY)
             else:
@@ -151,7 +157,7 @@ class Table(Searchable, Generic[T]):
 
     def action_mark(self) -> None:
         own = self.targets_of(self.rows[self._cursor : self._cursor + 1])
-        if own.shared_with(self.marked) == len(own):
+        if len(own.shared_with(self.marked)) == len(own):
             self.marked.remove(own)
         else:
             self.marked.add(own)
@@ -159,7 +165,7 @@ class Table(Searchable, Generic[T]):
         self._move_to(self._cursor + 1)
 
     def action_mark_all(self) -> None:
-        if self.marked:
+        if self.marked_in_sight:
             self.unmark_all()
         elif not self.busy:  # or the rows would be those of an earlier filter
             self.marked = self.targets_of(self.rows)
@@ -259,7 +265,8 @@ class Table(Searchable, Generic[T]):
 
     def _adopt(self, outline: Outline[T]) -> None:
         before, self._outline = self._outline, outline
-        chosen, self._mark_signs = self._chosen, {}
+        chosen, self._mark_signs, self._in_sight = self._chosen, {}, None
+        self._is_outline_narrowed = self.is_narrowed
         index = 0 if self.stay_on_top else outline.index(chosen)
         if index is None:  # it has gone: take the nearest row that has not
             near = before.keys[self._cursor + 1 : self._cursor + 4] + before.keys[: self._cursor][:-4:-1]
@@ -331,9 +338,9 @@ class Table(Searchable, Generic[T]):
         rows, guides = self._outline.rows, self._outline.guides
         below = self.filter_lines(width, len(rows))
         if self.marked:
-            below = [Line([(" ", Tone.PLAIN), (f" {self.marked} marked ", Tone.BADGE)]), *below]
+            below = [Line([(" ", Tone.PLAIN), *self._marks_caption()]), *below]
         if not rows:
-            message = wrap([("Nothing matches.", Tone.MUTED)] if self.filter else self.empty, width - 2)
+            message = wrap([(self._why_no_match(), Tone.MUTED)] if self.filter else self.empty, width - 2)
             if 0 < height < len(message):
                 message[height - 1].append(("…", Tone.MUTED))
             lines = [Line([(" ", Tone.PLAIN), *spans]) for spans in message]
@@ -347,13 +354,34 @@ class Table(Searchable, Generic[T]):
         top = self._top = max(0, min(self._top, len(rows) - page))
         fitted = self._fitted = fit_columns(self._wanted_columns(), width - 2)
         lines = [Line(heading_spans(fitted, self.sorted_by, self.descending))] * self._headings
-        cursor, words = Tone.CURSOR if self.has_focus or self.typing else Tone.RESTING, self.words
+        cursor = Tone.CURSOR if self.has_focus or self.typing else Tone.RESTING
+        words = Words(self.words, self.shape.text, self.shape.fields).sought
         for index, edge in enumerate(scroll_bar(top, page, len(rows)), top):
             spans = row_spans(fitted, rows[index], guides[index], words) if index < len(rows) else ()
             if self.marked and spans:
                 spans = [self._mark_sign(index), *spans[1:]]  # in place of the margin
             lines.append(Line(spans, cursor if index == self._cursor else None, edge))
         return lines + below
+
+    def _marks_caption(self) -> list[Span]:
+        in_sight = self.marked_in_sight
+        hidden = len(self.marked) - len(in_sight)
+        if not in_sight:
+            return [(f"{self.marked} marked, hidden by the filter", Tone.WARNING)]
+        badge = (f" {in_sight} marked ", Tone.BADGE)
+        return [badge, (f" {hidden:,} more hidden by the filter", Tone.WARNING)] if hidden else [badge]
+
+    @property
+    def filter_hint(self) -> str:
+        if not self.shape.fields:
+            return ""
+        return ", ".join(["a name", *(field.example for field in self.shape.fields), "!WORD"])
+
+    def _why_no_match(self) -> str:
+        if not (self.shape.fields and self.words):
+            return "Nothing matches."
+        examples = ", ".join(field.example for field in self.shape.fields)
+        return f"Nothing matches. A bare word looks at names; try {examples}."
 
     def watch_has_focus(self, _has_focus: bool) -> None:
         super().watch_has_focus(_has_focus)

@@ -6,6 +6,7 @@ from ...model.finding import BlindSpot, Finding, Severity
 from ...themes.tones import Tone
 from ..base.cells import SEVERITY_TONES, elapsed, short_host
 from ..base.columns import Column, fit_columns
+from ..base.filter_words import Field
 from ..base.outline import Shape
 from ..base.page import Page
 from ..base.pane import Stack
@@ -23,8 +24,12 @@ def _key(row: Row) -> Hashable:
 
 def _text(row: Row) -> str:
     if isinstance(row, Finding):
-        return f"{row.severity.value} {row.id} {row.job or ''} {row.summary}"
-    return f"blind spot {row.host or ''} {row.what} {row.why}"
+        return f"{row.severity.value} {row.id} {row.job or ''}"
+    return f"blind spot {row.host or ''} {row.what}"
+
+
+def _cause(row: Row) -> str:
+    return row.summary if isinstance(row, Finding) else row.why
 
 
 def _severity(row: Row) -> list[Span]:
@@ -53,13 +58,14 @@ class FindingList(Table[Row]):
             column("finding", 12, _what, lambda row: text_of(_what(row)), grow=1, most=12, tree=True),
             column("host", 8, _short_host, lambda row: row.host, 1, grow=1, most=16),
             column("age", 6, self._age, lambda row: -row.since if isinstance(row, Finding) else None, 2, right=True),
-            column("cause", 18, lambda row: row.summary if isinstance(row, Finding) else row.why, None, 3, grow=4),
+            column("cause", 18, _cause, None, 3, grow=4),
         ]
         shape = Shape[Row](
             _key,
             _text,
             children=lambda row: self._symptoms.get(_key(row), ()),
             subject=lambda row: Selection(row.host, finding=row if isinstance(row, Finding) else None),
+            fields=[Field("reason", _cause)],
         )
         super().__init__(columns, shape, id="findings", headings=False, stay_on_top=True)
         self._symptoms: dict[Hashable, list[Row]] = {}

@@ -206,7 +206,7 @@ class MachineHeader(Lines):
     def draw(self, width: int, height: int) -> Sequence[Line]:
         glance, state = self._glance, self._glance.state
         machine = glance.machine or Machine("", "")
-        marks = Marks(each for each in state.findings if each.subject != each.job)  # the lights are of daemons
+        marks = Marks(each for each in state.findings if not each.is_about_a_job)  # the lights are of daemons
         verdict = _verdict(glance)
         sources = (*machine.freshness, *(state.pool.freshness if state.pool else ()))
         ages = [_ages(sources, state.now, short) for short in (False, True)] + [list[Span]()]

@@ -13,6 +13,8 @@ def _difference(one: Slot, other: Slot) -> str:
         return f"{one.state}/{one.activity}"
     if one.job != other.job:
         return f"job {one.job}" if one.job else "no job"
+    if one.schedd and other.schedd and one.schedd != other.schedd:
+        return f"job {one.job} of {one.schedd}"
     return ""
 
 

@@ -12,6 +12,7 @@ from ...model.text import counted, size
 from ...themes.tones import Tone
 from ..base.cells import elapsed, mark, sparkline
 from ..base.columns import Column
+from ..base.filter_words import Field
 from ..base.marks import Marks
 from ..base.outline import Shape
 from ..base.selection import Selection
@@ -103,8 +104,15 @@ def _cpu(process: Process) -> list[Span]:
 
 
 def _searchable(process: Process) -> str:
-    facts = (process.name, process.role.value, process.user, process.slot, process.job, state_cell(process)[0][0])
-    return " ".join((str(process.pid), *filter(None, facts), *process.argv))
+    facts = (
+        process_name(process),
+        process.role.value,
+        process.user,
+        process.slot,
+        process.job,
+        state_cell(process)[0][0],
+    )
+    return " ".join((str(process.pid), *filter(None, facts)))
 
 
 class ProcessTree(Table[Process]):
@@ -114,6 +122,10 @@ class ProcessTree(Table[Process]):
             text=_searchable,
             children=lambda process: self._offspring.get(process.pid, ()),
             subject=lambda process: Selection(self._host, process=process),
+            fields=[
+                Field[Process]("args", lambda process: " ".join(process.argv)),
+                Field[Process]("user", attrgetter("user"), is_whole=True),
+            ],
         )
         super().__init__(self._make_columns(), shape, id="processes")
         self._host: str | None = None

@@ -8,6 +8,7 @@ from ...model.text import size
 from ...themes.tones import Tone
 from ..base.cells import elapsed, short_host
 from ..base.columns import Column
+from ..base.filter_words import Field
 from ..base.lines import Line
 from ..base.outline import Shape
 from ..base.selection import Selection
@@ -19,7 +20,7 @@ _MOST_DETAIL = 5  # lines under the rows
 
 
 def _searched(rescue: Rescue) -> str:
-    return f"{rescue.job} {rescue.owner} {rescue.host} {rescue.state} {rescue.ending} {rescue.path}"
+    return f"{rescue.job} {rescue.owner} {rescue.host} {rescue.state} {rescue.path}"
 
 
 def _ending(rescue: Rescue) -> Cell:
@@ -43,6 +44,10 @@ class RescueTable(Table[Rescue]):
             key=lambda rescue: (rescue.host, rescue.path),
             text=_searched,
             subject=lambda rescue: Selection(rescue.host, rescue=rescue),
+            fields=[
+                Field[Rescue]("reason", lambda rescue: f"{rescue.ending} {rescue.trouble or ''}"),
+                Field[Rescue]("user", lambda rescue: rescue.owner or "", is_whole=True),
+            ],
         )
         super().__init__(self._make_columns(), shape, id="rescues")
         self._now = 0.0

@@ -6,6 +6,7 @@ from typing import Any
 
 from ...model.machine import Machine
 from ...model.order import job_order, slot_order
+from ...model.pool import Pool
 from ...model.slot import Origin, Slot, SlotKind
 from ...model.text import counted
 from ...themes.tones import Tone
@@ -14,10 +15,10 @@ from ..base.cells import elapsed, mark
 from ..base.columns import Column
 from ..base.marks import Marks
 from ..base.outline import Shape
-from ..base.selection import Selection
 from ..base.spans import Span, joined, text_of, toned
 from . import slot_columns as cells
 from .comparison import claim_of
+from .slot_rows import slot_fields, slot_subject
 
 _ORIGIN_NOTES = {
     Origin.PROCESSES: "from processes, not the startd",
@@ -49,9 +50,11 @@ class SlotTable(AdTable[Slot]):
             key=lambda slot: slot.full_name,
             text=_searchable,
             children=lambda slot: self._below.get(slot.name, ()),
-            subject=lambda slot: Selection(slot.host, slot, job=slot.job, submit_host=slot.submit_host),
+            subject=lambda slot: slot_subject(slot, self.pool),
+            fields=slot_fields(),
         )
         super().__init__(self._make_columns(), shape, id="slots")
+        self.pool = Pool()  # its queues tell whose job a slot runs, where the slot's ad does not
         self._slots: Sequence[Slot] = ()
         self._below: dict[str, list[Slot]] = {}
         self._disputed: dict[str, list[Span]] = {}
@@ -67,6 +70,7 @@ class SlotTable(AdTable[Slot]):
             "disk": any(slot.starter and slot.disk_used_kb is not None for slot in slots),
             "gpus": any(slot.gpus for slot in slots),
             "devices": any(slot.starter and slot.gpu_ids for slot in slots),
+            "schedd": len({slot.schedd for slot in slots} - {None}) > 1,
             "image": any(map(cells.image_name, slots)),
         }
         self.hidden_columns = [name for name, is_wanted in wanted.items() if not is_wanted]
@@ -104,7 +108,7 @@ class SlotTable(AdTable[Slot]):
         if slot.name in self._below and self.is_folded(slot):
             for each in family:
                 family += self._below.get(each.name, ())
-        return mark(self._marks.severity(slot.host, *(name for each in family for name in (each.name, each.job))))
+        return mark(self._marks.severity(slot.host, *(name for each in family for name in (each.name, each.job_key))))
 
     def _job(self, slot: Slot) -> list[Span]:
         if slot.kind is SlotKind.PARTITIONABLE:
@@ -135,6 +139,7 @@ class SlotTable(AdTable[Slot]):
             column("collector", 14, lambda s: self._disputed.get(s.name, ""), None, 5, grow=3, most=22),
             column("job", 6, self._job, lambda s: s.job and job_order(s.job), 1, grow=3, most=13),
             column("user", 6, cells.user_name, lambda s: s.user, 3, grow=2, most=16),
+            column("schedd", 8, lambda s: toned(s.schedd or "", Tone.MUTED), lambda s: s.schedd, 4, grow=2, most=24),
             column("cpus", 7, cells.cpus_cell, lambda s: s.cpus_used, 2, right=True),
             column("cpu-gauge", 6, lambda s: cells.use_gauge(s, s.cpus_used, s.cpus, 6), None, 7, title=""),
             column("memory", 9, cells.memory_cell, lambda s: s.memory_used_mb, 2, right=True),

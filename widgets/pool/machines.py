@@ -20,6 +20,7 @@ from ..base.selection import Selection
 from ..base.spans import Span, joined, toned
 from ..machine import slot_columns as cells
 from ..machine.comparison import connection, truth_of
+from ..machine.slot_rows import slot_fields, slot_subject
 
 Row = PoolMachine | Slot
 _UNFOLDED_UP_TO = 8  # machines
@@ -35,12 +36,6 @@ def _text(row: Row) -> str:
         state = "Broken" if row.broken else row.state
         return f"{row.name}@{row.host} {state}/{row.activity} {row.job or ''} {row.user or ''}"
     return row.name
-
-
-def _subject(row: Row) -> Selection:
-    if isinstance(row, Slot):
-        return Selection(row.host, row, job=row.job, submit_host=row.submit_host)
-    return Selection(row.name, is_machine=True)
 
 
 def _reach(finding: Finding) -> tuple[object, ...]:
@@ -69,7 +64,8 @@ class MachineTable(AdTable[Row]):
             text=_text,
             children=lambda row: () if isinstance(row, Slot) else row.slots,
             folded=lambda _: len(self._pool.machines) > _UNFOLDED_UP_TO,
-            subject=_subject,
+            subject=self._subject,
+            fields=slot_fields(),
         )
         super().__init__(self._make_columns(), shape, id="pool")
         self._state: State = State()
@@ -83,11 +79,12 @@ class MachineTable(AdTable[Row]):
     def show(self, state: State, absent: Sequence[PoolMachine]) -> None:
         before, pool = self._pool, state.pool or Pool()
         marks_moved = False
-        if state.findings != self._state.findings:
+        if (state.findings, state.has_several_schedds) != (self._state.findings, self._state.has_several_schedds):
             marks_moved = list(map(_reach, state.findings)) != list(map(_reach, self._state.findings))
-            self._note_findings(state.findings)
+            self._note_findings(state)
         self._state, self._pool, self._now = state, pool, pool_now(state)
-        self.hidden_columns = () if pool.totals.gpus else ("gpus",)
+        wanted = {"gpus": pool.totals.gpus, "schedd": state.has_several_schedds}
+        self.hidden_columns = [name for name, is_wanted in wanted.items() if not is_wanted]
         if pool.machines.keys() != before.machines.keys():
             self._names = sorted(pool.machines, key=name_order)
         is_relisted = pool.machines is not before.machines or absent is not self._absent
@@ -110,6 +107,9 @@ class MachineTable(AdTable[Row]):
             return self.select(lambda row: _key(row) == _key(slot))
         return found
 
+    def _subject(self, row: Row) -> Selection:
+        return slot_subject(row, self._pool) if isinstance(row, Slot) else Selection(row.name, is_machine=True)
+
     def ad_key(self, row: Row) -> Hashable:
         return (row.host, row.name) if isinstance(row, Slot) else None
 
@@ -121,9 +121,9 @@ class MachineTable(AdTable[Row]):
             self.make_room("name", hosts, most=32, extra=len("slot1_10@"))
         super().action_flatten()
 
-    def _note_findings(self, findings: Sequence[Finding]) -> None:
-        self._marks, self._findings = Marks(findings, self._marks), {}
-        for finding in findings:
+    def _note_findings(self, state: State) -> None:
+        self._marks, self._findings = Marks(state.findings, self._marks, state.has_several_schedds), {}
+        for finding in state.findings:
             hosts = {finding.host, *(evidence.host for evidence in finding.evidence)} if finding.active else ()
             for host in hosts:
                 self._findings.setdefault(host, []).append(finding)
@@ -176,6 +176,9 @@ class MachineTable(AdTable[Row]):
         users = {cells.user_name(slot) for slot in row.slots if slot.user}
         return toned(counted(len(users), "user") if len(users) > 1 else "".join(users), Tone.MUTED)
 
+    def _schedd(self, row: Row) -> list[Span]:
+        return toned(short_name(row.schedd, self._pool), Tone.MUTED) if isinstance(row, Slot) and row.schedd else []
+
     def _age(self, row: Row) -> list[Span]:
         heard = row.heard if isinstance(row, Slot) else row.newest
         host = row.host if isinstance(row, Slot) else row.name
@@ -201,7 +204,7 @@ class MachineTable(AdTable[Row]):
 
     def _starters_word(self, slot: Slot) -> list[Span]:
         asking = self._pool.replies.get(slot.host, {}).get(slot.name)
-        is_silent = asking and asking.job == slot.job and asking.reply is Reply.SILENT
+        is_silent = asking and asking.is_about(slot) and asking.reply is Reply.SILENT
         return toned("≠ starter silent", Tone.CRITICAL) if is_silent else []
 
     def _make_columns(self) -> list[Column[Row]]:
@@ -215,6 +218,7 @@ class MachineTable(AdTable[Row]):
             ),
             column("job", 7, self._job, _job_order, 2, 2, most=13),
             column("user", 7, self._user, lambda r: r.user if isinstance(r, Slot) else None, 4, 1, most=16),
+            column("schedd", 8, self._schedd, lambda r: r.schedd if isinstance(r, Slot) else None, 4, 1, most=24),
             column(
                 "cpus", 7, _cpus, lambda r: r.cpus_used if isinstance(r, Slot) else r.totals.cpus_claimed, 5, right=True
             ),

@@ -2,17 +2,22 @@
 
 from collections.abc import Callable, Hashable, Sequence
 
-from ...model.accounting import Cluster, ClusterUse, Use, ranked_by_waste, use_on
+from msgspec.structs import replace
+
+from ...model.accounting import Cluster, ClusterUse, Use, ranked_by_waste, use_in
 from ...model.pool import Pool, PoolMachine
 from ...model.slot import Slot
 from ...model.text import counted, size
 from ...themes.tones import Tone
 from ..base.cells import elapsed, gauge, short_host
 from ..base.columns import Column
-from ..base.outline import Shape
+from ..base.filter_words import Words
+from ..base.outline import STEP, Order, Outline, Shape, Steps
 from ..base.selection import Selection
 from ..base.spans import Span, toned
 from ..base.table import Table
+from ..machine.slot_rows import slot_fields, slot_subject
+from .machines import short_name
 
 Row = ClusterUse | Slot
 _LITTLE = 0.25  # of what was given
@@ -28,13 +33,6 @@ def _as_use(row: Row) -> ClusterUse:
     alone = ClusterUse(Cluster("", None, ""))
     alone.count(row)
     return alone
-
-
-def _subject(row: Row) -> Selection:
-    if isinstance(row, Slot):
-        return Selection(row.host, row, job=row.job, submit_host=row.submit_host)
-    jobs = tuple(slot.job for slot in row.slots if slot.job)
-    return Selection(job=jobs[0] if len(jobs) == 1 else None, submit_host=row.cluster.submit_host, jobs=jobs)
 
 
 def _used(use: Use, amount: Callable[[float], str]) -> list[Span]:
@@ -56,10 +54,11 @@ class WasteTable(Table[Row]):
     def __init__(self) -> None:
         shape = Shape[Row](
             key=_key,
-            text=lambda row: f"{self._user(row)} {self._label(row)}",
+            text=lambda row: "",  # the slots are filtered before they are summed up
             children=lambda row: () if isinstance(row, Slot) else row.slots,
             folded=lambda _: True,
-            subject=_subject,
+            subject=self._subject,
+            fields=slot_fields(),
         )
         super().__init__(self._make_columns(), shape, id="waste")
         self._pool: Pool = Pool()
@@ -68,22 +67,59 @@ class WasteTable(Table[Row]):
 
     def show(self, pool: Pool) -> None:
         before, self._pool = self._pool, pool
-        self.hidden_columns = () if pool.totals.gpus else ("gpus",)
         if pool.machines is before.machines:
             self.redraw()
             return
         known, self._counted = self._counted, {}
         for name, machine in pool.machines.items():
             is_unchanged = name in known and known[name][0] is machine
-            self._counted[name] = known[name] if is_unchanged else (machine, use_on(machine))
-        self.clusters = ranked_by_waste(pool, {name: uses for name, (_, uses) in self._counted.items()})
+            self._counted[name] = known[name] if is_unchanged else (machine, use_in(machine.slots))
+        self.clusters = ranked_by_waste(pool, (uses for _, uses in self._counted.values()))
+        wanted = {"gpus": pool.totals.gpus, "schedd": len({each.cluster.schedd for each in self.clusters}) > 1}
+        self.hidden_columns = [name for name, is_wanted in wanted.items() if not is_wanted]
         self.set_rows(self.clusters)
+
+    def order(self) -> Order[Row]:
+        return replace(super().order(), words=())
+
+    def build_outline(self, outline: Outline[Row]) -> Steps[None]:
+        clusters = (yield from self._passing()) if self.words else self.clusters
+        yield from outline.build(clusters)
+
+    def _passing(self) -> Steps[list[ClusterUse]]:
+        """A cluster's row counts, and stands for, only the jobs that pass."""
+        uses: list[list[ClusterUse]] = []
+        work = 0
+        for use in self.clusters:
+            passing = self._words_for(use).passing(use.slots)
+            uses.append([use] if len(passing) == len(use.slots) else use_in(use.slots[place] for place in passing))
+            work += len(use.slots) + 10
+            if work >= STEP:
+                work = 0
+                yield
+        return ranked_by_waste(self._pool, uses)
+
+    def _words_for(self, use: ClusterUse) -> Words[Slot]:
+        names = f"{use.cluster.user} {self._label(use)}"
+        return Words[Slot](self.words, lambda slot: f"{names} {slot.job} {short_host(slot.host)}", slot_fields())
+
+    def _subject(self, row: Row) -> Selection:
+        if isinstance(row, Slot):
+            return slot_subject(row, self._pool)
+        jobs = tuple(dict.fromkeys(filter(None, map(self._pool.key_of, row.slots))))
+        return Selection(job=jobs[0] if len(jobs) == 1 else None, jobs=jobs)
 
     def _label(self, row: Row) -> str:
         if isinstance(row, Slot):
             return f"{row.job} on {short_host(row.host)}"
-        job = self._pool.job(row.slots[0].job, row.cluster.submit_host)
-        return f"{row.cluster.number} {(job.batch or job.command) if job else ''}"
+        return f"{row.cluster.number} {self._batch(row)}"
+
+    def _batch(self, use: ClusterUse) -> str:
+        job = self._pool.job(self._pool.key_of(use.slots[0]))
+        return (job.batch or job.command) if job else ""
+
+    def _schedd(self, row: Row) -> str:
+        return "" if isinstance(row, Slot) else short_name(row.cluster.schedd or "", self._pool)
 
     def _user(self, row: Row) -> str:
         return "" if isinstance(row, Slot) else row.cluster.user
@@ -115,6 +151,7 @@ class WasteTable(Table[Row]):
                 "cluster", 12, lambda row: toned(self._label(row), Tone.JOB), self._label, grow=2, most=40, tree=True
             ),
             column("user", 7, self._user, self._user, grow=1, most=16),
+            column("schedd", 8, lambda row: toned(self._schedd(row), Tone.MUTED), self._schedd, 1, grow=1, most=24),
             column("jobs", 8, jobs, lambda row: len(_as_use(row).slots), 2, right=True),
             column("time", 6, lambda row: elapsed(began(row), self._pool.time), None, 3, right=True),
             resource("cpus", lambda use: use.cpus, _count),

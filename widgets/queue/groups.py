@@ -9,6 +9,7 @@ from operator import itemgetter
 from typing import NamedTuple, Protocol
 
 from ...model.batches import DagProgress, Factory
+from ...model.job_key import JobKey
 from ...model.pool import Job, JobStatus, Queue
 from ...model.waiting import Reason
 from ..base.outline import STEP, Steps
@@ -53,6 +54,7 @@ _STANDINGS = {
     JobStatus.SUSPENDED: Standing.RUNNING,
 }
 WAITING = (Standing.HELD, Standing.IDLE)
+_ID = itemgetter(0)
 _ALL_BUT_ID = itemgetter(slice(1, None))
 
 
@@ -95,7 +97,7 @@ class Tally(NamedTuple):
 class Group:
     """A row that stands for jobs: a batch, a reason, or the jobs of a batch that share a reason."""
 
-    __slots__ = ("_ids", "children", "dag", "factories", "key", "owner", "parts", "tally", "title", "unfolded")
+    __slots__ = ("_keys", "children", "dag", "factories", "key", "owner", "parts", "tally", "title", "unfolded")
 
     def __init__(self, key: Hashable, title: str, parts: Sequence[Part]) -> None:
         self.key, self.title, self.parts = key, title, parts
@@ -106,7 +108,7 @@ class Group:
         self.unfolded = False
         self.dag: DagProgress | None = None
         self.factories: Sequence[tuple[Listing, Factory]] = ()
-        self._ids: tuple[str, ...] | None = None
+        self._keys: tuple[JobKey, ...] | None = None
 
     @property
     def lone_job(self) -> Job | None:
@@ -117,15 +119,17 @@ class Group:
         return not self.factories and all(part.has_ended for part in self.parts)
 
     @property
-    def ids(self) -> tuple[str, ...]:
-        """Of its jobs in the queue."""
-        if self._ids is None:
-            self._ids = tuple(job.id for part in self.parts if not part.has_ended for job in part.jobs)
-        return self._ids
+    def job_keys(self) -> tuple[JobKey, ...]:
+        """Its jobs that are in the queue."""
+        if self._keys is None:
+            queued = (part for part in self.parts if not part.has_ended)
+            keys = (JobKey.all_of(part.listing.queue.schedd, map(_ID, part.jobs)) for part in queued)
+            self._keys = tuple(chain.from_iterable(keys))
+        return self._keys
 
 
 Row = Group | Job
-Keeps = Callable[[Listing, Job], bool]
+Keeps = Callable[[list[Job]], list[Job]]
 
 
 class Run(NamedTuple):
@@ -158,7 +162,7 @@ def divide(listing: Listing, queued: Sequence[Run], keeps: Keeps | None) -> Step
             yield
         work += len(jobs) if keeps else 1
         if keeps:
-            jobs = [job for job in jobs if keeps(listing, job)]
+            jobs = keeps(jobs)
         if not jobs:
             continue
         job = jobs[0]

@@ -13,6 +13,7 @@ from ...themes.tones import Tone
 from ..base.ad_table import AdTable, Evaluated
 from ..base.cells import elapsed, mark
 from ..base.columns import Column
+from ..base.filter_words import Field, Words
 from ..base.lines import Line
 from ..base.marks import Marks
 from ..base.outline import Order, Outline, Shape, Steps
@@ -43,7 +44,7 @@ class _Basis(NamedTuple):
 
 def _key(row: Row) -> Hashable:
     """A job's is text, since 100,000 new tuples would set off the garbage collector at each reading."""
-    return row.key if isinstance(row, Group) else f"{row.id} {row.submit_host}"
+    return row.key if isinstance(row, Group) else f"{row.id} {row.schedd}"
 
 
 def _job_of(row: Row) -> Job | None:
@@ -79,6 +80,7 @@ class JobTable(AdTable[Row]):
             children=lambda row: row.children if isinstance(row, Group) else (),
             folded=lambda row: not (isinstance(row, Group) and row.unfolded),
             subject=self._subject,
+            fields=_fields(self._reason_text),
         )
         super().__init__(self._make_columns(), shape, id="jobs")
         self.by_reason = False
@@ -88,14 +90,15 @@ class JobTable(AdTable[Row]):
         self._shown: Sequence[Listing] = ()  # those that the rows were made of
         self._basis: _Basis | None = None
         self._runs: dict[str, tuple[Mapping[str, Job], list[Run]]] = {}  # by schedd
-        self._marked: dict[tuple[str | None, str], Severity] = {}  # by submit host and cluster
+        self._marked: dict[tuple[str | None, str], Severity] = {}  # by schedd and cluster
         self._shared: dict[tuple[str, Hashable], object] = {}
         self._said: dict[Hashable, list[Span]] = {}
 
     def show(self, state: State, listings: Sequence[Listing]) -> None:
-        self._pool, self._marks, self._now = state.pool or Pool(), Marks(state.findings, self._marks), state.now
+        self._pool, self._now = state.pool or Pool(), state.now
+        self._marks = Marks(state.findings, self._marks, state.has_several_schedds)
         self._marked = {
-            (finding.host, finding.job.partition(".")[0]): finding.severity
+            (finding.job.schedd, finding.job.cluster): finding.severity
             for finding in sorted(state.findings, key=lambda each: each.severity.rank)
             if finding.active and finding.job
         }
@@ -107,8 +110,8 @@ class JobTable(AdTable[Row]):
         self.set_rows(self._roots)
 
     def choose(self, selection: Selection) -> bool:
-        job = self._pool.job(selection.job, selection.submit_host)
-        return job is not None and self.select(lambda row: (_job_of(row) or ())[:2] == job[:2])
+        job = self._pool.job(selection.job)
+        return job is not None and self.select(lambda row: self.ad_key(row) == job.key)
 
     def regroup(self) -> None:
         """After a change to `by_reason` or `owner`."""
@@ -120,13 +123,16 @@ class JobTable(AdTable[Row]):
         return job.owner if job else None
 
     def listing_of(self, job: Job) -> Listing:
-        """That of a row on show. Two schedds may share a host."""
-        on_host = [each for each in self._shown if each.queue.host == job.submit_host]
-        return next((each for each in on_host if each.queue.jobs.get(job.id) is job), on_host[0])
+        """That of a row on show."""
+        return next(each for each in self._shown if each.queue.schedd == job.schedd)
+
+    @property
+    def is_narrowed(self) -> bool:
+        return bool(self.filter or self.owner)
 
     def ad_key(self, row: Row) -> Hashable:
         job = _job_of(row)
-        return job[:2] if job else None
+        return job.key if job else None
 
     def value_of(self, expression: str, row: Row) -> object:
         """A group has the value that all of its jobs in the queue share."""
@@ -134,7 +140,7 @@ class JobTable(AdTable[Row]):
             return super().value_of(expression, row)
         if (expression, row.key) not in self._shared:
             values = self.evaluated.values.get(expression, {})
-            found = {values.get(job[:2]) for part in row.parts if not part.has_ended for job in part.jobs}
+            found = {values.get(job.key) for part in row.parts if not part.has_ended for job in part.jobs}
             self._shared[expression, row.key] = "(varies)" if len(found) > 1 else next(iter(found), None)
         return self._shared[expression, row.key]
 
@@ -180,19 +186,24 @@ class JobTable(AdTable[Row]):
         return runs
 
     def _keeps(self) -> Keeps | None:
-        owner, only, words = self.owner, self.only(), self.words
-        wanted = [word for word in words if not word.startswith("!")]
-        unwanted = [word[1:] for word in words if word.startswith("!") and word != "!"]
+        owner, only, words = self.owner, self.only(), Words[Job](self.words, _names, _fields(self._reason_text))
 
-        def keeps(listing: Listing, job: Job) -> bool:
-            if (owner and job.owner != owner) or (only and not only(job)):
-                return False
-            if not words:
-                return True
-            text = _searched(job, listing)
-            return all(word in text for word in wanted) and not any(word in text for word in unwanted)
+        def keeps(jobs: list[Job]) -> list[Job]:
+            if owner and jobs[0].owner != owner:  # they differ only in their ids
+                return []
+            if only:
+                jobs = list(filter(only, jobs))
+            return [jobs[place] for place in words.passing(jobs)]
 
-        return keeps if owner or only or words else None
+        return keeps if owner or only or self.words else None
+
+    def _reason_text(self, job: Job) -> str:
+        """Why it is held or idle, or how it ended."""
+        if job.ending:
+            return job.ending.text
+        listing = next((each for each in self._listings if each.queue.schedd == job.schedd), None)
+        reason = listing.reasons.of(job) if listing else None
+        return f"{job.hold_reason} {reason.brief if reason else ''}"
 
     def _fit_names(self) -> None:
         groups = [row for row in self._roots[:500] if isinstance(row, Group)]
@@ -204,14 +215,12 @@ class JobTable(AdTable[Row]):
 
     def _subject(self, row: Row) -> Selection:
         if job := _job_of(row) or _ended_dag(row):
-            schedd = self.listing_of(job).queue.schedd
-            return Selection(job.submit_host, job=job.id, submit_host=job.submit_host, schedd=schedd)
+            return Selection(job.submit_host, job=job.key, has_ended=job.ending is not None)
         assert isinstance(row, Group)
-        queues = {part.listing.queue.schedd: part.listing.queue for part in row.parts}
-        if len(queues) != 1:
-            return Selection()
-        [queue] = queues.values()
-        return Selection(queue.host, jobs=row.ids, submit_host=queue.host, schedd=queue.schedd)
+        if not row.job_keys:
+            return Selection(has_ended=row.has_ended)
+        hosts = {part.listing.queue.host for part in row.parts}
+        return Selection(hosts.pop() if len(hosts) == 1 else None, jobs=row.job_keys)
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         """The chosen row's reason stands in full under the rows, where there is room."""
@@ -236,12 +245,14 @@ class JobTable(AdTable[Row]):
 
     def _mark(self, row: Row) -> list[Span]:
         if job := _job_of(row):
-            return mark(self._marks.severity(job.submit_host, job.id) or self._of_job_elsewhere(job))
+            return mark(self._marks.severity(job.submit_host, job.key) or self._of_job_elsewhere(job))
         if not self._marked or not isinstance(row, Group):
             return []
-        clusters = {part.cluster for part in row.parts}
-        found = [severity for (_, cluster), severity in self._marked.items() if cluster in clusters]
-        return mark(max(found, key=lambda each: each.rank, default=None) if len(self._listings) == 1 else None)
+        clusters = {(part.listing.queue.schedd, part.cluster) for part in row.parts}
+        if not self._marks.several_schedds:  # a node's log does not name the schedd
+            clusters |= {(None, part.cluster) for part in row.parts}
+        found = [severity for cluster, severity in self._marked.items() if cluster in clusters]
+        return mark(max(found, key=lambda each: each.rank, default=None))
 
     def _of_job_elsewhere(self, job: Job) -> Severity | None:
         return self._marks.severity(job.host, job.slot) if job.has_shadow else None
@@ -286,7 +297,7 @@ class JobTable(AdTable[Row]):
 
         time = _of_first(lambda job: elapsed(job.entered, self._now), "")
         command = _of_first(lambda job: toned(job.command, Tone.MUTED), "")
-        schedd = _of_first(lambda job: short_name(job.submit_host, self._pool), "")
+        schedd = _of_first(lambda job: short_name(job.schedd, self._pool), "")
         return [
             column("mark", 2, self._mark, title=""),
             column("job", 11, self._name, _name_order, grow=1, most=28, tree=True, title="BATCH, JOB"),
@@ -303,19 +314,21 @@ class JobTable(AdTable[Row]):
             column("memory", 9, _of_job(cells.memory, ""), _of_job(lambda job: job.memory_used_mb), 5, right=True),
             column("cpus", 4, _of_job(lambda j: f"{j.cpus or 0:g}", ""), _of_job(lambda j: j.cpus), 8, right=True),
             column("command", 12, command, _of_first(lambda job: job.command), 6, 1, most=24),
-            column("schedd", 10, schedd, _of_first(lambda job: job.submit_host), 4, 1, 20),
+            column("schedd", 10, schedd, _of_first(lambda job: job.schedd), 4, 1, 20),
         ]
 
 
-def _searched(job: Job, listing: Listing) -> str:
-    if job.ending:
-        why = job.ending.text
-    elif job.hold_reason:
-        why = job.hold_reason
-    else:
-        reason = listing.reasons.of(job)
-        why = reason.brief if reason else f"{job.slot or ''}@{job.host or ''}"
-    return f"{job.id} {job.owner} {job.batch} {job.node} {cells.status(job)[0]} {job.command} {why}".lower()
+def _names(job: Job) -> str:
+    place = f"{job.slot or ''}@{job.host or ''}" if job.machine else ""
+    return f"{job.id} {job.owner} {job.batch} {job.node} {cells.status(job)[0]} {job.command} {place}"
+
+
+def _fields(reason: Callable[[Job], str]) -> list[Field[Any]]:
+    return [
+        Field("reason", reason),
+        Field[Job]("user", lambda job: job.owner, is_whole=True),
+        Field[Job]("schedd", lambda job: job.schedd),
+    ]
 
 
 def _name_order(row: Row) -> tuple[str, str]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ....model.finding import Finding, Severity
+from ....model.job_key import JobKey
 from ....model.log import LogRecord
 from ....model.text import counted
 from ..credentials import without_openssl_codes
@@ -28,6 +29,7 @@ class FailedDags:
         severity = Severity.WARNING if len(found) >= self._many else outlook.job_severity
         for host, latest, run in found:
             records, job, running_again = telling_lines(run), run.job or run.batch, latest is not run
+            schedd = outlook.schedd_of(run.last)
             yield Finding(
                 "dag-failed",
                 Severity.INFO if running_again else severity,
@@ -38,8 +40,8 @@ class FailedDags:
                 since=min(record.time for record in records),
                 last_seen=max(record.time for record in records),
                 evidence=cite(records),
-                job=job,
-                jobs=tuple(filter(None, (job, *(node.job for node in failed_nodes(run))))),
+                job=JobKey.of(schedd, job),
+                jobs=JobKey.all_of(schedd, filter(None, (job, *(node.job for node in failed_nodes(run))))),
                 count=max(1, len(failed_nodes(run)) + run.more_nodes),
                 active=not (running_again and outlook.live),
                 zoned=run.last.zoned,

@@ -138,7 +138,7 @@ def _finding(host: str | None, source: str, dag: _Dag, stalled: dict[str, _Pendi
         since=since,
         last_seen=last,
         evidence=cite(record for pending in stalled.values() for record in (pending.end, pending.report) if record),
-        job=job,
+        job=outlook.key_of(job, first.report),
         count=len(stalled),
         active=not over,
         zoned=first.report.zoned,

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ....model.finding import Finding, Severity
 from ....model.intent import Intent, Verb
+from ....model.job_key import JobKey
 from ....model.order import job_order
 from ....model.text import counted, duration
 from ....model.tuning import Limits
@@ -68,8 +69,9 @@ def _finding(troubles: list[Trouble], outlook: Outlook, many: bool) -> Finding:
         summary += f" Likewise {counted(others, 'more job')}: {listed(jobs[1:9], 8, others)}."
     if unnamed:
         summary += f" Only {len(jobs):,} of their ids were kept."
+    schedd = outlook.schedd_of(first.records[0])
     held = [trouble for trouble in troubles if trouble.held and trouble.job != UNKNOWN_JOB]
-    release = Intent(Verb.RELEASE, first.clock, jobs=_jobs(held)) if held and outlook.live and first.clock else None
+    release = Intent(Verb.RELEASE, schedd, jobs=_jobs(held)) if held and schedd else None
     one_place = len({trouble.host for trouble in troubles}) == 1
     return Finding(
         first.kind,
@@ -81,8 +83,8 @@ def _finding(troubles: list[Trouble], outlook: Outlook, many: bool) -> Finding:
         since=min(trouble.since for trouble in troubles),
         last_seen=max(trouble.last for trouble in troubles),
         evidence=cite([*first.records, *(trouble.records[-1] for trouble in troubles[1:4])]),
-        job=first.job if named else None,
-        jobs=jobs if named else (),
+        job=JobKey(schedd, first.job) if named else None,
+        jobs=JobKey.all_of(schedd, jobs) if named else (),
         hosts=tuple(dict.fromkeys(host for each in troubles for host in (*each.places, each.clock) if host)),
         spans=tuple(span for trouble in troubles[:20] for span in trouble.spans),
         intent=release,

@@ -9,11 +9,13 @@ from condortop.diagnosis.logs.jobs import archive
 from condortop.diagnosis.logs.outlook import brief
 from condortop.diagnosis.logs.rules import LogRules
 from condortop.model.intent import Verb
+from condortop.model.job_key import JobKey
 from condortop.model.log import JobEvent, LogKind, LogRecord
 from condortop.model.state import State
 from condortop.model.tuning import Tuning
 from condortop.widgets.base.marks import Marks
-from support.log_rules import Tail, check_logs, check_texts, disconnected, events, executing, held, log, lost, ran
+from support.ads import machine
+from support.log_rules import HOST, Tail, check_logs, check_texts, disconnected, events, executing, held, log, lost, ran
 
 POLICY = "The job attribute PeriodicHold expression 'true' evaluated to TRUE"
 each_version = pytest.mark.parametrize("version", ["23", "25"])
@@ -107,9 +109,9 @@ def test_no_release_is_advised_for_a_job_that_has_moved_on(tmp_path, reason, cod
 def test_a_finding_on_ten_jobs_marks_them_all_and_releases_those_still_held(tmp_path):
     jobs = [f"5.{n}" for n in range(10)]
     holds = [held(0, job, POLICY, 3) for job in jobs]
-    (finding,) = Tail().feed("job.log", events(holds)).at(9)
+    (finding,) = Tail().feed("job.log", events(holds)).at(9, machine(HOST, "SCHEDD"))
     assert (finding.intent.verb, finding.intent.jobs) == (Verb.RELEASE, tuple(jobs))
-    assert all(Marks([finding]).finding(None, job) is finding for job in jobs)
+    assert all(Marks([finding]).finding(None, JobKey(HOST, job)) is finding for job in jobs)
     (told,) = job_log(tmp_path, *holds, released(60, "5.3")).values()
     assert told["jobs"] == jobs
     assert f"`condor_release {' '.join(job for job in jobs if job != '5.3')}`" in told["remedy"]
@@ -130,7 +132,7 @@ def holds(count, reason=lambda _: POLICY):
 
 def test_30000_held_jobs_are_all_counted_from_the_first():
     (finding,) = judged(*holds(30_000))
-    assert (finding.job, finding.since, finding.count, len(finding.jobs)) == ("5.0", 1000, 30_000, 30_000)
+    assert (finding.job.id, finding.since, finding.count, len(finding.jobs)) == ("5.0", 1000, 30_000, 30_000)
     assert "29,999 more jobs: 5.1, 5.2" in finding.summary
     assert "condor_release -constraint 'ClusterId == 5 && HoldReasonCode == 3'" in finding.remedy
 

@@ -52,7 +52,7 @@ def test_a_frozen_starter_is_suspicious_at_once_and_a_finding_after_five_seconds
     for machine, verdict in zip(samples, verdicts(samples), strict=True):
         assert bool(verdict.findings) == (machine.time - samples[0].time >= 5) != verdict.unsettled
     [finding] = verdicts(samples)[-1].findings
-    assert (finding.kind, finding.job, finding.intent.verb) == ("stuck-starter", "1.0", Verb.CONTINUE)
+    assert (finding.kind, finding.job.id, finding.intent.verb) == ("stuck-starter", "1.0", Verb.CONTINUE)
     assert "has ended with status 0" in finding.summary
 
 

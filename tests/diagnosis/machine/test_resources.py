@@ -52,7 +52,7 @@ def test_memory_that_cannot_be_reclaimed_is_near_the_limit_once_it_lasts():
     machine = machine_with(captured_cgroup(NEARLY_FULL))
     assert after(2, machine) == []
     [finding] = after(6, machine)
-    assert (finding.kind, finding.severity.value, finding.job) == ("near-memory-limit", "info", STARTER.job)
+    assert (finding.kind, finding.severity.value, finding.job.id) == ("near-memory-limit", "info", STARTER.job)
     assert "119M of its cgroup's limit of 128M (93%)" in finding.summary
 
 
@@ -106,7 +106,7 @@ def test_a_frozen_job_is_stalled_unless_it_is_suspended():
     cgroup = captured_cgroup(SUSPENDED_WITH_SHARED)
     suspended = machine_with(cgroup, ad={"Activity": "Suspended"})
     assert job_of(suspended).state == "F"
-    assert [each for each in after(4000, suspended, ["stalled-job"]) if each.job == STARTER.job] == []
+    assert [each for each in after(4000, suspended, ["stalled-job"]) if str(each.job) == STARTER.job] == []
     busy = machine_with(cgroup)
     [finding] = after(11, busy, ["stalled-job"])
     assert "frozen" in finding.summary

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from condortop.model.job_key import JobKey
 from condortop.model.join import join_slots
 from condortop.model.machine import Daemon
 from condortop.model.pool import JobStatus
@@ -94,7 +95,7 @@ def test_no_status_makes_a_job_vanish(code, is_known):
     ads = common_files()
     ads.read_queue(**{"1.1": {"JobStatus": code}})
     ads.judge()
-    assert (ads.pool.job("1.1", HEAD).status is not JobStatus.UNKNOWN) == is_known
+    assert (ads.pool.job(JobKey(HEAD, "1.1")).status is not JobStatus.UNKNOWN) == is_known
     assert [spot.what for spot in ads.blind_spots] == ([] if is_known else ["the state of 1 job"])
 
 

@@ -200,7 +200,7 @@ def test_what_comes_only_during_a_shutdown_is_a_note():
 
 def test_a_lone_shadow_exception_is_told():
     (finding,) = judged({"job.log": events([(0, 7, "12.0", "Shadow exception!\n\tThe widget is sideways")])})
-    assert (finding.kind, finding.job, "sideways" in finding.summary) == ("unexplained-error", "12.0", True)
+    assert (finding.kind, finding.job.id, "sideways" in finding.summary) == ("unexplained-error", "12.0", True)
 
 
 def test_a_dag_that_succeeds_is_forgiven():

@@ -17,8 +17,10 @@ _OPENING_VIEWS = ("slots", "pool")
 
 def _for_targets(state: State, targets: Targets, which: str) -> list[Offer]:
     found: list[Offer] = []
-    for schedd, ids in targets.jobs.items():
-        where = f"{which} at {schedd}" if len(targets.jobs) > 1 else which
+    schedds = sorted({str(job.schedd) for job in targets.jobs})
+    for schedd in schedds:
+        ids = [job.id for job in targets.jobs if job.schedd == schedd]
+        where = f"{which} at {schedd}" if len(schedds) > 1 else which
         found += offers.for_jobs(state, schedd, ids, targets.nodes, where)
     if targets.hosts:
         found += offers.for_hosts(state, targets.hosts, which)
@@ -26,8 +28,8 @@ def _for_targets(state: State, targets: Targets, which: str) -> list[Offer]:
 
 
 def delivery_of(state: State, chosen: Selection) -> list[Offer]:
-    schedd = chosen.schedd or chosen.submit_host
-    return offers.for_rescued_job(state, schedd, chosen.job) if schedd and chosen.job else []
+    job = chosen.job
+    return offers.for_rescued_job(state, job.schedd, job.id) if job and job.schedd else []
 
 
 def _for_row(state: State, chosen: Selection) -> list[Offer]:
@@ -37,11 +39,11 @@ def _for_row(state: State, chosen: Selection) -> list[Offer]:
     found = offers.for_process(machine, chosen.process) if machine and chosen.process else []
     in_slot = chosen.process.role in (Role.STARTER, Role.JOB) if chosen.process else chosen.slot is not None
     if chosen.job and chosen.host and chosen.slot_name and in_slot:
-        found += offers.for_job(chosen.host, chosen.slot_name, chosen.job)
+        found += offers.for_job(chosen.host, chosen.slot_name, chosen.job.id)
         if machine is None:
-            found += offers.for_closed_slot(chosen.host, chosen.slot_name, chosen.job)
-    elif chosen.job and (schedd := chosen.schedd or chosen.submit_host):
-        for_the_job = delivery_of(state, chosen) + offers.for_job(schedd, None, chosen.job)
+            found += offers.for_closed_slot(chosen.host, chosen.slot_name, chosen.job.id)
+    elif chosen.job and (schedd := chosen.job.schedd):
+        for_the_job = delivery_of(state, chosen) + offers.for_job(schedd, None, chosen.job.id)
         # In the queue the job is what was chosen, and its shadow comes after it.
         found = for_the_job + found if chosen.pane == "slots" else found + for_the_job
     return found
@@ -54,7 +56,7 @@ def _for_machine(state: State, host: str | None) -> list[Offer]:
 
 
 def _is_about_its_machine(chosen: Selection) -> bool:
-    if chosen.job or chosen.jobs or chosen.rescue:
+    if chosen.job or chosen.jobs or chosen.has_ended or chosen.rescue:
         return False
     return chosen.process is None or chosen.daemon in ("MASTER", "STARTD")
 
@@ -66,7 +68,7 @@ def offered(controller: ScreenController, verb: Verb | None = None) -> list[Offe
         found = _for_targets(state, table.marked, "with a mark")
         return [(label, intent) for label, intent in found if verb in (None, intent.verb)]
     own = table.targets_of([table.current]) if table is not None and table.current is not None else Targets()
-    is_group = bool(chosen.jobs) or own.job_count > 1
+    is_group = bool(chosen.jobs) or len(own.jobs) > 1
     if chosen.pane == "findings" and chosen.finding and chosen.finding.intent and chosen.finding.intent.jobs:
         remedy = chosen.finding.intent
         found = offers.for_jobs(state, remedy.host, remedy.jobs, which="of this finding")
@@ -92,10 +94,9 @@ def selected_finding(controller: ScreenController) -> Finding | None:
         return chosen.finding
     active = [each for each in controller.state.findings if each.active]
     if chosen.job or chosen.jobs:
-        ids = set(chosen.jobs or [chosen.job])
-        hosts = (chosen.host, chosen.submit_host, chosen.schedd)
-        about = [each for each in active if each.intent and each.intent.host in hosts and ids & set(each.intent.jobs)]
-    elif chosen.slot or chosen.process or chosen.rescue or table is None or table.current is None:
+        keys = set(chosen.jobs or [chosen.job])
+        about = [each for each in active if each.intent and each.intent.jobs and keys & set(each.job_keys)]
+    elif chosen.has_ended or chosen.slot or chosen.process or chosen.rescue or table is None or table.current is None:
         about = []
     else:
         about = [each for each in active if each.host == chosen.host]
@@ -111,7 +112,7 @@ def remedy_of(controller: ScreenController, finding: Finding) -> Intent | None:
     intent = finding.intent or next(causes, None)
     chosen = controller.selection
     if intent and intent.jobs and chosen.pane != "findings":
-        ids = set(chosen.jobs or [chosen.job])
+        ids = {job.id for job in chosen.jobs or [chosen.job] if job}
         if own := tuple(job for job in intent.jobs if job in ids):
             return replace(intent, jobs=own)
     return intent

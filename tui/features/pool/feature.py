@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from ....model.absent_machines import AbsentMachines
+from ....model.job_key import JobKey
 from ....model.machine import LinkState, Machine
 from ....model.pool import Pool
 from ....model.problem import Problem
@@ -155,41 +156,45 @@ class PoolViews(Feature):
     def open(self, selection: Selection) -> bool:
         return self.controller.view == "jobs" and self._queue.open(selection)
 
-    def _chosen_job(self) -> tuple[str, str | None, str | None]:
-        """Its id, where it runs, and where it was submitted."""
+    def _chosen_job(self) -> tuple[JobKey, str]:
+        """The job, and where it runs."""
         selection = self.controller.selection
-        pool = self.controller.state.pool
-        if pool and selection.jobs and not selection.job:
-            jobs = (pool.job(each, selection.submit_host) for each in selection.jobs)
-            first = next((each for each in jobs if each and each.machine), None)
-            if first is None:
-                raise Problem("None of these jobs is running")
-            return first.id, first.machine, first.submit_host
+        pool = self.controller.state.pool or Pool()
+        if selection.jobs and not selection.job:
+            for each in filter(None, map(pool.job, selection.jobs)):
+                if each.machine:
+                    return each.key, each.machine
+            raise Problem("None of these jobs is running")
         if not selection.job:
             raise Problem("No job is selected")
-        job = pool.job(selection.job, selection.submit_host) if pool else None
-        running_on = selection.host if selection.slot else job and job.machine
+        queued = pool.job(selection.job)
+        running_on = selection.host if selection.slot else queued and queued.machine
         if not running_on:
             raise Problem(f"Job {selection.job} is not running")
-        return selection.job, running_on, selection.submit_host or (job and job.submit_host)
+        return selection.job, running_on
 
     async def _go_to_shadow(self) -> None:
-        job, _, submit_host = self._chosen_job()
-        await self._show_process(Role.SHADOW, job, submit_host, submit_host)
+        job, _ = self._chosen_job()
+        await self._show_process(Role.SHADOW, job, self.controller.state.submit_host(job))
 
     async def _go_to_starter(self) -> None:
         await self._show_process(Role.STARTER, *self._chosen_job())
 
-    async def _show_process(self, role: Role, job: str, host: str | None, submit_host: str | None) -> None:
+    async def _show_process(self, role: Role, job: JobKey, host: str | None) -> None:
         machine = await self._reach(host)
-        process = next((each for each in machine.processes.values() if each.role is role and each.job == job), None)
-        if process is None and host == submit_host:  # a local or scheduler job has not both
-            process = shadow_of(machine, job)
+        alike = [each for each in machine.processes.values() if each.role is role and each.job == job.id]
+        possible = [each for each in alike if job.may_be(machine.job_key(each))]
+        certain = [each for each in possible if job.schedd and machine.job_key(each) == job]
+        if len(possible) > 1 and not certain:
+            raise Problem(f"Several jobs on {machine.name} have the id {job}, and their schedds are not known")
+        process = next(iter(certain or possible), None)
+        if process is None:  # a local or scheduler job has not both
+            process = shadow_of(machine, job) if host == self.controller.state.submit_host(job) else None
         if role is Role.STARTER:
             self.controller.show_machine(machine.key)
         if not process:
             raise Problem(f"Job {job} has no {role.value} on {machine.name}")
-        self.controller.select(Selection(machine.name, process=process, job=job, submit_host=submit_host))
+        self.controller.select(Selection(machine.name, process=process, job=job))
         self.controller.focus_pane("processes")
 
     async def _reach(self, host: str | None) -> Machine:

@@ -36,11 +36,11 @@ def sheet_for(controller: ScreenController, table: JobTable, row: Row) -> Sheet:
 class JobSheet(LiveSheet):
     def __init__(self, controller: ScreenController, job: Job, listing: Listing) -> None:
         title = [toned(f"job {job.id}", Tone.JOB), toned(job.node or job.batch, Tone.STRONG)]
-        super().__init__(controller, joined([*title, toned(job.submit_host, Tone.MUTED)]))
+        super().__init__(controller, joined([*title, toned(job.schedd, Tone.MUTED)]))
         self._job, self._listing = job, listing
         self._pool = controller.state.pool or Pool()
         self._add_summary()
-        self.add_ad("Job ad", calls.job_ad(controller.state, Selection(job=job.id, submit_host=job.submit_host)))
+        self.add_ad("Job ad", calls.job_ad(controller.state, Selection(job=job.key)))
         self._add_output("stdout")
         self._add_output("stderr")
 
@@ -82,7 +82,7 @@ class JobSheet(LiveSheet):
         job, state = self._job, self._controller.state
         args = JobOutputArgs(job=job.id, stream=stream, schedd=None, pool=None, ask_starter=not self._is_troubled())
         submit_host = state.machine(job.submit_host)
-        if submit_host and submit_host.daemon("SCHEDD"):
+        if submit_host and submit_host.schedds[:1] == [job.schedd]:
             return submit_host.key, args
         pool = self._controller.engine.pool_options["pool"]
         return self._asker, {**args, "schedd": self._listing.queue.schedd, "pool": pool}
@@ -91,4 +91,4 @@ class JobSheet(LiveSheet):
         """Whether a grave finding is about this job or its machine."""
         job = self._job
         grave = (each for each in self._controller.state.findings if each.active and each.severity is Severity.CRITICAL)
-        return any(each.job == job.id or (each.host == job.host and not each.job) for each in grave)
+        return any(job.key.may_be(each.job) or (each.host == job.host and not each.job) for each in grave)

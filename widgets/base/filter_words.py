@@ -1,0 +1,66 @@
+"""What the words of a table's filter ask of a row.
+
+A bare word looks only at names. Free text, such as a hold's reason, may name anybody, so it is searched only when
+the word says so: `reason:quota`.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Generic, TypeVar
+
+from msgspec import Struct
+
+T = TypeVar("T")
+
+
+class Field(Struct, Generic[T], frozen=True):
+    """What `name:WORD` searches."""
+
+    name: str
+    text: Callable[[T], str]
+    is_whole: bool = False  # the word must be all of the text: `user:bob` is not bobby
+
+    @property
+    def example(self) -> str:
+        return f"{self.name}:{'NAME' if self.is_whole else 'WORD'}"
+
+
+class Words(Generic[T]):
+    """A row passes with all of the words, and none of those that start with `!`."""
+
+    def __init__(self, words: Sequence[str], names: Callable[[T], str], fields: Sequence[Field[T]] = ()) -> None:
+        self._names = names
+        self._wanted: list[str] = []
+        self._unwanted: list[str] = []
+        self._in_fields: list[tuple[Field[T], str, bool]] = []  # the last says whether the word is wanted
+        by_name = {field.name: field for field in fields}
+        for typed in words:
+            word, is_wanted = typed.removeprefix("!"), not typed.startswith("!")
+            name, colon, value = word.partition(":")
+            if colon and name in by_name:
+                if value:
+                    self._in_fields.append((by_name[name], value, is_wanted))
+            elif word:
+                (self._wanted if is_wanted else self._unwanted).append(word)
+
+    @property
+    def sought(self) -> list[str]:
+        """The words to highlight."""
+        return [*self._wanted, *(word for _, word, is_wanted in self._in_fields if is_wanted)]
+
+    def passing(self, rows: Sequence[T], among: Sequence[int] | None = None) -> Sequence[int]:
+        """The places of the rows that pass."""
+        hits = range(len(rows)) if among is None else among
+        if self._wanted or self._unwanted:
+            names = [self._names(row).lower() for row in rows]
+            for word in self._wanted:
+                hits = [hit for hit in hits if word in names[hit]]
+            for word in self._unwanted:
+                hits = [hit for hit in hits if word not in names[hit]]
+        for field, word, is_wanted in self._in_fields:
+            hits = [hit for hit in hits if _holds(field, rows[hit], word) == is_wanted]
+        return hits
+
+
+def _holds(field: Field[T], row: T, word: str) -> bool:
+    text = field.text(row).lower()
+    return word == text if field.is_whole else word in text
