@@ -3,7 +3,9 @@
 import re
 from typing import Dict, List
 
+from ..base.redaction import redact
 from .ads import LONGEST_TEXT, Ad
+from .secret_settings import Setting, mask_settings
 
 _SETTING = re.compile(r"([A-Za-z_][\w.]*) (=|@=) ?(.*)")
 _SUMMARY = re.compile(
@@ -15,11 +17,12 @@ _NOTE = re.compile(r" # (at|raw|expanded|default|use_count): ?(.*)")
 
 
 def read_settings(text: str) -> List[Ad]:
-    """`Value` and `Written` are pairs of the name and the text, so that a secret is masked by its name."""
-    return [
+    """With secrets masked. `Value` and `Written` are pairs of the name and the text, as recordings hold them."""
+    ads = [
         _as_ad(parts["name"], parts.get("expanded", parts["written"]), parts["written"], parts["at"])
         for parts in _records(text)
     ]
+    return masked_ads(ads)
 
 
 def read_summary(text: str) -> List[Ad]:
@@ -31,12 +34,35 @@ def read_summary(text: str) -> List[Ad]:
         if found.group("name"):
             written = found.group("lines") or found.group("line") or ""
             settings.append(_as_ad(found.group("name"), written, written, where))
-    return settings
+    return masked_ads(settings)
+
+
+def masked_summary(text: str) -> str:
+    """What `-summary` printed, with its secret settings masked in place."""
+    text = text.replace("\r\n", "\n")
+    found = [each for each in _SUMMARY.finditer(text) if each.group("name")]
+    spans = [each.span("line" if each.group("lines") is None else "lines") for each in found]
+    written = [text[start:end] for start, end in spans]
+    settings = mask_settings([Setting(each.group("name"), written[at], written[at]) for at, each in enumerate(found)])
+    parts: List[str] = []
+    done = 0
+    for at, (start, end) in enumerate(spans):
+        parts += text[done:start], settings[at].written
+        done = end
+    return "".join(parts) + text[done:]
+
+
+def masked_ads(ads: List[Ad]) -> List[Ad]:
+    """Masks before it cuts long values, while they can still be compared with their parts."""
+    settings = [Setting(ad["Name"], ad["Written"][1], ad["Value"][1], str(ad.get("Where"))[:1] == "<") for ad in ads]
+    return [
+        dict(ads[at], Value=[name, redact(value)[:LONGEST_TEXT]], Written=[name, redact(written)[:LONGEST_TEXT]])
+        for at, (name, written, value, _) in enumerate(mask_settings(settings))
+    ]
 
 
 def _as_ad(name: str, value: str, written: str, where: str) -> Ad:
-    value, written = value.strip()[:LONGEST_TEXT], written.strip()[:LONGEST_TEXT]
-    return {"Name": name, "Value": [name, value], "Written": [name, written], "Where": where.strip()}
+    return {"Name": name, "Value": [name, value.strip()], "Written": [name, written.strip()], "Where": where.strip()}
 
 
 def _records(text: str) -> List[Dict[str, str]]:

@@ -5,6 +5,7 @@ import platform
 from typing import TYPE_CHECKING, List
 
 from ..base.refusal import Refusal
+from ..condor.config_dump import masked_summary
 from ..condor.installations import CONFIG_DEADLINE, Installation
 from ..context import Context, Request
 
@@ -32,7 +33,7 @@ def _describe(installation: Installation) -> "InstallationSetup":
         return {**found, "problem": refusal.why}
     if not result.ok:
         return {**found, "problem": "condor_config_val -summary failed: " + result.why}
-    return {**found, "settings": result.out[:_MOST_TEXT]}
+    return {**found, "settings": masked_summary(result.out)[:_MOST_TEXT]}
 
 
 def _system() -> str:

@@ -8,6 +8,7 @@ import time
 from typing import TYPE_CHECKING, List, Optional
 
 from ..base.owner import current_account
+from ..base.redaction import redact_value
 from ..base.refusal import Refusal
 from ..base.state import state_folder
 from ..context import Context, Json, Request
@@ -40,7 +41,10 @@ def append(entry: Json, path: Optional[str] = None) -> Optional[str]:
         "sudo_user": os.environ.get("SUDO_USER"),
         "from": os.environ.get("SSH_CONNECTION", "").partition(" ")[0] or None,
     }
-    line = json.dumps(dict(entry, version=VERSION, time=round(time.time(), 3), **who), sort_keys=True)
+    masked = redact_value(entry)
+    if "rescued" in entry:  # rescues are found again by these paths
+        masked["rescued"] = entry["rescued"]
+    line = json.dumps(dict(masked, version=VERSION, time=round(time.time(), 3), **who), sort_keys=True)
     try:
         os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
         with open(_open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT), "ab", buffering=0) as log:

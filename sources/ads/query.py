@@ -88,7 +88,7 @@ _UNANSWERED: Answer[Any] = Answer()
 
 
 def _text_of(pair: Any) -> str:
-    """A setting's text comes in a pair with its name, by which a secret is masked."""
+    """A setting's text comes in a pair with its name."""
     match pair:
         case [_, str(value)]:
             return value

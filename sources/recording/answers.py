@@ -6,7 +6,7 @@ from typing import Any
 
 from ...model.problem import Problem
 from ...model.text import clock_time
-from ..redaction import redact_value
+from ..redaction import redact_old_reply, redact_value
 from ..remote.protocol import Call, Effect
 from ..source import Message
 from .frames import Reply
@@ -60,4 +60,4 @@ class Answers:
         asked, packed = min(replies, key=lambda each: (not time - _NEAR <= each[0] <= due, abs(each[0] - due)))
         if abs(asked - time) > _NEAR and not call.timeless:
             raise Problem("this was not recorded at this time", f"Go to {clock_time(asked)} to see it.")
-        return redact_value(json.loads(zlib.decompress(packed)))
+        return redact_old_reply(json.loads(zlib.decompress(packed)))

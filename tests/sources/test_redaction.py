@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from condortop.sources.redaction import redact, redact_message
+from condortop.sources.redaction import redact, redact_message, redact_old_reply
 
 KEY = "9f3c1be07a55d2c48e6b01fa77c3d9e2b4a6f8017c5e3d92"
 JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhbGljZUBleGFtcGxlLm9yZyJ9.Qm9ndXNTaWduYXR1cmVfLTAxMjM0NTY3ODk"
@@ -39,12 +39,50 @@ SECRETS = [
     ("> About to exec /bin/run --password\n> {} in.txt", "hunter2"),
     ("İ TOKEN={}", "hunter2"),
     ("-----BEGIN PRIVATE KEY-----\nAAAA\nBBBB\n{}\n-----END PRIVATE KEY-----", "MIIEvQIBADANBg"),
+    ("STARTD.SITE_PASSWORD = {}", "hunter2"),
+    ("MY_DB_PASSWORD = {}", "hunter2 second third"),
+    ("> # site_secret\t= {}\r\nNEXT = 1", "hunter2; second"),
+    ("DB_PASSWORD= {}", "true hunter2"),
+    ("  PASSWD = {}", '"hunter2" second'),
+    ("3/9 10:04:07 config has MY_DB_PASSWORD = {}", "hunter2 second"),
+    ("MY_APIKEY = {}\nNEXT = 1", "hunter2 \\\n  second \\\n  third"),
+    ("MY_APIKEY={}\nNEXT = 1", "hunter2 \\\n  second"),
+    ("  MY_SECRET @=end\n{}\n  @end\nNEXT = 1", "hunter2\n\n@ending\nINNER = second"),
+    ("MY_SECRET @=x\n{}", "hunter2\nnever closed"),
+    ("OPTIONS = $(DB_PASSWORD:{}) -v", "hunter2 second"),
+    ("env A=1 DBPASS={} run", "hunter2"),
+    ("env A=1 dbpass={} run", "hunter2"),
+    ("env A=1 SITEPASS={} run", "hunter2"),
+    ("env A=1 MYSQLPWD={} DB_PW=x run", "hunter2"),
+    ("env A=1 DB_PW={} run", "hunter2"),
+    ("env A=1 SECRET_KEY_BASE={} run", "hunter2"),
+    ("Server=db;Uid=alice;Pwd={};", "hunter2"),
+    # As HTCondor 23.9 and 25.14 write arguments and environments.
+    ("About to exec /bin/run --token {} in.txt", "hunter2' 'second"),
+    ('Arguments = "--secret {} in.txt"', "hunter2" + "'" * 4 + "s' '\\\"second"),
+    ('Environment = "API_KEY={} A=1"', "hunter2' 'second"),
+    ("arguments = \"'--password={}' in.txt\"", "hunter2 second"),
+    ("run --token {} in.txt", "hunter2\\ second"),
+    ("run --token '{}' in.txt", "hunter2''s second"),
+    ("run --token \\'{}\\' in.txt", "hunter2 second"),
+    ("fetch https://alice:{}@example.org/x", "hunter2@second"),
+    ("fetch https://alice:{}@example.org/x", "hunter2/second"),
+    ("fetch davs://alice@example.org:{}@example.org/x", "hunter2"),
     ("run ghp_{}", "A1b2C3d4E5f6G7h8I9j0K1l2"),
 ]
 
 HARMLESS = [
     f"Match record (slot1@ep {CLAIM}... for alice, 12.0) deleted",
     "SEC_PASSWORD_FILE = /etc/condor/pool_password",
+    "SEC_TOKEN_DIRECTORY = /etc/condor/tokens.d\nPASSWD_CACHE_REFRESH = 72000\nSEC_TOKEN_ISSUER_KEY = POOL",
+    "BYPASS = a b\nUSE_BYPASS=yes COMPASS=north OLDPWD=/tmp;PWD=/home",
+    "SEC_DEFAULT_AUTHENTICATION_METHODS = FS, PASSWORD, TOKEN\nSEC_READ_AUTHENTICATION = OPTIONAL",
+    "ENCRYPT_SECRETS = true\nDELEGATE_JOB_GSI_CREDENTIALS = False",
+    "GPUs_Capability = 8.6\nGPU0 = [ Capability = 7.5; DeviceName = 1 ]",
+    'HasToken == 1\nMyToken =?= "a" && B',
+    "[ MY_TOKEN = undefined; Owner = 1 ]",
+    "/data/pass=2/secondpass=3/out",
+    "docker://ubuntu:22.04@sha256:9f3c https://example.org:8443/~a@b http://[::1]:80/a@b",
     "BEARER_TOKEN_FILE=/tmp/bt_u1000 PWD=/home/alice",
     "AUTHENTICATE:1004:Failed to authenticate using PASSWORD|TOKEN: no token found",
     "CCBListener: registered with CCB server cm as ccbid 192.0.2.1:9618?addrs=192.0.2.1-9618#1234",
@@ -60,6 +98,11 @@ def test_secret_is_masked_and_offsets_hold(form, secret):
     assert (len(masked), len(masked.encode())) == (len(text), len(text.encode()))
     assert masked.startswith(form[:8])
     assert redact(masked) == masked
+
+
+@pytest.mark.parametrize(("form", "secret"), [each for each in SECRETS if not each[0].endswith(("{}", "}}"))])
+def test_what_follows_a_secret_is_kept(form, secret):
+    assert redact(form.format(secret)).endswith(form.format(secret)[-min(3, len(form.rpartition("{}")[2])) :])
 
 
 @pytest.mark.parametrize("text", HARMLESS)
@@ -91,6 +134,24 @@ def test_message_is_masked_by_key_and_by_the_argument_before():
     }
 
 
+def test_an_argument_of_a_process_is_masked_to_its_end():
+    message = {"argv": ["env", "DBPASS=a b", "run", "--token=c d", "--token", "e f", "g h"]}
+    assert redact_message(message, json.dumps(message).encode()) == {
+        "argv": ["env", "DBPASS=***", "run", "--token=***", "--token", "***", "g h"]
+    }
+
+
+def test_settings_in_an_older_recording_are_masked_as_they_are_read():
+    def ad(name, written, value):
+        return {"Name": name, "Value": [name, value], "Written": [name, written], "Where": "/etc/a, line 1"}
+
+    recorded = [ad("STARTD.SITE_PASSWORD", "a b", "a b"), ad("X", "-$(SITE_PASSWORD)", "-a b")]
+    assert redact_old_reply(recorded) == [
+        ad("STARTD.SITE_PASSWORD", "***", "***"),
+        ad("X", "-$(SITE_PASSWORD)", "-***"),
+    ]
+
+
 def test_plain_message_is_not_copied():
     message = {"argv": ["sleep", "60"]}
     assert redact_message(message, json.dumps(message).encode()) is message
@@ -105,7 +166,11 @@ def test_any_text_keeps_its_length_and_lines(parts):
     assert list(map(len, masked.split(b"\n"))) == list(map(len, text.encode().split(b"\n")))
 
 
-@pytest.mark.parametrize("piece", ["#[a=", ">#1", "-a", "://a", "eyJ", 'password="', "> ", "a\n", "x-", "&a-", "1#"])
+PIECES = ["#[a=", ">#1", "-a", "://a", "eyJ", 'password="', "> ", "a\n", "x-", "&a-", "1#", "://a:b", "token @=a\n"]
+PIECES += ["token = \\\n", "token=' ", " 'token=", "$(token:", "TOKEN = ", "token=a" + "'" * 9]
+
+
+@pytest.mark.parametrize("piece", PIECES)
 def test_repetitive_text_does_not_take_for_ever(piece):
     text = piece * 100_000 + " sig= -key: pass"
     assert len(redact(text)) == len(text)
