@@ -12,7 +12,7 @@ from ..condor.ads import Row
 from ..condor.collectors import chosen_collector
 from ..condor.installations import Installation, is_address, is_site_account
 from ..condor.query import QUEUE, STARTD, Query, ask, greet, is_plain_name, listed_daemon
-from ..condor.unanswered import Daemon, one_at_a_time, silence_of
+from ..condor.unanswered import MOST_UNANSWERED, Daemon, one_at_a_time, silence_of
 from ..context import Context, Request
 from .starter_address import NO_RIGHT, AddressFinder, Gone, at_own_machine, own_port
 
@@ -170,6 +170,7 @@ class Asker:
         is_confirmed = earlier is not None and known.silent_since is not None
         if not is_confirmed:
             self._expect_running(machine.visit, starter)
+        if earlier is None or earlier.questions < MOST_UNANSWERED:  # this connection stays in its queue too
             _expect_reachable(known.address)
         if self._answers(known, wait):
             return None

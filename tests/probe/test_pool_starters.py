@@ -186,6 +186,12 @@ class ASilentStarter(WithTools):
         self.assertEqual(self.tools.asked(STARTER), 2)
         self.assertEqual(len({each["data"]["since"] for each in self.sent if each["data"]["job"]}), 1)
 
+    def test_has_its_own_port_tried_once(self):
+        address = "<192.0.2.11:40000>"
+        self.tools.logs["STARTER.slot1_1"], self.tools.pings[address] = LISTENS % address, [SILENCE] * 100
+        with mock.patch.object(starters.socket, "create_connection") as connect:
+            self.assertEqual((self.replies_of_checks(4), connect.call_count), (["silent"] * 4, 1))
+
     def test_is_asked_once_while_it_transfers_or_the_queue_cannot_be_read(self):
         for queue in (said(UPLOADS), said("Failed to fetch ads", 1)):
             self.setUp()
