@@ -13,6 +13,7 @@ from support.waiting import wait_until
 
 HERE = Path(__file__).parent
 EXEC1 = "exec1.example.org"
+SECRETS = "MY_TOKEN = hunter2\nMY_STEP = -t $(MY_TOKEN)\nMY_ARGS = $(MY_STEP) -v\n"
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +80,7 @@ def test_hundreds_of_short_jobs_raise_nothing(pool):
 
 
 def test_a_query_reaches_every_source(pool):
-    pool.sh("exec1", "echo 'MY_TOKEN = hunter2' >/etc/condor/config.d/91-secret; condor_reconfig")
+    pool.sh("exec1", "cat >/etc/condor/config.d/91-secret; condor_reconfig", stdin=SECRETS)
     ran = pool.submit("exit 0")  # leaves an epoch
     wait_until(lambda: pool.sh("head", f"condor_history {ran} -af JobStatus") == "4")
     pool.sh("head", "condor_rm " + pool.submit("exit 0", "hold = true"))
@@ -106,6 +107,7 @@ def test_a_query_reaches_every_source(pool):
         assert "alice" in column("epochs", "owner")
     settings = {row["name"]: row for row in answers["config"]["rows"]}
     assert (settings["NUM_CPUS"]["value"], settings["MY_TOKEN"]["value"]) == ("8", "*******")
+    assert settings["MY_ARGS"]["value"] == "-t ******* -v"
     assert settings["NUM_CPUS"]["where"].startswith("/etc/condor/config.d/20-role, line")
     assert "no valid ClassAd expression" in answers["nonsense"]["why"]
     assert answers["nobody"] == {"why": "-debug is no name"}

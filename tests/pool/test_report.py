@@ -12,9 +12,9 @@ NAMES = re.compile(r"alice|exec[12]|\bhead\b|example\.org|192\.0\.2")
 @pytest.fixture(scope="module")
 def troubled(new_pool):
     with new_pool() as pool:
-        pool.configure("exec1", "SITE_API_TOKEN = hunter2hunter2")
+        pool.configure("exec1", "SITE_API_TOKEN = hunter2hunter2", "A.DBPASS @=x\nhunter2\nhunter2\n@x")
         pool.fault("exec-failure")
-        pool.submit("sleep 600", "arguments = --password hunter2hunter2", node="exec1")
+        pool.submit("sleep 600", "arguments = \"--password 'hunter2 hunter2'\"", node="exec1")
         wait_until(lambda: pool.pids("exec1", "sleep")[1:], "the job to start")
         pool.fault("schedd-crash")
         wait_until(lambda: {"daemon-crash", "exec-failure"} <= kinds(pool), "both findings", timeout=120)
