@@ -52,14 +52,23 @@ def verdict(path):
 CLEAN = [case for case in CASES if not any(log.read_bytes().startswith(b">") for log in logs_of(case))]
 
 
+@pytest.fixture(scope="module")
+def clean_verdicts(tmp_path_factory):
+    """What fresh copies of each case's logs give. The spoiled files are as new, so their years are guessed alike."""
+    folder = tmp_path_factory.mktemp("clean")
+    for case in CLEAN:
+        for log in logs_of(case):
+            write(folder / case.name / log.relative_to(case), log.read_bytes())
+    return {case: verdict(folder / case.name) for case in CLEAN}
+
+
 @pytest.mark.parametrize("mess", MESSES)
-def test_each_file_spoiled(tmp_path, mess):
+def test_each_file_spoiled(tmp_path, clean_verdicts, mess):
     differing = {}
     for case in CLEAN:
         for log in logs_of(case):
-            write(tmp_path / "clean" / case.name / log.relative_to(case), log.read_bytes())
             write(tmp_path / case.name / log.relative_to(case), MESSES[mess](log.read_text()))
-        clean, spoiled = verdict(tmp_path / "clean" / case.name), verdict(tmp_path / case.name)
+        clean, spoiled = clean_verdicts[case], verdict(tmp_path / case.name)
         if [each[:3] for each in clean] != [each[:3] for each in spoiled]:
             differing[case.name] = clean, spoiled
     assert not differing
@@ -67,12 +76,13 @@ def test_each_file_spoiled(tmp_path, mess):
 
 @pytest.mark.parametrize("heading", ["", "\n", "\n{name}:\n\n", "==> {name} <==\n", "\nAnd the {name} says this:\n"])
 @pytest.mark.parametrize("mess", ["crlf", "wrapped-60-quoted"])
-def test_all_files_in_one_paste(tmp_path, heading, mess):
+def test_all_files_in_one_paste(tmp_path, clean_verdicts, heading, mess):
     differing = {}
     for case in CLEAN:
         text = "".join(heading.format(name=log.name) + log.read_text() for log in logs_of(case))
         pasted = write(tmp_path / case.name / "paste.txt", MESSES[mess](text))
-        clean, spoiled = ({each[0] for each in verdict(path)} for path in (case, pasted))
+        clean = {each[0] for each in clean_verdicts[case]}
+        spoiled = {each[0] for each in verdict(pasted)}
         if clean != spoiled:
             differing[case.name] = clean, spoiled
     assert not differing
