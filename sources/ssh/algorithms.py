@@ -1,9 +1,8 @@
 """The algorithms that ssh's configuration allows (a system's crypto policy comes this way), for asyncssh."""
 
 import functools
-import re
-from collections.abc import Sequence
-from typing import Any
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
 
 import asyncssh
 
@@ -12,10 +11,10 @@ from ..remote.client import Final
 from .known_hosts import Expected
 from .route import Route
 
+_Option = str | tuple[()]
 _RSA_SIGNATURES = ("rsa-sha2-512", "rsa-sha2-256", "ssh-rsa")
 _KERBEROS_EXCHANGES = "gss-curve25519-sha256,gss-nistp256-sha256,gss-group14-sha256,gss-group16-sha512"
-_COMPRESSIONS = ("zlib@openssh.com", "zlib")
-_EDITED_LIST = re.compile(r"^[-+^]|[*?]")
+_COMPRESSIONS = "zlib@openssh.com,zlib"
 
 # For a route that lists none. They are ordered below, which asyncssh's own defaults cannot be.
 _USUAL_HOST_KEYS = (
@@ -34,33 +33,56 @@ _USUAL_HOST_KEYS = (
 )
 
 
-def algorithms(route: Route, expected: Expected) -> dict[str, Sequence[str]]:
-    """Options for `asyncssh.connect`. An empty tuple leaves its default, and a leading `^` puts names before that."""
-    ciphers = _allowed(route, "ciphers", "encryption_algs")
-    fastest_first = sorted(ciphers, key=lambda name: "-gcm" not in name)  # the one that runs at native speed
-    accepted = _allowed(route, "pubkeyacceptedalgorithms", "pubkey_signature_algs")
-    accepted_before_8_5 = _allowed(route, "pubkeyacceptedkeytypes", "pubkey_signature_algs")
+class _Choice(NamedTuple):
+    """A list of algorithms. `ssh -G` spells each out; straight from a file, it may hold wildcards or be an edit."""
+
+    edit: str  # `+`, `-` or `^` adds the names to the defaults, takes them out, or puts them first
+    names: tuple[str, ...]
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(self.names) and not self.edit
+
+    def as_option(self) -> _Option:
+        """asyncssh reads the same syntax, and takes an empty tuple for its defaults."""
+        return self.edit + ",".join(self.names) if self.names else ()
+
+
+def algorithms(route: Route, expected: Expected) -> dict[str, _Option]:
+    """Options for `asyncssh.connect`."""
+    accepted = _chosen(route, "pubkeyacceptedalgorithms", "pubkey_signature_algs")
+    if not accepted.names:
+        accepted = _chosen(route, "pubkeyacceptedkeytypes", "pubkey_signature_algs")  # its name before OpenSSH 8.5
     compresses = route.enabled("compression", False)
     return {
-        "encryption_algs": fastest_first or "^aes128-gcm@openssh.com,aes256-gcm@openssh.com",
-        "kex_algs": _exchanges(route),
-        "mac_algs": _allowed(route, "macs", "mac_algs"),
-        "compression_algs": [*_COMPRESSIONS, "none"] if compresses else ["none", *_COMPRESSIONS],
-        "server_host_key_algs": _host_key_algorithms(route, expected),
-        "pubkey_signature_algs": accepted or accepted_before_8_5,
+        "encryption_algs": _ciphers(route).as_option(),
+        "kex_algs": _exchanges(route).as_option(),
+        "mac_algs": _chosen(route, "macs", "mac_algs").as_option(),
+        "compression_algs": f"{_COMPRESSIONS},none" if compresses else f"none,{_COMPRESSIONS}",
+        "server_host_key_algs": ",".join(_host_key_algorithms(route, expected)),
+        "pubkey_signature_algs": accepted.as_option(),
     }
 
 
-def _exchanges(route: Route) -> Sequence[str]:
-    listed = _allowed(route, "kexalgorithms", "kex_algs")
-    if listed and route.enabled("gssapikeyexchange", False):
-        return [*_supported("kex_algs", _KERBEROS_EXCHANGES), *listed]
-    return listed
+def _ciphers(route: Route) -> _Choice:
+    """GCM comes first, since it runs at native speed."""
+    chosen = _chosen(route, "ciphers", "encryption_algs")
+    if not chosen.names:
+        return _Choice("^", ("aes*-gcm@openssh.com",))
+    return _Choice(chosen.edit, tuple(sorted(chosen.names, key=lambda name: "-gcm" not in name)))
+
+
+def _exchanges(route: Route) -> _Choice:
+    """asyncssh's defaults hold the Kerberos exchanges, but ssh's list never does."""
+    chosen = _chosen(route, "kexalgorithms", "kex_algs")
+    if chosen.is_whole and route.enabled("gssapikeyexchange", False):
+        return _Choice("", _supported("kex_algs", _KERBEROS_EXCHANGES) + chosen.names)
+    return chosen
 
 
 def _host_key_algorithms(route: Route, expected: Expected) -> list[str]:
     """Kinds that we can verify come first; the rest follow, so that a changed key is seen for what it is."""
-    names = _allowed(route, "hostkeyalgorithms", "server_host_key_algs") or _USUAL_HOST_KEYS
+    names = _applied(_chosen(route, "hostkeyalgorithms", "server_host_key_algs"), _USUAL_HOST_KEYS)
     known = {key.get_algorithm() for key in expected.keys}
     if "ssh-rsa" in known:
         known.update(_RSA_SIGNATURES)
@@ -69,28 +91,37 @@ def _host_key_algorithms(route: Route, expected: Expected) -> list[str]:
     return certificates + plain if expected.authorities else plain
 
 
-def _allowed(route: Route, keyword: str, option: str) -> tuple[str, ...]:
-    """The algorithms that the route lists and asyncssh has. Empty if the route lists none."""
+def _applied(choice: _Choice, defaults: tuple[str, ...]) -> tuple[str, ...]:
+    if choice.is_whole:
+        return choice.names
+    if choice.edit == "-":
+        return tuple(name for name in defaults if not any(fnmatchcase(name, each) for each in choice.names))
+    if choice.edit == "^":
+        return choice.names + defaults
+    return defaults + choice.names
+
+
+def _chosen(route: Route, keyword: str, option: str) -> _Choice:
+    """The route's list, less the algorithms that asyncssh lacks."""
     listed = route.text(keyword)
-    if not listed or _EDITED_LIST.search(listed):  # `ssh -G` spells these out; without it, the defaults hold
-        return ()
-    names = _supported(option, listed)
-    if not names:
+    edit = listed[0] if listed.startswith(("+", "-", "^")) else ""
+    names = _supported(option, listed.removeprefix(edit))
+    if listed and not edit and not names:
         raise Final(
             f"The built-in client has none of the {keyword} that ssh's configuration allows: {printable(listed[:200])}",
             'Set client = "system" under [ssh] in the configuration.',
         )
-    return names
+    return _Choice(edit, names)
 
 
 @functools.cache
 def _supported(option: str, listed: str) -> tuple[str, ...]:
-    return tuple(name for name in listed.split(",") if _is_supported(option, name))
+    return tuple(name for name in listed.split(",") if name and _is_supported(option, name))
 
 
 def _is_supported(option: str, name: str) -> bool:
     """asyncssh has no public list of its algorithms, but it refuses options that name an unknown one."""
-    options: dict[str, Any] = {option: [name]}
+    options: dict[str, Any] = {option: name}
     try:
         asyncssh.SSHClientConnectionOptions(
             config=None, known_hosts=None, client_keys=None, x509_trusted_certs=None, gss_host=None, **options

@@ -22,12 +22,6 @@ def public_line(key):
     return key.export_public_key().decode().strip()
 
 
-def free_port():
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        return unused.getsockname()[1]
-
-
 class User:
     """Gives the answers in turn, and then declines."""
 
@@ -58,11 +52,24 @@ class Site:
         self.logins = []
         self.passwords_seen = []
         self.forwarded_agents = []
-        self.port = free_port()
+        self._reserved = []
+        self.port = self.reserve_port()
         self.write_key("id", self.user_key)
         self.known_hosts = folder / "known_hosts"
         self.known_hosts.write_text(f"[127.0.0.1]:{self.port} {public_line(self.host_key)}\n")
         self.configure()
+
+    def reserve_port(self):
+        """A port that refuses connections until the test listens on it. No other process is given it meanwhile."""
+        holder = socket.socket()
+        self._reserved.append(holder)
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        return holder.getsockname()[1]
+
+    def close(self):
+        for holder in self._reserved:
+            holder.close()
 
     def write_key(self, name, key, passphrase=None):
         options = {"rounds": 2, "ignore_few_rounds": True} if passphrase else {}

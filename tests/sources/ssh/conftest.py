@@ -1,5 +1,6 @@
 import shutil
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -12,9 +13,11 @@ collect_ignore_glob = ["*"] if sys.platform == "win32" else []
 def site(request, tmp_path):
     if request.param == "system" and not shutil.which("ssh"):
         pytest.skip("needs OpenSSH's client")
-    return Site(tmp_path, request.param)
+    with closing(Site(tmp_path, request.param)) as site:
+        yield site
 
 
 @pytest.fixture
 def builtin_site(tmp_path):
-    return Site(tmp_path, "builtin")
+    with closing(Site(tmp_path, "builtin")) as site:
+        yield site

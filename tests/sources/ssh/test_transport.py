@@ -2,6 +2,7 @@ import asyncio
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -11,7 +12,7 @@ from condortop.sources.remote.bytecode import Bundles
 from condortop.sources.remote.client import Final, ProbeClient, ProbeCommand
 from condortop.sources.ssh.route import Target
 from support.pool import CONDORTOP
-from support.ssh import User, free_port
+from support.ssh import User
 
 RELAY = """
 import os, socket, sys, threading
@@ -83,6 +84,30 @@ async def test_algorithms_that_we_lack_are_passed_over_but_never_replaced(builti
             await site.hello(command=no_ssh)
 
 
+@pytest.mark.parametrize(
+    ("line", "logs_in"),
+    [
+        ("HostKeyAlgorithms -ssh-ed*", False),
+        ("HostKeyAlgorithms -ecdsa*", True),
+        ("HostKeyAlgorithms +ssh-rsa", True),
+        ("HostKeyAlgorithms ^rsa-sha2-512", True),
+        ("HostKeyAlgorithms rsa-sha2-512", False),
+        ("PubkeyAcceptedAlgorithms -ssh-ed25519", False),
+        ("PubkeyAcceptedKeyTypes ssh-ed*", True),
+        ("Ciphers 3des-cbc", False),
+        ("Ciphers +3des-cbc,from-the-future", True),
+        ("KexAlgorithms diffie-hellman-group1-sha1", False),
+        ("KexAlgorithms curve25519-sha256\nGSSAPIKeyExchange yes\nCompression yes", True),
+    ],
+)
+async def test_lists_of_algorithms_hold_with_no_ssh_program(builtin_site, line, logs_in):
+    builtin_site.configure(line)
+    async with builtin_site.serving():
+        with suppress(Problem):
+            await builtin_site.hello(command=("no-openssh-here",))
+    assert builtin_site.logins == ["carol"] * logs_in
+
+
 async def test_check_reaches_a_host_with_no_ssh_program(builtin_site):
     site = builtin_site
     (site.folder / "condortop.toml").write_text(f'[ssh]\nconfig_file = "{site.folder}/config"\n')
@@ -105,7 +130,7 @@ async def test_hosts_share_their_jump_host(builtin_site):
 
 
 async def test_a_failure_says_on_which_side_of_the_jump_host_it_is(builtin_site):
-    site, closed = builtin_site, free_port()
+    site, closed = builtin_site, builtin_site.reserve_port()
     site.configure("Host node1", f"ProxyJump jump:{closed}", "Host node2", "ProxyJump jump", f"Port {closed}")
     async with site.serving():
         with pytest.raises(Problem, match=r"refused .*\(jump host jump:"):
