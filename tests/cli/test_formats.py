@@ -9,6 +9,7 @@ from condortop.model.finding import BlindSpot, Evidence, Finding, Severity
 from condortop.model.machine import Machine
 from condortop.model.published import ATTRIBUTE, MOST_FINDINGS, Publication, PublishedFinding, decode
 from condortop.model.state import State
+from support.needs import bindings
 
 STUCK = Finding(
     "stuck-starter", Severity.CRITICAL, "exec1", "slot1_1", "alice's job", "kill it", 100.5, 110,
@@ -22,7 +23,7 @@ def state_with(*findings, **more):
 
 def published_by(state):
     """What a reader of the ad gets, by HTCondor's own parser."""
-    classad2 = pytest.importorskip("classad2")
+    classad2 = bindings("classad2")
     attribute, end = classad(state).splitlines()
     assert end == "- update:true"
     ad = classad2.parseOne(attribute)

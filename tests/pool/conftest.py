@@ -1,4 +1,3 @@
-import os
 import uuid
 from pathlib import Path
 
@@ -13,16 +12,13 @@ LONGEST = ("actions_table", "queue", "actions_sites", "pool_findings", "machine_
 def pytest_collection_modifyitems(items):
     longest = [Path(__file__).with_name(f"test_{name}.py") for name in LONGEST]
     items.sort(key=lambda item: longest.index(item.path) if item.path in longest else len(longest))
-    for item in items:
-        if Path(__file__).parent in item.path.parents:
-            item.add_marker(pytest.mark.pool)
 
 
 @pytest.fixture(scope="session")
 def new_pool():
     """Makes pools, for a fixture that shares one between tests: `with new_pool() as pool`."""
     if why := why_unavailable():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(why)
+        pytest.skip(why)
     return lambda bind=(), **kind: Pool(f"ct{uuid.uuid4().hex[:6]}", bind, **kind)
 
 

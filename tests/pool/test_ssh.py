@@ -1,12 +1,11 @@
 """From head to the nodes, through their real OpenSSH."""
 
 import json
-import os
 import shlex
-from pathlib import Path
 
 import pytest
 
+from support.needs import find_python36, python36
 from support.pool import CONDORTOP
 from support.terminal import Terminal
 from support.waiting import wait_until
@@ -14,14 +13,10 @@ from support.waiting import wait_until
 NO_KEYS = "UserKnownHostsFile ~/.ssh/known_hosts\nGlobalKnownHostsFile /dev/null"
 
 
-def python36():
-    found = os.environ.get("PYTHON36") or next(iter(sorted(Path.home().glob(".pyenv/versions/3.6*/bin/python3.6"))), "")
-    return Path(found).resolve() if found else None
-
-
 @pytest.fixture(scope="module")
 def shared(new_pool):
-    with new_pool([python36().parents[1]] if python36() else []) as pool:
+    python = find_python36()
+    with new_pool([python.parents[1]] if python else []) as pool:
         pool.submit("exec sleep 86400", node="exec1")
         wait_until(lambda: pool.pids("exec1", "condor_starter"), "the job")
         yield pool
@@ -193,16 +188,14 @@ def test_a_control_master_spares_the_login(bob):
 
 
 def test_a_node_whose_only_python_is_3_6(shared):
-    if not python36():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Python 3.6: name it in $PYTHON36")
-    pool = shared
+    pool, python = shared, python36()
     pool.sh("exec1", "mkdir /root/hidden; mv /usr/bin/python3* /root/hidden")
     starter = pool.pids("exec1", "condor_starter")[0]
     try:
         code, report = pool.check("head", "--host", "exec1")
         assert code == 3
         assert "exec1 has no Python 3.6 or later" in report["blind_spots"][0]["why"]
-        pool.sh("exec1", f"ln -s {python36()} /usr/libexec/platform-python; kill -STOP {starter}")
+        pool.sh("exec1", f"ln -s {python} /usr/libexec/platform-python; kill -STOP {starter}")
         code, report = pool.check("head", "--host", "exec1")
         assert [(each["kind"], each["pid"]) for each in report["findings"]] == [("stuck-starter", starter)]
         assert report["blind_spots"] == []

@@ -17,6 +17,7 @@ from condortop.sources.recording.reader import Reader
 from condortop.sources.recording.writer import Writer
 from condortop.sources.redaction import redact_message
 from support.ads import EXEC1, EXEC2, HEAD, Ads, deliver, table
+from support.needs import bindings
 
 ASKED = watch_args(None, None, 10, 60)
 SLOT_COLUMNS = ASKED["slot_columns"], ASKED["startd_columns"]
@@ -122,7 +123,7 @@ class Collector:
     """Holds ads, and has HTCondor's own library evaluate the probe's constraints."""
 
     def __init__(self):
-        self.classad = pytest.importorskip("classad2")
+        self.classad = bindings("classad2")
         self.ads = {}
         self.fetched = 0
 

@@ -19,6 +19,7 @@ from condortop.sources.remote.client import ProbeClient, ProbeCommand
 from condortop.sources.remote.local import SubprocessPipe
 from condortop.sources.remote.protocol import Call, Effect
 from condortop.sources.waiting import cancel_and_wait
+from support.needs import python36
 from support.waiting import eventually
 
 
@@ -82,7 +83,11 @@ async def after_a_few_nodes(folder, python):
     return bundles
 
 
-@pytest.mark.parametrize("program", [sys.executable, os.environ.get("PYTHON36", sys.executable)], ids=["ours", "3.6"])
+@pytest.fixture(params=["ours", "3.6"])
+def program(request):
+    return sys.executable if request.param == "ours" else str(python36())
+
+
 async def test_many_nodes_with_this_machines_python_are_sent_bytecode(tmp_path, program):
     python = python_of(program)
     (tmp_path / f"python{python.version}").symlink_to(os.path.realpath(program))
@@ -107,12 +112,11 @@ def test_a_node_can_name_only_a_version_of_python(version):
     assert NodePython.named_in(f"condortop-probe-wanted {version} 330d0d0a".encode()) is None
 
 
-async def test_the_probe_as_one_file(tmp_path, capsys):
+async def test_the_probe_as_one_file(tmp_path, capsys, program):
     assert main(["probe"]) == 0
     (tmp_path / "probe").write_text(capsys.readouterr().out)
-    python = os.environ.get("PYTHON36", sys.executable)
-    [hello] = await converse([python, "-I", "-S", str(tmp_path / "probe")], until_hello=True)
-    assert hello["python"] in subprocess.check_output([python, "-V"], text=True)
+    [hello] = await converse([program, "-I", "-S", str(tmp_path / "probe")], until_hello=True)
+    assert hello["python"] in subprocess.check_output([program, "-V"], text=True)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from .pool import ROOT
 
 TOOLS = Path(sys.prefix) / "bin"
@@ -20,6 +22,8 @@ def run(*argv, cwd, **environment):
 
 
 def source_files():
+    if not shutil.which("git") or subprocess.run(["git", "rev-parse"], cwd=ROOT, capture_output=True).returncode:
+        pytest.skip("needs git, and a checkout that it will read")
     listed = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT).split("\0")
     return [name for name in listed if (ROOT / name).is_file()]
 

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from condortop.model.text import iso_time
 from support.log_files import CASES, captured, parse, write
+from support.needs import bindings
 
-htcondor2 = pytest.importorskip("htcondor2")
-classad2 = pytest.importorskip("classad2")
+htcondor2 = bindings("htcondor2")
+classad2 = bindings("classad2")
 
 USAGE = "".join(f"\t\tUsr 0 00:01:02, Sys 0 00:00:03  -  Run {where} Usage\n" for where in ("Remote", "Local"))
 TOTAL = USAGE.replace("Run ", "Total ")
