@@ -6,6 +6,7 @@ import os
 import stat
 from typing import Callable, Dict, Iterable, List, Tuple
 
+from ..base.linux import SEEK_DATA, SEEK_HOLE
 from ..machine.credentials import looks_like_credential
 from .syncing import Syncer
 from .walking import ENTER, FILE, LEAVE, LINK, Entry
@@ -25,8 +26,8 @@ def stretches(fd: int, size: int, position: int = 0) -> Iterable[Tuple[int, int]
     """The parts of a file that are not holes."""
     while position < size:
         try:
-            start = os.lseek(fd, position, os.SEEK_DATA)
-            end = os.lseek(fd, start, os.SEEK_HOLE)
+            start = os.lseek(fd, position, SEEK_DATA)
+            end = os.lseek(fd, start, SEEK_HOLE)
         except OSError as error:
             if error.errno == errno.ENXIO:
                 return

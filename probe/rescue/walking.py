@@ -11,6 +11,7 @@ import os
 import stat
 from typing import Callable, ContextManager, FrozenSet, Generator, List, NamedTuple, Optional, Set
 
+from ..base.linux import O_PATH
 from ..machine.credentials import credentials_named_by, is_htcondors_credential
 
 AsOwner = Callable[[], ContextManager[object]]
@@ -144,7 +145,7 @@ class Walk:
             raise
 
     def _open(self, folder: int, name: str, path: str, opened: contextlib.ExitStack) -> Entry:
-        handle = os.open(name, os.O_PATH | os.O_NOFOLLOW | os.O_CLOEXEC, dir_fd=folder)
+        handle = os.open(name, O_PATH | os.O_NOFOLLOW | os.O_CLOEXEC, dir_fd=folder)
         try:
             status = os.fstat(handle)
             if stat.S_ISLNK(status.st_mode):

@@ -3,6 +3,7 @@ import shutil
 import tempfile
 import unittest
 
+from condortop.probe.base.linux import O_PATH
 from condortop.probe.machine.gpus import parse_gpus
 from condortop.probe.machine.scratch import disk_use
 
@@ -41,7 +42,7 @@ class ScratchTest(unittest.TestCase):
                 file.write(os.urandom(1 << 20))
                 file.flush()
                 os.fsync(file)
-        self.root = os.open(self.sandbox, os.O_PATH)
+        self.root = os.open(self.sandbox, O_PATH)
         self.addCleanup(os.close, self.root)
 
     def test_holes_links_and_pipes_take_no_room(self):
