@@ -21,7 +21,7 @@ _AT_START = (
     r"Failed to execute \S+_plugin -classad: No such file",
     r"SIOCETHTOOL|safely ignore the above error|condor_power_state|No hibernation methods",
     r"/proc format unknown for kernel|Utmp files .* missing|Unable to calculate keyboard/mouse idle time",
-    r"Error on stat\(/dev/",
+    r"Error on stat\(/dev/|Cannot determine rotationality of execute dir",
     r"VM-gahp server reported an internal error|VM universe will be",
     # What is optional and absent
     r"linux_kernel_tuning: |Not changing [A-Z_]+ \(",
