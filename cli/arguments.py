@@ -12,7 +12,7 @@ WRONG_CALL = 3
 
 _TAKE_A_VALUE = (
     *("--host", "--constraint", "--pool", "--replay", "--record", "--config"),
-    *("--for", "--format", "-o", "--output", "--rescue", "--confirm"),
+    *("--for", "--format", "-o", "--output", "--rescue", "--confirm", "--name"),
 )
 _DEFAULTS: dict[str, Any] = {
     **dict.fromkeys(("command", "logs", "replay", "record", "pool", "constraint", "config", "hosts"), None),
@@ -126,6 +126,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     why = command("why", "tell one job's story across all logs, and its cause")
     why.add_argument("job", metavar="JOB", help="a job id, such as 12.0")
+    why.add_argument("--name", metavar="SCHEDD", type=_filled, help="the job's schedd, as in condor_q")
     why.add_argument("--json", action="store_true", help="print JSON")
     _add_shared(why)
 

@@ -57,7 +57,6 @@ def _with_cure(spot: BlindSpot) -> str:
 
 
 def _finding_json(finding: Finding) -> dict[str, Any]:
-    schedds = {job.schedd for job in finding.job_keys}
     return {
         "id": finding.id,
         "kind": finding.kind,
@@ -68,7 +67,7 @@ def _finding_json(finding: Finding) -> dict[str, Any]:
         "subject": finding.subject,
         "job": finding.job.id if finding.job else None,
         "jobs": [job.id for job in finding.job_keys],
-        "schedd": schedds.pop() if len(schedds) == 1 else None,
+        "schedd": finding.schedd,
         "pid": finding.pid,
         "count": finding.count,
         "since": iso_time(finding.since, finding.zoned),

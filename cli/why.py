@@ -12,6 +12,7 @@ from ..engine.engine import Engine
 from ..engine.opening import build_engine
 from ..engine.why.story import tell_story
 from ..model.finding import BlindSpot
+from ..model.job_key import JobKey
 from ..model.problem import Problem
 from ..model.state import Mode, Progress
 from ..model.story import Story
@@ -29,19 +30,19 @@ UNSEEN = 3
 
 def run(options: argparse.Namespace, config: Config) -> int:
     try:
-        job = job_id(options.job)
+        job = JobKey(options.name, job_id(options.job))
         story = asyncio.run(_find(build_engine(options, config, pool=False), job))
     except Problem as problem:
         if options.json:  # a script gets its form all the same
             unseen = BlindSpot(None, "the job", problem.why, problem.cure)
-            print(as_json(Story(options.job, verdict=(str(problem),), blind_spots=(unseen,))))
+            print(as_json(Story(JobKey(options.name, options.job), verdict=(str(problem),), blind_spots=(unseen,))))
         raise
     width = shutil.get_terminal_size((160, 0)).columns
     print(as_json(story) if options.json else as_text(story, width, wrapped=sys.stdout.isatty()))
     return UNSEEN if any(spot.blocking for spot in story.blind_spots) else 0
 
 
-async def _find(engine: Engine, job: str) -> Story:
+async def _find(engine: Engine, job: JobKey) -> Story:
     engine.prompter.to = TerminalPrompter()
 
     def report(what: str) -> None:
@@ -78,13 +79,19 @@ def as_json(story: Story) -> str:
         for each in story.timeline
     ]
     blind_spots = [blind_spot_json(spot) for spot in story.blind_spots]
-    body = {"job": story.job, "summary": story.summary, "attempts": attempts, "timeline": timeline}
+    body = {
+        "job": story.job.id,
+        "schedd": story.job.schedd,
+        "summary": story.summary,
+        "attempts": attempts,
+        "timeline": timeline,
+    }
     return json.dumps({"schema": SCHEMA, **body, "blind_spots": blind_spots}, indent=2)
 
 
 def as_text(story: Story, width: int, wrapped: bool = False) -> str:
     """The verdict comes last, where a terminal still shows it."""
-    title = f"Job {story.job}" + (f": {story.status}" if story.status else "")
+    title = f"Job {story.name}" + (f": {story.status}" if story.status else "")
     left_out = len(story.timeline) - MOST_LINES
     timeline = [f"({left_out:,} earlier lines are in --json)"] if left_out > 0 else []
     timeline += [" ".join(text_of(row).splitlines()) for row, _ in timeline_rows(story, story.timeline[-MOST_LINES:])]

@@ -19,6 +19,9 @@ def merge(findings: Iterable[Finding], silences: Sequence[Silence] = ()) -> tupl
             silence.matches(finding.kind, finding.host, finding.subject, finding.detail) for silence in silences
         ):
             other = by_id.get(finding.id)
+            if other and finding.is_about_a_job and finding.job and not finding.job.may_be(other.job):
+                finding = replace(finding, detail=f"{finding.detail}:{finding.job.schedd}".removeprefix(":"))
+                other = by_id.get(finding.id)
             by_id[finding.id] = _combine(other, finding) if other else finding
     return tuple(_ordered({each.id: each for each in link_causes(list(by_id.values()))}))
 

@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from ..diagnosis.merge import merge
+from ..diagnosis.naming import with_own_id, with_schedd_named
 from ..diagnosis.verdict import Rules, Verdict
 from ..model.coverage import Coverage, LogsRead
 from ..model.finding import BlindSpot
@@ -186,9 +187,8 @@ class Knowledge:
     def judge(self, blank: State, pending: bool) -> State:
         state = replace(self.unjudged(blank), judged=True)
         verdicts = [self._verdict(name, rules, state) for name, rules in self._rules().items()]
-        findings = merge(
-            (finding for verdict in verdicts for finding in verdict.findings), self._config.tuning.silences
-        )
+        found = (with_own_id(finding, state) for verdict in verdicts for finding in verdict.findings)
+        findings = tuple(with_schedd_named(each, state) for each in merge(found, self._config.tuning.silences))
         self.heard_all = not pending and self._has_heard_all(state)
         settled = self.heard_all and not self.open_questions and not any(verdict.unsettled for verdict in verdicts)
         unseen = [*self._blind_spots(state), *(spot for verdict in verdicts for spot in verdict.blind_spots)]

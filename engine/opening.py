@@ -45,5 +45,6 @@ def _open_machines(engine: Engine, options: Namespace, pool: bool) -> None:
     engine.pool_from_head = pool and not acting
     engine.looks_inside = options.command != "why" and not acting and engine.config.ask_starters is not False
     engine.all_hosts = options.all_hosts
-    if options.all_hosts or options.pool or options.constraint:
+    asks_only_for_a_job = options.command == "why"
+    if options.all_hosts or ((options.pool or options.constraint) and not asks_only_for_a_job):
         engine.watch_pool()

@@ -70,6 +70,12 @@ class Finding:
         return (self.job,)
 
     @property
+    def schedd(self) -> str | None:
+        """That of its jobs, if it is known and the same for all."""
+        schedds = {job.schedd for job in self.job_keys}
+        return schedds.pop() if len(schedds) == 1 else None
+
+    @property
     def is_about_a_job(self) -> bool:
         """True if its subject is the job, and not the slot or the machine that the job is in."""
         return self.job is not None and self.subject == self.job.id

@@ -42,6 +42,9 @@ KIND, NEED = members_of(LogKind), members_of(Need)
 NeedOf = Callable[[bytes, bool], Need]  # of a line, and whether it is the first of its record
 
 
+UNKNOWN_SCHEDD = "?"
+ON_SUBMIT_SIDE = (LogKind.SCHEDD, LogKind.SHADOW, LogKind.EVENTS, LogKind.DAGMAN)
+
 _ONE_DIGIT = bytes.maketrans(b"0123456789", b"1" * 10)
 
 
@@ -72,3 +75,6 @@ class LogRecord(Struct, frozen=True, order=True, gc=False):
     event: JobEvent | None = None
     excerpt: bool = False  # from a few lines that someone picked out, where a fault that shows once is enough
     level: str = ""  # its tag, where the log has them: D_ALWAYS|D_FAILURE
+    # Which of its host's schedds it is about. Empty for the first or only one; for a further one its name, or among
+    # files its SchedLog's. Where that is not known, UNKNOWN_SCHEDD and then whatever keeps the job apart from others.
+    schedd: str = ""

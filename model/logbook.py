@@ -3,6 +3,7 @@
 from enum import IntEnum
 from typing import NamedTuple
 
+from .job_key import JobKey
 from .log import LogKind
 
 
@@ -58,7 +59,7 @@ class Scope(NamedTuple):
 
     host: str | None = None
     slot: str | None = None
-    job: str | None = None
+    job: JobKey | None = None
     daemon: str | None = None
     pid: int | None = None  # of a shadow or a starter
     master: int | None = None

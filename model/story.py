@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from .finding import BlindSpot
+from .job_key import JobKey
 from .logbook import Level
 
 
@@ -52,7 +53,7 @@ class Quote(NamedTuple):
 
 @dataclass(frozen=True)
 class Story:
-    job: str
+    job: JobKey
     status: str = ""  # `idle, owned by alice`; empty when the queue was not seen
     verdict: tuple[str, ...] = ()  # sentences, the most pressing first
     remedy: str = ""
@@ -61,6 +62,11 @@ class Story:
     timeline: tuple[Entry, ...] = ()
     blind_spots: tuple[BlindSpot, ...] = ()
     zoned: bool = True  # False: the times are a log's wall clock, stored as if UTC
+    needs_name: bool = False  # the id alone may mean another job
+
+    @property
+    def name(self) -> str:
+        return f"{self.job} of {self.job.schedd}" if self.needs_name and self.job.schedd else self.job.id
 
     @property
     def summary(self) -> str:

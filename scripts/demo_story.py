@@ -17,6 +17,7 @@ from condortop.engine.engine import Engine
 from condortop.engine.replay.attach import attach_recorder
 from condortop.engine.why.story import tell_story
 from condortop.model.finding import Severity
+from condortop.model.job_key import JobKey
 from condortop.model.problem import Problem
 from condortop.model.process import Role
 from condortop.sources.ads.batch import job_files
@@ -74,7 +75,7 @@ class Viewer:
             if machine and row.process and row.process.role in (Role.STARTER, Role.SHADOW, Role.DAEMON):
                 intents += [intent for _, intent in offers.for_process(machine, row.process)]
             if row.job:
-                intents += [intent for _, intent in offers.for_job(row.host, row.slot_name, row.job)]
+                intents += [intent for _, intent in offers.for_job(row.host, row.slot_name, row.job.id)]
             for intent in intents:
                 self._once([repr(intent), news], make_plan, engine, intent)
         for host in HOSTS:
@@ -85,7 +86,7 @@ class Viewer:
 
         async def tell_again():
             while not any(each.kind == "eviction-loop" for each in self.engine.state.findings):
-                await tell_story(self.engine, job, self.engine.state.pool.asker)
+                await tell_story(self.engine, JobKey(self.engine.state.pool.asker, job))
                 await asyncio.sleep(2)
 
         self._once([job, "follow"], tell_again)

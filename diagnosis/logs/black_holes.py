@@ -12,7 +12,7 @@ from ...model.text import counted, duration
 from ...model.tuning import Limits
 from .jobs.faults import without_host
 from .outlook import Outlook, brief, cite, densest, listed
-from .runs.run import Outcome, Run, Witness, cluster_of, is_address, short_name
+from .runs.run import Outcome, Run, Witness, is_address, short_name
 from .streaks import Streak, Streaks, lifetime, runs_of, size
 
 BY_CHANCE = 0.05  # a streak less likely than this, at the rate at which the jobs fail anyway, is the host's doing
@@ -68,7 +68,7 @@ class BlackHoles:
         for run in self._under_way():
             if run.witness is witness and run.host and run.started is not None:
                 lasting = outlook.age(run.seen_on, run.started) > 1.5 * self._limits["at_once"]
-                survey.runs[cluster_of(run.job)].setdefault(run.host, [0, 0])[0] += lasting
+                survey.runs[run.cluster].setdefault(run.host, [0, 0])[0] += lasting
         return survey
 
     def _convict(self, host: str, streaks: dict[str, Streak], survey: _Survey) -> list[Streak]:
@@ -131,12 +131,12 @@ class BlackHoles:
         abrupt = [run for run in runs if _is_abrupt(run)]
         if self._repeats([run for run in abrupt if run.outcome is Outcome.LOST]):
             return True
-        if self._repeats(abrupt) and len({run.job for run in abrupt}) >= self._limits["count"]:
+        if self._repeats(abrupt) and len({(run.schedd, run.job) for run in abrupt}) >= self._limits["count"]:
             return True
         runs = _most_alike(runs)  # jobs that are each broken in their own way say nothing of the host
         if not self._repeats(runs):
             return False
-        clusters = {cluster_of(run.job) for run in runs}
+        clusters = {run.cluster for run in runs}
         owners = {self.streaks.owners.get(cluster) for cluster in clusters}
         several = len(owners - {None}) > 1
         # One user who submits a broken job again and again has no good run anywhere.
@@ -152,7 +152,7 @@ class BlackHoles:
         runs, count = runs_of(streaks), size(streaks)
         victims = {JobKey(outlook.schedd_of(run.records[0]), run.job) for run in runs}
         jobs = sorted(victims, key=lambda job: (job_order(job.id), job.schedd or ""))
-        owners = sorted({owner for run in runs if (owner := self.streaks.owners.get(cluster_of(run.job)))})
+        owners = sorted({owner for run in runs if (owner := self.streaks.owners.get(run.cluster))})
         alike = _most_alike(runs)
         how = _how(alike[-1])
         if len(alike) < len(runs):

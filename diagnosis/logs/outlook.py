@@ -9,12 +9,11 @@ from typing import TypedDict
 
 from ...model.finding import Evidence, Severity
 from ...model.job_key import JobKey
-from ...model.log import LogKind, LogRecord
+from ...model.log import ON_SUBMIT_SIDE, UNKNOWN_SCHEDD, LogKind, LogRecord
 from ...model.state import State
 from ...model.text import duration
 
 _DAEMON_KINDS = (LogKind.MASTER, LogKind.STARTD, LogKind.SCHEDD, LogKind.COLLECTOR, LogKind.NEGOTIATOR)
-_ON_SUBMIT_SIDE = (LogKind.SCHEDD, LogKind.SHADOW, LogKind.EVENTS, LogKind.DAGMAN)
 _DAEMON_LOGS = {
     "CredLog": "CREDD",
     "DefragLog": "DEFRAG",
@@ -61,8 +60,10 @@ class Outlook:
 
     def schedd_of(self, record: LogRecord) -> str | None:
         """The schedd whose job a line is about. Log files and a node's logs do not name it."""
-        machine = self.state.machine(record.host) if self.live and record.kind in _ON_SUBMIT_SIDE else None
-        return machine.schedds[0] if machine and len(machine.schedds) == 1 else None
+        if not self.live or record.kind not in ON_SUBMIT_SIDE or record.schedd.startswith(UNKNOWN_SCHEDD):
+            return None
+        machine = self.state.machine(record.host)
+        return record.schedd or next(iter(machine.schedds if machine else ()), None)
 
     def key_of(self, job: str | None, record: LogRecord) -> JobKey | None:
         return JobKey.of(self.schedd_of(record), job)

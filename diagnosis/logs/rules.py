@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from ...model.finding import Finding
-from ...model.log import JobEvent, LogKind, LogRecord
+from ...model.log import UNKNOWN_SCHEDD, JobEvent, LogKind, LogRecord
 from ...model.state import State
 from ...model.tuning import Tuning
 from ..kinds import DEFAULTS
+from ..naming import with_own_id
 from ..unexplained.failures import FAILURE_EVENTS
 from ..unexplained.rule import UnexplainedErrors
 from ..unexplained.sifting import landmarks, need_of
@@ -33,6 +34,7 @@ from .process_rows import ProcessRows
 from .runs.event_logs import TOLD
 from .runs.reader import ABOUT_RUNS, RunReader
 from .runs.run import CLUSTER_GONE, WITNESS, Run, short_name
+from .runs.shared_events import SharedEvents
 from .site import SiteRules
 from .starter_crashes import StarterCrashes
 from .starters import Starters
@@ -53,6 +55,7 @@ class LogRules:
         self._live = live
         self._limits = limits = tuning.over(DEFAULTS)
         self._runs = RunReader(self._hear)
+        self._shared_events = SharedEvents()
         self._jobs = JobLedger(limits, live, self._runs.under_way)
         self._exit_codes = ExitCodes(limits, self._runs.under_way)
         self._holes = BlackHoles(limits, self._runs.under_way)
@@ -155,10 +158,11 @@ class LogRules:
         for crashes in self._starter_crashes.findings(outlook):  # the submit side's logs tell more of the same
             if not (short_name(crashes.host) in holes if crashes.host else holes):
                 others.append(crashes)
-        troubles = [*self._jobs.troubles(), *self._exit_codes.troubles(holes)]
+        troubles = [*self._jobs.troubles(state.has_several_schedds), *self._exit_codes.troubles(holes)]
         findings = [*others, *job_findings(troubles, outlook, self._limits)]
         logged = {finding.kind for finding in findings}
         findings += [finding for finding in self._rows.findings() if finding.kind not in logged]
+        findings = [with_own_id(finding, state) for finding in findings]
         findings = self.unexplained.account(list(_distinct(findings)), outlook)
         return Verdict(tuple(findings))
 
@@ -167,7 +171,10 @@ class LogRules:
             self.unexplained.take_event(record)
         if event.number == CLUSTER_GONE and record.job:
             self._dags.ended(record.job, record, only_news=True)
-        self._runs.events.take(record, event)
+        # A live host's global event log is read without its submit events, which alone tell its schedds apart.
+        is_of_any_schedd = self._live and record.schedd == UNKNOWN_SCHEDD
+        if not is_of_any_schedd and (attributed := self._shared_events.attribute(record)):
+            self._runs.events.take(attributed, event)
 
     def _hear(self, run: Run) -> None:
         self._jobs.hear(run)

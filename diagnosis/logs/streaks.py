@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ...model.tuning import Limits
 from .bounded import Recent
-from .runs.run import OUTCOME, WITNESS, Fault, Run, Witness, cluster_of, is_address
+from .runs.run import OUTCOME, WITNESS, Fault, Run, Witness, is_address
 
 KEPT = 100  # failures of a streak
 
@@ -40,11 +40,11 @@ class Streaks:
         self.owners: Recent[str, str] = Recent(2000)  # by cluster
         self.names: Recent[str, str] = Recent(2000)  # of the hosts that have failed a job, by address
         self.addresses: Recent[str, str] = Recent(8000)  # by name
-        self._counted: Recent[tuple[Witness, str, float], bool] = Recent(2000)  # one event may be in several logs
+        self._counted: Recent[tuple[Witness, str, str, float], bool] = Recent(2000)  # one event may be in several logs
 
     def hear(self, run: Run) -> None:
         if run.owner:
-            self.owners.put(cluster_of(run.job), run.owner)
+            self.owners.put(run.cluster, run.owner)
         if run.host is None or run.ended is None or run.witness is WITNESS.STARTD:
             return
         good = not run.fault and (
@@ -54,12 +54,12 @@ class Streaks:
             return
         if run.address and run.host not in self.addresses:
             self.addresses.put(run.host, run.address)
-        key = (run.witness, run.first_host or run.host, cluster_of(run.job))
+        key = (run.witness, run.first_host or run.host, run.cluster)
         tally = self.tallies.put(key, self.tallies.get(key) or self.failing.get(key) or Tally())
         if good:
             self._succeed(key, tally, run.ended if run.started is None else run.started)
-        elif (run.witness, run.job, run.ended) not in self._counted:
-            self._counted.put((run.witness, run.job, run.ended), True)
+        elif (run.witness, run.schedd, run.job, run.ended) not in self._counted:
+            self._counted.put((run.witness, run.schedd, run.job, run.ended), True)
             tally.bad += 1
             if run.address and not is_address(run.host):
                 self.names.put(run.address, run.host)

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from msgspec import structs
 
+from ...model.commands import aimed_at
 from ...model.events import ABORTED, CLUSTER_SUBMITTED, HELD
 from ...model.finding import BlindSpot
+from ...model.job_key import JobKey
 from ...model.log import LogKind, LogRecord
 from ...model.problem import Problem
 from ...model.story import Quote, Setting, Story, Try
@@ -18,13 +21,15 @@ from ..logs.dags.reader import DagReader, DagRun
 from ..logs.jobs.faults import describe_fault
 from ..logs.messages.catalogue import recognise
 from ..logs.runs.attempts import SLACK, Attempt
-from ..logs.runs.reader import JobHistory
-from ..logs.runs.run import Ender, Outcome, cluster_of
+from ..logs.runs.reader import JobHistory, attempts_of
+from ..logs.runs.run import Ender, Outcome, Run, cluster_of
 from ..logs.runs.witness import number
 from . import causes, verdict
 from .answer import Answer
 from .dag import NodeEnd, dag_answer, dag_lines
 from .factory import unmade_answer
+from .own_records import OwnRecords
+from .own_runs import foreign_runs
 from .thread import Thread
 from .timeline import timeline
 from .waiting import held_answer, idle_answer
@@ -42,8 +47,12 @@ def job_id(text: str) -> str:
 
 
 class JobRecords:
-    def __init__(self, job: str) -> None:
+    def __init__(self, job: str, own: OwnRecords | None = None) -> None:
         self.job = job
+        self.own = own or OwnRecords()
+        self.schedd: str | None = None
+        self.needs_name = False  # the id alone may mean another job
+        self.pool: str | None = None  # if it is not this machine's
         self.ad: Mapping[str, object] = {}  # by lower-case name
         self.waiting: Analysis | None = None
         self.analysis = ""  # from an older recording
@@ -57,8 +66,9 @@ class JobRecords:
         self._dags = DagReader(job)
         self.interest = self._thread.interest
 
-    def feed(self, records: Sequence[LogRecord]) -> None:
-        """In order within each file."""
+    def feed(self, records: Sequence[LogRecord], since: float = 0.0) -> None:
+        """In order within each file. Those before `since` only help to tell the job's own from its namesakes'."""
+        records = [each for each in self.own.pick(records, self.job) if each.time >= since]
         self._history.feed(records)
         self._thread.feed(records)
         for record in records:
@@ -70,10 +80,13 @@ class JobRecords:
         self.now = max(self.now, max((record.time for record in records), default=0.0))
 
     def attempts(self) -> list[Attempt]:
-        attempts = self._history.attempts()
+        foreign = set(self._foreign_runs())
+        attempts = attempts_of(run for run in self._history.runs() if run not in foreign)
         known = [each for each in attempts if not each.runs[0].witness.on_execute_side]
-        # An id is unique only on its own schedd: a node may have run another's job of the same number.
-        return known if self.ad and (known or self.ad.get("numjobstarts") == 0) else attempts
+        return known if self.ad and known else attempts
+
+    def _foreign_runs(self) -> list[Run]:
+        return foreign_runs(self._history.runs(), self.ad, self.own.has_namesakes)
 
     def settings(self) -> list[Setting]:
         """The expressions worth quoting, the latest first."""
@@ -92,15 +105,28 @@ class JobRecords:
 
     def story(self) -> Story:
         """Raises Problem when nothing at all is known of the job."""
+        story = self._story()
+        why = f"another schedd has a job {self.job} too, and these lines do not say which job they are about"
+        unseen = [BlindSpot(None, f"part of {log}", why) for log in sorted(self.own.left_out)]
+        story = replace(story, blind_spots=(*story.blind_spots, *unseen), needs_name=self.needs_name)
+        if self.schedd and (self.needs_name or self.pool):
+            return replace(story, remedy=aimed_at(story.remedy, self.schedd, self.pool))
+        return story
+
+    @property
+    def _key(self) -> JobKey:
+        return JobKey(self.schedd, self.job)
+
+    def _story(self) -> Story:
         attempts = self.attempts()
-        records = self._thread.records(attempts)
+        records = self._thread.records(attempts, self._foreign_runs())
         if self.dag:
             return self._dag_story(self.dag, records)
         if not (attempts or records or self.ad):
             if self.factory is not None:
                 unmade = unmade_answer(self.job, self.factory)
                 return Story(
-                    self.job, "not made yet", (unmade.sentence,), unmade.remedy, blind_spots=(*self.blind_spots,)
+                    self._key, "not made yet", (unmade.sentence,), unmade.remedy, blind_spots=(*self.blind_spots,)
                 )
             unseen = "".join(f"; {spot.what}: {spot.why}" for spot in self.blind_spots)
             cure = next((spot.cure for spot in self.blind_spots if spot.cure), "Check the id, and the submit host.")
@@ -116,7 +142,7 @@ class JobRecords:
             sentences = [named, *past] if first else [*past, present.sentence]
         status = self._status
         return Story(
-            job=self.job,
+            job=self._key,
             status=f"{status}, owned by {self._text('owner')}" if status else "",
             verdict=tuple(sentences),
             remedy=present.remedy if present and first else verdict.remedy(self.job, attempts),
@@ -134,7 +160,7 @@ class JobRecords:
             answers.insert(0, present)
         lines = {id(record): record for record in (*records, *dag_lines(dag))}
         return Story(
-            job=self.job,
+            job=self._key,
             status=f"{self._status}, owned by {self._text('owner')}" if self._status else "",
             verdict=tuple(answer.sentence for answer in answers),
             remedy=answers[0].remedy,

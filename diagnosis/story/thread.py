@@ -2,13 +2,14 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ...model.events import AD_INFORMATION, ATTRIBUTE_UPDATE, FILE_TRANSFER, IMAGE_SIZE
 from ...model.log import LogKind, LogRecord
 from ..logs.messages.catalogue import MESSAGES, interest, recognise
 from ..logs.messages.message import Says
 from ..logs.runs.attempts import SLACK, Attempt
+from ..logs.runs.run import Run
 
 MOST_LINES = 20_000  # the latest
 _ROUTINE_EVENTS = (IMAGE_SIZE, AD_INFORMATION, ATTRIBUTE_UPDATE, FILE_TRANSFER)
@@ -52,7 +53,8 @@ class Thread:
     def feed(self, records: Iterable[LogRecord]) -> None:
         self._kept.extend(filter(self._belongs, records))
 
-    def records(self, attempts: Sequence[Attempt]) -> list[LogRecord]:
+    def records(self, attempts: Sequence[Attempt], foreign: Sequence[Run] = ()) -> list[LogRecord]:
+        """`foreign` are the runs of other schedds' jobs of this id, whose lines are left out."""
         ends = {(f"{each.slot}@{each.host}", each.ended) for each in attempts if each.ended is not None}
         preemptions = [
             record
@@ -60,7 +62,11 @@ class Thread:
             if (found := _PREEMPTED.search(record.text))
             and any(place == found[1] and 0 <= ended - record.time <= SLACK for place, ended in ends)
         ]
-        kept = [*filter(self._of_our_starter, self._kept), *preemptions, *filter(None, [self._rejection])]
+        kept = [
+            *filter(self._of_our_starter, _without(foreign, self._kept)),
+            *preemptions,
+            *filter(None, [self._rejection]),
+        ]
         # Some lines that end a run name only a pid.
         shown = {id(record) for record in kept}
         told = (record for each in attempts for record in each.records if record.event is None)
@@ -147,3 +153,17 @@ class Thread:
             self._being_matched = None
             return True
         return False
+
+
+def _without(foreign: Sequence[Run], records: Iterable[LogRecord]) -> Iterator[LogRecord]:
+    """A node's lines are those of the run that last began in their slot."""
+    starts = {id(run.records[0]) for run in foreign}
+    starters = {(run.host, run.pid) for run in foreign if run.pid}
+    is_foreign: dict[tuple[str | None, LogKind, object], bool] = {}
+    for record in records:
+        place = record.host, record.kind, record.slot or record.pid
+        if "Remote job ID is" in record.text or "job with ID: " in record.text:
+            is_foreign[place] = id(record) in starts
+        starter = _STARTER_PID.match(record.text)
+        if not is_foreign.get(place) and not (starter and (record.host, int(starter[1])) in starters):
+            yield record

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ...diagnosis.logs.bounded import Recent
 from ...diagnosis.logs.runs.run import CLUSTER_GONE, JOB_AD, cluster_of
@@ -50,6 +50,11 @@ class JobLogs:
         ]
 
     def _take(self, key: str, host: str, news: JobLogNews, time: float) -> list[LogRecord]:
+        schedd = news.get("schedd", "")
+        records = self._records(key, host, news, time)
+        return [structs.replace(record, schedd=schedd) for record in records] if schedd else records
+
+    def _records(self, key: str, host: str, news: JobLogNews, time: float) -> list[LogRecord]:
         if "piece" in news and "zone" in news:
             return self._parse(key, host, news["piece"], Zone(news["zone"]))
         gone = [_gone(host, cluster, time) for cluster in news.get("gone", ())]

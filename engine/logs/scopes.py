@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...diagnosis.explain.lines import FAULT_HINTS
-from ...model.log import LogKind
+from ...model.job_key import JobKey
+from ...model.log import ON_SUBMIT_SIDE, LogKind
 from ...model.logbook import Level, LogLine, Scope
 from ...model.state import Mode, State
 from ...sources.parsing.kinds import slot_of_name
@@ -29,7 +30,6 @@ _JOB_NEWS = Sieve(
     lambda line: line.level is Level.FAULT or any(each in line.message.lower() for each in _JOB_EVENTS),
     (*ERRORS.needles, *(each.encode() for each in _JOB_EVENTS)),
 )
-_ABOUT_JOBS = (LogKind.SHADOW, LogKind.SCHEDD, LogKind.EVENTS, LogKind.DAGMAN)
 _PATIENCE_AMONG_HOSTS = 4.0
 
 
@@ -77,10 +77,14 @@ def _find(scope: Scope, state: State, logs: Logs) -> tuple[str, list[tuple[LogBu
         alone = machine is not None and [slot.name for slot in machine.slots] == [scope.slot]
         return scope.slot, list(_of_slot(scope, own, alone))
     if scope.job:
-        sieve, given = _job_sieve(scope.job, scope.pid), state.mode is Mode.FILES
+        sieve = _job_sieve(scope.job.id, scope.pid)
+        if state.mode is Mode.FILES:
+            return f"job {scope.job}", [(buffer, sieve) for buffer in everywhere]
+        about_jobs = [buffer for buffer in everywhere if buffer.kind in ON_SUBMIT_SIDE]
+        if scope.job.schedd and state.has_several_schedds:
+            return f"job {scope.job} of {scope.job.schedd}", list(_of_its_schedd(scope.job, sieve, state, logs))
         startds = [buffer for buffer in own if buffer.kind is LogKind.STARTD]
-        chosen = everywhere if given else [*(buffer for buffer in everywhere if buffer.kind in _ABOUT_JOBS), *startds]
-        return f"job {scope.job}", [(buffer, sieve) for buffer in chosen]
+        return f"job {scope.job}", [(buffer, sieve) for buffer in (*about_jobs, *startds)]
     if scope.daemon:
         found = [(buffer, Sieve()) for buffer in own if _is_written_by(buffer, scope.daemon)]
         return min((buffer.log.name for buffer, _ in found), default=scope.daemon), found
@@ -92,6 +96,29 @@ def _find(scope: Scope, state: State, logs: Logs) -> tuple[str, list[tuple[LogBu
             (buffer, _news(buffer)) for buffer in (_without_chatter(buffers) if scope.host else everywhere)
         ]
     return f"lines about {scope.host}", [(buffer, _mention(scope.host)) for buffer in everywhere]
+
+
+def _of_its_schedd(job: JobKey, sieve: Sieve, state: State, logs: Logs) -> Iterator[tuple[LogBuffer, Sieve]]:
+    """Leaves out the logs and the shadows of other schedds, whose jobs have the same ids."""
+    machine = next((each for each in state.machines.values() if job.schedd in each.schedds), None)
+    if machine is None:
+        return
+    buffers = [buffer for buffer in logs.buffers(machine.key) if buffer.kind in ON_SUBMIT_SIDE]
+    if len(machine.schedds) == 1:
+        yield from ((buffer, sieve) for buffer in buffers)
+        return
+    sorter = logs.sorter(machine.key)
+    own = "" if job.schedd == machine.schedds[0] else job.schedd
+    alive = {each.pid for each in machine.processes.values() if each.job == job.id and machine.job_key(each) == job}
+
+    def is_of_its_shadow(line: LogLine) -> bool:
+        return line.job == job.id and (line.pid in alive or sorter.schedd_of(line.job, line.pid) == own)
+
+    for buffer in buffers:
+        if buffer.kind is LogKind.SHADOW:
+            yield buffer, Sieve(is_of_its_shadow, sieve.needles)
+        elif buffer.kind is LogKind.SCHEDD and sorter.schedds.get(buffer.log.name, "") == own:
+            yield buffer, sieve
 
 
 def key_of(host: str | None, state: State, logs: Logs) -> str | None:
@@ -139,9 +166,10 @@ def _of_slot(scope: Scope, buffers: Sequence[LogBuffer], alone: bool) -> Iterato
     children = [buffer for buffer in starters if (slot_of_name(buffer.log.name) or "").startswith(f"{slot}_")]
     yield from ((buffer, Sieve()) for buffer in children)
     # STARTER_LOG_NAME_APPEND may name a starter's log after its job or cluster, or have all starters share one.
-    for suffix in (slot, scope.job, scope.job and scope.job.partition(".")[0], None if children else ""):
+    of_job = (scope.job.id, scope.job.cluster) if scope.job else (None,)
+    for suffix in (slot, *of_job, None if children else ""):
         if named := [buffer for buffer in starters if suffix == (slot_of_name(buffer.log.name) or _suffix(buffer))]:
-            shared = suffix not in (slot, scope.job) and scope.pid is not None
+            shared = suffix != slot and scope.pid is not None
             sieve = Sieve(lambda line: line.pid in (scope.pid, None)) if shared else Sieve()
             yield from ((buffer, sieve) for buffer in named)
             break

@@ -10,6 +10,7 @@ from ...model.log import LogKind, LogRecord
 from ...model.logbook import LogId, Position
 from ...model.problem import Problem
 from ...sources.parsing.kinds import kind_of_name
+from ...sources.parsing.schedds import ScheddSorter
 from ...sources.remote import logs as remote
 from ...sources.remote.protocol import Ask
 from ...sources.remote.routing import Route
@@ -59,6 +60,10 @@ class Logs:
             return None
         kinds = frozenset(buffer.kind for buffer in stream.buffers.values())
         return LogsRead(host, tuple(sorted(stream.buffers)), kinds, stream.since, None)
+
+    def sorter(self, key: str) -> ScheddSorter:
+        """It knows which of that machine's logs and shadows are which schedd's."""
+        return self._stream(key).sorter
 
     def ready(self, key: str) -> bool:
         return key in self._streams and self._streams[key].ready

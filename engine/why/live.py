@@ -3,12 +3,15 @@
 import asyncio
 import shutil
 from collections.abc import Callable
-from typing import Any
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, cast
 
 from msgspec import structs
 
-from ...diagnosis.logs.runs.run import EPOCH_AD, Witness
+from ...diagnosis.logs.runs.run import EPOCH_AD, Origin, Witness
 from ...diagnosis.story.dag import NodeEnd, failed_jobs
+from ...diagnosis.story.own_records import Namesakes
 from ...diagnosis.story.records import JobRecords
 from ...model.finding import BlindSpot
 from ...model.log import JobEvent, LogKind, LogRecord
@@ -18,26 +21,29 @@ from ...model.state import Mode, State
 from ...model.story import Quote, Setting
 from ...model.text import counted
 from ...sources.parsing.parser import LogParser
+from ...sources.parsing.schedds import ScheddSorter
 from ...sources.remote import why as remote
+from ...sources.remote.protocol import Args
 from ...sources.tail.buffer import bytes_of
 from ...sources.tail.zone import Zone
 from ..engine import Engine
+from .choice import ambiguous
 
 MOST_HOSTS = 10  # the latest
 MOST_QUOTES = 4
 MOST_NODES = 3  # of a DAG, whose stderr is read
 _INTRODUCTION_SECONDS = 20.0
 _CLOCK_SLACK = 120.0
+_OWN_CLOCK_SLACK = 2.0  # for what the schedd itself writes
 _JOB_POLICIES = {"periodic_vacate": "periodicvacate"}
 
 
 class Inquiry:
-    def __init__(
-        self, engine: Engine, case: JobRecords, submit_host: str | None, report: Callable[[str], None]
-    ) -> None:
+    def __init__(self, engine: Engine, case: JobRecords, schedd: str | None, report: Callable[[str], None]) -> None:
         self._engine = engine
         self._case = case
-        self._submit_host = submit_host
+        self._schedd = schedd
+        case.pool = engine.pool_options["pool"]
         self._report = report
         self._reached: dict[str, str] = {}  # execute hosts whose probes answered, and their keys
         self._read_submit_logs = False
@@ -90,27 +96,45 @@ class Inquiry:
             )
 
     def _submit_machine(self, state: State) -> Machine | None:
-        named = (self._submit_host or "").rpartition("@")[2]
-        machines = [state.machine(named)] if named else state.machines.values()
-        return next((each for each in machines if each and each.daemon("SCHEDD")), None)
+        submitting = [each for each in state.machines.values() if each.schedds]
+        return next((each for each in submitting if self._schedd is None or self._schedd in each.schedds), None)
+
+    def _in_pool(self, args: Args) -> Args:
+        """A recording finds an answer by its question, so nothing is added that need not be."""
+        if self._case.pool:
+            cast(dict[str, object], args)["pool"] = self._case.pool
+        return args
 
     async def _ask_submit_side(self, base: Machine) -> None:
         case = self._case
-        elsewhere = self._submit_host if self._submit_machine(self._engine.state) is None else None
+        is_implied = base.schedds == [self._schedd] and not case.pool
+        args = remote.SubmitSideArgs(job=case.job, schedd=None if is_implied else self._schedd)
         try:
-            answer = await self._engine.ask(base.key, remote.SUBMIT_SIDE, {"job": case.job, "schedd": elsewhere})
-            case.ad, case.waiting, case.analysis = answer["ad"], answer.get("waiting"), answer.get("analysis", "")
-            case.factory = answer.get("factory")
-            case.feed(_epoch_records(case.job, base.name, answer.get("epochs", [])))
-            self._read_submit_logs = bool(answer["logs"])
-            await self._take(answer, base.name, 0.0)
+            answer = await self._engine.ask(base.key, remote.SUBMIT_SIDE, self._in_pool(args))
         except Problem as problem:
+            if self._schedd and not is_implied and self._engine.mode is Mode.LIVE:
+                raise  # by its id alone, the nodes' logs may tell of any schedd's job
             if base.link.state is not LinkState.DOWN or not self._engine.batch:
                 case.blind_spots.append(BlindSpot(base.name, "the submit side", problem.why, problem.cure))
+            return
+        if "namesakes" in answer:
+            raise ambiguous(case.job, answer["namesakes"])
+        case.ad, case.waiting, case.analysis = answer["ad"], answer.get("waiting"), answer.get("analysis", "")
+        case.factory = answer.get("factory")
+        case.schedd, case.needs_name = answer.get("schedd", self._schedd), answer.get("needs_name", False)
+        case.own.address = answer.get("address")
+        if isinstance(submitted := case.ad.get("qdate"), int):
+            case.own.submitted = submitted - _OWN_CLOCK_SLACK
+        case.feed(_epoch_records(case.job, base.name, answer.get("epochs", [])))
+        self._read_submit_logs = bool(answer["logs"])
+        await self._take(answer, base.name, 0.0)
 
     async def _ask_node(self, base: Machine, job: str) -> None:
+        args = remote.NodeEndArgs(job=job, dag=self._case.job)
+        if self._case.schedd and self._case.needs_name:
+            args["schedd"] = self._case.schedd
         try:
-            end = await self._engine.ask(base.key, remote.NODE_END, {"job": job, "dag": self._case.job})
+            end = await self._engine.ask(base.key, remote.NODE_END, args)
             self._case.node_ends[job] = NodeEnd(**end)
         except Problem as problem:
             self._case.blind_spots.append(BlindSpot(base.name, f"the stderr of job {job}", problem.why, problem.cure))
@@ -133,7 +157,8 @@ class Inquiry:
         doubtful = [host for host in hosts if host not in vouched and not state.machine(host)]
         why = "the collector does not list it"
         try:
-            listed = await self._engine.ask(base.key, remote.LISTED, {"machines": doubtful}) if doubtful else []
+            args = self._in_pool(remote.ListedArgs(machines=doubtful))
+            listed = await self._engine.ask(base.key, remote.LISTED, args) if doubtful else []
             doubtful = [host for host in doubtful if host not in listed]
         except Problem as problem:
             why = f"the collector could not say that it is in the pool ({problem})"
@@ -154,7 +179,8 @@ class Inquiry:
 
     async def _fetch(self, base: Machine, host: str, closed: Problem) -> None:
         try:
-            answer = await self._engine.ask(base.key, remote.FETCHED_SIDE, {"job": self._case.job, "machine": host})
+            args = self._in_pool(remote.FetchedSideArgs(job=self._case.job, machine=host))
+            answer = await self._engine.ask(base.key, remote.FETCHED_SIDE, args)
             await self._take(answer, host, 0.0, zone_is_guess=True)
         except Problem as problem:
             why, cure = f"{closed.why.rstrip('.')}; {problem.why}", f"{closed.cure} {problem.cure}".strip()
@@ -167,18 +193,37 @@ class Inquiry:
         # Ids start again with an emptied spool, and event logs are appended to.
         submitted = case.ad.get("qdate")
         since = submitted if isinstance(submitted, int) else 0
+        records: list[LogRecord] = []
         for log in answer["logs"]:
             kind = LogKind.__members__.get(log["kind"], LogKind.OTHER)
-            slack = 86400 if zone_is_guess else 2 if kind in (LogKind.EVENTS, LogKind.DAGMAN) else _CLOCK_SLACK
             options: dict[str, Any] = {"kind": kind, "zone": zone, "time_format": log["time_format"] or None}
             for line, offset, text in log["pieces"]:
                 parser = LogParser(log["name"], host, line=line, offset=offset, **options)
-                records = [*parser.feed(bytes_of(text)), *parser.finish()]
+                parsed = [*parser.feed(bytes_of(text)), *parser.finish()]
                 if kind is LogKind.DAGMAN:  # its owner writes it, so it is believed about nothing else
-                    records = [each for each in records if each.kind is kind and each.event is None]
-                moved = (structs.replace(each, time=each.time + shift, zoned=not zone_is_guess) for each in records)
-                case.feed([each for each in moved if each.time >= since - slack])
+                    parsed = [each for each in parsed if each.kind is kind and each.event is None]
+                records += (structs.replace(each, time=each.time + shift, zoned=not zone_is_guess) for each in parsed)
                 await asyncio.sleep(0)
+        schedds = {log["name"]: log["schedd"] for log in answer["logs"] if "schedd" in log}
+        if schedds:
+            records = self._sort_by_schedd(records, schedds, host)
+        for kind, alike in groupby(records, attrgetter("kind")):
+            slack = _OWN_CLOCK_SLACK if kind in (LogKind.EVENTS, LogKind.DAGMAN) else _CLOCK_SLACK
+            case.feed(list(alike), since - (86400 if zone_is_guess else slack))
+            await asyncio.sleep(0)
+
+    def _sort_by_schedd(self, records: list[LogRecord], schedds: dict[str, str], host: str) -> list[LogRecord]:
+        """Also settles whose job it is, if no schedd has its ad any more."""
+        case, sorter, namesakes = self._case, ScheddSorter(schedds), Namesakes(self._case.job)
+        records = sorter.sort(records, is_up_to_date=False) + sorter.finish()
+        namesakes.feed(records)
+        names = {origin.schedd for origin in namesakes.logged}
+        if case.schedd is None and len(names) > 1:
+            raise ambiguous(case.job, names)
+        case.schedd = case.schedd or min(names, default=None)
+        if case.schedd:
+            case.own.origin, case.own.has_namesakes = Origin(host, case.schedd), bool(names - {case.schedd})
+        return records
 
     async def _quote(self, base: Machine, setting: Setting) -> Quote | None:
         if expression := self._case.ad.get(_JOB_POLICIES.get(setting.name, "")):
@@ -188,7 +233,7 @@ class Inquiry:
         if key is None and not (setting.daemon != "STARTD" and base.daemon(setting.daemon)):
             args["ask"], args["machine"] = True, setting.host
         try:
-            found = await self._engine.ask(key or base.key, remote.SETTING, args)
+            found = await self._engine.ask(key or base.key, remote.SETTING, self._in_pool(args))
             if not found:
                 return None
             expression, written, where = found["expression"], found["written"], found["where"]

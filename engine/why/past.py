@@ -1,34 +1,86 @@
 """Reads log files or a recording once more, for one job."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
 
+from ...diagnosis.logs.runs.run import Origin
+from ...diagnosis.story.own_records import Namesakes, OwnRecords
 from ...diagnosis.story.records import JobRecords
+from ...model.job_key import JobKey
+from ...model.log import LogRecord
+from ...model.problem import Problem
 from ...model.state import Progress
 from ...sources.files.source import FileSource
 from ...sources.recording.reader import Reader
 from ..engine import Engine
 from ..logs.listener import LogListener
+from .choice import ambiguous
+
+Take = Callable[[Sequence[LogRecord]], None]
+Scan = Callable[[frozenset[bytes], Take], Awaitable[None]]
 
 
-async def read_files(source: FileSource, case: JobRecords, report: Callable[[str], None]) -> None:
+async def read_files(source: FileSource, job: JobKey, report: Callable[[str], None]) -> JobRecords:
     def on_progress(progress: Progress | None) -> None:
         if progress:
             report(f"{progress.what}: {progress.done / progress.total:.0%}" if progress.total else progress.what)
 
-    await source.scan(case.interest, case.feed, on_progress)
+    def name_of(origin: Origin) -> str:
+        """Files do not hold a schedd's name."""
+        return "/".join(filter(None, (origin.host, origin.schedd or "SchedLog")))
+
+    case = await _read(lambda interest, take: source.scan(interest, take, on_progress), job, name_of)
     case.blind_spots += source.catalog.blind_spots
+    return case
 
 
-async def read_recording(engine: Engine, reader: Reader, case: JobRecords, report: Callable[[str], None]) -> None:
+async def read_recording(engine: Engine, reader: Reader, job: JobKey, report: Callable[[str], None]) -> JobRecords:
     """The lines that were being followed, up to the moment that is being played."""
-    listener = LogListener(engine.ask, case.interest, engine.knowledge.name_of, case.feed)
-    until = engine.clock()
+    until, state = engine.clock(), engine.state
+
+    async def scan(interest: frozenset[bytes], take: Take) -> None:
+        listener = LogListener(engine.ask, interest, engine.knowledge.name_of, take)
+        for frame in reader.frames():
+            if frame.time > until:
+                break
+            for _, key, message in frame.heard:
+                listener.on_message(key, message)
+            await asyncio.sleep(0)
+
+    def name_of(origin: Origin) -> str:
+        machine = state.machine(origin.host)
+        return origin.schedd or next(iter(machine.schedds if machine else ()), origin.host or "")
+
     report("Reading the recording")
-    for frame in reader.frames():
-        if frame.time > until:
-            break
-        for _, key, message in frame.heard:
-            listener.on_message(key, message)
-        await asyncio.sleep(0)
-    case.now = until
+    case = await _read(scan, job if state.has_several_schedds else job._replace(schedd=None), name_of)
+    case.now, case.schedd, case.needs_name = until, job.schedd, state.has_several_schedds
+    return case
+
+
+async def _read(scan: Scan, job: JobKey, name_of: Callable[[Origin], str]) -> JobRecords:
+    """One pass will do, unless it shows that the id is several jobs'."""
+    case, namesakes = JobRecords(job.id), Namesakes(job.id)
+
+    def take(records: Sequence[LogRecord]) -> None:
+        namesakes.feed(records)
+        case.feed(records)
+
+    await scan(case.interest, take)
+    origins = {name_of(origin): origin for origin in namesakes.logged}
+    if job.schedd:
+        named = [origin for name, origin in origins.items() if job.schedd in (name, *name.split("/"))]
+        if len(named) != 1:
+            known = f"They tell of it as {', '.join(sorted(origins))}." if origins else ""
+            raise Problem(f"These logs do not tell of one job {job} on {job.schedd}", known)
+        if len(origins) == 1 and len(namesakes.submitted) <= 1:
+            return case
+        own = JobRecords(job.id, OwnRecords(named[0], has_namesakes=True))
+        await scan(own.interest, own.feed)
+        return own
+    if len(origins) > 1:
+        raise ambiguous(job.id, origins)
+    if len(namesakes.submitted) > 1:
+        logs = ", ".join(sorted(set(namesakes.submitted.values())))
+        cure = f"Add --name {min(origins)}." if origins else "Give only the logs of one of them."
+        raise Problem(f"Job {job} was submitted to {len(namesakes.submitted)} schedds, by {logs}", cure)
+    return case

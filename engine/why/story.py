@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ...diagnosis.story.records import JobRecords, job_id
+from ...model.job_key import JobKey
 from ...model.story import Story
 from ...sources.files.source import FileSource
 from ..engine import Engine
@@ -13,17 +14,14 @@ from .past import read_files, read_recording
 Report = Callable[[str], None]  # what is being done now
 
 
-async def tell_story(
-    engine: Engine, job: str, submit_host: str | None = None, report: Report = lambda _: None
-) -> Story:
-    """The engine must be running. Raises Problem when nothing is known of the job."""
-    case = JobRecords(job_id(job))
+async def tell_story(engine: Engine, job: JobKey, report: Report = lambda _: None) -> Story:
+    """The engine must be running. Raises Problem when nothing is known of the job, or its id may mean several."""
+    job = job._replace(id=job_id(job.id))
     source = engine.source
     if isinstance(source, FileSource):
-        await read_files(source, case, report)
-        return case.story()
-    await Inquiry(engine, case, submit_host, report).run()
+        return (await read_files(source, job, report)).story()
+    case = JobRecords(job.id)
+    await Inquiry(engine, case, job.schedd, report).run()
     if isinstance(source, Player) and not case.ad:  # nobody asked this while it was recorded
-        case = JobRecords(case.job)
-        await read_recording(engine, source.reader, case, report)
+        case = await read_recording(engine, source.reader, job, report)
     return case.story()

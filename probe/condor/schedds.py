@@ -1,7 +1,7 @@
 """Which schedds a machine runs, and under which names."""
 
 import re
-from typing import List, Optional
+from typing import List, Optional, Sequence
 
 from .daemon_list import ListedDaemon
 from .installations import Installation, is_site_account
@@ -21,6 +21,17 @@ def schedd_name(installation: Installation, daemon: Optional[str]) -> Optional[s
     if listed is None or listed.subsystem != "SCHEDD":
         return None
     return _name_of(installation, listed)
+
+
+def first_schedd(installations: Sequence[Installation]) -> Optional[str]:
+    """Of a machine with several masters, whose main one comes first."""
+    return next((name for each in installations for name in local_schedds(each)), None)
+
+
+def schedd_writing(installation: Installation, log: str) -> Optional[str]:
+    """The name of the schedd whose SchedLog has that path."""
+    writers = (daemon for daemon in installation.runs("SCHEDD") if installation.log_of(daemon.name).strip() == log)
+    return next((_name_of(installation, daemon) for daemon in writers), None)
 
 
 def is_own_schedd(installation: Installation, name: str) -> bool:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Deque, Dict, List, Optional, Set, Tuple
 from ..base.refusal import Refusal, explain
 from ..condor.installations import Installation
 from ..condor.query import QUEUE, NoAnswer, Query, ask
+from ..condor.schedds import first_schedd, local_schedds
 from ..context import Context, Json, Request
 from ..logs.history import zone
 from .event_logs import OwnLogs
@@ -120,7 +121,7 @@ class Watch:
             except (OSError, Refusal) as error:
                 schedd.problems["the job history"] = explain(error)
             else:
-                self._tell({"source": "history", "ads": ads} if ads else None)
+                self._tell(schedd, {"source": "history", "ads": ads} if ads else None)
 
     def look_into_queues(self) -> None:
         self.read_histories()
@@ -147,21 +148,25 @@ class Watch:
         schedd.logs.follow(ads + ended_dags)
         self._send_logs(schedd)
         holds = schedd.holds(ads)
-        self._tell({"source": "schedd", "ads": holds} if holds else None)
+        self._tell(schedd, {"source": "schedd", "ads": holds} if holds else None)
         gone = schedd.gone(schedd.logs.take_awaited())
         if gone:
             # A job may have ended just now: then the history has the time, and DAGMan may have moved on.
             self.read_histories()
             self._send_logs(schedd)
-            self._tell({"source": "schedd", "gone": gone})
+            self._tell(schedd, {"source": "schedd", "gone": gone})
 
     def _send_logs(self, schedd: ScheddFiles) -> None:
         for piece in schedd.logs.read():
-            self._tell({"piece": piece, "zone": zone(time.time())})
+            self._tell(schedd, {"piece": piece, "zone": zone(time.time())})
 
-    def _tell(self, data: Optional["JobLogNews"]) -> None:
-        if data:
-            self._context.publish("job_logs", data)
+    def _tell(self, schedd: ScheddFiles, data: Optional["JobLogNews"]) -> None:
+        if not data:
+            return
+        names = local_schedds(schedd.installation)
+        if names and names[0] != first_schedd(self._context.installations()):
+            data["schedd"] = names[0]
+        self._context.publish("job_logs", data)
 
 
 def watch(context: Context, request: "Request[WatchArgs]") -> None:

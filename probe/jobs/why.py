@@ -9,18 +9,21 @@ from ..base.owner import Account, account_named, current_account
 from ..base.refusal import explain
 from ..condor.ads import on_machines
 from ..condor.installations import Installation
-from ..condor.query import COLLECTOR, EPOCHS, FACTORIES, HISTORY, QUEUE, NoAnswer, Query, ask
+from ..condor.query import COLLECTOR, EPOCHS, FACTORIES, HISTORY, QUEUE, Query, ask
+from ..condor.schedds import local_schedds
 from ..context import Context, Json, Refusal, Request
 from ..logs import history
 from ..logs.fetch import Fetched
 from ..logs.files import Log, close_all
 from ..logs.finder import Finder
 from ..queue.analysis import analyse_one
+from .candidates import Candidate, candidates
 from .excerpts import DagLines, Events, Mentions, Picker, SlotStretches, StarterStretches, excerpt
 from .history import SCHEDULER_UNIVERSE
 
 if TYPE_CHECKING:
     from ...sources.remote.logs import Blind, CopyName
+    from ...sources.remote.queue import Analysis
     from ...sources.remote.why import (
         Excerpt,
         Excerpts,
@@ -42,11 +45,11 @@ _MOST_SLOTS = 16
 _ATTRIBUTES = (
     "ClusterId,ProcId,Owner,OsUser,JobStatus,EnteredCurrentStatus,QDate,Iwd,UserLog,DAGManNodesLog,NumJobStarts,"
     "RemoteHost,LastRemoteHost,HoldReason,HoldReasonCode,HoldReasonSubCode,RemoveReason,LastRejMatchReason,"
-    "ExitCode,ExitSignal,ExitBySignal,JobUniverse,NumShadowStarts,DAGManJobId,Err"
+    "ExitCode,ExitSignal,ExitBySignal,JobUniverse,NumShadowStarts,DAGManJobId,Err,GlobalJobId,JobCurrentStartDate"
 )
 _OF_AN_EPOCH = (
     "QDate,NumShadowStarts,JobCurrentStartDate,EpochWriteDate,RemoteHost,VacateReason,VacateReasonCode,HoldReason,"
-    "HoldReasonCode,RemoveReason,ExitCode,ExitBySignal"
+    "HoldReasonCode,RemoveReason,ExitCode,ExitBySignal,GlobalJobId"
 )
 _OF_A_FACTORY = (
     "JobMaterializeNextProcId,TotalSubmitProcs,JobMaterializeLimit,JobMaterializeMaxIdle,JobMaterializePaused,"
@@ -57,6 +60,7 @@ _STDERR_BYTES = 2000
 _POLICIES = ("PeriodicVacate", "PeriodicHold", "OnExitHold", "OnExitRemove")
 _JOB = re.compile(r"\d{1,10}\.\d{1,10}")
 _NAME = re.compile(r"\w[\w.@-]{0,254}")
+_POOL = re.compile(r"[^-\s]\S*")
 
 
 def _checked(pattern: Any, value: Any) -> str:
@@ -78,7 +82,7 @@ class _Answer:
     def has_missed(self, what: str) -> bool:
         return any(blind[0] == what for blind in self.blind)
 
-    def add(self, name: str, kind: str, time_format: str, found: Json) -> None:
+    def add(self, name: str, kind: str, time_format: str, found: Json, schedd: Optional[str] = None) -> None:
         pieces = found["pieces"]
         size = sum(len(piece[2]) for piece in pieces)
         while pieces and size > self._room:
@@ -89,6 +93,8 @@ class _Answer:
             self.blind.append((name, "it is too long, and only its end was read", "Copy it, and use --logs."))
         if pieces:
             self.logs.append({"name": name, "kind": kind, "time_format": time_format, "pieces": pieces})
+            if schedd:
+                self.logs[-1]["schedd"] = schedd
 
     def read(self, log: Log, picker: Picker, must_exist: bool = False) -> None:
         try:
@@ -98,7 +104,7 @@ class _Answer:
                     raise Refusal(f"{log.path} is not there")
                 for file in files:
                     name = log.name + (".old" if file.rotated else "")
-                    self.add(name, log.kind, log.time_format, excerpt(file.read_at, file.size, picker))
+                    self.add(name, log.kind, log.time_format, excerpt(file.read_at, file.size, picker), log.schedd)
             finally:
                 close_all(files)
         except (OSError, Refusal) as error:
@@ -114,56 +120,88 @@ class _Answer:
 
 
 def submit_side(context: Context, request: "Request[SubmitSideArgs]") -> "SubmitSide":
-    """The ad of `job`, from this machine's schedd or from `schedd`, and what the logs here say of it."""
-    job, schedd = _checked(_JOB, request.args["job"]), request.args.get("schedd")
-    installation = _with_schedd(context)
-    answer = _Answer()
-    if not schedd and "SCHEDD" not in installation.names("DAEMON_LIST"):
-        schedd = _only_schedd(installation)
-    if schedd:
-        cure = "Add --host {}.".format(_checked(_NAME, schedd).rpartition("@")[2])
-        answer.blind.append(("the job's event log and the ShadowLog", f"they are on {schedd}", cure))
-    ad = _find_ad(installation, job, schedd, answer)
-    epochs = _epochs(installation, job, schedd, ad)
-    factory = None if ad or answer.has_missed("the queue") else _factory(installation, job, schedd)
-    waiting = None
-    if ad.get("jobstatus") == _IDLE:
-        try:
-            waiting = analyse_one(installation, job, schedd)
-        except Refusal as refusal:
-            answer.miss("why it is idle", refusal)
-    logs = [] if schedd else Finder().find([installation])
-    for log in [] if schedd else _event_logs(installation, ad, logs, answer):
+    """The ad of `job`, from whichever schedd has it or from `schedd`, and what the logs here say of it."""
+    job, answer = _checked(_JOB, request.args["job"]), _Answer()
+    installations = _installations(context)
+    asked = candidates(installations, request.args.get("schedd"), request.args.get("pool"))
+    ads = [_find_ad(each, job, answer, len(asked) > 1) for each in asked]
+    factories = [None if any(ads) or answer.has_missed("the queue") else _factory(each, job) for each in asked]
+    having = [at for at in range(len(asked)) if ads[at] or factories[at] or len(asked) == 1]
+    if len(having) > 1:
+        return {**answer.excerpts(), "ad": {}, "namesakes": [asked[at].name for at in having]}
+    if not having:  # the logs may still tell
+        local = [each.installation for each in asked if each.is_local]
+        logs = _read_submit_logs(local[0], job, {}, answer) if local else []
+        return {**answer.excerpts(logs), "ad": {}, "schedd": None, "needs_name": True}
+    schedd, ad = asked[having[0]], ads[having[0]]
+    epochs, waiting = _epochs(schedd, job, ad), _waiting(schedd, job, ad, answer)
+    logs = []
+    if schedd.is_local:
+        logs = _read_submit_logs(schedd.installation, job, ad, answer)
+    else:
+        cure = "Add --host {}.".format(schedd.name.rpartition("@")[2])
+        answer.blind.append(("the job's event log and the ShadowLog", f"they are on {schedd.name}", cure))
+    local_names = [name for each in installations for name in local_schedds(each)]
+    return {
+        **answer.excerpts(logs),
+        "ad": ad,
+        "schedd": schedd.name,
+        "needs_name": len(asked) > 1 or any(name != schedd.name for name in local_names),
+        "address": schedd.address,
+        "waiting": waiting,
+        "epochs": epochs,
+        "factory": factories[having[0]],
+    }
+
+
+def _waiting(schedd: Candidate, job: str, ad: Json, answer: _Answer) -> Optional["Analysis"]:
+    if ad.get("jobstatus") != _IDLE:
+        return None
+    try:
+        return analyse_one(schedd.installation, job, schedd.asked_as, schedd.pool if schedd.asked_as else None)
+    except Refusal as refusal:
+        answer.miss("why it is idle", refusal)
+        return None
+
+
+def _read_submit_logs(installation: Installation, job: str, ad: Json, answer: _Answer) -> List[Log]:
+    """Every schedd's log is read, since they alone tell whose shadow wrote a line of the ShadowLog."""
+    logs = Finder().find([installation])
+    if len(local_schedds(installation)) == 1:
+        logs = [log._replace(schedd=None) for log in logs]
+    for log in _event_logs(installation, ad, logs, answer):
         answer.read(log, Events(job), must_exist=True)
         if answer.logs:
             break  # the others would repeat it
-    for log in [] if schedd else _dagman_out(installation, ad):
+    for log in _dagman_out(installation, ad):
         answer.read(log, DagLines(), must_exist=True)
     mentions = Mentions(job)
     for kind in ("SHADOW", "SCHEDD", "NEGOTIATOR"):
         for log in logs:
             if log.kind == kind:
                 answer.read(log, Mentions(job, mentions.places) if kind == "NEGOTIATOR" else mentions)
-    return {**answer.excerpts(logs), "ad": ad, "waiting": waiting, "epochs": epochs, "factory": factory}
+    return logs
 
 
-def _epochs(installation: Installation, job: str, schedd: Optional[str], ad: Json) -> List[Json]:
+def _epochs(schedd: Candidate, job: str, ad: Json) -> List[Json]:
     """Older versions and some sites keep none, and the story says itself when runs are missing."""
     starts = ad.get("numshadowstarts")
     if not isinstance(starts, int) or starts < 1:
         return []
-    query = Query(EPOCHS, _OF_AN_EPOCH.split(","), name=schedd, job=job, limit=min(2 * starts, _MOST_EPOCHS))
+    query = schedd.query(EPOCHS, _OF_AN_EPOCH.split(","), job, min(2 * starts, _MOST_EPOCHS))
     try:
-        return [epoch for epoch in ask(installation, query, DEADLINE).ads() if epoch.get("QDate") == ad.get("qdate")]
+        epochs = ask(schedd.installation, query, DEADLINE).ads()
     except Refusal:
         return []
+    own = ad.get("qdate"), ad.get("globaljobid")
+    return [each for each in epochs if (each.get("QDate"), each.get("GlobalJobId")) == own]
 
 
-def _factory(installation: Installation, job: str, schedd: Optional[str]) -> Optional[Json]:
+def _factory(schedd: Candidate, job: str) -> Optional[Json]:
     """The ad of the job's cluster, if that makes its jobs late and has not come to this one."""
     cluster, _, proc = job.partition(".")
     try:
-        ads = ask(installation, Query(FACTORIES, _OF_A_FACTORY.split(","), name=schedd, job=cluster), DEADLINE).ads()
+        ads = ask(schedd.installation, schedd.query(FACTORIES, _OF_A_FACTORY.split(","), cluster), DEADLINE).ads()
     except Refusal:
         return None
     made = ads[0].get("JobMaterializeNextProcId") if ads else None
@@ -175,8 +213,8 @@ def _factory(installation: Installation, job: str, schedd: Optional[str]) -> Opt
 def node_end(context: Context, request: "Request[NodeEndArgs]") -> "NodeEnd":
     """The end of the stderr of `job`, a node of `dag`. dagman.out names the job, and its owner can write that file."""
     job, dag = _checked(_JOB, request.args["job"]), _checked(_JOB, request.args["dag"])
-    installation = _with_schedd(context)
-    ad = _find_ad(installation, job, None, _Answer())
+    schedd = candidates(_installations(context), request.args.get("schedd"), None)[0]
+    installation, ad = schedd.installation, _find_ad(schedd, job, _Answer())
     if ad.get("dagmanjobid") != int(dag.partition(".")[0]):
         raise Refusal(f"the queue and the history hold no job {job} of this DAG")
     end: "NodeEnd" = {"stderr": "", "tail": "", "remove_reason": str(ad.get("removereason") or "")}
@@ -195,33 +233,25 @@ def node_end(context: Context, request: "Request[NodeEndArgs]") -> "NodeEnd":
     return end
 
 
-def _with_schedd(context: Context) -> Installation:
-    running = [each for each in context.installations() if "SCHEDD" in each.names("DAEMON_LIST")]
-    return running[0] if running else context.installation()
+def _installations(context: Context) -> List[Installation]:
+    return context.installations() or [context.installation()]
 
 
-def _only_schedd(installation: Installation) -> str:
-    try:
-        rows = ask(installation, Query(COLLECTOR, ["Name"], kind="Scheduler"), DEADLINE).rows()
-    except NoAnswer as failure:
-        why = "condor_status: " + failure.why
-    else:
-        if len(rows) == 1:
-            return str(rows[0][0])
-        why = f"the pool has {len(rows)}"
-    raise Refusal(f"no schedd runs here, and {why}", "Name the job's submit host with --host.")
-
-
-def _find_ad(installation: Installation, job: str, schedd: Optional[str], answer: _Answer) -> Json:
+def _find_ad(schedd: Candidate, job: str, answer: _Answer, is_one_of_several: bool = False) -> Json:
     """With its names in lower case, and its policies as they were written."""
     as_text = {f"unparse({name})": name for name in _POLICIES}
     as_text["string(NumVacatesByReason)"] = "NumVacatesByReason"  # unparse would break a nested ad into lines
     columns = [*_ATTRIBUTES.split(","), *as_text]
+    # A history file that schedds share has the id once for each.
+    most = len(local_schedds(schedd.installation)) if schedd.is_local else 1
     for what, source in (("the queue", QUEUE), ("the job history", HISTORY)):
         try:
-            ads = ask(installation, Query(source, columns, name=schedd, job=job, limit=1), DEADLINE).ads()
+            ads = ask(schedd.installation, schedd.query(source, columns, job, 1), DEADLINE).ads()
+            if ads and source == HISTORY and not schedd.owns(ads[0].get("GlobalJobId")):
+                ads = ask(schedd.installation, schedd.query(source, columns, job, most), DEADLINE).ads()
+                ads = [ad for ad in ads if schedd.owns(ad.get("GlobalJobId"))]
         except Refusal as refusal:
-            answer.miss(what, refusal)
+            answer.miss(f"{what} of {schedd.name}" if is_one_of_several else what, refusal)
             continue
         if ads:
             unset = [column for column in as_text if ads[0].get(column) in ("", "false")]
@@ -290,7 +320,7 @@ def fetched_side(context: Context, request: "Request[FetchedSideArgs]") -> "Exce
 
     def read(name: str, kind: str, suffix: str, picker: Picker) -> None:
         args: CopyName = {"machine": machine, "log": kind + suffix}
-        size = copies.fetch(installation, {**args})["end"]
+        size = copies.fetch(installation, {**args, "pool": request.args.get("pool")})["end"]
 
         def read_at(offset: int, count: int) -> bytes:
             return copies.read({**args, "after": offset, "limit": count}).get("text", "").encode("latin-1")
@@ -315,7 +345,7 @@ def fetched_side(context: Context, request: "Request[FetchedSideArgs]") -> "Exce
 
 def listed(context: Context, request: "Request[ListedArgs]") -> List[str]:
     """Which of `machines` the collector knows."""
-    query = Query(COLLECTOR, ["Machine"], on_machines(request.args["machines"]))
+    query = Query(COLLECTOR, ["Machine"], on_machines(request.args["machines"]), pool=request.args.get("pool"))
     return sorted({str(row[0]) for row in ask(context.installation(), query, DEADLINE).rows()})
 
 
@@ -325,6 +355,8 @@ def setting(context: Context, request: "Request[SettingArgs]") -> Optional["Sett
     name, daemon = _checked(_NAME, args["name"]), _checked(re.compile("STARTD|SCHEDD|NEGOTIATOR"), args["daemon"])
     whose = ["-" + daemon.lower()] if args.get("ask") else ["-subsystem", daemon]
     where = ["-name", _checked(_NAME, args.get("machine"))] if args.get("machine") else []
+    if where and args.get("pool"):
+        where += ["-pool", _checked(_POOL, args.get("pool"))]
     result = context.installation().run(["condor_config_val", *where, *whose, "-verbose", name], DEADLINE)
     if "Not defined" in result.err + result.out[:20]:
         return None

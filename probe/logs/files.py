@@ -50,6 +50,7 @@ class Log(NamedTuple):
     account: Optional[Account] = None  # as whom it is opened
     time_format: str = ""
     master: Optional[int] = None
+    schedd: Optional[str] = None  # of a SchedLog: its schedd's name
 
     def look(self) -> Optional[Signature]:
         return look(self.path, self.account)

@@ -7,6 +7,7 @@ from typing import Dict, Iterator, List, Optional, Set, Tuple
 from ..base.refusal import Refusal, explain
 from ..condor.installations import Installation
 from ..condor.journal import Journal, journal_of
+from ..condor.schedds import schedd_writing
 from .files import ROTATED, Log, Signature, look, names_after
 
 KINDS = ("MASTER", "STARTD", "SCHEDD", "SHADOW", "NEGOTIATOR", "COLLECTOR", "SHARED_PORT", "PROCD", "STARTER")
@@ -111,7 +112,8 @@ class Finder:
             self._names[path] = name
         has_own_format = kind in ("EVENTS", "PROCD") or journal_of(path) is not None
         time_format = "" if has_own_format else each.settings.get("DEBUG_TIME_FORMAT", "").strip('"')
-        return Log(name, kind, path, each.reader, time_format, each.master)
+        schedd = schedd_writing(each, path) if kind == "SCHEDD" else None
+        return Log(name, kind, path, each.reader, time_format, each.master, schedd)
 
 
 def _runs(each: Installation, daemon: str) -> bool:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Callable, Dict, List, Optional, Set, Tuple
 from ..base.refusal import Refusal, explain
 from ..condor.installations import Installation
 from ..condor.journal import journal_of
+from ..condor.schedds import first_schedd
 from . import history
 from .files import Log
 from .finder import Blind, Finder
@@ -152,6 +153,8 @@ class Watch:
             entry["zone"] = self._zones[log.master]
         if log.master:
             entry["master"] = log.master
+        if log.schedd and log.schedd != first_schedd(self._installations()):
+            entry["schedd"] = log.schedd
         return entry
 
     def _note(self, log: Log, error: BaseException) -> None:

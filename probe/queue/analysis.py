@@ -59,15 +59,15 @@ def count_running(jobs: Iterable[Sequence[Any]]) -> Running:
     return Counter((universe, str(owner)) for status, universe, owner in jobs if status in RUNNING)
 
 
-def analyse_one(installation: Installation, job: str, schedd: Optional[str]) -> "Analysis":
+def analyse_one(installation: Installation, job: str, schedd: Optional[str], pool: Optional[str] = None) -> "Analysis":
     """The negotiator gives its reason to only one job of a kind, so that is looked for among the others."""
     cluster, proc = map(int, job.split("."))
     itself = f"ClusterId == {cluster} && ProcId == {proc}"
     wanted = f"JobStatus != 5 && (JobStatus != 1 || LastRejMatchTime > 0 || {itself})"
     columns = ["JobStatus", "JobUniverse", "Owner", "AutoClusterId", "LastRejMatchTime", "LastRejMatchReason", itself]
-    rows = ask(installation, Query(QUEUE, columns, wanted, name=schedd), DEADLINE).rows()
+    rows = ask(installation, Query(QUEUE, columns, wanted, name=schedd, pool=pool), DEADLINE).rows()
     running = count_running(row[:3] for row in rows)
-    analysis = Analyst(installation, schedd, None).analyse({(cluster, proc): job}, running)
+    analysis = Analyst(installation, schedd, pool).analyse({(cluster, proc): job}, running)
     own = next((row[:4] for row in rows if row[-1] is True and row[3] is not None), None)
     rejections = [(amount(row[4]) or 0, str(row[5])) for row in rows if row[:4] == own and row[5]]
     for found in analysis["jobs"] if rejections else ():

@@ -63,8 +63,8 @@ def serve(parts: tuple[frozenset[bytes], dict[str, Any]] | None, to_practise_on:
 
 
 def _columns(batch: list[LogRecord]) -> list[Any]:
-    """Columns of plain values are pickled several times faster than records."""
-    *plain, events, excerpts, levels = zip(*map(structs.astuple, batch), strict=True)
+    """Columns of plain values are pickled several times faster than records. No record has its schedd yet."""
+    *plain, events, excerpts, levels, _schedds = zip(*map(structs.astuple, batch), strict=True)
     slim = {at: _slim(events[at]) for at in compress(range(len(events)), events)}
     return [*plain, slim, excerpts, levels]
 

@@ -22,6 +22,7 @@ from ..waiting import give_way
 from .catalog import Catalog, build_catalog
 from .listing import STDIN, Listing
 from .merging import batches
+from .schedds import FileSorter
 from .second_process import PAYS_FROM, SecondProcess, pays_to_share
 from .slots import SlotHistory
 from .survey import LogFile
@@ -70,15 +71,18 @@ class FileSource:
         async with SecondProcess(interest) as second:
             await self._open(report, second.get_ready)
             work = Work("Reading logs", self.catalog.size, report)
-            if pays_to_share(self.catalog) and await second.start():
+            sorter = FileSorter(self.catalog.logs)
+            is_shared = pays_to_share(self.catalog) and await second.start()
+            if is_shared:
                 async for batch, count in second.batches(self.catalog):
-                    take(batch)
+                    take(sorter.sort(batch))
                     work.note(count)
                     await (give_way() if self._on_screen else asyncio.sleep(0))
-                return
-        pending = batches(self.catalog, interest, work.advance)
-        while batch := await work.do(lambda: next(pending, None)):
-            take(batch)
+        if not is_shared:
+            pending = batches(self.catalog, interest, work.advance)
+            while batch := await work.do(lambda: next(pending, None)):
+                take(sorter.sort(batch))
+        take(sorter.finish())
 
     async def call(self, key: str, call: Call[Any, Any], args: Any, on_progress: OnProgress | None = None) -> object:
         logs = [log for log in self.catalog.logs if (log.host or UNNAMED) == key]

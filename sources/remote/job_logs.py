@@ -23,6 +23,7 @@ class JobLogNews(TypedDict, total=False):
     gone: list[Whole]  # clusters that a DAG waits for, and the queue lacks
     ads: list[dict[str, Any]]  # of jobs that have ended, or been held or released
     source: str  # of the ads
+    schedd: str  # whose jobs these are, unless that is the machine's first schedd
 
 
 JOB_LOGS = Fact[JobLogNews]("job_logs")

@@ -27,6 +27,7 @@ class LogEntry(LogPlace):
     format: NotRequired[str]
     zone: NotRequired[ZoneChanges]  # if it is not the machine's
     master: NotRequired[Whole]
+    schedd: NotRequired[str]  # whose SchedLog it is, unless that is the machine's first schedd
 
 
 class LogTail(TypedDict):

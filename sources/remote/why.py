@@ -15,6 +15,7 @@ class Excerpt(TypedDict):
     name: str
     kind: str
     time_format: str
+    schedd: NotRequired[str]  # whose SchedLog it is, on a machine with several schedds
     pieces: list[tuple[Whole | None, Whole, str]]  # runs of lines: line number, offset, Latin-1 text
 
 
@@ -29,11 +30,16 @@ class JobArgs(TypedDict):
 
 
 class SubmitSideArgs(JobArgs):
-    schedd: str | None  # if it is not this machine's
+    schedd: str | None  # without it, whichever has the job: of this machine's, or else of the pool's
+    pool: NotRequired[str]
 
 
 class SubmitSide(Excerpts):
     ad: dict[str, Any]  # names in lower case
+    schedd: NotRequired[str | None]  # the job's; None if none of several has its ad
+    needs_name: NotRequired[bool]  # whether the id alone may mean another job on this machine
+    address: NotRequired[str | None]  # the schedd's
+    namesakes: NotRequired[list[str]]  # the schedds that have a job of this id, if several do; nothing else is read
     epochs: NotRequired[list[dict[str, Any]]]  # its ad at the end of each run, the newest first
     factory: NotRequired[dict[str, Any] | None]  # its cluster's ad in lower case, if the job is yet to be made
     waiting: NotRequired[Analysis | None]  # if it is idle
@@ -42,6 +48,7 @@ class SubmitSide(Excerpts):
 
 class NodeEndArgs(JobArgs):
     dag: str  # the DAGMan's job, which must have submitted it
+    schedd: NotRequired[str]
 
 
 class NodeEnd(TypedDict):
@@ -52,6 +59,7 @@ class NodeEnd(TypedDict):
 
 class FetchedSideArgs(JobArgs):
     machine: str
+    pool: NotRequired[str]
 
 
 SUBMIT_SIDE = Call[SubmitSideArgs, SubmitSide]("why.submit_side", Effect.LOOKS, _DEADLINE, timeless=True)
@@ -62,6 +70,7 @@ FETCHED_SIDE = Call[FetchedSideArgs, Excerpts]("why.fetched_side", Effect.LOOKS,
 
 class ListedArgs(TypedDict):
     machines: list[str]
+    pool: NotRequired[str]
 
 
 LISTED = Call[ListedArgs, list[str]]("why.listed", Effect.LOOKS, _DEADLINE, timeless=True)
@@ -72,6 +81,7 @@ class SettingArgs(TypedDict):
     daemon: str
     ask: NotRequired[bool]  # the running daemon, rather than this machine's files
     machine: NotRequired[str | None]
+    pool: NotRequired[str]
 
 
 class SettingValue(TypedDict):

@@ -7,6 +7,7 @@ from ...model.finding import BlindSpot
 from ...model.log import LogKind, LogRecord
 from ...model.logbook import LogId, Position
 from ...model.problem import Problem
+from ..parsing.schedds import ScheddSorter
 from ..remote.logs import LogChunk, LogEntry, LogNews, LogPlace, LogTail
 from .buffer import AskForPage, LogBuffer, Page, bytes_of
 from .zone import Zone
@@ -36,6 +37,8 @@ class LogStream:
         self.zone: tzinfo | None = None
         self.since: float | None = None  # the time of the earliest line that the rules were given
         self.held = 0
+        self.further_schedds: dict[str, str] = {}  # by the names of their logs
+        self.sorter = ScheddSorter(self.further_schedds)
         self._ask = ask
         self._interest = interest
         self._readings: dict[str, _Reading] = {}
@@ -49,6 +52,13 @@ class LogStream:
     def take(self, host: str, news: LogNews) -> list[LogRecord]:
         records: list[LogRecord] = []
         self._take(host, news, records)
+        if not self.further_schedds:
+            return records
+        records = self.sorter.sort(records, is_up_to_date=not self._catching_up)
+        quiet = (self.buffers.get(name) for name in news.get("quiet", ()))
+        has_shadows_last_line = any(buffer and buffer.kind is LogKind.SHADOW for buffer in quiet)
+        if has_shadows_last_line and not self._catching_up:
+            records += self.sorter.finish()
         return records
 
     def fail(self, host: str, problem: Problem) -> None:
@@ -90,6 +100,8 @@ class LogStream:
             kind = LogKind.__members__.get(entry["kind"], LogKind.OTHER)
             self._readings[name] = _Reading(entry)
             self.buffers[name] = LogBuffer(LogId(self.key, name), kind, end, self._ask)
+        if "schedd" in entry:
+            self.further_schedds[name] = entry["schedd"]
         buffer = self.buffers[name]
         buffer.end, buffer.modified, buffer.master = end, entry["modified"], entry.get("master")
         buffer.zone = Zone(entry["zone"]) if "zone" in entry else self.zone

@@ -15,7 +15,7 @@ def test_json_has_the_promised_shape(capsys):
     code, printed = why(capsys, "7312", "--logs", LOOP, "--json")
     story = json.loads(printed.out)
     assert (code, story["schema"], story["job"]) == (0, 1, "7312.0")
-    assert list(story) == ["schema", "job", "summary", "attempts", "timeline", "blind_spots"]
+    assert list(story) == ["schema", "job", "schedd", "summary", "attempts", "timeline", "blind_spots"]
     assert [list(each) for each in story["attempts"]] == [["host", "started", "ended", "outcome", "cause"]] * 6
     assert story["attempts"][0]["started"].endswith("-02-03T08:02:02"), "a log's time has no zone"
     assert {tuple(each) for each in story["timeline"]} == {("time", "host", "source", "line", "text")}

@@ -14,6 +14,7 @@ from condortop.engine.logs.scopes import ERRORS, choose, words_sieve
 from condortop.engine.logs.view import LogView
 from condortop.engine.opening import build_engine
 from condortop.model.finding import Evidence
+from condortop.model.job_key import JobKey
 from condortop.model.logbook import Scope, Sight
 from condortop.sources.tail.scrollback import Scrollback
 from condortop.widgets.logs.rows import label_of
@@ -209,7 +210,7 @@ async def test_a_job_has_its_lines_from_every_submit_side_log(site, watcher):
     events = "".join(f"012 (012.00{n}.000) {when} Job was held.\n\treason {n}\n...\n" for n in (0, 1))
     node.write_raw("EventLog", events.encode())
     node.connect().settle()
-    watcher.view.show(watcher.picks(job="12.0"))
+    watcher.view.show(watcher.picks(job=JobKey(None, "12.0")))
     event = ["012 (012.000.000) Job was held.", "\treason 0", "..."]
     await watcher.shows(["Started shadow for job 12.0", "(12.0) (40): ours", *event])
 

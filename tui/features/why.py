@@ -3,8 +3,11 @@
 import asyncio
 from collections.abc import Iterable
 
+from ...model.job_key import JobKey
 from ...model.problem import Problem
 from ..feature import Command, Feature
+
+_MOST_NAMED = 6
 
 
 class Why(Feature):
@@ -15,20 +18,15 @@ class Why(Feature):
         from ...diagnosis.story.records import job_id
         from ...engine.why.story import tell_story
         from ...widgets.findings.story import StorySheet
-        from ...widgets.frame.questions import Question
 
-        controller, selection = self.controller, self.controller.selection
-        job = selection.job or next(iter(selection.jobs), None) or (selection.finding and selection.finding.job)
-        submit_host = job.schedd if job else None
-        job = (job and job.id) or await controller.app.push_screen_wait(
-            Question("Why?", "A job's id, such as 12.0:", "esc cancels")
-        )
-        if not job:
+        controller = self.controller
+        job = await self._chosen_job()
+        if job is None:
             return
-        sheet = StorySheet(job_id(job))
+        sheet = StorySheet(job_id(job.id))
         closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         await controller.app.push_screen(sheet, closed.set_result)
-        telling = asyncio.ensure_future(tell_story(controller.engine, job, submit_host, sheet.show_progress))
+        telling = asyncio.ensure_future(tell_story(controller.engine, job, sheet.show_progress))
         try:
             await asyncio.wait([closed, telling], return_when=asyncio.FIRST_COMPLETED)
             if not closed.done():
@@ -37,6 +35,29 @@ class Why(Feature):
             sheet.show_problem(problem)
         finally:
             telling.cancel()
+
+    async def _chosen_job(self) -> JobKey | None:
+        """Asks for what the selection does not tell."""
+        from ...widgets.frame.questions import Question
+
+        selection, state = self.controller.selection, self.controller.state
+        job = selection.job or next(iter(selection.jobs), None)
+        if job and (job.schedd or not state.has_several_schedds):
+            return job
+        schedds = ", ".join(sorted(state.schedds)[:_MOST_NAMED])
+        if job:
+            text = f"The schedd of job {job} is not known. Give its name ({schedds}):"
+        elif state.has_several_schedds:
+            text = f"A job's id, such as 12.0, and if need be its schedd ({schedds}):"
+        else:
+            text = "A job's id, such as 12.0:"
+        typed = await self.controller.app.push_screen_wait(Question("Why?", text, "esc cancels"))
+        if not (typed and typed.strip()):
+            return None
+        if job:
+            return job._replace(schedd=typed.strip())
+        job_id, _, schedd = typed.strip().partition(" ")
+        return JobKey(schedd.strip() or None, job_id)
 
 
 FEATURE = Why

@@ -81,6 +81,14 @@ class Outline(Generic[T]):
             folded += map(self._shape.key, below)
             yield from below
 
+    def is_only_a_heading(self, row: T) -> bool:
+        """True if it is there for the sake of some of the rows under it, and does not pass the filter itself."""
+        kept = self._kept.get(self._shape.key(row)) if self._kept else None
+        if kept is None or self._shape.children is None or len(kept) == len(self._shape.children(row)):
+            return False
+        only = self._order.only
+        return not (self._words.passing([row]) and (only is None or only(row)))
+
     def build(self, roots: Sequence[T]) -> Steps[None]:
         children = self._shape.children
         if self._order.flat or children is None:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import Any, ClassVar, Generic, TypeVar
 
 from msgspec.structs import replace
@@ -123,6 +123,11 @@ class Table(Searchable, Generic[T]):
         return Targets.of(map(self.shape.subject, rows)) if self.shape.subject else Targets()
 
     @property
+    def targets_shown(self) -> Targets:
+        """What the rows stand for. `/bob` shows his slots under their machines, and means only the slots."""
+        return self.targets_of(filterfalse(self._outline.is_only_a_heading, self._outline.passing()))
+
+    @property
     def is_narrowed(self) -> bool:
         """Whether some rows may be left out. A fold leaves none out."""
         return bool(self.filter)
@@ -168,7 +173,7 @@ class Table(Searchable, Generic[T]):
         if self.marked_in_sight:
             self.unmark_all()
         elif not self.busy:  # or the rows would be those of an earlier filter
-            self.marked = self.targets_of(self.rows)
+            self.marked = self.targets_shown
             self._marks_changed()
 
     @property

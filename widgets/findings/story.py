@@ -25,7 +25,7 @@ class StorySheet(Sheet):
 
     def show_story(self, story: Story) -> None:
         self._story = story
-        self.heading.text = [(f"Why job {story.job}?  ", Tone.STRONG), (story.status, Tone.MUTED)]
+        self.heading.text = [(f"Why job {story.name}?  ", Tone.STRONG), (story.status, Tone.MUTED)]
         self.heading.redraw()
         self.on_resize()
 
@@ -40,7 +40,8 @@ class StorySheet(Sheet):
         self._verdict.show([Paragraph(*row) for row in (BLANK, *verdict_rows(story), *rest)])
         lines = [Paragraph(*row) for row in timeline_rows(story, story.timeline[-MOST_LINES:], narrow=width < WIDE)]
         if (left_out := len(story.timeline) - MOST_LINES) > 0:
-            note = f"({left_out:,} earlier lines: condortop why {story.job} --json)"
+            name = f" --name {story.job.schedd}" if story.needs_name and story.job.schedd else ""
+            note = f"({left_out:,} earlier lines: condortop why {story.job}{name} --json)"
             lines.insert(0, Paragraph([(note, Tone.MUTED)]))
         self._timeline.show(lines or [Paragraph([("No log names this job.", Tone.MUTED)])])
 

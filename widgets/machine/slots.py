@@ -139,7 +139,7 @@ class SlotTable(AdTable[Slot]):
             column("collector", 14, lambda s: self._disputed.get(s.name, ""), None, 5, grow=3, most=22),
             column("job", 6, self._job, lambda s: s.job and job_order(s.job), 1, grow=3, most=13),
             column("user", 6, cells.user_name, lambda s: s.user, 3, grow=2, most=16),
-            column("schedd", 8, lambda s: toned(s.schedd or "", Tone.MUTED), lambda s: s.schedd, 4, grow=2, most=24),
+            column("schedd", 8, lambda s: toned(s.schedd or "", Tone.MUTED), lambda s: s.schedd, 3, grow=2, most=24),
             column("cpus", 7, cells.cpus_cell, lambda s: s.cpus_used, 2, right=True),
             column("cpu-gauge", 6, lambda s: cells.use_gauge(s, s.cpus_used, s.cpus, 6), None, 7, title=""),
             column("memory", 9, cells.memory_cell, lambda s: s.memory_used_mb, 2, right=True),

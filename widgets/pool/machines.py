@@ -218,7 +218,7 @@ class MachineTable(AdTable[Row]):
             ),
             column("job", 7, self._job, _job_order, 2, 2, most=13),
             column("user", 7, self._user, lambda r: r.user if isinstance(r, Slot) else None, 4, 1, most=16),
-            column("schedd", 8, self._schedd, lambda r: r.schedd if isinstance(r, Slot) else None, 4, 1, most=24),
+            column("schedd", 8, self._schedd, lambda r: r.schedd if isinstance(r, Slot) else None, 2, 1, most=24),
             column(
                 "cpus", 7, _cpus, lambda r: r.cpus_used if isinstance(r, Slot) else r.totals.cpus_claimed, 5, right=True
             ),

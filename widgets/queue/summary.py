@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from ...model.batches import JobFiles
+from ...model.commands import aimed_at
 from ...model.pool import Job, Pool
 from ...model.text import counted, duration, size
 from ...model.waiting import Reason
@@ -30,13 +31,17 @@ def _lines(facts: Iterable[tuple[str, Cell]]) -> list[Paragraph]:
     ]
 
 
+def _remedy(reason: Reason, listing: Listing, pool: Pool) -> str:
+    return aimed_at(reason.remedy, listing.queue.schedd) if len(pool.schedds) > 1 else reason.remedy
+
+
 def job_summary(job: Job, listing: Listing, files: JobFiles | None, pool: Pool, now: float) -> list[Paragraph]:
     reason = None if job.ending else listing.reasons.of(job)
     age = duration(now - job.entered) if job.entered else ""
     since = f" {age} ago" if job.ending else f" for {age}"
     facts: list[tuple[str, Cell]] = [("Status", [cells.status(job), (since if age else "", Tone.PLAIN)])]
     if reason:
-        facts += [("Why", reason.sentence), ("Remedy", reason.remedy)]
+        facts += [("Why", reason.sentence), ("Remedy", _remedy(reason, listing, pool))]
     else:
         facts.append(("Ended" if job.ending else "Where", cells.where_or_why(job, listing, pool)))
     facts += [
@@ -67,7 +72,7 @@ def _requests(job: Job) -> str:
     return ", ".join(cpus + ([f"{size(job.memory_mb * 2**20)} of memory"] if job.memory_mb else []))
 
 
-def group_summary(group: Group) -> list[Paragraph]:
+def group_summary(group: Group, pool: Pool) -> list[Paragraph]:
     counts = zip(
         group.tally, ("running", "idle", "held", "leaving", "done", "failed", "removed", "to come"), strict=True
     )
@@ -89,5 +94,6 @@ def group_summary(group: Group) -> list[Paragraph]:
         facts.append(("Failed", f"{same[0].kind}: {', '.join(names[:10])}{more}"))
     for same in cells.alike([part for part in group.parts if part.standing in WAITING])[:_MOST_REASONS]:
         if reason := cells.reason_of(same):
-            facts += [("Why", reason_in_full(reason, cells.count(same))), ("Remedy", reason.remedy)]
+            remedy = _remedy(reason, same[0].listing, pool)
+            facts += [("Why", reason_in_full(reason, cells.count(same))), ("Remedy", remedy)]
     return _lines(facts)

@@ -10,7 +10,7 @@ from ....model.tuning import Limits
 from ..bounded import Recent
 from ..messages.message import SAYS, Fields, Says
 from ..outlook import Outlook, cite, listed
-from ..runs.run import CLUSTER_GONE, OUTCOME, WITNESS, Run, Witness, cluster_of
+from ..runs.run import CLUSTER_GONE, OUTCOME, WITNESS, Run, Witness, cluster_key
 
 REPORT_OVERDUE = 1500.0  # DAGMan repeats its report every 600 s while it waits
 _SLACK = 60.0  # between a job's end in two logs
@@ -57,9 +57,9 @@ class StalledDags:
                 del dag.pending[earlier]  # a rescue DAG has run the node again
         elif says in (SAYS.DAG_NODE_PENDING, SAYS.DAG_NODE_LOST):
             before = dag.pending.get(cluster)
-            end = before.end if before else self._ends.get(cluster)
+            end = before.end if before else self._ends.get(cluster_key(cluster, record))
             pending = _Pending(fields["node"], record, dag.last_event, end, says is SAYS.DAG_NODE_LOST)
-            self._awaited.put(cluster, dag.pending.put(cluster, pending))
+            self._awaited.put(cluster_key(cluster, record), dag.pending.put(cluster, pending))
 
     def hear(self, run: Run) -> None:
         if run.witness >= WITNESS.DAGMAN or run.outcome is OUTCOME.RELEASED:
@@ -67,12 +67,12 @@ class StalledDags:
         if run.outcome in (OUTCOME.EXITED, OUTCOME.REMOVED):
             self.ended(run.job, run.records[-1])
         elif run.outcome is not OUTCOME.STOPPED:
-            cluster = cluster_of(run.job)
+            cluster = run.cluster
             if (end := self._ends.get(cluster)) and run.time > end.time + _SLACK:
                 del self._ends[cluster]
 
     def ended(self, job: str, record: LogRecord, only_news: bool = False) -> None:
-        cluster = cluster_of(job)
+        cluster = cluster_key(job, record)
         pending = self._awaited.get(cluster)
         if only_news and (cluster in self._ends or (pending and pending.end)):
             return
@@ -104,7 +104,7 @@ class StalledDags:
     def _has_another_running(self, cluster: str, end: LogRecord) -> bool:
         """By the log that told of the end, which would have told of that job's too."""
         return any(
-            run.job != end.job and cluster_of(run.job) == cluster and run.records[0].source == end.source
+            run.job != end.job and run.cluster == cluster_key(cluster, end) and run.records[0].source == end.source
             for run in self._under_way()
             if run.witness is not Witness.DAGMAN
         )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from ..runs.run import Run
+from ..runs.run import Origin, Run, origin_of
 from .troubles import Trouble, moved_on, what_followed
 
 WHOLE = 10  # troubles of one cause
@@ -26,16 +26,17 @@ class _Crowd:
 
 class Archive:
     def __init__(self) -> None:
-        self._crowds: dict[tuple[str, str], _Crowd] = {}
-        self._standing: dict[str, _Crowd] = {}  # by job
+        self._crowds: dict[tuple[str, str, Origin], _Crowd] = {}
+        self._standing: dict[tuple[str, str], _Crowd] = {}  # by schedd and job
         self._named = 0
 
     def add(self, trouble: Trouble) -> None:
-        if (trouble.kind, trouble.likeness) not in self._crowds and len(self._crowds) >= MOST_CAUSES:
+        origin = origin_of(trouble.told_by)
+        if (trouble.kind, trouble.likeness, origin) not in self._crowds and len(self._crowds) >= MOST_CAUSES:
             what = f"is one of those with more than {MOST_CAUSES:,} different reasons, which are not told apart."
             remedy = "`condortop why JOB` tells each one's reason."
             trouble = replace(trouble, likeness=_MIXED, what=what, remedy=remedy, hold_code=None)
-        crowd = self._crowds.setdefault((trouble.kind, trouble.likeness), _Crowd())
+        crowd = self._crowds.setdefault((trouble.kind, trouble.likeness, origin), _Crowd())
         crowd.last = max(crowd.last, trouble.last)
         job = trouble.job
         if (before := crowd.whole.get(job)) and before.last < trouble.since:
@@ -45,7 +46,7 @@ class Archive:
         elif not self._count(crowd, trouble):
             return
         if not trouble.over:
-            self._standing[job] = crowd
+            self._standing[origin.schedd, job] = crowd
 
     def _count(self, crowd: _Crowd, trouble: Trouble) -> bool:
         """False when there is no room for the job's id."""
@@ -73,13 +74,13 @@ class Archive:
 
     def hear(self, run: Run) -> None:
         """A later run of a job may show that its trouble is over."""
-        if (crowd := self._standing.get(run.job)) is None:
+        if (crowd := self._standing.get((run.schedd, run.job))) is None:
             return
         trouble = crowd.whole.get(run.job) or crowd.rest
         later = what_followed(run.outcome, run.started, trouble.since) if trouble else ""
         if not later:
             return
-        del self._standing[run.job]
+        del self._standing[run.schedd, run.job]
         if run.job in crowd.whole:
             crowd.whole[run.job] = moved_on(crowd.whole[run.job], later)
         elif run.job in crowd.standing:
@@ -90,7 +91,7 @@ class Archive:
             crowd = self._crowds.pop(key)
             self._named -= len(crowd.standing) + len(crowd.over)
             for job in (*crowd.whole, *crowd.standing):
-                self._standing.pop(job, None)
+                self._standing.pop((key[2].schedd, job), None)
 
     def troubles(self) -> Iterator[Trouble]:
         for crowd in self._crowds.values():

@@ -30,7 +30,7 @@ class _Failures:
 
 def _key(run: Run) -> Key:
     lane = lane_of(run.records[0].source) if run.witness is WITNESS.EVENTS else ""
-    return run.witness, run.seen_on, lane, cluster_of(run.job)
+    return run.witness, run.seen_on, lane, run.cluster
 
 
 class ExitCodes:
@@ -119,7 +119,7 @@ def _trouble(failures: _Failures, codes: dict[str, int], ended: int) -> Trouble:
         f"exited with status {code}{meaning}, and {share} ended jobs of cluster {cluster_of(job)} failed.{also}",
         "Read one job's stderr, mend what they share (the program, its arguments or its input), and submit them again.",
         host=first.seen_on,
-        clock=first.seen_on,
+        told_by=first.records[0],
         places=frozenset(run.host for run in failures.runs if run.host),
         since=min(run.time for run in failures.runs),
         last=failures.last,

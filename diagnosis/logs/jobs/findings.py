@@ -1,7 +1,7 @@
 """Makes findings of the jobs' troubles: one for a cluster, and one for many jobs that suffer from one cause."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
 from ....model.finding import Finding, Severity
@@ -11,7 +11,7 @@ from ....model.order import job_order
 from ....model.text import counted, duration
 from ....model.tuning import Limits
 from ..outlook import Outlook, cite, listed
-from ..runs.run import UNKNOWN_JOB, cluster_of
+from ..runs.run import UNKNOWN_JOB, Origin, cluster_key, cluster_of, origin_of
 from .troubles import Trouble
 
 _ALWAYS_WARN = ("eviction-loop", "shadow-exception-loop", "credential-failure")
@@ -22,15 +22,17 @@ _ZONES = 13 * 3600.0
 
 def job_findings(troubles: Iterable[Trouble], outlook: Outlook, limits: Limits) -> Iterator[Finding]:
     many = limits["logs"]["many_jobs"]
-    alike: defaultdict[tuple[str, str, bool], list[Trouble]] = defaultdict(list)
+    alike: defaultdict[tuple[str, str, Origin, bool], list[Trouble]] = defaultdict(list)
     for trouble in _without_echoes(list(troubles)):
         if _counts(trouble, outlook, limits):
-            alike[trouble.kind, trouble.likeness, trouble.over and outlook.live].append(trouble)
-    for (_, _, over), group in alike.items():
+            origin = origin_of(trouble.told_by)
+            alike[trouble.kind, trouble.likeness, origin, trouble.over and outlook.live].append(trouble)
+    for (*_, over), group in alike.items():
         is_many = len(group) >= many or len(_jobs(group)) >= many
-        parts: defaultdict[tuple[str | None, str], list[Trouble]] = defaultdict(list)
+        parts: defaultdict[Hashable, list[Trouble]] = defaultdict(list)
         for trouble in sorted(group, key=lambda each: job_order(each.job)):
-            parts[(None, "") if is_many else (trouble.clock, cluster_of(trouble.job))].append(trouble)
+            cluster = trouble.clock, trouble.owner, cluster_key(trouble.job, trouble.told_by)
+            parts[None if is_many else cluster].append(trouble)
         for part in parts.values():
             yield replace(_finding(part, outlook, is_many), active=not over)
 
@@ -59,7 +61,8 @@ def _counts(trouble: Trouble, outlook: Outlook, limits: Limits) -> bool:
 def _finding(troubles: list[Trouble], outlook: Outlook, many: bool) -> Finding:
     first = troubles[0]
     named = first.job != UNKNOWN_JOB
-    summary = f"Job {first.job} {first.what}" if named else f"A job {first.what}"
+    whose = f" of {first.owner}" if first.owner else ""
+    summary = f"Job {first.job}{whose} {first.what}" if named else f"A job {first.what}"
     if first.lease_ends and (left := -outlook.age(first.clock, first.lease_ends)) > 0:
         summary += f" {duration(left)} are left."
     if first.later:
@@ -69,7 +72,7 @@ def _finding(troubles: list[Trouble], outlook: Outlook, many: bool) -> Finding:
         summary += f" Likewise {counted(others, 'more job')}: {listed(jobs[1:9], 8, others)}."
     if unnamed:
         summary += f" Only {len(jobs):,} of their ids were kept."
-    schedd = outlook.schedd_of(first.records[0])
+    schedd = outlook.schedd_of(first.told_by)
     held = [trouble for trouble in troubles if trouble.held and trouble.job != UNKNOWN_JOB]
     release = Intent(Verb.RELEASE, schedd, jobs=_jobs(held)) if held and schedd else None
     one_place = len({trouble.host for trouble in troubles}) == 1

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from operator import attrgetter, countOf
 
 from msgspec import Struct
@@ -9,6 +10,7 @@ from msgspec import Struct
 from ....model.tuning import Limits
 from ..bounded import Recent
 from ..runs.attempts import join
+from ..runs.namesakes import Whose, by_job
 from ..runs.run import WITNESS, Outcome, Run
 from .archive import Archive
 from .troubles import STARTED_AGAIN, Earlier, Trouble, ends_badly, moved_on, troubles_of
@@ -24,7 +26,7 @@ _ORDINARY = (Outcome.EXITED, Outcome.STOPPED, Outcome.RELEASED, Outcome.REMOVED,
 
 class _Job(Struct, gc=False):
     runs: list[Run]
-    earlier: Earlier | None = None  # what is left of the runs that were dropped
+    earlier: dict[Whose, Earlier] | None = None  # what is left of the runs that were dropped
 
 
 class JobLedger:
@@ -40,6 +42,7 @@ class JobLedger:
         self._changed: set[str] = set()
         self._troubles: dict[str, list[Trouble]] = {}  # of the suspect jobs
         self._archive = Archive()
+        self._several_schedds = False
 
     def hear(self, run: Run) -> None:
         name = run.job
@@ -81,15 +84,20 @@ class JobLedger:
             self._changed.discard(name)
             self._troubles.pop(name, None)
 
-    def troubles(self) -> Iterator[Trouble]:
+    def troubles(self, several_schedds: bool = False) -> Iterator[Trouble]:
+        if several_schedds and not self._several_schedds:
+            self._several_schedds = True
+            self._changed.update(self._suspect)
         for name in sorted(self._changed):
             self._judge(name)
         troubles = [*self._archive.troubles(), *(each for found in self._troubles.values() for each in found)]
-        started: dict[tuple[str | None, str], float] = {}
+        started: dict[tuple[str | None, str, str], float] = {}
         if any(trouble.held for trouble in troubles):  # a run is heard of only when it ends
-            started = {(run.seen_on, run.job): run.started for run in self._under_way() if run.started is not None}
+            under_way = self._under_way()
+            started = {(run.seen_on, run.schedd, run.job): run.started for run in under_way if run.started is not None}
         for trouble in troubles:
-            runs_again = not trouble.likewise and started.get((trouble.clock, trouble.job), 0.0) > trouble.last
+            last_start = started.get((trouble.clock, trouble.told_by.schedd, trouble.job), 0.0)
+            runs_again = not trouble.likewise and last_start > trouble.last
             yield moved_on(trouble, STARTED_AGAIN) if runs_again else trouble
 
     @staticmethod
@@ -97,7 +105,8 @@ class JobLedger:
         if run.filed:
             return
         if run.witness is WITNESS.QUEUE:  # each ad of a job replaces the one before
-            job.runs = [each for each in job.runs if each.witness is not WITNESS.QUEUE or each.seen_on != run.seen_on]
+            same = (WITNESS.QUEUE, run.seen_on, run.schedd)
+            job.runs = [each for each in job.runs if (each.witness, each.seen_on, each.schedd) != same]
         run.filed = True
         job.runs.append(run)
 
@@ -110,20 +119,24 @@ class JobLedger:
         return len(job.runs) < before
 
     def _fold(self, job: _Job) -> None:
-        attempts = join(job.runs)
-        cut = max(len(attempts) // 2, len(attempts) - ATTEMPTS_LEFT)
-        folded = attempts[:cut]
-        job.earlier = (job.earlier or Earlier()).plus(folded)
-        dropped = {id(run.records[0]) for attempt in folded for run in attempt.runs}
+        jobs = by_job(job.runs, self._several_schedds)
+        job.earlier = job.earlier or {}
+        dropped: set[int] = set()
+        for whose, runs in jobs.items():
+            attempts = join(runs)
+            folded = attempts[: max(len(attempts) // 2, len(attempts) - ATTEMPTS_LEFT)]
+            job.earlier[whose] = job.earlier.get(whose, Earlier()).plus(folded)
+            dropped.update(id(run.records[0]) for attempt in folded for run in attempt.runs)
         job.runs = [run for run in job.runs if id(run.records[0]) not in dropped][-RUNS_OF_A_JOB:]
 
     def _judge(self, name: str) -> None:
         self._changed.discard(name)
         job = self._suspect[name]
+        earlier = job.earlier or {}
         found = [
-            trouble
-            for runs in _by_schedd(job.runs)
-            for trouble in troubles_of(name, join(runs), job.earlier or Earlier(), self._limits, self._live)
+            replace(trouble, owner=whose[2]) if whose[2] else trouble
+            for whose, runs in by_job(job.runs, self._several_schedds).items()
+            for trouble in troubles_of(name, join(runs), earlier.get(whose, Earlier()), self._limits, self._live)
         ]
         if found:
             self._troubles[name] = found
@@ -137,21 +150,3 @@ def _stays_ordinary(job: _Job, run: Run) -> bool:
     if len(job.runs) < 2 or not run.witness.on_execute_side:
         return True
     return countOf(map(_WITNESS_OF, job.runs), run.witness) < 2  # an execute node has not seen it start again and again
-
-
-def _by_schedd(runs: list[Run]) -> list[list[Run]]:
-    """Each submit host numbers its own jobs, so one id may be several jobs."""
-    hosts = {run.seen_on for run in runs if run.seen_on and not run.witness.on_execute_side}
-    if len(hosts) < 2:
-        return [runs]
-    own = [[run for run in runs if run.seen_on == host and not run.witness.on_execute_side] for host in sorted(hosts)]
-    execute_side = [run for run in runs if run.witness.on_execute_side]
-    return [
-        [
-            run
-            for attempt in join(mine + execute_side)
-            if not attempt.runs[0].witness.on_execute_side
-            for run in attempt.runs
-        ]
-        for mine in own
-    ]

@@ -29,7 +29,7 @@ class Trouble:
     what: str  # completes "Job 12.0 "
     remedy: str
     host: str | None  # the finding's
-    clock: str | None  # the host whose log gave the times
+    told_by: LogRecord  # a line of the log that gave the times
     places: frozenset[str]  # execute hosts
     since: float
     last: float
@@ -45,6 +45,12 @@ class Trouble:
     later: str = ""  # completes "It has since "
     likewise: tuple[str, ...] = ()  # further jobs that it stands for
     unnamed: int = 0  # and how many more, whose ids were not kept
+    owner: str | None = None  # where only that tells it from another job of its id
+
+    @property
+    def clock(self) -> str | None:
+        """The host whose log gave the times."""
+        return self.told_by.host
 
 
 @dataclass(frozen=True)
@@ -141,7 +147,7 @@ def _begin(attempt: Attempt) -> float:
 
 def _trouble(kind: str, job: str, chosen: Sequence[Attempt], likeness: str, what: str, remedy: str) -> Trouble:
     places = frozenset(attempt.host for attempt in chosen if attempt.host)
-    clock = chosen[-1].runs[0].seen_on
+    told_by = chosen[-1].runs[0].records[0]
     shown = [*chosen[:1], *chosen[1:][-2:]]
     return Trouble(
         kind,
@@ -149,8 +155,8 @@ def _trouble(kind: str, job: str, chosen: Sequence[Attempt], likeness: str, what
         likeness,
         what,
         remedy,
-        host=next(iter(places)) if len(places) == 1 else clock,
-        clock=clock,
+        host=next(iter(places)) if len(places) == 1 else told_by.host,
+        told_by=told_by,
         places=places,
         since=_begin(chosen[0]),
         last=chosen[-1].time,

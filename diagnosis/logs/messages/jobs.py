@@ -24,6 +24,8 @@ QUOTATIONS = tuple(
 
 STARTD_MESSAGES = (
     Message(Says.RUN_STARTED, "Remote job ID is", "ID is " + _JOB, "Remote job ID is 7312.0", STARTD),
+    Message(Says.SLOT_CLAIMED, "Remote owner is", r"owner is (?P<owner>\S+)", "Remote owner is alice@example.org",
+            STARTD),
     Message(Says.RUN_ENDED, "deactivate_claim_job_done", "", "Called deactivate_claim_job_done()", STARTD,
             {"outcome": "exited"}),
     Message(Says.CLAIM_DEACTIVATED, "Called deactivate_claim", r"Called (?P<why>\w+)",

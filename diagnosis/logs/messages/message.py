@@ -52,6 +52,7 @@ class Says(IntEnum):
     SHADOW_EXITED = auto()  # job, pid, status
     SHADOW_CRASHED = auto()  # pid, how
     RUN_REFUSED = auto()  # where
+    SLOT_CLAIMED = auto()  # owner
     SLOT_PREEMPTING = auto()
     CLAIM_DEACTIVATED = auto()  # why
     STARTER_GONE = auto()

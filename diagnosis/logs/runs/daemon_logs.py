@@ -17,12 +17,12 @@ class SubmitWitness(RunsUnderWay):
 
     def __init__(self, witness: Witness, listener: Listener) -> None:
         super().__init__(witness, listener)
-        self._restarted: Recent[str | None, float] = Recent(500)
+        self._restarted: Recent[tuple[str | None, str], float] = Recent(500)
         self._claims: Recent[tuple[str | None, str], Run] = Recent(500)  # by shadow: it may go on to another job
 
     def take(self, record: LogRecord, says: Says, fields: Fields) -> None:
         if says is SAYS.STARTING_UP:
-            self._restarted.put(record.host, record.time)
+            self._restarted.put((record.host, record.schedd), record.time)
             return
         if says is SAYS.SHADOW_CRASHED:
             self._shadow_crashed(record, fields)
@@ -30,7 +30,7 @@ class SubmitWitness(RunsUnderWay):
         job = fields.get("job") or record.job
         if job is None:
             return
-        key = (record.host, job)
+        key = (record.host, record.schedd, job)
         if says is SAYS.RUN_STARTED:
             self._start(key, job, record, fields)
         elif says is SAYS.RUN_ENDED:
@@ -69,7 +69,7 @@ class SubmitWitness(RunsUnderWay):
         before = self.open.get(key)
         if before is not None and self.witness is WITNESS.SCHEDD:
             # A schedd that has been restarted starts a new shadow for each job that still runs.
-            resumed = before.time <= self._restarted.get(record.host, 0.0)
+            resumed = before.time <= self._restarted.get((record.host, record.schedd), 0.0)
             if resumed and before.host in (None, read_place(fields.get("where", ""))[1]):
                 before.pid = number(fields["pid"])
                 before.note(record)
@@ -107,7 +107,7 @@ class SubmitWitness(RunsUnderWay):
             return
         pid = int(fields["pid"])
         for key, run in self.open.items():
-            if run.pid == pid and run.seen_on == record.host:
+            if (run.pid, run.seen_on, run.schedd) == (pid, record.host, record.schedd):
                 self._tell(self.end(key, run.job, record, OUTCOME.EXCEPTION, f"its shadow died with {fields['how']}"))
                 return
 
@@ -123,12 +123,16 @@ class StartdWitness(RunsUnderWay):
     def __init__(self, listener: Listener) -> None:
         super().__init__(WITNESS.STARTD, listener)
         self._crashes: Recent[str | None, tuple[LogRecord, str]] = Recent(500)  # the slot is named in the next line
+        self._owners: Recent[tuple[str | None, str | None], str] = Recent(10_000)  # of each slot's claim
 
     def take(self, record: LogRecord, says: Says, fields: Fields) -> None:
         key = (record.host, record.slot)
         if says is SAYS.RUN_STARTED:
             run = self.start(key, fields["job"], record)
             run.host, run.slot, run.pid = record.host, record.slot, None
+            run.owner = self._owners.get(key)
+        elif says is SAYS.SLOT_CLAIMED:
+            self._owners.put(key, fields["owner"])
         elif says is SAYS.STARTER_CRASHED:
             self._crashes.put(record.host, (record, fields["signal"]))
         elif says is SAYS.WILL_END and "outcome" in fields and (run := self.just_ended(key, record)):

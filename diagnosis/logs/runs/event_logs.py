@@ -68,7 +68,7 @@ class EventWitness(RunsUnderWay):
             self.listener(_run_of_epoch(job, record, event.attributes))
         if kind not in TOLD:
             return
-        key = (record.host, lane_of(record.source), job)
+        key = (record.host, lane_of(record.source), record.schedd, job)
         if kind in (EXECUTE, NODE_EXECUTE):
             self._execute(key, job, record, event)
         elif kind == TERMINATED:

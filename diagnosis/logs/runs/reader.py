@@ -18,6 +18,7 @@ ABOUT_RUNS = frozenset(
         *(Says.RUN_STARTED, Says.RUN_ENDED, Says.RUN_FAULT, Says.WILL_END, Says.REPRIEVED, Says.DISCONNECTED),
         *(Says.RECONNECTED, Says.SHADOW_EXITED, Says.SLOT_PREEMPTING, Says.CLAIM_DEACTIVATED, Says.STARTER_GONE),
         *(Says.FATAL_ERROR, Says.STARTING_UP, Says.SHADOW_CRASHED, Says.RUN_REFUSED, Says.STARTER_CRASHED),
+        Says.SLOT_CLAIMED,
         *(Says.DAG_STARTING, Says.DAG_RECOVERING, Says.DAG_NODE_EVENT, Says.DAG_HOLD_REASON, Says.DAG_NODE_ENDED),
     )
 )
@@ -79,12 +80,19 @@ class JobHistory:
             elif found := recognise(record):
                 self._reader.take(record, *found)
 
+    def runs(self) -> list[Run]:
+        """With the one under way."""
+        return self._runs + [run for run in self._reader.under_way() if run.job == self.job and not run.filed]
+
     def attempts(self) -> list[Attempt]:
-        """Oldest first, with the one under way."""
-        under_way = [run for run in self._reader.under_way() if run.job == self.job and not run.filed]
-        return [attempt for attempt in join(self._runs + under_way) if attempt.is_run]
+        return attempts_of(self.runs())
 
     def _file(self, run: Run) -> None:
         if run.job == self.job and not run.filed:
             run.filed = True
             self._runs.append(run)
+
+
+def attempts_of(runs: Iterable[Run]) -> list[Attempt]:
+    """Oldest first."""
+    return [attempt for attempt in join(runs) if attempt.is_run]

@@ -3,12 +3,13 @@
 import re
 from enum import IntEnum
 from functools import lru_cache
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from ....model.endings import Ender, Fault, Outcome
 from ....model.enums import members_of
-from ....model.log import LogRecord
+from ....model.log import ON_SUBMIT_SIDE, UNKNOWN_SCHEDD, LogRecord
 
 UNKNOWN_JOB = "?"  # a StarterLog names the job only after its input has arrived, and an excerpt may begin later
 JOB_AD = -1  # in place of an event's number: the attributes are the job's ad, from the history or the queue
@@ -72,6 +73,16 @@ class Run(Struct, eq=False, gc=False):
         return self.records[0].host
 
     @property
+    def schedd(self) -> str:
+        """Which of that host's schedds, as `LogRecord.schedd` has it."""
+        return self.records[0].schedd
+
+    @property
+    def cluster(self) -> str:
+        """Its number, and what tells it from another schedd's cluster of that number."""
+        return cluster_key(self.job, self.records[0])
+
+    @property
     def time(self) -> float:
         return self.records[-1].time if self.ended is None else self.ended
 
@@ -119,3 +130,20 @@ def short_name(host: str) -> str:
 
 def cluster_of(job: str) -> str:
     return job.partition(".")[0]
+
+
+def cluster_key(job: str, record: LogRecord) -> str:
+    return f"{cluster_of(job)} {record.schedd}" if record.schedd else cluster_of(job)
+
+
+class Origin(NamedTuple):
+    """As much as a log tells of a job's schedd. All jobs of unknown schedds have the same."""
+
+    host: str | None
+    schedd: str
+
+
+def origin_of(record: LogRecord) -> Origin:
+    if record.kind not in ON_SUBMIT_SIDE:
+        return Origin(None, "")
+    return Origin(record.host, UNKNOWN_SCHEDD if record.schedd.startswith(UNKNOWN_SCHEDD) else record.schedd)

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from condortop.model.intent import Intent, Verb
-from condortop.model.machine import Contact, Link, LinkState
+from condortop.model.machine import Contact, Daemon, Link, LinkState
 from condortop.model.process import Role
 from support.ads import EXEC1, HEAD, Ads, machine, process
 from support.findings import cause_of
@@ -121,3 +121,13 @@ def test_a_lone_node_sees_the_dead_startds_job_in_the_collector():
     assert HEAD in ads.finding("phantom-job").remedy
     runs_again = machine(EXEC1, "STARTD", process(70, Role.STARTER, slot="slot1_2", job="1.0"), **fields)
     assert ads.judge(runs_again, pool=False) == []
+
+
+def test_another_schedds_shadow_of_the_same_id_is_never_the_one_to_kill():
+    ads = Ads("phantom")
+    first = head(SHADOW, process(94, Role.SHADOW, job="1.0", daemon="SCHEDD2"))
+    both = replace(first, daemons=(*first.daemons, Daemon("SCHEDD2", 1, 61, schedd=f"second@{HEAD}")))
+    ads.judge(both)
+    ads.advance(60)
+    assert PHANTOM in ads.judge(both)
+    assert ads.finding("phantom-job").pid == SHADOW.pid

@@ -77,7 +77,7 @@ def offered(controller: ScreenController, verb: Verb | None = None) -> list[Offe
     else:
         found = _for_row(state, chosen)
     if table is not None and table.filter and not table.busy:
-        shown = table.targets_of(table.rows)
+        shown = table.targets_shown
         if len(shown) > len(own):
             found += _for_targets(state, shown, "that the filter shows")
     if verb or (_is_about_its_machine(chosen) and not is_group):

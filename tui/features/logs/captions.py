@@ -20,16 +20,15 @@ if TYPE_CHECKING:
 def scope_of(selection: Selection) -> Scope:
     process, slot, host = selection.process, selection.slot, selection.host
     master = process.master if process else None
-    job = selection.job.id if selection.job else None
     if process and process.role is Role.SHADOW:
-        return Scope(host, job=job, daemon="SHADOW", pid=process.pid, master=master)
+        return Scope(host, job=selection.job, daemon="SHADOW", pid=process.pid, master=master)
     if selection.slot_name and not selection.daemon:
         starter = (process.starter if process else None) or (slot.starter if slot else None)
-        return Scope(host, selection.slot_name, job, pid=starter, master=master)
+        return Scope(host, selection.slot_name, selection.job, pid=starter, master=master)
     if selection.daemon:
         return Scope(host, daemon=selection.daemon, master=master)
     slots = selection.finding.slots if selection.finding else ()  # a dynamic slot's row goes with its job
-    return Scope(host, slots[0] if len(slots) == 1 else None, job)
+    return Scope(host, slots[0] if len(slots) == 1 else None, selection.job)
 
 
 def _host(key: str, state: State) -> str:

@@ -27,7 +27,9 @@ from ...feature import ScreenController
 
 def sheet_for(controller: ScreenController, table: JobTable, row: Row) -> Sheet:
     if isinstance(row, Group) and (row.lone_job is None or row.factories):
-        return Sheet(f"{row.title}  {row.owner}", {"Summary": Page(group_summary(row))})
+        return Sheet(
+            f"{row.title}  {row.owner}", {"Summary": Page(group_summary(row, controller.state.pool or Pool()))}
+        )
     job = row.lone_job if isinstance(row, Group) else row
     assert job
     return JobSheet(controller, job, table.listing_of(job))

@@ -1,0 +1,60 @@
+"""Keeps apart the jobs that have one id in event logs, where only a job's first event tells of its schedd."""
+
+import re
+
+from msgspec import structs
+
+from ....model.events import ABORTED, SUBMITTED, TERMINATED
+from ....model.log import UNKNOWN_SCHEDD, LogRecord
+from ..bounded import Recent
+from .event_logs import lane_of
+
+_MOST_JOBS = 20_000
+_ADDRESS = re.compile(r"<(\[[^\]]*\]|[\w.-]+):\d+")
+_SOCKET = re.compile(r"[?&]sock=([\w.-]+?)(?:_\d+_[0-9a-f]+(?:_\d+)?)?[&>]")
+_UNNAMED_SOCKET = re.compile(r"\d+_[0-9a-f]+(?:_\d+)?")
+
+
+def lasting_part(address: str) -> str:
+    """What a restart does not change of a schedd's address: `192.0.2.10 schedd2`."""
+    host, socket = _ADDRESS.search(address), _SOCKET.search(address)
+    is_named = socket is not None and not _UNNAMED_SOCKET.fullmatch(socket[1])
+    return " ".join([host[1] if host else "", socket[1] if socket and is_named else "schedd"])
+
+
+class SharedEvents:
+    def __init__(self) -> None:
+        self._first: Recent[tuple[str | None, str], str] = Recent(_MOST_JOBS)  # who first submitted a host's id
+        # By host, log and id: who submitted those of the jobs that began to share it, and how many have not ended.
+        self._writers: Recent[tuple[str | None, str, str], tuple[set[str], int]] = Recent(_MOST_JOBS)
+        self.has_mixed = False
+
+    def attribute(self, record: LogRecord) -> LogRecord | None:
+        """The event, with the schedd that it is of. None while two jobs of its id write into its log."""
+        event, job = record.event, record.job
+        if event is None or job is None:
+            return record
+        key = record.host, lane_of(record.source), job
+        if event.number == SUBMITTED:
+            self._submitted(key, lasting_part(str(event.attributes.get("SubmitHost", ""))))
+        if key not in self._writers:
+            return record
+        schedds, unfinished = self._writers[key]
+        if event.number in (TERMINATED, ABORTED):
+            self._writers[key] = schedds, unfinished - 1
+        if len(schedds) > 1:
+            self.has_mixed = True
+            return None
+        [schedd] = schedds
+        if schedd == self._first.get((record.host, job)):
+            return record
+        return structs.replace(record, schedd=UNKNOWN_SCHEDD + schedd)
+
+    def _submitted(self, key: tuple[str | None, str, str], schedd: str) -> None:
+        host, _, job = key
+        self._first.touch((host, job), lambda: schedd)
+        schedds, unfinished = self._writers.get(key, (set[str](), 0))
+        if unfinished <= 0:
+            self._writers.put(key, ({schedd}, 1))
+        elif schedd not in schedds:
+            self._writers.put(key, (schedds | {schedd}, unfinished + 1))

@@ -1,0 +1,86 @@
+"""The schedds that a job may be on, when `why` is given its id and perhaps a name."""
+
+from typing import List, NamedTuple, Optional, Sequence
+
+from ..base.refusal import Refusal
+from ..condor.installations import Installation
+from ..condor.query import COLLECTOR, NoAnswer, Query, ask, is_plain_name
+from ..condor.schedds import is_own_schedd, local_schedds, schedd_name
+
+DEADLINE = 20
+MOST_ASKED = 8
+
+
+class Candidate(NamedTuple):
+    installation: Installation  # whose tools ask it
+    name: str
+    is_local: bool  # its logs are on this machine
+    pool: Optional[str] = None
+    listed_address: Optional[str] = None
+
+    @property
+    def address(self) -> Optional[str]:
+        for daemon in self.installation.runs("SCHEDD") if self.is_local else ():
+            if schedd_name(self.installation, daemon.name) == self.name:
+                return self.installation.address(daemon.name)
+        return self.listed_address
+
+    @property
+    def asked_as(self) -> Optional[str]:
+        """None for the one that the tools ask by default."""
+        return None if self.is_local and is_own_schedd(self.installation, self.name) else self.name
+
+    def query(self, source: str, columns: Sequence[str], job: str, limit: Optional[int] = None) -> Query:
+        pool = self.pool if self.asked_as else None
+        return Query(source, columns, name=self.asked_as, pool=pool, job=job, limit=limit)
+
+    def owns(self, global_id: object) -> bool:
+        """Two schedds may share a history file. A job from before its schedd was renamed has the old name."""
+        name = str(global_id).partition("#")[0]
+        return name == self.name or name not in local_schedds(self.installation) or not self.is_local
+
+
+def candidates(installations: Sequence[Installation], name: Optional[str], pool: Optional[str]) -> List[Candidate]:
+    """The one of that name; or else this machine's; or, where it has none or `pool` is given, the pool's."""
+    local = [Candidate(each, schedd, True, pool) for each in installations for schedd in local_schedds(each)]
+    if name:
+        named = _called(name, local)
+        if len(named) == 1:
+            return named
+    elif local and not pool:
+        return [each for each in local if each.installation is local[0].installation]
+    by_name = {each.name: each for each in local}
+    listed = [by_name.get(each.name, each) for each in _listed(installations[0], pool, name)]
+    if name:
+        named = _called(name, listed)
+        if len(named) == 1:
+            return named
+        known = ", ".join(sorted({each.name for each in (*local, *listed)})[:MOST_ASKED]) or "none"
+        why = f"several schedds are called {name}" if named else f"no schedd is called {name}"
+        raise Refusal(why, f"Those known here: {known}.")
+    if not 0 < len(listed) <= MOST_ASKED:
+        raise Refusal(f"the pool has {len(listed)} schedds", "Name the job's with --name.")
+    return listed
+
+
+def _called(name: str, schedds: Sequence[Candidate]) -> List[Candidate]:
+    """`second@head.example.org` is also `second@head` and `second`, unless another has that very name."""
+    exact = [each for each in schedds if each.name == name]
+    return exact[:1] or [each for each in schedds if name.lower() in _short_names(each.name.lower())]
+
+
+def _short_names(schedd: str) -> List[str]:
+    own, at, host = schedd.rpartition("@")
+    return [schedd, own, own + at + host.partition(".")[0]]
+
+
+def _listed(installation: Installation, pool: Optional[str], name: Optional[str]) -> List[Candidate]:
+    query = Query(COLLECTOR, ["Name", "MyAddress"], kind="Scheduler", pool=pool)
+    try:
+        rows = ask(installation, query, DEADLINE).rows()
+    except NoAnswer as failure:
+        what = f"the schedd {name}" if name else "the job's schedd"
+        cure = "Name the job's submit host with --host."
+        raise Refusal(f"the collector cannot be asked for {what}: {failure.why}", cure) from failure
+    plain = [row for row in rows if is_plain_name(str(row[0]))]
+    return [Candidate(installation, str(row[0]), False, pool, str(row[1])) for row in plain]
