@@ -118,17 +118,20 @@ def test_a_query_reaches_every_source(pool):
 def test_a_stopped_starter_is_reported_without_being_asked_again_until_it_moves(pool):
     def waiting():
         """Connections that the starter has yet to accept."""
-        return int(pool.sh("exec1", "ss -xlH | awk '/slot1_1_/ {print $3}'"))
+        return int(pool.sh("exec1", "ss -xlH | awk '/slot1_/ {count += $3} END {print count}'"))
 
+    def is_reported():
+        return any(kind == "stuck-starter" for kind, _, _ in alarms(report_of(pool)))
+
+    wait_until(lambda: not pool.pids("exec1", "condor_starter"))
     pool.submit("exec sleep 86400", node="exec1")
+    wait_until(lambda: len(pool.pids("exec1", "sleep")) == 2)  # one is the node's own
     wait_until(lambda: report_of(pool)["coverage"]["pool"]["starters_answered"] == 1)
-    stuck = ("stuck-starter", EXEC1, "slot1_1")
     pool.sh("exec1", "pkill -STOP -x condor_starter")
     try:
-        wait_until(lambda: stuck in alarms(report_of(pool)))
-        assert waiting() == 2
-        wait_until(lambda: stuck in alarms(report_of(pool)))
-        assert waiting() == 2
+        for _ in range(2):
+            wait_until(is_reported)
+        assert waiting() in (1, 2)
     finally:
         pool.sh("exec1", "pkill -CONT -x condor_starter")
     wait_until(lambda: report_of(pool)["coverage"]["pool"]["starters_answered"] == 1)

@@ -41,9 +41,11 @@ class Tools:
         self.may_fetch = True
         self.master_is_silent = False
         self.calls = []
+        self.deadlines = {}  # the last one, by address
 
     def run(self, argv, deadline, on_output=None, env=None):
         self.calls.append(argv)
+        self.deadlines[argv[2]] = deadline
         if argv[0] == "condor_config_val":
             coming = self.pings.get(argv[2])
             if coming and self.silence_seconds:
@@ -198,6 +200,13 @@ class ASilentStarter(WithTools):
             self.tools.queue = [queue] * 100
             self.assertEqual(self.replies_of_checks(5), ["unknown"] * 5)
             self.assertEqual(self.tools.asked(STARTER), 1)
+
+    def test_gets_the_whole_wait_if_its_first_silence_was_long_ago(self):
+        self.tools.queue = [said(UPLOADS)]
+        self.visit()
+        with mock.patch.object(time, "time", return_value=time.time() + 600):
+            self.assertEqual(self.visit()["reply"], "silent")
+        self.assertEqual(self.tools.deadlines[STARTER], starters.FIRST_WAIT + starters.SECOND_WAIT)
 
     def test_is_asked_again_when_it_writes_to_its_log(self):
         for is_later_check in (False, True):

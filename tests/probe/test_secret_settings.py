@@ -2,8 +2,11 @@ import json
 import os
 import tempfile
 import unittest
+from unittest import mock
 
-from condortop.probe.condor.config_dump import masked_summary, read_settings, read_summary
+from condortop.probe.condor.config_dump import read_settings, read_summary
+from condortop.probe.condor.tools import Result
+from condortop.probe.machine.setup import setup
 from condortop.probe.steps import audit
 
 
@@ -79,8 +82,10 @@ class Settings(unittest.TestCase):
 
     def test_a_summary_is_masked_for_the_comparison_and_for_a_report(self):
         text = "# from /a\nP = ab\nA.DBPASS = $(P)\nA_SECRET @=end\n   cd\n   @end\n   ef\n@end\nEMPTY = \nX = $(P) 1\n"
+        installation = mock.Mock(run=lambda *_: Result(0, text, "", False, 0))
+        described = setup(mock.Mock(installations=lambda: [installation]), None)
         self.assertEqual(
-            masked_summary(text),
+            described["installations"][0]["settings"],
             "# from /a\nP = **\nA.DBPASS = ****\nA_SECRET @=end\n*****\n*******\n*****\n@end\nEMPTY = \nX = $(P) 1\n",
         )
         self.assertEqual([ad["Written"][1][:2] for ad in read_summary(text)], ["**", "**", "**", "", "$("])

@@ -127,6 +127,17 @@ class TheBound(WithFile):
         unanswered.time.sleep = lambda _: (may_answer.set(), other.join())
         self.assertEqual(self.ask(ANSWER, deadline=60), ANSWER)
 
+    def test_giving_up_on_one_question_leaves_a_later_one_open(self):
+        self.ask()
+        self.mark = "moved"
+
+        def run():
+            unanswered._take_turn(Daemon("key", str), "moved again", 60)
+            return SILENCE
+
+        run_bounded(Daemon("key", lambda: self.mark), 4, run)
+        self.assertEqual(silence_of("key").open_until, self.now + 60)
+
     def test_old_entries_and_too_many_leave_the_file(self):
         self.patch(unanswered, "MOST_KEPT", 3)
         for key in "abcde":

@@ -4,7 +4,10 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from condortop.sources.redaction import redact, redact_message, redact_old_reply
+from condortop.sources.recording.answers import Answers
+from condortop.sources.recording.frames import Reply
+from condortop.sources.redaction import redact, redact_message
+from condortop.sources.remote.protocol import Call, Effect
 
 KEY = "9f3c1be07a55d2c48e6b01fa77c3d9e2b4a6f8017c5e3d92"
 JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhbGljZUBleGFtcGxlLm9yZyJ9.Qm9ndXNTaWduYXR1cmVfLTAxMjM0NTY3ODk"
@@ -146,10 +149,10 @@ def test_settings_in_an_older_recording_are_masked_as_they_are_read():
         return {"Name": name, "Value": [name, value], "Written": [name, written], "Where": "/etc/a, line 1"}
 
     recorded = [ad("STARTD.SITE_PASSWORD", "a b", "a b"), ad("X", "-$(SITE_PASSWORD)", "-a b")]
-    assert redact_old_reply(recorded) == [
-        ad("STARTD.SITE_PASSWORD", "***", "***"),
-        ad("X", "-$(SITE_PASSWORD)", "-***"),
-    ]
+    answers, call = Answers(), Call("pool.query", Effect.LOOKS, deadline=1)
+    answers.add(0, Reply("head", call.name, {}, recorded))
+    masked = [ad("STARTD.SITE_PASSWORD", "***", "***"), ad("X", "-$(SITE_PASSWORD)", "-***")]
+    assert answers.find(0, "head", call, {}) == masked
 
 
 def test_plain_message_is_not_copied():
