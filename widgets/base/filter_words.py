@@ -49,15 +49,24 @@ class Words(Generic[T]):
 
     def passing(self, rows: Sequence[T], among: Sequence[int] | None = None) -> Sequence[int]:
         """The places of the rows that pass."""
-        hits = range(len(rows)) if among is None else among
+        hits = self._passing_by_name(rows, range(len(rows)) if among is None else among)
+        for field, word, is_wanted in self._in_fields:
+            hits = [hit for hit in hits if _holds(field, rows[hit], word) == is_wanted]
+        return hits
+
+    def passing_of_alike(self, rows: Sequence[T]) -> Sequence[int]:
+        """The same for rows that differ only in their names, so that one row's fields speak for all."""
+        if rows and all(_holds(field, rows[0], word) == is_wanted for field, word, is_wanted in self._in_fields):
+            return self._passing_by_name(rows, range(len(rows)))
+        return ()
+
+    def _passing_by_name(self, rows: Sequence[T], hits: Sequence[int]) -> Sequence[int]:
         if self._wanted or self._unwanted:
             names = [self._names(row).lower() for row in rows]
             for word in self._wanted:
                 hits = [hit for hit in hits if word in names[hit]]
             for word in self._unwanted:
                 hits = [hit for hit in hits if word not in names[hit]]
-        for field, word, is_wanted in self._in_fields:
-            hits = [hit for hit in hits if _holds(field, rows[hit], word) == is_wanted]
         return hits
 
 

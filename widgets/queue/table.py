@@ -193,7 +193,7 @@ class JobTable(AdTable[Row]):
                 return []
             if only:
                 jobs = list(filter(only, jobs))
-            return [jobs[place] for place in words.passing(jobs)]
+            return [jobs[place] for place in words.passing_of_alike(jobs)]
 
         return keeps if owner or only or self.words else None
 
