@@ -21,10 +21,16 @@ def _question(key: str, name: str, args: Message) -> str:
     return json.dumps([key, name, args], sort_keys=True)
 
 
+def _gist(key: str, name: str, args: Message) -> str:
+    """A question about a job, less the way to its schedd."""
+    kept = {field: value for field, value in args.items() if value is not None and field not in ("schedd", "pool")}
+    return _question(key, name, kept)
+
+
 class Answers:
     def __init__(self) -> None:
         self._replies: dict[str, list[tuple[float, bytes]]] = {}
-        self._with_schedd: dict[str, set[str]] = {}  # the questions that name one, by their form without it
+        self._about_jobs: dict[str, dict[str, str]] = {}  # questions, by `_gist` and then by their schedd
         self._bytes = 0
 
     def add(self, time: float, reply: Reply) -> None:
@@ -33,23 +39,25 @@ class Answers:
         question = _question(reply.key, reply.name, reply.args)
         packed = zlib.compress(json.dumps(reply.result).encode(), 1)
         self._replies.setdefault(question, []).append((time, packed))
-        if reply.args.get("schedd"):
-            unnamed = _question(reply.key, reply.name, {**reply.args, "schedd": None})
-            self._with_schedd.setdefault(unnamed, set()).add(question)
+        if reply.args.get("job"):
+            alike = self._about_jobs.setdefault(_gist(reply.key, reply.name, reply.args), {})
+            alike[str(reply.args.get("schedd") or "")] = question
         self._bytes += len(question) + len(packed) + _ENTRY_BYTES
 
-    def _replies_to(self, question: str) -> list[tuple[float, bytes]]:
-        """An older recording's slots do not tell a job's schedd, though its questions name one."""
-        alike = self._with_schedd.get(question, set())
-        if question not in self._replies and len(alike) == 1:
-            [question] = alike
+    def _replies_to(self, key: str, name: str, args: Message) -> list[tuple[float, bytes]]:
+        """An older recording asked by a job's submit host. Its answer stands if it knew of only one such job."""
+        question = _question(key, name, args)
+        if question not in self._replies and not args.get("schedd"):
+            alike = self._about_jobs.get(_gist(key, name, args), {})
+            if len(alike.keys() - {""}) <= 1:
+                question = next(iter(alike.values()), question)
         return self._replies.get(question, [])
 
     def find(self, time: float, key: str, call: Call[Any, Any], args: Message) -> Any:
         if call.effect is not Effect.LOOKS:
             raise Problem("this is a recording, in which nothing can be done")
         name = call.name
-        replies = self._replies_to(_question(key, name, redact_value(args)))
+        replies = self._replies_to(key, name, redact_value(args))
         if not replies:
             if name == "logs.read" and args.get("until") == 0:
                 return {}  # asked only to learn of an older file, and the recording holds none

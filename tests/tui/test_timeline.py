@@ -152,3 +152,11 @@ async def test_a_key_that_needs_live_machines_says_so_and_is_not_in_the_palette(
         screen.app.clear_notifications()
         await screen.press(":", *"show the")
         assert "rescues" not in await screen.shows("Show the pool's users")
+
+
+async def test_a_findings_job_ad_is_found_though_the_demo_asked_for_it_by_other_words():
+    async with demo() as (screen, _):
+        findings = screen.controller.panes.findings.table
+        await eventually(lambda: findings.select(lambda row: getattr(row, "kind", None) == "dag-failed"))
+        await screen.press("3", "enter", "tab")
+        await screen.shows("attributes, from the history")
