@@ -1,32 +1,61 @@
-"""What becomes of each job whose starter a plan ends, and the steps in the queue that go with it."""
+"""What becomes of each job whose run a plan ends, and the steps in the queue that go with it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
+from ..model.job_key import JobKey
+from ..model.job_status import IN_A_RUN
 from ..model.machine import Machine
-from ..model.plan import Loss, Step
+from ..model.plan import Loss, Saving, Starter, Step
 from ..model.problem import Problem
+from ..model.verbs import JOB_VERBS, Verb
+from ..sources.remote.jobs import Run
 from ..sources.remote.steps import SurveyedJob
-from .draft import Draft
-from .schedd import QueuedJob, ScheddTrouble, find_job
+from .draft import Draft, key_of
+from .guard_runs import GuardedRun, guard_runs, insist
+from .opening import opened
+from .schedd import Queued, host_of, look_up
+
+_HOLD = JOB_VERBS[Verb.HOLD]
 
 
 def lose(draft: Draft, run: SurveyedJob, fate: str) -> None:
-    draft.losses.append(Loss(run["job"], run["owner"], run["slot"], run["run_time"], fate))
+    """Counts a job that has been looked at as stopped."""
+    deletes = run["state"] != "running" and run["has_sandbox"] and not _keeps_output(draft, run)
+    draft.losses.append(Loss(key_of(run), run["owner"], run["slot"], run["run_time"], fate, deletes))
 
 
-def restart_fate(run: SurveyedJob) -> str:
-    if run.get("parallel"):
+def lose_guarded(draft: Draft, guarded: GuardedRun, fate: str, fate_if_ended: str) -> None:
+    """`{again}` in `fate` stands for where the job starts from. The other fate is for one that is not known to run."""
+    run, surveyed = guarded.run, guarded.surveyed
+    if surveyed and surveyed["state"] != "running":
+        lose(draft, surveyed, f"{files_fate(draft, surveyed)}, and {fate_if_ended}")
+        return
+    again = restart_fate(run["parallel"], bool(surveyed and surveyed.get("checkpoints")))
+    fate = fate.format(again=again)
+    deletes = run["uploading"] and draft.choices.saving is Saving.NONE
+    if deletes:
+        fate = f"has ended; its results are DELETED, and {fate_if_ended}"
+    seconds = surveyed["run_time"] if surveyed else run["seconds"]
+    draft.losses.append(Loss(guarded.key, run["owner"], guarded.slot_label, seconds, fate, deletes))
+
+
+def restart_fate(is_parallel: bool, checkpoints: bool) -> str:
+    if is_parallel:
         return "starts over, on all of its nodes"
-    if run.get("checkpoints"):
+    if checkpoints:
         return "starts over from its last checkpoint"
     return "starts over"
 
 
-def rerun_fate(run: SurveyedJob) -> str:
+def rerun_fate(run: SurveyedJob | None) -> str:
     """For a job that is not known to be running, and is not held."""
-    if run["unreaped"] or run["dead"]:
+    if run and (run["unreaped"] or run["dead"]):
         return "it runs again"
     return "it runs again, unless its starter delivers first"
+
+
+def _keeps_output(draft: Draft, run: SurveyedJob) -> bool:
+    return draft.saves(run) or bool(run.get("output_in_place"))
 
 
 def files_fate(draft: Draft, run: SurveyedJob) -> str:
@@ -46,83 +75,173 @@ def files_fate(draft: Draft, run: SurveyedJob) -> str:
     return f"{state}; its results are DELETED"
 
 
-async def hold_and_lose(
-    draft: Draft, machine: Machine, runs: Sequence[SurveyedJob], goal: str = ""
-) -> list[SurveyedJob]:
-    """Counts the jobs as stopped, and holds those that have ended and keep their output. Returns the others.
-
-    `goal` is that of the steps that end their starters.
-    """
-    queue = _QueueSteps(draft, machine)
-    unheld: list[SurveyedJob] = []
-    for run in runs:
-        keeps_output = draft.saves(run) or bool(run.get("output_in_place"))
-        if run["state"] == "ended" and keeps_output and await queue.hold(run):
-            fate = f"{files_fate(draft, run)}, it is held"
-            draft.losses.append(Loss(run["job"], run["owner"], run["slot"], 0, fate))
-            continue
-        unheld.append(run)
-        if goal and run.get("suspended") and not await queue.requeue(run, goal):
-            fate = "stays Suspended in the queue, until someone holds and releases it"
-        elif run["state"] == "running":
-            fate = restart_fate(run)
-        else:
-            fate = rerun_fate(run)
-        if run["state"] != "running":
-            fate = f"{files_fate(draft, run)}, and {fate}"
-        lose(draft, run, fate)
-    return unheld
-
-
-def add_requeue(draft: Draft, queued: QueuedJob, goal: str, skip: str = "") -> None:
+def add_requeue(draft: Draft, queued: Queued, job: str, goal: str) -> None:
     """HTCondor leaves a suspended job Suspended for good when its run ends."""
-    text = f"Hold and release job {queued.job} if it is still Suspended: {queued.command('condor_hold')}"
-    draft.steps.append(Step(queued.via.key, text, queued.order("requeue"), skip=skip, optional=True, after=goal))
+    text = f"Hold and release job {job} if it is still Suspended: {queued.command_line('condor_hold')} {job}"
+    draft.steps.append(Step(queued.via.key, text, queued.requeue_order(job), optional=True, after=goal))
 
 
-class _QueueSteps:
-    def __init__(self, draft: Draft, machine: Machine) -> None:
+def _is_in_slot(run: Run, slot: str | None, host: str) -> bool:
+    if run["slot"] is None or slot is None:  # the local universe has no slot
+        return run["slot"] is None and slot is None
+    parts = run["slot"].lower().split("@")
+    # A glidein's owner writes its logs, and could name the job in the site's own slot of that name.
+    if "@" in slot and len(parts) < 3:
+        return False
+    is_same_slot = len(parts) == 1 or parts[0] == slot.lower().partition("@")[0]
+    return is_same_slot and parts[-1] == host.lower()
+
+
+def first_proc(key: JobKey | None) -> JobKey | None:
+    """The queue knows a parallel job's run by its first proc."""
+    return key._replace(id=f"{key.cluster}.0") if key else None
+
+
+def _queued_as(run: SurveyedJob) -> JobKey | None:
+    return first_proc(key_of(run)) if run.get("parallel") else key_of(run)
+
+
+async def lose_nodes_beside(draft: Draft, machine: Machine, runs: Sequence[SurveyedJob]) -> None:
+    """For the parallel jobs among the runs that a plan ends on that machine."""
+    has_ended: dict[JobKey | None, bool] = {}
+    for run in runs:
+        if run.get("parallel"):
+            has_ended[_queued_as(run)] = has_ended.get(_queued_as(run), False) or run["state"] == "ended"
+    await lose_other_nodes(
+        draft, has_ended, lambda node: any(_is_in_slot(node, run["slot"], machine.name) for run in runs)
+    )
+
+
+async def lose_other_nodes(
+    draft: Draft, has_ended: Mapping[JobKey | None, bool], is_counted: Callable[[Run], bool]
+) -> None:
+    """The end of one node of a parallel job evicts all the others, wherever they run.
+
+    A job of which a node has ended is held, and may never run again. So all that its nodes have done is saved.
+    """
+    for key, save_running in has_ended.items():
+        try:
+            if key is None or key.schedd is None:
+                raise Problem("its schedd is not known")
+            queued = await look_up(draft, key.schedd, [key.id])
+        except Problem as problem:
+            why = f"The other nodes of parallel job {key or '?'} are evicted too, and cannot be found ({problem.why})"
+            draft.offers.add("saving")
+            if draft.choices.saving is Saving.NONE:
+                draft.deletions.append(f"any results on them. {why}.")
+            else:
+                draft.block(why, "--no-rescue gives up their work.")
+            continue
+        others = [run for run in queued.reply["runs"] if not is_counted(run)]
+        guarded = await guard_runs(draft, queued.via, others, save_running)
+        insist(draft, queued.via, guarded)
+        for each in guarded:
+            lose_guarded(
+                draft, each, "is another node of that job, and is evicted with it", "it is evicted with that job"
+            )
+
+
+class Evictions:
+    """The jobs of starters on one machine that a plan ends. `goal` is that of the steps that end them."""
+
+    def __init__(self, draft: Draft, machine: Machine, goal: str = "") -> None:
         self._draft = draft
         self._machine = machine
-        self._troubles: dict[str | None, str] = {}  # by schedd, so that a silent one is waited for once
+        self._goal = goal
+        self._troubles: dict[str, str] = {}  # by schedd, so that a silent one is waited for once
+        self._queued: dict[JobKey, Queued] = {}
+        self._holds: dict[JobKey, dict[Starter, str]] = {}
 
-    async def hold(self, run: SurveyedJob) -> bool:
-        if run["job"] is None:
-            return False
-        self._draft.offers.add("hold")
-        if not self._draft.choices.hold:
-            return False
-        queued, skip = await self._find(run, run["job"])
-        purpose = "with the rescue path as the reason" if self._draft.saves(run) else "so that it does not run again"
-        text = f"Hold it, {purpose}: {queued.command('condor_hold')}"
-        step = Step(queued.via.key, text, queued.order("hold"), skip=skip, optional=True, rescued_starter=run["pid"])
-        self._draft.steps.append(step)
-        return not skip
+    async def hold_and_lose(self, runs: Sequence[SurveyedJob]) -> list[SurveyedJob]:
+        """Counts the jobs as stopped, and holds those that have ended and keep their output. Returns the others."""
+        draft = self._draft
+        unheld: list[SurveyedJob] = []
+        for run in runs:
+            if run["state"] == "ended" and _keeps_output(draft, run) and await self._hold(run):
+                fate = f"{files_fate(draft, run)}, it is held"
+                draft.losses.append(Loss(key_of(run), run["owner"], run["slot"], 0, fate))
+                continue
+            unheld.append(run)
+            if self._goal and run.get("suspended") and not await self._requeue(run):
+                fate = "stays Suspended in the queue, until someone holds and releases it"
+            elif run["state"] == "running":
+                fate = restart_fate(run.get("parallel", False), run.get("checkpoints", False))
+            else:
+                fate = rerun_fate(run)
+            if run["state"] != "running":
+                fate = f"{files_fate(draft, run)}, and {fate}"
+            lose(draft, run, fate)
+        return unheld
 
-    async def requeue(self, run: SurveyedJob, goal: str) -> bool:
-        if run["job"] is None:
-            return False
-        queued, skip = await self._find(run, run["job"])
-        add_requeue(self._draft, queued, goal, skip)
-        return not skip
-
-    async def _find(self, run: SurveyedJob, job: str) -> tuple[QueuedJob, str]:
-        """The job in its queue, and why it cannot be acted on, if so."""
-        schedd = run.get("schedd") or run["submit_host"]
-        assumed = QueuedJob(self._machine, job, schedd)
-        if not self._draft.live or schedd in self._troubles:
-            return assumed, self._troubles.get(schedd, "")
-        try:
-            queued = await find_job(self._draft.watcher, job, schedd, self._machine)
-        except Problem as problem:
-            if isinstance(problem, ScheddTrouble):
+    async def _look_up(self, key: JobKey | None) -> Queued:
+        if key is None or (key.schedd is None and self._draft.live):
+            raise Problem("its schedd is not known")
+        schedd = key.schedd or "SCHEDD"
+        if schedd in self._troubles:
+            raise Problem(self._troubles[schedd])
+        if key not in self._queued:
+            try:
+                self._queued[key] = await look_up(self._draft, schedd, [key.id], near=self._machine)
+            except Problem as problem:
                 self._troubles[schedd] = problem.why
-            return assumed, problem.why
-        if run.get("global_job_id") not in (None, queued.global_id):
-            return assumed, f"job {job} in that queue is another job"
-        # A glidein's owner writes its logs, and could name the job in the site's own slot of that name.
-        is_other_startd = "@" in (run["slot"] or "") and (queued.remote_host or "").count("@") < 2
-        is_parallel_node = run.get("parallel") and run.get("global_job_id")  # the queue names only its first slot
-        if is_other_startd or not (is_parallel_node or queued.runs_in(run["slot"], self._machine.name)):
-            return queued, "the schedd no longer has it running here"
-        return queued, ""
+                raise
+        return self._queued[key]
+
+    async def _running_here(self, run: SurveyedJob) -> Queued:
+        """Raises Problem unless the schedd has the job in that very slot, and lets us act on it."""
+        queued = await self._look_up(_queued_as(run))
+        denied = next((group["denied"] for group in queued.reply["groups"] if group["denied"]), None)
+        if denied:
+            raise Problem(f"from {queued.via.name}, {denied}")
+        is_here = any(_is_in_slot(each, run["slot"], self._machine.name) for each in queued.reply["runs"])
+        if self._draft.live and not is_here:
+            raise Problem("the schedd no longer has it running here")
+        return queued
+
+    async def _hold(self, run: SurveyedJob) -> bool:
+        draft, key = self._draft, _queued_as(run)
+        if key is None:
+            return False
+        draft.offers.add("hold")
+        if not draft.choices.hold:
+            return False
+        starter = Starter(self._machine.key, run["pid"])
+        if key in self._holds:  # another node of a parallel job
+            self._holds[key][starter] = key.id
+            return True
+        purpose = "with the rescue path as the reason" if draft.saves(run) else "so that it does not run again"
+        try:
+            queued = await self._running_here(run)
+        except Problem as problem:
+            draft.steps.append(Step(self._machine.key, f"Hold job {key}, {purpose}", skip=problem.why))
+            return False
+        running = [job for group in queued.reply["groups"] if group["status"] in IN_A_RUN for job in group["jobs"]]
+        order = queued.order(_HOLD, running=running)
+        order["gives_up_results"] = True  # the steps before this one have seen to them
+        self._holds[key] = {starter: key.id}
+        text = f"Hold it, {purpose}: {queued.command_line(_HOLD.tool)} {key}"
+        draft.steps.append(Step(queued.via.key, text, order, optional=True, held_for=self._holds[key]))
+        if self._goal and draft.saves(run):
+            self._offer_delivery(queued, run, starter)
+        return True
+
+    def _offer_delivery(self, queued: Queued, run: SurveyedJob, starter: Starter) -> None:
+        draft = self._draft
+        submit = opened(draft, host_of(draft.state, queued.schedd))
+        if submit is None or not (submit.privileged or submit.user == run["owner"]):
+            return
+        draft.offers.add("deliver")
+        if draft.choices.deliver:
+            text = (
+                f"Deliver the output of job {run['job']} to {run['owner']}; then have HTCondor complete the job "
+                "without running it, or do as its exit policy asks"
+            )
+            draft.steps.append(Step(submit.key, text, after=self._goal, delivers=starter, adds_to_result=True))
+
+    async def _requeue(self, run: SurveyedJob) -> bool:
+        try:
+            queued = await self._running_here(run)
+        except Problem:
+            return False
+        add_requeue(self._draft, queued, str(run["job"]), self._goal)
+        return True

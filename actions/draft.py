@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from ..model.finding import Severity
 from ..model.intent import Intent
+from ..model.job_key import JobKey
 from ..model.machine import Machine
-from ..model.plan import Choices, Loss, Obstacle, Plan, RescueDir, Sandbox, Saving, Step
+from ..model.plan import Choices, Loss, Obstacle, Plan, RescueDir, Sandbox, Saving, Starter, Step
 from ..model.problem import Problem
 from ..model.process import Process
 from ..model.state import Mode, State
@@ -19,7 +20,11 @@ SUDO = "Run condortop as root, or with --sudo."
 READ_ONLY = Obstacle("Actions are switched off, by --read-only or the read_only setting")
 
 
-def job_label(job: str | None, slot: str | None) -> str:
+def key_of(run: SurveyedJob) -> JobKey | None:
+    return JobKey.of(run.get("schedd"), run["job"])
+
+
+def job_label(job: JobKey | str | None, slot: str | None) -> str:
     name = f"job {job}" if job else "the job"
     return f"{name} in {slot}" if slot else name
 
@@ -36,7 +41,7 @@ class Draft:
         self.live = live
         self.intent = intent
         self.choices = choices
-        self.title = intent.verb.value.capitalize()
+        self.title = intent.verb.label
         self.host = intent.host
         self.steps: list[Step] = []
         self.losses: list[Loss] = []
@@ -46,9 +51,15 @@ class Draft:
         self.offers: set[str] = set()
         self.obstacle: Obstacle | None = None
         self.instead: Intent | None = None
-        self.sweeping = False
+        self.sweeping = ""
         self.details: list[tuple[str, str]] = []
         self.then: Intent | None = None
+        self.remedy: Intent | None = None  # what would help, should the plan turn out to have nothing to do
+        self.deletions: list[str] = []
+        self.unfinished = ""
+        self.parting_notes: list[str] = []
+        self.aliases: list[str] = []
+        self._saved: set[tuple[int, JobKey | None]] = set()
 
     def plan(self) -> Plan:
         # Those that follow up on a goal come after every step that tries for it.
@@ -69,10 +80,17 @@ class Draft:
             sweeping=self.sweeping,
             details=tuple(self.details),
             then=self.then,
+            deletions=tuple(self.deletions),
+            unfinished=self.unfinished,
+            parting_notes=tuple(self.parting_notes),
+            aliases=tuple(self.aliases),
         )
 
     def add(self, machine: Machine, text: str, order: Order, goal: str = "", skip: str = "") -> None:
         self.steps.append(Step(machine.key, text, order, goal=goal, skip=skip))
+
+    def add_details(self, label: str, lines: Sequence[str]) -> None:
+        self.details += (("" if at else label, line) for at, line in enumerate(lines))
 
     def block(self, why: str, cure: str = "", instead: Intent | None = None) -> None:
         """The first obstacle is the one shown."""
@@ -105,20 +123,24 @@ class Draft:
             self.block(f"{machine.user} has no right to signal pid {target.pid} on {machine.name}: it takes root", SUDO)
 
     def saves(self, run: SurveyedJob) -> bool:
-        return any(each.starter == run["pid"] and each.saved for each in self.sandboxes)
+        return (run["pid"], key_of(run)) in self._saved
 
-    def protect(self, machine: Machine, target: Process, survey: Survey, only_dead: bool = False) -> Guard:
+    def protect(
+        self, machine: Machine, target: Process, survey: Survey, only_dead: bool = False, saving: Saving | None = None
+    ) -> Guard:
         """Plans the rescue of what `target` would take with it.
 
         Returns the guard for later orders, with which the probe saves what has ended since, just before it acts.
         """
+        saving = saving or self.choices.saving
         guard: Guard = {
             "target": identity(target),
-            "rescue": {"saving": self.choices.saving.value, "dir": self.choices.rescue_dir, "only_dead": only_dead},
+            "rescue": {"saving": saving.value, "dir": self.choices.rescue_dir, "only_dead": only_dead},
         }
         runs = [run for run in survey["runs"] if run["has_sandbox"] and (run["dead"] or not only_dead)]
-        saved = [run for run in runs if self._is_to_be_saved(run)]
-        self.sandboxes += (_sandbox(run, run in saved) for run in runs)
+        saved = [run for run in runs if _is_to_be_saved(run, saving)]
+        self._saved.update((run["pid"], key_of(run)) for run in saved)
+        self.sandboxes += (_sandbox(machine, run, run in saved) for run in runs)
         place = survey["rescue_dir"]
         if runs:
             self.offers.add("saving")
@@ -131,11 +153,6 @@ class Draft:
                 what = counted(len(saved), "sandbox", "sandboxes")
             self.add(machine, f"Rescue {what} to {place['path']}", {"do": "rescue", **guard})
         return guard
-
-    def _is_to_be_saved(self, run: SurveyedJob) -> bool:
-        if self.choices.saving is Saving.ENDED:
-            return run["state"] != "running"
-        return self.choices.saving is Saving.ALL
 
     def _check_rescue(self, saved: Sequence[SurveyedJob], place: RescueDirSurvey) -> None:
         for run in saved:
@@ -152,10 +169,17 @@ class Draft:
             )
 
 
-def _sandbox(run: SurveyedJob, saved: bool) -> Sandbox:
+def _is_to_be_saved(run: SurveyedJob, saving: Saving) -> bool:
+    if saving is Saving.ENDED:
+        return run["state"] != "running"
+    return saving is Saving.ALL
+
+
+def _sandbox(machine: Machine, run: SurveyedJob, saved: bool) -> Sandbox:
+    starter = Starter(machine.key, run["pid"])
     has_results = run["state"] != "running" and not run.get("output_in_place")
     amount = run["amount"]
     if amount is None:
-        return Sandbox(run["pid"], run["slot"], run["job"], has_results, saved, None)
+        return Sandbox(starter, run["slot"], key_of(run), has_results, saved, None)
     measured = amount["size"], amount["files"], amount["at_least"]
-    return Sandbox(run["pid"], run["slot"], run["job"], has_results, saved, *measured)
+    return Sandbox(starter, run["slot"], key_of(run), has_results, saved, *measured)

@@ -36,7 +36,8 @@ async def _carry(watcher: Watcher, stream: str, to: str, feed: Feed) -> None:
     try:
         while finished < len(feed.wanted):
             wanted = list(feed.wanted[finished : finished + FILES_ASKED_FOR])
-            batch = await watcher.ask(feed.host, READ, ReadArgs(path=feed.path, wanted=wanted, offset=offset))
+            args = ReadArgs(path=feed.path, follow=list(feed.followed), wanted=wanted, first=finished, offset=offset)
+            batch = await watcher.ask(feed.host, READ, args)
             if not batch["pieces"]:
                 raise Problem("its machine sent nothing")
             await watcher.ask(to, FEED, {"stream": stream, "pieces": batch["pieces"], "failure": None})

@@ -1,21 +1,27 @@
 """Which actions suit what the user has chosen, gentlest first."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
-from ..model.intent import Intent, Verb
+from ..model.intent import Intent
+from ..model.job_key import JobKey
+from ..model.job_status import JobStatus
 from ..model.machine import Machine
 from ..model.order import job_order
-from ..model.pool import Job, JobStatus, Queue
+from ..model.pool import Job
 from ..model.process import Process, Role
 from ..model.rescue import Rescue, read_hold_reason
+from ..model.slot import Slot
 from ..model.state import State
 from ..model.text import counted
+from ..model.verbs import JOB_VERBS, JobAction, Verb
+from .permissions import Permissions
 
 Offer = tuple[str, Intent]  # with its label
 
 DAEMONS = (Role.MASTER, Role.DAEMON)
-JOB_VERBS = (Verb.VACATE, Verb.HOLD, Verb.RELEASE, Verb.REMOVE)
+_WITHOUT_SLOT = (7, 12)  # the scheduler and local universes
 
 
 def daemon_name(process: Process) -> str:
@@ -39,7 +45,8 @@ def describe(process: Process) -> str:
 
 def intent_for(verb: Verb, machine: Machine, process: Process) -> Intent:
     daemon = daemon_name(process).upper() if process.role in DAEMONS else None
-    return Intent(verb, machine.name, process.key, daemon, process.slot, process.job)
+    job = machine.job_key(process)
+    return Intent(verb, machine.name, process.key, daemon, process.slot, (job,) if job else ())
 
 
 def remedy_for(machine: Machine, process: Process) -> Intent:
@@ -52,71 +59,85 @@ def remedy_for(machine: Machine, process: Process) -> Intent:
     return intent_for(Verb.RESTART if process.role in DAEMONS else Verb.KILL, machine, process)
 
 
-def for_process(machine: Machine, process: Process) -> list[Offer]:
-    verbs = [Verb.CONTINUE] if process.state == "T" else []
-    verbs += [Verb.RESTART, Verb.RECONFIGURE] if process.role in DAEMONS else [Verb.KILL]
-    offers = [(f"{verb.value.capitalize()} {describe(process)}", intent_for(verb, machine, process)) for verb in verbs]
-    if process.role is Role.STARTER or (process.starter or 0) in machine.processes:
+def for_process(machine: Machine, process: Process, permissions: Permissions) -> list[Offer]:
+    verbs: list[Verb] = []
+    may_signal = permissions.may_signal(machine, process)
+    if process.state == "T" and may_signal:
+        verbs.append(Verb.CONTINUE)
+    if process.role in DAEMONS and permissions.may_administer(machine):
+        verbs += [Verb.RESTART, Verb.RECONFIGURE]
+    elif process.role not in DAEMONS and may_signal and not process.is_zombie:
+        verbs.append(Verb.KILL)
+    offers = [(f"{verb.label} {describe(process)}", intent_for(verb, machine, process)) for verb in verbs]
+    parent = machine.processes.get(process.ppid)
+    if process.is_zombie and parent and not parent.is_zombie and permissions.may_signal(machine, parent):
+        remedy = remedy_for(machine, process)
+        offers.append((f"{remedy.verb.label} {describe(parent)}, which has not reaped it", remedy))
+    starter = process if process.role is Role.STARTER else machine.processes.get(process.starter or 0)
+    if starter and permissions.may_read_sandbox(machine, starter):
         offers.append(("Rescue the job's sandbox", intent_for(Verb.RESCUE, machine, process)))
     return offers
 
 
-def for_job(host: str, slot: str | None, job: str) -> list[Offer]:
-    """`host` is the slot's; without a slot, the schedd's."""
-    verbs = [verb for verb in JOB_VERBS if not (slot and verb is Verb.RELEASE)]
-    offers = [(f"{verb.value.capitalize()} job {job}", Intent(verb, host, slot=slot, job=job)) for verb in verbs]
-    if not slot:
-        offers.insert(-1, (f"Edit the requests of job {job}", Intent(Verb.EDIT, host, jobs=(job,))))
-    return offers
+def job_in(slot: Slot) -> Job:
+    """As much as a slot tells of its job, for when the queue is not read."""
+    status = JobStatus.SUSPENDED if slot.activity == "Suspended" else JobStatus.RUNNING
+    return Job(slot.job or "", slot.schedd or "", "", status, (slot.user or "").partition("@")[0])
 
 
-def queue_of(state: State, schedd: str) -> Queue | None:
-    if state.pool is None:
-        return None
-    queues = state.pool.queues
-    return queues.get(schedd) or next((queue for queue in queues.values() if queue.host == schedd), None)
+def _known_jobs(state: State, chosen: Intent) -> list[Job]:
+    """From the queue; but from the slots if the jobs were chosen there, since the queue may be a minute old."""
+    known: dict[JobKey, Job | None] = dict.fromkeys(chosen.jobs)
+    if state.pool and not chosen.hosts:
+        known = {key: state.pool.job(key) for key in chosen.jobs}
+    if not all(known.values()):
+        machines = [*state.machines.values(), *(state.pool.machines.values() if state.pool else ())]
+        for slot in (slot for machine in machines for slot in machine.slots if slot.job):
+            key = state.pool.key_of(slot) if state.pool else slot.job_key
+            if key and key in known and known[key] is None:
+                known[key] = job_in(slot)
+    # One that a queue which is read does not list has left it. Of any other nothing is known, so all is offered.
+    read = state.pool.queues.keys() if state.pool and not chosen.hosts else ()
+    unknown = (key for key, job in known.items() if job is None and key.schedd not in read)
+    return [*filter(None, known.values()), *(Job(key.id, key.schedd or "", "", JobStatus.UNKNOWN) for key in unknown)]
 
 
-def _suits(verb: Verb, job: Job) -> bool:
-    if job.status is JobStatus.REMOVED or job.ending:
-        return False
-    if job.status is JobStatus.COMPLETED:
-        return verb is Verb.REMOVE
-    is_held = job.status is JobStatus.HELD
-    is_running = job.status in (JobStatus.RUNNING, JobStatus.TRANSFERRING, JobStatus.SUSPENDED)
-    suits = {Verb.RELEASE: is_held, Verb.HOLD: not is_held, Verb.VACATE: is_running, Verb.EDIT: not is_running}
-    return suits.get(verb, True)
-
-
-def suits_the_pool(intent: Intent, state: State) -> bool:
-    """False for an action on one job or machine that the pool, as last read, rules out."""
-    if intent.verb in (Verb.DRAIN, Verb.CANCEL_DRAIN) and not intent.hosts:
-        return is_draining(state, intent.host) in (None, intent.verb is Verb.CANCEL_DRAIN)
-    queue = queue_of(state, intent.host)
-    ids = [intent.job] if intent.job else intent.jobs
-    if intent.verb not in (*JOB_VERBS, Verb.EDIT) or intent.slot or queue is None or len(ids) != 1:
+def _suits(action: JobAction, status: JobStatus, universe: int, is_rescued: bool) -> bool:
+    if status is JobStatus.UNKNOWN:
         return True
-    job = queue.jobs.get(ids[0])
-    return job is None or _suits(intent.verb, job)
+    if action.lets_run and is_rescued:
+        return False
+    if action.needs_starter and not action.ends_run and universe in _WITHOUT_SLOT:
+        return False
+    return status in action.suits
 
 
-def for_jobs(
-    state: State, schedd: str, ids: Collection[str], nodes: Collection[str] = (), which: str = ""
-) -> list[Offer]:
-    """Each names as many as it suits. The plan gets them all, since it reads the queue afresh."""
-    queue = queue_of(state, schedd)
-    known = [queue.jobs[job] for job in ids if job in queue.jobs] if queue else []
-    chosen = tuple(sorted(ids, key=job_order))
+def _is_rescued(job: Job) -> bool:
+    hold = read_hold_reason(job.hold_reason) if job.hold_reason else None
+    return hold is not None and hold.has_finished
+
+
+def for_jobs(state: State, chosen: Intent, permissions: Permissions, which: str = "") -> list[Offer]:
+    """`chosen` has the jobs and any verb. Each offer counts those that it suits, and the plan gets them all."""
+    alike = Counter(
+        (job.schedd, job.owner, job.status, job.universe, _is_rescued(job)) for job in _known_jobs(state, chosen)
+    )
+    allowed = {kind[2:] + kind[:2]: count for kind, count in alike.items() if permissions.may_change(*kind[:2])}
+    chosen = replace(chosen, jobs=tuple(sorted(chosen.jobs, key=lambda key: job_order(key.id))))
     offers: list[Offer] = []
-    for verb in (Verb.RELEASE, Verb.EDIT, Verb.HOLD, Verb.VACATE, Verb.REMOVE):
-        if queue:
-            count = sum(_suits(verb, job) for job in known)
+    for verb, action in JOB_VERBS.items():
+        count = sum(count for kind, count in allowed.items() if _suits(action, *kind[:3]))
+        if chosen.job and count and not which:
+            what = f"job {chosen.job}"
+            if state.has_several_schedds and chosen.job.schedd:
+                what += f" of {chosen.job.schedd}"
+        elif count:
+            what = f"{counted(count, 'job')} {which}".rstrip()
+        elif chosen.factories and action.factory_fate and (allowed or not alike):
+            what = f"the factory {which}".rstrip()
         else:
-            count = 0 if nodes and verb in (Verb.RELEASE, Verb.EDIT) else len(ids)
-        if count:
-            what = "Edit the requests of" if verb is Verb.EDIT else verb.value.capitalize()
-            intent = Intent(verb, queue.schedd if queue else schedd, jobs=chosen, hosts=tuple(sorted(nodes)))
-            offers.append((f"{what} {counted(count, 'job')} {which}".rstrip(), intent))
+            continue
+        offers.append((f"{action.label} {what}", replace(chosen, verb=verb)))
     return offers
 
 
@@ -132,58 +153,61 @@ def is_draining(state: State, host: str) -> bool | None:
     return any(startd.draining for startd in listed.startds.values()) if listed else False
 
 
-def for_hosts(state: State, hosts: Collection[str], which: str = "") -> list[Offer]:
+def for_hosts(state: State, hosts: Collection[str], permissions: Permissions, which: str = "") -> list[Offer]:
     """None of these needs the machines to be open."""
-    names = tuple(sorted(hosts))
+    names = tuple(sorted(host for host in hosts if permissions.may_administer(state.machine(host))))
     draining = [is_draining(state, host) for host in names]
     offers: list[Offer] = []
-    for verb, what, unsuited in ((Verb.DRAIN, "Drain", True), (Verb.CANCEL_DRAIN, "Cancel the drain of", False)):
+    for verb, unsuited in ((Verb.DRAIN, True), (Verb.CANCEL_DRAIN, False)):
         if count := len(names) - draining.count(unsuited):
-            offers.append((f"{what} {counted(count, 'machine')} {which}".rstrip(), Intent(verb, names[0], hosts=names)))
+            what = f"{counted(count, 'machine')} {which}" if which else names[0]
+            offers.append((f"{verb.label} {what}", Intent(verb, hosts=names)))
     return offers
 
 
-def for_closed_machine(host: str) -> list[Offer]:
+def for_closed_machine(state: State, host: str, permissions: Permissions) -> list[Offer]:
+    if not permissions.may_administer(None):
+        return []
     return [
-        (f"Drain {host}", Intent(Verb.DRAIN, host)),
-        (f"Cancel the drain of {host}", Intent(Verb.CANCEL_DRAIN, host)),
+        *for_hosts(state, [host], permissions),
         (f"Reconfigure {host}, opening it over SSH", Intent(Verb.RECONFIGURE, host)),
         (f"Restart the startd of {host}, opening it over SSH", Intent(Verb.RESTART, host, daemon="STARTD")),
     ]
 
 
-def for_closed_slot(host: str, slot: str, job: str) -> list[Offer]:
-    return [
-        (f"Kill the starter of job {job}, opening {host}", Intent(Verb.KILL, host, slot=slot, job=job)),
-        (f"Rescue the job's sandbox, opening {host}", Intent(Verb.RESCUE, host, slot=slot, job=job)),
-    ]
-
-
-def for_rescued_job(state: State, schedd: str, job_id: str) -> list[Offer]:
-    """For a job that is held for a rescue. That is looked for where the job last ran, whatever its reason says."""
-    queue = queue_of(state, schedd)
-    job = queue.jobs.get(job_id) if queue else None
-    hold = read_hold_reason(job.hold_reason) if job and job.status is JobStatus.HELD else None
-    if job is None or job.host is None or hold is None or not hold.to_deliver:
-        return []
-    intent = Intent(Verb.DELIVER, job.host, job=job_id, submit_host=job.submit_host)
-    return [(f"Deliver the rescued files of job {job_id}", intent)]
-
-
-def for_rescue(rescue: Rescue) -> list[Offer]:
-    deliver = Intent(Verb.DELIVER, rescue.host, job=rescue.job, rescue=rescue.path)
-    offers = [(f"Deliver the files of job {rescue.job or '?'}{' again' if rescue.delivered else ''}", deliver)]
-    if rescue.delivered:
-        offers.append(("Remove the rescue, and the job if it is held", replace(deliver, verb=Verb.CLEAR)))
+def for_closed_slot(slot: Slot, job: JobKey, permissions: Permissions) -> list[Offer]:
+    offers: list[Offer] = []
+    if permissions.may_administer(None):
+        kill = Intent(Verb.KILL, slot.host, slot=slot.name, jobs=(job,))
+        offers.append((f"Kill the starter of job {job}, opening {slot.host}", kill))
+    if permissions.may_change(job.schedd, job_in(slot).owner):
+        rescue = Intent(Verb.RESCUE, slot.host, slot=slot.name, jobs=(job,))
+        offers.append((f"Rescue the job's sandbox, opening {slot.host}", rescue))
     return offers
 
 
-def for_machine(machine: Machine) -> list[Offer]:
+def for_rescued_job(state: State, key: JobKey | None) -> list[Offer]:
+    """For a job that is held for a rescue. That is looked for where the job last ran, whatever its reason says."""
+    job = state.pool.job(key) if state.pool else None
+    hold = read_hold_reason(job.hold_reason) if job else None
+    if job is None or job.host is None or hold is None:
+        return []
+    return [(f"Deliver the rescued files of job {job.id}", Intent(Verb.DELIVER, job.host, jobs=(job.key,)))]
+
+
+def for_rescue(rescue: Rescue) -> list[Offer]:
+    """The next step comes first."""
+    deliver = Intent(Verb.DELIVER, rescue.host, jobs=(rescue.key,) if rescue.key else (), rescue=rescue.path)
+    delivery = f"Deliver the files of job {rescue.job or '?'}{' again' if rescue.delivered else ''}", deliver
+    clearing = "Delete the rescue", replace(deliver, verb=Verb.CLEAR)
+    return [clearing, delivery] if rescue.delivered else [delivery, clearing]
+
+
+def for_machine(state: State, machine: Machine, permissions: Permissions) -> list[Offer]:
     host = machine.name
-    offers: list[Offer] = []
-    if machine.is_execute:
-        offers.append((f"Drain {host}", Intent(Verb.DRAIN, host)))
-        offers.append((f"Cancel the drain of {host}", Intent(Verb.CANCEL_DRAIN, host)))
+    if not permissions.may_administer(machine):
+        return []
+    offers = for_hosts(state, [host], permissions) if machine.is_execute else []
     if machine.daemons:
         offers.append((f"Reconfigure {host}", Intent(Verb.RECONFIGURE, host)))
     for daemon in machine.daemons:

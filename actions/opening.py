@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Iterable
 
 from ..model.machine import LinkState, Machine
-from ..model.plan import Saving
 from ..model.problem import Problem
 from ..model.state import State
 from .draft import Draft
@@ -49,16 +48,7 @@ async def reach(draft: Draft, host: str) -> Machine:
     return machine
 
 
-def has_stuck_starter(state: State, host: str, job: str | None = None) -> bool:
-    """Or one that may be: the head tells so without SSH."""
-    stuck = [each for each in state.findings if each.active and each.kind == "stuck-starter" and each.host == host]
-    return any(job is None or each.job in (job, None) for each in stuck)
-
-
-def needs_opening(draft: Draft, host: str, is_uploading: bool = False) -> bool:
-    """Before runs on it are ended. One that gives no sign of a finished job is opened only if the user asks."""
-    if draft.choices.saving is Saving.NONE:
-        return False
-    if draft.choices.open_nodes or draft.choices.saving is Saving.ALL:
-        return True
-    return is_uploading or has_stuck_starter(draft.state, host)
+def opened(draft: Draft, host: str) -> Machine | None:
+    """That machine, if it is open and connected."""
+    machine = draft.state.machine(host)
+    return machine if machine and machine.link.state is LinkState.UP else None

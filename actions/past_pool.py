@@ -1,57 +1,93 @@
-"""For a dry run on a recording or in the past: the answers about many jobs or machines that the state allows."""
+"""For a dry run on a recording or in the past: the answers about jobs or machines that the state allows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from ..model.job_status import JobStatus
+from ..model.pool import Job
 from ..model.rescue import read_hold_reason
 from ..model.slot import Slot
 from ..model.state import State
-from ..sources.remote.many import JobsReply, LikeJobs, Node, NodeJob, Run
-from .offers import is_draining, queue_of
+from ..sources.remote.jobs import JobsReply, LikeJobs, Run, Seen
+from ..sources.remote.nodes import Node, NodeJob
+from .offers import is_draining
+
+
+def _jobs(state: State, schedd: str, ids: Sequence[str]) -> Iterator[Job]:
+    """From the queue, or where that was not read, from the slots."""
+    queue = state.pool.queues.get(schedd) if state.pool else None
+    if queue:
+        yield from (queue.jobs[job] for job in ids if job in queue.jobs)
+        return
+    machines = [*state.machines.values(), *(state.pool.machines.values() if state.pool else ())]
+    slots = {slot.job: slot for machine in machines for slot in machine.slots if slot.schedd in (schedd, None)}
+    for job in ids:
+        if slot := slots.get(job):
+            owner = (slot.user or "").partition("@")[0]
+            yield Job(job, schedd, "", JobStatus.RUNNING, owner, slot.job_started, host=slot.host, slot=slot.name)
 
 
 def jobs_from_state(state: State, schedd: str, ids: Sequence[str]) -> JobsReply:
-    queue = queue_of(state, schedd)
-    jobs = [queue.jobs[job] for job in ids if job in queue.jobs] if queue else []
     groups: dict[tuple[object, ...], LikeJobs] = {}
     runs: list[Run] = []
-    for job in jobs:
+    for job in _jobs(state, schedd, ids):
         hold = read_hold_reason(job.hold_reason)
         rescued = hold is not None and hold.has_finished
-        key = job.owner, job.batch, job.status, rescued
+        key = job.owner, job.batch, job.status, job.universe, rescued
         if key not in groups:
             groups[key] = LikeJobs(
                 owner=job.owner,
                 batch=job.batch or None,
                 status=int(job.status),
+                universe=job.universe,
                 rescued=rescued,
                 dag_node=bool(job.node),
+                awaits_input=False,
+                has_spooled_output=False,
                 denied=None,
                 jobs=[],
             )
         groups[key]["jobs"].append(job.id)
         if job.machine:
-            seconds = max(0.0, state.now - job.entered) if job.entered else None
-            slot = f"{job.slot}@{job.host}" if job.has_shadow else None
-            runs.append(Run(job=job.id, remote_host=slot, seconds=seconds, uploading=job.transfer == "output"))
-    return JobsReply(
-        groups=list(groups.values()), runs=runs, seen={"queued": 0, "entered": 0, "started": 0}, read_only=False
+            runs.append(_run_of(job, state.now))
+    seen = Seen(queued=0, entered=0, started=0)
+    return JobsReply(groups=list(groups.values()), runs=runs, factories=[], dependants={}, seen=seen, read_only=False)
+
+
+def _run_of(job: Job, now: float) -> Run:
+    return Run(
+        job=job.id,
+        schedd=job.schedd,
+        owner=job.owner,
+        slot=f"{job.slot}@{job.host}" if job.slot else None,
+        seconds=max(0.0, now - job.entered) if job.entered else None,
+        uploading=job.transfer == "output",
+        reported=None,
+        parallel=bool(job.slots),
     )
 
 
 def node_from_state(state: State, host: str) -> Node:
-    listed = state.pool.machines.get(host) if state.pool else None
+    known = state.machine(host) or (state.pool.machines.get(host) if state.pool else None)
     return Node(
-        host=host,
-        trouble=None if listed else "it was not in the pool at this time",
+        host=known.name if known else host,
+        trouble=None if known else "it was not in the pool at this time",
         is_off=False,
         may_administer=True,
         drain="by command" if is_draining(state, host) else None,
         finishing=False,
-        jobs=[_job_in(slot, state.now) for slot in listed.slots if slot.job] if listed else [],
+        jobs=[_job_in(slot, state.now) for slot in known.slots if slot.job] if known else [],
     )
 
 
 def _job_in(slot: Slot, now: float) -> NodeJob:
-    owner = slot.user.partition("@")[0] if slot.user else None
-    run_time = max(0.0, now - slot.job_started) if slot.job_started else None
-    return NodeJob(job=slot.job, owner=owner, slot=slot.name, run_time=run_time, retirement=0)
+    return NodeJob(
+        job=slot.job or "",
+        schedd=slot.schedd,
+        owner=slot.user.partition("@")[0] if slot.user else None,
+        slot=slot.full_name,
+        seconds=max(0.0, now - slot.job_started) if slot.job_started else None,
+        uploading=False,
+        reported=None,
+        parallel=False,
+        retirement=0,
+    )

@@ -1,15 +1,16 @@
-"""Plans for a daemon or a whole node: restart, start, drain, cancel a drain, reconfigure."""
+"""Plans for a daemon or a whole node: restart, start, reconfigure."""
 
-from ..model.intent import Intent, Verb
+from ..model.intent import Intent
+from ..model.job_key import JobKey
 from ..model.machine import Machine
 from ..model.plan import Loss, Step
 from ..model.process import Process, Role
 from ..model.text import counted
+from ..model.verbs import Verb
 from ..sources.remote.steps import DaemonSurvey, RestartOrder, RestartWay, Survey, SurveyedJob
-from .cost import hold_and_lose, lose
-from .draft import SUDO, Draft
+from .cost import Evictions, lose_nodes_beside
+from .draft import SUDO, Draft, key_of
 from .offers import daemon_name, describe, remedy_for
-from .plan_nodes import DEFAULT_REASON, drain_fate
 from .survey import daemon_of, descendants, identity
 
 GRACEFUL, FAST, KILLING = 20, 8, 20  # seconds that each way of ending is given
@@ -50,7 +51,8 @@ async def plan_restart(draft: Draft, machine: Machine, target: Process, survey: 
     elif not (daemon["answers"] and daemon["may_administer"]):
         draft.need_to_signal(machine, target, survey)
     guard = draft.protect(machine, target, survey)
-    unheld = await hold_and_lose(draft, machine, survey["runs"], RESTARTED)
+    await lose_nodes_beside(draft, machine, survey["runs"])
+    unheld = await Evictions(draft, machine, RESTARTED).hold_and_lose(survey["runs"])
     _count_schedd_jobs(draft, machine, target, daemon)
     if len(draft.losses) <= 1 and not draft.sweeping:
         guard["most_jobs"] = 1
@@ -80,7 +82,7 @@ async def plan_restart(draft: Draft, machine: Machine, target: Process, survey: 
 
 
 def _check_master(draft: Draft, machine: Machine, master: Process, survey: Survey) -> None:
-    draft.sweeping = True
+    draft.sweeping = "restarts every daemon"
     daemon = daemon_of(survey)
     if daemon["unit"]:
         draft.need_to_signal(machine, master, survey)
@@ -96,7 +98,8 @@ def _count_schedd_jobs(draft: Draft, machine: Machine, target: Process, daemon: 
         if job["kind"] == "dag":
             draft.notes.append("DAGMan is restarted too, and recovers from its logs.")
         else:
-            draft.losses.append(Loss(job["job"], job["owner"], None, job["run_time"], _SCHEDD_JOB_FATES[job["kind"]]))
+            key = JobKey.of(machine.schedd_above(target), job["job"])
+            draft.losses.append(Loss(key, job["owner"], None, job["run_time"], _SCHEDD_JOB_FATES[job["kind"]]))
     shadows = sum(each.role is Role.SHADOW for each in descendants(machine, target))
     leased = shadows - sum(job["kind"] == "no lease" for job in jobs)
     if leased > 0:
@@ -128,11 +131,12 @@ def _stays_with_its_shutdown(draft: Draft, target: Process, daemon: DaemonSurvey
 
 def _stranded(draft: Draft, run: SurveyedJob) -> str:
     """The job, and as much of its cure as is known here."""
-    job, host = run["job"], run["submit_host"] or "its submit host"
-    home = draft.state.machine(run["submit_host"])
-    processes = home.processes.values() if home and job else ()
-    shadows = [each for each in processes if each.role is Role.SHADOW and each.job == job]
-    # Two schedds on one host can each have a job of that id.
+    job = key_of(run)
+    host = draft.state.submit_host(job) or "its submit host"
+    home = draft.state.machine(host)
+    shadows: list[Process] = []
+    if home and job:
+        shadows = [each for each in home.processes.values() if each.role is Role.SHADOW and home.job_key(each) == job]
     cure = f"`condortop kill {shadows[0].pid}` on {host}" if len(shadows) == 1 else f"on {host}"
     return f"{job or run['slot']} of {run['owner'] or 'an unknown user'} ({cure})"
 
@@ -187,35 +191,6 @@ def plan_start(draft: Draft, machine: Machine, master: Process, survey: Survey, 
     _need_to_administer(draft, machine, master, survey)
     text = f"condor_on -daemon {name.lower()}; see that it answers"
     draft.add(machine, text, {"do": "start", "daemon": name, "target": identity(master)})
-
-
-async def plan_drain(draft: Draft, machine: Machine, startd: Process, survey: Survey) -> None:
-    draft.title = f"Drain {machine.name}"
-    _need_to_administer(draft, machine, startd, survey)
-    if (reason := daemon_of(survey)["drain"]) is not None:
-        draft.block(f'It is draining already ("{reason}")')
-    guard = draft.protect(machine, startd, survey)
-    # A healthy starter delivers its job's results during the drain; a hold would cut that short.
-    await hold_and_lose(draft, machine, [run for run in survey["runs"] if run["unreaped"]])
-    for run in survey["runs"]:
-        if not run["unreaped"]:
-            lose(draft, run, drain_fate(draft, run))
-    draft.notes.append("The node takes no jobs until the drain is cancelled.")
-    if len(draft.losses) <= 1:
-        guard["most_jobs"] = 1
-    draft.offers |= {"reason", "finish_jobs"}
-    reason = draft.choices.reason or DEFAULT_REASON
-    text = f'condor_drain -graceful -reason "{reason}"; see that it is draining'
-    draft.add(machine, text, {"do": "drain", "reason": reason, **guard})
-
-
-def plan_cancel_drain(draft: Draft, machine: Machine, startd: Process, survey: Survey) -> None:
-    draft.title = f"Cancel the drain of {machine.name}"
-    _need_to_administer(draft, machine, startd, survey)
-    if daemon_of(survey)["drain"] is None:
-        draft.block("It is not draining")
-    text = "condor_drain -cancel; see that it has stopped draining"
-    draft.add(machine, text, {"do": "cancel-drain", "target": identity(startd)})
 
 
 def plan_reconfigure(draft: Draft, machine: Machine, target: Process, survey: Survey) -> None:

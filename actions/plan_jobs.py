@@ -1,278 +1,237 @@
-"""Plans for many jobs of one schedd: vacate, hold, release, remove, or edit their requests."""
+"""The plan for every verb that a schedd applies to jobs. One job is a set of one."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 
-from ..model.intent import Verb
-from ..model.machine import LinkState, Machine
-from ..model.plan import Loss, Saving, Step
+from ..model.job_key import JobKey
+from ..model.job_status import JobStatus
+from ..model.order import job_order
+from ..model.plan import Loss, Saving, Starter, Step
 from ..model.problem import Problem
-from ..model.process import Process
 from ..model.text import counted
-from ..sources.remote.many import JOBS, JobsOrder, JobsReply, LikeJobs, ManyVerb, Run
-from ..sources.remote.steps import SurveyedJob
-from .cost import hold_and_lose
-from .draft import READ_ONLY, Draft, first_few
-from .guard_many import guard_starters
-from .opening import has_stuck_starter, needs_opening, open_machines
-from .past_pool import jobs_from_state
-from .plan_job import FATES, TOOLS, fate_of, find_starter
+from ..model.verbs import JOB_VERBS, JobAction, Verb
+from ..sources.remote.jobs import JobsOrder
+from .choose_jobs import ChosenJobs
+from .cost import Evictions, lose_guarded, rerun_fate
+from .draft import Draft, first_few, key_of
+from .guard_runs import GuardedRun, find_starter, guard_runs
+from .offers import remedy_for
+from .opening import reach
 from .requests import describe_requests
-from .schedd import COMPLETED, HELD, REMOVED, RUNNING, SUSPENDED, TRANSFERRING, askers, find_job
-
-_RUNNING = (RUNNING, TRANSFERRING, SUSPENDED)
-_ORDERS: dict[Verb, ManyVerb] = {
-    Verb.VACATE: "vacate",
-    Verb.HOLD: "hold",
-    Verb.RELEASE: "release",
-    Verb.REMOVE: "remove",
-    Verb.EDIT: "edit",
-}
+from .schedd import host_of, look_up
 
 
-@dataclass
-class _Chosen:
-    """The jobs that the plan acts on, sorted as in `JobsOrder`, and those that it leaves out."""
-
-    via: Machine
-    schedd: str | None
-    reply: JobsReply
-    groups: list[LikeJobs] = field(default_factory=list[LikeJobs])
-    waiting: list[str] = field(default_factory=list[str])
-    running: list[str] = field(default_factory=list[str])
-    guarded: list[str] = field(default_factory=list[str])
-    alone: list[str] = field(default_factory=list[str])  # these have a step of their own
-    left_out: dict[str, list[str]] = field(default_factory=dict[str, list[str]])  # by why
-
-    def leave_out(self, jobs: Iterable[str], why: str) -> None:
-        self.left_out.setdefault(why, []).extend(jobs)
-
-    def order(self, verb: ManyVerb, draft: Draft) -> JobsOrder:
-        return JobsOrder(
-            do="jobs",
-            verb=verb,
-            schedd=self.schedd,
-            waiting=self.waiting,
-            running=self.running,
-            guarded=self.guarded,
-            seen=self.reply["seen"],
-            reason=draft.choices.reason,
-            requests=dict(draft.choices.requests) if draft.intent.verb is Verb.EDIT else {},
-        )
+async def plan_jobs(draft: Draft, action: JobAction) -> None:
+    intent = draft.intent
+    draft.title = f"{action.label} {_named(intent.jobs)}"
+    jobs = [key if key.schedd else await _with_its_schedd(draft, key) for key in intent.jobs]
+    schedds = list(dict.fromkeys(str(key.schedd) for key in (*jobs, *intent.factories)))
+    if not schedds:
+        raise Problem("No job was chosen")
+    draft.host = host_of(draft.state, schedds[0])
+    draft.aliases += schedds
+    parts: list[ChosenJobs] = []
+    for schedd in schedds:
+        ids = [key.id for key in jobs if key.schedd == schedd]
+        factories = [key.id for key in intent.factories if key.schedd == schedd and action.factory_fate]
+        queued = await look_up(draft, schedd, ids, factories, action, draft.state.machine(intent.host))
+        chosen = ChosenJobs(draft, queued, action, ids, factories)
+        guarded = await _see_to_runs(draft, action, chosen)
+        _count_the_rest(draft, action, chosen)
+        _add_steps(draft, action, chosen, guarded)
+        parts.append(chosen)
+    _describe(draft, action, parts)
 
 
-async def plan_jobs(draft: Draft, jobs: Sequence[str]) -> None:
-    verb = draft.intent.verb
-    draft.title = f"{verb.value.capitalize()} {counted(len(jobs), 'job')}"
-    chosen = await _look_up(draft, jobs)
-    _sort_out(draft, chosen, jobs)
-    await _guard_runs(draft, chosen)
-    acted_on = {*chosen.waiting, *chosen.running, *chosen.guarded, *chosen.alone}
-    _describe(draft, chosen, acted_on)
-    if not acted_on:
-        draft.block(f"There is no job to {verb.value}")
-        return
-    if verb is Verb.EDIT:
-        _add_edit(draft, chosen)
-    elif count := len(acted_on) - len(chosen.alone):
-        if verb is not Verb.VACATE:
-            draft.offers.add("reason")
-        text = f"{_command(TOOLS[verb], chosen)} for {counted(count, 'job')}; see what becomes of each"
-        draft.add(chosen.via, text, chosen.order(_ORDERS[verb], draft))
+def _named(jobs: Sequence[JobKey]) -> str:
+    return f"job {jobs[0]}" if len(jobs) == 1 else counted(len(jobs), "job")
 
 
-def _command(tool: str, chosen: _Chosen) -> str:
-    return f"{tool} -name {chosen.schedd}" if chosen.schedd else tool
-
-
-async def _look_up(draft: Draft, jobs: Sequence[str]) -> _Chosen:
-    """From the first machine that may act on any of them."""
-    schedd = draft.intent.host
+async def _with_its_schedd(draft: Draft, key: JobKey) -> JobKey:
+    """For a job that was chosen by a slot whose ad did not tell. Its machine asks the startd and the schedds."""
+    intent = draft.intent
     if not draft.live:
-        via = draft.state.machine(schedd) or Machine(schedd, schedd)
-        return _Chosen(via, schedd, jobs_from_state(draft.state, schedd, jobs))
-    reasons: list[str] = []
-    denied: _Chosen | None = None
-    for machine in askers(draft.state, schedd, None):
-        try:
-            reply = await draft.watcher.ask(machine.key, JOBS, {"schedd": schedd, "jobs": list(jobs)})
-        except Problem as problem:
-            reasons.append(f"from {machine.name}, {problem.why.rstrip('.')}")
-            continue
-        if reply["read_only"]:
-            draft.block(READ_ONLY.why)
-        if not reply["groups"] or not all(group["denied"] for group in reply["groups"]):
-            return _Chosen(machine, schedd, reply)
-        denied = denied or _Chosen(machine, schedd, reply)
-    if denied:
-        return denied
-    raise Problem(f"The schedd {schedd} cannot be used: {'; '.join(reasons) or 'no watched machine has HTCondor'}")
+        return key._replace(schedd="SCHEDD")
+    if intent.slot:
+        machine = await reach(draft, intent.host)
+        if starter := find_starter(machine, key.id, intent.slot):
+            survey = await draft.survey(machine, starter)
+            own = next((key_of(run) for run in survey["runs"] if run["pid"] == starter.pid), None)
+            if own and own.schedd and own.id == key.id:
+                return own
+    raise Problem(
+        f"It is not known which schedd's job {key} this is", "Choose it in its queue, or name it with --name."
+    )
 
 
-def _why_not(verb: Verb, group: LikeJobs) -> str | None:
-    status = group["status"]
-    if group["denied"]:
-        return group["denied"]
-    if status == REMOVED or (status == COMPLETED and verb is not Verb.REMOVE):
-        return "removed already" if status == REMOVED else "completed"
-    if group["rescued"] and verb in (Verb.RELEASE, Verb.EDIT):
-        return "finished and rescued, and would run again; `condortop deliver` brings the files"
-    if verb is Verb.RELEASE and status != HELD:
-        return "not held"
-    if verb is Verb.HOLD and status == HELD:
-        return "held already"
-    if verb is Verb.VACATE and status not in _RUNNING:
-        return "not running"
-    if verb is Verb.EDIT and status in _RUNNING:
-        return "running, in a slot of the old size"
-    return None
+async def _see_to_runs(draft: Draft, action: JobAction, chosen: ChosenJobs) -> list[GuardedRun]:
+    """Leaves out the jobs whose runs must not be touched, and counts the cost of the others."""
+    at_stake = chosen.acted_on | chosen.taken_along
+    runs = [run for run in chosen.queued.reply["runs"] if run["job"] in at_stake]
+    if not action.ends_run:
+        if action.needs_starter:
+            _leave_out_stuck(draft, chosen)
+        return []
+    guarded = await guard_runs(draft, chosen.queued.via, runs)
+    for each in guarded:
+        if each.doubt:
+            chosen.spare([each.run["job"]], each.doubt)
+        elif each.is_stuck and action.needs_starter:
+            chosen.spare([each.run["job"]], f"its starter is stuck: {action.tool} would report success and do nothing")
+            if each.machine and each.surveyed and len(draft.intent.jobs) == 1:
+                draft.remedy = remedy_for(each.machine, each.machine.processes[each.surveyed["pid"]])
+    at_stake = chosen.acted_on | chosen.taken_along
+    guarded = [each for each in guarded if each.run["job"] in at_stake]
+    for each in guarded:
+        if each.machine:
+            await Evictions(draft, each.machine).hold_and_lose(each.inside)
+        if_ended = rerun_fate(each.surveyed) if action.needs_starter else f"it is {action.done}"
+        lose_guarded(draft, each, action.fate, if_ended)
+        if each.is_stuck:
+            draft.notes.append("A stuck starter keeps its slot until it is killed, or its vacate time is up.")
+    return guarded
 
 
-def _keep_to_nodes(chosen: _Chosen, nodes: Sequence[str]) -> None:
-    """For jobs that were chosen by their slots, which do not tell two schedds of one host apart."""
-    there = {run["job"] for run in chosen.reply["runs"] if _node(run) in nodes}
-    for group in chosen.reply["groups"]:
-        if elsewhere := [job for job in group["jobs"] if job not in there]:
-            chosen.leave_out(elsewhere, "no longer running on the machine where it was chosen")
-        group["jobs"] = [job for job in group["jobs"] if job in there]
+def _leave_out_stuck(draft: Draft, chosen: ChosenJobs) -> None:
+    """Nothing is lost if such a verb is ignored, so no starter is asked: only what is known already counts."""
+    stuck = {each.job for each in draft.state.findings if each.active and each.kind == "stuck-starter"}
+    jobs = [job for job in chosen.acted_on if chosen.queued.key(job) in stuck]
+    chosen.leave_out(jobs, "its starter is stuck, and would not carry it out")
 
 
-def _sort_out(draft: Draft, chosen: _Chosen, jobs: Sequence[str]) -> None:
-    verb = draft.intent.verb
-    listed = {job for group in chosen.reply["groups"] for job in group["jobs"]}
-    if gone := [job for job in jobs if job not in listed]:
-        chosen.leave_out(gone, "no longer in the queue")
-    if draft.intent.hosts:
-        _keep_to_nodes(chosen, draft.intent.hosts)
-    for group in chosen.reply["groups"]:
-        if not group["jobs"]:
-            continue
-        if why := _why_not(verb, group):
-            chosen.leave_out(group["jobs"], why)
-            continue
-        chosen.groups.append(group)
-        if group["status"] not in _RUNNING:
-            chosen.waiting += group["jobs"]
-            if verb is Verb.REMOVE:
-                draft.losses += (Loss(job, group["owner"], None, 0, FATES[verb]) for job in group["jobs"])
-    if verb is Verb.REMOVE and any(group["dag_node"] for group in chosen.groups):
-        draft.notes.append("DAGMan takes the removal of a node's job for a failure of that node.")
-    if verb is Verb.REMOVE and any(group["rescued"] for group in chosen.groups):
-        draft.notes.append("Some were rescued. Their files stay, and can be delivered while the history has the jobs.")
-
-
-def _node(run: Run) -> str | None:
-    return run["remote_host"].rpartition("@")[2] if run["remote_host"] else None
-
-
-async def _guard_runs(draft: Draft, chosen: _Chosen) -> None:
-    """Whatever ends a run has its sandbox deleted, so that is seen to first wherever it can be."""
-    owners = {job: group["owner"] for group in chosen.groups if group["status"] in _RUNNING for job in group["jobs"]}
-    by_node: dict[str | None, list[Run]] = {}
-    for run in chosen.reply["runs"]:
-        if run["job"] in owners:
-            by_node.setdefault(_node(run), []).append(run)
-    uploading = {_node(run) for run in chosen.reply["runs"] if run["uploading"] and run["job"] in owners}
-    await open_machines(draft, (node for node in by_node if node and needs_opening(draft, node, node in uploading)))
-    unseen: list[str] = []
-    for node, runs in by_node.items():
-        machine = draft.state.machine(node) if node else None
-        if machine and machine.link.state is LinkState.UP:
-            await _guard_on(draft, chosen, machine, runs, owners)
-            continue
-        for run in runs:
-            _plan_unseen(draft, chosen, run, owners[run["job"]])
-        if node:
-            unseen.append(node)
-    if unseen:
-        draft.offers.add("open_nodes")
-        draft.notes.append(
-            f"Not looked into: {first_few(unseen)}. A job that has ended under a stuck starter there is lost."
-        )
-
-
-def _lose(draft: Draft, run: Run, owner: str, fate: str) -> None:
-    slot = run["remote_host"].partition("@")[0] if run["remote_host"] else None
-    draft.losses.append(Loss(run["job"], owner, slot, run["seconds"], fate))
-
-
-def _plan_unseen(draft: Draft, chosen: _Chosen, run: Run, owner: str) -> None:
-    fate, node = FATES[draft.intent.verb], _node(run)
-    may_have_ended = run["uploading"] or (node is not None and has_stuck_starter(draft.state, node, run["job"]))
-    if not may_have_ended:
-        chosen.running.append(run["job"])
-        _lose(draft, run, owner, fate)
+def _count_the_rest(draft: Draft, action: JobAction, chosen: ChosenJobs) -> None:
+    """The cost beyond the runs: what leaves the queue, and what a factory no longer makes."""
+    if not action.leaves_queue:
         return
-    draft.offers.add("saving")
-    if draft.choices.saving is Saving.NONE:
-        chosen.guarded.append(run["job"])
-        _lose(draft, run, owner, f"may have ended; its results are DELETED, and it {fate}")
+    leaving = chosen.acted_on | chosen.taken_along
+    for job in leaving - chosen.in_a_run(leaving):
+        group = chosen.group_of[job]
+        deletes = chosen.deletes_output(group)
+        fate = f"{action.fate}, and its output in SPOOL is DELETED" if deletes else action.fate
+        draft.losses.append(Loss(chosen.queued.key(job), group["owner"], None, 0, fate, deletes))
+    if to_come := sum(factory["to_come"] for factory in chosen.factories):
+        draft.sweeping = f"gives up {counted(to_come, 'job')} that a factory has yet to make"
+    without_their_dag = chosen.acted_on.difference(*chosen.queued.reply["dependants"].values())
+    if any(chosen.group_of[job]["dag_node"] for job in without_their_dag):
+        draft.notes.append("DAGMan takes the removal of a node's job for a failure of that node.")
+    if any(chosen.group_of[job]["rescued"] for job in leaving):
+        draft.notes.append("Rescued files stay, and can be delivered for as long as the history has their job.")
+
+
+def _add_steps(draft: Draft, action: JobAction, chosen: ChosenJobs, guarded: Sequence[GuardedRun]) -> None:
+    if not chosen.acted_on and not chosen.factories:
+        return
+    queued, running = chosen.queued, chosen.in_a_run(chosen.acted_on)
+    order = queued.order(action, chosen.acted_on - running, running)
+    order["factories"] = [factory["cluster"] for factory in chosen.factories]
+    order["spared"] = sorted(chosen.spared)
+    order["seen_to"] = [(each.run["job"], each.run["slot"] or "") for each in guarded if each.is_seen_to]
+    order["gives_up_results"] = draft.choices.saving is Saving.NONE
+    if action.takes_reason:
+        draft.offers.add("reason")
+        order["reason"] = draft.choices.reason or order["reason"]
+    if draft.intent.verb is Verb.EDIT:
+        _add_edit(draft, chosen, order)
+        return
+    command = queued.command_line(action.tool, *action.options)
+    if len(chosen.acted_on) == 1 and not chosen.factories:
+        text = f"{command} {min(chosen.acted_on)}; see that it is {action.done}"
     else:
-        chosen.leave_out([run["job"]], f"may have ended, and {node} cannot be opened to save the results")
+        factories = f" and {counted(len(chosen.factories), 'factory', 'factories')}" if chosen.factories else ""
+        text = f"{command} for {counted(len(chosen.acted_on), 'job')}{factories}; see what becomes of each"
+    if any(not each.is_seen_to for each in guarded):
+        text = f"Make sure again that the starters live. Then {text}"
+    held_for: dict[Starter, str] = {}
+    for each in guarded:
+        if each.machine and each.surveyed and draft.intent.verb is Verb.HOLD:
+            held_for[Starter(each.machine.key, each.surveyed["pid"])] = each.run["job"]
+    is_further = any(step.order.get("do") == "jobs" and not step.optional for step in draft.steps)
+    draft.steps.append(Step(queued.via.key, text, order, held_for=held_for, adds_to_result=is_further))
 
 
-async def _guard_on(draft: Draft, chosen: _Chosen, machine: Machine, runs: list[Run], owners: dict[str, str]) -> None:
-    starters: dict[str, Process] = {}
-    for run in runs:
-        if starter := find_starter(machine, run["job"], run["remote_host"]):
-            starters[run["job"]] = starter
-    surveyed = await guard_starters(draft, machine, list(starters.values()))
-    for run in runs:
-        pid = starters[run["job"]].pid if run["job"] in starters else 0
-        own = next((each for each in surveyed.get(pid, ()) if each["pid"] == pid), None)
-        if own is None:
-            _plan_unseen(draft, chosen, run, owners[run["job"]])
-        elif draft.intent.verb is Verb.VACATE and (own["unreaped"] or own["dead"]):
-            chosen.leave_out([run["job"]], "under a stuck starter, which ignores a vacate; kill the starter")
-        else:
-            await hold_and_lose(draft, machine, [each for each in surveyed[pid] if each is not own])  # in a glidein
-            await _plan_seen(draft, chosen, run, own, owners[run["job"]])
-
-
-async def _plan_seen(draft: Draft, chosen: _Chosen, run: Run, own: SurveyedJob, owner: str) -> None:
-    job = run["job"]
-    _lose(draft, run, owner, fate_of(draft, own))
-    if draft.intent.verb is Verb.HOLD and draft.live and draft.saves(own) and own["state"] == "ended":
-        queued = await find_job(draft.watcher, job, chosen.schedd, chosen.via)
-        text = f"Hold job {job}, with the rescue path as the reason"
-        draft.steps.append(Step(queued.via.key, text, queued.order("hold"), rescued_starter=own["pid"]))
-        chosen.alone.append(job)
-    else:
-        chosen.guarded.append(job)
-
-
-def _describe(draft: Draft, chosen: _Chosen, acted_on: set[str]) -> None:
-    batches = Counter[tuple[str, str | None]]()
-    for group in chosen.groups:
-        batches[group["owner"], group["batch"]] += len(acted_on.intersection(group["jobs"]))
-    batches = +batches
-    if owners := sorted({owner for owner, _ in batches}):
-        verb = "Edit the requests of" if draft.intent.verb is Verb.EDIT else draft.intent.verb.value.capitalize()
-        what = f"job {min(acted_on)}" if len(acted_on) == 1 else counted(len(acted_on), "job")
-        draft.title = f"{verb} {what} of {first_few(owners)}"
-    lines = [
-        f"{count:,} of {owner}" + (f" in {batch}" if batch else "") for (owner, batch), count in batches.most_common()
-    ]
-    if lines:
-        draft.details.append(("Jobs", first_few(lines)))
-    for at, (why, jobs) in enumerate(chosen.left_out.items()):
-        draft.details.append(("" if at else "Left out", f"{counted(len(jobs), 'job')} ({first_few(jobs)}): {why}"))
-
-
-def _add_edit(draft: Draft, chosen: _Chosen) -> None:
+def _add_edit(draft: Draft, chosen: ChosenJobs, order: JobsOrder) -> None:
     draft.offers.add("requests")
     if not draft.choices.requests:
         draft.block("No new request has been given")
         return
+    queued, release = chosen.queued, JOB_VERBS[Verb.RELEASE]
+    order["requests"] = dict(draft.choices.requests)
     changes = describe_requests(draft.choices.requests)
-    text = f"{_command('condor_qedit', chosen)}: {changes}; see that each job has it"
-    held = [job for group in chosen.groups if group["status"] == HELD for job in group["jobs"]]
-    draft.add(chosen.via, text, chosen.order("edit", draft))
+    draft.add(queued.via, f"{queued.command_line('condor_qedit')}: {changes}; see that each job has it", order)
+    held = [job for job in chosen.acted_on if chosen.group_of[job]["status"] == JobStatus.HELD]
     if held:
         draft.offers.add("release")
     if held and draft.choices.release:
-        order = chosen.order("release", draft)
-        order["waiting"] = held
-        text = f"{_command('condor_release', chosen)} for {counted(len(held), 'held job')}; see what becomes of each"
-        draft.add(chosen.via, text, order)
+        releasing = queued.order(release, held)
+        releasing["requests"] = order["requests"]
+        text = f"{queued.command_line(release.tool)} for {counted(len(held), 'held job')}; see what becomes of each"
+        draft.add(queued.via, text, releasing)
+
+
+def _describe(draft: Draft, action: JobAction, parts: Sequence[ChosenJobs]) -> None:
+    acted_on = [chosen.queued.key(job) for chosen in parts for job in chosen.acted_on]
+    owners = {chosen.group_of[job]["owner"] for chosen in parts for job in chosen.acted_on}
+    owners |= {factory["owner"] for chosen in parts for factory in chosen.factories}
+    left_out: list[str] = []
+    for chosen in parts:
+        if len(parts) > 1 or chosen.queued.schedd != draft.host:
+            draft.details.append(("Schedd", chosen.queued.schedd))
+        draft.add_details("Jobs", _by_owner(chosen, chosen.acted_on))
+        draft.add_details("With it", _by_owner(chosen, chosen.taken_along))
+        draft.add_details("Factory", _factory_lines(action, chosen))
+        left_out += (_left_out_line(why, jobs) for why, jobs in chosen.left_out.items())
+    spared = sum(len(chosen.spared) for chosen in parts)
+    if not owners:
+        cure = "--no-rescue gives up the results." if spared else ""
+        if draft.remedy:
+            cure = "The remedy is for the starter."
+        draft.block("; ".join(left_out) or f"There is nothing to be {action.done}", cure, draft.remedy)
+        return
+    draft.title = f"{action.label} {_named(acted_on)} of {first_few(sorted(owners))}"
+    if not action.ends_run and acted_on:
+        draft.details.append(("Effect", f"{'It' if len(acted_on) == 1 else 'Each'} {action.fate}."))
+    draft.add_details("Left out", left_out)
+    if spared:
+        draft.unfinished = f"{counted(spared, 'job')} had to be left alone: see the plan."
+
+
+def _left_out_line(why: str, jobs: Sequence[str]) -> str:
+    if len(jobs) == 1:
+        return f"Job {jobs[0]}: {why}"
+    return f"{counted(len(jobs), 'job')} ({first_few(sorted(jobs, key=job_order))}): {why}"
+
+
+def _by_owner(chosen: ChosenJobs, jobs: set[str]) -> list[str]:
+    """One line for each owner, which names every batch."""
+    batches: dict[str, Counter[str]] = {}
+    unnamed: dict[str, list[str]] = {}
+    for job in jobs:
+        group = chosen.group_of[job]
+        batches.setdefault(group["owner"], Counter())
+        if group["batch"]:
+            batches[group["owner"]][group["batch"]] += 1
+        else:
+            unnamed.setdefault(group["owner"], []).append(job)
+    lines: list[str] = []
+    for owner in sorted(batches):
+        shares = [f"{count:,} of {owner} in {batch}" for batch, count in sorted(batches[owner].items())]
+        if ids := sorted(unnamed.get(owner, ()), key=job_order):
+            shares.append(f"{len(ids):,} of {owner} ({_ids_or_clusters(ids)})")
+        lines.append(", ".join(shares))
+    return lines
+
+
+def _ids_or_clusters(ids: Sequence[str]) -> str:
+    if len(ids) <= 4:
+        return ", ".join(ids)
+    clusters = list(dict.fromkeys(job.partition(".")[0] for job in ids))
+    return f"{'cluster' if len(clusters) == 1 else 'clusters'} {first_few(clusters, 40)}"
+
+
+def _factory_lines(action: JobAction, chosen: ChosenJobs) -> list[str]:
+    lines: list[str] = []
+    for each in chosen.factories:
+        batch = f" in {each['batch']}" if each["batch"] else ""
+        to_come = counted(each["to_come"], "job")
+        lines.append(f"{each['cluster']} of {each['owner']}{batch}, with {to_come} to come, {action.factory_fate}")
+    return lines

@@ -1,69 +1,80 @@
-"""Plans to drain machines, or to end their drains, through their startds. It takes no SSH."""
+"""Plans to drain machines, or to end their drains, through their startds. One machine is a set of one."""
 
 from collections.abc import Sequence
 
-from ..model.intent import Verb
-from ..model.machine import LinkState, Machine
-from ..model.plan import Loss, Saving
+from ..model.machine import Machine
+from ..model.plan import Saving
 from ..model.problem import Problem
-from ..model.process import Role
 from ..model.text import counted, duration
-from ..sources.remote.many import NODES, Node, NodeJob, NodesOrder
-from ..sources.remote.steps import SurveyedJob
-from .cost import files_fate, hold_and_lose, lose, restart_fate
+from ..model.verbs import Verb
+from ..sources.remote.nodes import NODES, Node, NodesOrder
+from .cost import Evictions, first_proc, lose_guarded, lose_other_nodes
 from .draft import READ_ONLY, Draft, first_few
-from .guard_many import guard_starters
-from .opening import has_stuck_starter, needs_opening, open_machines
+from .guard_runs import GuardedRun, guard_runs
 from .past_pool import node_from_state
+from .schedd import askers
 
 DEFAULT_REASON = "by condortop"
+# When the startd kills a starter in mid-upload, 23.9's shadow does not learn of it.
+_IF_ENDED = "it runs again, unless its starter delivers first; it may count as running until its lease ends"
 
 
 def _title(verb: Verb, hosts: Sequence[str]) -> str:
-    what = hosts[0] if len(hosts) == 1 else counted(len(hosts), "machine")
-    return f"Drain {what}" if verb is Verb.DRAIN else f"Cancel the drain of {what}"
+    return f"{verb.label} {hosts[0] if len(hosts) == 1 else counted(len(hosts), 'machine')}"
 
 
-def _asker(draft: Draft) -> Machine:
-    usable = [each for each in draft.state.machines.values() if each.link.state is LinkState.UP and each.installations]
-    if not usable:
-        raise Problem("No watched machine has HTCondor")
-    return min(usable, key=lambda machine: (not machine.is_head, not machine.privileged))
-
-
-async def _look_up(draft: Draft, via: Machine, hosts: Sequence[str]) -> list[Node]:
+async def _look_up(draft: Draft, hosts: Sequence[str]) -> tuple[Machine, list[Node]]:
+    """From the first machine that may administer them. An open machine's own probe needs no collector."""
+    own = draft.state.machine(hosts[0]) if len(hosts) == 1 else None
+    names = [own.name] if own and own.name else list(hosts)
     if not draft.live:
-        return [node_from_state(draft.state, host) for host in hosts]
-    reply = await draft.watcher.ask(via.key, NODES, {"hosts": list(hosts)})
-    if reply["read_only"]:
-        draft.block(READ_ONLY.why)
-    return reply["nodes"]
+        via = own or next(iter(draft.state.machines.values()), Machine(hosts[0], hosts[0]))
+        return via, [node_from_state(draft.state, host) for host in names]
+    failure = Problem("No watched machine has HTCondor")
+    denied: tuple[Machine, list[Node]] | None = None
+    for via in askers(draft.state, own.key if own else None):
+        try:
+            reply = await draft.watcher.ask(via.key, NODES, {"hosts": names, "pool": draft.watcher.other_pool})
+        except Problem as problem:
+            failure = problem
+            continue
+        if reply["read_only"]:
+            draft.block(READ_ONLY.why)
+        if any(node["may_administer"] for node in reply["nodes"]):
+            return via, reply["nodes"]
+        denied = denied or (via, reply["nodes"])
+    if denied:
+        return denied
+    raise failure
 
 
-async def plan_nodes(draft: Draft, hosts: Sequence[str]) -> None:
-    verb = draft.intent.verb
+async def plan_nodes(draft: Draft) -> None:
+    verb, hosts = draft.intent.verb, draft.intent.hosts
     draft.title = _title(verb, hosts)
-    via = _asker(draft)
-    draft.host = hosts[0] if len(hosts) == 1 else via.name
-    found = await _look_up(draft, via, hosts)
-    is_evicting = verb is Verb.DRAIN and not draft.choices.finish_jobs
-    if is_evicting:
-        await open_machines(draft, (host for host in hosts if needs_opening(draft, host)))
-    nodes = _sort_out(draft, via, found)
-    if not nodes:
-        return
-    names = [node["host"] for node in nodes]
-    draft.title = _title(verb, names)
-    order = NodesOrder(do="undrain-nodes", hosts=names, reason="", finish_jobs=False, most_jobs={})
-    if verb is Verb.DRAIN:
-        await _plan_drain(draft, via, nodes, order)
-    else:
-        _plan_undrain(draft, via, nodes, order)
-
-
-def _opened(draft: Draft, host: str) -> Machine | None:
-    machine = draft.state.machine(host)
-    return machine if machine and machine.link.state is LinkState.UP else None
+    via, found = await _look_up(draft, hosts)
+    draft.host = found[0]["host"] if len(found) == 1 else via.name
+    left_out = {node["host"]: why for node in found if (why := _why_not(draft, via, node))}
+    order = NodesOrder(
+        do="drain" if verb is Verb.DRAIN else "undrain",
+        hosts=[],
+        pool=draft.watcher.other_pool,
+        reason=draft.choices.reason or DEFAULT_REASON,
+        finish_jobs=draft.choices.finish_jobs,
+        most_jobs={},
+        seen_to=[],
+        gives_up_results=draft.choices.saving is Saving.NONE,
+    )
+    spared: dict[str, str] = {}
+    if verb is Verb.DRAIN and not draft.choices.finish_jobs:
+        spared = await _plan_evictions(draft, via, [node for node in found if node["host"] not in left_out], order)
+    left_out |= spared
+    nodes = [node for node in found if node["host"] not in left_out]
+    _describe(draft, nodes, left_out, len(spared))
+    order["hosts"] = [node["host"] for node in nodes]
+    if nodes and verb is Verb.DRAIN:
+        _add_drain(draft, via, nodes, order)
+    elif nodes:
+        _add_undrain(draft, via, nodes, order)
 
 
 def _why_not(draft: Draft, via: Machine, node: Node) -> str | None:
@@ -77,93 +88,88 @@ def _why_not(draft: Draft, via: Machine, node: Node) -> str | None:
         return None if is_draining or node["is_off"] else "not draining"
     if is_draining:
         return f'draining already ("{node["drain"] or "a peaceful shutdown"}")'
-    if has_stuck_starter(draft.state, node["host"]) and not _opened(draft, node["host"]):
-        draft.offers |= {"saving", "finish_jobs"}
-        if draft.choices.saving is not Saving.NONE and not draft.choices.finish_jobs:
-            return "a starter is stuck there, and the machine cannot be opened to save its job's results"
     return None
 
 
-def _sort_out(draft: Draft, via: Machine, nodes: Sequence[Node]) -> list[Node]:
-    kept: list[Node] = []
-    left_out: dict[str, list[str]] = {}
-    for node in nodes:
-        if why := _why_not(draft, via, node):
-            left_out.setdefault(why, []).append(node["host"])
-        else:
-            kept.append(node)
-    lines = [f"{first_few(hosts)}: {why}" for why, hosts in left_out.items()]
-    if not kept:
-        draft.block("; ".join(lines))
-    elif len(nodes) > 1:
-        draft.details.append(("Machines", first_few([node["host"] for node in kept])))
-        draft.details += (("" if at else "Left out", line) for at, line in enumerate(lines))
-    return kept
+def _describe(draft: Draft, nodes: Sequence[Node], left_out: dict[str, str], spared: int) -> None:
+    by_reason: dict[str, list[str]] = {}
+    for host, why in left_out.items():
+        by_reason.setdefault(why, []).append(host)
+    lines = [f"{first_few(hosts)}: {why}" for why, hosts in by_reason.items()]
+    if spared:
+        draft.offers.add("finish_jobs")
+        draft.unfinished = f"{counted(spared, 'machine')} had to be left alone: see the plan."
+    if not nodes:
+        draft.block(
+            "; ".join(lines), "--finish-jobs evicts nothing; --no-rescue gives up the results." if spared else ""
+        )
+        return
+    names = [node["host"] for node in nodes]
+    draft.title = _title(draft.intent.verb, names)
+    if len(names) > 1 or lines:
+        draft.details.append(("Machines", ", ".join(names)))
+        draft.add_details("Left out", lines)
 
 
-async def _plan_drain(draft: Draft, via: Machine, nodes: Sequence[Node], order: NodesOrder) -> None:
+async def _plan_evictions(draft: Draft, via: Machine, nodes: Sequence[Node], order: NodesOrder) -> dict[str, str]:
+    """Returns the machines that must be left alone, each with the reason."""
+    jobs = [(node["host"], job) for node in nodes for job in node["jobs"]]
+    guarded = await guard_runs(draft, via, [job for _, job in jobs])
+    by_host: dict[str, list[tuple[GuardedRun, float]]] = {}
+    for (host, job), each in zip(jobs, guarded, strict=True):
+        by_host.setdefault(host, []).append((each, job["retirement"]))
+    spared: dict[str, str] = {}
+    for host, there in by_host.items():
+        if doubtful := next((each for each, _ in there if each.doubt), None):
+            spared[host] = f"job {doubtful.run['job']} {doubtful.doubt}"
+    drained = {host: there for host, there in by_host.items() if host not in spared}
+    evicted = [each for there in drained.values() for each, _ in there]
+    parallel = {first_proc(each.key): False for each in evicted if each.run["parallel"]}
+    await lose_other_nodes(draft, parallel, lambda run: any(each.run["slot"] == run["slot"] for each in evicted))
+    for there in drained.values():
+        await _lose_jobs(draft, there)
+    order["seen_to"] = [(each.run["job"], each.run["slot"] or "") for each in evicted if each.is_seen_to]
+    if len(draft.losses) <= 1:
+        order["most_jobs"] = {node["host"]: len(node["jobs"]) for node in nodes}
+    return spared
+
+
+async def _lose_jobs(draft: Draft, there: Sequence[tuple[GuardedRun, float]]) -> None:
+    # A healthy starter delivers its job's results during the drain; a hold would cut that short.
+    stuck = [each for each, _ in there if each.surveyed and each.surveyed["unreaped"]]
+    if machine := next((each.machine for each, _ in there if each.machine), None):
+        inside = [run for each, _ in there for run in each.inside]
+        await Evictions(draft, machine).hold_and_lose([*(each.surveyed for each in stuck if each.surveyed), *inside])
+    for each, retirement in there:
+        if each in stuck:
+            continue
+        fate = "is evicted at once, and {again}"
+        if retirement > 0:
+            fate = f"{{again}}, unless it ends in the {duration(retirement)} of its retirement time"
+        lose_guarded(draft, each, fate, _IF_ENDED)
+
+
+def _add_drain(draft: Draft, via: Machine, nodes: Sequence[Node], order: NodesOrder) -> None:
     draft.offers |= {"reason", "finish_jobs"}
-    busy = [node for node in nodes if node["jobs"]]
-    order["do"] = "drain-nodes"
-    order["reason"] = draft.choices.reason or DEFAULT_REASON
-    order["finish_jobs"] = draft.choices.finish_jobs
-    text = f'condor_drain -graceful -reason "{order["reason"]}"; see that each is draining'
+    which = "it" if len(nodes) == 1 else "each"
+    text = f'condor_drain -graceful -reason "{order["reason"]}"; see that {which} is draining'
     if draft.choices.finish_jobs:
         text = f"Where jobs run, condor_off -peaceful -daemon startd. Then {text}"
         draft.notes.append(
-            f"{counted(sum(len(node['jobs']) for node in busy), 'running job')} can finish, unless a job itself sets "
+            f"{counted(sum(len(node['jobs']) for node in nodes), 'running job')} can finish, unless a job itself sets "
             "a shorter max_job_retirement_time. After its last job, a machine's startd stops and its slots leave the "
             "pool. Cancelling the drain starts it again."
         )
-    else:
-        for node in busy:
-            await _plan_evictions(draft, node)
-        if unseen := [node["host"] for node in busy if not _opened(draft, node["host"])]:
-            draft.offers.add("open_nodes")
-            draft.notes.append(
-                f"Not looked into: {first_few(unseen)}. A job that has ended under a stuck starter there is lost."
-            )
-        if len(draft.losses) <= 1:
-            order["most_jobs"] = {node["host"]: len(node["jobs"]) for node in nodes}
-        draft.notes.append("A drained machine takes no jobs until the drain is cancelled.")
+    elif sum(len(node["jobs"]) for node in nodes) > len(order["seen_to"]):
+        text = f"Make sure again that the starters live. Then {text}"
+    draft.notes.append(
+        "A drained machine takes no jobs until the drain is cancelled, or until HTCondor starts anew there, "
+        "as after a reboot or an upgrade."
+    )
     draft.add(via, text, order)
 
 
-def drain_fate(draft: Draft, run: SurveyedJob) -> str:
-    """Of a job on an opened machine, under a starter that is not stuck."""
-    if run["state"] == "running":
-        return f"{restart_fate(run)}, unless it ends in its retirement time"
-    # When the startd kills a starter in mid-upload, 23.9's shadow does not learn of it.
-    late = "it may count as running until its lease ends"
-    return f"{files_fate(draft, run)}, and it runs again, unless its starter delivers first; {late}"
-
-
-def _fate(job: NodeJob) -> str:
-    if job["retirement"] > 0:
-        return f"starts over, unless it ends in the {duration(job['retirement'])} of its retirement time"
-    return "is evicted at once, and starts over"
-
-
-async def _plan_evictions(draft: Draft, node: Node) -> None:
-    surveyed_slots: list[str | None] = []
-    if machine := _opened(draft, node["host"]):
-        starters = [each for each in machine.processes.values() if each.role is Role.STARTER]
-        own = [each for each in starters if each.master == machine.main_master]
-        surveyed = await guard_starters(draft, machine, own)
-        # A healthy starter delivers its job's results during the drain; a hold would cut that short.
-        runs = [run for found in surveyed.values() for run in found]
-        await hold_and_lose(draft, machine, [run for run in runs if run["unreaped"]])
-        for run in runs:
-            if not run["unreaped"]:
-                lose(draft, run, drain_fate(draft, run))
-        surveyed_slots = [run["slot"] for run in runs]
-    for job in node["jobs"]:
-        if job["slot"] not in surveyed_slots:
-            slot = f"{job['slot']}@{node['host'].partition('.')[0]}"
-            draft.losses.append(Loss(job["job"], job["owner"], slot, job["run_time"], _fate(job)))
-
-
-def _plan_undrain(draft: Draft, via: Machine, nodes: Sequence[Node], order: NodesOrder) -> None:
+def _add_undrain(draft: Draft, via: Machine, nodes: Sequence[Node], order: NodesOrder) -> None:
     if finishing := [node["host"] for node in nodes if node["finishing"]]:
         draft.notes.append(
             f"A peaceful shutdown cannot be called off: {first_few(finishing)} will take jobs again only after the "

@@ -4,18 +4,21 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
-from ..model.intent import Intent, Verb
+from ..model.intent import Intent
+from ..model.job_key import JobKey
+from ..model.job_status import JobStatus
 from ..model.machine import Machine
 from ..model.plan import Loss, Saving
 from ..model.problem import Problem
 from ..model.process import Process, Role
 from ..model.text import counted, duration
+from ..model.verbs import Verb
 from ..sources.remote.steps import Guard, SignalOrder, Survey, SurveyedJob
-from .cost import add_requeue, files_fate, hold_and_lose, lose, rerun_fate
+from .cost import Evictions, add_requeue, files_fate, lose, lose_guarded, lose_nodes_beside, rerun_fate
 from .draft import Draft, job_label
+from .guard_runs import guard_runs, insist
 from .offers import describe, remedy_for
-from .plan_job import guard_execute_side
-from .schedd import SUSPENDED, find_job
+from .schedd import Queued, look_up
 from .survey import descendants, identity
 
 ASKING, INSISTING, KILLING = 10, 5, 20  # seconds that each signal is given
@@ -44,7 +47,7 @@ def _is_suspended(target: Process, survey: Survey) -> bool:
 
 def _refuse_suspended(draft: Draft, target: Process) -> None:
     why = f"HTCondor has suspended {job_label(target.job, target.slot)}: after SIGCONT it would run behind its back"
-    cure = f"`condor_continue {target.job or 'JOB'}` resumes it, unless the machine's SUSPEND policy stopped it."
+    cure = f"`condortop continue {target.job or 'JOB'}` resumes it, unless the machine's SUSPEND policy stopped it."
     if draft.intent.verb is Verb.KILL:
         cure += " To kill it all the same: --even-if-stopped."
     draft.block(why, cure)
@@ -62,6 +65,8 @@ def plan_continue(draft: Draft, machine: Machine, target: Process, survey: Surve
     # A daemon that wakes reaps its dead starters, and a starter may wake to a hold or an expired lease.
     is_starter = target.role is Role.STARTER
     guard = draft.protect(machine, target, survey, only_dead=not is_starter)
+    if is_starter and "rescue" in guard:
+        guard["rescue"]["precaution"] = True
     if draft.steps:
         draft.notes.append("The rescue is a precaution: HTCondor may have given up on the job in the meantime.")
     for run in survey["runs"]:
@@ -82,7 +87,7 @@ def continues_instead(draft: Draft, machine: Machine, target: Process, survey: S
         _refuse_suspended(draft, target)
         return True
     draft.notes.append(
-        f"It is only stopped, so there is no need to {draft.intent.verb.value} it: SIGCONT loses nothing."
+        f"It is only stopped, so there is no need to {draft.intent.verb.label.lower()} it: SIGCONT loses nothing."
     )
     plan_continue(draft, machine, target, survey)
     return True
@@ -118,7 +123,8 @@ async def _kill_starter(draft: Draft, machine: Machine, target: Process, survey:
     if is_stuck and not deaf:
         deaf = "a stuck starter does not act on it"
     guard = draft.protect(machine, target, survey)
-    await hold_and_lose(draft, machine, survey["runs"], GONE)
+    await lose_nodes_beside(draft, machine, survey["runs"])
+    await Evictions(draft, machine, GONE).hold_and_lose(survey["runs"])
     pid = target.pid
     seconds, waiting = _vacate_time(draft, None if deaf else own)
     draft.add(
@@ -145,34 +151,47 @@ def _vacate_time(draft: Draft, run: SurveyedJob | None) -> tuple[int, str]:
 
 
 async def _kill_shadow(draft: Draft, machine: Machine, target: Process, deaf: str) -> None:
-    is_phantom = any(
-        finding.intent and (finding.intent.process, finding.intent.job or finding.job) == (target.key, target.job)
-        for finding in draft.state.findings
-        if finding.kind == "phantom-job" and finding.active
-    )
+    key = machine.job_key(target)
+    phantoms = (each.intent for each in draft.state.findings if each.kind == "phantom-job" and each.active)
+    is_phantom = any(intent and intent.process == target.key and key and key.may_be(intent.job) for intent in phantoms)
     queued = None
-    if draft.live and target.job:
+    if key and key.schedd:
         with suppress(Problem):
-            queued = await find_job(draft.watcher, target.job, None, machine, to_act=False)
-    run = None
-    if queued and queued.is_running:
-        run = await guard_execute_side(draft, queued, known_gone=is_phantom)
-    elif not is_phantom:
-        draft.notes.append("The schedd did not say where the job runs. If it has ended there, its results are lost.")
-    owner = queued.user if queued else target.user
+            queued = await look_up(draft, key.schedd, [key.id], near=machine)
+    owner = next((group["owner"] for group in queued.reply["groups"]), target.user) if queued else target.user
     if is_phantom:
         deaf = deaf or "it would wait for a starter that no longer exists"
-        draft.losses.append(Loss(target.job, owner, None, 0, "has no process left, and is started again"))
-    elif run and run["state"] != "running":
-        lose(draft, run, f"{files_fate(draft, run)}, and {rerun_fate(run)}")
+        draft.losses.append(Loss(key, owner, None, 0, "has no process left, and is started again"))
+    elif queued:
+        await _lose_runs(draft, queued)
     else:
-        draft.losses.append(Loss(target.job, owner, None, queued.run_time if queued else None, "starts over"))
-    if queued and queued.status == SUSPENDED:
-        add_requeue(draft, queued, GONE)
+        _lose_unknown_run(draft, Loss(key, owner, None, None, "starts over"))
+    if queued and key and any(group["status"] == JobStatus.SUSPENDED for group in queued.reply["groups"]):
+        add_requeue(draft, queued, key.id, GONE)
     guard: Guard = {"target": identity(target)}
     text = f"Ask pid {target.pid} to vacate (SIGTERM); wait {ASKING} s"
     draft.add(machine, text, _signal(guard, "TERM", ASKING), GONE, deaf)
     draft.add(machine, f"Send SIGKILL to pid {target.pid}; see that it is gone", _signal(guard, "KILL", KILLING), GONE)
+
+
+async def _lose_runs(draft: Draft, queued: Queued) -> None:
+    """The end of a shadow has its job's sandbox deleted on the execute side, so that comes first."""
+    guarded = await guard_runs(draft, queued.via, queued.reply["runs"])
+    insist(draft, queued.via, guarded)
+    for each in guarded:
+        if each.machine:
+            await Evictions(draft, each.machine).hold_and_lose(each.inside)
+        lose_guarded(draft, each, "{again}", rerun_fate(each.surveyed))
+
+
+def _lose_unknown_run(draft: Draft, loss: Loss) -> None:
+    draft.offers.add("saving")
+    draft.losses.append(loss)
+    if draft.choices.saving is Saving.NONE:
+        draft.deletions.append("the job's results, if it has ended: the schedd did not say where it runs.")
+    else:
+        why = "The schedd did not say where the job runs. If it has ended there, its results would be deleted"
+        draft.block(why, "--no-rescue gives them up.")
 
 
 async def _kill_tree(draft: Draft, machine: Machine, target: Process, survey: Survey, deaf: str) -> None:
@@ -183,7 +202,8 @@ async def _kill_tree(draft: Draft, machine: Machine, target: Process, survey: Su
     # The end of a transfer plug-in or a post command can make its starter give up, and delete the sandbox.
     guard = draft.protect(machine, target, survey)
     own = _own_run(target, survey)
-    await hold_and_lose(draft, machine, [run for run in survey["runs"] if run is not own], GONE)
+    await lose_nodes_beside(draft, machine, survey["runs"])
+    await Evictions(draft, machine, GONE).hold_and_lose([run for run in survey["runs"] if run is not own])
     if target.role is Role.HOOK:
         draft.notes.append("Killing a hook is no cure: HTCondor starts it again. Mend it, or take it out of the setup.")
     if own and own["state"] != "running":
@@ -191,7 +211,7 @@ async def _kill_tree(draft: Draft, machine: Machine, target: Process, survey: Su
     elif target.role is Role.JOB or (target.role is Role.HELPER and target.starter):
         fate = "may fail, and then leaves the queue without running again"
         owner = own["owner"] if own else target.user
-        draft.losses.append(Loss(target.job, owner, target.slot, machine.time - target.started, fate))
+        draft.losses.append(Loss(machine.job_key(target), owner, target.slot, machine.time - target.started, fate))
         if target.role is Role.JOB:
             draft.notes.append("HTCondor takes this for the job's own end. To have it run again, vacate it instead.")
     elif target.role is Role.STRAY:
@@ -220,5 +240,11 @@ def starter_of(machine: Machine, intent: Intent) -> Process | None:
         return named if named.role is Role.STARTER else machine.processes.get(named.starter or 0)
     if intent.verb is Verb.RESCUE and intent.slot and not intent.process:
         starters = (each for each in machine.processes.values() if each.role is Role.STARTER)
-        return next((each for each in starters if each.slot == intent.slot and intent.job in (None, each.job)), None)
+        return next(
+            (each for each in starters if each.slot == intent.slot and _may_run(machine, each, intent.job)), None
+        )
     return None
+
+
+def _may_run(machine: Machine, starter: Process, job: JobKey | None) -> bool:
+    return job is None or job.may_be(machine.job_key(starter))

@@ -1,17 +1,19 @@
 """From an intent to a plan. Planning changes nothing."""
 
-from ..model.intent import Intent, Verb
-from ..model.machine import LinkState, Machine
+from ..model.intent import Intent
+from ..model.machine import Machine
 from ..model.plan import Choices, Obstacle, Plan
 from ..model.problem import Problem
 from ..model.process import Process, Role
 from ..model.state import Mode, State
+from ..model.verbs import Verb
 from . import plan_daemon, plan_process
 from .draft import Draft
-from .offers import DAEMONS, JOB_VERBS, daemon_name, describe
+from .guard_runs import find_starter
+from .offers import DAEMONS, daemon_name, describe
 from .opening import reach
-from .plan_delivery import plan_clearing, plan_delivery
-from .plan_job import find_starter, plan_job
+from .plan_clearing import plan_clearing
+from .plan_delivery import plan_delivery
 from .plan_jobs import plan_jobs
 from .plan_nodes import plan_nodes
 from .watcher import Watcher
@@ -44,25 +46,14 @@ async def _plan(draft: Draft) -> None:
             await (plan_delivery(draft) if verb is Verb.DELIVER else plan_clearing(draft))
         else:
             draft.block(PAST.why)
-    elif verb in (*JOB_VERBS, Verb.EDIT) and intent.jobs:
-        await plan_jobs(draft, intent.jobs)
-    elif verb in JOB_VERBS and intent.job:
-        await plan_job(draft, intent.job)
-    elif verb in (Verb.DRAIN, Verb.CANCEL_DRAIN) and _is_from_afar(draft):
-        await plan_nodes(draft, intent.hosts or (draft.host,))
+    elif verb.on_jobs:
+        await plan_jobs(draft, verb.on_jobs)
+    elif verb in (Verb.DRAIN, Verb.CANCEL_DRAIN):
+        await plan_nodes(draft)
     else:
         machine = await reach(draft, intent.host)
         draft.host = machine.name
         await _plan_on_machine(draft, machine)
-
-
-def _is_from_afar(draft: Draft) -> bool:
-    """A single opened machine is drained by its own probe, which works without the collector."""
-    machine = draft.state.machine(draft.intent.host)
-    if draft.intent.hosts or draft.choices.finish_jobs or machine is None or machine.link.state is not LinkState.UP:
-        return True
-    startd = machine.daemon("STARTD")
-    return startd is None or startd.pid is None
 
 
 async def _plan_on_machine(draft: Draft, machine: Machine) -> None:
@@ -73,7 +64,7 @@ async def _plan_on_machine(draft: Draft, machine: Machine) -> None:
         survey = await draft.survey(machine, master, ask_daemon=True)
         return plan_daemon.plan_start(draft, machine, master, survey, intent.daemon)
     target = _target(machine, intent)
-    draft.title = f"{verb.value.capitalize()} {describe(target)}"
+    draft.title = f"{verb.label} {describe(target)}"
     is_daemon = target.role in DAEMONS
     if target.is_zombie and verb is not Verb.RESCUE:
         return plan_process.refuse_zombie(draft, machine, target)
@@ -83,15 +74,10 @@ async def _plan_on_machine(draft: Draft, machine: Machine) -> None:
         return plan_process.plan_rescue(draft, machine, target, survey)
     if survey["state"] == "Z":
         return plan_process.refuse_zombie(draft, machine, target)
-    if verb is Verb.DRAIN:
-        return await plan_daemon.plan_drain(draft, machine, target, survey)
-    if verb not in (Verb.KILL, Verb.RESTART):
-        planners = {
-            Verb.CONTINUE: plan_process.plan_continue,
-            Verb.CANCEL_DRAIN: plan_daemon.plan_cancel_drain,
-            Verb.RECONFIGURE: plan_daemon.plan_reconfigure,
-        }
-        return planners[verb](draft, machine, target, survey)
+    if verb is Verb.CONTINUE:
+        return plan_process.plan_continue(draft, machine, target, survey)
+    if verb is Verb.RECONFIGURE:
+        return plan_daemon.plan_reconfigure(draft, machine, target, survey)
     if plan_process.continues_instead(draft, machine, target, survey):
         return None
     # A daemon that is killed comes back, so it is a restart, with a restart's precautions.
@@ -113,19 +99,17 @@ def _target(machine: Machine, intent: Intent) -> Process:
         process = machine.processes.get(intent.process.pid)
         if process is None or process.key != intent.process:
             raise Problem(f"The process that was chosen (pid {intent.process.pid}) has ended")
-        if intent.job and process.job and process.job != intent.job:
+        if intent.job and process.job and process.job != intent.job.id:
             raise Problem(f"Pid {process.pid} now has job {process.job}, not {intent.job}", "Choose it again.")
         return process
     if intent.verb is Verb.KILL and intent.slot and intent.job:  # chosen before the machine was open
-        starter = find_starter(machine, intent.job, intent.slot)
-        if starter is None:
+        starter = find_starter(machine, intent.job.id, intent.slot)
+        if starter is None or (starter.job and not intent.job.may_be(machine.job_key(starter))):
             raise Problem(f"No starter runs job {intent.job} in {intent.slot} any more")
         return starter
-    if intent.verb in (Verb.DRAIN, Verb.CANCEL_DRAIN):
-        return _daemon(machine, "STARTD")
     if intent.verb is Verb.RECONFIGURE or (intent.verb in (Verb.RESTART, Verb.CONTINUE) and intent.daemon):
         return _daemon(machine, intent.daemon or "MASTER")
-    raise Problem(f"There is nothing to {intent.verb.value} here")
+    raise Problem(f"There is nothing to {intent.verb.label.lower()} here")
 
 
 def _daemon(machine: Machine, name: str) -> Process:

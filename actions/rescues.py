@@ -4,8 +4,9 @@ import asyncio
 
 from ..model.machine import LinkState, Machine
 from ..model.problem import Problem
-from ..model.rescue import Receipt, Rescue, Rescues
-from ..sources.remote.rescues import LIST, RescueEntry
+from ..model.rescue import Rescues
+from ..sources.machine.rescues import rescue_of
+from ..sources.remote.rescues import LIST
 from .watcher import Watcher
 
 
@@ -24,27 +25,5 @@ async def _ask(watcher: Watcher, machine: Machine, rescue_dir: str | None) -> Re
         reply = await watcher.ask(machine.key, LIST, {"dir": rescue_dir})
     except Problem as problem:
         return Rescues(unseen=((name, str(problem)),))
-    rescues = tuple(_rescue(name, entry) for entry in reply["rescues"])
+    rescues = tuple(rescue_of(name, entry) for entry in reply["rescues"])
     return Rescues(rescues, tuple((name, trouble) for trouble in reply["troubles"]))
-
-
-def _rescue(host: str, entry: RescueEntry) -> Rescue:
-    return Rescue(
-        host=host,
-        path=entry["path"],
-        time=entry["time"],
-        job=entry["job"],
-        global_job_id=entry["global_job_id"],
-        submit_host=entry["submit_host"],
-        owner=entry["owner"],
-        slot=entry["slot"],
-        ending=entry["ending"],
-        exit_code=entry["exit_code"],
-        exit_signal=entry["exit_signal"],
-        files=entry["files"],
-        size=entry["size"],
-        left_out=tuple(entry["left_out"]),
-        suspected=tuple(entry["suspected"]),
-        delivered=Receipt(**entry["delivered"]) if entry["delivered"] else None,
-        trouble=entry["trouble"],
-    )

@@ -1,20 +1,25 @@
 """Carries out a plan, one checked step at a time."""
 
+import os
 import shlex
 import uuid
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import cast
 
-from ..model.plan import Ending, ItemResult, Outcome, Plan, Rescued, Step, StepReport, StepState
+from ..model.intent import Intent
+from ..model.job_key import JobKey
+from ..model.plan import Ending, ItemResult, Outcome, Plan, Rescued, Starter, Step, StepReport, StepState
 from ..model.problem import Problem
 from ..model.rescue import hold_reason
 from ..model.state import Mode
+from ..model.verbs import Verb
 from ..sources.remote.client import Unanswered
 from ..sources.remote.protocol import Message, Unreadable, validate
 from ..sources.remote.steps import FINISH, RUN, STOP, FinishArgs, Order, Progress, RunArgs, SavedSandbox
 from .feeding import feeding
-from .planner import PAST
+from .planner import PAST, make_plan
 from .watcher import Watcher
 
 Report = Callable[[StepReport], None]
@@ -32,6 +37,7 @@ class Execution:
         self._notes: list[str] = []
         self._results: list[ItemResult] = []
         self._done: list[int] = []  # the numbers of those steps
+        self._delivery: Execution | None = None  # the plan within this one that is under way
 
     def parting_words(self) -> list[str]:
         """For a user who leaves while it runs."""
@@ -42,7 +48,9 @@ class Execution:
     async def stop(self) -> None:
         """No further step begins. A rescue is cancelled; any other step that has begun finishes."""
         self._stopping = True
-        if self._hosts:
+        if self._delivery:
+            await self._delivery.stop()
+        elif self._hosts:
             with suppress(Problem):
                 await self._watcher.ask(self._hosts[-1], STOP, {"plan": self._id})
 
@@ -51,6 +59,10 @@ class Execution:
         if obstacle:
             raise Problem(obstacle.why, obstacle.cure)
         ending, text = await self._run_steps()
+        if ending is Ending.DONE:
+            self._notes += self._plan.parting_notes
+        if ending is Ending.DONE and self._plan.unfinished:
+            ending, text = Ending.FAILED, f"{text} {self._plan.unfinished}"
         args: FinishArgs = {"plan": self._id, "action": self._plan.title, "outcome": ending.value, "text": text}
         for host in dict.fromkeys(self._hosts):
             with suppress(Problem):
@@ -77,7 +89,9 @@ class Execution:
                 self._done.append(index + 1)
                 if step.goal:
                     reached.add(step.goal)
-                if not step.after:
+                if step.adds_to_result:
+                    text = f"{text} {said}"
+                elif not step.after:
                     ending, text = Ending.DONE, said
             elif step.optional and not is_final:
                 self._notes.append(f"Step {index + 1} failed: {said}")
@@ -86,7 +100,7 @@ class Execution:
             elif state is StepState.NO_EFFECT and step.goal:
                 ending, text = Ending.FAILED, said
             else:
-                return Ending.FAILED, said
+                return Ending.FAILED, f"{text} {said}" if step.adds_to_result else said
         return ending, text
 
     def _what_is_known(self, index: int, step: Step, problem: Problem) -> str:
@@ -119,10 +133,11 @@ class Execution:
                 progress: Progress = validate(message, Progress, "progress")
                 if "rescued" in progress:
                     self._keep(step.host, progress["rescued"])
-                self._report(
-                    StepReport(index, StepState.RUNNING, progress["text"], progress["done"], progress["total"])
-                )
+                amounts = progress["done"], progress["total"], progress.get("in_bytes", False)
+                self._report(StepReport(index, StepState.RUNNING, progress["text"], *amounts))
 
+        if step.delivers:
+            return await self._deliver(index, step.delivers)
         self._hosts.append(step.host)
         args: RunArgs = {"plan": self._id, "action": self._plan.title, "step": step.text, "order": self._order(step)}
         async with feeding(self._watcher, self._id, step):
@@ -138,15 +153,42 @@ class Execution:
             return StepState.FAILED, result["text"], True
         return StepState(result["outcome"]), result["text"], False
 
+    async def _deliver(self, index: int, starter: Starter) -> tuple[StepState, str, bool]:
+        saved = self._rescue_of(starter)
+        if saved is None:
+            return StepState.FAILED, "Nothing was rescued, so there is nothing to deliver.", False
+        self._report(StepReport(index, StepState.RUNNING, "looking at the job's folder"))
+        plan = await make_plan(self._watcher, delivery_of(saved), self._plan.choices)
+        if plan.obstacle:
+            return StepState.FAILED, f"Its files cannot be delivered: {plan.obstacle.why}. {plan.obstacle.cure}", False
+        if self._stopping:
+            return StepState.FAILED, "Its files were not delivered.", False
+
+        def report(news: StepReport) -> None:
+            if news.state is StepState.RUNNING:
+                self._report(replace(news, index=index))
+
+        self._delivery = Execution(self._watcher, plan, report)
+        outcome = await self._delivery.run()
+        self._delivery = None
+        self._notes += outcome.notes
+        if outcome.ending is not Ending.DONE:
+            return StepState.FAILED, outcome.text, False
+        self._rescued[self._rescued.index(saved)] = replace(saved, is_delivered=True)
+        return StepState.DONE, outcome.text, False
+
+    def _rescue_of(self, starter: Starter) -> Rescued | None:
+        return next((each for each in reversed(self._rescued) if each.starter == starter), None)
+
     def _order(self, step: Step) -> Order:
         order = cast(Order, dict(step.order))  # the model does not know the probe's types
-        saved = next((each for each in reversed(self._rescued) if each.starter == step.rescued_starter), None)
-        if saved and order["do"] == "job":
-            order["reason"] = hold_reason(saved)
+        if order["do"] == "jobs":
+            rescues = {job: saved for starter, job in step.held_for.items() if (saved := self._rescue_of(starter))}
+            order["own_reasons"] = {job: hold_reason(saved) for job, saved in rescues.items()}
         return order
 
     def _keep(self, key: str, saved: SavedSandbox) -> None:
-        rescued = _rescued(self._name_of(key), saved)
+        rescued = _rescued(key, self._name_of(key), saved)
         if rescued not in self._rescued:
             self._rescued.append(rescued)
 
@@ -160,12 +202,12 @@ class Execution:
             )
 
 
-def _rescued(host: str, saved: SavedSandbox) -> Rescued:
+def _rescued(key: str, host: str, saved: SavedSandbox) -> Rescued:
     return Rescued(
         host=host,
-        starter=saved["starter"],
+        starter=Starter(key, saved["starter"]),
         slot=saved["slot"],
-        job=saved["job"],
+        job=JobKey.of(saved.get("schedd"), saved["job"]),
         owner=saved["owner"],
         path=saved["path"],
         files=saved["files"],
@@ -179,6 +221,13 @@ def _rescued(host: str, saved: SavedSandbox) -> Rescued:
 
 def _delivery_command(host: str, saved: SavedSandbox) -> str:
     """To be run on the submit host."""
-    if saved["job"] is None or saved.get("output_in_place"):
+    if saved["job"] is None:
         return ""
-    return shlex.join(["condortop", "deliver", saved["job"], "--host", host])
+    schedd = saved.get("schedd")
+    naming = ["--name", schedd] if schedd and schedd != saved["submit_host"] else []
+    return shlex.join(["condortop", "deliver", saved["job"], *naming, "--host", host])
+
+
+def delivery_of(saved: Rescued) -> Intent:
+    jobs = (saved.job,) if saved.job else ()
+    return Intent(Verb.DELIVER, saved.starter.host, jobs=jobs, rescue=os.path.dirname(saved.path))

@@ -58,6 +58,7 @@ def _run_from_state(machine: Machine, starter: Process) -> SurveyedJob:
         "job": starter.job,
         "owner": slot.user.partition("@")[0] if slot and slot.user else None,
         "submit_host": slot.submit_host if slot else None,
+        "schedd": slot.schedd if slot else None,
         "run_time": machine.time - starter.started,
         "dead": starter.is_zombie,
         "state": job.state,

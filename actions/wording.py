@@ -12,6 +12,7 @@ from .draft import job_label
 Weight = Literal["plain", "strong", "muted", "good", "warning", "critical"]
 
 MOST_LOSSES = 100
+SHORT_DETAILS = 12  # lines; longer ones come after the cost
 
 _WEIGHTS: Mapping[StepState, Weight] = {
     StepState.WAITING: "plain",
@@ -44,13 +45,19 @@ def obstacle_rows(plan: Plan) -> Iterator[Row]:
 def plan_rows(plan: Plan, names: Mapping[str, str]) -> Iterator[Row]:
     """`names` gives each machine's name by its key. The cost comes first: a small screen may not show the rest."""
     yield Row("Host", plan.host, "strong")
-    yield from (Row(label, text) for label, text in plan.details)
+    details = [Row(label, text) for label, text in plan.details]
+    is_short = sum(len(row.text) // 70 + 1 for row in details) <= SHORT_DETAILS
+    if is_short:
+        yield from details
     if plan.steps:
         yield Row("Cost", *_total_cost(plan))
+        yield from (Row("", f"DELETED: {what}", "critical") for what in plan.deletions)
         losses = heapq.nsmallest(MOST_LOSSES, plan.losses, key=_gravest_first)
-        yield from (Row("", _loss(loss), "critical" if _deletes(loss) else "plain") for loss in losses)
+        yield from (Row("", _loss(loss), "critical" if loss.deletes else "plain") for loss in losses)
         if len(plan.losses) > len(losses):
             yield Row("", f"and {len(plan.losses) - len(losses):,} more")
+    if not is_short:
+        yield from details
     yield from _labelled("Rescue", _rescue(plan))
     steps: list[tuple[str, Weight]] = []
     for index, step in enumerate(plan.steps):
@@ -68,22 +75,18 @@ def step_text(plan: Plan, index: int, names: Mapping[str, str]) -> str:
 
 def _total_cost(plan: Plan) -> tuple[str, Weight]:
     if not plan.losses:
-        return "No job is stopped.", "good"
+        return "No job is stopped.", "warning" if plan.deletions else "good"
     users = sorted({loss.user or "an unknown user" for loss in plan.losses})
     known = [loss.run_time for loss in plan.losses if loss.run_time is not None]
     if len(known) == len(plan.losses):
         lost = f"{duration(sum(known))} of run time is lost" if any(known) else "no run time is lost"
     else:
         lost = f"over {duration(sum(known))} of run time is lost" if known else "its run time is lost"
-    return f"{counted(len(plan.losses), 'job')} of {', '.join(users)}; {lost}.", "warning"
-
-
-def _deletes(loss: Loss) -> bool:
-    return "DELETED" in loss.fate
+    return f"{counted(plan.jobs_stopped, 'job')} of {', '.join(users)}; {lost}.", "warning"
 
 
 def _gravest_first(loss: Loss) -> tuple[bool, bool, str]:
-    return not _deletes(loss), loss.slot is None, job_order(loss.job or "")
+    return not loss.deletes, loss.slot is None, job_order(loss.job.id if loss.job else "")
 
 
 def _loss(loss: Loss) -> str:
@@ -128,7 +131,7 @@ def _jobs(sandboxes: list[Sandbox], noun: str) -> str:
 def progress_text(report: StepReport) -> str:
     if report.total is None or report.done is None:
         return report.text
-    if report.text.startswith("copying"):
+    if report.in_bytes:
         return f"{report.text}: {size(report.done)} of {size(report.total)}"
     return f"{report.text}: {report.done:.0f} of {report.total:.0f} s"
 
@@ -157,6 +160,6 @@ def _rescued_rows(rescued: Rescued) -> Iterator[Row]:
         yield Row("", f"Left out: {'; '.join(rescued.left_out)}", "muted")
     if rescued.output_in_place:
         yield Row("", f"Its output is not among them: it wrote that to {rescued.output_in_place}.")
-    elif rescued.delivery:
-        yield Row("", f"To bring them to {rescued.owner}, run on the submit host:")
+    if rescued.delivery and not rescued.is_delivered:
+        yield Row("", f"To bring them to {rescued.owner} and complete the job, run on the submit host:")
         yield Row("", rescued.delivery, "strong")

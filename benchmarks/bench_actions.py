@@ -68,9 +68,11 @@ async def _time_here(what: str) -> None:
     from condortop.actions.runner import Execution
     from condortop.engine.config.settings import Config
     from condortop.engine.engine import Engine
-    from condortop.model.intent import Intent, Verb
+    from condortop.model.intent import Intent
+    from condortop.model.job_key import JobKey
     from condortop.model.plan import Ending
     from condortop.model.process import Role
+    from condortop.model.verbs import Verb
 
     async def timed(intent: Intent, words: str) -> tuple[float, float]:
         began = time.monotonic()
@@ -94,7 +96,7 @@ async def _time_here(what: str) -> None:
                 os.sync()
                 print(ours, _seconds_of(f"cp -a {EXECUTE}/dir_{starter.pid} /var/lib/copy{number}; sync"))
             else:
-                intent = Intent(Verb.RELEASE, machine.name, jobs=tuple(f"1.{proc}" for proc in range(JOBS)))
+                intent = Intent(Verb.RELEASE, jobs=JobKey.all_of(machine.name, (f"1.{proc}" for proc in range(JOBS))))
                 planning, ours = await timed(intent, f"{JOBS:,} jobs were released")
                 _seconds_of("condor_hold 1; sleep 5; condor_q 1 -totals")  # the schedd does part of its work later
                 print(planning, ours, _seconds_of("condor_release 1"))

@@ -1,4 +1,4 @@
-"""What `kill`, `restart` and `deliver` share: show the plan, get consent, carry it out, tell the result."""
+"""What the commands that act share: show the plan, get consent, carry it out, tell the result."""
 
 import argparse
 import asyncio
@@ -7,9 +7,8 @@ import os
 import shutil
 import signal
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 
 from ..actions import wording
 from ..actions.draft import READ_ONLY
@@ -18,44 +17,60 @@ from ..actions.runner import Execution
 from ..engine.config.settings import Config
 from ..engine.engine import LOCAL, Engine
 from ..engine.opening import build_engine
-from ..model.intent import Intent, Verb
+from ..model.intent import Intent
 from ..model.machine import LinkState, Machine
 from ..model.plan import Choices, Ending, Plan, Saving, StepReport, StepState
 from ..model.problem import Problem
 from ..model.prompts import SecretQuestion
 from ..model.state import State
 from ..model.text import counted, printable
+from ..model.verbs import Verb
 from .prompts import TerminalPrompter
 
 SEEN, DECLINED, FAILED = 0, 1, 2  # a Problem, raised before anything is done, exits with 3
 CONNECTING = 120  # seconds; a password may have to be typed
 SETTLING = 3
 
-Choose = Callable[[Machine], Intent]
+Choose = Callable[[Engine, Machine], Awaitable[Intent]]
 
 
 def act(options: argparse.Namespace, config: Config, choose: Choose) -> int:
-    if options.no_rescue and options.rescue_running:
-        raise Problem("--no-rescue and --rescue-running contradict each other")
+    """`choose` is given the machine of --host, or else this one."""
     return asyncio.run(_act(options, config, choose))
+
+
+def _choices(options: argparse.Namespace, config: Config) -> Choices:
+    given = vars(options)
+    saving = Saving.ENDED
+    if options.no_rescue:
+        saving = Saving.NONE
+    elif options.rescue_running:
+        saving = Saving.ALL
+    folder = options.rescue
+    if folder and not options.hosts:
+        folder = os.path.abspath(os.path.expanduser(folder))
+    return Choices(
+        saving=saving,
+        rescue_dir=folder or config.rescue_dir,
+        hold=not options.no_hold,
+        even_if_stopped=given.get("even_if_stopped", False),
+        vacate_time=None if given.get("vacate_time") is None else math.ceil(options.vacate_time),
+        reason=printable(given.get("reason") or ""),
+        finish_jobs=given.get("finish_jobs", False),
+        deliver=given.get("deliver", False),
+    )
 
 
 async def _act(options: argparse.Namespace, config: Config, choose: Choose) -> int:
     engine = build_engine(options, config)
     prepare_to_act(engine, options)
-    saving = Saving.NONE if options.no_rescue else Saving.ALL if options.rescue_running else Saving.ENDED
-    folder = (
-        os.path.abspath(os.path.expanduser(options.rescue)) if options.rescue and not options.hosts else options.rescue
-    )
-    vacate_time = None if options.vacate_time is None else math.ceil(options.vacate_time)
-    choices = Choices(saving, folder or config.rescue_dir, not options.no_hold, options.even_if_stopped, vacate_time)
     async with engine:
         machine = await target_machine(engine, next(iter(options.hosts), None))
-        plan = await make_plan(engine, replace(choose(machine), host=machine.key), choices)
+        plan = await make_plan(engine, await choose(engine, machine), _choices(options, config))
         names = host_names(engine)
         show_plan(plan, names)
         if plan.obstacle:
-            raise Problem(plan.obstacle.why, f"{plan.obstacle.cure} {_command_for(plan.instead, machine)}".strip())
+            raise Problem(plan.obstacle.why, f"{plan.obstacle.cure} {_command_for(plan.instead, engine.state)}".strip())
         if options.confirm is not None and not (plan.is_named_by(options.confirm) or options.confirm == machine.key):
             raise Problem(f"--confirm names {options.confirm}, but the plan is for {plan.host}", "Nothing was done.")
         if (code := await exit_without_acting(plan, options)) is not None:
@@ -102,8 +117,9 @@ async def target_machine(engine: Engine, host: str | None) -> Machine:
     return engine.state.machines[key]
 
 
-def _command_for(intent: Intent | None, machine: Machine) -> str:
-    if intent is None or not (intent.daemon or intent.process):
+def _command_for(intent: Intent | None, state: State) -> str:
+    machine = state.machine(intent.host) if intent else None
+    if intent is None or machine is None or not (intent.daemon or intent.process):
         return ""
     # Both commands only continue a process that is stopped.
     command = f"restart {intent.daemon.lower()}" if intent.daemon else f"kill {intent.process and intent.process.pid}"
@@ -126,15 +142,19 @@ def show_plan(plan: Plan, names: Mapping[str, str]) -> None:
         say(plan.title)
         _print_rows(wording.plan_rows(plan, names))
         if "even_if_stopped" in plan.offers and not plan.choices.even_if_stopped:
-            _print_rows([wording.Row("", f"To {plan.intent.verb.value} it all the same: --even-if-stopped")])
+            _print_rows([wording.Row("", f"To {plan.intent.verb.label.lower()} it all the same: --even-if-stopped")])
         if "vacate_time" in plan.offers and plan.choices.vacate_time is None:
             _print_rows([wording.Row("", "To cut the job's vacate time short: --vacate-time SECONDS")])
+        if plan.choices.deliver and "deliver" not in plan.offers:
+            _print_rows(
+                [wording.Row("", "--deliver has no effect: no finished job is held whose submit host is this one.")]
+            )
         say("")
 
 
 async def consent(plan: Plan, options: argparse.Namespace) -> bool:
     needs_name = plan.needs_name and options.confirm is None
-    stake = f"stops {counted(len(plan.losses), 'job')}" if len(plan.losses) > 1 else "restarts every daemon"
+    stake = plan.sweeping or f"stops {counted(plan.jobs_stopped, 'job')}"
     if options.yes and not needs_name:
         return True
     prompter = TerminalPrompter()

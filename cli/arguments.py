@@ -1,18 +1,22 @@
 """The command line."""
 
 import argparse
-import math
 import os
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-COMMANDS = ("check", "why", "kill", "restart", "rescues", "deliver", "report", "completion", "cron-config", "probe")
+from ..model import verbs
+from .action_arguments import add_deliver, add_kill, add_restart, add_verb, conflict_in, purpose_of
+from .values import filled, seconds
+
+_FIXED = ("check", "why", "kill", "restart", "rescues", "deliver", "report", "completion", "cron-config", "probe")
+COMMANDS = (*_FIXED, *verbs.COMMANDS)
 WRONG_CALL = 3
 
 _TAKE_A_VALUE = (
     *("--host", "--constraint", "--pool", "--replay", "--record", "--config"),
-    *("--for", "--format", "-o", "--output", "--rescue", "--confirm", "--name"),
+    *("--for", "--format", "-o", "--output", "--rescue", "--confirm", "--name", "--user", "--reason"),
 )
 _DEFAULTS: dict[str, Any] = {
     **dict.fromkeys(("command", "logs", "replay", "record", "pool", "constraint", "config", "hosts"), None),
@@ -48,23 +52,6 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def _seconds(text: str) -> float:
-    try:
-        seconds = float(text)
-    except ValueError:
-        seconds = math.nan
-    if not 0 <= seconds < math.inf:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds")
-    return seconds
-
-
-def _filled(text: str) -> str:
-    """An unset shell variable must not turn a question about a file or a pool into one about this machine."""
-    if not text.strip():
-        raise argparse.ArgumentTypeError("cannot be empty")
-    return text
-
-
 def _add_shared(
     parser: argparse.ArgumentParser, inputs: bool = True, record: bool = False, all_hosts: bool = False
 ) -> None:
@@ -76,18 +63,18 @@ def _add_shared(
     if inputs or all_hosts:
         add("--all-hosts", action="store_true", help="every machine that the collector lists, over SSH")
     if inputs:
-        add("--constraint", metavar="EXPR", type=_filled, help="only the pool's slots that match, as in condor_status")
-        add("--pool", metavar="COLLECTOR", type=_filled, help="another pool's collector, as in condor_status")
+        add("--constraint", metavar="EXPR", type=filled, help="only the pool's slots that match, as in condor_status")
+        add("--pool", metavar="COLLECTOR", type=filled, help="another pool's collector, as in condor_status")
         files = "log files, folders, archives, or - for stdin"
-        add("--logs", nargs="+", action="extend", metavar="PATH", type=_filled, help=files)
-        add("--replay", metavar="FILE", type=_filled, help="a recording")
+        add("--logs", nargs="+", action="extend", metavar="PATH", type=filled, help=files)
+        add("--replay", metavar="FILE", type=filled, help="a recording")
         add("--demo", action="store_true", help="the recording that comes with condortop")
     if record:
-        add("--record", metavar="FILE", type=_filled, help="also store what is seen, for --replay")
+        add("--record", metavar="FILE", type=filled, help="also store what is seen, for --replay")
     add = parser.add_argument_group("rights and settings", argument_default=argparse.SUPPRESS).add_argument
     add("--sudo", action="store_true", help="run the probe under `sudo -n`, which is full root")
     add("--read-only", action="store_true", help="allow no action")
-    add("--config", metavar="FILE", type=_filled, help="in place of ~/.config/condortop/config.toml")
+    add("--config", metavar="FILE", type=filled, help="in place of ~/.config/condortop/config.toml")
 
 
 def _screen_parser() -> argparse.ArgumentParser:
@@ -114,7 +101,7 @@ def build_parser() -> argparse.ArgumentParser:
         "requested host or input could not be seen or the call was wrong, else 0.",
     )
     until = "watch for so long; by default, until nothing looks suspicious, and 15 s at most"
-    check.add_argument("--for", dest="seconds", type=_seconds, metavar="SECONDS", help=until)
+    check.add_argument("--for", dest="seconds", type=seconds, metavar="SECONDS", help=until)
     check.add_argument(
         "--format",
         choices=("text", "json", "prometheus", "classad"),
@@ -126,37 +113,42 @@ def build_parser() -> argparse.ArgumentParser:
 
     why = command("why", "tell one job's story across all logs, and its cause")
     why.add_argument("job", metavar="JOB", help="a job id, such as 12.0")
-    why.add_argument("--name", metavar="SCHEDD", type=_filled, help="the job's schedd, as in condor_q")
+    why.add_argument("--name", metavar="SCHEDD", type=filled, help="the job's schedd, as in condor_q")
     why.add_argument("--json", action="store_true", help="print JSON")
     _add_shared(why)
 
     kill = command("kill", "end a stuck starter, shadow, hook or leftover process, saving its job's output first")
-    _add_kill(kill)
+    add_kill(kill)
     _add_shared(kill, inputs=False)
 
     restart = command("restart", "restart a daemon, also one that hangs")
-    _add_restart(restart)
+    add_restart(restart)
     _add_shared(restart, inputs=False)
+
+    for name, verb in verbs.COMMANDS.items():
+        parser_of_verb = command(name, purpose_of(verb))
+        add_verb(parser_of_verb, verb)
+        _add_shared(parser_of_verb, inputs=False)
 
     elsewhere = "look there too, beside the default folder and those that the audit log names"
     rescues = command("rescues", "list the sandboxes that were saved, and whether each has been delivered")
     rescues.add_argument("--json", action="store_true", help="print JSON")
-    rescues.add_argument("--rescue", metavar="DIR", type=_filled, help=elsewhere)
+    rescues.add_argument("--rescue", metavar="DIR", type=filled, help=elsewhere)
     _add_shared(rescues, inputs=False, all_hosts=True)
 
     deliver = command(
         "deliver",
-        "bring a rescued job's output to its submit folder, as its owner",
+        "bring a rescued job's output to its submit folder, and have HTCondor complete the job",
         "Run it on the submit host. --host names the machine that has the rescue;\n"
         "by default, the one on which the job last ran.",
     )
-    _add_deliver(deliver)
-    deliver.add_argument("--rescue", metavar="DIR", type=_filled, help=elsewhere)
+    add_deliver(deliver)
+    deliver.add_argument("--rescue", metavar="DIR", type=filled, help=elsewhere)
     _add_shared(deliver, inputs=False)
 
     report = command("report", "write a redacted bundle to attach to a request for help")
     where = "where to write it, or - for stdout; a name in .tar.gz or .zip gives an archive"
-    report.add_argument("-o", "--output", required=True, metavar="FILE", type=_filled, help=where)
+    report.add_argument("-o", "--output", required=True, metavar="FILE", type=filled, help=where)
     report.add_argument("--anonymize", action="store_true", help="also replace users, hosts and addresses")
     _add_shared(report)
 
@@ -184,7 +176,7 @@ def parse(argv: Sequence[str] | None = None) -> argparse.Namespace:
         # One parser sees every option, so those given on both sides of the command add up.
         command = words.pop(position)
         parser = commands_of(build_parser())[command]
-        known, rest = parser.parse_known_args(words, argparse.Namespace(command=command))
+        known, rest = parser.parse_known_intermixed_args(words, argparse.Namespace(command=command))
     elif {"-h", "--help"} & set(words):
         parser = build_parser()
         known, rest = parser.parse_known_args(["--help"])
@@ -240,7 +232,8 @@ def _mistyped_command(names: list[str]) -> str | None:
         return None
     from difflib import get_close_matches
 
-    close = get_close_matches(names[0].lower(), COMMANDS, n=1, cutoff=0.8)
+    # The verbs are left out, since hosts have names like `remote` and `brain`.
+    close = get_close_matches(names[0].lower(), _FIXED, n=1, cutoff=0.8)
     return f"did you mean `condortop {close[0]}`? If {names[0]} is a host, put --host before it." if close else None
 
 
@@ -252,41 +245,8 @@ def _conflict(options: argparse.Namespace) -> str | None:
         return f"{first} cannot be used with {'a host' if second == '--hosts' else second}"
     if getattr(options, "format", None) == "classad" and (options.hosts or options.all_hosts):
         return "--format classad speaks for this machine alone, and cannot be used with a host"
-    if options.command in ("kill", "restart", "deliver") and len(options.hosts) > 1:
+    if options.command in ("kill", "restart", "deliver", *verbs.COMMANDS) and len(options.hosts) > 1:
         return f"{options.command} takes one host at most"
     if any(not host or host.startswith("-") for host in options.hosts):
         return "a host's name cannot be empty or start with -"
-    return None
-
-
-def _add_kill(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("pid", metavar="PID", type=int, help="a starter, a shadow, a hook or a job's process")
-    _add_action_flags(parser)
-
-
-def _add_restart(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("daemon", metavar="DAEMON", help="startd, schedd, collector, negotiator, master, ...")
-    _add_action_flags(parser)
-
-
-def _add_deliver(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("job", metavar="JOB", type=_filled, help="a job id, such as 12.0, or the name of one of its rescues")
-    add("--dry-run", action="store_true", help="show the plan, and do nothing")
-    add("--yes", action="store_true", help="deliver without asking; nothing is removed")
-    add("--remove", action="store_true", help="afterwards, remove the held job and the rescue without asking")
-    parser.set_defaults(confirm=None)
-
-
-def _add_action_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    rescue = parser.add_mutually_exclusive_group().add_argument
-    rescue("--rescue", metavar="DIR", help="save ended jobs' sandboxes there, on the target machine")
-    rescue("--no-rescue", action="store_true", help="save nothing: ended jobs' results are deleted")
-    add("--rescue-running", action="store_true", help="save the sandboxes of jobs that still run, too")
-    add("--no-hold", action="store_true", help="let a rescued job run again, rather than hold it")
-    add("--even-if-stopped", action="store_true", help="do not just continue a process that is only stopped")
-    add("--vacate-time", metavar="SECONDS", type=_seconds, help="give a starter's job this long, not its own time")
-    add("--dry-run", action="store_true", help="show the plan, and do nothing")
-    add("--yes", action="store_true", help="do not ask; enough for a plan that stops one job at most")
-    add("--confirm", metavar="HOST", help="the target's name, for a plan that stops more than one job")
+    return conflict_in(options)

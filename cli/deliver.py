@@ -6,20 +6,22 @@ import os
 import re
 import shlex
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from ..actions.offers import for_rescue
 from ..actions.planner import make_plan
 from ..actions.rescues import list_rescues
-from ..actions.schedd import find_job
 from ..engine.config.settings import Config
 from ..engine.engine import LOCAL, Engine
 from ..engine.opening import build_engine
+from ..model.intent import Intent
 from ..model.machine import Machine
-from ..model.plan import Plan
+from ..model.plan import Choices, Plan
 from ..model.problem import Problem
 from ..model.rescue import Rescue, Rescues
+from ..model.verbs import Verb
+from ..sources.remote.rescues import LAST_RUNS
 from .act import (
     DECLINED,
     SEEN,
@@ -46,10 +48,13 @@ def run(options: argparse.Namespace, config: Config) -> int:
 async def _deliver(options: argparse.Namespace, config: Config) -> int:
     engine = build_engine(options, replace(config, hosts=()), pool=False)
     prepare_to_act(engine, options)
+    choices = Choices(rescue_dir=rescue_dir_of(options, config), discard=options.discard)
     async with engine:
-        rescue = await _find_rescue(engine, options, rescue_dir_of(options, config))
-        plan = await make_plan(engine, for_rescue(rescue)[0][1])
-        _show(engine, plan)
+        rescue = await _find_rescue(engine, options, choices.rescue_dir)
+        verb = Verb.CLEAR if options.no_delivery else Verb.DELIVER
+        jobs = (rescue.key,) if rescue.key else ()
+        plan = await make_plan(engine, Intent(verb, rescue.host, jobs=jobs, rescue=rescue.path), choices)
+        show_plan(plan, host_names(engine))
         if plan.obstacle:
             raise Problem(plan.obstacle.why, plan.obstacle.cure)
         if (code := await exit_without_acting(plan, options)) is not None:
@@ -60,26 +65,23 @@ async def _deliver(options: argparse.Namespace, config: Config) -> int:
         return await _offer_to_clear(engine, plan, rescue, options)
 
 
-def _show(engine: Engine, plan: Plan) -> None:
-    show_plan(plan, host_names(engine))
-
-
 async def _offer_to_clear(engine: Engine, delivered: Plan, rescue: Rescue, options: argparse.Namespace) -> int:
     if delivered.then is None:
         return SEEN
     say("")
+    is_asked_for = options.remove or options.discard
     can_ask = not options.yes and bool(sys.stdin and sys.stdin.isatty())
-    if not options.remove and not can_ask:
-        again = ["condortop", "deliver", options.job, "--host", rescue.host, "--remove"]
-        say(f"The rescue and any held job stay. To remove them: {shlex.join(again)}")
+    if not is_asked_for and not can_ask:
+        again = ["condortop", "deliver", os.path.basename(rescue.path), "--host", rescue.host, "--remove"]
+        say(f"The rescue stays. To delete it: {shlex.join(again)}")
         return SEEN
-    plan = await make_plan(engine, delivered.then)
-    _show(engine, plan)
+    plan = await make_plan(engine, delivered.then, delivered.choices)
     if plan.obstacle:
-        say(f"Nothing is removed: {plan.obstacle.why.rstrip('.')}.")
-        return DECLINED if options.remove else SEEN
-    if not options.remove and not await consent(plan, options):
-        say("They stay.")
+        say(f"Nothing is deleted. {plan.obstacle.why.rstrip('.')}. {plan.obstacle.cure}".rstrip())
+        return DECLINED if is_asked_for else SEEN
+    show_plan(plan, host_names(engine))
+    if not is_asked_for and not await consent(plan, options):
+        say("It stays.")
         return SEEN
     return await carry_out(engine, plan, host_names(engine))
 
@@ -91,29 +93,40 @@ async def _find_rescue(engine: Engine, options: argparse.Namespace, rescue_dir: 
     if wanted.isdigit():
         wanted += ".0"
     if host is None and _JOB.fullmatch(wanted):
-        await _open_its_node(engine, machine, wanted)
+        await _open_its_nodes(engine, machine, wanted, options.name)
     rescues = await list_rescues(engine, rescue_dir)
     found = [each for each in rescues.found if wanted in (each.job, each.path, os.path.basename(each.path))]
+    if options.name:
+        found = [each for each in found if options.name in (each.schedd, (each.schedd or "").partition(".")[0])]
     if host:
         found = [each for each in found if each.host == machine.name] or found
     if not found:
         raise _not_found(engine, wanted, rescues)
-    # The same id may be another schedd's job.
-    here = engine.state.machines.get(LOCAL)
-    found = [each for each in found if here and each.submit_host == here.name] or found
+    found = _of_one_schedd(engine, wanted, found)
     if len(found) > 1:
         others = ", ".join(os.path.basename(each.path) for each in found[1:])
-        say(f"This is the newest of {len(found)} rescues. To deliver another, name it in place of the job: {others}")
+        say(f"The job has {len(found)} rescues. To deliver another, name it in place of the job: {others}")
         say("")
     return found[0]
 
 
-async def _open_its_node(engine: Engine, submit: Machine, job: str) -> None:
-    with suppress(Problem):  # it may have left the queue, or this may be the execute node
-        queued = await find_job(engine, job, None, submit, to_act=False)
-        node = queued.node or queued.last_node
-        if node and node != submit.name and re.fullmatch(r"\w[\w.-]*", node, re.ASCII):
-            await target_machine(engine, engine.open_host(node))
+def _of_one_schedd(engine: Engine, wanted: str, found: Sequence[Rescue]) -> list[Rescue]:
+    """The same id may be another schedd's job. On a submit host, its own schedds are meant."""
+    here = engine.state.machines.get(LOCAL)
+    own = [each for each in found if here and each.schedd in here.schedds] or list(found)
+    schedds = sorted({each.schedd for each in own if each.schedd})
+    if len(schedds) > 1:
+        why = f"Job {wanted} has been rescued for several schedds: {', '.join(schedds)}"
+        raise Problem(why, "Choose one with --name SCHEDD.")
+    return sorted(own, key=lambda each: not each.has_ended)
+
+
+async def _open_its_nodes(engine: Engine, submit: Machine, job: str, schedd: str | None) -> None:
+    with suppress(Problem):  # this may be the execute node
+        for node in await engine.ask(submit.key, LAST_RUNS, {"job": job, "schedd": schedd}):
+            if node != submit.name and re.fullmatch(r"\w[\w.-]*", node, re.ASCII):
+                with suppress(Problem):  # the listing names it as unseen
+                    await target_machine(engine, engine.open_host(node))
 
 
 def _not_found(engine: Engine, wanted: str, rescues: Rescues) -> Problem:

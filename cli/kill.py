@@ -1,17 +1,20 @@
 """`condortop kill PID`."""
 
 import argparse
+from dataclasses import replace
 
 from ..actions.offers import intent_for
 from ..engine.config.settings import Config
-from ..model.intent import Intent, Verb
+from ..engine.engine import Engine
+from ..model.intent import Intent
 from ..model.machine import Machine
 from ..model.problem import Problem
+from ..model.verbs import Verb
 from .act import act
 
 
 def run(options: argparse.Namespace, config: Config) -> int:
-    def choose(machine: Machine) -> Intent:
+    async def choose(engine: Engine, machine: Machine) -> Intent:
         process = machine.processes.get(options.pid)
         if process is None:
             hidden = "" if machine.privileged else " Without root some cannot be recognised: try --sudo."
@@ -19,6 +22,6 @@ def run(options: argparse.Namespace, config: Config) -> int:
                 f"Pid {options.pid} is not one of HTCondor's processes on {machine.name}, nor a job's",
                 f"Only those can be signalled.{hidden}",
             )
-        return intent_for(Verb.KILL, machine, process)
+        return replace(intent_for(Verb.KILL, machine, process), host=machine.key)
 
     return act(options, config, choose)

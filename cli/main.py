@@ -11,11 +11,18 @@ from collections.abc import Sequence
 
 from ..model.problem import Problem
 from ..model.text import printable
+from ..model.verbs import COMMANDS
 from ..sources.faults import fault_problem
 from .arguments import WRONG_CALL, parse
 
 INTERRUPTED = 130
-_MODULES = {None: "screen", "cron-config": "cron_config", "probe": "print_probe", "report": "report.command"}
+_MODULES = {
+    None: "screen",
+    "cron-config": "cron_config",
+    "probe": "print_probe",
+    "report": "report.command",
+    **{name: "on_jobs" if verb.on_jobs else "on_machines" for name, verb in COMMANDS.items()},
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

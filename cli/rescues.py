@@ -68,6 +68,7 @@ def _rescue_json(rescue: Rescue) -> dict[str, object]:
         "time": iso_time(rescue.time) if rescue.time else None,
         "job": rescue.job,
         "global_job_id": rescue.global_job_id,
+        "schedd": rescue.schedd,
         "submit_host": rescue.submit_host,
         "owner": rescue.owner,
         "status": rescue.ending,

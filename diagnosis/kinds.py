@@ -77,6 +77,7 @@ KINDS: Mapping[str, Kind] = {
         window=24 * 3600,
     ),
     "stalled-job": Kind(notice=10, blocked=60, cut_off=5, unanswered=20, frozen=5, idle=3600),
+    "undelivered-rescue": Kind(),
     "dag-failed": Kind(),
     "stalled-dag": Kind(Cause("daemon-crash", of("SCHEDD"), near, on_its_hosts), _FULL_DISK, wait=60),
     "over-memory": Kind(factor=1.25, margin_mb=100, seconds=5, many=5),

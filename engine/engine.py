@@ -99,6 +99,11 @@ class Engine:
         return self._unfinished == 0
 
     @property
+    def other_pool(self) -> str | None:
+        """The collector that --pool names."""
+        return self.pool_options["pool"]
+
+    @property
     def is_local_only(self) -> bool:
         return list(self._hosts) == [LOCAL] and not self.all_hosts
 

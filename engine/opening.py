@@ -4,6 +4,7 @@ from argparse import Namespace
 from dataclasses import replace
 
 from ..model.state import Mode
+from ..model.verbs import COMMANDS
 from .config.settings import Config
 from .engine import Engine
 from .logs.earlier import EarlierLines
@@ -35,7 +36,7 @@ def build_engine(options: Namespace, config: Config, pool: bool = True) -> Engin
 
 
 def _open_machines(engine: Engine, options: Namespace, pool: bool) -> None:
-    acting = options.command in ("kill", "restart")
+    acting = options.command in ("kill", "restart", *COMMANDS)
     hosts = options.hosts or (() if acting or options.all_hosts else engine.config.hosts)
     if not hosts:
         engine.open_local()
@@ -45,6 +46,6 @@ def _open_machines(engine: Engine, options: Namespace, pool: bool) -> None:
     engine.pool_from_head = pool and not acting
     engine.looks_inside = options.command != "why" and not acting and engine.config.ask_starters is not False
     engine.all_hosts = options.all_hosts
-    asks_only_for_a_job = options.command == "why"
-    if options.all_hosts or ((options.pool or options.constraint) and not asks_only_for_a_job):
+    asks_only_for_its_target = acting or options.command == "why"
+    if options.all_hosts or ((options.pool or options.constraint) and not asks_only_for_its_target):
         engine.watch_pool()

@@ -1,37 +1,25 @@
 """What the user wants done, before it is planned."""
 
 from dataclasses import dataclass
-from enum import Enum
 
+from .job_key import JobKey
 from .process import ProcessKey
-
-
-class Verb(str, Enum):
-    CONTINUE = "continue"
-    KILL = "kill"
-    RESTART = "restart"
-    VACATE = "vacate"
-    HOLD = "hold"
-    RELEASE = "release"
-    REMOVE = "remove"
-    DRAIN = "drain"
-    CANCEL_DRAIN = "cancel-drain"
-    RECONFIGURE = "reconfigure"
-    RESCUE = "rescue"
-    EDIT = "edit"  # a job's requests
-    DELIVER = "deliver"  # a rescue, to its job's folder
-    CLEAR = "clear"  # a delivered rescue, and the job that is held for it
+from .verbs import Verb
 
 
 @dataclass(frozen=True)
 class Intent:
     verb: Verb
-    host: str
+    host: str = ""  # the machine of the process, the daemon, the slot or the rescue
     process: ProcessKey | None = None
     daemon: str | None = None
     slot: str | None = None
-    job: str | None = None
-    jobs: tuple[str, ...] = ()  # in place of `job`: several, all in the queue of the schedd that `host` names
-    hosts: tuple[str, ...] = ()  # several to drain, with `host` the first; with `jobs`, where those must be running
-    rescue: str | None = None  # its path on `host`; without it, the newest of `job` from `submit_host`
-    submit_host: str | None = None
+    jobs: tuple[JobKey, ...] = ()  # one job is a set of one; with a process or a slot, the job that it was seen to have
+    factories: tuple[JobKey, ...] = ()  # by their clusters' ids: those of the batches that were chosen whole
+    hosts: tuple[str, ...] = ()  # to drain; with `jobs`, where those must still be running
+    rescue: str | None = None  # its path on `host`; without it, the newest of the job
+
+    @property
+    def job(self) -> JobKey | None:
+        """The job, if it is about exactly one."""
+        return self.jobs[0] if len(self.jobs) == 1 else None

@@ -11,6 +11,7 @@ from .coverage import LogsRead
 from .finding import BlindSpot
 from .job_key import JobKey
 from .process import Process
+from .rescue import Rescue
 from .resources import Gpu, Pressure
 from .slot import Slot
 
@@ -117,6 +118,7 @@ class Machine:
     claims: tuple[Slot, ...] | None = None  # the collector's ads of this machine; None until it has answered
     collector: Contact = Contact()  # `answered` is the time of `claims`
     disks: tuple[Disk, ...] = ()
+    rescues: tuple[Rescue, ...] = ()  # those of the probe's user that have not been delivered
     gpus: tuple[Gpu, ...] = ()
     freshness: tuple[Freshness, ...] = ()
     blind_spots: tuple[BlindSpot, ...] = ()

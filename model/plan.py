@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import NamedTuple
 
 from .intent import Intent
+from .job_key import JobKey
 
 
 class Saving(str, Enum):
@@ -29,6 +31,13 @@ class Choices:
     open_nodes: bool = False  # look into every machine on which a run is ended, not only the suspect ones
     requests: tuple[tuple[str, int], ...] = ()  # ("RequestMemory", 4096)
     release: bool = True  # a held job, once its requests have been edited
+    deliver: bool = False  # a plan that rescues and holds a job goes on to deliver its files, and to complete it
+    discard: bool = False  # a rescue is deleted even if it holds the only copy of a file
+
+
+class Starter(NamedTuple):
+    host: str  # its machine's key
+    pid: int
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,7 @@ class Feed:
 
     host: str  # the key of the machine that has it
     path: str
+    followed: tuple[str, ...]  # the links out of the sandbox whose targets its listing has
     wanted: tuple[int, ...]  # places in its listing
 
 
@@ -49,7 +59,10 @@ class Step:
     skip: str = ""  # why it cannot work
     optional: bool = False  # the plan goes on if it fails
     after: str = ""  # it is taken only once this goal has been reached
-    rescued_starter: int | None = None  # for a hold: whose rescue the reason names
+    adds_to_result: bool = False  # what it has seen is told beside what the steps before it have
+    # For a hold: the jobs by their starters. If an earlier step has saved one's sandbox, the reason names the rescue.
+    held_for: Mapping[Starter, str] = field(default_factory=dict[Starter, str])
+    delivers: Starter | None = None  # it has no order: that starter's rescue gets a plan of its own once it exists
     # By starter: its job and the cure, should the step leave that job Running without a process. None: it is held.
     stranding: Mapping[int, str | None] | None = None
     feed: Feed | None = None
@@ -59,20 +72,21 @@ class Step:
 class Loss:
     """A job that the plan stops."""
 
-    job: str | None
+    job: JobKey | None
     user: str | None
     slot: str | None
     run_time: float | None  # seconds of work lost; None when unknown
     fate: str  # "starts over"
+    deletes: bool = False  # results are, or may be, lost for good
 
 
 @dataclass(frozen=True)
 class Sandbox:
     """One that the plan endangers or saves."""
 
-    starter: int  # pid
+    starter: Starter
     slot: str | None
-    job: str | None
+    job: JobKey | None
     ended: bool  # it holds, or may hold, a finished job's results
     saved: bool
     size: int | None  # bytes; None when it could not be measured
@@ -109,33 +123,44 @@ class Plan:
     obstacle: Obstacle | None = None  # why it can only be shown
     instead: Intent | None = None  # what would help, where this cannot
     offers: frozenset[str] = frozenset()  # the fields of Choices that matter here
-    sweeping: bool = False  # takes down more than its losses list: a whole machine's daemons
+    sweeping: str = ""  # what it takes down beyond its losses: "restarts every daemon"
+    deletions: tuple[str, ...] = ()  # what is lost for good, beside the jobs
+    unfinished: str = ""  # what of the user's wish it leaves undone, so that even a good run counts as failed
+    parting_notes: tuple[str, ...] = ()  # for its outcome
+    aliases: tuple[str, ...] = ()  # names that confirm it as `host` does
     details: tuple[tuple[str, str], ...] = ()  # what it acts on, each line with a label or none
     then: Intent | None = None  # what is offered once it is done
 
     @property
+    def jobs_stopped(self) -> int:
+        """A parallel job has a loss for each of its nodes."""
+        known = {loss.job for loss in self.losses if loss.job and loss.job.schedd}
+        return len(known) + sum(not (loss.job and loss.job.schedd) for loss in self.losses)
+
+    @property
     def needs_name(self) -> bool:
         """Whether the host's name must be typed."""
-        return self.sweeping or len(self.losses) > 1
+        return bool(self.sweeping) or self.jobs_stopped > 1
 
     def is_named_by(self, typed: str) -> bool:
-        return bool(typed) and typed.lower() in (self.host.lower(), self.host.lower().partition(".")[0])
+        return bool(typed) and typed.lower() in map(str.lower, (self.host, self.host.partition(".")[0], *self.aliases))
 
 
 @dataclass(frozen=True)
 class Rescued:
     host: str
-    starter: int
+    starter: Starter
     slot: str | None
-    job: str | None
+    job: JobKey | None
     owner: str
     path: str
     files: int
     size: int
     ending: str  # "exited with status 0"
     left_out: tuple[str, ...]  # "name: why"; the manifest has them all
-    delivery: str  # the command that brings the files to their owner; empty if there is nothing to bring
+    delivery: str  # the command that brings the files to their owner and completes the job; empty if it is unknown
     output_in_place: str | None = None  # the job's own folder, if it wrote there and not in its sandbox
+    is_delivered: bool = False  # by the same plan
 
 
 @dataclass(frozen=True)
@@ -164,6 +189,7 @@ class StepReport:
     text: str = ""
     done: float | None = None  # of `total`, while it runs
     total: float | None = None
+    in_bytes: bool = False  # otherwise those are seconds
 
 
 class Ending(str, Enum):

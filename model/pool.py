@@ -6,13 +6,14 @@ as in the state before, so `is` tells what needs another look.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, IntEnum
+from enum import Enum
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from .batches import Ending
 from .finding import BlindSpot
 from .job_key import JobKey
+from .job_status import JobStatus
 from .machine import Freshness
 from .published import Publication
 from .slot import Origin, Slot
@@ -133,20 +134,6 @@ class ConfigEntry(NamedTuple):
     value: str
     written: str  # with its macros unexpanded
     where: str  # `/etc/condor/config.d/10-pool, line 27`, or `<Default>`
-
-
-class JobStatus(IntEnum):
-    UNKNOWN = 0  # to this release; `Job.status_code` has the number
-    IDLE = 1
-    RUNNING = 2
-    REMOVED = 3
-    COMPLETED = 4
-    HELD = 5
-    TRANSFERRING = 6
-    SUSPENDED = 7
-    FAILED = 8
-    BLOCKED = 9
-    PREPARING = 10
 
 
 class Job(NamedTuple):

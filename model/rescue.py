@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from .job_key import JobKey
+
 if TYPE_CHECKING:
     from .plan import Rescued
 
@@ -19,6 +21,7 @@ class Rescue(NamedTuple):
     time: float
     job: str | None = None
     global_job_id: str | None = None
+    schedd: str | None = None
     submit_host: str | None = None
     owner: str | None = None
     slot: str | None = None
@@ -31,6 +34,12 @@ class Rescue(NamedTuple):
     suspected: tuple[str, ...] = ()  # kept, though their names suggest credentials
     delivered: Receipt | None = None
     trouble: str | None = None  # why it cannot be read
+    has_ended: bool = False  # the job had, when it was saved
+    is_precaution: bool = False  # its starter was continued, and may have delivered the files itself
+
+    @property
+    def key(self) -> JobKey | None:
+        return JobKey.of(self.schedd, self.job)
 
     @property
     def state(self) -> str:
@@ -62,21 +71,19 @@ class RescueHold(NamedTuple):
     ending: str
     place: str  # HOST:PATH, or the job's own folder
     to_deliver: bool
+    rescue: str  # its path on the execute node
 
     @property
     def has_finished(self) -> bool:
-        return tells_of_an_end(self.ending)
-
-
-def tells_of_an_end(ending: str) -> bool:
-    return ending.startswith(("exited", "died", "ended"))
+        return self.ending.startswith(("exited", "died", "ended"))
 
 
 def read_hold_reason(reason: str) -> RescueHold | None:
-    """Only for showing, since a job's owner can hold it with any reason."""
+    """Reads what `hold_reason` writes. A job's owner can hold it with any reason, so this names no file to act on."""
     told = reason.partition(_HOLD_REASON)[2].partition(" (by user ")[0]
     for words in (_FILES, _IN_PLACE):
         ending, found, place = told.partition(words)
         if found:
-            return RescueHold(ending, place.partition("; its sandbox")[0], words == _FILES)
+            rescue = told.rpartition(":/")[2].removesuffix("/files")
+            return RescueHold(ending, place.partition("; its sandbox")[0], words == _FILES, f"/{rescue}")
     return None

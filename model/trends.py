@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from .pool import JobStatus, Pool
+from .job_status import JobStatus
+from .pool import Pool
 
 MOST_SAMPLES = 2000
 

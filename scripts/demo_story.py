@@ -11,15 +11,18 @@ import time
 
 from condortop.actions import offers
 from condortop.actions.audit import read_audit
+from condortop.actions.permissions import Permissions
 from condortop.actions.planner import make_plan
 from condortop.engine.config.settings import Config
 from condortop.engine.engine import Engine
 from condortop.engine.replay.attach import attach_recorder
 from condortop.engine.why.story import tell_story
 from condortop.model.finding import Severity
+from condortop.model.intent import Intent
 from condortop.model.job_key import JobKey
 from condortop.model.problem import Problem
 from condortop.model.process import Role
+from condortop.model.verbs import Verb
 from condortop.sources.ads.batch import job_files
 from condortop.sources.ads.pool_health import NEGOTIATORS, PRIORITIES, SCHEDDS, job_times
 from condortop.sources.remote.queue import JOB_OUTPUT
@@ -73,9 +76,10 @@ class Viewer:
             machine = state.machine(row.host)
             intents = [row.finding.intent] if row.finding and row.finding.intent else []
             if machine and row.process and row.process.role in (Role.STARTER, Role.SHADOW, Role.DAEMON):
-                intents += [intent for _, intent in offers.for_process(machine, row.process)]
+                intents += [intent for _, intent in offers.for_process(machine, row.process, Permissions())]
             if row.job:
-                intents += [intent for _, intent in offers.for_job(row.host, row.slot_name, row.job.id)]
+                there = Intent(Verb.HOLD, row.host, slot=row.slot_name, jobs=(row.job,), hosts=(row.host,))
+                intents += [intent for _, intent in offers.for_jobs(engine.state, there, Permissions())]
             for intent in intents:
                 self._once([repr(intent), news], make_plan, engine, intent)
         for host in HOSTS:

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ...model.finding import Finding, Severity
-from ...model.intent import Intent, Verb
+from ...model.intent import Intent
 from ...model.job_key import JobKey
 from ...model.order import job_order
 from ...model.text import counted, duration
 from ...model.tuning import Limits
+from ...model.verbs import Verb
 from .jobs.faults import without_host
 from .outlook import Outlook, brief, cite, densest, listed
 from .runs.run import Outcome, Run, Witness, is_address, short_name
@@ -177,7 +178,7 @@ class BlackHoles:
             count=count,
             active=not (outlook.live and all(streak.healed for streak in streaks)),
             zoned=runs[0].records[0].zoned,
-            intent=Intent(Verb.DRAIN, host) if outlook.live and not is_address(host) else None,
+            intent=Intent(Verb.DRAIN, hosts=(host,)) if outlook.live and not is_address(host) else None,
         )
 
 

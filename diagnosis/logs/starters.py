@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...model.finding import Finding, Severity
-from ...model.intent import Intent, Verb
+from ...model.intent import Intent
 from ...model.job_key import JobKey
 from ...model.log import LogRecord
 from ...model.tuning import Limits
+from ...model.verbs import Verb
 from .bounded import Recent
 from .messages.message import Fields, Says
 from .outlook import Burst, Outlook, times

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ...model.finding import Evidence, Finding, Severity
-from ...model.intent import Verb
 from ...model.machine import Daemon
 from ...model.process import Process
+from ...model.verbs import Verb
 from .hooks import hook_name, open_hooks
 from .look import Look, sighting
 

@@ -6,11 +6,12 @@ from operator import attrgetter
 from typing import Any
 
 from ...model.finding import Evidence, Finding, Severity
-from ...model.intent import Intent, Verb
+from ...model.intent import Intent
 from ...model.machine import Machine
 from ...model.process import Process, Role
 from ...model.text import duration
 from ...model.tuning import Limits
+from ...model.verbs import Verb
 from ...model.wait import WaitKind
 from ..explain.system import SIGNALS
 from ..stopwatch import Stopwatch
@@ -85,7 +86,8 @@ class Look:
 
     def intent(self, verb: Verb, process: Process) -> Intent:
         daemon = process.daemon if process.role in (Role.MASTER, Role.DAEMON) else None
-        return Intent(verb, self.machine.name, process.key, daemon, process.slot, process.job)
+        job = self.machine.job_key(process)
+        return Intent(verb, self.machine.name, process.key, daemon, process.slot, (job,) if job else ())
 
     def finding(
         self, kind: str, severity: Severity, subject: str, since: float, process: Process | None, **more: Any

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from ...model.finding import Finding, Severity
-from ...model.intent import Verb
 from ...model.process import Process, Role
 from ...model.text import counted, size
+from ...model.verbs import Verb
 from .look import Look, place_of, sighting
 
 KIND = "orphan-process"

@@ -1,9 +1,13 @@
 """Runs the rules that look at one machine, on every machine that a probe samples."""
 
+from collections.abc import Iterator
+
+from ...model.finding import Finding
 from ...model.machine import LinkState, Machine
 from ...model.state import Mode, State
 from ...model.tuning import Tuning
 from ..kinds import DEFAULTS
+from ..rescues import rescues_on
 from ..stopwatch import Stopwatch
 from ..verdict import Verdict
 from .daemons import hung_daemons
@@ -19,6 +23,11 @@ from .shadows import stuck_shadows
 from .stalled import stalled_jobs
 from .starters import starter_faults
 
+
+def undelivered_rescues(look: Look) -> Iterator[Finding]:
+    return rescues_on(look.machine)
+
+
 RULES = (
     daemons_down,
     hung_daemons,
@@ -32,6 +41,7 @@ RULES = (
     frozen_jobs,
     stalled_jobs,
     full_disks,
+    undelivered_rescues,
 )  # causes before symptoms
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ...model.finding import Finding, Severity
-from ...model.intent import Verb
 from ...model.process import Process, Role
+from ...model.verbs import Verb
 from .look import Look, sighting
 
 KIND = "stuck-shadow"

@@ -5,9 +5,9 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from ...model.finding import Evidence, Finding, Severity
-from ...model.intent import Verb
 from ...model.process import Process, Role
 from ...model.text import counted
+from ...model.verbs import Verb
 from ...model.wait import Upload, WaitKind
 from .look import Look
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from ...model.finding import Finding, Severity
-from ...model.intent import Verb
 from ...model.process import Process, Role
 from ...model.starter_job import SeenJob, job_of
+from ...model.verbs import Verb
 from .look import Look, ending, place_of, sighting
 
 

@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...model.finding import BlindSpot, Evidence, Finding, Severity
-from ...model.intent import Intent, Verb
+from ...model.intent import Intent
 from ...model.job_key import JobKey
+from ...model.job_status import JobStatus
 from ...model.machine import Machine
-from ...model.pool import Job, JobStatus, Pool, PoolMachine, Queue, startd_of
+from ...model.pool import Job, Pool, PoolMachine, Queue, startd_of
 from ...model.process import Process, Role
 from ...model.slot import Slot
 from ...model.text import counted, duration
+from ...model.verbs import Verb
 from .look import PoolLook, last_answer
 
 _SECOND_LOOK = 15  # the least time between two looks at a queue that count as independent
@@ -239,7 +241,7 @@ def without_process(
         evidence=tuple(evidence),
         job=job.key,
         pid=shadow.pid if shadow else None,
-        intent=Intent(Verb.KILL, host, process=shadow.key, job=job.id) if shadow else None,
+        intent=Intent(Verb.KILL, host, process=shadow.key, jobs=(job.key,)) if shadow else None,
     )
 
 

@@ -9,6 +9,7 @@ from ...model.pool import Pool
 from ...model.state import Mode, State
 from ...model.tuning import Tuning
 from ..kinds import DEFAULTS
+from ..rescues import jobs_held_for_rescues
 from ..stopwatch import Stopwatch
 from ..verdict import Verdict
 from .advertised import broken_in_pool, broken_on_machines, overloads_in_pool, overloads_on_machines, published
@@ -71,7 +72,7 @@ class PoolRules:
         if pool.queues is not self._of_queues[0]:
             from .unmatchable import unmatchable_jobs  # an execute node has no use for it
 
-            self._of_queues = (pool.queues, list(unmatchable_jobs(pool, self._limits)))
+            self._of_queues = (pool.queues, [*unmatchable_jobs(pool, self._limits), *jobs_held_for_rescues(pool)])
         return self._of_queues[1]
 
     def _judge_round(self, pool: Pool) -> None:

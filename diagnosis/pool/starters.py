@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from ...model.finding import Evidence, Finding, Severity
-from ...model.intent import Intent, Verb
+from ...model.intent import Intent
 from ...model.job_key import JobKey
 from ...model.machine import Machine
 from ...model.pool import Asking, Pool, Reply
 from ...model.process import Process, Role
 from ...model.text import duration
+from ...model.verbs import Verb
 from .look import PoolLook
 
 
@@ -92,5 +93,7 @@ def _finding(look: PoolLook, pool: Pool, host: str, slot: str, asking: Asking) -
         job=asking.job,
         pid=starter.pid if starter else None,
         slots=(slot,),
-        intent=Intent(Verb.KILL, host, starter.key if starter else None, slot=slot, job=asking.job and asking.job.id),
+        intent=Intent(
+            Verb.KILL, host, starter.key if starter else None, slot=slot, jobs=(asking.job,) if asking.job else ()
+        ),
     )

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from ...model.finding import Evidence, Finding, Severity
 from ...model.job_key import JobKey
-from ...model.pool import JobStatus, Pool, Queue
+from ...model.job_status import JobStatus
+from ...model.pool import Pool, Queue
 from ...model.text import counted
 from ...model.tuning import Limits
 from ...model.waiting import Analysis, Cause, IdleJob, Reason

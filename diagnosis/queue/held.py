@@ -33,12 +33,11 @@ def _why_rescued(job: str, rescue: RescueHold) -> Reason:
     sentence = f"It has finished: it {rescue.ending}. condortop held it so that it does not run again."
     if rescue.to_deliver:
         sentence += f" Its files are saved in {rescue.place}."
-        remedy = (
-            f"`condortop deliver {job}` on the submit host brings them to its folder, and offers to remove the job."
-        )
+        remedy = f"`condortop deliver {job}` on the submit host brings them to its folder, and completes the job."
         return Reason(Cause.HELD, "finished; its files are rescued", sentence, remedy, True)
     sentence += f" Its output is in {rescue.place}, where it wrote it."
-    return Reason(Cause.HELD, "finished; its output is in place", sentence, f"Remove it: `condor_rm {job}`.", True)
+    remedy = f"`condortop deliver {job}` on the submit host completes the job."
+    return Reason(Cause.HELD, "finished; its output is in place", sentence, remedy, True)
 
 
 def _in_brief(reason: str) -> str:

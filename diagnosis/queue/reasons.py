@@ -2,7 +2,8 @@
 
 from collections.abc import Hashable
 
-from ...model.pool import Job, JobStatus, Queue
+from ...model.job_status import JobStatus
+from ...model.pool import Job, Queue
 from ...model.waiting import Cause, Reason
 from .held import kind_of_hold, why_held
 from .idle import why_idle

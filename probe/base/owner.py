@@ -75,9 +75,14 @@ def run_as(account: Optional[Account], work: Callable[[], Any], deadline: float 
 
 def open_as(account: Optional[Account], path: str, follow: bool = True, deadline: float = 20) -> int:
     """A descriptor for reading a regular file, opened as that user."""
+    return open_by(account, lambda: open_regular(path, follow), deadline)
+
+
+def open_by(account: Optional[Account], opener: Callable[[], int], deadline: float = 20) -> int:
+    """The descriptor that `opener` returns when it runs as that user."""
     if account is None or not must_switch(account):
-        return open_regular(path, follow)
-    return _in_child(account, lambda: (None, [open_regular(path, follow)]), deadline)[1][0]
+        return opener()
+    return _in_child(account, lambda: (None, [opener()]), deadline)[1][0]
 
 
 def open_regular(path: str, follow: bool = True, folder: Optional[int] = None) -> int:

@@ -249,6 +249,11 @@ def stream_jobs(installation: Installation, query: Query, on_output: Callable[[b
         raise NoAnswer(result)
 
 
+def has_factories(installation: Installation) -> bool:
+    """Whether its tools know of late materialization."""
+    return _release(installation) >= (8, 7)
+
+
 def has_startd_ads(installation: Installation) -> bool:
     """Whether a startd has an ad of its own that may say what is broken."""
     return _release(installation) >= (24, 3)

@@ -38,6 +38,7 @@ _QUEUE_COLUMNS = [
     "RemoteHost",
     "JobStatus",
     "JobUniverse",
+    "JobCurrentStartDate",
     "TransferringOutput",
     "ShouldTransferFiles",
     "JobMaxVacateTime",

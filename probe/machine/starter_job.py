@@ -121,6 +121,24 @@ class StarterJob:
         return time.time() - since.started
 
     @property
+    def began(self) -> Optional[float]:
+        """When its process was started, to a hundredth of a second. None if that may not be its first process."""
+        if self.own_process is None or self.checkpoints:
+            return None
+        with open("/proc/uptime") as uptime:
+            booted = time.time() - float(uptime.read().split()[0])
+        return booted + self.own_process.stat.birth / os.sysconf("SC_CLK_TCK")
+
+    @property
+    def streams(self) -> List[str]:
+        """Of stdout and stderr, in that order, those that go through its starter to the submit host."""
+        logged = self.starter.logged
+        if logged and logged.is_whole:
+            return sorted(logged.streams, reverse=True)
+        claims = {"stdout": "StreamOut", "stderr": "StreamErr"}
+        return [stream for stream, attribute in claims.items() if self._claimed(attribute) is True]
+
+    @property
     def output_in_place(self) -> Optional[str]:
         """Its own folder, if it works there: on a shared file system, or in the local universe."""
         folder = self.starter.logged.folder if self.starter.logged else None

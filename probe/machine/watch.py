@@ -9,6 +9,7 @@ import threading
 import time
 from typing import TYPE_CHECKING, List
 
+from ..base.state import state_folder
 from ..condor.installations import Installation
 from ..context import Context, Request
 from .daemons import Daemons
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 DISK_SECONDS = 15
 WAITS_PATIENCE = 3
 MEMORY_SECONDS = 4
+_TRACES = ("audit.log", "rescue")
 _CRON_PERIOD = re.compile(r"(STARTD|SCHEDD)_CRON_\w+_PERIOD$")
 SETTINGS = (
     "FULL_HOSTNAME",
@@ -52,9 +54,11 @@ def watch(context: Context, request: "Request[WatchArgs]") -> None:
     context.every("daemons", min(context.interval, 2), Daemons(context, request.args["startd"]).gather)
     context.every("claims", 5, Claims(context, request.args["collector"]).gather)
     has_waits = _watch_waits(context)
+    has_rescues = _watch_rescues(context)
 
     def report_disks() -> None:
         has_waits.wait(WAITS_PATIENCE)  # a check waits for the disks, and so for these too
+        has_rescues.wait(WAITS_PATIENCE)
         context.publish("disks", _disks(context.installations()))
 
     context.every("disks", DISK_SECONDS, report_disks)
@@ -85,9 +89,27 @@ def _watch_waits(context: Context) -> threading.Event:
     return has_reported
 
 
+def _watch_rescues(context: Context) -> threading.Event:
+    """The event is set once they have been reported, or cannot be."""
+    has_reported = threading.Event()
+
+    def gather() -> None:
+        try:
+            # Most machines have never had a rescue, and need not load what reads them.
+            if sys.platform == "linux" and any(os.path.exists(os.path.join(state_folder(), name)) for name in _TRACES):
+                from ..steps.rescue_list import undelivered
+
+                context.publish_if_changed("rescues", undelivered(context))
+        finally:
+            has_reported.set()
+
+    context.every("rescues", DISK_SECONDS, gather)
+    return has_reported
+
+
 def refresh(context: Context, _request: "Request[NoArgs]") -> None:
     context.refreshed = time.monotonic()
-    for fact in ("processes", "daemons", "job_logs_state"):
+    for fact in ("processes", "daemons", "job_logs_state", "rescues"):
         if fact in context.loops:
             context.loops[fact].wake()
 

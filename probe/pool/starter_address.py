@@ -9,6 +9,7 @@ from typing import Dict, List, NamedTuple, Optional, Tuple
 from ..base.refusal import Refusal
 from ..condor.fetchlog import fetch_log, lacks_log
 from ..condor.installations import Installation
+from ..processes.starter_logs import WINDOW
 
 BYTES_A_SECOND = 1 << 20  # over all machines: a log comes whole, and may hold 10 MB
 BYTES_AT_FIRST = 50 << 20
@@ -38,6 +39,8 @@ class Logged(NamedTuple):
     address: Optional[str]  # None: it has been rotated away
     mark: str  # changes when the starter writes a line
     fetched: int  # bytes
+    end: bytes = b""  # of the log
+    is_own: bool = False  # no other starter writes to the log now
 
 
 def at_own_machine(logged: str, startd: str) -> Optional[str]:
@@ -70,6 +73,7 @@ class LogScan:
         self.has_exited = False
         self.pids: Dict[str, bytes] = {}  # by address, in a log that several starters share
         self.lines: "Counter[bytes]" = Counter()  # by pid, likewise
+        self.end = b""
         self._is_shared = is_shared
         self._begun = b""
 
@@ -77,6 +81,7 @@ class LogScan:
         self.size += len(data)
         if self.size > _LARGEST:
             raise Refusal("a StarterLog is too large to fetch")
+        self.end = (self.end + data)[-WINDOW:]
         whole, _, rest = (self._begun + data).rpartition(b"\n")
         self._begun = rest[:_LONGEST_LINE]
         if self._is_shared:
@@ -94,8 +99,10 @@ class LogScan:
 
 
 class AddressFinder:
-    def __init__(self, installation: Installation) -> None:
+    def __init__(self, installation: Installation, is_paced: bool = True) -> None:
+        """Only what a user is waiting for goes unpaced."""
         self._installation = installation
+        self._is_paced = is_paced
         self._lock = threading.Lock()
         self._first_try = threading.Lock()
         self._free_at = time.monotonic() - BYTES_AT_FIRST / BYTES_A_SECOND  # when the bytes so far are paid for
@@ -127,7 +134,7 @@ class AddressFinder:
             address = own[-1] if own else None
             pid = scan.pids.get(address or "")
             mark = f"{newest.lines[pid]} lines" if pid else f"{newest.size} bytes"
-            return Logged(address, mark, fetched)
+            return Logged(address, mark, fetched, newest.end, not is_shared)
         self._naming.pop(master, None)
         raise Refusal("a StarterLog could not be fetched")
 
@@ -146,7 +153,8 @@ class AddressFinder:
             self._refused = {name: when for name, when in self._refused.items() if now - when < REFUSAL_SECONDS}
             if master in self._refused or (not self._has_worked and len(self._refused) >= MOST_REFUSALS):
                 raise Refusal(NO_RIGHT)
-        time.sleep(max(0, self._free_at - now))
+        if self._is_paced:
+            time.sleep(max(0, self._free_at - now))
         scan, log = LogScan(is_shared), "STARTER." + suffix if suffix else "STARTER"
         try:
             result = fetch_log(self._installation, master, log, pool, scan.feed)

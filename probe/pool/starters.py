@@ -71,24 +71,18 @@ class Asker:
         self._known: Dict[Tuple[str, str, str], Known] = {}  # by the startd's address, the slot and the job
         self._startd_answered: Dict[str, float] = {}
 
-    def visit(
-        self, visit: "Visit", tell: Callable[["Replied"], None], is_wanted: Callable[[], bool]
-    ) -> List["Replied"]:
-        """One reply for each starter. `tell` gets those of the daemons that were asked, each as it comes."""
+    def visit(self, visit: "Visit", tell: Callable[["Replied"], None], is_wanted: Callable[[], bool]) -> None:
+        """`tell` gets the reply of each daemon that is asked, as it comes."""
         machine = Machine(self._installation, visit)
-        trouble = self._startd_trouble(machine, STARTD_PAUSE, tell)
-        if trouble:
-            return [_unknown(visit, starter, trouble) for starter in visit["starters"]]
+        if self._startd_trouble(machine, STARTD_PAUSE, tell):
+            return
 
-        def ask_one(starter: "Starter") -> "Replied":
-            if not is_wanted():
-                return _unknown(visit, starter, "not asked")
-            reply = self._reply_of(machine, starter, tell)
-            tell(reply)
-            return reply
+        def ask_one(starter: "Starter") -> None:
+            if is_wanted():
+                tell(self._reply_of(machine, starter, tell))
 
         with ThreadPoolExecutor(AT_ONCE) as workers:
-            return list(workers.map(ask_one, visit["starters"]))
+            list(workers.map(ask_one, visit["starters"]))
 
     def _startd_trouble(self, machine: Machine, within: float, tell: Callable[["Replied"], None]) -> Optional[str]:
         """None if the startd answers, or has answered within so many seconds."""
@@ -238,11 +232,6 @@ def _expect_reachable(address: str) -> None:
 
 def _asker(context: Context) -> Asker:
     return context.shared.setdefault("starters", Asker(context.installation()))
-
-
-def ask_starters(context: Context, visit: "Visit") -> List["Replied"]:
-    """One reply for each starter of the visit, in its order. It publishes nothing, and any thread may call it."""
-    return _asker(context).visit(visit, lambda _: None, lambda: not context.closing.is_set())
 
 
 def visit(context: Context, request: "Request[Visit]") -> None:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import time
-from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple
+from typing import Dict, Iterator, List, NamedTuple, Optional, Set, Tuple
 
 from ..base.refusal import Refusal
 from ..condor.installations import Installation
@@ -17,6 +17,7 @@ _LINE = re.compile(
     _PREFIX + rb"(?:\*\* PID = (?P<banner>\d+)"
     rb"|(?:Starting a \w+ universe job with ID:|Job) (?P<job>\d+\.\d+)(?= set to|\r?$)"
     rb"|IWD: (?P<folder>.*)"
+    rb"|(?P<streaming>Output|Error) file: streaming to remote file"
     rb"|(?P<program>(?:About to exec|Using wrapper) .*)"
     rb"|Create_Process succeeded, pid=(?P<created>\d+)"
     rb"|Process exited, pid=(?P<exited>\d+, (?:status|signal)=\d+)"
@@ -46,6 +47,7 @@ class StarterLogEntry:
         self.is_whole = is_whole  # its first line has been read, so what is not here has not happened
         self.job: Optional[str] = None
         self.folder: Optional[str] = None  # where the job was started
+        self.streams: Set[str] = set()  # of stdout and stderr, those that go straight to the submit host
         self.has_begun = False
         self.job_pid: Optional[int] = None  # the latest: a job that checkpoints is started again. Docker's has none
         self.status: Optional[int] = None  # as from wait(), once that process has exited
@@ -64,6 +66,8 @@ class StarterLogEntry:
             self.job = self.job or text
         elif kind == "folder":
             self.folder = self.folder or text
+        elif kind == "streaming":
+            self.streams.add("stdout" if text == "Output" else "stderr")
         elif kind == "program":
             self._announced = text
         elif kind == "created":

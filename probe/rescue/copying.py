@@ -52,6 +52,7 @@ class Copy:
         self.left_out: List[Tuple[str, str]] = []
         self.changing: List[str] = []
         self.suspected: List[str] = []  # kept, though their names suggest credentials
+        self.last_changes: Dict[str, float] = {}  # of the files at the top, by name
         self.owners_kept = True
 
     def take(self, entries: Iterable[Entry], top_status: os.stat_result) -> None:
@@ -66,6 +67,16 @@ class Copy:
             self._syncer.close()
             for fd in self._folders[1:]:
                 os.close(fd)
+
+    def add(self, name: str, content: bytes) -> None:
+        """Writes a file that the sandbox does not hold. It must come before `take`."""
+        self._advance(len(content))
+        with open(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644, dir_fd=self._folders[0]), "wb") as file:
+            file.write(content)
+            file.flush()
+            self._syncer.written(file.fileno())
+        self.files += 1
+        self.size += len(content)
 
     def _one(self, entry: Entry) -> None:
         folder, name, status = self._folders[-1], entry.path.rpartition("/")[2], entry.status
@@ -86,6 +97,8 @@ class Copy:
             if not self._link(status, name, folder):
                 self._file(entry, status, name, folder)
             self.files += 1
+            if "/" not in entry.path:
+                self.last_changes[name] = status.st_ctime
             if looks_like_credential(name) or entry.path == self._kerberos_cache:
                 self.suspected.append(entry.path)
 

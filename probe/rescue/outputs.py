@@ -2,27 +2,35 @@
 
 import os
 import re
-from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import Collection, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
 from ..base.refusal import Refusal
-from ..context import Json
-from .listing import Item
+from .job_ad import URL, JobAd
+from .listing import Item, Listing
 
 ATTRIBUTES = (
-    *("Iwd", "Out", "Err", "In", "Cmd", "TransferInput", "TransferOutput"),
-    *("TransferOutputRemaps", "OutputDestination", "OutputDirectory", "PreserveRelativePaths"),
-    *("ShouldTransferFiles", "JobCurrentStartExecutingDate"),
+    *("PreserveRelativePaths", "ShouldTransferFiles", "TransferExecutable"),
+    *("JobSuccessExitCode", "ClusterId", "ProcId"),
 )
 STDOUT, STDERR = "_condor_stdout", "_condor_stderr"
 MOST_REMAPS = 128
-CLOCK_SLACK = 60  # seconds between the submit host's clock and the execute node's
+_NAMED_BY = {STDOUT: "Out", STDERR: "Err"}
+_STREAMED_TO = {"stdout": "Out", "stderr": "Err"}
 _HTCONDORS_OWN = re.compile(
-    r"(\.(job|machine|update|execution_overlay)\.ad(\.tmp)?|\.docker_(sock|stdout|stderror)|\.condor_container_launched"
-    r"|\.condor_pid_ns_status|\.starter\.log(\.old)?|\.\w+_plugin(\.py)?\.(in|out)|condor_exec\.exe"
-    r"|_condor_std(out|err)|_condor_checkpoint_MANIFEST\.\d+)\Z"
+    r"(\.(job|machine|update|execution_overlay)\.ad(\.tmp)?|\.docker_(sock|stdout|stderror)|docker_stderror"
+    r"|\.condor_container_launched|\.condor_pid_ns_status|\.starter\.log(\.old)?|\.\w+_plugin(\.py)?\.(in|out)"
+    r"|condor_exec\.exe|_condor_checkpoint_MANIFEST\.\d+)\Z"
 )
-_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
+_CORE = re.compile(r"core(\.\d+)?\Z")
 _REMAP = re.compile(r"((?:\\.|[^\\=;])*)=((?:\\.|[^\\;])*)")
+
+
+class Ended(NamedTuple):
+    """What the rescue knows of the job's end."""
+
+    exit_code: Optional[int] = None
+    exit_signal: Optional[int] = None
+    written_in: Optional[str] = None  # the folder that it was seen to work in, if that is not its sandbox
 
 
 class Output(NamedTuple):
@@ -35,23 +43,108 @@ class Output(NamedTuple):
 class Outputs(NamedTuple):
     files: List[Output]
     folders: List[Output]
-    missing: List[str]  # named by transfer_output_files, and not in the rescue
-    staying: int  # the job's own files that are no output
+    missing: List[str]  # HTCondor would have sent these, and the rescue lacks them
+    to_follow: List[str]  # HTCondor would have sent what these links lead to
     in_place: bool = False  # it ran on a shared file system
 
 
-def _text(ad: Json, name: str) -> str:
-    value = ad.get(name)
-    return value if isinstance(value, str) else ""
+def is_htcondors_own(path: str) -> bool:
+    return _HTCONDORS_OWN.match(path) is not None
 
 
-def _names(ad: Json, attribute: str) -> List[str]:
-    return [name.strip() for name in _text(ad, attribute).split(",") if name.strip()]
+def find_outputs(ad: JobAd, listing: Listing, unchanged: Collection[int], ended: Ended) -> Outputs:
+    """`unchanged` are the inputs' places in the listing."""
+    # What the rescue has only the name of is sorted out in the same way, to learn whether it is missed.
+    items = [*listing.items, *map(Item, listing.absent), *map(Item, listing.outside)]
+    tails = [
+        Output(number, item, os.path.join(ad.folder, ad.text(_STREAMED_TO[item.stream])))
+        for number, item in enumerate(items)
+        if item.stream in _STREAMED_TO
+    ]
+    if _wrote_in_place(ad, ended):
+        return Outputs(tails, [], [], [], in_place=True)
+    named, missing = _sent_names(ad, items, unchanged, ended)
+    rules = _remaps(ad)
+    found = Outputs(tails, [], missing, [])
+    placed = (_placed(ad, rules, number, items[number], name) for number, name in named)
+    # Of two files for one place, HTCondor leaves the later.
+    for output in {each.path: each for each in placed}.values():
+        number = output.number
+        if number >= len(listing.items) + len(listing.absent):
+            found.to_follow.append(output.item.path)
+        elif number >= len(listing.items):
+            found.missing.append(output.item.path)
+        elif output.item.is_folder:
+            found.folders.append(output)
+        elif output.path != os.devnull:
+            found.files.append(output)
+    return found
 
 
-def _remaps(ad: Json) -> Dict[str, str]:
+def _wrote_in_place(ad: JobAd, ended: Ended) -> bool:
+    """With IF_NEEDED, only the execute node knew."""
+    transfer = ad.text("ShouldTransferFiles").upper()
+    return transfer == "NO" or (transfer != "YES" and ended.written_in == ad.folder)
+
+
+def _sent_names(
+    ad: JobAd, items: Sequence[Item], unchanged: Collection[int], ended: Ended
+) -> Tuple[List[Tuple[int, str]], List[str]]:
+    """Each file's place with the name that it is sent under; and the listed names that nothing answers to."""
+    named: List[Tuple[int, str]] = []
+    missing: List[str] = []
+    at_top = {number: item for number, item in enumerate(items) if "/" not in item.path and not item.is_folder}
+    for number, item in list(at_top.items()):
+        if item.path in _NAMED_BY:
+            named.append((number, ad.text(_NAMED_BY[item.path]) or item.path))
+        elif ended.exit_signal is not None and _CORE.match(item.path):
+            named.append((number, f"core.{ad.get('ClusterId')}.{ad.get('ProcId')}"))
+        elif not item.stream and not is_htcondors_own(item.path):
+            continue
+        del at_top[number]
+    if _sends_only_streams(ad, ended):
+        return named, missing
+    if ad.get("TransferOutput") is None:
+        executable = os.path.basename(ad.text("Cmd")) if ad.get("TransferExecutable") is not False else None
+        changed = (number for number, item in at_top.items() if number not in unchanged and item.path != executable)
+        return named + [(number, items[number].path) for number in changed], missing
+    for entry in ad.names("TransferOutput"):
+        found = list(_listed(entry, items, ad.get("PreserveRelativePaths") is True))
+        named += found
+        if not found:
+            missing.append(entry)
+    return named, missing
+
+
+def _sends_only_streams(ad: JobAd, ended: Ended) -> bool:
+    """A job that names its success_exit_code has failed with any other, whatever its when_to_transfer_output."""
+    success = ad.get("JobSuccessExitCode")
+    if success is None:
+        return False
+    return ended.exit_signal is not None or ended.exit_code not in (None, success)
+
+
+def _listed(entry: str, items: Sequence[Item], keep_paths: bool) -> Iterator[Tuple[int, str]]:
+    """For one entry of transfer_output_files. `a/b` arrives as `b`, and of `a/` only what is in it."""
+    top = os.path.normpath(entry)
+    below = "" if top == "." else top + "/"
+    only_contents = entry.endswith("/") or top == "."
+    if keep_paths:
+        cut = 0
+    elif only_contents:
+        cut = len(below)
+    else:
+        cut = top.rfind("/") + 1
+    for number, item in enumerate(items):
+        if item.path == top:
+            yield number, "." if only_contents and item.is_folder else item.path[min(cut, top.rfind("/") + 1) :]
+        elif item.path.startswith(below) and not (is_htcondors_own(item.path) or item.path in _NAMED_BY or item.stream):
+            yield number, item.path[cut:]
+
+
+def _remaps(ad: JobAd) -> Dict[str, str]:
     rules: Dict[str, str] = {}
-    for sides in _REMAP.findall(_text(ad, "TransferOutputRemaps")):
+    for sides in _REMAP.findall(ad.text("TransferOutputRemaps")):
         name, target = (re.sub(r"\\(.)", r"\1", side.strip()) for side in sides)
         rules.setdefault(name, target)
     return rules
@@ -69,94 +162,18 @@ def _remapped(rules: Dict[str, str], name: str, level: int = 0) -> str:
     return _remapped(rules, folder, level) + slash + last
 
 
-def _unchanged_inputs(ad: Json, items: Sequence[Item]) -> Set[str]:
-    """In doubt a file counts as changed: one delivered too many does no harm."""
-    inputs = {os.path.basename(name) for name in [*_names(ad, "TransferInput"), _text(ad, "In")]}
-    unchanged = {os.path.basename(_text(ad, "Cmd"))}
-    started = ad.get("JobCurrentStartExecutingDate")
-    if isinstance(started, int):
-        for item in items:
-            seconds, fraction = divmod(item.modified, 10**9)
-            is_stamped_by_transfer = fraction == 0 and seconds <= started  # HTCondor stamps whole seconds
-            if item.path in inputs and (is_stamped_by_transfer or seconds < started - CLOCK_SLACK):
-                unchanged.add(item.path)
-    return unchanged
-
-
-def _listed(entry: str, items: Sequence[Item], keep_paths: bool) -> Iterator[Tuple[int, str]]:
-    """For one entry of transfer_output_files. `a/b` arrives as `b`, and of `a/` only what is in it."""
-    top = os.path.normpath(entry)
-    below = "" if top == "." else top + "/"
-    only_contents = entry.endswith("/") or top == "."
-    if keep_paths:
-        cut = 0
-    elif only_contents:
-        cut = len(below)
-    else:
-        cut = top.rfind("/") + 1
-    for number, item in enumerate(items):
-        if item.path == top:
-            yield number, "." if only_contents and item.is_folder else item.path[min(cut, top.rfind("/") + 1) :]
-        elif item.path.startswith(below) and not _HTCONDORS_OWN.match(item.path):
-            yield number, item.path[cut:]
-
-
-def _streams(ad: Json, items: Sequence[Item]) -> Iterator[Tuple[int, str]]:
-    names = {STDOUT: _text(ad, "Out"), STDERR: _text(ad, "Err")}
-    for number, item in enumerate(items):
-        if item.path in names and not item.is_folder:
-            yield number, names[item.path] or item.path
-
-
-def _wrote_in_place(ad: Json, seen_writing_in: Optional[str]) -> bool:
-    """With IF_NEEDED, only the execute node knew."""
-    transfer = _text(ad, "ShouldTransferFiles").upper()
-    return transfer == "NO" or (transfer != "YES" and seen_writing_in == _text(ad, "Iwd"))
-
-
-def find_outputs(ad: Json, items: Sequence[Item], seen_writing_in: Optional[str] = None) -> Outputs:
-    named = list(_streams(ad, items))
-    missing: List[str] = []
-    inputs = _unchanged_inputs(ad, items)
-    job_files = [
-        number
-        for number, item in enumerate(items)
-        if not item.is_folder and item.path not in inputs and not _HTCONDORS_OWN.match(item.path)
-    ]
-    if _wrote_in_place(ad, seen_writing_in):
-        return Outputs([], [], [], len(job_files), in_place=True)
-    if isinstance(ad.get("TransferOutput"), str):
-        for entry in _names(ad, "TransferOutput"):
-            found = list(_listed(entry, items, ad.get("PreserveRelativePaths") is True))
-            named += found
-            if not found:
-                missing.append(entry)
-    else:
-        named += [(number, items[number].path) for number in job_files if "/" not in items[number].path]
-    rules = _remaps(ad)
-    outputs = [_placed(ad, rules, number, items[number], name) for number, name in dict.fromkeys(named)]
-    outputs = [each for each in outputs if each.path != os.devnull]
-    files = list({each.number: each for each in reversed(outputs) if not each.item.is_folder}.values())[::-1]
-    sent = {each.number for each in files}
-    staying = sum(number not in sent for number in job_files)
-    return Outputs(files, [each for each in outputs if each.item.is_folder], missing, staying)
-
-
-def _placed(ad: Json, rules: Dict[str, str], number: int, item: Item, name: str) -> Output:
-    folder = _text(ad, "Iwd")
-    destination = _text(ad, "OutputDestination")
+def _placed(ad: JobAd, rules: Dict[str, str], number: int, item: Item, name: str) -> Output:
+    destination = ad.text("OutputDestination")
     if name == os.devnull:
         return Output(number, item, name)
-    if _URL.match(name):
-        return Output(number, item, os.path.join(folder, item.path), name)
-    if _URL.match(destination):
+    if URL.match(name):
+        return Output(number, item, os.path.join(ad.folder, item.path), name)
+    if URL.match(destination):
         local_name = os.path.basename(name) if os.path.isabs(name) else name
-        return Output(number, item, os.path.join(folder, local_name), destination)
+        return Output(number, item, os.path.join(ad.folder, local_name), destination)
     target = _remapped(rules, name)
-    if _URL.match(target):
-        return Output(number, item, os.path.join(folder, name), target)
-    if target == name and item.path not in (STDOUT, STDERR):
-        folder = os.path.join(folder, _text(ad, "OutputDirectory"))
+    if URL.match(target):
+        return Output(number, item, os.path.join(ad.folder, name), target)
     if target.endswith("/"):
         target += os.path.basename(name)
-    return Output(number, item, os.path.join(folder, target))
+    return Output(number, item, os.path.join(ad.folder, ad.text("OutputDirectory"), target))

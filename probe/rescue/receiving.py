@@ -1,28 +1,34 @@
-"""Writes delivered files. All of it runs in a process of the job's owner, and none of it replaces a file's content."""
+"""Writes delivered files. All of it runs in a process of the job's owner, and none of it destroys a file's content."""
 
 import contextlib
 import errno
+import hashlib
 import itertools
 import os
+import re
 import stat
-from typing import TYPE_CHECKING, Dict, List, Sequence, Tuple
+import time
+from typing import TYPE_CHECKING, Iterable, Iterator, List, Optional, Sequence, Set, Tuple
 
 from ..base.owner import open_regular
 from ..base.refusal import Refusal
-from .listing import checksum
+from .listing import checksum, holds
 from .outputs import STDERR, STDOUT, Output
 
 if TYPE_CHECKING:
     from ...sources.remote.rescues import Piece
 
-WRITTEN, THERE_ALREADY, RENAMED = "written", "there already", "renamed"
-Arrival = Tuple[int, str, str]  # a file's number, one of those, and its path
+WRITTEN, BESIDE, REPLACED = "written", "beside", "replaced"
+# A file's place among those to write; one of those; and its own path or, if it replaced a file, that one's new path.
+Arrival = Tuple[int, str, str]
 
 LONGEST_STEM = 200  # bytes of a name, which leaves room for a suffix
+ABANDONED = 86400  # seconds after which another delivery's partial file is taken for a leftover
+_PARTIAL = re.compile(r"\.condortop-([0-9a-f]{12})-\d+\.partial\Z")
 
 
 def can_write_in(folder: str) -> bool:
-    """Or can make it."""
+    """True also if the folder can be made."""
     while not os.path.lexists(folder) and folder != os.path.dirname(folder):
         folder = os.path.dirname(folder)
     return os.path.isdir(folder) and os.access(folder, os.W_OK | os.X_OK)
@@ -30,6 +36,11 @@ def can_write_in(folder: str) -> bool:
 
 def is_taken(output: Output) -> bool:
     return os.path.lexists(output.path) and not _is_placeholder(output)
+
+
+def is_replaceable(output: Output) -> bool:
+    """False if a folder, a device or the like has its name."""
+    return os.path.isfile(output.path) or not os.path.exists(output.path)
 
 
 def _is_placeholder(output: Output) -> bool:
@@ -43,63 +54,133 @@ def _is_placeholder(output: Output) -> bool:
     return stat.S_ISREG(status.st_mode) and status.st_size == 0 and status.st_uid == os.geteuid()
 
 
+def _names_beside(path: str, suffix: str) -> Iterator[str]:
+    folder, name = os.path.split(path)
+    first = os.path.join(folder, f"{os.fsdecode(os.fsencode(name)[:LONGEST_STEM])}.{suffix}")
+    return itertools.chain([first], (f"{first}-{number}" for number in range(2, 100)))
+
+
 class Receiver:
-    """Keeps nothing between calls, since each is made in a new process."""
+    """Keeps nothing between calls, since each is made in a new process.
 
-    def __init__(self, outputs: Sequence[Output], job: str) -> None:
-        self._outputs: Dict[int, Output] = {each.number: each for each in outputs}
+    With `takes_names`, the job's files get their own names whatever is there, and what was there is kept beside them.
+    Otherwise it is the job's files that go beside. With `appends`, a stream's unsent end is added to the stream's file.
+    """
+
+    def __init__(self, job: str, rescue: str, takes_names: bool, appends: bool) -> None:
         self._job = job
-        self._stamp = os.urandom(6).hex()
+        self._takes_names = takes_names
+        self._appends = appends
+        # The same for each delivery of a rescue, so that one finds what the last has left.
+        self._stamp = hashlib.sha256(os.fsencode(rescue)).hexdigest()[:12]
 
-    def _partial(self, output: Output) -> str:
-        return os.path.join(os.path.dirname(output.path), f".condortop-{self._stamp}-{output.number}.partial")
+    def has_arrived(self, output: Output) -> bool:
+        if output.item.stream and self._ends_with(output):
+            return True
+        if not output.item.stream and holds(output.path, output.item):
+            return True
+        if self._takes_names or (output.item.stream and self._appends):
+            return False
+        beside = itertools.takewhile(os.path.lexists, _names_beside(output.path, f"rescued-{self._job}"))
+        return any(holds(path, output.item) for path in beside)
 
-    def write(self, pieces: "Sequence[Piece]") -> List[Arrival]:
+    def _ends_with(self, tail: Output) -> bool:
+        """A stream that repeats itself may end like its tail by chance, but was then last written before the rescue."""
+        try:
+            with open(open_regular(tail.path), "rb") as file:
+                status = os.fstat(file.fileno())
+                if status.st_size < tail.item.size or status.st_mtime_ns // 10**9 < tail.item.modified // 10**9:
+                    return False
+                return checksum(file.fileno(), status.st_size - tail.item.size) == tail.item.checksum
+        except (OSError, Refusal):
+            return False
+
+    def leftovers(self, outputs: Iterable[Output]) -> List[str]:
+        """The partial files that deliveries which were cut short have left beside these."""
+        found: List[str] = []
+        for folder in {os.path.dirname(self._target(each)) for each in outputs}:
+            with contextlib.suppress(OSError):
+                for partial in filter(None, map(_PARTIAL.match, os.listdir(folder))):
+                    path = os.path.join(folder, partial.group())
+                    if partial.group(1) == self._stamp or time.time() - os.lstat(path).st_ctime > ABANDONED:
+                        found.append(path)
+        return found
+
+    def clear_leftovers(self, outputs: Iterable[Output]) -> None:
+        for path in self.leftovers(outputs):
+            with contextlib.suppress(OSError):
+                os.unlink(path)
+
+    def _target(self, output: Output) -> str:
+        """HTCondor writes through a link that has a file's name."""
+        if self._takes_names and os.path.islink(output.path):
+            return os.path.realpath(output.path)
+        return output.path
+
+    def write(self, outputs: Sequence[Output], pieces: "Sequence[Piece]") -> List[Arrival]:
         arrivals: List[Arrival] = []
-        for number, of_one_file in itertools.groupby(pieces, lambda piece: piece["file"]):
-            output = self._outputs[number]
+        folders: Set[str] = set()
+        for place, of_one_file in itertools.groupby(pieces, lambda piece: piece["file"]):
+            output = outputs[place]._replace(path=self._target(outputs[place]))
+            partial = os.path.join(os.path.dirname(output.path), f".condortop-{self._stamp}-{place}.partial")
             try:
-                arrivals += self._write_file(output, list(of_one_file))
+                if _write_partial(partial, output, list(of_one_file)):
+                    arrivals.append((place, *self._put_in_place(output, partial)))
+                    folders.add(os.path.dirname(partial))
             except OSError as error:
                 raise Refusal(f"{output.path} could not be written: {error.strerror}") from None
-        for folder in {os.path.dirname(path) for _, _, path in arrivals}:
+        for folder in folders:
             _sync_folder(folder)
         return arrivals
 
-    def _write_file(self, output: Output, pieces: "List[Piece]") -> List[Arrival]:
-        partial = self._partial(output)
-        os.makedirs(os.path.dirname(partial), exist_ok=True)
-        with open(os.open(partial, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600), "r+b") as file:
-            for piece in pieces:
-                file.seek(piece["offset"])
-                file.write(bytes.fromhex(piece["data"]))
-            expected = pieces[-1]["checksum"]
-            if expected is None:
-                return []
-            file.truncate(output.item.size)
-            os.fchmod(file.fileno(), output.item.mode & 0o775)
-            os.utime(file.fileno(), ns=(output.item.modified, output.item.modified))
-            os.fsync(file.fileno())
-            if checksum(file.fileno()) != expected:
-                raise Refusal(f"{output.path} arrived damaged: its checksum differs from that in the rescue")
-        return [self._give_name(output, partial, expected)]
+    def _put_in_place(self, output: Output, partial: str) -> Tuple[str, str]:
+        if output.item.stream and self._appends:
+            _append(partial, output)
+            return WRITTEN, output.path
+        if not output.item.stream and (_is_placeholder(output) or _reserve(output.path)):
+            os.rename(partial, output.path)
+            return WRITTEN, output.path
+        if self._takes_names:
+            kept = _free_name(output.path, f"replaced-{self._job}")
+            os.rename(output.path, kept)
+            os.rename(partial, output.path)
+            return REPLACED, kept
+        beside = _free_name(output.path, f"rescued-{self._job}")
+        os.rename(partial, beside)
+        return BESIDE, beside
 
-    def _give_name(self, output: Output, partial: str, expected: str) -> Arrival:
-        folder, name = os.path.split(output.path)
-        aside = os.path.join(folder, f"{os.fsdecode(os.fsencode(name)[:LONGEST_STEM])}.rescued-{self._job}")
-        for path in [output.path, aside, *(f"{aside}-{number}" for number in range(2, 100))]:
-            if _holds(path, output.item.size, expected):
-                os.unlink(partial)
-                return output.number, THERE_ALREADY, path
-            if (path == output.path and _is_placeholder(output)) or _reserve(path):
-                os.rename(partial, path)
-                return output.number, WRITTEN if path == output.path else RENAMED, path
-        raise Refusal(f"No name is free beside {output.path}")
 
-    def remove_partial(self, numbers: Sequence[int]) -> None:
-        for number in numbers:
-            with contextlib.suppress(OSError):
-                os.unlink(self._partial(self._outputs[number]))
+def _write_partial(partial: str, output: Output, pieces: "List[Piece]") -> bool:
+    """True once the file is whole, synced and verified."""
+    os.makedirs(os.path.dirname(partial), exist_ok=True)
+    with open(os.open(partial, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600), "r+b") as file:
+        for piece in pieces:
+            file.seek(piece["offset"])
+            file.write(bytes.fromhex(piece["data"]))
+        if not pieces[-1]["is_last"]:
+            return False
+        file.truncate(output.item.size)
+        os.fchmod(file.fileno(), output.item.mode & 0o775)
+        os.utime(file.fileno(), ns=(output.item.modified, output.item.modified))
+        os.fsync(file.fileno())
+        if checksum(file.fileno()) != output.item.checksum:
+            raise Refusal(f"{output.path} arrived damaged: its checksum differs from that in the rescue")
+    return True
+
+
+def _append(partial: str, tail: Output) -> None:
+    with open(partial, "rb") as source, open(tail.path, "ab", buffering=0) as stream:
+        before = os.fstat(stream.fileno()).st_size
+        try:
+            if stream.write(source.read()) != tail.item.size:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            if os.fstat(stream.fileno()).st_mtime_ns < tail.item.modified:  # the node's clock is ahead
+                os.utime(stream.fileno(), ns=(tail.item.modified, tail.item.modified))
+            os.fsync(stream.fileno())
+        except OSError:
+            stream.truncate(before)
+            raise
+    os.unlink(partial)
 
 
 def make_folders(folders: Sequence[Output]) -> None:
@@ -108,15 +189,11 @@ def make_folders(folders: Sequence[Output]) -> None:
             os.makedirs(each.path)
 
 
-def _holds(path: str, size: int, expected: str) -> bool:
-    try:
-        fd = open_regular(path, follow=False)
-    except (OSError, Refusal):
-        return False
-    try:
-        return os.fstat(fd).st_size == size and checksum(fd) == expected
-    finally:
-        os.close(fd)
+def _free_name(path: str, suffix: str) -> str:
+    name: Optional[str] = next(filter(_reserve, _names_beside(path, suffix)), None)
+    if name is None:
+        raise Refusal(f"No name is free beside {path}")
+    return name
 
 
 def _reserve(path: str) -> bool:

@@ -1,12 +1,13 @@
 """Saves a sandbox to a private folder: all of it, or nothing."""
 
 import contextlib
+import fcntl
 import json
 import os
 import re
 import shutil
 import time
-from typing import Callable, Generator, Optional, Sequence, Set, Tuple
+from typing import Callable, Dict, Generator, NamedTuple, Optional, Sequence, Set, Tuple
 
 from ..base.refusal import Refusal
 from ..base.state import state_folder
@@ -17,6 +18,7 @@ from .walking import FILE, AsOwner, TooLarge, Walk
 MANIFEST_VERSION = 2  # in 1, `owner` was the account that the job ran as
 MANIFEST = "manifest.json"
 PARTIAL = ".partial"
+WHOLE_SANDBOX, DELETED_MEANWHILE = ".", "the sandbox was deleted meanwhile, so files may be missing"
 # The daemons' logs and the job queue may share the disk, and die without room.
 MOST_RESERVED = 256 << 20
 SMALLEST_FILE = 4096
@@ -68,16 +70,26 @@ def measure(top: int, as_owner: AsOwner, owner: str, deadline: float) -> Json:
     return {"size": size, "files": files, "at_least": at_least}
 
 
-def save(top: int, as_owner: AsOwner, rescue_dir: str, facts: Json, advance: Callable[[int], None]) -> Json:
-    """Copies the open sandbox to a new folder in `rescue_dir`, and describes the copy.
+class Source(NamedTuple):
+    """What a rescue is made from."""
 
-    `facts` (job, slot, owner, ...) go into the manifest. `advance` hears of the bytes copied, and may
-    raise to cancel. After a failure nothing is left behind.
+    top: int  # the open sandbox
+    as_owner: AsOwner
+    facts: Json  # for the manifest: job, slot, owner, ...
+    tails: Optional[Dict[str, bytes]] = None  # the streamed output that its starter still holds
+    job_began: Optional[float] = None  # what has not changed since then is not the job's work
+
+
+def save(source: Source, rescue_dir: str, advance: Callable[[int], None]) -> Json:
+    """Copies a sandbox to a new folder in `rescue_dir`, and describes the copy.
+
+    `advance` hears of the bytes copied, and may raise to cancel. After a failure nothing is left behind.
     """
     try:
         os.makedirs(rescue_dir, 0o700, exist_ok=True)
         with opened_folder(rescue_dir) as parent:
-            return _save_in(parent, rescue_dir, top, as_owner, facts, advance)
+            clear_partials(parent)
+            return _save_in(parent, rescue_dir, source, advance)
     except (OSError, TooLarge) as error:
         why = getattr(error, "strerror", None) or error
         raise Refusal("The rescue to {} failed: {}".format(rescue_dir, why), ANOTHER_PLACE) from None
@@ -92,18 +104,33 @@ def opened_folder(path: str, parent: Optional[int] = None) -> Generator[int, Non
         os.close(fd)
 
 
-def _save_in(
-    parent: int, rescue_dir: str, top: int, as_owner: AsOwner, facts: Json, advance: Callable[[int], None]
-) -> Json:
-    name = _claim_name(parent, str(facts.get("job") or "unknown"))
+def clear_partials(parent: int) -> None:
+    """Removes what a probe that died during a rescue has left. One that is being written is locked."""
+    for name in os.listdir(parent):
+        if not (name.startswith("job-") and name.endswith(PARTIAL)):
+            continue
+        with contextlib.suppress(OSError), opened_folder(name, parent) as folder:
+            status = os.fstat(folder)
+            is_about_to_be_locked = not os.listdir(folder) and time.time() - status.st_mtime < 60
+            if status.st_uid == os.geteuid() and not is_about_to_be_locked:
+                fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if os.path.samestat(status, os.lstat(name, dir_fd=parent)):  # or it has just become a rescue
+                    remove_files(folder)
+                    os.rmdir(name, dir_fd=parent)
+
+
+def _save_in(parent: int, rescue_dir: str, source: Source, advance: Callable[[int], None]) -> Json:
+    name = _claim_name(parent, str(source.facts.get("job") or "unknown"))
     partial = name + PARTIAL
     with opened_folder(partial, parent) as folder:
+        with contextlib.suppress(OSError):  # where folders cannot be locked, none is cleared away either
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
         # The rescue_dir may be a place like /tmp, where others can put a folder of theirs in place of ours.
         status = os.fstat(folder)
         if status.st_uid != os.geteuid() or status.st_mode & 0o077 or os.listdir(folder):
             raise Refusal("A folder made in {} is not private".format(rescue_dir), ANOTHER_PLACE)
         try:
-            manifest = _fill(folder, top, as_owner, facts, advance)
+            manifest = _fill(folder, source, advance)
             os.rename(partial, name, src_dir_fd=parent, dst_dir_fd=parent)
         except BaseException:
             remove_files(folder)
@@ -125,7 +152,8 @@ def _claim_name(parent: int, job: str) -> str:
     raise Refusal("No name is free for the rescue's folder", ANOTHER_PLACE)
 
 
-def _fill(folder: int, top: int, as_owner: AsOwner, facts: Json, advance: Callable[[int], None]) -> Json:
+def _fill(folder: int, source: Source, advance: Callable[[int], None]) -> Json:
+    top, facts = source.top, source.facts
     allowed = 0  # bytes that may be written before the disk is asked again
 
     def checked(count: int) -> None:
@@ -143,11 +171,16 @@ def _fill(folder: int, top: int, as_owner: AsOwner, facts: Json, advance: Callab
     os.mkdir("files", 0o700, dir_fd=folder)
     with opened_folder("files", folder) as files:
         copy = Copy(files, checked, account)
-        with contextlib.closing(Walk(top, as_owner, account).entries()) as entries:
+        streams: Dict[str, str] = {}
+        for stream, tail in (source.tails or {}).items():
+            name = f"unsent-{stream}-{os.urandom(4).hex()}"
+            copy.add(name, tail)
+            streams[name] = stream
+        with contextlib.closing(Walk(top, source.as_owner, account).entries()) as entries:
             copy.take(entries, os.fstat(top))
     # What was copied of a sandbox that is being deleted is all that is left of it, so it is kept.
     if os.fstat(top).st_nlink == 0:
-        copy.left_out.insert(0, (".", "the sandbox was deleted meanwhile, so files may be missing"))
+        copy.left_out.insert(0, (WHOLE_SANDBOX, DELETED_MEANWHILE))
     manifest = dict(
         facts,
         version=MANIFEST_VERSION,
@@ -158,7 +191,10 @@ def _fill(folder: int, top: int, as_owner: AsOwner, facts: Json, advance: Callab
         changing=copy.changing,
         left_out=copy.left_out,
         suspected=copy.suspected,
+        streams=streams,
     )
+    if source.job_began is not None:
+        manifest["untouched"] = sorted(name for name, when in copy.last_changes.items() if when < source.job_began)
     with open(os.open(MANIFEST, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "w") as out:
         json.dump(manifest, out, indent=1, sort_keys=True)
         out.flush()

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, List, Sequence
 
 from ..base.owner import open_regular
 from .copying import CHUNK, stretches
-from .listing import Item, checksum
+from .links import open_outside
+from .listing import Item
 from .save import opened_folder
-from .stored import opened_rescue
+from .stored import opened_rescue, read_remarks
 
 if TYPE_CHECKING:
     from ...sources.remote.rescues import Batch, Piece
@@ -17,7 +18,9 @@ BATCH_BYTES = 2 << 20
 BATCH_PIECES = 500
 
 
-def _open_inside(rescue: int, path: str) -> int:
+def _open(rescue: int, path: str) -> int:
+    if os.path.isabs(path):
+        return open_outside(read_remarks(rescue).account, path)
     *folders, name = ["files", *path.split("/")]
     with contextlib.ExitStack() as opened:
         folder = rescue
@@ -43,23 +46,24 @@ class _Batch:
                     return position
                 data = os.pread(fd, min(CHUNK, end - position), position)
                 self._bytes += len(data)
-                self.pieces.append({"file": number, "offset": position, "data": data.hex(), "checksum": None})
+                self.pieces.append({"file": number, "offset": position, "data": data.hex(), "is_last": False})
         if not self.pieces or self.pieces[-1]["file"] != number:
-            self.pieces.append({"file": number, "offset": 0, "data": "", "checksum": None})
-        self.pieces[-1]["checksum"] = checksum(fd)
+            self.pieces.append({"file": number, "offset": 0, "data": "", "is_last": False})
+        self.pieces[-1]["is_last"] = True
         return 0
 
 
-def read_batch(path: str, items: Sequence[Item], wanted: Sequence[int], offset: int) -> "Batch":
+def read_batch(path: str, items: Sequence[Item], wanted: Sequence[int], first: int, offset: int) -> "Batch":
+    """`wanted` are places in the listing. The pieces number those files from `first` on."""
     batch = _Batch()
     finished = 0
     with opened_rescue(path) as rescue:
         for number in wanted:
             if batch.is_full:
                 break
-            fd = _open_inside(rescue, items[number].stored_as)
+            fd = _open(rescue, items[number].stored_as)
             try:
-                offset = batch.add_file(number, fd, offset)
+                offset = batch.add_file(first + finished, fd, offset)
             finally:
                 os.close(fd)
             if offset:

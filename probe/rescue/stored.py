@@ -5,12 +5,22 @@ import json
 import os
 import stat
 import time
-from typing import TYPE_CHECKING, Any, Generator, List, Optional, Type, TypeVar
+from typing import TYPE_CHECKING, Any, Dict, Generator, List, NamedTuple, Optional, Set, Type, TypeVar
 
 from ..base.owner import open_regular
 from ..base.refusal import Refusal, explain
 from ..context import Json
-from .save import MANIFEST, MANIFEST_VERSION, PARTIAL, opened_folder, remove_files
+from .save import (
+    DELETED_MEANWHILE,
+    MANIFEST,
+    MANIFEST_VERSION,
+    PARTIAL,
+    WHOLE_SANDBOX,
+    clear_partials,
+    opened_folder,
+    remove_files,
+)
+from .walking import CREDENTIAL, LINK_TO, SPECIAL
 
 if TYPE_CHECKING:
     from ...sources.remote.rescues import Delivered, RescueEntry
@@ -42,6 +52,43 @@ def _load(folder: int, name: str, newest_version: int) -> Json:
     if content.get("version") not in range(1, newest_version + 1):
         raise Refusal(f"its {name} is of format {content.get('version')}, which takes a newer condortop")
     return content
+
+
+def _manifest(folder: int) -> Json:
+    """In today's form."""
+    manifest = _load(folder, MANIFEST, MANIFEST_VERSION)
+    if manifest["version"] == 1:
+        manifest["account"] = manifest.get("owner")
+        has_ended = str(manifest.get("ending")).startswith(("exited", "died", "ended"))
+        manifest["job_state"] = "ended" if has_ended else "unknown"
+    return manifest
+
+
+class Remarks(NamedTuple):
+    """What a manifest says of the sandbox beyond the files that were saved."""
+
+    sandbox: str
+    account: str
+    links: Dict[str, str]  # those that were not kept as links, each with its target
+    unread: List[str]  # files and folders that could not be copied
+    streams: Dict[str, str]  # by the name of the file that holds a stream's unsent end
+    untouched: Optional[Set[str]]
+
+
+def read_remarks(folder: int) -> Remarks:
+    manifest = _manifest(folder)
+    try:
+        untouched = set(manifest["untouched"]) if "untouched" in manifest else None
+        streams = dict(manifest.get("streams", {}))
+        remarks = Remarks(str(manifest.get("sandbox")), str(manifest.get("account")), {}, [], streams, untouched)
+        for name, why in manifest.get("left_out", ()):
+            if why.startswith(LINK_TO):
+                remarks.links[name] = why[len(LINK_TO) :]
+            elif why not in (CREDENTIAL, SPECIAL) and name != WHOLE_SANDBOX:
+                remarks.unread.append(name.rstrip("/"))
+    except (TypeError, ValueError, AttributeError):
+        raise Refusal(f"its {MANIFEST} is damaged") from None
+    return remarks
 
 
 def _field(content: Json, name: str, kind: Type[T]) -> Optional[T]:
@@ -78,7 +125,7 @@ def describe(path: str) -> "RescueEntry":
     delivered = trouble = None
     try:
         with opened_rescue(path) as folder:
-            manifest = _load(folder, MANIFEST, MANIFEST_VERSION)
+            manifest = _manifest(folder)
             delivered = _receipt(folder)
     except (OSError, Refusal) as error:
         trouble = explain(error).why
@@ -91,7 +138,10 @@ def describe(path: str) -> "RescueEntry":
         "submit_host": _field(manifest, "submit_host", str),
         "owner": owner,
         "owner_confirmed": manifest.get("owner_confirmed") is True,
-        "account": _field(manifest, "account", str) or owner,
+        "account": _field(manifest, "account", str),
+        "run_started": _field(manifest, "run_started", int),
+        "is_precaution": manifest.get("precaution") is True,
+        "flaw": _flaw(manifest),
         "time": _time_in(manifest),
         "slot": _field(manifest, "slot", str),
         "ending": _field(manifest, "ending", str) or "unknown",
@@ -106,6 +156,15 @@ def describe(path: str) -> "RescueEntry":
         "delivered": delivered,
         "trouble": trouble,
     }
+
+
+def _flaw(manifest: Json) -> Optional[str]:
+    """Why the rescue may not be all that the job left."""
+    if _first_few(manifest, "changing"):
+        return "files kept changing while they were copied"
+    if [WHOLE_SANDBOX, DELETED_MEANWHILE] in _first_few(manifest, "left_out"):
+        return DELETED_MEANWHILE
+    return _field(manifest, "stream_trouble", str) or None
 
 
 def _as_line(name_and_why: Any) -> str:
@@ -142,11 +201,10 @@ def mark_delivered(path: str, host: str, job_folder: str, files: int) -> None:
         os.fsync(folder)
 
 
-def discard(path: str) -> None:
-    """Only a rescue that has been delivered."""
+def discard(path: str, even_undelivered: bool = False) -> None:
     with opened_rescue(path) as folder:
         _load(folder, MANIFEST, MANIFEST_VERSION)
-        if _receipt(folder) is None:
+        if _receipt(folder) is None and not even_undelivered:
             raise Refusal(f"{path} has not been delivered, so it is kept")
         remove_files(folder)
         if "files" in os.listdir(folder):
@@ -154,3 +212,5 @@ def discard(path: str) -> None:
         for name in os.listdir(folder):  # the receipt, and any evidence of the stuck process
             os.unlink(name, dir_fd=folder)
     os.rmdir(path)
+    with opened_folder(os.path.dirname(path)) as parent:
+        clear_partials(parent)

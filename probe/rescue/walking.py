@@ -24,7 +24,10 @@ LISTINGS = 3
 BATCH = 64
 
 FILE, LINK, ENTER, LEAVE, LEFT_OUT = "file", "link", "enter", "leave", "left out"
+# Why an entry is left out. Manifests store these words, so they are part of that format.
 CREDENTIAL = "a credential"
+SPECIAL = "a FIFO, socket or device"
+LINK_TO = "a link to "
 JOB_AD = ".job.ad"
 _NONE: FrozenSet[str] = frozenset()
 
@@ -51,9 +54,15 @@ def _stays_inside(target: str) -> bool:
 
 
 class Walk:
-    """Without `reading`, files are only looked at, and their entries have no descriptor."""
+    """Without `reading`, files are only looked at, and their entries have no descriptor.
 
-    def __init__(self, top: int, as_owner: AsOwner, account: str = "", reading: bool = True) -> None:
+    With `keeps_all`, nothing is left out as a credential: a rescue holds none.
+    """
+
+    def __init__(
+        self, top: int, as_owner: AsOwner, account: str = "", reading: bool = True, keeps_all: bool = False
+    ) -> None:
+        self._keeps_all = keeps_all
         self._top = top
         self._as_owner = as_owner
         self._account = account
@@ -118,7 +127,7 @@ class Walk:
         with self._as_owner():
             while waiting and len(entries) < BATCH:
                 name = waiting.pop()
-                if name in credentials or is_htcondors_credential(name):
+                if not self._keeps_all and (name in credentials or is_htcondors_credential(name)):
                     entry = Entry(LEFT_OUT, prefix + name, text=CREDENTIAL)
                 else:
                     entry = self._entry(folder, name, prefix + name, opened)
@@ -152,12 +161,12 @@ class Walk:
                 target = os.readlink("", dir_fd=handle)
                 if _stays_inside(target):
                     return Entry(LINK, path, status, text=target)
-                return Entry(LEFT_OUT, path, text="a link to " + target)
+                return Entry(LEFT_OUT, path, text=LINK_TO + target)
             is_folder = stat.S_ISDIR(status.st_mode)
             if is_folder and status.st_dev != self._device:
                 return Entry(LEFT_OUT, path, text="another file system is mounted there")
             if not is_folder and not stat.S_ISREG(status.st_mode):
-                return Entry(LEFT_OUT, path, text="a FIFO, socket or device")
+                return Entry(LEFT_OUT, path, text=SPECIAL)
             # O_NONBLOCK: a lease that the job holds on the file must not keep us waiting.
             fd = os.open(_by_descriptor(handle), os.O_RDONLY | os.O_NONBLOCK | os.O_CLOEXEC)
         finally:

@@ -4,14 +4,13 @@ import os
 import re
 import shutil
 import time
-from typing import Dict, List, Optional, Sequence
+from typing import Dict, List, NamedTuple, Optional, Sequence
 
 from ..base.refusal import Refusal
 from ..condor import tools
-from ..condor.ads import Ad
-from ..condor.installations import Installation
-from ..condor.query import STARTD, Query, ask
-from ..condor.schedds import is_own_schedd
+from ..condor.ads import Ad, on_machines, quote
+from ..condor.installations import Installation, is_address
+from ..condor.query import COLLECTOR, STARTD, Query, ask, chunks, is_plain_name
 from ..context import Context
 from ..processes import procfs
 from ..processes.family import DAEMON, MASTER, Member
@@ -90,9 +89,35 @@ def own_slots(installation: Installation, startd: str, *columns: str) -> Optiona
         return None
 
 
-def schedd_naming(installation: Installation, name: Optional[str]) -> List[str]:
-    """A tool's options for that schedd."""
-    return [] if name is None or is_own_schedd(installation, name) else ["-name", name]
+def pool_option(pool: Optional[str]) -> List[str]:
+    if pool and pool.startswith("-"):
+        raise Refusal("a pool's name cannot start with a dash")
+    return ["-pool", pool] if pool else []
+
+
+def may_administer_pool(installation: Installation, pool: Optional[str]) -> bool:
+    """The collector then hands the tools a capability for any daemon that they name."""
+    return bool(allowed(installation, [*pool_option(pool), "-type", "collector"], "ADMINISTRATOR"))
+
+
+class Listed(NamedTuple):
+    host: str
+    name: str  # the daemon's own, by which the tools find it
+    address: str
+
+
+def listed_daemons(installation: Installation, hosts: Sequence[str], kind: str, pool: Optional[str]) -> List[Listed]:
+    """The startds or the masters that the collector lists on those machines. A short name stands for any domain."""
+    found: List[Listed] = []
+    for some in chunks(list(hosts), 500):
+        short = ", ".join(quote(host) for host in some if "." not in host)
+        on_them = on_machines(some) + (f' || member(split(Machine, ".")[0], {{{short}}}) =?= true' if short else "")
+        query = Query(COLLECTOR, ("Machine", "Name", "MyAddress"), f"({on_them}) && DynamicSlot =!= true", kind)
+        for host, name, address in ask(installation, query._replace(pool=pool), 30).rows():
+            own_name = str(name).split("@", 1)[-1] if kind == "Machine" else str(name)
+            if is_address(str(address)) and is_plain_name(own_name):
+                found.append(Listed(str(host), own_name, address))
+    return sorted(set(found))
 
 
 def shutting_down(installation: Installation) -> Dict[int, str]:

@@ -10,7 +10,7 @@ from ..context import Context, Json, Request
 if sys.platform != "linux":
     raise Refusal("Actions need Linux on the target machine")
 
-from . import audit, daemon, drains, job, many_jobs, nodes, process, rescue_each, rescues
+from . import audit, completion, daemon, jobs, liveness, nodes, process, queued, rescue_each, rescues
 from .job_sets import short_names
 from .session import FAILED, Result, Session, Work
 from .survey import survey
@@ -26,16 +26,17 @@ STEPS: Dict[str, Callable[[Work, Any], Result]] = {
     "signal": process.end,
     "restart": daemon.restart,
     "start": daemon.start,
-    "drain": drains.drain,
-    "cancel-drain": drains.cancel_drain,
     "reconfigure": daemon.reconfigure,
-    "job": job.act,
-    "jobs": many_jobs.act,
+    "jobs": jobs.act,
+    "requeue": jobs.requeue,
+    "vouch": liveness.vouch_again,
     "rescue-each": rescue_each.rescue_each,
-    "drain-nodes": nodes.act,
-    "undrain-nodes": nodes.act,
+    "drain": nodes.act,
+    "undrain": nodes.act,
     "deliver": rescues.deliver,
     "mark-delivered": rescues.mark_delivered,
+    "end-run": completion.end_run,
+    "prove-copies": rescues.prove_copies,
     "discard": rescues.discard,
 }
 
@@ -48,8 +49,14 @@ def _session(context: Context, plan: str) -> Session:
 def _target_of(order: "Order") -> object:
     """For the audit log."""
     if order["do"] == "jobs":
-        return {"jobs": short_names([*order["waiting"], *order["running"], *order["guarded"]])}
-    if order["do"] == "drain-nodes" or order["do"] == "undrain-nodes":
+        names = short_names([*order["waiting"], *order["running"]])
+        target: Json = {"schedd": order["schedd"], "jobs": names, "factories": order["factories"]}
+        if len(order["waiting"]) + len(order["running"]) == 1:
+            target["job"] = names[0]
+        return target
+    if order["do"] == "vouch":
+        return {"jobs": sorted({run["job"] for run in order["runs"]})}
+    if order["do"] == "drain" or order["do"] == "undrain":
         return {"hosts": order["hosts"]}
     if order["do"] == "rescue-each":
         return {"starters": [guard["target"] for guard in order["guards"]]}
@@ -108,9 +115,11 @@ def finish(context: Context, request: "Request[FinishArgs]") -> None:
 
 CALLS = {
     "survey": survey,
-    "job": job.look_up,
-    "jobs": many_jobs.look_up,
-    "nodes": nodes.look_up,
+    "find": queued.find,
+    "queued": queued.look_up,
+    "rights": queued.rights,
+    "vouch": liveness.vouch,
+    "startds": nodes.look_up,
     "run": run,
     "stop": stop,
     "finish": finish,

@@ -1,7 +1,7 @@
-"""A startd's drain: whether there is one, how it is to end, and beginning one."""
+"""A startd's drain: whether there is one, how it is to end, and putting it back after a restart."""
 
 import re
-from typing import TYPE_CHECKING, List, Optional, Sequence
+from typing import List, Optional, Sequence
 
 from ..base.refusal import Refusal
 from ..condor.ads import Ad, quote
@@ -9,11 +9,8 @@ from ..condor.installations import Installation
 from ..condor.query import COLLECTOR, Query, ask
 from ..processes.family import Member
 from .asking import ANSWER, COMMAND, address_of, command, own_slots
-from .session import DONE, FAILED, Drain, Result, Work
+from .session import Drain, Work
 from .target import wait_for
-
-if TYPE_CHECKING:
-    from ...sources.remote.steps import DrainOrder, PlainOrder
 
 _NEWS = re.compile(rb"Initiating (?:graceful|quick|fast) draining|no longer draining|STARTING UP")
 # No ad tells how a drain is to end, but the startd logs the request.
@@ -105,21 +102,3 @@ def put_back(work: Work, installation: Installation, drain: Drain) -> Optional[s
     except Refusal as refusal:
         why = refusal.why
     return f"The drain could not be put back ({why}): run condor_drain."
-
-
-def drain(work: Work, order: "DrainOrder") -> Result:
-    target = work.guarded_target(order)
-    installation, startd = work.context.installation(target.master), target.daemon or "STARTD"
-    _ask_to_drain(installation, startd, order["reason"])
-    if _await_drain(work, installation, startd):
-        return DONE, "The node is draining."
-    return FAILED, "The startd took the command, but is not draining."
-
-
-def cancel_drain(work: Work, order: "PlainOrder") -> Result:
-    target = work.target(order)
-    installation, startd = work.context.installation(target.master), target.daemon or "STARTD"
-    command(installation, "condor_drain", "-cancel", address_of(installation, startd))
-    if work.wait("the drain to end", lambda: _is_draining(installation, startd) is False, COMMAND):
-        return DONE, "The node is no longer draining."
-    return FAILED, "The startd took the command, but is still draining."

@@ -1,7 +1,7 @@
 """Many job ids, written shortly: for people, and as a constraint that a schedd evaluates quickly."""
 
 import re
-from typing import Iterable, List, NamedTuple, Sequence, Tuple
+from typing import Iterable, List, NamedTuple, Optional, Sequence, Tuple
 
 from ..base.refusal import Refusal
 
@@ -72,6 +72,19 @@ def _search(blocks: Sequence[Block]) -> str:
         cluster = middle.first_cluster
         is_before = f"(ClusterId<{cluster}||ClusterId=={cluster}&&ProcId<{middle.first_proc})"
     return f"({is_before}?{_search(blocks[:half])}:{_search(blocks[half:])})"
+
+
+def constraint_for_clusters(clusters: Iterable[str]) -> str:
+    return "member(ClusterId,{%s})" % ",".join(str(_parsed(cluster + ".0")[0]) for cluster in clusters)
+
+
+def constraint_for_ids(ids: Sequence[str]) -> Optional[str]:
+    """For the ids of jobs and of clusters, as a user gives them. None if there is none."""
+    clusters = [each for each in ids if "." not in each]
+    terms = constraints_for(each for each in ids if "." in each)
+    if clusters:
+        terms.append(constraint_for_clusters(clusters))
+    return "||".join(terms) or None
 
 
 def constraints_for(jobs: Iterable[str], most_blocks: int = MOST_BLOCKS) -> List[str]:

@@ -5,19 +5,21 @@ that works from afar is a peaceful shutdown of the startd, so that is sent first
 """
 
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Callable, Dict, List, Optional, Sequence, Tuple, TypeVar
+from typing import TYPE_CHECKING, Callable, Dict, List, Optional, Sequence, Set, Tuple, TypeVar
 
 from ..base.refusal import Refusal
-from ..condor.ads import Ad, on_machines
-from ..condor.installations import Installation, is_address
-from ..condor.query import COLLECTOR, STARTD, Query, ask, chunks, is_plain_name, patience
+from ..condor.ads import Ad
+from ..condor.installations import Installation
+from ..condor.query import STARTD, Query, ask, is_plain_name, patience
 from ..context import Context, Request
-from .asking import ANSWER, COMMAND, allowed, command
+from .asking import ANSWER, COMMAND, Listed, allowed, command, listed_daemons, may_administer_pool, pool_option
+from .liveness import vouch_for
+from .queued import PARALLEL_UNIVERSE
 from .session import DONE, FAILED, Result, Work
 from .target import wait_for
 
 if TYPE_CHECKING:
-    from ...sources.remote.many import Node, NodeJob, NodesArgs, NodesOrder, NodesReply
+    from ...sources.remote.nodes import Node, NodeJob, NodesArgs, NodesOrder, NodesReply
 
 T = TypeVar("T")
 
@@ -26,7 +28,7 @@ STARTING = 60  # seconds
 PEACEFUL = 10**9  # a retirement time that only a peaceful shutdown gives
 _SLOT_COLUMNS = (
     *("Name", "State", "Activity", "Draining", "DrainReason", "JobId", "RemoteOwner", "JobStart", "MyCurrentTime"),
-    "RetirementTimeRemaining",
+    *("RetirementTimeRemaining", "GlobalJobId", "JobUniverse"),
 )
 
 
@@ -47,28 +49,26 @@ def _is_finishing(slot: Ad) -> bool:
     return slot.get("Activity") == "Retiring" and (_number(slot, "RetirementTimeRemaining") or 0) > PEACEFUL
 
 
-def _addresses(installation: Installation, hosts: Sequence[str], kind: str) -> Dict[str, str]:
-    """Of each machine's own daemon, which has the shortest name: those of glideins on it have longer ones."""
-    ads: List[Ad] = []
-    for some in chunks(list(hosts), 500):
-        constraint = f"({on_machines(some)}) && DynamicSlot =!= true"
-        ads += ask(installation, Query(COLLECTOR, ("Machine", "Name", "MyAddress"), constraint, kind), 30).ads()
-    ads.sort(key=lambda ad: str(ad["Name"]).count("@"), reverse=True)
-    return {str(ad["Machine"]).lower(): ad["MyAddress"] for ad in ads if is_address(str(ad["MyAddress"]))}
+def _own(daemons: Sequence[Listed], host: str) -> Optional[Listed]:
+    """A machine's own daemon has the shortest name: those of glideins on it have longer ones."""
+    there = [each for each in daemons if each.host.lower() == host.lower()]
+    return min(there, key=lambda each: (each.name.count("@"), len(each.name)), default=None)
 
 
 class _Node:
-    def __init__(self, installation: Installation, host: str, startd: Optional[str], master: Optional[str]) -> None:
-        self._installation = installation
+    def __init__(self, context: Context, pool: Optional[str], host: str, startd: Optional[Listed]) -> None:
+        self._context = context
+        self._installation = context.installation()
+        self._pool = pool
         self.host = host
         self._startd = startd
-        self._master = master
+        self.master: Optional[Listed] = None
 
     def _slots(self) -> List[Ad]:
         if self._startd is None:
             raise Refusal("the collector lists no startd there")
         try:
-            slots = ask(self._installation, Query(STARTD, _SLOT_COLUMNS, address=self._startd), ANSWER).ads()
+            slots = ask(self._installation, Query(STARTD, _SLOT_COLUMNS, address=self._startd.address), ANSWER).ads()
         except Refusal as refusal:
             raise Refusal(f"its startd does not answer ({refusal.why[:100]})") from None
         if not slots:
@@ -81,43 +81,59 @@ class _Node:
         except Refusal:
             return []
 
-    def _may_administer(self, address: Optional[str]) -> bool:
-        return bool(address and allowed(self._installation, ["-address", address], "ADMINISTRATOR"))
-
-    def describe(self) -> "Node":
+    def describe(self, is_pool_administrator: bool) -> "Node":
         slots: List[Ad] = []
         trouble = None
         try:
             slots = self._slots()
         except Refusal as refusal:
             trouble = refusal.why
+        daemon = self._startd if slots else self.master
+        may_administer = is_pool_administrator
+        if daemon and not may_administer:
+            may_administer = bool(allowed(self._installation, ["-address", daemon.address], "ADMINISTRATOR"))
         return {
             "host": self.host,
             "trouble": trouble,
-            "is_off": self._startd is None and self._master is not None,
-            "may_administer": self._may_administer(self._startd if slots else self._master),
+            "is_off": self._startd is None and self.master is not None,
+            "may_administer": may_administer,
             "drain": _drain_reason(slots),
             "finishing": any(map(_is_finishing, slots)),
             "jobs": [_job_in(slot) for slot in slots if _has_job(slot)],
         }
 
     def _tell_master(self, *argv: str) -> None:
-        if self._master is None:
+        if self.master is None:
             raise Refusal("the collector lists no master there")
-        command(self._installation, *argv, "-daemon", "startd", "-name", self.host)
+        command(self._installation, *argv, *pool_option(self._pool), "-daemon", "startd", "-name", self.master.name)
+
+    def _tell_startd(self, *options: str) -> None:
+        """By name the tool gets a capability from the collector. A startd that no collector lists has none."""
+        if self._startd is None:
+            raise Refusal("the collector lists no startd there")
+        whom = self._startd.name or self._startd.address
+        command(self._installation, "condor_drain", *pool_option(self._pool), *options, whom)
 
     def drain(self, order: "NodesOrder") -> str:
         slots = self._slots()
-        jobs = sum(map(_has_job, slots))
+        jobs = [_job_in(slot) for slot in slots if _has_job(slot)]
         if _drain_reason(slots) is not None:
             raise Refusal(f'draining already ("{_drain_reason(slots)}")')
-        if jobs > order["most_jobs"].get(self.host, jobs):
+        if len(jobs) > order["most_jobs"].get(self.host, len(jobs)):
             raise Refusal("left alone: it now runs more jobs than the plan was confirmed for")
         if order["finish_jobs"] and jobs:
             return self._let_finish(order["reason"])
+        seen_to = {(job, slot) for job, slot in order["seen_to"]}
+        unseen = [job for job in jobs if (job["job"], job["slot"]) not in seen_to]
+        if unseen and not order["gives_up_results"]:
+            doubts = [
+                each["why"] for each in vouch_for(self._context, self._pool, unseen) if each["verdict"] == "doubt"
+            ]
+            if doubts:
+                raise Refusal(f"left alone: a job there may have ended since the plan, as {doubts[0]}")
         # The startd checks this as it begins, so a job that has just started is not evicted.
         check = ["-check", 'Activity =!= "Busy"'] if not jobs else []
-        command(self._installation, "condor_drain", "-graceful", *check, "-reason", order["reason"], str(self._startd))
+        self._tell_startd("-graceful", *check, "-reason", order["reason"])
         if not wait_for(lambda: _drain_reason(self._slots()) is not None, COMMAND, 0.5):
             raise Refusal("condor_drain was accepted, but the startd does not show a drain")
         return "draining" if jobs else "drained"
@@ -134,7 +150,7 @@ class _Node:
             return "its startd no longer answers, as when the last job has ended"
         if not any(map(_is_finishing, slots)):
             raise Refusal("shutting down, but the jobs' own retirement times do not let them finish")
-        command(self._installation, "condor_drain", "-graceful", "-reason", reason, str(self._startd))
+        self._tell_startd("-graceful", "-reason", reason)
         return "takes no more jobs; its startd stops when the last has finished"
 
     def undrain(self) -> str:
@@ -145,7 +161,7 @@ class _Node:
         if _drain_reason(slots) is None and not is_finishing:
             raise Refusal("not draining")
         if _drain_reason(slots) is not None:
-            command(self._installation, "condor_drain", "-cancel", self._startd)
+            self._tell_startd("-cancel")
             if not wait_for(lambda: _drain_reason(self._slots()) is None, COMMAND, 0.5):
                 raise Refusal("condor_drain -cancel was accepted, but the startd still shows a drain")
         if is_finishing:
@@ -155,7 +171,7 @@ class _Node:
 
     def _start(self) -> str:
         def answers() -> bool:
-            self._startd = _addresses(self._installation, [self.host], "Machine").get(self.host.lower())
+            self._startd = _own(listed_daemons(self._installation, [self.host], "Machine", self._pool), self.host)
             return bool(self._slots_if_any())
 
         self._tell_master("condor_on")
@@ -167,32 +183,77 @@ class _Node:
 def _job_in(slot: Ad) -> "NodeJob":
     started, now = _number(slot, "JobStart"), _number(slot, "MyCurrentTime")
     return {
-        "job": str(slot["JobId"]) if slot.get("JobId") else None,
+        "job": str(slot.get("JobId") or ""),
+        "schedd": str(slot.get("GlobalJobId") or "").partition("#")[0] or None,
         "owner": str(slot["RemoteOwner"]).partition("@")[0] if slot.get("RemoteOwner") else None,
-        "slot": str(slot.get("Name")).partition("@")[0],
-        "run_time": max(0, now - started) if started and now else None,
+        "slot": str(slot.get("Name")),
+        "seconds": max(0, now - started) if started and now else None,
+        "uploading": False,
+        "reported": None,
+        "parallel": slot.get("JobUniverse") == PARALLEL_UNIVERSE,
         "retirement": _number(slot, "RetirementTimeRemaining") or 0,
     }
 
 
-def _for_each(context: Context, hosts: Sequence[str], work: Callable[[_Node], T]) -> List[T]:
+def _nodes(context: Context, args: "NodesArgs") -> List[_Node]:
+    hosts, pool = args["hosts"], args["pool"]
     for host in hosts:
         if not is_plain_name(host):
             raise Refusal(f"{host} is not a machine's name")
     installation = context.installation()
-    startds, masters = _addresses(installation, hosts, "Machine"), _addresses(installation, hosts, "DaemonMaster")
-    nodes = [_Node(installation, host, startds.get(host.lower()), masters.get(host.lower())) for host in hosts]
+    here = _startd_here(installation) if not pool else None
+    try:
+        startds = listed_daemons(installation, hosts, "Machine", pool)
+        masters = listed_daemons(installation, hosts, "DaemonMaster", pool)
+    except Refusal:
+        if here is None or _full_names(hosts, [here]) != [here.host]:
+            raise
+        startds, masters = [], []
+    nodes: List[_Node] = []
+    for host in _full_names(hosts, [*startds, *masters, *filter(None, [here])]):
+        startd = _own(startds, host)
+        # This machine's own startd may have restarted since its last ad, and needs no collector.
+        if here and host == here.host and (startd is None or startd.address != here.address):
+            startd = here
+        nodes.append(_Node(context, pool, host, startd))
+        nodes[-1].master = _own(masters, host)
+    return nodes
+
+
+def _startd_here(installation: Installation) -> Optional[Listed]:
+    startds = installation.runs("STARTD")
+    address = installation.address(startds[0].name) if startds else None
+    return Listed(installation.settings.get("FULL_HOSTNAME", ""), "", address) if address else None
+
+
+def _full_names(hosts: Sequence[str], daemons: Sequence[Listed]) -> List[str]:
+    by_name: Dict[str, Set[str]] = {}
+    for daemon in daemons:
+        for name in (daemon.host.lower(), daemon.host.lower().partition(".")[0]):
+            by_name.setdefault(name, set()).add(daemon.host)
+    names: List[str] = []
+    for host in hosts:
+        meant = sorted(by_name.get(host.lower(), [host]))
+        if len(meant) > 1 and host not in meant:
+            raise Refusal(f"{host} may mean {' or '.join(meant)}", "Give the full name.")
+        names.append(host if host in meant else meant[0])
+    return sorted(set(names), key=names.index)
+
+
+def _for_each(nodes: Sequence[_Node], work: Callable[[_Node], T]) -> List[T]:
     with ThreadPoolExecutor(AT_ONCE) as workers:
         return list(workers.map(work, nodes))
 
 
 def look_up(context: Context, request: "Request[NodesArgs]") -> "NodesReply":
     with patience(5, lambda: request.progress({})):
-        return {"nodes": _for_each(context, request.args["hosts"], _Node.describe), "read_only": context.read_only}
+        nodes = _nodes(context, request.args)
+        is_administrator = may_administer_pool(context.installation(), request.args["pool"])
+        return {"nodes": _for_each(nodes, lambda node: node.describe(is_administrator)), "read_only": context.read_only}
 
 
 def act(work: Work, order: "NodesOrder") -> Result:
-    is_drain = order["do"] == "drain-nodes"
+    is_drain = order["do"] == "drain"
 
     def attempt(node: _Node) -> Tuple[bool, str]:
         if work.session.stopped.is_set():
@@ -203,10 +264,14 @@ def act(work: Work, order: "NodesOrder") -> Result:
             return False, refusal.why
 
     with patience(2, lambda: work.tell("waiting for the startds")):
-        outcomes = _for_each(work.context, order["hosts"], attempt)
+        nodes = _nodes(work.context, order)
+        outcomes = _for_each(nodes, attempt)
+    if len(nodes) == 1:
+        done, text = outcomes[0]
+        return DONE if done else FAILED, f"{nodes[0].host}: {text}."
     for done, text in sorted(set(outcomes)):
-        hosts = [host for at, host in enumerate(order["hosts"]) if outcomes[at] == (done, text)]
+        hosts = [node.host for at, node in enumerate(nodes) if outcomes[at] == (done, text)]
         work.results.append({"done": done, "text": text, "count": len(hosts), "names": hosts})
     count = sum(done for done, _ in outcomes)
-    text = f"The drain has {'begun' if is_drain else 'ended'} on {count:,} of {len(outcomes):,}"
-    return DONE if count == len(outcomes) else FAILED, f"{text} {'machine' if len(outcomes) == 1 else 'machines'}."
+    text = f"The drain has {'begun' if is_drain else 'ended'} on {count:,} of {len(outcomes):,} machines."
+    return DONE if count == len(outcomes) else FAILED, text

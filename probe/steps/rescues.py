@@ -6,14 +6,17 @@ step that runs on the submit host.
 
 import contextlib
 import queue
+import threading
 import time
-from typing import TYPE_CHECKING, Any, ContextManager, Dict, List, Set
+from typing import TYPE_CHECKING, Any, ContextManager, Dict, List, Tuple
 
 from ..base.owner import run_as
 from ..base.refusal import Refusal
 from ..condor.query import patience
 from ..context import Context, Request
-from ..rescue import destination, listing, receiving, sending, stored
+from ..rescue import listing, receiving, sending, stored
+from ..rescue.destination import SLOWEST_DISK, Delivery
+from ..rescue.finding_job import last_machines
 from .session import DONE, Result, Work
 from .target import Changed
 
@@ -21,21 +24,29 @@ if TYPE_CHECKING:
     from ...sources.remote.rescues import (
         Batch,
         Contents,
+        ContentsArgs,
         DeliverOrder,
         Destination,
         DiscardOrder,
         FeedArgs,
+        LastRunsArgs,
         MarkOrder,
         Parcel,
         Piece,
+        ProveOrder,
         ReadArgs,
         RescueArgs,
     )
 
 WRITING = 120  # seconds for one batch, besides the time to check its files
-SLOWEST_DISK = 2 << 20  # bytes a second
-LONGEST_PAUSE = 6 * 3600  # between batches; the checksum of one huge file is taken in between
+LONGEST_PAUSE = 6 * 3600  # between batches; the other probe may have to take the checksums again
+LISTING_PART = 16 << 20  # half of the longest message
 MOST_NAMED = 5
+MOST_LISTINGS = 8
+_ARRIVAL_NOTES = {
+    receiving.BESIDE: "Where a name was taken, the job's file got another",
+    receiving.REPLACED: "Where the job's file replaced one, as HTCondor would have it, the older is kept",
+}
 
 
 def _taking_time(request: "Request[Any]") -> ContextManager[None]:
@@ -47,30 +58,54 @@ def _batches(context: Context, stream: str) -> "queue.Queue[FeedArgs]":
     return context.shared.setdefault("deliveries", {}).setdefault(stream, queue.Queue(1))
 
 
-def _items(context: Context, path: str, afresh: bool) -> List[listing.Item]:
-    """The last listing is kept, since every batch refers to it."""
-    last = context.shared.get("rescue listing")
-    if afresh or last is None or last[0] != path:
-        last = context.shared["rescue listing"] = path, listing.list_rescue(path)
-    return last[1]
+class _Listings:
+    """The last listings are kept, since every batch refers to one, and taking the checksums reads the whole rescue."""
+
+    def __init__(self) -> None:
+        self._kept: Dict[Tuple[str, ...], listing.Listing] = {}  # by the rescue's path and the links followed
+        self._lock = threading.Lock()
+
+    def get(self, args: "RescueArgs", afresh: bool = False) -> listing.Listing:
+        path, follow = args["path"], args["follow"]
+        known = None if afresh else self._kept.get((path, *follow))
+        if known is not None:
+            return known
+        if follow:
+            known = listing.with_links_followed(path, self.get({"path": path, "follow": []}), follow)
+        else:
+            known = listing.list_rescue(path)
+        with self._lock:
+            self._kept = dict(list(self._kept.items())[1 - MOST_LISTINGS :])
+            self._kept[(path, *follow)] = known
+        return known
 
 
-def contents(context: Context, request: "Request[RescueArgs]") -> "Contents":
+def _listings(context: Context) -> _Listings:
+    return context.shared.setdefault("rescue listings", _Listings())
+
+
+def contents(context: Context, request: "Request[ContentsArgs]") -> "Contents":
+    args = request.args
     with _taking_time(request):
-        return {"listing": listing.pack(_items(context, request.args["path"], afresh=True))}
+        packed = listing.pack(_listings(context).get(args, afresh=not args["follow"] and not args["offset"]))
+    return {"part": packed[args["offset"] : args["offset"] + LISTING_PART], "length": len(packed)}
 
 
 def find_destination(context: Context, request: "Request[Parcel]") -> "Destination":
     with _taking_time(request):
-        return destination.work_out(context.installation(), request.args).describe()
+        return Delivery(context.installation(), request.args).describe()
+
+
+def last_runs(context: Context, request: "Request[LastRunsArgs]") -> List[str]:
+    return last_machines(context.installation(), request.args["job"], request.args["schedd"])
 
 
 def read(context: Context, request: "Request[ReadArgs]") -> "Batch":
     context.refuse_if_read_only()
     args = request.args
     with _taking_time(request):
-        items = _items(context, args["path"], afresh=False)
-        return sending.read_batch(args["path"], items, args["wanted"], args["offset"])
+        items = _listings(context).get(args).items
+        return sending.read_batch(args["path"], items, args["wanted"], args["first"], args["offset"])
 
 
 def feed(context: Context, request: "Request[FeedArgs]") -> None:
@@ -104,56 +139,64 @@ def _next_batch(work: Work, batches: "queue.Queue[FeedArgs]") -> "List[Piece]":
 def deliver(work: Work, order: "DeliverOrder") -> Result:
     try:
         with patience(20, lambda: work.tell("copying the files")):
-            delivery = destination.work_out(work.context.installation(), order["parcel"])
+            delivery = Delivery(work.context.installation(), order["parcel"])
             if delivery.fingerprint != order["fingerprint"]:
-                raise Changed(f"The owner, the folder or the outputs of job {order['job']} have changed")
-            arrivals = _receive(work, delivery, order["job"], _batches(work.context, order["stream"]))
+                raise Changed(f"Job {order['job']}, or what is in its folder, has changed")
+            arrivals = _receive(work, delivery, _batches(work.context, order["stream"]))
     finally:
         work.context.shared.get("deliveries", {}).pop(order["stream"], None)
-    work.notes += delivery.remarks
-    renamed = [path for _, how, path in arrivals if how == receiving.RENAMED]
-    if renamed:
-        more = f", and {len(renamed) - MOST_NAMED:,} more" if len(renamed) > MOST_NAMED else ""
-        work.notes.append(
-            f"Where a name was taken, the job's file got another: {', '.join(renamed[:MOST_NAMED])}{more}."
-        )
-    if not arrivals:
+    work.session.deliveries[order["parcel"]["path"]] = delivery
+    work.notes += delivery.remarks + delivery.shortfalls
+    for how, words in _ARRIVAL_NOTES.items():
+        paths = [path for _, each, path in arrivals if each == how]
+        if paths:
+            more = f", and {len(paths) - MOST_NAMED:,} more" if len(paths) > MOST_NAMED else ""
+            work.notes.append(f"{words}: {', '.join(paths[:MOST_NAMED])}{more}.")
+    if not delivery.files:
         return DONE, f"Job {order['job']} has no file that HTCondor would have sent back."
-    there = sum(how == receiving.THERE_ALREADY for _, how, _ in arrivals)
-    count = "1 file is" if len(arrivals) == 1 else f"{len(arrivals):,} files are"
+    there = len(delivery.files) - len(arrivals)
+    count = "1 file is" if len(delivery.files) == 1 else f"{len(delivery.files):,} files are"
     text = f"{count} delivered to {delivery.owner.name} in {delivery.folder}, and verified by checksum"
     return DONE, f"{text} ({there:,} there already)." if there else f"{text}."
 
 
-def _receive(
-    work: Work, delivery: destination.Delivery, job: str, batches: "queue.Queue[FeedArgs]"
-) -> List[receiving.Arrival]:
-    receiver = receiving.Receiver(delivery.files, job)
-    sizes: Dict[int, int] = {each.number: each.item.size for each in delivery.files}
-    rooms: Dict[int, int] = {each.number: each.item.room for each in delivery.files}
+def _receive(work: Work, delivery: Delivery, batches: "queue.Queue[FeedArgs]") -> List[receiving.Arrival]:
+    receiver, lacking = delivery.receiver, delivery.lacking
+    awaited = {place: each.item for place, each in enumerate(lacking)}
     arrivals: List[receiving.Arrival] = []
-    begun: Set[int] = set()
     received, total = 0, max(1, delivery.size)
+    run_as(delivery.owner, lambda: receiver.clear_leftovers(delivery.files), WRITING)
     try:
-        while sizes:
+        while awaited:
             pieces = _next_batch(work, batches)
-            if any(not 0 <= piece["offset"] <= sizes.get(piece["file"], -1) for piece in pieces):
+            if any(
+                each["file"] not in awaited or not 0 <= each["offset"] <= awaited[each["file"]].size for each in pieces
+            ):
                 raise Refusal("What came is not part of the planned files")
-            begun.update(piece["file"] for piece in pieces)
-            to_check = sum(rooms[piece["file"]] for piece in pieces if piece["checksum"])
+            to_check = sum(awaited[piece["file"]].room for piece in pieces if piece["is_last"])
             deadline = WRITING + 2 * to_check / SLOWEST_DISK
-            for number, how, path in run_as(delivery.owner, lambda batch=pieces: receiver.write(batch), deadline):
-                arrivals.append((number, how, path))
-                begun.discard(number)
-                sizes.pop(number, None)
+            for place, how, path in run_as(
+                delivery.owner, lambda batch=pieces: receiver.write(lacking, batch), deadline
+            ):
+                arrivals.append((place, how, path))
+                awaited.pop(place, None)
             received += sum(len(piece["data"]) // 2 for piece in pieces)
-            work.tell("copying the files", min(received, total), total)
+            work.tell("copying the files", min(received, total), total, in_bytes=True)
         run_as(delivery.owner, lambda: receiving.make_folders(delivery.folders), WRITING)
     except Refusal as refusal:
-        run_as(delivery.owner, lambda: receiver.remove_partial(sorted(begun)))
-        so_far = f"{len(arrivals):,} of {len(delivery.files):,} files had arrived, and stay"
+        run_as(delivery.owner, lambda: receiver.clear_leftovers(delivery.files), WRITING)
+        so_far = f"{len(arrivals):,} of {len(lacking):,} files had arrived, and stay"
         raise Refusal(f"{refusal.why}. {so_far}", "The rescue is whole: deliver it again for the rest.") from None
     return arrivals
+
+
+def prove_copies(work: Work, order: "ProveOrder") -> Result:
+    """The owner may have moved or changed files since the plan was made."""
+    with patience(2, lambda: work.tell("comparing the files")):
+        names = Delivery(work.context.installation(), order["parcel"]).without_copy()
+    if names:
+        raise Changed(f"{names[0]} no longer has a copy outside the rescue")
+    return DONE, "Each of its files has a copy, or is HTCondor's own."
 
 
 def mark_delivered(work: Work, order: "MarkOrder") -> Result:
@@ -163,8 +206,8 @@ def mark_delivered(work: Work, order: "MarkOrder") -> Result:
 
 def discard(work: Work, order: "DiscardOrder") -> Result:
     with patience(2, lambda: work.tell("deleting its files")):
-        stored.discard(order["path"])
+        stored.discard(order["path"], order["even_undelivered"])
     return DONE, f"The rescue of job {order['job']} is deleted."
 
 
-CALLS = {"contents": contents, "destination": find_destination, "read": read, "feed": feed}
+CALLS = {"contents": contents, "destination": find_destination, "last_runs": last_runs, "read": read, "feed": feed}

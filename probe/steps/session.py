@@ -10,14 +10,16 @@ from ..machine.sandbox_place import NoSandbox
 from ..machine.starter_job import StarterJob
 from ..processes.family import ENDED, JOB, RUNNING, Member
 from ..rescue import save as rescue
-from ..rescue.walking import TooLarge
+from ..rescue.streams import unsent_output
+from ..rescue.walking import CREDENTIAL, TooLarge
 from .evidence import Evidence
 from .runs import SETTLING, OpenSandbox, open_sandbox, runs_under
 from .target import Changed, identify, is_alive, state_of, wait_for
 
 if TYPE_CHECKING:
-    from ...sources.remote.many import ItemResult
+    from ...sources.remote.jobs import ItemResult
     from ...sources.remote.steps import AfterDrain, Guard, Progress, RescueWishes, RunArgs, SavedSandbox, StepOutcome
+    from ..rescue.destination import Delivery
 
 DONE: "StepOutcome" = "done"
 NO_EFFECT: "StepOutcome" = "no effect"
@@ -54,6 +56,7 @@ class Session:
         self.seen_running: Set[Key] = set()
         self.drain: Optional[Drain] = None  # of the startd that is being restarted
         self.evidence = Evidence()
+        self.deliveries: Dict[str, "Delivery"] = {}  # those that are done, by the rescue's path
 
 
 class Work:
@@ -69,10 +72,13 @@ class Work:
         self._request = request
         self._told = 0.0
 
-    def tell(self, text: str, done: Optional[float] = None, total: Optional[float] = None) -> None:
+    def tell(
+        self, text: str, done: Optional[float] = None, total: Optional[float] = None, in_bytes: bool = False
+    ) -> None:
+        """`done` and `total` are seconds, unless they are bytes."""
         if total is None or time.monotonic() - self._told > 0.2:
             self._told = time.monotonic()
-            self._report({"text": text, "done": done, "total": total})
+            self._report({"text": text, "done": done, "total": total, "in_bytes": in_bytes})
 
     def _report(self, progress: "Progress") -> None:
         self._request.progress(dict(progress))
@@ -150,7 +156,7 @@ class Work:
             with open_sandbox(run, time.monotonic() + SETTLING) as sandbox:
                 if sandbox:
                     advance = self._advancing(f"copying the files of {label}", sandbox)
-                    self._keep(rescue.save(sandbox.fd, sandbox.as_owner, rescue_dir, _facts(run, sandbox), advance))
+                    self._keep(rescue.save(_source(run, sandbox, wishes), rescue_dir, advance))
         except (OSError, TooLarge, NoSandbox) as error:
             why = getattr(error, "strerror", None) or error
             raise Refusal(f"The sandbox of {label} cannot be rescued: {why}") from None
@@ -170,12 +176,12 @@ class Work:
             if total is None and time.monotonic() - began > WORTH_A_BAR:
                 total = rescue.measure(sandbox.fd, sandbox.as_owner, sandbox.account.name, time.monotonic() + 2)["size"]
             if total is not None:
-                self.tell(what, copied, max(total, copied, 1))
+                self.tell(what, copied, max(total, copied, 1), in_bytes=True)
 
         return advance
 
     def _keep(self, manifest: Json) -> None:
-        remarks = sorted(manifest["left_out"], key=lambda each: each[1] == "a credential")
+        remarks = sorted(manifest["left_out"], key=lambda each: each[1] == CREDENTIAL)
         lines = [f"{name}: {why}"[:300] for name, why in remarks[:LEFT_OUT_SHOWN]]
         if len(remarks) > LEFT_OUT_SHOWN:
             lines.append(f"and {len(remarks) - LEFT_OUT_SHOWN} more, listed in manifest.json")
@@ -189,6 +195,7 @@ class Work:
             self.notes.append(f"Saved, though the name suggests a credential: {names}{more}.")
         if not manifest["owners_kept"]:
             self.notes.append("The rescue folder's file system did not let the files keep their owner.")
+        manifest.pop("untouched", None)
         saved = cast("SavedSandbox", dict(manifest, left_out=lines))
         self.rescued.append(saved)
         self._report({"text": "saved", "done": None, "total": None, "rescued": saved})
@@ -199,6 +206,12 @@ def _stage(run: StarterJob) -> Stage:
     return Stage(run.progress.state, frozenset(each.pid for each in children if each.stat.state != "Z"))
 
 
+def _source(run: StarterJob, sandbox: OpenSandbox, wishes: "RescueWishes") -> rescue.Source:
+    unsent = unsent_output(run.starter.pid, run.streams)
+    facts = dict(_facts(run, sandbox), stream_trouble=unsent.trouble, precaution=wishes.get("precaution", False))
+    return rescue.Source(sandbox.fd, sandbox.as_owner, facts, unsent.tails, run.began)
+
+
 def _facts(run: StarterJob, sandbox: OpenSandbox) -> Json:
     """For the rescue's manifest."""
     return {
@@ -206,6 +219,7 @@ def _facts(run: StarterJob, sandbox: OpenSandbox) -> Json:
         "slot": run.starter.slot,
         "job": run.job,
         "global_job_id": run.identity.global_id,
+        "run_started": run.identity.queue_ad.get("JobCurrentStartDate"),
         "schedd": run.identity.schedd,
         "submit_host": run.submit_host,
         "owner": run.owner or sandbox.account.name,

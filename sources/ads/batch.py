@@ -3,7 +3,8 @@
 from operator import itemgetter
 
 from ...model.batches import DagProgress, Ending, Factory, JobFiles
-from ...model.pool import Job, JobStatus
+from ...model.job_status import JobStatus
+from ...model.pool import Job
 from .job import JOB, JOB_ID, STATUS
 from .query import Query, Source
 from .slot import place

@@ -2,7 +2,8 @@
 
 from operator import itemgetter
 
-from ...model.pool import Job, JobStatus
+from ...model.job_status import JobStatus
+from ...model.pool import Job
 from .slot import place
 from .table import Decoder, derived, flag, number, text, whole, word
 

@@ -15,10 +15,12 @@ from ..ads.table import as_number
 from ..remote import machine as remote
 from ..remote import resources, slot_ads
 from ..remote.protocol import Data, Fact, problem_of
+from ..remote.rescues import UNDELIVERED, RescueEntry
 from ..remote.routing import Hello, LinkChange, Route
 from ..remote.waits import WAITS
 from .blind_spots import Gaps, blind_spots
 from .processes import ProcessFacts
+from .rescues import rescue_of
 from .resources import ResourceFacts, pressure_of
 from .slots import SlotAds
 
@@ -65,6 +67,7 @@ class MachineFacts:
             self._route(slot_ads.CLAIMS, self._take_claims),
             self._route(WAITS, lambda news, _time: self._processes.apply_waits(news)),
             self._route(remote.DISKS, self._take_disks),
+            self._route(UNDELIVERED, self._take_rescues),
             self._route(resources.JOB_SIZES, lambda rows, _time: self._resources.take_sizes(rows)),
             self._route(resources.CGROUPS, lambda changes, _time: self._resources.take_cgroups(changes)),
             self._route(resources.SCRATCH, lambda rows, _time: self._resources.take_scratch(rows)),
@@ -166,6 +169,9 @@ class MachineFacts:
             self._claims = self._claims or SlotAds(Origin.COLLECTOR)
             self._claims.apply(data.get("set", {}), data.get("gone", []), time)
             self._set(collector=Contact(time, uptime=as_number(data.get("uptime"))))
+
+    def _take_rescues(self, entries: list[RescueEntry], _time: float) -> None:
+        self._set(rescues=tuple(rescue_of("", entry) for entry in entries))
 
     def _take_disks(self, rows: list[remote.DiskRow], _time: float) -> None:
         self._set(disks=tuple(Disk(**row) for row in rows))

@@ -8,7 +8,8 @@ from itertools import repeat
 from typing import Any, cast
 
 from ...model.finding import BlindSpot
-from ...model.pool import Job, JobStatus, Placement, Queue
+from ...model.job_status import JobStatus
+from ...model.pool import Job, Placement, Queue
 
 _new_job = cast(Callable[[tuple[object, ...]], Job], partial(cast(Any, tuple).__new__, Job))
 

@@ -35,12 +35,15 @@ _FACTS_OF_1: dict[str, Callable[[Any], Any]] = {
 _REPLIES_OF_1: dict[str, Callable[[Reply], Reply]] = {
     "steps.survey": _survey,
 }
+# A plan on a recording is made from the state, so nothing asks for these.
+_NEVER_REPLAYED = ("steps.job", "steps.jobs", "steps.nodes")
 
 
 def from_version_1(frame: Frame) -> Frame:
     """Raises ValueError. The old shapes are declared nowhere, so only the steps can find that a frame does not fit."""
     try:
-        return frame._replace(heard=tuple(map(_heard, frame.heard)), replies=tuple(map(_reply, frame.replies)))
+        replies = tuple(_reply(each) for each in frame.replies if each.name not in _NEVER_REPLAYED)
+        return frame._replace(heard=tuple(map(_heard, frame.heard)), replies=replies)
     except (LookupError, TypeError, AttributeError) as error:
         raise ValueError("not a frame of version 1") from error
 

@@ -5,9 +5,9 @@ Files and their names travel in hexadecimal, which the masking of secrets leaves
 
 from typing import Literal
 
-from typing_extensions import TypedDict
+from typing_extensions import NotRequired, TypedDict
 
-from .protocol import Call, Effect, Time, Whole
+from .protocol import Call, Effect, Fact, Time, Whole
 
 
 class ListArgs(TypedDict):
@@ -33,15 +33,18 @@ class RescuedJob(TypedDict):
     account: str | None
     output_in_place: str | None
     time: Time
+    slot: str | None
+    job_state: str | None
+    exit_code: Whole | None
+    exit_signal: Whole | None
+    run_started: NotRequired[Whole | None]  # the schedd's JobCurrentStartDate
+    flaw: NotRequired[str | None]  # why it may not be all that the job left
 
 
 class RescueEntry(RescuedJob):
     path: str  # the folder of its manifest
-    slot: str | None
     ending: str
-    job_state: str | None
-    exit_code: Whole | None
-    exit_signal: Whole | None
+    is_precaution: NotRequired[bool]  # its starter was continued, and may have delivered the files itself
     files: Whole
     size: Whole
     left_out: list[str]
@@ -56,12 +59,23 @@ class RescueList(TypedDict):
     read_only: bool
 
 
+class LastRunsArgs(TypedDict):
+    job: str
+    schedd: str | None  # None: each of this machine's
+
+
 class RescueArgs(TypedDict):
     path: str
+    follow: list[str]  # links that lead out of the sandbox, and whose targets are to be listed too
+
+
+class ContentsArgs(RescueArgs):
+    offset: int
 
 
 class Contents(TypedDict):
-    listing: str  # for the submit host's probe
+    part: str  # of the listing, which is for the submit host's probe
+    length: Whole  # of all of it
 
 
 class Parcel(TypedDict):
@@ -77,6 +91,7 @@ class Placement(TypedDict):
     name: str  # in the rescue
     to: str
     taken: bool  # a file of that name is there
+    is_tail: bool  # it is the unsent end of a stream
 
 
 class QueueEntry(TypedDict):
@@ -88,21 +103,34 @@ class QueueEntry(TypedDict):
     dag_node: str | None
     dag_job: Whole | None
     spooled: bool
+    slots: list[str]  # of a parallel job, in the order of its nodes
+    node: Whole | None  # the rescued one among those
+    waits_for_all: bool  # otherwise a parallel job ends with its node 0
+
+
+Sequel = Literal["completed", "retried", "held"]
 
 
 class Destination(TypedDict):
     job: QueueEntry
-    wanted: list[Whole]  # places in the listing
-    size: Whole
+    wanted: list[Whole]  # the places in the listing of the files that are not there yet
+    there: Whole
+    to_follow: list[str]  # links among the output whose targets the listing lacks
+    size: Whole  # of the wanted files
     free: Whole
     shown: list[Placement]  # the first few
-    staying: Whole  # how many of the job's own files HTCondor would not have sent
+    staying: Whole  # how many files will have no copy even after the delivery
+    without_copy: Whole  # how many have none now
+    first_without_copy: list[str]
     remarks: list[str]
+    sequel: Sequel | None  # what the job's exit policy makes of its end; None: the job is left as it is
+    why_it_stays: str | None
     fingerprint: str  # of the owner and of where each file goes
 
 
 class ReadArgs(RescueArgs):
     wanted: list[int]
+    first: int  # the number that the pieces give the first of them
     offset: int  # in the first of them
 
 
@@ -110,7 +138,7 @@ class Piece(TypedDict):
     file: Whole
     offset: Whole
     data: str
-    checksum: str | None  # of the whole file, with its last piece
+    is_last: bool  # of its file
 
 
 class Batch(TypedDict):
@@ -146,10 +174,27 @@ class DiscardOrder(TypedDict):
     do: Literal["discard"]
     job: str
     path: str
+    even_undelivered: bool
 
 
+class ProveOrder(TypedDict):
+    do: Literal["prove-copies"]
+    job: str
+    parcel: Parcel
+
+
+class EndRunOrder(TypedDict):
+    """It follows the delivery of that rescue in the same plan."""
+
+    do: Literal["end-run"]
+    job: str
+    path: str
+
+
+UNDELIVERED = Fact[list[RescueEntry]]("rescues")
 LIST = Call[ListArgs, RescueList]("rescues.list", Effect.LOOKS, deadline=30)
-CONTENTS = Call[RescueArgs, Contents]("rescues.contents", Effect.STEERS)
+LAST_RUNS = Call[LastRunsArgs, list[str]]("rescues.last_runs", Effect.STEERS, deadline=120)  # their machines
+CONTENTS = Call[ContentsArgs, Contents]("rescues.contents", Effect.STEERS)
 DESTINATION = Call[Parcel, Destination]("rescues.destination", Effect.STEERS)
 READ = Call[ReadArgs, Batch]("rescues.read", Effect.STEERS)
 FEED = Call[FeedArgs, None]("rescues.feed", Effect.CHANGES)

@@ -4,10 +4,11 @@ from typing import Any, Literal
 
 from typing_extensions import NotRequired, TypedDict
 
+from .jobs import ItemResult, JobsOrder, RequeueOrder, VouchOrder
 from .machine import JobStateName
-from .many import ItemResult, JobsOrder, NodesOrder
+from .nodes import NodesOrder
 from .protocol import Call, Effect, Failure, NoArgs, Number, Time, Whole
-from .rescues import DeliverOrder, DiscardOrder, MarkOrder
+from .rescues import DeliverOrder, DiscardOrder, EndRunOrder, MarkOrder, ProveOrder
 
 
 class Identity(TypedDict):
@@ -98,35 +99,11 @@ class Survey(TypedDict):
     read_only: bool
 
 
-class JobArgs(TypedDict):
-    job: str
-    schedd: str | None  # None: that machine's own
-    to_act: bool
-
-
-class QueueAd(TypedDict):
-    """The names are in lower case."""
-
-    globaljobid: str
-    jobstatus: Whole
-    owner: NotRequired[str | None]
-    remotehost: NotRequired[str | None]
-    jobcurrentstartdate: NotRequired[Whole | None]
-    servertime: NotRequired[Whole | None]
-    lastremotehost: NotRequired[object]
-    holdreason: NotRequired[object]
-    transferringoutput: NotRequired[object]
-
-
-class JobReply(TypedDict):
-    ad: QueueAd | None
-    denied: str | None  # why this probe may not act on it
-
-
 class RescueWishes(TypedDict):
     saving: Literal["ended", "all", "none"]
     dir: str | None
     only_dead: bool  # only the jobs of starters that are zombies
+    precaution: NotRequired[bool]  # the starter is continued, and will most likely deliver the files itself
 
 
 class Guard(TypedDict):
@@ -138,12 +115,7 @@ class Guard(TypedDict):
 
 
 class PlainOrder(Guard):
-    do: Literal["rescue", "continue", "cancel-drain", "reconfigure"]
-
-
-class DrainOrder(Guard):
-    do: Literal["drain"]
-    reason: str
+    do: Literal["rescue", "continue", "reconfigure"]
 
 
 class RescueEachOrder(TypedDict):
@@ -176,32 +148,20 @@ class StartOrder(Guard):
     daemon: str
 
 
-JobVerb = Literal["vacate", "hold", "release", "remove", "requeue"]
-
-
-class JobOrder(TypedDict):
-    do: Literal["job"]
-    verb: JobVerb
-    job: str
-    schedd: str | None
-    global_id: str
-    remote_host: NotRequired[str | None]  # with `started`, the run that is meant; absent: the job must not be running
-    started: NotRequired[int | None]
-    reason: NotRequired[str]
-
-
 Order = (
     PlainOrder
-    | DrainOrder
     | SignalOrder
     | RestartOrder
     | StartOrder
-    | JobOrder
+    | RequeueOrder
+    | VouchOrder
     | RescueEachOrder
     | JobsOrder
     | NodesOrder
     | DeliverOrder
     | MarkOrder
+    | EndRunOrder
+    | ProveOrder
     | DiscardOrder
 )
 
@@ -234,12 +194,15 @@ class SavedSandbox(TypedDict):
     ending: str
     left_out: list[str]
     output_in_place: NotRequired[str | None]
+    schedd: NotRequired[str | None]
+    job_state: NotRequired[JobStateName]
 
 
 class Progress(TypedDict):
     text: str
     done: Number | None
     total: Number | None
+    in_bytes: NotRequired[bool]  # otherwise in seconds
     rescued: NotRequired[SavedSandbox]  # told at once, since the connection may not last until the step's answer
 
 
@@ -279,7 +242,6 @@ class AuditLine(AuditLineOfAnyVersion, _AuditOrigin):
 
 
 SURVEY = Call[SurveyArgs, Survey]("steps.survey", Effect.LOOKS, deadline=120)
-JOB = Call[JobArgs, JobReply]("steps.job", Effect.LOOKS, deadline=45)
 # A step tells of its progress while it waits or copies, so this only bounds its silence.
 RUN = Call[RunArgs, StepResult]("steps.run", Effect.CHANGES, deadline=120)
 STOP = Call[PlanArgs, None]("steps.stop", Effect.STEERS, deadline=10)

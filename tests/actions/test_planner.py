@@ -4,11 +4,15 @@ import pytest
 
 from condortop.actions.planner import PAST, make_plan
 from condortop.actions.wording import plan_rows
-from condortop.model.intent import Intent, Verb
+from condortop.model.intent import Intent
+from condortop.model.job_key import JobKey
 from condortop.model.machine import Link, LinkState
 from condortop.model.plan import Choices, Loss, Saving
 from condortop.model.process import Role
-from support.planning import ScriptedProbe
+from condortop.model.verbs import Verb
+from support.planning import HEAD, ScriptedProbe
+
+JOB = JobKey(HEAD, "1.0")
 
 
 @pytest.fixture
@@ -23,7 +27,10 @@ def healthy():
 
 def taken(plan):
     orders = (step.order for step in plan.steps if not step.skip)
-    return [order.get("signal") or order.get("way") or order.get("verb") or order["do"] for order in orders]
+    return [
+        order.get("signal") or order.get("way") or order.get("command", {}).get("done") or order["do"]
+        for order in orders
+    ]
 
 
 def words(plan):
@@ -40,7 +47,7 @@ async def restart(probe, daemon="STARTD", **choices):
 
 async def test_a_stuck_starter_is_rescued_held_and_killed_in_that_order(stuck):
     plan = await kill_starter(stuck)
-    assert (taken(plan), plan.obstacle, plan.needs_name) == (["rescue", "hold", "KILL"], None, False)
+    assert (taken(plan), plan.obstacle, plan.needs_name) == (["rescue", "held", "KILL"], None, False)
     assert stuck.orders == []
 
 
@@ -141,20 +148,23 @@ async def test_no_daemon_is_left_switched_off(healthy):
 
 @pytest.mark.parametrize("verb", [Verb.HOLD, Verb.REMOVE, Verb.VACATE, Verb.DRAIN])
 async def test_whatever_starts_a_deletion_timer_rescues_first(stuck, verb):
-    plan = await make_plan(stuck, Intent(verb, stuck.machine.name, slot="slot1_1", job="1.0"))
-    assert taken(plan) == (["rescue", "hold", "drain"] if verb is Verb.DRAIN else ["rescue", verb.value])
+    plan = await make_plan(stuck, Intent(verb, jobs=(JOB,), hosts=(stuck.machine.name,)))
+    then = {Verb.HOLD: ["held"], Verb.REMOVE: ["removed"], Verb.VACATE: [], Verb.DRAIN: ["held", "drain"]}
+    assert taken(plan) == ["rescue-each", *then[verb]]
     assert (plan.obstacle is not None) == (verb is Verb.VACATE)
 
 
 async def test_a_starter_chosen_by_its_slot_is_found_only_while_it_has_that_job(stuck):
-    plan = await make_plan(stuck, Intent(Verb.KILL, stuck.machine.name, slot="slot1_1", job="1.0"))
-    assert (plan.obstacle, taken(plan)[:2]) == (None, ["rescue", "hold"])
-    other = await make_plan(stuck, Intent(Verb.KILL, stuck.machine.name, slot="slot1_1", job="7.0"))
+    plan = await make_plan(stuck, Intent(Verb.KILL, stuck.machine.name, slot="slot1_1", jobs=(JOB,)))
+    assert (plan.obstacle, taken(plan)[:2]) == (None, ["rescue", "held"])
+    other = await make_plan(stuck, Intent(Verb.KILL, stuck.machine.name, slot="slot1_1", jobs=(JobKey(HEAD, "7.0"),)))
     assert "No starter runs job 7.0" in other.obstacle.why
+    namesake = Intent(Verb.KILL, stuck.machine.name, slot="slot1_1", jobs=(JobKey("second@" + HEAD, "1.0"),))
+    assert "No starter runs job 1.0" in (await make_plan(stuck, namesake)).obstacle.why
 
 
 async def test_a_machine_that_is_not_open_or_not_connected(stuck):
-    plan = await make_plan(stuck, Intent(Verb.KILL, "exec9", slot="slot1_1", job="1.0"))
+    plan = await make_plan(stuck, Intent(Verb.KILL, "exec9", slot="slot1_1", jobs=(JOB,)))
     assert (stuck.opened, plan.obstacle.why) == (["exec9"], "exec9 could not be opened")
     down = replace(stuck.machine, link=Link(LinkState.DOWN, "no route"))
     stuck.state = replace(stuck.state, machines={down.key: down})
@@ -163,11 +173,12 @@ async def test_a_machine_that_is_not_open_or_not_connected(stuck):
 
 async def test_the_past_gives_a_dry_run_without_asking_the_probe(stuck):
     plan = await make_plan(stuck, stuck.state.findings[0].intent, past=stuck.state)
-    assert (taken(plan), plan.obstacle, stuck.calls) == (["rescue", "hold", "KILL"], PAST, [])
+    assert (taken(plan), plan.obstacle, stuck.calls) == (["rescue", "held", "KILL"], PAST, [])
 
 
 async def test_a_dead_starters_job_is_held_at_the_schedd_that_its_slot_names(stuck):
     stuck.run = {"dead": True, "schedd": "second@head.example.org"}
+    stuck.queue = (await stuck.call("", "steps.queued", {"schedd": HEAD, "jobs": ["1.0"]})) | {"read_only": False}
     assert "condor_hold -name second@head.example.org 1.0" in words(await restart(stuck))
 
 
@@ -183,6 +194,6 @@ async def test_a_starter_is_not_said_to_be_missing(healthy):
 
 async def test_deleted_results_head_the_cost_and_jobs_follow_in_order(healthy):
     plan = await restart(healthy)
-    losses = [Loss(job, "alice", None, 0, fate) for job, fate in (("10.0", "x"), ("9.0", "x"), ("11.0", "DELETED"))]
+    losses = [Loss(JobKey(HEAD, job), "alice", None, 0, "x", deletes=job == "11.0") for job in ("10.0", "9.0", "11.0")]
     rows = list(plan_rows(replace(plan, losses=tuple(losses)), {}))[2:5]
     assert [row.text.split()[1] for row in rows] == ["11.0", "9.0", "10.0"]

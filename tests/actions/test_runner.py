@@ -8,11 +8,11 @@ import pytest
 from condortop.actions.audit import parse_entry
 from condortop.actions.planner import make_plan
 from condortop.actions.runner import Execution
-from condortop.model.intent import Verb
 from condortop.model.plan import Ending
 from condortop.model.problem import Problem
 from condortop.model.process import Role
 from condortop.model.state import Mode
+from condortop.model.verbs import Verb
 from condortop.sources.remote.client import Unanswered
 from support.planning import ScriptedProbe
 

@@ -11,9 +11,10 @@ from condortop.actions.wording import plan_rows
 from condortop.engine.config.settings import Config
 from condortop.engine.engine import Engine
 from condortop.engine.replay.attach import attach_replay
-from condortop.model.intent import Intent, Verb
+from condortop.model.intent import Intent
 from condortop.model.plan import Choices, Ending, Saving
 from condortop.model.process import Role
+from condortop.model.verbs import Verb
 from condortop.sources.recording.reader import Reader
 from condortop.sources.remote.client import Unanswered
 from support.planning import ScriptedProbe
@@ -51,7 +52,7 @@ async def restart(probe):
             Saving.NONE,
             "stays in /nfs/a, where it wrote it, it is held",
         ),
-        ({"state": "ended", "global_job_id": "other#1.0#5"}, Saving.ENDED, "its files are saved, and it runs again"),
+        ({"state": "ended", "schedd": "other"}, Saving.ENDED, "its files are saved, and it runs again"),
     ],
 )
 async def test_a_jobs_fate(probe, run, saving, fate):
@@ -62,7 +63,7 @@ async def test_a_jobs_fate(probe, run, saving, fate):
 
 async def test_a_glideins_log_cannot_have_the_sites_job_held(probe):
     probe.run = {"state": "ended", "slot": probe.first(role=Role.STARTER).slot + "@mallory.7"}
-    assert [bool(step.skip) for step in (await kill(probe)).steps if step.order["do"] == "job"] == [True]
+    assert [bool(step.skip) for step in (await kill(probe)).steps if step.text.startswith("Hold")] == [True]
 
 
 async def test_a_sandbox_out_of_sight_blocks_only_a_plan_that_should_save_it(probe):
@@ -81,8 +82,8 @@ async def test_a_job_gets_its_vacate_time_or_what_the_user_chose(probe, chosen, 
 
 async def test_a_suspended_job_that_nobody_may_requeue_is_said_to_stay_suspended(probe):
     probe.run = {"suspended": True}
-    assert "condor_continue" in (await kill(probe, Role.JOB)).obstacle.cure
-    assert (await kill(probe)).steps[-1].order["verb"] == "requeue"
+    assert "condortop continue" in (await kill(probe, Role.JOB)).obstacle.cure
+    assert (await kill(probe)).steps[-1].order["do"] == "requeue"
     probe.denied = {probe.machine.key: "no WRITE"}
     assert "stays Suspended" in words(await kill(probe))
 

@@ -1,7 +1,8 @@
 """The sums behind the views of priorities, waste, trends and settings."""
 
 from condortop.model.accounting import NO_GROUP, Priority, ranked_by_waste, standings, use_in
-from condortop.model.pool import ConfigEntry, JobStatus, Pool, Totals
+from condortop.model.job_status import JobStatus
+from condortop.model.pool import ConfigEntry, Pool, Totals
 from condortop.model.settings import differences
 from condortop.model.slot import Origin, Slot, SlotKind
 from condortop.model.trends import MOST_SAMPLES, JobTimes, Load, loads_before, with_sample

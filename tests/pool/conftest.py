@@ -6,7 +6,17 @@ import pytest
 from support.pool import SUITES, Pool, why_unavailable
 
 # These start first, so that no worker is left with one of them at the end.
-LONGEST = ("actions_table", "queue", "actions_sites", "pool_findings", "machine_faults", "delivery", "faults_on_25")
+LONGEST = (
+    "actions_table",
+    "twins",
+    "commands",
+    "queue",
+    "actions_sites",
+    "pool_findings",
+    "machine_faults",
+    "delivery",
+    "faults_on_25",
+)
 
 
 def pytest_collection_modifyitems(items):

@@ -57,7 +57,7 @@ def test_a_job_that_has_changed_since_the_plan_is_left_alone(pool):
     jobs = batch(pool, "fit")[:6]
     with planned(pool, "head", "release", "--jobs", *jobs, "999.0") as (plan, run):
         assert plan["title"] == "Release 6 jobs of bob"
-        assert ["Left out", "1 job (999.0): no longer in the queue"] in plan["details"]
+        assert ["Left out", "Job 999.0: no longer in the queue"] in plan["details"]
         pool.sh("head", f"condor_qedit {jobs[1]} Requirements false; condor_release {jobs[1]}; condor_hold {jobs[1]}")
         pool.sh("head", f"condor_rm {jobs[2]}")
         wait_until(lambda: jobs[2] not in batch(pool, "fit"), "the job to go")
@@ -90,13 +90,13 @@ def test_more_memory_then_release(pool):
 def test_vacate_and_remove(pool):
     running = batch(pool, "fill")
     plan, outcome = carried_out(pool, "head", "vacate", "--jobs", *running)
-    assert ([loss["job"] for loss in plan["losses"]], results(outcome)) == (running, {"vacated": (True, 3)})
+    assert (sorted(loss["job"] for loss in plan["losses"]), results(outcome)) == (running, {"vacated": (True, 3)})
 
     def all_are_gone():
         """A job that starts between the plan and its run is left for the next."""
         with planned(pool, "head", "remove", "--jobs", *ids(pool, "true") or ["1.0"]) as (plan, run):
             if plan["obstacle"] is None:
-                assert results(run())["removed"][0]
+                assert "removed" in run()["text"]
         return not ids(pool, "true")
 
     wait_until(all_are_gone, "an empty queue", 180)
@@ -107,7 +107,7 @@ def test_the_ended_job_among_many_is_rescued_first(pool):
     ended, starter = run_sleeper_on(pool, f'echo "{ANSWER}" >result.txt; until [ -e finish ]; do sleep 0.2; done')
     pool.sh("exec1", f"kill -STOP {starter}; find /var/lib/condor -name result.txt -execdir touch finish ';'")
     wait_until(lambda: pool.run("exec1", "pgrep", "-r", "Z").returncode == 0, "the job's end")
-    plan, _ = carried_out(pool, "head", "hold", "--jobs", healthy, ended, "--choices", '{"open_nodes": true}')
+    plan, _ = carried_out(pool, "head", "hold", "--jobs", healthy, ended)
     pool.run("exec1", "kill", "-KILL", starter)
     assert {loss["job"]: "its files are saved" in loss["fate"] for loss in plan["losses"]} == {
         healthy: False,
@@ -133,7 +133,7 @@ def test_drains_without_ssh(pool):
     for node in ("exec1", "exec2"):
         pool.sh(node, "kill $(cat /run/sshd.pid)")
     plan, outcome = carried_out(pool, "head", "cancel-drain", "--hosts", EXEC1, EXEC2)
-    assert (plan["title"], results(outcome)) == (f"Cancel the drain of {EXEC2}", {"takes jobs again": (True, 1)})
+    assert (plan["title"], outcome["text"]) == (f"Cancel the drain of {EXEC2}", f"{EXEC2}: takes jobs again.")
 
     job, _ = run_sleeper_on(pool, "until [ -e finish ]; do sleep 0.2; done")
     choices = json.dumps({"reason": "new kernel", "finish_jobs": True})

@@ -87,8 +87,8 @@ def test_the_job_changes_in_the_slot(pool):
     ):
         pool.sh("head", f"condor_vacate_job -fast {first}")
         again = wait_until(lambda: (pid := starter_of(pool, first)) != starter and pid, "the job to run again")
-        for outcome in (kill(), remove()):
-            assert outcome["ending"] == "failed" and "no longer fits" in outcome["text"]
+        for outcome, why in ((kill(), "no longer fits"), (remove(), "has started a new run")):
+            assert outcome["ending"] == "failed" and why in outcome["text"]
     assert (state_of(pool, again), job_attribute(pool, first, "JobStatus")) == ("S", "2")
 
 

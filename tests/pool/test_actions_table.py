@@ -31,7 +31,7 @@ def kill_process(pool, job):
 
 
 def in_the_queue(verb):
-    return lambda pool, job: {"verb": verb, "host": "head", "job": job.id}
+    return lambda pool, job: {"verb": verb, "host": "head", "jobs": [job.id]}
 
 
 ON_EACH_JOB = {

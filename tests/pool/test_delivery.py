@@ -31,6 +31,16 @@ def rescues(pool):
     return json.loads(pool.condortop("head", "rescues", "--json", "--host", "exec1").stdout)["rescues"]
 
 
+def waiting_rescues(pool, node):
+    findings = pool.check(node)[1]["findings"]
+    return [(each["severity"], each["host"], each["job"]) for each in findings if each["kind"] == "undelivered-rescue"]
+
+
+def ending_of(pool, job):
+    """Its status, its exit code and its number of starts, once it has left the queue."""
+    return wait_until(lambda: pool.sh("head", f"condor_history -limit 1 {job} -af JobStatus ExitCode NumJobStarts"))
+
+
 def stick(pool):
     """Blocks the one starter once its job is ready, lets the job end, and returns the starter's pid."""
     wait_until(lambda: pool.sh("exec1", "find /var/lib/condor -name ready"), "the job", 180)
@@ -63,13 +73,17 @@ def test_after_a_spinning_starter(pool):
     assert pool.condortop("head", "deliver", job).returncode == 3  # there is no terminal to ask on
     assert pool.run("head", "test", "-e", "/home/alice/result.txt").returncode == 1
 
+    for node in ("head", "exec1"):
+        assert waiting_rescues(pool, node) == [("warning", "exec1.example.org", job)]
+
     assert pool.condortop("head", "deliver", job, "--yes").returncode == 0
-    assert (rescues(pool)[0]["delivered_to"], queued(pool)) == ("head.example.org:/home/alice", [job])
+    assert rescues(pool)[0]["delivered_to"] == "head.example.org:/home/alice"
+    assert ending_of(pool, job) == "4 0 1"
+    assert waiting_rescues(pool, "head") == waiting_rescues(pool, "exec1") == []
     again = pool.condortop("head", "deliver", job, "--yes", "--remove")
     assert (again.returncode, "3 there already" in again.stdout) == (0, True)
     assert_alice_has_the_results(pool, output)
     assert rescues(pool) == []
-    wait_until(lambda: not queued(pool), "the job to leave the queue")
     steps = [json.loads(line) for line in pool.sh("head", "cat /var/lib/condortop/audit.log").splitlines()]
     assert any(each.get("step", "").startswith("As alice") and each["outcome"] == "done" for each in steps)
 
@@ -89,8 +103,13 @@ def test_names_are_htcondors_and_nothing_is_overwritten(pool):
     )
     kill_from_head(pool, stick(pool))
     done = pool.condortop("head", "deliver", job, "--host", "exec1", "--yes", "--remove")
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert all(words in done.stdout for words in ("Bound for a URL", "not in the rescue: absent", "got another"))
+    assert done.returncode == 1, done.stdout + done.stderr
+    said = ("Bound for a URL", "not in the rescue: absent", "got another", "stays held", "the only copy of")
+    assert all(words in done.stdout for words in said), done.stdout
+    assert "scratch.tmp" in done.stdout and (len(rescues(pool)), queued(pool)) == (1, [job])
+    assert pool.condortop("head", "deliver", job, "--yes", "--discard").returncode == 0
+    assert rescues(pool) == []
+    wait_until(lambda: not queued(pool), "the job to leave the queue")
     found = pool.sh(
         "head", "cd run; grep -r . --exclude=big* --exclude=link --exclude=holes --exclude=job.log", "alice"
     )
@@ -111,46 +130,55 @@ def test_names_are_htcondors_and_nothing_is_overwritten(pool):
     assert pool.sh("head", "find /home/alice/run ! -user alice") == ""
 
 
-def test_a_dags_node_on_the_screen(pool):
+def submit_dag(pool, name):
+    """Its second node passes on the result of its first."""
     script = f'#!/bin/sh\necho "{ANSWER}" >node.txt\ntouch ready\n{FINISH}\n'
-    pool.sh("head", "mkdir dag; cat >dag/node.sh; chmod +x dag/node.sh", "alice", script)
+    pool.sh("head", f"mkdir {name}; cat >{name}/node.sh; chmod +x {name}/node.sh", "alice", script)
     description = (
         'executable = node.sh\nshould_transfer_files = yes\nrequirements = Machine == "exec1.example.org"\nqueue\n'
     )
-    submit = "cd dag; cat >node.sub; echo JOB align node.sub >flow.dag; condor_submit_dag flow.dag"
+    submit = f"""cd {name}; cat >node.sub
+        printf 'universe = local\\nexecutable = /bin/cp\\narguments = node.txt plot.txt\\nqueue\\n' >plot.sub
+        printf 'JOB align node.sub\\nJOB plot plot.sub\\nPARENT align CHILD plot\\n' >flow.dag
+        condor_submit_dag flow.dag"""
     pool.sh("head", submit, "alice", description)
+
+
+def assert_the_dag_ends_well(pool, name, node):
+    assert ending_of(pool, node) == "4 0 1"
+    wait_until(lambda: not queued(pool), "the DAG to end", 120)
+    assert pool.sh("head", f"tail -1 {name}/flow.dag.dagman.out", "alice").endswith("EXITING WITH STATUS 0")
+    assert pool.sh("head", f"cat {name}/plot.txt", "alice") == ANSWER
+
+
+def test_a_dag_goes_on_after_kill_and_deliver(pool):
+    submit_dag(pool, "dag")
     kill_from_head(pool, stick(pool))
+    node = queued(pool)[-1]
+    done = pool.condortop("head", "deliver", node, "--yes")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert_the_dag_ends_well(pool, "dag", node)
     with Terminal(pool.argv("head", CONDORTOP, "exec1"), 160, 40) as terminal:
         terminal.shows("slot1")
         terminal.press("U")
-        terminal.shows("1 of 1 to deliver", "alice", "exited with status 0")
+        terminal.shows("0 of 1 to deliver", "alice", "exited with status 0")
         terminal.press("Enter")
-        terminal.shows("Run (y)", "node align", "/home/alice/dag")
-        terminal.press("y")
-        terminal.shows("verified by checksum", "Plan to remove")
-        terminal.press("r")
-        terminal.shows("Run (y)", "DAGMan takes the removal for a failure")
+        terminal.shows("Run (y)", "Delete the rescue")
         terminal.press("y")
         terminal.shows("is deleted")
-    assert pool.sh("head", "cat dag/node.txt", "alice") == ANSWER
     assert pool.sh("exec1", f"ls {RESCUE}") == ""
-    wait_until(lambda: pool.run("head", "test", "-e", "/home/alice/dag/flow.dag.rescue001").returncode == 0, "DAGMan")
-    wait_until(lambda: not queued(pool), "the DAG to end")
-    pool.sh("head", "cd dag; echo DONE align >>flow.dag.rescue001; condor_submit_dag flow.dag", "alice")
-    wait_until(lambda: not queued(pool), "the DAG to end again", 120)
-    assert pool.sh("head", "tail -1 dag/flow.dag.dagman.out", "alice").endswith("EXITING WITH STATUS 0")
 
 
-def test_under_a_slot_user_with_four_keys_on_head(pool):
-    pool.site("slot-user")
-    [job] = queued(pool)
-    output = job_attribute(pool, job, "Out")
+def test_three_keys_on_head_take_a_dags_node_from_a_stuck_starter_to_completed(pool):
+    pool.configure("exec1", "STARTER_ALLOW_RUNAS_OWNER = false")
+    submit_dag(pool, "flow")
+    stick(pool)
+    node = queued(pool)[-1]
     with Terminal(pool.argv("head", CONDORTOP), 160, 40) as terminal:
         terminal.shows("stuck-starter", timeout=120)
         terminal.press("3", "r")
-        terminal.shows("Run (y)", "Rescue the sandbox", timeout=120)
+        terminal.shows("Run (y)", "Rescue the sandbox", "Deliver the output", timeout=120)
         terminal.press("y")
-        terminal.shows("Rescued", "Plan the delivery", timeout=120)
-    assert pool.sh("exec1", f"stat -c %U {RESCUE}/*/files/result.txt") == "nobody"
-    assert pool.condortop("head", "deliver", job, "--yes").returncode == 0
-    assert_alice_has_the_results(pool, output)
+        terminal.shows("verified by checksum", "without running again", timeout=180)
+    assert pool.sh("exec1", f"stat -c %U {RESCUE}/*/files/node.txt") == "nobody"
+    assert_the_dag_ends_well(pool, "flow", node)

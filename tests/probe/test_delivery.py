@@ -3,14 +3,20 @@ import json
 import os
 import shutil
 import tempfile
+import time
 import unittest
+from types import SimpleNamespace
+from unittest import mock
 
-from condortop.probe.base.owner import Account, run_as
+from condortop.probe.base.owner import Account, current_account, run_as
 from condortop.probe.base.refusal import Refusal
-from condortop.probe.rescue import destination, listing, outputs, receiving, save, sending, stored
+from condortop.probe.rescue import destination, finding_job, links, listing, outputs, save, sending, stored
+from condortop.probe.rescue.exit_policy import Verdict
+from condortop.probe.rescue.job_ad import JobAd
 
 SAMPLES = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "samples")
 NOBODY = Account("nobody", 65534, 65534)
+HELD = {"JobStatus": 5}
 
 
 def write(path, data=b""):
@@ -24,13 +30,17 @@ def read(path):
         return file.read()
 
 
-def item(path, modified=2000500000000):
-    return listing.Item(path.rstrip("/"), path.endswith("/"), 1, 1, 0o644, modified, path)
+def item(path):
+    return listing.Item(path.rstrip("/"), path.endswith("/"), 1, 1, 0o644, 0, "", path)
+
+
+def outputs_of(names, ended=(), **ad):
+    items = listing.Listing([item(name) for name in names.split()], [], [])
+    return outputs.find_outputs(JobAd({"Iwd": "/job", **ad}), items, (), outputs.Ended(*ended))
 
 
 def placed(names, **ad):
-    found = outputs.find_outputs({"Iwd": "/job", **ad}, [item(name) for name in names.split()])
-    return {each.item.path: each.path for each in found.files}
+    return {each.item.path: each.path for each in outputs_of(names, **ad).files}
 
 
 class NamesTest(unittest.TestCase):
@@ -40,15 +50,6 @@ class NamesTest(unittest.TestCase):
             placed(names, Cmd="/job/run.sh", Out="logs/o", Err="/dev/null"),
             {"_condor_stdout": "/job/logs/o", "result": "/job/result"},
         )
-
-    def test_an_input_comes_back_only_if_it_may_have_changed(self):
-        items = [item("stamped", 2000 * 10**9), item("fetched", 1000500000000), item("edited", 2000500000000)]
-        ad = {
-            "Iwd": "/job",
-            "TransferInput": "/a/stamped, http://x/fetched,edited",
-            "JobCurrentStartExecutingDate": 2000,
-        }
-        self.assertEqual([each.path for each in outputs.find_outputs(ad, items).files], ["/job/edited"])
 
     def test_listed_files_and_folders(self):
         names = "a/ a/b/ a/b/f a/g d/ d/h other"
@@ -63,8 +64,7 @@ class NamesTest(unittest.TestCase):
 
     def test_a_job_on_a_shared_file_system_has_nothing_to_deliver(self):
         def count(transfer, seen_writing_in):
-            ad = {"Iwd": "/job", "ShouldTransferFiles": transfer}
-            return len(outputs.find_outputs(ad, [item("scratch")], seen_writing_in).files)
+            return len(outputs_of("scratch", (0, None, seen_writing_in), ShouldTransferFiles=transfer).files)
 
         cases = [("NO", None), ("IF_NEEDED", "/job"), ("IF_NEEDED", None), ("IF_NEEDED", "/tmp"), ("YES", "/job")]
         self.assertEqual([count(*case) for case in cases], [0, 0, 1, 1, 1])
@@ -88,7 +88,7 @@ class NamesTest(unittest.TestCase):
     def test_a_listing_cannot_lead_out_of_the_folder(self):
         for name in ("../x", "/etc/x", "a/../../x", "a\0"):
             with self.assertRaisesRegex(Refusal, "no sandbox can hold"):
-                listing.unpack(listing.pack([item(name)]))
+                listing.unpack(listing.pack(listing.Listing([item(name)], [], [])))
         with self.assertRaisesRegex(Refusal, "damaged"):
             listing.unpack("00ff")
 
@@ -100,23 +100,39 @@ class Case(unittest.TestCase):
         self.folder = self.root + "/job"
         os.mkdir(self.folder)
 
-    def rescue(self):
+    def rescue(self, **more):
         top = os.open(self.root + "/sandbox", os.O_RDONLY)
         self.addCleanup(os.close, top)
-        saved = save.save(top, contextlib.ExitStack, self.root + "/saved", {"job": "1.0"}, lambda count: None)
-        return os.path.dirname(saved["path"])
+        facts = {"job": "1.0", "sandbox": self.root + "/sandbox", "job_state": "ended", "exit_code": 0}
+        source = save.Source(top, contextlib.ExitStack, dict(facts, account=NOBODY.name), **more)
+        return os.path.dirname(save.save(source, self.root + "/saved", lambda count: None)["path"])
 
-    def deliver(self, path, ad=(), on_the_way=lambda pieces: pieces, owner=None):
-        items = listing.unpack(listing.pack(listing.list_rescue(path)))
-        files = outputs.find_outputs(dict(ad, Iwd=self.folder), items).files
-        receiver = receiving.Receiver(files, "1.0")
-        wanted, offset, arrivals = [each.number for each in files], 0, []
-        while wanted:
-            batch = sending.read_batch(path, items, wanted, offset)
+    def delivery(self, path, ad=(), owner=None, follow=()):
+        """As the submit host works it out. With `JobStatus` 5, the job is held for the rescue."""
+        self.listing = listing.with_links_followed(path, listing.list_rescue(path), list(follow))
+        parcel = {"job": stored.describe(path), "host": "exec1", "path": path, "listing": listing.pack(self.listing)}
+        ad = {"JobStatus": None, "JobUniverse": 5, "HoldReason": path, **dict(ad), "Iwd": self.folder}
+        stand_ins = {
+            "find_job": lambda *_: (None, ad),
+            "owner_of": lambda _: owner or current_account(),
+            "judge_exit": lambda *_: Verdict("completed"),
+        }
+        with mock.patch.multiple(destination, **stand_ins):
+            return destination.Delivery(SimpleNamespace(settings={"SPOOL": self.root + "/spool"}), parcel)
+
+    def deliver(self, path, ad=(), on_the_way=lambda pieces: pieces, owner=None, follow=()):
+        delivery = self.delivery(path, ad, owner, follow)
+        wanted, finished, offset, arrivals = [each.number for each in delivery.lacking], 0, 0, []
+        while finished < len(wanted):
+            batch = sending.read_batch(path, self.listing.items, wanted[finished:], finished, offset)
             pieces = on_the_way(batch["pieces"])
-            arrivals += run_as(owner, lambda pieces=pieces: receiver.write(pieces))
-            wanted, offset = wanted[batch["finished"] :], batch["offset"]
+            arrivals += run_as(owner, lambda pieces=pieces: delivery.receiver.write(delivery.lacking, pieces))
+            finished, offset = finished + batch["finished"], batch["offset"]
         return {os.path.relpath(path, self.folder): how for _, how, path in arrivals}
+
+    def in_sandbox(self, **contents):
+        for name, content in contents.items():
+            write(f"{self.root}/sandbox/{name}", content)
 
 
 class CarryingTest(Case):
@@ -145,10 +161,10 @@ class CarryingTest(Case):
         os.symlink(self.root + "/elsewhere", self.folder + "/link")
         path = self.rescue()
         first = self.deliver(path, {"Out": "out"})
-        renamed = {f"{name}.rescued-1.0": "renamed" for name in ("other", "empty", "link")}
-        self.assertEqual(first, {"same": "there already", "out": "written", **renamed})
+        renamed = {f"{name}.rescued-1.0": "beside" for name in ("other", "empty", "link")}
+        self.assertEqual(first, {"out": "written", **renamed})
         self.assertEqual((read(self.folder + "/other"), os.path.exists(self.root + "/elsewhere")), (b"old", False))
-        self.assertEqual(self.deliver(path, {"Out": "out"}), dict.fromkeys(first, "there already"))
+        self.assertEqual(self.deliver(path, {"Out": "out"}), {})
 
     def test_a_damaged_or_missing_piece_is_caught(self):
         write(self.root + "/sandbox/big", os.urandom(3 << 20))
@@ -165,11 +181,146 @@ class CarryingTest(Case):
         os.chmod(self.root, 0o755)
         os.chown(self.folder, NOBODY.uid, NOBODY.gid)
         path = self.rescue()
-        with self.assertRaisesRegex(Refusal, "Permission denied"):
-            self.deliver(path, {"TransferOutputRemaps": "result = ../roots"}, owner=NOBODY)
+        self.deliver(path, {"TransferOutputRemaps": "result = ../roots"}, owner=NOBODY)
+        self.assertFalse(os.path.exists(self.root + "/roots"))
         self.deliver(path, owner=NOBODY)
         status = os.stat(self.folder + "/result")
         self.assertEqual((status.st_uid, status.st_gid, status.st_mode & 0o7777), (NOBODY.uid, NOBODY.gid, 0o775))
+
+
+class ResumingTest(Case):
+    def test_it_asks_only_for_what_is_lacking_and_clears_away_what_it_had_begun(self):
+        self.in_sandbox(a=os.urandom(1 << 20), b=os.urandom(4 << 20))
+        path, batches = self.rescue(), []
+
+        def cut_short(pieces):
+            batches.append(pieces)
+            if len(batches) > 1:
+                raise KeyboardInterrupt
+            return pieces
+
+        with self.assertRaises(KeyboardInterrupt):
+            self.deliver(path, on_the_way=cut_short)
+        write(self.folder + "/.condortop-0123456789ab-0.partial")  # another delivery's, under way
+        again = self.delivery(path)
+        self.assertEqual((again.size, len(os.listdir(self.folder))), (4 << 20, 3))
+        again.receiver.clear_leftovers(again.files)
+        self.assertEqual(sorted(os.listdir(self.folder)), [".condortop-0123456789ab-0.partial", "a"])
+
+    def test_a_streams_end_is_appended_once_also_if_it_repeats_itself(self):
+        self.in_sandbox(result=b"")
+        write(self.folder + "/out", b"tick\n")
+        os.utime(self.folder + "/out", (time.time() - 60,) * 2)
+        path = self.rescue(tails={"stdout": b"tick\n"})
+        for _ in range(2):
+            self.deliver(path, dict(HELD, Out="out"))
+        self.assertEqual(read(self.folder + "/out"), b"tick\ntick\n")
+
+    def test_it_is_not_appended_to_the_output_of_a_later_run(self):
+        self.in_sandbox(result=b"")
+        write(self.folder + "/out", b"later\n")
+        self.deliver(self.rescue(tails={"stdout": b"end\n"}), {"JobStatus": 2, "Out": "out"})
+        self.assertEqual([read(f"{self.folder}/{name}") for name in ("out", "out.rescued-1.0")], [b"later\n", b"end\n"])
+
+
+class EndingTest(Case):
+    def test_a_job_that_is_completed_gets_its_names_and_the_older_files_are_kept(self):
+        self.in_sandbox(result=b"new")
+        write(self.folder + "/result", b"old")
+        self.deliver(self.rescue(), HELD)
+        self.assertEqual(
+            [read(f"{self.folder}/{name}") for name in ("result", "result.replaced-1.0")], [b"new", b"old"]
+        )
+
+    def test_a_job_is_not_completed_unless_all_is_as_htcondor_would_have_left_it(self):
+        self.in_sandbox(result=b"new")
+        path = self.rescue()
+        self.assertEqual(self.delivery(path, HELD).verdict, Verdict("completed"))
+        os.mkdir(self.folder + "/folder")
+        for ad in (
+            {"TransferOutput": "result, absent"},
+            {"TransferOutputRemaps": "result = s3://bucket/x"},
+            {"TransferOutputRemaps": "result = folder"},
+            {"Out": "out.$$(Machine)"},
+            {"PostCmd": "post.sh"},
+            {"JobUniverse": 12},
+            {"HoldReason": "by someone else"},
+            {"JobStatus": 1},
+        ):
+            self.assertIsNone(self.delivery(path, dict(HELD, **ad)).verdict, ad)
+        manifest = json.loads(read(path + "/manifest.json").decode())
+        for change in (
+            {"exit_code": None},
+            {"job_state": "unknown"},
+            {"changing": ["result"]},
+            {"stream_trouble": "x"},
+            {"left_out": [["locked", "its owner may not read it"]]},
+        ):
+            write(path + "/manifest.json", json.dumps(dict(manifest, **change)).encode())
+            self.assertIsNone(self.delivery(path, HELD).verdict, change)
+
+
+class CopiesTest(Case):
+    def test_only_what_is_delivered_or_an_input_or_htcondors_has_a_copy(self):
+        self.in_sandbox(**{"result": b"r", "in": b"i", "sub/scratch": b"s", ".job.ad": b"ad", "_condor_stdout": b"o"})
+        write(self.folder + "/far/in", b"i")
+        path, ad = self.rescue(), {"TransferInput": "far/in", "TransferOutput": "result", "Out": "/dev/null"}
+        self.assertEqual(self.delivery(path, ad).without_copy(), ["_condor_stdout", "result", "sub/scratch"])
+        self.deliver(path, ad)
+        self.assertEqual(self.delivery(path, ad).without_copy(), ["_condor_stdout", "sub/scratch"])
+        write(self.folder + "/result", b"x")
+        os.unlink(self.folder + "/far/in")
+        self.assertEqual(self.delivery(path, ad).without_copy(), ["_condor_stdout", "in", "result", "sub/scratch"])
+
+    def test_an_input_is_judged_by_its_content_whatever_its_time(self):
+        started = int(time.time()) + 5
+        self.in_sandbox(same=b"a", untarred=b"b")
+        for name in ("same", "untarred"):
+            write(f"{self.folder}/far/{name}", b"a")
+            os.utime(f"{self.root}/sandbox/{name}", (started, started))
+        ad = {
+            "TransferInput": "far/same, far/untarred",
+            "JobCurrentStartDate": started,
+            "JobCurrentStartExecutingDate": started,
+        }
+        self.assertEqual(list(self.deliver(self.rescue(), ad)), ["untarred"])
+
+    def test_an_input_that_its_owner_has_edited_since_is_not_put_back(self):
+        self.in_sandbox(data=b"as sent")
+        write(self.folder + "/data", b"for the next run")
+        path = self.rescue(job_began=time.time() + 1)
+        self.assertEqual(self.deliver(path, dict(HELD, TransferInput="data", JobCurrentStartDate=1)), {})
+
+
+class LinksTest(Case):
+    def test_where_links_lead(self):
+        table = {"a": "/s/d/f", "b": "d/../a", "loop": "loop", "out": "../x", "d/up": "..", "c": "d/up/d/f"}
+        found = [links.resolve(name, table, "/s") for name in ("a", "b", "c", "loop", "out")]
+        self.assertEqual(found, ["d/f", "d/f", "d/f", None, "/x"])
+
+    @unittest.skipUnless(os.geteuid() == 0, "acting as another user needs root")
+    def test_a_target_outside_is_read_with_the_jobs_rights_alone(self):
+        self.in_sandbox(result=b"")
+        os.chmod(self.root, 0o755)
+        write(self.root + "/public", b"data")
+        write(self.root + "/secret", b"root's")
+        os.chmod(self.root + "/secret", 0o600)
+        write(self.root + "/private/open", b"root's too")
+        os.chmod(self.root + "/private", 0o700)
+        held_open = os.open(self.root + "/private/open", os.O_RDONLY)
+        self.addCleanup(os.close, held_open)
+        targets = {
+            "public": "../public",
+            "secret": "../secret",
+            "maps": "/proc/self/maps",
+            "fd": f"/proc/self/fd/{held_open}",
+        }
+        for name, target in targets.items():
+            os.symlink(target, f"{self.root}/sandbox/{name}")
+        self.deliver(self.rescue(), follow=targets)
+        self.assertEqual(
+            (sorted(os.listdir(self.folder)), read(self.folder + "/public")), (["public", "result"], b"data")
+        )
 
 
 class StoredTest(Case):
@@ -203,7 +354,7 @@ class StoredTest(Case):
 
         def is_it(rescued, **changes):
             parcel = {"job": dict(entry, **rescued), "host": "exec1.example.org", "path": entry["path"]}
-            return destination.is_rescued_job(dict(ad, **changes), parcel)
+            return finding_job.is_rescued_job(dict(ad, **changes), parcel)
 
         self.assertTrue(is_it({}))
         self.assertFalse(is_it({}, Owner="bob"))

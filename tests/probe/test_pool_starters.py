@@ -267,38 +267,20 @@ class OtherSilentDaemons(WithTools):
         self.assertEqual(self.visit()["reply"], "answered")
 
 
-class AskingForAnAction(WithTools):
-    def replies(self, **options):
-        asked = starters.ask_starters(self.context, visit_of(slots=("slot1_1", "slot1_2"), **options))
-        self.assertEqual(self.sent, [])
-        return [(each["slot"], each["reply"], each["why"]) for each in asked]
-
-    def test_each_starter_has_its_reply(self):
-        self.tools.logs["STARTER.slot1_2"] = EXITS
-        self.assertEqual(self.replies(), [("slot1_1", "answered", ""), ("slot1_2", "gone", "")])
-
-    def test_also_when_the_startd_is_silent(self):
-        self.tools.pings[STARTD] = [SILENCE]
-        why = "its startd does not answer from here"
-        self.assertEqual(self.replies(), [("slot1_1", "unknown", why), ("slot1_2", "unknown", why)])
-
-    def test_also_without_the_right(self):
-        self.tools.may_fetch = False
-        self.assertEqual(self.replies(), [("slot1_1", "unknown", NO_RIGHT), ("slot1_2", "unknown", NO_RIGHT)])
-
+class AskingAtOnce(WithTools):
     def test_threads_share_the_bound(self):
         self.tools.pings[STARTER] = [SILENCE] * 100
         self.tools.silence_seconds = 0.2
-        replies = []
 
         def ask():
-            replies.append(starters.ask_starters(self.context, visit_of())[0]["reply"])
+            starters.visit(self.context, Request(1, visit_of(), lambda message: None))
 
         threads = [threading.Thread(target=ask) for _ in range(8)]
         for thread in threads:
             thread.start()
         for thread in threads:
             thread.join()
+        replies = [each["data"]["reply"] for each in self.sent if each["data"]["job"]]
         self.assertEqual((replies, self.tools.asked(STARTER)), (["silent"] * 8, 2))
 
 

@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 import stat
+import subprocess
 import tempfile
 import threading
 import time
@@ -15,9 +16,11 @@ from condortop.probe.rescue import save as rescue
 from condortop.probe.rescue import syncing
 from condortop.probe.rescue import walking as rescue_walk
 from condortop.probe.rescue.as_owner import reading_as
+from condortop.probe.rescue.streams import unsent_output
 
 OWNER = Account("nobody", 65534, 65534)
 FACTS = {"job": "1.0", "slot": "slot1_1", "owner": "alice"}
+NO_STREAMS = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
 SECRET = b"root:secret"
 as_root = unittest.skipUnless(os.geteuid() == 0, "acting as another user needs root")
 
@@ -53,7 +56,7 @@ class RescueCase(unittest.TestCase):
         return os.path.join(self.sandbox, name)
 
     def save(self, advance=lambda count: None, as_owner=contextlib.ExitStack, facts=FACTS):
-        return rescue.save(self.top, as_owner, self.rescue_dir, facts, advance)
+        return rescue.save(rescue.Source(self.top, as_owner, facts), self.rescue_dir, advance)
 
 
 class CopyTest(RescueCase):
@@ -202,6 +205,41 @@ class ChangingSandboxTest(RescueCase):
         finally:
             done.set()
             thread.join()
+
+
+class LeftoverTest(RescueCase):
+    def test_the_partial_copy_of_a_probe_that_died_is_cleared_away_and_one_under_way_is_not(self):
+        write(self.rescue_dir + "/job-9.0-old.partial/files/half", b"x")
+        others = []
+        self.save(lambda count: others or (others.append(None), others.append(self.save())))
+        self.assertEqual([name.endswith(".partial") for name in os.listdir(self.rescue_dir)], [False, False])
+
+
+class StreamsTest(unittest.TestCase):
+    def starter_with(self, *tails):
+        """Like a starter it holds a pipe of its own, and the reading ends of the job's."""
+        pipes = [os.pipe() for _ in tails]
+        for at, tail in enumerate(tails):
+            os.write(pipes[at][1], tail)
+        own = os.pipe()
+        os.write(own[1], b"its own")
+        starter = subprocess.Popen(["sleep", "600"], pass_fds=[*own, *(reader for reader, _ in pipes)], **NO_STREAMS)
+        self.addCleanup(starter.wait)
+        self.addCleanup(starter.kill)
+        for fd in [*own, *(fd for pipe in pipes for fd in pipe)]:
+            os.close(fd)
+        return starter.pid
+
+    def test_both_streams_are_read_and_left_in_their_pipes(self):
+        starter = self.starter_with(b"out" * 20000, b"err")
+        for _ in range(2):
+            self.assertEqual(
+                unsent_output(starter, ["stdout", "stderr"]), ({"stdout": b"out" * 20000, "stderr": b"err"}, "")
+            )
+
+    def test_one_pipe_for_two_streams_is_kept_and_given_to_neither(self):
+        tails, trouble = unsent_output(self.starter_with(b"which"), ["stdout", "stderr"])
+        self.assertEqual((tails, bool(trouble)), ({"pipe-1": b"which"}, True))
 
 
 class FailureTest(RescueCase):

@@ -17,7 +17,7 @@ from condortop.probe.processes.family import Member
 from condortop.probe.processes.procfs import read_stat
 from condortop.probe.steps import asking, audit
 from condortop.probe.steps import calls as steps
-from condortop.probe.steps.job import QueuedJob
+from condortop.probe.steps.schedd import Schedd
 from condortop.probe.steps.target import send, wait_for, why_untouchable
 
 
@@ -146,10 +146,10 @@ class AuditTest(StepsCase):
 
 
 class NamesTest(StepsCase):
-    def test_only_one_jobs_id_and_a_plain_schedd_name_reach_a_tool(self):
-        for schedd, job in ((None, "12"), (None, "alice"), (None, "-all"), (None, "1.0\n"), ("-all", "1.0")):
+    def test_only_a_plain_schedd_name_reaches_a_tool(self):
+        for name in ("-all", "a b", "head\n"):
             with self.assertRaisesRegex(Refusal, "is not"):
-                QueuedJob(self.context, schedd, job)
+                Schedd(self.context, {"schedd": name, "pool": None})
 
     def test_a_masters_unit_is_the_one_whose_main_process_it_is(self):
         process, _ = self.start("master")

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from condortop.model.job_key import JobKey
-from condortop.model.pool import JobStatus
+from condortop.model.job_status import JobStatus
 from condortop.model.slot import SlotKind
 from condortop.probe.condor.ads import LONGEST_TEXT, quote, read_rows
 from condortop.probe.pool import slots as pool_slots

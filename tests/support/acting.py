@@ -9,6 +9,7 @@ import shlex
 import subprocess
 import sys
 from contextlib import contextmanager
+from enum import Enum
 
 RESCUE = "/var/lib/condortop/rescue"
 EXECUTE = "/var/lib/condor/execute"
@@ -89,27 +90,55 @@ def carried_out(pool, node, verb, *options, user="root"):
     return plan, outcome
 
 
+def as_json(record):
+    """A job's key is written as its id."""
+    from condortop.model.job_key import JobKey
+
+    def plain(value):
+        if isinstance(value, JobKey):
+            return value.id
+        if dataclasses.is_dataclass(value):
+            return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+        if isinstance(value, Enum):
+            return value.name.lower()
+        if isinstance(value, dict):
+            return {str(key): plain(each) for key, each in value.items()}
+        return [plain(each) for each in value] if isinstance(value, list | tuple | frozenset) else value
+
+    return plain(record)
+
+
+def intent_from(state, verb, host=None, pid=None, jobs=(), schedd="head.example.org", **fields):
+    from condortop.model.intent import Intent
+    from condortop.model.job_key import JobKey
+    from condortop.model.verbs import Verb
+
+    verb = Verb[verb.upper().replace("-", "_")]
+    machine = state.machine(host) or state.machine(f"{host}.example.org") or state.machine(host or "localhost")
+    host = machine.name if machine else host
+    process = machine.processes[pid].key if pid else None
+    if verb in (Verb.DRAIN, Verb.CANCEL_DRAIN):
+        fields["hosts"] = tuple(fields.get("hosts") or [host])
+    elif verb.on_jobs and fields.get("slot"):
+        fields["hosts"] = (host,)
+    return Intent(verb, host, process, jobs=JobKey.all_of(schedd, jobs), **fields)
+
+
 async def _drive(options):
     from condortop.actions.planner import make_plan
     from condortop.actions.runner import Execution
     from condortop.engine.config.settings import Config
     from condortop.engine.engine import Engine
-    from condortop.model.intent import Intent, Verb
     from condortop.model.plan import Choices
 
     async with Engine(Config()) as engine:
         keys = [engine.open_local(), *map(engine.open_host, options.open)]
         await engine.until(lambda s: all(key in s.machines and s.machines[key].complete for key in keys), 60)
-        machine = engine.state.machine(options.host or keys[0])
-        process = machine.processes[options.pid].key if options.pid else None
-        intent = Intent(
-            Verb(options.verb), options.host or machine.name, process, options.daemon, options.slot, options.job
-        )
-        intent = dataclasses.replace(intent, jobs=tuple(options.jobs), hosts=tuple(options.hosts))
-        plan = await make_plan(engine, intent, Choices(**options.choices))
-        print(json.dumps(dataclasses.asdict(plan), default=sorted), flush=True)
+        fields = {name: vars(options)[name] for name in ("verb", "host", "pid", "daemon", "slot", "jobs", "hosts")}
+        plan = await make_plan(engine, intent_from(engine.state, **fields), Choices(**options.choices))
+        print(json.dumps(as_json(plan)), flush=True)
         if await asyncio.to_thread(os.read, 0, 3):
-            print(json.dumps(dataclasses.asdict(await Execution(engine, plan, lambda _: None).run())), flush=True)
+            print(json.dumps(as_json(await Execution(engine, plan, lambda _: None).run())), flush=True)
 
 
 if __name__ == "__main__":
@@ -117,9 +146,9 @@ if __name__ == "__main__":
     parser.add_argument("verb")
     parser.add_argument("--pid", type=int)
     parser.add_argument("--open", action="append", default=[])
-    parser.add_argument("--jobs", nargs="+", default=[])
+    parser.add_argument("--jobs", "--job", nargs="+", default=[])
     parser.add_argument("--hosts", nargs="+", default=[])
     parser.add_argument("--choices", type=json.loads, default={})
-    for name in ("host", "daemon", "slot", "job"):
+    for name in ("host", "daemon", "slot"):
         parser.add_argument(f"--{name}")
     asyncio.run(_drive(parser.parse_args()))

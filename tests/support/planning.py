@@ -3,9 +3,15 @@
 import dataclasses
 
 from condortop.actions.offers import intent_for
+from condortop.actions.past_pool import jobs_from_state, node_from_state
 from condortop.actions.survey import from_state
 
 from .states import Capture
+
+HEAD = "head.example.org"
+CLOSED = "exec9.example.org"
+ANSWERED = {"verdict": "answered", "why": ""}
+SILENT = {"verdict": "doubt", "why": "its starter does not answer"}
 
 
 class ScriptedProbe:
@@ -16,6 +22,11 @@ class ScriptedProbe:
         self.state, self.machine = capture.state, capture.machine
         self.survey, self.run, self.daemon = {}, {}, {}
         self.denied = {}  # by machine
+        self.other_pool = None
+        self.group = {}  # overrides part of what the schedd says of each group of jobs
+        self.queue = {}  # and part of its whole answer
+        self.elsewhere = []  # runs on a machine that cannot be opened
+        self.verdicts = {}  # of their starters, by job
         self.outcomes = []
         self.calls = []
         self.opened = []
@@ -49,15 +60,38 @@ class ScriptedProbe:
         self.calls.append((host, name, args))
         if name == "steps.survey":
             return self._survey(self.machine.processes[args["target"]["pid"]])
-        if name == "steps.job":
-            slot = self.first(job=args["job"]).slot
-            ad = {"globaljobid": f"head#{args['job']}#1", "jobstatus": 2, "remotehost": f"{slot}@{self.machine.name}"}
-            return {"ad": ad, "denied": self.denied.get(host)}
+        if name == "steps.queued":
+            return self._queued(host, args)
+        if name == "steps.vouch":
+            return [self.verdicts.get(run["job"], ANSWERED) for run in args["runs"]]
+        if name == "steps.startds":
+            nodes = [{**node_from_state(self.state, each), "trouble": None} for each in args["hosts"]]
+            for node in nodes:
+                node["jobs"] += [
+                    {**run, "retirement": 0} for run in self.elsewhere if run["slot"].endswith(node["host"])
+                ]
+            return {"nodes": nodes, "read_only": False}
         if name == "steps.run":
             outcome = self.outcomes.pop(0) if self.outcomes else {}
             outcome = await outcome() if callable(outcome) else outcome
             return {"outcome": "done", "text": "Seen.", "rescued": [], "notes": [], "stranded": [], **outcome}
         return None
+
+    def run_elsewhere(self, job, verdict=ANSWERED, **fields):
+        run = {"job": job, "schedd": HEAD, "owner": "bob", "slot": f"slot{len(self.elsewhere) + 1}@{CLOSED}"}
+        self.elsewhere.append({**run, "seconds": 90, "uploading": False, "reported": None, "parallel": False, **fields})
+        self.verdicts[job] = verdict
+
+    def _queued(self, host, args):
+        jobs = [*args["jobs"], *(job for along in self.queue.get("dependants", {}).values() for job in along)]
+        reply = jobs_from_state(self.state, args["schedd"], jobs)
+        reply["runs"] += [run for run in self.elsewhere if run["job"] in jobs]
+        listed = {job for group in reply["groups"] for job in group["jobs"]}
+        flags = dict.fromkeys(("rescued", "dag_node", "awaits_input", "has_spooled_output"), False)
+        for job in sorted({run["job"] for run in reply["runs"]} - listed):
+            reply["groups"].append({"owner": "bob", "batch": None, "status": 2, "universe": 5, "jobs": [job], **flags})
+        groups = [{**group, "denied": self.denied.get(host), **self.group} for group in reply["groups"]]
+        return {**reply, "groups": groups, **self.queue}
 
     def _survey(self, target):
         known = from_state(self.machine, target, None)

@@ -19,6 +19,7 @@ class StillEngine:
         self.calls = []
         self.running = False
         self.all_hosts = False
+        self.other_pool = None
         self.refreshes = 0
         self._answer = answer
         self._subscribers = []

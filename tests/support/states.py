@@ -16,7 +16,7 @@ def encode(value):
     kind = type(value)
     tag = f"{kind.__module__.removeprefix('condortop.model.')}.{kind.__name__}"
     if isinstance(value, enum.Enum):
-        return {"@": tag, "value": value.value}
+        return {"@": tag, "name": value.name}
     if dataclasses.is_dataclass(value):
         return {"@": tag, **{each.name: encode(getattr(value, each.name)) for each in dataclasses.fields(value)}}
     if hasattr(value, "_asdict"):
@@ -35,7 +35,8 @@ def decode(value):
     if "@" not in value:
         return dict(fields["items"])
     module, _, name = value["@"].rpartition(".")
-    return getattr(importlib.import_module(f"condortop.model.{module}"), name)(**fields)
+    kind = getattr(importlib.import_module(f"condortop.model.{module}"), name)
+    return kind[fields["name"]] if issubclass(kind, enum.Enum) and "name" in fields else kind(**fields)
 
 
 class Capture:

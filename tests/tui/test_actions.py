@@ -101,9 +101,9 @@ async def test_escape_stops_a_run_before_its_next_step():
 
 async def test_a_zombie_offers_its_parents_remedy():
     async with screen_on("zombie-starter") as (_, screen):
-        await screen.press("2", "slash", *"condor_starter", "enter", "G", "K", *"kill the starter", "enter")
-        await screen.shows("is a zombie", "Plan that remedy")
-        await screen.press("r")
+        await screen.press("2", "slash", *"condor_starter", "enter", "G", "K")
+        assert "Kill the starter" not in await screen.shows("which has not reaped it")
+        await screen.press("enter")
         await screen.shows("Restart the startd", "Run (y)")
 
 

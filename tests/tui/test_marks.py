@@ -3,25 +3,28 @@
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
+from condortop.actions.past_pool import jobs_from_state
+from condortop.actions.permissions import Permissions
 from condortop.engine.config.settings import Config
 from condortop.model.finding import Finding, Severity
-from condortop.model.intent import Intent, Verb
+from condortop.model.intent import Intent
 from condortop.model.job_key import JobKey
 from condortop.model.state import State
+from condortop.model.verbs import Verb
 from condortop.tui.features.actions.feature import Actions
 from condortop.tui.features.actions.offered import offered, remedy_of, selected_finding
 from condortop.tui.features.pool.feature import PoolViews
 from support.ads import EXEC1, EXEC2, HEAD, Ads, machine
 from support.screen import screen_of
 
-TRAIN = tuple(f"2.{proc}" for proc in range(90))
-FIT = tuple(f"3.{proc}" for proc in range(40))
+TRAIN = JobKey.all_of(HEAD, (f"2.{proc}" for proc in range(90)))
+FIT = JobKey.all_of(HEAD, (f"3.{proc}" for proc in range(40)))
 
 
 @asynccontextmanager
 async def busy_day(findings=(), config=None, answer=None):
     ads = Ads("busy-day-25.14")
-    head = replace(machine(HEAD, "SCHEDD", local=True), time=ads.now, user="root")
+    head = replace(machine(HEAD, "SCHEDD", local=True), time=ads.now, user="root", privileged=True)
     state = State(now=ads.now, machines={head.key: head}, pool=ads.pool, findings=tuple(findings), settled=True)
     async with screen_of(state, (120, 40), answer, config, [Actions, PoolViews]) as screen:
         yield screen
@@ -33,8 +36,8 @@ async def on_train(screen):
     await screen.press("z", "down")
 
 
-def offers(screen):
-    return dict(offered(screen.controller))
+def offers(screen, granted=None):
+    return dict(offered(screen.controller, Permissions(granted)))
 
 
 async def test_a_held_batch_is_offered_only_what_suits_it():
@@ -52,9 +55,13 @@ async def test_marks_belong_to_jobs_and_outlast_folding_sorting_filtering_and_re
         await screen.shows("129 jobs marked")
         assert "+" in screen.line_with("train", "0/90")[:3]
         assert "*" in screen.line_with(" 2.1 ")[:3]
-        await screen.press("greater_than_sign", "I", "b", "slash", *"huge", "enter")
+        await screen.press("greater_than_sign", "I", "b")
         assert offers(screen)["Release 129 jobs with a mark"].jobs == TRAIN[1:] + FIT
+        await screen.press("slash", *"huge", "enter")
         await screen.shows("129 jobs marked, hidden by the filter")
+        assert {job.cluster for intent in offers(screen).values() for job in intent.jobs} == {"4"}
+        await screen.press("escape", "slash", *"bob", "enter")
+        assert offers(screen)["Release 40 jobs with a mark"].jobs == FIT
         await screen.press("escape", "V")
         assert "marked" not in screen.text
 
@@ -82,9 +89,9 @@ async def test_machines_are_drained_or_undrained_as_suits_each():
 
 
 async def test_the_remedy_is_the_selected_rows_and_for_its_jobs_alone():
-    release = Intent(Verb.RELEASE, HEAD, jobs=TRAIN + FIT)
+    release = Intent(Verb.RELEASE, jobs=TRAIN + FIT)
     finding = Finding("job-held", Severity.WARNING, HEAD, "2.0", "Held", "Release them", 0, 0, intent=release)
-    finding = replace(finding, jobs=JobKey.all_of(HEAD, TRAIN + FIT))
+    finding = replace(finding, jobs=TRAIN + FIT)
     async with busy_day([finding]) as screen:
         await on_train(screen)
         assert remedy_of(screen.controller, selected_finding(screen.controller)).jobs == TRAIN
@@ -92,28 +99,41 @@ async def test_the_remedy_is_the_selected_rows_and_for_its_jobs_alone():
         await screen.shows("No finding applies to the selected row")
 
 
+async def test_a_user_is_offered_only_her_own_jobs_and_no_machine():
+    granted = {"queues": {HEAD: {"user": "bob", "on_all_jobs": False}}, "may_administer": False}
+    async with busy_day() as screen:
+        await screen.press("asterisk")
+        assert offers(screen) and not offers(screen, granted)
+        await on_train(screen)
+        assert not offers(screen, granted)
+        await screen.press("X", "X")
+        assert "Release 40 jobs with a mark" in offers(screen, granted)
+
+
+async def test_a_finding_on_other_jobs_is_no_remedy_for_the_row():
+    finding = Finding(
+        "job-held", Severity.WARNING, HEAD, "2.0", "Held", "", 0, 0, intent=Intent(Verb.RELEASE, jobs=FIT)
+    )
+    async with busy_day([finding]) as screen:
+        await on_train(screen)
+        assert remedy_of(screen.controller, finding) is None
+
+
 async def test_the_plans_keys_are_in_the_help_and_can_be_rebound():
     async def answer(host, name, args):
-        if name == "steps.jobs":
-            group = {"owner": "alice", "batch": "train", "status": 5, "rescued": False, "dag_node": False}
-            seen = {"queued": 1, "entered": 1, "started": 0}
-            return {
-                "groups": [{**group, "denied": None, "jobs": args["jobs"]}],
-                "runs": [],
-                "seen": seen,
-                "read_only": False,
-            }
+        if name == "steps.queued":
+            return jobs_from_state(screen.controller.state, args["schedd"], args["jobs"])
         return {"outcome": "done", "text": "Seen.", "rescued": [], "notes": [], "stranded": []}
 
-    async with busy_day(config=Config(keys={"plan.run": "g"}), answer=answer) as screen:
+    async with busy_day(config=Config(keys={"plan.run": "G"}), answer=answer) as screen:
         await on_train(screen)
         await screen.press("question_mark", "slash", *"plan.run", "enter")
-        assert screen.line_with(" g ", "Run the plan", "plan.run")
+        assert screen.line_with(" G ", "Run the plan", "plan.run")
         await screen.press("escape", "escape", "X", "K", "enter")
-        await screen.shows("Release 90 jobs of alice", "Run (g)")
+        await screen.shows("Release 90 jobs of alice", "Run (G)")
         await screen.press("y")
         assert "steps.run" not in [name for _, name, _ in screen.engine.calls]
-        await screen.press("g")
+        await screen.press("G")
         await screen.shows("Seen.")
         await screen.press("escape")
         assert (screen.engine.refreshes, "marked" in screen.text) == (1, False)

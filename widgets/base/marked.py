@@ -19,19 +19,22 @@ def can_be_marked(selection: Selection) -> bool:
     """Whether it is the kind of row that takes marks, even if it stands for nothing just now."""
     if selection.process or selection.finding or selection.rescue:
         return False
-    return bool(selection.is_machine or selection.slot or selection.job or selection.jobs or selection.has_ended)
+    is_of_jobs = selection.job or selection.jobs or selection.factories or selection.has_ended
+    return bool(selection.is_machine or selection.slot or is_of_jobs)
 
 
 class Targets(Struct):
     jobs: set[JobKey] = field(default_factory=set[JobKey])  # each with a known schedd
     hosts: set[str] = field(default_factory=set[str])
     nodes: set[str] = field(default_factory=set[str])  # where the jobs were seen to run, if they come from slots
+    factories: set[JobKey] = field(default_factory=set[JobKey])  # by their clusters' ids
 
     @classmethod
     def of(cls, selections: Iterable[Selection]) -> "Targets":
         """A busy slot stands for its job, and an idle one for nothing. Only a machine's own row stands for it."""
         targets = cls()
         for each in filter(can_be_marked, selections):
+            targets.factories.update(each.factories)
             if each.is_machine and each.host:
                 targets.hosts.add(each.host)
             elif each.jobs:
@@ -43,20 +46,25 @@ class Targets(Struct):
         return targets
 
     def __len__(self) -> int:
-        return len(self.jobs) + len(self.hosts)
+        return len(self.jobs) + len(self.hosts) + len(self.factories)
 
     def __str__(self) -> str:
-        counts = [(len(self.jobs), "job"), (len(self.hosts), "machine")]
-        return " and ".join(counted(count, noun) for count, noun in counts if count)
+        counts = [(self.jobs, "job", ""), (self.factories, "factory", "factories"), (self.hosts, "machine", "")]
+        return " and ".join(counted(len(each), noun, plural) for each, noun, plural in counts if each)
 
     def shared_with(self, other: "Targets") -> "Targets":
-        return Targets(self.jobs & other.jobs, self.hosts & other.hosts, self.nodes & other.nodes)
+        factories = self.factories & other.factories
+        return Targets(self.jobs & other.jobs, self.hosts & other.hosts, self.nodes & other.nodes, factories)
 
     def add(self, other: "Targets") -> None:
         self.jobs |= other.jobs
         self.hosts |= other.hosts
         self.nodes |= other.nodes
+        self.factories |= other.factories
 
     def remove(self, other: "Targets") -> None:
         self.jobs -= other.jobs
         self.hosts -= other.hosts
+        self.factories -= other.factories
+        if not self.jobs:
+            self.nodes.clear()

@@ -21,6 +21,7 @@ class Selection(Struct, frozen=True):
     finding: Finding | None = None
     pane: str = ""  # where it was chosen: slots, processes or findings
     jobs: tuple[JobKey, ...] = ()  # the queued jobs that a group's row shows, and no others
+    factories: tuple[JobKey, ...] = ()  # by their clusters' ids: those of which the row shows every queued job
     has_ended: bool = False  # the row's job or batch has left the queue, so nothing can be done to it
     rescue: Rescue | None = None
     is_machine: bool = False  # the row is `host` itself, and nothing on it

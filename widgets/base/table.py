@@ -141,6 +141,10 @@ class Table(Searchable, Generic[T]):
             self._in_sight = self.marked.shared_with(self.targets_of(self._outline.passing()))
         return self._in_sight
 
+    def unmark(self, targets: Targets) -> None:
+        self.marked.remove(targets)
+        self._marks_changed()
+
     def unmark_all(self) -> None:
         self.marked = Targets()
         self._marks_changed()

@@ -3,7 +3,8 @@
 from collections import Counter
 from typing import NamedTuple
 
-from ...model.pool import JobStatus, Pool, Share
+from ...model.job_status import JobStatus
+from ...model.pool import Pool, Share
 from ...model.text import counted
 from ...themes.tones import Tone
 from ..base.spans import Span, joined, toned

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from ...model.job_status import JobStatus
 from ...model.order import job_order
-from ...model.pool import Job, JobStatus, Pool
+from ...model.pool import Job, Pool
 from ...model.text import counted, duration, size
 from ...model.waiting import Cause, Reason
 from ...themes.tones import Tone

@@ -10,7 +10,8 @@ from typing import NamedTuple, Protocol
 
 from ...model.batches import DagProgress, Factory
 from ...model.job_key import JobKey
-from ...model.pool import Job, JobStatus, Queue
+from ...model.job_status import JobStatus
+from ...model.pool import Job, Queue
 from ...model.waiting import Reason
 from ..base.outline import STEP, Steps
 

@@ -1,11 +1,13 @@
 """The schedds' queues: a row for each batch or reason, which unfolds to its jobs."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from ...model.finding import Severity
+from ...model.job_key import JobKey
 from ...model.order import job_order
 from ...model.pool import Job, Pool, Queue
 from ...model.state import State
@@ -72,6 +74,15 @@ def _of_first(value: Callable[[Job], Any], otherwise: Any = None) -> Callable[[R
     return lambda row: value(job) if (job := _first_job(row)) else otherwise
 
 
+def _queued_by_factory(listings: Sequence[Listing]) -> Counter[JobKey]:
+    counts = Counter[JobKey]()
+    for listing in listings:
+        if clusters := {factory.cluster for factory in listing.factories}:
+            queued = (job.partition(".")[0] for job in listing.queue.jobs)
+            counts.update(JobKey(listing.queue.schedd, cluster) for cluster in queued if cluster in clusters)
+    return counts
+
+
 class JobTable(AdTable[Row]):
     def __init__(self) -> None:
         shape = Shape[Row](
@@ -92,6 +103,7 @@ class JobTable(AdTable[Row]):
         self._runs: dict[str, tuple[Mapping[str, Job], list[Run]]] = {}  # by schedd
         self._marked: dict[tuple[str | None, str], Severity] = {}  # by schedd and cluster
         self._shared: dict[tuple[str, Hashable], object] = {}
+        self._made: Counter[JobKey] | None = None  # the queued jobs of each factory, once a row has asked
         self._said: dict[Hashable, list[Span]] = {}
 
     def show(self, state: State, listings: Sequence[Listing]) -> None:
@@ -154,7 +166,7 @@ class JobTable(AdTable[Row]):
             self._basis, self._shared = basis, {}
             self._fit_names()
         yield from outline.build(self._roots)
-        self._shown, self._said = basis.listings, {}
+        self._shown, self._said, self._made = basis.listings, {}, None
 
     def _grouped(self, basis: _Basis) -> Steps[Sequence[Row]]:
         keeps = self._keeps()
@@ -214,13 +226,24 @@ class JobTable(AdTable[Row]):
             self.make_room(name, (str(getattr(group.tally, field)) for group in groups), most=7)
 
     def _subject(self, row: Row) -> Selection:
-        if job := _job_of(row) or _ended_dag(row):
+        factories = self._factories_of(row) if isinstance(row, Group) else ()
+        if not factories and (job := _job_of(row) or _ended_dag(row)):
             return Selection(job.submit_host, job=job.key, has_ended=job.ending is not None)
         assert isinstance(row, Group)
         if not row.job_keys:
-            return Selection(has_ended=row.has_ended)
+            return Selection(has_ended=row.has_ended, factories=factories)
         hosts = {part.listing.queue.host for part in row.parts}
-        return Selection(hosts.pop() if len(hosts) == 1 else None, jobs=row.job_keys)
+        return Selection(hosts.pop() if len(hosts) == 1 else None, jobs=row.job_keys, factories=factories)
+
+    def _factories_of(self, group: Group) -> tuple[JobKey, ...]:
+        """A row stands for a factory if it shows all that the factory has in the queue, whatever the filter."""
+        found = {JobKey(listing.queue.schedd, factory.cluster) for listing, factory in group.factories}
+        if self._made is None:
+            self._made = _queued_by_factory(self._shown)
+        if self._made:
+            shown = Counter(JobKey(key.schedd, key.cluster) for key in group.job_keys)
+            found.update(cluster for cluster, count in shown.items() if self._made.get(cluster) == count)
+        return tuple(sorted(found))
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         """The chosen row's reason stands in full under the rows, where there is room."""

@@ -5,11 +5,12 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
 from ....model.finding import Finding, Severity
-from ....model.intent import Intent, Verb
+from ....model.intent import Intent
 from ....model.job_key import JobKey
 from ....model.order import job_order
 from ....model.text import counted, duration
 from ....model.tuning import Limits
+from ....model.verbs import Verb
 from ..outlook import Outlook, cite, listed
 from ..runs.run import UNKNOWN_JOB, Origin, cluster_key, cluster_of, origin_of
 from .troubles import Trouble
@@ -74,7 +75,7 @@ def _finding(troubles: list[Trouble], outlook: Outlook, many: bool) -> Finding:
         summary += f" Only {len(jobs):,} of their ids were kept."
     schedd = outlook.schedd_of(first.told_by)
     held = [trouble for trouble in troubles if trouble.held and trouble.job != UNKNOWN_JOB]
-    release = Intent(Verb.RELEASE, schedd, jobs=_jobs(held)) if held and schedd else None
+    release = Intent(Verb.RELEASE, jobs=JobKey.all_of(schedd, _jobs(held))) if held and schedd else None
     one_place = len({trouble.host for trouble in troubles}) == 1
     return Finding(
         first.kind,

@@ -8,11 +8,11 @@ from condortop.cli.main import main
 from condortop.diagnosis.logs.jobs import archive
 from condortop.diagnosis.logs.outlook import brief
 from condortop.diagnosis.logs.rules import LogRules
-from condortop.model.intent import Verb
 from condortop.model.job_key import JobKey
 from condortop.model.log import JobEvent, LogKind, LogRecord
 from condortop.model.state import State
 from condortop.model.tuning import Tuning
+from condortop.model.verbs import Verb
 from condortop.widgets.base.marks import Marks
 from support.ads import machine
 from support.log_rules import HOST, Tail, check_logs, check_texts, disconnected, events, executing, held, log, lost, ran
@@ -110,7 +110,7 @@ def test_a_finding_on_ten_jobs_marks_them_all_and_releases_those_still_held(tmp_
     jobs = [f"5.{n}" for n in range(10)]
     holds = [held(0, job, POLICY, 3) for job in jobs]
     (finding,) = Tail().feed("job.log", events(holds)).at(9, machine(HOST, "SCHEDD"))
-    assert (finding.intent.verb, finding.intent.jobs) == (Verb.RELEASE, tuple(jobs))
+    assert (finding.intent.verb, [job.id for job in finding.intent.jobs]) == (Verb.RELEASE, list(jobs))
     assert all(Marks([finding]).finding(None, JobKey(HOST, job)) is finding for job in jobs)
     (told,) = job_log(tmp_path, *holds, released(60, "5.3")).values()
     assert told["jobs"] == jobs

@@ -5,11 +5,11 @@ import pytest
 from condortop.diagnosis.machine.rules import MachineRules
 from condortop.diagnosis.merge import link_causes
 from condortop.model.finding import Severity
-from condortop.model.intent import Verb
 from condortop.model.machine import Contact, Disk
 from condortop.model.process import Role
 from condortop.model.state import State
 from condortop.model.tuning import Tuning
+from condortop.model.verbs import Verb
 from support.machines import captured_samples
 
 HEALTHY = captured_samples("healthy")[-1]

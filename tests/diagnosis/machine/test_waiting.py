@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from condortop.diagnosis.machine.rules import MachineRules
-from condortop.model.intent import Verb
 from condortop.model.process import Process, Role
 from condortop.model.state import State
 from condortop.model.tuning import Tuning
+from condortop.model.verbs import Verb
 from condortop.model.wait import Upload, Wait, WaitKind
 from support.machines import captured_samples
 

@@ -1,8 +1,10 @@
 from dataclasses import replace
 
-from condortop.model.intent import Intent, Verb
+from condortop.model.intent import Intent
+from condortop.model.job_key import JobKey
 from condortop.model.machine import Contact, Daemon, Link, LinkState
 from condortop.model.process import Role
+from condortop.model.verbs import Verb
 from support.ads import EXEC1, HEAD, Ads, machine, process
 from support.findings import cause_of
 
@@ -31,7 +33,10 @@ def test_the_head_knows_without_ssh_that_a_job_has_outlived_its_startd():
     ads.now += 6
     assert ads.judge(head(SHADOW)) == [PHANTOM, LEFT]
     phantom = ads.finding("phantom-job")
-    assert (phantom.pid, phantom.intent) == (93, Intent(Verb.KILL, HEAD, process=SHADOW.key, job="1.0"))
+    assert (phantom.pid, phantom.intent) == (
+        93,
+        Intent(Verb.KILL, HEAD, process=SHADOW.key, jobs=(JobKey(HEAD, "1.0"),)),
+    )
     assert f"condortop kill 93 --host {HEAD}." in phantom.remedy
     assert cause_of("stale-slot", [*ads.findings, phantom]) == phantom.id
 

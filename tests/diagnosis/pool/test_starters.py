@@ -3,9 +3,11 @@
 import pytest
 
 from condortop.model.all_clear import cannot_show, is_complete, pool_sight
-from condortop.model.intent import Intent, Verb
+from condortop.model.intent import Intent
+from condortop.model.job_key import JobKey
 from condortop.model.process import Role
 from condortop.model.state import State
+from condortop.model.verbs import Verb
 from support.ads import EXEC1, EXEC2, HEAD, Ads, machine, process
 
 STUCK = [("stuck-starter", EXEC1, "slot1_1")]
@@ -29,7 +31,9 @@ def test_a_silent_starter_is_stuck_until_it_answers():
     ads = silent()
     ads.advance(10)
     assert stuck(ads) == STUCK
-    assert ads.finding("stuck-starter").intent == Intent(Verb.KILL, EXEC1, slot="slot1_1", job="1.0")
+    assert ads.finding("stuck-starter").intent == Intent(
+        Verb.KILL, EXEC1, slot="slot1_1", jobs=(JobKey("head.example.org", "1.0"),)
+    )
     reply(ads, "slot1_1", "1.0")
     assert stuck(ads) == []
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from condortop.model.job_key import JobKey
+from condortop.model.job_status import JobStatus
 from condortop.model.join import join_slots
 from condortop.model.machine import Daemon
-from condortop.model.pool import JobStatus
 from condortop.model.process import Role
 from condortop.model.slot import Origin, Slot, SlotKind
 from condortop.probe.processes.starter_logs import is_slot_name

@@ -1,6 +1,5 @@
 """The dialog that shows a plan, takes consent, and follows the run."""
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
 from typing import ClassVar
@@ -14,11 +13,12 @@ from textual.widgets import Button, Input
 
 from ....actions.planner import make_plan
 from ....actions.requests import HINT, parse_requests
-from ....actions.runner import Execution
-from ....model.intent import Intent, Verb
-from ....model.plan import Choices, Ending, Outcome, Plan, Saving, StepReport
+from ....actions.runner import Execution, delivery_of
+from ....model.intent import Intent
+from ....model.plan import Choices, Ending, Outcome, Plan, Rescued, Saving, StepReport
 from ....model.problem import Problem
 from ....model.text import printable
+from ....model.verbs import Verb
 from ....themes.tones import Tone
 from ....widgets.base.dialog import Dialog
 from ....widgets.base.key_bar import key_name
@@ -48,6 +48,10 @@ def _toggled(choices: Choices, name: str) -> Choices:
     return replace(choices, **{name: not getattr(choices, name)})
 
 
+def _awaits_delivery(saved: Rescued) -> bool:
+    return bool(saved.delivery) and not saved.is_delivered
+
+
 class PlanDialog(Dialog[None]):
     AUTO_FOCUS = "#cancel"
     DEFAULT_CSS = """
@@ -73,6 +77,8 @@ class PlanDialog(Dialog[None]):
         _key("plan.saving", "s", "choose('saving')", "Save ended jobs, running ones too, or none"),
         _key("plan.folder", "d", "folder", "Rescue to another folder"),
         _key("plan.hold", "h", "choose('hold')", "Hold a rescued job, or let it run again"),
+        _key("plan.deliver", "g", "choose('deliver')", "Go on to deliver and complete a rescued job, or not"),
+        _key("plan.discard", "D", "choose('discard')", "Delete a rescue even with files that have no copy"),
         _key("plan.force", "f", "choose('even_if_stopped')", "Kill or restart what is only stopped"),
         _key("plan.vacate-time", "v", "choose('vacate_time')", "Cut the job's vacate time short"),
         _key("plan.edit", "e", "edit", "Type the reason, or the new requests"),
@@ -190,7 +196,7 @@ class PlanDialog(Dialog[None]):
 
     def _go_label(self, can_run: bool) -> str:
         if following := self._following:
-            labels = {Verb.DELIVER: "Plan the delivery", Verb.CLEAR: "Plan to remove the held job and the rescue"}
+            labels = {Verb.DELIVER: "Plan the delivery", Verb.CLEAR: "Plan to delete the rescue"}
             return f"{labels.get(following.verb, 'Plan that remedy')} ({self._keys['plan.next']})"
         if self._commands:
             return f"Copy the commands ({self._keys['plan.copy']})"
@@ -204,7 +210,7 @@ class PlanDialog(Dialog[None]):
     @property
     def _commands(self) -> list[str]:
         """Those that deliver what was rescued."""
-        return [each.delivery for each in self.outcome.rescued if each.delivery] if self.outcome else []
+        return [each.delivery for each in self.outcome.rescued if _awaits_delivery(each)] if self.outcome else []
 
     @property
     def _following(self) -> Intent | None:
@@ -213,10 +219,8 @@ class PlanDialog(Dialog[None]):
             return self._undecided.instead if self._undecided else None
         if self.outcome.ending is not Ending.DONE:
             return None
-        to_deliver = [each for each in self.outcome.rescued if each.delivery]
-        if len(to_deliver) == 1:
-            [saved] = to_deliver
-            return Intent(Verb.DELIVER, saved.host, job=saved.job, rescue=os.path.dirname(saved.path))
+        if len(self.outcome.rescued) == 1 and (saved := self.outcome.rescued[0]).delivery:
+            return delivery_of(saved) if _awaits_delivery(saved) else replace(delivery_of(saved), verb=Verb.CLEAR)
         return self.plan.then
 
     def action_move(self, lines: int) -> None:
@@ -263,7 +267,7 @@ class PlanDialog(Dialog[None]):
 
     def action_next(self) -> None:
         if self.plan and (following := self._following):
-            self._replan(following, self.plan.choices)
+            self._replan(following, replace(self.plan.choices, discard=False))
 
     def action_copy(self) -> None:
         if self._commands:

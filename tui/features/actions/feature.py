@@ -4,35 +4,25 @@ from collections.abc import Iterable
 from functools import partial
 
 from ....actions import offers
-from ....model.intent import Intent, Verb
+from ....actions.permissions import MOST_SCHEDDS, Permissions, ask_permissions, asker_of_permissions
+from ....model.intent import Intent
+from ....model.machine import Machine
 from ....model.problem import Problem
 from ....model.state import Mode, State
+from ....model.verbs import Verb
+from ....widgets.base.marked import Targets
 from ....widgets.base.selection import Selection
 from ...feature import Command, Feature, ScreenController, View
-from .offered import delivery_of, offered, remedy_of, selected_finding
+from .offered import marked, offered, remedy_of, selected_finding
 from .rescues import RescuesView
-
-_PALETTE = {
-    Verb.CONTINUE: ("Continue a stopped process", "a stopped process"),
-    Verb.KILL: ("Kill the starter, shadow, hook or process", "a process or a busy slot"),
-    Verb.RESCUE: ("Rescue the job's sandbox", "a busy slot"),
-    Verb.DELIVER: ("Deliver the rescued files", "a rescue"),
-    Verb.VACATE: ("Vacate the job", "a job"),
-    Verb.HOLD: ("Hold the job", "a job"),
-    Verb.RELEASE: ("Release the job", "a held job"),
-    Verb.EDIT: ("Edit the job's requests", "an idle or held job"),
-    Verb.REMOVE: ("Remove the job", "a job"),
-    Verb.RESTART: ("Restart a daemon", "a machine"),
-    Verb.RECONFIGURE: ("Reconfigure", "a machine"),
-    Verb.DRAIN: ("Drain the node", "an execute node"),
-    Verb.CANCEL_DRAIN: ("Cancel the node's drain", "an execute node"),
-}
 
 
 class Actions(Feature):
     def __init__(self, controller: ScreenController) -> None:
         super().__init__(controller)
         self._rescues = RescuesView(controller)
+        self._permissions = Permissions()
+        self._schedds_asked = -1  # how many were known when the permissions were asked for
 
     def views(self) -> Iterable[View]:
         return self._rescues.views()
@@ -46,27 +36,37 @@ class Actions(Feature):
         title = "Plan the selected row's remedy"
         yield command("actions.remedy", "r", title, self._remedy, "Remedy", when=self._has_remedy)
         yield command("actions.kill", "K,f9", "Act on the selection, or on what is marked", self._menu, "Act")
-        for verb, (title, _) in _PALETTE.items():
-            yield command(f"actions.do-{verb.value}", "", f"{title}…", partial(self._menu, verb))
+        for verb in Verb:
+            yield command(f"actions.do-{verb.id}", "", f"{verb.label} {verb.value.target}…", partial(self._menu, verb))
         yield command("actions.undrain-named", "", "Cancel the drain of machines by name…", self._undrain_named)
 
     def show(self, state: State) -> None:
         self._rescues.notice_machines(state)
+        if not self.controller.engine.config.read_only and (asker := asker_of_permissions(state)):
+            known = min(len(state.schedds), MOST_SCHEDDS)
+            if known > self._schedds_asked:
+                self._schedds_asked = known
+                self.controller.spawn(self._learn_permissions(asker))
+
+    async def _learn_permissions(self, asker: Machine) -> None:
+        self._permissions = await ask_permissions(self.controller.engine, asker)
 
     def open(self, selection: Selection) -> bool:
         """Enter on a rescue plans what is next for it."""
         if selection.rescue:
-            self._plan(offers.for_rescue(selection.rescue)[-1][1])
+            self._plan(offers.for_rescue(selection.rescue)[0][1])
         return selection.rescue is not None
 
     def _has_remedy(self) -> bool:
         state, chosen = self.controller.state, self.controller.selection
-        return state.mode is not Mode.FILES and bool(state.findings or chosen.rescue or delivery_of(state, chosen))
+        return state.mode is not Mode.FILES and bool(
+            state.findings or chosen.rescue or offers.for_rescued_job(state, chosen.job)
+        )
 
     def _remedy(self) -> None:
         if self.open(self.controller.selection):
             return
-        if delivery := delivery_of(self.controller.state, self.controller.selection):
+        if delivery := offers.for_rescued_job(self.controller.state, self.controller.selection.job):
             self._plan(delivery[0][1])
             return
         finding = selected_finding(self.controller)
@@ -80,32 +80,40 @@ class Actions(Feature):
     def _menu(self, verb: Verb | None = None) -> None:
         from ....widgets.base.picker import Choice, Picker
 
-        found = offered(self.controller, verb)
-        chosen, table = self.controller.selection, self.controller.table
-        subject = f"{table.marked} marked" if table is not None and table.marked else chosen.host
-        if verb and not found:
-            raise Problem(f"Select {_PALETTE[verb][1]} first")
-        if not found and (chosen.job or chosen.jobs or subject != chosen.host):
-            raise Problem("No action suits that, as the pool was last read")
+        found = offered(self.controller, self._permissions, verb)
+        marks = marked(self.controller)
         if not found:
-            raise Problem(f"There is nothing to act on: no daemon is in sight on {chosen.host or 'any machine'}")
+            raise self._nothing_on_offer(verb)
         if verb and len(found) == 1:
             self._plan(found[0][1])
         else:
+            subject = f"{marks} marked" if marks else self.controller.selection.host
             title = f"Actions on {subject}" if subject else "Actions"
             picker = Picker[Intent](title, [Choice(label, intent) for label, intent in found])
             self.controller.app.push_screen(picker, self._plan)
+
+    def _nothing_on_offer(self, verb: Verb | None) -> Problem:
+        chosen = self.controller.selection
+        if offered(self.controller, Permissions(), verb) or chosen.process:
+            return Problem("You have no right to act on that", "It takes its owner or root: see --sudo.")
+        if verb:
+            return Problem(f"Select {verb.value.target} first")
+        if chosen.has_ended:
+            return Problem("That has left the queue, so nothing can be done to it")
+        if chosen.job or chosen.jobs or marked(self.controller):
+            return Problem("No action suits that, as the pool was last read")
+        return Problem(f"There is nothing to act on: no daemon is in sight on {chosen.host or 'any machine'}")
 
     async def _undrain_named(self) -> None:
         """A machine that has let its jobs finish has no slots left, and so no row."""
         from ....widgets.frame.questions import Question
 
-        text = "Their full names, with blanks between. A startd that was switched off is started."
+        text = "Their names, with blanks between. A startd that was switched off is started."
         typed = await self.controller.app.push_screen_wait(
             Question("Cancel a drain", text, "enter plans · esc cancels")
         )
         if hosts := tuple((typed or "").split()):
-            self._plan(Intent(Verb.CANCEL_DRAIN, hosts[0], hosts=hosts))
+            self._plan(Intent(Verb.CANCEL_DRAIN, hosts=hosts))
 
     def _plan(self, intent: Intent | None) -> None:
         from ....model.plan import Choices
@@ -116,12 +124,12 @@ class Actions(Feature):
         table = self.controller.table
 
         def after_run() -> None:
-            if table is not None and (intent.jobs or intent.hosts):
-                table.unmark_all()
+            if table is not None:
+                table.unmark(Targets(set(intent.jobs), set(intent.hosts), factories=set(intent.factories)))
             self.controller.engine.refresh()
             self._rescues.list_again()
 
-        choices = Choices(rescue_dir=self.controller.engine.config.rescue_dir)
+        choices = Choices(rescue_dir=self.controller.engine.config.rescue_dir, deliver=True)
         self.controller.app.push_screen(PlanDialog(self.controller, intent, choices, after_run))
 
     async def _audit(self) -> None:

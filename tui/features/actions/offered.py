@@ -1,105 +1,115 @@
-"""What `K` offers and what `r` plans, for whatever is marked, selected or filtered."""
+"""What `K` offers and what `r` plans, for whatever in sight is marked, selected or filtered."""
 
 from dataclasses import replace
 
 from ....actions import offers
 from ....actions.offers import Offer
+from ....actions.permissions import Permissions
 from ....model.finding import Finding
-from ....model.intent import Intent, Verb
+from ....model.intent import Intent
 from ....model.process import Role
 from ....model.state import State
+from ....model.verbs import Verb
 from ....widgets.base.marked import Targets
 from ....widgets.base.selection import Selection
 from ...feature import ScreenController
 
 _OPENING_VIEWS = ("slots", "pool")
+_ANY_VERB = Verb.HOLD  # each offer puts in its own
 
 
-def _for_targets(state: State, targets: Targets, which: str) -> list[Offer]:
+def marked(controller: ScreenController) -> Targets:
+    """A mark that a filter hides does not count."""
+    return controller.table.marked_in_sight if controller.table is not None else Targets()
+
+
+def _for_targets(state: State, targets: Targets, permissions: Permissions, which: str) -> list[Offer]:
     found: list[Offer] = []
-    schedds = sorted({str(job.schedd) for job in targets.jobs})
-    for schedd in schedds:
-        ids = [job.id for job in targets.jobs if job.schedd == schedd]
-        where = f"{which} at {schedd}" if len(schedds) > 1 else which
-        found += offers.for_jobs(state, schedd, ids, targets.nodes, where)
-    if targets.hosts:
-        found += offers.for_hosts(state, targets.hosts, which)
-    return found
+    if targets.jobs or targets.factories:
+        factories, nodes = tuple(sorted(targets.factories)), tuple(sorted(targets.nodes))
+        chosen = Intent(_ANY_VERB, jobs=tuple(targets.jobs), factories=factories, hosts=nodes)
+        found += offers.for_jobs(state, chosen, permissions, which)
+    return found + offers.for_hosts(state, targets.hosts, permissions, which)
 
 
-def delivery_of(state: State, chosen: Selection) -> list[Offer]:
-    job = chosen.job
-    return offers.for_rescued_job(state, job.schedd, job.id) if job and job.schedd else []
-
-
-def _for_row(state: State, chosen: Selection) -> list[Offer]:
+def _for_row(state: State, chosen: Selection, permissions: Permissions) -> list[Offer]:
     if chosen.rescue:
         return offers.for_rescue(chosen.rescue)
-    machine = state.machine(chosen.host)
-    found = offers.for_process(machine, chosen.process) if machine and chosen.process else []
+    if chosen.has_ended:
+        return []
+    machine, job = state.machine(chosen.host), chosen.job
+    found = offers.for_process(machine, chosen.process, permissions) if machine and chosen.process else []
+    if job is None:
+        return found
     in_slot = chosen.process.role in (Role.STARTER, Role.JOB) if chosen.process else chosen.slot is not None
-    if chosen.job and chosen.host and chosen.slot_name and in_slot:
-        found += offers.for_job(chosen.host, chosen.slot_name, chosen.job.id)
-        if machine is None:
-            found += offers.for_closed_slot(chosen.host, chosen.slot_name, chosen.job.id)
-    elif chosen.job and (schedd := chosen.job.schedd):
-        for_the_job = delivery_of(state, chosen) + offers.for_job(schedd, None, chosen.job.id)
+    if chosen.host and chosen.slot_name and in_slot:
+        there = Intent(_ANY_VERB, chosen.host, slot=chosen.slot_name, jobs=(job,), hosts=(chosen.host,))
+        found += offers.for_jobs(state, there, permissions)
+        if machine is None and chosen.slot:
+            found += offers.for_closed_slot(chosen.slot, job, permissions)
+    elif job.schedd:
+        for_the_job = offers.for_rescued_job(state, job)
+        for_the_job += offers.for_jobs(state, Intent(_ANY_VERB, jobs=(job,)), permissions)
         # In the queue the job is what was chosen, and its shadow comes after it.
         found = for_the_job + found if chosen.pane == "slots" else found + for_the_job
     return found
 
 
-def _for_machine(state: State, host: str | None) -> list[Offer]:
+def _for_machine(state: State, host: str | None, permissions: Permissions) -> list[Offer]:
     if machine := state.machine(host):
-        return offers.for_machine(machine)
-    return offers.for_closed_machine(host) if host else []
+        return offers.for_machine(state, machine, permissions)
+    return offers.for_closed_machine(state, host, permissions) if host else []
+
+
+def _is_about_jobs(chosen: Selection) -> bool:
+    return bool(chosen.job or chosen.jobs or chosen.factories or chosen.has_ended)
 
 
 def _is_about_its_machine(chosen: Selection) -> bool:
-    if chosen.job or chosen.jobs or chosen.has_ended or chosen.rescue:
+    if _is_about_jobs(chosen) or chosen.rescue:
         return False
     return chosen.process is None or chosen.daemon in ("MASTER", "STARTD")
 
 
-def offered(controller: ScreenController, verb: Verb | None = None) -> list[Offer]:
-    """Marks come before all else. A verb that is asked for by name is offered whatever the pool last said."""
+def offered(controller: ScreenController, permissions: Permissions, verb: Verb | None = None) -> list[Offer]:
+    """The marks in sight come before all else. A machine's verb that is asked for by name suits any row on it."""
     state, chosen, table = controller.state, controller.selection, controller.table
-    if table is not None and table.marked:
-        found = _for_targets(state, table.marked, "with a mark")
+    if marks := marked(controller):
+        found = _for_targets(state, marks, permissions, "with a mark")
         return [(label, intent) for label, intent in found if verb in (None, intent.verb)]
     own = table.targets_of([table.current]) if table is not None and table.current is not None else Targets()
-    is_group = bool(chosen.jobs) or len(own.jobs) > 1
-    if chosen.pane == "findings" and chosen.finding and chosen.finding.intent and chosen.finding.intent.jobs:
-        remedy = chosen.finding.intent
-        found = offers.for_jobs(state, remedy.host, remedy.jobs, which="of this finding")
+    is_group = bool(chosen.jobs or chosen.factories) or len(own.jobs) > 1
+    remedy = chosen.finding.intent if chosen.pane == "findings" and chosen.finding else None
+    if remedy and remedy.verb.on_jobs:
+        found = offers.for_jobs(state, remedy, permissions, "of this finding")
     elif is_group:
-        found = _for_targets(state, own, "of this group")
+        found = _for_targets(state, own, permissions, "of this group")
     else:
-        found = _for_row(state, chosen)
+        found = _for_row(state, chosen, permissions)
     if table is not None and table.filter and not table.busy:
         shown = table.targets_shown
         if len(shown) > len(own):
-            found += _for_targets(state, shown, "that the filter shows")
-    if verb or (_is_about_its_machine(chosen) and not is_group):
-        found += _for_machine(state, chosen.host)
-    if verb:
-        return [(label, intent) for label, intent in dict.fromkeys(found) if intent.verb is verb]
-    return [(label, intent) for label, intent in dict.fromkeys(found) if offers.suits_the_pool(intent, state)]
+            found += _for_targets(state, shown, permissions, "that the filter shows")
+    if not is_group and (verb or _is_about_its_machine(chosen)):
+        found += _for_machine(state, chosen.host, permissions)
+    return [(label, intent) for label, intent in dict.fromkeys(found) if verb in (None, intent.verb)]
 
 
 def selected_finding(controller: ScreenController) -> Finding | None:
     """The selected row's own. Only on the opening screen, before any row is chosen, is it the first finding."""
     chosen, table = controller.selection, controller.table
+    if chosen.has_ended:
+        return None
     if chosen.finding:
         return chosen.finding
     active = [each for each in controller.state.findings if each.active]
-    if chosen.job or chosen.jobs:
+    if _is_about_jobs(chosen):
         keys = set(chosen.jobs or [chosen.job])
-        about = [each for each in active if each.intent and each.intent.jobs and keys & set(each.job_keys)]
-    elif chosen.has_ended or chosen.slot or chosen.process or chosen.rescue or table is None or table.current is None:
+        about = [each for each in active if each.intent and keys.intersection(each.intent.jobs)]
+    elif chosen.slot or chosen.process or chosen.rescue or table is None or table.current is None:
         about = []
     else:
-        about = [each for each in active if each.host == chosen.host]
+        about = [each for each in active if chosen.host and each.host == chosen.host]
     if about:
         return max(about, key=lambda each: (each.intent is not None, each.severity.rank))
     is_untouched = table is None or not (table.cursor_used or table.filter or table.marked)
@@ -107,12 +117,12 @@ def selected_finding(controller: ScreenController) -> Finding | None:
 
 
 def remedy_of(controller: ScreenController, finding: Finding) -> Intent | None:
-    """A symptom's is that of its cause. On a row of jobs, it is for that row's jobs alone."""
+    """A symptom's is that of its cause. On a row of jobs, one for jobs is for that row's alone, or there is none."""
     causes = (each.intent for each in controller.state.findings if each.id == finding.caused_by)
     intent = finding.intent or next(causes, None)
     chosen = controller.selection
-    if intent and intent.jobs and chosen.pane != "findings":
-        ids = {job.id for job in chosen.jobs or [chosen.job] if job}
-        if own := tuple(job for job in intent.jobs if job in ids):
-            return replace(intent, jobs=own)
-    return intent
+    if intent is None or not intent.verb.on_jobs or chosen.pane == "findings" or not _is_about_jobs(chosen):
+        return intent
+    keys = set(chosen.jobs or [chosen.job])
+    own = tuple(job for job in intent.jobs if job in keys)
+    return replace(intent, jobs=own) if own else None

@@ -15,6 +15,8 @@ _SAVING = {Saving.ENDED: "ended jobs", Saving.ALL: "running jobs too", Saving.NO
 _KEYS_FOR_OPTIONS = {
     "with --rescue DIR": ("with the key {}", "plan.folder"),
     "--no-rescue": ("saving NOTHING (key {})", "plan.saving"),
+    "--discard": ("the key {}", "plan.discard"),
+    "--finish-jobs": ("letting the jobs finish (key {})", "plan.finish-jobs"),
     "--even-if-stopped": ("the key {}", "plan.force"),
 }
 
@@ -66,7 +68,7 @@ def _yes_or_no(value: bool) -> str:
 def options_line(plan: Plan, keys: Mapping[str, str]) -> list[Span]:
     """`keys` gives each binding's key by its id."""
     choices = plan.choices
-    force = "only continue it" if choices.even_if_stopped else f"{plan.intent.verb.value} it anyway"
+    force = "only continue it" if choices.even_if_stopped else f"{plan.intent.verb.label.lower()} it anyway"
     offered = set(plan.offers)
     if any(each.saved for each in plan.sandboxes):
         offered.add("rescue_dir")
@@ -78,6 +80,8 @@ def options_line(plan: Plan, keys: Mapping[str, str]) -> list[Span]:
         ("saving", "plan.saving", f"save: {_SAVING[choices.saving]}"),
         ("rescue_dir", "plan.folder", "folder"),
         ("hold", "plan.hold", f"hold the job: {_yes_or_no(choices.hold)}"),
+        ("deliver", "plan.deliver", f"deliver: {_yes_or_no(choices.deliver)}"),
+        ("discard", "plan.discard", f"delete only copies: {_yes_or_no(choices.discard)}"),
         ("even_if_stopped", "plan.force", force),
         ("vacate_time", "plan.vacate-time", "cut the wait short" if choices.vacate_time is None else "wait in full"),
         ("open_nodes", "plan.open", "look over SSH" if not choices.open_nodes else "do not look over SSH"),

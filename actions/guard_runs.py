@@ -1,0 +1,195 @@
+"""What comes before runs are ended from afar, since HTCondor then deletes their sandboxes.
+
+A starter on a closed machine is asked whether it lives. Where that leaves doubt the machine is opened, and on an open
+machine whatever has ended is rescued. A run that is still in doubt must be left alone.
+"""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ..model.job_key import JobKey
+from ..model.machine import Machine
+from ..model.plan import Saving
+from ..model.problem import Problem
+from ..model.process import Process, Role
+from ..model.text import counted
+from ..sources.remote.jobs import VOUCH, Run, VouchOrder
+from ..sources.remote.steps import Guard, Survey, SurveyedJob
+from .draft import Draft
+from .opening import open_machines, opened
+
+SURVEYS_AT_ONCE = 4
+MOST_OPENED = 32  # machines, unless the user asks for all
+JUST_STARTED = 60  # seconds in which a run's starter may not have been seen yet
+
+
+@dataclass
+class GuardedRun:
+    run: Run
+    is_seen_to: bool = False  # its machine was looked into, or its results are given up; otherwise it is asked again
+    doubt: str = ""  # why it must be left alone
+    machine: Machine | None = None
+    surveyed: SurveyedJob | None = None
+    is_stuck: bool = False
+    inside: list[SurveyedJob] = field(default_factory=list[SurveyedJob])  # the jobs of a glidein
+
+    @property
+    def key(self) -> JobKey | None:
+        return JobKey.of(self.run["schedd"], self.run["job"])
+
+    @property
+    def node(self) -> str:
+        return (self.run["slot"] or "").rpartition("@")[2]
+
+    @property
+    def slot_label(self) -> str | None:
+        """`slot1_1@exec1`."""
+        slot, _, host = (self.run["slot"] or "").rpartition("@")
+        return f"{slot}@{host.partition('.')[0]}" if slot else self.run["slot"]
+
+
+async def guard_runs(draft: Draft, via: Machine, runs: Sequence[Run], save_running: bool = False) -> list[GuardedRun]:
+    """`via` asks the starters. With `save_running`, the sandboxes of running jobs are saved too where they can be."""
+    guarded = [GuardedRun(run, is_seen_to=run["slot"] is None) for run in runs]
+    in_slots = [each for each in guarded if each.run["slot"]]
+    saving = draft.choices.saving
+    if save_running and saving is Saving.ENDED:
+        saving = Saving.ALL
+    if saving is Saving.ALL or (saving is Saving.ENDED and draft.choices.open_nodes):
+        await open_machines(draft, (each.node for each in in_slots))
+    closed = [each for each in in_slots if not opened(draft, each.node)]
+    if saving is Saving.NONE:
+        _give_up(draft, closed)
+    elif closed and draft.live:
+        await _ask_starters(draft, via, closed)
+        doubtful = list(dict.fromkeys(each.node for each in closed if each.doubt))
+        await open_machines(draft, doubtful[:MOST_OPENED])
+    by_node: dict[str, list[GuardedRun]] = {}
+    for each in in_slots:
+        by_node.setdefault(each.node, []).append(each)
+    for node, there in by_node.items():
+        if machine := opened(draft, node):
+            await _look_into(draft, machine, there, saving)
+        else:
+            _explain_closed(draft, node, there)
+    return guarded
+
+
+def _give_up(draft: Draft, closed: Sequence[GuardedRun]) -> None:
+    for each in closed:
+        each.is_seen_to = True
+    if closed:
+        draft.offers.add("saving")
+        draft.notes.append("No starter is asked: if a job has ended under a stuck one, its results are DELETED.")
+
+
+async def _ask_starters(draft: Draft, via: Machine, guarded: Sequence[GuardedRun]) -> None:
+    """Sets their doubts."""
+    runs = [each.run for each in guarded]
+    verdicts = await draft.watcher.ask(via.key, VOUCH, {"pool": draft.watcher.other_pool, "runs": runs})
+    for each, vouched in zip(guarded, verdicts, strict=True):
+        each.doubt = vouched["why"] if vouched["verdict"] == "doubt" else ""
+    if reported := sum(vouched["verdict"] == "reported" for vouched in verdicts):
+        draft.notes.append(f"{counted(reported, 'starter')} could not be asked, but reported in the last six minutes.")
+
+
+def _explain_closed(draft: Draft, node: str, there: Sequence[GuardedRun]) -> None:
+    machine = draft.state.machine(node)
+    if machine is None:
+        draft.offers.add("open_nodes")
+    trouble = f"{node} cannot be opened ({machine.link.why or 'no answer'})" if machine else f"{node} is not open"
+    for each in there:
+        if each.doubt:
+            draft.offers.add("saving")
+            each.doubt = f"may have ended, since {each.doubt}, and {trouble} to save its results"
+    if draft.choices.saving is Saving.ALL:
+        draft.notes.append(f"The running jobs' files there are not saved: {trouble}.")
+
+
+def find_starter(machine: Machine, job: str, slot: str | None, is_parallel: bool = False) -> Process | None:
+    """`slot` may end in the machine's name. A glidein's slots have the same numbers, and its own name after an @."""
+    wanted = (slot or "").removesuffix(f"@{machine.name}")
+    number, at, _ = wanted.partition("@")
+    starters = [each for each in machine.processes.values() if each.role is Role.STARTER]
+    starters = [each for each in starters if (each.slot or "").partition("@")[0] == number]
+    # Of two with one job id, from two schedds, that of the very startd is meant.
+    starters.sort(key=lambda each: (each.slot != wanted, ("@" in (each.slot or "")) != bool(at)))
+    for starter in starters:
+        # The nodes of a parallel job may go by any of its procs.
+        if starter.job == job or (is_parallel and (starter.job or "").partition(".")[0] == job.partition(".")[0]):
+            return starter
+    # Without its log, a glidein's name may not be known either.
+    return next((each for each in starters if not each.job and ("@" in (each.slot or "")) == bool(at)), None)
+
+
+async def _look_into(draft: Draft, machine: Machine, there: Sequence[GuardedRun], saving: Saving) -> None:
+    starters = [find_starter(machine, each.run["job"], each.run["slot"], each.run["parallel"]) for each in there]
+    surveys = await _guard_starters(draft, machine, [each for each in starters if each], saving)
+    for each, starter in zip(there, starters, strict=True):
+        survey = surveys.get(starter.pid) if starter else None
+        if starter is None or survey is None:
+            _judge_absence(each, machine)
+            continue
+        each.machine, each.is_seen_to, each.doubt = machine, True, ""
+        each.surveyed = next((run for run in survey["runs"] if run["pid"] == starter.pid), None)
+        each.inside = [run for run in survey["runs"] if run is not each.surveyed]
+        has_left_its_job = each.surveyed is not None and (each.surveyed["unreaped"] or each.surveyed["dead"])
+        is_stopped = survey["state"] == "T"
+        each.is_stuck = has_left_its_job or is_stopped or draft.has_finding("stuck-starter", machine, starter.pid)
+
+
+def _judge_absence(guarded: GuardedRun, machine: Machine) -> None:
+    """No starter has the job, so it has no sandbox; unless this user cannot see HTCondor's processes at all."""
+    sees_htcondor = machine.privileged or any(each.role is Role.MASTER for each in machine.processes.values())
+    if sees_htcondor:
+        guarded.doubt = ""
+        guarded.is_seen_to = (guarded.run["seconds"] or 0) > JUST_STARTED
+    else:
+        guarded.doubt = f"may have ended, and {machine.user} cannot see its starter on {machine.name}"
+
+
+async def _guard_starters(
+    draft: Draft, machine: Machine, starters: Sequence[Process], saving: Saving
+) -> dict[int, Survey]:
+    """Adds one step that rescues for all of them. A starter that has exited has no survey."""
+    turn = asyncio.Semaphore(SURVEYS_AT_ONCE)
+
+    async def survey(starter: Process) -> Survey | None:
+        async with turn:
+            try:
+                return await draft.survey(machine, starter)
+            except Problem:
+                if await draft.watcher.until(lambda state: _has_exited(state.machine(machine.key), starter), 5):
+                    return None
+                raise
+
+    surveys = await asyncio.gather(*map(survey, starters))
+    found = {starter: each for starter, each in zip(starters, surveys, strict=True) if each}
+    planned, sandboxes = len(draft.steps), len(draft.sandboxes)
+    guards: list[Guard] = [draft.protect(machine, starter, each, saving=saving) for starter, each in found.items()]
+    del draft.steps[planned:]
+    if guards and saving is not Saving.NONE:
+        saved = sum(each.saved for each in draft.sandboxes[sandboxes:])
+        if not saved:
+            text = f"Look at {counted(len(guards), 'job')} again, and rescue the sandbox of any that has ended by then"
+        elif saved < len(guards):
+            text = f"Rescue {counted(saved, 'sandbox', 'sandboxes')}, and that of any other job that has ended by then"
+        else:
+            text = f"Rescue {counted(saved, 'sandbox', 'sandboxes')}"
+        draft.add(machine, text, {"do": "rescue-each", "guards": guards})
+    return {starter.pid: each for starter, each in found.items()}
+
+
+def _has_exited(machine: Machine | None, starter: Process) -> bool:
+    return machine is not None and starter.pid not in machine.processes
+
+
+def insist(draft: Draft, via: Machine, guarded: Sequence[GuardedRun]) -> None:
+    """For a plan that cannot leave one of these runs alone: doubt blocks it, now or when it is carried out."""
+    for each in guarded:
+        if each.doubt:
+            draft.block(f"Job {each.run['job']} in {each.slot_label} {each.doubt}", "--no-rescue gives them up.")
+    if asked := [each.run for each in guarded if not each.is_seen_to]:
+        order = VouchOrder(do="vouch", pool=draft.watcher.other_pool, runs=asked)
+        draft.add(via, f"Make sure again that {counted(len(asked), 'starter')} on other machines still live", order)

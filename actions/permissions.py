@@ -1,0 +1,51 @@
+"""What this user may do, so that a menu offers nothing else. What is not known is offered, and the plan then tells."""
+
+from dataclasses import dataclass
+
+from ..model.machine import LinkState, Machine
+from ..model.problem import Problem
+from ..model.process import Process
+from ..model.state import Mode, State
+from ..sources.remote.jobs import RIGHTS, Rights, RightsArgs
+from .watcher import Watcher
+
+MOST_SCHEDDS = 8
+
+
+@dataclass(frozen=True)
+class Permissions:
+    granted: Rights | None = None  # by HTCondor; None for root, and where it has not told
+
+    def may_change(self, schedd: str | None, owner: str) -> bool:
+        rights = self.granted["queues"].get(schedd or "") if self.granted else None
+        if rights is None or rights["on_all_jobs"]:
+            return True
+        return rights["user"] is not None and owner in ("", rights["user"])
+
+    def may_administer(self, machine: Machine | None) -> bool:
+        if machine and machine.privileged:
+            return True
+        return self.granted is None or self.granted["may_administer"]
+
+    def may_signal(self, machine: Machine, process: Process) -> bool:
+        return machine.privileged or process.user == machine.user
+
+    def may_read_sandbox(self, machine: Machine, starter: Process) -> bool:
+        below = (each for each in machine.processes.values() if each.starter == starter.pid)
+        return machine.privileged or any(each.user == machine.user for each in below)
+
+
+def asker_of_permissions(state: State) -> Machine | None:
+    """None while there is nobody to ask, and for root, who is offered everything."""
+    usable = [each for each in state.machines.values() if each.link.state is LinkState.UP and each.complete]
+    if state.mode is not Mode.LIVE or any(each.privileged for each in usable):
+        return None
+    return min((each for each in usable if each.installations), key=lambda each: not each.is_head, default=None)
+
+
+async def ask_permissions(watcher: Watcher, asker: Machine) -> Permissions:
+    args = RightsArgs(pool=watcher.other_pool, schedds=list(watcher.state.schedds)[:MOST_SCHEDDS])
+    try:
+        return Permissions(await watcher.ask(asker.key, RIGHTS, args))
+    except Problem:
+        return Permissions()

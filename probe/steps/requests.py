@@ -1,0 +1,55 @@
+"""The edits that give jobs new requests."""
+
+import re
+from typing import Dict, Iterable, Iterator, List, Set, Tuple
+
+from ..base.refusal import Refusal
+from ..condor.ads import LONGEST_TEXT
+from .schedd import Schedd
+
+# Each request, with the slot's attribute that must cover it.
+OFFERED_AS = {"RequestCpus": "Cpus", "RequestMemory": "Memory", "RequestDisk": "Disk", "RequestGPUs": "GPUs"}
+_PART = LONGEST_TEXT - 100
+_PARTS = 30
+
+
+def has_requests(requests: Dict[str, int]) -> str:
+    if not set(requests) <= set(OFFERED_AS):
+        raise Refusal(f"Only these can be edited: {', '.join(OFFERED_AS)}")
+    return "&&".join(f"{name}=?={int(value)}" for name, value in requests.items()) or "true"
+
+
+def edits_for(schedd: Schedd, jobs: Iterable[str], requests: Dict[str, int]) -> Iterator[Tuple[Set[str], List[str]]]:
+    """Groups of the jobs, each with its arguments for condor_qedit."""
+    has_requests(requests)
+    by_requirements: Dict[str, Set[str]] = {}
+    for job, text in _requirements_of(schedd, jobs).items():
+        by_requirements.setdefault(text, set()).add(job)
+    for before, alike in by_requirements.items():
+        edits = [f"{name}={int(value)}" for name, value in requests.items()]
+        after = with_clauses(before, requests)
+        yield alike, edits if after == before else [*edits, f"Requirements={after}"]
+
+
+def _requirements_of(schedd: Schedd, jobs: Iterable[str]) -> Dict[str, str]:
+    """A text is cut as it is read, so a long one is asked for in parts."""
+    whole = "unparse(Requirements)"
+    texts = {job: str(text) for job, (text,) in schedd.rows(jobs, [f"substr({whole},0,{_PART})"]).items()}
+    for start in range(_PART, _PART * _PARTS, _PART):
+        longer = [job for job, text in texts.items() if len(text.encode()) >= start]
+        if not longer:
+            return texts
+        for job, (part,) in schedd.rows(longer, [f"substr({whole},{start},{_PART})"]).items():
+            texts[job] += part
+    raise Refusal("a job's Requirements are too long to edit")
+
+
+def with_clauses(requirements: str, requests: Dict[str, int]) -> str:
+    """condor_submit adds a clause only for what a job asks for. Without it, the job can run in a slot that lacks it."""
+    for name, value in requests.items():
+        clause = f"TARGET.{OFFERED_AS[name]} >= {name}"
+        if value == 0:  # a machine without GPUs does not advertise that it has none
+            requirements = re.sub(re.escape(clause), "true", requirements, flags=re.IGNORECASE)
+        elif name.lower() not in requirements.lower():
+            requirements = f"({requirements}) && ({clause})"
+    return requirements
