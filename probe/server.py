@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Json = Dict[str, Any]
 
-PROTOCOL = 2
+PROTOCOL = 3
 MARKER = b"condortop-probe-ready"  # what comes before it is a login script's chatter
 
 # A call is named GROUP.FUNCTION. Recordings hold these names, so they stay when a module moves.

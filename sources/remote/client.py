@@ -16,7 +16,7 @@ from ..waiting import give_way
 from .bundle import BOOTSTRAP, opening
 from .bytecode import Bundles, NodePython
 
-PROTOCOL = 2
+PROTOCOL = 3
 MARKER = b"condortop-probe-ready"
 MAX_LINE = 32 << 20
 MAX_CHATTER = 1 << 20
