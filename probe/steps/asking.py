@@ -120,6 +120,12 @@ def listed_daemons(installation: Installation, hosts: Sequence[str], kind: str, 
     return sorted(set(found))
 
 
+def own_daemon(daemons: Sequence[Listed], host: str) -> Optional[Listed]:
+    """A machine's own daemon has the shortest name: those of glideins on it have longer ones."""
+    there = [each for each in daemons if each.host.lower() == host.lower()]
+    return min(there, key=lambda each: (each.name.count("@"), len(each.name)), default=None)
+
+
 def shutting_down(installation: Installation) -> Dict[int, str]:
     """The names of the daemons that the master has told to exit, by pid."""
     try:

@@ -15,7 +15,7 @@ from ..context import Context, Request
 from ..pool.starter_address import NO_RIGHT, AddressFinder, Gone, at_own_machine
 from ..pool.starters import AT_ONCE, FIRST_WAIT, SECOND_WAIT
 from ..processes.starter_logs import parse_runs
-from .asking import ANSWER, listed_daemons
+from .asking import ANSWER, Listed, listed_daemons, own_daemon
 from .session import DONE, Result, Work
 from .target import Changed
 
@@ -39,10 +39,12 @@ def vouch_for(context: Context, pool: Optional[str], runs: "Sequence[Run]") -> "
             verdicts[at] = _doubt("it is sending its output")
         else:
             by_startd.setdefault(_startd_of(str(runs[at]["slot"])), []).append(at)
+    hosts = sorted({host for host, _ in by_startd})
     try:
-        startds = listed_daemons(installation, sorted({host for host, _ in by_startd}), "Machine", pool)
+        startds = listed_daemons(installation, hosts, "Machine", pool)
+        masters = listed_daemons(installation, hosts, "DaemonMaster", pool)
     except Refusal:
-        startds = []
+        startds, masters = [], []
     addresses = {(each.host.lower(), each.name.lower().rpartition("@")[0]): each.address for each in startds}
     deadline = time.monotonic() + ASKING
 
@@ -53,7 +55,7 @@ def vouch_for(context: Context, pool: Optional[str], runs: "Sequence[Run]") -> "
             why = "the time for asking was up" if address else "the collector does not list its startd"
             verdicts.update((at, _unasked(runs[at], why)) for at in places)
             return
-        asker = _Asker(installation, finder, pool, *startd, address)
+        asker = _Asker(installation, finder, pool, _master_of(*startd, masters), address)
         verdicts.update(zip(places, asker.judge_all([runs[at] for at in places], deadline)))
 
     with ThreadPoolExecutor(MACHINES_AT_ONCE) as workers:
@@ -65,6 +67,13 @@ def _startd_of(slot: str) -> Tuple[str, str]:
     """The host, and the startd's own name there, of `slot1_1@glidein_7@host`."""
     before_host, _, host = slot.rpartition("@")
     return host, before_host.partition("@")[2]
+
+
+def _master_of(host: str, startd: str, masters: Sequence[Listed]) -> str:
+    """A master has its startd's name, unless only one of the two has been given a name."""
+    namesake = f"{startd}@{host}" if startd else host
+    own = own_daemon(masters, host)
+    return namesake if own is None or any(each.name == namesake for each in masters) else own.name
 
 
 def _has_just_reported(run: "Run") -> bool:
@@ -89,14 +98,13 @@ class _Asker:
         installation: Installation,
         finder: AddressFinder,
         pool: Optional[str],
-        host: str,
-        startd: str,
+        master: str,
         address: str,
     ) -> None:
         self._installation = installation
         self._finder = finder
         self._pool = pool or chosen_collector(installation)
-        self._master = f"{startd}@{host}" if startd else host
+        self._master = master
         self._address = address
         self._fetching = threading.Lock()  # a master sends a log from its main loop
 

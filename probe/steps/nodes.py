@@ -12,7 +12,17 @@ from ..condor.ads import Ad
 from ..condor.installations import Installation
 from ..condor.query import STARTD, Query, ask, is_plain_name, patience
 from ..context import Context, Request
-from .asking import ANSWER, COMMAND, Listed, allowed, command, listed_daemons, may_administer_pool, pool_option
+from .asking import (
+    ANSWER,
+    COMMAND,
+    Listed,
+    allowed,
+    command,
+    listed_daemons,
+    may_administer_pool,
+    own_daemon,
+    pool_option,
+)
 from .liveness import vouch_for
 from .queued import PARALLEL_UNIVERSE
 from .session import DONE, FAILED, Result, Work
@@ -47,12 +57,6 @@ def _drain_reason(slots: Sequence[Ad]) -> Optional[str]:
 
 def _is_finishing(slot: Ad) -> bool:
     return slot.get("Activity") == "Retiring" and (_number(slot, "RetirementTimeRemaining") or 0) > PEACEFUL
-
-
-def _own(daemons: Sequence[Listed], host: str) -> Optional[Listed]:
-    """A machine's own daemon has the shortest name: those of glideins on it have longer ones."""
-    there = [each for each in daemons if each.host.lower() == host.lower()]
-    return min(there, key=lambda each: (each.name.count("@"), len(each.name)), default=None)
 
 
 class _Node:
@@ -171,7 +175,7 @@ class _Node:
 
     def _start(self) -> str:
         def answers() -> bool:
-            self._startd = _own(listed_daemons(self._installation, [self.host], "Machine", self._pool), self.host)
+            self._startd = own_daemon(listed_daemons(self._installation, [self.host], "Machine", self._pool), self.host)
             return bool(self._slots_if_any())
 
         self._tell_master("condor_on")
@@ -211,12 +215,12 @@ def _nodes(context: Context, args: "NodesArgs") -> List[_Node]:
         startds, masters = [], []
     nodes: List[_Node] = []
     for host in _full_names(hosts, [*startds, *masters, *filter(None, [here])]):
-        startd = _own(startds, host)
+        startd = own_daemon(startds, host)
         # This machine's own startd may have restarted since its last ad, and needs no collector.
         if here and host == here.host and (startd is None or startd.address != here.address):
             startd = here
         nodes.append(_Node(context, pool, host, startd))
-        nodes[-1].master = _own(masters, host)
+        nodes[-1].master = own_daemon(masters, host)
     return nodes
 
 

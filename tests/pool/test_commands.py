@@ -14,6 +14,7 @@ WORK = f"""echo "{ANSWER}" >result.txt
 echo $PPID >/srv/jobs/$1$_CONDOR_PROCNO.new; mv /srv/jobs/$1$_CONDOR_PROCNO.new /srv/jobs/$1$_CONDOR_PROCNO
 until [ -e /srv/jobs/end.$PPID ]; do sleep 0.5; done
 """
+FORGET_EXEC1 = 'MyType = "Query"\nTargetType = "DaemonMaster"\nRequirements = TARGET.Name == "exec1.example.org"\n'
 YES = ("--yes", "--confirm", "head")
 
 
@@ -184,17 +185,27 @@ def test_a_job_that_is_given_a_gpu_waits_for_one(pool):
     assert "TARGET.GPUs >= RequestGPUs" in pool.sh("head", f"condor_q -allusers {job} -af:r Requirements")
 
 
-def test_a_drain_works_wherever_condor_drain_does(pool):
-    """The node admits no administrator, and takes commands only with the collector's capability."""
-    settings = "ALLOW_ADMINISTRATOR = nobody@nowhere\nSEC_ENABLE_REMOTE_ADMINISTRATION = true\n"
+def test_the_starters_of_a_master_with_a_name_of_its_own_are_asked(pool):
+    master = pool.sh("exec1", "pgrep -x condor_master")
+    pool.sh("exec1", f"echo 'MASTER_NAME = boss' >/etc/condor/config.d/95-named; kill -HUP {master}")
+    wait_until(lambda: "boss@" in pool.sh("head", "condor_status -master -af Name"), "the new name")
+    pool.sh("head", "condor_advertise INVALIDATE_MASTER_ADS", stdin=FORGET_EXEC1)
+    job, _ = start(pool, "healthy")
+    pool.sh("exec1", ": >/root/.ssh/authorized_keys")
+    assert "could not be asked" not in command(pool, "hold", job, "--yes")
+
+
+def test_a_drain_works_wherever_condor_drain_does(pool, version):
+    """The node admits no administrator. Only 25's tool gets in, with a capability from the collector."""
+    settings = "ALLOW_ADMINISTRATOR = nobody@nowhere\n"
     pool.sh("exec2", "cat >/etc/condor/config.d/95-closed; kill -HUP $(pgrep -x condor_startd)", stdin=settings)
+    ping = ("condor_ping", "-type", "startd", "-name", "exec2.example.org", "-table", "ADMINISTRATOR")
+    wait_until(lambda: "ALLOW" not in pool.run("head", *ping).stdout, "the node to close")
+    if version == "23":
+        assert pool.run("head", "condor_drain", "exec2.example.org").returncode != 0
+        assert "condor_drain failed" in command(pool, "drain", "exec2", "--yes", exits=2)
+        return
     wait_until(lambda: pool.run("head", "condor_drain", "exec2.example.org").returncode == 0, "the capability")
-    assert (
-        "ALLOW"
-        not in pool.run(
-            "head", "condor_ping", "-type", "startd", "-name", "exec2.example.org", "-table", "ADMINISTRATOR"
-        ).stdout
-    )
     command(pool, "undrain", "exec2", "--yes")
     command(pool, "drain", "--constraint", 'Machine == "exec2.example.org"', "--reason", "new disks", "--yes")
     assert "new disks" in pool.sh("head", "condor_status -direct exec2.example.org -af DrainReason")

@@ -45,7 +45,7 @@ def stick(pool):
     """Blocks the one starter once its job is ready, lets the job end, and returns the starter's pid."""
     wait_until(lambda: pool.sh("exec1", "find /var/lib/condor -name ready"), "the job", 180)
     starter = pool.sh("exec1", "pgrep -nx condor_starter")
-    pool.sh("exec1", f"kill -41 {starter}; find /var/lib/condor -name ready -execdir touch finish ';'")
+    pool.sh("exec1", f"kill -41 {starter}; touch $(dirname $(find /var/lib/condor -name ready))/finish")
     wait_until(lambda: pool.run("exec1", "pgrep", "-r", "Z").returncode == 0, "the job's end")
     return starter
 
