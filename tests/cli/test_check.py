@@ -140,6 +140,13 @@ def test_a_wrong_call_exits_3(words, capsys):
         ("--json", "--json is only for: check, why"),
         ("why 1.0 --record x", "--record is only for: the screen, check"),
         ("check --format classad --host a", "this machine alone"),
+        ("hold", "name the jobs"),
+        ("remove alice", "put --user before the name"),
+        ("remove 1.0.0", "neither a job's id nor a cluster's"),
+        ("suspend 1 --reason x", "--reason is only for: drain, release, hold, remove"),
+        ("drain exec1 --constraint true", "either machines or --constraint"),
+        ("deliver 1 --no-delivery", "only for --discard"),
+        *((f"remove 1 --{flag}=", "cannot be empty") for flag in ("user", "constraint", "name", "pool")),
         *((f"check --{flag}=", "cannot be empty") for flag in ("replay", "record", "pool", "constraint", "logs")),
     ],
 )

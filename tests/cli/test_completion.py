@@ -17,6 +17,7 @@ def test_bash_completes_commands_options_choices_and_files(tmp_path, monkeypatch
     (tmp_path / "night.ctr").touch()
     assert completed(script, "che") == ["check"]
     assert completed(script, "kill", "--dry") == ["--dry-run"]
+    assert completed(script, "hold", "--us") == ["--user"]
     assert completed(script, "check", "--format", "pro") == ["prometheus"]
     assert completed(script, "restart", "sta") == ["startd"]
     assert completed(script, "--replay", "ni") == ["night.ctr"]

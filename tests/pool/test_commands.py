@@ -1,6 +1,8 @@
 """The commands that act on jobs and machines, from the head, on each version of HTCondor."""
 
 import json
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +17,15 @@ echo $PPID >/srv/jobs/$1$_CONDOR_PROCNO.new; mv /srv/jobs/$1$_CONDOR_PROCNO.new 
 until [ -e /srv/jobs/end.$PPID ]; do sleep 0.5; done
 """
 FORGET_EXEC1 = 'MyType = "Query"\nTargetType = "DaemonMaster"\nRequirements = TARGET.Name == "exec1.example.org"\n'
+WITH_A_NEW_VERB = """
+import importlib.util, sys, textwrap
+spec = importlib.util.find_spec("condortop.model.verbs")
+verbs = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+declaration = textwrap.indent(sys.argv.pop(1), "    ")
+exec(open(spec.origin).read().replace("    REMOVE = ", declaration + "    REMOVE = "), vars(verbs))
+from condortop.cli.main import main
+sys.exit(main(sys.argv[1:]))
+"""
 YES = ("--yes", "--confirm", "head")
 
 
@@ -176,6 +187,16 @@ def test_killing_one_starter_of_a_parallel_job_saves_and_counts_the_other_node(p
     said = command(pool, "kill", starters["exec1"], "--host", "exec1", "--yes", "--even-if-stopped")
     assert "is another node of that job" in said and "no run time is lost" not in said
     assert rescued(pool, job) == rescued(pool, job, "exec2") == ANSWER
+
+
+def test_the_manuals_one_declaration_is_a_whole_command(pool):
+    manual = (Path(__file__).parents[2] / "docs/architecture.md").read_text()
+    declaration = manual[manual.index("EVICT = JobAction(") :].partition("```")[0]
+    (healthy, _), (ended, starter) = start(pool, "healthy"), start(pool, "ended")
+    end_under_a_stopped_starter(pool, starter)
+    done = pool.run("head", sys.executable, "-c", WITH_A_NEW_VERB, declaration, "evict", healthy, ended, *YES)
+    assert done.returncode == 2, done.stdout + done.stderr
+    assert f"Job {healthy} was evicted" in done.stdout and "its starter is stuck" in done.stdout
 
 
 def test_a_job_that_is_given_a_gpu_waits_for_one(pool):
