@@ -1,5 +1,7 @@
 """Each guard against the loss of a result, by a case in which it alone stands in the way."""
 
+from dataclasses import replace
+
 import pytest
 
 from condortop.actions.planner import make_plan
@@ -53,6 +55,14 @@ async def test_a_job_in_doubt_is_left_out_of_many_and_the_plan_counts_as_failed(
 async def test_a_machine_whose_starters_answer_is_not_opened(probe):
     probe.run_elsewhere("5.0")
     assert (commanded(await plan_for(probe, Verb.REMOVE, "5.0")), probe.opened) == (["5.0"], [])
+
+
+async def test_a_user_who_cannot_see_the_starter_does_not_take_it_for_gone(probe):
+    probe.run_elsewhere("5.0", slot=f"slot9@{probe.machine.name}")
+    assert commanded(await plan_for(probe, Verb.HOLD, "5.0")) == ["5.0"]
+    probe.machine = replace(probe.machine, privileged=False, processes={})
+    probe.state = replace(probe.state, machines={probe.machine.key: probe.machine})
+    assert "cannot see its starter" in (await plan_for(probe, Verb.HOLD, "5.0")).obstacle.why
 
 
 async def test_only_the_user_gives_results_up(probe):

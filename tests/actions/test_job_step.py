@@ -102,6 +102,9 @@ def test_a_dag_stays_if_a_node_that_began_after_the_plan_is_in_doubt(schedd):
     schedd.add("3.0", **RUNNING, DAGManJobId=2)
     schedd.silent = {"3.0"}
     assert "job 3.0 would go with it" in schedd.remove(running=["1.0"])[1]
+    schedd.add("3.0", **SPOOLED_AND_DONE, DAGManJobId=2)
+    assert "still in SPOOL" in schedd.remove(running=["1.0"])[1]
+    schedd.add("3.0", **RUNNING, DAGManJobId=2)
     schedd.silent = set()
     assert (schedd.remove(running=["1.0"])[0], schedd.removed) == ("done", ["1.0"])
 

@@ -13,6 +13,8 @@ from condortop.probe.base.refusal import Refusal
 from condortop.probe.rescue import destination, finding_job, links, listing, outputs, save, sending, stored
 from condortop.probe.rescue.exit_policy import Verdict
 from condortop.probe.rescue.job_ad import JobAd
+from condortop.probe.steps import rescues
+from condortop.probe.steps.target import Changed
 
 SAMPLES = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "samples")
 NOBODY = Account("nobody", 65534, 65534)
@@ -165,6 +167,20 @@ class CarryingTest(Case):
         self.assertEqual(first, {"out": "written", **renamed})
         self.assertEqual((read(self.folder + "/other"), os.path.exists(self.root + "/elsewhere")), (b"old", False))
         self.assertEqual(self.deliver(path, {"Out": "out"}), {})
+
+    def test_the_steps_stop_if_the_folder_has_changed_since_their_plan(self):
+        self.in_sandbox(result=b"42")
+        path = self.rescue()
+        self.deliver(path)
+        order = {"job": "1.0", "parcel": None, "stream": "s", "fingerprint": self.delivery(path).fingerprint}
+        work = mock.Mock(context=mock.Mock(shared={}))
+        with mock.patch.object(rescues, "Delivery", lambda *_: self.delivery(path)):
+            self.assertEqual(rescues.prove_copies(work, order)[0], "done")
+            os.unlink(self.folder + "/result")
+            with self.assertRaisesRegex(Changed, "result no longer has a copy"):
+                rescues.prove_copies(work, order)
+            with self.assertRaisesRegex(Changed, "has changed"):
+                rescues.deliver(work, order)
 
     def test_a_damaged_or_missing_piece_is_caught(self):
         write(self.root + "/sandbox/big", os.urandom(3 << 20))
