@@ -16,6 +16,7 @@ from ..model.slot import Slot
 from ..model.state import State
 from ..model.text import counted
 from ..model.verbs import JOB_VERBS, JobAction, Verb
+from ..sources.ads.batch import factories
 from .permissions import Permissions
 
 Offer = tuple[str, Intent]  # with its label
@@ -117,6 +118,16 @@ def _is_rescued(job: Job) -> bool:
     return hold is not None and hold.has_finished
 
 
+def _suits_a_factory(state: State, action: JobAction, chosen: Intent) -> bool:
+    if not action.factory_fate:
+        return False
+    for key in chosen.factories:
+        paused = {each.cluster for each in factories(str(key.schedd)).answer(state.pool).rows if each.paused}
+        if action.leaves_queue or (key.id in paused) == action.lets_run:
+            return True
+    return False
+
+
 def for_jobs(state: State, chosen: Intent, permissions: Permissions, which: str = "") -> list[Offer]:
     """`chosen` has the jobs and any verb. Each offer counts those that it suits, and the plan gets them all."""
     alike = Counter(
@@ -133,7 +144,7 @@ def for_jobs(state: State, chosen: Intent, permissions: Permissions, which: str 
                 what += f" of {chosen.job.schedd}"
         elif count:
             what = f"{counted(count, 'job')} {which}".rstrip()
-        elif chosen.factories and action.factory_fate and (allowed or not alike):
+        elif _suits_a_factory(state, action, chosen) and (allowed or not alike):
             what = f"the factory {which}".rstrip()
         else:
             continue

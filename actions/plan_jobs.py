@@ -232,6 +232,6 @@ def _factory_lines(action: JobAction, chosen: ChosenJobs) -> list[str]:
     lines: list[str] = []
     for each in chosen.factories:
         batch = f" in {each['batch']}" if each["batch"] else ""
-        to_come = counted(each["to_come"], "job")
-        lines.append(f"{each['cluster']} of {each['owner']}{batch}, with {to_come} to come, {action.factory_fate}")
+        whose, to_come = f"Of {each['owner']}'s cluster {each['cluster']}{batch}", counted(each["to_come"], "job")
+        lines.append(f"{whose}, with {to_come} to come, {action.factory_fate}")
     return lines

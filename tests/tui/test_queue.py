@@ -4,8 +4,12 @@ from dataclasses import replace
 
 import pytest
 
+from condortop.actions.offers import for_jobs
+from condortop.actions.permissions import Permissions
+from condortop.model.intent import Intent
 from condortop.model.job_key import JobKey
 from condortop.model.state import State
+from condortop.model.verbs import Verb
 from condortop.sources.ads import batch
 from condortop.sources.ads.expressions import of_jobs
 from condortop.tui.features.expressions import Expressions
@@ -84,6 +88,13 @@ async def test_a_factory_counts_even_with_no_job_in_the_queue(ads):
     async with queue_screen(ads) as screen:
         await screen.press("v", "z")
         assert screen.line_with("sweep", "100/1000", "900 to materialize, paused")
+
+
+@pytest.mark.parametrize(("paused", "verbs"), [(0, [Verb.HOLD, Verb.REMOVE]), (1, [Verb.RELEASE, Verb.REMOVE])])
+def test_a_factory_is_offered_what_suits_it(ads, paused, verbs):
+    answer(ads, batch.factories(HEAD), [{"ClusterId": 40, "Owner": "bob", "JobMaterializePaused": paused}])
+    chosen = Intent(Verb.HOLD, factories=(JobKey(HEAD, "40"),))
+    assert [intent.verb for _, intent in for_jobs(state_of(ads), chosen, Permissions())] == verbs
 
 
 async def test_only_a_user_with_jobs_starts_on_them(ads):
