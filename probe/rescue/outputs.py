@@ -10,7 +10,7 @@ from .listing import Item, Listing
 
 ATTRIBUTES = (
     *("PreserveRelativePaths", "ShouldTransferFiles", "TransferExecutable"),
-    *("JobSuccessExitCode", "ClusterId", "ProcId"),
+    *("JobSuccessExitCode", "ClusterId", "ProcId", "ManifestDesired", "ManifestDir"),
 )
 STDOUT, STDERR = "_condor_stdout", "_condor_stderr"
 MOST_REMAPS = 128
@@ -104,12 +104,16 @@ def _sent_names(
         del at_top[number]
     if _sends_only_streams(ad, ended):
         return named, missing
+    keeps_paths = ad.get("PreserveRelativePaths") is True
+    if ad.text("ManifestDir") or ad.get("ManifestDesired") is True:
+        manifest = ad.text("ManifestDir") or f"{ad.get('ClusterId')}_{ad.get('ProcId')}_manifest"
+        named += _listed(manifest, items, keeps_paths)
     if ad.get("TransferOutput") is None:
         executable = os.path.basename(ad.text("Cmd")) if ad.get("TransferExecutable") is not False else None
         changed = (number for number, item in at_top.items() if number not in unchanged and item.path != executable)
         return named + [(number, items[number].path) for number in changed], missing
     for entry in ad.names("TransferOutput"):
-        found = list(_listed(entry, items, ad.get("PreserveRelativePaths") is True))
+        found = list(_listed(entry, items, keeps_paths))
         named += found
         if not found:
             missing.append(entry)

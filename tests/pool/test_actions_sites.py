@@ -158,7 +158,7 @@ def test_a_suspended_job_is_not_continued_and_not_left_suspended(pool):
     process = wait_until(lambda: pool.run("exec1", "pgrep", "-r", "T", "-P", job.starter).stdout.strip())
     done = pool.condortop("exec1", "kill", process, "--yes")
     assert (done.returncode, state_of(pool, process)) == (3, "T")
-    assert f"condor_continue {job.id}" in done.stderr and "loses nothing" not in done.stdout
+    assert f"condortop continue {job.id}" in done.stderr and "loses nothing" not in done.stdout
     assert "starts over" in succeeds(pool, "exec1", "kill", job.starter, "--yes")
     wait_until(lambda: job_kinds.queue(pool)[job.id]["NumShadowStarts"] == 2, "the job to run again")
 

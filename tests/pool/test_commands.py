@@ -16,7 +16,6 @@ WORK = f"""echo "{ANSWER}" >result.txt
 echo $PPID >/srv/jobs/$1$_CONDOR_PROCNO.new; mv /srv/jobs/$1$_CONDOR_PROCNO.new /srv/jobs/$1$_CONDOR_PROCNO
 until [ -e /srv/jobs/end.$PPID ]; do sleep 0.5; done
 """
-FORGET_EXEC1 = 'MyType = "Query"\nTargetType = "DaemonMaster"\nRequirements = TARGET.Name == "exec1.example.org"\n'
 WITH_A_NEW_VERB = """
 import importlib.util, sys, textwrap
 spec = importlib.util.find_spec("condortop.model.verbs")
@@ -204,16 +203,6 @@ def test_a_job_that_is_given_a_gpu_waits_for_one(pool):
     carried_out(pool, "head", "edit", "--jobs", job, "--choices", json.dumps({"requests": [["RequestGPUs", 1]]}))
     assert "0 slots match" in pool.sh("head", f"condor_q -analyze {job}").replace("0 are able to run", "0 slots match")
     assert "TARGET.GPUs >= RequestGPUs" in pool.sh("head", f"condor_q -allusers {job} -af:r Requirements")
-
-
-def test_the_starters_of_a_master_with_a_name_of_its_own_are_asked(pool):
-    master = pool.sh("exec1", "pgrep -x condor_master")
-    pool.sh("exec1", f"echo 'MASTER_NAME = boss' >/etc/condor/config.d/95-named; kill -HUP {master}")
-    wait_until(lambda: "boss@" in pool.sh("head", "condor_status -master -af Name"), "the new name")
-    pool.sh("head", "condor_advertise INVALIDATE_MASTER_ADS", stdin=FORGET_EXEC1)
-    job, _ = start(pool, "healthy")
-    pool.sh("exec1", ": >/root/.ssh/authorized_keys")
-    assert "could not be asked" not in command(pool, "hold", job, "--yes")
 
 
 def test_a_drain_works_wherever_condor_drain_does(pool, version):

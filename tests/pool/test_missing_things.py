@@ -98,7 +98,7 @@ class TestWhatCanBeUndone:
         pool.sh("exec1", f"cd /var/lib/condor/execute/dir_{starter}; ln /etc/shadow hard")
         names = ["_condor_stdout", "link", "fifo", "hard", "../../../../../etc/shadow", ".chirp.config"]
         reads = [["sandbox.read", {"starter": starter, "name": name, "offset": None}] for name in names]
-        ads = [["details.ad", {"slot": slot}], ["details.ad", {"job": job}]]
+        ads = [["details.ad", {"slot": slot}], ["details.ad", {"job": job, "slot": slot}]]
         slot_ad, job_ad, listing, stdout, *refused = snapshot(
             pool, "exec1", *ads, ["sandbox.list", {"starter": starter}], *reads
         )["replies"]

@@ -64,6 +64,13 @@ class NamesTest(unittest.TestCase):
         )
         self.assertEqual(placed(names, TransferOutput=""), {})
 
+    def test_what_the_starter_adds_to_the_output(self):
+        job = {"ClusterId": 7, "ProcId": 0, "TransferOutput": ""}
+        names = "7_0_manifest/ 7_0_manifest/in m/ m/in core"
+        self.assertEqual(list(placed(names, ManifestDesired=True, **job)), ["7_0_manifest/in"])
+        self.assertEqual(placed(names, ManifestDir="m", **job), {"m/in": "/job/m/in"})
+        self.assertEqual(placed(names, ended=(None, 11), **job), {"core": "/job/core.7.0"})
+
     def test_a_job_on_a_shared_file_system_has_nothing_to_deliver(self):
         def count(transfer, seen_writing_in):
             return len(outputs_of("scratch", (0, None, seen_writing_in), ShouldTransferFiles=transfer).files)
