@@ -10,8 +10,9 @@ from condortop.probe.context import Context, Request
 from condortop.probe.steps import jobs, requests
 from condortop.probe.steps.schedd import Schedd
 from condortop.probe.steps.session import Session, Work
+from support.needs import bindings
 
-classad = pytest.importorskip("classad2")
+classad = bindings("classad2")
 
 SEEN = {"queued": 100, "entered": 200, "started": 200}
 RUNNING = {"JobStatus": 2, "JobCurrentStartDate": 200, "RemoteHost": "slot1@exec9"}
