@@ -143,7 +143,7 @@ def test_a_wrong_call_exits_3(words, capsys):
         ("hold", "name the jobs"),
         ("remove alice", "put --user before the name"),
         ("remove 1.0.0", "neither a job's id nor a cluster's"),
-        ("suspend 1 --reason x", "--reason is only for: drain, release, hold, remove"),
+        ("suspend 1 --reason=x", "--reason is only for: drain, release, hold, remove"),
         ("drain exec1 --constraint true", "either machines or --constraint"),
         ("deliver 1 --no-delivery", "only for --discard"),
         *((f"remove 1 --{flag}=", "cannot be empty") for flag in ("user", "constraint", "name", "pool")),
