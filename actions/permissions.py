@@ -1,5 +1,6 @@
 """What this user may do, so that a menu offers nothing else. What is not known is offered, and the plan then tells."""
 
+import asyncio
 from dataclasses import dataclass
 
 from ..model.machine import LinkState, Machine
@@ -10,6 +11,7 @@ from ..sources.remote.jobs import RIGHTS, Rights, RightsArgs
 from .watcher import Watcher
 
 MOST_SCHEDDS = 8
+PATIENCE = 3  # seconds for which a menu waits
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,6 @@ def asker_of_permissions(state: State) -> Machine | None:
 async def ask_permissions(watcher: Watcher, asker: Machine) -> Permissions:
     args = RightsArgs(pool=watcher.other_pool, schedds=list(watcher.state.schedds)[:MOST_SCHEDDS])
     try:
-        return Permissions(await watcher.ask(asker.key, RIGHTS, args))
-    except Problem:
+        return Permissions(await asyncio.wait_for(watcher.ask(asker.key, RIGHTS, args), PATIENCE))
+    except (Problem, asyncio.TimeoutError):
         return Permissions()

@@ -22,9 +22,9 @@ FIT = JobKey.all_of(HEAD, (f"3.{proc}" for proc in range(40)))
 
 
 @asynccontextmanager
-async def busy_day(findings=(), config=None, answer=None):
+async def busy_day(findings=(), config=None, answer=None, user="root"):
     ads = Ads("busy-day-25.14")
-    head = replace(machine(HEAD, "SCHEDD", local=True), time=ads.now, user="root", privileged=True)
+    head = replace(machine(HEAD, "SCHEDD", local=True), time=ads.now, user=user, privileged=user == "root")
     state = State(now=ads.now, machines={head.key: head}, pool=ads.pool, findings=tuple(findings), settled=True)
     async with screen_of(state, (120, 40), answer, config, [Actions, PoolViews]) as screen:
         yield screen
@@ -108,6 +108,19 @@ async def test_a_user_is_offered_only_her_own_jobs_and_no_machine():
         assert not offers(screen, granted)
         await screen.press("X", "X")
         assert "Release 40 jobs with a mark" in offers(screen, granted)
+
+
+async def test_a_users_rights_are_asked_for_only_when_she_opens_the_menu():
+    async def answer(*_):
+        return {"queues": {HEAD: {"user": "carol", "on_all_jobs": False}}, "may_administer": False}
+
+    async with busy_day(answer=answer, user="carol") as screen:
+        await on_train(screen)
+        assert screen.controller.engine.calls == []
+        await screen.press("K")
+        await screen.shows("You have no right")
+        await screen.press("K")
+        assert [name for _, name, _ in screen.controller.engine.calls] == ["steps.rights"]
 
 
 async def test_a_finding_on_other_jobs_is_no_remedy_for_the_row():

@@ -42,14 +42,6 @@ class Actions(Feature):
 
     def show(self, state: State) -> None:
         self._rescues.notice_machines(state)
-        if not self.controller.engine.config.read_only and (asker := asker_of_permissions(state)):
-            known = min(len(state.schedds), MOST_SCHEDDS)
-            if known > self._schedds_asked:
-                self._schedds_asked = known
-                self.controller.spawn(self._learn_permissions(asker))
-
-    async def _learn_permissions(self, asker: Machine) -> None:
-        self._permissions = await ask_permissions(self.controller.engine, asker)
 
     def open(self, selection: Selection) -> bool:
         """Enter on a rescue plans what is next for it."""
@@ -78,6 +70,22 @@ class Actions(Feature):
             self.controller.tell(f"This remedy is not one that condortop can carry out: {finding.remedy}")
 
     def _menu(self, verb: Verb | None = None) -> None:
+        """The permissions are not asked for sooner: a schedd logs a user whom it cannot authenticate as an error."""
+        state = self.controller.state
+        asker, known = asker_of_permissions(state), min(len(state.schedds), MOST_SCHEDDS)
+        if asker and known > self._schedds_asked:
+            self._schedds_asked = known
+            self.controller.spawn(self._show_menu_once_answered(asker, verb))
+        else:
+            self._show_menu(verb)
+
+    async def _show_menu_once_answered(self, asker: Machine, verb: Verb | None) -> None:
+        screen = self.controller.app.screen
+        self._permissions = await ask_permissions(self.controller.engine, asker)
+        if self.controller.app.screen is screen:
+            self._show_menu(verb)
+
+    def _show_menu(self, verb: Verb | None) -> None:
         from ....widgets.base.picker import Choice, Picker
 
         found = offered(self.controller, self._permissions, verb)
