@@ -5,8 +5,6 @@ from enum import Enum, IntEnum
 
 from msgspec import Struct
 
-from .enums import members_of
-
 
 class LogKind(str, Enum):
     """Who wrote a log. A daemon's value is its subsystem name."""
@@ -36,8 +34,6 @@ class Need(IntEnum):
     LINE = 1
     WITH_LINES_BEFORE = 2
 
-
-KIND, NEED = members_of(LogKind), members_of(Need)
 
 NeedOf = Callable[[bytes, bool], Need]  # of a line, and whether it is the first of its record
 

@@ -1,8 +1,7 @@
 """A row of `ps` or `top`, as people paste them: often without the heading."""
 
+import re
 from typing import NamedTuple
-
-from .patterns import deferred
 
 _USER = r"(?P<user>[\w.@+-]{1,32})"
 _SIZE = r"[\d.,]+[kmgtKMGT]?"
@@ -12,7 +11,7 @@ _USED = r"(?P<used>(?:\d+-)?\d+[:,]\d\d(?:[:.]\d\d)?)"
 _TTY = r"(?:\?\??|pts/\d+|tty\w+)"
 _PID, _PARENT = r"(?P<pid>\d{1,8})", r"(?P<parent>\d{1,8})"
 _LAYOUTS = tuple(
-    deferred(r"\s*" + r"\s+".join(columns) + r" (?P<command>.+)")
+    re.compile(r"\s*" + r"\s+".join(columns) + r" (?P<command>.+)")
     for columns in (
         (_USER, _PID, _PARENT, _CPU, r"\S{3,8}", _TTY, _USED),  # ps -ef
         (_USER, _PID, _CPU, r"[\d.]+", r"\d+", r"\d+", _TTY, _STATE, r"\S{3,8}", _USED),  # ps aux
@@ -21,7 +20,7 @@ _LAYOUTS = tuple(
         (_PID, _USER, r"\w+", r"-?\d+", _SIZE, _SIZE, _SIZE, _STATE, _CPU, r"[\d.,]+", _USED),  # top, htop
     )
 )
-_NAME = deferred(r"[\s|\\_`├└│─-]*\[?(?:\S*/)?([^\s\]]*)")
+_NAME = re.compile(r"[\s|\\_`├└│─-]*\[?(?:\S*/)?([^\s\]]*)")
 
 
 class ProcessRow(NamedTuple):

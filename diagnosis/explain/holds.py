@@ -1,10 +1,10 @@
 """Why a job was held (condor_utils/condor_holdcodes.h)."""
 
+import re
 from typing import Literal, NamedTuple
 
 from ...model.endings import Fault
 from ...model.logbook import Level, Meaning
-from ...model.patterns import deferred
 from .system import errno_meaning
 from .vacates import FIRST_VACATE_CODE, vacate_meaning
 
@@ -104,8 +104,10 @@ _SIDES = {
     OUTPUT_ERROR: ("DownloadFileError", "the side that received the files failed"),
     INPUT_ERROR: ("UploadFileError", "the side that sent the files failed"),
 }
-_OUTPUT = deferred(r"Transfer output|STARTER (?:at \S+ )?failed to send|SHADOW (?:at \S+ )?failed to (?:write|receive)")
-_INPUT = deferred(r"Transfer input|SHADOW (?:at \S+ )?failed to send|STARTER (?:at \S+ )?failed to (?:write|receive)")
+_OUTPUT = re.compile(
+    r"Transfer output|STARTER (?:at \S+ )?failed to send|SHADOW (?:at \S+ )?failed to (?:write|receive)"
+)
+_INPUT = re.compile(r"Transfer input|SHADOW (?:at \S+ )?failed to send|STARTER (?:at \S+ )?failed to (?:write|receive)")
 
 
 def transfer_direction(reason: str) -> Literal["input", "output"] | None:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from ...model.events import EVENTS, event_meaning
 from ...model.log import LogKind
 from ...model.logbook import Explanation, Level, Meaning
-from ...model.patterns import deferred
 from .commands import NUMBERS, command_meaning
 from .exits import daemon_exit, job_exit, shadow_exit, starter_exit
 from .holds import hold_meaning
@@ -42,7 +41,7 @@ def _hold(match: re.Match[str], _: LogKind) -> Meaning:
 
 # Each with lower-case words of which a matching line must hold one: they spare most lines the pattern.
 _NUMBERS: tuple[tuple[tuple[str, ...], re.Pattern[str], _Read], ...] = tuple(
-    (tuple(hints.split("|")), deferred(pattern), read)
+    (tuple(hints.split("|")), re.compile(pattern), read)
     for hints, pattern, read in list[tuple[str, str, _Read]](
         [
             ("with status", rf"Shadow pid \d+ .{{0,40}}exited with status {_N}", _exit(shadow_exit)),
@@ -71,18 +70,18 @@ _NUMBERS: tuple[tuple[tuple[str, ...], re.Pattern[str], _Read], ...] = tuple(
         ]
     )
 )
-_EVENT = deferred(r"(\d{3}) \(\d+\.-?\d+\.-?\d+\) ")
-_FATAL = deferred(r'ERROR ".*" at line \d+ in file', re.DOTALL)
-_CHANGE = deferred(r"Changing (?:state|activity|state and activity): [\w/]+ -> (\w+)(?:/(\w+))?")
-_COMMAND_NAME = deferred(r"\b[A-Z]{2,}(?:_[A-Z]+)+\b|\b(?:ALIVE|RESCHEDULE|NEGOTIATE)\b")
+_EVENT = re.compile(r"(\d{3}) \(\d+\.-?\d+\.-?\d+\) ")
+_FATAL = re.compile(r'ERROR ".*" at line \d+ in file', re.DOTALL)
+_CHANGE = re.compile(r"Changing (?:state|activity|state and activity): [\w/]+ -> (\w+)(?:/(\w+))?")
+_COMMAND_NAME = re.compile(r"\b[A-Z]{2,}(?:_[A-Z]+)+\b|\b(?:ALIVE|RESCHEDULE|NEGOTIATE)\b")
 _WORDINGS = tuple((wording, level, text) for each, level, text in MESSAGES for wording in each.split("|"))
-_FAULT_WORDS = deferred(
+_FAULT_WORDS = re.compile(
     r"(?<![\w./-])(?:ERROR|Error|FATAL|[Ff]atal error|FAILED|[Ff]ailed|EXCEPTION)\b(?! ?= ?(?:0|\"?/))"
 )
-_WARNING_WORDS = deferred(
+_WARNING_WORDS = re.compile(
     r"(?<![\w./-])(?:WARNING|Warning|[Tt]imed out|[Cc]an't|[Cc]annot|[Uu]nable to|[Cc]ould not)\b"
 )
-_NONE_FAILED = deferred(r"\b0 failed|\bDone +Pre +Queued")
+_NONE_FAILED = re.compile(r"\b0 failed|\bDone +Pre +Queued")
 
 # Every record that is graded as a fault holds one of these, so a search for the next can pass over the rest.
 FAULT_HINTS = tuple(

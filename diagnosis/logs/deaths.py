@@ -11,7 +11,7 @@ from ..explain.exits import FATAL_ERROR, LOG_FAILURE, NO_RESTART
 from ..explain.system import exception_in
 from .bounded import Recent
 from .frames import top_frames
-from .messages.message import SAYS, Fields, Says
+from .messages.message import Fields, Says
 from .outlook import daemon_of
 
 SAME_DEATH = 120.0  # between a daemon's last line and its master's word, with a core file to write
@@ -71,41 +71,41 @@ class Deaths:
 
     def take(self, record: LogRecord, says: Says, fields: Fields) -> None:
         pid = int(fields["pid"][:10]) if fields.get("pid") else None
-        if says is SAYS.STARTING_UP:
+        if says is Says.STARTING_UP:
             self._writers.put((record.host, record.source), fields["daemon"])
-        elif says is SAYS.DAEMON_STARTED and pid:
+        elif says is Says.DAEMON_STARTED and pid:
             self._started.put((record.host, pid), (name := daemon_named(fields["program"]), record.time))
             self._first_start.touch((record.host, name), lambda: record.time)
             self._told_to_stop.pop((record.host, pid), None)
             self._shutting_down.pop(record.host, None)
-        elif says is SAYS.OWN_PID and pid and (name := daemon_of(record)):
+        elif says is Says.OWN_PID and pid and (name := daemon_of(record)):
             self._started.touch((record.host, pid), lambda: (name, record.time))
-        elif says is SAYS.DAEMON_TOLD_TO_STOP and pid:
+        elif says is Says.DAEMON_TOLD_TO_STOP and pid:
             self._told_to_stop.put((record.host, pid), record.time)
             self._stopping.put((record.host, fields["daemon"]), pid)
-        elif says is SAYS.STOP_IGNORED:
+        elif says is Says.STOP_IGNORED:
             death = self._death(record, fields["daemon"], self._stopping.get((record.host, fields["daemon"])), "stop")
             death.hung = death.ignored_stop = True
-        elif says is SAYS.DAEMON_TOLD_TO_STOP:
+        elif says is Says.DAEMON_TOLD_TO_STOP:
             self._shutting_down.put(record.host, record.time)
-        elif says is SAYS.RESTART_PUT_OFF:
+        elif says is Says.RESTART_PUT_OFF:
             lives = self.of.get((record.host, daemon_named(fields["program"])))
             if lives and lives.deaths and abs(record.time - (death := lives.deaths[-1]).time) <= SAME_DEATH:
                 death.delay = int(fields["seconds"])
-        elif says is SAYS.DAEMON_ENDED:
+        elif says is Says.DAEMON_ENDED:
             self._ended(
                 record, fields.get("daemon") or daemon_named(fields["program"]), pid, " ".join(fields["how"].split())
             )
-        elif says is SAYS.DAEMON_NOT_STARTED:
+        elif says is Says.DAEMON_NOT_STARTED:
             death = self._death(record, daemon_named(fields["program"]), None, fields["program"] + str("why" in fields))
             death.not_started, death.how = True, "could not be started"
             death.error = death.error or ": ".join(filter(None, (fields["program"], fields.get("why"))))
-        elif says is SAYS.CHILD_HUNG and pid:
+        elif says is Says.CHILD_HUNG and pid:
             known = self._started.get((record.host, pid)) or self._dead.get((record.host, pid))
             shadow = "SHADOW" if record.kind is LogKind.SCHEDD else None
             name = fields.get("daemon") or shadow or (known[0] if known else f"pid {pid}")
             self._death(record, name, pid, "parent" + fields.get("daemon", "")).hung = True
-        elif says in (SAYS.FATAL_ERROR, SAYS.CRASH_DUMP) and (name := self._writer(record, fields)):
+        elif says in (Says.FATAL_ERROR, Says.CRASH_DUMP) and (name := self._writer(record, fields)):
             self._last_words(record, name, pid or record.pid, says, fields)
 
     def exiting(self, record: LogRecord, fields: Fields, last_words: LogRecord | None) -> None:
@@ -161,7 +161,7 @@ class Deaths:
         return self._writers.get((record.host, record.source))
 
     def _last_words(self, record: LogRecord, name: str, pid: int | None, says: Says, fields: Fields) -> None:
-        part = "error" if says is SAYS.FATAL_ERROR else "dump" if fields else "interception"
+        part = "error" if says is Says.FATAL_ERROR else "dump" if fields else "interception"
         if fields.get("signal") and not fields.get("pid"):
             part = "signal"
         if record.zoned and fields.get("time"):

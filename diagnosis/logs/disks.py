@@ -8,7 +8,7 @@ from ...model.finding import Finding, Severity
 from ...model.log import LogKind, LogRecord
 from ...model.tuning import Limits
 from .bounded import Recent
-from .messages.message import SAYS, Fields, Says
+from .messages.message import Fields, Says
 from .outlook import Burst, Outlook, brief, daemon_of, listed
 
 _NO_SPACE = re.compile(r"No space left on device|Disk quota exceeded|errno ?[=:]? ?28\b")
@@ -39,16 +39,16 @@ class Disks:
         self._full: Recent[tuple[str | None, str], _Full] = Recent(1000)
 
     def take(self, record: LogRecord, says: Says, fields: Fields) -> None:
-        if says is SAYS.SHADOW_EXITED:  # every job has this line, so it comes first
+        if says is Says.SHADOW_EXITED:  # every job has this line, so it comes first
             if fields["status"] == "44":
                 self._note(record, "LOG", "SHADOW", "")
-        elif says is SAYS.LOG_UNWRITABLE:
+        elif says is Says.LOG_UNWRITABLE:
             named, errno = _FAILURE_FILE.search(record.source), _ERRNO.search(record.text)
             name = fields.get("daemon") or (named[1] if named else daemon_of(record))
             self._note(record, "LOG", name, errno[1] if errno else "")
-        elif says is SAYS.DAEMON_ENDED and fields["how"].rstrip(". ").endswith("status 44"):
+        elif says is Says.DAEMON_ENDED and fields["how"].rstrip(". ").endswith("status 44"):
             self._note(record, "LOG", fields.get("daemon"), "")
-        elif says in (SAYS.NO_SPACE, SAYS.FATAL_ERROR, SAYS.RUN_FAULT) and _NO_SPACE.search(record.text):
+        elif says in (Says.NO_SPACE, Says.FATAL_ERROR, Says.RUN_FAULT) and _NO_SPACE.search(record.text):
             self._no_space(record, daemon_of(record), fields.get("why") or record.text)
 
     def _no_space(self, record: LogRecord, name: str | None, why: str) -> None:

@@ -10,7 +10,7 @@ from ...model.text import duration
 from ..explain.exits import FATAL_ERROR, LOG_FAILURE, NO_RESTART
 from .bounded import Recent
 from .deaths import daemon_named
-from .messages.message import SAYS, Fields, Says
+from .messages.message import Fields, Says
 from .outlook import Outlook, brief, cite
 from .runs.attempts import QUARTER_HOUR
 
@@ -46,20 +46,20 @@ class Downs:
         key = (record.host, name)
         if record.kind is LogKind.MASTER:
             self._master_wrote.put(record.host, record.time)
-        if says in (SAYS.STARTING_UP, SAYS.DAEMON_STARTED):
+        if says in (Says.STARTING_UP, Says.DAEMON_STARTED):
             self._started.put(key, max(record.time, self._started.get(key, 0.0)))
             if (end := self._ends.get(key)) and end.records[-1].source == record.source:
                 del self._ends[key]
             self._orders.pop(key, None)
             self._orders.pop((record.host, _ALL), None)
-        elif says is SAYS.DAEMON_SWITCHED_OFF:
+        elif says is Says.DAEMON_SWITCHED_OFF:
             self._orders.put(key, record)
-        elif says is SAYS.DAEMON_NOT_STARTED:
+        elif says is Says.DAEMON_NOT_STARTED:
             why = f" ({fields['why']})" if fields.get("why") else ""
             self._ends.put(key, _End([record], f"the master cannot start {fields['program']}{why}"))
-        elif says is SAYS.DAEMON_ENDED and record.kind is not LogKind.MAIL:
+        elif says is Says.DAEMON_ENDED and record.kind is not LogKind.MAIL:
             self._ended(key, record, fields["how"].rstrip(". "))
-        elif says is SAYS.RESTART_PUT_OFF and (end := self._ends.get(key)) and end.due is not None:
+        elif says is Says.RESTART_PUT_OFF and (end := self._ends.get(key)) and end.due is not None:
             end.due = record.time + int(fields["seconds"])
 
     def exiting(self, record: LogRecord, fields: Fields, last_words: LogRecord | None) -> None:

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from ...model.log import KIND, LogKind, digits_alike
+from ...model.log import LogKind, digits_alike
 from ..unexplained.failures import Glance, glance_at
 from ..unexplained.shapes import LONGEST
 from .messages.catalogue import SHORT, Reading, Recognised, reading_of, recognise_text
@@ -11,7 +11,7 @@ from .messages.catalogue import SHORT, Reading, Recognised, reading_of, recognis
 def first_look(kind: LogKind, text: str) -> tuple[Glance, Recognised | None]:
     if len(text) > SHORT or not text.isascii():
         return glance_at(digits_alike(text[:LONGEST].encode("ascii", "replace"))), recognise_text(kind, text)
-    if kind is KIND.STARTD:
+    if kind is LogKind.STARTD:
         return _look_at_startds(text)
     glance, reading = _look_at_shape(kind, digits_alike(text.encode()))
     return glance, reading.of(text)
@@ -20,7 +20,7 @@ def first_look(kind: LogKind, text: str) -> tuple[Glance, Recognised | None]:
 @lru_cache(maxsize=1024)
 def _look_at_startds(text: str) -> tuple[Glance, Recognised | None]:
     """Most of a startd's lines name no job, and come again word for word. Other daemons' seldom do."""
-    glance, reading = _look_at_shape(KIND.STARTD, digits_alike(text.encode()))
+    glance, reading = _look_at_shape(LogKind.STARTD, digits_alike(text.encode()))
     return glance, reading.of(text)
 
 

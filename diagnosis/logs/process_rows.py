@@ -1,11 +1,11 @@
 """What pasted rows of ps and top show: a starter that spins, is stopped or dead, and a daemon that is stopped."""
 
+import re
 from collections.abc import Iterator
 
 from ...model.finding import Finding, Severity
 from ...model.job_key import JobKey
 from ...model.log import LogKind, LogRecord
-from ...model.patterns import deferred
 from ...model.process_row import ProcessRow, read_row
 from .bounded import Recent
 from .outlook import cite
@@ -13,8 +13,8 @@ from .outlook import cite
 _STARTER = "condor_starter"
 _DAEMONS = ("master", "startd", "schedd", "collector", "negotiator", "shared_port")
 _SPINNING = 90.0  # percent of a processor
-_JUST_STARTED = deferred(r"(?:00:00:\d\d|0:\d\d(?:\.\d\d)?)$")  # under a minute of processor time
-_JOB = deferred(r"universe job with ID: (\d+\.\d+)")
+_JUST_STARTED = re.compile(r"(?:00:00:\d\d|0:\d\d(?:\.\d\d)?)$")  # under a minute of processor time
+_JOB = re.compile(r"universe job with ID: (\d+\.\d+)")
 
 Seen = tuple[ProcessRow, LogRecord]
 

@@ -33,7 +33,7 @@ from .outlook import Outlook
 from .process_rows import ProcessRows
 from .runs.event_logs import TOLD
 from .runs.reader import ABOUT_RUNS, RunReader
-from .runs.run import CLUSTER_GONE, WITNESS, Run, short_name
+from .runs.run import CLUSTER_GONE, Run, Witness, short_name
 from .runs.shared_events import SharedEvents
 from .site import SiteRules
 from .starter_crashes import StarterCrashes
@@ -178,10 +178,10 @@ class LogRules:
 
     def _hear(self, run: Run) -> None:
         self._jobs.hear(run)
-        if run.witness is WITNESS.STARTD:
+        if run.witness is Witness.STARTD:
             return  # it knows no exit code and no error, which the others go by
         self._holes.streaks.hear(run)
-        if run.witness is WITNESS.STARTER:
+        if run.witness is Witness.STARTER:
             self._starters.hear(run)
         else:
             self._exit_codes.hear(run)

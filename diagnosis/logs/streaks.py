@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ...model.tuning import Limits
 from .bounded import Recent
-from .runs.run import OUTCOME, WITNESS, Fault, Run, Witness, is_address
+from .runs.run import Fault, Outcome, Run, Witness, is_address
 
 KEPT = 100  # failures of a streak
 
@@ -45,10 +45,10 @@ class Streaks:
     def hear(self, run: Run) -> None:
         if run.owner:
             self.owners.put(run.cluster, run.owner)
-        if run.host is None or run.ended is None or run.witness is WITNESS.STARTD:
+        if run.host is None or run.ended is None or run.witness is Witness.STARTD:
             return
         good = not run.fault and (
-            run.exit_code == 0 or (run.witness is WITNESS.SCHEDD and run.outcome is OUTCOME.EXITED)
+            run.exit_code == 0 or (run.witness is Witness.SCHEDD and run.outcome is Outcome.EXITED)
         )
         if not good and not _failed(run):
             return
@@ -84,7 +84,7 @@ class Streaks:
 
     def _was_quick(self, run: Run) -> bool:
         if run.started is None:  # it never began, unless its start lies before the log's
-            return run.outcome is not OUTCOME.EXITED and run.time - (run.disconnected or run.time) <= self._at_once
+            return run.outcome is not Outcome.EXITED and run.time - (run.disconnected or run.time) <= self._at_once
         return lifetime(run) <= self._at_once
 
 
@@ -103,4 +103,4 @@ def runs_of(streaks: Iterable[Streak]) -> list[Run]:
 def _failed(run: Run) -> bool:
     if run.fault or run.refused:
         return run.fault in (Fault.EXEC, Fault.TRANSFER)
-    return run.outcome in (OUTCOME.LOST, OUTCOME.EXCEPTION, OUTCOME.FAILED) or bool(run.exit_code)
+    return run.outcome in (Outcome.LOST, Outcome.EXCEPTION, Outcome.FAILED) or bool(run.exit_code)

@@ -11,8 +11,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from ...model import events
-from ...model.log import KIND, NEED, LogKind, LogRecord, Need
-from ...model.patterns import deferred
+from ...model.log import LogKind, LogRecord, Need
 from ..logs.bounded import Recent
 from ..logs.outlook import writer_of_log
 from . import sifting
@@ -34,14 +33,14 @@ _JUST_BEFORE = 5.0
 _TELLING_PART = 4 * LONGEST  # characters of a record in which its failure is looked for
 _NOT_DAEMON_LINES = (LogKind.CORE, LogKind.MAIL, LogKind.PROCESSES)
 _WHOLE_DAEMON_LOGS = (LogKind.STARTER, LogKind.SHADOW, LogKind.DAGMAN, LogKind.TOOL)  # start and end with a job
-_LANDMARK = deferred("|".join(sifting.LANDMARKS))
-_EXIT_STATUS = deferred(sifting.EXITS + r" (-?\d{1,10})")
-_VERBOSE_LEVEL = deferred(r"D_(?!ALWAYS(?!:2)|ERROR|FAILURE|STATUS)")
-_ERROR_LINE = deferred(r"^[ \t]*(?:ERROR\b|Error: |FATAL\b).*", re.MULTILINE)
-_READ_FAILED = deferred(r"condor_read\(\)|Buf::read\(\)|IO: ")
-_JOB_BEGINS = deferred(sifting.JOB_BEGINS + r": (\d{1,10}\.\d{1,10})")
-_JOB = deferred(r"\b[Jj]ob:? \(?(\d{1,10}\.\d{1,10})\b(?!\.\d)")
-_ROTATED = deferred(r"(?:\.(?:old|\d{1,3}|\d{8}T\d{6}))?(?: \(\d+\))?$")
+_LANDMARK = re.compile("|".join(sifting.LANDMARKS))
+_EXIT_STATUS = re.compile(sifting.EXITS + r" (-?\d{1,10})")
+_VERBOSE_LEVEL = re.compile(r"D_(?!ALWAYS(?!:2)|ERROR|FAILURE|STATUS)")
+_ERROR_LINE = re.compile(r"^[ \t]*(?:ERROR\b|Error: |FATAL\b).*", re.MULTILINE)
+_READ_FAILED = re.compile(r"condor_read\(\)|Buf::read\(\)|IO: ")
+_JOB_BEGINS = re.compile(sifting.JOB_BEGINS + r": (\d{1,10}\.\d{1,10})")
+_JOB = re.compile(r"\b[Jj]ob:? \(?(\d{1,10}\.\d{1,10})\b(?!\.\d)")
+_ROTATED = re.compile(r"(?:\.(?:old|\d{1,3}|\d{8}T\d{6}))?(?: \(\d+\))?$")
 
 Glance = tuple[bool, Need]  # whether a line is a landmark, and whether it may be a failure
 
@@ -121,7 +120,7 @@ class Failures:
         is_landmark, need = glance
         if is_landmark:
             self._take_landmark(record, log)
-        if need is NEED.LINE and (text.endswith((" 0", "=0")) or ended_normally(text)):
+        if need is Need.LINE and (text.endswith((" 0", "=0")) or ended_normally(text)):
             pass  # as several lines of every job do
         elif (need or record.level) and record.kind not in _NOT_DAEMON_LINES and not log.removed:
             self._take_line(record, log)
@@ -159,7 +158,7 @@ class Failures:
             for spell in log.failures:
                 if 0 <= record.time - spell.last.time <= 1 and _READ_FAILED.match(spell.last.text):
                     spell.explained = True
-        elif record.kind is KIND.DAGMAN:
+        elif record.kind is LogKind.DAGMAN:
             self._follow_dag(record, log)
         elif record.kind not in _WHOLE_DAEMON_LOGS and text.startswith(("**", *sifting.STOPS)):
             self._restarts.add(record.time, is_stop=text.startswith(sifting.STOPS))
@@ -225,7 +224,7 @@ def glance_at(text: bytes) -> Glance:
     line = text.partition(b"\n")[0]
     is_landmark = _LANDMARK.search(line.decode()) is not None
     has_error_below = line != text and _ERROR_LINE.search(text.decode()) is not None
-    return is_landmark, NEED.WITH_LINES_BEFORE if has_error_below else sifting.need_of(line)
+    return is_landmark, Need.WITH_LINES_BEFORE if has_error_below else sifting.need_of(line)
 
 
 @lru_cache(maxsize=1024)
@@ -272,7 +271,7 @@ def _key(host: str | None, kind: LogKind, source: str, shape: str) -> Key:
 @lru_cache(maxsize=1024)
 def _writer_of_log(kind: LogKind, source: str) -> str:
     """Each DAG and each event log tells its own story, and a rotated file goes with its successor."""
-    name = source if kind in (KIND.EVENTS, KIND.DAGMAN) else writer_of_log(kind, source)
+    name = source if kind in (LogKind.EVENTS, LogKind.DAGMAN) else writer_of_log(kind, source)
     return _ROTATED.sub("", name.rpartition("/")[2], count=1)
 
 

@@ -3,7 +3,6 @@
 import re
 from enum import IntEnum
 
-from ...model.patterns import deferred
 from .shapes import without_names
 
 
@@ -38,21 +37,21 @@ _HINT_WORDS = frozenset(
 _ANY_WORD = frozenset(word.encode() for word in _FAILURE_WORDS | _COMPLAINT_WORDS | _HINT_WORDS)
 _LETTERS = bytes(byte if chr(byte) in "abcdefghijklmnopqrstuvwxyz'_" else 32 for byte in bytes(range(256)).lower())
 
-STACK = deferred(r"(?:^|[\s|:])[A-Z][A-Za-z_]{2,}:-?\d{1,5}:[A-Za-z ]")
-_STACK_HINT = deferred(rb"[A-Z]:-?\d{1,5}:[A-Za-z ]")
-_WORD = deferred(r"[a-z_]+(?:'t)?")
+STACK = re.compile(r"(?:^|[\s|:])[A-Z][A-Za-z_]{2,}:-?\d{1,5}:[A-Za-z ]")
+_STACK_HINT = re.compile(rb"[A-Z]:-?\d{1,5}:[A-Za-z ]")
+_WORD = re.compile(r"[a-z_]+(?:'t)?")
 # A count of none, or a setting whose name is such a word.
-_NO_FAILURE = deferred(
+_NO_FAILURE = re.compile(
     r"\b(?:0|no|without) (?:\w+ )?(?:errors?|failed|failures?|problems?|warnings?)\b"
     r"|\b(?:errors?|err|failed|failures?|errno)(?: code| is)? ?[=:]? ?\(?(?:0|none|false)\b(?![.:]\d)(?! or)"
     r"|\b(?:standard|std) ?(?:error|err)\b|\berror file\b|^\s*(?:error|err) = |\berrors? if\b|\bon failure\b"
 )
-_FAILURE = deferred(
+_FAILURE = re.compile(
     r"\b(?:could|can) not\b|\bnot (?:able|authorized|permitted|allowed)\b|\btimed out\b|\bout of (?:memory|space)"
     r"|\berrno\W{0,4}(?:is )?[1-9]|\bgiving up\b|\btimeout (?:reading|writing|waiting|while)"
     r"|\bno such (?:file|process|device)|\bno space left|\bno route to|\bexit_code [1-9]"
 )
-_COMPLAINT = deferred(
+_COMPLAINT = re.compile(
     r"\b(?:not|\w+n't) (?:\w+ ){0,2}?(?:found|find|exist|valid|match|contain|specif|support|recogni|respond|know|have"
     r"|defined|a |an |executable|readable|writable|correct|successful|exit|understand|given|initiali"
     r"|get |receive|open|owned|work)"
@@ -61,11 +60,11 @@ _COMPLAINT = deferred(
     r"|\b(?:has|have|is) no (?!longer|more)[a-z]|\blease expired"
     r"|\bno [\w ]{1,40} (?:found|matched|specified|defined|given|provided|in (?:job |class)?ad)\b"
 )
-_EXIT = deferred(
+_EXIT = re.compile(
     r"\b(?:exit(?:ed|ing)?|terminated|returned)\b.{0,30}?\b(?:status|code)[ =:]{1,3}(?P<status>-?\d{1,10})"
     r"|\b(?:died|killed|exited)\b.{0,20}\bsignal[ =]\(?(?P<signal>\d{1,3})"
 )
-_ERROR_LEVEL = deferred(r"D_ERROR|D_FAILURE")
+_ERROR_LEVEL = re.compile(r"D_ERROR|D_FAILURE")
 _ERROR_LEVEL_BYTES = re.compile(rb"\(D_[^)]*(?:ERROR|FAILURE)|\)\|D_FAILURE")
 
 

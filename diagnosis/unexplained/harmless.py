@@ -1,8 +1,7 @@
 """Lines that have the form of a failure, and that healthy pools write. Each entry is a regular expression."""
 
+import re
 from enum import Enum
-
-from ...model.patterns import deferred
 
 
 class Standing(Enum):
@@ -116,9 +115,9 @@ _PASSING = (
     r"for writing update ad: (?:Permission denied|No such file)|Failed to rename update ad",
 )
 
-_ROUTINE = deferred("|".join((*_AT_START, *_AT_WORK)))
-_ENDED_NORMALLY = deferred("|".join(_NORMAL_ENDS))
-_PASSES = deferred("|".join(_PASSING))
+_ROUTINE = re.compile("|".join((*_AT_START, *_AT_WORK)))
+_ENDED_NORMALLY = re.compile("|".join(_NORMAL_ENDS))
+_PASSES = re.compile("|".join(_PASSING))
 
 
 def is_routine(line: str) -> bool:

@@ -1,5 +1,6 @@
 """unexplained-error: the failure lines that are left when the other rules have spoken."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -8,7 +9,6 @@ from typing import NamedTuple
 
 from ...model.finding import Finding, Severity
 from ...model.log import LogKind, LogRecord
-from ...model.patterns import deferred
 from ...model.tuning import Limits, Silence
 from ..logs.outlook import Outlook, cite
 from .accounting import Accounts
@@ -20,7 +20,7 @@ from .wording import KIND, Unexplained, finding_of, overflow_finding
 
 _MOST_EVIDENCE = 12
 _MOST_OPEN_QUESTIONS = 8
-_NO_RESTARTS_DOING = deferred(r"No route to|unreachable|timed out|timeout")
+_NO_RESTARTS_DOING = re.compile(r"No route to|unreachable|timed out|timeout")
 
 
 class Question(NamedTuple):

@@ -3,22 +3,20 @@
 import re
 import zlib
 
-from ...model.patterns import deferred
-
 LONGEST = 600  # of a line's characters that count
 
-_NAMES = deferred(
+_NAMES = re.compile(
     r"<[^<>\s]*>(?:#\S*)?"  # an address, or a claim id
     r"|(?<!\w)(?:\w+://|[A-Za-z]:\\|[.~]{0,2}/(?=[\w.]))[^\s'\"(),;|]*"  # a URL or a path
     r"|(?<!\w)'[^\s']+'(?!\w)|\"[^\s\"]+\""
     r"|(?<![\w.+-])[\w.+-]+@[\w.@-]*\w"
     r"|(?<![\w-])[\w-]+(?:/[\w.-]+)*(?:\.(?!ERROR|[A-Z][a-z])[\w-]+)+"  # a host or a file
 )
-_NUMBERS = deferred(r"(?<![\w-])-?[A-Za-z_-]*\d[\w-]*")
-_NAMED = deferred(
+_NUMBERS = re.compile(r"(?<![\w-])-?[A-Za-z_-]*\d[\w-]*")
+_NAMED = re.compile(
     r"\b(user|owner|submitter|account|group|node|host|machine|for|from|on) [\w-]+(?=$|[:,;.)]| \(| \*| at )", re.I
 )
-_RUNS = deferred(r"\*(?:[\s:,.#=/()\[\]-]*\*)+")
+_RUNS = re.compile(r"\*(?:[\s:,.#=/()\[\]-]*\*)+")
 
 
 def without_names(line: str) -> str:

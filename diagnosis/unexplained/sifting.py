@@ -3,8 +3,9 @@
 The process that parses large logs imports this, so it imports no rules.
 """
 
+import re
+
 from ...model.log import LogKind, Need
-from ...model.patterns import deferred
 from .forms import Form, form_of, has_telling_word, tells_of_exit
 from .harmless import is_routine
 from .shapes import LONGEST
@@ -26,12 +27,12 @@ DEBUG_TALK = (
     "Getting monitoring",
 )
 LANDMARKS = (STARTS, EXITS, *STOPS, DAG_REMOVED, JOB_BEGINS, NO_COMMAND, DEBUG_LEVEL, *DEBUG_TALK)
-VERBOSE = deferred(r"D_(?:FULLDEBUG|ALL\b|ANY|\w+:\d|SECURITY|NETWORK|DAEMONCORE|PROTOCOL|HOSTNAME|SYSCALLS|JOB)")
+VERBOSE = re.compile(r"D_(?:FULLDEBUG|ALL\b|ANY|\w+:\d|SECURITY|NETWORK|DAEMONCORE|PROTOCOL|HOSTNAME|SYSCALLS|JOB)")
 
 ERROR_TAGS = (b"ERROR", b"Error: ", b"FATAL")  # that count also below a record's first line
 
 _DEBUG_LEVEL = DEBUG_LEVEL.encode()
-_DAEMON_EXITS = deferred(rb"\(condor_(?!SHADOW|STARTER|DAGMAN)\w+\) (?:pid \d+ )?EXITING")
+_DAEMON_EXITS = re.compile(rb"\(condor_(?!SHADOW|STARTER|DAGMAN)\w+\) (?:pid \d+ )?EXITING")
 _NO_ZEROS = bytes.maketrans(b"0", b"1")
 
 

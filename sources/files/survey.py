@@ -8,7 +8,6 @@ from datetime import datetime, timezone
 from msgspec import structs
 
 from ...model.log import LogKind, LogRecord
-from ...model.patterns import deferred
 from ..parsing.dialect import infer_time_format
 from ..parsing.kinds import kind_of_name, sounds_like_htcondor
 from ..parsing.parser import LONGEST_LINE, LogParser
@@ -24,7 +23,7 @@ NAMED_EXCERPT_LINES = 40
 
 _EXCERPT_LINES = 300
 _PRINTED = (LogKind.TOOL, LogKind.PROCESSES)
-_OTHERS_LEVEL = deferred(r"(?:INFO|WARN|DEBUG|ERROR) +[\w.$]+: ")  # as log4j and its like begin a line
+_OTHERS_LEVEL = re.compile(r"(?:INFO|WARN|DEBUG|ERROR) +[\w.$]+: ")  # as log4j and its like begin a line
 _SAMPLE = 16 << 10
 _SMALL = 256 << 10  # an unnamed file up to this size is looked at whole
 _SAME_SEASON = 45 * DAY

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from ...model.events import EVENTS
-from ...model.patterns import deferred
 
 Attributes = dict[str, object]
 
@@ -69,12 +68,12 @@ _FIELDS: dict[int, tuple[str, ...]] = {
     40: (r"in queue: (?P<QueueingDelay>\d+)", r"to host: (?P<Host>\S+)"),
     46: (_REASON,),
 }
-_NUMERIC = deferred(r"Code$|^(?:Size|Node|ReturnValue|TerminatedBySignal|Number.*|Next.*|.*Delay|.*Type)$")
-_MEASURE = deferred(r"^(\d+|Usr .{,60}?) +- +(\w.*)", re.MULTILINE)
-_BYTES = deferred(r"(Run|Total) Bytes (Sent|Received)")
-_RESOURCE = deferred(r"([A-Za-z]\w*)(?: \(\w+\))? *:")
-_ASSIGNMENT = deferred(r"^([A-Za-z_]\w*) = (.+)", re.MULTILINE)
-_NUMBER = deferred(r"-?\d{1,30}(\.\d*)?([eE][-+]?\d+)?")
+_NUMERIC = re.compile(r"Code$|^(?:Size|Node|ReturnValue|TerminatedBySignal|Number.*|Next.*|.*Delay|.*Type)$")
+_MEASURE = re.compile(r"^(\d+|Usr .{,60}?) +- +(\w.*)", re.MULTILINE)
+_BYTES = re.compile(r"(Run|Total) Bytes (Sent|Received)")
+_RESOURCE = re.compile(r"([A-Za-z]\w*)(?: \(\w+\))? *:")
+_ASSIGNMENT = re.compile(r"^([A-Za-z_]\w*) = (.+)", re.MULTILINE)
+_NUMBER = re.compile(r"-?\d{1,30}(\.\d*)?([eE][-+]?\d+)?")
 
 
 def text_attributes(number: int, text: str) -> Attributes:

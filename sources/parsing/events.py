@@ -8,16 +8,15 @@ from typing import Any, cast
 
 from ...model.events import EVENTS
 from ...model.log import JobEvent
-from ...model.patterns import deferred
 from .event_text import TRANSFER_STEPS, Attributes, literal, text_attributes
 
-_HEADER = deferred(
+_HEADER = re.compile(
     r"((\d{3}) \((?:0*(\d{1,12})|-\d{1,12})\.(?:0*(\d{1,12})|-\d{1,12})\.-?\d{1,12}\)) +"
     r"(\d[-/\d]+[ T]\d\d?:\d\d:\d\d\S*) ?"
 )
-_END = deferred(r"\n ?(?:\.\.\.|…)[ \t]*(?:\n|$)")
-_XML_ATTRIBUTE = deferred(r'<a n="(\w+)">\s*(?:<b v="(.)"|<([sirte])>([^<]*)|<c>(?s:.{,4000}?)</c>)')
-_WHOLE = deferred(rb"(?:\n\.\.\.|</c>|\n\})\s*$")
+_END = re.compile(r"\n ?(?:\.\.\.|…)[ \t]*(?:\n|$)")
+_XML_ATTRIBUTE = re.compile(r'<a n="(\w+)">\s*(?:<b v="(.)"|<([sirte])>([^<]*)|<c>(?s:.{,4000}?)</c>)')
+_WHOLE = re.compile(rb"(?:\n\.\.\.|</c>|\n\})\s*$")
 _IDENTITY = ("MyType", "EventTypeNumber", "EventTime", "Cluster", "Proc", "Subproc")
 _HEADLINE = ("SubmitHost", "ExecuteHost", "Size", "Info")
 _REASONS = ("HoldReason", "Reason", "Message", "ErrorMsg", "DisconnectReason")

@@ -3,7 +3,6 @@
 import re
 
 from ...model.log import LogKind
-from ...model.patterns import deferred
 
 _NAMES = {
     "masterlog": LogKind.MASTER,
@@ -27,10 +26,10 @@ _NAMES = {
         LogKind.OTHER,
     ),
 }
-_NAME = deferred("|".join(map(re.escape, _NAMES)))
-_SUBSYSTEM = deferred(r"dprintf_failure\.([A-Z_]+)")
-_CORE = deferred(r"(?i)core\.\w+\.WIN(?:32|64)")
-_SLOT = deferred(r"StarterLog\.((?:slot|vm)\d+(?:_\d+)?|[a-z]+\d+_\d+)(?![\w])")
+_NAME = re.compile("|".join(map(re.escape, _NAMES)))
+_SUBSYSTEM = re.compile(r"dprintf_failure\.([A-Z_]+)")
+_CORE = re.compile(r"(?i)core\.\w+\.WIN(?:32|64)")
+_SLOT = re.compile(r"StarterLog\.((?:slot|vm)\d+(?:_\d+)?|[a-z]+\d+_\d+)(?![\w])")
 
 # The first that matches counts. Lines that several daemons write are in none.
 _SIGNATURES = {
@@ -78,8 +77,8 @@ _SIGNATURES = {
     LogKind.PROCD: r"PROC_FAMILY_[A-Z_]+|taking a snapshot|snapshot complete|Procd has a real pid",
 }
 SIGNED_KINDS = tuple(_SIGNATURES)
-_COMPILED = [deferred(pattern.encode()) for pattern in _SIGNATURES.values()]
-_ANY_DAEMON = deferred(
+_COMPILED = [re.compile(pattern.encode()) for pattern in _SIGNATURES.values()]
+_ANY_DAEMON = re.compile(
     rb"(?i:condor)|DaemonCore|SECMAN|DC_AUTHENTICATE|PERMISSION DENIED to|<[\d.]+:\d+[>?]|\(pid:\d+\)|CCBListener"
     rb"|\" at line \d+ in file|Create_Process|appears hung|Stack dump for process|Caught signal \d+: si_code"
     rb"|Failed to (?:send|start non-blocking) update|\(D_[A-Z]{3}"

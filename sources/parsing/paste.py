@@ -10,7 +10,6 @@ from itertools import accumulate, groupby, pairwise
 from msgspec import structs
 
 from ...model.log import LogKind, LogRecord
-from ...model.patterns import deferred
 from ..decoding import decode
 from ..redaction import redact
 from .kinds import kind_of_name, slot_of_name
@@ -20,22 +19,22 @@ from .records import LONGEST_TEXT
 from .spacing import Line, is_spoilt, plain, respaced
 from .wrapping import CARRIER, OWN_LINE, WIDEST_WRAP, Wrapping, is_own, record_start, unquote
 
-_MAIL = deferred(rb'This is an automated email from|"[^"]*condor_\w+[^"]*" on\b')
-_CORE = deferred(rb"\*\*\* Last entry in core file|Exception code: ")
-_EXCERPT = deferred(rb"\*\*\* (?:Last \d+ line|End of file)|-=-=-=")
-_MAIL_HOST = deferred(rb'on\s+(?:machine\s+)?"([\w.-]+)"')
+_MAIL = re.compile(rb'This is an automated email from|"[^"]*condor_\w+[^"]*" on\b')
+_CORE = re.compile(rb"\*\*\* Last entry in core file|Exception code: ")
+_EXCERPT = re.compile(rb"\*\*\* (?:Last \d+ line|End of file)|-=-=-=")
+_MAIL_HOST = re.compile(rb'on\s+(?:machine\s+)?"([\w.-]+)"')
 _A_FILE = rb"[\w./\\:-]*(?:[A-Z][a-z]+Log\b[\w.]*|\.log\b|dagman\.out|core\.\w+\.WIN\d\d)"
-_FILE_NAME = deferred(_A_FILE)
-_BARE_HEADING = deferred(rb"\W*(?:\w+ ){0,3}%s(?: (?:on|from|of) \S+| \(.*\))?\W*$" % _A_FILE)
-_GREP = deferred(rb"(?:(%s)[:-])?(?: *\d+[:\t-])?" % _A_FILE)
-_FOLDER = deferred(rb"(?:\./)?([\w][\w.-]*)/[^/]+")
-_LEAD_IN = deferred(rb"[A-Za-z][^\n]{,200}?: +(?=\d+[/-]\d)")  # "We see this: ", and the record on the same line
-_BEHIND_HASH = deferred(rb"(?m)^[> \t]*# ?(?:\d{3} \(\d+\.|\d\d?/\d\d?(?:/\d\d)? \d\d:)")
-_HASH = deferred(rb"^[ \t]*# ?")
-_UNINDENTED = deferred(rb" ?\S")
+_FILE_NAME = re.compile(_A_FILE)
+_BARE_HEADING = re.compile(rb"\W*(?:\w+ ){0,3}%s(?: (?:on|from|of) \S+| \(.*\))?\W*$" % _A_FILE)
+_GREP = re.compile(rb"(?:(%s)[:-])?(?: *\d+[:\t-])?" % _A_FILE)
+_FOLDER = re.compile(rb"(?:\./)?([\w][\w.-]*)/[^/]+")
+_LEAD_IN = re.compile(rb"[A-Za-z][^\n]{,200}?: +(?=\d+[/-]\d)")  # "We see this: ", and the record on the same line
+_BEHIND_HASH = re.compile(rb"(?m)^[> \t]*# ?(?:\d{3} \(\d+\.|\d\d?/\d\d?(?:/\d\d)? \d\d:)")
+_HASH = re.compile(rb"^[ \t]*# ?")
+_UNINDENTED = re.compile(rb" ?\S")
 _LONGEST_PRINTED = 4000
 _NO_HOSTS = (b"log", b"logs", b"condor")
-_TELLTALE = deferred(rb"(?m)^(?:[ \t]*(?:>|&gt;)|==> |\*\*\* Last |Exception code: |This is an automated)")
+_TELLTALE = re.compile(rb"(?m)^(?:[ \t]*(?:>|&gt;)|==> |\*\*\* Last |Exception code: |This is an automated)")
 
 
 def looks_pasted(sample: bytes, time_format: str | None, named: bool) -> bool:

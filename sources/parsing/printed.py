@@ -1,12 +1,12 @@
 """What tools print, among the prose of a paste: errors and their stacks, hold reasons, and rows of ps and top."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from ...model import events
 from ...model.log import JobEvent, LogKind, LogRecord
-from ...model.patterns import deferred
 from ...model.process_row import read_row
 from .event_text import literal
 from .kinds import kind_of_name
@@ -15,7 +15,7 @@ from .stamps import Clock
 UNNAMED_JOB = "?"
 
 _STACK = r"[A-Z][A-Z_]{2,}:-?\d{1,5}:"
-_ERROR = deferred(
+_ERROR = re.compile(
     r"(?:ERROR|FATAL|WARNING)\b|(?:Error|error|Warning|Fatal error)(?::| from | \(| in |!)|Configuration Error"
     rf"|{_STACK}"
     r"|(?:-- )?(?:Failed to|Can't|Cannot|Couldn't|Could not|Unable to) [a-z]|PERMISSION DENIED|attempt to connect"
@@ -25,20 +25,24 @@ _ERROR = deferred(
     r"|(?:[A-Z]{2,}_[A-Z_]+|SECMAN|AUTHENTICATE|IO|SSL|FILETRANSFER|KERBEROS|TOKEN|[A-Z][a-z]+(?:[A-Z][a-z]+)+): "
     r"|\w+(?:::\w+)?\(\):? |\w+::\w+: "
 )
-_PREFIXES = deferred(r"(?:\(pid:\d+\) )?(?:\(D_[^)]*\) )?(?:\([\d.?]+\) \(\d+\): ?)?(?:slot\d+(?:_\d+)?: )?")
-_WITHIN = deferred(rf"(?:(?<=[:\"'`.)])|(?<=[:.] ))(?:ERROR(?::| \")|{_STACK})")  # quoted in a sentence
-_STACK_LINE = deferred(_STACK)
-_PROMPT = deferred(r"\s*(?:\S*[$#%>]|\[[^\]]+\][$#]) ?(?:sudo )?(?:condor_\w+|ps|top)\b")
-_HOLD_ROW = deferred(r"(\d{1,10}\.\d{1,10}) +[\w.@-]+ +(\d\d?/\d\d? +\d\d:\d\d) +(?:(\d+)/(-?\d+) +)?(?!\d+\+\d)(\S.*)")
-_REASON = deferred(r"(Hold|Remove)(?:Reason *= *(?=\")| reason: *)(\S.*)")
-_BARE_REASON = deferred(r"(?:(\d{1,10}\.\d{1,10}) +)?((?:Error from \S+: |Transfer (?:in|out)put files failure).*)")
-_ABOUT_HOLDS = deferred(r"(?i)\bh[eo]ld|HoldReason")
-_JOB = deferred(r"^(?:Job )?0*(\d{1,10})\.0*(\d{1,10})(?::| is held)|condor_(?:q|history)\b.* (\d{1,10})\.(\d{1,10})\b")
-_NUMBER = deferred(r"(ClusterId|ProcId|HoldReasonCode|HoldReasonSubCode) *= *(-?\d{1,10})$")
-_ASSIGNMENT = deferred(r"\s*\w+ = ")
-_FAILING = deferred(r"(?i)\b(?:error|failed|denied|cannot|can't|unable|refused|timed out|not found|invalid)\b")
-_ASKS_FOR_REASONS = deferred(r"-a(?:f|uto)\S* .*HoldReason\b")
-_JOB_AND_REASON = deferred(r"(?:(\d{1,10}\.\d{1,10}) +)?(.+)")
+_PREFIXES = re.compile(r"(?:\(pid:\d+\) )?(?:\(D_[^)]*\) )?(?:\([\d.?]+\) \(\d+\): ?)?(?:slot\d+(?:_\d+)?: )?")
+_WITHIN = re.compile(rf"(?:(?<=[:\"'`.)])|(?<=[:.] ))(?:ERROR(?::| \")|{_STACK})")  # quoted in a sentence
+_STACK_LINE = re.compile(_STACK)
+_PROMPT = re.compile(r"\s*(?:\S*[$#%>]|\[[^\]]+\][$#]) ?(?:sudo )?(?:condor_\w+|ps|top)\b")
+_HOLD_ROW = re.compile(
+    r"(\d{1,10}\.\d{1,10}) +[\w.@-]+ +(\d\d?/\d\d? +\d\d:\d\d) +(?:(\d+)/(-?\d+) +)?(?!\d+\+\d)(\S.*)"
+)
+_REASON = re.compile(r"(Hold|Remove)(?:Reason *= *(?=\")| reason: *)(\S.*)")
+_BARE_REASON = re.compile(r"(?:(\d{1,10}\.\d{1,10}) +)?((?:Error from \S+: |Transfer (?:in|out)put files failure).*)")
+_ABOUT_HOLDS = re.compile(r"(?i)\bh[eo]ld|HoldReason")
+_JOB = re.compile(
+    r"^(?:Job )?0*(\d{1,10})\.0*(\d{1,10})(?::| is held)|condor_(?:q|history)\b.* (\d{1,10})\.(\d{1,10})\b"
+)
+_NUMBER = re.compile(r"(ClusterId|ProcId|HoldReasonCode|HoldReasonSubCode) *= *(-?\d{1,10})$")
+_ASSIGNMENT = re.compile(r"\s*\w+ = ")
+_FAILING = re.compile(r"(?i)\b(?:error|failed|denied|cannot|can't|unable|refused|timed out|not found|invalid)\b")
+_ASKS_FOR_REASONS = re.compile(r"-a(?:f|uto)\S* .*HoldReason\b")
+_JOB_AND_REASON = re.compile(r"(?:(\d{1,10}\.\d{1,10}) +)?(.+)")
 _SHORT_ANSWER = 6  # lines; a tool that prints more is listing something
 _LONGEST_MESSAGE = 4000
 _TERMINAL_WIDTHS = (80, 100, 120, 132)  # at which a line is cut in mid-word

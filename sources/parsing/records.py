@@ -8,8 +8,7 @@ from functools import lru_cache
 
 from msgspec import structs
 
-from ...model.log import KIND, LogKind, LogRecord
-from ...model.patterns import deferred
+from ...model.log import LogKind, LogRecord
 from ..decoding import decode
 from ..redaction import redact
 from .events import parse_event
@@ -21,8 +20,10 @@ LONGEST_TEXT = 64 << 10
 _SHORT = 1000
 _DIGITS = b"0123456789"
 
-_DUMPER = deferred(r"(?:Stack dump for process|fatal error in pid) (\d{1,10})")
-_ABOUT_A_TIME = deferred(rb"(?:touched|\b(?:at|since|until|on|from|to|of|is|was|time|after|before)|[:=]) +$|[(\[{\"']$")
+_DUMPER = re.compile(r"(?:Stack dump for process|fatal error in pid) (\d{1,10})")
+_ABOUT_A_TIME = re.compile(
+    rb"(?:touched|\b(?:at|since|until|on|from|to|of|is|was|time|after|before)|[:=]) +$|[(\[{\"']$"
+)
 
 
 def _text_of(raw: bytes, odd: bool) -> str:
@@ -63,7 +64,7 @@ class RecordMaker:
             return None
         when, zoned = self._moment
         text = raw[layout.text_begins : LONGEST_TEXT]
-        may_recur = (odd or kind is KIND.STARTD) and len(text) <= _SHORT
+        may_recur = (odd or kind is LogKind.STARTD) and len(text) <= _SHORT
         return LogRecord(
             self._host,
             self._source,
@@ -103,7 +104,9 @@ class RecordMaker:
             return None
         _, job, text, event = parsed
         when, zoned = moment
-        return LogRecord(self._host, self._source, KIND.EVENTS, when, zoned, line, offset, text, None, None, job, event)
+        return LogRecord(
+            self._host, self._source, LogKind.EVENTS, when, zoned, line, offset, text, None, None, job, event
+        )
 
     def cuts(self, raw: bytes) -> Iterator[int]:
         """Where further records begin, when a message lacked its newline or a mail program joined lines."""

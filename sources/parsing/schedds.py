@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import structs
 
-from ...model.log import KIND, ON_SUBMIT_SIDE, UNKNOWN_SCHEDD, LogRecord
+from ...model.log import ON_SUBMIT_SIDE, UNKNOWN_SCHEDD, LogKind, LogRecord
 
 PATIENCE = 30.0  # seconds of the ShadowLog for which a line waits for a SchedLog to name its shadow
 MOST_SHADOWS = 50_000
@@ -45,9 +45,9 @@ class ScheddSorter:
         """
         ready: list[LogRecord] = []
         for record in records:
-            if record.kind is KIND.SCHEDD:
+            if record.kind is LogKind.SCHEDD:
                 ready += self._take_schedd_line(record)
-            elif record.kind is KIND.SHADOW and record.job:
+            elif record.kind is LogKind.SHADOW and record.job:
                 ready += self._take_shadow_line(record)
             elif record.kind in ON_SUBMIT_SIDE:
                 ready.append(_about(record, UNKNOWN_SCHEDD))

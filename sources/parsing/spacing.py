@@ -4,25 +4,23 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from ...model.patterns import deferred
-
 Line = tuple[int, bytes]  # its place in the text as it was given, and what it says
 
 _HEADER = rb"\d{3} \(\d+\.\d+\.\d+\) +\d"
-_WEB_MARK = deferred(rb"(?m)^\d[^<\n]{,300}?(?:&(?:lt|gt|quot);| \xe2\x80\x9c|n\xe2\x80\x99t)")
-_TERMINAL_MARK = deferred(rb"(?m)^[^\n\x1b\xc2]{,300}(?:\x1b\[[\d;]*[mK]|\xc2\xa0)")
-_EVENTS_IN_A_LINE = deferred(
+_WEB_MARK = re.compile(rb"(?m)^\d[^<\n]{,300}?(?:&(?:lt|gt|quot);| \xe2\x80\x9c|n\xe2\x80\x99t)")
+_TERMINAL_MARK = re.compile(rb"(?m)^[^\n\x1b\xc2]{,300}(?:\x1b\[[\d;]*[mK]|\xc2\xa0)")
+_EVENTS_IN_A_LINE = re.compile(
     rb"(?m)^(?:\.\.\. +%s|%s[^\n]{,2000}? \.\.\.(?: +%s| *$)|%s[^\n]{,300}?%s)" % ((_HEADER,) * 5)
 )
 
 _ENTITIES = {b"&lt;": b"<", b"&gt;": b">", b"&quot;": b'"', b"&#39;": b"'", b"&nbsp;": b" ", b"&amp;": b"&"}
-_ENTITY = deferred(b"|".join(_ENTITIES))
+_ENTITY = re.compile(b"|".join(_ENTITIES))
 _TYPOGRAPHY = {"\u201c".encode(): b'"', "\u201d".encode(): b'"', "\u2018".encode(): b"'", "\u2019".encode(): b"'"}
-_TYPOGRAPHIC = deferred(b"|".join(_TYPOGRAPHY))
-_COLOUR = deferred(rb"\x1b\[[\d;]*[mK]")
-_RUN_TOGETHER = deferred(rb"(?:\.\.\. +)?%s" % _HEADER)
-_LOST_LINE_END = deferred(rb" (?=\t|   +[A-Z]|\.\.\.(?: +%s| *$))|(?<=\.\.\.) +(?=%s)" % (_HEADER, _HEADER))
-_NEXT_EVENT = deferred(rb"(?<=.{20})(?=%s)" % _HEADER)  # where grep has left out the "..."
+_TYPOGRAPHIC = re.compile(b"|".join(_TYPOGRAPHY))
+_COLOUR = re.compile(rb"\x1b\[[\d;]*[mK]")
+_RUN_TOGETHER = re.compile(rb"(?:\.\.\. +)?%s" % _HEADER)
+_LOST_LINE_END = re.compile(rb" (?=\t|   +[A-Z]|\.\.\.(?: +%s| *$))|(?<=\.\.\.) +(?=%s)" % (_HEADER, _HEADER))
+_NEXT_EVENT = re.compile(rb"(?<=.{20})(?=%s)" % _HEADER)  # where grep has left out the "..."
 _USUAL_WRAPS = range(50, 101)
 
 

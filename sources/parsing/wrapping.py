@@ -3,30 +3,29 @@
 import re
 from typing import NamedTuple
 
-from ...model.patterns import deferred
 from .stamps import stamp_source
 
 WIDEST_WRAP = 135
 
-QUOTE = deferred(rb"(?:[ \t]*(?:>(?!#)|&gt;|\|(?= ))){1,40} ?")
+QUOTE = re.compile(rb"(?:[ \t]*(?:>(?!#)|&gt;|\|(?= ))){1,40} ?")
 # What the journal, Kubernetes, `docker compose` and pdsh put before a whole line of HTCondor's. Some name the host.
-CARRIER = deferred(
+CARRIER = re.compile(
     rb"(?m)^(?:(?:[A-Z][a-z]{2} [ \d]\d [\d:.]{8,15}|\d{4}-\d\d-\d\dT[\d:.Z+-]{8,25}) "
     rb"(?:([\w.-]+) [\w.-]+(?:\[\d+\])?: |std(?:out|err) F )?|([\w.-]+) +\| |([a-z]+[\d.-][a-z\d.-]*): )"
     rb"(?<!\.log: )(?<!\.out: )(?<!\.txt: )(?=\d\d?/\d\d?(?:/\d\d)? \d\d:\d\d:\d\d)"
 )
 # Lines that HTCondor itself writes without a time.
-OWN_LINE = deferred(
+OWN_LINE = re.compile(
     rb"\s*(?:\.\.\.\s*$|\xe2\x80\xa6|</?c(?:lassads)?>|<a n=|<[?!]|[{}\]],?\s*$|\"\w+\": |[A-Za-z_]\w* = |\" at line"
     rb"|\S{1,999} ?\[0x|```)"
 )
-_EVENT_LINE = deferred(
+_EVENT_LINE = re.compile(
     rb"\s*(?:Code -?\d+ Subcode|\(\d\) |Usr \d|\d+ +- +[A-Z]|Trying to rec|Can not rec|SlotName:|Reason:|DAG Node:"
     rb"|start(?:d|er) address|Partitionable R|\w+(?: \(\w+\))? +: |Job terminated |Transferring to|Seconds spent)"
 )
-_BLANK_CARRIED_OVER = deferred(rb" \S")
-_ASSIGNMENT = deferred(rb" ?\w+ = ")
-_WHOLE_HEADER = deferred(rb"(?:[.!>]|reconnect|failed|files|@\S+:|Subcode -?\d+)$")
+_BLANK_CARRIED_OVER = re.compile(rb" \S")
+_ASSIGNMENT = re.compile(rb" ?\w+ = ")
+_WHOLE_HEADER = re.compile(rb"(?:[.!>]|reconnect|failed|files|@\S+:|Subcode -?\d+)$")
 _OTHER_STARTS = rb'(?P<event>\d{3} \(-?\d+\.-?\d+\.-?\d+\) +\d|<c>\s*$|\{\s*$|\{ ?")'
 _CRASH = rb"Caught signal \d|Stack dump for process|dprintf\(\) had a fatal error"
 _ALL_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)

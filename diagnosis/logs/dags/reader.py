@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ....model.log import LogRecord
 from ..bounded import Recent
-from ..messages.message import SAYS, Fields, Says
+from ..messages.message import Fields, Says
 from ..runs.event_logs import lane_of
 
 MOST_NODES = 1000  # failed nodes of one DAG that are kept; all are counted
@@ -93,12 +93,12 @@ class DagReader:
         """Any recognised line of a dagman.out."""
         key = (record.host, lane_of(record.source))
         run = self.runs.get(key) or self.failed.get(key)
-        if run is None or says is SAYS.DAG_STARTING:
+        if run is None or says is Says.DAG_STARTING:
             earlier = run.failure if run else None
             if earlier:
                 earlier.earlier = None
             name = key[1].rpartition("/")[2].removesuffix(".dagman.out")
-            run = DagRun(name, record, earlier=earlier, from_start=says is SAYS.DAG_STARTING)
+            run = DagRun(name, record, earlier=earlier, from_start=says is Says.DAG_STARTING)
         self.runs.put(key, run).last = record
         _read(run, record, says, fields)
         if says not in _ROUTINE:
@@ -117,16 +117,16 @@ _ROUTINE = (Says.DAG_NODE_EVENT, Says.DAG_SUBMITTING, Says.DAG_SUBMIT_FILE, Says
 
 
 def _read(run: DagRun, record: LogRecord, says: Says, fields: Fields) -> None:
-    if says in (SAYS.DAG_STARTING, SAYS.DAG_EXITING, SAYS.DAG_NAMED):
+    if says in (Says.DAG_STARTING, Says.DAG_EXITING, Says.DAG_NAMED):
         run.job = fields.get("job") or (f"{fields['cluster']}.0" if "cluster" in fields else run.job)
         run.batch, run.name = fields.get("batch", run.batch), fields.get("file", run.name)
-        if says is SAYS.DAG_EXITING:
+        if says is Says.DAG_EXITING:
             run.status = int(fields["status"])
-    elif says is SAYS.DAG_STOPPED:
+    elif says is Says.DAG_STOPPED:
         run.stopped = True
-    elif says is SAYS.DAG_DOOMED:
+    elif says is Says.DAG_DOOMED:
         run.doomed = True
-    elif says is SAYS.DAG_GIVING_UP:
+    elif says is Says.DAG_GIVING_UP:
         if "file" in fields:
             _complain(run, record)
         run.ending[3:] = [record]
@@ -134,20 +134,20 @@ def _read(run: DagRun, record: LogRecord, says: Says, fields: Fields) -> None:
         run.entry = None
         if ".dag" not in run.name:  # a paste
             run.name = fields.get("file") or run.rescue.partition(".rescue")[0] or run.name
-    elif says is SAYS.DAG_NODE_LISTED and (run.entry or fields["field"] == "node"):
+    elif says is Says.DAG_NODE_LISTED and (run.entry or fields["field"] == "node"):
         _read_list(run, record, fields["field"], fields["value"].strip())
-    elif says in (SAYS.DAG_SUBMITTING, SAYS.DAG_SUBMIT_FILE, SAYS.DAG_SUBMITTED, SAYS.DAG_SUBMIT_FAILED):
+    elif says in (Says.DAG_SUBMITTING, Says.DAG_SUBMIT_FILE, Says.DAG_SUBMITTED, Says.DAG_SUBMIT_FAILED):
         _read_submission(run, record, says, fields)
-    elif says is SAYS.DAG_NODE_ENDED:
+    elif says is Says.DAG_NODE_ENDED:
         _read_end(run, record, fields)
-    elif says is SAYS.DAG_NODE_RETRIED:
+    elif says is Says.DAG_NODE_RETRIED:
         run.nodes.pop(fields["node"], None)
-    elif says is SAYS.DAG_NODE_EVENT:
+    elif says is Says.DAG_NODE_EVENT:
         run.began_work, run.complaints, run.entry = True, [], None
-    elif says in (SAYS.DAG_COMPLAINT, SAYS.DAG_NODE_LOST) or fields.get("field") == "error":
+    elif says in (Says.DAG_COMPLAINT, Says.DAG_NODE_LOST) or fields.get("field") == "error":
         _complain(run, record)
     elif not says.name.startswith("DAG_"):  # a fatal error, a refusal, a full disk
-        run.crashed |= says in (SAYS.FATAL_ERROR, SAYS.CRASH_DUMP)
+        run.crashed |= says in (Says.FATAL_ERROR, Says.CRASH_DUMP)
         _complain(run, record)
 
 
@@ -168,11 +168,11 @@ def _failed_node(run: DagRun, name: str) -> FailedNode:
 
 def _read_submission(run: DagRun, record: LogRecord, says: Says, fields: Fields) -> None:
     run.began_work = True
-    if says is SAYS.DAG_SUBMITTING:
+    if says is Says.DAG_SUBMITTING:
         run.working_on, run.submit_file, run.complaints = fields["node"], "", []
-    elif says is SAYS.DAG_SUBMIT_FILE:
+    elif says is Says.DAG_SUBMIT_FILE:
         run.working_on, run.submit_file = fields.get("node", run.working_on), fields["file"]
-    elif says is SAYS.DAG_SUBMITTED:
+    elif says is Says.DAG_SUBMITTED:
         run.nodes.pop(run.working_on, None)
         run.complaints = []
     else:

@@ -8,9 +8,9 @@ from ....model.log import LogRecord
 from ....model.text import duration
 from ....model.tuning import Limits
 from ..bounded import Recent
-from ..messages.message import SAYS, Fields, Says
+from ..messages.message import Fields, Says
 from ..outlook import Outlook, cite, listed
-from ..runs.run import CLUSTER_GONE, OUTCOME, WITNESS, Run, Witness, cluster_key
+from ..runs.run import CLUSTER_GONE, Outcome, Run, Witness, cluster_key
 
 REPORT_OVERDUE = 1500.0  # DAGMan repeats its report every 600 s while it waits
 _SLACK = 60.0  # between a job's end in two logs
@@ -43,30 +43,30 @@ class StalledDags:
         self._awaited: Recent[str, _Pending] = Recent(5000)
 
     def take(self, record: LogRecord, says: Says, fields: Fields) -> None:
-        if says is SAYS.DAG_NODE_EVENT and fields["event"] not in ("SUBMIT", "JOB_TERMINATED", "JOB_ABORTED"):
+        if says is Says.DAG_NODE_EVENT and fields["event"] not in ("SUBMIT", "JOB_TERMINATED", "JOB_ABORTED"):
             return
         dag = self._dags.touch((record.host, record.source), _Dag)
         cluster = fields.get("cluster", "")
-        dag.exited = says is SAYS.DAG_EXITING
-        if says is SAYS.DAG_QUIET:
+        dag.exited = says is Says.DAG_EXITING
+        if says is Says.DAG_QUIET:
             dag.last_event = record.time - int(fields["seconds"])
-        elif says is SAYS.DAG_NODE_EVENT:
+        elif says is Says.DAG_NODE_EVENT:
             dag.ends_seen.put(cluster, 0.0 if fields["event"] == "SUBMIT" else record.time)
             dag.pending.pop(cluster, None)
             for earlier in [each for each, pending in dag.pending.items() if pending.node == fields["node"]]:
                 del dag.pending[earlier]  # a rescue DAG has run the node again
-        elif says in (SAYS.DAG_NODE_PENDING, SAYS.DAG_NODE_LOST):
+        elif says in (Says.DAG_NODE_PENDING, Says.DAG_NODE_LOST):
             before = dag.pending.get(cluster)
             end = before.end if before else self._ends.get(cluster_key(cluster, record))
-            pending = _Pending(fields["node"], record, dag.last_event, end, says is SAYS.DAG_NODE_LOST)
+            pending = _Pending(fields["node"], record, dag.last_event, end, says is Says.DAG_NODE_LOST)
             self._awaited.put(cluster_key(cluster, record), dag.pending.put(cluster, pending))
 
     def hear(self, run: Run) -> None:
-        if run.witness >= WITNESS.DAGMAN or run.outcome is OUTCOME.RELEASED:
+        if run.witness >= Witness.DAGMAN or run.outcome is Outcome.RELEASED:
             return  # only the schedd's side knows whether the job is to run again
-        if run.outcome in (OUTCOME.EXITED, OUTCOME.REMOVED):
+        if run.outcome in (Outcome.EXITED, Outcome.REMOVED):
             self.ended(run.job, run.records[-1])
-        elif run.outcome is not OUTCOME.STOPPED:
+        elif run.outcome is not Outcome.STOPPED:
             cluster = run.cluster
             if (end := self._ends.get(cluster)) and run.time > end.time + _SLACK:
                 del self._ends[cluster]

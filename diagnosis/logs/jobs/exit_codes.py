@@ -8,7 +8,7 @@ from ....model.tuning import Limits
 from ...explain.exits import job_exit
 from ..bounded import Recent
 from ..runs.event_logs import lane_of
-from ..runs.run import OUTCOME, UNKNOWN_JOB, WITNESS, Run, Witness, cluster_of, short_name
+from ..runs.run import UNKNOWN_JOB, Outcome, Run, Witness, cluster_of, short_name
 from .troubles import Trouble
 
 KEPT = 3  # whole runs of a cluster
@@ -29,7 +29,7 @@ class _Failures:
 
 
 def _key(run: Run) -> Key:
-    lane = lane_of(run.records[0].source) if run.witness is WITNESS.EVENTS else ""
+    lane = lane_of(run.records[0].source) if run.witness is Witness.EVENTS else ""
     return run.witness, run.seen_on, lane, run.cluster
 
 
@@ -43,7 +43,7 @@ class ExitCodes:
         self._named = 0
 
     def hear(self, run: Run) -> None:
-        if run.outcome is not OUTCOME.EXITED or run.exit_code is None or run.witness not in _TELL_EXIT_CODES:
+        if run.outcome is not Outcome.EXITED or run.exit_code is None or run.witness not in _TELL_EXIT_CODES:
             return
         key = _key(run)
         failures = self._failing.get(key) or self._lone.get(key)

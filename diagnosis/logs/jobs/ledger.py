@@ -11,7 +11,7 @@ from ....model.tuning import Limits
 from ..bounded import Recent
 from ..runs.attempts import join
 from ..runs.namesakes import Whose, by_job
-from ..runs.run import WITNESS, Outcome, Run
+from ..runs.run import Outcome, Run, Witness
 from .archive import Archive
 from .troubles import STARTED_AGAIN, Earlier, Trouble, ends_badly, moved_on, troubles_of
 
@@ -104,8 +104,8 @@ class JobLedger:
     def _add(job: _Job, run: Run) -> None:
         if run.filed:
             return
-        if run.witness is WITNESS.QUEUE:  # each ad of a job replaces the one before
-            same = (WITNESS.QUEUE, run.seen_on, run.schedd)
+        if run.witness is Witness.QUEUE:  # each ad of a job replaces the one before
+            same = (Witness.QUEUE, run.seen_on, run.schedd)
             job.runs = [each for each in job.runs if (each.witness, each.seen_on, each.schedd) != same]
         run.filed = True
         job.runs.append(run)

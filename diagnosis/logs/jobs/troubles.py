@@ -12,7 +12,7 @@ from ..outlook import brief, densest, listed, times
 from ..runs.attempts import Attempt
 from ..runs.enders import remedy_for, who_ended
 from ..runs.reasons import was_asked_for
-from ..runs.run import ENDER, OUTCOME, UNKNOWN_JOB, WITNESS, Fault, Outcome, Run
+from ..runs.run import UNKNOWN_JOB, Ender, Fault, Outcome, Run, Witness
 from .faults import describe_fault, describe_hold, describe_removal, describe_signal, without_host
 
 _PARTICULARS = re.compile(r"<[^>]*>|\S*[/\\@]\S*|\d+")
@@ -76,7 +76,7 @@ def troubles_of(job: str, attempts: list[Attempt], earlier: Earlier, limits: Lim
     if not attempts:
         return
     finished = attempts[-1].outcome in _FINAL and not attempts[-1].runs[0].witness.on_execute_side
-    stopped = finished or attempts[-1].outcome in (OUTCOME.HELD, OUTCOME.WITHDRAWN)
+    stopped = finished or attempts[-1].outcome in (Outcome.HELD, Outcome.WITHDRAWN)
 
     def looping(kind: str, chosen: list[Attempt]) -> list[Attempt]:
         if job == UNKNOWN_JOB:  # these may be as many jobs as attempts
@@ -96,7 +96,7 @@ def troubles_of(job: str, attempts: list[Attempt], earlier: Earlier, limits: Lim
     for fault in Fault:
         faulty = [attempt for attempt in attempts if attempt.fault is fault]
         # A loop of exceptions already says that the transfer fails.
-        if faulty and not (failed and fault is Fault.TRANSFER and all(a.outcome is OUTCOME.EXCEPTION for a in faulty)):
+        if faulty and not (failed and fault is Fault.TRANSFER and all(a.outcome is Outcome.EXCEPTION for a in faulty)):
             yield _fault(job, fault, faulty, attempts)
     if trouble := _disconnection(job, attempts, finished):
         yield trouble
@@ -107,9 +107,9 @@ def troubles_of(job: str, attempts: list[Attempt], earlier: Earlier, limits: Lim
 
 def ends_badly(run: Run | Attempt) -> bool:
     """Removed by a policy, or dead of a signal."""
-    if run.outcome is OUTCOME.REMOVED:
+    if run.outcome is Outcome.REMOVED:
         return bool(run.reason) and not was_asked_for(run.reason)
-    return run.outcome is OUTCOME.EXITED and (run.exit_code or 0) < 0
+    return run.outcome is Outcome.EXITED and (run.exit_code or 0) < 0
 
 
 def what_followed(outcome: Outcome, started: float | None, since: float) -> str:
@@ -127,14 +127,14 @@ def moved_on(trouble: Trouble, later: str) -> Trouble:
 
 
 def _is_eviction(attempt: Attempt) -> bool:
-    return attempt.outcome is OUTCOME.EVICTED or (attempt.outcome is OUTCOME.LOST and attempt.ender is ENDER.LEASE)
+    return attempt.outcome is Outcome.EVICTED or (attempt.outcome is Outcome.LOST and attempt.ender is Ender.LEASE)
 
 
 def _is_error(attempt: Attempt) -> bool:
     """Only some logs tell a job that is requeued from one that is held and released."""
-    if attempt.outcome is OUTCOME.FAILED:
-        return attempt.runs[0].witness is WITNESS.EVENTS or (attempt.fault is None and attempt.reason != "")
-    return attempt.outcome is OUTCOME.EXCEPTION
+    if attempt.outcome is Outcome.FAILED:
+        return attempt.runs[0].witness is Witness.EVENTS or (attempt.fault is None and attempt.reason != "")
+    return attempt.outcome is Outcome.EXCEPTION
 
 
 def _likeness(reason: str) -> str:
@@ -202,7 +202,7 @@ def _eviction_loop(job: str, evicted: list[Attempt], earlier: Earlier, over: boo
     if all(attempt.inferred for attempt in evicted):
         what += " Only the execute side's logs were read, where a retry or a hold looks the same."
     main = blamed[0]
-    likeness = f"{main.ender} {main.means} {main.host if main.ender is ENDER.POLICY else ''}"
+    likeness = f"{main.ender} {main.means} {main.host if main.ender is Ender.POLICY else ''}"
     trouble = _trouble(
         "eviction-loop", job, evicted, likeness, what, remedy_for(main.ender, main.means, main.host, job)
     )
@@ -235,11 +235,11 @@ def _fault(job: str, fault: Fault, faulty: list[Attempt], attempts: list[Attempt
 
 def _with_sequel(trouble: Trouble, last: Attempt, attempts: list[Attempt]) -> Trouble:
     """Notes whether the job is held for it, and what has become of the job since."""
-    if last.outcome is OUTCOME.HELD:
+    if last.outcome is Outcome.HELD:
         trouble = replace(trouble, held=True, hold_code=last.hold_code)
     index = next(index for index, attempt in enumerate(attempts) if attempt is last)
     for attempt in reversed(attempts[index + 1 :]):
-        if trouble.held and attempt.outcome is OUTCOME.HELD and attempt.reason:
+        if trouble.held and attempt.outcome is Outcome.HELD and attempt.reason:
             return moved_on(trouble, "been held for another reason")
         if later := what_followed(attempt.outcome, attempt.started, last.time):
             return moved_on(trouble, later)
@@ -248,7 +248,7 @@ def _with_sequel(trouble: Trouble, last: Attempt, attempts: list[Attempt]) -> Tr
 
 def _holds(job: str, attempts: list[Attempt]) -> Iterator[Trouble]:
     """Those that no fault explains and nobody asked for."""
-    holds = [attempt for attempt in attempts if attempt.outcome is OUTCOME.HELD]
+    holds = [attempt for attempt in attempts if attempt.outcome is Outcome.HELD]
     # One log may know of a hold only that it happened, while another has the reason.
     told = [attempt for attempt in holds if attempt.reason or attempt.hold_code or attempt.fault]
     by_reason: defaultdict[str, list[Attempt]] = defaultdict(list)
@@ -264,13 +264,13 @@ def _holds(job: str, attempts: list[Attempt]) -> Iterator[Trouble]:
 
 def _bad_end(job: str, attempts: list[Attempt]) -> Trouble | None:
     last = attempts[-1]
-    if not ends_badly(last) or job == UNKNOWN_JOB or last.runs[0].witness is WITNESS.DAGMAN:
+    if not ends_badly(last) or job == UNKNOWN_JOB or last.runs[0].witness is Witness.DAGMAN:
         return None
-    if last.outcome is OUTCOME.EXITED:
+    if last.outcome is Outcome.EXITED:
         status = last.exit_code or 0
         trouble = _trouble("job-failed", job, [last], f"signal {status}", *describe_signal(last, status))
         return replace(trouble, since=last.time)
-    if any(attempt.outcome is OUTCOME.EXITED for attempt in attempts[-2:]):
+    if any(attempt.outcome is Outcome.EXITED for attempt in attempts[-2:]):
         return None  # a policy may clear away jobs that stay in the queue when they are done
     trouble = _trouble("job-removed", job, [last], _likeness(last.reason), *describe_removal(last))
     return replace(trouble, host=trouble.clock, since=last.time)
@@ -281,7 +281,7 @@ def _disconnection(job: str, attempts: list[Attempt], finished: bool) -> Trouble
     # One log may not yet have the reconnection that another has.
     back = max(run.reconnected or 0.0 for run in last.runs)
     cut = [run for run in last.runs if run.disconnected is not None and run.disconnected > back]
-    if cut and last.outcome is OUTCOME.RUNNING and not finished:
+    if cut and last.outcome is Outcome.RUNNING and not finished:
         lease_ends = next((run.lease_ends for run in cut if run.lease_ends), None)
         why = f": {brief(last.reason)}" if last.reason else ""
         what = f"is out of contact{_on([last])}, and its lease is running out{why}."
@@ -289,7 +289,7 @@ def _disconnection(job: str, attempts: list[Attempt], finished: bool) -> Trouble
         trouble = _trouble("job-disconnected", job, [last], f"cut {last.host}", what, remedy)
         since = cut[0].disconnected or trouble.since
         return replace(trouble, since=since, lease_ends=lease_ends, ongoing=True, spans=((last.started or 0.0, since),))
-    if not (lost := [attempt for attempt in attempts if attempt.outcome is OUTCOME.LOST]):
+    if not (lost := [attempt for attempt in attempts if attempt.outcome is Outcome.LOST]):
         return None
     reason, again = lost[-1].reason, f" {times(len(lost), _begin(lost[0]), lost[-1].time)}" if len(lost) > 1 else ""
     what = f"lost contact{again}{_on(lost)}, and the reconnection failed: {brief(reason)}."

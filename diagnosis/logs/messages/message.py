@@ -5,9 +5,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from functools import cached_property
 
-from ....model.enums import members_of
 from ....model.log import LogKind
-from ....model.patterns import deferred
 
 
 class Says(IntEnum):
@@ -79,12 +77,10 @@ class Says(IntEnum):
     DAG_EXITING = auto()  # job, status
 
 
-SAYS = members_of(Says)
-
 Fields = dict[str, str]
 
-_REPEATS = deferred(r"\{\d*,?\d*\}")
-_PARTICULAR_DIGIT = deferred(r"\d|\(\?P=")  # or the same digits again
+_REPEATS = re.compile(r"\{\d*,?\d*\}")
+_PARTICULAR_DIGIT = re.compile(r"\d|\(\?P=")  # or the same digits again
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 
 from ....model.log import LogRecord
 from .event_logs import lane_of
-from .run import ENDER, OUTCOME, WITNESS, Ender, Fault, Outcome, Run, Witness, is_address, short_name
+from .run import Ender, Fault, Outcome, Run, Witness, is_address, short_name
 
 SLACK = 30.0  # seconds by which two logs' accounts of one run may fail to overlap
 NODES_APART = 10.0  # seconds between the starts of a parallel job's nodes
@@ -75,13 +75,13 @@ def join(runs: Iterable[Run]) -> list[Attempt]:
     marks: list[list[Run]] = []
     for run in runs:
         first = run.records[0]
-        source = lane_of(first.source) if run.witness is WITNESS.EVENTS else ""
-        if run.outcome is OUTCOME.RELEASED:
+        source = lane_of(first.source) if run.witness is Witness.EVENTS else ""
+        if run.outcome is Outcome.RELEASED:
             marks.append([run])
         else:
             lanes[run.witness, first.host or "", source].append(run)
     for (witness, *_), lane in sorted(lanes.items(), key=lambda item: item[0]):
-        if witness is WITNESS.DAGMAN and groups:
+        if witness is Witness.DAGMAN and groups:
             continue  # it adds nothing to another log of the submit side, and may be minutes late
         if witness.on_execute_side:
             lane = _without_further_nodes(lane)
@@ -103,7 +103,7 @@ def join(runs: Iterable[Run]) -> list[Attempt]:
             marks.append(
                 [Run(told.job, told.witness, told.records[-1:], ended=told.records[-1].time, outcome=told.outcome)]
             )
-            group[0] = structs.replace(told, records=told.records[:-1], outcome=OUTCOME.EVICTED, reason="")
+            group[0] = structs.replace(told, records=told.records[:-1], outcome=Outcome.EVICTED, reason="")
     attempts = _infer([_merge(group) for group in groups])
     return sorted(attempts + [_merge(group) for group in marks], key=_BY_TIME)
 
@@ -125,13 +125,13 @@ def _without_further_nodes(lane: list[Run]) -> list[Run]:
 def _withdrawn_after_eviction(runs: Sequence[Run]) -> bool:
     """An event log looks the same whether condor_rm caused the eviction or followed it; the other logs do not."""
     told = runs[0]
-    by_hand = told.outcome is OUTCOME.REMOVED or (told.outcome is OUTCOME.HELD and "condor_hold" in told.reason)
-    if not (by_hand and told.witness is WITNESS.EVENTS and len(told.records) > 2):
+    by_hand = told.outcome is Outcome.REMOVED or (told.outcome is Outcome.HELD and "condor_hold" in told.reason)
+    if not (by_hand and told.witness is Witness.EVENTS and len(told.records) > 2):
         return False
     return any(
-        (run.witness is WITNESS.SCHEDD and run.outcome is OUTCOME.EVICTED)
-        or (run.witness is WITNESS.STARTD and run.outcome is OUTCOME.EVICTED and run.ender is not None)
-        or (run is told and run.ender not in (None, ENDER.SUBMIT_SIDE))
+        (run.witness is Witness.SCHEDD and run.outcome is Outcome.EVICTED)
+        or (run.witness is Witness.STARTD and run.outcome is Outcome.EVICTED and run.ender is not None)
+        or (run is told and run.ender not in (None, Ender.SUBMIT_SIDE))
         for run in runs
     )
 
@@ -189,9 +189,9 @@ def _span(run: Run, shift: float) -> tuple[float, float]:
 def _alone(run: Run) -> Attempt:
     """What `_merge` would make of one account, at a fraction of its cost."""
     outcome, ender = run.outcome, run.ender
-    if outcome not in _BY_SOMEONE and not (ender is ENDER.LEASE and outcome is OUTCOME.LOST):
+    if outcome not in _BY_SOMEONE and not (ender is Ender.LEASE and outcome is Outcome.LOST):
         ender = None
-    ended, means = None if outcome is OUTCOME.RUNNING else run.ended, run.means if ender else ""
+    ended, means = None if outcome is Outcome.RUNNING else run.ended, run.means if ender else ""
     host, slot = run.host or None, run.slot or None
     return Attempt((run,), run.started, ended, host, slot, outcome, ender, means, run.fault, run.reason, run.exit_code)
 
@@ -201,32 +201,32 @@ def _merge(runs: list[Run]) -> Attempt:
     if len(runs) == 1:
         return _alone(best)
     outcome = best.outcome
-    if outcome in _UNSURE and not (best.witness is WITNESS.EVENTS and outcome is OUTCOME.EVICTED):
+    if outcome in _UNSURE and not (best.witness is Witness.EVENTS and outcome is Outcome.EVICTED):
         # A starter sees a job exit also when it was told to stop; the shadow and the startd know better.
-        sure = any(run.outcome is OUTCOME.EVICTED and run.witness is not WITNESS.SCHEDD for run in runs)
-        told = [run.outcome for run in runs if not (sure and run.outcome is OUTCOME.EXITED)]
-        if outcome is OUTCOME.RUNNING:  # until the submit side hears of it, the run goes on
+        sure = any(run.outcome is Outcome.EVICTED and run.witness is not Witness.SCHEDD for run in runs)
+        told = [run.outcome for run in runs if not (sure and run.outcome is Outcome.EXITED)]
+        if outcome is Outcome.RUNNING:  # until the submit side hears of it, the run goes on
             told = [run.outcome for run in runs if run.witness.on_execute_side == best.witness.on_execute_side]
         outcome = min(told, key=_OUTCOMES.index)
-        if outcome is OUTCOME.EXITED and any(run.outcome is OUTCOME.EVICTED for run in runs):
-            outcome = OUTCOME.REQUEUED
+        if outcome is Outcome.EXITED and any(run.outcome is Outcome.EVICTED for run in runs):
+            outcome = Outcome.REQUEUED
     # Whoever evicts, the shadow deactivates the claim; so the submit side is the cause only when no other is known.
-    blamed = min((run for run in runs if run.ender), key=lambda run: run.ender is ENDER.SUBMIT_SIDE, default=None)
-    if blamed and not (outcome is OUTCOME.EVICTED or (outcome is OUTCOME.LOST and blamed.ender is ENDER.LEASE)):
-        blamed = blamed if outcome is OUTCOME.STOPPED else None
+    blamed = min((run for run in runs if run.ender), key=lambda run: run.ender is Ender.SUBMIT_SIDE, default=None)
+    if blamed and not (outcome is Outcome.EVICTED or (outcome is Outcome.LOST and blamed.ender is Ender.LEASE)):
+        blamed = blamed if outcome is Outcome.STOPPED else None
     if blamed:  # only the shadow knows of `-fast`
         blamed = next((run for run in runs if run.means.startswith(f"{blamed.means} -")), blamed)
     faulty = next((run for run in runs if run.fault), None)
     if faulty is not best and outcome in _CUT_SHORT:
         faulty = None
     hosts = [run.host for run in runs if run.host]
-    ends = (run.ended for run in runs if run.ended is not None and outcome is not OUTCOME.RUNNING)
+    ends = (run.ended for run in runs if run.ended is not None and outcome is not Outcome.RUNNING)
     return Attempt(
         runs=tuple(runs),
         started=next((run.started for run in runs if run.started is not None), None),
         ended=next(ends, None),
         host=min(hosts, key=is_address, default=None),
-        slot=next((run.slot for run in sorted(runs, key=lambda run: run.witness is WITNESS.SCHEDD) if run.slot), None),
+        slot=next((run.slot for run in sorted(runs, key=lambda run: run.witness is Witness.SCHEDD) if run.slot), None),
         outcome=outcome,
         ender=blamed.ender if blamed else None,
         means=blamed.means if blamed else "",
@@ -239,15 +239,15 @@ def _merge(runs: list[Run]) -> Attempt:
 def _infer(attempts: list[Attempt]) -> list[Attempt]:
     """An execute node's logs alone: a run that was told to stop was evicted if the same job came back."""
     for index, attempt in enumerate(attempts):
-        if attempt.outcome is not OUTCOME.STOPPED:
+        if attempt.outcome is not Outcome.STOPPED:
             continue
         later = attempts[index + 1].started if index + 1 < len(attempts) else None
         if later is not None and later >= attempt.time and _was_told_to_stop(attempt):
-            attempts[index] = structs.replace(attempt, outcome=OUTCOME.EVICTED, inferred=True)
+            attempts[index] = structs.replace(attempt, outcome=Outcome.EVICTED, inferred=True)
         elif attempt.ender is not None:
             attempts[index] = structs.replace(attempt, ender=None, means="")
     return attempts
 
 
 def _was_told_to_stop(attempt: Attempt) -> bool:
-    return attempt.ender is not None or any(run.expected is OUTCOME.STOPPED for run in attempt.runs)
+    return attempt.ender is not None or any(run.expected is Outcome.STOPPED for run in attempt.runs)

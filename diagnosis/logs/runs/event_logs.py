@@ -21,7 +21,7 @@ from ....model.events import (
 )
 from ....model.log import JobEvent, LogRecord
 from .reasons import explain, fault_of
-from .run import EPOCH_AD, JOB_AD, OUTCOME, WITNESS, Fault, Outcome, Run
+from .run import EPOCH_AD, JOB_AD, Fault, Outcome, Run, Witness
 from .witness import Listener, RunsUnderWay, number
 
 _ENDS = {
@@ -56,7 +56,7 @@ def _text(attributes: Attributes, *names: str) -> str:
 
 class EventWitness(RunsUnderWay):
     def __init__(self, listener: Listener) -> None:
-        super().__init__(WITNESS.EVENTS, listener)
+        super().__init__(Witness.EVENTS, listener)
 
     def take(self, record: LogRecord, event: JobEvent) -> None:
         kind, job = event.number, record.job
@@ -72,14 +72,14 @@ class EventWitness(RunsUnderWay):
         if kind in (EXECUTE, NODE_EXECUTE):
             self._execute(key, job, record, event)
         elif kind == TERMINATED:
-            run = self.end(key, job, record, OUTCOME.EXITED)
+            run = self.end(key, job, record, Outcome.EXITED)
             returned = _RETURNED.search(record.text)
             run.exit_code = int(returned[1]) if returned else _exit_code(event.attributes, "TerminatedBySignal")
             run.fault = None
             self.listener(run)
         elif kind == RELEASED:
             self.closed.pop(key, None)
-            self.listener(Run(job, self.witness, [record], ended=record.time, outcome=OUTCOME.RELEASED))
+            self.listener(Run(job, self.witness, [record], ended=record.time, outcome=Outcome.RELEASED))
         elif kind == RECONNECTED:
             self.reconnect(key, record)
         elif kind == DISCONNECTED:
@@ -116,16 +116,16 @@ class EventWitness(RunsUnderWay):
     def _end(self, key: object, job: str, record: LogRecord, kind: int, attributes: Attributes) -> None:
         why = _text(attributes, "HoldReason", "Message", "Reason")
         code = number(attributes.get("HoldReasonCode" if kind == HELD else "ReasonCode"))
-        outcome = OUTCOME.REQUEUED if attributes.get("TerminatedAndRequeued") else _ENDS[kind]
+        outcome = Outcome.REQUEUED if attributes.get("TerminatedAndRequeued") else _ENDS[kind]
         before = self.just_ended(key, record)
-        if before is not None and before.outcome is OUTCOME.HELD:
+        if before is not None and before.outcome is Outcome.HELD:
             del self.closed[key]  # removing a held job is news of its own
         run = self.end(key, job, record, outcome, why, code)
         if kind == NOT_EXECUTABLE:
             run.fault, run.reason = Fault.EXEC, record.text.partition("\n")[0]
         elif kind == RECONNECT_FAILED:
             run.place(_text(attributes, "StartdName"))
-        elif outcome is OUTCOME.REQUEUED:
+        elif outcome is Outcome.REQUEUED:
             run.exit_code = _exit_code(attributes, "TerminatedBySignal")
         self.listener(run)
 
@@ -142,14 +142,14 @@ def _exit_code(attributes: Attributes, signal_name: str) -> int | None:
 
 def _run_of_ad(job: str, record: LogRecord, ad: Attributes) -> Run:
     """An ad tells of the job's last run only."""
-    outcome = _AD_OUTCOMES.get(number(ad.get("JobStatus")) or 0, OUTCOME.RELEASED)
-    run = Run(job, WITNESS.QUEUE, [record], outcome=outcome, owner=_text(ad, "Owner") or None)
+    outcome = _AD_OUTCOMES.get(number(ad.get("JobStatus")) or 0, Outcome.RELEASED)
+    run = Run(job, Witness.QUEUE, [record], outcome=outcome, owner=_text(ad, "Owner") or None)
     run.ended = number(ad.get("CompletionDate")) or number(ad.get("EnteredCurrentStatus")) or record.time
-    if outcome is OUTCOME.HELD:
+    if outcome is Outcome.HELD:
         explain(run, outcome, _text(ad, "HoldReason"), number(ad.get("HoldReasonCode")))
-    elif outcome is OUTCOME.REMOVED:
+    elif outcome is Outcome.REMOVED:
         run.reason = _text(ad, "RemoveReason")[:1000]
-    elif outcome is OUTCOME.EXITED:
+    elif outcome is Outcome.EXITED:
         run.started = number(ad.get("JobCurrentStartDate"))
         run.place(_text(ad, "LastRemoteHost"))
         run.exit_code = _exit_code(ad, "ExitSignal" if ad.get("ExitBySignal") else "")
@@ -159,15 +159,15 @@ def _run_of_ad(job: str, record: LogRecord, ad: Attributes) -> Run:
 def _run_of_epoch(job: str, record: LogRecord, ad: Attributes) -> Run:
     """Its JobStatus is still that of the run, and an evicted job has the signal that ended it as its own."""
     started = number(ad.get("JobCurrentStartDate"))
-    run = Run(job, WITNESS.EPOCHS, [record], started, ended=record.time, outcome=OUTCOME.STOPPED)
+    run = Run(job, Witness.EPOCHS, [record], started, ended=record.time, outcome=Outcome.STOPPED)
     run.place(_text(ad, "RemoteHost"))
     vacate_code = number(ad.get("VacateReasonCode"))
     if reason := _text(ad, "RemoveReason"):
-        run.outcome, run.reason = OUTCOME.REMOVED, reason[:1000]
+        run.outcome, run.reason = Outcome.REMOVED, reason[:1000]
     elif reason := _text(ad, "HoldReason"):
-        run.outcome = explain(run, OUTCOME.HELD, reason, number(ad.get("HoldReasonCode")))
+        run.outcome = explain(run, Outcome.HELD, reason, number(ad.get("HoldReasonCode")))
     elif (reason := _text(ad, "VacateReason")) or vacate_code:
-        run.outcome = explain(run, OUTCOME.EVICTED, reason, vacate_code)
+        run.outcome = explain(run, Outcome.EVICTED, reason, vacate_code)
     elif not ad.get("ExitBySignal") and "ExitCode" in ad:
-        run.outcome, run.exit_code = OUTCOME.EXITED, number(ad["ExitCode"])
+        run.outcome, run.exit_code = Outcome.EXITED, number(ad["ExitCode"])
     return run

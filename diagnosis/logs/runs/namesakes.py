@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ....model.join import parent_of
 from .attempts import QUARTER_HOUR, SLACK, Attempt, join
-from .run import WITNESS, Run, is_address, short_name
+from .run import Run, Witness, is_address, short_name
 
 K = TypeVar("K", bound=Hashable)
 Whose = tuple[str | None, str, str | None]  # the submit host and its schedd; or, by a node's logs alone, the owner
@@ -37,7 +37,7 @@ def by_job(runs: list[Run], several_schedds: bool) -> dict[Whose, list[Run]]:
         if not run.witness.on_execute_side:
             submit_side[run.seen_on, run.schedd, None].append(run)
     hosts, schedds = {host for host, _, _ in submit_side if host}, {schedd for _, schedd, _ in submit_side}
-    owners = {run.owner for run in runs if run.witness is WITNESS.STARTD and run.owner}
+    owners = {run.owner for run in runs if run.witness is Witness.STARTD and run.owner}
     shows_several = len(hosts) > 1 or len(schedds) > 1 or len(owners) > 1
     if not (shows_several or several_schedds):
         return {ONE_JOB: runs}
@@ -45,9 +45,9 @@ def by_job(runs: list[Run], several_schedds: bool) -> dict[Whose, list[Run]]:
     if len(owners) > 1:
         claims: defaultdict[Whose, list[Run]] = defaultdict(list)
         for run in rest:
-            if run.witness is WITNESS.STARTD:
+            if run.witness is Witness.STARTD:
                 claims[None, "", run.owner or ""].append(run)
-        of_owners, rest = share_out(claims, [run for run in rest if run.witness is not WITNESS.STARTD])
+        of_owners, rest = share_out(claims, [run for run in rest if run.witness is not Witness.STARTD])
         jobs.update(of_owners)
     if rest:
         jobs.setdefault((None, "", ""), []).extend(rest)

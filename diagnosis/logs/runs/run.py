@@ -8,7 +8,6 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from ....model.endings import Ender, Fault, Outcome
-from ....model.enums import members_of
 from ....model.log import ON_SUBMIT_SIDE, UNKNOWN_SCHEDD, LogRecord
 
 UNKNOWN_JOB = "?"  # a StarterLog names the job only after its input has arrived, and an excerpt may begin later
@@ -33,10 +32,9 @@ class Witness(IntEnum):
 
     @property
     def on_execute_side(self) -> bool:
-        return self >= WITNESS.STARTD
+        return self >= Witness.STARTD
 
 
-WITNESS, OUTCOME, ENDER = members_of(Witness), members_of(Outcome), members_of(Ender)
 OUTCOME_NAMED = {outcome.value: outcome for outcome in Outcome}
 ENDER_NAMED = {ender.value: ender for ender in Ender}
 

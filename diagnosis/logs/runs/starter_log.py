@@ -6,9 +6,9 @@ from ....model.log import LogRecord
 from ...explain.system import windows_error
 from ...explain.vacates import FIRST_VACATE_CODE
 from ..bounded import Recent
-from ..messages.message import SAYS, Fields, Says
+from ..messages.message import Fields, Says
 from .reasons import explain, fault_of
-from .run import OUTCOME, OUTCOME_NAMED, UNKNOWN_JOB, WITNESS, Fault, Run
+from .run import OUTCOME_NAMED, UNKNOWN_JOB, Fault, Outcome, Run, Witness
 from .witness import AFTERWORD, Listener, RunsUnderWay, exit_code_of, number
 
 _FILE_ERROR = re.compile(r"\(errno \d+\)|FILETRANSFER:|^Failed to transfer files")
@@ -19,45 +19,45 @@ class StarterWitness(RunsUnderWay):
     """Successive jobs share a slot's StarterLog. In the journal all starters share one, and only the pid tells."""
 
     def __init__(self, listener: Listener) -> None:
-        super().__init__(WITNESS.STARTER, listener)
+        super().__init__(Witness.STARTER, listener)
         self._interrupted: Recent[object, float] = Recent(1000)  # starters told to stop before they named a job
 
     def take(self, record: LogRecord, says: Says, fields: Fields) -> None:
         key = (record.host, record.slot or record.pid)
         run = self.open.get(key)
-        if says is SAYS.RUN_STARTED:
+        if says is Says.RUN_STARTED:
             run = self.start(key, fields["job"], record)
             run.host, run.slot = record.host, record.slot
-        elif says is SAYS.RUN_FAULT:
+        elif says is Says.RUN_FAULT:
             self._fault(key, record, Fault(fields["fault"]), fields)
-        elif says is SAYS.FATAL_ERROR and (fault := fault_of(fields["why"], None, held=False)):
+        elif says is Says.FATAL_ERROR and (fault := fault_of(fields["why"], None, held=False)):
             self._fault(key, record, fault, fields)
         elif run is None:
             self._before_the_job(key, record, says, fields)
-        elif says is SAYS.RUN_ENDED:
+        elif says is Says.RUN_ENDED:
             outcome = OUTCOME_NAMED[fields["outcome"]]
-            if outcome is OUTCOME.EXITED:
+            if outcome is Outcome.EXITED:
                 outcome = run.expected or outcome
-                run.exit_code = exit_code_of(fields) if outcome is OUTCOME.EXITED else None
+                run.exit_code = exit_code_of(fields) if outcome is Outcome.EXITED else None
             self.listener(self.end(key, run.job, record, outcome, fields.get("why", "")))
-        elif says is SAYS.WILL_END and "code" in fields:
+        elif says is Says.WILL_END and "code" in fields:
             code = int(fields["code"])
             run.expected = explain(
-                run, OUTCOME.HELD if 0 < code < FIRST_VACATE_CODE else OUTCOME.EVICTED, fields["why"], code
+                run, Outcome.HELD if 0 < code < FIRST_VACATE_CODE else Outcome.EVICTED, fields["why"], code
             )
             run.note(record)
-        elif says is SAYS.WILL_END:
+        elif says is Says.WILL_END:
             self.expect(run, record, fields)
-        elif says is SAYS.DISCONNECTED and run.expected is None:
+        elif says is Says.DISCONNECTED and run.expected is None:
             self.disconnect(run, record, fields["why"], number(fields["lease"]))
-        elif says is SAYS.RECONNECTED:
+        elif says is Says.RECONNECTED:
             self.reconnect(key, record)
 
     def _before_the_job(self, key: object, record: LogRecord, says: Says, fields: Fields) -> None:
-        if says in (SAYS.WILL_END, SAYS.DISCONNECTED):
+        if says in (Says.WILL_END, Says.DISCONNECTED):
             self._interrupted.put(key, record.time)
-        elif says is SAYS.RUN_ENDED and fields["outcome"] == OUTCOME.LOST and key not in self.closed:
-            run = self.end(key, UNKNOWN_JOB, record, OUTCOME.LOST, fields["why"])
+        elif says is Says.RUN_ENDED and fields["outcome"] == Outcome.LOST and key not in self.closed:
+            run = self.end(key, UNKNOWN_JOB, record, Outcome.LOST, fields["why"])
             run.host, run.slot = record.host, record.slot
             self.listener(run)
 
@@ -91,7 +91,7 @@ class StarterWitness(RunsUnderWay):
             why = known
         program = fields.get("program")
         run.reason = (f"Failed to execute '{program}': {why}".rstrip(": ") if program else why)[:1000]
-        run.fault, run.outcome = fault, OUTCOME.HELD if fault is Fault.MEMORY else OUTCOME.FAILED
+        run.fault, run.outcome = fault, Outcome.HELD if fault is Fault.MEMORY else Outcome.FAILED
         run.ended, run.disconnected = record.time, None
         run.note(record)
         self.open.pop(key, None)

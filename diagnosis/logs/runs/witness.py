@@ -6,7 +6,7 @@ from ....model.log import LogRecord
 from ..bounded import Recent
 from ..messages.message import Fields
 from .reasons import explain
-from .run import ENDER_NAMED, OUTCOME, OUTCOME_NAMED, WITNESS, Outcome, Run, Witness
+from .run import ENDER_NAMED, OUTCOME_NAMED, Outcome, Run, Witness
 
 Listener = Callable[[Run], None]
 AFTERWORD = 15.0  # a hold or a removal is logged within this time of the eviction that it causes
@@ -38,7 +38,7 @@ class RunsUnderWay:
 
     def start(self, key: Hashable, job: str, record: LogRecord) -> Run:
         if (before := self.open.pop(key, None)) is not None:
-            before.outcome, before.disconnected = OUTCOME.STOPPED, None
+            before.outcome, before.disconnected = Outcome.STOPPED, None
             before.ended = record.time
             self.listener(before)
         return self.open.put(key, Run(job, self.witness, [record], record.time, pid=record.pid))
@@ -60,18 +60,18 @@ class RunsUnderWay:
         run = self.just_ended(key, record)
         if run is not None and self._continues(run, record, outcome):
             told = explain(run, outcome, why, code) if outcome in _DECISIVE or not run.reason else outcome
-            if told in _DECISIVE or (run.outcome in _VAGUE and told not in (OUTCOME.EVICTED, OUTCOME.STOPPED)):
+            if told in _DECISIVE or (run.outcome in _VAGUE and told not in (Outcome.EVICTED, Outcome.STOPPED)):
                 run.outcome = told
         else:
             run = self.open.pop(key, None) or Run(job, self.witness, [record], pid=record.pid)
             outcome = explain(run, outcome, why, code)
-            if outcome is OUTCOME.EVICTED:
-                outcome = run.expected or (OUTCOME.FAILED if run.fault and not run.ender else outcome)
+            if outcome is Outcome.EVICTED:
+                outcome = run.expected or (Outcome.FAILED if run.fault and not run.ender else outcome)
             run.outcome, run.ended = outcome, record.time
-            if self.witness is WITNESS.SHADOW:
+            if self.witness is Witness.SHADOW:
                 run.pid = record.pid  # after the schedd's restart, a new shadow takes the run over
             self.closed.put(key, run)
-        if run.outcome is OUTCOME.LOST:
+        if run.outcome is Outcome.LOST:
             run.fault = None  # a lost connection cuts transfers short
         else:
             run.disconnected = None
@@ -81,7 +81,7 @@ class RunsUnderWay:
     @staticmethod
     def _continues(run: Run, record: LogRecord, outcome: Outcome) -> bool:
         """Attempts that fail before they start can follow each other within seconds."""
-        if run.pid and record.pid and run.witness is WITNESS.SHADOW:
+        if run.pid and record.pid and run.witness is Witness.SHADOW:
             return run.pid == record.pid
         if record.event:
             return all(each.event and each.event.number != record.event.number for each in run.records)
