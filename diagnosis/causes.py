@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..model.finding import Finding
-from .logs.runs.run import short_name
+from .facts.runs.run import short_name
 
 NEAR = 120.0  # seconds by which a symptom may lie outside its cause's time
 

@@ -1,6 +1,7 @@
 """Plain-text forms of values, and the guard that keeps outside text from acting on a terminal."""
 
 import re
+from collections.abc import Sequence
 from datetime import datetime, timezone
 
 # C0 and C1 controls, lone surrogates, and the marks that reorder or break a line.
@@ -47,6 +48,17 @@ def size(count: float) -> str:
 def counted(count: int, noun: str, plural: str = "") -> str:
     """`1 job`, `3 jobs`."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(names: Sequence[str], most: int = 5, total: int = 0) -> str:
+    """`a, b and c`, or `a, b and 7 more`. Give `total` when `names` holds only the first of them."""
+    shown = list(names[:most])
+    more = max(total, len(names)) - len(shown)
+    if more > 0:
+        shown.append(f"{more:,} more")
+    if len(shown) < 2:
+        return "".join(shown)
+    return f"{', '.join(shown[:-1])} and {shown[-1]}"
 
 
 def iso_time(time: float, zoned: bool = True) -> str:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from ...model.finding import Finding, Severity
 from ...model.log import LogRecord
+from ...model.text import listed
 from ...model.tuning import Limits
-from .bounded import Recent
-from .messages.message import Fields, Says
-from .outlook import Burst, Outlook, brief, listed, times, writer_of
+from ..facts.bounded import Recent
+from ..messages.message import Fields, Says
+from .outlook import Burst, Outlook, brief, times, writer_of
 
 _METHOD = re.compile(r"Failed to authenticate using (\w+)")
 

@@ -8,12 +8,12 @@ from ...model.finding import Finding, Severity
 from ...model.intent import Intent
 from ...model.job_key import JobKey
 from ...model.order import job_order
-from ...model.text import counted, duration
+from ...model.text import counted, duration, listed
 from ...model.tuning import Limits
 from ...model.verbs import Verb
+from ..facts.runs.run import Outcome, Run, Witness, is_address, short_name
 from .jobs.faults import without_host
-from .outlook import Outlook, brief, cite, densest, listed
-from .runs.run import Outcome, Run, Witness, is_address, short_name
+from .outlook import Outlook, brief, cite, densest
 from .streaks import Streak, Streaks, lifetime, runs_of, size
 
 BY_CHANCE = 0.05  # a streak less likely than this, at the rate at which the jobs fail anyway, is the host's doing

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 
 from ...model.finding import Finding, Severity
 from ...model.log import LogKind, LogRecord
+from ...model.text import listed
 from ...model.tuning import Limits
-from .bounded import Recent
-from .messages.message import Fields, Says
-from .outlook import Burst, Outlook, brief, cite, daemon_of, listed, times
-from .runs.run import read_place
+from ..facts.bounded import Recent
+from ..facts.runs.run import read_place
+from ..messages.message import Fields, Says
+from .outlook import Burst, Outlook, brief, cite, daemon_of, times
 
 # Until 8.x every collector also reported to HTCondor's developers, which most firewalls prevented.
 _DEVELOPERS = re.compile(r"condor\.cs\.wisc\.edu|UPDATE_COLLECTOR_AD")

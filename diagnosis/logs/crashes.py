@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...model.finding import Finding, Severity
 from ...model.text import duration
 from ...model.tuning import Limits
-from .bounded import Recent
+from ..facts.bounded import Recent
 from .deaths import Death, Deaths, Lives
 from .outlook import Outlook, brief, cite, densest, times
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from ...model.finding import Finding, Severity
 from ...model.log import LogKind, LogRecord
 from ...model.tuning import Limits
-from .bounded import Recent
-from .messages.message import Fields, Says
+from ..facts.bounded import Recent
+from ..messages.message import Fields, Says
 from .outlook import Burst, Outlook, brief, times, writer_of
 
 # The credential: how the summary names it, and the remedy.

@@ -9,9 +9,9 @@ from msgspec import structs
 from ...model.log import LogKind, LogRecord
 from ..explain.exits import FATAL_ERROR, LOG_FAILURE, NO_RESTART
 from ..explain.system import exception_in
-from .bounded import Recent
+from ..facts.bounded import Recent
+from ..messages.message import Fields, Says
 from .frames import top_frames
-from .messages.message import Fields, Says
 from .outlook import daemon_of
 
 SAME_DEATH = 120.0  # between a daemon's last line and its master's word, with a core file to write

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from ...model.finding import Finding, Severity
 from ...model.log import LogKind, LogRecord
+from ...model.text import listed
 from ...model.tuning import Limits
-from .bounded import Recent
-from .messages.message import Fields, Says
-from .outlook import Burst, Outlook, brief, daemon_of, listed
+from ..facts.bounded import Recent
+from ..messages.message import Fields, Says
+from .outlook import Burst, Outlook, brief, daemon_of
 
 _NO_SPACE = re.compile(r"No space left on device|Disk quota exceeded|errno ?[=:]? ?28\b")
 _ERRNO = re.compile(r"errno: \d+ \(([^)]*)\)")

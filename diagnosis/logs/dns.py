@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from ...model.finding import Finding, Severity
 from ...model.log import LogRecord
-from ...model.text import duration
+from ...model.text import duration, listed
 from ...model.tuning import Limits
-from .bounded import Recent
-from .messages.message import Fields, Says
-from .outlook import Burst, Outlook, listed, times, writer_of
+from ..facts.bounded import Recent
+from ..messages.message import Fields, Says
+from .outlook import Burst, Outlook, times, writer_of
 
 
 @dataclass

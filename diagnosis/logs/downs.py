@@ -8,11 +8,11 @@ from ...model.finding import Finding, Severity
 from ...model.log import LogKind, LogRecord
 from ...model.text import duration
 from ..explain.exits import FATAL_ERROR, LOG_FAILURE, NO_RESTART
-from .bounded import Recent
+from ..facts.bounded import Recent
+from ..facts.runs.attempts import QUARTER_HOUR
+from ..messages.message import Fields, Says
 from .deaths import daemon_named
-from .messages.message import Fields, Says
 from .outlook import Outlook, brief, cite
-from .runs.attempts import QUARTER_HOUR
 
 RESTART_TAKES = 120.0
 _OFF_TAKES = 360.0  # until the master kills a daemon that ignores a fast shutdown

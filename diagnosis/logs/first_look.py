@@ -3,9 +3,9 @@
 from functools import lru_cache
 
 from ...model.log import LogKind, digits_alike
+from ..messages.catalogue import SHORT, Reading, Recognised, reading_of, recognise_text
 from ..unexplained.failures import Glance, glance_at
 from ..unexplained.shapes import LONGEST
-from .messages.catalogue import SHORT, Reading, Recognised, reading_of, recognise_text
 
 
 def first_look(kind: LogKind, text: str) -> tuple[Glance, Recognised | None]:

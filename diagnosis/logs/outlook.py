@@ -163,14 +163,6 @@ def gist(record: LogRecord) -> str:
     return " ".join([first, *(line for line in body if line and not _TABLE_ROW.search(line + " "))])[:2000]
 
 
-def listed(names: Sequence[str], most: int = 5, total: int = 0) -> str:
-    """`a, b and c`, or `a, b and 7 more`."""
-    shown = list(names[:most])
-    if (more := max(total, len(names)) - len(shown)) > 0:
-        shown.append(f"{more:,} more")
-    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
-
-
 def times(count: int, since: float, last: float) -> str:
     """`4 times in 12m05s`."""
     if count == 1:

@@ -7,7 +7,7 @@ from ...model.finding import Finding, Severity
 from ...model.job_key import JobKey
 from ...model.log import LogKind, LogRecord
 from ...model.process_row import ProcessRow, read_row
-from .bounded import Recent
+from ..facts.bounded import Recent
 from .outlook import cite
 
 _STARTER = "condor_starter"

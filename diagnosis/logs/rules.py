@@ -7,7 +7,13 @@ from ...model.finding import Finding
 from ...model.log import UNKNOWN_SCHEDD, JobEvent, LogKind, LogRecord
 from ...model.state import State
 from ...model.tuning import Tuning
+from ..facts.runs.event_logs import TOLD
+from ..facts.runs.reader import ABOUT_RUNS, RunReader
+from ..facts.runs.run import CLUSTER_GONE, Run, Witness, short_name
+from ..facts.runs.shared_events import SharedEvents
 from ..kinds import DEFAULTS
+from ..messages.catalogue import Interest, interest
+from ..messages.message import Fields, Says
 from ..naming import with_own_id
 from ..unexplained.failures import FAILURE_EVENTS
 from ..unexplained.rule import UnexplainedErrors
@@ -27,14 +33,8 @@ from .first_look import first_look
 from .jobs.exit_codes import ExitCodes
 from .jobs.findings import job_findings
 from .jobs.ledger import JobLedger
-from .messages.catalogue import Interest, interest
-from .messages.message import Fields, Says
 from .outlook import Outlook
 from .process_rows import ProcessRows
-from .runs.event_logs import TOLD
-from .runs.reader import ABOUT_RUNS, RunReader
-from .runs.run import CLUSTER_GONE, Run, Witness, short_name
-from .runs.shared_events import SharedEvents
 from .site import SiteRules
 from .starter_crashes import StarterCrashes
 from .starters import Starters

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from ...model.finding import Finding
 from ...model.log import LogKind, LogRecord
 from ...model.tuning import SiteRule
-from .bounded import Recent
+from ..facts.bounded import Recent
 from .outlook import Burst, Outlook, daemon_of, times
 
 # An escape, a class, a count, or one character.

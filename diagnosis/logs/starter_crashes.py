@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from ...model.finding import Finding, Severity
 from ...model.log import LogRecord
 from ...model.order import job_order
+from ...model.text import listed
 from ...model.tuning import Limits
-from .bounded import Recent
-from .messages.message import Fields, Says
-from .outlook import Burst, Outlook, listed, times
-from .runs.run import Run, Witness
+from ..facts.bounded import Recent
+from ..facts.runs.run import Run, Witness
+from ..messages.message import Fields, Says
+from .outlook import Burst, Outlook, times
 
 
 @dataclass

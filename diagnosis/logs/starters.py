@@ -9,11 +9,11 @@ from ...model.job_key import JobKey
 from ...model.log import LogRecord
 from ...model.tuning import Limits
 from ...model.verbs import Verb
-from .bounded import Recent
-from .messages.message import Fields, Says
+from ..facts.bounded import Recent
+from ..facts.runs.reader import RunReader
+from ..facts.runs.run import UNKNOWN_JOB, Fault, Run
+from ..messages.message import Fields, Says
 from .outlook import Burst, Outlook, times
-from .runs.reader import RunReader
-from .runs.run import UNKNOWN_JOB, Fault, Run
 
 Place = tuple[str | None, str | None]  # host, slot
 LOOP_OVER = 120.0  # the startd tries every few seconds, so this much silence means that it has stopped

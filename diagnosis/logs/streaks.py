@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ...model.tuning import Limits
-from .bounded import Recent
-from .runs.run import Fault, Outcome, Run, Witness, is_address
+from ..facts.bounded import Recent
+from ..facts.runs.run import Fault, Outcome, Run, Witness, is_address
 
 KEPT = 100  # failures of a streak
 

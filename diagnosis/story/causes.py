@@ -3,10 +3,10 @@
 from ...model.story import Setting
 from ..explain.holds import HOLDS
 from ..explain.system import signal_meaning
-from ..logs.runs.attempts import Attempt
-from ..logs.runs.enders import who_ended
-from ..logs.runs.run import Ender, Outcome
-from ..logs.runs.witness import number
+from ..facts.runs.attempts import Attempt
+from ..facts.runs.enders import who_ended
+from ..facts.runs.run import Ender, Outcome
+from ..facts.runs.witness import number
 
 _WITHOUT_REASON = {
     Outcome.REQUEUED: "it ended, and its own policy or a checkpoint put it back in the queue",

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from ...model.log import LogRecord
+from ..facts.dags import DagRun
 from ..logs.dags.failed import failed_nodes, remedy, telling_lines, what_happened
-from ..logs.dags.reader import DagRun
 from ..logs.outlook import brief
 from .answer import Answer
 

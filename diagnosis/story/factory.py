@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ..logs.runs.witness import number
+from ..facts.runs.witness import number
 from .answer import Answer
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from ...model.events import SUBMITTED
 from ...model.log import ON_SUBMIT_SIDE, UNKNOWN_SCHEDD, LogKind, LogRecord
-from ..logs.runs.run import Origin
-from ..logs.runs.shared_events import SharedEvents, lasting_part
+from ..facts.runs.run import Origin
+from ..facts.runs.shared_events import SharedEvents, lasting_part
 
 _NEGOTIATED = re.compile(r"\s*(?:Matched|Rejected) \d+\.\d+ \S+ (<[^>]*>)")
 

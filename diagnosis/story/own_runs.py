@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from ..logs.runs.attempts import SLACK
-from ..logs.runs.namesakes import share_out
-from ..logs.runs.reader import attempts_of
-from ..logs.runs.run import Run, read_place
-from ..logs.runs.witness import number
+from ..facts.runs.attempts import SLACK
+from ..facts.runs.namesakes import share_out
+from ..facts.runs.reader import attempts_of
+from ..facts.runs.run import Run, read_place
+from ..facts.runs.witness import number
 
 _PARALLEL = 11
 

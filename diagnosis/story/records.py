@@ -17,13 +17,13 @@ from ...model.text import counted, printable
 from ...model.waiting import Analysis
 from ..explain.holds import HOLDS
 from ..explain.vacates import VACATES
-from ..logs.dags.reader import DagReader, DagRun
+from ..facts.dags import DagReader, DagRun
+from ..facts.runs.attempts import SLACK, Attempt
+from ..facts.runs.reader import JobHistory, attempts_of
+from ..facts.runs.run import Ender, Outcome, Run, cluster_of
+from ..facts.runs.witness import number
 from ..logs.jobs.faults import describe_fault
-from ..logs.messages.catalogue import recognise
-from ..logs.runs.attempts import SLACK, Attempt
-from ..logs.runs.reader import JobHistory, attempts_of
-from ..logs.runs.run import Ender, Outcome, Run, cluster_of
-from ..logs.runs.witness import number
+from ..messages.catalogue import recognise
 from . import causes, verdict
 from .answer import Answer
 from .dag import NodeEnd, dag_answer, dag_lines

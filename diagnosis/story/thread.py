@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ...model.events import AD_INFORMATION, ATTRIBUTE_UPDATE, FILE_TRANSFER, IMAGE_SIZE
 from ...model.log import LogKind, LogRecord
-from ..logs.messages.catalogue import MESSAGES, interest, recognise
-from ..logs.messages.message import Says
-from ..logs.runs.attempts import SLACK, Attempt
-from ..logs.runs.run import Run
+from ..facts.runs.attempts import SLACK, Attempt
+from ..facts.runs.run import Run
+from ..messages.catalogue import MESSAGES, interest, recognise
+from ..messages.message import Says
 
 MOST_LINES = 20_000  # the latest
 _ROUTINE_EVENTS = (IMAGE_SIZE, AD_INFORMATION, ATTRIBUTE_UPDATE, FILE_TRANSFER)

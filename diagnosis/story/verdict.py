@@ -7,10 +7,10 @@ from dataclasses import replace
 from ...model.finding import BlindSpot
 from ...model.story import Try
 from ...model.text import counted, duration
+from ..facts.runs.attempts import Attempt
+from ..facts.runs.enders import remedy_for
+from ..facts.runs.run import Ender, Outcome, Witness
 from ..logs.jobs.faults import describe_fault
-from ..logs.runs.attempts import Attempt
-from ..logs.runs.enders import remedy_for
-from ..logs.runs.run import Ender, Outcome, Witness
 
 _MOST_CAUSES = 6
 _ENDINGS = {  # with a cause, and without

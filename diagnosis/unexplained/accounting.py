@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from ...model.finding import Finding, Severity
 from ...model.log import LogKind, LogRecord
-from ..logs.runs.run import short_name
+from ..facts.runs.run import short_name
 from .failures import Group, Spell, telling_line_of
 from .shapes import shape_of
 

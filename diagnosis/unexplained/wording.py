@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from ...model.finding import Finding, Severity
 from ...model.job_key import JobKey
 from ...model.log import LogKind, LogRecord
-from ...model.text import counted
-from ..logs.outlook import brief, cite, listed, times
+from ...model.text import counted, listed
+from ..logs.outlook import brief, cite, times
 from .failures import MOST_JOBS, Spell, telling_line
 from .forms import Form
 from .shapes import shape_id

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, structs
 
-from ...diagnosis.logs.bounded import Recent
-from ...diagnosis.logs.runs.run import CLUSTER_GONE, JOB_AD, cluster_of
+from ...diagnosis.facts.bounded import Recent
+from ...diagnosis.facts.runs.run import CLUSTER_GONE, JOB_AD, cluster_of
 from ...model.finding import BlindSpot
 from ...model.log import JobEvent, LogKind, LogRecord
 from ...model.problem import Problem

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 from msgspec import structs
 
-from ...diagnosis.logs.runs.run import EPOCH_AD, Origin, Witness
+from ...diagnosis.facts.runs.run import EPOCH_AD, Origin, Witness
 from ...diagnosis.story.dag import NodeEnd, failed_jobs
 from ...diagnosis.story.own_records import Namesakes
 from ...diagnosis.story.records import JobRecords

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
-from ...diagnosis.logs.runs.run import Origin
+from ...diagnosis.facts.runs.run import Origin
 from ...diagnosis.story.own_records import Namesakes, OwnRecords
 from ...diagnosis.story.records import JobRecords
 from ...model.job_key import JobKey

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from ....model.finding import Finding, Severity
 from ....model.job_key import JobKey
 from ....model.log import LogRecord
-from ....model.text import counted
+from ....model.text import counted, listed
+from ...facts.dags import DagReader, DagRun, FailedNode
 from ..credentials import without_openssl_codes
-from ..outlook import Outlook, brief, cite, listed
-from .reader import DagReader, DagRun, FailedNode
+from ..outlook import Outlook, brief, cite
 
 _PREFIX = re.compile(r"^(?:\.\.\. |From submit: |submit error: |Submit:-?\d+:|ERROR:? |Error: )+")
 _RETRIES = re.compile(r" \(after \d+ node retr\w+\)")

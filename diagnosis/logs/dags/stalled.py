@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from ....model.finding import Finding, Severity
 from ....model.log import LogRecord
-from ....model.text import duration
+from ....model.text import duration, listed
 from ....model.tuning import Limits
-from ..bounded import Recent
-from ..messages.message import Fields, Says
-from ..outlook import Outlook, cite, listed
-from ..runs.run import CLUSTER_GONE, Outcome, Run, Witness, cluster_key
+from ...facts.bounded import Recent
+from ...facts.runs.run import CLUSTER_GONE, Outcome, Run, Witness, cluster_key
+from ...messages.message import Fields, Says
+from ..outlook import Outlook, cite
 
 REPORT_OVERDUE = 1500.0  # DAGMan repeats its report every 600 s while it waits
 _SLACK = 60.0  # between a job's end in two logs

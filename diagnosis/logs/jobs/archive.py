@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from ..runs.run import Origin, Run, origin_of
+from ...facts.runs.run import Origin, Run, origin_of
 from .troubles import Trouble, moved_on, what_followed
 
 WHOLE = 10  # troubles of one cause

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 from ....model.tuning import Limits
 from ...explain.exits import job_exit
-from ..bounded import Recent
-from ..runs.event_logs import lane_of
-from ..runs.run import UNKNOWN_JOB, Outcome, Run, Witness, cluster_of, short_name
+from ...facts.bounded import Recent
+from ...facts.runs.event_logs import lane_of
+from ...facts.runs.run import UNKNOWN_JOB, Outcome, Run, Witness, cluster_of, short_name
 from .troubles import Trouble
 
 KEPT = 3  # whole runs of a cluster

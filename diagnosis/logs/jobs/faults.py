@@ -6,9 +6,9 @@ from ....model.logbook import Level
 from ....model.text import duration
 from ...explain.holds import HOLDS, transfer_direction
 from ...explain.system import signal_meaning, windows_exception
+from ...facts.runs.attempts import Attempt
+from ...facts.runs.run import Fault
 from ..outlook import brief
-from ..runs.attempts import Attempt
-from ..runs.run import Fault
 
 _PREFIX = re.compile(r"^Error from .*?: ")
 _LIMIT = re.compile(r"limit of (\d{1,12}) ?(?:megabytes|Mb|MB)")

@@ -8,11 +8,11 @@ from ....model.finding import Finding, Severity
 from ....model.intent import Intent
 from ....model.job_key import JobKey
 from ....model.order import job_order
-from ....model.text import counted, duration
+from ....model.text import counted, duration, listed
 from ....model.tuning import Limits
 from ....model.verbs import Verb
-from ..outlook import Outlook, cite, listed
-from ..runs.run import UNKNOWN_JOB, Origin, cluster_key, cluster_of, origin_of
+from ...facts.runs.run import UNKNOWN_JOB, Origin, cluster_key, cluster_of, origin_of
+from ..outlook import Outlook, cite
 from .troubles import Trouble
 
 _ALWAYS_WARN = ("eviction-loop", "shadow-exception-loop", "credential-failure")

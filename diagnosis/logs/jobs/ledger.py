@@ -8,10 +8,10 @@ from operator import attrgetter, countOf
 from msgspec import Struct
 
 from ....model.tuning import Limits
-from ..bounded import Recent
-from ..runs.attempts import join
-from ..runs.namesakes import Whose, by_job
-from ..runs.run import Outcome, Run, Witness
+from ...facts.bounded import Recent
+from ...facts.runs.attempts import join
+from ...facts.runs.namesakes import Whose, by_job
+from ...facts.runs.run import Outcome, Run, Witness
 from .archive import Archive
 from .troubles import STARTED_AGAIN, Earlier, Trouble, ends_badly, moved_on, troubles_of
 

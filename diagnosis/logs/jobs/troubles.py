@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ....model.log import LogRecord
-from ....model.text import duration
+from ....model.text import duration, listed
 from ....model.tuning import Limits
-from ..outlook import brief, densest, listed, times
-from ..runs.attempts import Attempt
-from ..runs.enders import remedy_for, who_ended
-from ..runs.reasons import was_asked_for
-from ..runs.run import UNKNOWN_JOB, Ender, Fault, Outcome, Run, Witness
+from ...facts.runs.attempts import Attempt
+from ...facts.runs.enders import remedy_for, who_ended
+from ...facts.runs.reasons import was_asked_for
+from ...facts.runs.run import UNKNOWN_JOB, Ender, Fault, Outcome, Run, Witness
+from ..outlook import brief, densest, times
 from .faults import describe_fault, describe_hold, describe_removal, describe_signal, without_host
 
 _PARTICULARS = re.compile(r"<[^>]*>|\S*[/\\@]\S*|\d+")

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from condortop.diagnosis.logs.messages.catalogue import interest
-from condortop.diagnosis.logs.runs.reader import JobHistory
+from condortop.diagnosis.facts.runs.reader import JobHistory
+from condortop.diagnosis.messages.catalogue import interest
 from condortop.sources.parsing.parser import LogParser
 from support.log_rules import check_logs, events, evicted, executing, log
 

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from condortop.diagnosis.facts.runs.run import JOB_AD, read_place
 from condortop.diagnosis.logs.frames import top_frames
-from condortop.diagnosis.logs.messages.catalogue import MESSAGES, recognise
-from condortop.diagnosis.logs.messages.message import Says
 from condortop.diagnosis.logs.rules import LogRules
-from condortop.diagnosis.logs.runs.run import JOB_AD, read_place
+from condortop.diagnosis.messages.catalogue import MESSAGES, recognise
+from condortop.diagnosis.messages.message import Says
 from condortop.model.log import JobEvent, LogKind, LogRecord
 from condortop.model.state import State
 from condortop.model.tuning import Tuning

@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass, field
 
-from ....model.log import LogRecord
-from ..bounded import Recent
+from ...model.log import LogRecord
 from ..messages.message import Fields, Says
-from ..runs.event_logs import lane_of
+from .bounded import Recent
+from .runs.event_logs import lane_of
 
 MOST_NODES = 1000  # failed nodes of one DAG that are kept; all are counted
 _REMOVED = 2  # the exit status after condor_rm, unless ABORT-DAG-ON passes on a node's

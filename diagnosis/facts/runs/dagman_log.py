@@ -4,8 +4,8 @@ import re
 
 from ....model.endings import Outcome
 from ....model.log import LogRecord
+from ...messages.message import Fields, Says
 from ..bounded import Recent
-from ..messages.message import Fields, Says
 from .run import Run, Witness
 from .witness import Listener, RunsUnderWay
 

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 
 from msgspec import Struct
 
-from ....model.log import LogKind, LogRecord, NeedOf, digits_alike
+from ...model.log import LogKind, LogRecord, NeedOf, digits_alike
 from . import credentials, daemons, dagman, jobs
 from .message import Fields, Message
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Hashable
 
 from ....model.log import LogRecord
+from ...messages.message import Fields
 from ..bounded import Recent
-from ..messages.message import Fields
 from .reasons import explain
 from .run import ENDER_NAMED, OUTCOME_NAMED, Outcome, Run, Witness
 

@@ -1,6 +1,6 @@
 """What DAGMan writes to dagman.out, from HTCondor 6.8 to 25. The first entry that matches counts."""
 
-from ....model.log import LogKind
+from ...model.log import LogKind
 from .message import Message, Says
 
 DAGMAN = LogKind.DAGMAN

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from ....model.log import LogKind, LogRecord
-from ..messages.catalogue import recognise
-from ..messages.message import Fields, Message, Says
+from ...messages.catalogue import recognise
+from ...messages.message import Fields, Message, Says
 from .attempts import Attempt, join
 from .daemon_logs import StartdWitness, SubmitWitness
 from .dagman_log import DagmanWitness

@@ -5,8 +5,8 @@ import re
 from ....model.log import LogRecord
 from ...explain.system import windows_error
 from ...explain.vacates import FIRST_VACATE_CODE
+from ...messages.message import Fields, Says
 from ..bounded import Recent
-from ..messages.message import Fields, Says
 from .reasons import explain, fault_of
 from .run import OUTCOME_NAMED, UNKNOWN_JOB, Fault, Outcome, Run, Witness
 from .witness import AFTERWORD, Listener, RunsUnderWay, exit_code_of, number

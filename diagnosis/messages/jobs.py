@@ -3,7 +3,7 @@
 `outcome` and `ender` are the values of `run.Outcome` and `run.Ender`.
 """
 
-from ....model.log import LogKind
+from ...model.log import LogKind
 from .message import Message, Says
 
 STARTD, STARTER, SCHEDD, SHADOW = LogKind.STARTD, LogKind.STARTER, LogKind.SCHEDD, LogKind.SHADOW

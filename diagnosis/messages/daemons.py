@@ -1,6 +1,6 @@
 """What daemons write about their own health, from HTCondor 6.6 to 25. The first entry that matches counts."""
 
-from ....model.log import LogKind
+from ...model.log import LogKind
 from .message import Message, Says
 
 MASTER, STARTD = LogKind.MASTER, LogKind.STARTD

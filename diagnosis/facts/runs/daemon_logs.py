@@ -4,8 +4,8 @@ import re
 
 from ....model.log import LogRecord
 from ...explain.exits import NOT_STARTED, SHADOW
+from ...messages.message import Fields, Says
 from ..bounded import Recent
-from ..messages.message import Fields, Says
 from .run import OUTCOME_NAMED, Ender, Fault, Outcome, Run, Witness, read_place
 from .witness import Listener, RunsUnderWay, exit_code_of, number
 

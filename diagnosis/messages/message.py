@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from functools import cached_property
 
-from ....model.log import LogKind
+from ...model.log import LogKind
 
 
 class Says(IntEnum):
