@@ -16,7 +16,7 @@ from ..model.prompts import Relay
 from ..model.state import Mode, Progress, State
 from ..sources.ads.query import Answer, Query, R
 from ..sources.ads.slot import SLOT
-from ..sources.ads.table import Asked
+from ..sources.ads.table import AskedOf
 from ..sources.remote import job_logs as remote_job_logs
 from ..sources.remote import logs as remote_logs
 from ..sources.remote import machine as remote_machine
@@ -307,10 +307,10 @@ class Engine:
         config = self.config
         if key == self.pool_key:
             self._spawn(self._ask_about_pool)
-        machine: remote_machine.WatchArgs = {
+        machine: remote_machine.MachineWatchArgs = {
             "startd": config.startd_interval,
             "collector": config.collector_interval,
-            "slot_columns": SLOT.columns(Asked.MACHINE),
+            "slot_columns": SLOT.columns(AskedOf.MACHINE),
         }
         await self._start(key, remote_machine.WATCH, machine)
         await self.may_diagnose.wait()

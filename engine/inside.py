@@ -14,7 +14,7 @@ from ..model.problem import Problem
 from ..model.slot import Origin, Slot, SlotKind
 from ..sources.ads.job import JOB
 from ..sources.ads.query import Answer, Query, R, Source
-from ..sources.remote.inside import VISIT, Starter, Visit
+from ..sources.remote.inside import VISIT, StarterToAsk, Visit
 from ..sources.remote.protocol import Args, Call, Data, Message
 from .config.settings import Config
 from .knowledge import Knowledge
@@ -214,7 +214,7 @@ class StarterRounds:
     def _args(self, pool: Pool, targets: list[Target]) -> Visit:
         _, host, startd, _ = targets[0]
         other_pool: str | None = self._engine.pool_options["pool"]
-        starters: list[Starter] = [
+        starters: list[StarterToAsk] = [
             {"slot": slot.name, "job": slot.job or "", "schedd": slot.schedd}
             for slot in filter(None, (each.slot for each in targets))
         ]

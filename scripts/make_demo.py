@@ -12,7 +12,7 @@ from pathlib import Path
 
 from condortop.engine.replay.attach import DEMO
 from condortop.sources.recording.reader import Reader
-from condortop.sources.recording.writer import Writer
+from condortop.sources.recording.writer import RecordingWriter
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
@@ -100,7 +100,7 @@ def fail_a_dag(pool):
 def rewrite(raw, opens_at, path):
     """Without replies that only repeat a recent one."""
     reader = Reader(str(raw))
-    writer = Writer(str(path), **{**reader.header, "opens_at": opens_at, "opens_on": "jobs"})
+    writer = RecordingWriter(str(path), **{**reader.header, "opens_at": opens_at, "opens_on": "jobs"})
     latest = {}
     for frame in reader.frames():
         replies = []

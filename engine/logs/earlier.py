@@ -51,7 +51,7 @@ async def is_new_in(log: LogBuffer, question: "Question") -> bool:
     """What cannot be read proves nothing, and neither does a history that is too short."""
     from ...diagnosis.unexplained.failures import telling_line_of
     from ...diagnosis.unexplained.shapes import shape_of
-    from ...sources.tail.cursor import Pick, Sieve
+    from ...sources.tail.cursor import LineFilter, Pick
     from ...sources.tail.scrollback import Scrollback
 
     pick = Pick(log, patience=_PATIENCE)
@@ -62,7 +62,7 @@ async def is_new_in(log: LogBuffer, question: "Question") -> bool:
 
     pieces = [piece for piece in shape.split("*") if piece.isascii() and piece in first.text]
     needle = max(pieces, key=len, default="").lower().encode()
-    alike = Scrollback([pick.narrowed(Sieve(is_alike, (needle,) if needle else ()))], _ungraded)
+    alike = Scrollback([pick.narrowed(LineFilter(is_alike, (needle,) if needle else ()))], _ungraded)
     await alike.go_to_time(first.time - 0.001)
     if await alike.older(1, _PAGES) or alike.trouble:
         return False

@@ -4,7 +4,7 @@ from ...diagnosis.explain.lines import grade
 from ...model.finding import Evidence
 from ...model.logbook import LogLine, Position
 from ...model.problem import Problem
-from ...sources.tail.cursor import Pick, Sieve
+from ...sources.tail.cursor import LineFilter, Pick
 from ...sources.tail.lines import lines_of
 from ...sources.tail.scrollback import Scrollback
 
@@ -35,7 +35,7 @@ async def locate(evidence: Evidence, pick: Pick) -> LogLine | None:
     except Problem:
         pass
     needle = max(filter(str.isascii, words.lower().replace("*", " ").split()), key=len, default="").encode()
-    search = Scrollback([pick.narrowed(Sieve(lambda line: line.first and quoted(line), (needle,)))], grade)
+    search = Scrollback([pick.narrowed(LineFilter(lambda line: line.first and quoted(line), (needle,)))], grade)
     if evidence.time is not None:
         await search.go_to_time(evidence.time - pick.skew + 1)
     return search.lines[0] if words and await search.older(1, _PAGES) else None

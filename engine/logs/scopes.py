@@ -11,11 +11,11 @@ from ...model.logbook import Level, LogLine, Scope
 from ...model.state import Mode, State
 from ...sources.parsing.kinds import slot_of_name
 from ...sources.tail.buffer import LogBuffer
-from ...sources.tail.cursor import Pick, Sieve
+from ...sources.tail.cursor import LineFilter, Pick
 from .store import Logs
 
-ERRORS = Sieve(lambda line: line.first and line.level is Level.FAULT, tuple(hint.encode() for hint in FAULT_HINTS))
-_NOTHING = Sieve(lambda _: False, (b"\0\n\0",))  # with a needle that spares the reading of the log
+ERRORS = LineFilter(lambda line: line.first and line.level is Level.FAULT, tuple(hint.encode() for hint in FAULT_HINTS))
+_NOTHING = LineFilter(lambda _: False, (b"\0\n\0",))  # with a needle that spares the reading of the log
 _JOB_EVENTS = (
     "started shadow for job",
     " on hold",
@@ -25,8 +25,8 @@ _JOB_EVENTS = (
     " removed by",
     " reconnect",
 )
-_FAULTS = Sieve(lambda line: line.level is Level.FAULT, ERRORS.needles)
-_JOB_NEWS = Sieve(
+_FAULTS = LineFilter(lambda line: line.level is Level.FAULT, ERRORS.needles)
+_JOB_NEWS = LineFilter(
     lambda line: line.level is Level.FAULT or any(each in line.message.lower() for each in _JOB_EVENTS),
     (*ERRORS.needles, *(each.encode() for each in _JOB_EVENTS)),
 )
@@ -38,7 +38,7 @@ class Choice(NamedTuple):
     picks: tuple[Pick, ...]
 
 
-def words_sieve(typed: str, label: str = "") -> Sieve:
+def words_sieve(typed: str, label: str = "") -> LineFilter:
     """All of the words and no !word, in any letter case, in a line or in the `label` that is shown beside it."""
     words = typed.lower().split()
     label = label.lower()
@@ -52,7 +52,7 @@ def words_sieve(typed: str, label: str = "") -> Sieve:
         return all(word in raw for word in wanted) and not any(word in raw for word in unwanted)
 
     longest = max((word for word in wanted if word.isascii()), key=len, default="")
-    return Sieve(accepts, (longest.encode(),) if longest else ())
+    return LineFilter(accepts, (longest.encode(),) if longest else ())
 
 
 def choose(scope: Scope, state: State, logs: Logs) -> Choice:
@@ -66,13 +66,13 @@ def choose(scope: Scope, state: State, logs: Logs) -> Choice:
     return Choice(title, tuple(Pick(buffer, sieve, skews[buffer.log.key], patience) for buffer, sieve in found))
 
 
-def _find(scope: Scope, state: State, logs: Logs) -> tuple[str, list[tuple[LogBuffer, Sieve]]]:
+def _find(scope: Scope, state: State, logs: Logs) -> tuple[str, list[tuple[LogBuffer, LineFilter]]]:
     machine = state.machine(scope.host)
     buffers = [] if scope.host is None else logs.buffers(key_of(scope.host, state, logs) or "")
     own = _of_master(buffers, scope.master)
     everywhere = [buffer for key in state.machines for buffer in _without_chatter(logs.buffers(key))]
     if scope.log:
-        return scope.log, [(buffer, Sieve()) for buffer in buffers if buffer.log.name == scope.log]
+        return scope.log, [(buffer, LineFilter()) for buffer in buffers if buffer.log.name == scope.log]
     if scope.slot and own:
         alone = machine is not None and [slot.name for slot in machine.slots] == [scope.slot]
         return scope.slot, list(_of_slot(scope, own, alone))
@@ -86,10 +86,10 @@ def _find(scope: Scope, state: State, logs: Logs) -> tuple[str, list[tuple[LogBu
         startds = [buffer for buffer in own if buffer.kind is LogKind.STARTD]
         return f"job {scope.job}", [(buffer, sieve) for buffer in (*about_jobs, *startds)]
     if scope.daemon:
-        found = [(buffer, Sieve()) for buffer in own if _is_written_by(buffer, scope.daemon)]
+        found = [(buffer, LineFilter()) for buffer in own if _is_written_by(buffer, scope.daemon)]
         return min((buffer.log.name for buffer, _ in found), default=scope.daemon), found
     if scope.news_only:
-        sieves = {LogKind.EVENTS: Sieve(), LogKind.SHADOW: _JOB_NEWS, LogKind.SCHEDD: _JOB_NEWS}
+        sieves = {LogKind.EVENTS: LineFilter(), LogKind.SHADOW: _JOB_NEWS, LogKind.SCHEDD: _JOB_NEWS}
         return "warnings and job events", [(each, sieves.get(each.kind, _FAULTS)) for each in _without_chatter(buffers)]
     if scope.host is None or machine or own:
         return "all logs", [
@@ -98,7 +98,7 @@ def _find(scope: Scope, state: State, logs: Logs) -> tuple[str, list[tuple[LogBu
     return f"lines about {scope.host}", [(buffer, _mention(scope.host)) for buffer in everywhere]
 
 
-def _of_its_schedd(job: JobKey, sieve: Sieve, state: State, logs: Logs) -> Iterator[tuple[LogBuffer, Sieve]]:
+def _of_its_schedd(job: JobKey, sieve: LineFilter, state: State, logs: Logs) -> Iterator[tuple[LogBuffer, LineFilter]]:
     """Leaves out the logs and the shadows of other schedds, whose jobs have the same ids."""
     machine = next((each for each in state.machines.values() if job.schedd in each.schedds), None)
     if machine is None:
@@ -116,7 +116,7 @@ def _of_its_schedd(job: JobKey, sieve: Sieve, state: State, logs: Logs) -> Itera
 
     for buffer in buffers:
         if buffer.kind is LogKind.SHADOW:
-            yield buffer, Sieve(is_of_its_shadow, sieve.needles)
+            yield buffer, LineFilter(is_of_its_shadow, sieve.needles)
         elif buffer.kind is LogKind.SCHEDD and sorter.schedds.get(buffer.log.name, "") == own:
             yield buffer, sieve
 
@@ -132,11 +132,11 @@ def _without_chatter(buffers: list[LogBuffer]) -> list[LogBuffer]:
     return [buffer for buffer in buffers if buffer.kind is not LogKind.PROCD] or buffers
 
 
-def _news(buffer: LogBuffer) -> Sieve:
+def _news(buffer: LogBuffer) -> LineFilter:
     """On a quiet machine the shared port's ten lines of counts, every five minutes, would be all there is to see."""
     if buffer.kind is LogKind.SHARED_PORT:
-        return Sieve(lambda line: not line.message.startswith("About to update statistics"))
-    return Sieve()
+        return LineFilter(lambda line: not line.message.startswith("About to update statistics"))
+    return LineFilter()
 
 
 def _skew(state: State, key: str) -> float:
@@ -160,17 +160,17 @@ def _is_written_by(buffer: LogBuffer, daemon: str) -> bool:
     return buffer.kind is LogKind.OTHER and len(plain) > 2 and daemon.replace("_", "").startswith(plain)
 
 
-def _of_slot(scope: Scope, buffers: Sequence[LogBuffer], alone: bool) -> Iterator[tuple[LogBuffer, Sieve]]:
+def _of_slot(scope: Scope, buffers: Sequence[LogBuffer], alone: bool) -> Iterator[tuple[LogBuffer, LineFilter]]:
     slot = (scope.slot or "").partition("@")[0]
     starters = [buffer for buffer in buffers if buffer.kind is LogKind.STARTER]
     children = [buffer for buffer in starters if (slot_of_name(buffer.log.name) or "").startswith(f"{slot}_")]
-    yield from ((buffer, Sieve()) for buffer in children)
+    yield from ((buffer, LineFilter()) for buffer in children)
     # STARTER_LOG_NAME_APPEND may name a starter's log after its job or cluster, or have all starters share one.
     of_job = (scope.job.id, scope.job.cluster) if scope.job else (None,)
     for suffix in (slot, *of_job, None if children else ""):
         if named := [buffer for buffer in starters if suffix == (slot_of_name(buffer.log.name) or _suffix(buffer))]:
             shared = suffix != slot and scope.pid is not None
-            sieve = Sieve(lambda line: line.pid in (scope.pid, None)) if shared else Sieve()
+            sieve = LineFilter(lambda line: line.pid in (scope.pid, None)) if shared else LineFilter()
             yield from ((buffer, sieve) for buffer in named)
             break
     named_slot, starter = _word(slot, r"(?:_\d+)?"), re.compile(rf"(?i)\bstarter \(?(?:pid )?{scope.pid}\b")
@@ -181,7 +181,7 @@ def _of_slot(scope: Scope, buffers: Sequence[LogBuffer], alone: bool) -> Iterato
     needles = (slot.lower().encode(), *([str(scope.pid).encode()] if scope.pid else []))
     # A startd with a single slot puts no name before its lines.
     yield from (
-        (buffer, Sieve() if alone else Sieve(accepts, needles))
+        (buffer, LineFilter() if alone else LineFilter(accepts, needles))
         for buffer in buffers
         if buffer.kind is LogKind.STARTD or (buffer.is_mixed and buffer not in starters)
     )
@@ -195,7 +195,7 @@ def _word(text: str, ending: str = "") -> re.Pattern[str]:
     return re.compile(rf"(?<![\w.]){re.escape(text)}{ending}(?!\w|\.\d)")
 
 
-def _job_sieve(job: str, pid: int | None) -> Sieve:
+def _job_sieve(job: str, pid: int | None) -> LineFilter:
     named = _word(job)
     cluster, _, process = job.partition(".")
 
@@ -206,8 +206,8 @@ def _job_sieve(job: str, pid: int | None) -> Sieve:
 
     # An event pads the id with zeros; in XML and JSON it has the cluster apart.
     needles = (job, f"{cluster}.{process:0>3}.", f">{cluster}<", f'"cluster": {cluster}', *([str(pid)] if pid else []))
-    return Sieve(accepts, tuple(needle.encode() for needle in needles))
+    return LineFilter(accepts, tuple(needle.encode() for needle in needles))
 
 
-def _mention(host: str) -> Sieve:
-    return Sieve(lambda line: host.lower() in line.message.lower(), (host.lower().encode(),))
+def _mention(host: str) -> LineFilter:
+    return LineFilter(lambda line: host.lower() in line.message.lower(), (host.lower().encode(),))

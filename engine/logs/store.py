@@ -32,7 +32,7 @@ class Logs:
         self.can_read_again = True  # False for a recording, of which more is held
         self.listing = 0  # rises when the set of buffers changes
 
-    def watch_args(self, key: str) -> remote.WatchArgs:
+    def watch_args(self, key: str) -> remote.LogsWatchArgs:
         return {"resume": self._stream(key).resume()}
 
     def routes(self, key: str, host: Callable[[], str], read: Callable[[list[LogRecord]], None]) -> list[Route[Any]]:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from ...diagnosis.explain.lines import grade
 from ...model.logbook import LogId, LogLine, Sight
-from ...sources.tail.cursor import Pick, Sieve
+from ...sources.tail.cursor import LineFilter, Pick
 from ...sources.tail.scrollback import Scrollback
 
 MARGIN = 120  # lines kept ready on each side of the cursor
@@ -23,7 +23,7 @@ class LogView:
         self._on_sight = on_sight
         self._picks: Sequence[Pick] = ()
         self._until: float | None = None
-        self._filter: Callable[[LogId], Sieve] | None = None
+        self._filter: Callable[[LogId], LineFilter] | None = None
         self._back = Scrollback((), grade)
         self._cursor = 0
         self._stale = False  # the scrollback lacks logs that have appeared since
@@ -105,7 +105,7 @@ class LogView:
 
         self._give(order)
 
-    def set_filter(self, sieve_for: Callable[[LogId], Sieve] | None) -> None:
+    def set_filter(self, sieve_for: Callable[[LogId], LineFilter] | None) -> None:
         """A reader who has scrolled back stays at the same line, or else at the same time."""
         self._filter, line = sieve_for, None if self.following else self.line
         self._give(self._open_end if line is None else lambda: self._open_near(line))
@@ -130,7 +130,9 @@ class LogView:
 
         self._give(order)
 
-    def find(self, sieve: Sieve, directions: Sequence[int], on_miss: Callable[[], None], here: bool = False) -> None:
+    def find(
+        self, sieve: LineFilter, directions: Sequence[int], on_miss: Callable[[], None], here: bool = False
+    ) -> None:
         """Moves to the nearest line that passes, looking up (-1) or down (1); with `here`, the cursor's counts."""
 
         async def order() -> None:
@@ -148,7 +150,7 @@ class LogView:
             self._give(None)
         return busy
 
-    async def _find(self, sieve: Sieve, direction: int, here: bool) -> bool:
+    async def _find(self, sieve: LineFilter, direction: int, here: bool) -> bool:
         back, lines = self._back, list(self._back.lines)
         for at in range(self._index + (0 if here else direction), len(lines) if direction > 0 else -1, direction):
             if lines and sieve.accepts(lines[at]):

@@ -6,8 +6,8 @@ from typing import Any
 
 from ...model.finding import BlindSpot
 from ...model.text import printable
-from ...sources.recording.frames import Heard, Mark, Reply
-from ...sources.recording.writer import Writer
+from ...sources.recording.frames import Heard, Mark, RecordedReply
+from ...sources.recording.writer import RecordingWriter
 from ...sources.redaction import redact_value
 from ...sources.source import Message
 from ..engine import Engine
@@ -17,7 +17,7 @@ class Recorder:
     def __init__(self, engine: Engine, path: str) -> None:
         config = engine.config
         self._engine = engine
-        self._writer = Writer(
+        self._writer = RecordingWriter(
             path, interval=config.interval, startd_interval=config.startd_interval, screen=not engine.batch
         )
         self._present: set[str] = set()
@@ -27,7 +27,7 @@ class Recorder:
         self._writer.add(Heard(self._engine.clock(), key, message))
 
     def on_reply(self, key: str, name: str, args: Message, result: Any) -> None:
-        self._writer.add(Reply(key, name, redact_value(args), result))
+        self._writer.add(RecordedReply(key, name, redact_value(args), result))
 
     def end_frame(self) -> None:
         state = self._engine.state

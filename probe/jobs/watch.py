@@ -18,7 +18,7 @@ from .event_logs import OwnLogs
 from .history import RECENT, SCHEDULER_UNIVERSE, History, job_id
 
 if TYPE_CHECKING:
-    from ...sources.remote.job_logs import JobLogNews, JobLogsState, WatchArgs
+    from ...sources.remote.job_logs import JobLogNews, JobLogsState, JobLogsWatchArgs
 
 HISTORY_POLL = 10
 DEADLINE = 8
@@ -169,7 +169,7 @@ class Watch:
         self._context.publish("job_logs", data)
 
 
-def watch(context: Context, request: "Request[WatchArgs]") -> None:
+def watch(context: Context, request: "Request[JobLogsWatchArgs]") -> None:
     watcher = Watch(context)
     context.every("job_logs_state", max(10, request.args["interval"]), watcher.look_into_queues)
     context.every("job_logs", HISTORY_POLL, watcher.read_histories)

@@ -25,13 +25,13 @@ if TYPE_CHECKING:
     from ...sources.remote.logs import Blind, CopyName
     from ...sources.remote.queue import Analysis
     from ...sources.remote.why import (
-        Excerpt,
         Excerpts,
         FetchedSideArgs,
         JobArgs,
         ListedArgs,
-        NodeEnd,
+        LogExcerpt,
         NodeEndArgs,
+        NodeEndReply,
         SettingArgs,
         SettingValue,
         SubmitSide,
@@ -71,7 +71,7 @@ def _checked(pattern: Any, value: Any) -> str:
 
 class _Answer:
     def __init__(self) -> None:
-        self.logs: List["Excerpt"] = []
+        self.logs: List["LogExcerpt"] = []
         self.blind: List["Blind"] = []
         self._room = _MOST_TEXT
 
@@ -210,14 +210,14 @@ def _factory(schedd: Candidate, job: str) -> Optional[Json]:
     return {name.lower(): value for name, value in ads[0].items()}
 
 
-def node_end(context: Context, request: "Request[NodeEndArgs]") -> "NodeEnd":
+def node_end(context: Context, request: "Request[NodeEndArgs]") -> "NodeEndReply":
     """The end of the stderr of `job`, a node of `dag`. dagman.out names the job, and its owner can write that file."""
     job, dag = _checked(_JOB, request.args["job"]), _checked(_JOB, request.args["dag"])
     schedd = candidates(_installations(context), request.args.get("schedd"), None)[0]
     installation, ad = schedd.installation, _find_ad(schedd, job, _Answer())
     if ad.get("dagmanjobid") != int(dag.partition(".")[0]):
         raise Refusal(f"the queue and the history hold no job {job} of this DAG")
-    end: "NodeEnd" = {"stderr": "", "tail": "", "remove_reason": str(ad.get("removereason") or "")}
+    end: "NodeEndReply" = {"stderr": "", "tail": "", "remove_reason": str(ad.get("removereason") or "")}
     paths = _paths(ad, ["err"])
     if paths and not end["remove_reason"]:
         file = Log("stderr", "OTHER", paths[0], _owner(installation, ad)).open()

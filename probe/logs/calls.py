@@ -11,14 +11,14 @@ from .paging import read_page
 from .watch import Watch
 
 if TYPE_CHECKING:
-    from ...sources.remote.logs import Copy, CopyPageArgs, FetchArgs, LogPage, PageArgs, WatchArgs
+    from ...sources.remote.logs import CopyPageArgs, FetchArgs, FetchedLog, LogPage, LogsWatchArgs, PageArgs
 
 POLL = 0.5
 POLL_IN_A_FLOOD = 0.03  # small portions, between which the screen answers keys
 _FLOOD = 8 << 10
 
 
-def watch(context: Context, request: "Request[WatchArgs]") -> None:
+def watch(context: Context, request: "Request[LogsWatchArgs]") -> None:
     """`resume` maps a log's name to the place that an earlier connection had reached."""
     watcher = Watch(context.installations, lambda data: context.publish("logs", data), request.args.get("resume"))
     context.shared["logs"] = watcher
@@ -53,7 +53,7 @@ def read(context: Context, request: "Request[PageArgs]") -> "LogPage":
         close_all(files)
 
 
-def fetch(context: Context, request: "Request[FetchArgs]") -> "Copy":
+def fetch(context: Context, request: "Request[FetchArgs]") -> "FetchedLog":
     """Copies the log `log` (`STARTD`, `STARTER.slot1_1`, `STARTD.old`) of `machine` here, for `fetched`."""
     return _copies(context).fetch(context.installation(), request.args)
 

@@ -13,7 +13,7 @@ from ..condor.installations import Installation
 from .paging import read_page
 
 if TYPE_CHECKING:
-    from ...sources.remote.logs import Copy, CopyPageArgs, FetchArgs, LogPage
+    from ...sources.remote.logs import CopyPageArgs, FetchArgs, FetchedLog, LogPage
 
 LARGEST = 256 << 20
 _KEPT = 16
@@ -30,7 +30,7 @@ class Fetched:
         self._lock = threading.Lock()
         self._turn = threading.Semaphore(3)
 
-    def fetch(self, installation: Installation, args: "FetchArgs") -> "Copy":
+    def fetch(self, installation: Installation, args: "FetchArgs") -> "FetchedLog":
         host, log, pool = str(args["machine"]), str(args["log"]), args.get("pool")
         if not (_HOST.fullmatch(host) and _LOG.fullmatch(log)) or str(pool).startswith("-"):
             raise Refusal("{!r} on {!r} is not the name of a log on a machine".format(log, host))

@@ -12,7 +12,7 @@ from ..processes.reader import Stat
 from ..processes.reaped import ReapedTime
 
 if TYPE_CHECKING:
-    from ...sources.remote.machine import ProcessRow, ProcessSample
+    from ...sources.remote.machine import ProcessChanges, ProcessSample
 
 MAX_ARGUMENTS, MAX_ARGUMENT = 64, 1000  # the drill-down has the rest
 SLOW_FIELDS_SECONDS = 30
@@ -29,7 +29,7 @@ class Known(NamedTuple):
     stat: Stat
     labels: object
     clock: Optional[float]
-    row: "ProcessRow"
+    row: "ProcessChanges"
 
 
 class Processes:
@@ -72,7 +72,7 @@ class Processes:
         sample: ProcessSample = {"set": data["set"], "gone": data["gone"], "usage": usage, "blocked": {**blocked}}
         self._context.publish("processes", sample)
 
-    def _row(self, member: Member, last: Optional["ProcessRow"], watched: bool, slow: bool) -> "ProcessRow":
+    def _row(self, member: Member, last: Optional["ProcessChanges"], watched: bool, slow: bool) -> "ProcessChanges":
         reader, stat = self._context.scanner.reader, member.stat
         io_bytes = last.get("io_bytes") if last else None
         if member.role in (JOB, ORPHAN):

@@ -20,7 +20,7 @@ from .scratch import Scratch
 from .slot_ads import Claims
 
 if TYPE_CHECKING:
-    from ...sources.remote.machine import DiskRow, InstallationRow, Installations, WatchArgs
+    from ...sources.remote.machine import DiskRow, InstallationRow, Installations, MachineWatchArgs
     from ...sources.remote.protocol import NoArgs
 
 DISK_SECONDS = 15
@@ -44,7 +44,7 @@ SETTINGS = (
 )
 
 
-def watch(context: Context, request: "Request[WatchArgs]") -> None:
+def watch(context: Context, request: "Request[MachineWatchArgs]") -> None:
     """Returns once the configuration has been read, or has failed to be."""
     context.shared["slot_columns"] = request.args["slot_columns"]
     context.every("processes", context.interval, Processes(context).gather)

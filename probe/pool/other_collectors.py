@@ -32,7 +32,7 @@ class OtherCollectors:
         self._installation = installation
         self._collector = collector
         self._constraint = all_of(constraint, FIRST_SLOTS)
-        self._outages: Dict[str, "wire.Outage"] = {}
+        self._outages: Dict[str, "wire.OutageRow"] = {}
 
     def compare(self) -> None:
         shown, began = str(self._collector.address), time.time()
@@ -46,7 +46,7 @@ class OtherCollectors:
                 before = self._outages.get(host)
                 since, failures = (before["since"], before["failures"] + 1) if before else (began, 1)
                 self._outages[host] = {"since": since, "failures": failures, "why": failure.why}
-        others: List["wire.OtherCollector"] = []
+        others: List["wire.OtherCollectorRow"] = []
         for host in list(asking)[1:]:
             ours, theirs = listings.get(shown), listings.get(host)
             lacks = sorted(ours.settled - theirs.machines) if ours and theirs else []
@@ -60,7 +60,7 @@ class OtherCollectors:
                     "example": next(iter(adds + lacks), ""),
                 }
             )
-        comparison: "wire.Collectors" = {"shown": shown, "others": others}
+        comparison: "wire.CollectorComparison" = {"shown": shown, "others": others}
         self._context.publish("pool_collectors", comparison)
         is_unsure = any(outage["failures"] < QUICK_TRIES for outage in self._outages.values())
         self._context.loops["pool_collectors"].seconds = QUICK_PAUSE if is_unsure else SECONDS

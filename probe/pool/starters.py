@@ -17,7 +17,7 @@ from ..context import Context, Request
 from .starter_address import NO_RIGHT, AddressFinder, Gone, at_own_machine, own_port
 
 if TYPE_CHECKING:
-    from ...sources.remote.inside import Replied, Starter, Visit
+    from ...sources.remote.inside import Replied, StarterToAsk, Visit
 
 FIRST_WAIT, SECOND_WAIT = 4, 6  # seconds; a healthy starter takes 0.03
 QUEUE_DEADLINE = 10
@@ -48,7 +48,7 @@ class Machine:
         self._listing = threading.Lock()
         self._slots: Optional[List[Row]] = None
 
-    def runs(self, starter: "Starter") -> bool:
+    def runs(self, starter: "StarterToAsk") -> bool:
         """Whether the startd itself still has that job in that slot. A starter that is killed logs nothing."""
         with self._listing:
             if self._slots is None:
@@ -77,7 +77,7 @@ class Asker:
         if self._startd_trouble(machine, STARTD_PAUSE, tell):
             return
 
-        def ask_one(starter: "Starter") -> None:
+        def ask_one(starter: "StarterToAsk") -> None:
             if is_wanted():
                 tell(self._reply_of(machine, starter, tell))
 
@@ -102,7 +102,7 @@ class Asker:
         tell(reply)
         return reply["why"] or None
 
-    def _reply_of(self, machine: Machine, starter: "Starter", tell: Callable[["Replied"], None]) -> "Replied":
+    def _reply_of(self, machine: Machine, starter: "StarterToAsk", tell: Callable[["Replied"], None]) -> "Replied":
         reply = _reply(machine.visit, starter["slot"], starter["job"])
         key = machine.visit["address"], starter["slot"], starter["job"]
         known = self._known.get(key)
@@ -127,7 +127,7 @@ class Asker:
                 self._known[key] = known
         return reply
 
-    def _read_log(self, machine: Machine, starter: "Starter", before: Optional[Known]) -> Known:
+    def _read_log(self, machine: Machine, starter: "StarterToAsk", before: Optional[Known]) -> Known:
         visit = machine.visit
         if not (visit["as_any_user"] or is_site_account(current_account().uid)):
             raise Refusal(NO_RIGHT)
@@ -149,7 +149,7 @@ class Asker:
         return known
 
     def _silent_since(
-        self, machine: Machine, starter: "Starter", known: Known, tell: Callable[["Replied"], None]
+        self, machine: Machine, starter: "StarterToAsk", known: Known, tell: Callable[["Replied"], None]
     ) -> Optional[float]:
         """None if it answers. Silence counts while its startd answers and the queue shows no files to move."""
         with one_at_a_time(known.address, FIRST_WAIT + 2):
@@ -188,7 +188,7 @@ class Asker:
             raise Refusal("another daemon answers at a starter's address")
         return True
 
-    def _expect_running(self, visit: "Visit", starter: "Starter") -> None:
+    def _expect_running(self, visit: "Visit", starter: "StarterToAsk") -> None:
         columns = ["JobStatus", "RemoteHost", "RemoteHosts", *_TRANSFERS]
         query = Query(QUEUE, columns, name=starter["schedd"], pool=visit["pool"], job=starter["job"])
         try:
@@ -214,7 +214,7 @@ def _reply(visit: "Visit", slot: str, job: Optional[str]) -> "Replied":
     return {"host": visit["host"], "slot": slot, "job": job, "reply": "answered", "since": 0, "why": ""}
 
 
-def _unknown(visit: "Visit", starter: "Starter", why: str) -> "Replied":
+def _unknown(visit: "Visit", starter: "StarterToAsk", why: str) -> "Replied":
     reply = _reply(visit, starter["slot"], starter["job"])
     reply["reply"], reply["why"] = "unknown", why
     return reply

@@ -52,7 +52,7 @@ def _greet(collector: Collector, columns: List[str]) -> Tuple[List[Row], float, 
 
 
 class PoolWatch:
-    def __init__(self, context: Context, args: "wire.WatchArgs") -> None:
+    def __init__(self, context: Context, args: "wire.PoolWatchArgs") -> None:
         self._context = context
         self._args = args
         self._address = args["pool"]
@@ -142,7 +142,7 @@ class PoolWatch:
 
     def _report_outage(self, why: str) -> None:
         self._failing_since = self._failing_since or self._round_began
-        outage: "wire.Outage" = {"since": self._failing_since, "failures": self._failures, "why": why}
+        outage: "wire.OutageRow" = {"since": self._failing_since, "failures": self._failures, "why": why}
         self._context.publish("pool_outage", outage)
 
     def _ask(self, installation: Installation, collector: Collector, slots: Slots, intervals: Intervals) -> None:
@@ -154,7 +154,7 @@ class PoolWatch:
             self._watch_listed_queues(installation, daemons)
         now = now or slots.newest
         intervals.update(slots.unstated, now)
-        outcome: "wire.Round" = {
+        outcome: "wire.RoundEnd" = {
             "time": now,
             "listed": slots.listed,
             "started": started,
@@ -196,7 +196,7 @@ class PoolWatch:
                 self._queues[name].start(self._schedd_interval)
 
 
-def watch(context: Context, request: "Request[wire.WatchArgs]") -> None:
+def watch(context: Context, request: "Request[wire.PoolWatchArgs]") -> None:
     if str(request.args["pool"]).startswith("-"):
         raise Refusal("a pool's name cannot start with a dash")
     if "pool" in context.shared:

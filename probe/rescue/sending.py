@@ -12,7 +12,7 @@ from .save import opened_folder
 from .stored import opened_rescue, read_remarks
 
 if TYPE_CHECKING:
-    from ...sources.remote.rescues import Batch, Piece
+    from ...sources.remote.rescues import Piece, PieceBatch
 
 BATCH_BYTES = 2 << 20
 BATCH_PIECES = 500
@@ -53,7 +53,7 @@ class _Batch:
         return 0
 
 
-def read_batch(path: str, items: Sequence[Item], wanted: Sequence[int], first: int, offset: int) -> "Batch":
+def read_batch(path: str, items: Sequence[Item], wanted: Sequence[int], first: int, offset: int) -> "PieceBatch":
     """`wanted` are places in the listing. The pieces number those files from `first` on."""
     batch = _Batch()
     finished = 0

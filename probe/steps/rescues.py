@@ -22,7 +22,6 @@ from .target import Changed
 
 if TYPE_CHECKING:
     from ...sources.remote.rescues import (
-        Batch,
         Contents,
         ContentsArgs,
         DeliverOrder,
@@ -33,6 +32,7 @@ if TYPE_CHECKING:
         MarkOrder,
         Parcel,
         Piece,
+        PieceBatch,
         ProveOrder,
         ReadArgs,
         RescueArgs,
@@ -100,7 +100,7 @@ def last_runs(context: Context, request: "Request[LastRunsArgs]") -> List[str]:
     return last_machines(context.installation(), request.args["job"], request.args["schedd"])
 
 
-def read(context: Context, request: "Request[ReadArgs]") -> "Batch":
+def read(context: Context, request: "Request[ReadArgs]") -> "PieceBatch":
     context.refuse_if_read_only()
     args = request.args
     with _taking_time(request):

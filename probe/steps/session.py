@@ -17,7 +17,7 @@ from .runs import SETTLING, OpenSandbox, open_sandbox, runs_under
 from .target import Changed, identify, is_alive, state_of, wait_for
 
 if TYPE_CHECKING:
-    from ...sources.remote.jobs import ItemResult
+    from ...sources.remote.jobs import ItemResultRow
     from ...sources.remote.steps import AfterDrain, Guard, Progress, RescueWishes, RunArgs, SavedSandbox, StepOutcome
     from ..rescue.destination import Delivery
 
@@ -68,7 +68,7 @@ class Work:
         self.rescued: List["SavedSandbox"] = []
         self.notes: List[str] = []
         self.stranded: List[int] = []  # the starters that a daemon had when it got SIGKILL
-        self.results: List["ItemResult"] = []  # of a step on many jobs or machines
+        self.results: List["ItemResultRow"] = []  # of a step on many jobs or machines
         self._request = request
         self._told = 0.0
 

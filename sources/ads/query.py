@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from ...model.pool import ConfigEntry, Pool, QueryResult
 from ..remote.pool import QueryArgs
-from .table import Decoder, Table, Value, derived, raw, text, word
+from .table import AdColumns, Decoder, Value, derived, raw, text, word
 
 R = TypeVar("R")
 
@@ -76,7 +76,7 @@ class Query(Struct, Generic[R], frozen=True):
         return _decoded[result]
 
     def read_ads(self, ads: Sequence[Mapping[str, Any]]) -> Sequence[R]:
-        return Table.of_ads(ads).read(self.rows)
+        return AdColumns.of_ads(ads).read(self.rows)
 
     def read(self, result: QueryResult) -> Answer[R]:
         return Answer(

@@ -10,7 +10,7 @@ from ...model.pool import Startd
 from ...model.published import decode
 from ...model.slot import Slot, SlotKind
 from ...model.text import counted
-from .table import Asked, Decoder, derived, flag, number, raw, text, word
+from .table import AskedOf, Decoder, derived, flag, number, raw, text, word
 
 _KINDS = {kind.value: kind for kind in SlotKind}
 _VERSION = re.compile(r"\d+\.\d+\.\d+")
@@ -72,14 +72,14 @@ def _broken(reason: str | None, kind: SlotKind, lost: str | None) -> str | None:
     return lost
 
 
-_RARE = Asked.ALWAYS | Asked.RARE
-_PLACE = derived(place, text("Name", ""), word("Machine", asked=Asked.POOL))
+_RARE = AskedOf.ALWAYS | AskedOf.RARE
+_PLACE = derived(place, text("Name", ""), word("Machine", asked=AskedOf.POOL))
 _NAME = derived(itemgetter(0), _PLACE)
 _KIND = derived(_kind, word("SlotType"))
 _HOLDS_DATA = flag("IsDataSlot", _RARE)
 _JOB = derived(_job, text("JobId"), _HOLDS_DATA)
-_LOST_RESOURCES = derived(_lost, *(number(name, Asked.MACHINE | Asked.FIRST) for name in _LOST))
-_HEARD = number("LastHeardFrom", Asked.POOL)
+_LOST_RESOURCES = derived(_lost, *(number(name, AskedOf.MACHINE | AskedOf.FIRST) for name in _LOST))
+_HEARD = number("LastHeardFrom", AskedOf.POOL)
 
 SLOT = Decoder(
     Slot,
@@ -95,17 +95,17 @@ SLOT = Decoder(
     holds_data=_HOLDS_DATA,
     user=word("RemoteUser"),
     schedd=derived(_schedd, _JOB, text("GlobalJobId")),
-    submit_host=word("ClientMachine", asked=Asked.MACHINE),
-    job_started=number("JobStart", Asked.MACHINE),
+    submit_host=word("ClientMachine", asked=AskedOf.MACHINE),
+    job_started=number("JobStart", AskedOf.MACHINE),
     cpus=number("Cpus"),
     memory_mb=number("Memory"),
     gpus=number("GPUs"),
-    gpu_ids=text("AssignedGPUs", asked=Asked.MACHINE),
-    disk_kb=number("Disk", Asked.MACHINE),
-    disk_used_kb=number("DiskUsage", Asked.MACHINE),
+    gpu_ids=text("AssignedGPUs", asked=AskedOf.MACHINE),
+    disk_kb=number("Disk", AskedOf.MACHINE),
+    disk_used_kb=number("DiskUsage", AskedOf.MACHINE),
     # An opened machine measures these two itself.
-    cpus_used=derived(_cpus_used, _JOB, number("CpusUsage", Asked.POOL), number("LoadAvg", Asked.POOL)),
-    memory_used_mb=number("MemoryUsage", Asked.POOL),
+    cpus_used=derived(_cpus_used, _JOB, number("CpusUsage", AskedOf.POOL), number("LoadAvg", AskedOf.POOL)),
+    memory_used_mb=number("MemoryUsage", AskedOf.POOL),
     # Not DeviceGPUsAverageUsage, which averages since the startd began, over other users' jobs too.
     gpus_used=number("GPUsAverageUsage", _RARE),
     broken=derived(_broken, word("SlotBrokenReason", asked=_RARE), _KIND, _LOST_RESOURCES),

@@ -23,7 +23,7 @@ D = TypeVar("D")
 _END_OF_LINE: list[Any] = []
 
 
-class Asked(enum.Flag):
+class AskedOf(enum.Flag):
     """Of which slot ads an attribute is asked. Elsewhere it reads as undefined."""
 
     MACHINE = enum.auto()  # an opened machine's
@@ -34,7 +34,7 @@ class Asked(enum.Flag):
     ALWAYS = MACHINE | POOL
 
 
-class Table:
+class AdColumns:
     """Ads as columns, by name. A column that is not there, as in an older recording, is undefined throughout."""
 
     def __init__(self, length: int, columns: Mapping[str, Sequence[Any]]) -> None:
@@ -43,13 +43,13 @@ class Table:
         self._decoded: dict[Value[Any], Sequence[Any]] = {}
 
     @classmethod
-    def of_rows(cls, names: Sequence[str], rows: Sequence[Sequence[Any]]) -> "Table":
+    def of_rows(cls, names: Sequence[str], rows: Sequence[Sequence[Any]]) -> "AdColumns":
         if set(map(len, rows)) - {len(names)}:
             raise Unreadable("the probe sent rows that do not fit their columns")
         return cls(len(rows), dict(zip(names, zip(*rows, strict=True), strict=False)))
 
     @classmethod
-    def of_text(cls, names: Sequence[str], text: str) -> "Table":
+    def of_text(cls, names: Sequence[str], text: str) -> "AdColumns":
         """From `-af:tV`. Where all of it is JSON too, it goes into columns with no rows in between."""
         values, width = _as_json(text), len(names) + 1
         length = text.count("\n") + 1
@@ -59,7 +59,7 @@ class Table:
         return cls(length, {name: column for name, column in columns.items() if not _is_undefined(column)})
 
     @classmethod
-    def of_ads(cls, ads: Sequence[Mapping[str, Any]]) -> "Table":
+    def of_ads(cls, ads: Sequence[Mapping[str, Any]]) -> "AdColumns":
         names = {name for ad in ads for name in ad}
         return cls(len(ads), {name: [ad.get(name) for ad in ads] for name in names})
 
@@ -72,13 +72,13 @@ class Table:
     def read(self, value: "Value[D]") -> Sequence[D]:
         if value not in self._decoded:
             if self.length > 1 and self._columns.keys().isdisjoint(value.attributes):  # the same for every ad
-                self._decoded[value] = tuple(value.decode(Table(1, {}))) * self.length
+                self._decoded[value] = tuple(value.decode(AdColumns(1, {}))) * self.length
             else:
                 self._decoded[value] = value.decode(self)
         return self._decoded[value]
 
-    def where(self, chosen: Sequence[bool]) -> "Table":
-        return Table(sum(chosen), {name: list(compress(column, chosen)) for name, column in self._columns.items()})
+    def where(self, chosen: Sequence[bool]) -> "AdColumns":
+        return AdColumns(sum(chosen), {name: list(compress(column, chosen)) for name, column in self._columns.items()})
 
 
 def _as_json(text: str) -> list[Any]:
@@ -99,29 +99,29 @@ def _is_undefined(column: list[Any]) -> bool:
 class Value(Generic[T]):
     """One value for each ad, and the attributes or expressions that it takes."""
 
-    def __init__(self, attributes: Mapping[str, Asked], decode: Callable[[Table], Sequence[T]]) -> None:
+    def __init__(self, attributes: Mapping[str, AskedOf], decode: Callable[[AdColumns], Sequence[T]]) -> None:
         self.attributes = attributes
         self.decode = decode
 
-    def columns(self, asked: Asked = Asked.ALWAYS) -> list[str]:
+    def columns(self, asked: AskedOf = AskedOf.ALWAYS) -> list[str]:
         """What a query must ask for."""
         return [name for name, where in self.attributes.items() if where & asked]
 
 
-def _of(name: str, asked: Asked, decode: Callable[[Sequence[Any]], Sequence[D]]) -> Value[D]:
+def _of(name: str, asked: AskedOf, decode: Callable[[Sequence[Any]], Sequence[D]]) -> Value[D]:
     return Value({name: asked}, lambda table: decode(table.column(name)))
 
 
-def raw(name: str, asked: Asked = Asked.ALWAYS) -> Value[Any]:
+def raw(name: str, asked: AskedOf = AskedOf.ALWAYS) -> Value[Any]:
     return _of(name, asked, lambda values: values)
 
 
-def number(name: str, asked: Asked = Asked.ALWAYS) -> Value[float | None]:
+def number(name: str, asked: AskedOf = AskedOf.ALWAYS) -> Value[float | None]:
     """An amount or a time: not negative, and bounded."""
     return _of(name, asked, _numbers)
 
 
-def whole(name: str, default: D = None, asked: Asked = Asked.ALWAYS) -> Value[int | D]:
+def whole(name: str, default: D = None, asked: AskedOf = AskedOf.ALWAYS) -> Value[int | D]:
     """An integer of either sign."""
 
     def decode(values: Sequence[Any]) -> list[int | D]:
@@ -130,16 +130,16 @@ def whole(name: str, default: D = None, asked: Asked = Asked.ALWAYS) -> Value[in
     return _of(name, asked, decode)
 
 
-def flag(name: str, asked: Asked = Asked.ALWAYS) -> Value[bool]:
+def flag(name: str, asked: AskedOf = AskedOf.ALWAYS) -> Value[bool]:
     return _of(name, asked, lambda values: [each is True for each in values])
 
 
-def text(name: str, default: D = None, asked: Asked = Asked.ALWAYS) -> Value[str | D]:
+def text(name: str, default: D = None, asked: AskedOf = AskedOf.ALWAYS) -> Value[str | D]:
     """For a string that differs from ad to ad."""
     return _of(name, asked, lambda values: [each if type(each) is str and each else default for each in values])
 
 
-def word(name: str, default: D = None, asked: Asked = Asked.ALWAYS) -> Value[str | D]:
+def word(name: str, default: D = None, asked: AskedOf = AskedOf.ALWAYS) -> Value[str | D]:
     """For a string that many ads share, and that is kept once."""
 
     def decode(values: Sequence[Any]) -> list[str | D]:
@@ -169,8 +169,8 @@ def _numbers(values: Sequence[Any]) -> Sequence[float | None]:
     return list(map(as_number, values))
 
 
-def _attributes(values: Iterable[Value[Any]]) -> dict[str, Asked]:
-    attributes: dict[str, Asked] = {}
+def _attributes(values: Iterable[Value[Any]]) -> dict[str, AskedOf]:
+    attributes: dict[str, AskedOf] = {}
     for value in values:
         for name, asked in value.attributes.items():
             attributes[name] = attributes.get(name, asked) | asked
@@ -195,7 +195,7 @@ class Decoder(Value[R]):
         """With the fields that no ad holds, such as a job's submit host."""
         return Decoder(self._record, **{**self._fields, **{name: _constant(value) for name, value in same.items()}})
 
-    def _read(self, table: Table) -> list[R]:
+    def _read(self, table: AdColumns) -> list[R]:
         columns = [table.read(self._fields.get(name) or _constant(self._defaults[name])) for name in self._names]
         return list(map(self._new, zip(*columns, strict=True)))
 

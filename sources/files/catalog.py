@@ -10,7 +10,7 @@ from ...model.finding import BlindSpot
 from ...model.log import LogKind
 from ...model.problem import Problem
 from ..parsing.kinds import kind_of_name
-from .listing import STDIN, Entry, Listing, Unreadable, unreadable_path
+from .listing import STDIN, Entry, Listing, UnreadableFile, unreadable_path
 from .names import Name, Text
 from .survey import LogFile, align, may_be_log, survey
 from .unpack import Unpacker
@@ -83,7 +83,7 @@ def _shown(path: str) -> str:
 
 def _texts(entries: Iterable[Entry], stdin: IO[bytes] | None, unpacker: Unpacker, catalog: Catalog) -> Iterator[Text]:
     for entry in entries:
-        if isinstance(entry, Unreadable):
+        if isinstance(entry, UnreadableFile):
             catalog.fail(*entry)
         elif isinstance(entry, Text):
             yield from unpacker.file(*entry)

@@ -72,7 +72,7 @@ class _Window(io.RawIOBase):
         return len(data)
 
 
-class Spool:
+class UnpackedStore:
     """Has no name on disk, so nothing is left behind however the program ends."""
 
     def __init__(self) -> None:

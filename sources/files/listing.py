@@ -20,13 +20,13 @@ class Stream(NamedTuple):
     path: str
 
 
-class Unreadable(NamedTuple):
+class UnreadableFile(NamedTuple):
     what: str
     why: str
     blocking: bool = True
 
 
-Entry = Text | Stream | Unreadable
+Entry = Text | Stream | UnreadableFile
 
 
 class Listing:
@@ -52,7 +52,7 @@ def _entries(path: str, seen: set[tuple[int, int]]) -> Iterator[Entry]:
         yield Stream(path)
         return
     if is_private(os.path.basename(os.path.realpath(path))):
-        yield Unreadable(path, "it holds a claim id, so it is never read", blocking=False)
+        yield UnreadableFile(path, "it holds a claim id, so it is never read", blocking=False)
         return
     try:
         mode = os.stat(path).st_mode
@@ -62,7 +62,7 @@ def _entries(path: str, seen: set[tuple[int, int]]) -> Iterator[Entry]:
         yield Stream(path)
         return
     for name in _walk(path) if stat.S_ISDIR(mode) else [Name(path, (), os.path.basename(path))]:
-        if isinstance(name, Unreadable):
+        if isinstance(name, UnreadableFile):
             yield name
         elif entry := _file(name, path, seen):
             yield entry
@@ -72,25 +72,25 @@ def unreadable_path(path: str, error: OSError) -> Problem:
     return Problem(f"Cannot read {path}: {error.strerror or error}")
 
 
-def _file(name: Name, given: str, seen: set[tuple[int, int]]) -> Text | Unreadable | None:
+def _file(name: Name, given: str, seen: set[tuple[int, int]]) -> Text | UnreadableFile | None:
     """None for what is no plain file, or has been listed under another name."""
     try:
         status = os.stat(name.shown)
     except OSError as error:
-        return Unreadable(name.shown, error.strerror or str(error), blocking=kind_of_name(name.base) is not None)
+        return UnreadableFile(name.shown, error.strerror or str(error), blocking=kind_of_name(name.base) is not None)
     if not stat.S_ISREG(status.st_mode) or (status.st_dev, status.st_ino) in seen:
         return None
     seen.add((status.st_dev, status.st_ino))
     if not os.access(name.shown, os.R_OK) and name.shown != given and not kind_of_name(name.base):
-        return Unreadable(name.shown, "Permission denied", blocking=False)
+        return UnreadableFile(name.shown, "Permission denied", blocking=False)
     return Text(name, status.st_mtime, Content(DiskFile(name.shown, status.st_ino), 0, status.st_size))
 
 
-def _walk(top: str) -> Iterator[Name | Unreadable]:
-    failures: list[Unreadable] = []
+def _walk(top: str) -> Iterator[Name | UnreadableFile]:
+    failures: list[UnreadableFile] = []
 
     def fail(error: OSError) -> None:
-        failures.append(Unreadable(str(error.filename), error.strerror or str(error)))
+        failures.append(UnreadableFile(str(error.filename), error.strerror or str(error)))
 
     for folder, folders, files in os.walk(top, onerror=fail):
         yield from failures

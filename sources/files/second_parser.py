@@ -23,7 +23,7 @@ SIZE = struct.Struct("!I")  # comes before each pickle
 _KEPT_BLOCKS = 4 << 20
 
 
-class _Interest(frozenset[bytes]):
+class _CopiedInterest(frozenset[bytes]):
     pass
 
 
@@ -40,7 +40,7 @@ def serve(parts: tuple[frozenset[bytes], dict[str, Any]] | None, to_practise_on:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends us
     gc.disable()  # parsing makes no cycles
     keep_freed_memory()
-    interest = _Interest(parts[0]) if parts else None
+    interest = _CopiedInterest(parts[0]) if parts else None
     if parts:
         vars(interest).update(parts[1])
     with suppress(ImportError, AttributeError, OSError):

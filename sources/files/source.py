@@ -26,7 +26,7 @@ from .schedds import FileSorter
 from .second_process import PAYS_FROM, SecondProcess, pays_to_share
 from .slots import SlotHistory
 from .survey import LogFile
-from .work import Report, Work
+from .work import BackgroundWork, Report
 
 UNNAMED = "logs"  # the machine of logs whose host is not known
 
@@ -70,7 +70,7 @@ class FileSource:
         report: Report = on_progress or (lambda _: None)
         async with SecondProcess(interest) as second:
             await self._open(report, second.get_ready)
-            work = Work("Reading logs", self.catalog.size, report)
+            work = BackgroundWork("Reading logs", self.catalog.size, report)
             sorter = FileSorter(self.catalog.logs)
             is_shared = pays_to_share(self.catalog) and await second.start()
             if is_shared:
@@ -102,7 +102,7 @@ class FileSource:
             listing = Listing(self._paths)
             if look_ahead:
                 await look_ahead(listing)
-            work = Work("Opening logs", None, report)
+            work = BackgroundWork("Opening logs", None, report)
             self.catalog = await work.do(lambda: build_catalog(listing, self._stdin, work.reach))
 
     async def _show(self, sink: Sink, look: int, complete: bool) -> None:
@@ -111,7 +111,7 @@ class FileSource:
             hosts.setdefault(log.host or UNNAMED, []).append(log)
         histories = {key: SlotHistory(key) for key in hosts}
         if self._rebuilds_slots:
-            work = Work("Rebuilding slots", None, sink.report_progress)
+            work = BackgroundWork("Rebuilding slots", None, sink.report_progress)
             await work.do(lambda: [histories[key].read(logs, look, work.advance) for key, logs in hosts.items()])
         for at, (key, logs) in enumerate(hosts.items()):
             version = histories[key].version

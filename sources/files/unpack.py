@@ -14,7 +14,7 @@ from ...model.text import size
 from ..decoding import as_utf8, encoding_of
 from ..parsing.parser import LONGEST_LINE
 from .bundle_text import is_report, logs_of
-from .content import Content, Spool
+from .content import Content, UnpackedStore
 from .names import Name, Text, is_passed_over
 from .streams import DAMAGE, as_stream, blocks_of, compressor_of, decompressed, explain_damage, unsupported_format
 
@@ -39,7 +39,7 @@ class Unpacker:
         self._may_be_log = may_be_log
         self._fail = fail
         self._tick = tick
-        self._spool = Spool()
+        self._spool = UnpackedStore()
         self._files = 0
         self._unpacked = 0
         self._given = 0

@@ -15,11 +15,11 @@ _PROGRESS_INTERVAL = 0.1
 Report = Callable[[Progress | None], None]
 
 
-class _Cancelled(Exception):
+class _WorkCancelled(Exception):
     pass
 
 
-class Work:
+class BackgroundWork:
     """Long work that is done in threads, shows its progress, and stops soon after its task is cancelled."""
 
     def __init__(self, what: str, total: int | None, report: Report) -> None:
@@ -32,7 +32,7 @@ class Work:
 
     def advance(self, count: int = 0) -> None:
         if self._cancelled:
-            raise _Cancelled
+            raise _WorkCancelled
         self._done += count
 
     def reach(self, done: int) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from ...model.process import Process, Role
 from ...model.wait import Upload, Wait, WaitKind
-from ..remote.machine import ProcessRow, ProcessSample
+from ..remote.machine import ProcessChanges, ProcessSample
 from ..remote.protocol import Unreadable
 from ..remote.waits import WaitNews, WaitRow
 
@@ -82,7 +82,7 @@ class ProcessFacts:
         self._active, self._cpu_then = active, {}
 
 
-def _fields(row: ProcessRow) -> dict[str, Any]:
+def _fields(row: ProcessChanges) -> dict[str, Any]:
     fields: dict[str, Any] = dict(row)
     if "role" in row:
         fields["role"] = Role(row["role"])

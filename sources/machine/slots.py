@@ -5,7 +5,7 @@ from typing import Any
 
 from ...model.slot import Origin, Slot
 from ..ads.slot import SLOT
-from ..ads.table import Table
+from ..ads.table import AdColumns
 from ..remote.protocol import Unreadable
 
 MAX_SLOTS = 20_000
@@ -37,5 +37,5 @@ class SlotAds:
                 {"LastHeardFrom": self.time, **ad, "Name": f"{name}@{host}", "Machine": host}
                 for name, ad in self._ads.items()
             ]
-            self._slots = host, tuple(Table.of_ads(ads).read(self._decoder))
+            self._slots = host, tuple(AdColumns.of_ads(ads).read(self._decoder))
         return self._slots[1]

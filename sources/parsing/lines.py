@@ -16,7 +16,7 @@ _start_of = re.Match[bytes].start
 _CAUGHT = shape_of(b"Caught signal")
 
 
-class Lines:
+class MarkedLines:
     """Lines are counted from 0, and each bytearray has a byte for each of them."""
 
     def __init__(self, block: bytes, sieve: Sieve) -> None:

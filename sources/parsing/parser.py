@@ -8,7 +8,7 @@ from itertools import pairwise
 from ...model.log import LogKind, LogRecord
 from .events import is_whole
 from .kinds import SIGNED_KINDS, kind_of_name
-from .lines import Lines
+from .lines import MarkedLines
 from .records import RecordMaker
 from .sieve import CONTINUES, EVENT, STAMPED, shared_sieve
 
@@ -84,7 +84,7 @@ class LogParser:
 
     def _take(self, everything: bool, events: bool = True, last: bool = False) -> list[LogRecord]:
         self._skip_padding()
-        lines = Lines(self._held, self._sieve)
+        lines = MarkedLines(self._held, self._sieve)
         if not lines.count:
             return []
         final = max(0, lines.starts.rfind(1))
@@ -111,7 +111,7 @@ class LogParser:
         self._line = self._line and self._line + stop
         return records
 
-    def _records(self, lines: Lines, stop: int, signs: bytearray | None, end_of_file: int) -> list[LogRecord]:
+    def _records(self, lines: MarkedLines, stop: int, signs: bytearray | None, end_of_file: int) -> list[LogRecord]:
         """Those that are wanted before line `stop`, and the one that ends with line `end_of_file` in any case."""
         records: list[LogRecord] = []
         block, shapes, marks, starts = lines.block, lines.shapes, lines.marks, lines.starts
@@ -172,14 +172,14 @@ class LogParser:
         )
         return [record for record in pieces if record]
 
-    def _near(self, lines: Lines, at: int) -> bytes:
+    def _near(self, lines: MarkedLines, at: int) -> bytes:
         """The stamped line before this one, or failing that the next."""
         near = lines.stamps.rfind(1, 0, at)
         if near < 0 and not self._stamped:
             near = lines.stamps.find(1)
         return self._stamped if near < 0 else lines.text(near)
 
-    def _signs(self, lines: Lines) -> bytearray:
+    def _signs(self, lines: MarkedLines) -> bytearray:
         """Each line's writer. Lines that give none away go with those before them, up to a seam between two logs."""
         signs = lines.marks.translate(_SIGNS)
         done, sign = 0, self._sign
@@ -192,7 +192,7 @@ class LogParser:
         signs[done:] = bytes([sign]) * (len(signs) - done)
         return signs
 
-    def _seam(self, lines: Lines, start: int, stop: int) -> int:
+    def _seam(self, lines: MarkedLines, start: int, stop: int) -> int:
         """The likeliest first line of the next log: where time runs back, after a gap, or at its longest step."""
         best, seam, previous = -1.0, stop, None
         for at in range(max(0, start - 1, stop - 200), stop + 1):

@@ -17,7 +17,7 @@ from .parser import LogParser
 from .printed import begins_printed, interrupts_log, printed_in
 from .records import LONGEST_TEXT
 from .spacing import Line, is_spoilt, plain, respaced
-from .wrapping import CARRIER, OWN_LINE, WIDEST_WRAP, Wrapping, is_own, record_start, unquote
+from .wrapping import CARRIER, OWN_LINE, WIDEST_WRAP, LineWrapping, is_own, record_start, unquote
 
 _MAIL = re.compile(rb'This is an automated email from|"[^"]*condor_\w+[^"]*" on\b')
 _CORE = re.compile(rb"\*\*\* Last entry in core file|Exception code: ")
@@ -56,13 +56,13 @@ def looks_pasted(sample: bytes, time_format: str | None, named: bool) -> bool:
 
 
 @dataclass
-class _Section:
+class _PasteSection:
     """A stretch of one log, or one mail or core report, with its lines restored."""
 
     name: str  # as its heading has it
     host: str | None
     whole: LogKind | None = None  # MAIL or CORE: it is one record
-    mail: "_Section | None" = None  # that it came in
+    mail: "_PasteSection | None" = None  # that it came in
     pieces: list[bytes] = field(default_factory=list[bytes])
     origins: list[int] = field(default_factory=list[int])  # for each piece, which line of the text it is
 
@@ -93,7 +93,7 @@ class PasteParser:
         self._reference = reference
         self._interest = interest
         self._start = record_start(time_format)
-        self._heading = _Section(source, host)
+        self._heading = _PasteSection(source, host)
         self._held = b""
         self._offset = offset
         self._line = line
@@ -135,17 +135,17 @@ class PasteParser:
         runs = [list(run) for records in parsed for _, run in groupby(records, key=lambda record: record.kind)]
         return list(heapq.merge(*runs, key=lambda record: record.time))
 
-    def _split(self, numbered: list[Line]) -> tuple[list[_Section], list[Line]]:
+    def _split(self, numbered: list[Line]) -> tuple[list[_PasteSection], list[Line]]:
         """The logs, and the lines that belong to none."""
         loose: list[Line] = []
         lines = [line for _, line in numbered]
-        wrapping = Wrapping.of(lines, self._start)
-        section = _Section(self._heading.name, self._heading.host)
+        wrapping = LineWrapping.of(lines, self._start)
+        section = _PasteSection(self._heading.name, self._heading.host)
         sections = [section]
         before, is_open, in_event, header = b"", False, False, -1
 
-        def begin(name: str, host: str | None, whole: LogKind | None = None) -> _Section:
-            sections.append(_Section(name, host, whole, sections[-1].mail))
+        def begin(name: str, host: str | None, whole: LogKind | None = None) -> _PasteSection:
+            sections.append(_PasteSection(name, host, whole, sections[-1].mail))
             if whole is LogKind.MAIL:
                 sections[-1].mail = sections[-1]
             return sections[-1]
@@ -205,13 +205,13 @@ class PasteParser:
                 return start, label, body
         return None, b"", line
 
-    def _named(self, label: bytes, current: _Section) -> tuple[str, str | None]:
+    def _named(self, label: bytes, current: _PasteSection) -> tuple[str, str | None]:
         folder = _FOLDER.fullmatch(label)
         if folder and folder[1].lower() not in _NO_HOSTS:
             return decode(label), folder[1].decode()
         return decode(label), current.mail.host if current.mail else self._host
 
-    def _records(self, section: _Section, offsets: list[int]) -> list[LogRecord]:
+    def _records(self, section: _PasteSection, offsets: list[int]) -> list[LogRecord]:
         is_own = section.name == self._source
         parser = LogParser(
             self._source if is_own else "",
@@ -251,7 +251,7 @@ class PasteParser:
             record = LogRecord(self._host, self._source, each.kind, each.time or when, zoned, line, offset, each.text)
             yield structs.replace(record, job=each.job, event=each.event)
 
-    def _whole(self, section: _Section, offsets: list[int], beside: LogRecord | None) -> LogRecord:
+    def _whole(self, section: _PasteSection, offsets: list[int], beside: LogRecord | None) -> LogRecord:
         text = decode(b"".join(section.pieces)[:LONGEST_TEXT]).rstrip("=/\n ")
         if section.whole is LogKind.CORE and kind_of_name(section.name) is LogKind.CORE and "core." not in text:
             text = f"{section.name}\n{text}"
@@ -269,7 +269,7 @@ def _ends_log(line: bytes, before: bytes, in_event: bool) -> bool:
     return begins_printed(text)
 
 
-def _lacks_exception(section: _Section) -> bool:
+def _lacks_exception(section: _PasteSection) -> bool:
     return not any(b"Exception code" in piece for piece in section.pieces)
 
 

@@ -19,7 +19,7 @@ _LONGEST_REMEMBERED = 400  # bytes of a line
 _MOST_REMEMBERED = 4096
 
 
-class Layout(Struct, frozen=True):
+class PrefixLayout(Struct, frozen=True):
     stamp_ends: int
     text_begins: int
     pid: slice | None
@@ -33,9 +33,9 @@ class Prefixes:
 
     def __init__(self, time_format: str | None) -> None:
         self._pattern = re.compile(_PREFIXES % stamp_source(time_format))
-        self._layouts: dict[bytes, Layout] = {}
+        self._layouts: dict[bytes, PrefixLayout] = {}
 
-    def layout_of(self, raw: bytes) -> Layout | None:
+    def layout_of(self, raw: bytes) -> PrefixLayout | None:
         """None for a line that does not begin with a time."""
         if len(raw) > _LONGEST_REMEMBERED:
             return self._find(raw)
@@ -47,7 +47,7 @@ class Prefixes:
             self._layouts[alike] = layout
         return layout
 
-    def _find(self, raw: bytes) -> Layout | None:
+    def _find(self, raw: bytes) -> PrefixLayout | None:
         found = self._pattern.match(raw)
         if not found:
             return None
@@ -59,7 +59,7 @@ class Prefixes:
             return None
 
         pid, job = first_of("shadow", "pid", "syslog_pid"), first_of("job", "slot_job")
-        return Layout(found.end("stamp"), found.end(), pid, first_of("slot"), job, first_of("level"))
+        return PrefixLayout(found.end("stamp"), found.end(), pid, first_of("slot"), job, first_of("level"))
 
 
 @lru_cache(maxsize=8)

@@ -87,12 +87,14 @@ def begins_printed(line: str) -> bool:
 
 def printed_in(lines: Sequence[tuple[int, str]], reference: float) -> Iterator[Printed]:
     """`lines` are those that belong to no log, with their places. What is not recognised among them is prose."""
-    reader = _Reader(Clock(None, "%m/%d %H:%M", reference, only=True), any(_ABOUT_HOLDS.search(t) for _, t in lines))
+    reader = _PrintedReader(
+        Clock(None, "%m/%d %H:%M", reference, only=True), any(_ABOUT_HOLDS.search(t) for _, t in lines)
+    )
     for paragraph in _paragraphs(lines):
         yield from reader.read(paragraph)
 
 
-class _Reader:
+class _PrintedReader:
     def __init__(self, clock: Clock, about_holds: bool) -> None:
         self._clock = clock
         self._about_holds = about_holds

@@ -40,7 +40,7 @@ def unquote(line: bytes) -> bytes:
     return (line[quote.end() :] if quote else line).rstrip(b"\r").replace(b"\xc2\xa0", b" ")
 
 
-class Wrapping(NamedTuple):
+class LineWrapping(NamedTuple):
     """How one text was wrapped, judged from its lines."""
 
     width: int  # of its longest line of several words
@@ -48,7 +48,7 @@ class Wrapping(NamedTuple):
     keeps_indents: bool
 
     @classmethod
-    def of(cls, lines: list[bytes], start: re.Pattern[bytes]) -> "Wrapping":
+    def of(cls, lines: list[bytes], start: re.Pattern[bytes]) -> "LineWrapping":
         broken: list[bytes] = []
         width, in_record = 0, False
         for at, line in enumerate(lines):

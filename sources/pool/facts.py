@@ -12,7 +12,7 @@ from ...model.problem import Problem
 from ..ads.daemon import DAEMON, daemon_of
 from ..ads.job import JOB
 from ..ads.slot import SLOT, STARTD
-from ..ads.table import Asked, Table, as_number
+from ..ads.table import AdColumns, AskedOf, as_number
 from ..remote import pool as wire
 from ..remote.inside import REPLIED, Replied
 from ..remote.protocol import Fact, Unreadable
@@ -31,15 +31,15 @@ _LOST = "a lost report"  # later ones are changes to it, so this blind spot stay
 
 def watch_args(
     pool: str | None, constraint: str | None, collector_interval: float, schedd_interval: float
-) -> wire.WatchArgs:
+) -> wire.PoolWatchArgs:
     return {
         "pool": pool,
         "constraint": constraint,
         "collector_interval": collector_interval,
         "schedd_interval": schedd_interval,
-        "slot_columns": SLOT.columns(Asked.BULK),
-        "rare_slot_columns": SLOT.columns(Asked.RARE),
-        "startd_columns": list(dict.fromkeys(SLOT.columns(Asked.FIRST) + STARTD.columns())),
+        "slot_columns": SLOT.columns(AskedOf.BULK),
+        "rare_slot_columns": SLOT.columns(AskedOf.RARE),
+        "startd_columns": list(dict.fromkeys(SLOT.columns(AskedOf.FIRST) + STARTD.columns())),
         "daemon_columns": DAEMON.columns(),
         "job_columns": JOB.columns(),
     }
@@ -137,7 +137,11 @@ class PoolFacts:
             self._slots, self._slots_outdated = SlotIndex(), False
         self._slots_changed = True
         columns = data.get("columns", [])
-        ads = Table.of_text(columns, data["text"]) if "text" in data else Table.of_rows(columns, data.get("rows", ()))
+        ads = (
+            AdColumns.of_text(columns, data["text"])
+            if "text" in data
+            else AdColumns.of_rows(columns, data.get("rows", ()))
+        )
         self._slots.change(ads, data.get("gone", ()))
         if time := as_number(data.get("time")):
             self._update(time=time)
@@ -145,11 +149,11 @@ class PoolFacts:
     def _change_daemons(self, data: wire.DaemonChanges, _time: float) -> None:
         for my_type, name in data.get("gone", ()):
             self._daemons.pop((daemon_of(my_type), name), None)
-        for ad in Table.of_rows(data.get("columns", ()), data.get("rows", ())).read(DAEMON):
+        for ad in AdColumns.of_rows(data.get("columns", ()), data.get("rows", ())).read(DAEMON):
             if ad.daemon and ad.heard:
                 self._daemons[ad.daemon, ad.name] = ad
 
-    def _end_round(self, data: wire.Round, time: float) -> None:
+    def _end_round(self, data: wire.RoundEnd, time: float) -> None:
         self._change_slots({}, time)
         self._answered = self._now
         self._blind = {fact: spot for fact, spot in self._blind.items() if spot.what != "the pool" or fact == _LOST}
@@ -167,7 +171,7 @@ class PoolFacts:
             outage=None,
         )
 
-    def _note_outage(self, data: wire.Outage, time: float) -> None:
+    def _note_outage(self, data: wire.OutageRow, time: float) -> None:
         self._update(outage=Outage(data["since"], time, data["failures"], data["why"]))
 
     def _list_schedds(self, data: wire.Schedds, _time: float) -> None:
@@ -186,7 +190,7 @@ class PoolFacts:
         for job_id in data.get("gone", ()):
             schedd.put(job_id, None)
         of_its_queue = JOB.given(schedd=data["schedd"], submit_host=schedd.host)
-        firsts = Table.of_rows(data.get("columns", ()), data.get("rows", ())).read(of_its_queue)
+        firsts = AdColumns.of_rows(data.get("columns", ()), data.get("rows", ())).read(of_its_queue)
         for job, count in zip(firsts, chain(data.get("jobs", ()), repeat(1)), strict=False):
             if job.id:
                 schedd.put_range(job, count)
@@ -217,7 +221,7 @@ class PoolFacts:
     def _take_answer(self, data: wire.AnswerPart, time: float) -> None:
         self._update(results=self._results.take(data, time))
 
-    def _compare_collectors(self, data: wire.Collectors, time: float) -> None:
+    def _compare_collectors(self, data: wire.CollectorComparison, time: float) -> None:
         self._awaits_others = False
         others: list[OtherCollector] = []
         for each in data["others"]:

@@ -9,7 +9,7 @@ from ...model.order import slot_order
 from ...model.pool import PoolMachine, Share, Startd, Totals, startd_of
 from ...model.slot import Origin, Slot, SlotKind
 from ..ads.slot import SLOT, STARTD, place
-from ..ads.table import Table
+from ..ads.table import AdColumns
 
 _SLOT = SLOT.given(origin=Origin.COLLECTOR)
 
@@ -26,7 +26,7 @@ class SlotIndex:
     def users(self) -> dict[str, Share]:
         return {user: Share(int(share[0]), *share[1:]) for user, share in self._users.items()}
 
-    def change(self, ads: Table, gone: Iterable[tuple[str, str]]) -> None:
+    def change(self, ads: AdColumns, gone: Iterable[tuple[str, str]]) -> None:
         touched: dict[str, tuple[dict[str, Slot], dict[str, Startd]]] = {}
 
         def open_machine(host: str) -> tuple[dict[str, Slot], dict[str, Startd]]:
@@ -84,7 +84,7 @@ class SlotIndex:
         self.totals = Totals._make(map(add, self.totals, totals))
 
 
-def _startds(ads: Table, slots: Sequence[Slot]) -> Iterable[tuple[Slot, Startd]]:
+def _startds(ads: AdColumns, slots: Sequence[Slot]) -> Iterable[tuple[Slot, Startd]]:
     if not ads.has("DaemonStartTime"):  # the bulk of a first load
         return ()
     chosen = [bool(slot.name) and slot.kind is not SlotKind.DYNAMIC and slot.heard is not None for slot in slots]

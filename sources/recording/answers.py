@@ -9,7 +9,7 @@ from ...model.text import clock_time
 from ..redaction import redact_old_reply, redact_value
 from ..remote.protocol import Call, Effect
 from ..source import Message
-from .frames import Reply
+from .frames import RecordedReply
 
 _MOST_BYTES = 32 << 20
 _ENTRY_BYTES = 200
@@ -33,7 +33,7 @@ class Answers:
         self._about_jobs: dict[str, dict[str, str]] = {}  # questions, by `_gist` and then by their schedd
         self._bytes = 0
 
-    def add(self, time: float, reply: Reply) -> None:
+    def add(self, time: float, reply: RecordedReply) -> None:
         if self._bytes > _MOST_BYTES:
             return
         question = _question(reply.key, reply.name, reply.args)

@@ -18,7 +18,7 @@ class Heard(NamedTuple):
     message: Message
 
 
-class Reply(NamedTuple):
+class RecordedReply(NamedTuple):
     """What a machine answered to a call."""
 
     key: str
@@ -41,5 +41,5 @@ class Frame(NamedTuple):
 
     time: float
     heard: tuple[Heard, ...] = ()
-    replies: tuple[Reply, ...] = ()
+    replies: tuple[RecordedReply, ...] = ()
     marks: tuple[Mark, ...] = ()

@@ -11,7 +11,7 @@ import msgspec
 
 from ...model.problem import Problem
 from ..redaction import redact_message
-from .frames import FORMAT_NAME, FORMAT_VERSION, GZIP, MOST_FRAME_BYTES, Frame, Heard, Mark, Reply
+from .frames import FORMAT_NAME, FORMAT_VERSION, GZIP, MOST_FRAME_BYTES, Frame, Heard, Mark, RecordedReply
 from .upgrade import from_version_1
 
 _BLOCK = 1 << 14
@@ -19,10 +19,10 @@ _MOST_HEADER_BYTES = 1 << 16
 _Time = Annotated[float, msgspec.Meta(ge=0, lt=1e11)]  # beyond it, dates cannot be written
 
 
-class _Line(msgspec.Struct):
+class _FrameLine(msgspec.Struct):
     time: _Time
     heard: list[Any] = []
-    replies: tuple[Reply, ...] = ()
+    replies: tuple[RecordedReply, ...] = ()
     marks: tuple[Mark, ...] = ()
 
 
@@ -122,7 +122,7 @@ def _refuse_constant(name: str) -> None:
 
 def _frame(line: bytes, heard: bool) -> Frame:
     """Raises ValueError, or msgspec's."""
-    frame = msgspec.convert(json.loads(line, parse_constant=_refuse_constant), _Line)
+    frame = msgspec.convert(json.loads(line, parse_constant=_refuse_constant), _FrameLine)
     # Masked again, as the file may come from a version that knew fewer secrets. `Answers` masks a reply when asked.
     messages = redact_message(frame.heard, line) if heard else []
     checked = msgspec.convert(messages, tuple[tuple[_Time, str, dict[str, Any]], ...])

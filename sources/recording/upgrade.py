@@ -7,10 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 from . import pool_columns
-from .frames import Frame, Heard, Reply
+from .frames import Frame, Heard, RecordedReply
 
 
-def _survey(reply: Reply) -> Reply:
+def _survey(reply: RecordedReply) -> RecordedReply:
     survey = dict(reply.result)
     folder = survey.pop("shelter")
     trouble = {"why": folder["why"], "cure": folder.get("cure", "")} if "why" in folder else None
@@ -32,7 +32,7 @@ _FACTS_OF_1: dict[str, Callable[[Any], Any]] = {
 }
 
 # By the call's name. A replay finds a reply by its arguments, so a step may have to change those too.
-_REPLIES_OF_1: dict[str, Callable[[Reply], Reply]] = {
+_REPLIES_OF_1: dict[str, Callable[[RecordedReply], RecordedReply]] = {
     "steps.survey": _survey,
 }
 # A plan on a recording is made from the state, so nothing asks for these.
@@ -55,6 +55,6 @@ def _heard(heard: Heard) -> Heard:
     return heard._replace(message={**heard.message, "data": step(heard.message["data"])})
 
 
-def _reply(reply: Reply) -> Reply:
+def _reply(reply: RecordedReply) -> RecordedReply:
     step = _REPLIES_OF_1.get(reply.name)
     return step(reply) if step else reply

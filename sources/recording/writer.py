@@ -8,7 +8,7 @@ import threading
 import zlib
 
 from ...model.problem import Problem
-from .frames import FORMAT_NAME, FORMAT_VERSION, GZIP, MOST_FRAME_BYTES, Frame, Heard, Mark, Reply
+from .frames import FORMAT_NAME, FORMAT_VERSION, GZIP, MOST_FRAME_BYTES, Frame, Heard, Mark, RecordedReply
 
 _MOST_WAITING_FRAMES = 2000
 _CLOSING_PATIENCE = 10.0
@@ -18,7 +18,7 @@ def to_json(value: object) -> str:
     return json.dumps(value, separators=(",", ":"))
 
 
-class Writer:
+class RecordingWriter:
     """Entries are serialised as they come, since their receivers may change them."""
 
     def __init__(self, path: str, **header: object) -> None:
@@ -32,9 +32,9 @@ class Writer:
         self._thread = threading.Thread(target=self._drain, name="recording", daemon=True)
         self._thread.start()
 
-    def add(self, entry: Heard | Reply | Mark) -> None:
+    def add(self, entry: Heard | RecordedReply | Mark) -> None:
         if not self.failure:
-            part = "heard" if isinstance(entry, Heard) else "replies" if isinstance(entry, Reply) else "marks"
+            part = "heard" if isinstance(entry, Heard) else "replies" if isinstance(entry, RecordedReply) else "marks"
             self._entries.setdefault(part, []).append(to_json(entry))
 
     def end_frame(self, time: float) -> None:

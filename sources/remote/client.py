@@ -60,7 +60,7 @@ class Transport(Protocol):
 
 
 @dataclass
-class _Call:
+class _PendingCall:
     answer: asyncio.Future[Any]
     on_progress: OnProgress | None
     heard: float  # when it was sent, or last told of progress
@@ -73,7 +73,7 @@ class ProbeClient:
         self._bundles = bundles
         self._longest_line = MAX_CHATTER
         self._numbers = itertools.count(1)
-        self._calls: dict[int, _Call] = {}
+        self._calls: dict[int, _PendingCall] = {}
         self._ended = False
 
     async def converse(self, options: Message, on_message: Callable[[Message], None]) -> None:
@@ -97,7 +97,9 @@ class ProbeClient:
         if self._ended:
             raise Unanswered(_ENDED)
         number = next(self._numbers)
-        call = self._calls[number] = _Call(asyncio.get_running_loop().create_future(), on_progress, time.monotonic())
+        call = self._calls[number] = _PendingCall(
+            asyncio.get_running_loop().create_future(), on_progress, time.monotonic()
+        )
         try:
             self._send({"id": number, "call": name, "args": args})
             while not call.answer.done():

@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 from .protocol import Call, Effect, Fact, Time
 
 
-class Starter(TypedDict):
+class StarterToAsk(TypedDict):
     slot: str  # its short name
     job: str
     schedd: str | None  # None: this machine's own
@@ -17,7 +17,7 @@ class Visit(TypedDict):
     host: str
     startd: str  # empty for the machine's main one
     address: str  # the startd's, from its ad
-    starters: list[Starter]
+    starters: list[StarterToAsk]
     pool: str | None
     as_any_user: bool  # else only root and condor fetch logs, since a refusal leaves errors in the node's MasterLog
 

@@ -36,8 +36,8 @@ class JobLogsState(TypedDict):
 JOB_LOGS_STATE = Fact[JobLogsState]("job_logs_state")
 
 
-class WatchArgs(TypedDict):
+class JobLogsWatchArgs(TypedDict):
     interval: float
 
 
-WATCH = Call[WatchArgs, None]("job_logs.watch", Effect.STEERS)
+WATCH = Call[JobLogsWatchArgs, None]("job_logs.watch", Effect.STEERS)

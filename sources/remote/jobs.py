@@ -156,7 +156,7 @@ class Rights(TypedDict):
     may_administer: bool  # also if that cannot be told
 
 
-class ItemResult(TypedDict):
+class ItemResultRow(TypedDict):
     """What came of some of a step's jobs or machines."""
 
     done: bool

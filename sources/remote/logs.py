@@ -63,11 +63,11 @@ class LogNews(TypedDict, total=False):
 LOGS = Fact[LogNews]("logs")
 
 
-class WatchArgs(TypedDict):
+class LogsWatchArgs(TypedDict):
     resume: dict[str, LogPlace]
 
 
-WATCH = Call[WatchArgs, None]("logs.watch", Effect.STEERS)
+WATCH = Call[LogsWatchArgs, None]("logs.watch", Effect.STEERS)
 
 
 class Extent(TypedDict, total=False):
@@ -104,7 +104,7 @@ class FetchArgs(CopyName):
     pool: NotRequired[str | None]
 
 
-class Copy(TypedDict):
+class FetchedLog(TypedDict):
     end: Whole
     modified: Number
 
@@ -114,7 +114,7 @@ class CopyPageArgs(Extent, CopyName):
     file: NotRequired[str]
 
 
-FETCH = Call[FetchArgs, Copy]("logs.fetch", Effect.LOOKS, deadline=180, timeless=True)
+FETCH = Call[FetchArgs, FetchedLog]("logs.fetch", Effect.LOOKS, deadline=180, timeless=True)
 READ_COPY = Call[CopyPageArgs, LogPage]("logs.fetched", Effect.LOOKS, timeless=True)
 
 

@@ -13,19 +13,19 @@ PidAndBirth = Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,12}:[0-9]{1,20}$")]
 RoleName = Annotated[str, msgspec.Meta(pattern=f"^({'|'.join(role.value for role in Role)})$")]
 
 
-class WatchArgs(TypedDict):
+class MachineWatchArgs(TypedDict):
     startd: float  # seconds between queries
     collector: float
     slot_columns: list[str]
 
 
-WATCH = Call[WatchArgs, None]("machine.watch", Effect.STEERS, deadline=120)
+WATCH = Call[MachineWatchArgs, None]("machine.watch", Effect.STEERS, deadline=120)
 REFRESH = Call[NoArgs, None]("machine.refresh", Effect.STEERS)
 
 JobStateName = Literal["running", "ended", "unknown"]
 
 
-class ProcessRow(TypedDict, total=False):
+class ProcessChanges(TypedDict, total=False):
     """The fields of a `Process` that have changed."""
 
     ppid: Whole
@@ -64,7 +64,7 @@ class UsageRow(TypedDict):
 
 
 class ProcessSample(TypedDict):
-    set: dict[PidAndBirth, ProcessRow]
+    set: dict[PidAndBirth, ProcessChanges]
     gone: list[PidAndBirth]
     usage: UsageRow
     blocked: NotRequired[dict[str, Number]]  # seconds for which other facts have been stuck in a read

@@ -14,7 +14,7 @@ Row = list[Any]
 Ad = dict[str, Any]
 
 
-class WatchArgs(TypedDict):
+class PoolWatchArgs(TypedDict):
     pool: str | None
     constraint: str | None
     collector_interval: float
@@ -51,7 +51,7 @@ class DaemonChanges(TypedDict, total=False):
     gone: list[tuple[str, str]]  # MyType and Name
 
 
-class Round(TypedDict):
+class RoundEnd(TypedDict):
     """On the collector's clock."""
 
     time: Number
@@ -60,23 +60,23 @@ class Round(TypedDict):
     intervals: NotRequired[dict[str, Number | None]]
 
 
-class Outage(TypedDict):
+class OutageRow(TypedDict):
     since: Time
     failures: Whole
     why: str
 
 
-class OtherCollector(TypedDict):
+class OtherCollectorRow(TypedDict):
     name: str
-    outage: Outage | None
+    outage: OutageRow | None
     lacks: Whole  # machines that the one shown lists
     adds: Whole
     example: str
 
 
-class Collectors(TypedDict):
+class CollectorComparison(TypedDict):
     shown: str
-    others: list[OtherCollector]
+    others: list[OtherCollectorRow]
 
 
 class Schedds(TypedDict):
@@ -135,7 +135,7 @@ class AnswerPart(TypedDict):
     failure: NotRequired[Failure]
 
 
-WATCH = Call[WatchArgs, None]("pool.watch", Effect.STEERS)
+WATCH = Call[PoolWatchArgs, None]("pool.watch", Effect.STEERS)
 REFRESH = Call[NoArgs, None]("pool.refresh", Effect.STEERS)
 QUERY = Call[QueryArgs, list[Ad]]("pool.query", Effect.LOOKS)
 KEEP_QUERIES = Call[StandingArgs, None]("pool.keep_queries", Effect.STEERS)
@@ -144,9 +144,9 @@ START = Fact[Start]("pool")
 COLLECTOR = Fact[None]("pool_collector")  # only ever fails
 SLOTS = Fact[SlotChanges]("pool_slots")
 DAEMONS = Fact[DaemonChanges]("pool_daemons")
-ROUND = Fact[Round]("pool_round")
-OUTAGE = Fact[Outage]("pool_outage")
-COLLECTORS = Fact[Collectors]("pool_collectors")
+ROUND = Fact[RoundEnd]("pool_round")
+OUTAGE = Fact[OutageRow]("pool_outage")
+COLLECTORS = Fact[CollectorComparison]("pool_collectors")
 SCHEDDS = Fact[Schedds]("pool_schedds")
 JOBS = Fact[JobChanges]("pool_jobs")
 QUEUE = Fact[QueueRead]("pool_queue")

@@ -87,7 +87,7 @@ class Parcel(TypedDict):
     listing: str
 
 
-class Placement(TypedDict):
+class FilePlacement(TypedDict):
     name: str  # in the rescue
     to: str
     taken: bool  # a file of that name is there
@@ -118,7 +118,7 @@ class Destination(TypedDict):
     to_follow: list[str]  # links among the output whose targets the listing lacks
     size: Whole  # of the wanted files
     free: Whole
-    shown: list[Placement]  # the first few
+    shown: list[FilePlacement]  # the first few
     staying: Whole  # how many files will have no copy even after the delivery
     without_copy: Whole  # how many have none now
     first_without_copy: list[str]
@@ -141,7 +141,7 @@ class Piece(TypedDict):
     is_last: bool  # of its file
 
 
-class Batch(TypedDict):
+class PieceBatch(TypedDict):
     pieces: list[Piece]
     finished: Whole  # so many of the wanted files are now sent whole
     offset: Whole  # where the next one goes on
@@ -196,5 +196,5 @@ LIST = Call[ListArgs, RescueList]("rescues.list", Effect.LOOKS, deadline=30)
 LAST_RUNS = Call[LastRunsArgs, list[str]]("rescues.last_runs", Effect.STEERS, deadline=120)  # their machines
 CONTENTS = Call[ContentsArgs, Contents]("rescues.contents", Effect.STEERS)
 DESTINATION = Call[Parcel, Destination]("rescues.destination", Effect.STEERS)
-READ = Call[ReadArgs, Batch]("rescues.read", Effect.STEERS)
+READ = Call[ReadArgs, PieceBatch]("rescues.read", Effect.STEERS)
 FEED = Call[FeedArgs, None]("rescues.feed", Effect.CHANGES)

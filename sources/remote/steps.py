@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from typing_extensions import NotRequired, TypedDict
 
-from .jobs import ItemResult, JobsOrder, RequeueOrder, VouchOrder
+from .jobs import ItemResultRow, JobsOrder, RequeueOrder, VouchOrder
 from .machine import JobStateName
 from .nodes import NodesOrder
 from .protocol import Call, Effect, Failure, NoArgs, Number, Time, Whole
@@ -215,7 +215,7 @@ class StepResult(TypedDict):
     rescued: list[SavedSandbox]
     notes: list[str]
     stranded: list[Whole]  # the starters that a daemon had when it got SIGKILL
-    results: NotRequired[list[ItemResult]]
+    results: NotRequired[list[ItemResultRow]]
 
 
 class AuditLog(TypedDict):

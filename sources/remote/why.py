@@ -11,7 +11,7 @@ from .protocol import Call, Effect, Whole
 _DEADLINE = 120  # a log on a dead mount never answers
 
 
-class Excerpt(TypedDict):
+class LogExcerpt(TypedDict):
     name: str
     kind: str
     time_format: str
@@ -20,7 +20,7 @@ class Excerpt(TypedDict):
 
 
 class Excerpts(TypedDict):
-    logs: list[Excerpt]
+    logs: list[LogExcerpt]
     blind: list[Blind]
     zone: ZoneChanges
 
@@ -51,7 +51,7 @@ class NodeEndArgs(JobArgs):
     schedd: NotRequired[str]
 
 
-class NodeEnd(TypedDict):
+class NodeEndReply(TypedDict):
     stderr: str  # the file's path; empty if the job names none
     tail: str
     remove_reason: str
@@ -63,7 +63,7 @@ class FetchedSideArgs(JobArgs):
 
 
 SUBMIT_SIDE = Call[SubmitSideArgs, SubmitSide]("why.submit_side", Effect.LOOKS, _DEADLINE, timeless=True)
-NODE_END = Call[NodeEndArgs, NodeEnd]("why.node_end", Effect.LOOKS, _DEADLINE, timeless=True)
+NODE_END = Call[NodeEndArgs, NodeEndReply]("why.node_end", Effect.LOOKS, _DEADLINE, timeless=True)
 EXECUTE_SIDE = Call[JobArgs, Excerpts]("why.execute_side", Effect.LOOKS, _DEADLINE, timeless=True)
 FETCHED_SIDE = Call[FetchedSideArgs, Excerpts]("why.fetched_side", Effect.LOOKS, _DEADLINE, timeless=True)
 

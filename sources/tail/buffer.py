@@ -21,7 +21,7 @@ _MOST_FILES = 64
 AskForPage = Callable[[PageArgs], Awaitable[LogPage]]
 
 
-class Page(NamedTuple):
+class BufferPage(NamedTuple):
     file: str
     offset: int
     data: bytes
@@ -53,14 +53,14 @@ class LogBuffer:
         self.fetched: float | None = None  # when, if it is a copy that does not grow
         self.held = 0  # bytes of memory
         self._ask = ask
-        self._pieces: list[Page] = []  # sorted
-        self._arrivals: deque[Page] = deque()
+        self._pieces: list[BufferPage] = []  # sorted
+        self._arrivals: deque[BufferPage] = deque()
         self._older: dict[str, str] = {}
         self._newer: dict[str, str] = {}
         self._sizes: dict[str, int] = {}  # of the files that are finished
         self._asked: set[str] = set()  # files whose neighbours the machine has named
 
-    def hold(self, page: Page) -> None:
+    def hold(self, page: BufferPage) -> None:
         insort(self._pieces, page)
         self._arrivals.append(page)
         self.held += len(page.data) + _PIECE_COST
@@ -89,7 +89,7 @@ class LogBuffer:
         older = self._older.get(file)
         return Position(older, self._sizes[older]) if older and older in self._sizes else None
 
-    async def before(self, position: Position, needles: Sequence[bytes] = ()) -> Page | None:
+    async def before(self, position: Position, needles: Sequence[bytes] = ()) -> BufferPage | None:
         """The lines that end there, or with `needles` perhaps earlier ones. None at the start. Raises Problem."""
         place: Position | None = position
         for _ in range(_MOST_FILES):
@@ -104,7 +104,7 @@ class LogBuffer:
             place = await self.file_before(file)
         return None
 
-    async def after(self, position: Position, needles: Sequence[bytes] = (), align: bool = False) -> Page | None:
+    async def after(self, position: Position, needles: Sequence[bytes] = (), align: bool = False) -> BufferPage | None:
         """The lines that begin there; with `align`, from the line that holds that byte. None at the end."""
         file, offset = position
         for _ in range(_MOST_FILES):
@@ -141,17 +141,17 @@ class LogBuffer:
                 return held.start
         return self.end
 
-    def _piece(self, file: str, offset: int) -> Page | None:
+    def _piece(self, file: str, offset: int) -> BufferPage | None:
         """The one that holds that byte. A log's first tail and its history may overlap."""
         at = bisect_left(self._pieces, (file, offset + 1))
         near = reversed(self._pieces[max(0, at - 2) : at])
         return next((each for each in near if each.file == file and offset < each.offset + len(each.data)), None)
 
-    async def _remote(self, file: str, args: Extent, needles: Sequence[bytes] = ()) -> Page | None:
+    async def _remote(self, file: str, args: Extent, needles: Sequence[bytes] = ()) -> BufferPage | None:
         wanted = [needle.decode("latin-1") for needle in needles]
         reply = await self._ask({"name": self.log.name, "file": file, "limit": PAGE, "needles": wanted, **args})
         files = reply.get("files", [])
-        page = Page(file, reply.get("offset", 0), bytes_of(reply.get("text", "")))
+        page = BufferPage(file, reply.get("offset", 0), bytes_of(reply.get("text", "")))
         self._asked = {file, *(name for name, _ in files)}
         for (older, size), (newer, _) in zip(files, files[1:], strict=False):  # noqa: RUF007
             if newer not in self._older:
@@ -159,7 +159,7 @@ class LogBuffer:
         return page if page.data else None
 
 
-def _cut(piece: Page, args: Extent, needles: Sequence[bytes]) -> Page:
+def _cut(piece: BufferPage, args: Extent, needles: Sequence[bytes]) -> BufferPage:
     wanted = [needle.decode("latin-1") for needle in needles]
     page = read_page(io.BytesIO(piece.data), {"limit": PAGE, "needles": wanted, **args})
-    return Page(piece.file, piece.offset + page.get("offset", 0), bytes_of(page.get("text", "")))
+    return BufferPage(piece.file, piece.offset + page.get("offset", 0), bytes_of(page.get("text", "")))

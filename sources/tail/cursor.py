@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ...model.logbook import LogLine, Position
 from ...model.problem import Problem
 from ..waiting import give_way
-from .buffer import PAGE, LogBuffer, Page
+from .buffer import PAGE, BufferPage, LogBuffer
 from .lines import Grade, lines_of
 
 T = TypeVar("T")
@@ -24,23 +24,23 @@ def _any(_: LogLine) -> bool:
     return True
 
 
-class Sieve(Struct, frozen=True):
+class LineFilter(Struct, frozen=True):
     accepts: Callable[[LogLine], bool] = _any
     needles: tuple[bytes, ...] = ()  # lower case; if any are given, an accepted line's record holds one of them
 
-    def within(self, wider: "Sieve") -> "Sieve":
-        return Sieve(lambda line: wider.accepts(line) and self.accepts(line), self.needles or wider.needles)
+    def within(self, wider: "LineFilter") -> "LineFilter":
+        return LineFilter(lambda line: wider.accepts(line) and self.accepts(line), self.needles or wider.needles)
 
 
 class Pick(Struct, frozen=True):
     """A log to show, and which of its lines."""
 
     buffer: LogBuffer
-    sieve: Sieve = Sieve()
+    sieve: LineFilter = LineFilter()
     skew: float = 0.0
     patience: float | None = None  # seconds to wait for a page
 
-    def narrowed(self, sieve: Sieve) -> "Pick":
+    def narrowed(self, sieve: LineFilter) -> "Pick":
         return replace(self, sieve=sieve.within(self.sieve))
 
 
@@ -148,11 +148,15 @@ class LogCursor:
         while high - low > 2 * PAGE:
             middle = (low + high) // 2 if low >= 0 else 0
             page = await self._patiently(self.buffer.after(Position(file, middle), align=True))
-            later = page and page.file == file and self._lines(Page(file, page.offset, page.data[:1024]))[0].time > time
+            later = (
+                page
+                and page.file == file
+                and self._lines(BufferPage(file, page.offset, page.data[:1024]))[0].time > time
+            )
             low, high = (low, page.offset) if page and later else (middle, high)
         return high
 
-    def _lines(self, page: Page, before: LogLine | None = None) -> list[LogLine]:
+    def _lines(self, page: BufferPage, before: LogLine | None = None) -> list[LogLine]:
         return lines_of(page, self.buffer, self.pick.skew, self._grade, before)
 
     async def _patiently(self, reading: Awaitable[T]) -> T | None:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from ...model.log import LogKind, LogRecord
 from ...model.logbook import Level, LogLine, Position
 from ..decoding import decode
-from .buffer import LogBuffer, Page
+from .buffer import BufferPage, LogBuffer
 
 Grade = Callable[[str, LogKind, str], Level]
 
@@ -20,7 +20,9 @@ def _stamp(time_format: str | None) -> re.Pattern[str]:
     return re.compile(rf"(?:[> ])*(\d{{3}} \([-\d.]+\) )?{stamp_source(time_format).decode()} ?")
 
 
-def lines_of(page: Page, buffer: LogBuffer, skew: float, grade: Grade, before: LogLine | None = None) -> list[LogLine]:
+def lines_of(
+    page: BufferPage, buffer: LogBuffer, skew: float, grade: Grade, before: LogLine | None = None
+) -> list[LogLine]:
     """`before` is the line that the page's first may continue. Without it such lines get the next record's time."""
     records = sorted(_records(page, buffer), key=lambda record: -record.offset)
     stamp = _stamp(buffer.time_format)
@@ -59,7 +61,7 @@ def lines_of(page: Page, buffer: LogBuffer, skew: float, grade: Grade, before: L
     return lines
 
 
-def _records(page: Page, buffer: LogBuffer) -> list[LogRecord]:
+def _records(page: BufferPage, buffer: LogBuffer) -> list[LogRecord]:
     from ..parsing.parser import LogParser  # not needed for the first paint
     from ..parsing.paste import PasteParser, looks_pasted
 
@@ -80,6 +82,6 @@ def _records(page: Page, buffer: LogBuffer) -> list[LogRecord]:
     return [*parser.feed(page.data), *parser.finish()]
 
 
-def _nameless(page: Page, buffer: LogBuffer, near: LogRecord | None, skew: float) -> LogLine:
+def _nameless(page: BufferPage, buffer: LogBuffer, near: LogRecord | None, skew: float) -> LogLine:
     time, zoned = (near.time - skew, near.zoned) if near else (0.0, False)
     return LogLine(buffer.log, buffer.kind, page.start, page.offset, "", "", time, zoned, first=False)

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 
 from ...model.logbook import LogLine
-from .cursor import LogCursor, Pick, Sieve
+from .cursor import LineFilter, LogCursor, Pick
 from .lines import Grade
 
 _AT_ONCE = 8
@@ -74,7 +74,7 @@ class Scrollback:
         self.lines.append(own.below.popleft())
         return True
 
-    def beyond(self, sieve: Sieve, upwards: bool) -> "Scrollback":
+    def beyond(self, sieve: LineFilter, upwards: bool) -> "Scrollback":
         """A view of only the lines that pass the sieve, starting at one edge of this window."""
         other = Scrollback((), self._grade, self._until)
         other._cursors = [

@@ -9,7 +9,7 @@ from ...model.logbook import LogId, Position
 from ...model.problem import Problem
 from ..parsing.schedds import ScheddSorter
 from ..remote.logs import LogChunk, LogEntry, LogNews, LogPlace, LogTail
-from .buffer import AskForPage, LogBuffer, Page, bytes_of
+from .buffer import AskForPage, BufferPage, LogBuffer, bytes_of
 from .zone import Zone
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 MOST_LOGS = 4096
 
 
-class _Reading:
+class _ParsePosition:
     """How far the rules have got in one log."""
 
     def __init__(self, entry: LogEntry) -> None:
@@ -41,7 +41,7 @@ class LogStream:
         self.sorter = ScheddSorter(self.further_schedds)
         self._ask = ask
         self._interest = interest
-        self._readings: dict[str, _Reading] = {}
+        self._readings: dict[str, _ParsePosition] = {}
         self._catching_up = True  # chunks lie before the ends that the list of logs gave
         self._blind: tuple[BlindSpot, ...] = ()
 
@@ -98,7 +98,7 @@ class LogStream:
             if len(self.buffers) >= MOST_LOGS:
                 return
             kind = LogKind.__members__.get(entry["kind"], LogKind.OTHER)
-            self._readings[name] = _Reading(entry)
+            self._readings[name] = _ParsePosition(entry)
             self.buffers[name] = LogBuffer(LogId(self.key, name), kind, end, self._ask)
         if "schedd" in entry:
             self.further_schedds[name] = entry["schedd"]
@@ -107,8 +107,8 @@ class LogStream:
         buffer.zone = Zone(entry["zone"]) if "zone" in entry else self.zone
         buffer.time_format = entry.get("format") or None
 
-    def _hold(self, buffer: LogBuffer, chunk: LogTail | LogChunk) -> Page:
-        page = Page(chunk["file"], chunk["offset"], bytes_of(chunk["text"]))
+    def _hold(self, buffer: LogBuffer, chunk: LogTail | LogChunk) -> BufferPage:
+        page = BufferPage(chunk["file"], chunk["offset"], bytes_of(chunk["text"]))
         self.held -= buffer.held
         buffer.hold(page)
         self.held += buffer.held

@@ -3,7 +3,7 @@
 import pytest
 
 from condortop.probe.condor.ads import read_rows
-from condortop.sources.ads.table import Table
+from condortop.sources.ads.table import AdColumns
 
 NAMES = ["Name", "Cpus", "GPUs"]
 
@@ -23,6 +23,6 @@ NAMES = ["Name", "Cpus", "GPUs"]
     ],
 )
 def test_text_gives_the_columns_of_its_rows(text):
-    quick, careful = Table.of_text(NAMES, text), Table.of_rows(NAMES, read_rows(text, len(NAMES)))
+    quick, careful = AdColumns.of_text(NAMES, text), AdColumns.of_rows(NAMES, read_rows(text, len(NAMES)))
     assert quick.length == careful.length
     assert [list(quick.column(name)) for name in NAMES] == [list(careful.column(name)) for name in NAMES]

@@ -14,7 +14,7 @@ from condortop.sources.pool.facts import PoolFacts, watch_args
 from condortop.sources.pool.slots import total
 from condortop.sources.recording.frames import Frame, Heard
 from condortop.sources.recording.reader import Reader
-from condortop.sources.recording.writer import Writer
+from condortop.sources.recording.writer import RecordingWriter
 from condortop.sources.redaction import redact_message
 from support.ads import EXEC1, EXEC2, HEAD, Ads, deliver, table
 from support.needs import bindings
@@ -274,7 +274,7 @@ def test_a_secret_in_a_first_load_is_masked_and_recorded_without_the_loss_of_a_s
     assert {name: slot.cpus for name, slot in live.items()} == {"slot1": 1, "slot1_1": 1, "slot1_2": 1}
     assert live["slot1_2"].user == "alice"
 
-    writer = Writer(path := str(tmp_path / "pool.ctr"))
+    writer = RecordingWriter(path := str(tmp_path / "pool.ctr"))
     writer.write(Frame(1000.0, tuple(Heard(1000.0, "head", message) for message in messages), (), ()))
     writer.close()
     assert slots_in(message for frame in Reader(path).frames() for _, _, message in frame.heard) == live

@@ -9,9 +9,9 @@ import pytest
 
 from condortop.model.problem import Problem
 from condortop.sources.recording import reader as reader_module
-from condortop.sources.recording.frames import Frame, Heard, Mark, Reply
+from condortop.sources.recording.frames import Frame, Heard, Mark, RecordedReply
 from condortop.sources.recording.reader import Reader
-from condortop.sources.recording.writer import Writer
+from condortop.sources.recording.writer import RecordingWriter
 from support.waiting import wait_until
 
 HEADER = b'{"format":"condortop-recording","version":2}\n'
@@ -19,7 +19,7 @@ FRAMES = [
     Frame(
         100.0 + at,
         (Heard(99.5 + at, "local", {"type": "fact", "data": f"é\n\udcff{at}"}),),
-        (Reply("local", "details.process", {"pid": at}, [at]),),
+        (RecordedReply("local", "details.process", {"pid": at}, [at]),),
         (Mark("id", "stuck-starter", "critical", "slot1_1"),) if at == 3 else (),
     )
     for at in range(12)
@@ -32,7 +32,7 @@ def path(tmp_path):
 
 
 def record(path, frames=FRAMES):
-    writer = Writer(str(path))
+    writer = RecordingWriter(str(path))
     for frame in frames:
         writer.write(frame)
     writer.close()
@@ -52,7 +52,7 @@ def test_frames_come_back_from_a_private_gzip_file(path):
 
 
 def test_a_frame_is_on_disk_before_the_recording_ends(path):
-    writer = Writer(str(path))
+    writer = RecordingWriter(str(path))
     writer.write(FRAMES[0])
     wait_until(lambda: zlib.decompressobj(31).decompress(path.read_bytes()).count(b"\n") == 2)
     assert read(path) == (FRAMES[:1], "it was cut off")
@@ -140,7 +140,7 @@ def test_nothing_is_overwritten_and_no_link_followed(path, tmp_path):
     path.write_text("precious")
     for taken in (path, tmp_path / "link", tmp_path):
         with pytest.raises(Problem, match="exists already"):
-            Writer(str(taken))
+            RecordingWriter(str(taken))
     assert (path.read_text(), (tmp_path / "target").read_text()) == ("precious", "")
 
 
@@ -153,9 +153,9 @@ def test_an_empty_file_of_our_own_is_taken_and_made_private(path):
 def test_a_failing_write_ends_the_recording_and_keeps_what_is_there(path):
     program = f"""
 import resource
-from condortop.sources.recording.writer import Writer
+from condortop.sources.recording.writer import RecordingWriter
 resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
-writer = Writer({str(path)!r})
+writer = RecordingWriter({str(path)!r})
 for time in range(500):
     writer.end_frame(time)
 writer.close()
