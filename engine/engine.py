@@ -21,7 +21,6 @@ from ..sources.remote import job_logs as remote_job_logs
 from ..sources.remote import logs as remote_logs
 from ..sources.remote import machine as remote_machine
 from ..sources.remote import pool as remote_pool
-from ..sources.remote.bytecode import Bundles
 from ..sources.remote.client import ProbeCommand, Transport
 from ..sources.remote.local import LocalTransport, local_command
 from ..sources.remote.protocol import Args, Call, Data, Effect, NoArgs
@@ -72,7 +71,6 @@ class Engine:
         self.queries = StandingQueries(config, self._change_queries)
         self._sending_queries = asyncio.Lock()
         self._hosts: dict[str, ProbeSource] = {}
-        self._bundles = Bundles()
         self._inputs: list[Source] = []
         self._unfinished = 0
         self._subscribers: list[Callable[[], None]] = []
@@ -181,7 +179,7 @@ class Engine:
     def _open(self, key: str, transport: Transport, command: ProbeCommand, local: bool = False) -> str:
         if key not in self._hosts:
             options = {"interval": self.config.interval, "read_only": self.config.read_only}
-            source = self._hosts[key] = ProbeSource(key, transport, command, options, self._bundles)
+            source = self._hosts[key] = ProbeSource(key, transport, command, options)
 
             async def run() -> None:
                 self.receive(key, {"type": "link", "state": "connecting", "local": local})

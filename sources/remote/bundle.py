@@ -10,20 +10,11 @@ from ... import probe
 
 # Holds nothing that a login shell would expand inside single quotes, tcsh included.
 BOOTSTRAP = "import sys,zlib,base64;exec(zlib.decompress(base64.b64decode(sys.stdin.buffer.readline())))"
-WANTED = "condortop-probe-wanted"
 
-_ASK_FOR_PROBE = f"""
-from importlib.util import MAGIC_NUMBER
-sys.stdout.write("\\n{WANTED} %d.%d %s\\n" % (sys.version_info[0], sys.version_info[1], MAGIC_NUMBER.hex()))
-sys.stdout.flush()
-{BOOTSTRAP}
-"""
-_READ_BYTECODE = "marshal.loads(zlib.decompress(base64.b64decode(sys.stdin.buffer.readline())))"
-_PROGRAM = """import marshal
-import sys
+_PROGRAM = """import sys
 from importlib.machinery import ModuleSpec
 
-MODULES = {modules}  # by path, each as source or as bytecode
+MODULES = {modules}  # their source, by path
 
 class Bundle:
     def find_spec(self, name, path=None, target=None):
@@ -37,8 +28,7 @@ class Bundle:
 
     def exec_module(self, module):
         file = module.__spec__.origin
-        body = MODULES[file]
-        exec(marshal.loads(body) if isinstance(body, bytes) else compile(body, file, "exec"), module.__dict__)
+        exec(compile(MODULES[file], file, "exec"), module.__dict__)
 
 sys.meta_path.insert(0, Bundle())
 from condortop_probe.server import serve
@@ -51,35 +41,22 @@ _FROM_FOLDER = (
 
 
 def probe_in_place() -> tuple[str, ...]:
-    """The command that runs it from its installed files, which unlike the bundle are compiled already."""
+    """The command that runs the probe from its installed files, which unlike the bundle are compiled already."""
     isolated = "-IS" if sys.platform == "linux" else "-I"  # elsewhere it needs psutil, from site-packages
     return sys.executable, isolated, "-c", _FROM_FOLDER, str(Path(probe.__file__).parent)
 
 
-@functools.cache
-def probe_sources() -> dict[str, str]:
+def _probe_sources() -> dict[str, str]:
     root = Path(probe.__file__).parent
     files = sorted(root.rglob("*.py"))
     return {f"condortop_probe/{file.relative_to(root).as_posix()}": file.read_text("utf-8") for file in files}
 
 
 def probe_program() -> str:
-    return _PROGRAM.format(modules=ascii(probe_sources()))
-
-
-def opening() -> bytes:
-    """What BOOTSTRAP reads first. It has the node name its Python, and wait for the probe in one of the forms below."""
-    return _line(_ASK_FOR_PROBE.encode())
+    return _PROGRAM.format(modules=ascii(_probe_sources()))
 
 
 @functools.cache
-def as_source() -> bytes:
-    return _line(probe_program().encode())
-
-
-def as_bytecode(marshalled_modules: bytes) -> bytes:
-    return _line(_PROGRAM.format(modules=_READ_BYTECODE).encode()) + _line(marshalled_modules)
-
-
-def _line(data: bytes) -> bytes:
-    return base64.b64encode(zlib.compress(data, 1)) + b"\n"
+def packed_probe() -> bytes:
+    """The probe as the one line that BOOTSTRAP reads and runs."""
+    return base64.b64encode(zlib.compress(probe_program().encode(), 1)) + b"\n"

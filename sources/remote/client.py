@@ -13,8 +13,7 @@ from ...model.problem import Problem
 from ..redaction import redact, redact_message
 from ..source import Message, OnProgress
 from ..waiting import give_way
-from .bundle import BOOTSTRAP, opening
-from .bytecode import Bundles, NodePython
+from .bundle import BOOTSTRAP, packed_probe
 
 PROTOCOL = 3
 MARKER = b"condortop-probe-ready"
@@ -67,10 +66,10 @@ class _PendingCall:
 
 
 class ProbeClient:
-    def __init__(self, pipe: Pipe, bundles: Bundles | None) -> None:
-        """Without `bundles`, the other end must be an installed probe."""
+    def __init__(self, pipe: Pipe, is_installed: bool = False) -> None:
+        """`is_installed` says that the other end has the probe already, so that it need not be sent."""
         self._pipe = pipe
-        self._bundles = bundles
+        self._is_installed = is_installed
         self._longest_line = MAX_CHATTER
         self._numbers = itertools.count(1)
         self._calls: dict[int, _PendingCall] = {}
@@ -120,22 +119,14 @@ class ProbeClient:
             self._pipe.write(json.dumps(message).encode() + b"\n")
 
     async def _start_probe(self, lines: AsyncIterator[bytes], options: Message) -> None:
-        """Reads past the login's chatter, up to the probe's first word. The options must follow the bundle."""
-        unsent = self._bundles
-        if unsent:
-            self._pipe.write(opening())
-        else:
-            self._send(options)
+        """Sends the probe and its options, then skips what login scripts print before the probe's first line."""
+        if not self._is_installed:
+            self._pipe.write(packed_probe())
+        self._send(options)
         chatter = 0
         async for line in lines:
             if line.strip() == MARKER:
-                if unsent:  # the site's own command has started an installed probe
-                    self._send(options)
                 return
-            if unsent and (python := NodePython.named_in(line)):
-                self._pipe.write(await unsent.for_node(python))
-                self._send(options)
-                unsent = None
             chatter += len(line) + 1
             if chatter > MAX_CHATTER:
                 raise _too_much()

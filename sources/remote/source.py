@@ -8,7 +8,6 @@ from ...model.problem import Problem
 from ..faults import fault_problem
 from ..source import Message, OnProgress, Sink
 from ..waiting import cancel_and_wait, wait_for_event
-from .bytecode import Bundles
 from .client import Final, ProbeClient, ProbeCommand, Transport
 from .protocol import Call
 
@@ -17,14 +16,11 @@ HELLO_DEADLINE = 30.0
 
 
 class ProbeSource:
-    def __init__(
-        self, key: str, transport: Transport, command: ProbeCommand, options: Message, bundles: Bundles
-    ) -> None:
+    def __init__(self, key: str, transport: Transport, command: ProbeCommand, options: Message) -> None:
         self._key = key
         self._transport = transport
         self._command = command
         self._options = options
-        self._bundles = None if command.fixed else bundles
         self._client: ProbeClient | None = None
         self._problem: Problem | None = None
         self._tried = asyncio.Event()
@@ -65,7 +61,7 @@ class ProbeSource:
 
     async def _connect(self, sink: Sink) -> None:
         pipe = await self._transport.open(self._command)
-        client = ProbeClient(pipe, self._bundles)
+        client = ProbeClient(pipe, is_installed=bool(self._command.fixed))
         greeted = asyncio.get_running_loop().create_future()
 
         def on_message(message: Message) -> None:

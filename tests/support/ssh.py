@@ -7,7 +7,6 @@ from contextlib import asynccontextmanager, suppress
 
 import asyncssh
 
-from condortop.sources.remote.bytecode import Bundles
 from condortop.sources.remote.client import ProbeClient, ProbeCommand
 from condortop.sources.ssh.children import dismiss
 from condortop.sources.ssh.settings import SshSettings
@@ -98,7 +97,7 @@ class Site:
         """The real probe's greeting."""
         pipe = await self.transport(host, user, **settings).open(ProbeCommand(sudo=sudo))
         messages = asyncio.Queue()
-        talk = asyncio.ensure_future(ProbeClient(pipe, Bundles()).converse({}, messages.put_nowait))
+        talk = asyncio.ensure_future(ProbeClient(pipe).converse({}, messages.put_nowait))
         first = asyncio.ensure_future(messages.get())
         try:
             await asyncio.wait([talk, first], return_when=asyncio.FIRST_COMPLETED)

@@ -8,7 +8,6 @@ import pytest
 
 from condortop.model.problem import Problem
 from condortop.sources.remote.bundle import probe_program
-from condortop.sources.remote.bytecode import Bundles
 from condortop.sources.remote.client import Final, ProbeClient, ProbeCommand
 from condortop.sources.ssh.route import Target
 from support.pool import CONDORTOP
@@ -215,7 +214,7 @@ async def test_a_cut_link_is_noticed(site):
     async with site.serving():
         pipe = await site.transport(keepalive=1).open(ProbeCommand())
         with pytest.raises(Problem, match="stopped answering"):
-            await ProbeClient(pipe, Bundles()).converse({}, lambda _: cut.set())
+            await ProbeClient(pipe).converse({}, lambda _: cut.set())
         await pipe.close()
     noticed.set()
     link.close()
