@@ -1,16 +1,13 @@
 """Reads many logs side by side, so that the rules get all records in the order of time."""
 
 import heapq
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
 from itertools import chain, islice
 from operator import attrgetter
 
 from ...model.log import LogKind, LogRecord
 from ..parsing.kinds import kind_of_name
-from ..parsing.parser import LogParser
 from .catalog import Catalog
-from .names import Text
 from .survey import LogFile
 
 _ALL_BLOCKS = 16 << 20  # what is in memory of all files together
@@ -18,7 +15,6 @@ _LARGEST_BLOCK = 256 << 10
 _SMALLEST_BLOCK = 2 << 10
 _BATCH = 1000  # records: the rules take a few milliseconds over them, and keys wait that long
 _READ_WHOLE = 1 << 20  # below this, skipping saves nothing
-_PRACTICE_FILES, _PRACTICE_BYTES = 50, 64 << 10
 
 
 def batches(
@@ -47,18 +43,6 @@ def merged(catalog: Catalog, interest: frozenset[bytes] | None, tick: Callable[[
             catalog.fail(log.shown, error.strerror or str(error))
 
     return iter(heapq.merge(*(chain.from_iterable(blocks(log)) for log in catalog.logs), key=attrgetter("time")))
-
-
-def practise(files: Sequence[Text], interest: frozenset[bytes] | None) -> None:
-    """Parses the beginnings of files that are named like logs, for the sake of what the parser remembers.
-
-    Compiling its patterns and examining the usual lines need not wait for the catalog.
-    """
-    named = [(file, kind) for file in files if (kind := kind_of_name(file.name.base))]
-    for file, kind in named[:_PRACTICE_FILES]:
-        with suppress(OSError):  # the catalog reports it
-            parser = LogParser(file.name.base, interest=_interest_in(kind, interest))
-            parser.feed(file.content.read_at(0, _PRACTICE_BYTES))
 
 
 def _interest_in(kind: LogKind | None, interest: frozenset[bytes] | None) -> frozenset[bytes] | None:

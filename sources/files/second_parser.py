@@ -5,7 +5,6 @@ import pickle
 import signal
 import struct
 import sys
-from collections.abc import Sequence
 from contextlib import suppress
 from itertools import compress
 from typing import Any
@@ -15,31 +14,19 @@ from msgspec import structs
 from ...model.log import JobEvent, LogRecord
 from ..parsing.events import TextAttributes
 from .catalog import Catalog
-from .merging import batches, practise
-from .names import Text
+from .merging import batches
 
 SIZE = struct.Struct("!I")  # comes before each pickle
-
-_KEPT_BLOCKS = 4 << 20
 
 
 class _CopiedInterest(frozenset[bytes]):
     pass
 
 
-def keep_freed_memory() -> None:
-    """Blocks of log come and go, and glibc would hand each back to the kernel, only to fault it in again.
-
-    It stops that for blocks up to the size of the largest that has been freed. This one is never touched.
-    """
-    bytes(_KEPT_BLOCKS)
-
-
-def serve(parts: tuple[frozenset[bytes], dict[str, Any]] | None, to_practise_on: Sequence[Text]) -> None:
+def serve(parts: tuple[frozenset[bytes], dict[str, Any]] | None) -> None:
     """The catalog follows on standard input, once the parent has made it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends us
     gc.disable()  # parsing makes no cycles
-    keep_freed_memory()
     interest = _CopiedInterest(parts[0]) if parts else None
     if parts:
         vars(interest).update(parts[1])
@@ -47,7 +34,6 @@ def serve(parts: tuple[frozenset[bytes], dict[str, Any]] | None, to_practise_on:
         import fcntl
 
         fcntl.fcntl(1, fcntl.F_SETPIPE_SZ, 1 << 20)
-    practise(to_practise_on, interest)
     catalog: Catalog = pickle.load(sys.stdin.buffer)
     read: list[int] = []
 

@@ -4,7 +4,7 @@ import asyncio
 import os
 import pickle
 import sys
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from ...model.log import LogRecord
@@ -13,8 +13,7 @@ from ..threads import in_thread
 from .catalog import Catalog
 from .content import DiskFile
 from .listing import Listing
-from .names import Text
-from .second_parser import SIZE, keep_freed_memory, records_of, serve
+from .second_parser import SIZE, records_of, serve
 
 PAYS_FROM = 16 << 20
 
@@ -23,7 +22,7 @@ _AHEAD = 4 << 20  # how far the parser may run ahead of the rules
 # Isolated, so that it imports nothing from the working directory; it is told where we import from.
 _START = (
     "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer);"
-    f"from {serve.__module__} import serve; serve(*pickle.load(sys.stdin.buffer))"
+    f"from {serve.__module__} import serve; serve(pickle.load(sys.stdin.buffer))"
 )
 
 
@@ -46,9 +45,9 @@ class SecondProcess:
         """Starts it before the files are opened, if the sizes of the first ones suggest that it will pay."""
         files = await in_thread(lambda: listing.first_files(_GUESSED_FROM))
         if _is_large(sum(file.content.size for file in files)):
-            await self.start(files)
+            await self.start()
 
-    async def start(self, to_practise_on: Sequence[Text] = ()) -> bool:
+    async def start(self) -> bool:
         """Unless it runs already. False when the machine has no process to spare, as one in trouble may not."""
         if self._child is not None:
             return True
@@ -59,12 +58,11 @@ class SecondProcess:
             )
         except OSError:
             return False
-        keep_freed_memory()
         interest = self._interest
         # The rules' own class stays here, or the child would have to import them all.
         parts = None if interest is None else (frozenset(interest), getattr(interest, "__dict__", {}))
         self._tell([path for path in sys.path if path])
-        self._tell((parts, to_practise_on))
+        self._tell(parts)
         return True
 
     def _tell(self, message: object) -> None:
