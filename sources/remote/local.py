@@ -8,8 +8,7 @@ from ...model.problem import Problem
 from ..redaction import redact
 from .bundle import probe_in_place
 from .client import Final, Pipe, ProbeCommand
-
-MAX_ERRORS = 4096
+from .complaints import Complaints
 
 
 class SubprocessPipe:
@@ -17,11 +16,11 @@ class SubprocessPipe:
         assert process.stdin and process.stdout and process.stderr
         self._process = process
         self._input, self._output = process.stdin, process.stdout
-        self._errors = asyncio.ensure_future(_end_of(process.stderr))
+        self._complaints = Complaints(process.stderr)
 
     @classmethod
     async def start(cls, argv: Sequence[str]) -> "SubprocessPipe":
-        """In a session of its own it can neither draw on our terminal nor be hit by Ctrl-C."""
+        """Starts the command in a session of its own, where it can neither draw on our terminal nor be hit by Ctrl-C."""
         pipe = asyncio.subprocess.PIPE
         try:
             process = await asyncio.create_subprocess_exec(
@@ -38,17 +37,17 @@ class SubprocessPipe:
         if not self._input.is_closing():
             self._input.write(data)
 
-    async def last_words(self) -> tuple[int | None, str]:
-        """Its exit status and the end of its stderr."""
-        await asyncio.wait([self._errors, asyncio.ensure_future(self._process.wait())], timeout=2)
-        return self._process.returncode, self._errors.result() if self._errors.done() else ""
-
     async def failure(self) -> Problem:
-        status, errors = await self.last_words()
+        with contextlib.suppress(asyncio.TimeoutError):
+            await asyncio.wait_for(self._process.wait(), 2)
+        errors = redact(await self._complaints.text())
         last = errors.strip().rpartition("\n")[2]
         if "sudo" in errors:
             return Final(f"sudo refused: {last}", "Allow the probe with NOPASSWD, or run `sudo condortop`.")
-        return Problem(f"the probe ended with status {status}" + (f": {last}" if last else ""))
+        why = f"the probe ended with status {self._process.returncode}"
+        if last:
+            why += f": {last}"
+        return Problem(why)
 
     async def close(self) -> None:
         """The probe ends when its input does. One that is finishing a step is left to finish it."""
@@ -57,7 +56,7 @@ class SubprocessPipe:
             with contextlib.suppress(asyncio.TimeoutError):
                 await asyncio.wait_for(self._drain(), 3)
         finally:
-            self._errors.cancel()
+            self._complaints.stop()
             transport = vars(self._process)["_transport"]
             if self._process.returncode is None:
                 # asyncio kills a child that outlives its transport, unless it takes the child for ended.
@@ -70,16 +69,11 @@ class SubprocessPipe:
         await self._process.wait()
 
 
-async def _end_of(stream: asyncio.StreamReader) -> str:
-    kept = b""
-    while chunk := await stream.read(MAX_ERRORS):
-        kept = (kept + chunk)[-MAX_ERRORS:]
-    return redact(kept.decode(errors="replace"))
-
-
 def local_command(sudo: bool) -> ProbeCommand:
-    """Under sudo it is the system's Python, as on any node: ours may be in a folder that the user can write to."""
-    return ProbeCommand(sudo=True) if sudo else ProbeCommand(fixed=probe_in_place())
+    """The command for this machine's probe. Under sudo it uses the system's Python: the user may write to ours."""
+    if sudo:
+        return ProbeCommand(sudo=True)
+    return ProbeCommand(fixed=probe_in_place())
 
 
 class LocalTransport:

@@ -8,8 +8,8 @@ import asyncssh
 
 from ...model.problem import Problem
 from ...model.text import printable
+from ..remote.complaints import Complaints
 from . import failures
-from .complaints import Complaints
 from .dialer import Connection, Dialer
 from .patience import LOGIN_SECONDS
 from .route import Route

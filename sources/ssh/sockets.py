@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from ..remote.complaints import Complaints
 from ..threads import in_thread
 from . import failures
 from .children import dismiss
-from .complaints import Complaints
 from .route import Route
 
 _FAMILIES = {"inet": socket.AF_INET, "inet6": socket.AF_INET6}

@@ -8,10 +8,10 @@ from contextlib import suppress
 from ...model.problem import Problem
 from ...model.prompts import Prompter
 from ..remote.client import Final
+from ..remote.complaints import Complaints
 from . import failures
 from .askpass import askpass
 from .children import dismiss, terminate
-from .complaints import Complaints
 from .patience import LOGIN_SECONDS, patiently
 from .resolving import client_argv
 from .route import Route

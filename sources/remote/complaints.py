@@ -12,16 +12,19 @@ class Readable(Protocol):
 
 
 class Complaints:
-    """Always reads, so that the writer never blocks; keeps only the end."""
+    """Reads a stream all the time, so that its writer never blocks, and keeps only the end."""
 
     def __init__(self, stream: Readable) -> None:
         self._kept = b""
         self._reading = asyncio.create_task(self._read(stream))
 
     async def text(self) -> str:
-        """All of it, if the writer is about to end. A ControlMaster keeps the stream open for hours."""
+        """Waits a second at most for the stream's end, since a ControlMaster keeps it open for hours."""
         await asyncio.wait([self._reading], timeout=1)
         return self._kept.decode(errors="replace")
+
+    def stop(self) -> None:
+        self._reading.cancel()
 
     async def _read(self, stream: Readable) -> None:
         with suppress(Exception):  # the connection's end is reported where its output is read
