@@ -11,7 +11,7 @@ VERSION = 1
 
 
 async def read_audit(watcher: Watcher, host: str) -> tuple[str, list[AuditEntry]]:
-    """The log's path, and its newest entries, oldest first."""
+    """Returns the log's path and its newest entries, oldest first."""
     log = await watcher.ask(host, READ_AUDIT, {})
     entries: list[AuditEntry] = []
     for data in log["entries"]:

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 
+from ..model.job_key import cluster_of
 from ..model.job_status import IN_A_RUN, JobStatus
+from ..model.names import host_of
 from ..model.plan import Saving
+from ..model.universe import WITHOUT_SLOT, Universe
 from ..model.verbs import JobAction
 from ..sources.remote.jobs import Factory, LikeJobs
 from .draft import Draft
 from .schedd import Queued
 
-PARALLEL_UNIVERSE = 11
-_WITHOUT_SLOT = {7: "scheduler", 12: "local"}
 _SPOOLED = "its output is still in SPOOL, and would be deleted; `condor_transfer_data` fetches it"
 
 
@@ -22,13 +23,13 @@ class ChosenJobs:
     ) -> None:
         self.queued = queued
         self.group_of = {job: group for group in queued.reply["groups"] for job in group["jobs"]}
-        self.left_out: dict[str, list[str]] = {}  # by why
-        self.spared: set[str] = set()  # those of them that are left out so that nothing is lost
+        self.left_out: dict[str, list[str]] = {}  # the jobs, by the reason
+        self.spared: set[str] = set()  # the jobs that are left out to protect their results
         self.factories: list[Factory] = []
         self._draft = draft
         self._action = action
         self._named_factories = factories
-        self.acted_on = self._with_their_kin(named)
+        self.acted_on = self._with_related_jobs(named)
         self.leave_out([job for job in named if job not in self.group_of], "no longer in the queue")
         self._keep_to_nodes(draft.intent.hosts)
         for group in queued.reply["groups"]:
@@ -40,21 +41,29 @@ class ChosenJobs:
                 self.spare(group["jobs"], _SPOOLED)
         self._choose_factories()
 
-    def _with_their_kin(self, named: Sequence[str]) -> set[str]:
-        """Adds the other procs of a parallel job, and all that a chosen factory has made."""
+    def _with_related_jobs(self, named: Sequence[str]) -> set[str]:
+        """Returns the named jobs, the other procs of each parallel job, and all jobs of each chosen factory."""
         jobs = {job for job in named if job in self.group_of}
         whole = {factory["cluster"] for factory in self.queued.reply["factories"]}.intersection(self._named_factories)
-        whole |= {_cluster(job) for job in jobs if self.group_of[job]["universe"] == PARALLEL_UNIVERSE}
+        whole |= {cluster_of(job) for job in jobs if self.group_of[job]["universe"] == Universe.PARALLEL}
         if whole:
-            jobs.update(job for job in self.group_of if _cluster(job) in whole)
+            jobs.update(job for job in self.group_of if cluster_of(job) in whole)
         return jobs
 
     def _keep_to_nodes(self, nodes: Sequence[str]) -> None:
-        if nodes:
-            runs = self.queued.reply["runs"]
-            there = {_cluster_if_parallel(run["job"], run["parallel"]) for run in runs if _node(run["slot"]) in nodes}
-            elsewhere = [job for job in self.acted_on if job not in there and _cluster(job) not in there]
-            self.leave_out(elsewhere, "no longer running on the machine where it was chosen")
+        """Leaves out the jobs that no longer run on one of `nodes`, if any are given."""
+        if not nodes:
+            return
+        there: set[str] = set()  # job ids, and the clusters of parallel jobs
+        for run in self.queued.reply["runs"]:
+            if host_of(run["slot"] or "") not in nodes:
+                continue
+            if run["parallel"]:
+                there.add(cluster_of(run["job"]))
+            else:
+                there.add(run["job"])
+        elsewhere = [job for job in self.acted_on if job not in there and cluster_of(job) not in there]
+        self.leave_out(elsewhere, "no longer running on the machine where it was chosen")
 
     def _why_not(self, group: LikeJobs) -> str | None:
         action = self._action
@@ -66,8 +75,9 @@ class ChosenJobs:
             return "finished and rescued, and would run again; `condortop deliver` completes it"
         if action.lets_run and group["awaits_input"]:
             return "held until its input has been spooled"
-        if action.needs_starter and not action.ends_run and group["universe"] in _WITHOUT_SLOT:
-            return f"a job of the {_WITHOUT_SLOT[group['universe']]} universe, which cannot be {action.done}"
+        if action.needs_starter and not action.ends_run and group["universe"] in WITHOUT_SLOT:
+            universe = Universe(group["universe"]).name.lower()
+            return f"a job of the {universe} universe, which cannot be {action.done}"
         return None
 
     def _choose_factories(self) -> None:
@@ -98,10 +108,10 @@ class ChosenJobs:
             self.acted_on.difference_update(jobs)
 
     def spare(self, jobs: Iterable[str], why: str) -> None:
-        """Leaves them out, and with them any job whose end would take one of them along."""
+        """Leaves these jobs out, and also any job whose end would end one of them."""
         jobs = set(jobs)
-        parallel = {_cluster(job) for job in jobs if self.group_of[job]["universe"] == PARALLEL_UNIVERSE}
-        own = {job for job in self.acted_on if job in jobs or _cluster(job) in parallel}
+        parallel = {cluster_of(job) for job in jobs if self.group_of[job]["universe"] == Universe.PARALLEL}
+        own = {job for job in self.acted_on if job in jobs or cluster_of(job) in parallel}
         self.spared |= own
         self.leave_out(own, why)
         for leader, along in self.queued.reply["dependants"].items():
@@ -119,24 +129,14 @@ class ChosenJobs:
         return {job for job in jobs if self.group_of[job]["status"] in IN_A_RUN}
 
 
-def _cluster(job: str) -> str:
-    return job.partition(".")[0]
-
-
-def _cluster_if_parallel(job: str, is_parallel: bool) -> str:
-    return _cluster(job) if is_parallel else job
-
-
-def _node(slot: str | None) -> str:
-    return (slot or "").rpartition("@")[2]
-
-
 def _why_unsuited(action: JobAction, status: int) -> str:
     try:
         state = JobStatus(status)
     except ValueError:
         return f"in the unknown status {status}"
-    name = "sending its output" if state is JobStatus.TRANSFERRING else state.name.lower()
+    name = state.name.lower()
+    if state is JobStatus.TRANSFERRING:
+        name = "sending its output"
     if name == action.done:
         return f"{name} already"
     return f"{name}, and only {action.target} can be {action.done}"

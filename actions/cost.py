@@ -5,37 +5,43 @@ from collections.abc import Callable, Mapping, Sequence
 from ..model.job_key import JobKey
 from ..model.job_status import IN_A_RUN
 from ..model.machine import Machine
+from ..model.names import SlotName
 from ..model.plan import Loss, Saving, Starter, Step
 from ..model.problem import Problem
 from ..model.verbs import JOB_VERBS, Verb
 from ..sources.remote.jobs import Run
 from ..sources.remote.steps import SurveyedJob
 from .draft import Draft, key_of
-from .guard_runs import GuardedRun, guard_runs, insist
+from .guard_runs import GuardedRun, block_if_in_doubt, guard_runs
 from .opening import opened
-from .schedd import Queued, host_of, look_up
+from .schedd import Queued, look_up, schedd_host
 
 _HOLD = JOB_VERBS[Verb.HOLD]
 
 
-def lose(draft: Draft, run: SurveyedJob, fate: str) -> None:
-    """Counts a job that has been looked at as stopped."""
+def record_loss(draft: Draft, run: SurveyedJob, fate: str) -> None:
+    """Records that the plan stops a job whose machine has been surveyed."""
     deletes = run["state"] != "running" and run["has_sandbox"] and not _keeps_output(draft, run)
     draft.losses.append(Loss(key_of(run), run["owner"], run["slot"], run["run_time"], fate, deletes))
 
 
-def lose_guarded(draft: Draft, guarded: GuardedRun, fate: str, fate_if_ended: str) -> None:
-    """`{again}` in `fate` stands for where the job starts from. The other fate is for one that is not known to run."""
+def record_guarded_loss(draft: Draft, guarded: GuardedRun, fate: str, fate_if_ended: str) -> None:
+    """Records that the plan stops a run that went through `guard_runs`.
+
+    `{again}` in `fate` stands for where the job starts from. `fate_if_ended` is used for a job that may have ended.
+    """
     run, surveyed = guarded.run, guarded.surveyed
     if surveyed and surveyed["state"] != "running":
-        lose(draft, surveyed, f"{files_fate(draft, surveyed)}, and {fate_if_ended}")
+        record_loss(draft, surveyed, f"{files_fate(draft, surveyed)}, and {fate_if_ended}")
         return
-    again = restart_fate(run["parallel"], bool(surveyed and surveyed.get("checkpoints")))
+    seconds, checkpoints = run["seconds"], False
+    if surveyed:
+        seconds, checkpoints = surveyed["run_time"], surveyed.get("checkpoints", False)
+    again = restart_fate(run["parallel"], checkpoints)
     fate = fate.format(again=again)
     deletes = run["uploading"] and draft.choices.saving is Saving.NONE
     if deletes:
         fate = f"has ended; its results are DELETED, and {fate_if_ended}"
-    seconds = surveyed["run_time"] if surveyed else run["seconds"]
     draft.losses.append(Loss(guarded.key, run["owner"], guarded.slot_label, seconds, fate, deletes))
 
 
@@ -48,7 +54,7 @@ def restart_fate(is_parallel: bool, checkpoints: bool) -> str:
 
 
 def rerun_fate(run: SurveyedJob | None) -> str:
-    """For a job that is not known to be running, and is not held."""
+    """Says what becomes of a job that is not known to be running, and is not held."""
     if run and (run["unreaped"] or run["dead"]):
         return "it runs again"
     return "it runs again, unless its starter delivers first"
@@ -59,7 +65,7 @@ def _keeps_output(draft: Draft, run: SurveyedJob) -> bool:
 
 
 def files_fate(draft: Draft, run: SurveyedJob) -> str:
-    """For a job that is not known to be running."""
+    """Says what becomes of the files of a job that is not known to be running."""
     if run["state"] == "ended":
         state = "has ended"
     elif doubt := run.get("doubt"):
@@ -76,7 +82,7 @@ def files_fate(draft: Draft, run: SurveyedJob) -> str:
 
 
 def add_requeue(draft: Draft, queued: Queued, job: str, goal: str) -> None:
-    """HTCondor leaves a suspended job Suspended for good when its run ends."""
+    """Adds a hold and a release, because HTCondor leaves a suspended job Suspended for good when its run ends."""
     text = f"Hold and release job {job} if it is still Suspended: {queued.command_line('condor_hold')} {job}"
     draft.steps.append(Step(queued.via.key, text, queued.requeue_order(job), optional=True, after=goal))
 
@@ -88,36 +94,40 @@ def _is_in_slot(run: Run, slot: str | None, host: str) -> bool:
     # A glidein's owner writes its logs, and could name the job in the site's own slot of that name.
     if "@" in slot and len(parts) < 3:
         return False
-    is_same_slot = len(parts) == 1 or parts[0] == slot.lower().partition("@")[0]
+    is_same_slot = len(parts) == 1 or parts[0] == SlotName.on_machine(slot.lower()).slot
     return is_same_slot and parts[-1] == host.lower()
 
 
 def first_proc(key: JobKey | None) -> JobKey | None:
-    """The queue knows a parallel job's run by its first proc."""
-    return key._replace(id=f"{key.cluster}.0") if key else None
+    """Returns the key of the cluster's proc 0, by which the queue knows a parallel job's run."""
+    if key is None:
+        return None
+    return key._replace(id=f"{key.cluster}.0")
 
 
 def _queued_as(run: SurveyedJob) -> JobKey | None:
-    return first_proc(key_of(run)) if run.get("parallel") else key_of(run)
+    if run.get("parallel"):
+        return first_proc(key_of(run))
+    return key_of(run)
 
 
-async def lose_nodes_beside(draft: Draft, machine: Machine, runs: Sequence[SurveyedJob]) -> None:
-    """For the parallel jobs among the runs that a plan ends on that machine."""
+async def record_parallel_losses(draft: Draft, machine: Machine, runs: Sequence[SurveyedJob]) -> None:
+    """Records the loss of the other nodes of each parallel job among the runs that end on `machine`."""
     has_ended: dict[JobKey | None, bool] = {}
     for run in runs:
         if run.get("parallel"):
             has_ended[_queued_as(run)] = has_ended.get(_queued_as(run), False) or run["state"] == "ended"
-    await lose_other_nodes(
+    await record_losses_on_other_nodes(
         draft, has_ended, lambda node: any(_is_in_slot(node, run["slot"], machine.name) for run in runs)
     )
 
 
-async def lose_other_nodes(
+async def record_losses_on_other_nodes(
     draft: Draft, has_ended: Mapping[JobKey | None, bool], is_counted: Callable[[Run], bool]
 ) -> None:
-    """The end of one node of a parallel job evicts all the others, wherever they run.
+    """Guards and records the other nodes of parallel jobs: the end of one node evicts them all, wherever they run.
 
-    A job of which a node has ended is held, and may never run again. So all that its nodes have done is saved.
+    If a node has ended, the job is held and may never run again, so the sandboxes of its running nodes are saved too.
     """
     for key, save_running in has_ended.items():
         try:
@@ -134,15 +144,18 @@ async def lose_other_nodes(
             continue
         others = [run for run in queued.reply["runs"] if not is_counted(run)]
         guarded = await guard_runs(draft, queued.via, others, save_running)
-        insist(draft, queued.via, guarded)
+        block_if_in_doubt(draft, queued.via, guarded)
         for each in guarded:
-            lose_guarded(
+            record_guarded_loss(
                 draft, each, "is another node of that job, and is evicted with it", "it is evicted with that job"
             )
 
 
 class Evictions:
-    """The jobs of starters on one machine that a plan ends. `goal` is that of the steps that end them."""
+    """The jobs that a plan evicts by ending their starters on one machine.
+
+    `goal` is the goal of the steps that end those starters.
+    """
 
     def __init__(self, draft: Draft, machine: Machine, goal: str = "") -> None:
         self._draft = draft
@@ -152,8 +165,11 @@ class Evictions:
         self._queued: dict[JobKey, Queued] = {}
         self._holds: dict[JobKey, dict[Starter, str]] = {}
 
-    async def hold_and_lose(self, runs: Sequence[SurveyedJob]) -> list[SurveyedJob]:
-        """Counts the jobs as stopped, and holds those that have ended and keep their output. Returns the others."""
+    async def hold_and_record_losses(self, runs: Sequence[SurveyedJob]) -> list[SurveyedJob]:
+        """Records the jobs as stopped, and holds those that have ended and keep their output.
+
+        Returns the jobs that are not held.
+        """
         draft = self._draft
         unheld: list[SurveyedJob] = []
         for run in runs:
@@ -170,7 +186,7 @@ class Evictions:
                 fate = rerun_fate(run)
             if run["state"] != "running":
                 fate = f"{files_fate(draft, run)}, and {fate}"
-            lose(draft, run, fate)
+            record_loss(draft, run, fate)
         return unheld
 
     async def _look_up(self, key: JobKey | None) -> Queued:
@@ -190,9 +206,9 @@ class Evictions:
     async def _running_here(self, run: SurveyedJob) -> Queued:
         """Raises Problem unless the schedd has the job in that very slot, and lets us act on it."""
         queued = await self._look_up(_queued_as(run))
-        denied = next((group["denied"] for group in queued.reply["groups"] if group["denied"]), None)
-        if denied:
-            raise Problem(f"from {queued.via.name}, {denied}")
+        for group in queued.reply["groups"]:
+            if denied := group["denied"]:
+                raise Problem(f"from {queued.via.name}, {denied}")
         is_here = any(_is_in_slot(each, run["slot"], self._machine.name) for each in queued.reply["runs"])
         if self._draft.live and not is_here:
             raise Problem("the schedd no longer has it running here")
@@ -209,7 +225,9 @@ class Evictions:
         if key in self._holds:  # another node of a parallel job
             self._holds[key][starter] = key.id
             return True
-        purpose = "with the rescue path as the reason" if draft.saves(run) else "so that it does not run again"
+        purpose = "so that it does not run again"
+        if draft.saves(run):
+            purpose = "with the rescue path as the reason"
         try:
             queued = await self._running_here(run)
         except Problem as problem:
@@ -217,7 +235,7 @@ class Evictions:
             return False
         running = [job for group in queued.reply["groups"] if group["status"] in IN_A_RUN for job in group["jobs"]]
         order = queued.order(_HOLD, running=running)
-        order["gives_up_results"] = True  # the steps before this one have seen to them
+        order["gives_up_results"] = True  # the steps before this one have dealt with them
         self._holds[key] = {starter: key.id}
         text = f"Hold it, {purpose}: {queued.command_line(_HOLD.tool)} {key}"
         draft.steps.append(Step(queued.via.key, text, order, optional=True, held_for=self._holds[key]))
@@ -227,8 +245,11 @@ class Evictions:
 
     def _offer_delivery(self, queued: Queued, run: SurveyedJob, starter: Starter) -> None:
         draft = self._draft
-        submit = opened(draft, host_of(draft.state, queued.schedd))
-        if submit is None or not (submit.privileged or submit.user == run["owner"]):
+        submit = opened(draft, schedd_host(draft.state, queued.schedd))
+        if submit is None:
+            return
+        may_write_as_owner = submit.privileged or submit.user == run["owner"]
+        if not may_write_as_owner:
             return
         draft.offers.add("deliver")
         if draft.choices.deliver:

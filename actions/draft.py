@@ -26,12 +26,9 @@ def key_of(run: SurveyedJob) -> JobKey | None:
 
 def job_label(job: JobKey | str | None, slot: str | None) -> str:
     name = f"job {job}" if job else "the job"
-    return f"{name} in {slot}" if slot else name
-
-
-def first_few(names: Sequence[str], most: int = 4) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+    if slot:
+        return f"{name} in {slot}"
+    return name
 
 
 class Draft:
@@ -62,7 +59,7 @@ class Draft:
         self._saved: set[tuple[int, JobKey | None]] = set()
 
     def plan(self) -> Plan:
-        # Those that follow up on a goal come after every step that tries for it.
+        # Steps that follow up on a goal come after every step that tries for it.
         steps = sorted(self.steps, key=lambda step: bool(step.after))
         return Plan(
             intent=self.intent,
@@ -90,15 +87,20 @@ class Draft:
         self.steps.append(Step(machine.key, text, order, goal=goal, skip=skip))
 
     def add_details(self, label: str, lines: Sequence[str]) -> None:
-        self.details += (("" if at else label, line) for at, line in enumerate(lines))
+        for line in lines:
+            self.details.append((label, line))
+            label = ""  # only the first line has one
 
     def block(self, why: str, cure: str = "", instead: Intent | None = None) -> None:
-        """The first obstacle is the one shown."""
+        """Marks the plan as impossible. Only the first obstacle is kept."""
         if self.obstacle is None:
             self.obstacle, self.instead = Obstacle(why, cure), instead
 
     def has_finding(self, kind: str, machine: Machine, pid: int) -> bool:
-        """A critical one: a warning of `hung-daemon` only means that it is slow to answer."""
+        """True if that process has an active critical finding of this kind.
+
+        Warnings do not count: a `hung-daemon` warning only means that the daemon is slow to answer.
+        """
         wanted = (kind, machine.name, pid, Severity.CRITICAL, True)
         return any(
             (each.kind, each.host, each.pid, each.severity, each.active) == wanted for each in self.state.findings
@@ -137,7 +139,9 @@ class Draft:
             "target": identity(target),
             "rescue": {"saving": saving.value, "dir": self.choices.rescue_dir, "only_dead": only_dead},
         }
-        runs = [run for run in survey["runs"] if run["has_sandbox"] and (run["dead"] or not only_dead)]
+        runs = [run for run in survey["runs"] if run["has_sandbox"]]
+        if only_dead:
+            runs = [run for run in runs if run["dead"]]
         saved = [run for run in runs if _is_to_be_saved(run, saving)]
         self._saved.update((run["pid"], key_of(run)) for run in saved)
         self.sandboxes += (_sandbox(machine, run, run in saved) for run in runs)

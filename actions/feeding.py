@@ -15,14 +15,14 @@ FILES_ASKED_FOR = 500
 
 @contextlib.asynccontextmanager
 async def feeding(watcher: Watcher, plan: str, step: Step) -> AsyncGenerator[None]:
-    """For as long as the step runs, if it takes files."""
+    """Feeds files to the step for as long as it runs. Does nothing for a step that takes no files."""
     if step.feed is None:
         yield
         return
     carrying = asyncio.ensure_future(_carry(watcher, str(step.order["stream"]), step.host, step.feed))
     try:
         yield
-    except BaseException:  # or the step would go on waiting for more
+    except BaseException:  # the step must be stopped, or it would wait for more files
         carrying.cancel()
         with contextlib.suppress(Problem):
             await watcher.ask(step.host, STOP, {"plan": plan})

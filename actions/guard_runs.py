@@ -1,4 +1,4 @@
-"""What comes before runs are ended from afar, since HTCondor then deletes their sandboxes.
+"""Protects results before runs are ended from another machine, since HTCondor then deletes their sandboxes.
 
 A starter on a closed machine is asked whether it lives. Where that leaves doubt the machine is opened, and on an open
 machine whatever has ended is rescued. A run that is still in doubt must be left alone.
@@ -8,8 +8,9 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..model.job_key import JobKey
+from ..model.job_key import JobKey, cluster_of
 from ..model.machine import Machine
+from ..model.names import SlotName, host_of, short_host
 from ..model.plan import Saving
 from ..model.problem import Problem
 from ..model.process import Process, Role
@@ -27,7 +28,7 @@ JUST_STARTED = 60  # seconds in which a run's starter may not have been seen yet
 @dataclass
 class GuardedRun:
     run: Run
-    is_seen_to: bool = False  # its machine was looked into, or its results are given up; otherwise it is asked again
+    is_seen_to: bool = False  # its machine was surveyed or its results are given up; if not, its starter is asked again
     doubt: str = ""  # why it must be left alone
     machine: Machine | None = None
     surveyed: SurveyedJob | None = None
@@ -40,17 +41,22 @@ class GuardedRun:
 
     @property
     def node(self) -> str:
-        return (self.run["slot"] or "").rpartition("@")[2]
+        return host_of(self.run["slot"] or "")
 
     @property
     def slot_label(self) -> str | None:
-        """`slot1_1@exec1`."""
-        slot, _, host = (self.run["slot"] or "").rpartition("@")
-        return f"{slot}@{host.partition('.')[0]}" if slot else self.run["slot"]
+        """The slot's name with the host shortened, such as `slot1_1@exec1`."""
+        name = SlotName.in_pool(self.run["slot"] or "")
+        if not name.slot:
+            return self.run["slot"]
+        return f"{name.without_host}@{short_host(name.host)}"
 
 
 async def guard_runs(draft: Draft, via: Machine, runs: Sequence[Run], save_running: bool = False) -> list[GuardedRun]:
-    """`via` asks the starters. With `save_running`, the sandboxes of running jobs are saved too where they can be."""
+    """Finds out for each run whether it can be ended safely, and plans the rescues that this takes.
+
+    The starters are asked from `via`. With `save_running`, running jobs' sandboxes are saved too where they can be.
+    """
     guarded = [GuardedRun(run, is_seen_to=run["slot"] is None) for run in runs]
     in_slots = [each for each in guarded if each.run["slot"]]
     saving = draft.choices.saving
@@ -70,7 +76,7 @@ async def guard_runs(draft: Draft, via: Machine, runs: Sequence[Run], save_runni
         by_node.setdefault(each.node, []).append(each)
     for node, there in by_node.items():
         if machine := opened(draft, node):
-            await _look_into(draft, machine, there, saving)
+            await _survey_runs(draft, machine, there, saving)
         else:
             _explain_closed(draft, node, there)
     return guarded
@@ -85,11 +91,14 @@ def _give_up(draft: Draft, closed: Sequence[GuardedRun]) -> None:
 
 
 async def _ask_starters(draft: Draft, via: Machine, guarded: Sequence[GuardedRun]) -> None:
-    """Sets their doubts."""
+    """Asks the starters whether they live, and sets the `doubt` of each run."""
     runs = [each.run for each in guarded]
     verdicts = await draft.watcher.ask(via.key, VOUCH, {"pool": draft.watcher.other_pool, "runs": runs})
     for each, vouched in zip(guarded, verdicts, strict=True):
-        each.doubt = vouched["why"] if vouched["verdict"] == "doubt" else ""
+        if vouched["verdict"] == "doubt":
+            each.doubt = vouched["why"]
+        else:
+            each.doubt = ""
     if reported := sum(vouched["verdict"] == "reported" for vouched in verdicts):
         draft.notes.append(f"{counted(reported, 'starter')} could not be asked, but reported in the last six minutes.")
 
@@ -98,7 +107,9 @@ def _explain_closed(draft: Draft, node: str, there: Sequence[GuardedRun]) -> Non
     machine = draft.state.machine(node)
     if machine is None:
         draft.offers.add("open_nodes")
-    trouble = f"{node} cannot be opened ({machine.link.why or 'no answer'})" if machine else f"{node} is not open"
+        trouble = f"{node} is not open"
+    else:
+        trouble = f"{node} cannot be opened ({machine.link.why or 'no answer'})"
     for each in there:
         if each.doubt:
             draft.offers.add("saving")
@@ -108,28 +119,38 @@ def _explain_closed(draft: Draft, node: str, there: Sequence[GuardedRun]) -> Non
 
 
 def find_starter(machine: Machine, job: str, slot: str | None, is_parallel: bool = False) -> Process | None:
-    """`slot` may end in the machine's name. A glidein's slots have the same numbers, and its own name after an @."""
+    """Returns the starter that runs `job` in `slot`, or else one there whose job is not known.
+
+    `slot` may end in the machine's name. A glidein's slots have the same numbers, and its own name after an @.
+    """
     wanted = (slot or "").removesuffix(f"@{machine.name}")
-    number, at, _ = wanted.partition("@")
+    number = SlotName.on_machine(wanted).slot
+
+    def is_of_same_kind(starter: Process) -> bool:
+        """True if both slots are a glidein's, or neither is."""
+        return ("@" in (starter.slot or "")) == ("@" in wanted)
+
     starters = [each for each in machine.processes.values() if each.role is Role.STARTER]
-    starters = [each for each in starters if (each.slot or "").partition("@")[0] == number]
-    # Of two with one job id, from two schedds, that of the very startd is meant.
-    starters.sort(key=lambda each: (each.slot != wanted, ("@" in (each.slot or "")) != bool(at)))
+    starters = [each for each in starters if SlotName.on_machine(each.slot or "").slot == number]
+    # Two schedds can each have a job of this id here, so the starter of the named startd comes first.
+    starters.sort(key=lambda each: (each.slot != wanted, not is_of_same_kind(each)))
     for starter in starters:
-        # The nodes of a parallel job may go by any of its procs.
-        if starter.job == job or (is_parallel and (starter.job or "").partition(".")[0] == job.partition(".")[0]):
+        if starter.job == job:
             return starter
-    # Without its log, a glidein's name may not be known either.
-    return next((each for each in starters if not each.job and ("@" in (each.slot or "")) == bool(at)), None)
+        # The nodes of a parallel job may go by any of its procs.
+        if is_parallel and cluster_of(starter.job or "") == cluster_of(job):
+            return starter
+    # A starter whose log cannot be read has no known job, and its glidein's name may be unknown too.
+    return next((each for each in starters if not each.job and is_of_same_kind(each)), None)
 
 
-async def _look_into(draft: Draft, machine: Machine, there: Sequence[GuardedRun], saving: Saving) -> None:
+async def _survey_runs(draft: Draft, machine: Machine, there: Sequence[GuardedRun], saving: Saving) -> None:
     starters = [find_starter(machine, each.run["job"], each.run["slot"], each.run["parallel"]) for each in there]
     surveys = await _guard_starters(draft, machine, [each for each in starters if each], saving)
     for each, starter in zip(there, starters, strict=True):
         survey = surveys.get(starter.pid) if starter else None
         if starter is None or survey is None:
-            _judge_absence(each, machine)
+            _judge_missing_starter(each, machine)
             continue
         each.machine, each.is_seen_to, each.doubt = machine, True, ""
         each.surveyed = next((run for run in survey["runs"] if run["pid"] == starter.pid), None)
@@ -139,8 +160,8 @@ async def _look_into(draft: Draft, machine: Machine, there: Sequence[GuardedRun]
         each.is_stuck = has_left_its_job or is_stopped or draft.has_finding("stuck-starter", machine, starter.pid)
 
 
-def _judge_absence(guarded: GuardedRun, machine: Machine) -> None:
-    """No starter has the job, so it has no sandbox; unless this user cannot see HTCondor's processes at all."""
+def _judge_missing_starter(guarded: GuardedRun, machine: Machine) -> None:
+    """A job without a starter has no sandbox to lose. Doubt stays only if this user cannot see HTCondor's processes."""
     sees_htcondor = machine.privileged or any(each.role is Role.MASTER for each in machine.processes.values())
     if sees_htcondor:
         guarded.doubt = ""
@@ -185,8 +206,8 @@ def _has_exited(machine: Machine | None, starter: Process) -> bool:
     return machine is not None and starter.pid not in machine.processes
 
 
-def insist(draft: Draft, via: Machine, guarded: Sequence[GuardedRun]) -> None:
-    """For a plan that cannot leave one of these runs alone: doubt blocks it, now or when it is carried out."""
+def block_if_in_doubt(draft: Draft, via: Machine, guarded: Sequence[GuardedRun]) -> None:
+    """Blocks a plan that cannot leave any of these runs alone if one is in doubt, now or when it is carried out."""
     for each in guarded:
         if each.doubt:
             draft.block(f"Job {each.run['job']} in {each.slot_label} {each.doubt}", "--no-rescue gives them up.")

@@ -1,7 +1,10 @@
-"""What this user may do, so that a menu offers nothing else. What is not known is offered, and the plan then tells."""
+"""What this user may do, so that a menu offers nothing else.
+
+Where the rights are not known the action is offered, and its plan says if it is refused.
+"""
 
 import asyncio
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..model.machine import LinkState, Machine
 from ..model.problem import Problem
@@ -14,12 +17,13 @@ MOST_SCHEDDS = 8
 PATIENCE = 3  # seconds for which a menu waits
 
 
-@dataclass(frozen=True)
-class Permissions:
-    granted: Rights | None = None  # by HTCondor; None for root, and where it has not told
+class Permissions(NamedTuple):
+    granted: Rights | None = None  # what HTCondor grants; None for root, and if it has not answered
 
     def may_change(self, schedd: str | None, owner: str) -> bool:
-        rights = self.granted["queues"].get(schedd or "") if self.granted else None
+        if not self.granted:
+            return True
+        rights = self.granted["queues"].get(schedd or "")
         if rights is None or rights["on_all_jobs"]:
             return True
         return rights["user"] is not None and owner in ("", rights["user"])
@@ -38,7 +42,7 @@ class Permissions:
 
 
 def asker_of_permissions(state: State) -> Machine | None:
-    """None while there is nobody to ask, and for root, who is offered everything."""
+    """Returns the machine to ask for the user's rights. None if there is none, and for root, who may do everything."""
     usable = [each for each in state.machines.values() if each.link.state is LinkState.UP and each.complete]
     if state.mode is not Mode.LIVE or any(each.privileged for each in usable):
         return None

@@ -1,16 +1,16 @@
-"""The plan that deletes a rescue, and removes a job that is still held for it. It takes proof that nothing is lost."""
+"""The plan that deletes a rescue, and removes a job that is still held for it. It needs proof that nothing is lost."""
 
 from dataclasses import replace
 
 from ..model.job_key import JobKey
 from ..model.plan import Loss
 from ..model.problem import Problem
-from ..model.text import counted, size
+from ..model.text import counted, listed, size
 from ..model.verbs import JOB_VERBS, Verb
 from ..sources.remote.rescues import QueueEntry, RescueEntry
 from .draft import Draft
 from .opening import reach
-from .routes import Route, find_entry, find_route
+from .routes import DeliveryRoute, find_entry, find_route
 from .schedd import look_up
 
 _GIVE_UP = "Copy what matters from {place}; --discard then deletes the rest."
@@ -51,18 +51,18 @@ def _without_proof(draft: Draft, entry: RescueEntry, problem: Problem, cure: str
         draft.block(why, cure)
 
 
-def _check_copies(draft: Draft, route: Route, cure: str) -> None:
+def _check_copies(draft: Draft, route: DeliveryRoute, cure: str) -> None:
     count, names = route.destination["without_copy"], route.destination["first_without_copy"]
     if not count:
         text = "See that each file is in the owner's folder, equals an input there, or is HTCondor's own"
         draft.add(route.submit, text, {"do": "prove-copies", "job": route.job, "parcel": route.parcel})
         return
     draft.offers.add("discard")
-    listed = ", ".join(names) + (f" and {count - len(names):,} more" if count > len(names) else "")
+    files = f"{counted(count, 'file')}: {listed(names, most=len(names), total=count)}"
     if draft.choices.discard:
-        draft.deletions.append(f"the only copy of {counted(count, 'file')}: {listed}")
+        draft.deletions.append(f"the only copy of {files}")
     else:
-        draft.block(f"The rescue holds the only copy of {counted(count, 'file')}: {listed}", cure)
+        draft.block(f"The rescue holds the only copy of {files}", cure)
 
 
 def _dag_note(job: QueueEntry) -> str:
@@ -74,8 +74,8 @@ def _dag_note(job: QueueEntry) -> str:
     )
 
 
-async def _plan_job_removal(draft: Draft, route: Route) -> None:
-    """Only a job that could not be completed is still held for its rescue."""
+async def _plan_job_removal(draft: Draft, route: DeliveryRoute) -> None:
+    """Removes the job if it is still held for this rescue, which happens only if it could not be completed."""
     job = route.destination["job"]
     key = JobKey.of_global_id(job["global_job_id"])
     draft.host = route.submit.name
@@ -85,7 +85,7 @@ async def _plan_job_removal(draft: Draft, route: Route) -> None:
         draft.notes.append(f"Job {route.job} stays held.")
         if route.destination["sequel"] and not job["slots"] and not draft.choices.discard:
             delivery = replace(draft.intent, verb=Verb.DELIVER)
-            draft.block(f"Job {route.job} is still held, and takes the rescue to be completed", "Deliver it.", delivery)
+            draft.block(f"Job {route.job} is still held, and needs the rescue to be completed", "Deliver it.", delivery)
         return
     if job["spooled"]:
         draft.notes.append(f"Job {route.job} stays held: removing it would delete its folder, {job['folder']}.")

@@ -8,7 +8,7 @@ from ..model.process import Process, Role
 from ..model.text import counted
 from ..model.verbs import Verb
 from ..sources.remote.steps import DaemonSurvey, RestartOrder, RestartWay, Survey, SurveyedJob
-from .cost import Evictions, lose_nodes_beside
+from .cost import Evictions, record_parallel_losses
 from .draft import SUDO, Draft, key_of
 from .offers import daemon_name, describe, remedy_for
 from .survey import daemon_of, descendants, identity
@@ -36,6 +36,10 @@ def _need_to_administer(draft: Draft, machine: Machine, target: Process, survey:
         draft.block(f"{machine.user} lacks HTCondor's ADMINISTRATOR right on {machine.name}", SUDO)
 
 
+def _takes_our_commands(daemon: DaemonSurvey) -> bool:
+    return bool(daemon["answers"]) and daemon["may_administer"]
+
+
 async def plan_restart(draft: Draft, machine: Machine, target: Process, survey: Survey) -> None:
     draft.title = f"Restart {describe(target)}"
     if target.daemon == "PROCD":
@@ -45,14 +49,15 @@ async def plan_restart(draft: Draft, machine: Machine, target: Process, survey: 
     if daemon["master_trouble"] and target.role is not Role.MASTER:
         master = machine.processes.get(target.master or 0)
         why = f"Its master {daemon['master_trouble']}, so nothing would start the {daemon_name(target)} again"
-        draft.block(why, "The master needs a remedy first.", remedy_for(machine, master) if master else None)
+        remedy = remedy_for(machine, master) if master else None
+        draft.block(why, "The master needs a remedy first.", remedy)
     if target.role is Role.MASTER:
         _check_master(draft, machine, target, survey)
-    elif not (daemon["answers"] and daemon["may_administer"]):
+    elif not _takes_our_commands(daemon):
         draft.need_to_signal(machine, target, survey)
     guard = draft.protect(machine, target, survey)
-    await lose_nodes_beside(draft, machine, survey["runs"])
-    unheld = await Evictions(draft, machine, RESTARTED).hold_and_lose(survey["runs"])
+    await record_parallel_losses(draft, machine, survey["runs"])
+    unheld = await Evictions(draft, machine, RESTARTED).hold_and_record_losses(survey["runs"])
     _count_schedd_jobs(draft, machine, target, daemon)
     if len(draft.losses) <= 1 and not draft.sweeping:
         guard["most_jobs"] = 1
@@ -64,15 +69,17 @@ async def plan_restart(draft: Draft, machine: Machine, target: Process, survey: 
         "way": "service",
         "wait": KILLING,
         "hung": False,
-        "shutting_down": _stays_with_its_shutdown(draft, target, daemon),
+        "shutting_down": _note_shutdown(draft, target, daemon),
         **guard,
     }
     if target.role is Role.MASTER:
         text = f"systemctl restart {daemon['unit'] or 'condor'}; see that the new master answers"
         return draft.add(machine, text, order, RESTARTED)
-    stranding = None
+    stranding: dict[int, str | None] | None = None
     if any(run["slot"] for run in survey["runs"]):  # a startd, under whatever name
-        stranding = {run["pid"]: _stranded(draft, run) if run in unheld else None for run in survey["runs"]}
+        stranding = {}
+        for run in survey["runs"]:
+            stranding[run["pid"]] = _stranded(draft, run) if run in unheld else None
     if stranding and unheld:
         draft.notes.append(
             f"SIGKILL on a startd strands {counted(len(unheld), 'job')} as Running on the submit side, until the "
@@ -87,7 +94,9 @@ def _check_master(draft: Draft, machine: Machine, master: Process, survey: Surve
     if daemon["unit"]:
         draft.need_to_signal(machine, master, survey)
     elif draft.live:
-        command = "condor_restart" if daemon["answers"] else f"kill -KILL {master.pid}; sleep 150; condor_master"
+        command = "condor_restart"
+        if not daemon["answers"]:
+            command = f"kill -KILL {master.pid}; sleep 150; condor_master"
         why = "No service manager is known to run this master, so nothing would start it again"
         draft.block(why, f"Rescue what has ended, then run on {machine.name}: {command}")
 
@@ -115,7 +124,8 @@ def _note_drain(draft: Draft, daemon: DaemonSurvey) -> None:
         draft.notes.append(f'The node is draining ("{daemon["drain"]}"){sequel}')
 
 
-def _stays_with_its_shutdown(draft: Draft, target: Process, daemon: DaemonSurvey) -> bool:
+def _note_shutdown(draft: Draft, target: Process, daemon: DaemonSurvey) -> bool:
+    """Notes a shutdown that is under way. Returns True if it goes on despite the restart."""
     names = [name.lower() for name in daemon.get("shutting_down", [])]
     if not names:
         return False
@@ -130,14 +140,16 @@ def _stays_with_its_shutdown(draft: Draft, target: Process, daemon: DaemonSurvey
 
 
 def _stranded(draft: Draft, run: SurveyedJob) -> str:
-    """The job, and as much of its cure as is known here."""
+    """Names a job that would be stranded, with as much of the cure as is known here."""
     job = key_of(run)
     host = draft.state.submit_host(job) or "its submit host"
     home = draft.state.machine(host)
     shadows: list[Process] = []
     if home and job:
         shadows = [each for each in home.processes.values() if each.role is Role.SHADOW and home.job_key(each) == job]
-    cure = f"`condortop kill {shadows[0].pid}` on {host}" if len(shadows) == 1 else f"on {host}"
+    cure = f"on {host}"
+    if len(shadows) == 1:
+        cure = f"`condortop kill {shadows[0].pid}` on {host}"
     return f"{job or run['slot']} of {run['owner'] or 'an unknown user'} ({cure})"
 
 
@@ -149,6 +161,7 @@ def _escalate(
     order: RestartOrder,
     stranding: dict[int, str | None] | None,
 ) -> None:
+    """Adds the ways to end the daemon, from the gentlest to SIGKILL. Each that cannot work says why."""
     name, pid, daemon = daemon_name(target), target.pid, daemon_of(survey)
     has_dead_child = any(run["dead"] for run in survey["runs"])
     deaf = ""
@@ -166,12 +179,12 @@ def _escalate(
         this: RestartOrder = {**order, "way": way, "wait": wait, "hung": is_hung}
         draft.steps.append(Step(machine.key, text, this, goal=RESTARTED, skip=skip, stranding=stranding))
 
-    by_tool = bool(daemon["answers"] and daemon["may_administer"])
-    if by_tool or daemon["answers"] is False:
-        silent = "it does not answer" if daemon["answers"] is False else ""
-        add(
-            "ask", GRACEFUL, f"Ask it: condor_restart -daemon {name}; wait {GRACEFUL} s", deaf or silent or asked_before
-        )
+    by_tool = _takes_our_commands(daemon)
+    text = f"Ask it: condor_restart -daemon {name}; wait {GRACEFUL} s"
+    if by_tool:
+        add("ask", GRACEFUL, text, deaf or asked_before)
+    elif daemon["answers"] is False:
+        add("ask", GRACEFUL, text, deaf or "it does not answer")
     else:
         text = f"Ask pid {pid} to shut down (SIGTERM); wait {GRACEFUL} s"
         add("TERM", GRACEFUL, text, deaf or no_signal or asked_before)
@@ -195,13 +208,15 @@ def plan_start(draft: Draft, machine: Machine, master: Process, survey: Survey, 
 
 def plan_reconfigure(draft: Draft, machine: Machine, target: Process, survey: Survey) -> None:
     is_master = target.role is Role.MASTER
-    draft.title = f"Reconfigure {'every daemon' if is_master else describe(target)}"
+    if is_master:
+        draft.title, command = "Reconfigure every daemon", "condor_reconfig"
+    else:
+        draft.title, command = f"Reconfigure {describe(target)}", f"condor_reconfig -daemon {daemon_name(target)}"
     _need_to_administer(draft, machine, target, survey)
     if daemon_of(survey)["answers"] is None:
         why = f"The {daemon_name(target)} has no address file, so the result could not be seen"
         draft.block(why, "Reconfigure them all.", Intent(Verb.RECONFIGURE, machine.name, daemon="MASTER"))
     if is_master:
         draft.notes.append("The master also restarts any daemon whose program has changed on disk.")
-    command = "condor_reconfig" if is_master else f"condor_reconfig -daemon {daemon_name(target)}"
     text = f"{command}; see that it has read its configuration and answers"
     draft.add(machine, text, {"do": "reconfigure", "target": identity(target)})

@@ -4,15 +4,16 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..model.job_status import JobStatus
+from ..model.job_status import IN_A_RUN, JobStatus
+from ..model.names import host_of
 from ..model.plan import Feed, Step
-from ..model.text import counted, size
+from ..model.text import counted, listed, size
 from ..model.verbs import Verb
 from ..sources.remote.rescues import Sequel
 from ..sources.remote.steps import Order
-from .draft import Draft, first_few
+from .draft import Draft
 from .opening import open_machines, opened, reach
-from .routes import Route, entries_on, find_entry, find_route
+from .routes import DeliveryRoute, entries_on, find_entry, find_route
 
 _SEQUELS: dict[Sequel, str] = {
     "completed": "Have HTCondor complete job {job} without running it: condor_qedit, condor_release",
@@ -40,12 +41,12 @@ async def plan_delivery(draft: Draft) -> None:
     draft.then = replace(draft.intent, verb=Verb.CLEAR, rescue=first.entry["path"])
 
 
-async def _with_other_nodes(draft: Draft, first: Route) -> tuple[list[Route], list[str]]:
-    """A parallel job has a rescue for each node that had ended. Also returns the machines that could not be asked."""
+async def _with_other_nodes(draft: Draft, first: DeliveryRoute) -> tuple[list[DeliveryRoute], list[str]]:
+    """Returns a route for each rescued node of a parallel job, and the machines that could not be asked."""
     job = first.destination["job"]
     if len(job["slots"]) < 2 or not job["held_for_rescue"]:
         return [first], []
-    hosts = list(dict.fromkeys(slot.rpartition("@")[2] for slot in job["slots"]))
+    hosts = list(dict.fromkeys(host_of(slot) for slot in job["slots"]))
     await open_machines(draft, hosts)
     routes = {job["node"]: first}
     for source in filter(None, (opened(draft, host) for host in hosts)):
@@ -59,14 +60,18 @@ async def _with_other_nodes(draft: Draft, first: Route) -> tuple[list[Route], li
     return list(routes.values()), [host for host in hosts if not opened(draft, host)]
 
 
-def _describe(draft: Draft, route: Route) -> None:
+def _describe(draft: Draft, route: DeliveryRoute) -> None:
     entry, destination, job = route.entry, route.destination, route.destination["job"]
-    node = "" if job["node"] is None else f", node {job['node']},"
-    draft.details.append(("Job", f"{route.job} of {job['owner']}{node} {entry['ending']}"))
+    which = f"{route.job} of {job['owner']}"
+    if job["node"] is not None:
+        which += f", node {job['node']},"
+    draft.details.append(("Job", f"{which} {entry['ending']}"))
     draft.details.append(("From", f"{route.source.name}:{entry['path']}"))
     count = len(destination["wanted"])
-    there = f", beside {destination['there']:,} there already" if destination["there"] else ""
-    draft.details.append(("To", f"{job['folder']}: {counted(count, 'file')} ({size(destination['size'])}){there}"))
+    files = f"{counted(count, 'file')} ({size(destination['size'])})"
+    if destination["there"]:
+        files += f", beside {destination['there']:,} there already"
+    draft.details.append(("To", f"{job['folder']}: {files}"))
     for placement in destination["shown"]:
         name = placement["to"].removeprefix(job["folder"].rstrip("/") + "/")
         if placement["is_tail"]:
@@ -87,7 +92,7 @@ def _describe(draft: Draft, route: Route) -> None:
         draft.notes.append(f"Staying in the rescue: {counted(staying, 'file')} that HTCondor would not have sent.")
 
 
-def _add_copying(draft: Draft, route: Route) -> None:
+def _add_copying(draft: Draft, route: DeliveryRoute) -> None:
     entry, destination, job = route.entry, route.destination, route.destination["job"]
     count, delivered = len(destination["wanted"]), f"delivered {entry['path']}"
     text = f"As {job['owner']}, write {counted(count, 'file')}, destroying none; verify each by its checksum"
@@ -112,11 +117,11 @@ def _add_copying(draft: Draft, route: Route) -> None:
     draft.steps.append(Step(route.source.key, "Mark the rescue as delivered", mark, after=delivered, optional=True))
 
 
-def _add_end_of_run(draft: Draft, routes: Sequence[Route], unseen: Sequence[str]) -> None:
-    """A parallel job's exit status is that of its node 0."""
+def _add_end_of_run(draft: Draft, routes: Sequence[DeliveryRoute], unseen: Sequence[str]) -> None:
+    """Adds the step that lets the job end, or a note on why it cannot. Node 0 decides for a parallel job."""
     deciding = next((route for route in routes if not route.destination["job"]["node"]), routes[0])
     job, sequel = deciding.destination["job"], deciding.destination["sequel"]
-    if job["status"] in (JobStatus.IDLE, JobStatus.RUNNING, JobStatus.TRANSFERRING, JobStatus.SUSPENDED):
+    if job["status"] in IN_A_RUN | {JobStatus.IDLE}:
         if not deciding.entry["delivered"] and not deciding.entry.get("is_precaution"):
             draft.notes.append("The job is not held: when it has run again, HTCondor overwrites these files.")
         return
@@ -139,13 +144,13 @@ def _add_end_of_run(draft: Draft, routes: Sequence[Route], unseen: Sequence[str]
     draft.parting_notes.append(stays)
 
 
-def _why_it_stays(routes: Sequence[Route], deciding: Route, unseen: Sequence[str]) -> str | None:
+def _why_it_stays(routes: Sequence[DeliveryRoute], deciding: DeliveryRoute, unseen: Sequence[str]) -> str | None:
     job = deciding.destination["job"]
     for route in routes:
         if route.destination["why_it_stays"]:
             return route.destination["why_it_stays"]
     if unseen:
-        return f"its other nodes' rescues on {first_few(unseen)} cannot be looked for"
+        return f"its other nodes' rescues on {listed(unseen, 4)} cannot be looked for"
     if job["slots"] and job["node"] != 0:
         return "its node 0, whose exit ends a parallel job, is not known to have finished"
     if job["waits_for_all"] and len(routes) < len(job["slots"]):

@@ -3,32 +3,32 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ..model.job_key import JobKey
+from ..model.job_key import JobKey, cluster_of
 from ..model.job_status import JobStatus
 from ..model.order import job_order
 from ..model.plan import Loss, Saving, Starter, Step
 from ..model.problem import Problem
-from ..model.text import counted
+from ..model.text import counted, listed
 from ..model.verbs import JOB_VERBS, JobAction, Verb
 from ..sources.remote.jobs import JobsOrder
 from .choose_jobs import ChosenJobs
-from .cost import Evictions, lose_guarded, rerun_fate
-from .draft import Draft, first_few, key_of
+from .cost import Evictions, record_guarded_loss, rerun_fate
+from .draft import Draft, key_of
 from .guard_runs import GuardedRun, find_starter, guard_runs
 from .offers import remedy_for
 from .opening import reach
 from .requests import describe_requests
-from .schedd import host_of, look_up
+from .schedd import look_up, schedd_host
 
 
 async def plan_jobs(draft: Draft, action: JobAction) -> None:
     intent = draft.intent
     draft.title = f"{action.label} {_named(intent.jobs)}"
-    jobs = [key if key.schedd else await _with_its_schedd(draft, key) for key in intent.jobs]
+    jobs = [await _with_its_schedd(draft, key) for key in intent.jobs]
     schedds = list(dict.fromkeys(str(key.schedd) for key in (*jobs, *intent.factories)))
     if not schedds:
         raise Problem("No job was chosen")
-    draft.host = host_of(draft.state, schedds[0])
+    draft.host = schedd_host(draft.state, schedds[0])
     draft.aliases += schedds
     parts: list[ChosenJobs] = []
     for schedd in schedds:
@@ -36,7 +36,7 @@ async def plan_jobs(draft: Draft, action: JobAction) -> None:
         factories = [key.id for key in intent.factories if key.schedd == schedd and action.factory_fate]
         queued = await look_up(draft, schedd, ids, factories, action, draft.state.machine(intent.host))
         chosen = ChosenJobs(draft, queued, action, ids, factories)
-        guarded = await _see_to_runs(draft, action, chosen)
+        guarded = await _protect_runs(draft, action, chosen)
         _count_the_rest(draft, action, chosen)
         _add_steps(draft, action, chosen, guarded)
         parts.append(chosen)
@@ -44,11 +44,15 @@ async def plan_jobs(draft: Draft, action: JobAction) -> None:
 
 
 def _named(jobs: Sequence[JobKey]) -> str:
-    return f"job {jobs[0]}" if len(jobs) == 1 else counted(len(jobs), "job")
+    if len(jobs) == 1:
+        return f"job {jobs[0]}"
+    return counted(len(jobs), "job")
 
 
 async def _with_its_schedd(draft: Draft, key: JobKey) -> JobKey:
-    """For a job that was chosen by a slot whose ad did not tell. Its machine asks the startd and the schedds."""
+    """Returns the key with its schedd. If the slot's ad did not tell it, the slot's machine is asked."""
+    if key.schedd:
+        return key
     intent = draft.intent
     if not draft.live:
         return key._replace(schedd="SCHEDD")
@@ -64,7 +68,7 @@ async def _with_its_schedd(draft: Draft, key: JobKey) -> JobKey:
     )
 
 
-async def _see_to_runs(draft: Draft, action: JobAction, chosen: ChosenJobs) -> list[GuardedRun]:
+async def _protect_runs(draft: Draft, action: JobAction, chosen: ChosenJobs) -> list[GuardedRun]:
     """Leaves out the jobs whose runs must not be touched, and counts the cost of the others."""
     at_stake = chosen.acted_on | chosen.taken_along
     runs = [run for run in chosen.queued.reply["runs"] if run["job"] in at_stake]
@@ -84,30 +88,37 @@ async def _see_to_runs(draft: Draft, action: JobAction, chosen: ChosenJobs) -> l
     guarded = [each for each in guarded if each.run["job"] in at_stake]
     for each in guarded:
         if each.machine:
-            await Evictions(draft, each.machine).hold_and_lose(each.inside)
-        if_ended = rerun_fate(each.surveyed) if action.needs_starter else f"it is {action.done}"
-        lose_guarded(draft, each, action.fate, if_ended)
+            await Evictions(draft, each.machine).hold_and_record_losses(each.inside)
+        if_ended = f"it is {action.done}"
+        if action.needs_starter:
+            if_ended = rerun_fate(each.surveyed)
+        record_guarded_loss(draft, each, action.fate, if_ended)
         if each.is_stuck:
             draft.notes.append("A stuck starter keeps its slot until it is killed, or its vacate time is up.")
     return guarded
 
 
 def _leave_out_stuck(draft: Draft, chosen: ChosenJobs) -> None:
-    """Nothing is lost if such a verb is ignored, so no starter is asked: only what is known already counts."""
+    """Leaves out the jobs with a stuck-starter finding.
+
+    No starter is asked, because nothing is lost if it ignores an action that ends no run.
+    """
     stuck = {each.job for each in draft.state.findings if each.active and each.kind == "stuck-starter"}
     jobs = [job for job in chosen.acted_on if chosen.queued.key(job) in stuck]
     chosen.leave_out(jobs, "its starter is stuck, and would not carry it out")
 
 
 def _count_the_rest(draft: Draft, action: JobAction, chosen: ChosenJobs) -> None:
-    """The cost beyond the runs: what leaves the queue, and what a factory no longer makes."""
+    """Records the cost beyond the runs: the jobs that leave the queue, and those that a factory will not make."""
     if not action.leaves_queue:
         return
     leaving = chosen.acted_on | chosen.taken_along
     for job in leaving - chosen.in_a_run(leaving):
         group = chosen.group_of[job]
         deletes = chosen.deletes_output(group)
-        fate = f"{action.fate}, and its output in SPOOL is DELETED" if deletes else action.fate
+        fate = action.fate
+        if deletes:
+            fate += ", and its output in SPOOL is DELETED"
         draft.losses.append(Loss(chosen.queued.key(job), group["owner"], None, 0, fate, deletes))
     if to_come := sum(factory["to_come"] for factory in chosen.factories):
         draft.sweeping = f"gives up {counted(to_come, 'job')} that a factory has yet to make"
@@ -137,8 +148,10 @@ def _add_steps(draft: Draft, action: JobAction, chosen: ChosenJobs, guarded: Seq
     if len(chosen.acted_on) == 1 and not chosen.factories:
         text = f"{command} {min(chosen.acted_on)}; see that it is {action.done}"
     else:
-        factories = f" and {counted(len(chosen.factories), 'factory', 'factories')}" if chosen.factories else ""
-        text = f"{command} for {counted(len(chosen.acted_on), 'job')}{factories}; see what becomes of each"
+        what = counted(len(chosen.acted_on), "job")
+        if chosen.factories:
+            what += f" and {counted(len(chosen.factories), 'factory', 'factories')}"
+        text = f"{command} for {what}; see what becomes of each"
     if any(not each.is_seen_to for each in guarded):
         text = f"Make sure again that the starters live. Then {text}"
     held_for: dict[Starter, str] = {}
@@ -182,14 +195,17 @@ def _describe(draft: Draft, action: JobAction, parts: Sequence[ChosenJobs]) -> N
         left_out += (_left_out_line(why, jobs) for why, jobs in chosen.left_out.items())
     spared = sum(len(chosen.spared) for chosen in parts)
     if not owners:
-        cure = "--no-rescue gives up the results." if spared else ""
+        cure = ""
         if draft.remedy:
             cure = "The remedy is for the starter."
+        elif spared:
+            cure = "--no-rescue gives up the results."
         draft.block("; ".join(left_out) or f"There is nothing to be {action.done}", cure, draft.remedy)
         return
-    draft.title = f"{action.label} {_named(acted_on)} of {first_few(sorted(owners))}"
+    draft.title = f"{action.label} {_named(acted_on)} of {listed(sorted(owners), 4)}"
     if not action.ends_run and acted_on:
-        draft.details.append(("Effect", f"{'It' if len(acted_on) == 1 else 'Each'} {action.fate}."))
+        subject = "It" if len(acted_on) == 1 else "Each"
+        draft.details.append(("Effect", f"{subject} {action.fate}."))
     draft.add_details("Left out", left_out)
     if spared:
         draft.unfinished = f"{counted(spared, 'job')} had to be left alone: see the plan."
@@ -198,11 +214,11 @@ def _describe(draft: Draft, action: JobAction, parts: Sequence[ChosenJobs]) -> N
 def _left_out_line(why: str, jobs: Sequence[str]) -> str:
     if len(jobs) == 1:
         return f"Job {jobs[0]}: {why}"
-    return f"{counted(len(jobs), 'job')} ({first_few(sorted(jobs, key=job_order))}): {why}"
+    return f"{counted(len(jobs), 'job')} ({listed(sorted(jobs, key=job_order), 4)}): {why}"
 
 
 def _by_owner(chosen: ChosenJobs, jobs: set[str]) -> list[str]:
-    """One line for each owner, which names every batch."""
+    """Returns one line for each owner, which names every batch."""
     batches: dict[str, Counter[str]] = {}
     unnamed: dict[str, list[str]] = {}
     for job in jobs:
@@ -224,14 +240,17 @@ def _by_owner(chosen: ChosenJobs, jobs: set[str]) -> list[str]:
 def _ids_or_clusters(ids: Sequence[str]) -> str:
     if len(ids) <= 4:
         return ", ".join(ids)
-    clusters = list(dict.fromkeys(job.partition(".")[0] for job in ids))
-    return f"{'cluster' if len(clusters) == 1 else 'clusters'} {first_few(clusters, 40)}"
+    clusters = list(dict.fromkeys(map(cluster_of, ids)))
+    if len(clusters) == 1:
+        return f"cluster {clusters[0]}"
+    return f"clusters {listed(clusters, 40)}"
 
 
 def _factory_lines(action: JobAction, chosen: ChosenJobs) -> list[str]:
     lines: list[str] = []
     for each in chosen.factories:
-        batch = f" in {each['batch']}" if each["batch"] else ""
-        whose, to_come = f"Of {each['owner']}'s cluster {each['cluster']}{batch}", counted(each["to_come"], "job")
+        whose, to_come = f"Of {each['owner']}'s cluster {each['cluster']}", counted(each["to_come"], "job")
+        if each["batch"]:
+            whose += f" in {each['batch']}"
         lines.append(f"{whose}, with {to_come} to come, {action.factory_fate}")
     return lines

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from ..model.machine import Machine
 from ..model.plan import Saving
 from ..model.problem import Problem
-from ..model.text import counted, duration
+from ..model.text import counted, duration, listed
 from ..model.verbs import Verb
 from ..sources.remote.nodes import NODES, Node, NodesOrder
-from .cost import Evictions, first_proc, lose_guarded, lose_other_nodes
-from .draft import READ_ONLY, Draft, first_few
+from .cost import Evictions, first_proc, record_guarded_loss, record_losses_on_other_nodes
+from .draft import READ_ONLY, Draft
 from .guard_runs import GuardedRun, guard_runs
 from .past_pool import node_from_state
 from .schedd import askers
@@ -20,13 +20,20 @@ _IF_ENDED = "it runs again, unless its starter delivers first; it may count as r
 
 
 def _title(verb: Verb, hosts: Sequence[str]) -> str:
-    return f"{verb.label} {hosts[0] if len(hosts) == 1 else counted(len(hosts), 'machine')}"
+    if len(hosts) == 1:
+        return f"{verb.label} {hosts[0]}"
+    return f"{verb.label} {counted(len(hosts), 'machine')}"
 
 
 async def _look_up(draft: Draft, hosts: Sequence[str]) -> tuple[Machine, list[Node]]:
-    """From the first machine that may administer them. An open machine's own probe needs no collector."""
+    """Looks the nodes up from the first machine that may administer them, and returns that machine too.
+
+    A single node that is open is asked first, because its own probe needs no collector.
+    """
     own = draft.state.machine(hosts[0]) if len(hosts) == 1 else None
-    names = [own.name] if own and own.name else list(hosts)
+    names = list(hosts)
+    if own and own.name:
+        names = [own.name]
     if not draft.live:
         via = own or next(iter(draft.state.machines.values()), Machine(hosts[0], hosts[0]))
         return via, [node_from_state(draft.state, host) for host in names]
@@ -42,7 +49,8 @@ async def _look_up(draft: Draft, hosts: Sequence[str]) -> tuple[Machine, list[No
             draft.block(READ_ONLY.why)
         if any(node["may_administer"] for node in reply["nodes"]):
             return via, reply["nodes"]
-        denied = denied or (via, reply["nodes"])
+        if denied is None:
+            denied = via, reply["nodes"]
     if denied:
         return denied
     raise failure
@@ -84,10 +92,11 @@ def _why_not(draft: Draft, via: Machine, node: Node) -> str | None:
     if not node["may_administer"]:
         return f"{via.user} on {via.name} lacks the ADMINISTRATOR right there"
     is_draining = node["drain"] is not None or node["finishing"]
-    if not is_drain:
-        return None if is_draining or node["is_off"] else "not draining"
-    if is_draining:
-        return f'draining already ("{node["drain"] or "a peaceful shutdown"}")'
+    if is_drain:
+        if is_draining:
+            return f'draining already ("{node["drain"] or "a peaceful shutdown"}")'
+    elif not is_draining and not node["is_off"]:
+        return "not draining"
     return None
 
 
@@ -95,14 +104,14 @@ def _describe(draft: Draft, nodes: Sequence[Node], left_out: dict[str, str], spa
     by_reason: dict[str, list[str]] = {}
     for host, why in left_out.items():
         by_reason.setdefault(why, []).append(host)
-    lines = [f"{first_few(hosts)}: {why}" for why, hosts in by_reason.items()]
+    lines = [f"{listed(hosts, 4)}: {why}" for why, hosts in by_reason.items()]
+    cure = ""
     if spared:
         draft.offers.add("finish_jobs")
         draft.unfinished = f"{counted(spared, 'machine')} had to be left alone: see the plan."
+        cure = "--finish-jobs evicts nothing; --no-rescue gives up the results."
     if not nodes:
-        draft.block(
-            "; ".join(lines), "--finish-jobs evicts nothing; --no-rescue gives up the results." if spared else ""
-        )
+        draft.block("; ".join(lines), cure)
         return
     names = [node["host"] for node in nodes]
     draft.title = _title(draft.intent.verb, names)
@@ -125,28 +134,32 @@ async def _plan_evictions(draft: Draft, via: Machine, nodes: Sequence[Node], ord
     drained = {host: there for host, there in by_host.items() if host not in spared}
     evicted = [each for there in drained.values() for each, _ in there]
     parallel = {first_proc(each.key): False for each in evicted if each.run["parallel"]}
-    await lose_other_nodes(draft, parallel, lambda run: any(each.run["slot"] == run["slot"] for each in evicted))
+    await record_losses_on_other_nodes(
+        draft, parallel, lambda run: any(each.run["slot"] == run["slot"] for each in evicted)
+    )
     for there in drained.values():
-        await _lose_jobs(draft, there)
+        await _record_loss_of_jobs(draft, there)
     order["seen_to"] = [(each.run["job"], each.run["slot"] or "") for each in evicted if each.is_seen_to]
     if len(draft.losses) <= 1:
         order["most_jobs"] = {node["host"]: len(node["jobs"]) for node in nodes}
     return spared
 
 
-async def _lose_jobs(draft: Draft, there: Sequence[tuple[GuardedRun, float]]) -> None:
+async def _record_loss_of_jobs(draft: Draft, there: Sequence[tuple[GuardedRun, float]]) -> None:
     # A healthy starter delivers its job's results during the drain; a hold would cut that short.
     stuck = [each for each, _ in there if each.surveyed and each.surveyed["unreaped"]]
     if machine := next((each.machine for each, _ in there if each.machine), None):
         inside = [run for each, _ in there for run in each.inside]
-        await Evictions(draft, machine).hold_and_lose([*(each.surveyed for each in stuck if each.surveyed), *inside])
+        await Evictions(draft, machine).hold_and_record_losses(
+            [*(each.surveyed for each in stuck if each.surveyed), *inside]
+        )
     for each, retirement in there:
         if each in stuck:
             continue
         fate = "is evicted at once, and {again}"
         if retirement > 0:
             fate = f"{{again}}, unless it ends in the {duration(retirement)} of its retirement time"
-        lose_guarded(draft, each, fate, _IF_ENDED)
+        record_guarded_loss(draft, each, fate, _IF_ENDED)
 
 
 def _add_drain(draft: Draft, via: Machine, nodes: Sequence[Node], order: NodesOrder) -> None:
@@ -172,10 +185,12 @@ def _add_drain(draft: Draft, via: Machine, nodes: Sequence[Node], order: NodesOr
 def _add_undrain(draft: Draft, via: Machine, nodes: Sequence[Node], order: NodesOrder) -> None:
     if finishing := [node["host"] for node in nodes if node["finishing"]]:
         draft.notes.append(
-            f"A peaceful shutdown cannot be called off: {first_few(finishing)} will take jobs again only after the "
+            f"A peaceful shutdown cannot be called off: {listed(finishing, 4)} will take jobs again only after the "
             "present ones have finished, when the master starts a new startd."
         )
-    tools = ["condor_drain -cancel"] if any(node["drain"] is not None for node in nodes) else []
+    tools: list[str] = []
+    if any(node["drain"] is not None for node in nodes):
+        tools.append("condor_drain -cancel")
     if finishing or any(node["is_off"] for node in nodes):
         tools.append("condor_on -daemon startd where it was switched off")
     draft.add(via, f"{', and '.join(tools)}; see the result on each", order)

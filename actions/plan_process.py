@@ -14,10 +14,18 @@ from ..model.process import Process, Role
 from ..model.text import counted, duration
 from ..model.verbs import Verb
 from ..sources.remote.steps import Guard, SignalOrder, Survey, SurveyedJob
-from .cost import Evictions, add_requeue, files_fate, lose, lose_guarded, lose_nodes_beside, rerun_fate
+from .cost import (
+    Evictions,
+    add_requeue,
+    files_fate,
+    record_guarded_loss,
+    record_loss,
+    record_parallel_losses,
+    rerun_fate,
+)
 from .draft import Draft, job_label
-from .guard_runs import guard_runs, insist
-from .offers import describe, remedy_for
+from .guard_runs import block_if_in_doubt, guard_runs
+from .offers import describe, remedy_for, starter_above
 from .schedd import Queued, look_up
 from .survey import descendants, identity
 
@@ -40,7 +48,7 @@ def _own_run(target: Process, survey: Survey) -> SurveyedJob | None:
 
 
 def _is_suspended(target: Process, survey: Survey) -> bool:
-    """By HTCondor, which stops a job's processes or freezes its cgroup."""
+    """True if HTCondor has suspended this job, by stopping its processes or freezing its cgroup."""
     run = _own_run(target, survey)
     return target.role is Role.JOB and run is not None and run.get("suspended", False)
 
@@ -71,12 +79,12 @@ def plan_continue(draft: Draft, machine: Machine, target: Process, survey: Surve
         draft.notes.append("The rescue is a precaution: HTCondor may have given up on the job in the meantime.")
     for run in survey["runs"]:
         if run["dead"]:
-            lose(draft, run, "has lost its starter already, and starts over")
+            record_loss(draft, run, "has lost its starter already, and starts over")
     return draft.add(machine, f"Send SIGCONT to pid {target.pid}, and see that it runs", {"do": "continue", **guard})
 
 
 def continues_instead(draft: Draft, machine: Machine, target: Process, survey: Survey) -> bool:
-    """Gentle first: turns the plan for a stopped process into SIGCONT, unless the user insists."""
+    """Plans SIGCONT for a process that is only stopped, unless the user insists. Returns True if the plan is made."""
     is_suspended = _is_suspended(target, survey)
     if survey["state"] != "T" and not is_suspended:
         return False
@@ -123,8 +131,8 @@ async def _kill_starter(draft: Draft, machine: Machine, target: Process, survey:
     if is_stuck and not deaf:
         deaf = "a stuck starter does not act on it"
     guard = draft.protect(machine, target, survey)
-    await lose_nodes_beside(draft, machine, survey["runs"])
-    await Evictions(draft, machine, GONE).hold_and_lose(survey["runs"])
+    await record_parallel_losses(draft, machine, survey["runs"])
+    await Evictions(draft, machine, GONE).hold_and_record_losses(survey["runs"])
     pid = target.pid
     seconds, waiting = _vacate_time(draft, None if deaf else own)
     draft.add(
@@ -138,34 +146,48 @@ async def _kill_starter(draft: Draft, machine: Machine, target: Process, survey:
 
 
 def _vacate_time(draft: Draft, run: SurveyedJob | None) -> tuple[int, str]:
-    """How long a starter gets after SIGTERM, and the words for it. Only a job that may still run can use more."""
-    granted = run.get("vacate_time") if run and run["state"] != "ended" else None
+    """Returns the seconds that a starter gets after SIGTERM, and the words for that wait.
+
+    Only a job that may still be running gets its own vacate time.
+    """
+    granted = None
+    if run and run["state"] != "ended":
+        granted = run.get("vacate_time")
+    chosen = draft.choices.vacate_time
     if granted is None:
-        seconds = ASKING if draft.choices.vacate_time is None else draft.choices.vacate_time
+        seconds = ASKING if chosen is None else chosen
         return seconds, f"wait {seconds} s"
     draft.offers.add("vacate_time")
-    chosen = draft.choices.vacate_time
     if chosen is None:
         return granted, f"wait up to {duration(granted)}, the job's vacate time"
     return chosen, f"wait {chosen} s, in place of the job's vacate time of {duration(granted)}"
 
 
+def _is_phantom(draft: Draft, shadow: Process, key: JobKey | None) -> bool:
+    """True if an active phantom-job finding names this shadow and its job."""
+    if key is None:
+        return False
+    remedies = (each.intent for each in draft.state.findings if each.kind == "phantom-job" and each.active)
+    return any(intent.process == shadow.key and key.may_be(intent.job) for intent in remedies if intent)
+
+
 async def _kill_shadow(draft: Draft, machine: Machine, target: Process, deaf: str) -> None:
     key = machine.job_key(target)
-    phantoms = (each.intent for each in draft.state.findings if each.kind == "phantom-job" and each.active)
-    is_phantom = any(intent and intent.process == target.key and key and key.may_be(intent.job) for intent in phantoms)
+    is_phantom = _is_phantom(draft, target, key)
     queued = None
     if key and key.schedd:
         with suppress(Problem):
             queued = await look_up(draft, key.schedd, [key.id], near=machine)
-    owner = next((group["owner"] for group in queued.reply["groups"]), target.user) if queued else target.user
+    owner = target.user
+    if queued and queued.reply["groups"]:
+        owner = queued.reply["groups"][0]["owner"]
     if is_phantom:
         deaf = deaf or "it would wait for a starter that no longer exists"
         draft.losses.append(Loss(key, owner, None, 0, "has no process left, and is started again"))
     elif queued:
-        await _lose_runs(draft, queued)
+        await _record_loss_of_runs(draft, queued)
     else:
-        _lose_unknown_run(draft, Loss(key, owner, None, None, "starts over"))
+        _record_loss_of_unknown_run(draft, Loss(key, owner, None, None, "starts over"))
     if queued and key and any(group["status"] == JobStatus.SUSPENDED for group in queued.reply["groups"]):
         add_requeue(draft, queued, key.id, GONE)
     guard: Guard = {"target": identity(target)}
@@ -174,17 +196,17 @@ async def _kill_shadow(draft: Draft, machine: Machine, target: Process, deaf: st
     draft.add(machine, f"Send SIGKILL to pid {target.pid}; see that it is gone", _signal(guard, "KILL", KILLING), GONE)
 
 
-async def _lose_runs(draft: Draft, queued: Queued) -> None:
-    """The end of a shadow has its job's sandbox deleted on the execute side, so that comes first."""
+async def _record_loss_of_runs(draft: Draft, queued: Queued) -> None:
+    """Guards the job's runs first, because the end of a shadow deletes the sandbox on the execute side."""
     guarded = await guard_runs(draft, queued.via, queued.reply["runs"])
-    insist(draft, queued.via, guarded)
+    block_if_in_doubt(draft, queued.via, guarded)
     for each in guarded:
         if each.machine:
-            await Evictions(draft, each.machine).hold_and_lose(each.inside)
-        lose_guarded(draft, each, "{again}", rerun_fate(each.surveyed))
+            await Evictions(draft, each.machine).hold_and_record_losses(each.inside)
+        record_guarded_loss(draft, each, "{again}", rerun_fate(each.surveyed))
 
 
-def _lose_unknown_run(draft: Draft, loss: Loss) -> None:
+def _record_loss_of_unknown_run(draft: Draft, loss: Loss) -> None:
     draft.offers.add("saving")
     draft.losses.append(loss)
     if draft.choices.saving is Saving.NONE:
@@ -202,12 +224,12 @@ async def _kill_tree(draft: Draft, machine: Machine, target: Process, survey: Su
     # The end of a transfer plug-in or a post command can make its starter give up, and delete the sandbox.
     guard = draft.protect(machine, target, survey)
     own = _own_run(target, survey)
-    await lose_nodes_beside(draft, machine, survey["runs"])
-    await Evictions(draft, machine, GONE).hold_and_lose([run for run in survey["runs"] if run is not own])
+    await record_parallel_losses(draft, machine, survey["runs"])
+    await Evictions(draft, machine, GONE).hold_and_record_losses([run for run in survey["runs"] if run is not own])
     if target.role is Role.HOOK:
         draft.notes.append("Killing a hook is no cure: HTCondor starts it again. Mend it, or take it out of the setup.")
     if own and own["state"] != "running":
-        lose(draft, own, f"{files_fate(draft, own)}, and HTCondor may hold it or run it again")
+        record_loss(draft, own, f"{files_fate(draft, own)}, and HTCondor may hold it or run it again")
     elif target.role is Role.JOB or (target.role is Role.HELPER and target.starter):
         fate = "may fail, and then leaves the queue without running again"
         owner = own["owner"] if own else target.user
@@ -215,7 +237,7 @@ async def _kill_tree(draft: Draft, machine: Machine, target: Process, survey: Su
         if target.role is Role.JOB:
             draft.notes.append("HTCondor takes this for the job's own end. To have it run again, vacate it instead.")
     elif target.role is Role.STRAY:
-        fate = "that it may belong to may fail: whose process this is is not known"
+        fate = "that it may belong to may fail; condortop cannot tell which job that is"
         draft.losses.append(Loss(None, target.user, None, None, fate))
     text = f"Ask {whom} to end (SIGTERM); wait {INSISTING} s"
     draft.add(machine, text, _signal(guard, "TERM", INSISTING, tree=True), GONE, deaf)
@@ -237,7 +259,7 @@ def plan_rescue(draft: Draft, machine: Machine, starter: Process, survey: Survey
 def starter_of(machine: Machine, intent: Intent) -> Process | None:
     named = machine.processes.get(intent.process.pid) if intent.process else None
     if named and named.key == intent.process:
-        return named if named.role is Role.STARTER else machine.processes.get(named.starter or 0)
+        return starter_above(machine, named)
     if intent.verb is Verb.RESCUE and intent.slot and not intent.process:
         starters = (each for each in machine.processes.values() if each.role is Role.STARTER)
         return next(

@@ -1,4 +1,4 @@
-"""From an intent to a plan. Planning changes nothing."""
+"""Turns an intent into a plan. Planning changes nothing."""
 
 from ..model.intent import Intent
 from ..model.machine import Machine
@@ -23,7 +23,7 @@ PAST = Obstacle("No action is possible on a recording or on the past")
 
 
 async def make_plan(watcher: Watcher, intent: Intent, choices: Choices = DEFAULTS, past: State | None = None) -> Plan:
-    """What cannot be done comes back as a plan with an obstacle. `past` is a state from the history."""
+    """Returns the plan, with an obstacle if it cannot be done. `past` is a state from the history to plan on."""
     state = past or watcher.state
     live = past is None and state.mode is Mode.LIVE
     draft = Draft(watcher, state, live, intent, choices)
@@ -41,11 +41,12 @@ async def make_plan(watcher: Watcher, intent: Intent, choices: Choices = DEFAULT
 async def _plan(draft: Draft) -> None:
     intent = draft.intent
     verb = intent.verb
-    if verb in (Verb.DELIVER, Verb.CLEAR):
-        if draft.live:
-            await (plan_delivery(draft) if verb is Verb.DELIVER else plan_clearing(draft))
-        else:
-            draft.block(PAST.why)
+    if verb in (Verb.DELIVER, Verb.CLEAR) and not draft.live:
+        draft.block(PAST.why)
+    elif verb is Verb.DELIVER:
+        await plan_delivery(draft)
+    elif verb is Verb.CLEAR:
+        await plan_clearing(draft)
     elif verb.on_jobs:
         await plan_jobs(draft, verb.on_jobs)
     elif verb in (Verb.DRAIN, Verb.CANCEL_DRAIN):
@@ -80,13 +81,16 @@ async def _plan_on_machine(draft: Draft, machine: Machine) -> None:
         return plan_daemon.plan_reconfigure(draft, machine, target, survey)
     if plan_process.continues_instead(draft, machine, target, survey):
         return None
-    # A daemon that is killed comes back, so it is a restart, with a restart's precautions.
-    return await (plan_daemon.plan_restart if is_daemon else plan_process.plan_kill)(draft, machine, target, survey)
+    if is_daemon:  # a daemon that is killed comes back, so it needs the precautions of a restart
+        return await plan_daemon.plan_restart(draft, machine, target, survey)
+    return await plan_process.plan_kill(draft, machine, target, survey)
 
 
 def _is_down(machine: Machine, name: str) -> bool:
     listed = [daemon for daemon in machine.daemons if daemon.name == name]
-    return name != "MASTER" and bool(listed) and all(daemon.pid is None for daemon in listed)
+    if name == "MASTER" or not listed:
+        return False
+    return all(daemon.pid is None for daemon in listed) and all(daemon.pid is None for daemon in listed)
 
 
 def _target(machine: Machine, intent: Intent) -> Process:
@@ -107,8 +111,10 @@ def _target(machine: Machine, intent: Intent) -> Process:
         if starter is None or (starter.job and not intent.job.may_be(machine.job_key(starter))):
             raise Problem(f"No starter runs job {intent.job} in {intent.slot} any more")
         return starter
-    if intent.verb is Verb.RECONFIGURE or (intent.verb in (Verb.RESTART, Verb.CONTINUE) and intent.daemon):
+    if intent.verb is Verb.RECONFIGURE:
         return _daemon(machine, intent.daemon or "MASTER")
+    if intent.verb in (Verb.RESTART, Verb.CONTINUE) and intent.daemon:
+        return _daemon(machine, intent.daemon)
     raise Problem(f"There is nothing to {intent.verb.label.lower()} here")
 
 
@@ -127,6 +133,8 @@ def _daemon(machine: Machine, name: str) -> Process:
         raise Problem(f"A {name.lower()} serves one job and is not restarted", "End one with `condortop kill PID`.")
     if not named:
         others = ", ".join(sorted({daemon_name(each) for each in running}))
-        cure = f"It runs: {others}." if others else "Start HTCondor: systemctl start condor, or condor_master."
+        cure = "Start HTCondor: systemctl start condor, or condor_master."
+        if others:
+            cure = f"It runs: {others}."
         raise Problem(f"No {name.lower()} is running on {machine.name}", cure)
     return named[0]

@@ -20,7 +20,10 @@ _ONE = re.compile(r"[\s,]*(?:(?:request_?)?([a-z]+)\s*[= ]\s*)?(\d{1,15}(?:\.\d+
 
 
 def parse_requests(text: str) -> tuple[tuple[str, int], ...]:
-    """Each attribute with its value. A size without a unit counts as in a submit file: memory in MB, disk in kB."""
+    """Returns each attribute with its value.
+
+    A size without a unit counts as in a submit file: memory in MB, disk in kB.
+    """
     requests: dict[str, int] = {}
     rest = text.lower()
     while rest or not requests:
@@ -31,7 +34,9 @@ def parse_requests(text: str) -> tuple[tuple[str, int], ...]:
         attribute, unit = _REQUESTS[name]
         if unit is None and (suffix or not amount.is_integer()):
             raise Problem(f"{name} takes a whole number", HINT)
-        value = math.ceil(amount * _UNITS[suffix] / unit) if unit and suffix else math.ceil(amount)
+        if unit and suffix:
+            amount = amount * _UNITS[suffix] / unit
+        value = math.ceil(amount)
         if value > LARGEST or (value == 0 and name != "gpus"):
             raise Problem(f"No job can run with {found[0].strip()}", HINT)
         requests[attribute] = value

@@ -1,7 +1,7 @@
 """The way from a rescue to its job's folder, as the two machines' probes tell it."""
 
 import os
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..model.job_key import JobKey
 from ..model.machine import Machine
@@ -9,11 +9,10 @@ from ..model.problem import Problem
 from ..sources.remote.rescues import CONTENTS, DESTINATION, LIST, Destination, Parcel, RescueEntry
 from .draft import READ_ONLY, Draft
 from .opening import opened, reach
-from .schedd import host_of
+from .schedd import schedd_host
 
 
-@dataclass(frozen=True)
-class Route:
+class DeliveryRoute(NamedTuple):
     job: str
     source: Machine
     entry: RescueEntry
@@ -47,8 +46,13 @@ async def find_entry(draft: Draft, source: Machine) -> RescueEntry:
 
 
 async def _submit_machine(draft: Draft, entry: RescueEntry) -> Machine:
-    """The schedd tells which it is. A claim may have come from another address, so that is the last resort."""
-    names = [host_of(draft.state, entry["schedd"])] if entry["schedd"] else []
+    """Opens the job's submit machine, which is the host of its schedd.
+
+    The address that the claim came from is the last resort, since it may be another machine's.
+    """
+    names: list[str] = []
+    if entry["schedd"]:
+        names.append(schedd_host(draft.state, entry["schedd"]))
     names += filter(None, [entry["submit_host"]])
     if not names:
         by_hand = f"Its files are in {entry['path']}/files."
@@ -67,10 +71,13 @@ async def _listing(draft: Draft, source: Machine, path: str, follow: list[str]) 
             return listing
 
 
-async def find_route(draft: Draft, source: Machine, entry: RescueEntry, follow_links: bool = True) -> Route:
-    """Only the job's ad tells which links are among its output, so those take a second listing."""
+async def find_route(draft: Draft, source: Machine, entry: RescueEntry, follow_links: bool = True) -> DeliveryRoute:
+    """Asks both machines where the rescue's files would go.
+
+    Only the job's ad tells which links are among its output, so following them takes a second listing.
+    """
     if entry["job"] is None:
-        raise Problem("The rescue does not tell which job it is of", f"Its files are in {entry['path']}/files.")
+        raise Problem("The rescue does not tell which job it belongs to", f"Its files are in {entry['path']}/files.")
     submit = await _submit_machine(draft, entry)
     followed: list[str] = []
     while True:
@@ -78,5 +85,5 @@ async def find_route(draft: Draft, source: Machine, entry: RescueEntry, follow_l
         parcel = Parcel(job=entry, host=source.name, path=entry["path"], listing=listing)
         destination = await draft.watcher.ask(submit.key, DESTINATION, parcel)
         if followed or not (follow_links and destination["to_follow"]):
-            return Route(entry["job"], source, entry, submit, parcel, followed, destination)
+            return DeliveryRoute(entry["job"], source, entry, submit, parcel, followed, destination)
         followed = destination["to_follow"]

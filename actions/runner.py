@@ -36,11 +36,11 @@ class Execution:
         self._rescued: list[Rescued] = []
         self._notes: list[str] = []
         self._results: list[ItemResult] = []
-        self._done: list[int] = []  # the numbers of those steps
+        self._done: list[int] = []  # the numbers of the steps that are done
         self._delivery: Execution | None = None  # the plan within this one that is under way
 
     def parting_words(self) -> list[str]:
-        """For a user who leaves while it runs."""
+        """Returns the lines to print for a user who quits while the plan runs."""
         where = f"The step under way finishes on {self._plan.host}, and the audit log there tells how"
         saved = (f"The files of job {each.job or '?'} are in {each.host}:{each.path}" for each in self._rescued)
         return [f"Left unfinished: {self._plan.title}.", f"{where}. No later step is taken.", *saved]
@@ -55,9 +55,10 @@ class Execution:
                 await self._watcher.ask(self._hosts[-1], STOP, {"plan": self._id})
 
     async def run(self) -> Outcome:
-        obstacle = self._plan.obstacle or (None if self._watcher.state.mode is Mode.LIVE else PAST)
-        if obstacle:
+        if obstacle := self._plan.obstacle:
             raise Problem(obstacle.why, obstacle.cure)
+        if self._watcher.state.mode is not Mode.LIVE:
+            raise Problem(PAST.why, PAST.cure)
         ending, text = await self._run_steps()
         if ending is Ending.DONE:
             self._notes += self._plan.parting_notes
@@ -73,7 +74,8 @@ class Execution:
         reached: set[str] = set()
         ending, text = Ending.FAILED, "No step of the plan can work."
         for index, step in enumerate(self._plan.steps):
-            if step.skip or step.goal in reached or (step.after and step.after not in reached):
+            lacks_earlier_goal = bool(step.after) and step.after not in reached
+            if step.skip or step.goal in reached or lacks_earlier_goal:
                 self._report(StepReport(index, StepState.SKIPPED, step.skip or "not needed"))
                 continue
             if self._stopping:
@@ -99,12 +101,14 @@ class Execution:
                 return Ending.STOPPED, f"{said} No later step was taken, and nothing was undone."
             elif state is StepState.NO_EFFECT and step.goal:
                 ending, text = Ending.FAILED, said
+            elif step.adds_to_result:
+                return Ending.FAILED, f"{text} {said}"
             else:
-                return Ending.FAILED, f"{text} {said}" if step.adds_to_result else said
+                return Ending.FAILED, said
         return ending, text
 
     def _what_is_known(self, index: int, step: Step, problem: Problem) -> str:
-        """For a step that gave no result."""
+        """Tells the user how far the plan got when a step gave no result."""
         host = self._name_of(step.host)
         sentences = [f"Step {index + 1} gave no result: {str(problem).rstrip('.')}."]
         if self._done:
@@ -126,7 +130,7 @@ class Execution:
         return machine.name if machine else key
 
     async def _run_step(self, index: int, step: Step) -> tuple[StepState, str, bool]:
-        """Its state, what was seen, and whether the target has changed, which ends any plan."""
+        """Returns the step's state, what was seen, and whether the target has changed, which ends any plan."""
 
         def on_progress(message: Message) -> None:
             with suppress(Unreadable):
@@ -220,12 +224,14 @@ def _rescued(key: str, host: str, saved: SavedSandbox) -> Rescued:
 
 
 def _delivery_command(host: str, saved: SavedSandbox) -> str:
-    """To be run on the submit host."""
+    """Returns the command that delivers this rescue when it is run on the submit host."""
     if saved["job"] is None:
         return ""
     schedd = saved.get("schedd")
-    naming = ["--name", schedd] if schedd and schedd != saved["submit_host"] else []
-    return shlex.join(["condortop", "deliver", saved["job"], *naming, "--host", host])
+    words = ["condortop", "deliver", saved["job"]]
+    if schedd and schedd != saved["submit_host"]:
+        words += ["--name", schedd]
+    return shlex.join([*words, "--host", host])
 
 
 def delivery_of(saved: Rescued) -> Intent:

@@ -1,7 +1,7 @@
 """Finds jobs in their schedd's queue, through a watched machine that has the right to act on them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..model.job_key import JobKey
 from ..model.machine import LinkState, Machine
@@ -16,11 +16,10 @@ from .past_pool import jobs_from_state
 MOST_ASKED = 4
 
 
-@dataclass(frozen=True)
-class Queued:
-    """Some jobs of one schedd, as it has just told of them."""
+class Queued(NamedTuple):
+    """Some jobs of one schedd, as it has just reported them."""
 
-    via: Machine  # whose probe asked, and will act
+    via: Machine  # the machine whose probe asked, and will act
     schedd: str
     pool: str | None
     reply: JobsReply
@@ -29,10 +28,13 @@ class Queued:
         return JobKey(self.schedd, job)
 
     def command_line(self, tool: str, *options: str) -> str:
-        return " ".join([tool, *options, *(["-pool", self.pool] if self.pool else []), "-name", self.schedd])
+        words = [tool, *options]
+        if self.pool:
+            words += ["-pool", self.pool]
+        return " ".join([*words, "-name", self.schedd])
 
     def order(self, action: JobAction, waiting: Iterable[str] = (), running: Iterable[str] = ()) -> JobsOrder:
-        """The schedd acts only on those that are still as it has told."""
+        """Builds the order for the probe, which acts only on jobs that have not changed since this reply."""
         command = JobCommand(
             tool=action.tool,
             options=list(action.options),
@@ -62,7 +64,7 @@ class Queued:
         return RequeueOrder(do="requeue", schedd=self.schedd, pool=self.pool, job=job, seen=self.reply["seen"])
 
 
-def host_of(state: State, schedd: str) -> str:
+def schedd_host(state: State, schedd: str) -> str:
     return state.submit_host(JobKey(schedd, "")) or schedd
 
 
@@ -83,7 +85,7 @@ async def look_up(
     near: Machine | None = None,
 ) -> Queued:
     """Asks from the first machine that may act on any of them. Raises Problem if none can ask."""
-    home, pool = host_of(draft.state, schedd), draft.watcher.other_pool
+    home, pool = schedd_host(draft.state, schedd), draft.watcher.other_pool
     if not draft.live:
         via = draft.state.machine(home) or near or Machine(home, home)
         return Queued(via, schedd, pool, jobs_from_state(draft.state, schedd, jobs))
@@ -92,9 +94,12 @@ async def look_up(
         pool=pool,
         jobs=list(jobs),
         factories=list(factories),
-        with_factories=bool(action and action.factory_fate),
-        with_dependants=bool(action and action.leaves_queue),
+        with_factories=False,
+        with_dependants=False,
     )
+    if action:
+        args["with_factories"] = bool(action.factory_fate)
+        args["with_dependants"] = action.leaves_queue
     reasons: list[str] = []
     denied: Queued | None = None
     for machine in askers(draft.state, home, near):
@@ -108,7 +113,8 @@ async def look_up(
         found = [*reply["groups"], *reply["factories"]]
         if not found or not all(each["denied"] for each in found):
             return Queued(machine, schedd, pool, reply)
-        denied = denied or Queued(machine, schedd, pool, reply)
+        if denied is None:
+            denied = Queued(machine, schedd, pool, reply)
     if denied:
         return denied
     raise Problem(f"The schedd {schedd} cannot be used: {'; '.join(reasons) or 'no watched machine has HTCondor'}")

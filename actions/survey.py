@@ -1,4 +1,4 @@
-"""A plan's target as the probe is told of it; and, for the past, the survey that the state allows."""
+"""Describes a plan's target to the probe, and builds a survey from a past state, where no probe can be asked."""
 
 from ..model.machine import Machine
 from ..model.process import Process, Role
@@ -52,13 +52,17 @@ def from_state(machine: Machine, target: Process, rescue_dir: str | None) -> Sur
 def _run_from_state(machine: Machine, starter: Process) -> SurveyedJob:
     job = job_of(starter, machine.processes)
     slot = next((each for each in machine.slots if each.name == starter.slot), None)
+    owner = submit_host = schedd = None
+    if slot:
+        owner = slot.owner if slot.user else None
+        submit_host, schedd = slot.submit_host, slot.schedd
     return {
         "pid": starter.pid,
         "slot": starter.slot,
         "job": starter.job,
-        "owner": slot.user.partition("@")[0] if slot and slot.user else None,
-        "submit_host": slot.submit_host if slot else None,
-        "schedd": slot.schedd if slot else None,
+        "owner": owner,
+        "submit_host": submit_host,
+        "schedd": schedd,
         "run_time": machine.time - starter.started,
         "dead": starter.is_zombie,
         "state": job.state,

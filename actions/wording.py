@@ -32,7 +32,9 @@ class Row(NamedTuple):
 
 
 def _labelled(label: str, rows: list[tuple[str, Weight]], hang: int = 0) -> Iterator[Row]:
-    return (Row("" if index else label, *row, hang) for index, row in enumerate(rows))
+    for text, weight in rows:
+        yield Row(label, text, weight, hang)
+        label = ""  # only the first row has one
 
 
 def obstacle_rows(plan: Plan) -> Iterator[Row]:
@@ -43,7 +45,10 @@ def obstacle_rows(plan: Plan) -> Iterator[Row]:
 
 
 def plan_rows(plan: Plan, names: Mapping[str, str]) -> Iterator[Row]:
-    """`names` gives each machine's name by its key. The cost comes first: a small screen may not show the rest."""
+    """Yields the rows of a plan. The cost comes first, because a small screen may not show the rest.
+
+    `names` gives each machine's name by its key.
+    """
     yield Row("Host", plan.host, "strong")
     details = [Row(label, text) for label, text in plan.details]
     is_short = sum(len(row.text) // 70 + 1 for row in details) <= SHORT_DETAILS
@@ -53,7 +58,7 @@ def plan_rows(plan: Plan, names: Mapping[str, str]) -> Iterator[Row]:
         yield Row("Cost", *_total_cost(plan))
         yield from (Row("", f"DELETED: {what}", "critical") for what in plan.deletions)
         losses = heapq.nsmallest(MOST_LOSSES, plan.losses, key=_gravest_first)
-        yield from (Row("", _loss(loss), "critical" if loss.deletes else "plain") for loss in losses)
+        yield from map(_loss_row, losses)
         if len(plan.losses) > len(losses):
             yield Row("", f"and {len(plan.losses) - len(losses):,} more")
     if not is_short:
@@ -62,7 +67,10 @@ def plan_rows(plan: Plan, names: Mapping[str, str]) -> Iterator[Row]:
     steps: list[tuple[str, Weight]] = []
     for index, step in enumerate(plan.steps):
         text = step_text(plan, index, names)
-        steps.append((f"{text} [skipped: {step.skip}]", "muted") if step.skip else (text, "plain"))
+        if step.skip:
+            steps.append((f"{text} [skipped: {step.skip}]", "muted"))
+        else:
+            steps.append((text, "plain"))
     yield from _labelled("Steps", steps, hang=3)
     yield from (Row("Note", note) for note in plan.notes)
 
@@ -70,28 +78,44 @@ def plan_rows(plan: Plan, names: Mapping[str, str]) -> Iterator[Row]:
 def step_text(plan: Plan, index: int, names: Mapping[str, str]) -> str:
     step: Step = plan.steps[index]
     host = names.get(step.host, step.host)
-    return f"{index + 1}. {step.text}" if host == plan.host else f"{index + 1}. On {host}: {step.text}"
+    if host == plan.host:
+        return f"{index + 1}. {step.text}"
+    return f"{index + 1}. On {host}: {step.text}"
 
 
 def _total_cost(plan: Plan) -> tuple[str, Weight]:
     if not plan.losses:
         return "No job is stopped.", "warning" if plan.deletions else "good"
     users = sorted({loss.user or "an unknown user" for loss in plan.losses})
+    return f"{counted(plan.jobs_stopped, 'job')} of {', '.join(users)}; {_run_time_lost(plan)}.", "warning"
+
+
+def _run_time_lost(plan: Plan) -> str:
     known = [loss.run_time for loss in plan.losses if loss.run_time is not None]
-    if len(known) == len(plan.losses):
-        lost = f"{duration(sum(known))} of run time is lost" if any(known) else "no run time is lost"
-    else:
-        lost = f"over {duration(sum(known))} of run time is lost" if known else "its run time is lost"
-    return f"{counted(plan.jobs_stopped, 'job')} of {', '.join(users)}; {lost}.", "warning"
+    if not known:
+        return "its run time is lost"
+    if len(known) < len(plan.losses):
+        return f"over {duration(sum(known))} of run time is lost"
+    if not any(known):
+        return "no run time is lost"
+    return f"{duration(sum(known))} of run time is lost"
 
 
 def _gravest_first(loss: Loss) -> tuple[bool, bool, str]:
     return not loss.deletes, loss.slot is None, job_order(loss.job.id if loss.job else "")
 
 
-def _loss(loss: Loss) -> str:
-    about = ", ".join(filter(None, [loss.user, duration(loss.run_time) if loss.run_time else None]))
-    return f"{job_label(loss.job, loss.slot)}{f' ({about})' if about else ''} {loss.fate}"
+def _loss_row(loss: Loss) -> Row:
+    about: list[str] = []
+    if loss.user:
+        about.append(loss.user)
+    if loss.run_time:
+        about.append(duration(loss.run_time))
+    job = job_label(loss.job, loss.slot)
+    if about:
+        job += f" ({', '.join(about)})"
+    weight = "critical" if loss.deletes else "plain"
+    return Row("", f"{job} {loss.fate}", weight)
 
 
 def _amount(sandboxes: list[Sandbox]) -> str | None:
@@ -99,7 +123,9 @@ def _amount(sandboxes: list[Sandbox]) -> str | None:
         return None
     amount = size(sum(each.size or 0 for each in sandboxes))
     files = counted(sum(each.files or 0 for each in sandboxes), "file")
-    return f"{'at least ' if any(each.at_least for each in sandboxes) else ''}{amount} in {files}"
+    if any(each.at_least for each in sandboxes):
+        return f"at least {amount} in {files}"
+    return f"{amount} in {files}"
 
 
 def _rescue(plan: Plan) -> list[tuple[str, Weight]]:
@@ -108,14 +134,13 @@ def _rescue(plan: Plan) -> list[tuple[str, Weight]]:
     running = [each for each in plan.sandboxes if not each.saved and not each.ended]
     rows: list[tuple[str, Weight]] = []
     if saved and plan.rescue_dir:
-        free = "" if plan.rescue_dir.free is None else f" ({size(plan.rescue_dir.free)} free)"
-        place = (
-            plan.rescue_dir.path
-            if plan.rescue_dir.host == plan.host
-            else f"{plan.rescue_dir.host}:{plan.rescue_dir.path}"
-        )
+        place = plan.rescue_dir.path
+        if plan.rescue_dir.host != plan.host:
+            place = f"{plan.rescue_dir.host}:{place}"
+        if plan.rescue_dir.free is not None:
+            place += f" ({size(plan.rescue_dir.free)} free)"
         amount = _amount(saved) or f"{counted(len(saved), 'sandbox', 'sandboxes')}, not measured,"
-        rows.append((f"{amount} to {place}{free}", "plain"))
+        rows.append((f"{amount} to {place}", "plain"))
     if given_up:
         rows.append((f"NOT saved: the results of {_jobs(given_up, 'ended job')}", "critical"))
     if running:
@@ -124,8 +149,10 @@ def _rescue(plan: Plan) -> list[tuple[str, Weight]]:
 
 
 def _jobs(sandboxes: list[Sandbox], noun: str) -> str:
-    amount = _amount(sandboxes)
-    return counted(len(sandboxes), noun) + (f" ({amount})" if amount else "")
+    jobs = counted(len(sandboxes), noun)
+    if amount := _amount(sandboxes):
+        return f"{jobs} ({amount})"
+    return jobs
 
 
 def progress_text(report: StepReport) -> str:

@@ -5,6 +5,11 @@ from itertools import repeat
 from typing import Any, NamedTuple, cast
 
 
+def cluster_of(job_id: str) -> str:
+    """`12` for `12.0`."""
+    return job_id.partition(".")[0]
+
+
 class JobKey(NamedTuple):
     """A job is its schedd and its id: every schedd has a job 2.0, and one machine may run several schedds."""
 
@@ -36,7 +41,7 @@ class JobKey(NamedTuple):
 
     @property
     def cluster(self) -> str:
-        return self.id.partition(".")[0]
+        return cluster_of(self.id)
 
     def may_be(self, other: "JobKey | None") -> bool:
         """False if they are known to be two jobs. True is no proof that they are one: only equal keys are."""

@@ -4,6 +4,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from .job_key import JobKey
+from .names import without_domain
 from .resources import Cgroup, Gpu, JobResources
 
 
@@ -57,6 +58,11 @@ class Slot(NamedTuple):
     @property
     def full_name(self) -> str:
         return f"{self.name}@{self.host}"
+
+    @property
+    def owner(self) -> str:
+        """The slot's user without the domain, or "" if it has no user."""
+        return without_domain(self.user or "")
 
     @property
     def job_key(self) -> JobKey | None:

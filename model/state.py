@@ -10,7 +10,7 @@ from .coverage import Coverage
 from .finding import BlindSpot, Finding
 from .job_key import JobKey
 from .machine import Machine
-from .pool import Pool
+from .pool import Pool, PoolMachine
 
 
 class Mode(str, Enum):
@@ -44,6 +44,12 @@ class State:
         """By the name that it was opened by, or its own."""
         found = self.machines.get(host or "")
         return found or next((machine for machine in self.machines.values() if machine.name == host), None)
+
+    def pool_machine(self, host: str) -> PoolMachine | None:
+        """Returns the machine as the collector lists it, or None if it does not or no pool is watched."""
+        if self.pool is None:
+            return None
+        return self.pool.machines.get(host)
 
     @cached_property
     def schedds(self) -> Mapping[str, str]:

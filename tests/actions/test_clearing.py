@@ -4,7 +4,7 @@ import pytest
 
 from condortop.actions import plan_clearing
 from condortop.actions.planner import make_plan
-from condortop.actions.routes import Route
+from condortop.actions.routes import DeliveryRoute
 from condortop.model.intent import Intent
 from condortop.model.plan import Choices
 from condortop.model.problem import Problem
@@ -28,7 +28,7 @@ def clear(monkeypatch):
                 raise Problem(trouble)
             queued = JOB | {"held_for_rescue": False, "spooled": False} | dict(job)
             destination = {"without_copy": len(only_copies), "first_without_copy": only_copies, "sequel": None}
-            return Route("5.0", source, entry, source, {}, [], destination | {"job": queued})
+            return DeliveryRoute("5.0", source, entry, source, {}, [], destination | {"job": queued})
 
         monkeypatch.setattr(plan_clearing, "find_entry", find_entry)
         monkeypatch.setattr(plan_clearing, "find_route", find_route)
