@@ -11,7 +11,7 @@ class Service(NamedTuple):
     phase: str  # SubState
     result: str
     enabled: bool
-    ended: float | None  # when its main process did
+    ended: float | None  # when its main process ended
     wait_status: int
     restart_after: float  # seconds
 
@@ -22,7 +22,7 @@ class Service(NamedTuple):
 
 class Absence(NamedTuple):
     program: str
-    lines: tuple[tuple[float, str], ...] = ()  # the last of MasterLog that concern it, with their times
+    lines: tuple[tuple[float, str], ...] = ()  # the last lines of MasterLog about it, with their times
     log: str = "MasterLog"
     has_log: bool = True
     stands_by: bool = False  # another machine of a high-availability set may be running it

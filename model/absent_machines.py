@@ -23,7 +23,7 @@ class AbsentMachines:
             # Only a failed collector listed these, which holds even if the outage was on screen in between.
             unlisted = sorted(name for name in pool.unlisted if name not in pool.machines)
             absent = {name: PoolMachine(name, ()) for name in unlisted[:_MOST]}
-        if pool.loaded and not (pool.constraint or pool.outage):  # or else its absence says nothing of a machine
+        if pool.loaded and not (pool.constraint or pool.outage):  # with either, a machine's absence means nothing
             absent.update((each.name, each) for each in self._departed(before, pool))
         self.machines = list(absent.values())[-_MOST:]
 
@@ -31,5 +31,5 @@ class AbsentMachines:
         earlier = [each for each in self.machines if 0 <= pool.time - each.newest < _KEPT_SECONDS]
         names = before.machines.keys() - pool.machines.keys()
         just_now = [PoolMachine(name, (), newest=before.machines[name].newest) for name in names]
-        started = pool.collector_started or 0  # a new collector has yet to hear of those from before
+        started = pool.collector_started or 0  # a new collector has not yet heard of the earlier machines
         return [each for each in earlier + just_now if each.name not in pool.machines and each.newest >= started]

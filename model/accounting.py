@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from .job_key import cluster_of
+from .names import without_domain
 from .pool import Pool
 from .slot import Slot
 
@@ -23,7 +25,7 @@ class Priority(NamedTuple):
 
     @property
     def user(self) -> str:
-        return self.name.partition("@")[0].removeprefix(self.group + ".")
+        return without_domain(self.name).removeprefix(self.group + ".")
 
 
 class Standing(NamedTuple):
@@ -32,7 +34,7 @@ class Standing(NamedTuple):
 
 
 def standings(priorities: Sequence[Priority]) -> dict[str, Standing]:
-    """By user. Of one who submits under several groups, the account that is used most."""
+    """Returns each user's standing. For a user who submits under several groups, the most used account counts."""
     groups = {each.name: each for each in priorities if each.is_group and each.name != NO_GROUP}
     accounts = sorted((each for each in priorities if not each.is_group), key=lambda each: each.in_use or 0)
     return {each.user: Standing(each, groups.get(each.group)) for each in accounts}
@@ -40,7 +42,7 @@ def standings(priorities: Sequence[Priority]) -> dict[str, Standing]:
 
 @dataclass
 class Use:
-    """Of one resource, in the slots whose use of it has been measured."""
+    """How much of one resource was given and used, in the slots where its use has been measured."""
 
     given: float = 0.0
     used: float = 0.0
@@ -62,7 +64,7 @@ class Cluster(NamedTuple):
     user: str
     schedd: str | None
     number: str
-    claimed_from: str | None = None  # keeps apart those whose schedd is not known
+    claimed_from: str | None = None  # the submit host, which tells clusters apart if their schedd is not known
 
 
 @dataclass
@@ -98,8 +100,8 @@ def use_in(slots: Iterable[Slot]) -> list[ClusterUse]:
     found: dict[Cluster, ClusterUse] = {}
     for slot in slots:
         if slot.job:
-            user, number = (slot.user or "").partition("@")[0], slot.job.partition(".")[0]
-            cluster = Cluster(user, slot.schedd, number, None if slot.schedd else slot.submit_host)
+            claimed_from = None if slot.schedd else slot.submit_host
+            cluster = Cluster(slot.owner, slot.schedd, cluster_of(slot.job), claimed_from)
             if cluster not in found:
                 found[cluster] = ClusterUse(cluster)
             found[cluster].count(slot)

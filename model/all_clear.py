@@ -7,7 +7,7 @@ from .inside import Sight, sight
 from .log import LogKind
 from .machine import LinkState, Machine
 from .state import Mode, State
-from .text import clock_time, counted
+from .text import clock_time, counted, listed
 
 _MOST_MACHINES = 5
 _MOST_NAMES = 6
@@ -16,7 +16,7 @@ _SUBMIT_SIDE = {LogKind.SCHEDD, LogKind.SHADOW, LogKind.EVENTS, LogKind.DAGMAN}
 
 
 def is_complete(state: State) -> bool:
-    """Whether nothing is unexplained and nothing unseen. Only then is an all-clear green."""
+    """True if nothing is unexplained and nothing unseen. Only then is an all-clear green."""
     if state.blind_spots or not pool_sight(state).is_whole:
         return False
     return not any(finding.active and finding.kind == "unexplained-error" for finding in state.findings)
@@ -26,23 +26,20 @@ def covered(state: State) -> list[str]:
     """A line for each thing that was looked at."""
     logs = {each.host: each for each in state.coverage.logs}
     if state.mode is Mode.FILES:
-        lines = [f"{each.host}: {_logs(each)}" if each.host else _logs(each) for each in logs.values()]
+        lines = [_files(each) for each in logs.values()]
     else:
         lines = [_machine(machine, logs.get(machine.name)) for machine in seen_machines(state)]
     if len(lines) > _MOST_MACHINES + 1:
         lines[_MOST_MACHINES:] = [f"and {len(lines) - _MOST_MACHINES:,} more machines"]
     if state.pool and state.pool.machines:
-        seen = pool_sight(state)
-        inside = f"inside {seen.seen:,} of them" if not seen.is_whole else "inside all of them"
-        asked = f" ({counted(seen.starters, 'starter')} answered)" if seen.starters else ""
-        lines.append(f"The pool: the ads of {counted(seen.machines, 'machine')}, and {inside}{asked}")
+        lines.append(_pool(pool_sight(state)))
     return lines
 
 
 def cannot_show(state: State) -> list[str]:
     """What this kind of input says nothing about, however well it was read."""
     if state.mode is Mode.FILES:
-        return list(_beyond_files(state)) if state.coverage.logs else []
+        return list(_beyond_files(state))
     if not seen_machines(state):
         return []
     lines = ["What the logs recorded earlier (`check --logs` reads them whole)"]
@@ -56,16 +53,20 @@ def cannot_show(state: State) -> list[str]:
 
 def pool_sight(state: State) -> Sight:
     """How much of the pool has been looked into."""
-    return sight(state.pool, {machine.name for machine in seen_machines(state)}) if state.pool else Sight()
+    if state.pool is None:
+        return Sight()
+    return sight(state.pool, {machine.name for machine in seen_machines(state)})
 
 
 def seen_machines(state: State) -> list[Machine]:
-    """Those whose processes are in sight."""
+    """Returns the machines that are connected and have reported HTCondor or its processes."""
     reached = [machine for machine in state.machines.values() if machine.link.state is LinkState.UP]
     return [machine for machine in reached if machine.time and (machine.installations or machine.processes)]
 
 
 def _beyond_files(state: State) -> Iterator[str]:
+    if not state.coverage.logs:
+        return
     yield "A process that hangs or spins without logging, and anything after the last line"
     kinds = {kind for each in state.coverage.logs for kind in each.kinds}
     if not kinds & _EXECUTE_SIDE:
@@ -74,21 +75,42 @@ def _beyond_files(state: State) -> Iterator[str]:
         yield "How jobs fared: there is no SchedLog, ShadowLog or job event log"
 
 
+def _pool(seen: Sight) -> str:
+    line = f"The pool: the ads of {counted(seen.machines, 'machine')}, and inside "
+    if seen.is_whole:
+        line += "all of them"
+    else:
+        line += f"{seen.seen:,} of them"
+    if seen.starters:
+        line += f" ({counted(seen.starters, 'starter')} answered)"
+    return line
+
+
 def _machine(machine: Machine, logs: LogsRead | None) -> str:
-    parts = ["processes", *(["slots"] if machine.slots else []), *(["disks"] if machine.disks else [])]
-    line = f"{machine.name}: {', '.join(parts)}"
-    return f"{line}; {_logs(logs)}" if logs and logs.names else line
+    line = f"{machine.name}: processes"
+    if machine.slots:
+        line += ", slots"
+    if machine.disks:
+        line += ", disks"
+    if logs and logs.names:
+        line += f"; {_logs(logs)}"
+    return line
+
+
+def _files(logs: LogsRead) -> str:
+    if logs.host:
+        return f"{logs.host}: {_logs(logs)}"
+    return _logs(logs)
 
 
 def _logs(logs: LogsRead) -> str:
-    names = ", ".join(logs.names[:_MOST_NAMES])
-    if len(logs.names) > _MOST_NAMES:
-        names += f" and {len(logs.names) - _MOST_NAMES:,} more"
+    names = listed(logs.names, _MOST_NAMES)
     if logs.since is None:
         return names
     since = clock_time(logs.since, logs.zoned, "%Y-%m-%d %H:%M:%S")
     if logs.until is None:
         return f"{names}, since {since}"
     until = clock_time(logs.until, logs.zoned, "%Y-%m-%d %H:%M:%S")
-    same_day = until[:10] == since[:10]
-    return f"{names}, from {since} to {until[11:] if same_day else until}"
+    if until[:10] == since[:10]:
+        until = until[11:]  # on the same day, the time is enough
+    return f"{names}, from {since} to {until}"

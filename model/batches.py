@@ -12,13 +12,13 @@ class Ending(NamedTuple):
 
 
 class DagProgress(NamedTuple):
-    """In nodes, as DAGMan last told the schedd."""
+    """A DAG's counts of nodes, as DAGMan last told the schedd."""
 
-    job: str  # DAGMan's own
+    job: str  # the id of DAGMan's own job
     total: int = 0
     done: int = 0
     failed: int = 0
-    futile: int = 0  # they come after a failed node
+    futile: int = 0  # nodes that cannot run, because they depend on a failed one
 
 
 class Factory(NamedTuple):
@@ -29,7 +29,7 @@ class Factory(NamedTuple):
     batch: str = ""
     total: int = 0
     made: int = 0
-    paused: str = ""  # why it makes no more
+    paused: str = ""  # why it makes no more jobs; empty while it does
 
     @property
     def to_come(self) -> int:

@@ -8,8 +8,13 @@ _OWN = re.compile(r"`condortop why(?= )")
 
 
 def aimed_at(advice: str, schedd: str, pool: str | None = None) -> str:
-    """Pasted without the name, they would reach the job of that id on the machine's first schedd."""
-    options = [("name", schedd), *([("pool", pool)] if pool else [])]
+    """Adds the schedd and the pool to each command in `advice`.
+
+    Without them, a pasted command would reach the job of that id on the machine's first schedd.
+    """
+    options = [("name", schedd)]
+    if pool:
+        options.append(("pool", pool))
 
     def adding(dashes: str) -> str:
         return "".join(f" {dashes}{option} {shlex.quote(value)}" for option, value in options)

@@ -1,4 +1,4 @@
-"""What was looked at: the ground on which an all-clear stands."""
+"""What was looked at, so that an all-clear can say what it covers."""
 
 from typing import NamedTuple
 

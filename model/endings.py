@@ -33,7 +33,7 @@ class Ender(str, Enum):
 
 
 class Fault(str, Enum):
-    """The values are the kinds of finding."""
+    """Why a run failed. Each value is the kind of finding that reports it."""
 
     EXEC = "exec-failure"
     MEMORY = "memory-hold"

@@ -4,18 +4,21 @@ from collections import Counter
 from collections.abc import Iterator, Set
 from typing import NamedTuple
 
-from .pool import Pool, PoolMachine, Reply, startd_key, startd_of
+from .names import SlotName
+from .pool import Pool, PoolMachine, Reply, startd_key
 from .slot import Slot
 
-JUST_STARTED = 30.0  # seconds in which a job that has not been asked about leaves its machine looked into
+JUST_STARTED = 30.0  # seconds; a machine counts as looked into even if a job this new has not been asked about
 _WITH_STARTER = ("Busy", "Retiring", "Suspended", "Vacating")
 NOT_ASKED = "not asked"
 
 
 class Sight(NamedTuple):
+    """How many of the pool's machines have been looked into, and why the others have not."""
+
     machines: int = 0
     seen: int = 0  # opened, or publishing its findings, or with a startd and starters that all answer
-    starters: int = 0  # that have answered lately
+    starters: int = 0  # how many starters have answered lately
     unseen: tuple[tuple[str, int], ...] = ()  # each reason with its number of machines, the commonest first
 
     @property
@@ -28,13 +31,16 @@ def running_slots(machine: PoolMachine) -> Iterator[Slot]:
 
 
 def job_age(pool: Pool, machine: PoolMachine, slot: Slot) -> float:
-    """At the last round of queries."""
-    startd = machine.startds.get(startd_of(slot.name))
-    return pool.time - (slot.entered or 0) + (startd.skew if startd else 0)
+    """Returns the seconds that the slot had spent in its activity at the last round of queries."""
+    startd = machine.startds.get(SlotName.on_machine(slot.name).startd)
+    age = pool.time - (slot.entered or 0)
+    if startd:
+        age += startd.skew
+    return age
 
 
 def sight(pool: Pool, opened: Set[str]) -> Sight:
-    """It costs in proportion to the machines that were asked, never to the pool."""
+    """Counts the machines that were looked into. The cost grows with the machines asked, not with the pool."""
     first_hand = {host for host in (*opened, *pool.published) if host in pool.machines}
     asked = [host for host in pool.replies if host in pool.machines and host not in first_hand]
     reasons = Counter(filter(None, (_why_unseen(pool, pool.machines[host]) for host in asked)))
@@ -74,9 +80,14 @@ def has_answered(pool: Pool, machine: PoolMachine) -> bool:
 
 
 def reason_to_spare(pool: Pool, slot: Slot) -> str | None:
-    """A starter that moves files answers nobody, and only its job's queue can tell that from a stuck one."""
+    """Says why the slot's starter should not be asked, or returns None if it may be.
+
+    A starter that moves files answers nobody, and only its job's queue can tell that from a stuck one.
+    """
     key = pool.key_of(slot)
     if pool.queue_of(key) is None:
         return "a job's queue is not read from here"
     job = pool.job(key)
-    return "a starter is transferring files" if job and job.transfer else None
+    if job and job.transfer:
+        return "a starter is transferring files"
+    return None

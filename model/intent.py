@@ -14,12 +14,12 @@ class Intent:
     process: ProcessKey | None = None
     daemon: str | None = None
     slot: str | None = None
-    jobs: tuple[JobKey, ...] = ()  # one job is a set of one; with a process or a slot, the job that it was seen to have
-    factories: tuple[JobKey, ...] = ()  # by their clusters' ids: those of the batches that were chosen whole
-    hosts: tuple[str, ...] = ()  # to drain; with `jobs`, where those must still be running
-    rescue: str | None = None  # its path on `host`; without it, the newest of the job
+    jobs: tuple[JobKey, ...] = ()  # those to act on; with a process or a slot, the job that it was seen to have
+    factories: tuple[JobKey, ...] = ()  # the clusters of the batches that were chosen whole
+    hosts: tuple[str, ...] = ()  # the machines to drain; with `jobs`, where those must still be running
+    rescue: str | None = None  # its path on `host`; None means the job's newest rescue
 
     @property
     def job(self) -> JobKey | None:
-        """The job, if it is about exactly one."""
+        """The job, or None unless the intent is about exactly one."""
         return self.jobs[0] if len(self.jobs) == 1 else None

@@ -27,12 +27,12 @@ class JobKey(NamedTuple):
 
     @classmethod
     def of(cls, schedd: str | None, job_id: str | None) -> "JobKey | None":
-        """None where there is no job."""
+        """Returns the key, or None if there is no job id."""
         return cls(schedd, job_id) if job_id else None
 
     @classmethod
     def all_of(cls, schedd: str | None, ids: Iterable[str]) -> tuple["JobKey", ...]:
-        """Makes them without a Python call for each, since a row may stand for 100,000."""
+        """Makes a key for each id without a Python call for each, since one row may stand for 100,000 jobs."""
         return tuple(map(cast(Any, tuple).__new__, repeat(cls), zip(repeat(schedd), ids)))
 
     def __str__(self) -> str:
@@ -44,7 +44,7 @@ class JobKey(NamedTuple):
         return cluster_of(self.id)
 
     def may_be(self, other: "JobKey | None") -> bool:
-        """False if they are known to be two jobs. True is no proof that they are one: only equal keys are."""
+        """False if the keys are known to be two jobs. True does not prove that they are one: only equal keys do."""
         if other is None or other.id != self.id:
             return False
         return self.schedd is None or other.schedd is None or self.schedd == other.schedd

@@ -35,7 +35,7 @@ class Need(IntEnum):
     WITH_LINES_BEFORE = 2
 
 
-NeedOf = Callable[[bytes, bool], Need]  # of a line, and whether it is the first of its record
+NeedOf = Callable[[bytes, bool], Need]  # takes a line, and whether it is the first of its record
 
 
 UNKNOWN_SCHEDD = "?"
@@ -45,7 +45,7 @@ _ONE_DIGIT = bytes.maketrans(b"0123456789", b"1" * 10)
 
 
 def digits_alike(line: bytes) -> bytes:
-    """The same for lines that differ only in their digits: a key under which to remember what is known of them."""
+    """Returns a cache key that is equal for lines which differ only in their digits."""
     return line.translate(_ONE_DIGIT)
 
 
@@ -55,7 +55,10 @@ class JobEvent(Struct, frozen=True):
 
 
 class LogRecord(Struct, frozen=True, order=True, gc=False):
-    """A Struct is made and read in half the time of a named tuple, and a large log has millions of records."""
+    """One message of a log, with its continuation lines.
+
+    It is a Struct because that is made and read in half the time of a named tuple, and a large log has millions.
+    """
 
     host: str | None  # whose file it is, when known
     source: str  # the file's name

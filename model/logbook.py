@@ -20,12 +20,12 @@ class Meaning(NamedTuple):
 
 
 class Explanation(NamedTuple):
-    meanings: tuple[Meaning, ...]  # none: the line is not one that we know
+    meanings: tuple[Meaning, ...]  # empty for a line that we do not know
     level: Level
 
 
 class LogId(NamedTuple):
-    key: str  # of its machine
+    key: str  # its machine's key
     name: str
 
 
@@ -64,7 +64,7 @@ class Scope(NamedTuple):
     pid: int | None = None  # of a shadow or a starter
     master: int | None = None
     log: str | None = None  # one log, by name
-    news_only: bool = False  # of all its logs, only warnings and what happened to jobs
+    news_only: bool = False  # show only warnings and what happened to jobs
 
 
 class Sight(NamedTuple):

@@ -6,7 +6,7 @@ from .finding import Severity
 
 
 class Moment(NamedTuple):
-    """When a finding appeared."""
+    """The moment at which a finding appeared."""
 
     time: float
     id: str

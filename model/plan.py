@@ -22,7 +22,7 @@ class Choices:
     """What the user may change about a plan."""
 
     saving: Saving = Saving.ENDED
-    rescue_dir: str | None = None  # on the target; None: its default
+    rescue_dir: str | None = None  # on the target machine; None means its default folder
     hold: bool = True  # hold an ended job once it is rescued, so that it does not run again
     even_if_stopped: bool = False  # kill or restart a stopped process, though SIGCONT would lose nothing
     vacate_time: int | None = None  # seconds for a job to leave; None: as long as HTCondor would give it
@@ -30,7 +30,7 @@ class Choices:
     finish_jobs: bool = False  # a drain lets running jobs finish
     open_nodes: bool = False  # look into every machine on which a run is ended, not only the suspect ones
     requests: tuple[tuple[str, int], ...] = ()  # ("RequestMemory", 4096)
-    release: bool = True  # a held job, once its requests have been edited
+    release: bool = True  # release a held job once its requests have been edited
     deliver: bool = False  # a plan that rescues and holds a job goes on to deliver its files, and to complete it
     discard: bool = False  # a rescue is deleted even if it holds the only copy of a file
 
@@ -40,14 +40,13 @@ class Starter(NamedTuple):
     pid: int
 
 
-@dataclass(frozen=True)
-class Feed:
+class Feed(NamedTuple):
     """The files that a step takes from a rescue while it runs."""
 
     host: str  # the key of the machine that has it
     path: str
     followed: tuple[str, ...]  # the links out of the sandbox whose targets its listing has
-    wanted: tuple[int, ...]  # places in its listing
+    wanted: tuple[int, ...]  # the files' positions in its listing
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ class Step:
     skip: str = ""  # why it cannot work
     optional: bool = False  # the plan goes on if it fails
     after: str = ""  # it is taken only once this goal has been reached
-    adds_to_result: bool = False  # what it has seen is told beside what the steps before it have
+    adds_to_result: bool = False  # its result is added to the earlier steps' result, and does not replace it
     # For a hold: the jobs by their starters. If an earlier step has saved one's sandbox, the reason names the rescue.
     held_for: Mapping[Starter, str] = field(default_factory=dict[Starter, str])
     delivers: Starter | None = None  # it has no order: that starter's rescue gets a plan of its own once it exists
@@ -68,8 +67,7 @@ class Step:
     feed: Feed | None = None
 
 
-@dataclass(frozen=True)
-class Loss:
+class Loss(NamedTuple):
     """A job that the plan stops."""
 
     job: JobKey | None
@@ -80,9 +78,8 @@ class Loss:
     deletes: bool = False  # results are, or may be, lost for good
 
 
-@dataclass(frozen=True)
-class Sandbox:
-    """One that the plan endangers or saves."""
+class Sandbox(NamedTuple):
+    """A sandbox that the plan endangers or saves."""
 
     starter: Starter
     slot: str | None
@@ -94,8 +91,7 @@ class Sandbox:
     at_least: bool = False  # too large to measure in the time allowed
 
 
-@dataclass(frozen=True)
-class RescueDir:
+class RescueDir(NamedTuple):
     """Where rescued files go."""
 
     host: str
@@ -103,8 +99,7 @@ class RescueDir:
     free: int | None
 
 
-@dataclass(frozen=True)
-class Obstacle:
+class Obstacle(NamedTuple):
     why: str
     cure: str = ""
 
@@ -120,26 +115,27 @@ class Plan:
     sandboxes: tuple[Sandbox, ...] = ()
     rescue_dir: RescueDir | None = None
     notes: tuple[str, ...] = ()
-    obstacle: Obstacle | None = None  # why it can only be shown
+    obstacle: Obstacle | None = None  # why it cannot be carried out
     instead: Intent | None = None  # what would help, where this cannot
     offers: frozenset[str] = frozenset()  # the fields of Choices that matter here
     sweeping: str = ""  # what it takes down beyond its losses: "restarts every daemon"
     deletions: tuple[str, ...] = ()  # what is lost for good, beside the jobs
-    unfinished: str = ""  # what of the user's wish it leaves undone, so that even a good run counts as failed
-    parting_notes: tuple[str, ...] = ()  # for its outcome
+    unfinished: str = ""  # what it leaves undone; if set, even a run without a fault counts as failed
+    parting_notes: tuple[str, ...] = ()  # notes that are repeated in its outcome
     aliases: tuple[str, ...] = ()  # names that confirm it as `host` does
     details: tuple[tuple[str, str], ...] = ()  # what it acts on, each line with a label or none
     then: Intent | None = None  # what is offered once it is done
 
     @property
     def jobs_stopped(self) -> int:
-        """A parallel job has a loss for each of its nodes."""
-        known = {loss.job for loss in self.losses if loss.job and loss.job.schedd}
-        return len(known) + sum(not (loss.job and loss.job.schedd) for loss in self.losses)
+        """The number of jobs that the plan stops. A parallel job counts once, though each node has a loss."""
+        known = [loss.job for loss in self.losses if loss.job and loss.job.schedd]
+        unknown = len(self.losses) - len(known)
+        return len(set(known)) + unknown
 
     @property
     def needs_name(self) -> bool:
-        """Whether the host's name must be typed."""
+        """True if the user must type the host's name to confirm the plan."""
         return bool(self.sweeping) or self.jobs_stopped > 1
 
     def is_named_by(self, typed: str) -> bool:
@@ -160,7 +156,7 @@ class Rescued:
     left_out: tuple[str, ...]  # "name: why"; the manifest has them all
     delivery: str  # the command that brings the files to their owner and completes the job; empty if it is unknown
     output_in_place: str | None = None  # the job's own folder, if it wrote there and not in its sandbox
-    is_delivered: bool = False  # by the same plan
+    is_delivered: bool = False  # the same plan went on to deliver it
 
 
 @dataclass(frozen=True)
@@ -198,8 +194,7 @@ class Ending(str, Enum):
     STOPPED = "stopped"  # by the user
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     ending: Ending
     text: str
     rescued: tuple[Rescued, ...] = ()
@@ -207,8 +202,7 @@ class Outcome:
     results: tuple[ItemResult, ...] = ()
 
 
-@dataclass(frozen=True)
-class AuditEntry:
+class AuditEntry(NamedTuple):
     time: float
     user: str
     plan: str  # the same for all entries of one action

@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 from .batches import Ending
 from .finding import BlindSpot
 from .job_key import JobKey
-from .job_status import JobStatus
+from .job_status import IN_A_RUN, JobStatus
 from .machine import Freshness
 from .published import Publication
 from .slot import Origin, Slot
+from .universe import WITHOUT_OWN_SHADOW, WITHOUT_SLOT, Universe
 from .waiting import Analysis
 
 
@@ -69,7 +70,7 @@ class Startd(NamedTuple):
 class PoolMachine:
     name: str
     slots: tuple[Slot, ...]  # in natural order: each dynamic slot follows its parent
-    startds: Mapping[str, Startd] = field(default_factory=dict[str, Startd])  # by `startd_of` a slot's name
+    startds: Mapping[str, Startd] = field(default_factory=dict[str, Startd])  # by `SlotName.startd`
     totals: Totals = field(default_factory=Totals)
     oldest: float = 0.0  # of its ads
     newest: float = 0.0
@@ -89,13 +90,13 @@ def startd_of(slot_name: str) -> str:
 
 
 def startd_key(startd: str) -> str:
-    """Among the names of a machine's slots."""
+    """Returns the startd's key in `Pool.replies`, which no slot's name can equal."""
     return "@" + startd
 
 
 class Reply(str, Enum):
     ANSWERED = "answered"
-    SILENT = "silent"  # twice, while its startd answered and its job had no files to move
+    SILENT = "silent"  # it did not answer twice, while its startd answered and its job had no files to move
     GONE = "gone"  # it has exited
     UNKNOWN = "unknown"
 
@@ -106,9 +107,9 @@ class Asking(NamedTuple):
     reply: Reply
     job: JobKey | None  # None for a startd
     time: float
-    round: float  # `Pool.time` then
-    since: float = 0.0  # of a silence
-    why: str = ""  # it is not known, in words that fit any machine
+    round: float  # `Pool.time` when it was asked
+    since: float = 0.0  # when its silence began
+    why: str = ""  # why the reply is UNKNOWN, in words that fit any machine
 
     def is_about(self, slot: Slot) -> bool:
         """False once the slot has gone on to another job."""
@@ -137,7 +138,7 @@ class ConfigEntry(NamedTuple):
 
 
 class Job(NamedTuple):
-    """Its times are on its submit machine's clock."""
+    """A job in a queue or in the history. Its times are on its submit machine's clock."""
 
     id: str  # 12.0
     schedd: str
@@ -145,7 +146,7 @@ class Job(NamedTuple):
     status: JobStatus
     owner: str = ""
     entered: float | None = None  # when the status began
-    universe: int = 5
+    universe: int = Universe.VANILLA.value
     command: str = ""
     cpus: float | None = None  # requested
     memory_mb: float | None = None
@@ -172,14 +173,16 @@ class Job(NamedTuple):
     @property
     def machine(self) -> str | None:
         """Where it runs now: for a scheduler or local job, the submit host; for a parallel one, its first node."""
-        if self.status not in (JobStatus.RUNNING, JobStatus.TRANSFERRING, JobStatus.SUSPENDED):
+        if self.status not in IN_A_RUN:
             return None
-        return self.submit_host if self.universe in (7, 12) else self.host
+        if self.universe in WITHOUT_SLOT:
+            return self.submit_host
+        return self.host
 
     @property
     def has_shadow(self) -> bool:
-        """Whether it should have one now. Scheduler, grid and local jobs never do; a parallel cluster shares one."""
-        return self.status in (JobStatus.RUNNING, JobStatus.TRANSFERRING) and self.universe not in (7, 9, 11, 12)
+        """True if the job should now have a shadow of its own."""
+        return self.status in (JobStatus.RUNNING, JobStatus.TRANSFERRING) and self.universe not in WITHOUT_OWN_SHADOW
 
 
 class Placement(NamedTuple):
@@ -197,7 +200,7 @@ class Queue:
     jobs: Mapping[str, Job] = field(default_factory=dict[str, Job])
     counts: Mapping[tuple[str, JobStatus], int] = field(default_factory=dict[tuple[str, JobStatus], int])  # by owner
     placed: Mapping[str, Placement] = field(default_factory=dict[str, Placement])  # by execute machine
-    analysis: Analysis | None = None  # of its idle jobs; while `analysing`, those of the reading before
+    analysis: Analysis | None = None  # why its jobs are idle; while `analysing`, from the reading before
     analysing: bool = False
     analysis_failure: str = ""
 
@@ -212,12 +215,12 @@ class Outage(NamedTuple):
 
 
 class OtherCollector(NamedTuple):
-    """Of a pool with several, one that is not shown."""
+    """A collector of the pool other than the one whose ads are shown."""
 
     name: str
     outage: Outage | None
-    lacks: int  # machines that the one shown lists
-    adds: int
+    lacks: int  # how many machines only the shown collector lists
+    adds: int  # how many machines only this collector lists
     example: str
 
 
@@ -227,7 +230,7 @@ class QueryResult:
 
     ads: Sequence[Mapping[str, Any]] = ()
     time: float | None = None  # on the clock of the probe that asked; None: never answered
-    why: str | None = None  # it has failed since
+    why: str | None = None  # why it has failed since then
     cure: str = ""
 
 
@@ -261,14 +264,20 @@ class Pool:
 
     @cached_property
     def usual_interval(self) -> float:
-        """If every node that was asked is slower than our configuration says, the others probably are too."""
+        """The interval at which ads are expected from a machine that has not stated its own.
+
+        If every node that was asked is slower than our configuration says, the others probably are too.
+        """
         return max(self.interval, min(filter(None, self.answers.values()), default=0.0))
 
     def update_interval(self, machine: PoolMachine, startd: Startd | None = None) -> float:
         """How often that startd, or the machine's first, should send its ads."""
         startd = startd or next(iter(machine.startds.values()), None)
-        stated = (startd and startd.interval) or self.answers.get(machine.name)
-        return stated or max(self.usual_interval, startd.least_interval if startd else 0.0)
+        if startd and startd.interval:
+            return startd.interval
+        if answered := self.answers.get(machine.name):
+            return answered
+        return max(self.usual_interval, startd.least_interval if startd else 0.0)
 
     def count(self, status: JobStatus) -> int:
         return sum(n for queue in self.queues.values() for (_, each), n in queue.counts.items() if each is status)
@@ -280,12 +289,16 @@ class Pool:
         return listed | {queue.schedd: queue.host for queue in self.queues.values()}
 
     def queue_of(self, key: JobKey | None) -> Queue | None:
-        """None unless the job's schedd is known and its queue is read."""
-        return self.queues.get(key.schedd) if key and key.schedd else None
+        """Returns the job's queue, or None unless its schedd is known and its queue is read."""
+        if key is None or not key.schedd:
+            return None
+        return self.queues.get(key.schedd)
 
     def job(self, key: JobKey | None) -> Job | None:
         queue = self.queue_of(key)
-        return queue.jobs.get(key.id) if queue and key else None
+        if queue is None or key is None:
+            return None
+        return queue.jobs.get(key.id)
 
     def key_of(self, slot: Slot) -> JobKey | None:
         """The slot's job. Older recordings lack the ad's GlobalJobId, but a queue may place that job in this slot."""

@@ -5,6 +5,9 @@ class Problem(Exception):
     """Why something cannot be done, and what to do about it."""
 
     def __init__(self, why: str, cure: str = "") -> None:
-        super().__init__(f"{why.rstrip('.')}. {cure}" if cure else why)
+        message = why
+        if cure:
+            message = f"{why.rstrip('.')}. {cure}"
+        super().__init__(message)
         self.why = why
         self.cure = cure

@@ -41,17 +41,22 @@ class ProcessRow(NamedTuple):
 def read_row(line: str) -> ProcessRow | None:
     for layout in _LAYOUTS:
         found = layout.match(line[:400])
-        named = _NAME.match(found["command"]) if found else None
-        if found and named:
-            fields = found.groupdict("")
-            return ProcessRow(
-                int(fields["pid"]),
-                int(fields["parent"]) if "parent" in fields else None,
-                named[1],
-                fields.get("user", ""),
-                "Z" if "<defunct>" in line else fields.get("state", ""),
-                float(fields.get("cpu", "0").replace(",", ".")),
-                fields["used"],
-                found["command"].find("\\_") + 1,
-            )
+        if found is None:
+            continue
+        named = _NAME.match(found["command"])
+        if named is None:
+            continue
+        fields = found.groupdict("")
+        if "<defunct>" in line:
+            fields["state"] = "Z"
+        return ProcessRow(
+            pid=int(fields["pid"]),
+            parent=int(fields["parent"]) if "parent" in fields else None,
+            name=named[1],
+            user=fields.get("user", ""),
+            state=fields.get("state", ""),
+            cpu=float(fields.get("cpu", "0").replace(",", ".")),
+            used=fields["used"],
+            depth=found["command"].find("\\_") + 1,
+        )
     return None

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 
 class HostKeyQuestion(NamedTuple):
-    """May this key, which no known-hosts file lists, stand for the host?"""
+    """Asks whether to trust a host key that no known-hosts file lists."""
 
     host: str
     algorithm: str
@@ -23,7 +23,7 @@ class SecretQuestion(NamedTuple):
 
 
 class Prompter(Protocol):
-    """Cancelling the call withdraws the question."""
+    """Puts questions to the user. Cancelling a call withdraws its question."""
 
     @property
     def interactive(self) -> bool:
@@ -33,11 +33,11 @@ class Prompter(Protocol):
     async def trust(self, question: HostKeyQuestion) -> bool: ...
 
     async def ask(self, question: SecretQuestion) -> str | None:
-        """None when the user declines."""
+        """Returns the answer, or None if the user declines."""
 
 
 class Unattended:
-    """Nobody is there: every question is declined."""
+    """A prompter that declines every question, for when nobody is there."""
 
     interactive = False
 
@@ -49,7 +49,10 @@ class Unattended:
 
 
 class Relay:
-    """Passes questions, one at a time, to whoever is in front now: sources are made before the screen is."""
+    """Passes questions, one at a time, to the current prompter.
+
+    It exists because sources are made before the screen.
+    """
 
     def __init__(self, to: Prompter | None = None) -> None:
         self.to: Prompter = to or Unattended()
@@ -61,7 +64,7 @@ class Relay:
 
     @property
     def waiting(self) -> bool:
-        """A question is open, so time that passes is the user's and not a host's."""
+        """True while a question is open, so that the user's time is not counted against a host's deadline."""
         return self._turn.locked()
 
     async def trust(self, question: HostKeyQuestion) -> bool:

@@ -29,18 +29,20 @@ class Publication(NamedTuple):
 
 
 def encode(findings: Iterable[Finding], checked: float, blind: bool = False) -> str:
-    """`1,CHECKED[,blind];KIND,SEVERITY,SUBJECT,SINCE;…`, gravest first. It needs no escaping in a ClassAd string."""
+    """Returns `1,CHECKED[,blind];KIND,SEVERITY,SUBJECT,SINCE;…`, gravest first. It needs no escaping in a ClassAd."""
     active = sorted((each for each in findings if each.active), key=lambda each: -each.severity.rank)
     entries = dict.fromkeys(
         f"{each.kind},{each.severity.value},{_UNSAFE.sub('_', each.subject)[:100] or '_'},{max(0, int(each.since))}"
         for each in active
     )
-    head = f"{FORMAT_VERSION},{int(checked)}{',blind' if blind else ''}"
+    head = f"{FORMAT_VERSION},{int(checked)}"
+    if blind:
+        head += ",blind"
     return ";".join([head, *list(entries)[:MOST_FINDINGS]])
 
 
 def decode(value: object) -> Publication | None:
-    """None for what is no publication of this version. An entry that makes no sense is left out."""
+    """Reads what `encode` wrote, leaving out malformed entries. Returns None for any other value or version."""
     if not isinstance(value, str):
         return None
     head, *entries = value.split(";", MOST_FINDINGS + 1)

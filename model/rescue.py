@@ -34,7 +34,7 @@ class Rescue(NamedTuple):
     suspected: tuple[str, ...] = ()  # kept, though their names suggest credentials
     delivered: Receipt | None = None
     trouble: str | None = None  # why it cannot be read
-    has_ended: bool = False  # the job had, when it was saved
+    has_ended: bool = False  # the job had ended when it was saved
     is_precaution: bool = False  # its starter was continued, and may have delivered the files itself
 
     @property
@@ -49,7 +49,7 @@ class Rescue(NamedTuple):
 
 
 class Rescues(NamedTuple):
-    """Those of the opened machines, newest first."""
+    """The rescues on the opened machines, newest first."""
 
     found: tuple[Rescue, ...] = ()
     unseen: tuple[tuple[str, str], ...] = ()  # a machine, and why it may have more
@@ -79,7 +79,7 @@ class RescueHold(NamedTuple):
 
 
 def read_hold_reason(reason: str) -> RescueHold | None:
-    """Reads what `hold_reason` writes. A job's owner can hold it with any reason, so this names no file to act on."""
+    """Reads what `hold_reason` wrote. A job's owner can write any hold reason, so never act on a file it names."""
     told = reason.partition(_HOLD_REASON)[2].partition(" (by user ")[0]
     for words in (_FILES, _IN_PLACE):
         ending, found, place = told.partition(words)

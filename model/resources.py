@@ -8,7 +8,7 @@ FROZEN = "F"  # the state that we give a process in a frozen cgroup
 
 
 class Pressure(NamedTuple):
-    """The percentage of the last 10 s in which some process had to wait for each."""
+    """The percentage of the last 10 s in which some process had to wait for each resource."""
 
     cpu: float
     memory: float
@@ -16,7 +16,7 @@ class Pressure(NamedTuple):
 
 
 class Cgroup(NamedTuple):
-    """Sizes are in bytes. What this kernel does not count, or does not limit, is None."""
+    """A job's cgroup. Sizes are in bytes, and what this kernel does not count or limit is None."""
 
     path: str = ""
     version: int = 2
@@ -58,14 +58,14 @@ class Gpu(NamedTuple):
     processes: tuple[GpuProcess, ...] = ()
 
     def is_called(self, name: str) -> bool:
-        """By HTCondor: the start of its UUID, or else CUDA and its number."""
+        """True if HTCondor means this card by `name`: the start of its UUID, or else CUDA and its number."""
         if name.startswith("GPU-"):
             return self.uuid.lower().startswith(name.lower())
         return name == f"CUDA{self.number}"
 
 
 def gpu_names(assigned: str | None) -> list[str]:
-    """In a slot's AssignedGPUs. A card that is shared out may be there more than once."""
+    """Returns the cards in a slot's AssignedGPUs, each once, though a shared card may be listed several times."""
     return list(dict.fromkeys((assigned or "").replace(",", " ").split()))
 
 
@@ -75,7 +75,7 @@ def assigned_gpus(assigned: str | None, gpus: Iterable[Gpu]) -> tuple[Gpu, ...]:
 
 
 class JobResources(NamedTuple):
-    """Of one starter's job."""
+    """What one starter's job was given, and what it uses."""
 
     # What its sandbox says that it was given.
     cpus: float | None = None

@@ -10,7 +10,7 @@ class Variant(NamedTuple):
     name: str  # the setting's
     written: str | None  # None: HTCondor's default
     hosts: tuple[str, ...]
-    where: str  # on the first of them
+    where: str  # the file and line, on the first of those hosts
 
 
 class Difference(NamedTuple):
@@ -23,7 +23,7 @@ class Difference(NamedTuple):
 
 
 def differences(settings: Mapping[str, Sequence[ConfigEntry]]) -> list[Difference]:
-    """Of the settings that each host has changed from the defaults. Those with the fewest odd hosts come first."""
+    """Compares the settings that each host has changed from the defaults, those with the fewest odd hosts first."""
     by_name: dict[str, dict[str, ConfigEntry]] = {}
     for host, entries in settings.items():
         for entry in entries:
@@ -32,11 +32,12 @@ def differences(settings: Mapping[str, Sequence[ConfigEntry]]) -> list[Differenc
     for name, entries in by_name.items():
         hosts: dict[str | None, list[str]] = {}
         for host in settings:
-            hosts.setdefault(entries[host].written if host in entries else None, []).append(host)
-        variants = [
-            Variant(name, written, tuple(own), "" if written is None else entries[own[0]].where)
-            for written, own in hosts.items()
-        ]
+            written = entries[host].written if host in entries else None
+            hosts.setdefault(written, []).append(host)
+        variants: list[Variant] = []
+        for written, own in hosts.items():
+            where = "" if written is None else entries[own[0]].where
+            variants.append(Variant(name, written, tuple(own), where))
         if len(variants) > 1:
             variants.sort(key=lambda each: (len(each.hosts), each.written is None))
             found.append(Difference(name, tuple(variants)))
@@ -44,5 +45,5 @@ def differences(settings: Mapping[str, Sequence[ConfigEntry]]) -> list[Differenc
 
 
 def _is_each_hosts_own(difference: Difference) -> bool:
-    """As an address is."""
+    """True if every host has a value of its own, as with an address."""
     return all(len(each.hosts) == 1 and each.written is not None for each in difference.variants)

@@ -36,13 +36,13 @@ class Slot(NamedTuple):
     schedd: str | None = None  # the job's, from its GlobalJobId
     submit_host: str | None = None  # where its claim came from, which does not tell whose job it runs
     job_started: float | None = None
-    # Given. For a partitionable slot: what is left.
+    # What it was given; for a partitionable slot, what is left.
     cpus: float | None = None
     memory_mb: float | None = None
     gpus: float | None = None
     disk_kb: float | None = None
     gpu_ids: str | None = None  # AssignedGPUs
-    # Used: measured from processes where the machine is watched, else what the ad says.
+    # What it uses: measured from processes where the machine is watched, and otherwise as the ad says.
     cpus_used: float | None = None
     memory_used_mb: float | None = None
     disk_used_kb: float | None = None
@@ -50,7 +50,7 @@ class Slot(NamedTuple):
     starter: int | None = None  # pid
     broken: str | None = None  # why the startd took it out of service
     memory_own_mb: float | None = None  # a large job's memory without what it shares: the figure to judge by
-    resources: JobResources | None = None  # of a watched machine's job
+    resources: JobResources | None = None  # known only on a watched machine
     devices: tuple[Gpu, ...] = ()  # those of `gpu_ids` that nvidia-smi shows
     inside: str | None = None  # of a glidein's slot: the slot whose job the glidein is
     holds_data: bool = False  # it keeps input files that several jobs share, and runs no job

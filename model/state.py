@@ -10,6 +10,7 @@ from .coverage import Coverage
 from .finding import BlindSpot, Finding
 from .job_key import JobKey
 from .machine import Machine
+from .names import host_of
 from .pool import Pool, PoolMachine
 
 
@@ -41,9 +42,10 @@ class State:
     coverage: Coverage = field(default_factory=Coverage)
 
     def machine(self, host: str | None) -> Machine | None:
-        """By the name that it was opened by, or its own."""
-        found = self.machines.get(host or "")
-        return found or next((machine for machine in self.machines.values() if machine.name == host), None)
+        """Finds a machine by the name that it was opened by, or by its own name."""
+        if found := self.machines.get(host or ""):
+            return found
+        return next((machine for machine in self.machines.values() if machine.name == host), None)
 
     def pool_machine(self, host: str) -> PoolMachine | None:
         """Returns the machine as the collector lists it, or None if it does not or no pool is watched."""
@@ -58,19 +60,20 @@ class State:
         for machine in self.machines.values():
             for name in {slot.schedd for slot in (*machine.slots, *(machine.claims or ()))}:
                 if name:
-                    hosts[name] = name.rpartition("@")[2]
-        hosts.update(self.pool.schedds if self.pool else {})
+                    hosts[name] = host_of(name)
+        if self.pool:
+            hosts.update(self.pool.schedds)
         for machine in self.machines.values():
             hosts.update(dict.fromkeys(machine.schedds, machine.name))
         return hosts
 
     @property
     def has_several_schedds(self) -> bool:
-        """If so, an id alone does not tell which job is meant."""
+        """True if there is more than one schedd, so that an id alone does not tell which job is meant."""
         return len(self.schedds) > 1
 
     def submit_host(self, job: JobKey | None) -> str | None:
-        """The machine of the job's schedd. One that nothing lists, as from another pool, has it in its name."""
+        """Returns the machine of the job's schedd. For a schedd that nothing lists, it is read from the name."""
         if job is None or job.schedd is None:
             return None
-        return self.schedds.get(job.schedd) or job.schedd.rpartition("@")[2] or None
+        return self.schedds.get(job.schedd) or host_of(job.schedd) or None

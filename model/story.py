@@ -66,7 +66,9 @@ class Story:
 
     @property
     def name(self) -> str:
-        return f"{self.job} of {self.job.schedd}" if self.needs_name and self.job.schedd else self.job.id
+        if self.needs_name and self.job.schedd:
+            return f"{self.job} of {self.job.schedd}"
+        return self.job.id
 
     @property
     def summary(self) -> str:

@@ -19,7 +19,9 @@ def printable(text: str, keep_newlines: bool = False) -> str:
             return char
         if "\udc80" <= char <= "\udcff":  # a byte of a name that is not UTF-8
             return f"\\x{ord(char) - 0xDC00:02x}"
-        return "    " if char == "\t" else char.encode("unicode_escape").decode()
+        if char == "\t":
+            return "    "
+        return char.encode("unicode_escape").decode()
 
     return _UNSAFE.sub(spell, text)
 
@@ -33,21 +35,27 @@ def duration(seconds: float) -> str:
         return f"{days}d{hrs:02}h"
     if hours:
         return f"{hours}h{mins:02}m"
-    return f"{minutes}m{secs:02}s" if minutes else f"{secs}s"
+    if minutes:
+        return f"{minutes}m{secs:02}s"
+    return f"{secs}s"
 
 
 def size(count: float) -> str:
     """A number of bytes as `512B`, `1.5M` or `120G`."""
     for unit in "BKMGT":
+        if count < 9.95 and unit != "B":
+            return f"{count:.1f}{unit}"
         if count < 999.5:
-            return f"{count:.1f}{unit}" if unit != "B" and count < 9.95 else f"{count:.0f}{unit}"
+            return f"{count:.0f}{unit}"
         count /= 1024
     return f"{count:.1f}P"
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     """`1 job`, `3 jobs`."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+    if count != 1:
+        noun = plural or f"{noun}s"
+    return f"{count:,} {noun}"
 
 
 def listed(names: Sequence[str], most: int = 5, total: int = 0) -> str:
@@ -64,9 +72,11 @@ def listed(names: Sequence[str], most: int = 5, total: int = 0) -> str:
 def iso_time(time: float, zoned: bool = True) -> str:
     """ISO 8601 in UTC; a time whose zone is unknown comes out as its log wrote it, with none."""
     moment = datetime.fromtimestamp(int(time), timezone.utc)
-    return (moment if zoned else moment.replace(tzinfo=None)).isoformat()
+    if not zoned:
+        moment = moment.replace(tzinfo=None)
+    return moment.isoformat()
 
 
 def clock_time(time: float, zoned: bool = True, pattern: str = "%H:%M:%S") -> str:
-    """For people: in the user's zone, or as the log wrote it."""
+    """Formats a time for people: in the user's zone, or as the log wrote it if its zone is unknown."""
     return datetime.fromtimestamp(time, None if zoned else timezone.utc).strftime(pattern)

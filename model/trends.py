@@ -10,7 +10,7 @@ MOST_SAMPLES = 2000
 
 
 class Load(NamedTuple):
-    """From `time` on."""
+    """The pool's load from `time` until the next sample."""
 
     time: float
     running: float
@@ -55,7 +55,7 @@ def load_of(pool: Pool, time: float) -> Load:
 
 
 def with_sample(loads: Sequence[Load], load: Load) -> list[Load]:
-    """Bounded: the older half grows coarser."""
+    """Returns the samples with `load` added. When there are too many, the older half is thinned out."""
     kept = [each for each in loads if each.time < load.time]  # a replay may have gone back
     if len(kept) >= MOST_SAMPLES:
         half = len(kept) // 2
@@ -64,7 +64,10 @@ def with_sample(loads: Sequence[Load], load: Load) -> list[Load]:
 
 
 def loads_before(jobs: Iterable[JobTimes], since: float, until: float) -> list[Load]:
-    """From the times in jobs' ads. Those tell of a job's last run and its present hold; all else counts as idle."""
+    """Rebuilds the past load from the times in jobs' ads.
+
+    An ad tells only of the job's last run and its present hold, so the rest of its time counts as idle.
+    """
     changes: list[Load] = []
     for job in jobs:
         changes += _changes(job)

@@ -23,19 +23,19 @@ class JobAction(Action):
 
     tool: str
     suits: frozenset[JobStatus]
-    done: str  # a job that it has worked on is this
+    done: str  # the word for a job that it has worked on: "held"
     fate: str  # what becomes of a job; `{again}` stands for "starts over", or for where the job starts from
     ends_run: bool  # HTCondor then deletes the sandbox, so the plan must save what has ended
     options: tuple[str, ...] = ()  # of the tool
     takes_reason: bool = False
     needs_starter: bool = False  # the starter carries it out, so a stuck one ignores it
     lets_run: bool = False  # a held job runs afterwards
-    leaves_queue: bool = False  # with the job go its folder in SPOOL, and the nodes of a DAG
-    factory_fate: str = ""  # of a late-materialization factory, if the tool reaches one
+    leaves_queue: bool = False  # the job's folder in SPOOL is deleted, and a DAG's nodes are removed too
+    factory_fate: str = ""  # what becomes of a late-materialization factory, if the tool reaches one
 
 
 class Verb(Enum):
-    """A menu offers them in this order, the gentlest first."""
+    """The actions, in the order that a menu offers them: the gentlest first."""
 
     CONTINUE = Action("Continue", "a stopped process")
     RESTART = Action("Restart", "a daemon")
@@ -130,7 +130,7 @@ class Verb(Enum):
 
     @property
     def id(self) -> str:
-        """As in the key `actions.do-cancel-drain`."""
+        """The verb's name in a key's id, such as `cancel-drain` in `actions.do-cancel-drain`."""
         return self.name.lower().replace("_", "-")
 
     @property

@@ -21,14 +21,14 @@ class Clause(TypedDict):
     text: str
     asked: dict[str, str]  # the job's attributes that it uses
     offered: dict[str, str]  # the slots' attributes that it uses: `at most 8192`, `"LINUX"` or `undefined`
-    changes: bool  # with the time or the load, so it may be met later
+    changes: bool  # it depends on the time or the load, so it may be met later
 
 
 class Fit(TypedDict):
-    """How a job and the pool's slots take to each other. `suited` is divided among the five `Places` that follow it."""
+    """How a job matches the pool's slots. `suited` is divided among the five `Places` that follow it."""
 
     slots: int
-    unmet: list[Clause]  # where no slot suits it
+    unmet: list[Clause]  # the clauses that fail, if no slot suits the job
     only_together: bool  # each of `unmet` is met somewhere
     suited: Places  # these would meet its requirements if they were empty
     offline: Places
@@ -50,7 +50,7 @@ class IdleJob(TypedDict):
     submitter: str  # whose priority and quota it runs under
     entered: float | None
     cpus: float
-    hosts: int  # that a parallel job needs at once
+    hosts: int  # how many a parallel job needs at once
     limits: dict[str, float]  # how much it takes of each concurrency limit
     deferred_to: float | None
     preparation: float  # seconds before that at which it may be matched
@@ -61,12 +61,12 @@ class IdleJob(TypedDict):
     matched: float | None
     grid: str  # a grid job's resource and its status there
     local_refusal: str  # the expression that keeps a local or scheduler job from starting
-    owner_runs: int  # jobs of its universe
+    owner_runs: int  # how many jobs of its universe its owner is running
     fit: Fit | None  # None: it needs no slot, or the slots were not examined
 
 
 class Account(TypedDict):
-    """The negotiator's books on a user or a group."""
+    """The negotiator's accounting for a user or a group."""
 
     name: str
     group: str
