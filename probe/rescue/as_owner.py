@@ -18,15 +18,21 @@ _ONLY_ASK = 0xFFFFFFFF
 
 
 def reading_as(account: Account) -> AsOwner:
+    """Returns a function that makes a context manager, in whose block this thread has the account's file rights."""
     if not must_switch(account):
         return contextlib.ExitStack
     libc = ctypes.CDLL(None)
     call = _SETGROUPS.get(os.uname().machine) if ctypes.sizeof(ctypes.c_void_p) == 8 else None
     own_groups, groups = os.getgroups(), os.getgrouplist(account.name, account.gid)
 
-    def become(uid: int, gid: int, wanted: List[int]) -> None:
+    def set_groups(wanted: List[int]) -> bool:
+        if not call:  # they cannot be changed here, which is safe only if we have none
+            return not own_groups
         array = (ctypes.c_uint * len(wanted))(*wanted)
-        grouped = libc.syscall(ctypes.c_long(call), ctypes.c_long(len(wanted)), array) == 0 if call else not own_groups
+        return libc.syscall(ctypes.c_long(call), ctypes.c_long(len(wanted)), array) == 0
+
+    def become(uid: int, gid: int, wanted: List[int]) -> None:
+        grouped = set_groups(wanted)
         libc.setfsgid(ctypes.c_uint(gid))
         libc.setfsuid(ctypes.c_uint(uid))
         # Neither call reports a failure, so ask.

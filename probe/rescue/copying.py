@@ -9,10 +9,10 @@ from typing import Callable, Dict, Iterable, List, Tuple
 from ..base.linux import SEEK_DATA, SEEK_HOLE
 from ..machine.credentials import looks_like_credential
 from .syncing import Syncer
-from .walking import ENTER, FILE, LEAVE, LINK, Entry
+from .walking import ENTER, FILE, LEAVE, LINK, WalkEntry
 
 CHUNK = 1 << 20
-# Of a file that is written to while we copy it.
+# How often a file is copied that is written to meanwhile.
 ATTEMPTS = 2
 
 FOLDER_FLAGS = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0) | getattr(os, "O_NOFOLLOW", 0)
@@ -23,7 +23,7 @@ def _version(status: os.stat_result) -> Tuple[int, int, int, int]:
 
 
 def stretches(fd: int, size: int, position: int = 0) -> Iterable[Tuple[int, int]]:
-    """The parts of a file that are not holes."""
+    """Yields the start and the end of each part of a file that is not a hole."""
     while position < size:
         try:
             start = os.lseek(fd, position, SEEK_DATA)
@@ -38,8 +38,8 @@ def stretches(fd: int, size: int, position: int = 0) -> Iterable[Tuple[int, int]
         position = max(end, position + 1)
 
 
-class Copy:
-    """`advance` hears of each piece before it is written, and may raise to end the copy."""
+class SandboxCopy:
+    """One copy of a sandbox. `advance` is called with each piece's size before it is written, and may raise to stop."""
 
     def __init__(self, top: int, advance: Callable[[int], None], account: str = "") -> None:
         self._folders = [top]
@@ -52,14 +52,14 @@ class Copy:
         self.left_out: List[Tuple[str, str]] = []
         self.changing: List[str] = []
         self.suspected: List[str] = []  # kept, though their names suggest credentials
-        self.last_changes: Dict[str, float] = {}  # of the files at the top, by name
+        self.last_changes: Dict[str, float] = {}  # the ctime of each file at the top, by name
         self.owners_kept = True
 
-    def take(self, entries: Iterable[Entry], top_status: os.stat_result) -> None:
+    def take(self, entries: Iterable[WalkEntry], top_status: os.stat_result) -> None:
         try:
             for entry in entries:
                 if entry.status is None or entry.kind != FILE or entry.status.st_blocks == 0:
-                    self._advance(0)  # a file's content tells of itself
+                    self._advance(0)  # for a file with content, _contents calls it
                 self._one(entry)
             self._finish(self._folders[0], top_status)
             self._syncer.finish()
@@ -78,7 +78,7 @@ class Copy:
         self.files += 1
         self.size += len(content)
 
-    def _one(self, entry: Entry) -> None:
+    def _one(self, entry: WalkEntry) -> None:
         folder, name, status = self._folders[-1], entry.path.rpartition("/")[2], entry.status
         if status is None:
             self.left_out.append((entry.path, entry.text))
@@ -103,8 +103,10 @@ class Copy:
                 self.suspected.append(entry.path)
 
     def _link(self, status: os.stat_result, name: str, folder: int) -> bool:
-        """A thousand hard links to one file take its room once."""
-        first = self._linked.get(_version(status)) if status.st_nlink > 1 else None
+        """Makes a hard link if the file has been copied under another name, so that it takes room once. True if so."""
+        if status.st_nlink <= 1:
+            return False
+        first = self._linked.get(_version(status))
         if first is None:
             return False
         try:
@@ -113,7 +115,7 @@ class Copy:
             return False
         return True
 
-    def _file(self, entry: Entry, status: os.stat_result, name: str, folder: int) -> None:
+    def _file(self, entry: WalkEntry, status: os.stat_result, name: str, folder: int) -> None:
         out = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW, 0o600, dir_fd=folder)
         try:
             size = 0
@@ -137,7 +139,8 @@ class Copy:
         """Returns the size of the copy."""
         size, position = status.st_size, 0
         has_holes = status.st_blocks * 512 < size
-        for position, end in stretches(source, size) if has_holes else [(0, size)]:
+        parts = stretches(source, size) if has_holes else [(0, size)]
+        for position, end in parts:
             while position < end:
                 piece = os.pread(source, min(CHUNK, end - position), position)
                 if not piece:
@@ -152,7 +155,8 @@ class Copy:
         try:
             os.fchown(fd, status.st_uid, status.st_gid)
         except PermissionError:
-            self.owners_kept = self.owners_kept and os.geteuid() != 0
+            if os.geteuid() == 0:  # only root is expected to keep the owners
+                self.owners_kept = False
         os.fchmod(fd, stat.S_IMODE(status.st_mode) & ~(stat.S_ISUID | stat.S_ISGID))
         os.utime(fd, ns=(status.st_atime_ns, status.st_mtime_ns))
         self._syncer.written(fd)

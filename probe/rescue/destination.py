@@ -3,16 +3,18 @@
 import hashlib
 import json
 import os
-from typing import TYPE_CHECKING, Any, Callable, List, Optional, Sequence, Set
+from typing import TYPE_CHECKING, Any, Callable, List, Optional, Set
 
 from ..base.owner import run_as
 from ..base.refusal import Refusal
+from ..base.text import listed
+from ..base.universes import PARALLEL_UNIVERSE, VANILLA_UNIVERSE
 from ..condor.installations import Installation
 from . import receiving
-from .exit_policy import Verdict, judge_exit
+from .exit_policy import ExitVerdict, judge_exit
 from .finding_job import find_job, is_held_in_rescued_run, owner_of
-from .inputs import Inputs, Judged
-from .job_ad import PARALLEL_UNIVERSE, JobAd
+from .inputs import Inputs, JudgedInputs
+from .job_ad import JobAd
 from .listing import unpack
 from .outputs import Ended, Output, find_outputs, is_htcondors_own
 
@@ -22,16 +24,11 @@ if TYPE_CHECKING:
 MOST_SHOWN = 8
 LOOKING = 120  # seconds, besides the time to read the files
 SLOWEST_DISK = 2 << 20  # bytes a second
-VANILLA_UNIVERSE = 5
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
-    return ", ".join(names[:3]) + more
+MOST_NAMED = 3  # in one sentence
 
 
 class Delivery:
-    """Worked out for the plan, and again when it runs."""
+    """What delivering one rescue would do. It is worked out for the plan, and again when the step runs."""
 
     def __init__(self, installation: Installation, parcel: "Parcel") -> None:
         rescued = self._rescued = parcel["job"]
@@ -45,12 +42,12 @@ class Delivery:
         self.shortfalls: List[str] = []  # why the job's folder will not be as HTCondor would have left it
         self._listing = unpack(parcel["listing"])
         self._is_held = is_held_in_rescued_run(plain_ad, parcel)
-        self._free: int = run_as(self.owner, self._look_at_folder)
+        self._free: int = run_as(self.owner, self._check_folder)
         inputs = Inputs(self.ad, installation.settings.get("SPOOL", ""))
-        self._inputs = Judged(*self._reading(lambda: inputs.judge(self._listing.items)))
+        self._inputs = JudgedInputs(*self._reading(lambda: inputs.judge(self._listing.items)))
         self._place_outputs()
         self.why_it_stays = self._why_it_stays()
-        self.verdict: Optional[Verdict] = None
+        self.verdict: Optional[ExitVerdict] = None
         if self._is_held and not self.why_it_stays:
             self.verdict = judge_exit(installation, self.schedd, self.job, self.ad, self.ended)
         appends = self._is_held and rescued["job_state"] == "ended"
@@ -59,12 +56,12 @@ class Delivery:
         self.lacking = [each for at, each in enumerate(self.files) if not arrived[at]]
 
     def _reading(self, work: Callable[[], Any]) -> Any:
-        """Runs as the owner, with the time to read as much as the rescue holds."""
+        """Runs `work` as the job's owner, with enough time to read as much as the rescue holds."""
         size = sum(item.room + 4096 for item in self._listing.items)
         return run_as(self.owner, work, LOOKING + size / SLOWEST_DISK)
 
-    def _look_at_folder(self) -> int:
-        """Returns its free space."""
+    def _check_folder(self) -> int:
+        """Checks that the owner can write in the job's folder, and returns its free space."""
         if not os.path.isabs(self.folder) or not os.path.isdir(self.folder):
             why = f"The job's folder {self.folder} is gone, or {self.owner.name} cannot reach it"
             raise Refusal(why, "Make it again.")
@@ -84,20 +81,20 @@ class Delivery:
             self.remarks.append(f"The job wrote straight to {self.folder}, so its output is there already.")
         if closed:
             self.shortfalls.append(
-                f"{self.owner.name} cannot write in {_listed(closed)}: those files go to {self.folder}."
+                f"{self.owner.name} cannot write in {listed(closed, MOST_NAMED)}: those files go to {self.folder}."
             )
         for_urls = [each for each in self.files if each.url]
         if for_urls:
-            names = _listed([os.path.relpath(each.path, self.folder) for each in for_urls])
+            names = listed([os.path.relpath(each.path, self.folder) for each in for_urls], MOST_NAMED)
             url = str(for_urls[0].url).partition("?")[0]
             self.shortfalls.append(f"Bound for a URL ({url}) and not uploaded, but put in {self.folder}: {names}.")
         if found.missing or found.to_follow:
             self.shortfalls.append(
-                f"Among its output, and not in the rescue: {_listed(found.missing + found.to_follow)}."
+                f"Among its output, and not in the rescue: {listed(found.missing + found.to_follow, MOST_NAMED)}."
             )
         blocked = self._reading(lambda: [each.path for each in self.files if not receiving.is_replaceable(each)])
         if blocked:
-            self.shortfalls.append(f"Something other than a file has the name {_listed(blocked)}.")
+            self.shortfalls.append(f"Something other than a file has the name {listed(blocked, MOST_NAMED)}.")
         if self.ad.has_unknown_names():
             self.shortfalls.append("The schedd no longer tells what the $$() or $(Node) in its file names stood for.")
         if self._rescued.get("flaw"):
@@ -109,7 +106,7 @@ class Delivery:
         return output._replace(path=os.path.join(self.folder, os.path.basename(output.path)))
 
     def _why_it_stays(self) -> Optional[str]:
-        """Why HTCondor cannot be told that the run has ended."""
+        """Returns why HTCondor cannot be told that the run has ended, or None if it can."""
         if self._rescued["job_state"] != "ended":
             return "it is not known to have finished"
         if self.ended.exit_code is None and self.ended.exit_signal is None:
@@ -138,14 +135,8 @@ class Delivery:
         lacking = {(each.number, each.path) for each in self.lacking}
         numbers = {each.number for each in self.files if (each.number, each.path) not in lacking}
         proven: Set[str] = {items[number].checksum for number in numbers.union(self._inputs.copied)}
-        return [
-            item.path
-            for item in items
-            if not item.is_folder
-            and item.stored_as == item.path
-            and item.checksum not in proven
-            and not is_htcondors_own(item.path)
-        ]
+        stored_files = [item for item in items if not item.is_folder and item.stored_as == item.path]
+        return [item.path for item in stored_files if item.checksum not in proven and not is_htcondors_own(item.path)]
 
     def describe(self) -> "Destination":
         shown = self.lacking[:MOST_SHOWN]

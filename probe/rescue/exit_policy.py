@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Dict, NamedTuple, Optional
 
+from ..base.job_status import RUNNING
 from ..base.refusal import Refusal
 from ..condor.installations import Installation
 from ..condor.query import QUEUE, Query, ask, evaluate
@@ -15,16 +16,18 @@ if TYPE_CHECKING:
 _VERDICTS = ("OnExitHold", "OnExitRemove", "OnExitHoldReason", "OnExitHoldSubCode", "unparse(OnExitHold)")
 
 
-class Verdict(NamedTuple):
+class ExitVerdict(NamedTuple):
     sequel: "Sequel"
     hold_reason: str = ""
     hold_subcode: int = 0
 
 
 def exit_attributes(ad: JobAd, ended: Ended) -> Dict[str, str]:
-    """What a shadow records when its job exits, as expressions."""
+    """Returns the attributes that a shadow records when its job exits, as expressions."""
     is_counted = ad.get(ENDED_RUN) == ad.get("JobCurrentStartDate")
-    completions = int(ad.get("NumJobCompletions") or 0) + (0 if is_counted else 1)
+    completions = int(ad.get("NumJobCompletions") or 0)
+    if not is_counted:
+        completions += 1
     attributes = {
         "NumJobCompletions": str(completions),
         "NumJobStarts": str(max(int(ad.get("NumJobStarts") or 0), completions)),  # the queue's count lags
@@ -35,12 +38,12 @@ def exit_attributes(ad: JobAd, ended: Ended) -> Dict[str, str]:
     return dict(attributes, ExitBySignal="true", ExitSignal=str(ended.exit_signal), ExitCode="undefined")
 
 
-def judge_exit(installation: Installation, schedd: Optional[str], job: str, ad: JobAd, ended: Ended) -> Verdict:
+def judge_exit(installation: Installation, schedd: Optional[str], job: str, ad: JobAd, ended: Ended) -> ExitVerdict:
     whole = ask(installation, Query(QUEUE, name=schedd, job=job, attributes=[]), ASKING).result.out
     if "[" not in whole:
         raise Refusal(f"Job {job} has left the queue")
     # Of two definitions in an ad, the later counts.
-    at_exit = dict(exit_attributes(ad, ended), JobStatus="2")
+    at_exit = dict(exit_attributes(ad, ended), JobStatus=str(RUNNING))
     definitions = [whole[whole.index("[") : whole.rindex("]")].strip().rstrip(";")]
     definitions += (f"{name} = {value}" for name, value in at_exit.items())
     rows = evaluate(installation, ["; ".join(definitions) + " ]"], _VERDICTS)
@@ -48,8 +51,11 @@ def judge_exit(installation: Installation, schedd: Optional[str], job: str, ad: 
         raise Refusal("Its exit policy could not be evaluated")
     holds, leaves, reason, subcode, expression = rows[0]
     if isinstance(holds, (int, float)) and holds:
-        told = f"The job attribute OnExitHold expression '{expression}' evaluated to TRUE"
-        return Verdict("held", reason if isinstance(reason, str) else told, subcode if type(subcode) is int else 0)
+        if not isinstance(reason, str):
+            reason = f"The job attribute OnExitHold expression '{expression}' evaluated to TRUE"
+        if type(subcode) is not int:
+            subcode = 0
+        return ExitVerdict("held", reason, subcode)
     if isinstance(leaves, (int, float)) and not leaves:
-        return Verdict("retried")
-    return Verdict("completed")
+        return ExitVerdict("retried")
+    return ExitVerdict("completed")

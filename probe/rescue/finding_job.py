@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Iterator, List, Optional, Tuple
 
+from ..base.job_status import HELD
+from ..base.names import host_of
 from ..base.owner import Account, account_named, current_account
 from ..base.refusal import Refusal
 from ..condor.installations import Installation
@@ -9,7 +11,7 @@ from ..condor.query import HISTORY, QUEUE, Query, ask
 from ..condor.schedds import is_own_schedd, local_schedds
 from ..context import Json
 from . import inputs, job_ad, outputs
-from .job_ad import HELD, JobAd
+from .job_ad import JobAd
 
 if TYPE_CHECKING:
     from ...sources.remote.rescues import Parcel
@@ -27,11 +29,17 @@ _COLUMNS = job_ad.columns(
 )
 
 
+def _schedds_to_ask(installation: Installation, schedd: Optional[str]) -> List[str]:
+    if schedd:
+        return [schedd]
+    return local_schedds(installation)
+
+
 def _candidates(
     installation: Installation, job: Optional[str], schedd: Optional[str]
 ) -> Iterator[Tuple[Optional[str], Json]]:
-    """Each ad of that id, with the name by which the tools reach its schedd."""
-    schedds = [schedd] if schedd else local_schedds(installation)
+    """Yields each ad of that id, with the name by which the tools reach its schedd."""
+    schedds = _schedds_to_ask(installation, schedd)
     names = [None if is_own_schedd(installation, each) else each for each in schedds]
     failures: List[Refusal] = []
     for source in (QUEUE, HISTORY):
@@ -39,7 +47,8 @@ def _candidates(
             query = Query(source, _COLUMNS, name=name, job=job, limit=1)
             try:
                 for ad in ask(installation, query, ASKING).ads():
-                    yield name, dict(ad, JobStatus=ad["JobStatus"] if source == QUEUE else None)
+                    status = ad["JobStatus"] if source == QUEUE else None
+                    yield name, dict(ad, JobStatus=status)
             except Refusal as refusal:
                 failures.append(refusal)
         if failures:
@@ -47,15 +56,22 @@ def _candidates(
 
 
 def last_machines(installation: Installation, job: str, schedd: Optional[str]) -> List[str]:
-    """Where the jobs of that id last ran. A completed job's last match is not its run's, so condortop notes that."""
+    """Returns the machines on which the jobs of that id last ran."""
     machines: List[str] = []
-    for name in [schedd] if schedd else local_schedds(installation):
+    for name in _schedds_to_ask(installation, schedd):
         _, ad = next(_candidates(installation, job, name), (None, None))
         if ad is None:
             continue
-        slots = ad.get(job_ad.ENDED_ON) or ad.get("AllRemoteHosts") or ad.get("RemoteHost") or ad.get("LastRemoteHost")
-        machines += (slot.rpartition("@")[2] for slot in str(slots or "").split(",") if slot)
+        machines += map(host_of, _last_slots(ad))
     return sorted(set(machines))
+
+
+def _last_slots(ad: Json) -> List[str]:
+    # ENDED_ON comes first, since the last match of a job that condortop completed is not its run's.
+    for attribute in (job_ad.ENDED_ON, "AllRemoteHosts", "RemoteHost", "LastRemoteHost"):
+        if ad.get(attribute):
+            return [slot for slot in str(ad[attribute]).split(",") if slot]
+    return []
 
 
 def _names_the_rescue(ad: Json, parcel: "Parcel") -> bool:
@@ -72,7 +88,10 @@ def is_held_in_rescued_run(ad: Json, parcel: "Parcel") -> bool:
 
 
 def is_rescued_job(ad: Json, parcel: "Parcel") -> bool:
-    """Job ids recur, in another schedd or after a queue was emptied, and a glidein can claim any."""
+    """True if the ad is that of the job that was rescued.
+
+    An id alone proves nothing: ids recur in another schedd or after a queue was emptied, and a glidein can claim any.
+    """
     rescued = parcel["job"]
     if rescued["global_job_id"] not in (None, ad.get("GlobalJobId")):
         return False
@@ -83,7 +102,7 @@ def is_rescued_job(ad: Json, parcel: "Parcel") -> bool:
     slots = ",".join(
         str(ad.get(name)) for name in ("RemoteHost", "LastRemoteHost", "AllRemoteHosts", job_ad.ENDED_ON)
     ).split(",")
-    nodes = [slot.rpartition("@")[2].lower() for slot in slots]
+    nodes = [host_of(slot).lower() for slot in slots]
     owners = [rescued["account"], rescued["owner"] if rescued["owner_confirmed"] else None]
     if rescued["global_job_id"]:
         return parcel["host"].lower() in nodes or ad.get("Owner") in owners
@@ -91,7 +110,7 @@ def is_rescued_job(ad: Json, parcel: "Parcel") -> bool:
 
 
 def find_job(installation: Installation, parcel: "Parcel") -> Tuple[Optional[str], Json]:
-    """The name by which the tools reach its schedd, and its ad."""
+    """Returns the name by which the tools reach the rescued job's schedd, and the job's ad."""
     job = parcel["job"]["job"]
     by_hand = f"Its files stay in {parcel['host']}:{parcel['path']}/files."
     others = 0

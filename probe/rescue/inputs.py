@@ -12,8 +12,8 @@ _SINGLE = ("In", "ContainerImage", "Cmd")
 ATTRIBUTES = (*_LISTS, *_SINGLE, "TransferPlugins", "JobCurrentStartExecutingDate")
 
 
-class Judged(NamedTuple):
-    """By their places in the listing."""
+class JudgedInputs(NamedTuple):
+    """The files that came as input, as their places in the listing."""
 
     unchanged: List[int]  # inputs that HTCondor would not send back
     copied: List[int]  # those whose source has the same content now
@@ -46,8 +46,8 @@ class Inputs:
         else:
             self._sources.setdefault(os.path.basename(entry), source)
 
-    def judge(self, items: Sequence[Item]) -> Judged:
-        judged = Judged([], [])
+    def judge(self, items: Sequence[Item]) -> JudgedInputs:
+        judged = JudgedInputs([], [])
         for number, item in enumerate(items):
             if item.is_folder or item.stream:
                 continue
@@ -71,7 +71,10 @@ class Inputs:
         return next(filter(os.path.lexists, candidates), None)
 
     def _is_unchanged(self, item: Item, source: Optional[str], is_copied: bool) -> bool:
-        """The content decides. The times count only where the source is no longer as it was sent."""
+        """True if the job left this input as it came.
+
+        The content decides. The times count only where the source is no longer as it was sent.
+        """
         if self._intermediate != self._ad.folder and os.path.lexists(os.path.join(self._intermediate, item.path)):
             return False
         if is_copied:
@@ -83,7 +86,7 @@ class Inputs:
         return item.is_untouched
 
     def _has_time_of_transfer(self, item: Item) -> bool:
-        """HTCondor stamps what it sends with the time of the transfer, in whole seconds."""
+        """True if the file still has the time that HTCondor stamps on what it sends, in whole seconds."""
         seconds, fraction = divmod(item.modified, 10**9)
         started, executing = self._ad.run_started, self._ad.get("JobCurrentStartExecutingDate")
         if fraction or started is None or not isinstance(executing, int):

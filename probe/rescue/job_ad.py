@@ -3,11 +3,12 @@
 import re
 from typing import Any, Dict, List, Optional, Sequence
 
+from ..base.job_status import REMOVED
+from ..base.names import SlotName, host_of
+from ..base.universes import PARALLEL_UNIVERSE
 from ..context import Json
 
 URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
-REMOVED, HELD = 3, 5
-PARALLEL_UNIVERSE = 11
 # condortop sets it to the start of the run whose end it has recorded, so that no end counts twice.
 ENDED_RUN = "CondortopEndedRun"
 ENDED_ON = "CondortopEndedOn"  # that run's slot, or all of a parallel job's
@@ -39,22 +40,28 @@ class JobAd:
                 self._ad[name] = self.expansions[name] = self.text(f"MATCH_EXP_{name}")
         self.slots: List[str] = []  # of a parallel job's nodes
         if ad.get("JobUniverse") == PARALLEL_UNIVERSE:
-            self.slots = self.names(ENDED_ON if ad.get("TerminationPending") and ad.get(ENDED_ON) else "AllRemoteHosts")
+            if ad.get("TerminationPending") and ad.get(ENDED_ON):
+                self.slots = self.names(ENDED_ON)
+            else:
+                self.slots = self.names("AllRemoteHosts")
         self.node = self._node_in(slot, host)
         for name in EXPANDED:
             if self.node is not None and _NODE in self.text(name):
                 self._ad[name] = self.text(name).replace(_NODE, str(self.node))
         self.is_spooled = bool(ad.get("StageInFinish"))
-        if self.is_spooled and ad.get("JobStatus") in (None, REMOVED) and self.text("SUBMIT_Iwd"):
+        has_left_queue = ad.get("JobStatus") in (None, REMOVED)
+        if self.is_spooled and has_left_queue and self.text("SUBMIT_Iwd"):
             # Its folder in SPOOL has gone with it.
             self._ad["Iwd"] = self.text("SUBMIT_Iwd")
             self._ad["TransferOutputRemaps"] = self.text("SUBMIT_TransferOutputRemaps")
             self.is_spooled = False
 
     def _node_in(self, slot: str, host: str) -> Optional[int]:
-        wanted = slot.partition("@")[0].lower(), host.lower()
-        places = [(name.lower().partition("@")[0], name.lower().rpartition("@")[2]) for name in self.slots]
-        return places.index(wanted) if wanted in places else None
+        wanted = SlotName.on_machine(slot).slot.lower(), host.lower()
+        places = [(SlotName.on_machine(name).slot, host_of(name)) for name in map(str.lower, self.slots)]
+        if wanted not in places:
+            return None
+        return places.index(wanted)
 
     def get(self, name: str) -> Any:
         return self._ad.get(name)
@@ -72,9 +79,10 @@ class JobAd:
 
     @property
     def run_started(self) -> Optional[int]:
-        """Completing a job starts one more shadow, which is no run."""
-        started = self._ad.get(ENDED_RUN) if self._ad.get("TerminationPending") else None
-        started = started or self._ad.get("JobCurrentStartDate")
+        """When the job's last run began. The extra shadow that completes a job does not count as a run."""
+        started = self._ad.get("JobCurrentStartDate")
+        if self._ad.get("TerminationPending") and self._ad.get(ENDED_RUN):
+            started = self._ad[ENDED_RUN]
         return started if isinstance(started, int) else None
 
     def has_unknown_names(self) -> bool:

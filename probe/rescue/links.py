@@ -25,7 +25,9 @@ def resolve(name: str, links: Dict[str, str], sandbox: str) -> Optional[str]:
             del reached[-1:]
         elif part not in ("", "."):
             reached.append(part)
-            target = links.get("/".join(reached[len(top) :])) if reached[: len(top)] == top else None
+            if reached[: len(top)] != top:  # it is outside the sandbox, where no links are known
+                continue
+            target = links.get("/".join(reached[len(top) :]))
             if target is None:
                 continue
             followed += 1
@@ -47,7 +49,7 @@ def open_outside(account_name: str, path: str) -> int:
 
 
 def _open_plainly(path: str) -> int:
-    """/proc would describe condortop itself, and its links lead to the files that condortop has open."""
+    """Opens a regular file outside /proc, which would describe condortop itself and lead to its open files."""
     real = os.path.realpath(path)
     if os.path.isdir(real):
         raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), path)

@@ -24,23 +24,23 @@ class Item(NamedTuple):
     path: str
     is_folder: bool = False
     size: int = 0
-    room: int = 0  # on the disk: less than its size where it has holes
+    room: int = 0  # the bytes on the disk: less than its size where it has holes
     mode: int = 0
     modified: int = 0  # nanoseconds
     checksum: str = ""
     # HTCondor sends a link as the file that it leads to. That file's path is absolute if it is outside the sandbox.
     stored_as: str = ""
-    is_untouched: Optional[bool] = None  # since the job began; None where that is not known
-    stream: str = ""  # it is no file of the job's, but the unsent end of that stream
+    is_untouched: Optional[bool] = None  # True if unchanged since the job began; None where that is not known
+    stream: str = ""  # if set, the item is not a file of the job's but the unsent end of this stream
 
 
-class Listing(NamedTuple):
+class RescueListing(NamedTuple):
     items: List[Item]
-    absent: List[str]  # these were in the sandbox, and their content is not to be had
+    absent: List[str]  # names that were in the sandbox, but whose content could not be saved
     outside: List[str]  # links that lead out of the sandbox, and have not been followed
 
 
-def list_rescue(path: str) -> Listing:
+def list_rescue(path: str) -> RescueListing:
     with opened_rescue(path) as folder, opened_folder("files", folder) as top:
         remarks = read_remarks(folder)
         stored: Dict[str, Item] = {}
@@ -56,7 +56,7 @@ def list_rescue(path: str) -> Listing:
                 stored[entry.path] = _item(entry.path, entry.fd)._replace(is_untouched=is_untouched, stream=stream)
             if len(stored) + len(links) > MOST_LISTED:
                 raise Refusal(f"{path} holds over {MOST_LISTED:,} files, too many to deliver", "Copy them with rsync.")
-    listing = Listing(list(stored.values()), list(remarks.unread), [])
+    listing = RescueListing(list(stored.values()), list(remarks.unread), [])
     for name in links:
         target = resolve(name, links, remarks.sandbox)
         if target is not None and os.path.isabs(target):
@@ -74,7 +74,7 @@ def _item(path: str, fd: int) -> Item:
     return Item(path, False, status.st_size, room, stat.S_IMODE(status.st_mode), status.st_mtime_ns, checksum(fd), path)
 
 
-def with_links_followed(path: str, listing: Listing, names: List[str]) -> Listing:
+def with_links_followed(path: str, listing: RescueListing, names: List[str]) -> RescueListing:
     """Adds what those links lead to. HTCondor deletes nothing outside a sandbox, so it was not saved."""
     with opened_rescue(path) as folder:
         remarks = read_remarks(folder)
@@ -82,7 +82,7 @@ def with_links_followed(path: str, listing: Listing, names: List[str]) -> Listin
         with opened_folder("files", folder) as top:
             entries = Walk(top, contextlib.ExitStack, reading=False, keeps_all=True).entries()
             links.update((entry.path, entry.text) for entry in entries if entry.kind == LINK)
-    followed = Listing(list(listing.items), list(listing.absent), sorted(set(listing.outside) - set(names)))
+    followed = RescueListing(list(listing.items), list(listing.absent), sorted(set(listing.outside) - set(names)))
     for name in sorted(set(names) & set(listing.outside)):
         target = str(resolve(name, links, remarks.sandbox))
         try:
@@ -99,16 +99,16 @@ def with_links_followed(path: str, listing: Listing, names: List[str]) -> Listin
     return followed
 
 
-def pack(listing: Listing) -> str:
+def pack(listing: RescueListing) -> str:
     return zlib.compress(json.dumps(listing).encode(), 1).hex()
 
 
-def unpack(packed: str) -> Listing:
-    """It comes from an execute node, so no name in it may lead out of a folder."""
+def unpack(packed: str) -> RescueListing:
+    """Reads a packed listing. It comes from an execute node, so any name that leads out of a folder is refused."""
     try:
         text = zlib.decompressobj().decompress(bytes.fromhex(packed), LONGEST_LISTING).decode()
         rows, absent, outside = json.loads(text)
-        listing = Listing([Item(*row) for row in rows], list(absent), list(outside))
+        listing = RescueListing([Item(*row) for row in rows], list(absent), list(outside))
         names = [*(item.path for item in listing.items), *listing.absent, *listing.outside]
         unfit = [name for name in names if "\0" in name or {"", ".", ".."} & set(name.split("/"))]
     except (ValueError, TypeError, AttributeError, zlib.error):

@@ -6,7 +6,7 @@ from typing import Collection, Dict, Iterator, List, NamedTuple, Optional, Seque
 
 from ..base.refusal import Refusal
 from .job_ad import URL, JobAd
-from .listing import Item, Listing
+from .listing import Item, RescueListing
 
 ATTRIBUTES = (
     *("PreserveRelativePaths", "ShouldTransferFiles", "TransferExecutable"),
@@ -52,9 +52,9 @@ def is_htcondors_own(path: str) -> bool:
     return _HTCONDORS_OWN.match(path) is not None
 
 
-def find_outputs(ad: JobAd, listing: Listing, unchanged: Collection[int], ended: Ended) -> Outputs:
-    """`unchanged` are the inputs' places in the listing."""
-    # What the rescue has only the name of is sorted out in the same way, to learn whether it is missed.
+def find_outputs(ad: JobAd, listing: RescueListing, unchanged: Collection[int], ended: Ended) -> Outputs:
+    """Works out what HTCondor would have sent back. `unchanged` holds the inputs' places in the listing."""
+    # Files of which the rescue has only the name go through the same steps, to learn whether they are missed.
     items = [*listing.items, *map(Item, listing.absent), *map(Item, listing.outside)]
     tails = [
         Output(number, item, os.path.join(ad.folder, ad.text(_STREAMED_TO[item.stream])))
@@ -82,15 +82,19 @@ def find_outputs(ad: JobAd, listing: Listing, unchanged: Collection[int], ended:
 
 
 def _wrote_in_place(ad: JobAd, ended: Ended) -> bool:
-    """With IF_NEEDED, only the execute node knew."""
+    """True if the job wrote straight to its folder. With IF_NEEDED, only the execute node knew that."""
     transfer = ad.text("ShouldTransferFiles").upper()
-    return transfer == "NO" or (transfer != "YES" and ended.written_in == ad.folder)
+    if transfer == "NO":
+        return True
+    if transfer == "YES":
+        return False
+    return ended.written_in == ad.folder
 
 
 def _sent_names(
     ad: JobAd, items: Sequence[Item], unchanged: Collection[int], ended: Ended
 ) -> Tuple[List[Tuple[int, str]], List[str]]:
-    """Each file's place with the name that it is sent under; and the listed names that nothing answers to."""
+    """Returns each sent file's place with the name that it is sent under, and the listed names that match no file."""
     named: List[Tuple[int, str]] = []
     missing: List[str] = []
     at_top = {number: item for number, item in enumerate(items) if "/" not in item.path and not item.is_folder}
@@ -107,13 +111,15 @@ def _sent_names(
     keeps_paths = ad.get("PreserveRelativePaths") is True
     if ad.text("ManifestDir") or ad.get("ManifestDesired") is True:
         manifest = ad.text("ManifestDir") or f"{ad.get('ClusterId')}_{ad.get('ProcId')}_manifest"
-        named += _listed(manifest, items, keeps_paths)
+        named += _named_by_entry(manifest, items, keeps_paths)
     if ad.get("TransferOutput") is None:
-        executable = os.path.basename(ad.text("Cmd")) if ad.get("TransferExecutable") is not False else None
+        executable = None
+        if ad.get("TransferExecutable") is not False:
+            executable = os.path.basename(ad.text("Cmd"))
         changed = (number for number, item in at_top.items() if number not in unchanged and item.path != executable)
         return named + [(number, items[number].path) for number in changed], missing
     for entry in ad.names("TransferOutput"):
-        found = list(_listed(entry, items, keeps_paths))
+        found = list(_named_by_entry(entry, items, keeps_paths))
         named += found
         if not found:
             missing.append(entry)
@@ -121,15 +127,21 @@ def _sent_names(
 
 
 def _sends_only_streams(ad: JobAd, ended: Ended) -> bool:
-    """A job that names its success_exit_code has failed with any other, whatever its when_to_transfer_output."""
+    """True if the job failed by its own success_exit_code.
+
+    HTCondor then sends back only stdout and stderr, whatever its when_to_transfer_output.
+    """
     success = ad.get("JobSuccessExitCode")
     if success is None:
         return False
     return ended.exit_signal is not None or ended.exit_code not in (None, success)
 
 
-def _listed(entry: str, items: Sequence[Item], keep_paths: bool) -> Iterator[Tuple[int, str]]:
-    """For one entry of transfer_output_files. `a/b` arrives as `b`, and of `a/` only what is in it."""
+def _named_by_entry(entry: str, items: Sequence[Item], keep_paths: bool) -> Iterator[Tuple[int, str]]:
+    """Yields the place and the arriving name of each file for one entry of transfer_output_files.
+
+    `a/b` arrives as `b`. For `a/`, only what is inside `a` arrives.
+    """
     top = os.path.normpath(entry)
     below = "" if top == "." else top + "/"
     only_contents = entry.endswith("/") or top == "."
@@ -141,9 +153,19 @@ def _listed(entry: str, items: Sequence[Item], keep_paths: bool) -> Iterator[Tup
         cut = top.rfind("/") + 1
     for number, item in enumerate(items):
         if item.path == top:
-            yield number, "." if only_contents and item.is_folder else item.path[min(cut, top.rfind("/") + 1) :]
-        elif item.path.startswith(below) and not (is_htcondors_own(item.path) or item.path in _NAMED_BY or item.stream):
+            if only_contents and item.is_folder:
+                yield number, "."
+            else:
+                yield number, item.path[min(cut, top.rfind("/") + 1) :]
+        elif item.path.startswith(below) and _is_jobs_own(item):
             yield number, item.path[cut:]
+
+
+def _is_jobs_own(item: Item) -> bool:
+    """False for HTCondor's own files, and for stdout and stderr, which are sent in their own way."""
+    if item.stream or item.path in _NAMED_BY:
+        return False
+    return not is_htcondors_own(item.path)
 
 
 def _remaps(ad: JobAd) -> Dict[str, str]:
@@ -155,7 +177,7 @@ def _remaps(ad: JobAd) -> Dict[str, str]:
 
 
 def _remapped(rules: Dict[str, str], name: str, level: int = 0) -> str:
-    """A rule's result is remapped again, and a name without a rule follows its folder's."""
+    """Applies the remaps to a name. A rule's result is remapped again, and a name without a rule follows its folder."""
     if level > MOST_REMAPS:
         raise Refusal("The job's transfer_output_remaps go round in a circle", "Mend them with condor_qedit.")
     if name in rules and rules[name] != name:

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from ...sources.remote.rescues import Piece
 
 WRITTEN, BESIDE, REPLACED = "written", "beside", "replaced"
-# A file's place among those to write; one of those; and its own path or, if it replaced a file, that one's new path.
+# A file that has arrived: its place among those to write; WRITTEN, BESIDE or REPLACED; and its path.
+# For REPLACED, the path is the new one of the file that it replaced.
 Arrival = Tuple[int, str, str]
 
 LONGEST_STEM = 200  # bytes of a name, which leaves room for a suffix
@@ -28,7 +29,7 @@ _PARTIAL = re.compile(r"\.condortop-([0-9a-f]{12})-\d+\.partial\Z")
 
 
 def can_write_in(folder: str) -> bool:
-    """True also if the folder can be made."""
+    """True if the folder can be written in, or can be made."""
     while not os.path.lexists(folder) and folder != os.path.dirname(folder):
         folder = os.path.dirname(folder)
     return os.path.isdir(folder) and os.access(folder, os.W_OK | os.X_OK)
@@ -39,12 +40,12 @@ def is_taken(output: Output) -> bool:
 
 
 def is_replaceable(output: Output) -> bool:
-    """False if a folder, a device or the like has its name."""
+    """False if a folder, a device or the like has the output's name."""
     return os.path.isfile(output.path) or not os.path.exists(output.path)
 
 
 def _is_placeholder(output: Output) -> bool:
-    """condor_submit may have made the job's `output` and `error`, empty."""
+    """True if the file there is the empty `output` or `error` that condor_submit made."""
     if output.item.path not in (STDOUT, STDERR):
         return False
     try:
@@ -61,7 +62,7 @@ def _names_beside(path: str, suffix: str) -> Iterator[str]:
 
 
 class Receiver:
-    """Keeps nothing between calls, since each is made in a new process.
+    """Writes a delivery's files. It keeps nothing between calls, since each is made in a new process.
 
     With `takes_names`, the job's files get their own names whatever is there, and what was there is kept beside them.
     Otherwise it is the job's files that go beside. With `appends`, a stream's unsent end is added to the stream's file.
@@ -75,17 +76,23 @@ class Receiver:
         self._stamp = hashlib.sha256(os.fsencode(rescue)).hexdigest()[:12]
 
     def has_arrived(self, output: Output) -> bool:
-        if output.item.stream and self._ends_with(output):
+        if output.item.stream:
+            if self._ends_with(output):
+                return True
+            if self._appends:
+                return False
+        elif holds(output.path, output.item):
             return True
-        if not output.item.stream and holds(output.path, output.item):
-            return True
-        if self._takes_names or (output.item.stream and self._appends):
+        if self._takes_names:
             return False
         beside = itertools.takewhile(os.path.lexists, _names_beside(output.path, f"rescued-{self._job}"))
         return any(holds(path, output.item) for path in beside)
 
     def _ends_with(self, tail: Output) -> bool:
-        """A stream that repeats itself may end like its tail by chance, but was then last written before the rescue."""
+        """True if the tail has been added to the stream's file already.
+
+        A stream that repeats itself may end like its tail by chance, but then it was last written before the rescue.
+        """
         try:
             with open(open_regular(tail.path), "rb") as file:
                 status = os.fstat(file.fileno())
@@ -112,7 +119,7 @@ class Receiver:
                 os.unlink(path)
 
     def _target(self, output: Output) -> str:
-        """HTCondor writes through a link that has a file's name."""
+        """Returns the path to write to. Like HTCondor, it writes through a link that has the file's name."""
         if self._takes_names and os.path.islink(output.path):
             return os.path.realpath(output.path)
         return output.path
@@ -151,7 +158,7 @@ class Receiver:
 
 
 def _write_partial(partial: str, output: Output, pieces: "List[Piece]") -> bool:
-    """True once the file is whole, synced and verified."""
+    """Adds the pieces to the partial file. True once that is whole, synced and verified."""
     os.makedirs(os.path.dirname(partial), exist_ok=True)
     with open(os.open(partial, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600), "r+b") as file:
         for piece in pieces:

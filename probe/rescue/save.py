@@ -12,7 +12,7 @@ from typing import Callable, Dict, Generator, NamedTuple, Optional, Sequence, Se
 from ..base.refusal import Refusal
 from ..base.state import state_folder
 from ..context import Json
-from .copying import CHUNK, FOLDER_FLAGS, Copy
+from .copying import CHUNK, FOLDER_FLAGS, SandboxCopy
 from .walking import FILE, AsOwner, TooLarge, Walk
 
 MANIFEST_VERSION = 2  # in 1, `owner` was the account that the job ran as
@@ -70,7 +70,7 @@ def measure(top: int, as_owner: AsOwner, owner: str, deadline: float) -> Json:
     return {"size": size, "files": files, "at_least": at_least}
 
 
-class Source(NamedTuple):
+class RescueSource(NamedTuple):
     """What a rescue is made from."""
 
     top: int  # the open sandbox
@@ -80,7 +80,7 @@ class Source(NamedTuple):
     job_began: Optional[float] = None  # what has not changed since then is not the job's work
 
 
-def save(source: Source, rescue_dir: str, advance: Callable[[int], None]) -> Json:
+def save(source: RescueSource, rescue_dir: str, advance: Callable[[int], None]) -> Json:
     """Copies a sandbox to a new folder in `rescue_dir`, and describes the copy.
 
     `advance` hears of the bytes copied, and may raise to cancel. After a failure nothing is left behind.
@@ -107,19 +107,19 @@ def opened_folder(path: str, parent: Optional[int] = None) -> Generator[int, Non
 def clear_partials(parent: int) -> None:
     """Removes what a probe that died during a rescue has left. One that is being written is locked."""
     for name in os.listdir(parent):
-        if not (name.startswith("job-") and name.endswith(PARTIAL)):
+        if not name.startswith("job-") or not name.endswith(PARTIAL):
             continue
         with contextlib.suppress(OSError), opened_folder(name, parent) as folder:
             status = os.fstat(folder)
             is_about_to_be_locked = not os.listdir(folder) and time.time() - status.st_mtime < 60
             if status.st_uid == os.geteuid() and not is_about_to_be_locked:
                 fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                if os.path.samestat(status, os.lstat(name, dir_fd=parent)):  # or it has just become a rescue
+                if os.path.samestat(status, os.lstat(name, dir_fd=parent)):  # if not, it has just become a rescue
                     remove_files(folder)
                     os.rmdir(name, dir_fd=parent)
 
 
-def _save_in(parent: int, rescue_dir: str, source: Source, advance: Callable[[int], None]) -> Json:
+def _save_in(parent: int, rescue_dir: str, source: RescueSource, advance: Callable[[int], None]) -> Json:
     name = _claim_name(parent, str(source.facts.get("job") or "unknown"))
     partial = name + PARTIAL
     with opened_folder(partial, parent) as folder:
@@ -152,7 +152,8 @@ def _claim_name(parent: int, job: str) -> str:
     raise Refusal("No name is free for the rescue's folder", ANOTHER_PLACE)
 
 
-def _fill(folder: int, source: Source, advance: Callable[[int], None]) -> Json:
+def _fill(folder: int, source: RescueSource, advance: Callable[[int], None]) -> Json:
+    """Copies the sandbox into the folder, and writes and returns its manifest."""
     top, facts = source.top, source.facts
     allowed = 0  # bytes that may be written before the disk is asked again
 
@@ -170,7 +171,7 @@ def _fill(folder: int, source: Source, advance: Callable[[int], None]) -> Json:
     account = str(facts.get("account") or facts.get("owner"))
     os.mkdir("files", 0o700, dir_fd=folder)
     with opened_folder("files", folder) as files:
-        copy = Copy(files, checked, account)
+        copy = SandboxCopy(files, checked, account)
         streams: Dict[str, str] = {}
         for stream, tail in (source.tails or {}).items():
             name = f"unsent-{stream}-{os.urandom(4).hex()}"
@@ -204,7 +205,7 @@ def _fill(folder: int, source: Source, advance: Callable[[int], None]) -> Json:
 
 
 def remove_files(folder: int) -> None:
-    """And the manifest, once they are gone."""
+    """Deletes a rescue's files, and then its manifest if all of them are gone."""
     top = "/proc/self/fd/{}/".format(folder)
     for below, names, _ in os.walk(top):
         for path in (os.path.join(below, name) for name in names):

@@ -29,7 +29,7 @@ def _open(rescue: int, path: str) -> int:
         return open_regular(name, follow=False, folder=folder)
 
 
-class _Batch:
+class _OutgoingBatch:
     def __init__(self) -> None:
         self.pieces: "List[Piece]" = []
         self._bytes = 0
@@ -54,8 +54,8 @@ class _Batch:
 
 
 def read_batch(path: str, items: Sequence[Item], wanted: Sequence[int], first: int, offset: int) -> "PieceBatch":
-    """`wanted` are places in the listing. The pieces number those files from `first` on."""
-    batch = _Batch()
+    """Reads the next batch. `wanted` holds places in the listing; the pieces number those files from `first` on."""
+    batch = _OutgoingBatch()
     finished = 0
     with opened_rescue(path) as rescue:
         for number in wanted:

@@ -35,7 +35,7 @@ LARGEST_MANIFEST = 256 << 20
 
 @contextlib.contextmanager
 def opened_rescue(path: str) -> Generator[int, None, None]:
-    """In a place like /tmp anyone can make a folder that looks like a rescue, so only our own private ones count."""
+    """Opens a rescue's folder, which must be private to us: in a place like /tmp anyone can make a look-alike."""
     with opened_folder(path) as folder:
         status = os.fstat(folder)
         if status.st_uid != os.geteuid() or stat.S_IMODE(status.st_mode) & 0o077:
@@ -55,7 +55,7 @@ def _load(folder: int, name: str, newest_version: int) -> Json:
 
 
 def _manifest(folder: int) -> Json:
-    """In today's form."""
+    """Returns the rescue's manifest, with an older version's fields brought up to date."""
     manifest = _load(folder, MANIFEST, MANIFEST_VERSION)
     if manifest["version"] == 1:
         manifest["account"] = manifest.get("owner")
@@ -71,7 +71,7 @@ class Remarks(NamedTuple):
     account: str
     links: Dict[str, str]  # those that were not kept as links, each with its target
     unread: List[str]  # files and folders that could not be copied
-    streams: Dict[str, str]  # by the name of the file that holds a stream's unsent end
+    streams: Dict[str, str]  # each stream's name, by the file that holds its unsent end
     untouched: Optional[Set[str]]
 
 
@@ -120,7 +120,7 @@ def _first_few(manifest: Json, name: str) -> List[Any]:
 
 
 def describe(path: str) -> "RescueEntry":
-    """One that cannot be read is still listed, with the reason."""
+    """Describes a rescue for the list. One that cannot be read is still listed, with the reason."""
     manifest: Json = {}
     delivered = trouble = None
     try:
@@ -159,7 +159,7 @@ def describe(path: str) -> "RescueEntry":
 
 
 def _flaw(manifest: Json) -> Optional[str]:
-    """Why the rescue may not be all that the job left."""
+    """Returns why the rescue may not be all that the job left, or None."""
     if _first_few(manifest, "changing"):
         return "files kept changing while they were copied"
     if [WHOLE_SANDBOX, DELETED_MEANWHILE] in _first_few(manifest, "left_out"):
@@ -168,7 +168,9 @@ def _flaw(manifest: Json) -> Optional[str]:
 
 
 def _as_line(name_and_why: Any) -> str:
-    return ": ".join(map(str, name_and_why))[:300] if hasattr(name_and_why, "__iter__") else str(name_and_why)
+    if not hasattr(name_and_why, "__iter__"):
+        return str(name_and_why)
+    return ": ".join(map(str, name_and_why))[:300]
 
 
 def rescues_in(rescue_dir: str) -> "List[RescueEntry]":

@@ -55,7 +55,7 @@ def _incoming_pipes(starter: int) -> List[str]:
 
 
 def _peek(path: str) -> bytes:
-    """tee() copies what a pipe holds, and leaves it there."""
+    """Returns what a pipe holds, and leaves it there, by tee()."""
     theirs = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     reader, writer = os.pipe()
     try:

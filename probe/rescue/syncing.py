@@ -5,7 +5,7 @@ import os
 import re
 from typing import List
 
-# So few are synced one by one, which does not wait for what others have written to the same file system.
+# Up to this many files are synced one by one, which does not wait for others' writes to the same file system.
 ONE_BY_ONE = 32
 # Where syncfs() is known to reach the disk: ext4, XFS, Btrfs, F2FS, ZFS, overlayfs, tmpfs. On FUSE it does not.
 _FILE_SYSTEMS = (0xEF53, 0x58465342, 0x9123683E, 0xF2F52010, 0x2FC12FC1, 0x794C7630, 0x01021994)
@@ -20,7 +20,10 @@ def _syncfs_is_enough(fd: int) -> bool:
 
 
 class Syncer:
-    """`top` must have been opened before the first write: syncfs() reports the failures since."""
+    """Syncs the files written below `top`.
+
+    That must be opened before the first write: syncfs() reports failures since.
+    """
 
     def __init__(self, top: int) -> None:
         self._top = top

@@ -36,11 +36,11 @@ class TooLarge(Exception):
     pass
 
 
-class Entry(NamedTuple):
+class WalkEntry(NamedTuple):
     kind: str
     path: str  # from the sandbox's top
     status: Optional[os.stat_result] = None
-    fd: int = -1  # of a file, open until the next entry
+    fd: int = -1  # a file's descriptor, which stays open until the next entry
     text: str = ""  # a link's target, or why the entry is left out
 
 
@@ -54,9 +54,10 @@ def _stays_inside(target: str) -> bool:
 
 
 class Walk:
-    """Without `reading`, files are only looked at, and their entries have no descriptor.
+    """One walk through a sandbox or a rescue.
 
-    With `keeps_all`, nothing is left out as a credential: a rescue holds none.
+    Without `reading`, files are only looked at, and their entries have no descriptor. With `keeps_all`, nothing is left
+    out as a credential: a rescue holds none.
     """
 
     def __init__(
@@ -70,12 +71,15 @@ class Walk:
         self._device = os.fstat(top).st_dev
         self._count = 0
 
-    def entries(self) -> Generator[Entry, None, None]:
-        """Raises OSError where the top cannot be read or the disk fails, and TooLarge."""
+    def entries(self) -> Generator[WalkEntry, None, None]:
+        """Yields every entry. Raises TooLarge, or OSError if the top cannot be read or the disk fails."""
         yield from self._folder(self._top, "", 0)
 
     def _named_credentials(self, folder: int) -> FrozenSet[str]:
-        """A folder with a job's ad is a sandbox: the top, or that of a glidein's job further down."""
+        """Returns the credentials that the job ad in this folder names.
+
+        A folder with a job ad is a sandbox: the top, or that of a glidein's job further down.
+        """
         with contextlib.ExitStack() as opened, contextlib.suppress(OSError), self._as_owner():
             entry = self._open(folder, JOB_AD, JOB_AD, opened)
             if entry.kind == FILE:
@@ -94,7 +98,7 @@ class Walk:
         seen.update(names)
         return names
 
-    def _folder(self, folder: int, prefix: str, depth: int) -> Generator[Entry, None, None]:
+    def _folder(self, folder: int, prefix: str, depth: int) -> Generator[WalkEntry, None, None]:
         seen: Set[str] = set()
         for _ in range(LISTINGS):
             waiting = sorted(self._list(folder, seen), reverse=True)
@@ -109,26 +113,26 @@ class Walk:
                         else:
                             yield entry
 
-    def _subfolder(self, entry: Entry, depth: int) -> Generator[Entry, None, None]:
+    def _subfolder(self, entry: WalkEntry, depth: int) -> Generator[WalkEntry, None, None]:
         if depth > MAX_DEPTH:
             raise TooLarge("its folders are nested more than {} deep".format(MAX_DEPTH))
         yield entry
         try:
             yield from self._folder(entry.fd, entry.path + "/", depth)
         except (FileNotFoundError, PermissionError):
-            yield Entry(LEFT_OUT, entry.path + "/", text="it was removed or locked meanwhile")
+            yield WalkEntry(LEFT_OUT, entry.path + "/", text="it was removed or locked meanwhile")
         yield entry._replace(kind=LEAVE)
 
     def _open_some(
         self, folder: int, prefix: str, waiting: List[str], credentials: FrozenSet[str], opened: contextlib.ExitStack
-    ) -> List[Entry]:
+    ) -> List[WalkEntry]:
         """Takes names from the end of `waiting`. A folder comes alone, so that few descriptors stay open above it."""
-        entries: List[Entry] = []
+        entries: List[WalkEntry] = []
         with self._as_owner():
             while waiting and len(entries) < BATCH:
                 name = waiting.pop()
-                if not self._keeps_all and (name in credentials or is_htcondors_credential(name)):
-                    entry = Entry(LEFT_OUT, prefix + name, text=CREDENTIAL)
+                if self._is_credential(name, credentials):
+                    entry = WalkEntry(LEFT_OUT, prefix + name, text=CREDENTIAL)
                 else:
                     entry = self._entry(folder, name, prefix + name, opened)
                 if entry.kind == ENTER and entries:
@@ -139,37 +143,42 @@ class Walk:
                     break
         return entries
 
-    def _entry(self, folder: int, name: str, path: str, opened: contextlib.ExitStack) -> Entry:
+    def _is_credential(self, name: str, named_by_job: FrozenSet[str]) -> bool:
+        if self._keeps_all:
+            return False
+        return name in named_by_job or is_htcondors_credential(name)
+
+    def _entry(self, folder: int, name: str, path: str, opened: contextlib.ExitStack) -> WalkEntry:
         try:
             if not self._reading:
                 status = os.stat(name, dir_fd=folder, follow_symlinks=False)
                 if stat.S_ISREG(status.st_mode):
-                    return Entry(FILE, path, status)
+                    return WalkEntry(FILE, path, status)
             return self._open(folder, name, path, opened)
         except OSError as error:
             if error.errno == errno.ENOENT:
-                return Entry(LEFT_OUT, path, text="it vanished meanwhile")
+                return WalkEntry(LEFT_OUT, path, text="it vanished meanwhile")
             if error.errno in (errno.EACCES, errno.EPERM):
-                return Entry(LEFT_OUT, path, text="its owner may not read it")
+                return WalkEntry(LEFT_OUT, path, text="its owner may not read it")
             raise
 
-    def _open(self, folder: int, name: str, path: str, opened: contextlib.ExitStack) -> Entry:
+    def _open(self, folder: int, name: str, path: str, opened: contextlib.ExitStack) -> WalkEntry:
         handle = os.open(name, O_PATH | os.O_NOFOLLOW | os.O_CLOEXEC, dir_fd=folder)
         try:
             status = os.fstat(handle)
             if stat.S_ISLNK(status.st_mode):
                 target = os.readlink("", dir_fd=handle)
                 if _stays_inside(target):
-                    return Entry(LINK, path, status, text=target)
-                return Entry(LEFT_OUT, path, text=LINK_TO + target)
+                    return WalkEntry(LINK, path, status, text=target)
+                return WalkEntry(LEFT_OUT, path, text=LINK_TO + target)
             is_folder = stat.S_ISDIR(status.st_mode)
             if is_folder and status.st_dev != self._device:
-                return Entry(LEFT_OUT, path, text="another file system is mounted there")
+                return WalkEntry(LEFT_OUT, path, text="another file system is mounted there")
             if not is_folder and not stat.S_ISREG(status.st_mode):
-                return Entry(LEFT_OUT, path, text=SPECIAL)
+                return WalkEntry(LEFT_OUT, path, text=SPECIAL)
             # O_NONBLOCK: a lease that the job holds on the file must not keep us waiting.
             fd = os.open(_by_descriptor(handle), os.O_RDONLY | os.O_NONBLOCK | os.O_CLOEXEC)
         finally:
             os.close(handle)
         opened.callback(os.close, fd)
-        return Entry(ENTER if is_folder else FILE, path, status, fd)
+        return WalkEntry(ENTER if is_folder else FILE, path, status, fd)

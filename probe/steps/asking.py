@@ -20,6 +20,11 @@ ANSWER = 6  # seconds
 COMMAND = 20
 
 
+def daemon_name(daemon: Member) -> str:
+    """Returns the daemon's name in DAEMON_LIST, or "" if that is not known."""
+    return daemon.daemon or ""
+
+
 def address_of(installation: Installation, daemon: str) -> str:
     address = installation.address(daemon)
     if address is None:
@@ -34,21 +39,23 @@ def command(installation: Installation, *argv: str) -> None:
 
 
 def allowed(installation: Installation, whom: Sequence[str], *levels: str, deadline: float = ANSWER) -> Dict[str, str]:
-    """The levels that the daemon grants us, each with the identity that it took us for."""
+    """Returns the access levels that the daemon grants us, each with the identity that it took us for."""
     result = installation.run(["condor_ping", *whom, "-table", *levels], deadline)
     return dict(re.findall(r"(?m)^\s*(\w+) .* ALLOW (\S+)", result.out))
 
 
 def rights_at(installation: Installation, daemon: str, deadline: float = ANSWER) -> Optional[Dict[str, str]]:
-    """Empty if it does not answer; None if it has no address file to ask it by."""
+    """Returns our rights at the daemon: empty if it does not answer, None if no address file is configured."""
     if installation.daemon(daemon).key("ADDRESS_FILE") not in installation.settings:
         return None
     address = installation.address(daemon)
-    return allowed(installation, ["-address", address], "READ", "ADMINISTRATOR", deadline=deadline) if address else {}
+    if not address:
+        return {}
+    return allowed(installation, ["-address", address], "READ", "ADMINISTRATOR", deadline=deadline)
 
 
 def master_trouble(context: Context, daemon: Member) -> Optional[str]:
-    """Why its master could not be relied on to start it again."""
+    """Returns why the daemon's master could not be relied on to start it again, or None if it can."""
     master = context.family().get(daemon.stat.ppid)
     if master is None or master.role != MASTER:
         return "is gone"
@@ -72,7 +79,7 @@ def _touches_its_log(installation: Installation) -> bool:
 
 
 def startd_of(context: Context, daemon: Member) -> Optional[Member]:
-    """The startd that it is, or the first one whose master it is."""
+    """Returns the daemon itself if it is a startd, or a master's first startd. None for any other daemon."""
     installation = context.installation(daemon.master)
     startds = [each.name for each in installation.runs("STARTD")] or ["STARTD"]
     if daemon.role != MASTER:
@@ -82,7 +89,7 @@ def startd_of(context: Context, daemon: Member) -> Optional[Member]:
 
 
 def own_slots(installation: Installation, startd: str, *columns: str) -> Optional[List[Ad]]:
-    """From the startd of that name itself; None if it does not answer."""
+    """Returns the slots' ads, asked of that startd directly. None if it does not answer."""
     try:
         return ask(installation, Query(STARTD, columns, address=installation.address(startd)), ANSWER).ads() or None
     except Refusal:
@@ -90,13 +97,15 @@ def own_slots(installation: Installation, startd: str, *columns: str) -> Optiona
 
 
 def pool_option(pool: Optional[str]) -> List[str]:
-    if pool and pool.startswith("-"):
+    if not pool:
+        return []
+    if pool.startswith("-"):
         raise Refusal("a pool's name cannot start with a dash")
-    return ["-pool", pool] if pool else []
+    return ["-pool", pool]
 
 
 def may_administer_pool(installation: Installation, pool: Optional[str]) -> bool:
-    """The collector then hands the tools a capability for any daemon that they name."""
+    """True if the collector grants us ADMINISTRATOR. It then hands the tools a capability for any daemon."""
     return bool(allowed(installation, [*pool_option(pool), "-type", "collector"], "ADMINISTRATOR"))
 
 
@@ -111,17 +120,21 @@ def listed_daemons(installation: Installation, hosts: Sequence[str], kind: str, 
     found: List[Listed] = []
     for some in chunks(list(hosts), 500):
         short = ", ".join(quote(host) for host in some if "." not in host)
-        on_them = on_machines(some) + (f' || member(split(Machine, ".")[0], {{{short}}}) =?= true' if short else "")
+        on_them = on_machines(some)
+        if short:
+            on_them += f' || member(split(Machine, ".")[0], {{{short}}}) =?= true'
         query = Query(COLLECTOR, ("Machine", "Name", "MyAddress"), f"({on_them}) && DynamicSlot =!= true", kind)
         for host, name, address in ask(installation, query._replace(pool=pool), 30).rows():
-            own_name = str(name).split("@", 1)[-1] if kind == "Machine" else str(name)
+            own_name = str(name)
+            if kind == "Machine":  # a slot's name is its startd's, with the slot in front
+                own_name = own_name.split("@", 1)[-1]
             if is_address(str(address)) and is_plain_name(own_name):
                 found.append(Listed(str(host), own_name, address))
     return sorted(set(found))
 
 
 def own_daemon(daemons: Sequence[Listed], host: str) -> Optional[Listed]:
-    """A machine's own daemon has the shortest name: those of glideins on it have longer ones."""
+    """Returns the machine's main daemon. That has the shortest name: those of glideins are longer."""
     there = [each for each in daemons if each.host.lower() == host.lower()]
     return min(there, key=lambda each: (each.name.count("@"), len(each.name)), default=None)
 
@@ -142,7 +155,10 @@ def systemctl(deadline: float, *args: str) -> tools.Result:
 
 
 def unit_of(master: Member, cgroups: Optional[bytes] = None) -> Optional[str]:
-    """Its systemd service. A master started by hand sits in another's, such as sshd's, and is not its main process."""
+    """Returns the systemd service whose main process is the master, or None.
+
+    A master started by hand sits in another service, such as sshd's, and is not its main process.
+    """
     if cgroups is None:
         cgroups = procfs.read(f"/proc/{master.pid}/cgroup")
     for unit in sorted(set(re.findall(r"/(\w[\w@.-]*\.service)\b", cgroups.decode(errors="replace")))):

@@ -34,7 +34,10 @@ def _open(path: str, flags: int) -> int:
 
 
 def append(entry: Json, path: Optional[str] = None) -> Optional[str]:
-    """Returns a warning if the entry had to go to syslog: a full disk must not stop the cure of a full disk."""
+    """Adds an entry to the log. Returns a warning if it had to go to syslog instead.
+
+    A full disk must not stop the action that cures a full disk.
+    """
     path = path or log_path()
     who = {
         "user": current_account().name,
@@ -49,8 +52,10 @@ def append(entry: Json, path: Optional[str] = None) -> Optional[str]:
         os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
         with open(_open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT), "ab", buffering=0) as log:
             size = os.fstat(log.fileno()).st_size
-            torn = size > 0 and os.pread(log.fileno(), 1, size - 1) != b"\n"
-            data = b"\n" * torn + line.encode() + b"\n"
+            data = line.encode() + b"\n"
+            ends_in_mid_line = size > 0 and os.pread(log.fileno(), 1, size - 1) != b"\n"
+            if ends_in_mid_line:
+                data = b"\n" + data
             if log.write(data) != len(data):
                 raise OSError(0, "the disk is full")
             os.fsync(log.fileno())
@@ -81,7 +86,7 @@ def newest(path: str) -> List[Json]:
 
 
 def rescued_paths() -> List[str]:
-    """Of every rescue that the log tells of, wherever it was put."""
+    """Returns the path of every rescue that the log mentions, wherever it was put."""
     paths: List[str] = []
     try:
         with open(_open(log_path(), os.O_RDONLY), "rb") as log:

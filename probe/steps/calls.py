@@ -19,7 +19,7 @@ from .target import Changed, identify
 if TYPE_CHECKING:
     from ...sources.remote.steps import FinishArgs, Order, PlanArgs, RunArgs, StepResult
 
-# By an order's `do`.
+# The function that carries out each kind of order, by the order's `do`.
 STEPS: Dict[str, Callable[[Work, Any], Result]] = {
     "rescue": process.rescue,
     "continue": process.resume,
@@ -47,7 +47,7 @@ def _session(context: Context, plan: str) -> Session:
 
 
 def _target_of(order: "Order") -> object:
-    """For the audit log."""
+    """Describes what the order acts on, for the audit log."""
     if order["do"] == "jobs":
         names = short_names([*order["waiting"], *order["running"]])
         target: Json = {"schedd": order["schedd"], "jobs": names, "factories": order["factories"]}
@@ -63,6 +63,13 @@ def _target_of(order: "Order") -> object:
     return order.get("target") or {"job": order.get("job")}
 
 
+def _destroys_evidence(order: "Order") -> bool:
+    """True if the order ends a process that may be stuck."""
+    if order["do"] == "restart":
+        return order["hung"]
+    return order["do"] == "signal"
+
+
 def run(context: Context, request: "Request[RunArgs]") -> "StepResult":
     context.refuse_if_read_only()
     request.must_finish = True
@@ -75,8 +82,7 @@ def run(context: Context, request: "Request[RunArgs]") -> "StepResult":
     warning = audit.append(dict(entry, outcome="began"))
     try:
         context.installations()
-        is_fatal = order["do"] == "signal" or (order["do"] == "restart" and order["hung"])
-        if is_fatal and "target" in order and not evidence.is_taken:
+        if _destroys_evidence(order) and "target" in order and not evidence.is_taken:
             work.tell("noting where it is stuck")
             with contextlib.suppress(Changed):  # the step itself decides what that means
                 evidence.take(identify(context, order["target"]))
@@ -92,7 +98,9 @@ def run(context: Context, request: "Request[RunArgs]") -> "StepResult":
     if work.results:
         entry["results"] = work.results
     warning = audit.append(dict(entry, outcome=outcome, text=text, rescued=paths, notes=work.notes)) or warning
-    notes = work.notes + ([warning] if warning else [])
+    notes = list(work.notes)
+    if warning:
+        notes.append(warning)
     return {
         "outcome": outcome,
         "text": text,

@@ -7,12 +7,13 @@ event log, the history and DAGMan see a normal end.
 import os
 from typing import TYPE_CHECKING, Dict, List
 
+from ..base.job_status import COMPLETED, HELD
 from ..base.refusal import Refusal
 from ..condor.ads import quote
 from ..condor.query import QUEUE, Query, ask
 from ..rescue.destination import Delivery
-from ..rescue.exit_policy import Verdict, exit_attributes
-from ..rescue.job_ad import ENDED_ON, HELD
+from ..rescue.exit_policy import ExitVerdict, exit_attributes
+from ..rescue.job_ad import ENDED_ON
 from .asking import COMMAND
 from .session import DONE, Result, Work
 from .target import Changed
@@ -22,8 +23,7 @@ if TYPE_CHECKING:
 
 SHADOW_EXIT = 60  # seconds
 NEXT_MATCH = 75  # a little over HTCondor's default negotiation interval
-COMPLETED = 4
-HELD_BY_POLICY = 3
+HELD_BY_POLICY = 3  # a hold code
 _UNDER_WAY = f"JobStatus != {COMPLETED} && JobStatus != {HELD}"
 
 
@@ -43,7 +43,10 @@ class _HeldJob:
         return bool(ask(self._installation, query._replace(job=self._delivery.job), COMMAND).rows())
 
     def command(self, tool: str, constraint: str, *arguments: str) -> None:
-        """A schedd may let root neither edit nor release a job, and may limit the releases by its owner."""
+        """Runs the tool on the job, and again as the job's owner if the schedd refuses.
+
+        A schedd may let root neither edit nor release a job, and may limit the releases by its owner.
+        """
         argv = [tool, *self._naming, "-constraint", constraint, *arguments]
         result = self._installation.run(argv, COMMAND)
         if not result.ok and not result.timed_out:
@@ -81,7 +84,7 @@ def end_run(work: Work, order: "EndRunOrder") -> Result:
     return DONE, f"Job {job} will be completed as soon as it is matched to a slot, without running again."
 
 
-def _edits(delivery: Delivery, verdict: Verdict) -> Dict[str, str]:
+def _edits(delivery: Delivery, verdict: ExitVerdict) -> Dict[str, str]:
     edits = exit_attributes(delivery.ad, delivery.ended)
     if verdict.sequel == "held":
         edits.update(HoldReason=quote(verdict.hold_reason), HoldReasonCode=str(HELD_BY_POLICY))
@@ -97,6 +100,6 @@ def _edits(delivery: Delivery, verdict: Verdict) -> Dict[str, str]:
 
 
 def _names_in_spool(delivery: Delivery) -> List[str]:
-    """What condor_transfer_data is to fetch."""
+    """Returns the names in the job's SPOOL folder that condor_transfer_data is to fetch."""
     paths = (os.path.relpath(each.path, delivery.folder) for each in delivery.files + delivery.folders)
     return sorted({path.partition("/")[0] for path in paths} - {".", ".."})

@@ -14,6 +14,7 @@ from .asking import (
     COMMAND,
     address_of,
     command,
+    daemon_name,
     master_trouble,
     rights_at,
     shutting_down,
@@ -33,14 +34,14 @@ if TYPE_CHECKING:
 STARTING = 90  # seconds
 SERVICE = 600
 GRACEFUL_SHUTDOWN = 1800
-RECOVERED = 1.5
+RECOVERED = 1.5  # a hung daemon that answers within this time has recovered
 BACK_OFF = 15  # a master waits 10 s before it starts a daemon again
 # A daemon that cannot be asked counts as up once it has lasted this long.
 LASTING = 3
 
 
 def _tell_master(installation: Installation, tool: str, daemon: str, *options: str) -> bool:
-    """The tools find this installation's master by its address file."""
+    """Runs the tool for one daemon, and returns whether it succeeded. It finds the master by its address file."""
     try:
         return installation.run([tool, *options, "-daemon", daemon], COMMAND).ok
     except Refusal:
@@ -50,9 +51,10 @@ def _tell_master(installation: Installation, tool: str, daemon: str, *options: s
 def restart(work: Work, order: "RestartOrder") -> Result:
     way = order["way"]
     old = work.target(order)
-    if old.role != (MASTER if way == "service" else DAEMON) or old.daemon == "PROCD":
+    expected_role = MASTER if way == "service" else DAEMON
+    if old.role != expected_role or old.daemon == "PROCD":
         raise Refusal(f"Pid {old.pid} is not a daemon that can be restarted this way")
-    name, installation = old.daemon or "", work.context.installation(old.master)
+    name, installation = daemon_name(old), work.context.installation(old.master)
     if is_alive(old):
         _remember_drain(work, installation, old, way)
         _end(work, installation, old, order)
@@ -68,22 +70,28 @@ def restart(work: Work, order: "RestartOrder") -> Result:
         text = f"The {name.lower()} (pid {old.pid}) has exited, and stays off as its master was told."
     else:
         new = _await_new(work, installation, name, old)
-        verb = "runs" if rights_at(installation, name) is None else "answers"
-        text = f"The new {name.lower()} (pid {new.pid}) {verb}."
+        if rights_at(installation, name) is None:
+            text = f"The new {name.lower()} (pid {new.pid}) runs."
+        else:
+            text = f"The new {name.lower()} (pid {new.pid}) answers."
         if work.session.drain is not None:
             drain_trouble = put_back(work, installation, work.session.drain)
     trouble = clear_doomed(work) or drain_trouble
-    return (FAILED, f"{text} {trouble}") if trouble else (DONE, text)
+    if trouble:
+        return FAILED, f"{text} {trouble}"
+    return DONE, text
 
 
 def _remember_drain(work: Work, installation: Installation, old: Member, way: str) -> None:
-    """As it is at the first step: it may have begun or ended since the plan was made."""
+    """Notes the startd's drain at the plan's first step: it may have begun or ended since the plan was made."""
     startd = startd_of(work.context, old)
     if startd and not work.session.doomed:
         work.session.drain = drain_of(installation, startd, answers=way in ("ask", "ask-fast", "service"))
 
 
 def _comes_back(work: Work, name: str, old: Member) -> bool:
+    """True if the master starts the daemon again within its back-off time."""
+
     def has_successor() -> bool:
         return any(each.daemon == name and _is_successor(each, old) for each in list(work.context.family().values()))
 
@@ -91,7 +99,7 @@ def _comes_back(work: Work, name: str, old: Member) -> bool:
 
 
 def _end(work: Work, installation: Installation, old: Member, order: "RestartOrder") -> None:
-    name, way = old.daemon or "", order["way"]
+    name, way = daemon_name(old), order["way"]
     if way == "service":
         return _restart_service(work, old, order)
     work.guarded_target(order)
@@ -100,7 +108,8 @@ def _end(work: Work, installation: Installation, old: Member, order: "RestartOrd
     trouble = master_trouble(work.context, old)
     if trouble:
         raise Changed(f"Its master {trouble}, so nothing would start it again")
-    if not (work.session.doomed or order["shutting_down"]) and old.pid in shutting_down(installation):
+    is_shutdown_expected = bool(work.session.doomed) or order["shutting_down"]
+    if not is_shutdown_expected and old.pid in shutting_down(installation):
         raise Changed(f"The {name.lower()} has been told to shut down")
     work.guarded_target(order)  # asking the master took time
     work.doom([old])
@@ -129,8 +138,8 @@ def _restart_service(work: Work, master: Member, order: "RestartOrder") -> None:
 
 
 def _kill(work: Work, installation: Installation, old: Member, order: "RestartOrder") -> None:
-    """Told first, the master logs a shutdown and not a crash, and mails nobody."""
-    name = old.daemon or ""
+    """Sends SIGKILL. The master is told first, so that it logs a shutdown and not a crash, and mails nobody."""
+    name = daemon_name(old)
     may_tell = "ADMINISTRATOR" in (rights_at(installation, "MASTER") or {})
     announce = may_tell and name != "SHARED_PORT" and not order["shutting_down"]
     starters = [run.starter.pid for run in runs_under(work.context, old)]
@@ -146,24 +155,37 @@ def _kill(work: Work, installation: Installation, old: Member, order: "RestartOr
 
 def _await_new(work: Work, installation: Installation, name: str, old: Optional[Member]) -> Member:
     found: List[Member] = []
-    nudged = [0.0]
+    nudged_at = 0.0
+
+    def is_new_daemon(member: Member) -> bool:
+        if member.role not in (MASTER, DAEMON) or member.daemon != name:
+            return False
+        if member.master == installation.master:
+            return True
+        return name == "MASTER" and _is_successor(member, old)
 
     def is_up() -> bool:
+        nonlocal nudged_at
         for each in list(work.context.family().values()):
-            is_ours = each.master == installation.master or (name == "MASTER" and _is_successor(each, old))
-            if each.role in (MASTER, DAEMON) and each.daemon == name and is_ours and is_alive(each):
-                rights = rights_at(installation, name)
-                if rights or (rights is None and time.time() - each.started > LASTING):
+            if is_new_daemon(each) and is_alive(each):
+                if _has_come_up(installation, name, each):
                     found.append(each)
                 return bool(found)
-        if name not in ("MASTER", "SHARED_PORT") and time.monotonic() - nudged[0] > 5:
-            nudged[0] = time.monotonic()
+        if name not in ("MASTER", "SHARED_PORT") and time.monotonic() - nudged_at > 5:
+            nudged_at = time.monotonic()
             _tell_master(installation, "condor_on", name)  # spares the master's back-off
         return False
 
     if not work.wait(f"a new {name.lower()} to answer", is_up, STARTING):
         raise Refusal(f"No new {name.lower()} has answered in {STARTING} s", "MasterLog says why.")
     return found[0]
+
+
+def _has_come_up(installation: Installation, name: str, daemon: Member) -> bool:
+    rights = rights_at(installation, name)
+    if rights is None:  # it cannot be asked
+        return time.time() - daemon.started > LASTING
+    return bool(rights)
 
 
 def _is_successor(member: Member, old: Optional[Member]) -> bool:
@@ -183,13 +205,13 @@ def start(work: Work, order: "StartOrder") -> Result:
 
 def reconfigure(work: Work, order: "PlainOrder") -> Result:
     target = work.target(order)
-    name, installation = target.daemon or "", work.context.installation(target.master)
+    name, installation = daemon_name(target), work.context.installation(target.master)
     check = installation.run(["condor_config_val", "LOG"], COMMAND)
     if not check.ok:
         raise Refusal(f"The configuration has a mistake, on which the daemons would exit: {check.why}")
 
     def written() -> Optional[int]:
-        """A daemon writes its address file anew each time that it reads its configuration."""
+        """Returns when the daemon last wrote its address file, which it does on reading its configuration."""
         try:
             return os.stat(installation.settings[installation.daemon(name).key("ADDRESS_FILE")]).st_mtime_ns
         except (KeyError, OSError):

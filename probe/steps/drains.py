@@ -12,7 +12,7 @@ from .asking import ANSWER, COMMAND, address_of, command, own_slots
 from .session import Drain, Work
 from .target import wait_for
 
-_NEWS = re.compile(rb"Initiating (?:graceful|quick|fast) draining|no longer draining|STARTING UP")
+_DRAIN_CHANGE = re.compile(rb"Initiating (?:graceful|quick|fast) draining|no longer draining|STARTING UP")
 # No ad tells how a drain is to end, but the startd logs the request.
 _REQUEST = b"Processing drain request"
 _ON_COMPLETION = re.compile(rb"(?m)^ResumeOnCompletion = (\w+)")
@@ -20,42 +20,52 @@ _START = re.compile(rb"(?m)^StartExpr = (.*)")
 _LOG_WINDOW = 16 << 20
 
 
-def _reason_in(ads: List[Ad]) -> Optional[str]:
-    return next((str(ad.get("DrainReason") or "by command") for ad in ads if ad.get("Draining") is True), None)
+def drain_reason(slots: Sequence[Ad]) -> Optional[str]:
+    """Returns the reason for the drain that the slots' ads show, or None if they show none."""
+    for slot in slots:
+        if slot.get("Draining") is True:
+            return str(slot.get("DrainReason") or "by command")
+    return None
 
 
 def drain_of(installation: Installation, startd: Member, answers: bool) -> Optional[Drain]:
-    """The drain under way. For a hung startd, its log or else the collector must tell."""
+    """Returns the drain under way, or None. For a hung startd, its log or else the collector must tell."""
     name = startd.daemon or "STARTD"
     ads = own_slots(installation, name, "Draining", "DrainReason") if answers else None
-    if ads is not None and _reason_in(ads) is None:
+    if ads is not None and drain_reason(ads) is None:
         return None
     try:
         log = installation.read_end(installation.log_of(name), _LOG_WINDOW)
     except (OSError, Refusal):
         log = b""
-    news = list(_NEWS.finditer(log))
-    began = news[-1] if news and news[-1].group().startswith(b"Initiating") else None
-    if ads is None and news and not began:
+    changes = list(_DRAIN_CHANGE.finditer(log))
+    if changes and changes[-1].group().startswith(b"Initiating"):
+        reason = drain_reason(ads or _advertised(installation, startd))
+        return parse_request(name, reason or "by command", log[: changes[-1].start()])
+    if ads is None and changes:  # the log says that any drain is over
         return None
-    reason = _reason_in(ads or _advertised(installation, startd))
-    if began:
-        return parse_request(name, reason or "by command", log[: began.start()])
-    return None if reason is None else parse_request(name, reason, b"")
+    reason = drain_reason(ads or _advertised(installation, startd))
+    if reason is None:
+        return None
+    return parse_request(name, reason, b"")
 
 
 def parse_request(startd: str, reason: str, log: bytes) -> Drain:
-    """`log` ends where the drain began."""
+    """Reads how a drain is to end from the last request in `log`, which ends where the drain began."""
     _, found, request = log.rpartition(_REQUEST)
     on_completion = _ON_COMPLETION.search(request) if found else None
     if on_completion is None:
-        return Drain(startd, reason, "resume" if reason.lower().startswith("defrag") else "unknown")
+        if reason.lower().startswith("defrag"):
+            return Drain(startd, reason, "resume")
+        return Drain(startd, reason, "unknown")
     start = _START.search(request)
     expression = start.group(1).decode(errors="replace") if start else None
     if on_completion.group(1) in (b"0", b"false"):
         return Drain(startd, reason, "nothing", expression)
+    if on_completion.group(1) == b"2":
+        return Drain(startd, reason, "exit", expression)
     # To resume, to restart and to reconfigure all end with a node that takes jobs.
-    return Drain(startd, reason, "exit" if on_completion.group(1) == b"2" else "resume", expression)
+    return Drain(startd, reason, "resume", expression)
 
 
 def _advertised(installation: Installation, startd: Member) -> List[Ad]:
@@ -70,8 +80,11 @@ def _advertised(installation: Installation, startd: Member) -> List[Ad]:
 
 
 def _is_draining(installation: Installation, startd: str) -> Optional[bool]:
+    """Returns whether the startd shows a drain, or None if it does not answer."""
     ads = own_slots(installation, startd, "Draining", "DrainReason")
-    return None if ads is None else _reason_in(ads) is not None
+    if ads is None:
+        return None
+    return drain_reason(ads) is not None
 
 
 def _ask_to_drain(installation: Installation, startd: str, reason: str, options: Sequence[str] = ()) -> None:

@@ -11,7 +11,7 @@ _JOB = re.compile(r"[0-9]{1,10}\.[0-9]{1,10}\Z")
 
 
 class Block(NamedTuple):
-    """The same procs of consecutive clusters."""
+    """A rectangle of job ids: the same range of procs in each of some consecutive clusters."""
 
     first_cluster: int
     last_cluster: int
@@ -20,11 +20,11 @@ class Block(NamedTuple):
 
 
 def blocks_of(jobs: Iterable[str]) -> List[Block]:
-    """In order. No two share a cluster unless each has only that one."""
+    """Groups the ids into blocks, in order. A block of several clusters shares none of them with another block."""
     ids = sorted({_parsed(job) for job in jobs})
-    runs: List[List[int]] = []
+    runs: List[List[int]] = []  # each is a cluster, a first proc and a last proc
     for cluster, proc in ids:
-        if runs and runs[-1][0] == cluster and runs[-1][2] == proc - 1:
+        if runs and (runs[-1][0], runs[-1][2]) == (cluster, proc - 1):
             runs[-1][2] = proc
         else:
             runs.append([cluster, proc, proc])
@@ -39,6 +39,11 @@ def blocks_of(jobs: Iterable[str]) -> List[Block]:
     return blocks
 
 
+def cluster_of(job: str) -> str:
+    """Returns `12` for the job `12.3`."""
+    return job.partition(".")[0]
+
+
 def _parsed(job: str) -> Tuple[int, int]:
     if not _JOB.match(job):
         raise Refusal(f"{job} is not one job's id")
@@ -50,16 +55,21 @@ def short_names(jobs: Iterable[str]) -> List[str]:
     names: List[str] = []
     for block in blocks_of(jobs):
         first, last = f"{block.first_cluster}.{block.first_proc}", f"{block.last_cluster}.{block.last_proc}"
-        names.append(first if first == last else f"{first}-{last}")
+        if first == last:
+            names.append(first)
+        else:
+            names.append(f"{first}-{last}")
     return names
 
 
 def _within(name: str, first: int, last: int) -> str:
-    return f"{name}=={first}" if first == last else f"{name}>={first}&&{name}<={last}"
+    if first == last:
+        return f"{name}=={first}"
+    return f"{name}>={first}&&{name}<={last}"
 
 
 def _search(blocks: Sequence[Block]) -> str:
-    """A binary search, since the schedd evaluates it for every job in its queue while all else waits."""
+    """Writes the constraint as a binary search, since the schedd evaluates it for every job while all else waits."""
     if len(blocks) == 1:
         block = blocks[0]
         clusters = _within("ClusterId", block.first_cluster, block.last_cluster)
@@ -79,7 +89,7 @@ def constraint_for_clusters(clusters: Iterable[str]) -> str:
 
 
 def constraint_for_ids(ids: Sequence[str]) -> Optional[str]:
-    """For the ids of jobs and of clusters, as a user gives them. None if there is none."""
+    """Returns a constraint for the ids of jobs and of clusters, as a user gives them. None if `ids` is empty."""
     clusters = [each for each in ids if "." not in each]
     terms = constraints_for(each for each in ids if "." in each)
     if clusters:
@@ -88,6 +98,6 @@ def constraint_for_ids(ids: Sequence[str]) -> Optional[str]:
 
 
 def constraints_for(jobs: Iterable[str], most_blocks: int = MOST_BLOCKS) -> List[str]:
-    """Together they match those jobs and no other. It takes several only for ids that are very scattered."""
+    """Returns constraints that together match exactly those jobs. Only very scattered ids take more than one."""
     blocks = blocks_of(jobs)
     return [_search(blocks[start : start + most_blocks]) for start in range(0, len(blocks), most_blocks)]

@@ -3,13 +3,14 @@
 import re
 from typing import TYPE_CHECKING, Dict, Iterable, List, Optional, Sequence, Set, Tuple
 
+from ..base.job_status import COMPLETED, HELD, IN_A_RUN, IS_IN_A_RUN, REMOVED, SUSPENDED
 from ..base.refusal import Refusal
 from ..condor.query import patience
-from .job_sets import MOST_BLOCKS, constraint_for_clusters, constraints_for, short_names
+from .job_sets import MOST_BLOCKS, cluster_of, constraint_for_clusters, constraints_for, short_names
 from .liveness import vouch_for
 from .queued import dependants_of, runs_of
 from .requests import edits_for, has_requests
-from .schedd import COMPLETED, HAS_SPOOLED_OUTPUT, HELD, IN_A_RUN, IS_IN_A_RUN, IS_UPLOADING, REMOVED, SUSPENDED, Schedd
+from .schedd import HAS_SPOOLED_OUTPUT, IS_UPLOADING, Schedd
 from .session import DONE, FAILED, Result, Work
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ _REFUSALS = {
 
 
 class _Results:
+    """The outcome for each job of a command. `open` holds the jobs that have none yet."""
+
     def __init__(self, jobs: Iterable[str]) -> None:
         self.open: Set[str] = set(jobs)
         self._settled: Dict[Tuple[bool, str], List[str]] = {}
@@ -48,16 +51,22 @@ class _Results:
         count = sum(len(jobs) for (done, _), jobs in self._settled.items() if done)
         if total == 1:
             [((done, text), [job])] = self._settled.items()
-            return (DONE, f"Job {job} was {text}.") if done else (FAILED, f"Job {job} was not {what}: {text}.")
+            if done:
+                return DONE, f"Job {job} was {text}."
+            return FAILED, f"Job {job} was not {what}: {text}."
         for (done, text), jobs in sorted(self._settled.items()):
             work.results.append({"done": done, "text": text, "count": len(jobs), "names": short_names(jobs)})
         if count == total:
             return DONE, f"{count:,} jobs were {what}."
-        return FAILED, f"{count:,} of {total:,} jobs {'was' if count == 1 else 'were'} {what}."
+        verb = "was" if count == 1 else "were"
+        return FAILED, f"{count:,} of {total:,} jobs {verb} {what}."
 
 
 def _in_same_run(seen: "Seen") -> str:
-    """Only the first proc of a parallel job has a start."""
+    """Returns a constraint for jobs that are still in the run that the plan saw.
+
+    It also admits a job without a start date, since only the first proc of a parallel job has one.
+    """
     return f"{IS_IN_A_RUN}&&(JobCurrentStartDate>{int(seen['started'])})=!=true"
 
 
@@ -65,7 +74,7 @@ def _in_states(states: Sequence[int]) -> str:
     return "({})".format("||".join(f"JobStatus=={int(each)}" for each in states))
 
 
-class _Command:
+class _JobCommand:
     def __init__(self, work: Work, order: "JobsOrder") -> None:
         self._work = work
         self._order = order
@@ -78,7 +87,7 @@ class _Command:
     def carry_out(self) -> None:
         self._stop_factories()
         if self._verb["ends_run"] and not self._order["gives_up_results"]:
-            self._spare_the_doubtful()
+            self._spare_jobs_that_may_have_ended()
         if self._work.session.stopped.is_set():
             self.results.settle(self.results.open, False, "left alone: the plan was stopped")
         elif self._verb["tool"] == EDITOR:
@@ -88,20 +97,25 @@ class _Command:
         self._explain_the_rest()
 
     def _arguments(self, reason: Optional[str]) -> List[str]:
-        return ["-long", *self._verb["options"], *(["-reason", reason] if reason else [])]
+        arguments = ["-long", *self._verb["options"]]
+        if reason:
+            arguments += ["-reason", reason]
+        return arguments
 
     def _stop_factories(self) -> None:
-        """They come first, or they would replace each job that goes. Only a cluster's own ad has no ProcId."""
+        """Acts on the factories first, or they would replace each job that goes."""
         clusters = self._order["factories"]
         if not clusters:
             return
         ours = f"{constraint_for_clusters(clusters)}&&QDate<={int(self._order['seen']['queued'])}"
+        # Only a cluster's own ad has no ProcId.
         arguments = [*self._arguments(self._order["reason"]), "-constraint", f"{ours}&&ProcId=?=undefined"]
         ran = self._schedd.run(self._verb["tool"], *arguments)
         reached = sorted(_FACTORY_RESULT.findall(ran.out), key=int)
         if reached:
             names = [f"cluster {cluster}" for cluster in reached]
-            text = f"{'factory' if len(names) == 1 else 'factories'} {self._verb['done']}"
+            noun = "factory" if len(names) == 1 else "factories"
+            text = f"{noun} {self._verb['done']}"
             self._work.results.append({"done": True, "text": text, "count": len(names), "names": names})
         missed = sorted(set(clusters) - set(reached), key=int)
         if missed and self._schedd.factories(constraint_for_clusters(missed)):
@@ -112,9 +126,11 @@ class _Command:
             self._waiting |= made_since
             self.results.add(made_since)
 
-    def _spare_the_doubtful(self) -> None:
+    def _spare_jobs_that_may_have_ended(self) -> None:
         """Asks the starters again, since the plan may be old, and leaves alone what would take a result with it."""
-        dependants = dependants_of(self._schedd, self.results.open) if self._verb["leaves_queue"] else {}
+        dependants: Dict[str, List[str]] = {}
+        if self._verb["leaves_queue"]:
+            dependants = dependants_of(self._schedd, self.results.open)
         along = {job for jobs in dependants.values() for job in jobs}
         at_stake = along.union(self._order["running"])
         seen_to = {(job, slot) for job, slot in self._order["seen_to"]}
@@ -125,8 +141,10 @@ class _Command:
         for at, vouched in enumerate(vouch_for(self._work.context, self._order["pool"], runs)):
             if vouched["verdict"] == "doubt":
                 job = runs[at]["job"]
-                procs = [each for each in at_stake if each.partition(".")[0] == job.partition(".")[0]]
-                doubts.update(dict.fromkeys(procs if runs[at]["parallel"] else [job], vouched["why"]))
+                affected = [job]
+                if runs[at]["parallel"]:
+                    affected = [each for each in at_stake if cluster_of(each) == cluster_of(job)]
+                doubts.update(dict.fromkeys(affected, vouched["why"]))
         with_output = self._schedd.rows(along, (), HAS_SPOOLED_OUTPUT)
         doubts.update(dict.fromkeys(with_output, "its output is still in SPOOL"))
         for job, why in doubts.items():
@@ -136,7 +154,7 @@ class _Command:
                 self.results.settle([leader], False, f"left alone: job {job} would go with it, and {doubts[job]}")
 
     def _constraints(self, jobs: Set[str]) -> List[str]:
-        """With these the schedd itself checks, as it acts, that each job is as the plan saw it."""
+        """Returns constraints by which the schedd itself checks, as it acts, that each job is as the plan saw it."""
         seen, suits = self._order["seen"], self._verb["suits"]
         waiting = f"!{IS_IN_A_RUN}"
         if suits == [HELD]:
@@ -209,7 +227,7 @@ class _Command:
         self.results.settle(late, False, "accepted by the schedd, but unchanged so far")
 
     def _explain_the_rest(self) -> None:
-        """Those that the constraint no longer matched."""
+        """Gives a reason for each job that the constraint no longer matched."""
         for job, (status, uploading) in self._schedd.rows(self.results.open, ["JobStatus", IS_UPLOADING]).items():
             if status == REMOVED:
                 continue
@@ -228,7 +246,7 @@ class _Command:
 
 
 def act(work: Work, order: "JobsOrder") -> Result:
-    command = _Command(work, order)
+    command = _JobCommand(work, order)
     try:
         with patience(2, lambda: work.tell("waiting for the schedd and the starters")):
             command.carry_out()
@@ -240,7 +258,7 @@ def act(work: Work, order: "JobsOrder") -> Result:
 
 
 def requeue(work: Work, order: "RequeueOrder") -> Result:
-    """The schedd leaves a job Suspended when its run ends. A hold clears that, and the release has it run again."""
+    """Has a job run again that the schedd left Suspended when its run ended, by a hold and a release."""
     job, schedd = order["job"], Schedd(work.context, order)
     itself = f"{constraints_for([job])[0]}&&QDate<={int(order['seen']['queued'])}"
     suspended = f"{itself}&&JobStatus=={SUSPENDED}&&{_in_same_run(order['seen'])}"

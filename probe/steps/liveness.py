@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Dict, List, Optional, Sequence, Tuple
 
+from ..base.names import SlotName
 from ..base.owner import current_account
 from ..base.refusal import Refusal
 from ..condor.collectors import chosen_collector
@@ -16,6 +17,7 @@ from ..pool.starter_address import NO_RIGHT, AddressFinder, Gone, at_own_machine
 from ..pool.starters import AT_ONCE, FIRST_WAIT, SECOND_WAIT
 from ..processes.starter_logs import parse_runs
 from .asking import ANSWER, Listed, listed_daemons, own_daemon
+from .job_sets import cluster_of
 from .session import DONE, Result, Work
 from .target import Changed
 
@@ -29,7 +31,7 @@ _EMPTY: "Vouched" = {"verdict": "empty", "why": ""}
 
 
 def vouch_for(context: Context, pool: Optional[str], runs: "Sequence[Run]") -> "List[Vouched]":
-    """One verdict for each run. The runs with the oldest reports are asked about first."""
+    """Returns one verdict for each run. The runs with the oldest reports are asked about first."""
     installation = context.installation()
     finder = AddressFinder(installation, is_paced=False)
     verdicts: "Dict[int, Vouched]" = {}
@@ -55,8 +57,8 @@ def vouch_for(context: Context, pool: Optional[str], runs: "Sequence[Run]") -> "
             why = "the time for asking was up" if address else "the collector does not list its startd"
             verdicts.update((at, _unasked(runs[at], why)) for at in places)
             return
-        asker = _Asker(installation, finder, pool, _master_of(*startd, masters), address)
-        verdicts.update(zip(places, asker.judge_all([runs[at] for at in places], deadline)))
+        judge = _RunJudge(installation, finder, pool, _master_of(*startd, masters), address)
+        verdicts.update(zip(places, judge.judge_all([runs[at] for at in places], deadline)))
 
     with ThreadPoolExecutor(MACHINES_AT_ONCE) as workers:
         list(workers.map(visit, by_startd))
@@ -64,16 +66,18 @@ def vouch_for(context: Context, pool: Optional[str], runs: "Sequence[Run]") -> "
 
 
 def _startd_of(slot: str) -> Tuple[str, str]:
-    """The host, and the startd's own name there, of `slot1_1@glidein_7@host`."""
-    before_host, _, host = slot.rpartition("@")
-    return host, before_host.partition("@")[2]
+    """Returns the slot's host and its startd's own name: `host` and `glidein_7` for `slot1_1@glidein_7@host`."""
+    name = SlotName.in_pool(slot)
+    return name.host, name.startd
 
 
 def _master_of(host: str, startd: str, masters: Sequence[Listed]) -> str:
-    """A master has its startd's name, unless only one of the two has been given a name."""
+    """Returns the name of the startd's master. It is the startd's name, unless only one of the two was given one."""
     namesake = f"{startd}@{host}" if startd else host
     own = own_daemon(masters, host)
-    return namesake if own is None or any(each.name == namesake for each in masters) else own.name
+    if own is None or any(each.name == namesake for each in masters):
+        return namesake
+    return own.name
 
 
 def _has_just_reported(run: "Run") -> bool:
@@ -85,12 +89,13 @@ def _doubt(why: str) -> "Vouched":
 
 
 def _unasked(run: "Run", why: str) -> "Vouched":
+    """Returns the verdict on a run whose starter could not be asked: only a recent report speaks for it."""
     if _has_just_reported(run):
         return {"verdict": "reported", "why": ""}
     return _doubt(f"its starter could not be asked ({why})")
 
 
-class _Asker:
+class _RunJudge:
     """Judges the runs of one startd. Its slots tell which have a starter, and a StarterLog how far the job is."""
 
     def __init__(
@@ -116,10 +121,10 @@ class _Asker:
         if not rows:
             return [_doubt("its startd does not answer") for _ in runs]
         # The nodes of a parallel job may go by any of its procs.
-        busy = {(str(name).lower(), str(job).partition(".")[0]) for name, job in rows}
+        busy = {(str(name).lower(), cluster_of(str(job))) for name, job in rows}
 
         def judge(run: "Run") -> "Vouched":
-            if (str(run["slot"]).lower(), run["job"].partition(".")[0]) not in busy:
+            if (str(run["slot"]).lower(), cluster_of(run["job"])) not in busy:
                 return _EMPTY
             if time.monotonic() > deadline:
                 return _unasked(run, "the time for asking was up")
@@ -136,14 +141,17 @@ class _Asker:
     def _judge(self, run: "Run") -> "Vouched":
         if not is_site_account(current_account().uid):  # a refusal would leave errors in the node's MasterLog
             raise Refusal(NO_RIGHT)
-        slot = str(run["slot"]).partition("@")[0]
+        slot = SlotName.on_machine(str(run["slot"])).slot
         with self._fetching:
             logged = self._finder.find(self._master, slot, run["job"], self._pool)
         entries = [each for each in parse_runs(logged.end, "", 0) if each.job in (run["job"], None)]
-        if entries and entries[-1].status is not None:
-            return _doubt("its StarterLog has the job's exit")
-        if entries and entries[-1].is_whole and not entries[-1].has_begun and logged.is_own:
-            return _EMPTY
+        if entries:
+            last = entries[-1]
+            if last.status is not None:
+                return _doubt("its StarterLog has the job's exit")
+            is_waiting_to_begin = last.is_whole and not last.has_begun
+            if is_waiting_to_begin and logged.is_own:
+                return _EMPTY
         address = at_own_machine(logged.address, self._address) if logged.address else None
         if address is None:
             raise Refusal("its StarterLog does not tell where it listens")

@@ -7,7 +7,9 @@ that works from afar is a peaceful shutdown of the startd, so that is sent first
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Callable, Dict, List, Optional, Sequence, Set, Tuple, TypeVar
 
+from ..base.names import without_domain
 from ..base.refusal import Refusal
+from ..base.universes import PARALLEL_UNIVERSE
 from ..condor.ads import Ad
 from ..condor.installations import Installation
 from ..condor.query import STARTD, Query, ask, is_plain_name, patience
@@ -23,8 +25,8 @@ from .asking import (
     own_daemon,
     pool_option,
 )
+from .drains import drain_reason
 from .liveness import vouch_for
-from .queued import PARALLEL_UNIVERSE
 from .session import DONE, FAILED, Result, Work
 from .target import wait_for
 
@@ -44,22 +46,27 @@ _SLOT_COLUMNS = (
 
 def _number(ad: Ad, name: str) -> Optional[float]:
     value = ad.get(name)
-    return value if isinstance(value, (int, float)) and abs(value) < 1e18 else None
+    if isinstance(value, (int, float)) and abs(value) < 1e18:
+        return value
+    return None
 
 
 def _has_job(slot: Ad) -> bool:
     return slot.get("State") in ("Claimed", "Preempting") and slot.get("Activity") != "Idle"
 
 
-def _drain_reason(slots: Sequence[Ad]) -> Optional[str]:
-    return next((str(slot.get("DrainReason") or "by command") for slot in slots if slot.get("Draining") is True), None)
+def _retirement_left(slot: Ad) -> float:
+    return _number(slot, "RetirementTimeRemaining") or 0
 
 
 def _is_finishing(slot: Ad) -> bool:
-    return slot.get("Activity") == "Retiring" and (_number(slot, "RetirementTimeRemaining") or 0) > PEACEFUL
+    """True if a peaceful shutdown is letting the slot's job finish."""
+    return slot.get("Activity") == "Retiring" and _retirement_left(slot) > PEACEFUL
 
 
 class _Node:
+    """Describes, drains or undrains one machine."""
+
     def __init__(self, context: Context, pool: Optional[str], host: str, startd: Optional[Listed]) -> None:
         self._context = context
         self._installation = context.installation()
@@ -101,7 +108,7 @@ class _Node:
             "trouble": trouble,
             "is_off": self._startd is None and self.master is not None,
             "may_administer": may_administer,
-            "drain": _drain_reason(slots),
+            "drain": drain_reason(slots),
             "finishing": any(map(_is_finishing, slots)),
             "jobs": [_job_in(slot) for slot in slots if _has_job(slot)],
         }
@@ -112,7 +119,10 @@ class _Node:
         command(self._installation, *argv, *pool_option(self._pool), "-daemon", "startd", "-name", self.master.name)
 
     def _tell_startd(self, *options: str) -> None:
-        """By name the tool gets a capability from the collector. A startd that no collector lists has none."""
+        """Runs condor_drain for the startd, by its name if it has one.
+
+        Given a name, the tool gets a capability from the collector. A startd that no collector lists has none.
+        """
         if self._startd is None:
             raise Refusal("the collector lists no startd there")
         whom = self._startd.name or self._startd.address
@@ -121,8 +131,8 @@ class _Node:
     def drain(self, order: "NodesOrder") -> str:
         slots = self._slots()
         jobs = [_job_in(slot) for slot in slots if _has_job(slot)]
-        if _drain_reason(slots) is not None:
-            raise Refusal(f'draining already ("{_drain_reason(slots)}")')
+        if drain_reason(slots) is not None:
+            raise Refusal(f'draining already ("{drain_reason(slots)}")')
         if len(jobs) > order["most_jobs"].get(self.host, len(jobs)):
             raise Refusal("left alone: it now runs more jobs than the plan was confirmed for")
         if order["finish_jobs"] and jobs:
@@ -136,9 +146,9 @@ class _Node:
             if doubts:
                 raise Refusal(f"left alone: a job there may have ended since the plan, as {doubts[0]}")
         # The startd checks this as it begins, so a job that has just started is not evicted.
-        check = ["-check", 'Activity =!= "Busy"'] if not jobs else []
+        check = [] if jobs else ["-check", 'Activity =!= "Busy"']
         self._tell_startd("-graceful", *check, "-reason", order["reason"])
-        if not wait_for(lambda: _drain_reason(self._slots()) is not None, COMMAND, 0.5):
+        if not wait_for(lambda: drain_reason(self._slots()) is not None, COMMAND, 0.5):
             raise Refusal("condor_drain was accepted, but the startd does not show a drain")
         return "draining" if jobs else "drained"
 
@@ -162,11 +172,11 @@ class _Node:
             return self._start()
         slots = self._slots()
         is_finishing = any(map(_is_finishing, slots))
-        if _drain_reason(slots) is None and not is_finishing:
+        if drain_reason(slots) is None and not is_finishing:
             raise Refusal("not draining")
-        if _drain_reason(slots) is not None:
+        if drain_reason(slots) is not None:
             self._tell_startd("-cancel")
-            if not wait_for(lambda: _drain_reason(self._slots()) is None, COMMAND, 0.5):
+            if not wait_for(lambda: drain_reason(self._slots()) is None, COMMAND, 0.5):
                 raise Refusal("condor_drain -cancel was accepted, but the startd still shows a drain")
         if is_finishing:
             self._tell_master("condor_on")
@@ -186,16 +196,21 @@ class _Node:
 
 def _job_in(slot: Ad) -> "NodeJob":
     started, now = _number(slot, "JobStart"), _number(slot, "MyCurrentTime")
+    seconds = owner = None
+    if started and now:
+        seconds = max(0, now - started)
+    if slot.get("RemoteOwner"):
+        owner = without_domain(str(slot["RemoteOwner"]))
     return {
         "job": str(slot.get("JobId") or ""),
         "schedd": str(slot.get("GlobalJobId") or "").partition("#")[0] or None,
-        "owner": str(slot["RemoteOwner"]).partition("@")[0] if slot.get("RemoteOwner") else None,
+        "owner": owner,
         "slot": str(slot.get("Name")),
-        "seconds": max(0, now - started) if started and now else None,
+        "seconds": seconds,
         "uploading": False,
         "reported": None,
         "parallel": slot.get("JobUniverse") == PARALLEL_UNIVERSE,
-        "retirement": _number(slot, "RetirementTimeRemaining") or 0,
+        "retirement": _retirement_left(slot),
     }
 
 
@@ -217,8 +232,10 @@ def _nodes(context: Context, args: "NodesArgs") -> List[_Node]:
     for host in _full_names(hosts, [*startds, *masters, *filter(None, [here])]):
         startd = own_daemon(startds, host)
         # This machine's own startd may have restarted since its last ad, and needs no collector.
-        if here and host == here.host and (startd is None or startd.address != here.address):
-            startd = here
+        if here and host == here.host:
+            is_ad_current = startd is not None and startd.address == here.address
+            if not is_ad_current:
+                startd = here
         nodes.append(_Node(context, pool, host, startd))
         nodes[-1].master = own_daemon(masters, host)
     return nodes
@@ -226,8 +243,12 @@ def _nodes(context: Context, args: "NodesArgs") -> List[_Node]:
 
 def _startd_here(installation: Installation) -> Optional[Listed]:
     startds = installation.runs("STARTD")
-    address = installation.address(startds[0].name) if startds else None
-    return Listed(installation.settings.get("FULL_HOSTNAME", ""), "", address) if address else None
+    if not startds:
+        return None
+    address = installation.address(startds[0].name)
+    if not address:
+        return None
+    return Listed(installation.settings.get("FULL_HOSTNAME", ""), "", address)
 
 
 def _full_names(hosts: Sequence[str], daemons: Sequence[Listed]) -> List[str]:
@@ -238,9 +259,12 @@ def _full_names(hosts: Sequence[str], daemons: Sequence[Listed]) -> List[str]:
     names: List[str] = []
     for host in hosts:
         meant = sorted(by_name.get(host.lower(), [host]))
-        if len(meant) > 1 and host not in meant:
+        if host in meant:
+            names.append(host)
+        elif len(meant) == 1:
+            names.append(meant[0])
+        else:
             raise Refusal(f"{host} may mean {' or '.join(meant)}", "Give the full name.")
-        names.append(host if host in meant else meant[0])
     return sorted(set(names), key=names.index)
 
 
@@ -263,19 +287,22 @@ def act(work: Work, order: "NodesOrder") -> Result:
         if work.session.stopped.is_set():
             return False, "left alone: the plan was stopped"
         try:
-            return True, node.drain(order) if is_drain else node.undrain()
+            if is_drain:
+                return True, node.drain(order)
+            return True, node.undrain()
         except Refusal as refusal:
             return False, refusal.why
 
     with patience(2, lambda: work.tell("waiting for the startds")):
         nodes = _nodes(work.context, order)
         outcomes = _for_each(nodes, attempt)
+    outcome = DONE if all(done for done, _ in outcomes) else FAILED
     if len(nodes) == 1:
-        done, text = outcomes[0]
-        return DONE if done else FAILED, f"{nodes[0].host}: {text}."
+        _, text = outcomes[0]
+        return outcome, f"{nodes[0].host}: {text}."
     for done, text in sorted(set(outcomes)):
         hosts = [node.host for at, node in enumerate(nodes) if outcomes[at] == (done, text)]
         work.results.append({"done": done, "text": text, "count": len(hosts), "names": hosts})
     count = sum(done for done, _ in outcomes)
-    text = f"The drain has {'begun' if is_drain else 'ended'} on {count:,} of {len(outcomes):,} machines."
-    return DONE if count == len(outcomes) else FAILED, text
+    verb = "begun" if is_drain else "ended"
+    return outcome, f"The drain has {verb} on {count:,} of {len(outcomes):,} machines."

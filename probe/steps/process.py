@@ -4,11 +4,12 @@ import signal
 import time
 from typing import TYPE_CHECKING, List, Optional
 
+from ..base.names import SlotName
 from ..base.refusal import Refusal
 from ..condor.ads import Ad
 from ..condor.installations import Installation
 from ..processes.family import DAEMON, MASTER, STARTER, Member
-from .asking import own_slots, rights_at
+from .asking import daemon_name, own_slots, rights_at
 from .runs import doomed_with
 from .session import DONE, FAILED, NO_EFFECT, Result, Work
 from .target import Changed, descendants, is_alive, send, state_of, why_untouchable
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 SIGNALS = {"TERM": signal.SIGTERM, "QUIT": signal.SIGQUIT, "KILL": signal.SIGKILL}
 SETTLING = 20  # seconds
-HEEDING = 20  # for a starter to act on SIGTERM
+SIGTERM_REACTION = 20  # seconds for a starter to act on SIGTERM
 
 
 def rescue(work: Work, order: "PlainOrder") -> Result:
@@ -42,7 +43,7 @@ def resume(work: Work, order: "PlainOrder") -> Result:
         work.notes.append("A starter that runs again delivers the output itself; the copy is in case it did not.")
     if target.role in (MASTER, DAEMON):
         installation = work.context.installation(target.master)
-        if not work.wait("it to answer", lambda: rights_at(installation, target.daemon or "") != {}, SETTLING):
+        if not work.wait("it to answer", lambda: rights_at(installation, daemon_name(target)) != {}, SETTLING):
             return FAILED, f"Pid {target.pid} runs again, but does not answer."
     if not is_alive(target):
         return DONE, f"Pid {target.pid} ran again, and has finished."
@@ -60,8 +61,8 @@ def end(work: Work, order: "SignalOrder") -> Result:
         work.doom(doomed_with(work.context.family(), target))
     send(target, SIGNALS[name])
     seconds = order["wait"]
-    is_long_vacate = target.role == STARTER and name == "TERM" and seconds > HEEDING
-    if is_long_vacate and not work.wait("it to vacate", lambda: _may_be_vacating(work, target), HEEDING, True, poll=1):
+    is_long_vacate = target.role == STARTER and name == "TERM" and seconds > SIGTERM_REACTION
+    if is_long_vacate and not _begins_to_vacate(work, target):
         return NO_EFFECT, f"Pid {target.pid} has not begun to vacate its job, so the job's time is of no use."
     if not work.wait(f"pid {target.pid} to go", lambda: not state_of(target), seconds, name != "KILL"):
         if state_of(target) == "Z":
@@ -70,14 +71,23 @@ def end(work: Work, order: "SignalOrder") -> Result:
     if target.role != STARTER:
         return DONE, f"Pid {target.pid} is gone."
     trouble = clear_doomed(work)
-    return (FAILED, f"The starter is gone. {trouble}") if trouble else _await_free_slot(work, target)
+    if trouble:
+        return FAILED, f"The starter is gone. {trouble}"
+    return _await_free_slot(work, target)
+
+
+def _begins_to_vacate(work: Work, starter: Member) -> bool:
+    return work.wait("it to vacate", lambda: _may_be_vacating(work, starter), SIGTERM_REACTION, True, poll=1)
 
 
 def _may_be_vacating(work: Work, starter: Member) -> bool:
     """False only if its log shows that it has not taken the signal, as when it is stuck."""
     work.context.scanner.scan(afresh=True)
     logged = starter.logged
-    return logged is None or logged.is_evicted or logged.status is not None or not is_alive(starter)
+    if logged is None:
+        return True
+    has_reacted = logged.is_evicted or logged.status is not None
+    return has_reacted or not is_alive(starter)
 
 
 def _end_tree(work: Work, target: Member, order: "SignalOrder") -> Result:
@@ -91,7 +101,9 @@ def _end_tree(work: Work, target: Member, order: "SignalOrder") -> Result:
     for member in doomed:
         send(member, SIGNALS[name])
     if work.wait("the processes to go", lambda: not any(map(is_alive, doomed)), order["wait"], name != "KILL"):
-        return DONE, f"Pid {target.pid} is gone" + (", with all that ran below it." if len(doomed) > 1 else ".")
+        if len(doomed) > 1:
+            return DONE, f"Pid {target.pid} is gone, with all that ran below it."
+        return DONE, f"Pid {target.pid} is gone."
     return NO_EFFECT, _still_there(list(filter(is_alive, doomed)))
 
 
@@ -113,7 +125,9 @@ def clear_doomed(work: Work) -> Optional[str]:
         if killed:
             work.notes.append("Killed what HTCondor left behind: " + ", ".join(killed[:20]))
     left = list(filter(is_alive, doomed))
-    return _still_there(left) if left else None
+    if left:
+        return _still_there(left)
+    return None
 
 
 def _await_free_slot(work: Work, starter: Member) -> Result:
@@ -127,13 +141,15 @@ def _await_free_slot(work: Work, starter: Member) -> Result:
 
 
 def _is_free(installation: Installation, starter: Member, gone_at: int) -> bool:
-    """Of that run: a busy pool may have filled the slot again already."""
+    """True if the slot no longer holds the starter's run. A busy pool may have filled it again already."""
     ads = own_slots(installation, starter.daemon or "STARTD", "Name", "Activity", "JobId", "JobStart")
-    name = (starter.slot or "").partition("@")[0]
+    name = SlotName.on_machine(starter.slot or "").slot
 
     def holds_it(ad: Ad) -> bool:
-        same_run = ad.get("JobId") in (starter.job, None) or starter.job is None
+        is_same_job = starter.job is None or ad.get("JobId") in (starter.job, None)
         is_old = int(ad.get("JobStart") or 0) < max(gone_at - 1, starter.started + 2)
-        return str(ad.get("Name")).partition("@")[0] == name and ad.get("Activity") != "Idle" and same_run and is_old
+        if SlotName.on_machine(str(ad.get("Name"))).slot != name or ad.get("Activity") == "Idle":
+            return False
+        return is_same_job and is_old
 
     return ads is not None and not any(map(holds_it, ads))

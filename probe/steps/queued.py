@@ -4,20 +4,22 @@ from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 from typing import TYPE_CHECKING, Any, Dict, Iterable, List, Optional, Set, Tuple
 
+from ..base.job_status import HELD, IN_A_RUN, IS_IN_A_RUN, REMOVED
+from ..base.names import without_domain
 from ..base.owner import current_account
 from ..base.refusal import Refusal
+from ..base.universes import PARALLEL_UNIVERSE
 from ..condor.ads import Row, all_of, quote
 from ..condor.installations import Installation
 from ..condor.query import COLLECTOR, NoAnswer, Query, ask, is_plain_name
 from ..condor.schedds import local_schedds
 from ..context import Context, Request
-from .job_sets import constraint_for_clusters, constraint_for_ids
-from .schedd import HAS_SPOOLED_OUTPUT, HELD, IN_A_RUN, IS_IN_A_RUN, IS_RESCUED, IS_UPLOADING, REMOVED, Schedd
+from .job_sets import cluster_of, constraint_for_clusters, constraint_for_ids
+from .schedd import HAS_SPOOLED_OUTPUT, IS_RESCUED, IS_UPLOADING, Schedd
 
 if TYPE_CHECKING:
     from ...sources.remote import jobs as wire
 
-PARALLEL_UNIVERSE = 11
 SPOOLING_INPUT = 16  # a hold code
 FACTORY_HELD = 1
 MOST_GENERATIONS = 50  # of DAGs within DAGs
@@ -33,12 +35,16 @@ _FACTORY_COLUMNS = ("Owner", "JobBatchName", "TotalSubmitProcs", "JobMaterialize
 
 
 def find(context: Context, request: "Request[wire.FindArgs]") -> "List[wire.Found]":
-    """Every schedd that may be meant must answer, or another's job of the same id could be taken for the one."""
+    """Returns the jobs and factories that the user's words match, for each schedd that may be meant.
+
+    Every such schedd must answer, or another schedd's job of the same id could be taken for the one meant.
+    """
     args = request.args
     users = " || ".join(f"Owner == {quote(user)} || User == {quote(user)}" for user in args["users"])
     clusters = [each for each in args["ids"] if "." not in each]
     found: "List[wire.Found]" = []
-    for name in [args["schedd"]] if args["schedd"] else _candidates(context, args["pool"]):
+    names = [args["schedd"]] if args["schedd"] else _candidates(context, args["pool"])
+    for name in names:
         schedd = Schedd(context, {"schedd": name, "pool": args["pool"]})
         try:
             jobs = schedd.matching(all_of(constraint_for_ids(args["ids"]), users, args["constraint"]) or "true")
@@ -69,27 +75,31 @@ def look_up(context: Context, request: "Request[wire.JobsArgs]") -> "wire.JobsRe
     with ThreadPoolExecutor(3) as beside:
         asking_factories = beside.submit(_factories, schedd, args)
         asking_rights = beside.submit(schedd.rights)
-        asking_peculiar = beside.submit(_peculiar, schedd, args["jobs"])
+        asking_kept_output = beside.submit(_with_kept_output, schedd, args["jobs"])
         rows = schedd.rows(args["jobs"], _COLUMNS)
-        rights, peculiar = asking_rights.result(), asking_peculiar.result()
+        rights, kept_output = asking_rights.result(), asking_kept_output.result()
         factories = asking_factories.result()
     # A parallel job's procs share one shadow, and so one fate.
-    whole = {job.partition(".")[0] for job, row in rows.items() if row[3] == PARALLEL_UNIVERSE}
+    whole = {cluster_of(job) for job, row in rows.items() if row[3] == PARALLEL_UNIVERSE}
     whole.update(factories.keys() & args["factories"])
-    more: Set[str] = set(schedd.matching(constraint_for_clusters(whole))) if whole else set()
-    dependants = dependants_of(schedd, [*rows, *more]) if args["with_dependants"] else {}
+    more: Set[str] = set()
+    if whole:
+        more.update(schedd.matching(constraint_for_clusters(whole)))
+    dependants: Dict[str, List[str]] = {}
+    if args["with_dependants"]:
+        dependants = dependants_of(schedd, [*rows, *more])
     more = more.union(*dependants.values()) - set(rows)
     rows.update(schedd.rows(more, _COLUMNS))
-    peculiar.update(_peculiar(schedd, more))
+    kept_output.update(_with_kept_output(schedd, more))
     groups: "Dict[Tuple[object, ...], wire.LikeJobs]" = {}
     for job, (owner, batch, status, universe, dag, hold_code, _, _) in rows.items():
-        rescued, spooled = peculiar.get(job, (False, False))
+        rescued, spooled = kept_output.get(job, (False, False))
         awaits_input = status == HELD and hold_code == SPOOLING_INPUT
         key = str(owner), str(batch), status, universe, dag is None, awaits_input, rescued, spooled
         if key not in groups:
             groups[key] = {
                 "owner": str(owner),
-                "batch": batch if isinstance(batch, str) else None,
+                "batch": _text(batch),
                 "status": _whole(status),
                 "universe": _whole(universe),
                 "rescued": rescued is True,
@@ -115,13 +125,16 @@ def look_up(context: Context, request: "Request[wire.JobsArgs]") -> "wire.JobsRe
 def _factories(schedd: Schedd, args: "wire.JobsArgs") -> Dict[str, Row]:
     if not (args["factories"] or args["with_factories"]):
         return {}
-    clusters = {*args["factories"], *(job.partition(".")[0] for job in args["jobs"])}
+    clusters = {*args["factories"], *(cluster_of(job) for job in args["jobs"])}
     found = schedd.factories("true", [*_FACTORY_COLUMNS, "QDate"])
     return {cluster: row for cluster, row in found.items() if cluster in clusters}
 
 
-def _peculiar(schedd: Schedd, jobs: Iterable[str]) -> Dict[str, Row]:
-    """Few jobs are rescued or have spooled output, and the schedd picks them out faster than it prints all."""
+def _with_kept_output(schedd: Schedd, jobs: Iterable[str]) -> Dict[str, Row]:
+    """Returns the jobs that are rescued or have output in SPOOL, each with those two facts.
+
+    They are few, and the schedd picks them out faster than it prints the columns for all.
+    """
     return schedd.rows(jobs, [IS_RESCUED, HAS_SPOOLED_OUTPUT], f"{IS_RESCUED}||{HAS_SPOOLED_OUTPUT}")
 
 
@@ -142,11 +155,12 @@ def dependants_of(schedd: Schedd, jobs: Iterable[str]) -> Dict[str, List[str]]:
 
 
 def _removal_constraints(schedd: Schedd, jobs: Iterable[str]) -> Dict[str, str]:
-    """The attribute is an expression about other jobs, or the same as a string."""
+    """Returns, for each job that has one, a constraint for the other jobs that are removed with it."""
     attribute = "OtherJobRemoveRequirements"
     has_one = f'(unparse({attribute})!="")=?=true'
     constraints: Dict[str, str] = {}
     for job, (owner, value, text) in schedd.rows(jobs, ["Owner", attribute, f"unparse({attribute})"], has_one).items():
+        # The attribute is an expression about other jobs, or the same written as a string.
         expression = value if isinstance(value, str) else text
         constraints[job] = f"Owner=={quote(str(owner))}&&JobStatus!={REMOVED}&&({expression})"
     return constraints
@@ -158,13 +172,16 @@ def runs_of(schedd: Schedd, jobs: Iterable[str]) -> "Tuple[List[wire.Run], int]"
     rows = schedd.rows(jobs, _RUN_COLUMNS, IS_IN_A_RUN)
     for job, (owner, universe, slot, all_slots, started, lifetime, now, uploading) in rows.items():
         is_parallel = universe == PARALLEL_UNIVERSE
-        slots: List[Optional[str]] = [slot if isinstance(slot, str) and slot else None]
+        slots: List[Optional[str]] = [_text(slot) or None]
         if is_parallel and not job.endswith(".0"):  # its first proc names the slots of all
             continue
         if is_parallel and isinstance(all_slots, str):
             slots = list(all_slots.split(","))
-        seconds = max(0, now - started) if isinstance(now, int) and isinstance(started, int) else None
-        has_reported = seconds is not None and isinstance(lifetime, int) and 0 < lifetime <= seconds
+        seconds = reported = None
+        if isinstance(now, int) and isinstance(started, int):
+            seconds = max(0, now - started)
+            if not is_parallel and 0 < _whole(lifetime) <= seconds:
+                reported = seconds - lifetime
         for each in slots:
             runs.append(
                 {
@@ -174,7 +191,7 @@ def runs_of(schedd: Schedd, jobs: Iterable[str]) -> "Tuple[List[wire.Run], int]"
                     "slot": each,
                     "seconds": seconds,
                     "uploading": uploading is True,
-                    "reported": seconds - lifetime if seconds and has_reported and not is_parallel else None,
+                    "reported": reported,
                     "parallel": is_parallel,
                 }
             )
@@ -186,11 +203,15 @@ def _factory(cluster: str, row: Row, denied: Optional[str]) -> "wire.Factory":
     return {
         "cluster": cluster,
         "owner": str(owner),
-        "batch": batch if isinstance(batch, str) else None,
+        "batch": _text(batch),
         "to_come": max(0, _whole(total) - _whole(made)),
         "paused": paused == FACTORY_HELD,
         "denied": denied,
     }
+
+
+def _text(value: Any) -> Optional[str]:
+    return value if isinstance(value, str) else None
 
 
 def _whole(value: Any) -> int:
@@ -206,15 +227,24 @@ def rights(context: Context, request: "Request[wire.RightsArgs]") -> "wire.Right
     users = {current_account().name}
     for name in request.args["schedds"]:
         granted = Schedd(context, {"schedd": name, "pool": request.args["pool"]}).rights()
-        user = granted.identity.partition("@")[0] if granted.identity else None
+        user = without_domain(granted.identity) if granted.identity else None
         queues[name] = {"user": user, "on_all_jobs": granted.on_all_jobs}
         users.update(filter(None, [user]))
     return {"queues": queues, "may_administer": _may_be_administrator(context.installation(), users)}
 
 
 def _may_be_administrator(installation: Installation, users: Set[str]) -> bool:
-    """Read from the configuration, since a daemon logs each refusal as an error. An entry for a host admits anyone."""
+    """True unless the configuration rules out ADMINISTRATOR access for all of these users.
+
+    No daemon is asked, since it would log each refusal as an error.
+    """
     settings = (value for name, value in installation.settings.items() if "ALLOW_ADMINISTRATOR" in name)
     entries = [entry for value in settings for entry in value.replace(",", " ").split()]
-    patterns = [entry.partition("@")[0] if "@" in entry else "*" for entry in entries]
-    return not entries or any(fnmatch(user, pattern) for user in users for pattern in patterns)
+    if not entries:
+        return True
+    for entry in entries:
+        if "@" not in entry:  # an entry for a host admits anyone
+            return True
+        if any(fnmatch(user, without_domain(entry)) for user in users):
+            return True
+    return False

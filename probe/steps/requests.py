@@ -14,13 +14,14 @@ _PARTS = 30
 
 
 def has_requests(requests: Dict[str, int]) -> str:
+    """Returns a constraint that matches the jobs which have these requests."""
     if not set(requests) <= set(OFFERED_AS):
         raise Refusal(f"Only these can be edited: {', '.join(OFFERED_AS)}")
     return "&&".join(f"{name}=?={int(value)}" for name, value in requests.items()) or "true"
 
 
 def edits_for(schedd: Schedd, jobs: Iterable[str], requests: Dict[str, int]) -> Iterator[Tuple[Set[str], List[str]]]:
-    """Groups of the jobs, each with its arguments for condor_qedit."""
+    """Yields the jobs in groups, each with its arguments for condor_qedit."""
     has_requests(requests)
     by_requirements: Dict[str, Set[str]] = {}
     for job, text in _requirements_of(schedd, jobs).items():
@@ -28,11 +29,13 @@ def edits_for(schedd: Schedd, jobs: Iterable[str], requests: Dict[str, int]) -> 
     for before, alike in by_requirements.items():
         edits = [f"{name}={int(value)}" for name, value in requests.items()]
         after = with_clauses(before, requests)
-        yield alike, edits if after == before else [*edits, f"Requirements={after}"]
+        if after != before:
+            edits.append(f"Requirements={after}")
+        yield alike, edits
 
 
 def _requirements_of(schedd: Schedd, jobs: Iterable[str]) -> Dict[str, str]:
-    """A text is cut as it is read, so a long one is asked for in parts."""
+    """Returns each job's Requirements. Long ones are asked for in parts, since a reply's text is cut short."""
     whole = "unparse(Requirements)"
     texts = {job: str(text) for job, (text,) in schedd.rows(jobs, [f"substr({whole},0,{_PART})"]).items()}
     for start in range(_PART, _PART * _PARTS, _PART):
@@ -45,7 +48,10 @@ def _requirements_of(schedd: Schedd, jobs: Iterable[str]) -> Dict[str, str]:
 
 
 def with_clauses(requirements: str, requests: Dict[str, int]) -> str:
-    """condor_submit adds a clause only for what a job asks for. Without it, the job can run in a slot that lacks it."""
+    """Returns the requirements with a clause for each request.
+
+    condor_submit adds a clause only for what a job asks for. Without one, the job can run in a slot that lacks it.
+    """
     for name, value in requests.items():
         clause = f"TARGET.{OFFERED_AS[name]} >= {name}"
         if value == 0:  # a machine without GPUs does not advertise that it has none

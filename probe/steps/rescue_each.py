@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def rescue_each(work: Work, order: "RescueEachOrder") -> Result:
-    """A starter that has exited or taken another job has nothing of the planned one left to save."""
+    """Rescues the sandbox of each planned starter, unless that has exited or taken another job since."""
     for at, guard in enumerate(order["guards"]):
         work.tell(f"looking at job {at + 1} of {len(order['guards'])}")
         try:

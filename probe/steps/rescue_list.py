@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def _folders_in_audit_log(context: Context) -> List[str]:
-    """The log only grows, so it is read again only when its size has changed."""
+    """Returns the folders that rescues have gone to. The log only grows, so it is read when its size changes."""
     try:
         size = os.stat(audit.log_path()).st_size
     except OSError:
@@ -27,7 +27,7 @@ def _folders_in_audit_log(context: Context) -> List[str]:
 
 
 def _find(context: Context, also_in: Optional[str]) -> "Tuple[List[RescueEntry], List[str]]":
-    """The rescues, and why there may be more."""
+    """Returns the rescues that were found, and the reasons why there may be more."""
     folders = [save.rescue_dir_path(None, ()), save.rescue_dir_path(also_in, ())]
     rescues: "List[RescueEntry]" = []
     troubles: List[str] = []

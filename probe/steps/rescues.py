@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ContextManager, Dict, List, Tuple
 
 from ..base.owner import run_as
 from ..base.refusal import Refusal
+from ..base.text import listed
 from ..condor.query import patience
 from ..context import Context, Request
 from ..rescue import listing, receiving, sending, stored
@@ -50,7 +51,7 @@ _ARRIVAL_NOTES = {
 
 
 def _taking_time(request: "Request[Any]") -> ContextManager[None]:
-    """Keeps the caller from giving up."""
+    """Reports progress while the block runs, so that the caller does not give up."""
     return patience(5, lambda: request.progress({}))
 
 
@@ -58,17 +59,17 @@ def _batches(context: Context, stream: str) -> "queue.Queue[FeedArgs]":
     return context.shared.setdefault("deliveries", {}).setdefault(stream, queue.Queue(1))
 
 
-class _Listings:
-    """The last listings are kept, since every batch refers to one, and taking the checksums reads the whole rescue."""
+class _ListingCache:
+    """The latest listings. Every batch refers to one, and taking the checksums reads the whole rescue."""
 
     def __init__(self) -> None:
-        self._kept: Dict[Tuple[str, ...], listing.Listing] = {}  # by the rescue's path and the links followed
+        self._kept: Dict[Tuple[str, ...], listing.RescueListing] = {}  # by the rescue's path and the links followed
         self._lock = threading.Lock()
 
-    def get(self, args: "RescueArgs", afresh: bool = False) -> listing.Listing:
+    def get(self, args: "RescueArgs", afresh: bool = False) -> listing.RescueListing:
         path, follow = args["path"], args["follow"]
-        known = None if afresh else self._kept.get((path, *follow))
-        if known is not None:
+        known = self._kept.get((path, *follow))
+        if known is not None and not afresh:
             return known
         if follow:
             known = listing.with_links_followed(path, self.get({"path": path, "follow": []}), follow)
@@ -80,8 +81,8 @@ class _Listings:
         return known
 
 
-def _listings(context: Context) -> _Listings:
-    return context.shared.setdefault("rescue listings", _Listings())
+def _listings(context: Context) -> _ListingCache:
+    return context.shared.setdefault("rescue listings", _ListingCache())
 
 
 def contents(context: Context, request: "Request[ContentsArgs]") -> "Contents":
@@ -150,14 +151,15 @@ def deliver(work: Work, order: "DeliverOrder") -> Result:
     for how, words in _ARRIVAL_NOTES.items():
         paths = [path for _, each, path in arrivals if each == how]
         if paths:
-            more = f", and {len(paths) - MOST_NAMED:,} more" if len(paths) > MOST_NAMED else ""
-            work.notes.append(f"{words}: {', '.join(paths[:MOST_NAMED])}{more}.")
+            work.notes.append(f"{words}: {listed(paths, MOST_NAMED)}.")
     if not delivery.files:
         return DONE, f"Job {order['job']} has no file that HTCondor would have sent back."
     there = len(delivery.files) - len(arrivals)
     count = "1 file is" if len(delivery.files) == 1 else f"{len(delivery.files):,} files are"
     text = f"{count} delivered to {delivery.owner.name} in {delivery.folder}, and verified by checksum"
-    return DONE, f"{text} ({there:,} there already)." if there else f"{text}."
+    if there:
+        text += f" ({there:,} there already)"
+    return DONE, f"{text}."
 
 
 def _receive(work: Work, delivery: Delivery, batches: "queue.Queue[FeedArgs]") -> List[receiving.Arrival]:
@@ -169,10 +171,10 @@ def _receive(work: Work, delivery: Delivery, batches: "queue.Queue[FeedArgs]") -
     try:
         while awaited:
             pieces = _next_batch(work, batches)
-            if any(
-                each["file"] not in awaited or not 0 <= each["offset"] <= awaited[each["file"]].size for each in pieces
-            ):
-                raise Refusal("What came is not part of the planned files")
+            for piece in pieces:
+                item = awaited.get(piece["file"])
+                if item is None or not 0 <= piece["offset"] <= item.size:
+                    raise Refusal("What came is not part of the planned files")
             to_check = sum(awaited[piece["file"]].room for piece in pieces if piece["is_last"])
             deadline = WRITING + 2 * to_check / SLOWEST_DISK
             for place, how, path in run_as(
@@ -191,7 +193,7 @@ def _receive(work: Work, delivery: Delivery, batches: "queue.Queue[FeedArgs]") -
 
 
 def prove_copies(work: Work, order: "ProveOrder") -> Result:
-    """The owner may have moved or changed files since the plan was made."""
+    """Checks again that each file has a copy: the owner may have moved or changed some since the plan was made."""
     with patience(2, lambda: work.tell("comparing the files")):
         names = Delivery(work.context.installation(), order["parcel"]).without_copy()
     if names:

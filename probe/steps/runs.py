@@ -27,11 +27,13 @@ class OpenSandbox(NamedTuple):
 
 
 def doomed_with(family: Dict[int, Member], top: Member) -> List[Member]:
-    """All that ends with `top`: what descends from it, and what its jobs have put in the background."""
+    """Returns all that ends with `top`: what descends from it, and what its jobs have put in the background."""
     found = {each.pid: each for each in (top, *descendants(family, top))}
     own = family.get(top.starter or 0)
     # Once a job's own process has gone, its starter ends the rest.
-    starters: Set[int] = {own.pid} if own and own.job_pid == top.pid else set()
+    starters: Set[int] = set()
+    if own and own.job_pid == top.pid:
+        starters.add(own.pid)
     while True:
         starters |= {each.pid for each in found.values() if each.role == STARTER}
         more = [each for each in family.values() if each.starter in starters and each.role != STARTER]
@@ -39,12 +41,16 @@ def doomed_with(family: Dict[int, Member], top: Member) -> List[Member]:
         if not more:
             return list(found.values())
         for each in more:
-            below = descendants(family, each) if each.role == MASTER else []
-            found.update((member.pid, member) for member in (each, *below))
+            found[each.pid] = each
+            if each.role == MASTER:  # a glidein
+                found.update((member.pid, member) for member in descendants(family, each))
 
 
 def runs_under(context: Context, top: Member, refresh: bool = False, silent: Iterable[int] = ()) -> List[StarterJob]:
-    """Those inside a glidein too. The daemons are asked of each job once, and again on `refresh`."""
+    """Returns the jobs that would end with `top`, including those inside a glidein.
+
+    The daemons are asked about each job once, and again on `refresh`.
+    """
     starters = _starters_at_stake(context.scanner.scan(afresh=True), top)
     identities = _identities(context, starters, refresh, silent)
     family = context.scanner.scan(afresh=True)  # asking may have taken long
@@ -83,8 +89,9 @@ def _identities(
 
 
 def _is_over(run: StarterJob) -> bool:
-    """The starter has cleaned up and exited, and only waits to be reaped."""
-    if not (run.dead and run.is_finished) or run.processes:
+    """True if the starter has cleaned up and exited, and only waits to be reaped."""
+    has_exited = run.dead and run.is_finished
+    if not has_exited or run.processes:
         return False
     try:
         with run.sandbox():
@@ -96,13 +103,13 @@ def _is_over(run: StarterJob) -> bool:
 
 
 def _is_data_slot(run: StarterJob) -> bool:
-    """From 25.11, such a starter only holds the input that several jobs share."""
+    """True for a starter that only holds the input that several jobs share, as HTCondor has from 25.11."""
     return (run.starter.option("-a") or "").startswith("data") and run.starter.job_pid is None
 
 
 @contextlib.contextmanager
 def open_sandbox(run: StarterJob, patient_until: float) -> Generator[Optional[OpenSandbox], None, None]:
-    """None only where it is certain that there is none. Raises NoSandbox if one should be there."""
+    """Opens the run's sandbox, or gives None if it certainly has none. Raises NoSandbox if one should be there."""
     with contextlib.ExitStack() as opened:
         place = None
         while place is None:

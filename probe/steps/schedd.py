@@ -3,6 +3,8 @@
 import re
 from typing import TYPE_CHECKING, Dict, Iterable, List, NamedTuple, Optional, Sequence
 
+from ..base.job_status import COMPLETED, HELD, TRANSFERRING
+from ..base.names import without_domain
 from ..base.refusal import Refusal
 from ..condor import tools
 from ..condor.ads import Row
@@ -17,10 +19,7 @@ if TYPE_CHECKING:
     from ...sources.remote.jobs import ScheddArgs
 
 DEADLINE = 120  # seconds
-IDLE, REMOVED, COMPLETED, HELD, SUSPENDED = 1, 3, 4, 5, 7
-IN_A_RUN = (2, 6, 7)
-IS_IN_A_RUN = "(JobStatus==2||JobStatus==6||JobStatus==7)"
-IS_UPLOADING = "(JobStatus==6||TransferringOutput=?=true)"
+IS_UPLOADING = f"(JobStatus=={TRANSFERRING}||TransferringOutput=?=true)"
 # The reason with which condortop holds a job that has finished and is saved: see model/rescue.py.
 IS_RESCUED = f'(JobStatus=={HELD}&&regexp("^condortop: the job (exited|died|ended)",HoldReason)=?=true)'
 # condor_transfer_data sets StageOutFinish.
@@ -30,14 +29,14 @@ HAS_SPOOLED_OUTPUT = (
 )
 
 
-class Rights(NamedTuple):
+class ScheddRights(NamedTuple):
     identity: Optional[str]  # whom the schedd takes us for; None: it grants no WRITE right
     on_all_jobs: bool
 
     def why_denied(self, owner: str) -> Optional[str]:
         if self.identity is None:
             return "the schedd does not grant the WRITE right"
-        if self.on_all_jobs or owner in (self.identity, self.identity.partition("@")[0]):
+        if self.on_all_jobs or owner in (self.identity, without_domain(self.identity)):
             return None
         return f"{self.identity} is neither the job's owner nor a queue superuser"
 
@@ -48,8 +47,11 @@ class Schedd:
         if not is_plain_name(self.name):
             raise Refusal(f"{self.name} is not a schedd's name")
         self.installation: Installation = context.installation()
-        self._asked_as = None if not self.pool and is_own_schedd(self.installation, self.name) else self.name
-        self._naming = [*pool_option(self.pool), "-name", self.name] if self._asked_as else []
+        self._asked_as: Optional[str] = None  # the tools need no name for this machine's main schedd
+        self._naming: List[str] = []
+        if self.pool or not is_own_schedd(self.installation, self.name):
+            self._asked_as = self.name
+            self._naming = [*pool_option(self.pool), "-name", self.name]
 
     def run(self, tool: str, *arguments: str) -> tools.Result:
         if not re.match(r"condor_[a-z_]+\Z", tool):
@@ -57,32 +59,32 @@ class Schedd:
         return self.installation.run([tool, *self._naming, *arguments], DEADLINE)
 
     def matching(self, constraint: str, columns: Sequence[str] = ()) -> Dict[str, Row]:
-        """By job id."""
+        """Returns the columns of each job that matches, by job id."""
         query = Query(QUEUE, ["ClusterId", "ProcId", *columns], constraint, name=self._asked_as, pool=self.pool)
         return {f"{row[0]}.{row[1]}": row[2:] for row in ask(self.installation, query, DEADLINE).rows()}
 
     def rows(self, jobs: Iterable[str], columns: Sequence[str] = (), condition: str = "true") -> Dict[str, Row]:
-        """Of those of the jobs that meet the condition."""
+        """Returns the columns of those of the jobs that meet the condition, by job id."""
         found: Dict[str, Row] = {}
         for constraint in constraints_for(jobs):
             found.update(self.matching(f"{constraint}&&({condition})", columns))
         return found
 
     def factories(self, constraint: str, columns: Sequence[str] = ()) -> Dict[str, Row]:
-        """By cluster id."""
+        """Returns the columns of each job factory that matches, by cluster id."""
         if not has_factories(self.installation):
             return {}
         query = Query(FACTORIES, ["ClusterId", *columns], constraint, name=self._asked_as, pool=self.pool)
         return {str(row[0]): row[1:] for row in ask(self.installation, query, DEADLINE).rows()}
 
-    def rights(self) -> Rights:
+    def rights(self) -> ScheddRights:
         identity = allowed(self.installation, [*self._naming, "-type", "schedd"], "WRITE").get("WRITE")
         if identity is None:
-            return Rights(None, False)
+            return ScheddRights(None, False)
         asked = ["condor_config_val", *self._naming, "-schedd", "QUEUE_SUPER_USERS", "QUEUE_ALL_USERS_TRUSTED"]
         result = self.installation.run(asked, ANSWER)
         words: List[str] = result.out.replace(",", " ").split()
-        is_listed = identity in words or identity.partition("@")[0] in words
+        is_listed = identity in words or without_domain(identity) in words
         trusts_all = "true" in map(str.lower, words)
         # If it cannot be told, the schedd decides when it is asked to act.
-        return Rights(identity, is_listed or trusts_all or not result.ok)
+        return ScheddRights(identity, is_listed or trusts_all or not result.ok)

@@ -5,6 +5,7 @@ import time
 from typing import TYPE_CHECKING, Callable, Dict, FrozenSet, List, NamedTuple, Optional, Set, Tuple, cast
 
 from ..base.refusal import Refusal
+from ..base.text import listed
 from ..context import Context, Json, Request
 from ..machine.sandbox_place import NoSandbox
 from ..machine.starter_job import StarterJob
@@ -24,8 +25,8 @@ if TYPE_CHECKING:
 DONE: "StepOutcome" = "done"
 NO_EFFECT: "StepOutcome" = "no effect"
 FAILED: "StepOutcome" = "failed"
-Result = Tuple["StepOutcome", str]  # one of those, and what was seen
-Key = Tuple[int, int]
+Result = Tuple["StepOutcome", str]  # the outcome, and a sentence on what was seen
+Key = Tuple[int, int]  # a process's pid and birth
 
 # While one sandbox is copied, another job may end.
 MOST_SWEEPS = 20
@@ -52,7 +53,7 @@ class Session:
         self.stopped = threading.Event()
         self.targets: Dict[Key, Member] = {}  # identified by an earlier step
         self.doomed: Dict[Key, Member] = {}  # what must be gone with the target
-        self.saved: Dict[Key, Stage] = {}  # by starter
+        self.saved: Dict[Key, Stage] = {}  # each saved job's stage when it was saved, by its starter
         self.seen_running: Set[Key] = set()
         self.drain: Optional[Drain] = None  # of the startd that is being restarted
         self.evidence = Evidence()
@@ -75,7 +76,7 @@ class Work:
     def tell(
         self, text: str, done: Optional[float] = None, total: Optional[float] = None, in_bytes: bool = False
     ) -> None:
-        """`done` and `total` are seconds, unless they are bytes."""
+        """Reports the step's progress. `done` and `total` are seconds, or bytes with `in_bytes`."""
         if total is None or time.monotonic() - self._told > 0.2:
             self._told = time.monotonic()
             self._report({"text": text, "done": done, "total": total, "in_bytes": in_bytes})
@@ -86,6 +87,7 @@ class Work:
     def wait(
         self, what: str, condition: Callable[[], object], seconds: float, stoppable: bool = False, poll: float = 0.2
     ) -> bool:
+        """Waits up to `seconds` for the condition, reporting progress meanwhile. True if it was met."""
         began = time.monotonic()
         met: List[bool] = []
 
@@ -99,7 +101,7 @@ class Work:
         return bool(met)
 
     def target(self, order: "Guard") -> Member:
-        """Checked at this moment. It may be dead only if an earlier step of this plan saw it alive."""
+        """Returns the order's process, checked just now. It may be dead only if an earlier step saw it alive."""
         wanted = order["target"]
         key = wanted["pid"], wanted["birth"]
         known = self.session.targets.get(key)
@@ -115,10 +117,11 @@ class Work:
         return member
 
     def doom(self, members: List[Member]) -> None:
+        """Notes processes that must be gone when the plan ends."""
         self.session.doomed.update(((each.pid, each.stat.birth), each) for each in members)
 
     def guarded_target(self, order: "Guard") -> Member:
-        """The target, once everything that it would take with it and that must not be lost is saved."""
+        """Returns the target, after saving every sandbox that its end would destroy and that must not be lost."""
         for _ in range(MOST_SWEEPS):
             if self.session.stopped.is_set():
                 raise Refusal("This step was not taken")
@@ -137,7 +140,10 @@ class Work:
         raise Changed("Jobs end faster than their sandboxes can be rescued")
 
     def _is_due(self, run: StarterJob, wishes: "RescueWishes") -> bool:
-        if wishes["saving"] == "none" or (wishes["only_dead"] and not run.dead):
+        """True if the run's sandbox must be saved now."""
+        if wishes["saving"] == "none":
+            return False
+        if wishes["only_dead"] and not run.dead:
             return False
         state, was_running = run.progress.state, run.key in self.session.seen_running
         if state == RUNNING:
@@ -145,9 +151,14 @@ class Work:
         saved = self.session.saved.get(run.key)
         if saved is None and wishes["saving"] == "all":
             return True
-        if state == RUNNING or (run.is_evicted and (was_running or saved is not None)):
+        if state == RUNNING:
+            return False
+        was_seen_before = was_running or saved is not None
+        if run.is_evicted and was_seen_before:
             return False  # an earlier step may have evicted it, as the plan said
-        return saved is None or (saved.state != ENDED and saved != _stage(run))
+        if saved is None:
+            return True
+        return saved.state != ENDED and saved != _stage(run)
 
     def _save(self, run: StarterJob, wishes: "RescueWishes") -> None:
         label = f"job {run.job}" if run.job else f"starter {run.starter.pid}"
@@ -190,9 +201,7 @@ class Work:
             self.notes.append(f"{len(changing)} of the files kept changing while they were copied: {changing[0]}")
         suspected = manifest.pop("suspected")
         if suspected:
-            more = f" and {len(suspected) - LEFT_OUT_SHOWN} more" if len(suspected) > LEFT_OUT_SHOWN else ""
-            names = ", ".join(suspected[:LEFT_OUT_SHOWN])
-            self.notes.append(f"Saved, though the name suggests a credential: {names}{more}.")
+            self.notes.append(f"Saved, though the name suggests a credential: {listed(suspected, LEFT_OUT_SHOWN)}.")
         if not manifest["owners_kept"]:
             self.notes.append("The rescue folder's file system did not let the files keep their owner.")
         manifest.pop("untouched", None)
@@ -206,14 +215,14 @@ def _stage(run: StarterJob) -> Stage:
     return Stage(run.progress.state, frozenset(each.pid for each in children if each.stat.state != "Z"))
 
 
-def _source(run: StarterJob, sandbox: OpenSandbox, wishes: "RescueWishes") -> rescue.Source:
+def _source(run: StarterJob, sandbox: OpenSandbox, wishes: "RescueWishes") -> rescue.RescueSource:
     unsent = unsent_output(run.starter.pid, run.streams)
     facts = dict(_facts(run, sandbox), stream_trouble=unsent.trouble, precaution=wishes.get("precaution", False))
-    return rescue.Source(sandbox.fd, sandbox.as_owner, facts, unsent.tails, run.began)
+    return rescue.RescueSource(sandbox.fd, sandbox.as_owner, facts, unsent.tails, run.began)
 
 
 def _facts(run: StarterJob, sandbox: OpenSandbox) -> Json:
-    """For the rescue's manifest."""
+    """Returns what the rescue's manifest records about the job."""
     return {
         "starter": run.starter.pid,
         "slot": run.starter.slot,
@@ -238,6 +247,5 @@ def rescue_dir_for(context: Context, wanted: Optional[str]) -> str:
     # A user's personal pool has no say in where root may write.
     sites = [each for each in context.installations() if each.trusted]
     folders = [folder for each in sites for folder in each.execute_folders()]
-    return rescue.rescue_dir_path(
-        wanted, folders + [f for f in (s.settings.get("LOCAL_UNIV_EXECUTE") for s in sites) if f]
-    )
+    folders += filter(None, (each.settings.get("LOCAL_UNIV_EXECUTE") for each in sites))
+    return rescue.rescue_dir_path(wanted, folders)

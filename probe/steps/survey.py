@@ -1,9 +1,11 @@
-"""The look at a target from which its plan is made. It changes nothing."""
+"""Gathers the facts about a target from which its plan is made. It changes nothing."""
 
 import time
-from typing import TYPE_CHECKING, List, Optional
+from typing import TYPE_CHECKING, Dict, List, Optional
 
+from ..base.job_status import IS_IN_A_RUN
 from ..base.refusal import Refusal, explain
+from ..base.universes import GRID_UNIVERSE, LOCAL_UNIVERSE, SCHEDULER_UNIVERSE
 from ..condor.ads import Ad
 from ..condor.installations import Installation
 from ..condor.query import QUEUE, Query, ask
@@ -13,7 +15,7 @@ from ..machine.starter_job import StarterJob
 from ..processes.family import DAEMON, JOB, MASTER, RUNNING, Member
 from ..rescue import save as rescue
 from ..rescue.walking import TooLarge
-from .asking import ANSWER, master_trouble, rights_at, shutting_down, startd_of, unit_of
+from .asking import ANSWER, daemon_name, master_trouble, rights_at, shutting_down, startd_of, unit_of
 from .drains import drain_of
 from .runs import SETTLING, open_sandbox, runs_under
 from .session import rescue_dir_for
@@ -34,19 +36,22 @@ if TYPE_CHECKING:
 MEASURING = 3  # seconds, for all sandboxes together
 # A healthy starter reaps its job within 0.06 s.
 REAPING = 0.5
-SCHEDULER_UNIVERSE = 7
 # Jobs of the grid and local universes have no shadow, and so no lease.
 _LOST_WITH_THE_SCHEDD = (
-    "(JobStatus == 2 || JobStatus == 6 || JobStatus == 7) && JobUniverse != 9 && JobUniverse != 12"
-    " && (JobUniverse == 7 || JobLeaseDuration =?= undefined || JobLeaseDuration =?= 0)"
+    f"{IS_IN_A_RUN} && JobUniverse != {GRID_UNIVERSE} && JobUniverse != {LOCAL_UNIVERSE}"
+    f" && (JobUniverse == {SCHEDULER_UNIVERSE} || JobLeaseDuration =?= undefined || JobLeaseDuration =?= 0)"
 )
 
 
 def survey(context: Context, request: "Request[SurveyArgs]") -> "Survey":
     context.installations()
     target = identify(context, {**request.args["target"], "job": None})
-    daemon = _survey_daemon(context, target) if request.args["ask_daemon"] else None
-    silent = [target.pid] if daemon and daemon["answers"] is False else []
+    daemon = None
+    silent: List[int] = []
+    if request.args["ask_daemon"]:
+        daemon = _survey_daemon(context, target)
+        if daemon["answers"] is False:
+            silent.append(target.pid)
     runs = runs_under(context, target, refresh=True, silent=silent)
     if any(run.own_process and run.own_process.stat.state == "Z" for run in runs):
         time.sleep(REAPING)
@@ -124,12 +129,18 @@ def _survey_rescue_dir(context: Context, wanted: Optional[str]) -> "RescueDirSur
 
 def _survey_daemon(context: Context, daemon: Member) -> "DaemonSurvey":
     installation = context.installation(daemon.master)
-    rights = {} if state_of(daemon) in ("T", "t") else rights_at(installation, daemon.daemon or "")
+    rights: Optional[Dict[str, str]] = {}
+    is_stopped = state_of(daemon) in ("T", "t")
+    if not is_stopped:
+        rights = rights_at(installation, daemon_name(daemon))
     is_master = daemon.role == MASTER
-    trouble = None if is_master else master_trouble(context, daemon)
+    if is_master:
+        trouble, master_answers = None, bool(rights)
+    else:
+        trouble = master_trouble(context, daemon)
+        master_answers = trouble is None
     startd = startd_of(context, daemon)
     drain = drain_of(installation, startd, bool(rights)) if startd else None
-    master_answers = bool(rights) if is_master else trouble is None
     leaving = shutting_down(installation) if master_answers else {}
     return {
         "answers": None if rights is None else bool(rights),
@@ -144,6 +155,7 @@ def _survey_daemon(context: Context, daemon: Member) -> "DaemonSurvey":
 
 
 def _schedd_jobs(context: Context, installation: Installation, daemon: Member, answers: bool) -> "List[ScheddJob]":
+    """Returns the jobs that would be lost if this schedd, or this master's schedds, were restarted."""
     family = list(context.family().values())
     jobs: "List[ScheddJob]" = []
     for schedd in family:
@@ -163,7 +175,7 @@ def _schedd_jobs(context: Context, installation: Installation, daemon: Member, a
 def _ask_for_schedd_jobs(installation: Installation, schedd: Member) -> Optional[List[Ad]]:
     name = None
     if schedd.daemon != "SCHEDD":  # a second one, which the tools know only by its name
-        name = installation.settings.get(f"{schedd.daemon}.SCHEDD_NAME", schedd.daemon or "")
+        name = installation.settings.get(f"{schedd.daemon}.SCHEDD_NAME", daemon_name(schedd))
         if "@" not in name:
             name += "@" + installation.settings.get("FULL_HOSTNAME", "")
     columns = ["ClusterId", "ProcId", "Owner", "JobUniverse", "CmdBasename", "JobCurrentStartDate"]
@@ -187,6 +199,8 @@ def _queued_job(ad: Ad) -> "ScheddJob":
 
 
 def _seen_job(process: Member) -> "ScheddJob":
-    is_dag = process.stat.name.startswith("condor_dagman")
     run_time = time.time() - process.started
-    return {"job": process.job, "owner": process.user, "run_time": run_time, "kind": "dag" if is_dag else "scheduler"}
+    job: "ScheddJob" = {"job": process.job, "owner": process.user, "run_time": run_time, "kind": "scheduler"}
+    if process.stat.name.startswith("condor_dagman"):
+        job["kind"] = "dag"
+    return job

@@ -24,9 +24,11 @@ class Changed(Refusal):
 
 
 def state_of(member: Member) -> Optional[str]:
-    """Read now. None once it is gone, whoever has its pid."""
+    """Returns the process's state as of now, or None once it is gone, even if another process has its pid."""
     stat = read_stat(member.pid)
-    return stat.state if stat and stat.birth == member.stat.birth else None
+    if stat is None or stat.birth != member.stat.birth:
+        return None
+    return stat.state
 
 
 def is_alive(member: Member) -> bool:
@@ -74,15 +76,20 @@ def identify(context: Context, wanted: "Identity") -> Member:
 
 
 def why_untouchable(member: Member) -> Optional[str]:
-    """What holds even for a member of the family: HTCondor may be a container's init, or have started sshd."""
+    """Returns why the process must never be signalled, or None.
+
+    This holds even for one of HTCondor's own: it may be a container's init, or have started sshd.
+    """
     if member.pid <= 1:
         return "it is the machine's first process"
     if member.uid == 0 and member.stat.name.startswith("sshd"):
         return "it is sshd"
     ours = read_stat(os.getpid())
-    while ours and ours.pid != member.pid:
+    while ours:
+        if ours.pid == member.pid:
+            return "condortop itself runs under it"
         ours = read_stat(ours.ppid)
-    return "condortop itself runs under it" if ours else None
+    return None
 
 
 def may_signal(member: Member) -> bool:
@@ -94,7 +101,10 @@ def may_signal(member: Member) -> bool:
 
 
 def send(member: Member, number: int) -> bool:
-    """False if it is gone or dead. The pidfd is taken before the check, so the pid cannot change hands after it."""
+    """Sends the signal, and returns False if the process is gone or dead.
+
+    The pidfd is taken before the check, so the pid cannot change hands after it.
+    """
     why = why_untouchable(member)
     if why:
         raise Refusal(f"Pid {member.pid} is never signalled: {why}")

@@ -11,7 +11,7 @@ from unittest import mock
 from condortop.probe.base.owner import Account, current_account, run_as
 from condortop.probe.base.refusal import Refusal
 from condortop.probe.rescue import destination, finding_job, links, listing, outputs, save, sending, stored
-from condortop.probe.rescue.exit_policy import Verdict
+from condortop.probe.rescue.exit_policy import ExitVerdict
 from condortop.probe.rescue.job_ad import JobAd
 from condortop.probe.steps import rescues
 from condortop.probe.steps.target import Changed
@@ -37,7 +37,7 @@ def item(path):
 
 
 def outputs_of(names, ended=(), **ad):
-    items = listing.Listing([item(name) for name in names.split()], [], [])
+    items = listing.RescueListing([item(name) for name in names.split()], [], [])
     return outputs.find_outputs(JobAd({"Iwd": "/job", **ad}), items, (), outputs.Ended(*ended))
 
 
@@ -97,7 +97,7 @@ class NamesTest(unittest.TestCase):
     def test_a_listing_cannot_lead_out_of_the_folder(self):
         for name in ("../x", "/etc/x", "a/../../x", "a\0"):
             with self.assertRaisesRegex(Refusal, "no sandbox can hold"):
-                listing.unpack(listing.pack(listing.Listing([item(name)], [], [])))
+                listing.unpack(listing.pack(listing.RescueListing([item(name)], [], [])))
         with self.assertRaisesRegex(Refusal, "damaged"):
             listing.unpack("00ff")
 
@@ -113,7 +113,7 @@ class Case(unittest.TestCase):
         top = os.open(self.root + "/sandbox", os.O_RDONLY)
         self.addCleanup(os.close, top)
         facts = {"job": "1.0", "sandbox": self.root + "/sandbox", "job_state": "ended", "exit_code": 0}
-        source = save.Source(top, contextlib.ExitStack, dict(facts, account=NOBODY.name), **more)
+        source = save.RescueSource(top, contextlib.ExitStack, dict(facts, account=NOBODY.name), **more)
         return os.path.dirname(save.save(source, self.root + "/saved", lambda count: None)["path"])
 
     def delivery(self, path, ad=(), owner=None, follow=()):
@@ -124,7 +124,7 @@ class Case(unittest.TestCase):
         stand_ins = {
             "find_job": lambda *_: (None, ad),
             "owner_of": lambda _: owner or current_account(),
-            "judge_exit": lambda *_: Verdict("completed"),
+            "judge_exit": lambda *_: ExitVerdict("completed"),
         }
         with mock.patch.multiple(destination, **stand_ins):
             return destination.Delivery(SimpleNamespace(settings={"SPOOL": self.root + "/spool"}), parcel)
@@ -258,7 +258,7 @@ class EndingTest(Case):
     def test_a_job_is_not_completed_unless_all_is_as_htcondor_would_have_left_it(self):
         self.in_sandbox(result=b"new")
         path = self.rescue()
-        self.assertEqual(self.delivery(path, HELD).verdict, Verdict("completed"))
+        self.assertEqual(self.delivery(path, HELD).verdict, ExitVerdict("completed"))
         os.mkdir(self.folder + "/folder")
         for ad in (
             {"TransferOutput": "result, absent"},

@@ -56,7 +56,7 @@ class RescueCase(unittest.TestCase):
         return os.path.join(self.sandbox, name)
 
     def save(self, advance=lambda count: None, as_owner=contextlib.ExitStack, facts=FACTS):
-        return rescue.save(rescue.Source(self.top, as_owner, facts), self.rescue_dir, advance)
+        return rescue.save(rescue.RescueSource(self.top, as_owner, facts), self.rescue_dir, advance)
 
 
 class CopyTest(RescueCase):

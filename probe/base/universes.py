@@ -1,0 +1,7 @@
+"""The values of a job's JobUniverse."""
+
+VANILLA_UNIVERSE = 5
+SCHEDULER_UNIVERSE = 7  # where DAGMan runs
+GRID_UNIVERSE = 9
+PARALLEL_UNIVERSE = 11
+LOCAL_UNIVERSE = 12
