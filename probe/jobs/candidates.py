@@ -12,36 +12,54 @@ MOST_ASKED = 8
 
 
 class Candidate(NamedTuple):
-    installation: Installation  # whose tools ask it
+    """A schedd that may have the job."""
+
+    installation: Installation  # the one whose tools ask this schedd
     name: str
-    is_local: bool  # its logs are on this machine
+    is_local: bool  # True if its logs are on this machine
     pool: Optional[str] = None
     listed_address: Optional[str] = None
 
     @property
     def address(self) -> Optional[str]:
-        for daemon in self.installation.runs("SCHEDD") if self.is_local else ():
-            if schedd_name(self.installation, daemon.name) == self.name:
-                return self.installation.address(daemon.name)
+        if self.is_local:
+            for daemon in self.installation.runs("SCHEDD"):
+                if schedd_name(self.installation, daemon.name) == self.name:
+                    return self.installation.address(daemon.name)
         return self.listed_address
 
     @property
     def asked_as(self) -> Optional[str]:
-        """None for the one that the tools ask by default."""
-        return None if self.is_local and is_own_schedd(self.installation, self.name) else self.name
+        """The name to give the tools, or None for the schedd that they ask by default."""
+        if self.is_local and is_own_schedd(self.installation, self.name):
+            return None
+        return self.name
+
+    @property
+    def asked_in_pool(self) -> Optional[str]:
+        """The pool to give the tools. They need none for the schedd that they ask by default."""
+        return self.pool if self.asked_as else None
 
     def query(self, source: str, columns: Sequence[str], job: str, limit: Optional[int] = None) -> Query:
-        pool = self.pool if self.asked_as else None
-        return Query(source, columns, name=self.asked_as, pool=pool, job=job, limit=limit)
+        return Query(source, columns, name=self.asked_as, pool=self.asked_in_pool, job=job, limit=limit)
 
     def owns(self, global_id: object) -> bool:
-        """Two schedds may share a history file. A job from before its schedd was renamed has the old name."""
+        """True unless the job belongs to another schedd of this machine, which may share the history file.
+
+        A job from before its schedd was renamed has the old name, and so counts as its own.
+        """
         name = str(global_id).partition("#")[0]
-        return name == self.name or name not in local_schedds(self.installation) or not self.is_local
+        if name == self.name or not self.is_local:
+            return True
+        return name not in local_schedds(self.installation)
 
 
 def candidates(installations: Sequence[Installation], name: Optional[str], pool: Optional[str]) -> List[Candidate]:
-    """The one of that name; or else this machine's; or, where it has none or `pool` is given, the pool's."""
+    """Returns the schedds to ask.
+
+    With a name, that is the one so called. Otherwise they are this machine's, or the pool's if this machine has none or
+    `pool` is given.
+    """
     local = [Candidate(each, schedd, True, pool) for each in installations for schedd in local_schedds(each)]
     if name:
         named = _called(name, local)
@@ -56,17 +74,24 @@ def candidates(installations: Sequence[Installation], name: Optional[str], pool:
         if len(named) == 1:
             return named
         known = ", ".join(sorted({each.name for each in (*local, *listed)})[:MOST_ASKED]) or "none"
-        why = f"several schedds are called {name}" if named else f"no schedd is called {name}"
-        raise Refusal(why, f"Those known here: {known}.")
+        cure = f"Those known here: {known}."
+        if named:
+            raise Refusal(f"several schedds are called {name}", cure)
+        raise Refusal(f"no schedd is called {name}", cure)
     if not 0 < len(listed) <= MOST_ASKED:
         raise Refusal(f"the pool has {len(listed)} schedds", "Name the job's with --name.")
     return listed
 
 
 def _called(name: str, schedds: Sequence[Candidate]) -> List[Candidate]:
-    """`second@head.example.org` is also `second@head` and `second`, unless another has that very name."""
+    """Returns the schedds that the name may mean.
+
+    `second@head` and `second` both mean `second@head.example.org`, unless another schedd has that very name.
+    """
     exact = [each for each in schedds if each.name == name]
-    return exact[:1] or [each for each in schedds if name.lower() in _short_names(each.name.lower())]
+    if exact:
+        return exact[:1]
+    return [each for each in schedds if name.lower() in _short_names(each.name.lower())]
 
 
 def _short_names(schedd: str) -> List[str]:

@@ -7,8 +7,10 @@ import time
 from functools import partial
 from typing import TYPE_CHECKING, Any, Dict, Iterator, List, Optional, Set, Tuple
 
+from ..base.job_status import COMPLETED, REMOVED, RUNNING
 from ..base.owner import Account, account_named, run_as
 from ..base.refusal import Refusal, explain
+from ..base.universes import SCHEDULER_UNIVERSE
 from ..condor.installations import Installation
 from ..logs.files import OWN, Log
 from ..logs.follower import Place
@@ -16,7 +18,6 @@ from ..logs.reading import read_on
 
 if TYPE_CHECKING:
     from ...sources.remote.job_logs import OwnLogPiece
-from .history import SCHEDULER_UNIVERSE
 
 MOST_LOGS = 100
 MOST_BYTES = 256 << 10  # of one log at a time
@@ -29,7 +30,7 @@ Json = Dict[str, Any]
 
 
 class OwnLog:
-    """One file, for the sake of some clusters. When more clusters come, another OwnLog reads it again for them."""
+    """One log file, followed for some clusters. When more clusters come, another OwnLog reads it again for them."""
 
     def __init__(self, owner: str, path: str, clusters: Set[int]) -> None:
         self.number = next(_numbers)
@@ -49,7 +50,10 @@ class OwnLogs:
         self._awaited: Set[int] = set()
 
     def follow(self, ads: List[Json]) -> None:
-        """From now on, the logs of these jobs. Those of other jobs are read once more, for how they went on."""
+        """Follows the logs of these jobs from now on.
+
+        Other jobs' logs are read once more, to learn how they went on.
+        """
         named: Dict[Tuple[str, str], Set[int]] = {}
         for ad in ads:
             for path in _logs_of(ad):
@@ -65,7 +69,7 @@ class OwnLogs:
         self._left_out = len(new[room:])
 
     def read(self) -> Iterator["OwnLogPiece"]:
-        """What has been added to each."""
+        """Yields what has been added to each log."""
         allowance = min(MOST_BYTES, MOST_IN_ALL // max(1, len(self._logs)))
         for owner in sorted({log.owner for log in self._logs}):
             logs = [log for log in self._logs if log.owner == owner]
@@ -82,7 +86,7 @@ class OwnLogs:
                 yield from (self._describe(log, piece) for piece in result["pieces"])
 
     def take_awaited(self) -> Set[int]:
-        """The clusters that DAGMans have lately said they wait for."""
+        """Returns, and forgets, the clusters that DAGMans have lately said they wait for."""
         awaited, self._awaited = self._awaited, set()
         return awaited
 
@@ -90,14 +94,19 @@ class OwnLogs:
         failed = [log.problem for log in self._logs if log.problem]
         found: List[Tuple[str, Optional[Refusal]]] = []
         if failed:
-            more = f" (and {len(failed) - 1} more)" if len(failed) > 1 else ""
-            found.append(("some jobs' own logs", Refusal(failed[0].why + more, failed[0].cure)))
+            why = failed[0].why
+            if len(failed) > 1:
+                why += f" (and {len(failed) - 1} more)"
+            found.append(("some jobs' own logs", Refusal(why, failed[0].cure)))
         if self._left_out:
             found.append(("some jobs' own logs", Refusal(f"only {MOST_LOGS} are read; {self._left_out} were left out")))
         return found
 
     def _account(self, owner: str) -> Account:
-        """A personal schedd can call anyone a job's owner, so there it is the master's owner."""
+        """Returns the account to read as.
+
+        A personal schedd can call anyone a job's owner, so there it is the master's.
+        """
         account = self._installation.reader or account_named(owner)
         if account is None or account.uid == 0:
             raise Refusal(f"the owner {owner} has no ordinary account here to read them as")
@@ -119,12 +128,19 @@ class OwnLogs:
 
 def _logs_of(ad: Json) -> List[str]:
     name, folder = ad.get("UserLog"), ad.get("Iwd")
-    if not (isinstance(name, str) and isinstance(folder, str) and name) or name == os.devnull:
+    if not isinstance(name, str) or not isinstance(folder, str):
+        return []
+    if name in ("", os.devnull):
         return []
     path = os.path.join(folder, name)
-    if ad.get("JobUniverse") == SCHEDULER_UNIVERSE and ad.get("JobStatus") in (2, 3, 4):
-        return [path[: -len("log")] + "out"] if path.endswith(".dagman.log") else []
+    if ad.get("JobUniverse") == SCHEDULER_UNIVERSE and ad.get("JobStatus") in (RUNNING, REMOVED, COMPLETED):
+        return dagman_out_beside([path])
     return [path]
+
+
+def dagman_out_beside(event_logs: List[str]) -> List[str]:
+    """Returns the path of the dagman.out for each of these event logs that is a DAGMan's."""
+    return [path[: -len("log")] + "out" for path in event_logs if path.endswith(".dagman.log")]
 
 
 def _read_all(logs: List[OwnLog], allowance: int) -> List[Json]:
@@ -132,7 +148,7 @@ def _read_all(logs: List[OwnLog], allowance: int) -> List[Json]:
 
 
 def _read(log: OwnLog, allowance: int) -> Json:
-    """Runs as the owner, in a child: so the new place is returned too."""
+    """Reads what has been added to one log. It runs as the owner in a child, so it also returns the new place."""
     try:
         stretches = read_on(Log(log.path, OWN, log.path), log.place, allowance)
     except (OSError, Refusal) as error:

@@ -6,9 +6,9 @@ from typing import Any, Deque, Dict, Iterable, Iterator, List, Optional, Set, Tu
 
 from ..logs.paging import ReadAt
 
-MOST_LINES = 12000  # of one file: the latest
+MOST_LINES = 12000  # only the latest so many of a file are kept
 LONGEST_LINE = 2000
-LARGEST_READ = 512 << 20  # of one file: its end
+LARGEST_READ = 512 << 20  # only so much of a file's end is read
 _BLOCK = 1 << 20
 _LONGEST_EVENT = 200
 _SLOT = re.compile(rb" ((?:slot|vm)[\w.-]*)(?:\[[\d.]+\])?: ")
@@ -20,22 +20,25 @@ _DAG_ROUTINE = re.compile(
 )
 _PLACE = re.compile(rb"(?:slot|vm)[\w.-]*@[\w.@-]+")
 
-Line = Tuple[Optional[int], int, bytes]  # its number, its offset, and itself
+Line = Tuple[Optional[int], int, bytes]  # a line's number, offset and text
 
 
-class Picker:
-    """Lines that hold a needle, and in subclasses those that follow from them."""
+class LinePicker:
+    """Picks the lines that hold a needle. Subclasses also pick the lines that follow from those."""
 
     def __init__(self, needles: Iterable[bytes]) -> None:
         self.needles = list(needles)
-        self.following = False  # lines without a needle matter too
+        self.following = False  # True while lines without a needle matter too
 
     def pick(self, line: Line) -> List[Line]:
         return [line] if any(needle in line[2] for needle in self.needles) else []
 
 
-class Mentions(Picker):
-    """For the schedd, the shadows and the negotiator, which name the job, and go on in lines without a time."""
+class Mentions(LinePicker):
+    """Picks from the logs of the schedd, the shadows and the negotiator.
+
+    These name the job in one line, and may go on in lines without a time.
+    """
 
     def __init__(self, job: str, places: Iterable[bytes] = ()) -> None:
         cluster, proc = map(int, job.split("."))
@@ -46,7 +49,7 @@ class Mentions(Picker):
         self._exact = re.compile(b"|".join(re.escape(needle) + rb"(?!\d)" for needle in self.needles))
         self._lines_left = 0
         self._after_request = False
-        self.places: Set[bytes] = set()  # where it ran
+        self.places: Set[bytes] = set()  # the slots in which the job ran
 
     def pick(self, line: Line) -> List[Line]:
         text = line[2]
@@ -54,7 +57,7 @@ class Mentions(Picker):
             self._lines_left, self._after_request = 8, self._request in text
             if b"ACCEPTED" in text and len(self.places) < 100:
                 self.places.update(_PLACE.findall(text)[:1])
-        elif self._lines_left and (b"      " in text if self._after_request else not text[:1].isdigit()):
+        elif self._lines_left and self._goes_on(text):
             self._lines_left -= 1
         else:
             self._lines_left, self.following = 0, False
@@ -62,9 +65,15 @@ class Mentions(Picker):
         self.following = True
         return [line]
 
+    def _goes_on(self, text: bytes) -> bool:
+        """True if the line continues the one that named the job."""
+        if self._after_request:  # the negotiator indents what it says of a request
+            return b"      " in text
+        return not text[:1].isdigit()
 
-class SlotStretches(Picker):
-    """StartLog: from the job's arrival in a slot to the end of its claim, and what befell the whole machine."""
+
+class SlotStretches(LinePicker):
+    """Picks from a StartLog a slot's lines from the job's arrival to its claim's end, and the machine's own events."""
 
     def __init__(self, job: str) -> None:
         super().__init__([b"Remote job ID is " + job.encode()])
@@ -75,7 +84,9 @@ class SlotStretches(Picker):
         text = line[2]
         prefix = _SLOT.search(text, 0, 120)
         slot = prefix.group(1) if prefix else b""
-        wanted = slot in self._open or (self.following and not slot and bool(_HOST_WIDE.search(text)))
+        wanted = slot in self._open
+        if not slot and not wanted:
+            wanted = self.following and bool(_HOST_WIDE.search(text))
         if text.rstrip().endswith(self.needles[0]):
             self._open.add(slot)
             self.slots.add(slot.decode())
@@ -88,8 +99,8 @@ class SlotStretches(Picker):
         return [line] if wanted else []
 
 
-class StarterStretches(Picker):
-    """StarterLog: from the job's start to the starter's end."""
+class StarterStretches(LinePicker):
+    """Picks from a StarterLog the lines from the job's start to the starter's end."""
 
     def __init__(self, job: str) -> None:
         super().__init__([b"job with ID: " + job.encode()])
@@ -103,19 +114,24 @@ class StarterStretches(Picker):
         return [line] if wanted else []
 
 
-class DagLines(Picker):
-    """dagman.out without its settings and its tables of progress."""
+class DagLines(LinePicker):
+    """Picks all of a dagman.out except its settings and its tables of progress."""
 
     def __init__(self) -> None:
         super().__init__([])
         self.following = True
 
     def pick(self, line: Line) -> List[Line]:
-        return [] if _DAG_ROUTINE.search(line[2]) else [line]
+        if _DAG_ROUTINE.search(line[2]):
+            return []
+        return [line]
 
 
-class Events(Picker):
-    """Whole events, in text, XML or JSON. The job's owner names this file, so nothing else of it is let out."""
+class Events(LinePicker):
+    """Picks the job's whole events, in text, XML or JSON.
+
+    The job's owner names this file, so nothing else is let out.
+    """
 
     def __init__(self, job: str) -> None:
         cluster, proc = map(int, job.split("."))
@@ -138,30 +154,41 @@ class Events(Picker):
             return []
         event, self._event = self._event, []
         text = b"\n".join(each[2] for each in event)
-        return event if self._header.match(text) or all(field.search(text) for field in self._fields) else []
+        if self._header.match(text) or all(field.search(text) for field in self._fields):
+            return event
+        return []
 
 
-def excerpt(read_at: ReadAt, size: int, picker: Picker) -> Dict[str, Any]:
-    """`pieces` are runs of lines, as line number, offset and Latin-1 text; `cut` says that earlier ones are missing."""
+def excerpt(read_at: ReadAt, size: int, picker: LinePicker) -> Dict[str, Any]:
+    """Returns the picked lines of a log as `pieces`, and in `cut` whether earlier ones are missing.
+
+    A piece is a run of lines: its first line's number, its offset, and its text as Latin-1.
+    """
     start = max(0, size - LARGEST_READ)
     kept: Deque[Line] = deque(maxlen=MOST_LINES)
     number = 1
     for offset, block in _blocks(read_at, start, size, isinstance(picker, Events)):
         if picker.following or any(needle in block for needle in picker.needles):
             for index, text in enumerate(block.split(b"\n")[:-1]):
-                kept.extend(picker.pick((None if start else number + index, offset, _shortened(text))))
+                line_number = None if start else number + index  # unknown if the file's beginning was skipped
+                kept.extend(picker.pick((line_number, offset, _shortened(text))))
                 offset += len(text) + 1
         number += block.count(b"\n")
     return {"pieces": _pieces(kept), "cut": bool(start) or len(kept) == MOST_LINES}
 
 
 def _shortened(text: bytes) -> bytes:
-    # Between words, or half of a secret would get past the masking.
-    return text if len(text) <= LONGEST_LINE else text[: max(0, text.rfind(b" ", 0, LONGEST_LINE))]
+    if len(text) <= LONGEST_LINE:
+        return text
+    # It is cut between words, or half of a secret would get past the masking.
+    return text[: max(0, text.rfind(b" ", 0, LONGEST_LINE))]
 
 
 def _blocks(read_at: ReadAt, offset: int, size: int, events: bool) -> Iterator[Tuple[int, bytes]]:
-    """Whole lines, and whole events where it can."""
+    """Yields the file in blocks of whole lines, each with its offset.
+
+    With `events`, blocks end with an event if they can.
+    """
     while offset < size:
         data = read_at(offset, _BLOCK)
         if not data:

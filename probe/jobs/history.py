@@ -5,14 +5,14 @@ import time
 from typing import List, Optional
 
 from ..base.refusal import Refusal
+from ..base.universes import SCHEDULER_UNIVERSE
 from ..condor.ads import Ad, read_values
 from ..condor.installations import Installation
 from ..logs.files import Log
 from ..logs.follower import Place
 from ..logs.reading import read_on
 
-SCHEDULER_UNIVERSE = 7  # where DAGMan runs
-RECENT = 3600
+RECENT = 3600  # seconds
 MOST_BYTES = 4 << 20  # at a time; about a thousand jobs
 _BANNER = re.compile(rb"^\*\*\* [^\n]*\n", re.MULTILINE)
 _WANTED = [
@@ -25,7 +25,7 @@ def job_id(ad: Ad) -> str:
     return "{}.{}".format(ad.get("ClusterId"), ad.get("ProcId"))
 
 
-class History:
+class HistoryFollower:
     def __init__(self, installation: Installation) -> None:
         self.installation = installation
         self._place = Place(modified=time.time() - RECENT)
@@ -33,7 +33,7 @@ class History:
         self._unread_until = 0
 
     def read(self) -> List[Ad]:
-        """The jobs that have left the queue since the last call, or at first within the last hour."""
+        """Returns the jobs that have left the queue since the last call, or at first within the last hour."""
         path = self.installation.settings.get("HISTORY")
         if not path:
             return []
@@ -44,8 +44,10 @@ class History:
             *texts, unfinished = _BANNER.split(begun + stretch.data)
             self._unfinished = unfinished[-MOST_BYTES:]
             is_cut = stretch.after_gap and stretch.offset > 0
-            ads += [read_values(text.decode(errors="replace"), _WANTED) for text in texts[1 if is_cut else 0 :]]
-            has_gap = has_gap or is_cut
+            if is_cut:  # the first ad lacks its beginning
+                texts = texts[1:]
+                has_gap = True
+            ads += [read_values(text.decode(errors="replace"), _WANTED) for text in texts]
         oldest = time.time() - RECENT
         recent = [_trimmed(ad) for ad in ads if _left_at(ad) > oldest]
         if has_gap and recent and len(recent) == len(ads):
@@ -53,7 +55,7 @@ class History:
         return recent
 
     def gap(self) -> Optional[Refusal]:
-        """Says so for as long as the last hour holds jobs that were passed over."""
+        """Returns a problem to report for as long as the last hour holds jobs that were passed over."""
         if self._unread_until <= time.time() - RECENT:
             return None
         return Refusal(f"only {MOST_BYTES >> 20} MB of it are read at a time, so some of the last hour's jobs were not")
@@ -65,7 +67,7 @@ def _left_at(ad: Ad) -> int:
 
 
 def _trimmed(ad: Ad) -> Ad:
-    """Only a DAGMan's files are looked for once it has left the queue."""
+    """Drops the attributes that locate a job's files, except for a DAGMan: only its files are read afterwards."""
     if ad.get("JobUniverse") == SCHEDULER_UNIVERSE:
         return ad
     return {name: value for name, value in ad.items() if name not in ("JobUniverse", "UserLog", "Iwd")}

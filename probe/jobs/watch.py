@@ -8,14 +8,16 @@ import time
 from collections import deque
 from typing import TYPE_CHECKING, Any, Deque, Dict, List, Optional, Set, Tuple
 
+from ..base.job_status import COMPLETED, HELD, IDLE, RUNNING
 from ..base.refusal import Refusal, explain
+from ..base.universes import SCHEDULER_UNIVERSE
 from ..condor.installations import Installation
 from ..condor.query import QUEUE, NoAnswer, Query, ask
 from ..condor.schedds import first_schedd, local_schedds
 from ..context import Context, Json, Request
 from ..logs.history import zone
 from .event_logs import OwnLogs
-from .history import RECENT, SCHEDULER_UNIVERSE, History, job_id
+from .history import RECENT, HistoryFollower, job_id
 
 if TYPE_CHECKING:
     from ...sources.remote.job_logs import JobLogNews, JobLogsState, JobLogsWatchArgs
@@ -24,13 +26,14 @@ HISTORY_POLL = 10
 DEADLINE = 8
 MOST_JOBS = 500
 ASKED = "ClusterId,ProcId,Owner,JobStatus,JobUniverse,EnteredCurrentStatus,HoldReason,HoldReasonCode,UserLog,Iwd"
-# Lately held, but not by hand or for spooling; started for the third time; or a DAGMan at work.
-# The schedd tries it on every job, and the first test lets it pass over those that never started.
+_IS_RUNNING_DAGMAN = f"(JobUniverse == {SCHEDULER_UNIVERSE} && JobStatus == {RUNNING})"
+# The codes are those of a hold by hand, at submission, and for spooling.
+_IS_HELD_BY_FAULT = f"(JobStatus == {HELD} && HoldReasonCode =!= 1 && HoldReasonCode =!= 15 && HoldReasonCode =!= 16)"
+_KEEPS_RESTARTING = f"(JobStatus <= {RUNNING} && NumShadowStarts >= 3)"
+# The schedd tries this on every job, and the first test lets it pass over those that never started.
 TROUBLED = (
-    "(JobStatus != 1 || NumShadowStarts =!= undefined) && "
-    "((JobUniverse == 7 && JobStatus == 2) || (EnteredCurrentStatus > time() - {} && ((JobStatus == 5 && "
-    "HoldReasonCode =!= 1 && HoldReasonCode =!= 15 && HoldReasonCode =!= 16) || "
-    "(JobStatus <= 2 && NumShadowStarts >= 3))))".format(RECENT)
+    f"(JobStatus != {IDLE} || NumShadowStarts =!= undefined) && ({_IS_RUNNING_DAGMAN} || "
+    f"(EnteredCurrentStatus > time() - {RECENT} && ({_IS_HELD_BY_FAULT} || {_KEEPS_RESTARTING})))"
 )
 
 
@@ -39,11 +42,11 @@ class ScheddFiles:
 
     def __init__(self, installation: Installation) -> None:
         self.installation = installation
-        self.history = History(installation)
+        self.history = HistoryFollower(installation)
         self.logs = OwnLogs(installation)
         self.problems: Dict[str, Optional[Refusal]] = {}
         self._held: Dict[str, Json] = {}
-        self._ended_dags: Dict[Tuple[Any, Any], Json] = {}  # whose dagman.out is yet to be read, by its place
+        self._ended_dags: Dict[Tuple[Any, Any], Json] = {}  # DAGs whose dagman.out is unread, by Iwd and UserLog
         self._failed_dags: Deque[Tuple[Any, Any]] = deque(maxlen=MOST_JOBS)
 
     def read_history(self) -> List[Json]:
@@ -52,7 +55,7 @@ class ScheddFiles:
             place = (ad.get("Iwd"), ad.get("UserLog"))
             if ad.get("JobUniverse") != SCHEDULER_UNIVERSE:
                 continue
-            if ad.get("JobStatus") == 4 and ad.get("ExitCode") != 0:
+            if ad.get("JobStatus") == COMPLETED and ad.get("ExitCode") != 0:
                 self._failed_dags.append(place)
             if place in self._failed_dags:  # a later run may have set it right
                 self._ended_dags[place] = ad
@@ -69,18 +72,18 @@ class ScheddFiles:
         return ads
 
     def holds(self, ads: List[Json]) -> List[Json]:
-        """The ads of new holds, and a plain one for each job that has been released or removed since."""
+        """Returns the ads of new holds, and an idle one for each job that has been released or removed since."""
         now, before = time.time(), self._held
-        self._held = {job_id(ad): ad for ad in ads if ad.get("JobStatus") == 5}
+        self._held = {job_id(ad): ad for ad in ads if ad.get("JobStatus") == HELD}
         news = [ad for job, ad in self._held.items() if before.get(job) != ad]
         for job, ad in before.items():
             aged = ad.get("EnteredCurrentStatus", 0) <= now - RECENT
             if job not in self._held and not aged and len(ads) < MOST_JOBS:
-                news.append(dict(ad, JobStatus=1, EnteredCurrentStatus=int(now)))
+                news.append(dict(ad, JobStatus=IDLE, EnteredCurrentStatus=int(now)))
         return news
 
     def gone(self, clusters: Set[int]) -> List[int]:
-        """Which of the clusters have no job in the queue."""
+        """Returns those of the clusters that have no job in the queue."""
         if not clusters:
             return []
         asked = sorted(clusters)[:MOST_JOBS]
@@ -94,21 +97,23 @@ class ScheddFiles:
             raise Refusal(f"the schedd did not say which jobs to look into: {failure.why}") from failure
 
 
-class Watch:
+class JobLogWatch:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._schedds: Dict[str, ScheddFiles] = {}
         self._lock = threading.Lock()
 
     def schedds(self) -> List[ScheddFiles]:
-        """By SPOOL, which unlike its master's pid outlives a restart."""
+        """Returns what is known of each installation with a schedd. It is kept by SPOOL, which outlives a restart."""
         with self._lock:
             known, self._schedds = self._schedds, {}
             for installation in self._context.installations():
                 if "SCHEDD" in installation.names("DAEMON_LIST"):
                     spool = installation.settings.get("SPOOL", "")
-                    same = spool in known and known[spool].installation.owner == installation.owner
-                    schedd = self._schedds.setdefault(spool, known[spool] if same else ScheddFiles(installation))
+                    schedd = known.get(spool)
+                    if schedd is None or schedd.installation.owner != installation.owner:
+                        schedd = ScheddFiles(installation)
+                    schedd = self._schedds.setdefault(spool, schedd)
                     schedd.installation = schedd.history.installation = installation
             return list(self._schedds.values())
 
@@ -121,7 +126,8 @@ class Watch:
             except (OSError, Refusal) as error:
                 schedd.problems["the job history"] = explain(error)
             else:
-                self._tell(schedd, {"source": "history", "ads": ads} if ads else None)
+                if ads:
+                    self._tell(schedd, {"source": "history", "ads": ads})
 
     def look_into_queues(self) -> None:
         self.read_histories()
@@ -148,7 +154,8 @@ class Watch:
         schedd.logs.follow(ads + ended_dags)
         self._send_logs(schedd)
         holds = schedd.holds(ads)
-        self._tell(schedd, {"source": "schedd", "ads": holds} if holds else None)
+        if holds:
+            self._tell(schedd, {"source": "schedd", "ads": holds})
         gone = schedd.gone(schedd.logs.take_awaited())
         if gone:
             # A job may have ended just now: then the history has the time, and DAGMan may have moved on.
@@ -160,9 +167,7 @@ class Watch:
         for piece in schedd.logs.read():
             self._tell(schedd, {"piece": piece, "zone": zone(time.time())})
 
-    def _tell(self, schedd: ScheddFiles, data: Optional["JobLogNews"]) -> None:
-        if not data:
-            return
+    def _tell(self, schedd: ScheddFiles, data: "JobLogNews") -> None:
         names = local_schedds(schedd.installation)
         if names and names[0] != first_schedd(self._context.installations()):
             data["schedd"] = names[0]
@@ -170,7 +175,7 @@ class Watch:
 
 
 def watch(context: Context, request: "Request[JobLogsWatchArgs]") -> None:
-    watcher = Watch(context)
+    watcher = JobLogWatch(context)
     context.every("job_logs_state", max(10, request.args["interval"]), watcher.look_into_queues)
     context.every("job_logs", HISTORY_POLL, watcher.read_histories)
 

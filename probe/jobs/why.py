@@ -1,25 +1,29 @@
 """What one job's story needs from a machine: its ad, its lines of the logs, and policy expressions."""
 
+import contextlib
 import os
 import re
 import time
 from typing import TYPE_CHECKING, Any, Dict, Iterable, List, Optional
 
+from ..base.job_status import IDLE
+from ..base.names import host_of
 from ..base.owner import Account, account_named, current_account
 from ..base.refusal import explain
+from ..base.universes import SCHEDULER_UNIVERSE
 from ..condor.ads import on_machines
 from ..condor.installations import Installation
 from ..condor.query import COLLECTOR, EPOCHS, FACTORIES, HISTORY, QUEUE, Query, ask
 from ..condor.schedds import local_schedds
 from ..context import Context, Json, Refusal, Request
 from ..logs import history
-from ..logs.fetch import Fetched
+from ..logs.fetch import Fetched, NoSuchLog
 from ..logs.files import Log, close_all
 from ..logs.finder import Finder
 from ..queue.analysis import analyse_one
 from .candidates import Candidate, candidates
-from .excerpts import DagLines, Events, Mentions, Picker, SlotStretches, StarterStretches, excerpt
-from .history import SCHEDULER_UNIVERSE
+from .event_logs import dagman_out_beside
+from .excerpts import DagLines, Events, LinePicker, Mentions, SlotStretches, StarterStretches, excerpt
 
 if TYPE_CHECKING:
     from ...sources.remote.logs import Blind, CopyName
@@ -39,7 +43,6 @@ if TYPE_CHECKING:
     )
 
 DEADLINE = 20
-_IDLE = 1
 _MOST_TEXT = 8 << 20  # of one answer
 _MOST_SLOTS = 16
 _ATTRIBUTES = (
@@ -69,7 +72,9 @@ def _checked(pattern: Any, value: Any) -> str:
     return str(value)
 
 
-class _Answer:
+class _ExcerptCollector:
+    """The excerpts that have been read for one reply, and what could not be read."""
+
     def __init__(self) -> None:
         self.logs: List["LogExcerpt"] = []
         self.blind: List["Blind"] = []
@@ -96,14 +101,16 @@ class _Answer:
             if schedd:
                 self.logs[-1]["schedd"] = schedd
 
-    def read(self, log: Log, picker: Picker, must_exist: bool = False) -> None:
+    def read(self, log: Log, picker: LinePicker, must_exist: bool = False) -> None:
         try:
             files = log.open_all()
             try:
                 if must_exist and not files:
                     raise Refusal(f"{log.path} is not there")
                 for file in files:
-                    name = log.name + (".old" if file.rotated else "")
+                    name = log.name
+                    if file.rotated:
+                        name += ".old"
                     self.add(name, log.kind, log.time_format, excerpt(file.read_at, file.size, picker), log.schedd)
             finally:
                 close_all(files)
@@ -120,13 +127,17 @@ class _Answer:
 
 
 def submit_side(context: Context, request: "Request[SubmitSideArgs]") -> "SubmitSide":
-    """The ad of `job`, from whichever schedd has it or from `schedd`, and what the logs here say of it."""
-    job, answer = _checked(_JOB, request.args["job"]), _Answer()
+    """Returns the ad of `job`, from whichever schedd has it or from `schedd`, and what the logs here say of it."""
+    job, answer = _checked(_JOB, request.args["job"]), _ExcerptCollector()
     installations = _installations(context)
     asked = candidates(installations, request.args.get("schedd"), request.args.get("pool"))
     ads = [_find_ad(each, job, answer, len(asked) > 1) for each in asked]
-    factories = [None if any(ads) or answer.has_missed("the queue") else _factory(each, job) for each in asked]
-    having = [at for at in range(len(asked)) if ads[at] or factories[at] or len(asked) == 1]
+    factories: List[Optional[Json]] = [None] * len(asked)
+    if not any(ads) and not answer.has_missed("the queue"):  # a factory may be yet to make the job
+        factories = [_factory(each, job) for each in asked]
+    having = [0]
+    if len(asked) != 1:
+        having = [at for at in range(len(asked)) if ads[at] or factories[at]]
     if len(having) > 1:
         return {**answer.excerpts(), "ad": {}, "namesakes": [asked[at].name for at in having]}
     if not having:  # the logs may still tell
@@ -139,7 +150,7 @@ def submit_side(context: Context, request: "Request[SubmitSideArgs]") -> "Submit
     if schedd.is_local:
         logs = _read_submit_logs(schedd.installation, job, ad, answer)
     else:
-        cure = "Add --host {}.".format(schedd.name.rpartition("@")[2])
+        cure = "Add --host {}.".format(host_of(schedd.name))
         answer.blind.append(("the job's event log and the ShadowLog", f"they are on {schedd.name}", cure))
     local_names = [name for each in installations for name in local_schedds(each)]
     return {
@@ -154,18 +165,21 @@ def submit_side(context: Context, request: "Request[SubmitSideArgs]") -> "Submit
     }
 
 
-def _waiting(schedd: Candidate, job: str, ad: Json, answer: _Answer) -> Optional["Analysis"]:
-    if ad.get("jobstatus") != _IDLE:
+def _waiting(schedd: Candidate, job: str, ad: Json, answer: _ExcerptCollector) -> Optional["Analysis"]:
+    if ad.get("jobstatus") != IDLE:
         return None
     try:
-        return analyse_one(schedd.installation, job, schedd.asked_as, schedd.pool if schedd.asked_as else None)
+        return analyse_one(schedd.installation, job, schedd.asked_as, schedd.asked_in_pool)
     except Refusal as refusal:
         answer.miss("why it is idle", refusal)
         return None
 
 
-def _read_submit_logs(installation: Installation, job: str, ad: Json, answer: _Answer) -> List[Log]:
-    """Every schedd's log is read, since they alone tell whose shadow wrote a line of the ShadowLog."""
+def _read_submit_logs(installation: Installation, job: str, ad: Json, answer: _ExcerptCollector) -> List[Log]:
+    """Adds the job's lines of this machine's logs to `answer`, and returns those logs.
+
+    Every schedd's log is read, since they alone tell whose shadow wrote a line of the ShadowLog.
+    """
     logs = Finder().find([installation])
     if len(local_schedds(installation)) == 1:
         logs = [log._replace(schedd=None) for log in logs]
@@ -176,15 +190,18 @@ def _read_submit_logs(installation: Installation, job: str, ad: Json, answer: _A
     for log in _dagman_out(installation, ad):
         answer.read(log, DagLines(), must_exist=True)
     mentions = Mentions(job)
-    for kind in ("SHADOW", "SCHEDD", "NEGOTIATOR"):
+    for kind in ("SHADOW", "SCHEDD"):
         for log in logs:
             if log.kind == kind:
-                answer.read(log, Mentions(job, mentions.places) if kind == "NEGOTIATOR" else mentions)
+                answer.read(log, mentions)
+    for log in logs:
+        if log.kind == "NEGOTIATOR":
+            answer.read(log, Mentions(job, mentions.places))
     return logs
 
 
 def _epochs(schedd: Candidate, job: str, ad: Json) -> List[Json]:
-    """Older versions and some sites keep none, and the story says itself when runs are missing."""
+    """Returns the ad of each of the job's runs. Older versions and some sites keep none, which is no failure."""
     starts = ad.get("numshadowstarts")
     if not isinstance(starts, int) or starts < 1:
         return []
@@ -198,23 +215,28 @@ def _epochs(schedd: Candidate, job: str, ad: Json) -> List[Json]:
 
 
 def _factory(schedd: Candidate, job: str) -> Optional[Json]:
-    """The ad of the job's cluster, if that makes its jobs late and has not come to this one."""
+    """Returns the ad of the job's cluster, if that is a factory which has not made this job yet."""
     cluster, _, proc = job.partition(".")
     try:
         ads = ask(schedd.installation, schedd.query(FACTORIES, _OF_A_FACTORY.split(","), cluster), DEADLINE).ads()
     except Refusal:
         return None
-    made = ads[0].get("JobMaterializeNextProcId") if ads else None
+    if not ads:
+        return None
+    made = ads[0].get("JobMaterializeNextProcId")
     if not isinstance(made, int) or int(proc) < made:
         return None
     return {name.lower(): value for name, value in ads[0].items()}
 
 
 def node_end(context: Context, request: "Request[NodeEndArgs]") -> "NodeEndReply":
-    """The end of the stderr of `job`, a node of `dag`. dagman.out names the job, and its owner can write that file."""
+    """Returns the end of the stderr of `job`, which must be a node of `dag`.
+
+    That is checked here, since the id comes from dagman.out, which the job's owner can write.
+    """
     job, dag = _checked(_JOB, request.args["job"]), _checked(_JOB, request.args["dag"])
     schedd = candidates(_installations(context), request.args.get("schedd"), None)[0]
-    installation, ad = schedd.installation, _find_ad(schedd, job, _Answer())
+    installation, ad = schedd.installation, _find_ad(schedd, job, _ExcerptCollector())
     if ad.get("dagmanjobid") != int(dag.partition(".")[0]):
         raise Refusal(f"the queue and the history hold no job {job} of this DAG")
     end: "NodeEndReply" = {"stderr": "", "tail": "", "remove_reason": str(ad.get("removereason") or "")}
@@ -228,8 +250,9 @@ def node_end(context: Context, request: "Request[NodeEndArgs]") -> "NodeEndReply
             text = file.read_at(start, _STDERR_BYTES).decode(errors="replace")
         finally:
             close_all([file])
-        # Between words, or half of a secret would get past the masking.
-        end["stderr"], end["tail"] = paths[0], re.sub(r"^\S*", "", text) if start else text
+        if start:  # it is cut between words, or half of a secret would get past the masking
+            text = re.sub(r"^\S*", "", text)
+        end["stderr"], end["tail"] = paths[0], text
     return end
 
 
@@ -237,8 +260,8 @@ def _installations(context: Context) -> List[Installation]:
     return context.installations() or [context.installation()]
 
 
-def _find_ad(schedd: Candidate, job: str, answer: _Answer, is_one_of_several: bool = False) -> Json:
-    """With its names in lower case, and its policies as they were written."""
+def _find_ad(schedd: Candidate, job: str, answer: _ExcerptCollector, is_one_of_several: bool = False) -> Json:
+    """Returns the job's ad, with names in lower case and policies as they were written. Empty if there is none."""
     as_text = {f"unparse({name})": name for name in _POLICIES}
     as_text["string(NumVacatesByReason)"] = "NumVacatesByReason"  # unparse would break a nested ad into lines
     columns = [*_ATTRIBUTES.split(","), *as_text]
@@ -251,7 +274,9 @@ def _find_ad(schedd: Candidate, job: str, answer: _Answer, is_one_of_several: bo
                 ads = ask(schedd.installation, schedd.query(source, columns, job, most), DEADLINE).ads()
                 ads = [ad for ad in ads if schedd.owns(ad.get("GlobalJobId"))]
         except Refusal as refusal:
-            answer.miss(f"{what} of {schedd.name}" if is_one_of_several else what, refusal)
+            if is_one_of_several:
+                what += f" of {schedd.name}"
+            answer.miss(what, refusal)
             continue
         if ads:
             unset = [column for column in as_text if ads[0].get(column) in ("", "false")]
@@ -262,19 +287,19 @@ def _find_ad(schedd: Candidate, job: str, answer: _Answer, is_one_of_several: bo
 def _paths(ad: Json, attributes: Iterable[str]) -> List[str]:
     names = [ad[attribute] for attribute in attributes if isinstance(ad.get(attribute), str)]
     folder = str(ad.get("iwd", ""))
-    return [os.path.join(folder, name) for name in names if name and name != os.devnull and "\0" not in name]
+    return [os.path.join(folder, name) for name in names if name not in ("", os.devnull) and "\0" not in name]
 
 
 def _owner(installation: Installation, ad: Json) -> Optional[Account]:
-    """A job's owner names its files, so they are read with that user's rights."""
+    """Returns the account to read the job's files as: its owner names them, so they get that user's rights."""
     owner = installation.reader or account_named(str(ad.get("osuser") or ad.get("owner")))
     if current_account().uid == 0 and (owner is None or owner.uid == 0):
         raise Refusal("its owner has no account here to read it with")
     return owner
 
 
-def _event_logs(installation: Installation, ad: Json, logs: List[Log], answer: _Answer) -> List[Log]:
-    """The job's own come first."""
+def _event_logs(installation: Installation, ad: Json, logs: List[Log], answer: _ExcerptCollector) -> List[Log]:
+    """Returns the event logs that may have the job, its own first."""
     own: List[Log] = []
     try:
         for path in _paths(ad, ("userlog", "dagmannodeslog")):
@@ -285,20 +310,20 @@ def _event_logs(installation: Installation, ad: Json, logs: List[Log], answer: _
 
 
 def _dagman_out(installation: Installation, ad: Json) -> List[Log]:
-    """It lies beside the DAGMan job's event log."""
+    """Returns a DAGMan job's dagman.out, which lies beside its event log."""
     if ad.get("jobuniverse") != SCHEDULER_UNIVERSE:
         return []
-    paths = [path[: -len("log")] + "out" for path in _paths(ad, ["userlog"]) if path.endswith(".dagman.log")]
+    paths = dagman_out_beside(_paths(ad, ["userlog"]))
     try:
         return [Log(os.path.basename(path), "DAGMAN", path, _owner(installation, ad)) for path in paths]
-    except Refusal:  # said of the event log already
+    except Refusal:  # the same has been reported for the event log
         return []
 
 
 def execute_side(context: Context, request: "Request[JobArgs]") -> "Excerpts":
-    """What this machine's StartLog and StarterLogs say of `job`."""
+    """Returns what this machine's StartLog and StarterLogs say of `job`."""
     job = _checked(_JOB, request.args["job"])
-    finder, answer = Finder(), _Answer()
+    finder, answer = Finder(), _ExcerptCollector()
     logs = finder.find([context.installation(), *context.installations()[1:]])
     answer.blind += [blind for blind in finder.blind if "start" in blind[0]]
     suffixes = {job, job.partition(".")[0], ""}
@@ -314,11 +339,11 @@ def execute_side(context: Context, request: "Request[JobArgs]") -> "Excerpts":
 
 
 def fetched_side(context: Context, request: "Request[FetchedSideArgs]") -> "Excerpts":
-    """The same for `machine`, through condor_fetchlog."""
+    """Returns what the StartLog and StarterLogs of `machine` say of `job`, through condor_fetchlog."""
     job, machine = _checked(_JOB, request.args["job"]), request.args["machine"]
-    installation, copies, answer = context.installation(), Fetched(), _Answer()
+    installation, copies, answer = context.installation(), Fetched(), _ExcerptCollector()
 
-    def read(name: str, kind: str, suffix: str, picker: Picker) -> None:
+    def read(name: str, kind: str, suffix: str, picker: LinePicker) -> None:
         args: CopyName = {"machine": machine, "log": kind + suffix}
         size = copies.fetch(installation, {**args, "pool": request.args.get("pool")})["end"]
 
@@ -328,12 +353,9 @@ def fetched_side(context: Context, request: "Request[FetchedSideArgs]") -> "Exce
         time_format = installation.settings.get("DEBUG_TIME_FORMAT", "").strip('"')
         answer.add(name + suffix, kind, time_format, excerpt(read_at, size, picker))
 
-    def read_if_there(name: str, kind: str, suffix: str, picker: Picker) -> None:
-        try:
+    def read_if_there(name: str, kind: str, suffix: str, picker: LinePicker) -> None:
+        with contextlib.suppress(NoSuchLog):
             read(name, kind, suffix, picker)
-        except Refusal as refusal:
-            if " has no " not in refusal.why:
-                raise
 
     stretches = SlotStretches(job)
     read_if_there("StartLog", "STARTD", ".old", stretches)
@@ -344,19 +366,23 @@ def fetched_side(context: Context, request: "Request[FetchedSideArgs]") -> "Exce
 
 
 def listed(context: Context, request: "Request[ListedArgs]") -> List[str]:
-    """Which of `machines` the collector knows."""
+    """Returns those of `machines` that the collector knows."""
     query = Query(COLLECTOR, ["Machine"], on_machines(request.args["machines"]), pool=request.args.get("pool"))
     return sorted({str(row[0]) for row in ask(context.installation(), query, DEADLINE).rows()})
 
 
 def setting(context: Context, request: "Request[SettingArgs]") -> Optional["SettingValue"]:
-    """`name` as `daemon` has it: in this machine's files, or with `ask` from the running one (on `machine`)."""
+    """Returns a setting as `daemon` has it: from this machine's files, or with `ask` from the running daemon."""
     args = request.args
     name, daemon = _checked(_NAME, args["name"]), _checked(re.compile("STARTD|SCHEDD|NEGOTIATOR"), args["daemon"])
-    whose = ["-" + daemon.lower()] if args.get("ask") else ["-subsystem", daemon]
-    where = ["-name", _checked(_NAME, args.get("machine"))] if args.get("machine") else []
-    if where and args.get("pool"):
-        where += ["-pool", _checked(_POOL, args.get("pool"))]
+    whose = ["-subsystem", daemon]
+    if args.get("ask"):
+        whose = ["-" + daemon.lower()]
+    where: List[str] = []
+    if args.get("machine"):
+        where = ["-name", _checked(_NAME, args.get("machine"))]
+        if args.get("pool"):
+            where += ["-pool", _checked(_POOL, args.get("pool"))]
     result = context.installation().run(["condor_config_val", *where, *whose, "-verbose", name], DEADLINE)
     if "Not defined" in result.err + result.out[:20]:
         return None
@@ -365,7 +391,9 @@ def setting(context: Context, request: "Request[SettingArgs]") -> Optional["Sett
     value, *notes = re.split(r"\n # (at|raw|default|expanded|use_count): ", result.out[:20000].strip())
     noted = dict(zip(notes[::2], notes[1::2]))
     expression, written = (text.partition("=")[2].strip() for text in (value, noted.get("raw", value)))
-    return {"expression": expression, "written": written, "where": noted.get("at", "")} if expression else None
+    if not expression:
+        return None
+    return {"expression": expression, "written": written, "where": noted.get("at", "")}
 
 
 CALLS: Dict[str, Any] = {

@@ -22,6 +22,10 @@ _LOG = re.compile(r"[A-Z][A-Z_]{0,40}(?:\.\w[\w.-]{0,80})?")
 _CURE = "condor_fetchlog needs ADMINISTRATOR access to that machine's master."
 
 
+class NoSuchLog(Refusal):
+    """The master has answered that its machine has no such log."""
+
+
 class Fetched:
     """The last few copies, in files without a name."""
 
@@ -47,9 +51,9 @@ class Fetched:
             with self._turn:
                 result = fetch_log(installation, host, log, pool, keep)
             if not result.ok:
-                absent = lacks_log(result)
-                why = "{} has no {} log".format(host, log) if absent else "condor_fetchlog: " + result.why
-                raise Refusal(why, "" if absent or result.timed_out else _CURE)
+                if lacks_log(result):
+                    raise NoSuchLog(f"{host} has no {log} log")
+                raise Refusal(f"condor_fetchlog: {result.why}", "" if result.timed_out else _CURE)
         except BaseException:
             file.close()
             raise

@@ -21,20 +21,23 @@ class Collector:
 
     @property
     def others(self) -> List[str]:
-        return [host for host in self._hosts if host != self.address] if len(self._hosts) > 1 else []
+        if len(self._hosts) < 2:
+            return []
+        return [host for host in self._hosts if host != self.address]
 
     def text(self, constraint: Optional[str], columns: Sequence[str]) -> str:
-        """Slots, as the tool prints them."""
+        """Returns the slots that match, as the tool prints them."""
         return self._ask(Query(COLLECTOR, columns, constraint), 30).result.out
 
     def rows(self, constraint: Optional[str], columns: Sequence[str], kind: Optional[str] = None) -> List[Row]:
         query = Query(COLLECTOR, columns, constraint, kind)
         if kind == "Collector":  # so small a query that any delay is the collector's
-            return self._ask(query, 2, PROMPT_DEADLINE if self.others else DEADLINE).rows()
+            deadline = PROMPT_DEADLINE if self.others else DEADLINE
+            return self._ask(query, 2, deadline).rows()
         return self._ask(query, 30).rows()
 
     def fail_over(self) -> bool:
-        """Whether another answers. It is then the one that is asked, for as long as it does."""
+        """Turns to another collector that answers, and stays with it for as long as it does. False if none answers."""
         for host in self.others:
             with contextlib.suppress(NoAnswer):
                 ask(self._installation, Query(COLLECTOR, ["Name"], kind="Collector", pool=host), PROMPT_DEADLINE)

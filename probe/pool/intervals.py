@@ -17,16 +17,19 @@ DEADLINE = 4
 _SLACK = 5
 
 
-class Intervals:
+class UpdateIntervals:
     def __init__(self, installation: Installation, address: Optional[str], default: int) -> None:
         self._installation = installation
         self._pool = address
         self._default = default
         self._asked: Dict[str, int] = {}  # the LastHeardFrom that each was asked about
-        self.answers: Dict[str, Optional[int]] = {}  # None: it did not answer
+        self.answers: Dict[str, Optional[int]] = {}  # seconds by machine, or None if it did not answer
 
     def update(self, unstated: Dict[str, Tuple[str, int]], now: float) -> None:
-        """`unstated`: a slot's name and LastHeardFrom, for each machine whose ads give no interval."""
+        """Asks the late machines.
+
+        `unstated` has a slot's name and LastHeardFrom for each machine whose ads give no interval.
+        """
         self._asked = {machine: heard for machine, heard in self._asked.items() if machine in unstated}
         self.answers = {
             machine: seconds
@@ -37,7 +40,9 @@ class Intervals:
         for machine, (slot, heard) in unstated.items():
             startd = slot.split("@", 1)[-1]  # a slot's name finds no daemon
             late = now - heard > (self.answers.get(machine) or self._default) + _SLACK
-            if late and self._asked.get(machine) != heard and is_plain_name(startd) and len(threads) < MOST_AT_ONCE:
+            if not late or self._asked.get(machine) == heard:
+                continue
+            if is_plain_name(startd) and len(threads) < MOST_AT_ONCE:
                 self._asked[machine] = heard
                 threads.append(threading.Thread(target=self._ask, args=(machine, startd), daemon=True))
         for thread in threads:

@@ -19,7 +19,7 @@ DEADLINE = 11
 SETTLED = 60  # a startd that is younger may not have reached every collector yet
 
 
-class Listing(NamedTuple):
+class ListedMachines(NamedTuple):
     machines: Set[str]
     settled: Set[str]
 
@@ -37,20 +37,25 @@ class OtherCollectors:
     def compare(self) -> None:
         shown, began = str(self._collector.address), time.time()
         asking = {host: in_background(partial(self._list, host)) for host in [shown, *self._collector.others]}
-        listings: Dict[str, Listing] = {}
+        listings: Dict[str, ListedMachines] = {}
         for host, listing in asking.items():
             try:
                 listings[host] = listing()
                 self._outages.pop(host, None)
             except NoAnswer as failure:
-                before = self._outages.get(host)
-                since, failures = (before["since"], before["failures"] + 1) if before else (began, 1)
+                since, failures = began, 1
+                if host in self._outages:
+                    before = self._outages[host]
+                    since, failures = before["since"], before["failures"] + 1
                 self._outages[host] = {"since": since, "failures": failures, "why": failure.why}
         others: List["wire.OtherCollectorRow"] = []
         for host in list(asking)[1:]:
             ours, theirs = listings.get(shown), listings.get(host)
-            lacks = sorted(ours.settled - theirs.machines) if ours and theirs else []
-            adds = sorted(theirs.settled - ours.machines) if ours and theirs else []
+            lacks: List[str] = []
+            adds: List[str] = []
+            if ours and theirs:
+                lacks = sorted(ours.settled - theirs.machines)
+                adds = sorted(theirs.settled - ours.machines)
             others.append(
                 {
                     "name": host,
@@ -65,7 +70,7 @@ class OtherCollectors:
         is_unsure = any(outage["failures"] < QUICK_TRIES for outage in self._outages.values())
         self._context.loops["pool_collectors"].seconds = QUICK_PAUSE if is_unsure else SECONDS
 
-    def _list(self, host: str) -> Listing:
+    def _list(self, host: str) -> ListedMachines:
         columns = ["Machine", f"MyCurrentTime - DaemonStartTime < {SETTLED}"]
         rows = ask(self._installation, Query(COLLECTOR, columns, self._constraint, pool=host), DEADLINE).rows()
-        return Listing({str(row[0]) for row in rows}, {str(row[0]) for row in rows if row[1] is not True})
+        return ListedMachines({str(row[0]) for row in rows}, {str(row[0]) for row in rows if row[1] is not True})

@@ -20,7 +20,7 @@ _ADS_A_MESSAGE = 400
 
 
 def _ads(installation: Installation, asked: "wire.QueryArgs") -> List[Ad]:
-    """One more than the limit, if there are more."""
+    """Returns the query's ads. If there are more than its limit, it returns one more than that."""
     name, kind = asked["name"], asked["kind"]
     if asked["source"] in (CONFIG, CHANGED_CONFIG):
         # A daemon of this machine is found by its address file, also when the collector is down.
@@ -41,14 +41,14 @@ def _ads(installation: Installation, asked: "wire.QueryArgs") -> List[Ad]:
 
 
 def _is_expression(installation: Installation, text: str) -> bool:
-    """condor_q blames the schedd for one that is not."""
+    """True if the text is a valid ClassAd expression. condor_q blames the schedd for one that is not."""
     try:
         return evaluate(installation, ['[Name = "any"]'], ["Name", f"ifThenElse(true, 1, {text})"]) == [["any", 1]]
     except NoAnswer:
         return False
 
 
-class Standing:
+class QueryLoops:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._lock = threading.Lock()
@@ -67,21 +67,25 @@ class Standing:
             self._running = wanted
 
     def _start(self, key: str, standing: "wire.StandingQuery", due: float) -> None:
-        """It waits until `due`, so that turning from one view to another and back does not ask a daemon more often."""
+        """Starts the query's loop.
+
+        It waits until `due`, so that turning between views does not ask a daemon more often.
+        """
         first = True
 
-        def look() -> None:
+        def run_if_due() -> None:
             nonlocal first
-            is_early, first = first and time.monotonic() < due, False
+            is_early = first and time.monotonic() < due
+            first = False
             loop = self._context.loops.get("pool_query " + key)
             if loop:
                 loop.seconds = due - time.monotonic() if is_early else standing["seconds"]
             if not is_early:
-                self._look(key, standing["query"])
+                self._answer(key, standing["query"])
 
-        self._context.every("pool_query " + key, standing["seconds"], look)
+        self._context.every("pool_query " + key, standing["seconds"], run_if_due)
 
-    def _look(self, key: str, query: "wire.QueryArgs") -> None:
+    def _answer(self, key: str, query: "wire.QueryArgs") -> None:
         try:
             ads = _ads(self._context.installation(), query)
         except Exception as error:
@@ -106,6 +110,6 @@ def once(context: Context, request: "Request[wire.QueryArgs]") -> List[Ad]:
 
 
 def keep(context: Context, request: "Request[wire.StandingArgs]") -> None:
-    """These queries run from now on, and no others."""
-    standing: Standing = context.shared.setdefault("queries", Standing(context))
+    """Runs these queries from now on, and no others."""
+    standing: QueryLoops = context.shared.setdefault("queries", QueryLoops(context))
     standing.keep(request.args["queries"])

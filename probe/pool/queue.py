@@ -2,8 +2,9 @@
 
 import time
 from operator import itemgetter
-from typing import TYPE_CHECKING, Dict, List, Optional, Tuple
+from typing import TYPE_CHECKING, Dict, List, Optional, Set, Tuple
 
+from ..base.job_status import IDLE
 from ..base.refusal import explain
 from ..condor.ads import Row
 from ..condor.installations import Installation
@@ -73,18 +74,18 @@ class QueueWatch:
         return self._reader.read(self._all_jobs._replace(limit=most, constraint=constraint))
 
     def _read(self) -> Tuple[List[JobRange], int]:
-        """And how many ads came."""
+        """Returns the queue's ranges, and how many ads came."""
         if not self._too_long:
             ranges, count = self._query(MOST_JOBS + 1)
             if count <= MOST_JOBS:
                 return ranges, count
-        active, active_count = self._query(MOST_JOBS, "JobStatus =!= 1")
-        waiting, idle_count = self._query(MOST_IDLE, "JobStatus == 1")
+        active, active_count = self._query(MOST_JOBS, f"JobStatus =!= {IDLE}")
+        waiting, idle_count = self._query(MOST_IDLE, f"JobStatus == {IDLE}")
         self._too_long = active_count >= MOST_JOBS or idle_count >= MOST_IDLE
         return active + waiting, active_count + idle_count
 
     def _send_changes(self, ranges: List[JobRange], ads: int) -> Optional[str]:
-        """Returns what was left out."""
+        """Sends the jobs that have changed or gone. Returns a sentence on what was left out, or None."""
         before, self._sent = self._sent, {}
         ranges.sort(key=lambda each: each.row[:2])
         likenesses = self._idle.sort_out(ranges)
@@ -95,17 +96,21 @@ class QueueWatch:
             self._sent[key] = hash(values)
             if before.get(key) != self._sent[key]:
                 changed.append(JobRange(list(values), count))
-        still_there = set(ids_of(self._sent.keys() - before.keys() if before else ()))
+        still_there: Set[str] = set()  # the jobs of a range that has gone may be in a new one
+        if before:
+            still_there = set(ids_of(self._sent.keys() - before.keys()))
         for gone in chunks([job for job in ids_of(before.keys() - self._sent.keys()) if job not in still_there], 2000):
             self._send({"schedd": self._name, "gone": gone})
         self._send_ranges(changed)
         if self._too_long:
             return f"it is so long that only {MOST_IDLE:,} idle jobs and {MOST_JOBS:,} others are read"
         unread = ads - sum(each.jobs for each in ranges)
-        return f"{unread:,} of its ads have no ClusterId and ProcId that could be read" if unread else None
+        if unread:
+            return f"{unread:,} of its ads have no ClusterId and ProcId that could be read"
+        return None
 
     def _send_ranges(self, ranges: List[JobRange]) -> None:
-        """In messages small enough for the screen to take a key between any two."""
+        """Sends the ranges in messages small enough for the screen to take a key between any two."""
         rows: List[Row] = []
         counts: List[int] = []
         jobs = 0

@@ -33,7 +33,7 @@ _BOOKKEEPING = ["SlotType", "LastHeardFrom", "TotalSlots", *_STATING]
 _PLAIN = re.compile(r"[\w.-]+$", re.ASCII)
 _PLAIN_TEXT = (string.ascii_letters + string.digits + '_.@+-"\t\n').encode()
 
-Range = Tuple[Optional[str], Optional[str]]  # of machines' names: from the first, up to the second
+Range = Tuple[Optional[str], Optional[str]]  # machines' names from the first up to the second; None is an open end
 
 
 class Shard(NamedTuple):
@@ -44,28 +44,32 @@ class Shard(NamedTuple):
 
 
 def _order(machine: str) -> bytes:
-    """As ClassAds compare strings."""
+    """Returns a key that sorts names as ClassAds compare strings."""
     return machine.encode("utf-8", "replace").lower()
 
 
 def _within(bounds: Range) -> str:
     low, high = bounds
-    tests = [f"(Machine >= {quote(low)}) =?= true"] if low else []
-    tests += [f"(Machine >= {quote(high)}) =!= true"] if high else []
+    tests: List[str] = []
+    if low:
+        tests.append(f"(Machine >= {quote(low)}) =?= true")
+    if high:
+        tests.append(f"(Machine >= {quote(high)}) =!= true")
     return " && ".join(tests) or "true"
 
 
 def _range_from(low: Optional[str], sizes: Dict[str, int], most: int) -> Range:
-    count = 0
-    for machine in sorted((each for each in sizes if _order(each) >= _order(low or "")), key=_order):
-        if count >= most and _PLAIN.match(machine) and _order(machine) > _order(low or ""):
+    """Returns the range of machines that begins at `low` and holds about `most` slots."""
+    count, start = 0, _order(low or "")
+    for machine in sorted((each for each in sizes if _order(each) >= start), key=_order):
+        if count >= most and _PLAIN.match(machine) and _order(machine) > start:
             return low, machine
         count += sizes[machine]
     return low, None
 
 
 def _named(rows: Iterable[Row]) -> List[Row]:
-    """By machine, so that the reader rebuilds each only once."""
+    """Returns the rows that have a name, sorted by machine so that the reader rebuilds each machine only once."""
     kept = [row for row in rows if isinstance(row[0], str)]
     for row in kept:
         if not isinstance(row[1], str):
@@ -74,7 +78,7 @@ def _named(rows: Iterable[Row]) -> List[Row]:
     return kept
 
 
-class Slots:
+class SlotWatch:
     def __init__(
         self,
         collector: Collector,
@@ -96,25 +100,29 @@ class Slots:
         self._unknown: Set[str] = set()  # machines with a listed slot that we lack
         self._listing_from: Optional[str] = None
         self._listing_times: List[Tuple[bytes, float]] = []  # where each recent range began, and when it was listed
-        self.unstated: Dict[str, Tuple[str, int]] = {}  # see Intervals.update
-        self.newest = 0.0  # LastHeardFrom
+        self.unstated: Dict[str, Tuple[str, int]] = {}  # see UpdateIntervals.update
+        self.newest = 0.0  # the latest LastHeardFrom of any slot
         self.listed = 0.0  # every known slot was in the collector at this time or later
 
     def refresh(self, now: float) -> None:
-        """`now` is the collector's clock, read just before; 0 from an old one, whose newest ad must stand in."""
+        """Sends what has changed.
+
+        `now` is the collector's clock, read just before, or 0 if it is too old to tell it.
+        """
         if self._since is None:
             self._since = self.listed = self._load(now)
             self._listing_times = [(b"", self.listed)]
         else:
             self._fetch_changes(self._since)
-            self._since = now = now or self.newest
+            now = now or self.newest
+            self._since = now
             self._list_next_range(now)
 
     def _where(self, test: str) -> Optional[str]:
         return all_of(self._constraint, test)
 
     def _load(self, now: float) -> float:
-        """Returns a time before which every ad has been sent."""
+        """Sends every slot. Returns a time before which every ad has been sent."""
         first = _named(self._collector.rows(self._where(FIRST_SLOTS), self._wide))
         shards = self._shards(first)
         asking = [self._ask_for(shards.pop(0))]  # one only, until the first view is on its way
@@ -148,7 +156,7 @@ class Slots:
         return in_background(lambda: (self._collector.text(self._where(shard.test), shard.columns), shard.columns))
 
     def _pass_on(self, text: str, columns: List[str]) -> None:
-        """The bulk goes on as the tool printed it, by machine: reading it here as well would double the work."""
+        """Sends slots as the tool printed them, grouped by machine. Parsing them here as well would double the work."""
         lines: Dict[str, List[str]] = defaultdict(list)
         for line in lines_of(text, len(columns)):
             lines[line.split("\t", 2)[1]].append(line)
@@ -180,7 +188,7 @@ class Slots:
         for machine, group in itertools.groupby(rows, lambda row: row[1]):
             own = list(group)
             self._known.setdefault(machine, set()).update([row[0] for row in own])
-            self._note_last_word(machine, own)
+            self._note_last_heard(machine, own)
             message += own
             machines += 1
             if len(message) >= ROWS_A_MESSAGE or machines >= MACHINES_A_MESSAGE:
@@ -190,7 +198,7 @@ class Slots:
         heard = self._at["LastHeardFrom"]
         self.newest = max([self.newest, *(row[heard] for row in rows if type(row[heard]) is int)])
 
-    def _note_last_word(self, machine: str, rows: List[Row]) -> None:
+    def _note_last_heard(self, machine: str, rows: List[Row]) -> None:
         at = self._at
         for row in rows:
             heard = row[at["LastHeardFrom"]]
@@ -213,8 +221,9 @@ class Slots:
         sizes = {machine: len(names) for machine, names in self._known.items()}
         low, high = bounds = _range_from(self._listing_from, sizes, LISTING_SHARD)
         listed = self._list(f"({_within(bounds)}) || {FIRST_SLOTS}")
-        start, end = _order(low or ""), high and _order(high)
-        covered = {each for each in self._known if start <= _order(each) and not (end and _order(each) >= end)}
+        start = _order(low or "")
+        end = _order(high) if high else None
+        covered = {each for each in self._known if start <= _order(each) and (end is None or _order(each) < end)}
         self._unknown = {machine for machine, names in listed.items() if names - self._known.get(machine, set())}
         self._drop_unlisted(covered, listed)
         # A machine without its first slot has most likely gone altogether: that should not wait for its turn.
@@ -222,11 +231,13 @@ class Slots:
         if headless:
             self._drop_unlisted(headless, self._list(on_machines(headless)))
         self._listing_from = high
-        self._note_listed(start, end or None, now)
+        self._note_listed(start, end, now)
 
     def _note_listed(self, start: bytes, end: Optional[bytes], now: float) -> None:
         times = self._listing_times
-        following = [] if end is None else [(end, max(each for each in times if each[0] <= end)[1])]
+        following: List[Tuple[bytes, float]] = []
+        if end is not None:  # the machines after the range keep the time that they had
+            following.append((end, max(each for each in times if each[0] <= end)[1]))
         outside = [each for each in times if each[0] < start or (end is not None and each[0] > end)]
         self._listing_times = [*outside, (start, now), *following]
         self.listed = min(time for _, time in self._listing_times)

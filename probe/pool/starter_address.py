@@ -36,15 +36,20 @@ class Gone(Exception):
 
 
 class Logged(NamedTuple):
-    address: Optional[str]  # None: it has been rotated away
+    """What a StarterLog tells of its starter."""
+
+    address: Optional[str]  # None if the line that told it has been rotated away
     mark: str  # changes when the starter writes a line
     fetched: int  # bytes
-    end: bytes = b""  # of the log
-    is_own: bool = False  # no other starter writes to the log now
+    end: bytes = b""  # the log's last bytes
+    is_own: bool = False  # True if no other starter writes to the log now
 
 
 def at_own_machine(logged: str, startd: str) -> Optional[str]:
-    """The log gives only the socket's name or the port. The rest is the startd's, so no log can send us elsewhere."""
+    """Returns the starter's address, or None if the log names another machine.
+
+    Only the socket's name or the port is taken from the log. The rest is the startd's, so no log can send us elsewhere.
+    """
     own, given = _PARTS.fullmatch(startd), _PARTS.fullmatch(logged)
     if own is None or given is None or own.group(1) != given.group(1):
         return None
@@ -57,7 +62,7 @@ def at_own_machine(logged: str, startd: str) -> Optional[str]:
 
 
 def own_port(address: str) -> Optional[Tuple[str, int]]:
-    """None for a daemon behind a shared port."""
+    """Returns the address's host and port, or None for a daemon behind a shared port."""
     parts = _PARTS.fullmatch(address)
     if parts is None or _SOCKET.search(address):
         return None
@@ -72,7 +77,7 @@ class LogScan:
         self.addresses: List[str] = []  # the newest last
         self.has_exited = False
         self.pids: Dict[str, bytes] = {}  # by address, in a log that several starters share
-        self.lines: "Counter[bytes]" = Counter()  # by pid, likewise
+        self.lines: "Counter[bytes]" = Counter()  # the number of lines by pid, in such a log
         self.end = b""
         self._is_shared = is_shared
         self._begun = b""
@@ -86,8 +91,13 @@ class LogScan:
         self._begun = rest[:_LONGEST_LINE]
         if self._is_shared:
             self.lines.update(_PID.findall(whole))
-        for line in whole.split(b"\n") if b"ocket at <" in whole or b" EXITING" in whole else ():
-            found = _NEWS.match(line) if (b"ocket at <" in line or b" EXITING" in line) else None
+        # The tests for these two literals are much cheaper than the pattern.
+        if b"ocket at <" not in whole and b" EXITING" not in whole:
+            return
+        for line in whole.split(b"\n"):
+            if b"ocket at <" not in line and b" EXITING" not in line:
+                continue
+            found = _NEWS.match(line)
             if found is None or b"About to exec" in line:
                 continue
             self.has_exited = found.group(1) is None
@@ -100,7 +110,7 @@ class LogScan:
 
 class AddressFinder:
     def __init__(self, installation: Installation, is_paced: bool = True) -> None:
-        """Only what a user is waiting for goes unpaced."""
+        """Fetching is paced, unless `is_paced` is False because a user is waiting for the answer."""
         self._installation = installation
         self._is_paced = is_paced
         self._lock = threading.Lock()
@@ -111,10 +121,11 @@ class AddressFinder:
         self._naming: Dict[str, int] = {}  # by master: which of the names of a log it has
 
     def find(self, master: str, slot: str, job: str, pool: Optional[str]) -> Logged:
-        """Raises Gone, or a Refusal whose words fit any machine."""
+        """Reads the slot's StarterLog. Raises Gone, or a Refusal whose words fit any machine."""
         names = [slot, job, job.partition(".")[0], ""]  # STARTER_LOG_NAME_APPEND: slot, jobid, cluster, false
         known = self._naming.get(master)
-        for at in range(len(names)) if known is None else [known]:
+        to_try = range(len(names)) if known is None else [known]
+        for at in to_try:
             is_shared = at >= 2
             newest = self._fetch(master, names[at], pool, is_shared)
             if newest is None:
@@ -126,11 +137,9 @@ class AddressFinder:
                 fetched += scan.size
             if scan.has_exited and not is_shared:
                 raise Gone
-            own = [
-                each
-                for each in scan.addresses
-                if not is_shared or re.search(f"sock={re.escape(slot)}_\\d+_[0-9a-f]{{4}}", each)
-            ]
+            own = scan.addresses
+            if is_shared:
+                own = [each for each in own if re.search(f"sock={re.escape(slot)}_\\d+_[0-9a-f]{{4}}", each)]
             address = own[-1] if own else None
             pid = scan.pids.get(address or "")
             mark = f"{newest.lines[pid]} lines" if pid else f"{newest.size} bytes"
@@ -151,20 +160,25 @@ class AddressFinder:
         now = time.monotonic()
         with self._lock:
             self._refused = {name: when for name, when in self._refused.items() if now - when < REFUSAL_SECONDS}
-            if master in self._refused or (not self._has_worked and len(self._refused) >= MOST_REFUSALS):
+            is_refused_everywhere = not self._has_worked and len(self._refused) >= MOST_REFUSALS
+            if master in self._refused or is_refused_everywhere:
                 raise Refusal(NO_RIGHT)
         if self._is_paced:
             time.sleep(max(0, self._free_at - now))
-        scan, log = LogScan(is_shared), "STARTER." + suffix if suffix else "STARTER"
+        scan = LogScan(is_shared)
+        log = f"STARTER.{suffix}" if suffix else "STARTER"
         try:
             result = fetch_log(self._installation, master, log, pool, scan.feed)
         finally:
             with self._lock:
                 earliest = time.monotonic() - BYTES_AT_FIRST / BYTES_A_SECOND
                 self._free_at = max(self._free_at, earliest) + scan.size / BYTES_A_SECOND
-        if result.ok or lacks_log(result):
+        if result.ok:
             self._has_worked = True
-            return scan if result.ok else None
+            return scan
+        if lacks_log(result):
+            self._has_worked = True
+            return None
         if result.timed_out or "locate" in result.why:
             raise Refusal("its master does not hand out its logs")
         with self._lock:

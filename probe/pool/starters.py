@@ -6,6 +6,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Callable, Dict, List, NamedTuple, Optional, Tuple
 
+from ..base.job_status import RUNNING, SUSPENDED, TRANSFERRING
+from ..base.names import SlotName
 from ..base.owner import current_account
 from ..base.refusal import Refusal, explain
 from ..condor.ads import Row
@@ -26,18 +28,17 @@ AT_ONCE = 4  # on one machine
 MOST_KNOWN = 20000
 REREAD_BYTES_A_SECOND = 200000  # of one silent starter's log, which comes whole each time
 _TRANSFERS = ["TransferringInput", "TransferringOutput", "TransferQueued"]
-_RUNNING, _TRANSFERRING, _SUSPENDED = 2, 6, 7
 _SILENT_STARTD = "its startd does not answer from here"
 
 
-class Known(NamedTuple):
+class KnownStarter(NamedTuple):
     address: str
-    mark: str  # of its log, in which a starter that comes back complains of our abandoned connections
+    mark: str  # changes with its log, in which a starter that comes back complains of our abandoned connections
     reread_at: float  # on the monotonic clock
     silent_since: Optional[float] = None
 
 
-class Machine:
+class VisitedMachine:
     """What the threads of one visit share."""
 
     def __init__(self, installation: Installation, visit: "Visit") -> None:
@@ -49,7 +50,7 @@ class Machine:
         self._slots: Optional[List[Row]] = None
 
     def runs(self, starter: "StarterToAsk") -> bool:
-        """Whether the startd itself still has that job in that slot. A starter that is killed logs nothing."""
+        """True if the startd itself still has that job in that slot. A starter that is killed logs nothing."""
         with self._listing:
             if self._slots is None:
                 query = Query(STARTD, ["Name", "JobId"], address=self.visit["address"])
@@ -59,21 +60,21 @@ class Machine:
                     raise Refusal(_SILENT_STARTD) from refusal
         if not self._slots:
             raise Refusal("its startd lists no slots")
-        slot = starter["slot"].partition("@")[0].lower()
+        slot = SlotName.on_machine(starter["slot"]).slot.lower()
         return any(_short(name) == slot and job == starter["job"] for name, job in self._slots)
 
 
-class Asker:
+class StarterPinger:
     def __init__(self, installation: Installation) -> None:
         self._installation = installation
         self._finder = AddressFinder(installation)
         self._lock = threading.Lock()
-        self._known: Dict[Tuple[str, str, str], Known] = {}  # by the startd's address, the slot and the job
+        self._known: Dict[Tuple[str, str, str], KnownStarter] = {}  # by the startd's address, the slot and the job
         self._startd_answered: Dict[str, float] = {}
 
     def visit(self, visit: "Visit", tell: Callable[["Replied"], None], is_wanted: Callable[[], bool]) -> None:
-        """`tell` gets the reply of each daemon that is asked, as it comes."""
-        machine = Machine(self._installation, visit)
+        """Asks the machine's startd, and then its starters. `tell` gets each reply as it comes."""
+        machine = VisitedMachine(self._installation, visit)
         if self._startd_trouble(machine, STARTD_PAUSE, tell):
             return
 
@@ -84,8 +85,10 @@ class Asker:
         with ThreadPoolExecutor(AT_ONCE) as workers:
             list(workers.map(ask_one, visit["starters"]))
 
-    def _startd_trouble(self, machine: Machine, within: float, tell: Callable[["Replied"], None]) -> Optional[str]:
-        """None if the startd answers, or has answered within so many seconds."""
+    def _startd_trouble(
+        self, machine: VisitedMachine, within: float, tell: Callable[["Replied"], None]
+    ) -> Optional[str]:
+        """Returns why the startd cannot be asked, or None if it answers or has answered within so many seconds."""
         visit = machine.visit
         address = visit["address"]
         if time.monotonic() - self._startd_answered.get(address, -float("inf")) < within:
@@ -102,7 +105,9 @@ class Asker:
         tell(reply)
         return reply["why"] or None
 
-    def _reply_of(self, machine: Machine, starter: "StarterToAsk", tell: Callable[["Replied"], None]) -> "Replied":
+    def _reply_of(
+        self, machine: VisitedMachine, starter: "StarterToAsk", tell: Callable[["Replied"], None]
+    ) -> "Replied":
         reply = _reply(machine.visit, starter["slot"], starter["job"])
         key = machine.visit["address"], starter["slot"], starter["job"]
         known = self._known.get(key)
@@ -117,7 +122,8 @@ class Asker:
             reply["reply"], known = "gone", None
         except Exception as error:
             reply = _unknown(machine.visit, starter, explain(error).why)
-            known = known and known._replace(silent_since=None)
+            if known:
+                known = known._replace(silent_since=None)
         with self._lock:
             if len(self._known) >= MOST_KNOWN:
                 self._known.clear()
@@ -127,14 +133,16 @@ class Asker:
                 self._known[key] = known
         return reply
 
-    def _read_log(self, machine: Machine, starter: "StarterToAsk", before: Optional[Known]) -> Known:
+    def _read_log(
+        self, machine: VisitedMachine, starter: "StarterToAsk", before: Optional[KnownStarter]
+    ) -> KnownStarter:
         visit = machine.visit
         if not (visit["as_any_user"] or is_site_account(current_account().uid)):
             raise Refusal(NO_RIGHT)
         if not is_plain_name(machine.name):
             raise Refusal("its name is none that HTCondor would use")
         pool = visit["pool"] or chosen_collector(self._installation)
-        logged = self._finder.find(machine.name, starter["slot"].partition("@")[0], starter["job"], pool)
+        logged = self._finder.find(machine.name, SlotName.on_machine(starter["slot"]).slot, starter["job"], pool)
         if logged.address:
             address = at_own_machine(logged.address, visit["address"])
         elif before:
@@ -143,15 +151,18 @@ class Asker:
             raise Refusal("a StarterLog no longer has its starter's address")
         if address is None:
             raise Refusal("a StarterLog gives an address that is not its machine's")
-        known = Known(address, logged.mark, time.monotonic() + logged.fetched / REREAD_BYTES_A_SECOND)
+        known = KnownStarter(address, logged.mark, time.monotonic() + logged.fetched / REREAD_BYTES_A_SECOND)
         if before and (before.address, before.mark) == (address, logged.mark):
             return known._replace(silent_since=before.silent_since)
         return known
 
     def _silent_since(
-        self, machine: Machine, starter: "StarterToAsk", known: Known, tell: Callable[["Replied"], None]
+        self, machine: VisitedMachine, starter: "StarterToAsk", known: KnownStarter, tell: Callable[["Replied"], None]
     ) -> Optional[float]:
-        """None if it answers. Silence counts while its startd answers and the queue shows no files to move."""
+        """Returns since when the starter has been silent, or None if it answers.
+
+        Silence counts only while its startd answers and the queue shows no files to move.
+        """
         with one_at_a_time(known.address, FIRST_WAIT + 2):
             earlier = silence_of(known.address)
             if earlier is None and self._answers(known, FIRST_WAIT):
@@ -175,10 +186,14 @@ class Asker:
         if trouble:
             raise Refusal(trouble)
         self._expect_running(machine.visit, starter)
-        return round(silence.last if silence else time.time() - wait, 3)
+        since = silence.last if silence else time.time() - wait
+        return round(since, 3)
 
-    def _answers(self, known: Known, deadline: float) -> bool:
-        """False for silence. Raises Gone if nothing listens there, or it refuses us."""
+    def _answers(self, known: KnownStarter, deadline: float) -> bool:
+        """True if the starter answers, False if it is silent.
+
+        Raises Gone if nothing listens there, or it refuses us.
+        """
         result = greet(self._installation, Daemon(known.address, lambda: known.mark), known.address, deadline)
         if result.timed_out:
             return False
@@ -196,16 +211,16 @@ class Asker:
         except Refusal as refusal:
             raise Refusal("a starter is silent, and its schedd does not say whether it transfers files") from refusal
         ad = ads[0] if ads else {}
-        if ad.get("JobStatus") == _TRANSFERRING or any(ad.get(name) is True for name in _TRANSFERS):
+        if ad.get("JobStatus") == TRANSFERRING or any(ad.get(name) is True for name in _TRANSFERS):
             raise Refusal("a starter is transferring files")
         places = f"{ad.get('RemoteHost')},{ad.get('RemoteHosts')}".lower().split(",")
         names = [f"{starter['slot']}@{visit['host']}".lower(), starter["slot"].lower()]
-        if ad.get("JobStatus") not in (_RUNNING, _SUSPENDED) or not any(name in places for name in names):
+        if ad.get("JobStatus") not in (RUNNING, SUSPENDED) or not any(name in places for name in names):
             raise Refusal("a starter is silent, but its job has left: it may be clearing the sandbox")
 
 
 def _short(slot: object) -> str:
-    """An old machine with one slot gives it the host's name."""
+    """Returns a slot's name without its host. An old machine with one slot gives it the host's name alone."""
     name, _, host = str(slot).lower().partition("@")
     return name if host else "slot1"
 
@@ -221,7 +236,10 @@ def _unknown(visit: "Visit", starter: "StarterToAsk", why: str) -> "Replied":
 
 
 def _expect_reachable(address: str) -> None:
-    """The kernel accepts a connection for a stuck starter. A firewall that drops it would look the same otherwise."""
+    """Raises a Refusal if the starter's own port takes no connection.
+
+    The kernel accepts one even for a stuck starter, so this tells a firewall's silence from the starter's.
+    """
     port = own_port(address)
     try:
         if port:
@@ -230,8 +248,8 @@ def _expect_reachable(address: str) -> None:
         raise Refusal("a starter's own port cannot be reached from here") from error
 
 
-def _asker(context: Context) -> Asker:
-    return context.shared.setdefault("starters", Asker(context.installation()))
+def _pinger(context: Context) -> StarterPinger:
+    return context.shared.setdefault("starters", StarterPinger(context.installation()))
 
 
 def visit(context: Context, request: "Request[Visit]") -> None:
@@ -239,4 +257,4 @@ def visit(context: Context, request: "Request[Visit]") -> None:
         context.publish("pool_reply", reply)
         request.progress({})
 
-    _asker(context).visit(request.args, tell, lambda: not (request.cancelled.is_set() or context.closing.is_set()))
+    _pinger(context).visit(request.args, tell, lambda: not (request.cancelled.is_set() or context.closing.is_set()))

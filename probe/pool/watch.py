@@ -14,10 +14,10 @@ from ..context import Context, Loop, Request
 from ..queue.output import job_output
 from . import queries
 from .collector import Collector
-from .intervals import Intervals
+from .intervals import UpdateIntervals
 from .other_collectors import SECONDS, OtherCollectors
 from .queue import QueueWatch
-from .slots import Slots
+from .slots import SlotWatch
 
 if TYPE_CHECKING:
     from ...sources.remote import pool as wire
@@ -36,8 +36,11 @@ def _number(value: Any) -> float:
     return value if type(value) in (int, float) else 0
 
 
-def _greet(collector: Collector, columns: List[str]) -> Tuple[List[Row], float, Optional[float]]:
-    """Its own ad; a time that its clock has reached, which may be far from ours; and when it started."""
+def _ask_about_itself(collector: Collector, columns: List[str]) -> Tuple[List[Row], float, Optional[float]]:
+    """Returns the collector's own ad, a time that its clock has reached, and when it started.
+
+    Its clock may be far from ours.
+    """
     ours = int(time.time()) - 1
     rows = collector.rows(None, [*columns, "StatsLastUpdateTime", "StatsLifetime"], "Collector")
     if not rows:
@@ -45,7 +48,9 @@ def _greet(collector: Collector, columns: List[str]) -> Tuple[List[Row], float, 
     # It fills in its own statistics as it answers. Their time is that of the last ad that it received.
     *own, now, lifetime = max(rows, key=lambda row: _number(row[-2]))
     now = _number(now)
-    started = now - lifetime if now and _number(lifetime) else None
+    started = None
+    if now and _number(lifetime):
+        started = now - lifetime
     if now < ours - 1 and collector.rows(f"time() >= {ours}", ["Name"], "Collector"):
         now = ours
     return [own], now, started
@@ -60,7 +65,7 @@ class PoolWatch:
         self._interval = args["collector_interval"]
         self._schedd_interval = args["schedd_interval"]
         self._daemon_columns = columns_with(_DAEMON_KEYS, args["daemon_columns"])
-        self._sources: Optional[Tuple[Installation, Collector, Slots, Intervals]] = None
+        self._sources: Optional[Tuple[Installation, Collector, SlotWatch, UpdateIntervals]] = None
         self._daemons: Dict[Tuple[str, str], Row] = {}
         self._queues: Dict[str, QueueWatch] = {}
         self._schedds: Optional["wire.Schedds"] = None
@@ -77,7 +82,7 @@ class PoolWatch:
         for queue in self._queues.values():
             queue.stop()
 
-    def _begin(self) -> Tuple[Installation, Collector, Slots, Intervals]:
+    def _begin(self) -> Tuple[Installation, Collector, SlotWatch, UpdateIntervals]:
         installation = self._context.installation()
         settings = installation.settings
         host = settings.get("FULL_HOSTNAME") or socket.gethostname()
@@ -101,14 +106,21 @@ class PoolWatch:
         if collector.others:
             others = OtherCollectors(self._context, installation, collector, self._constraint)
             self._context.every("pool_collectors", SECONDS, others.compare)
-        return installation, collector, self._new_slots(collector), Intervals(installation, self._address, interval)
+        return (
+            installation,
+            collector,
+            self._new_slots(collector),
+            UpdateIntervals(installation, self._address, interval),
+        )
 
-    def _new_slots(self, collector: Collector) -> Slots:
+    def _new_slots(self, collector: Collector) -> SlotWatch:
         columns = self._args["slot_columns"], self._args["startd_columns"]
         send = partial(self._context.publish, "pool_slots")
-        return Slots(collector, self._constraint, *columns, send, self._args.get("rare_slot_columns", ()))
+        return SlotWatch(collector, self._constraint, *columns, send, self._args.get("rare_slot_columns", ()))
 
-    def _ask_any(self, installation: Installation, collector: Collector, slots: Slots, intervals: Intervals) -> None:
+    def _ask_any(
+        self, installation: Installation, collector: Collector, slots: SlotWatch, intervals: UpdateIntervals
+    ) -> None:
         try:
             self._ask(installation, collector, slots, intervals)
         except NoAnswer:
@@ -133,9 +145,15 @@ class PoolWatch:
             self._failures += 1
             self._report_outage(str(error))
         if self._loop:
-            backing_off = self._interval * min(3, max(1, self._failures / 10))
-            resting = 2 * (time.time() - self._round_began) if not self._failures else 0  # from a slow collector
-            self._loop.seconds = QUICK_PAUSE if 0 < self._failures < QUICK_TRIES else max(backing_off, resting)
+            self._loop.seconds = self._pause()
+
+    def _pause(self) -> float:
+        """Returns the seconds until the next round."""
+        if not self._failures:  # a slow collector gets a rest
+            return max(self._interval, 2 * (time.time() - self._round_began))
+        if self._failures < QUICK_TRIES:
+            return QUICK_PAUSE
+        return self._interval * min(3, max(1, self._failures / 10))
 
     def _report_silence(self) -> None:
         self._report_outage("the query is still waiting")
@@ -145,8 +163,10 @@ class PoolWatch:
         outage: "wire.OutageRow" = {"since": self._failing_since, "failures": self._failures, "why": why}
         self._context.publish("pool_outage", outage)
 
-    def _ask(self, installation: Installation, collector: Collector, slots: Slots, intervals: Intervals) -> None:
-        own, now, started = _greet(collector, self._daemon_columns)
+    def _ask(
+        self, installation: Installation, collector: Collector, slots: SlotWatch, intervals: UpdateIntervals
+    ) -> None:
+        own, now, started = _ask_about_itself(collector, self._daemon_columns)
         slots.refresh(now)
         daemons = own + collector.rows(_DAEMONS, self._daemon_columns, "Any")
         self._send_daemons(daemons)
@@ -173,14 +193,14 @@ class PoolWatch:
             self._context.publish("pool_daemons", message)
 
     def _watch_listed_queues(self, installation: Installation, daemons: List[Row]) -> None:
-        """Those already watched stay, so that a schedd's rank does not make it be asked more often."""
+        """Watches the largest queues. Those already watched stay, so that a change of rank causes no extra query."""
         schedds = [row for row in daemons if row[0] == "Scheduler" and is_plain_name(str(row[1]))]
         schedds.sort(key=lambda row: (row[1] not in self._queues, -_number(row[3])))
         chosen = {str(row[1]): str(row[2]) for row in schedds[:MOST_SCHEDDS]}
         self._watch_queues(installation, chosen, len(schedds) - len(chosen))
 
     def _watch_queues(self, installation: Installation, wanted: Dict[str, str], more: int = 0) -> None:
-        """`wanted`: each schedd's host, by its name."""
+        """Watches these schedds' queues, and no others. `wanted` has each schedd's host, by its name."""
         schedds: "wire.Schedds" = {"schedds": sorted(wanted.items()), "more": more}
         if schedds != self._schedds:
             self._schedds = schedds
@@ -206,14 +226,14 @@ def watch(context: Context, request: "Request[wire.PoolWatchArgs]") -> None:
 
 
 def refresh(context: Context, request: "Request[NoArgs]") -> None:
-    """The user's key."""
+    """Runs every loop of the pool now, as the user's refresh key asks."""
     for name, loop in list(context.loops.items()):
         if name.startswith("pool"):
             loop.wake()
 
 
 def visit(context: Context, request: "Request[Visit]") -> None:
-    from . import starters  # after the pool's first rows
+    from . import starters  # imported late, so that it does not delay the pool's first rows
 
     starters.visit(context, request)
 

@@ -17,7 +17,7 @@ _MOST_ROUNDS = 4
 
 
 def among(jobs: Sequence[JobId]) -> str:
-    """A constraint that the schedd decides in a few comparisons for each job. `jobs` are in order."""
+    """Returns a constraint for the jobs, which must be in order. The schedd decides it in a few comparisons."""
     if len(jobs) == 1:
         return "ClusterId == {} && ProcId == {}".format(*jobs[0])
     half = len(jobs) // 2
@@ -29,7 +29,7 @@ def among(jobs: Sequence[JobId]) -> str:
 
 
 def closure(ad: Ad, names: Iterable[str]) -> Ad:
-    """Those attributes, and all of the same ad that they use."""
+    """Returns the named attributes, and every attribute of the same ad that they use."""
     found: Ad = {}
     pending = list(names)
     while pending:
@@ -41,7 +41,7 @@ def closure(ad: Ad, names: Iterable[str]) -> Ad:
 
 
 class AdSource:
-    """Remembers which attributes of the slots were needed, so that later readings take one query."""
+    """Fetches ads. It remembers which slot attributes were needed, so that later readings take one query."""
 
     def __init__(self, installation: Installation, schedd: Optional[str], pool: Optional[str]) -> None:
         self._installation = installation
@@ -50,8 +50,9 @@ class AdSource:
         self._needed: Set[str] = set()
 
     def jobs(self, ids: Sequence[JobId]) -> List[Ad]:
-        """Whole, since a slot's policy may use any attribute."""
-        query = Query(QUEUE, attributes=[], name=self._schedd, pool=self._schedd and self._pool)
+        """Returns the jobs' whole ads, since a slot's policy may use any attribute."""
+        pool = self._pool if self._schedd else None
+        query = Query(QUEUE, attributes=[], name=self._schedd, pool=pool)
         if len(ids) == 1:
             return self._ads(query._replace(job="{}.{}".format(*ids[0])))
         # These are mostly the first of their clusters, and then one comparison rules out nearly every job.
@@ -59,14 +60,15 @@ class AdSource:
         return self._ads(query._replace(constraint=f"ProcId <= {last_proc} && ({among(sorted(ids))})"))
 
     def slots(self, jobs: List[Ad]) -> List[Ad]:
-        """The static and partitionable ones."""
+        """Returns the static and partitionable slots, with the attributes that matching these jobs needs."""
         query = Query(COLLECTOR, constraint='SlotType =!= "Dynamic"', pool=self._pool, attributes=[])
         # One slot most often tells what all of them use.
         known = [] if self._needed else self._ads(query._replace(limit=1))
         names = self._needed | _needed(jobs, known)
         for _ in range(_MOST_ROUNDS):
             is_too_long = sum(len(name) + 1 for name in names) > _LONGEST_PROJECTION
-            slots = self._ads(query._replace(attributes=[] if is_too_long else sorted(names), limit=MOST_SLOTS + 1))
+            attributes = [] if is_too_long else sorted(names)  # an empty list asks for all
+            slots = self._ads(query._replace(attributes=attributes, limit=MOST_SLOTS + 1))
             if len(slots) > MOST_SLOTS:
                 raise Refusal(f"the pool has more than {MOST_SLOTS:,} static and partitionable slots")
             self._needed = _needed(jobs, slots)
@@ -77,7 +79,9 @@ class AdSource:
 
     def _ads(self, query: Query) -> List[Ad]:
         ads = read_ads(ask(self._installation, query, DEADLINE).result.out)
-        return list(map(with_all_gpus, ads)) if query.source == COLLECTOR else ads
+        if query.source == COLLECTOR:
+            return list(map(with_all_gpus, ads))
+        return ads
 
 
 def _needed(jobs: List[Ad], slots: List[Ad]) -> Set[str]:
@@ -94,7 +98,8 @@ def _needed(jobs: List[Ad], slots: List[Ad]) -> Set[str]:
         seen.add(attribute)
         if attribute == (True, "availablegpus"):
             pending += [(True, "assignedgpus"), (True, ALL_GPUS)]
-        for value in (of_slots if is_slots else of_jobs).get(name, ()):
+        values = of_slots if is_slots else of_jobs
+        for value in values.get(name, ()):
             for reference in references(value):
                 sides = {"my": [is_slots], "target": [not is_slots], "": [True, False]}[reference.scope]
                 pending += [(side, reference.name) for side in sides]

@@ -7,7 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TYPE_CHECKING, Any, Callable, Dict, Iterable, List, Optional, Sequence, Tuple
 
+from ..base.job_status import HELD, IDLE, IN_A_RUN
+from ..base.names import host_of
 from ..base.refusal import Refusal
+from ..base.universes import (
+    LOCAL_UNIVERSE,
+    PARALLEL_UNIVERSE,
+    SCHEDULER_UNIVERSE,
+    VANILLA_UNIVERSE,
+    WITHOUT_A_SLOT,
+)
 from ..condor import ads as evaluated
 from ..condor.installations import Installation
 from ..condor.query import COLLECTOR, QUEUE, Query, ask, evaluate
@@ -20,12 +29,10 @@ from .pairing import JOB, SLOT, TooManyPairs, pair
 if TYPE_CHECKING:
     from ...sources.remote.queue import Analysis, Fit, IdleJob, Negotiation, ScheddLoad
 
-Running = Dict[Tuple[int, str], int]  # jobs by universe and owner
+Running = Dict[Tuple[int, str], int]  # the number of running jobs, by universe and owner
 
-SCHEDULER, GRID, PARALLEL, LOCAL = 7, 9, 11, 12
-RUNNING = (2, 6, 7)  # also while it sends its output, or is suspended
-_STARTED_BY = {SCHEDULER: "StartSchedulerUniverse", LOCAL: "StartLocalUniverse"}
-_SETTING_OF = {SCHEDULER: "START_SCHEDULER_UNIVERSE", LOCAL: "START_LOCAL_UNIVERSE"}
+_STARTED_BY = {SCHEDULER_UNIVERSE: "StartSchedulerUniverse", LOCAL_UNIVERSE: "StartLocalUniverse"}
+_SETTING_OF = {SCHEDULER_UNIVERSE: "START_SCHEDULER_UNIVERSE", LOCAL_UNIVERSE: "START_LOCAL_UNIVERSE"}
 _FACTS = [
     "ClusterId",
     "ProcId",
@@ -55,30 +62,31 @@ _MOST_LIMITS = 200
 
 
 def count_running(jobs: Iterable[Sequence[Any]]) -> Running:
-    """Of each job: its status, universe and owner."""
-    return Counter((universe, str(owner)) for status, universe, owner in jobs if status in RUNNING)
+    """Counts the running ones among jobs that are each given as a status, a universe and an owner."""
+    return Counter((universe, str(owner)) for status, universe, owner in jobs if status in IN_A_RUN)
 
 
 def analyse_one(installation: Installation, job: str, schedd: Optional[str], pool: Optional[str] = None) -> "Analysis":
-    """The negotiator gives its reason to only one job of a kind, so that is looked for among the others."""
+    """Analyses one idle job. The negotiator gives its reason to only one job of a kind, so the others are searched."""
     cluster, proc = map(int, job.split("."))
     itself = f"ClusterId == {cluster} && ProcId == {proc}"
-    wanted = f"JobStatus != 5 && (JobStatus != 1 || LastRejMatchTime > 0 || {itself})"
+    wanted = f"JobStatus != {HELD} && (JobStatus != {IDLE} || LastRejMatchTime > 0 || {itself})"
     columns = ["JobStatus", "JobUniverse", "Owner", "AutoClusterId", "LastRejMatchTime", "LastRejMatchReason", itself]
     rows = ask(installation, Query(QUEUE, columns, wanted, name=schedd, pool=pool), DEADLINE).rows()
     running = count_running(row[:3] for row in rows)
     analysis = Analyst(installation, schedd, pool).analyse({(cluster, proc): job}, running)
     own = next((row[:4] for row in rows if row[-1] is True and row[3] is not None), None)
     rejections = [(amount(row[4]) or 0, str(row[5])) for row in rows if row[:4] == own and row[5]]
-    for found in analysis["jobs"] if rejections else ():
-        found["rejected"], reason = max(rejections)
-        found["rejection"] = reason.strip()[:MOST_TEXT]
+    if rejections:
+        for found in analysis["jobs"]:
+            found["rejected"], reason = max(rejections)
+            found["rejection"] = reason.strip()[:MOST_TEXT]
     return analysis
 
 
 class Analyst:
     def __init__(self, installation: Installation, schedd: Optional[str], pool: Optional[str]) -> None:
-        """Without `schedd`, of this machine's."""
+        """`schedd` is None for this machine's own schedd."""
         self._installation = installation
         self._is_local = schedd is None
         self._pool = pool
@@ -87,12 +95,14 @@ class Analyst:
     def analyse(self, samples: Dict[JobId, str], running: Running) -> "Analysis":
         """`samples` are idle jobs, each with the likeness that it stands for. Raises Refusal if the schedd fails."""
         unseen: List[str] = []
-        ads = [ad for ad in self._source.jobs(list(samples)) if _id(ad) in samples] if samples else []
+        ads: List[Ad] = []
+        if samples:
+            ads = [ad for ad in self._source.jobs(list(samples)) if _id(ad) in samples]
         schedd = next((_schedd_of(ad) for ad in ads), "")
         facts = self._facts(ads, schedd, running, unseen)
-        jobs = [_idle_job(each, samples, running) for each in facts if each.get("JobStatus") == 1]
+        jobs = [_idle_job(each, samples, running) for each in facts if each.get("JobStatus") == IDLE]
         with ThreadPoolExecutor(1) as beside:
-            asked = beside.submit(self._circumstances, jobs, schedd, unseen)
+            asked = beside.submit(self._schedd_and_negotiator, jobs, schedd, unseen)
             fits = self._fits(samples, ads, schedd, unseen)
             own, negotiating = asked.result()
         for job in jobs:
@@ -101,7 +111,7 @@ class Analyst:
         return {"time": time.time(), "jobs": jobs, "schedd": load, "negotiation": negotiating, "unseen": unseen}
 
     def _facts(self, ads: List[Ad], schedd: str, running: Running, unseen: List[str]) -> List[evaluated.Ad]:
-        """A local or scheduler job is matched against the schedd's own ad."""
+        """Evaluates `_FACTS` for each job. A local or scheduler job is matched against the schedd's own ad."""
         own: Ad = {}
         if any(_universe(ad) in _STARTED_BY for ad in ads):
             try:
@@ -109,12 +119,14 @@ class Analyst:
             except Refusal as refusal:
                 unseen.append(f"the schedd's policy for local and scheduler jobs: {refusal.why}")
         names = [*_FACTS, *_STARTED_BY.values()]
-        columns = [f"{JOB if name in _FACTS else SLOT}.{name}" for name in names]
+        columns = [f"{JOB}.{name}" for name in _FACTS] + [f"{SLOT}.{name}" for name in _STARTED_BY.values()]
         wanted = [name.lower() for name in _FACTS]
-        pairs = [
-            pair(written(ad), written(own)) if _universe(ad) in _STARTED_BY else pair(written(closure(ad, wanted)), "")
-            for ad in ads
-        ]
+        pairs: List[str] = []
+        for ad in ads:
+            if _universe(ad) in _STARTED_BY:
+                pairs.append(pair(written(ad), written(own)))
+            else:
+                pairs.append(pair(written(closure(ad, wanted)), ""))
         facts = evaluated.as_ads(names, evaluate(self._installation, pairs, columns))
         if len(facts) != len(ads):
             raise Refusal("HTCondor's tools could not evaluate the jobs' ads")
@@ -129,13 +141,14 @@ class Analyst:
         found = read_ads(ask(self._installation, query, DEADLINE).result.out)
         if not found:
             raise Refusal("the collector does not list the schedd")
-        counts = {"totallocaljobsrunning": LOCAL, "totalschedulerjobsrunning": SCHEDULER}  # the ad's are minutes old
+        # The ad's own counts are minutes old.
+        counts = {"totallocaljobsrunning": LOCAL_UNIVERSE, "totalschedulerjobsrunning": SCHEDULER_UNIVERSE}
         for attribute, universe in counts.items():
             found[0][attribute] = str(sum(count for (each, _), count in running.items() if each == universe))
         return found[0]
 
     def _fits(self, samples: Dict[JobId, str], ads: List[Ad], schedd: str, unseen: List[str]) -> Dict[str, "Fit"]:
-        """By the job's id."""
+        """Returns how each job fits the pool's slots, by job id."""
         ads = [_with_implied_requirements(ad, schedd) for ad in ads if _needs_slot(ad)]
         if not ads:
             return {}
@@ -155,7 +168,7 @@ class Analyst:
             return {}
         return {job: fit() for job, fit in fits.items()}
 
-    def _circumstances(
+    def _schedd_and_negotiator(
         self, jobs: List["IdleJob"], schedd: str, unseen: List[str]
     ) -> Tuple[evaluated.Ad, Optional["Negotiation"]]:
         if not jobs:
@@ -174,26 +187,31 @@ class Analyst:
         settings = self._installation.settings if self._is_local else {}
         most = amount(own.get("MaxJobsRunning", evaluated.literal(settings.get("MAX_JOBSRUNNING", ""))))
         most_dags = amount(own.get("MaxRunningSchedulerJobsPerOwner"))
+        curb = ""
+        if own.get("CurbMatchmaking") is True:
+            curb = str(own.get("unparse(CurbMatchmaking)"))
         return {
-            "shadows": sum(count for (each, _), count in running.items() if each not in (SCHEDULER, GRID, LOCAL)),
+            "shadows": sum(count for (each, _), count in running.items() if each not in WITHOUT_A_SLOT),
             "most_shadows": None if most is None else int(most),
             "most_dags_per_owner": None if most_dags is None else int(most_dags),
-            "curb": str(own.get("unparse(CurbMatchmaking)")) if own.get("CurbMatchmaking") is True else "",
+            "curb": curb,
             "flocks": bool(settings.get("FLOCK_TO")),
         }
 
 
 def _id(ad: Ad) -> JobId:
     cluster, proc = ad.get("clusterid", ""), ad.get("procid", "")
-    return (int(cluster), int(proc)) if cluster.isdigit() and proc.isdigit() else (-1, -1)
+    if cluster.isdigit() and proc.isdigit():
+        return int(cluster), int(proc)
+    return -1, -1
 
 
 def _universe(ad: Ad) -> int:
-    return int(amount(evaluated.literal(ad.get("jobuniverse", ""))) or 5)
+    return int(amount(evaluated.literal(ad.get("jobuniverse", ""))) or VANILLA_UNIVERSE)
 
 
 def _needs_slot(ad: Ad) -> bool:
-    return _universe(ad) not in (SCHEDULER, GRID, LOCAL)
+    return _universe(ad) not in WITHOUT_A_SLOT
 
 
 def _schedd_of(ad: Ad) -> str:
@@ -201,7 +219,7 @@ def _schedd_of(ad: Ad) -> str:
 
 
 def _with_implied_requirements(ad: Ad, schedd: str) -> Ad:
-    if _universe(ad) != PARALLEL:
+    if _universe(ad) != PARALLEL_UNIVERSE:
         return ad
     dedicated = "TARGET.DedicatedScheduler == " + evaluated.quote("DedicatedScheduler@" + schedd)
     return {**ad, "requirements": f"({ad.get('requirements', 'true')}) && {dedicated}"}
@@ -211,18 +229,24 @@ def _local_refusal(facts: evaluated.Ad, job: Ad, schedd: Ad) -> str:
     universe = _universe(job)
     if not facts.get(_STARTED_BY[universe], True):
         return f"{_SETTING_OF[universe]} = {schedd.get(_STARTED_BY[universe].lower())}"
-    return "" if facts.get("Requirements", True) else f"Requirements = {job.get('requirements')}"
+    if not facts.get("Requirements", True):
+        return f"Requirements = {job.get('requirements')}"
+    return ""
 
 
 def _submitter(facts: evaluated.Ad) -> str:
     user = str(facts.get("User") or facts.get("Owner"))
-    group = "DedicatedScheduler" if facts.get("JobUniverse") == PARALLEL else facts.get("AccountingGroup")
-    return f"{group}@{user.rpartition('@')[2]}" if group else user
+    group = facts.get("AccountingGroup")
+    if facts.get("JobUniverse") == PARALLEL_UNIVERSE:
+        group = "DedicatedScheduler"
+    if not group:
+        return user
+    return f"{group}@{host_of(user)}"
 
 
 def _idle_job(facts: evaluated.Ad, samples: Dict[JobId, str], running: Running) -> "IdleJob":
     cluster, proc = facts["ClusterId"], facts["ProcId"]
-    universe = int(amount(facts.get("JobUniverse")) or 5)
+    universe = int(amount(facts.get("JobUniverse")) or VANILLA_UNIVERSE)
     limits = _LIMIT.findall(str(facts.get("ConcurrencyLimits", "")).lower())
     grid = [str(facts[name]) for name in ("GridResource", "GridJobStatus") if name in facts]
     return {

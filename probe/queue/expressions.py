@@ -21,7 +21,7 @@ class Reference(NamedTuple):
 
 
 def read_ads(output: str) -> List[Ad]:
-    """From `-long:new`, which prints each ad within brackets and escapes the newlines in its strings."""
+    """Reads the output of `-long:new`, which prints each ad within brackets and escapes the newlines in strings."""
     return [_read_ad(found) for found in re.findall(r"^\[(.*?)\]\r?$(?=\n[,}]|\n?\Z)", output, re.M | re.S)]
 
 
@@ -31,7 +31,7 @@ def _read_ad(text: str) -> Ad:
 
 
 def written(ad: Ad) -> str:
-    """The inside of a ClassAd with those attributes."""
+    """Returns the text between the brackets of a ClassAd with those attributes."""
     return "".join(f"{name} = {value}; " for name, value in ad.items())
 
 

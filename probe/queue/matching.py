@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Dict, Iterable, Iterator, List, NamedTuple, Op
 
 from ..condor.ads import literal
 from .expressions import Ad, clauses, references
-from .pairing import JOB, SLOT, Batch, Question, Slots, uses
+from .pairing import JOB, SLOT, EvaluationBatch, SlotQuestion, SlotTable, uses
 
 if TYPE_CHECKING:
     from ...sources.remote.queue import Clause, Fit, Places
@@ -46,25 +46,25 @@ class _Condition(NamedTuple):
     text: str
     side: str
     applies: int  # the slots that it is a condition for
-    is_policy: bool  # a slot's own choice, as against its size or the job's wishes
+    is_policy: bool  # True for a slot's own choice, as against its size or the job's wishes
 
 
-class _Asked(NamedTuple):
+class _AskedCondition(NamedTuple):
     condition: _Condition
-    when_empty: Question
-    now: Question
+    when_empty: SlotQuestion
+    now: SlotQuestion
 
 
 class Matcher:
-    """`ask` for every job, run the batch, and then read each `fit`."""
+    """Matches jobs with slots. Call `ask` for every job, run the batch, and then read each job's `fit`."""
 
     def __init__(self, ads: List[Ad]) -> None:
-        self.batch = Batch()
-        self._actual = Slots(dict(enumerate(ads)))
+        self.batch = EvaluationBatch()
+        self._actual = SlotTable(dict(enumerate(ads)))
         self._all = (1 << len(ads)) - 1
-        self._empty = Slots(_coarsened({place: _emptied(ad) for place, ad in enumerate(ads)}, upwards=True))
+        self._empty = SlotTable(_coarsened({place: _emptied(ad) for place, ad in enumerate(ads)}, upwards=True))
         with_room = {place: ad for place, ad in enumerate(ads) if _has_room(ad)}
-        self._open = Slots(_coarsened(with_room, upwards=False))
+        self._open = SlotTable(_coarsened(with_room, upwards=False))
         self._has_room = self._open.where(lambda ad: True)
         self._offline = self._actual.where(lambda ad: ad.get("offline") == "true")
         self._draining = self._actual.where(lambda ad: ad.get("draining") == "true" or ad.get("state") == '"Drained"')
@@ -83,10 +83,10 @@ class Matcher:
                     applies[text, True] |= members
         return (_Condition(text, SLOT, members, is_policy) for (text, is_policy), members in applies.items())
 
-    def ask(self, job: Ad) -> List[_Asked]:
+    def ask(self, job: Ad) -> List[_AskedCondition]:
         conditions = [_Condition(text, JOB, self._all, False) for text in _job_clauses(job)] + self._of_slots
         return [
-            _Asked(
+            _AskedCondition(
                 each,
                 self.batch.ask(each.text, each.side, job, self._empty),
                 self.batch.ask(each.text, each.side, job, self._open),
@@ -94,7 +94,7 @@ class Matcher:
             for each in conditions
         ]
 
-    def fit(self, job: Ad, asked: List[_Asked]) -> "Fit":
+    def fit(self, job: Ad, asked: List[_AskedCondition]) -> "Fit":
         suited = willing = self._all
         free = self._has_room
         needs: List[Tuple[_Condition, int]] = []
@@ -115,7 +115,9 @@ class Matcher:
         unwilling = online & ~willing & ~free
         drained, refusing = unwilling & self._draining, unwilling & ~self._draining
         full = online & willing & ~free
-        unmet = _unmet(needs, self._all) if self._all and not suited else []
+        unmet: List[Tuple[_Condition, int]] = []
+        if self._all and not suited:
+            unmet = _unmet(needs, self._all)
         return {
             "slots": len(self._actual.ads),
             "unmet": [self._describe(condition, job) for condition, _ in unmet[:MOST_NAMES]],
@@ -131,7 +133,7 @@ class Matcher:
             "refusal": next(map(_policy, self._ads(refusing)), ""),
         }
 
-    def _short_of(self, asked: List[_Asked], slots: int) -> List[str]:
+    def _short_of(self, asked: List[_AskedCondition], slots: int) -> List[str]:
         """The resources that none of those slots has enough of now."""
         resources = {name.lower(): name for ad in islice(self._ads(slots), 1) for name in _resources(ad)}
         if "gpus" in resources:
@@ -157,18 +159,23 @@ class Matcher:
         used = uses(condition.text, condition.side, job, self._empty).names
         asked = {shown: job[name][:MOST_TEXT] for name, shown in sorted(used[JOB].items()) if name in job}
         direct = {each.name for each in references(condition.text)}
-        offered = {
-            shown: _range(self._empty.values(name))
-            for name, shown in sorted(used[SLOT].items())
-            if name in direct and (self._empty.has(name) or (name not in job and condition.side == JOB))
-        }
+        offered: Dict[str, str] = {}
+        for name, shown in sorted(used[SLOT].items()):
+            if name not in direct:
+                continue
+            is_expected_of_slot = condition.side == JOB and name not in job
+            if self._empty.has(name) or is_expected_of_slot:
+                offered[shown] = _range(self._empty.values(name))
         involved = " ".join([condition.text, *asked.values(), *used[SLOT]])
         changes = bool(_CHANGING.search(re.sub(r'"(?:[^"\\]|\\.)*"', "", involved)))
         return {"text": condition.text[:MOST_TEXT], "asked": asked, "offered": offered, "changes": changes}
 
 
 def _job_clauses(job: Ad) -> List[str]:
-    """Without the one that condor_submit adds for a deferral, which is a reason of its own."""
+    """Returns the job's conditions, except the one that condor_submit adds for a deferral.
+
+    A deferral is reported as a reason of its own.
+    """
     return [
         text
         for text in dict.fromkeys(clauses(job.get("requirements", "false")))
@@ -177,7 +184,7 @@ def _job_clauses(job: Ad) -> List[str]:
 
 
 def _unmet(needs: List[Tuple[_Condition, int]], everyone: int) -> List[Tuple[_Condition, int]]:
-    """The job's conditions that no slot meets, or else a set that none meets together and that has none to spare."""
+    """Returns the job's conditions that no slot meets, or else a minimal set that no slot meets together."""
     alone = [(condition, met) for condition, met in needs if not met and condition.side == JOB]
     if alone:
         return alone
@@ -216,7 +223,9 @@ def _range(values: Set[str]) -> str:
     if amounts and len(amounts) == len(values):
         return f"at most {max(amounts):.15g}"
     shown = [value[:80] for value in sorted(values)[:MOST_NAMES]]
-    return ", ".join(shown + ["…"] * (len(values) > MOST_NAMES)) or "undefined"
+    if len(values) > MOST_NAMES:
+        shown.append("…")
+    return ", ".join(shown) or "undefined"
 
 
 def _is_partitionable(ad: Ad) -> bool:
@@ -235,8 +244,11 @@ def with_all_gpus(ad: Ad) -> Ad:
 
 
 def _hides_gpus(ad: Ad) -> bool:
-    """Whether it has given out some that it no longer describes."""
-    if not _is_partitionable(ad) or (_amount(ad.get("gpus")) or 0) >= (_amount(ad.get("totalslotgpus")) or 0):
+    """True if the slot has given out GPUs that its ad no longer describes."""
+    if not _is_partitionable(ad):
+        return False
+    left, total = _amount(ad.get("gpus")) or 0, _amount(ad.get("totalslotgpus")) or 0
+    if left >= total:
         return False
     return ALL_GPUS not in ad or any(each.name not in ad for each in references(ad[ALL_GPUS]))
 
@@ -246,7 +258,7 @@ def _resources(ad: Ad) -> List[str]:
 
 
 def _emptied(ad: Ad) -> Ad:
-    """A partitionable slot advertises what it has left."""
+    """Returns the slot's ad as it would be without jobs. A partitionable slot advertises only what it has left."""
     if not _is_partitionable(ad):
         return ad
     resources = [*map(str.lower, _resources(ad)), "availablegpus"]
@@ -254,11 +266,16 @@ def _emptied(ad: Ad) -> Ad:
 
 
 def _coarsened(ads: Dict[int, Ad], upwards: bool) -> Dict[int, Ad]:
-    """No two machines have quite the same disk. Rounded upwards, no slot is ever taken for too small."""
+    """Rounds memory and disk to a few steps, since no two machines have quite the same disk.
+
+    Rounded upwards, no slot is ever taken for too small.
+    """
     ads = {place: dict(ad) for place, ad in ads.items()}
     for name in ("memory", "disk"):
         steps = _steps(_amount(ad.get(name)) for ad in ads.values())
-        for ad in ads.values() if steps else ():
+        if not steps:
+            continue
+        for ad in ads.values():
             amount = _amount(ad.get(name))
             if amount is not None:
                 step = bisect_left(steps, amount) if upwards else bisect_right(steps, amount) - 1

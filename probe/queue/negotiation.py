@@ -1,4 +1,4 @@
-"""What the negotiator is doing: its cycles, its books on users and groups, and its concurrency limits."""
+"""What the negotiator is doing: its cycles, its accounts of users and groups, and its concurrency limits."""
 
 import re
 from typing import TYPE_CHECKING, Any, Dict, Iterable, List, Optional, Sequence, Set, Tuple
@@ -40,7 +40,10 @@ _COLUMNS = [
 
 
 def amount(value: Any) -> Optional[float]:
-    return float(value) if type(value) in (int, float) and 0 <= value < 1e15 else None
+    """Returns the value as a float, or None unless it is a plausible number that is not negative."""
+    if type(value) in (int, float) and 0 <= value < 1e15:
+        return float(value)
+    return None
 
 
 def daemon_ads(installation: Installation, pool: Optional[str]) -> List[Ad]:
@@ -59,17 +62,21 @@ def negotiation(
     submitters: Set[str],
     limits: Sequence[str],
 ) -> "Negotiation":
-    own, books = of_kind(ads, "Negotiator"), of_kind(ads, "Accounting")
-    # The negotiator sends its own ad every few minutes, and its books after each cycle.
-    cycles = [ad.get("LastNegotiationCycleEnd0") for ad in own] + [ad.get("LastHeardFrom") for ad in books]
+    own, account_ads = of_kind(ads, "Negotiator"), of_kind(ads, "Accounting")
+    # The negotiator sends its own ad every few minutes, and its accounts after each cycle.
+    cycles = [ad.get("LastNegotiationCycleEnd0") for ad in own] + [ad.get("LastHeardFrom") for ad in account_ads]
     silence = ""
     try:
         settings = _settings(installation, pool, limits)
     except Refusal as refusal:
         settings, silence = installation.settings, refusal.why
     # The collector has no account of a user who has not run yet.
-    lacks_some = not {ad.get("Name") for ad in books}.issuperset(submitters)
-    more, used = _own_books(installation, pool) if (limits or lacks_some) and not silence else ([], {})
+    lacks_some = not {ad.get("Name") for ad in account_ads}.issuperset(submitters)
+    more: List[Ad] = []
+    used: Dict[str, float] = {}
+    needs_more = bool(limits) or lacks_some
+    if needs_more and not silence:
+        more, used = _ask_negotiator(installation, pool)
     periods = [literal(settings.get("NEGOTIATOR_INTERVAL", ""))]
     if silence:  # those settings are this machine's own
         periods += [ad.get("LastNegotiationCyclePeriod0") for ad in own]
@@ -77,11 +84,11 @@ def negotiation(
         "listed": bool(own),
         "silence": silence,
         "last_cycle": _largest(cycles),
-        "lag": 0.0 if books else _AD_INTERVAL,
+        "lag": 0.0 if account_ads else _AD_INTERVAL,
         "interval": _largest(periods) or 60.0,
         "duration": _largest(ad.get("LastNegotiationCycleDuration0") for ad in own) or 0.0,
         "submitters": [str(ad.get("Name")) for ad in of_kind(ads, "Submitter") if ad.get("ScheddName") == schedd],
-        "accounts": _accounts(more + books, submitters),
+        "accounts": _accounts(more + account_ads, submitters),
         "limits": {} if silence else {name: _limit(name, settings, used) for name in limits},
         "filters": {name: settings[name] for name in (*_FILTERS, "START_VANILLA_UNIVERSE") if settings.get(name)},
     }
@@ -100,8 +107,8 @@ def _settings(installation: Installation, pool: Optional[str], limits: Sequence[
     return {re.sub(r"^NEGOTIATOR\.", "", ad["Name"].upper()): ad["Value"][1] for ad in found}
 
 
-def _own_books(installation: Installation, pool: Optional[str]) -> Tuple[List[Ad], Dict[str, float]]:
-    """From the negotiator itself: its accounts, and the use of each limit. They come as one ad with numbered names."""
+def _ask_negotiator(installation: Installation, pool: Optional[str]) -> Tuple[List[Ad], Dict[str, float]]:
+    """Returns the negotiator's own accounts, and the use of each limit. They come as one ad with numbered names."""
     try:
         text = ask(installation, Query(LIMITS, pool=pool), NEGOTIATOR_DEADLINE).result.out
     except Refusal:
@@ -120,8 +127,8 @@ def _limit(name: str, settings: Dict[str, str], used: Dict[str, float]) -> "Limi
     return {"used": used.get(name.replace(".", "_")), "most": amount(literal(most))}
 
 
-def _accounts(books: List[Ad], submitters: Iterable[str]) -> Dict[str, "Account"]:
-    accounts = {str(ad.get("Name")): _account(ad) for ad in books}
+def _accounts(account_ads: List[Ad], submitters: Iterable[str]) -> Dict[str, "Account"]:
+    accounts = {str(ad.get("Name")): _account(ad) for ad in account_ads}
     users = [each for each in accounts.values() if each["quota"] is None and each["used"]]
     wanted = {each["name"] for each in sorted(users, key=lambda each: -each["used"])[:LARGEST_USERS]}
     for name in submitters:
@@ -131,13 +138,15 @@ def _accounts(books: List[Ad], submitters: Iterable[str]) -> Dict[str, "Account"
 
 
 def _account(ad: Ad) -> "Account":
-    is_group = ad.get("IsAccountingGroup") is True
+    quota = None
+    if ad.get("IsAccountingGroup") is True:
+        quota = amount(ad.get("EffectiveQuota")) or 0.0
     return {
         "name": str(ad.get("Name")),
         "group": str(ad.get("AccountingGroup", "")),
         "priority": amount(ad.get("Priority")),
         "used": amount(ad.get("WeightedResourcesUsed")) or 0.0,
-        "quota": (amount(ad.get("EffectiveQuota")) or 0.0) if is_group else None,
+        "quota": quota,
         "takes_surplus": ad.get("SurplusPolicy") != "no",
         "ceiling": amount(ad.get("Ceiling")),
     }

@@ -3,8 +3,10 @@
 import os
 from typing import TYPE_CHECKING
 
+from ..base.job_status import RUNNING
 from ..base.owner import account_named, current_account, open_as
 from ..base.refusal import Refusal, explain
+from ..base.universes import WITHOUT_A_SLOT
 from ..condor.ads import Ad
 from ..condor.installations import Installation
 from ..condor.query import HISTORY, QUEUE, Query, ask, is_plain_name
@@ -18,8 +20,6 @@ MOST_BYTES = 128 << 10
 _ATTRIBUTES = {"stdout": ("Out", "StreamOut"), "stderr": ("Err", "StreamErr")}
 _TRANSFERS = ("TransferringInput", "TransferringOutput", "TransferQueued")
 _COLUMNS = ["JobStatus", "JobUniverse", "Owner", "OsUser", "Iwd", "ShouldTransferFiles", *_TRANSFERS]
-_RUNNING = 2
-_WITHOUT_SANDBOX = (7, 9, 12)  # scheduler, grid and local jobs
 
 
 def job_output(context: Context, request: "Request[JobOutputArgs]") -> "JobOutput":
@@ -29,13 +29,8 @@ def job_output(context: Context, request: "Request[JobOutputArgs]") -> "JobOutpu
     path = ad.get(file)
     if not isinstance(path, str) or path in ("", os.devnull) or "\0" in path:
         raise Refusal(f"the job keeps no {args['stream']}: its submit file names no file for it")
-    is_in_sandbox = (
-        ad.get("JobStatus") == _RUNNING
-        and ad.get("JobUniverse") not in _WITHOUT_SANDBOX
-        and ad.get("ShouldTransferFiles") != "NO"
-        and (not ad.get(streamed) or bool(args["schedd"]))
-    )
-    if not is_in_sandbox:
+    is_streamed_here = ad.get(streamed) and not args["schedd"]
+    if is_streamed_here or not _runs_in_sandbox(ad):
         return _from_file(installation, ad, path, args)
     try:
         return _from_starter(installation, ad, args)
@@ -51,6 +46,12 @@ def job_output(context: Context, request: "Request[JobOutputArgs]") -> "JobOutpu
         return output
 
 
+def _runs_in_sandbox(ad: Ad) -> bool:
+    if ad.get("JobStatus") != RUNNING or ad.get("JobUniverse") in WITHOUT_A_SLOT:
+        return False
+    return ad.get("ShouldTransferFiles") != "NO"
+
+
 def _find(installation: Installation, query: Query, args: "JobOutputArgs") -> Ad:
     for source in (QUEUE, HISTORY):
         for ad in ask(installation, query._replace(source=source, job=args["job"], limit=1), DEADLINE).ads():
@@ -59,16 +60,18 @@ def _find(installation: Installation, query: Query, args: "JobOutputArgs") -> Ad
 
 
 def _from_starter(installation: Installation, ad: Ad, args: "JobOutputArgs") -> "JobOutput":
-    """The schedd waits for the starter, so one that may not answer is left alone."""
+    """Reads the output by condor_tail. The schedd waits for the starter, so one that may not answer is left alone."""
     if not args["ask_starter"]:
         raise Refusal("its starter is in trouble, and asking it would hold up the schedd", "Open the machine with S.")
     if any(ad.get(name) for name in _TRANSFERS):
         raise Refusal("its starter is transferring files, and answers nobody meanwhile")
     argv = ["condor_tail", "-maxbytes", str(MOST_BYTES)]
     for option, name in (("-name", args["schedd"]), ("-pool", args["pool"])):
-        if name and not is_plain_name(name):
+        if not name:
+            continue
+        if not is_plain_name(name):
             raise Refusal(f"{name} is no name")
-        argv += [option, name] if name else []
+        argv += [option, name]
     if args["stream"] == "stderr":
         argv += ["-no-stdout", "-stderr"]
     result = installation.run([*argv, args["job"]], DEADLINE)
@@ -78,7 +81,7 @@ def _from_starter(installation: Installation, ad: Ad, args: "JobOutputArgs") -> 
 
 
 def _from_file(installation: Installation, ad: Ad, name: str, args: "JobOutputArgs") -> "JobOutput":
-    """The job's owner chose the path, so it is read with that user's rights."""
+    """Reads the output from the job's file. The job's owner chose the path, so it is read with that user's rights."""
     path = os.path.join(str(ad.get("Iwd", "")), name)
     owner = installation.reader or account_named(str(ad.get("OsUser") or ad.get("Owner")))
     if current_account().uid == 0 and (owner is None or owner.uid == 0):
@@ -91,4 +94,7 @@ def _from_file(installation: Installation, ad: Ad, name: str, args: "JobOutputAr
     except OSError as error:
         cure = f"The job was submitted on {args['schedd']}." if args["schedd"] else ""
         raise Refusal(explain(error).why, cure) from error
-    return {"text": text, "cut": start > 0, "origin": path + (" on this machine" if args["schedd"] else "")}
+    origin = path
+    if args["schedd"]:
+        origin += " on this machine"
+    return {"text": text, "cut": start > 0, "origin": origin}

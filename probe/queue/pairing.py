@@ -27,8 +27,8 @@ def pair(job: str, slot: str, more: str = "") -> str:
     return f"[ {JOB} = [ {job}TARGET = {SLOT} ]; {SLOT} = [ {slot}TARGET = {JOB} ]; {more} ]"
 
 
-class Slots:
-    """Ads by their place in the pool's list; some places may be left out."""
+class SlotTable:
+    """Slots' ads, by their place in the pool's list. Some places may be left out."""
 
     def __init__(self, ads: Dict[int, Ad]) -> None:
         self.ads = ads
@@ -47,7 +47,7 @@ class Slots:
         return self._values.get(name, set())
 
     def references(self, name: str) -> Set[Reference]:
-        """Of that attribute, in any of the slots."""
+        """Returns what that attribute refers to, in any of the slots."""
         if name not in self._references:
             self._references[name] = {each for value in self.values(name) for each in references(value)}
         return self._references[name]
@@ -56,7 +56,7 @@ class Slots:
         return sum(1 << place for place, ad in self.ads.items() if holds(ad))
 
     def classes(self, names: FrozenSet[str]) -> List[Tuple[Ad, int]]:
-        """The slots that agree in those attributes."""
+        """Groups the slots that agree in those attributes. Each group is its values and its set of slots."""
         if names not in self._classes:
             found: Dict[Tuple[Tuple[str, str], ...], int] = defaultdict(int)
             for place, ad in self.ads.items():
@@ -68,11 +68,11 @@ class Slots:
 class Uses(NamedTuple):
     """The attributes that a condition depends on, directly or not."""
 
-    names: Dict[str, Dict[str, str]]  # for JOB and SLOT: lower case to as written
-    scoped: Dict[str, Set[str]]  # those that are sought on that side alone
+    names: Dict[str, Dict[str, str]]  # for JOB and for SLOT, each name as written, by its lower case
+    scoped: Dict[str, Set[str]]  # for JOB and for SLOT, the names that are sought on that side alone
 
 
-def uses(condition: str, side: str, job: Ad, slots: Slots) -> Uses:
+def uses(condition: str, side: str, job: Ad, slots: SlotTable) -> Uses:
     found = Uses({JOB: {}, SLOT: {}}, {JOB: set(), SLOT: set()})
     pending = [(side, each) for each in references(condition)]
     while pending:
@@ -93,20 +93,20 @@ def uses(condition: str, side: str, job: Ad, slots: Slots) -> Uses:
     return found
 
 
-class Question:
-    """For which slots is a condition true? `slots` has the answer once the batch has run."""
+class SlotQuestion:
+    """The question for which slots a condition is true. `slots` has the answer once the batch has run."""
 
     def __init__(self) -> None:
         self.slots = 0
 
 
-class Batch:
+class EvaluationBatch:
     def __init__(self) -> None:
         self._ads: List[str] = []
-        self._purposes: List[Tuple[Question, int]] = []
-        self._asked: Dict[Tuple[str, str, str, int], Question] = {}
+        self._purposes: List[Tuple[SlotQuestion, int]] = []
+        self._asked: Dict[Tuple[str, str, str, int], SlotQuestion] = {}
 
-    def ask(self, condition: str, side: str, job: Ad, slots: Slots) -> Question:
+    def ask(self, condition: str, side: str, job: Ad, slots: SlotTable) -> SlotQuestion:
         used = uses(condition, side, job, slots)
         own = {name: job[name] for name in sorted(used.names[JOB]) if name in job}
         job_text = written(own)
@@ -116,7 +116,7 @@ class Batch:
         classes = slots.classes(frozenset(used.names[SLOT]))
         if len(self._ads) + len(classes) > MOST_PAIRS:
             raise TooManyPairs
-        question = self._asked[key] = Question()
+        question = self._asked[key] = SlotQuestion()
         test = f"condortop_true = ifThenElse({condition}, true, false); "
         for values, members in classes:
             parts = {
@@ -138,5 +138,5 @@ class Batch:
 
 
 def _borrowed(other: Ad, own: Ad, scoped: Set[str]) -> str:
-    """In matchmaking, a bare name that an ad lacks is looked up in the other ad."""
+    """Returns definitions that look up in the other ad each bare name that `own` lacks, as matchmaking does."""
     return "".join(f"{name} = TARGET.{name}; " for name in other if name not in own and name not in scoped)

@@ -10,12 +10,15 @@ LONGEST = 1000
 
 
 class JobRange(NamedTuple):
-    row: Row  # of its first job: ClusterId, ProcId and the rest
+    row: Row  # the first job's columns: ClusterId, ProcId and the rest
     jobs: int
 
 
 def ranges_in(answer: Answer) -> Tuple[List[JobRange], int]:
-    """And how many ads there were, also without ids. The query's first columns are ClusterId and ProcId."""
+    """Returns the answer's ranges, and the number of its ads, including any without ids.
+
+    The query's first columns must be ClusterId and ProcId.
+    """
     lines = lines_of(answer.result.out, len(answer.query.columns))
     alike: Dict[Tuple[str, str], List[str]] = defaultdict(list)
     for line in lines:
@@ -27,7 +30,7 @@ def ranges_in(answer: Answer) -> Tuple[List[JobRange], int]:
 
 
 def ranges_of(alike: Iterable[Tuple[Row, List[str]]]) -> List[JobRange]:
-    """Of each row, the ProcIds of the jobs that have it."""
+    """Makes ranges from pairs of a row and the ProcIds of the jobs that have it."""
     found: List[JobRange] = []
     for row, procs in alike:
         if type(row[0]) is int:
@@ -49,5 +52,5 @@ def _consecutive(procs: List[str]) -> Iterator[Tuple[int, int]]:
 
 
 def ids_of(ranges: Iterable[Tuple[int, int, int]]) -> Iterator[str]:
-    """Of each range: its cluster, its first ProcId, and its length."""
+    """Yields the job ids in ranges that are each given as a cluster, a first ProcId and a length."""
     return (f"{cluster}.{proc}" for cluster, first, count in ranges for proc in range(first, first + count))

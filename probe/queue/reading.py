@@ -15,7 +15,7 @@ from .ranges import JobRange, ranges_in, ranges_of
 SHORT = 300  # jobs
 MOST_DISTINCT = 30000  # ads; more take longer to evaluate than the queue to be read again
 _JOBS_A_RANGE = 10  # on average, for streaming to pay
-_VARIED_SAMPLE = 0.9  # the share of the first jobs that differ, from which the rest are taken to
+_VARIED_SAMPLE = 0.9  # if this share of the first jobs differ, the rest are taken to differ too
 _MOST_BYTES = 16 << 20  # of the distinct ads
 _MOST_ROUNDS = 3
 _LONGEST_PROJECTION = 4000  # characters
@@ -25,23 +25,23 @@ _BETWEEN_ADS = frozenset([b"{", b",", b"}", b""])
 
 
 class _TooVaried(Exception):
-    """Each job must be evaluated."""
+    """The jobs differ too much to be read this way, so each must be evaluated."""
 
 
 class _Distinct(NamedTuple):
     ad: str
-    procs: List[str]  # of the jobs that it stands for; none: only its own
+    procs: List[str]  # the ProcIds of the jobs that it stands for; empty if it stands for itself alone
 
 
 class QueueReader:
     def __init__(self, installation: Installation) -> None:
         self._installation = installation
         self._used = list(_OFTEN_USED)  # attributes that the columns' expressions have referred to
-        self._is_repetitive: Dict[Optional[str], bool] = {}  # by constraint: what it last found was long, and alike
+        self._is_repetitive: Dict[Optional[str], bool] = {}  # by constraint: whether it last found many like jobs
         self._can_stream = can_stream_jobs(installation)
 
     def read(self, query: Query) -> Tuple[List[JobRange], int]:
-        """And how many ads came. The query's first columns are ClusterId and ProcId."""
+        """Returns the ranges, and how many ads came. The query's first columns must be ClusterId and ProcId."""
         ranges, count = self._read(query)
         self._is_repetitive[query.constraint] = count > SHORT and count >= _JOBS_A_RANGE * len(ranges)
         return ranges, count
@@ -81,7 +81,10 @@ class QueueReader:
         return ranges_of(alike.values()), count
 
     def _fetch(self, query: Query) -> Tuple[List[_Distinct], int]:
-        """Again, if the ads turn out to use attributes that were not asked for."""
+        """Returns the distinct ads and the number of jobs.
+
+        It asks again if the ads use attributes that were not asked for.
+        """
         for _ in range(_MOST_ROUNDS):
             attributes = [*map(attribute_of, query.columns), *self._used]
             jobs = _WrittenJobs()
@@ -97,7 +100,7 @@ class QueueReader:
 
 
 def _likeness(row: Row) -> str:
-    """All but the ProcId. As text, 1 differs from 1.0 and from true."""
+    """Returns all of a row but its ProcId as text, in which 1 differs from 1.0 and from true."""
     return ascii([row[0], *row[2:]])
 
 
@@ -117,7 +120,7 @@ class _WrittenJobs:
         self.count = 0
 
     def feed(self, output: bytes) -> None:
-        """It never ends the query early, of which the schedd would log an error."""
+        """Takes more of the output. It never ends the query early, since the schedd would log that as an error."""
         if self._has_given_up:
             return
         try:

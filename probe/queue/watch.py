@@ -5,11 +5,12 @@ import zlib
 from collections import Counter
 from typing import TYPE_CHECKING, Any, Dict, List, Optional, Sequence, Tuple
 
+from ..base.job_status import IDLE, IN_A_RUN
 from ..base.refusal import explain
 from ..condor.installations import Installation
 from ..context import Context, Loop
 from .ads import JobId
-from .analysis import RUNNING, Analyst, Running, count_running
+from .analysis import Analyst, Running, count_running
 from .ranges import JobRange
 
 if TYPE_CHECKING:
@@ -21,11 +22,10 @@ COLUMNS = ["ClusterId", "ProcId", "JobStatus", "AutoClusterId", "JobCoolDownExpi
 _REJECTED = len(COLUMNS) - 1
 MOST_KINDS = 1000
 _NEVER = 1e6  # seconds: the loop runs only when it is woken
-_IDLE = 1
 
 
 class IdleWatch:
-    """It has a thread of its own, so that a slow collector does not hold up the next reading of the queue."""
+    """Analyses one queue's idle jobs in a thread of its own, so that a slow collector does not hold up the queue."""
 
     def __init__(
         self, context: Context, installation: Installation, name: str, schedd: Optional[str], pool: Optional[str]
@@ -37,19 +37,23 @@ class IdleWatch:
         self._loop: Optional[Loop] = None
 
     def sort_out(self, ranges: Sequence[JobRange]) -> List[Optional[str]]:
-        """The likeness of each range of idle jobs. The rows start with COLUMNS, and are in order."""
+        """Returns each range's likeness, or None if its jobs are not idle.
+
+        The rows start with COLUMNS, and are in order.
+        """
         now = time.time()
         known: Dict[Tuple[Any, ...], str] = {}
         samples: Dict[str, Tuple[int, JobId]] = {}  # the negotiator gives its reason to only one job of a kind
         likenesses: List[Optional[str]] = []
         sizes: "Counter[str]" = Counter()
         for row, jobs in ranges:
-            if row[2] != _IDLE:
+            if row[2] != IDLE:
                 likenesses.append(None)
                 continue
             cluster, proc, _, autocluster, cool_down = row[:5]
             is_cooling = type(cool_down) is int and cool_down > now
-            kind = (autocluster, cluster if autocluster in (None, -1) else None, is_cooling, *row[5:_REJECTED])
+            own_cluster = cluster if autocluster in (None, -1) else None
+            kind = (autocluster, own_cluster, is_cooling, *row[5:_REJECTED])
             likeness = known.get(kind)
             if likeness is None:
                 likeness = known[kind] = "{:08x}".format(zlib.crc32(ascii(kind).encode()))
@@ -59,7 +63,7 @@ class IdleWatch:
             likenesses.append(likeness)
             sizes[likeness] += jobs
         running = count_running(
-            (row[2], row[6], row[5]) for row, jobs in ranges if row[2] in RUNNING for _ in range(jobs)
+            (row[2], row[6], row[5]) for row, jobs in ranges if row[2] in IN_A_RUN for _ in range(jobs)
         )
         self._work = {samples[likeness][1]: likeness for likeness, _ in sizes.most_common(MOST_KINDS)}, running
         return likenesses
@@ -68,13 +72,13 @@ class IdleWatch:
         if self._loop:
             self._loop.wake()
         else:
-            self._loop = self._context.every("idle_jobs " + self._name, _NEVER, self._look)
+            self._loop = self._context.every("idle_jobs " + self._name, _NEVER, self._analyse)
 
     def stop(self) -> None:
         if self._loop:
             self._loop.stop()
 
-    def _look(self) -> None:
+    def _analyse(self) -> None:
         outcome: "QueueAnalysis" = {"schedd": self._name}
         try:
             outcome["analysis"] = self._analyst.analyse(*self._work)

@@ -64,7 +64,7 @@ def _is_finishing(slot: Ad) -> bool:
     return slot.get("Activity") == "Retiring" and _retirement_left(slot) > PEACEFUL
 
 
-class _Node:
+class _NodeControl:
     """Describes, drains or undrains one machine."""
 
     def __init__(self, context: Context, pool: Optional[str], host: str, startd: Optional[Listed]) -> None:
@@ -214,7 +214,7 @@ def _job_in(slot: Ad) -> "NodeJob":
     }
 
 
-def _nodes(context: Context, args: "NodesArgs") -> List[_Node]:
+def _nodes(context: Context, args: "NodesArgs") -> List[_NodeControl]:
     hosts, pool = args["hosts"], args["pool"]
     for host in hosts:
         if not is_plain_name(host):
@@ -228,7 +228,7 @@ def _nodes(context: Context, args: "NodesArgs") -> List[_Node]:
         if here is None or _full_names(hosts, [here]) != [here.host]:
             raise
         startds, masters = [], []
-    nodes: List[_Node] = []
+    nodes: List[_NodeControl] = []
     for host in _full_names(hosts, [*startds, *masters, *filter(None, [here])]):
         startd = own_daemon(startds, host)
         # This machine's own startd may have restarted since its last ad, and needs no collector.
@@ -236,7 +236,7 @@ def _nodes(context: Context, args: "NodesArgs") -> List[_Node]:
             is_ad_current = startd is not None and startd.address == here.address
             if not is_ad_current:
                 startd = here
-        nodes.append(_Node(context, pool, host, startd))
+        nodes.append(_NodeControl(context, pool, host, startd))
         nodes[-1].master = own_daemon(masters, host)
     return nodes
 
@@ -268,7 +268,7 @@ def _full_names(hosts: Sequence[str], daemons: Sequence[Listed]) -> List[str]:
     return sorted(set(names), key=names.index)
 
 
-def _for_each(nodes: Sequence[_Node], work: Callable[[_Node], T]) -> List[T]:
+def _for_each(nodes: Sequence[_NodeControl], work: Callable[[_NodeControl], T]) -> List[T]:
     with ThreadPoolExecutor(AT_ONCE) as workers:
         return list(workers.map(work, nodes))
 
@@ -283,7 +283,7 @@ def look_up(context: Context, request: "Request[NodesArgs]") -> "NodesReply":
 def act(work: Work, order: "NodesOrder") -> Result:
     is_drain = order["do"] == "drain"
 
-    def attempt(node: _Node) -> Tuple[bool, str]:
+    def attempt(node: _NodeControl) -> Tuple[bool, str]:
         if work.session.stopped.is_set():
             return False, "left alone: the plan was stopped"
         try:

@@ -72,4 +72,4 @@ def test_a_machine_whose_starter_has_fallen_silent_since_the_plan_is_not_drained
     monkeypatch.setattr(nodes, "command", lambda *argv: pytest.fail(f"{argv} was run"))
     order = {"most_jobs": {}, "finish_jobs": False, "seen_to": [], "gives_up_results": False, "reason": ""}
     with pytest.raises(Refusal, match="may have ended since the plan"):
-        nodes._Node(CONTEXT, "head", "exec1", STARTD).drain(order)
+        nodes._NodeControl(CONTEXT, "head", "exec1", STARTD).drain(order)

@@ -10,7 +10,7 @@ from condortop.probe.condor.installations import Installation
 from condortop.probe.jobs import event_logs as job_logs_files
 from condortop.probe.jobs import history as job_logs_history
 from condortop.probe.jobs.event_logs import OwnLogs
-from condortop.probe.jobs.history import History
+from condortop.probe.jobs.history import HistoryFollower
 from condortop.probe.jobs.watch import ScheddFiles
 from condortop.probe.processes.shadow_jobs import ShadowJobs
 
@@ -41,7 +41,7 @@ class InFolder(unittest.TestCase):
 
 class HistoryTest(InFolder):
     def test_each_recent_job_comes_once_and_whole(self):
-        history, text = History(self.installation), captured_history(10)
+        history, text = HistoryFollower(self.installation), captured_history(10)
         self.assertEqual(history.read(), [])
         self.write("history", captured_history(7200) + text[:-500])
         first = history.read()
@@ -52,7 +52,7 @@ class HistoryTest(InFolder):
         self.assertTrue(ads[2]["LastRemoteHost"].endswith("@exec1.example.org"))
 
     def test_rotation(self):
-        history = History(self.installation)
+        history = HistoryFollower(self.installation)
         path = self.write("history", captured_history(10))
         history.read()
         os.rename(path, path + ".old")
@@ -60,18 +60,18 @@ class HistoryTest(InFolder):
         self.assertEqual(len(history.read()), 6)
 
     def test_jobs_that_ended_just_before_a_rotation_are_not_missed(self):
-        history = History(self.installation)
+        history = HistoryFollower(self.installation)
         path = self.write("history", captured_history(10))
         history.read()
         self.write("history", captured_history(8))
         os.rename(path, path + ".20260105T090307")
         self.write("history", captured_history(5))
         self.assertEqual(len(history.read()), 6)
-        self.assertEqual(len(History(self.installation).read()), 9)
+        self.assertEqual(len(HistoryFollower(self.installation).read()), 9)
 
     def test_jobs_of_the_last_hour_that_were_passed_over_are_owned_up_to(self):
         for age, has_gap in ((7200, False), (10, True)):
-            history, text = History(self.installation), captured_history(age)
+            history, text = HistoryFollower(self.installation), captured_history(age)
             self.write("history", text * (2 * job_logs_history.MOST_BYTES // len(text)) + captured_history(5), "w")
             history.read()
             self.assertEqual(history.gap() is not None, has_gap)
@@ -79,7 +79,7 @@ class HistoryTest(InFolder):
     def test_only_the_end_of_a_long_one_is_read(self):
         text = captured_history(10)
         self.write("history", text * (2 * job_logs_history.MOST_BYTES // len(text)))
-        ads = History(self.installation).read()
+        ads = HistoryFollower(self.installation).read()
         self.assertAlmostEqual(len(ads), 3 * job_logs_history.MOST_BYTES / len(text), delta=4)
         self.assertTrue(all("ClusterId" in ad for ad in ads))
 

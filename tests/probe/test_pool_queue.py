@@ -7,7 +7,7 @@ from condortop.probe.condor.query import QUEUE, Query
 from condortop.probe.condor.tools import Result
 from condortop.probe.context import Context
 from condortop.probe.pool import queue as pool_queue
-from condortop.probe.pool.intervals import MOST_AT_ONCE, Intervals
+from condortop.probe.pool.intervals import MOST_AT_ONCE, UpdateIntervals
 
 # As condor_q 23.9 prints it.
 JOB = (
@@ -126,14 +126,14 @@ class LateNodes(unittest.TestCase):
     def test_a_silent_one_is_not_asked_by_every_check(self):
         startds = Startds()
         for _ in range(5):
-            intervals = Intervals(startds, None, 5)
+            intervals = UpdateIntervals(startds, None, 5)
             intervals.update({"dead": ("slot1@dead", 900)}, 1000)
             self.assertEqual(intervals.answers, {"dead": None})
         self.assertEqual(len(startds.asked), 2)
 
     def test_only_late_nodes_are_asked_and_once_for_each_silence(self):
         startds = Startds()
-        intervals = Intervals(startds, None, 5)
+        intervals = UpdateIntervals(startds, None, 5)
         ads = {"slow": ("slot1@slow", 900), "dead": ("slot1@dead", 900), "odd": ("slot1@-debug", 900)}
         for now in (1000, 1010):
             intervals.update(dict(ads, well=("slot1@well", now - 3)), now)
@@ -144,5 +144,5 @@ class LateNodes(unittest.TestCase):
 
     def test_a_few_at_a_time(self):
         startds = Startds()
-        Intervals(startds, None, 5).update({str(n): ("slot1@%d" % n, 0) for n in range(100)}, 1000)
+        UpdateIntervals(startds, None, 5).update({str(n): ("slot1@%d" % n, 0) for n in range(100)}, 1000)
         self.assertEqual(len(startds.asked), MOST_AT_ONCE)

@@ -167,7 +167,7 @@ def test_the_copy_follows_the_collector_through_any_churn(monkeypatch, seed, con
     for host in hosts:
         for number in range(4):
             collector.put(host, number, 900)
-    slots = pool_slots.Slots(
+    slots = pool_slots.SlotWatch(
         collector, constraint, *SLOT_COLUMNS, lambda data: deliver(facts, {"fact": "pool_slots", "data": data})
     )
     history = {}
@@ -205,7 +205,7 @@ def test_slots_with_rare_attributes_are_loaded_apart_and_whole(monkeypatch):
 
     def load(rare):
         sent, facts = [], PoolFacts()
-        pool_slots.Slots(collector, None, *SLOT_COLUMNS, sent.append, rare).refresh(1000)
+        pool_slots.SlotWatch(collector, None, *SLOT_COLUMNS, sent.append, rare).refresh(1000)
         for data in sent:
             deliver(facts, {"fact": "pool_slots", "data": data})
         return facts.pool.machines, ["SlotBrokenReason" in data["columns"] for data in sent]
@@ -222,7 +222,7 @@ def first_load(**odd):
     for number in range(3):
         collector.put("n1", number, 900)
     collector.ads["slot1_1@n1"].update(odd)
-    pool_slots.Slots(collector, None, *SLOT_COLUMNS, sent.append).refresh(1000)
+    pool_slots.SlotWatch(collector, None, *SLOT_COLUMNS, sent.append).refresh(1000)
     messages = [{"type": "fact", "fact": "pool_slots", "data": data} for data in sent]
     return [redact_message(message, json.dumps(message).encode()) for message in messages]
 
