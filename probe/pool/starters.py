@@ -112,7 +112,7 @@ class StarterPinger:
         key = machine.visit["address"], starter["slot"], starter["job"]
         known = self._known.get(key)
         try:
-            if known is None or (silence_of(known.address) and time.monotonic() >= known.reread_at):
+            if known is None or _is_log_due(known):
                 with machine.fetching:
                     known = self._read_log(machine, starter, known)
             known = known._replace(silent_since=self._silent_since(machine, starter, known, tell))
@@ -217,6 +217,11 @@ class StarterPinger:
         names = [f"{starter['slot']}@{visit['host']}".lower(), starter["slot"].lower()]
         if ad.get("JobStatus") not in (RUNNING, SUSPENDED) or not any(name in places for name in names):
             raise Refusal("a starter is silent, but its job has left: it may be clearing the sandbox")
+
+
+def _is_log_due(known: KnownStarter) -> bool:
+    """True if the starter is silent, and its log may be fetched again by now."""
+    return bool(silence_of(known.address)) and time.monotonic() >= known.reread_at
 
 
 def _short(slot: object) -> str:

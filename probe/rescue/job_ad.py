@@ -79,7 +79,7 @@ class JobAd:
 
     @property
     def run_started(self) -> Optional[int]:
-        """When the job's last run began. The extra shadow that completes a job does not count as a run."""
+        """The start of the job's last run. The extra shadow that completes a job does not count as a run."""
         started = self._ad.get("JobCurrentStartDate")
         if self._ad.get("TerminationPending") and self._ad.get(ENDED_RUN):
             started = self._ad[ENDED_RUN]

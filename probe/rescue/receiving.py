@@ -144,7 +144,7 @@ class Receiver:
         if output.item.stream and self._appends:
             _append(partial, output)
             return WRITTEN, output.path
-        if not output.item.stream and (_is_placeholder(output) or _reserve(output.path)):
+        if not output.item.stream and _claim_own_name(output):
             os.rename(partial, output.path)
             return WRITTEN, output.path
         if self._takes_names:
@@ -194,6 +194,11 @@ def make_folders(folders: Sequence[Output]) -> None:
     for each in folders:
         with contextlib.suppress(FileExistsError):
             os.makedirs(each.path)
+
+
+def _claim_own_name(output: Output) -> bool:
+    """True if only a placeholder has the output's name, or if the name was free and is now reserved."""
+    return _is_placeholder(output) or _reserve(output.path)
 
 
 def _free_name(path: str, suffix: str) -> str:

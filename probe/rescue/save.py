@@ -35,6 +35,11 @@ def rescue_dir_path(wanted: Optional[str], execute_folders: Sequence[str]) -> st
     return path
 
 
+def is_private(status: os.stat_result) -> bool:
+    """True if the folder is ours, and nobody else has any right to it."""
+    return status.st_uid == os.geteuid() and not status.st_mode & 0o077
+
+
 def _room(disk: os.statvfs_result) -> int:
     return max(0, disk.f_bavail * disk.f_frsize - min(MOST_RESERVED, disk.f_blocks * disk.f_frsize // 50))
 
@@ -127,7 +132,7 @@ def _save_in(parent: int, rescue_dir: str, source: RescueSource, advance: Callab
             fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
         # The rescue_dir may be a place like /tmp, where others can put a folder of theirs in place of ours.
         status = os.fstat(folder)
-        if status.st_uid != os.geteuid() or status.st_mode & 0o077 or os.listdir(folder):
+        if not is_private(status) or os.listdir(folder):
             raise Refusal("A folder made in {} is not private".format(rescue_dir), ANOTHER_PLACE)
         try:
             manifest = _fill(folder, source, advance)

@@ -17,6 +17,7 @@ from .save import (
     PARTIAL,
     WHOLE_SANDBOX,
     clear_partials,
+    is_private,
     opened_folder,
     remove_files,
 )
@@ -37,8 +38,7 @@ LARGEST_MANIFEST = 256 << 20
 def opened_rescue(path: str) -> Generator[int, None, None]:
     """Opens a rescue's folder, which must be private to us: in a place like /tmp anyone can make a look-alike."""
     with opened_folder(path) as folder:
-        status = os.fstat(folder)
-        if status.st_uid != os.geteuid() or stat.S_IMODE(status.st_mode) & 0o077:
+        if not is_private(os.fstat(folder)):
             raise Refusal(f"{path} is not private to the user who runs condortop, so it is not trusted")
         yield folder
 

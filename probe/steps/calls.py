@@ -14,7 +14,7 @@ from . import audit, completion, daemon, jobs, liveness, nodes, process, queued,
 from .job_sets import short_names
 from .session import FAILED, Result, Session, Work
 from .survey import survey
-from .target import Changed, identify
+from .target import TargetChanged, identify
 
 if TYPE_CHECKING:
     from ...sources.remote.steps import FinishArgs, Order, PlanArgs, RunArgs, StepResult
@@ -84,10 +84,10 @@ def run(context: Context, request: "Request[RunArgs]") -> "StepResult":
         context.installations()
         if _destroys_evidence(order) and "target" in order and not evidence.is_taken:
             work.tell("noting where it is stuck")
-            with contextlib.suppress(Changed):  # the step itself decides what that means
+            with contextlib.suppress(TargetChanged):  # the step itself decides what that means
                 evidence.take(identify(context, order["target"]))
         outcome, text = STEPS[order["do"]](work, order)
-    except Changed as change:
+    except TargetChanged as change:
         outcome, text = "changed", f"{change.why}. The plan no longer fits, so this step was not taken."
     except Exception as error:
         refusal = explain(error)

@@ -16,7 +16,7 @@ from ..rescue.exit_policy import ExitVerdict, exit_attributes
 from ..rescue.job_ad import ENDED_ON
 from .asking import COMMAND
 from .session import DONE, Result, Work
-from .target import Changed
+from .target import TargetChanged
 
 if TYPE_CHECKING:
     from ...sources.remote.rescues import EndRunOrder
@@ -66,7 +66,7 @@ def end_run(work: Work, order: "EndRunOrder") -> Result:
     if not work.wait("its shadow to exit", lambda: not held.matches("RemoteHost =!= undefined"), SHADOW_EXIT, True, 1):
         raise Refusal(f"Job {job} still has its slot", "Kill its starter, and deliver it again.")
     if not held.matches(held.in_its_run):
-        raise Changed(f"Job {job} is no longer held in the run that was rescued")
+        raise TargetChanged(f"Job {job} is no longer held in the run that was rescued")
     edits = _edits(delivery, delivery.verdict)
     held.command("condor_qedit", held.in_its_run, *(f"{name}={value}" for name, value in edits.items()))
     if delivery.verdict.sequel == "held":

@@ -26,7 +26,7 @@ from .drains import drain_of, put_back
 from .process import SIGNALS, clear_doomed
 from .runs import doomed_with, runs_under
 from .session import DONE, FAILED, NO_EFFECT, Result, Work
-from .target import Changed, is_alive, send, state_of, wait_for
+from .target import TargetChanged, is_alive, send, state_of, wait_for
 
 if TYPE_CHECKING:
     from ...sources.remote.steps import PlainOrder, RestartOrder, StartOrder
@@ -104,13 +104,13 @@ def _end(work: Work, installation: Installation, old: Member, order: "RestartOrd
         return _restart_service(work, old, order)
     work.guarded_target(order)
     if order["hung"] and rights_at(installation, name, RECOVERED):
-        raise Changed(f"The {name.lower()} answers again")
+        raise TargetChanged(f"The {name.lower()} answers again")
     trouble = master_trouble(work.context, old)
     if trouble:
-        raise Changed(f"Its master {trouble}, so nothing would start it again")
+        raise TargetChanged(f"Its master {trouble}, so nothing would start it again")
     is_shutdown_expected = bool(work.session.doomed) or order["shutting_down"]
     if not is_shutdown_expected and old.pid in shutting_down(installation):
-        raise Changed(f"The {name.lower()} has been told to shut down")
+        raise TargetChanged(f"The {name.lower()} has been told to shut down")
     work.guarded_target(order)  # asking the master took time
     work.doom([old])
     if startd_of(work.context, old):
@@ -129,7 +129,7 @@ def _end(work: Work, installation: Installation, old: Member, order: "RestartOrd
 def _restart_service(work: Work, master: Member, order: "RestartOrder") -> None:
     unit = unit_of(master)
     if unit is None:
-        raise Changed("No service manager runs this master")
+        raise TargetChanged("No service manager runs this master")
     work.guarded_target(order)
     with patience(0, lambda: work.tell(f"systemctl restart {unit}")):
         result = systemctl(SERVICE, "restart", unit)

@@ -74,7 +74,7 @@ def _in_states(states: Sequence[int]) -> str:
     return "({})".format("||".join(f"JobStatus=={int(each)}" for each in states))
 
 
-class _JobCommand:
+class _CommandRun:
     def __init__(self, work: Work, order: "JobsOrder") -> None:
         self._work = work
         self._order = order
@@ -246,7 +246,7 @@ class _JobCommand:
 
 
 def act(work: Work, order: "JobsOrder") -> Result:
-    command = _JobCommand(work, order)
+    command = _CommandRun(work, order)
     try:
         with patience(2, lambda: work.tell("waiting for the schedd and the starters")):
             command.carry_out()

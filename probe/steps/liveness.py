@@ -19,7 +19,7 @@ from ..processes.starter_logs import parse_runs
 from .asking import ANSWER, Listed, listed_daemons, own_daemon
 from .job_sets import cluster_of
 from .session import DONE, Result, Work
-from .target import Changed
+from .target import TargetChanged
 
 if TYPE_CHECKING:
     from ...sources.remote.jobs import Run, VouchArgs, Vouched, VouchOrder
@@ -175,5 +175,5 @@ def vouch_again(work: Work, order: "VouchOrder") -> Result:
     for at, vouched in enumerate(verdicts):
         if vouched["verdict"] == "doubt":
             run = order["runs"][at]
-            raise Changed(f"Job {run['job']} in {run['slot']} may have ended: {vouched['why']}")
+            raise TargetChanged(f"Job {run['job']} in {run['slot']} may have ended: {vouched['why']}")
     return DONE, "No finished job's results are at stake there."

@@ -12,7 +12,7 @@ from ..processes.family import DAEMON, MASTER, STARTER, Member
 from .asking import daemon_name, own_slots, rights_at
 from .runs import doomed_with
 from .session import DONE, FAILED, NO_EFFECT, Result, Work
-from .target import Changed, descendants, is_alive, send, state_of, why_untouchable
+from .target import TargetChanged, descendants, is_alive, send, state_of, why_untouchable
 
 if TYPE_CHECKING:
     from ...sources.remote.steps import PlainOrder, SignalOrder
@@ -34,7 +34,7 @@ def rescue(work: Work, order: "PlainOrder") -> Result:
 def resume(work: Work, order: "PlainOrder") -> Result:
     target = work.guarded_target(order)
     if state_of(target) != "T":
-        raise Changed(f"Pid {target.pid} is no longer stopped")
+        raise TargetChanged(f"Pid {target.pid} is no longer stopped")
     send(target, signal.SIGCONT)
     time.sleep(1)  # time for whatever stopped it to do so again
     if state_of(target) in ("T", "t"):

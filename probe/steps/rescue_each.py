@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from .session import DONE, Result, Work
-from .target import Changed
+from .target import TargetChanged
 
 if TYPE_CHECKING:
     from ...sources.remote.steps import RescueEachOrder
@@ -15,7 +15,7 @@ def rescue_each(work: Work, order: "RescueEachOrder") -> Result:
         work.tell(f"looking at job {at + 1} of {len(order['guards'])}")
         try:
             work.target(guard)
-        except Changed:
+        except TargetChanged:
             continue
         work.guarded_target(guard)
     if work.rescued:

@@ -19,7 +19,7 @@ from ..rescue import listing, receiving, sending, stored
 from ..rescue.destination import SLOWEST_DISK, Delivery
 from ..rescue.finding_job import last_machines
 from .session import DONE, Result, Work
-from .target import Changed
+from .target import TargetChanged
 
 if TYPE_CHECKING:
     from ...sources.remote.rescues import (
@@ -142,7 +142,7 @@ def deliver(work: Work, order: "DeliverOrder") -> Result:
         with patience(20, lambda: work.tell("copying the files")):
             delivery = Delivery(work.context.installation(), order["parcel"])
             if delivery.fingerprint != order["fingerprint"]:
-                raise Changed(f"Job {order['job']}, or what is in its folder, has changed")
+                raise TargetChanged(f"Job {order['job']}, or what is in its folder, has changed")
             arrivals = _receive(work, delivery, _batches(work.context, order["stream"]))
     finally:
         work.context.shared.get("deliveries", {}).pop(order["stream"], None)
@@ -197,7 +197,7 @@ def prove_copies(work: Work, order: "ProveOrder") -> Result:
     with patience(2, lambda: work.tell("comparing the files")):
         names = Delivery(work.context.installation(), order["parcel"]).without_copy()
     if names:
-        raise Changed(f"{names[0]} no longer has a copy outside the rescue")
+        raise TargetChanged(f"{names[0]} no longer has a copy outside the rescue")
     return DONE, "Each of its files has a copy, or is HTCondor's own."
 
 

@@ -116,7 +116,8 @@ def open_sandbox(run: StarterJob, patient_until: float) -> Generator[Optional[Op
             try:
                 place = opened.enter_context(run.sandbox())
             except NoSandbox:
-                if run.is_finished or not run.has_begun or state_of(run.starter) is None:
+                is_absence_expected = run.is_finished or not run.has_begun
+                if is_absence_expected or state_of(run.starter) is None:
                     break
                 if time.monotonic() > patient_until:
                     raise

@@ -15,7 +15,7 @@ from ..rescue.streams import unsent_output
 from ..rescue.walking import CREDENTIAL, TooLarge
 from .evidence import Evidence
 from .runs import SETTLING, OpenSandbox, open_sandbox, runs_under
-from .target import Changed, identify, is_alive, state_of, wait_for
+from .target import TargetChanged, identify, is_alive, state_of, wait_for
 
 if TYPE_CHECKING:
     from ...sources.remote.jobs import ItemResultRow
@@ -95,7 +95,9 @@ class Work:
             if condition():
                 met.append(True)
             self.tell(f"waiting for {what}", time.monotonic() - began, seconds)
-            return bool(met) or (stoppable and self.session.stopped.is_set())
+            if met:
+                return True
+            return stoppable and self.session.stopped.is_set()
 
         wait_for(is_over, seconds, poll)
         return bool(met)
@@ -107,12 +109,13 @@ class Work:
         known = self.session.targets.get(key)
         try:
             member = identify(self.context, wanted)
-        except Changed:
+        except TargetChanged:
             if known is None or is_alive(known):
                 raise
             return known
-        if known is None and self._request.args["order"]["do"] != "rescue" and state_of(member) == "Z":
-            raise Changed(f"Pid {member.pid} has become a zombie, which no signal can affect")
+        needs_live_target = known is None and self._request.args["order"]["do"] != "rescue"
+        if needs_live_target and state_of(member) == "Z":
+            raise TargetChanged(f"Pid {member.pid} has become a zombie, which no signal can affect")
         self.session.targets[key] = member
         return member
 
@@ -131,13 +134,13 @@ class Work:
             runs = runs_under(self.context, target)
             most = order.get("most_jobs")
             if most is not None and len(runs) > most:
-                raise Changed(f"It now runs {len(runs)} jobs, more than the plan was confirmed for")
+                raise TargetChanged(f"It now runs {len(runs)} jobs, more than the plan was confirmed for")
             unsaved = [run for run in runs if self._is_due(run, order["rescue"])]
             if not unsaved:
                 return target
             for run in unsaved:
                 self._save(run, order["rescue"])
-        raise Changed("Jobs end faster than their sandboxes can be rescued")
+        raise TargetChanged("Jobs end faster than their sandboxes can be rescued")
 
     def _is_due(self, run: StarterJob, wishes: "RescueWishes") -> bool:
         """True if the run's sandbox must be saved now."""

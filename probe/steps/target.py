@@ -19,7 +19,7 @@ _PIDFD_SEND_SIGNAL, _PIDFD_OPEN = 424, 434
 POLL = 0.1
 
 
-class Changed(Refusal):
+class TargetChanged(Refusal):
     """The target is no longer what the plan was made for."""
 
 
@@ -62,16 +62,16 @@ def identify(context: Context, wanted: "Identity") -> Member:
     pid = wanted["pid"]
     stat = read_stat(pid)
     if stat is None:
-        raise Changed(f"Pid {pid} has ended")
+        raise TargetChanged(f"Pid {pid} has ended")
     if stat.birth != wanted["birth"]:
-        raise Changed(f"Pid {pid} now belongs to another process ({stat.name})")
+        raise TargetChanged(f"Pid {pid} now belongs to another process ({stat.name})")
     member = context.family().get(pid)
     if member is None or member.stat.birth != wanted["birth"]:
-        raise Changed(f"Pid {pid} ({stat.name}) is not one of HTCondor's processes, nor a job's")
+        raise TargetChanged(f"Pid {pid} ({stat.name}) is not one of HTCondor's processes, nor a job's")
     if member.role != wanted["role"]:
-        raise Changed(f"Pid {pid} is now a {member.role}, not a {wanted['role']}")
+        raise TargetChanged(f"Pid {pid} is now a {member.role}, not a {wanted['role']}")
     if wanted["job"] and member.job != wanted["job"]:
-        raise Changed(f"Pid {pid} now has job {member.job}, not {wanted['job']}")
+        raise TargetChanged(f"Pid {pid} now has job {member.job}, not {wanted['job']}")
     return member
 
 

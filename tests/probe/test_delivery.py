@@ -14,7 +14,7 @@ from condortop.probe.rescue import destination, finding_job, links, listing, out
 from condortop.probe.rescue.exit_policy import ExitVerdict
 from condortop.probe.rescue.job_ad import JobAd
 from condortop.probe.steps import rescues
-from condortop.probe.steps.target import Changed
+from condortop.probe.steps.target import TargetChanged
 
 SAMPLES = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "samples")
 NOBODY = Account("nobody", 65534, 65534)
@@ -184,9 +184,9 @@ class CarryingTest(Case):
         with mock.patch.object(rescues, "Delivery", lambda *_: self.delivery(path)):
             self.assertEqual(rescues.prove_copies(work, order)[0], "done")
             os.unlink(self.folder + "/result")
-            with self.assertRaisesRegex(Changed, "result no longer has a copy"):
+            with self.assertRaisesRegex(TargetChanged, "result no longer has a copy"):
                 rescues.prove_copies(work, order)
-            with self.assertRaisesRegex(Changed, "has changed"):
+            with self.assertRaisesRegex(TargetChanged, "has changed"):
                 rescues.deliver(work, order)
 
     def test_a_damaged_or_missing_piece_is_caught(self):
