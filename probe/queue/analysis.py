@@ -185,7 +185,7 @@ class Analyst:
 
     def _load(self, own: evaluated.Ad, running: Running) -> "ScheddLoad":
         settings = self._installation.settings if self._is_local else {}
-        most = amount(own.get("MaxJobsRunning", evaluated.literal(settings.get("MAX_JOBSRUNNING", ""))))
+        most = amount(own.get("MaxJobsRunning", evaluated.literal(settings.get("MAX_JOBS_RUNNING", ""))))
         most_dags = amount(own.get("MaxRunningSchedulerJobsPerOwner"))
         curb = ""
         if own.get("CurbMatchmaking") is True:

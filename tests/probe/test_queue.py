@@ -1,8 +1,10 @@
 import time
 import unittest
+from types import SimpleNamespace
 
 from condortop.probe.context import Context
 from condortop.probe.queue import matching, watch
+from condortop.probe.queue.analysis import Analyst
 from condortop.probe.queue.expressions import clauses, read_ads, references
 from condortop.probe.queue.pairing import JOB, SLOT, EvaluationBatch, SlotTable, uses
 from condortop.probe.queue.ranges import JobRange
@@ -93,3 +95,9 @@ class Likeness(unittest.TestCase):
     def test_the_job_that_the_negotiator_last_spoke_of_stands_for_its_kind(self):
         self.watch.sort_out([job(1), job(1, 1, LastRejMatchTime=90), job(1, 2, LastRejMatchTime=80)])
         self.assertEqual(list(self.watch._work[0]), [(1, 1)])
+
+
+class ScheddLimits(unittest.TestCase):
+    def test_without_the_schedds_ad_its_limit_comes_from_the_configuration(self):
+        analyst = Analyst(SimpleNamespace(settings={"MAX_JOBS_RUNNING": "200"}), None, None)
+        self.assertEqual(analyst.analyse({}, {})["schedd"]["most_shadows"], 200)
