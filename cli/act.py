@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import math
-import os
 import shutil
 import signal
 import sys
@@ -26,6 +25,7 @@ from ..model.state import State
 from ..model.text import counted, printable
 from ..model.verbs import Verb
 from .prompts import TerminalPrompter
+from .rescues import rescue_dir_of
 
 SEEN, DECLINED, FAILED = 0, 1, 2  # a Problem, raised before anything is done, exits with 3
 CONNECTING = 120  # seconds; a password may have to be typed
@@ -35,7 +35,7 @@ Choose = Callable[[Engine, Machine], Awaitable[Intent]]
 
 
 def act(options: argparse.Namespace, config: Config, choose: Choose) -> int:
-    """`choose` is given the machine of --host, or else this one."""
+    """Plans what `choose` returns, and carries it out. `choose` is given the machine of --host, or else this one."""
     return asyncio.run(_act(options, config, choose))
 
 
@@ -46,15 +46,16 @@ def _choices(options: argparse.Namespace, config: Config) -> Choices:
         saving = Saving.NONE
     elif options.rescue_running:
         saving = Saving.ALL
-    folder = options.rescue
-    if folder and not options.hosts:
-        folder = os.path.abspath(os.path.expanduser(folder))
+
+    vacate_time = given.get("vacate_time")
+    if vacate_time is not None:
+        vacate_time = math.ceil(vacate_time)
     return Choices(
         saving=saving,
-        rescue_dir=folder or config.rescue_dir,
+        rescue_dir=rescue_dir_of(options, config),
         hold=not options.no_hold,
         even_if_stopped=given.get("even_if_stopped", False),
-        vacate_time=None if given.get("vacate_time") is None else math.ceil(options.vacate_time),
+        vacate_time=vacate_time,
         reason=printable(given.get("reason") or ""),
         finish_jobs=given.get("finish_jobs", False),
         deliver=given.get("deliver", False),
@@ -89,7 +90,7 @@ def host_names(engine: Engine) -> dict[str, str]:
 
 
 async def exit_without_acting(plan: Plan, options: argparse.Namespace) -> int | None:
-    """The exit code of a dry run or a refusal; none once the user has consented."""
+    """Returns the exit code of a dry run or a refusal, or None once the user has consented."""
     if options.dry_run:
         say("Dry run: nothing was done.")
         return SEEN
@@ -118,13 +119,23 @@ async def target_machine(engine: Engine, host: str | None) -> Machine:
 
 
 def _command_for(intent: Intent | None, state: State) -> str:
-    machine = state.machine(intent.host) if intent else None
-    if intent is None or machine is None or not (intent.daemon or intent.process):
+    """Tells the user which command carries out `intent`. Returns "" if there is none."""
+    if intent is None:
         return ""
-    # Both commands only continue a process that is stopped.
-    command = f"restart {intent.daemon.lower()}" if intent.daemon else f"kill {intent.process and intent.process.pid}"
-    effect = " (which only sends it SIGCONT)" if intent.verb is Verb.CONTINUE else ""
-    return f"Run: condortop {command}{'' if machine.local else f' --host {machine.key}'}{effect}"
+    machine = state.machine(intent.host)
+    if machine is None:
+        return ""
+    if intent.daemon:
+        command = f"condortop restart {intent.daemon.lower()}"
+    elif intent.process:
+        command = f"condortop kill {intent.process.pid}"
+    else:
+        return ""
+    if not machine.local:
+        command += f" --host {machine.key}"
+    if intent.verb is Verb.CONTINUE:  # both commands only continue a process that is stopped
+        command += " (which only sends it SIGCONT)"
+    return f"Run: {command}"
 
 
 def say(text: str, end: str = "\n") -> None:
@@ -158,17 +169,25 @@ async def consent(plan: Plan, options: argparse.Namespace) -> bool:
     if options.yes and not needs_name:
         return True
     prompter = TerminalPrompter()
-    if options.yes or not (sys.stdin and sys.stdin.isatty() and prompter.interactive):
-        flags = " ".join(["--yes"] * (not options.yes) + [f"--confirm {plan.host}"] * needs_name)
-        raise Problem(
-            f"Nothing was done: this plan {stake}"
-            if needs_name
-            else "Nothing was done: there is no terminal to ask on",
-            f"Add {flags} to go ahead.",
-        )
-    prompt = f"This {stake}. Type the host's name to go ahead:" if needs_name else "Go ahead? [y/N]"
-    typed = (await prompter.ask(SecretQuestion(host=plan.host, prompt=prompt, echo=True)) or "").strip()
-    return plan.is_named_by(typed) if needs_name else typed.lower() in ("y", "yes")
+    if options.yes or not (stdin_is_terminal() and prompter.interactive):
+        if not needs_name:
+            raise Problem("Nothing was done: there is no terminal to ask on", "Add --yes to go ahead.")
+        flags = f"--confirm {plan.host}"
+        if not options.yes:
+            flags = f"--yes {flags}"
+        raise Problem(f"Nothing was done: this plan {stake}", f"Add {flags} to go ahead.")
+
+    async def ask(prompt: str) -> str:
+        typed = await prompter.ask(SecretQuestion(host=plan.host, prompt=prompt, echo=True))
+        return (typed or "").strip()
+
+    if needs_name:
+        return plan.is_named_by(await ask(f"This {stake}. Type the host's name to go ahead:"))
+    return (await ask("Go ahead? [y/N]")).lower() in ("y", "yes")
+
+
+def stdin_is_terminal() -> bool:
+    return bool(sys.stdin) and sys.stdin.isatty()
 
 
 async def carry_out(engine: Engine, plan: Plan, names: Mapping[str, str]) -> int:

@@ -10,8 +10,10 @@ from .values import filled, seconds
 def _job_or_cluster(text: str) -> str:
     found = re.fullmatch(r"([0-9]{1,9})(?:\.([0-9]{1,9}))?", text.strip())
     if found is None:
-        hint = " For a user's jobs, put --user before the name." if text[:1].isalpha() else ""
-        raise argparse.ArgumentTypeError(f"{text!r} is neither a job's id nor a cluster's.{hint}")
+        mistake = f"{text!r} is neither a job's id nor a cluster's."
+        if text[:1].isalpha():
+            mistake += " For a user's jobs, put --user before the name."
+        raise argparse.ArgumentTypeError(mistake)
     return ".".join(str(int(number)) for number in found.groups() if number)
 
 
@@ -34,7 +36,7 @@ def add_deliver(parser: argparse.ArgumentParser) -> None:
     add(
         "--remove",
         action="store_true",
-        help="afterwards delete the rescue if all in it has a copy, and a job still held",
+        help="afterwards delete the rescue if every file has a copy, and remove the job if it is still held",
     )
     add("--discard", action="store_true", help="as --remove, even if the rescue holds the only copy of a file")
     add("--no-delivery", action="store_true", help="with --discard: delete the rescue, and deliver nothing")
@@ -45,12 +47,14 @@ def purpose_of(verb: Verb) -> str:
     action = verb.on_jobs
     if action is None:
         return f"{verb.label.lower()} machines"
-    saving = "; results of jobs that have ended are saved first" if action.ends_run else ""
-    return f"{verb.label.lower()} jobs, as {action.tool} does{saving}"
+    purpose = f"{verb.label.lower()} jobs, as {action.tool} does"
+    if action.ends_run:
+        purpose += "; results of jobs that have ended are saved first"
+    return purpose
 
 
 def add_verb(parser: argparse.ArgumentParser, verb: Verb) -> None:
-    """For the commands that are made from the table of verbs."""
+    """Adds the arguments of a command that is made from the table of verbs."""
     if verb.on_jobs:
         _add_on_jobs(parser, verb.on_jobs)
     else:
@@ -100,7 +104,7 @@ def _add_on_machines(parser: argparse.ArgumentParser, is_drain: bool) -> None:
 
 
 def _add_rescuing(parser: argparse.ArgumentParser, shown: bool = True) -> None:
-    """Every command takes these, so that a script can give the same flags to each."""
+    """Adds the rescue options. Every command takes them, so that a script can give the same flags to each."""
 
     def told(text: str) -> str:
         return text if shown else argparse.SUPPRESS
@@ -130,8 +134,11 @@ def _add_consent(parser: argparse.ArgumentParser) -> None:
 
 def conflict_in(options: argparse.Namespace) -> str | None:
     given = vars(options)
-    if given.get("no_rescue") and (given.get("rescue") or given.get("rescue_running")):
-        return f"--no-rescue cannot be used with {'--rescue' if given.get('rescue') else '--rescue-running'}"
+    if given.get("no_rescue"):
+        if given.get("rescue"):
+            return "--no-rescue cannot be used with --rescue"
+        if given.get("rescue_running"):
+            return "--no-rescue cannot be used with --rescue-running"
     if given.get("no_delivery") and not given.get("discard"):
         return "--no-delivery is only for --discard"
     if given.get("machines") and given.get("slot_constraint"):

@@ -24,10 +24,12 @@ SETTLE_SECONDS = 15.0
 def run(options: argparse.Namespace, config: Config) -> int:
     # A startd's cron job speaks for its own machine alone.
     own_machine = options.format == "classad"
-    engine = build_engine(options, replace(config, hosts=()) if own_machine else config, pool=not own_machine)
+    if own_machine:
+        config = replace(config, hosts=())
+    engine = build_engine(options, config, pool=not own_machine)
     gc.freeze()
     state = asyncio.run(_run(engine, options.seconds))
-    gc.freeze()  # or Python, as it exits, would free all that the rules remember piece by piece
+    gc.freeze()  # spares Python freeing the rules' memory piece by piece as it exits
     if engine.problem:
         raise engine.problem
     return _report(options, state)
@@ -39,7 +41,10 @@ async def _run(engine: Engine, seconds: float | None) -> State:
 
 
 async def watch(engine: Engine, seconds: float | None = None) -> State:
-    """The state after that long, or once it has settled. The time starts when every host has answered or failed."""
+    """Returns the state after `seconds`, or once it has settled.
+
+    The time starts when every host has answered or failed.
+    """
     engine.prompter.to = TerminalPrompter()
     with showing_progress(engine):
         if engine.mode is not Mode.LIVE:
@@ -52,9 +57,9 @@ async def watch(engine: Engine, seconds: float | None = None) -> State:
                 lambda state, opened=opened: len(state.machines) > opened or (state.settled and seconds is None),
                 SETTLE_SECONDS if seconds is None else seconds,
             )
-            if len(engine.state.machines) == opened:  # else the collector has named more hosts
+            if len(engine.state.machines) == opened:  # the collector has named no further hosts
                 break
-        # However short the watch, every source gets its first word.
+        # However short the watch, every source gets to report once.
         await engine.until(lambda _: engine.knowledge.heard_all, max(0, SETTLE_SECONDS - (time.monotonic() - began)))
         if seconds is None and engine.state.pool and engine.state.pool.complete:
             await engine.until(lambda _: not engine.in_first_pass)
@@ -67,7 +72,7 @@ def _all_connected(state: State) -> bool:
 
 
 def _unheard(engine: Engine) -> Iterator[BlindSpot]:
-    """What was asked for and had not come when the time was up."""
+    """Yields a blind spot for each thing that was asked for and had not come when the time was up."""
     state, cure = engine.state, "Watch for longer with --for."
     for machine in state.machines.values():
         if machine.link.state is LinkState.DOWN:
@@ -86,7 +91,9 @@ def _unheard(engine: Engine) -> Iterator[BlindSpot]:
             why, cure = f"it is asked through {asker.name}, which could not be seen", ""
         yield BlindSpot(None, "the pool", why, cure, engine.all_hosts)
     elif engine.all_hosts and state.pool and state.pool.loaded and not state.pool.machines:
-        why = "no slot matches the constraint" if state.pool.constraint else "the collector lists none"
+        why = "the collector lists none"
+        if state.pool.constraint:
+            why = "no slot matches the constraint"
         yield BlindSpot(None, "any machine for --all-hosts", why, "Name the machines with --host.", blocking=True)
 
 
@@ -96,8 +103,11 @@ def report_failure(options: argparse.Namespace, problem: Problem) -> int:
 
 
 def _report(options: argparse.Namespace, state: State) -> int:
-    if options.format in ("text", "json"):
-        print(as_json(state) if options.format == "json" else as_text(state))
+    if options.format == "text":
+        print(as_text(state))
+        return exit_code(state)
+    if options.format == "json":
+        print(as_json(state))
         return exit_code(state)
     from . import formats
 

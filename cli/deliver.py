@@ -5,7 +5,6 @@ import asyncio
 import os
 import re
 import shlex
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -32,6 +31,7 @@ from .act import (
     prepare_to_act,
     say,
     show_plan,
+    stdin_is_terminal,
     target_machine,
 )
 from .rescues import rescue_dir_of
@@ -70,7 +70,7 @@ async def _offer_to_clear(engine: Engine, delivered: Plan, rescue: Rescue, optio
         return SEEN
     say("")
     is_asked_for = options.remove or options.discard
-    can_ask = not options.yes and bool(sys.stdin and sys.stdin.isatty())
+    can_ask = not options.yes and stdin_is_terminal()
     if not is_asked_for and not can_ask:
         again = ["condortop", "deliver", os.path.basename(rescue.path), "--host", rescue.host, "--remove"]
         say(f"The rescue stays. To delete it: {shlex.join(again)}")
@@ -111,7 +111,7 @@ async def _find_rescue(engine: Engine, options: argparse.Namespace, rescue_dir: 
 
 
 def _of_one_schedd(engine: Engine, wanted: str, found: Sequence[Rescue]) -> list[Rescue]:
-    """The same id may be another schedd's job. On a submit host, its own schedds are meant."""
+    """Narrows the rescues to one schedd's, since each schedd has a job of that id. This machine's schedds win."""
     here = engine.state.machines.get(LOCAL)
     own = [each for each in found if here and each.schedd in here.schedds] or list(found)
     schedds = sorted({each.schedd for each in own if each.schedd})

@@ -57,5 +57,8 @@ def _gauge(name: str, meaning: str, samples: Mapping[_Labels, float]) -> str:
     lines = [f"# HELP condortop_{name} {meaning}", f"# TYPE condortop_{name} gauge"]
     for labels, value in samples.items():
         selector = ",".join(f'{label}="{text}"' for label, text in labels)
-        lines.append(f"condortop_{name}{{{selector}}} {int(value)}" if labels else f"condortop_{name} {int(value)}")
+        series = f"condortop_{name}"
+        if labels:
+            series += "{" + selector + "}"
+        lines.append(f"{series} {int(value)}")
     return "\n".join(lines) + "\n"

@@ -17,11 +17,10 @@ def run(options: argparse.Namespace, config: Config) -> int:
     async def choose(engine: Engine, machine: Machine) -> Intent:
         process = machine.processes.get(options.pid)
         if process is None:
-            hidden = "" if machine.privileged else " Without root some cannot be recognised: try --sudo."
-            raise Problem(
-                f"Pid {options.pid} is not one of HTCondor's processes on {machine.name}, nor a job's",
-                f"Only those can be signalled.{hidden}",
-            )
+            cure = "Only those can be signalled."
+            if not machine.privileged:
+                cure += " Without root some cannot be recognised: try --sudo."
+            raise Problem(f"Pid {options.pid} is not one of HTCondor's processes on {machine.name}, nor a job's", cure)
         return replace(intent_for(Verb.KILL, machine, process), host=machine.key)
 
     return act(options, config, choose)

@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # an ASCII terminal, or a name that is no text
     options = parse(argv)
-    _make_room()
+    _raise_limits()
     try:
         from ..engine.config.settings import load_config
 
@@ -43,16 +43,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
+        os.dup2(
+            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
+        )  # keeps Python from complaining again as it exits
         return WRONG_CALL
     except OSError as error:
-        return _fail(options, Problem(f"{error.filename}: {error.strerror}" if error.filename else str(error)))
+        why = str(error)
+        if error.filename:
+            why = f"{error.filename}: {error.strerror}"
+        return _fail(options, Problem(why))
     except Exception as error:
         return _fail(options, fault_problem(error))
 
 
-def _make_room() -> None:
-    """For a pool's worth of slots, which full collections would walk again and again, and of connections."""
+def _raise_limits() -> None:
+    """Prepares for a large pool: fewer garbage collections over its slots, and more open files for its connections."""
     gc.set_threshold(50_000, 20, 100)
     if sys.platform != "win32":
         import resource

@@ -34,18 +34,25 @@ def run(options: argparse.Namespace, config: Config) -> int:
 
 def _only_match(answers: Sequence[Found], ids: Sequence[str]) -> Found:
     matches = [each for each in answers if each["jobs"] or each["factories"]]
-    what = f"{'Job' if len(ids) == 1 else 'Jobs'} {', '.join(ids)}" if ids else "Jobs that match"
     if len(matches) > 1:
+        if not ids:
+            subject = "Jobs that match are"
+        elif len(ids) == 1:
+            subject = f"Job {ids[0]} is"
+        else:
+            subject = f"Jobs {', '.join(ids)} are"
         names = ", ".join(each["schedd"] for each in matches)
-        verb = "is" if len(ids) == 1 else "are"
-        raise Problem(f"{what} {verb} in the queues of several schedds: {names}", "Choose one with --name SCHEDD.")
+        raise Problem(f"{subject} in the queues of several schedds: {names}", "Choose one with --name SCHEDD.")
     if not matches:
         raise Problem(f"No such job is in the queue of {' or '.join(each['schedd'] for each in answers)}")
     return matches[0]
 
 
 def _missing(options: argparse.Namespace, found: Found) -> list[str]:
-    """With --user or --constraint, an id that was not found may be that of a job which they rule out."""
+    """Returns the job ids to pass on even if they were not found.
+
+    With --user or --constraint there are none, because those may have ruled the job out.
+    """
     if options.users or options.job_constraint:
         return []
     return [each for each in options.jobs if "." in each]

@@ -13,13 +13,18 @@ from ..model.text import clock_time, counted, iso_time, printable
 
 SCHEMA = 1
 STATUSES = ("OK", "WARNING", "CRITICAL", "UNKNOWN")
+UNKNOWN = STATUSES.index("UNKNOWN")
 MAX_EVIDENCE_LINES = 6
 MAX_EVIDENCE_WIDTH = 400
 
 
 def exit_code(state: State) -> int:
     gravest = max((finding.severity.rank for finding in state.findings if finding.active), default=0)
-    return gravest or (3 if any(spot.blocking for spot in state.blind_spots) else 0)
+    if gravest:
+        return gravest
+    if any(spot.blocking for spot in state.blind_spots):
+        return UNKNOWN
+    return 0
 
 
 def as_json(state: State) -> str:
@@ -30,13 +35,17 @@ def as_json(state: State) -> str:
 
 
 def _coverage_json(state: State) -> dict[str, Any]:
-    return {
+    coverage: dict[str, Any] = {
         "complete": is_complete(state),
-        "machines": [] if state.mode is Mode.FILES else [machine.name for machine in seen_machines(state)],
+        "machines": [],
         "logs": [_logs_json(logs) for logs in state.coverage.logs],
-        **({"pool": _pool_json(pool_sight(state))} if state.pool else {}),
-        "cannot_show": cannot_show(state),
     }
+    if state.mode is not Mode.FILES:
+        coverage["machines"] = [machine.name for machine in seen_machines(state)]
+    if state.pool:
+        coverage["pool"] = _pool_json(pool_sight(state))
+    coverage["cannot_show"] = cannot_show(state)
+    return coverage
 
 
 def _pool_json(seen: Sight) -> dict[str, int]:
@@ -93,28 +102,38 @@ def as_text(state: State) -> str:
 
 
 def _without_bars(text: str) -> str:
-    """To Nagios, all that follows a bar on any line is performance data."""
+    """Replaces each `|`, because Nagios reads all that follows one as performance data."""
     return text.replace(" || ", " or ").replace("|", "/")
 
 
 def blind_spot_line(spot: BlindSpot) -> str:
-    return f"{spot.host + ': ' if spot.host else ''}{spot.what}: {_with_cure(spot)}"
+    line = f"{spot.what}: {_with_cure(spot)}"
+    if spot.host:
+        return f"{spot.host}: {line}"
+    return line
 
 
 def headline(state: State) -> str:
     code = exit_code(state)
     active = [finding for finding in state.findings if finding.active]
-    if code == 3:
+    other_blind_spots = len(state.blind_spots)
+    if code == UNKNOWN:
         spot = next(spot for spot in state.blind_spots if spot.blocking)
-        parts = [f"cannot see {spot.what}{f' ({spot.host})' if spot.host else ''}: {spot.why.rstrip('.')}"]
+        what = spot.what
+        if spot.host:
+            what += f" ({spot.host})"
+        parts = [f"cannot see {what}: {spot.why.rstrip('.')}"]
+        other_blind_spots -= 1
     elif code:
         grave = [each for each in active if each.severity is not Severity.INFO]
         grave.sort(key=lambda each: (not each.is_master_down, -each.severity.rank))
-        more = f" and {len(grave) - 3} more" if len(grave) > 3 else ""
-        parts = [", ".join(f"{finding.kind} {_place(finding)}" for finding in grave[:3]) + more]
+        # Scripts may read this line, so it keeps a comma before the last name, unlike `listed`.
+        parts = [", ".join(f"{finding.kind} {_place(finding)}" for finding in grave[:3])]
+        if len(grave) > 3:
+            parts[0] += f" and {len(grave) - 3} more"
     else:
         parts = _all_clear(state, active)
-    if len(state.blind_spots) > (code == 3):
+    if other_blind_spots:
         parts.append(counted(len(state.blind_spots), "blind spot"))
     return f"{STATUSES[code]}: {'; '.join(parts)}"
 
@@ -137,12 +156,18 @@ def _scope(state: State) -> str:
     if state.mode is Mode.FILES:
         return "in these logs"
     names = [machine.name for machine in state.machines.values()]
-    scope = f"on {names[0] if len(names) == 1 else counted(len(names), 'machine')}"
-    return scope + (f" or in the ads of {counted(len(state.pool.machines), 'machine')}" if state.pool else "")
+    scope = f"on {counted(len(names), 'machine')}"
+    if len(names) == 1:
+        scope = f"on {names[0]}"
+    if state.pool:
+        scope += f" or in the ads of {counted(len(state.pool.machines), 'machine')}"
+    return scope
 
 
 def _place(finding: Finding) -> str:
-    return finding.subject + (f" on {finding.host}" if finding.host and finding.host != finding.subject else "")
+    if finding.host and finding.host != finding.subject:
+        return f"{finding.subject} on {finding.host}"
+    return finding.subject
 
 
 def _finding_lines(finding: Finding) -> Iterator[str]:
@@ -156,7 +181,9 @@ def _finding_lines(finding: Finding) -> Iterator[str]:
 
 
 def _evidence_line(evidence: Evidence) -> str:
-    where = evidence.source + (f":{evidence.line}" if evidence.line else "")
+    where = evidence.source
+    if evidence.line:
+        where += f":{evidence.line}"
     text = " ".join(evidence.text.split())
     if len(text) > MAX_EVIDENCE_WIDTH:  # HTCondor puts the cause last
         text = f"{text[: MAX_EVIDENCE_WIDTH // 2]} ... {text[-MAX_EVIDENCE_WIDTH // 2 :]}"

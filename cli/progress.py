@@ -35,6 +35,10 @@ def showing_progress(engine: Engine) -> Generator[None]:
 
 def describe(state: State) -> str:
     if progress := state.progress:
-        return f"{progress.what}: {progress.done / progress.total:.0%}" if progress.total else progress.what
+        if progress.total:
+            return f"{progress.what}: {progress.done / progress.total:.0%}"
+        return progress.what
     waiting = sum(machine.link.state is LinkState.CONNECTING for machine in state.machines.values())
-    return f"Connecting: {len(state.machines) - waiting} of {len(state.machines)} hosts" if waiting else "Watching"
+    if waiting:
+        return f"Connecting: {len(state.machines) - waiting} of {len(state.machines)} hosts"
+    return "Watching"

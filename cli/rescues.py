@@ -31,16 +31,21 @@ def rescue_dir_of(options: argparse.Namespace, config: Config) -> str | None:
 def run(options: argparse.Namespace, config: Config) -> int:
     engine = build_engine(options, config, pool=False)
     rescues = asyncio.run(_list(engine, rescue_dir_of(options, config)))
-    print(as_json(rescues) if options.json else as_text(rescues, engine.state))
+    if options.json:
+        print(as_json(rescues))
+    else:
+        print(as_text(rescues, engine.state))
     return UNSEEN if rescues.unseen else 0
 
 
 async def _list(engine: Engine, rescue_dir: str | None) -> Rescues:
     def all_have_news(state: State) -> bool:
-        if engine.all_hosts and not (state.pool and state.pool.complete):
-            return False
-        listed = state.pool.machines if engine.all_hosts and state.pool else ()
-        if not state.machines or any(state.machine(name) is None for name in listed):
+        if engine.all_hosts:
+            if state.pool is None or not state.pool.complete:
+                return False
+            if any(state.machine(name) is None for name in state.pool.machines):
+                return False
+        if not state.machines:
             return False
         return all(each.time or each.link.state is LinkState.DOWN for each in state.machines.values())
 
@@ -62,6 +67,9 @@ def as_json(rescues: Rescues) -> str:
 
 def _rescue_json(rescue: Rescue) -> dict[str, object]:
     receipt = rescue.delivered
+    delivered_at = delivered_to = None
+    if receipt:
+        delivered_at, delivered_to = iso_time(receipt.time), f"{receipt.host}:{receipt.folder}"
     return {
         "host": rescue.host,
         "path": rescue.path,
@@ -77,8 +85,8 @@ def _rescue_json(rescue: Rescue) -> dict[str, object]:
         "files": rescue.files,
         "size": rescue.size,
         "delivered": receipt is not None,
-        "delivered_at": iso_time(receipt.time) if receipt else None,
-        "delivered_to": f"{receipt.host}:{receipt.folder}" if receipt else None,
+        "delivered_at": delivered_at,
+        "delivered_to": delivered_to,
         "trouble": rescue.trouble,
     }
 
@@ -98,6 +106,7 @@ def _cells(rescue: Rescue) -> list[str]:
 
 def as_text(rescues: Rescues, state: State) -> str:
     unseen = {host for host, _ in rescues.unseen}
+    lines: list[str] = []
     if rescues.found:
         headings = ["JOB", "OWNER", "SAVED", "SIZE", "FILES", "STATUS", "DELIVERED", "WHERE"]
         rows = [headings, *([printable(cell) for cell in _cells(each)] for each in rescues.found)]
@@ -105,7 +114,8 @@ def as_text(rescues: Rescues, state: State) -> str:
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     else:
         seen = [each.name for each in state.machines.values() if (each.name or each.key) not in unseen]
-        lines = [printable(f"No rescue is on {', '.join(seen)}.")] if seen else []
+        if seen:
+            lines.append(printable(f"No rescue is on {', '.join(seen)}."))
     lines += (printable(f"Not seen on {host}: {why.rstrip('.')}.") for host, why in rescues.unseen)
     machines = list(state.machines.values())
     if len(machines) == 1 and machines[0].local and not machines[0].is_execute:

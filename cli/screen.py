@@ -35,7 +35,7 @@ def run(options: argparse.Namespace, config: Config) -> int:
 
 
 def _tune_for_keys() -> None:
-    gc.disable()  # until the screen is up: what is made on the way there stays
+    gc.disable()  # until the screen is up, since nothing made before that becomes garbage
     # Textual's threads for keys and frames wait this long for a busy loop, several times a key.
     sys.setswitchinterval(0.001)
     os.environ.setdefault("TEXTUAL_FPS", "120")  # a frame waits for the next tick; there are none while nothing changes
@@ -55,7 +55,7 @@ async def _show(engine: Engine) -> int | None:
 
 
 async def _gather_while_importing(engine: Engine) -> None:
-    """The probe works on another core, so that the first paint has its rows."""
+    """Imports the screen while the probe works on another core, so that the first paint has its rows."""
     engine.may_diagnose.clear()
     engine.self_paced = False
     await in_thread(lambda: importlib.import_module("..tui.app", __package__))
@@ -65,7 +65,7 @@ async def _gather_while_importing(engine: Engine) -> None:
 
 
 def _need_pipe_and_keyboard() -> None:
-    """FileSource takes the pipe, and puts the terminal in its place."""
+    """Raises Problem unless logs are piped in and /dev/tty opens, which FileSource then makes standard input."""
     if sys.stdin.isatty():
         raise Problem(
             "`--logs -` reads logs from a pipe, and none is attached", "Try `cat StartLog | condortop --logs -`."

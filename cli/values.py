@@ -15,7 +15,7 @@ def seconds(text: str) -> float:
 
 
 def filled(text: str) -> str:
-    """An unset shell variable must not turn a question about a file or a pool into one about this machine."""
+    """Refuses an empty value, so that an unset shell variable cannot silently select this machine."""
     if not text.strip():
         raise argparse.ArgumentTypeError("cannot be empty")
     return text

@@ -33,12 +33,15 @@ def run(options: argparse.Namespace, config: Config) -> int:
         job = JobKey(options.name, job_id(options.job))
         story = asyncio.run(_find(build_engine(options, config, pool=False), job))
     except Problem as problem:
-        if options.json:  # a script gets its form all the same
+        if options.json:  # a script gets JSON even when the call fails
             unseen = BlindSpot(None, "the job", problem.why, problem.cure)
             print(as_json(Story(JobKey(options.name, options.job), verdict=(str(problem),), blind_spots=(unseen,))))
         raise
     width = shutil.get_terminal_size((160, 0)).columns
-    print(as_json(story) if options.json else as_text(story, width, wrapped=sys.stdout.isatty()))
+    if options.json:
+        print(as_json(story))
+    else:
+        print(as_text(story, width, wrapped=sys.stdout.isatty()))
     return UNSEEN if any(spot.blocking for spot in story.blind_spots) else 0
 
 
@@ -51,7 +54,7 @@ async def _find(engine: Engine, job: JobKey) -> Story:
             engine.step()
 
     with showing_progress(engine):
-        if engine.mode is Mode.FILES:  # the rules need not read them too
+        if engine.mode is Mode.FILES:  # the engine is not started, since the rules need not read the files too
             return await tell_story(engine, job, report=report)
         async with engine:
             await engine.until(lambda _: engine.finished)
@@ -90,14 +93,21 @@ def as_json(story: Story) -> str:
 
 
 def as_text(story: Story, width: int, wrapped: bool = False) -> str:
-    """The verdict comes last, where a terminal still shows it."""
-    title = f"Job {story.name}" + (f": {story.status}" if story.status else "")
-    left_out = len(story.timeline) - MOST_LINES
-    timeline = [f"({left_out:,} earlier lines are in --json)"] if left_out > 0 else []
+    """Returns the story as text. The verdict comes last, where a terminal still shows it."""
+    title = f"Job {story.name}"
+    if story.status:
+        title += f": {story.status}"
+    timeline: list[str] = []
+    if len(story.timeline) > MOST_LINES:
+        timeline.append(f"({len(story.timeline) - MOST_LINES:,} earlier lines are in --json)")
     timeline += [" ".join(text_of(row).splitlines()) for row, _ in timeline_rows(story, story.timeline[-MOST_LINES:])]
     parts = [[title], timeline]
     for rows in (attempt_rows(story, width, MOST_ATTEMPTS), [*verdict_rows(story), *advice_rows(story)]):
-        parts.append(
-            [text_of(line) for row, indent in rows for line in (wrap(row, width, indent) if wrapped else [row])]
-        )
+        lines: list[str] = []
+        for row, indent in rows:
+            if wrapped:
+                lines += map(text_of, wrap(row, width, indent))
+            else:
+                lines.append(text_of(row))
+        parts.append(lines)
     return "\n\n".join("\n".join(printable(line).rstrip() for line in part) for part in parts if part)

@@ -37,16 +37,16 @@ LOCAL = "localhost"  # the key of the machine that we run on
 GATHER_SECONDS = 0.05  # facts come in bursts; one state serves a burst
 # These make no state of their own, and are judged with the next sample. The log pane listens by itself.
 _UNHURRIED = ("logs", "waits", "jobs", "cgroups", "scratch", "disks")
-_UNHURRIED_ON_SCREEN = (*_UNHURRIED, "daemons", "slots", "claims")  # a check may be waiting for one of these
+_UNHURRIED_ON_SCREEN = (*_UNHURRIED, "daemons", "slots", "claims")  # `check` may be waiting for one of these three
 
 
 class Tap(Protocol):
-    """Sees all that probes say, to record it."""
+    """Sees all that the probes send, for example to record it."""
 
     def on_message(self, key: str, message: Message) -> None: ...
 
     def on_reply(self, key: str, name: str, args: Any, result: Any) -> None:
-        """Only of calls that change nothing."""
+        """Called with the answer to each call that changes nothing."""
 
 
 class Engine:
@@ -65,7 +65,7 @@ class Engine:
         self.pool_key: str | None = None  # the machine whose probe asks about the pool
         self.pool_from_head = False  # ask about the pool if the first machine turns out to be a head node
         self.looks_inside = False  # ask the pool's startds and starters whether they live
-        self.in_first_pass = False  # of those
+        self.in_first_pass = False  # they have not all been asked once yet
         self.all_hosts = False  # open every machine that the collector lists
         self.knowledge = Knowledge(config, mode is not Mode.FILES, self.ask, replays=mode is Mode.REPLAY)
         self.queries = StandingQueries(config, self._change_queries)
@@ -93,7 +93,7 @@ class Engine:
 
     @property
     def finished(self) -> bool:
-        """Whether the files or the recording have been read to their end."""
+        """True once the files or the recording have been read to their end."""
         return self._unfinished == 0
 
     @property
@@ -106,10 +106,11 @@ class Engine:
         return list(self._hosts) == [LOCAL] and not self.all_hosts
 
     async def __aenter__(self) -> "Engine":
-        """Starts it, unless it runs already."""
+        """Starts the engine, unless it is running already."""
         waiting, self._waiting = self._waiting, None
-        for work in () if waiting is None else [*waiting, self._pace]:
-            self._spawn(work)
+        if waiting is not None:
+            for work in [*waiting, self._pace]:
+                self._spawn(work)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -123,7 +124,7 @@ class Engine:
             self._closers.pop()()
 
     def subscribe(self, callback: Callable[[], None]) -> Callable[[], None]:
-        """Calls back after each new state. Returns what ends that."""
+        """Calls `callback` after each new state. Returns a function that ends the subscription."""
         self._subscribers.append(callback)
         return lambda: self._subscribers.remove(callback)
 
@@ -131,7 +132,7 @@ class Engine:
         self._closers.append(closer)
 
     async def until(self, condition: Callable[[State], object], timeout: float | None = None) -> bool:
-        """Whether a state met the condition in time."""
+        """Waits for a state that meets the condition. Returns False if none came in time."""
         ended, met = asyncio.Event(), False
 
         def look() -> None:
@@ -149,7 +150,7 @@ class Engine:
             unsubscribe()
 
     def add_source(self, source: Source) -> None:
-        """Files or a recording. The state is not settled before it has been read to its end."""
+        """Adds files or a recording as input. The state is not settled until it has been read to its end."""
         self._inputs.append(source)
         self._unfinished += 1
         self._spawn(lambda: self._read_input(source))
@@ -164,10 +165,12 @@ class Engine:
             return name
         if known := self.state.machine(name):
             return known.key
-        return self.add_host(name) if self.mode is Mode.LIVE else name
+        if self.mode is Mode.LIVE:
+            return self.add_host(name)
+        return name
 
     def open_all(self) -> None:
-        """Every machine that the collector lists, now and later."""
+        """Opens every machine that the collector lists, now and later."""
         self.all_hosts = True
         self._news.set()
 
@@ -189,7 +192,7 @@ class Engine:
         return key
 
     def watch_pool(self, host: str | None = None) -> None:
-        """Has one probe ask about the whole pool: that machine's, or the first one's."""
+        """Has one probe ask about the whole pool: that of `host`, or else the first machine's."""
         if self.pool_key is None and self._hosts:
             self.pool_key = self._key_of(host) if host else next(iter(self._hosts))
             self.knowledge.expect_pool()
@@ -200,7 +203,7 @@ class Engine:
                 self._spawn(self._ask_about_pool)
 
     def refresh(self) -> None:
-        """The user's key: look again now, and try lost connections again."""
+        """Looks again now and retries lost connections, as the user's refresh key asks."""
         for key, source in self._hosts.items():
             source.retry()
             self._spawn(partial(self._wake, key, remote_machine.REFRESH))
@@ -220,14 +223,17 @@ class Engine:
         return call.read(result)
 
     async def query(self, query: Query[R], host: str | None = None) -> Answer[R]:
-        """Once, from that machine or the one that asks about the pool. Raises Problem."""
+        """Asks a query once, from `host` or else the machine that asks about the pool. Raises Problem."""
         host = host or self.pool_key or next(iter(self.state.machines), LOCAL)
         ads = await self.ask(host, remote_pool.QUERY, query.args(self.pool_options["pool"]))
         return query.read(QueryResult(ads, self.clock()))
 
     def _key_of(self, host: str) -> str:
-        known = None if host in self._hosts else self.state.machine(host)
-        return known.key if known else host
+        if host in self._hosts:
+            return host
+        if known := self.state.machine(host):
+            return known.key
+        return host
 
     def receive(self, key: str, message: Message) -> None:
         for tap in self.taps:
@@ -237,7 +243,7 @@ class Engine:
         if message.get("fact") in unhurried and self.knowledge.heard_all:
             return
         if message.get("fact") == "installations":
-            self._widen()  # at once: a large pool's first rows are on the way to the first screen
+            self._extend_watch()  # at once: a large pool's first rows are on the way to the first screen
         if message["type"] == "hello" and key in self._hosts:
             self._spawn(lambda: self._start_watching(key))
         self._news.set()
@@ -266,7 +272,7 @@ class Engine:
     def step(self) -> None:
         """Makes a new state, has the rules judge it, and tells the subscribers."""
         self._news.clear()
-        self._widen()
+        self._extend_watch()
         now = self.knowledge.newest if self.mode is Mode.FILES else self.clock()
         pending = self._unfinished > 0 or not self.knowledge.knows(self._hosts)
         state = State(self.mode, now, findings=self.state.findings, progress=self._progress)
@@ -281,25 +287,31 @@ class Engine:
         for subscriber in list(self._subscribers):
             subscriber()
 
-    def _widen(self) -> None:
+    def _extend_watch(self) -> None:
+        """Starts watching the pool if the first machine is a head node, and opens new machines for --all-hosts."""
         first = self.knowledge.machine(next(iter(self._hosts), ""))
         if self.pool_from_head and first and first.is_head:
             self.watch_pool()
         if self.all_hosts and (pool := self.knowledge.pool):
-            here = first.name if first and first.local else None
-            for name in pool.machines.keys() - self._hosts.keys() - {here}:
+            unopened = pool.machines.keys() - self._hosts.keys()
+            if first and first.local:
+                unopened.discard(first.name)
+            for name in unopened:
                 self.add_host(name)
 
     async def _pace(self) -> None:
         while True:
             await wait_for_event(self._news, self.config.interval * 1.5)  # ages grow even when nothing is heard
-            await asyncio.sleep(GATHER_SECONDS if self.may_diagnose.is_set() else 0)
+            gathering = GATHER_SECONDS if self.may_diagnose.is_set() else 0
+            await asyncio.sleep(gathering)
             began = time.monotonic()
             self._news.clear()
             if self.self_paced:
                 self.step()
             rest = 4 * (time.monotonic() - began)  # leaves most of the time to the keys
-            await asyncio.sleep(min(1.0, rest + (0.1 if self.may_diagnose.is_set() else 0)))
+            if self.may_diagnose.is_set():
+                rest += 0.1
+            await asyncio.sleep(min(1.0, rest))
 
     async def _start_watching(self, key: str) -> None:
         config = self.config

@@ -1,4 +1,4 @@
-"""A fault of our own must not end the watch, and must not pass for health."""
+"""Reports a fault in condortop itself as a blind spot, so that it neither ends the watch nor passes for health."""
 
 from ..model.finding import BlindSpot
 from ..sources.faults import fault_problem

@@ -9,7 +9,8 @@ from typing import NamedTuple, Protocol
 
 from ..model.inside import job_age, reason_to_spare, running_slots
 from ..model.job_key import JobKey
-from ..model.pool import Pool, PoolMachine, Reply, startd_key, startd_of
+from ..model.names import SlotName
+from ..model.pool import Pool, PoolMachine, Reply, startd_key
 from ..model.problem import Problem
 from ..model.slot import Origin, Slot, SlotKind
 from ..sources.ads.job import JOB
@@ -19,14 +20,14 @@ from ..sources.remote.protocol import Args, Call, Data, Message
 from .config.settings import Config
 from .knowledge import Knowledge
 
-A_SECOND = 2.0  # daemons asked, on average
-AT_FIRST = 64
+PINGS_A_SECOND = 2.0  # daemons asked, on average
+PINGS_AT_FIRST = 64
 MACHINES_AT_ONCE = 3
 MOST_A_VISIT = 16
 TICK = 1.0
-FIRST_PASS_SECONDS = 25.0  # the longest that `check` waits for it
-SLOTS_AT_FIRST, SLOTS_A_TICK = 5000, 1000  # of a large pool, so many are weighed at a time, between two keys
-LEAST_AGE = 3.0  # of a job: a shorter one is over before it could be asked about
+FIRST_PASS_SECONDS = 25.0  # the longest that `check` waits for the first pass
+SLOTS_AT_FIRST, SLOTS_A_TICK = 5000, 1000  # how many are weighed at a time, so that keys stay quick
+LEAST_AGE = 3.0  # seconds; a younger job may be over before it could be asked about
 SMALL_POOL = 100  # claimed slots; in a larger one, the schedds are asked for suspects
 SUSPECTS_SECONDS = 300.0
 _NEVER = 3600.0  # one that was never asked counts as having waited so long
@@ -39,32 +40,35 @@ _STOPPED_REPORTING = (
 )
 
 
-class Target(NamedTuple):
-    urgency: float  # the time that it has waited, times its weight as a suspect: nobody waits for ever
+class PingTarget(NamedTuple):
+    urgency: float  # the time that it has waited times its weight as a suspect, so that each gets a turn
     host: str
     startd: str
     slot: Slot | None  # None: a startd alone
 
 
-class Rota:
-    """Time is an argument, in seconds on any steady clock."""
+class PingSchedule:
+    """Decides which startds and starters are asked next. Time is an argument, in seconds on any steady clock."""
 
     def __init__(self) -> None:
         self.suspects: set[tuple[str, str]] = set()  # hosts and slots whose starters have stopped reporting
         self._asked: dict[tuple[str, str], tuple[JobKey | None, float]] = {}  # by host and slot: the job, and when
-        self._allowance = float(AT_FIRST)
+        self._allowance = float(PINGS_AT_FIRST)
         self._planned: float | None = None
         self._turn: list[str] = []  # machines still to be weighed in this sweep
 
-    def plan(self, pool: Pool, now: float, busy: set[str], most_visits: int) -> list[list[Target]]:
-        """Each list is one startd's. The first plan is for a `check`, which looks only once."""
+    def plan(self, pool: Pool, now: float, busy: set[str], most_visits: int) -> list[list[PingTarget]]:
+        """Returns the targets to ask now, in one list for each startd.
+
+        The first plan is larger, because `check` looks only once.
+        """
         is_first = self._planned is None
-        self._allowance = min(AT_FIRST, self._allowance + (now - (self._planned or now)) * A_SECOND)
+        self._allowance = min(PINGS_AT_FIRST, self._allowance + (now - (self._planned or now)) * PINGS_A_SECOND)
         self._planned = now
         hosts = [host for host in self._candidates(pool, is_first) if host not in busy]
         targets = (each for host in hosts for each in self._due(pool, pool.machines[host], now, is_first))
-        visits: dict[tuple[str, str], list[Target]] = {}
-        for target in heapq.nlargest(AT_FIRST, targets, key=lambda each: each.urgency):
+        visits: dict[tuple[str, str], list[PingTarget]] = {}
+        for target in heapq.nlargest(PINGS_AT_FIRST, targets, key=lambda each: each.urgency):
             key = target.host, target.startd
             cost = 1 if key in visits or target.slot is None else 2  # a visit begins with the startd
             if cost > self._allowance:
@@ -88,34 +92,46 @@ class Rota:
             self._asked = {key: each for key, each in self._asked.items() if key[0] in pool.machines}
         room = SLOTS_AT_FIRST if is_first else SLOTS_A_TICK
         while self._turn and room > 0:
-            hosts.append(self._turn.pop())
-            room -= len(pool.machines[hosts[-1]].slots) if hosts[-1] in pool.machines else 0
+            host = self._turn.pop()
+            hosts.append(host)
+            if host in pool.machines:
+                room -= len(pool.machines[host].slots)
         return [host for host in dict.fromkeys(hosts) if host in pool.machines]
 
-    def _due(self, pool: Pool, machine: PoolMachine, now: float, is_first: bool) -> Iterator[Target]:
+    def _due(self, pool: Pool, machine: PoolMachine, now: float, is_first: bool) -> Iterator[PingTarget]:
         host, replies = machine.name, pool.replies.get(machine.name, {})
         askable: set[str] = set()
         for name, startd in machine.startds.items():
             waited, last = self._waited(host, startd_key(name), None, now), replies.get(startd_key(name))
-            has_failed = last is not None and last.reply is not Reply.ANSWERED
-            if startd.address and not startd.offline and (waited >= _IDLE_PAUSE or not has_failed):
+            if not startd.address or startd.offline:
+                continue
+            if waited >= _IDLE_PAUSE:
                 askable.add(name)
-                if waited >= _IDLE_PAUSE:
-                    yield Target(waited / 2, host, name, None)
+                yield PingTarget(waited / 2, host, name, None)
+            elif last is None or last.reply is Reply.ANSWERED:
+                askable.add(name)
         slots = list(running_slots(machine))
         if is_first:
             slots += _not_advertised_yet(pool, host, slots)
         for slot in slots:
             last = replies.get(slot.name)
-            reply = last.reply if last and last.is_about(slot) else Reply.ANSWERED
+            reply = Reply.ANSWERED
+            if last and last.is_about(slot):
+                reply = last.reply
             waited = self._waited(host, slot.name, slot.job_key, now)
             is_due = waited >= _PAUSES[reply] and (is_first or job_age(pool, machine, slot) >= LEAST_AGE)
-            if is_due and startd_of(slot.name) in askable and not reason_to_spare(pool, slot):
-                yield Target(waited * self._weight(slot, reply), host, startd_of(slot.name), slot)
+            if not is_due:
+                continue
+            name = SlotName.on_machine(slot.name).startd
+            if name in askable and not reason_to_spare(pool, slot):
+                yield PingTarget(waited * self._weight(slot, reply), host, name, slot)
 
     def _waited(self, host: str, slot: str, job: JobKey | None, now: float) -> float:
-        asked = self._asked.get((host, slot))
-        return min(_NEVER - 1, now - asked[1]) if asked and asked[0] == job else _NEVER
+        if asked := self._asked.get((host, slot)):
+            asked_about, when = asked
+            if asked_about == job:
+                return min(_NEVER - 1, now - when)
+        return _NEVER
 
     def _weight(self, slot: Slot, last: Reply) -> float:
         if last is Reply.SILENT:
@@ -125,11 +141,13 @@ class Rota:
         if slot.activity == "Vacating":
             return 10
         # A starter that spins beside a job that has ended uses exactly one core; so do many healthy jobs.
-        return 3 if 0.9 <= (slot.cpus_used or 0) <= 1.1 else 1
+        if 0.9 <= (slot.cpus_used or 0) <= 1.1:
+            return 3
+        return 1
 
 
 def _not_advertised_yet(pool: Pool, host: str, advertised: list[Slot]) -> list[Slot]:
-    """Jobs that started seconds ago are in the queue before they are in the collector."""
+    """Returns slots for the jobs that started seconds ago, which the queue shows before the collector does."""
     names = {slot.name for slot in advertised}
     jobs = [job for queue in pool.queues.values() if host in queue.placed for job in queue.placed[host].jobs]
     return [
@@ -148,7 +166,7 @@ def _not_advertised_yet(pool: Pool, host: str, advertised: list[Slot]) -> list[S
     ]
 
 
-class Asker(Protocol):
+class PoolAccess(Protocol):
     """What the rounds need of the engine."""
 
     config: Config
@@ -162,9 +180,9 @@ class Asker(Protocol):
 
 
 class StarterRounds:
-    def __init__(self, engine: Asker) -> None:
+    def __init__(self, engine: PoolAccess) -> None:
         self._engine = engine
-        self._rota = Rota()
+        self._schedule = PingSchedule()
         self._lanes = asyncio.Semaphore(MACHINES_AT_ONCE)
         self._visits: dict[asyncio.Task[None], str] = {}  # those under way, with their hosts
 
@@ -186,7 +204,7 @@ class StarterRounds:
 
     async def _first_pass(self) -> None:
         await self._find_suspects()
-        self._start_visits(AT_FIRST)
+        self._start_visits(PINGS_AT_FIRST)
         if self._visits:
             await asyncio.wait(self._visits)
 
@@ -198,20 +216,20 @@ class StarterRounds:
         for queue in pool.queues.values():
             jobs = JOB.given(schedd=queue.schedd, submit_host=queue.host)
             query = Query("silent starters", Source.QUEUE, jobs, _STOPPED_REPORTING, daemon=queue.schedd, limit=100)
-            with contextlib.suppress(Problem):  # the queue's own reading says so, and all take their turn anyway
+            with contextlib.suppress(Problem):  # the queue's own reading reports it, and all are asked in turn
                 suspects.update((job.host or "", job.slot or "") for job in (await self._engine.query(query)).rows)
-        self._rota.suspects = suspects
+        self._schedule.suspects = suspects
 
     def _start_visits(self, most: int) -> None:
         pool = self._engine.knowledge.pool
         if pool is None or not pool.loaded or most <= 0:
             return
-        for targets in self._rota.plan(pool, time.monotonic(), set(self._visits.values()), most):
+        for targets in self._schedule.plan(pool, time.monotonic(), set(self._visits.values()), most):
             visit = asyncio.ensure_future(self._visit(self._args(pool, targets)))
             self._visits[visit] = targets[0].host
             visit.add_done_callback(self._visits.pop)
 
-    def _args(self, pool: Pool, targets: list[Target]) -> Visit:
+    def _args(self, pool: Pool, targets: list[PingTarget]) -> Visit:
         _, host, startd, _ = targets[0]
         other_pool: str | None = self._engine.pool_options["pool"]
         starters: list[StarterToAsk] = [

@@ -11,9 +11,9 @@ from .logs.earlier import EarlierLines
 
 
 def build_engine(options: Namespace, config: Config, pool: bool = True) -> Engine:
-    """With `pool`, a head node's probe also asks about the whole pool. Call it before or within the event loop."""
+    """Makes the engine, before or within the event loop. With `pool`, a head node's probe also asks about the pool."""
     config = replace(config, read_only=config.read_only or options.read_only)
-    mode = Mode.FILES if options.logs else Mode.REPLAY if options.replay or options.demo else Mode.LIVE
+    mode = _mode(options)
     engine = Engine(config, mode, options.sudo, batch=options.command is not None)
     if mode is Mode.FILES:
         from ..sources.files.source import FileSource
@@ -24,7 +24,10 @@ def build_engine(options: Namespace, config: Config, pool: bool = True) -> Engin
     elif mode is Mode.REPLAY:
         from .replay.attach import attach_demo, attach_replay
 
-        attach_demo(engine) if options.demo else attach_replay(engine, options.replay)
+        if options.demo:
+            attach_demo(engine)
+        else:
+            attach_replay(engine, options.replay)
     else:
         if options.record:
             from .replay.attach import attach_recorder
@@ -35,9 +38,19 @@ def build_engine(options: Namespace, config: Config, pool: bool = True) -> Engin
     return engine
 
 
+def _mode(options: Namespace) -> Mode:
+    if options.logs:
+        return Mode.FILES
+    if options.replay or options.demo:
+        return Mode.REPLAY
+    return Mode.LIVE
+
+
 def _open_machines(engine: Engine, options: Namespace, pool: bool) -> None:
     acting = options.command in ("kill", "restart", *COMMANDS)
-    hosts = options.hosts or (() if acting or options.all_hosts else engine.config.hosts)
+    hosts = options.hosts
+    if not (hosts or acting or options.all_hosts):
+        hosts = engine.config.hosts
     if not hosts:
         engine.open_local()
     for host in hosts:

@@ -15,7 +15,7 @@ class StandingQueries:
         self._wanted: dict[str, tuple[Query[Any], ...]] = {}
 
     def want(self, owner: str, queries: Iterable[Query[Any]]) -> None:
-        """In place of what that owner wanted before. Cheap when nothing has changed."""
+        """Replaces the queries that `owner` wanted before. It is cheap when nothing has changed."""
         before, self._wanted[owner] = self._wanted.get(owner, ()), tuple(queries)
         if list(map(_identity, before)) != list(map(_identity, self._wanted[owner])):
             self._on_change()
@@ -28,8 +28,10 @@ class StandingQueries:
         return {"queries": {query.key: self._standing(query, pool) for query in queries}}
 
     def _standing(self, query: Query[Any], pool: str | None) -> StandingQuery:
-        """Every daemon but the collector answers from its main loop or forks to do so, and is asked as seldom."""
-        least = self._config.collector_interval if query.source is Source.COLLECTOR else self._config.schedd_interval
+        # Every daemon but the collector answers from its main loop or forks to do so, so it is asked less often.
+        least = self._config.schedd_interval
+        if query.source is Source.COLLECTOR:
+            least = self._config.collector_interval
         return {"query": query.args(pool), "seconds": max(least, query.seconds or 0)}
 
 

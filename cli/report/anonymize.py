@@ -58,10 +58,10 @@ _SUBJECT = r"(?:(?<=\bCN=)|(?<=[/,]O=)|(?<=[/,]OU=)|(?<=/DC=))[^/\"'\n,;|)]+"
 
 
 class Anonymizer:
-    """First `learn` all the text, so that a name which only one line gives away is replaced everywhere."""
+    """Replaces names in texts. Call `learn` on all of them first, so that a name found in one is replaced in all."""
 
     def __init__(self, users: Iterable[str], hosts: Iterable[str]) -> None:
-        self._names: dict[str, str] = {}  # by lower-case name: what it is a name of
+        self._names: dict[str, str] = {}  # "user", "host" or "site", by lower-case name
         self._made: dict[tuple[str, str], str] = {}
         self._counters = {what: count(1) for what in ("user", "host", "site", "address", "person")}
         self._pattern: re.Pattern[str] | None = None
@@ -99,7 +99,11 @@ class Anonymizer:
         if self._names.get(name.lower()) == "site":
             return self._make("site", name.lower()) + ".example"
         made = short if _IS_KEPT(short) else self._make("host", short)
-        return f"{made}.{domain if _IS_KEPT(domain) else self._make('site', domain) + '.example'}" if domain else made
+        if not domain:
+            return made
+        if _IS_KEPT(domain):
+            return f"{made}.{domain}"
+        return f"{made}.{self._make('site', domain)}.example"
 
     def _add_host(self, name: str) -> None:
         name = name.lower().strip(".")
@@ -116,8 +120,11 @@ class Anonymizer:
             self._names[domain] = "site"
 
     def _add_user(self, name: str) -> None:
-        """`group_a.alice` is alice's too."""
-        for each in {name.lower(), name.lower().rpartition(".")[2]} if name.startswith("group_") else {name.lower()}:
+        """Remembers a user's name. For `group_a.alice` that is also `alice`."""
+        names = {name.lower()}
+        if name.startswith("group_"):
+            names.add(name.lower().rpartition(".")[2])
+        for each in names:
             if each and not _IS_KEPT(each) and not each.isdigit() and not _NOT_A_USER.match(each):
                 self._names.setdefault(each, "user")
 
@@ -138,7 +145,9 @@ class Anonymizer:
             is_placed = _BEFORE_A_NAME.search(before) and _AFTER_A_NAME.match(text, match.end())
             if found != name or not (is_marked or is_placed):
                 return found
-        return self._make("user", name) if self._names.get(name) == "user" else self.host(name)
+        if self._names.get(name) == "user":
+            return self._make("user", name)
+        return self.host(name)
 
     def _address(self, text: str) -> str:
         try:
@@ -149,7 +158,9 @@ class Anonymizer:
             return text
         number = int(self._make("address", str(address)).removeprefix("address"))
         made = str(ipaddress.ip_address("198.18.0.0" if address.version == 4 else "2001:db8:a::") + number)
-        return made.replace(":", "-") if "-" in text else made
+        if "-" in text:
+            return made.replace(":", "-")
+        return made
 
     def _make(self, what: str, real: str) -> str:
         if (what, real) not in self._made:

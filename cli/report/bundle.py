@@ -1,5 +1,6 @@
 """Writes a report: as one text, or as an archive when the file's name asks for one."""
 
+import importlib
 import io
 import os
 import shutil
@@ -19,7 +20,7 @@ from ...sources.files.bundle_text import file_date, heading
 _COMPRESSORS = {".tgz": "gzip", ".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 
 
-class Excerpt(NamedTuple):
+class LogExcerpt(NamedTuple):
     host: str | None
     name: str
     last: float  # the time of its last record
@@ -32,7 +33,7 @@ class Excerpt(NamedTuple):
 
 class Bundle(NamedTuple):
     summary: str
-    logs: Sequence[Excerpt]
+    logs: Sequence[LogExcerpt]
 
     def write(self, file: IO[bytes], name: str) -> None:
         suffix = Path(name).suffix.lower()
@@ -59,8 +60,11 @@ class Bundle(NamedTuple):
             yield f"logs/{log.path}", file_date(log.last), _encoded(log.text)
 
 
-class Destination:
-    """Fails before the work if it cannot be written, and replaces an earlier file only with a whole report."""
+class ReportFile:
+    """Where a report is written.
+
+    It fails before the work if it cannot be written, and replaces an earlier file only with a whole report.
+    """
 
     def __init__(self, name: str, inputs: Sequence[str]) -> None:
         self._name = name
@@ -71,13 +75,15 @@ class Destination:
         if any(os.path.exists(each) and os.path.exists(name) and os.path.samefile(each, name) for each in inputs):
             raise Problem(f"{name} is the report's own input", "Give -o another name.")
         try:
-            folder = None if self._is_device else os.path.dirname(name) or "."
+            folder = None
+            if not self._is_device:
+                folder = os.path.dirname(name) or "."
             descriptor, draft = tempfile.mkstemp(prefix=".condortop-", dir=folder)
         except OSError as error:
             raise self._problem(error) from error
         self._draft, self._file = Path(draft), os.fdopen(descriptor, "wb")
 
-    def __enter__(self) -> "Destination":
+    def __enter__(self) -> "ReportFile":
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -94,7 +100,7 @@ class Destination:
         return self._draft
 
     def publish(self) -> int:
-        """Returns its size."""
+        """Puts the draft in its place, and returns its size in bytes."""
         try:
             size = self._draft.stat().st_size
             if self.is_stdout:
@@ -113,8 +119,9 @@ class Destination:
 
 
 def _compressed(file: IO[bytes], suffix: str) -> IO[bytes]:
-    module = _COMPRESSORS.get(suffix)
-    return __import__(module).open(file, "wb") if module else file
+    if module := _COMPRESSORS.get(suffix):
+        return importlib.import_module(module).open(file, "wb")
+    return file
 
 
 def _encoded(text: str) -> bytes:

@@ -15,15 +15,17 @@ from ...model.text import counted, printable, size
 from ...sources.files.source import FileSource
 from ..output import headline
 from .anonymize import Anonymizer
-from .bundle import Bundle, Destination
+from .bundle import Bundle, ReportFile
 from .excerpts import choose, findings_in, log_files
 from .gather import Gathered, gather
 from .summary import summary
 
 
 def run(options: argparse.Namespace, config: Config) -> int:
-    inputs = [*(options.logs or ()), *([options.replay] if options.replay else ())]
-    with Destination(options.output, inputs) as destination:
+    inputs: list[str] = list(options.logs or ())
+    if options.replay:
+        inputs.append(options.replay)
+    with ReportFile(options.output, inputs) as destination:
         gathered = asyncio.run(gather(options, config))
         expected = findings_in(gathered.records, config.tuning)
         logs = log_files(choose(gathered, expected, config.tuning))
@@ -37,7 +39,9 @@ def run(options: argparse.Namespace, config: Config) -> int:
     stretches = counted(len(logs), "log")
     print(printable(f"Wrote {options.output} ({size(written)}, with stretches of {stretches})."), file=told)
     print(printable(headline(gathered.state)), file=told)
-    kept = "Paths and job arguments remain" if options.anonymize else "Users and hosts are named (see --anonymize)"
+    kept = "Users and hosts are named (see --anonymize)"
+    if options.anonymize:
+        kept = "Paths and job arguments remain"
     print(f"Known kinds of secrets are masked. {kept}: read it before you send it.", file=told)
     if differs:
         print("Warning: `check --logs` on the report does not give quite the findings of the logs.", file=sys.stderr)
@@ -50,7 +54,7 @@ def _anonymized(bundle: Bundle, gathered: Gathered) -> Bundle:
         anonymizer.learn(text)
     logs = [
         log._replace(
-            host=log.host and anonymizer.host(log.host),
+            host=anonymizer.host(log.host) if log.host else log.host,
             name=anonymizer.apply(log.name),
             text=anonymizer.apply(log.text),
         )
@@ -69,5 +73,5 @@ async def _read_back(path: Path, config: Config) -> tuple[Finding, ...]:
 
 
 def _tally(findings: Iterable[Finding]) -> Counter[tuple[str, str | None, int]]:
-    """What anonymizing leaves of them."""
-    return Counter((finding.kind, finding.job and finding.job.id, finding.count) for finding in findings)
+    """Counts the findings by what anonymizing does not change: their kind, job and count."""
+    return Counter((finding.kind, finding.job.id if finding.job else None, finding.count) for finding in findings)

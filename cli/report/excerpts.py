@@ -19,7 +19,7 @@ from ...sources.files.bundle_text import EXCERPT, WHOLE_LOG
 from ...sources.parsing.kinds import kind_of_name
 from ...sources.parsing.printed import is_printed
 from ...sources.parsing.writing import written
-from .bundle import Excerpt
+from .bundle import LogExcerpt
 from .gather import Gathered
 
 KEPT_WHOLE = 60_000  # characters of all logs together
@@ -41,14 +41,14 @@ Log = tuple[str | None, str, LogKind]
 
 
 def findings_in(records: Sequence[LogRecord], tuning: Tuning) -> tuple[Finding, ...]:
-    """What `check --logs` makes of these records."""
+    """Returns the findings that `check --logs` would give for these records."""
     rules = LogRules(tuning, live=False)
     rules.feed(list(heapq.merge(*_by_log(records).values(), key=attrgetter("time"))))
     return merge(rules.judge(State(Mode.FILES, max((record.time for record in records), default=0.0))).findings)
 
 
 def choose(gathered: Gathered, expected: Sequence[Finding], tuning: Tuning) -> list[list[LogRecord]]:
-    """Unbroken stretches. Takes in more of what the rules read until they find in it what they find in all."""
+    """Returns unbroken stretches of the logs, widened until the rules find in them what they find in the whole."""
     logs = _by_log(gathered.records)
     if sum(len(record.text) for record in gathered.records) <= KEPT_WHOLE:
         return list(logs.values())
@@ -64,21 +64,25 @@ def choose(gathered: Gathered, expected: Sequence[Finding], tuning: Tuning) -> l
     return [stretch for records in logs.values() for stretch in _stretches(records, chosen)]
 
 
-def log_files(stretches: Iterable[Sequence[LogRecord]]) -> list[Excerpt]:
-    """One for each log, with an empty line where records were left out."""
+def log_files(stretches: Iterable[Sequence[LogRecord]]) -> list[LogExcerpt]:
+    """Makes one excerpt for each log, with an empty line where records were left out."""
     logs: dict[Log, list[Sequence[LogRecord]]] = {}
     for stretch in stretches:
         logs.setdefault(_log_of(stretch[0]), []).append(stretch)
     taken: Counter[tuple[str | None, str]] = Counter()
-    files: list[Excerpt] = []
+    files: list[LogExcerpt] = []
     for (host, source, kind), parts in sorted(logs.items(), key=lambda item: (item[0][0] or "", item[0][1])):
-        name = f"{kind.value.lower()}.txt" if is_printed(parts[0][0]) else _file_name(source, kind)
+        name = _file_name(source, kind)
+        if is_printed(parts[0][0]):
+            name = f"{kind.value.lower()}.txt"
         taken[host, name] += 1
-        name = f"{taken[host, name]}.{name}" if taken[host, name] > 1 else name
+        if taken[host, name] > 1:
+            name = f"{taken[host, name]}.{name}"
         text = "\n".join("".join(map(written, stretch)) for stretch in parts)
         if kind not in _WHOLE:
-            text = (EXCERPT if parts[0][0].excerpt else WHOLE_LOG) + text
-        files.append(Excerpt(host and _plain(host), name, parts[-1][-1].time, text))
+            heading = EXCERPT if parts[0][0].excerpt else WHOLE_LOG
+            text = heading + text
+        files.append(LogExcerpt(_plain(host) if host else host, name, parts[-1][-1].time, text))
     return files
 
 
@@ -89,16 +93,22 @@ def _is_read_by_rules(record: LogRecord, literals: re.Pattern[str]) -> bool:
 
 
 def _widening(findings: Sequence[Finding]) -> Iterator[Callable[[LogRecord], bool]]:
-    yield lambda _: False
+    """Yields ever wider tests for a record: none, those near the findings and of their jobs, of any job, and all."""
     jobs = {finding.job.id for finding in findings if finding.job}
-    for is_choosy, margin in product((True, False), _MARGINS):
+
+    def near_findings(margin: int, only_their_jobs: bool) -> Callable[[LogRecord], bool]:
         spans = {(each.since - margin, each.last_seen + margin) for each in findings}
-        yield (
-            lambda record, spans=spans, is_choosy=is_choosy: (
-                (not is_choosy or record.job is None or record.job in jobs)
-                and any(start <= record.time <= end for start, end in spans)
-            )
-        )
+
+        def is_wanted(record: LogRecord) -> bool:
+            if only_their_jobs and record.job is not None and record.job not in jobs:
+                return False
+            return any(start <= record.time <= end for start, end in spans)
+
+        return is_wanted
+
+    yield lambda _: False
+    for only_their_jobs, margin in product((True, False), _MARGINS):
+        yield near_findings(margin, only_their_jobs)
     yield lambda _: True
 
 
@@ -158,7 +168,9 @@ def _file_name(source: str, kind: LogKind) -> str:
     if kind in (kind_of_name(name), LogKind.OTHER) or (kind is LogKind.EVENTS and not kind_of_name(name)):
         return name
     usual = _USUAL_NAMES.get(kind, f"{kind.value.title()}Log".replace("_", ""))
-    return usual if kind_of_name(name) else f"{name}.{usual}"
+    if kind_of_name(name):
+        return usual
+    return f"{name}.{usual}"
 
 
 def _plain(name: str) -> str:

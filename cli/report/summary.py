@@ -18,21 +18,23 @@ from ...sources.files.source import UNNAMED
 from ...sources.redaction import redact
 from ...sources.remote.details import Setup
 from ..output import as_text
-from .bundle import Excerpt
+from .bundle import LogExcerpt
 from .gather import Gathered
 
 _MOST_ROWS = 300
 _ORIGINS = {Mode.LIVE: "live machines", Mode.FILES: "log files", Mode.REPLAY: "a recording"}
 
 
-def summary(gathered: Gathered, logs: Sequence[Excerpt], anonymized: bool) -> str:
+def summary(gathered: Gathered, logs: Sequence[LogExcerpt], anonymized: bool) -> str:
     state = gathered.state
-    replaced = " Users, hosts and addresses are replaced, each always by the same name." if anonymized else ""
+    masking = "Secrets are starred out."
+    if anonymized:
+        masking += " Users, hosts and addresses are replaced, each always by the same name."
     lines = [
         TITLE,
         f"Made {iso_time(time.time())} from {_ORIGINS[state.mode]}"
         f" by condortop {version('condortop')} on Python {platform.python_version()}.",
-        f"Secrets are starred out.{replaced}",
+        masking,
         "`condortop check --logs` on this report finds again what its logs show.",
         *_section("Findings", as_text(state).split("\n")),
     ]
@@ -45,12 +47,15 @@ def summary(gathered: Gathered, logs: Sequence[Excerpt], anonymized: bool) -> st
             lines += _section(f"Where processes are stuck on {machine.name}", "\n".join(stacks).splitlines())
     listing = [f"{log.path}: {counted(log.text.count(chr(10)), 'line')}" for log in logs]
     note = "An empty line marks a gap. Line numbers above are those of the whole logs. Times with a Z are in UTC."
-    lines += _section("Stretches of log", [note, *listing] if logs else ["None could be had."])
+    if logs:
+        lines += _section("Stretches of log", [note, *listing])
+    else:
+        lines += _section("Stretches of log", ["None could be had."])
     return redact("\n".join(printable(line).rstrip() for line in lines) + "\n")
 
 
 def _section(title: str, lines: Iterable[str]) -> list[str]:
-    # Indented, so that no line of another's making can pass for a log's heading.
+    # Indented, so that no line of outside text can pass for a log's heading.
     return ["", title, "-" * 60, *(f"  {line}" for line in lines)]
 
 
@@ -74,7 +79,8 @@ def _machine(machine: Machine, setup: Setup | Problem | None, mode: Mode) -> Ite
     yield f"HTCondor {machine.version or 'of unknown version'}"
     if isinstance(setup, dict):
         yield setup["system"]
-    if usage := machine.usage if machine.usage.cpus else None:
+    usage = machine.usage
+    if usage.cpus:
         memory = f"{size(usage.memory_used)} of {size(usage.memory_total)} memory used"
         yield f"{counted(usage.cpus, 'CPU')}, load {' '.join(f'{each:.1f}' for each in usage.load)}, {memory}"
     yield from (f"{disk.setting} {disk.path}: {size(disk.free)} of {size(disk.total)} free" for disk in machine.disks)
@@ -94,9 +100,14 @@ def _part(title: str, rows: Iterable[str]) -> Iterator[str]:
 
 def _slots(machine: Machine) -> Iterator[str]:
     for slot in machine.slots:
-        age = f"for {duration(machine.time - slot.entered)}" if slot.entered else ""
-        job = " ".join(part for part in (slot.job and f"job {slot.job}", slot.user, slot.broken) if part)
-        yield f"{slot.name:<10} {f'{slot.state}/{slot.activity}':<20} {age:<11} {job}"
+        age = job = ""
+        if slot.entered:
+            age = f"for {duration(machine.time - slot.entered)}"
+        if slot.job:
+            job = f"job {slot.job}"
+        state = f"{slot.state}/{slot.activity}"
+        about = " ".join(filter(None, (job, slot.user, slot.broken)))
+        yield f"{slot.name:<10} {state:<20} {age:<11} {about}"
 
 
 def _tree(machine: Machine) -> Iterator[str]:
@@ -110,23 +121,33 @@ def _tree(machine: Machine) -> Iterator[str]:
     while pending:
         process, depth = pending.pop()
         pending += [(child, depth + 1) for child in children.get(process.pid, ())]
-        command = textwrap.shorten(redact(" ".join(process.argv)), 200, placeholder=" ...") or process.name
-        notes = [each for each in (process.slot, process.job and f"job {process.job}", process.hook) if each]
         yield (
             f"{process.pid:>7} {process.user:<10} {process.state} {process.cpu:>3.0f}% {size(process.rss):>5}"
-            f" {duration(machine.time - process.started):>6} {'  ' * min(depth, 20)}{command}"
-            f"{' <defunct>' * process.is_zombie}{f'  [{chr(32).join(notes)}]' if notes else ''}"
+            f" {duration(machine.time - process.started):>6} {'  ' * min(depth, 20)}{_command(process)}"
         )
+
+
+def _command(process: Process) -> str:
+    command = textwrap.shorten(redact(" ".join(process.argv)), 200, placeholder=" ...") or process.name
+    if process.is_zombie:
+        command += " <defunct>"
+    job = f"job {process.job}" if process.job else None
+    if notes := " ".join(filter(None, (process.slot, job, process.hook))):
+        command += f"  [{notes}]"
+    return command
 
 
 def _settings(machine: Machine, setup: Setup | Problem | None) -> Iterator[str]:
     if not isinstance(setup, dict):
-        yield from ("", f"Settings that differ from the defaults are not known: {setup.why if setup else 'no answer'}.")
+        why = setup.why if setup else "no answer"
+        yield from ("", f"Settings that differ from the defaults are not known: {why}.")
         for each in machine.installations:
             yield from _part("Settings in use", (f"{name} = {value}" for name, value in sorted(each.settings.items())))
         return
     for each in setup["installations"]:
-        whose = f" (master {each['master']} of {each['owner']})" if len(setup["installations"]) > 1 else ""
+        whose = ""
+        if len(setup["installations"]) > 1:
+            whose = f" (master {each['master']} of {each['owner']})"
         yield from ("", f"Settings that differ from the defaults{whose}:")
         text = each.get("settings", f"not known: {each.get('problem')}")
         yield from (f"  {line}" for line in text.splitlines() if line.strip("# "))

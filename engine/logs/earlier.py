@@ -17,7 +17,7 @@ _PATIENCE = 5.0
 
 
 class EarlierLines:
-    """Its answers reach the rules as messages, so that a recording has them too."""
+    """Answers the rules' questions about earlier lines. The answers are messages, so that a recording has them too."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -48,7 +48,7 @@ class EarlierLines:
 
 
 async def is_new_in(log: LogBuffer, question: "Question") -> bool:
-    """What cannot be read proves nothing, and neither does a history that is too short."""
+    """True if the log goes back far enough and has no earlier line like this one. False if it cannot be read."""
     from ...diagnosis.unexplained.failures import telling_line_of
     from ...diagnosis.unexplained.shapes import shape_of
     from ...sources.tail.cursor import LineFilter, Pick
@@ -62,7 +62,8 @@ async def is_new_in(log: LogBuffer, question: "Question") -> bool:
 
     pieces = [piece for piece in shape.split("*") if piece.isascii() and piece in first.text]
     needle = max(pieces, key=len, default="").lower().encode()
-    alike = Scrollback([pick.narrowed(LineFilter(is_alike, (needle,) if needle else ()))], _ungraded)
+    needles = (needle,) if needle else ()
+    alike = Scrollback([pick.narrowed(LineFilter(is_alike, needles))], _ungraded)
     await alike.go_to_time(first.time - 0.001)
     if await alike.older(1, _PAGES) or alike.trouble:
         return False

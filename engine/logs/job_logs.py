@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct, structs
 
 from ...diagnosis.facts.bounded import Recent
-from ...diagnosis.facts.runs.run import CLUSTER_GONE, JOB_AD, cluster_of
+from ...diagnosis.facts.runs.run import CLUSTER_GONE, JOB_AD
 from ...model.finding import BlindSpot
+from ...model.job_key import cluster_of
+from ...model.job_status import JobStatus
 from ...model.log import JobEvent, LogKind, LogRecord
 from ...model.problem import Problem
 from ...sources.remote.job_logs import JOB_LOGS, JOB_LOGS_STATE, JobLogNews, JobLogsState, OwnLogPiece
@@ -17,17 +19,15 @@ from ...sources.tail.zone import Zone
 if TYPE_CHECKING:
     from ...sources.parsing.parser import LogParser
 
-_STATUS = {3: "was removed", 4: "completed", 5: "is held"}
 
-
-class _Reading(Struct):
+class _FollowedLog(Struct):
     parser: "LogParser"
     offset: int  # of the next byte
 
 
 class JobLogs:
     def __init__(self) -> None:
-        self._readings: Recent[tuple[str, int], _Reading] = Recent(500)
+        self._readings: Recent[tuple[str, int], _FollowedLog] = Recent(500)
         self._blind_spots: dict[str, tuple[BlindSpot, ...]] = {}
         # A new connection, or a job that is troubled anew, has its log's end read again.
         self._seen: Recent[tuple[str, str, str], tuple[float, int]] = Recent(5000)
@@ -52,7 +52,9 @@ class JobLogs:
     def _take(self, key: str, host: str, news: JobLogNews, time: float) -> list[LogRecord]:
         schedd = news.get("schedd", "")
         records = self._records(key, host, news, time)
-        return [structs.replace(record, schedd=schedd) for record in records] if schedd else records
+        if not schedd:
+            return records
+        return [structs.replace(record, schedd=schedd) for record in records]
 
     def _records(self, key: str, host: str, news: JobLogNews, time: float) -> list[LogRecord]:
         if "piece" in news and "zone" in news:
@@ -76,7 +78,7 @@ class JobLogs:
             kind = LogKind.DAGMAN if clusters is None else LogKind.EVENTS
             line = None if offset else 1
             parser = LogParser(path, host, kind=kind, zone=zone, reference=piece["modified"], offset=offset, line=line)
-            reading = _Reading(parser, offset)
+            reading = _FollowedLog(parser, offset)
         self._readings.put((key, piece["log"]), reading)
         data = piece["text"].encode("latin-1", errors="replace")
         reading.offset += len(data)
@@ -113,14 +115,23 @@ def _gone(host: str, cluster: int, time: float) -> LogRecord:
     return _made_up(host, "schedd", time, f"{cluster}.0", text, JobEvent(CLUSTER_GONE, {}))
 
 
+def _what_happened(ad: dict[str, Any]) -> str:
+    status = ad.get("JobStatus")
+    if status == JobStatus.HELD:
+        return f"is held: {ad.get('HoldReason')}"
+    if status == JobStatus.REMOVED:
+        if reason := ad.get("RemoveReason"):
+            return f"was removed: {reason}"
+        return "was removed"
+    if status == JobStatus.COMPLETED:
+        where = ad.get("LastRemoteHost", "the submit host")
+        if ad.get("ExitBySignal"):
+            return f"completed on {where} with signal {ad.get('ExitSignal')}"
+        return f"completed on {where} with exit status {ad.get('ExitCode')}"
+    return "is no longer held"
+
+
 def _of_ad(host: str, source: str, ad: dict[str, Any]) -> LogRecord:
     job = f"{ad.get('ClusterId')}.{ad.get('ProcId')}"
-    text = f"Job {job} of {ad.get('Owner')} {_STATUS.get(ad.get('JobStatus', 0), 'is no longer held')}"
-    if ad.get("JobStatus") == 5:
-        text += f": {ad.get('HoldReason')}"
-    elif ad.get("JobStatus") == 3 and ad.get("RemoveReason"):
-        text += f": {ad['RemoveReason']}"
-    elif ad.get("JobStatus") == 4:
-        ending = f"signal {ad.get('ExitSignal')}" if ad.get("ExitBySignal") else f"exit status {ad.get('ExitCode')}"
-        text += f" on {ad.get('LastRemoteHost', 'the submit host')} with {ending}"
+    text = f"Job {job} of {ad.get('Owner')} {_what_happened(ad)}"
     return _made_up(host, source, float(ad.get("EnteredCurrentStatus", 0)), job, text, JobEvent(JOB_AD, ad))

@@ -8,6 +8,7 @@ from ...diagnosis.explain.lines import FAULT_HINTS
 from ...model.job_key import JobKey
 from ...model.log import ON_SUBMIT_SIDE, LogKind
 from ...model.logbook import Level, LogLine, Scope
+from ...model.names import SlotName
 from ...model.state import Mode, State
 from ...sources.parsing.kinds import slot_of_name
 from ...sources.tail.buffer import LogBuffer
@@ -39,7 +40,10 @@ class Choice(NamedTuple):
 
 
 def words_sieve(typed: str, label: str = "") -> LineFilter:
-    """All of the words and no !word, in any letter case, in a line or in the `label` that is shown beside it."""
+    """Makes a filter for lines that have all the typed words and no !word, in any letter case.
+
+    A word also counts if it is in `label`, which is shown beside the line.
+    """
     words = typed.lower().split()
     label = label.lower()
     wanted = [word for word in words if not word.startswith("!") and word not in label]
@@ -52,15 +56,20 @@ def words_sieve(typed: str, label: str = "") -> LineFilter:
         return all(word in raw for word in wanted) and not any(word in raw for word in unwanted)
 
     longest = max((word for word in wanted if word.isascii()), key=len, default="")
-    return LineFilter(accepts, (longest.encode(),) if longest else ())
+    if longest:
+        return LineFilter(accepts, (longest.encode(),))
+    return LineFilter(accepts, ())
 
 
 def choose(scope: Scope, state: State, logs: Logs) -> Choice:
     title, found = _find(scope, state, logs)
     if not found and not scope.log and state.mode is Mode.FILES:  # what was given is better than nothing
-        title, found = _find(Scope(scope.host if state.machine(scope.host) else None), state, logs)
+        host = scope.host if state.machine(scope.host) else None
+        title, found = _find(Scope(host), state, logs)
     keys = {buffer.log.key for buffer, _ in found}
-    patience = _PATIENCE_AMONG_HOSTS if len(keys) > 1 and state.mode is Mode.LIVE else None
+    patience = None
+    if len(keys) > 1 and state.mode is Mode.LIVE:
+        patience = _PATIENCE_AMONG_HOSTS
     skews = {each: _skew(state, each) for each in keys}
     found.sort(key=lambda each: (each[0].log.key, not each[0].log.name.endswith(".old"), each[0].log.name))
     return Choice(title, tuple(Pick(buffer, sieve, skews[buffer.log.key], patience) for buffer, sieve in found))
@@ -68,7 +77,9 @@ def choose(scope: Scope, state: State, logs: Logs) -> Choice:
 
 def _find(scope: Scope, state: State, logs: Logs) -> tuple[str, list[tuple[LogBuffer, LineFilter]]]:
     machine = state.machine(scope.host)
-    buffers = [] if scope.host is None else logs.buffers(key_of(scope.host, state, logs) or "")
+    buffers: list[LogBuffer] = []
+    if scope.host is not None:
+        buffers = logs.buffers(key_of(scope.host, state, logs) or "")
     own = _of_master(buffers, scope.master)
     everywhere = [buffer for key in state.machines for buffer in _without_chatter(logs.buffers(key))]
     if scope.log:
@@ -92,9 +103,8 @@ def _find(scope: Scope, state: State, logs: Logs) -> tuple[str, list[tuple[LogBu
         sieves = {LogKind.EVENTS: LineFilter(), LogKind.SHADOW: _JOB_NEWS, LogKind.SCHEDD: _JOB_NEWS}
         return "warnings and job events", [(each, sieves.get(each.kind, _FAULTS)) for each in _without_chatter(buffers)]
     if scope.host is None or machine or own:
-        return "all logs", [
-            (buffer, _news(buffer)) for buffer in (_without_chatter(buffers) if scope.host else everywhere)
-        ]
+        shown = _without_chatter(buffers) if scope.host else everywhere
+        return "all logs", [(buffer, _without_statistics(buffer)) for buffer in shown]
     return f"lines about {scope.host}", [(buffer, _mention(scope.host)) for buffer in everywhere]
 
 
@@ -122,35 +132,44 @@ def _of_its_schedd(job: JobKey, sieve: LineFilter, state: State, logs: Logs) -> 
 
 
 def key_of(host: str | None, state: State, logs: Logs) -> str | None:
-    """Copies from condor_fetchlog go by the machine's own name, even if it was opened by another and never answered."""
+    """Returns the key under which the host's logs are kept.
+
+    Copies from condor_fetchlog go by the machine's own name, even if it was opened by another and never answered.
+    """
     machine = state.machine(host)
-    return machine.key if machine and (logs.buffers(machine.key) or not logs.buffers(host or "")) else host
+    if machine is None:
+        return host
+    if not logs.buffers(machine.key) and logs.buffers(host or ""):
+        return host
+    return machine.key
 
 
 def _without_chatter(buffers: list[LogBuffer]) -> list[LogBuffer]:
-    """The procd notes every look at every process, which would bury all else."""
+    """Leaves out ProcLog unless it is the only log: the procd notes every look at every process."""
     return [buffer for buffer in buffers if buffer.kind is not LogKind.PROCD] or buffers
 
 
-def _news(buffer: LogBuffer) -> LineFilter:
-    """On a quiet machine the shared port's ten lines of counts, every five minutes, would be all there is to see."""
+def _without_statistics(buffer: LogBuffer) -> LineFilter:
+    """Makes a filter that hides the shared port's regular counts, which would be all that a quiet machine shows."""
     if buffer.kind is LogKind.SHARED_PORT:
         return LineFilter(lambda line: not line.message.startswith("About to update statistics"))
     return LineFilter()
 
 
 def _skew(state: State, key: str) -> float:
-    """In whole seconds, so that the noise in its measurement shifts no time stamp."""
+    """Returns the machine's clock skew in whole seconds, so that noise in its measurement shifts no time stamp."""
     machine = state.machine(key)
-    return round(machine.skew) if machine and abs(machine.skew) >= 1 else 0.0
+    if machine is None or abs(machine.skew) < 1:
+        return 0.0
+    return round(machine.skew)
 
 
 def _of_master(buffers: Sequence[LogBuffer], master: int | None) -> list[LogBuffer]:
-    """A second master's logs have its pid after their names."""
+    """Returns that master's logs, or else the main master's. A second master's logs have its pid after their names."""
     second = [buffer for buffer in buffers if "@" in buffer.log.name and buffer.master is not None]
-    return [buffer for buffer in second if buffer.master == master] or [
-        buffer for buffer in buffers if buffer not in second
-    ]
+    if own := [buffer for buffer in second if buffer.master == master]:
+        return own
+    return [buffer for buffer in buffers if buffer not in second]
 
 
 def _is_written_by(buffer: LogBuffer, daemon: str) -> bool:
@@ -161,16 +180,21 @@ def _is_written_by(buffer: LogBuffer, daemon: str) -> bool:
 
 
 def _of_slot(scope: Scope, buffers: Sequence[LogBuffer], alone: bool) -> Iterator[tuple[LogBuffer, LineFilter]]:
-    slot = (scope.slot or "").partition("@")[0]
+    slot = SlotName.on_machine(scope.slot or "").slot
     starters = [buffer for buffer in buffers if buffer.kind is LogKind.STARTER]
     children = [buffer for buffer in starters if (slot_of_name(buffer.log.name) or "").startswith(f"{slot}_")]
     yield from ((buffer, LineFilter()) for buffer in children)
     # STARTER_LOG_NAME_APPEND may name a starter's log after its job or cluster, or have all starters share one.
-    of_job = (scope.job.id, scope.job.cluster) if scope.job else (None,)
-    for suffix in (slot, *of_job, None if children else ""):
+    suffixes = [slot]
+    if scope.job:
+        suffixes += [scope.job.id, scope.job.cluster]
+    if not children:
+        suffixes.append("")
+    for suffix in suffixes:
         if named := [buffer for buffer in starters if suffix == (slot_of_name(buffer.log.name) or _suffix(buffer))]:
-            shared = suffix != slot and scope.pid is not None
-            sieve = LineFilter(lambda line: line.pid in (scope.pid, None)) if shared else LineFilter()
+            sieve = LineFilter()
+            if suffix != slot and scope.pid is not None:  # other starters write to this log too
+                sieve = LineFilter(lambda line: line.pid in (scope.pid, None))
             yield from ((buffer, sieve) for buffer in named)
             break
     named_slot, starter = _word(slot, r"(?:_\d+)?"), re.compile(rf"(?i)\bstarter \(?(?:pid )?{scope.pid}\b")
@@ -178,13 +202,15 @@ def _of_slot(scope: Scope, buffers: Sequence[LogBuffer], alone: bool) -> Iterato
     def accepts(line: LogLine) -> bool:
         return bool(named_slot.search(f"{line.slot} {line.message}") or starter.search(line.message))
 
-    needles = (slot.lower().encode(), *([str(scope.pid).encode()] if scope.pid else []))
-    # A startd with a single slot puts no name before its lines.
-    yield from (
-        (buffer, LineFilter() if alone else LineFilter(accepts, needles))
-        for buffer in buffers
-        if buffer.kind is LogKind.STARTD or (buffer.is_mixed and buffer not in starters)
-    )
+    needles = [slot.lower().encode()]
+    if scope.pid:
+        needles.append(str(scope.pid).encode())
+    of_slot = LineFilter(accepts, tuple(needles))
+    if alone:  # a startd with a single slot puts no name before its lines
+        of_slot = LineFilter()
+    for buffer in buffers:
+        if buffer.kind is LogKind.STARTD or (buffer.is_mixed and buffer not in starters):
+            yield buffer, of_slot
 
 
 def _suffix(buffer: LogBuffer) -> str:
@@ -205,7 +231,9 @@ def _job_sieve(job: str, pid: int | None) -> LineFilter:
         return bool(named.search(line.message)) or (pid is not None and line.pid == pid)
 
     # An event pads the id with zeros; in XML and JSON it has the cluster apart.
-    needles = (job, f"{cluster}.{process:0>3}.", f">{cluster}<", f'"cluster": {cluster}', *([str(pid)] if pid else []))
+    needles = [job, f"{cluster}.{process:0>3}.", f">{cluster}<", f'"cluster": {cluster}']
+    if pid:
+        needles.append(str(pid))
     return LineFilter(accepts, tuple(needle.encode() for needle in needles))
 
 

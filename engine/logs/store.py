@@ -62,7 +62,7 @@ class Logs:
         return LogsRead(host, tuple(sorted(stream.buffers)), kinds, stream.since, None)
 
     def sorter(self, key: str) -> ScheddSorter:
-        """It knows which of that machine's logs and shadows are which schedd's."""
+        """Returns the sorter that knows which of that machine's logs and shadows belong to which schedd."""
         return self._stream(key).sorter
 
     def ready(self, key: str) -> bool:
@@ -74,11 +74,13 @@ class Logs:
         self._changed(listing=True)
 
     def buffers(self, key: str) -> list[LogBuffer]:
-        followed = self._streams[key].buffers if key in self._streams else {}
-        return list((followed or self._others.get(key, {})).values())
+        stream = self._streams.get(key)
+        if stream and stream.buffers:
+            return list(stream.buffers.values())
+        return list(self._others.get(key, {}).values())
 
     async def list_files(self, key: str) -> None:
-        """With --logs nothing is streamed: asks which files that machine has."""
+        """Asks which log files that machine has. This is for --logs, where nothing is streamed."""
         buffers = self._others.setdefault(key, {})
         for entry in await self._ask(key, remote.LIST_FILES, {}):
             end = Position(entry["file"], entry["end"])
@@ -117,8 +119,10 @@ class Logs:
         return self._streams[key]
 
     def _keep_within_bounds(self) -> None:
-        """The largest give way first, so that a flood in one log pushes out no other's last lines."""
-        most = min(HELD_IN_ALL, HELD_OF_A_MACHINE * len(self._streams)) if self.can_read_again else HELD_IN_ALL
+        """Shrinks the buffers, the largest first, so that a flood in one log pushes out no other's last lines."""
+        most = HELD_IN_ALL
+        if self.can_read_again:
+            most = min(most, HELD_OF_A_MACHINE * len(self._streams))
         if sum(stream.held for stream in self._streams.values()) <= most:
             return
         allowance = HELD

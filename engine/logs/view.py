@@ -40,7 +40,9 @@ class LogView:
     @property
     def _index(self) -> int:
         last = len(self._back.lines) - 1
-        return max(0, last if self.following else min(last, self._cursor - self._back.first))
+        if self.following:
+            return max(0, last)
+        return max(0, min(last, self._cursor - self._back.first))
 
     @property
     def _below(self) -> int:
@@ -67,14 +69,14 @@ class LogView:
         self.follow()
 
     def add(self, picks: Sequence[Pick]) -> None:
-        """The same view, of logs that have come or gone. A reader who has scrolled back is not disturbed."""
+        """Updates the view after logs have come or gone. A reader who has scrolled back is not disturbed."""
         self._picks, self._stale = picks, True
         self.poke()
 
     def poke(self) -> None:
-        """A log may have grown."""
+        """Has the view look for new lines soon, because a log may have grown."""
         if self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(_CALM, self._ring)
+            self._timer = asyncio.get_running_loop().call_later(_CALM, self._wake_after_poke)
 
     def follow(self) -> None:
         self.following = True
@@ -82,7 +84,7 @@ class LogView:
 
     def pause(self) -> None:
         self._cursor, self.following = self._back.first + self._index, False
-        self._tell()
+        self._publish()
 
     def step(self, lines: int) -> None:
         back = self._back
@@ -94,7 +96,7 @@ class LogView:
         if wanted < back.first:
             back.try_again()
         self._wake.set()
-        self._tell()
+        self._publish()
 
     def to_start(self) -> None:
         async def order() -> None:
@@ -106,9 +108,13 @@ class LogView:
         self._give(order)
 
     def set_filter(self, sieve_for: Callable[[LogId], LineFilter] | None) -> None:
-        """A reader who has scrolled back stays at the same line, or else at the same time."""
-        self._filter, line = sieve_for, None if self.following else self.line
-        self._give(self._open_end if line is None else lambda: self._open_near(line))
+        """Sets or clears the filter. A reader who has scrolled back stays at the same line, or else the same time."""
+        self._filter = sieve_for
+        line = self.line
+        if self.following or line is None:
+            self._give(self._open_end)
+        else:
+            self._give(lambda: self._open_near(line))
 
     def go_to(
         self,
@@ -116,7 +122,7 @@ class LogView:
         locate: Callable[[], Awaitable[LogLine | None]],
         otherwise: Callable[[LogLine], Sequence[Pick]],
     ) -> None:
-        """To the line that `locate` finds: among these logs if it shows there, else among those of `otherwise`."""
+        """Moves to the line that `locate` finds: among `picks` if it shows there, or else among `otherwise(line)`."""
         self._picks, self._filter = picks, None
 
         async def order() -> None:
@@ -152,12 +158,15 @@ class LogView:
 
     async def _find(self, sieve: LineFilter, direction: int, here: bool) -> bool:
         back, lines = self._back, list(self._back.lines)
-        for at in range(self._index + (0 if here else direction), len(lines) if direction > 0 else -1, direction):
+        start = self._index if here else self._index + direction
+        stop = len(lines) if direction > 0 else -1
+        for at in range(start, stop, direction):
             if lines and sieve.accepts(lines[at]):
                 self._use(back, back.first + at)
                 return True
         finder = back.beyond(sieve, upwards=direction < 0)
-        if not await (finder.older(1) if direction < 0 else finder.newer(1)):
+        read_on = finder.older if direction < 0 else finder.newer
+        if not await read_on(1):
             return False
         await self._open_near(finder.lines[0])
         return True
@@ -208,7 +217,7 @@ class LogView:
             self._work.cancel()
         self._wake.set()
 
-    def _ring(self) -> None:
+    def _wake_after_poke(self) -> None:
         self._timer = None
         self._wake.set()
 
@@ -217,21 +226,21 @@ class LogView:
         try:
             if order:
                 await order()
-                self._tell()
+                self._publish()
             more = await self._keep_up()
         finally:
             slow.cancel()
         self._busy = more
         if more:
             self._wake.set()
-        self._tell()
+        self._publish()
 
     def _seem_busy(self) -> None:
         self._busy = True
-        self._tell()
+        self._publish()
 
     async def _keep_up(self) -> bool:
-        """One turn of reading. True when another is needed."""
+        """Does one turn of reading. Returns True if another is needed."""
         if not self.following:
             await self._back.newer(MARGIN - self._below, _PAGES_A_TURN)
         elif self._stale or await self._back.newer(2 * MARGIN, _PAGES_A_TURN, reorder=True) >= 2 * MARGIN:
@@ -252,6 +261,6 @@ class LogView:
         asked = self._filter is not None or not self.following
         return self._index < MARGIN - 1 and not self._back.at_start and (asked or self._back.passed < _UNASKED_READING)
 
-    def _tell(self) -> None:
+    def _publish(self) -> None:
         back = self._back
         self._on_sight(Sight(tuple(back.lines), self._index, self.following, self._busy, back.at_start, back.trouble))

@@ -16,7 +16,7 @@ DEMO = Path(frames.__file__).with_name("demo.ctr")
 
 
 def attach_replay(engine: Engine, path: str) -> Player:
-    """Before anything else uses the engine."""
+    """Has the engine play a recording. Call it before anything else uses the engine."""
     reader = Reader(path)
     # Whether a source is overdue depends on how often it was asked then.
     given = {name: reader.header.get(name) for name in ("interval", "startd_interval")}

@@ -11,18 +11,18 @@ from ...model.moment import Moment
 from ...model.state import State
 from ..config.settings import Config
 
-_SAMPLE = 32  # of a long list of changes, so many are weighed
+_SAMPLE = 32  # how many of a long list of changes are measured
 _MOST_MOMENTS = 1000
 
 
 class History:
-    """States share most of their records, so each is charged only for what the next one no longer holds."""
+    """The states that were on screen. They share most records, so each is charged only for what the next lacks."""
 
     def __init__(self, config: Config) -> None:
         self.moments: deque[Moment] = deque(maxlen=_MOST_MOMENTS)
         self.bytes = 0
         self._states: deque[State] = deque()
-        self._costs: deque[int] = deque()  # of all states but the newest
+        self._costs: deque[int] = deque()  # in bytes, for each state but the newest
         self._seconds = config.history_minutes * 60
         self._most_bytes = config.history_megabytes * (1 << 20)
         self._gap = config.interval / 2
@@ -44,7 +44,9 @@ class History:
         if self._states and state.now < self.end:  # the clock was set back
             self._forget_before(float("inf"))
         last = self._states[-1] if self._states else None
-        known = {finding.id for finding in last.findings} if last else set[str]()
+        known: set[str] = set()
+        if last:
+            known = {finding.id for finding in last.findings}
         new = [finding for finding in state.findings if finding.id not in known and finding.active]
         if last and not new and state.now - last.now < self._gap:
             return
@@ -60,9 +62,11 @@ class History:
         return self._states[max(0, self._index(time))]
 
     def beside(self, time: float, steps: int) -> State | None:
-        """None beyond the newest."""
+        """Returns the state that many steps from the one at `time`, or None beyond the newest."""
         index = max(0, self._index(time) + steps)
-        return self._states[index] if index < len(self._states) else None
+        if index >= len(self._states):
+            return None
+        return self._states[index]
 
     def _index(self, time: float) -> int:
         return bisect_right(self._states, time, key=lambda state: state.now) - 1
@@ -70,7 +74,8 @@ class History:
     def _forget_before(self, time: float) -> None:
         while self._states and (self.start < time or self.bytes > self._most_bytes):
             self._states.popleft()
-            self.bytes -= self._costs.popleft() if self._costs else 0
+            if self._costs:
+                self.bytes -= self._costs.popleft()
         while self.moments and (not self._states or self.moments[0].time < self.start):
             self.moments.popleft()
 

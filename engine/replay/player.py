@@ -43,13 +43,13 @@ class Player:
         self._engine = engine
         self._history = History(engine.config)
         self._past: State | None = None  # on screen in place of the engine's state
-        self._cost = 0.0  # of playing this far
+        self._cost = 0.0  # the CPU seconds that it took to play this far
         self.reader = reader
         self._answers = Answers()
         self._frames: Iterator[Frame] = iter(())
         self._next: Frame | None = None
         self._played = 0.0  # the latest time of any frame played; a recorded clock may have been set back
-        self._wish = asyncio.Event()
+        self._user_acted = asyncio.Event()
         self._seen: dict[str, Finding] = {}
         self._turn_at = 0.0
 
@@ -60,14 +60,14 @@ class Player:
     def seek(self, position: float) -> None:
         self.position = min(max(position, self.start), self.end)
         self.seeking = True
-        self._wish.set()
+        self._user_acted.set()
 
     def toggle_pause(self) -> None:
-        """At the end, starts again."""
+        """Pauses or resumes. At the end of the recording, plays it again from the start."""
         self.paused = not (self.paused or self.at_end)
         if self.at_end:
             self.seek(self.start)
-        self._wish.set()
+        self._user_acted.set()
 
     def change_speed(self, steps: int) -> None:
         self.speed = SPEEDS[min(max(SPEEDS.index(self.speed) + steps, 0), len(SPEEDS) - 1)]
@@ -89,7 +89,10 @@ class Player:
                 if not engine.batch:
                     engine.step()
         if not self.end:
-            raise Problem(f"{reader.path} holds no whole frame" + (f": {reader.damage}" if reader.damage else ""))
+            why = f"{reader.path} holds no whole frame"
+            if reader.damage:
+                why += f": {reader.damage}"
+            raise Problem(why)
         if engine.batch:
             self._note_gaps()
             engine.subscribe(self._add_cleared)
@@ -131,7 +134,7 @@ class Player:
             self._seen.update((finding.id, finding) for finding in self._engine.state.findings)
 
     def _add_cleared(self) -> None:
-        """A screen showed findings that came and went; a check showed only those that held at its end."""
+        """Adds the findings that came and went, which a recorded screen showed. A recorded check has none to add."""
         state = self._engine.state
         held = {finding.id for finding in state.findings}
         cleared = (replace(finding, active=False) for name, finding in self._seen.items() if name not in held)
@@ -151,25 +154,31 @@ class Player:
         try:
             self._rewind()
             while True:
-                self._wish.clear()
+                self._user_acted.clear()
                 began = time.monotonic()
                 await self._catch_up()
                 if self.seeking:
                     self.seeking, began = False, time.monotonic()
                 resting = self.paused or self.at_end
-                await (self._wish.wait() if resting else asyncio.sleep(_TICK))
+                if resting:
+                    await self._user_acted.wait()
+                else:
+                    await asyncio.sleep(_TICK)
                 if not (resting or self.paused or self.seeking):
                     # A speed that cannot be kept up slows the replay; it does not pile up work.
                     self.position = min(self.end, self.position + min(time.monotonic() - began, 0.5) * self.speed)
         except Exception as error:
             spot = describe_fault(None, "the rest of the recording", error)
-            self._engine.report_blind_spot(
-                replace(spot, why=error.why, cure="") if isinstance(error, Problem) else spot
-            )
+            if isinstance(error, Problem):
+                spot = replace(spot, why=error.why, cure="")
+            self._engine.report_blind_spot(spot)
             self._engine.step()
 
     async def _catch_up(self) -> None:
-        """Going back means playing again from the start, as what the rules hold depends on all that came before."""
+        """Plays up to `position`.
+
+        Going back means playing again from the start, since the rules remember all before.
+        """
         engine, shown, moved = self._engine, self._engine.state, False
         while True:
             if self.position < self._played:
@@ -201,7 +210,7 @@ class Player:
         if self.position - frame.time < self._engine.config.history_minutes * 60:
             self._history.keep(self._engine.state)
         elif self._history:
-            self._history = History(self._engine.config)  # or it would have a gap
+            self._history = History(self._engine.config)  # the old one would have a gap
         self._next = next(self._frames, None)
         self._cost += time.process_time() - began
 

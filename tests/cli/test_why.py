@@ -29,6 +29,14 @@ def test_text_has_a_bar_an_attempt_and_no_capability(capsys):
     assert "44100" not in text
 
 
+def test_text_on_a_terminal_is_wrapped_and_keeps_its_attempts(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    _title, _timeline, attempts, verdict = why(capsys, "7312.0", "--logs", LOOP)[1].out.split("\n\n", 3)
+    assert sum("▇" in line for line in attempts.splitlines()) == 6
+    assert max(map(len, verdict.splitlines())) <= 80
+
+
 def test_a_hold_reason_cannot_act_on_the_terminal_or_leak_a_claim(capsys, tmp_path):
     reason = "\x1b]0;title\x07 [bold] <192.0.2.1:9618>#1700000000#5#" + "5ec4e7" * 8
     event = f"012 (005.000.000) 2026-01-05 10:00:00 Job was held.\n\t{reason}\n\tCode 3 Subcode 0\n...\n"

@@ -1,6 +1,6 @@
 """Whom the head asks, and how often."""
 
-from condortop.engine.inside import A_SECOND, AT_FIRST, Rota
+from condortop.engine.inside import PINGS_A_SECOND, PINGS_AT_FIRST, PingSchedule
 from support.ads import EXEC1, EXEC2, HEAD, Ads, table
 
 ADDRESS = "<192.0.2.11:9618?sock=startd_30_7856>"
@@ -24,43 +24,43 @@ def pool_of(machines=0, slots=0):
     return ads
 
 
-def asked(rota, ads, now):
-    visits = rota.plan(ads.pool, now, set(), AT_FIRST)
+def asked(schedule, ads, now):
+    visits = schedule.plan(ads.pool, now, set(), PINGS_AT_FIRST)
     return [(each.host, each.slot.name) for visit in visits for each in visit if each.slot], len(visits)
 
 
 def test_a_small_pool_is_asked_whole_and_no_starter_twice_in_ten_seconds():
-    rota, ads = Rota(), pool_of()
+    schedule, ads = PingSchedule(), pool_of()
     both = [(EXEC1, "slot1_1"), (EXEC1, "slot1_2")]
-    assert [asked(rota, ads, now) for now in (100, 109, 110)] == [(both, 2), ([], 0), (both, 1)]
+    assert [asked(schedule, ads, now) for now in (100, 109, 110)] == [(both, 2), ([], 0), (both, 1)]
 
 
 def test_one_that_transfers_or_whose_queue_is_not_read_is_left_alone():
     ads = pool_of()
     ads.read_queue(**{"1.0": {"TransferQueued": True}})
     ads.update_slot(f"slot1_2@{EXEC1}", GlobalJobId="second@head.example.org#1.1#1")
-    assert asked(Rota(), ads, 100)[0] == []
+    assert asked(PingSchedule(), ads, 100)[0] == []
 
 
 def test_a_job_that_the_collector_does_not_list_yet_is_in_the_first_pass():
     ads = pool_of()
     ads.remove(f"slot1_1@{EXEC1}")
-    assert (EXEC1, "slot1_1") in asked(Rota(), ads, 100)[0]
+    assert (EXEC1, "slot1_1") in asked(PingSchedule(), ads, 100)[0]
 
 
 def test_the_rate_is_bounded_and_everyone_has_a_turn():
-    rota, ads, total, seen = Rota(), pool_of(20, 10), 0, set()
+    schedule, ads, total, seen = PingSchedule(), pool_of(20, 10), 0, set()
     for second in range(300):
-        starters, visits = asked(rota, ads, 100 + second)
+        starters, visits = asked(schedule, ads, 100 + second)
         total += len(starters) + visits
         seen.update(starters)
-        assert total <= AT_FIRST + A_SECOND * second
+        assert total <= PINGS_AT_FIRST + PINGS_A_SECOND * second
     assert len(seen) == 202
 
 
 def test_suspects_come_first():
-    rota, ads = Rota(), pool_of(20, 10)
-    rota.suspects = {("n19", "slot1_9")}
+    schedule, ads = PingSchedule(), pool_of(20, 10)
+    schedule.suspects = {("n19", "slot1_9")}
     ads.update_slot("slot1_7@n18", like=f"slot1_1@{EXEC1}", Machine="n18", GlobalJobId=f"{HEAD}#1.0#1", CpusUsage=1.0)
-    visits = rota.plan(ads.pool, 100, set(), 2)
+    visits = schedule.plan(ads.pool, 100, set(), 2)
     assert [(visit[0].host, visit[0].slot.name) for visit in visits] == [("n19", "slot1_9"), ("n18", "slot1_7")]
