@@ -13,7 +13,7 @@ _REMOVED = 2  # the exit status after condor_rm, unless ABORT-DAG-ON passes on a
 _RESTART = 3  # the exit status with which DAGMan asks the schedd to run it again
 _COMPLAINTS = 6
 # Every DAGMan writes these, or they only repeat what another line says better.
-_IDLE_TALK = re.compile(
+_NO_COMPLAINT = re.compile(
     r"(?i)^\s*(?:\*\*|(?:submit )?warning|note:|usage:|argv|running: |read so far|shortcutting|failed while reading)"
     r"| setting: |Done +Pre|Idle +Held|passwords\.d|tokens\.d|Log last touched|Daemon Log is logging|DAG status"
     r"|Node Status|DAGMAN_\w+ |^\s*(?:Parsing|Wrote|Initializing|Default node|MultiLogFiles|DAG Lock|Using) "
@@ -29,16 +29,16 @@ class FailedNode:
     job: str | None = None
     how: str = ""  # `failed with status 3`
     script: str = ""  # PRE or POST, if it was a script that failed
-    tries: int = 0  # to submit it; 0: that was not the trouble
+    tries: int = 0  # failed attempts to submit it; 0 if submitting was not the trouble
     complaints: list[LogRecord] = field(default_factory=list[LogRecord])
-    listed: Fields = field(default_factory=Fields)  # by DAGMan at the end: error, submit_file, pre, post
+    listed: Fields = field(default_factory=Fields)  # from DAGMan's closing list: error, submit_file, pre, post
 
 
 @dataclass
 class DagRun:
     name: str  # of the DAG file
     last: LogRecord
-    job: str | None = None  # DAGMan's own
+    job: str | None = None  # the id of DAGMan's own job
     batch: str | None = None  # the outermost DAG's job
     nodes: dict[str, FailedNode] = field(default_factory=dict[str, FailedNode])
     more_nodes: int = 0  # listed as failed, and not kept
@@ -55,7 +55,7 @@ class DagRun:
     earlier: "DagRun | None" = None  # the run before, if that failed
     working_on: str = ""  # the node that it is submitting
     submit_file: str = ""
-    entry: FailedNode | None = None  # of its list of failed nodes
+    entry: FailedNode | None = None  # the node that its list of failed nodes is describing
 
     @property
     def has_ended(self) -> bool:
@@ -69,28 +69,32 @@ class DagRun:
             return False  # an excerpt that begins after the signal
         if self.status == _RESTART and not self.ending:
             return False
-        cannot_submit = any(node.tries for node in self.nodes.values())
-        is_listed = any("error" in node.listed for node in self.nodes.values())
-        return self.has_ended or self.crashed or is_listed or cannot_submit or (self.doomed and bool(self.nodes))
+        if self.has_ended or self.crashed:
+            return True
+        if self.doomed:
+            return bool(self.nodes)
+        return any(node.tries or "error" in node.listed for node in self.nodes.values())
 
     @property
     def failure(self) -> "DagRun | None":
         """This run if it has failed; else, until it has ended, the failed one before it."""
         if self.has_failed:
             return self
-        return None if self.has_ended or self.stopped else self.earlier
+        if self.has_ended or self.stopped:
+            return None
+        return self.earlier
 
 
 class DagReader:
     def __init__(self, wanted: str | None = None) -> None:
-        """With `wanted`, `of_job` is the last run of the DAGMan that has that job id."""
+        """If a job id is `wanted`, `of_job` follows the last run of the DAGMan that has that id."""
         self.runs: Recent[tuple[str | None, str], DagRun] = Recent(500)  # the latest of each file
-        self.failed: Recent[tuple[str | None, str], DagRun] = Recent(1000)  # safe from the healthy crowd
+        self.failed: Recent[tuple[str | None, str], DagRun] = Recent(1000)  # so healthy DAGs do not push them out
         self.of_job: DagRun | None = None
         self._wanted = wanted
 
     def take(self, record: LogRecord, says: Says, fields: Fields) -> None:
-        """Any recognised line of a dagman.out."""
+        """Takes any recognised line of a dagman.out."""
         key = (record.host, lane_of(record.source))
         run = self.runs.get(key) or self.failed.get(key)
         if run is None or says is Says.DAG_STARTING:
@@ -106,11 +110,16 @@ class DagReader:
                 self.failed.put(key, run)
             else:
                 self.failed.pop(key, None)
-        if self._wanted and (run.job == self._wanted or (run.batch == self._wanted and not self._has_own(run))):
+        if self._wanted and self._is_wanted(run):
             self.of_job = run
 
-    def _has_own(self, run: DagRun) -> bool:
-        return run.job is not None or (self.of_job is not None and self.of_job.job == self._wanted)
+    def _is_wanted(self, run: DagRun) -> bool:
+        """True if the run is the wanted job's. One that names no job counts by its batch, until one does name it."""
+        if run.job is not None:
+            return run.job == self._wanted
+        if self.of_job is not None and self.of_job.job == self._wanted:
+            return False
+        return run.batch == self._wanted
 
 
 _ROUTINE = (Says.DAG_NODE_EVENT, Says.DAG_SUBMITTING, Says.DAG_SUBMIT_FILE, Says.DAG_NODE_LISTED, Says.DAG_COMPLAINT)
@@ -118,7 +127,10 @@ _ROUTINE = (Says.DAG_NODE_EVENT, Says.DAG_SUBMITTING, Says.DAG_SUBMIT_FILE, Says
 
 def _read(run: DagRun, record: LogRecord, says: Says, fields: Fields) -> None:
     if says in (Says.DAG_STARTING, Says.DAG_EXITING, Says.DAG_NAMED):
-        run.job = fields.get("job") or (f"{fields['cluster']}.0" if "cluster" in fields else run.job)
+        if job := fields.get("job"):
+            run.job = job
+        elif "cluster" in fields:
+            run.job = f"{fields['cluster']}.0"
         run.batch, run.name = fields.get("batch", run.batch), fields.get("file", run.name)
         if says is Says.DAG_EXITING:
             run.status = int(fields["status"])
@@ -132,7 +144,7 @@ def _read(run: DagRun, record: LogRecord, says: Says, fields: Fields) -> None:
         run.ending[3:] = [record]
         run.why, run.rescue = fields.get("why", run.why), fields.get("rescue", run.rescue)
         run.entry = None
-        if ".dag" not in run.name:  # a paste
+        if ".dag" not in run.name:  # pasted lines have no file name to take the DAG's from
             run.name = fields.get("file") or run.rescue.partition(".rescue")[0] or run.name
     elif says is Says.DAG_NODE_LISTED and (run.entry or fields["field"] == "node"):
         _read_list(run, record, fields["field"], fields["value"].strip())
@@ -152,7 +164,7 @@ def _read(run: DagRun, record: LogRecord, says: Says, fields: Fields) -> None:
 
 
 def _complain(run: DagRun, record: LogRecord) -> None:
-    if run.ending or _IDLE_TALK.search(record.text.strip().partition("\n")[0]):
+    if run.ending or _NO_COMPLAINT.search(record.text.strip().partition("\n")[0]):
         return
     run.complaints = [*run.complaints[1 - _COMPLAINTS :], record]
     node = run.nodes.get(run.working_on)
@@ -187,7 +199,7 @@ def _read_end(run: DagRun, record: LogRecord, fields: Fields) -> None:
     name, script = fields["node"], fields.get("script", "")
     run.began_work = True
     if not fields["how"]:
-        if script:  # a POST script has the last word; a job may be one of several
+        if script:  # a script's success clears the node; a job's does not, as the node may have several
             run.nodes.pop(name, None)
         return
     node = _failed_node(run, name)
@@ -201,7 +213,7 @@ def _read_end(run: DagRun, record: LogRecord, fields: Fields) -> None:
 
 
 def _read_list(run: DagRun, record: LogRecord, name: str, value: str) -> None:
-    """DAGMan lists nodes for other reasons too, but then without an error."""
+    """Reads a line of DAGMan's list of nodes. A node counts as failed only if its entry has an error."""
     if name == "node":
         run.entry = run.nodes.get(value) or FailedNode(value)
     elif node := run.entry:

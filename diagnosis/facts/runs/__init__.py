@@ -1,1 +1,1 @@
-"""Makes a job's runs of what each log says, and joins the logs' accounts into attempts."""
+"""Reads a job's runs from each kind of log, and joins the logs' accounts of one run into an attempt."""

@@ -10,18 +10,19 @@ from msgspec import Struct, structs
 
 from ....model.log import LogRecord
 from .event_logs import lane_of
-from .run import Ender, Fault, Outcome, Run, Witness, is_address, short_name
+from .run import Ender, Fault, Outcome, Run, Witness, are_different_hosts, is_address
 
 SLACK = 30.0  # seconds by which two logs' accounts of one run may fail to overlap
 NODES_APART = 10.0  # seconds between the starts of a parallel job's nodes
 QUARTER_HOUR = 900.0  # time zones differ by multiples of it
-_MARKS = (Outcome.RELEASED, Outcome.REMOVED, Outcome.HELD)
+_QUEUE_CHANGES = (Outcome.RELEASED, Outcome.REMOVED, Outcome.HELD)
+# Another log may know better than one that reports these outcomes.
 _UNSURE = (Outcome.EVICTED, Outcome.STOPPED, Outcome.RUNNING, Outcome.FAILED, Outcome.WITHDRAWN)
 _BY_SOMEONE = (Outcome.EVICTED, Outcome.STOPPED)
-# A transfer fails on the other side of such an end, and is not its cause.
+# After these ends a transfer fails on the other side too. That failure is an effect, not the cause.
 _CUT_SHORT = (Outcome.EXITED, Outcome.REMOVED, Outcome.WITHDRAWN, Outcome.EVICTED, Outcome.LOST)
 _BY_TIME = attrgetter("time")
-# Most telling first.
+# When logs disagree, the outcome that stands first here wins.
 _OUTCOMES = (
     *(Outcome.HELD, Outcome.REMOVED, Outcome.LOST, Outcome.EXCEPTION, Outcome.REQUEUED, Outcome.FAILED),
     *(Outcome.WITHDRAWN, Outcome.EXITED, Outcome.EVICTED, Outcome.STOPPED, Outcome.RUNNING, Outcome.RELEASED),
@@ -29,13 +30,15 @@ _OUTCOMES = (
 
 
 class Attempt(Struct, frozen=True, gc=False):
+    """One run of a job, joined from all the logs that tell of it."""
+
     runs: tuple[Run, ...]  # each log's account, the best-informed first; the times here are on the first one's clock
     started: float | None
     ended: float | None
     host: str | None
     slot: str | None
     outcome: Outcome
-    ender: Ender | None  # of an eviction; None when no log tells
+    ender: Ender | None  # who evicted the job; None when no log tells
     means: str  # what the ender used: PREEMPT, condor_vacate_job
     fault: Fault | None
     reason: str  # HTCondor's own words
@@ -48,7 +51,9 @@ class Attempt(Struct, frozen=True, gc=False):
 
     @property
     def seconds(self) -> float:
-        return 0.0 if self.started is None or self.ended is None else max(0.0, self.ended - self.started)
+        if self.started is None or self.ended is None:
+            return 0.0
+        return max(0.0, self.ended - self.started)
 
     @property
     def zoned(self) -> bool:
@@ -65,100 +70,123 @@ class Attempt(Struct, frozen=True, gc=False):
     @property
     def is_run(self) -> bool:
         """False for a hold, release or removal of a job that was not running."""
-        return self.outcome not in _MARKS or self.started is not None or self.host is not None
+        return self.outcome not in _QUEUE_CHANGES or self.started is not None or self.host is not None
 
 
 def join(runs: Iterable[Run]) -> list[Attempt]:
-    """Oldest first."""
-    lanes: defaultdict[tuple[Witness, str, str], list[Run]] = defaultdict(list)
-    groups: list[list[Run]] = []
-    marks: list[list[Run]] = []
+    """Returns the attempts that one job's runs add up to, oldest first."""
+    by_log: defaultdict[tuple[Witness, str, str], list[Run]] = defaultdict(list)
+    groups: list[list[Run]] = []  # each holds the accounts of one attempt
+    queue_changes: list[Run] = []  # holds, releases and removals that ended no run
     for run in runs:
         first = run.records[0]
         source = lane_of(first.source) if run.witness is Witness.EVENTS else ""
         if run.outcome is Outcome.RELEASED:
-            marks.append([run])
+            queue_changes.append(run)
         else:
-            lanes[run.witness, first.host or "", source].append(run)
-    for (witness, *_), lane in sorted(lanes.items(), key=lambda item: item[0]):
+            by_log[run.witness, first.host or "", source].append(run)
+    has_one_log = len(by_log) == 1 and not queue_changes
+    for (witness, *_), log_runs in sorted(by_log.items(), key=lambda item: item[0]):
         if witness is Witness.DAGMAN and groups:
             continue  # it adds nothing to another log of the submit side, and may be minutes late
         if witness.on_execute_side:
-            lane = _without_further_nodes(lane)
-        lane.sort(key=_BY_TIME)
-        if len(lanes) == 1 and not marks and witness.on_execute_side:
-            return _infer(list(map(_alone, lane)))  # one node's log, with nothing to pair its runs with
+            log_runs = _without_further_nodes(log_runs)
+        log_runs.sort(key=_BY_TIME)
+        if has_one_log and witness.on_execute_side:
+            return _infer_evictions(list(map(_attempt_of_one, log_runs)))
         if not groups:
-            groups = [[run] for run in lane]
+            groups = [[run] for run in log_runs]
             continue
-        pairs = _align(groups, lane)
-        for index, run in enumerate(lane):
+        pairs = _align(groups, log_runs)
+        for index, run in enumerate(log_runs):
             if index in pairs:
                 groups[pairs[index]].append(run)
-        groups += [[run] for index, run in enumerate(lane) if index not in pairs]
+            else:
+                groups.append([run])
         groups.sort(key=lambda group: group[0].time)
     for group in groups:
-        if group[0].outcome in _MARKS and _withdrawn_after_eviction(group):
-            told = group[0]
-            marks.append(
-                [Run(told.job, told.witness, told.records[-1:], ended=told.records[-1].time, outcome=told.outcome)]
-            )
-            group[0] = structs.replace(told, records=told.records[:-1], outcome=Outcome.EVICTED, reason="")
-    attempts = _infer([_merge(group) for group in groups])
-    return sorted(attempts + [_merge(group) for group in marks], key=_BY_TIME)
+        if group[0].outcome in _QUEUE_CHANGES and _withdrawn_after_eviction(group):
+            both, last = group[0], group[0].records[-1]
+            queue_changes.append(Run(both.job, both.witness, [last], ended=last.time, outcome=both.outcome))
+            group[0] = structs.replace(both, records=both.records[:-1], outcome=Outcome.EVICTED, reason="")
+    attempts = _infer_evictions([_merge(group) for group in groups])
+    return sorted([*attempts, *map(_attempt_of_one, queue_changes)], key=_BY_TIME)
 
 
-def _without_further_nodes(lane: list[Run]) -> list[Run]:
-    """The nodes of a parallel job begin together in several slots, and are one run."""
+def _without_further_nodes(runs: list[Run]) -> list[Run]:
+    """Keeps one run for a parallel job's nodes, which begin together in several slots."""
     kept: list[Run] = []
-    first: Run | None = None
-    for run in sorted(lane, key=lambda run: run.records[0].time):
-        if first is not None and first.started is not None and run.started is not None and first.slot != run.slot:
-            side_by_side = first.ended is None or run.started < first.ended
-            if side_by_side and run.started - first.started <= NODES_APART:
-                continue
-        kept.append(run)
-        first = run
+    for run in sorted(runs, key=lambda run: run.records[0].time):
+        if not kept or not _is_further_node(kept[-1], run):
+            kept.append(run)
     return kept
 
 
-def _withdrawn_after_eviction(runs: Sequence[Run]) -> bool:
-    """An event log looks the same whether condor_rm caused the eviction or followed it; the other logs do not."""
-    told = runs[0]
-    by_hand = told.outcome is Outcome.REMOVED or (told.outcome is Outcome.HELD and "condor_hold" in told.reason)
-    if not (by_hand and told.witness is Witness.EVENTS and len(told.records) > 2):
+def _is_further_node(first: Run, run: Run) -> bool:
+    if first.slot == run.slot:
         return False
-    return any(
-        (run.witness is Witness.SCHEDD and run.outcome is Outcome.EVICTED)
-        or (run.witness is Witness.STARTD and run.outcome is Outcome.EVICTED and run.ender is not None)
-        or (run is told and run.ender not in (None, Ender.SUBMIT_SIDE))
-        for run in runs
-    )
+    if first.started is None or run.started is None:
+        return False
+    if first.ended is not None and first.ended <= run.started:
+        return False
+    return run.started - first.started <= NODES_APART
 
 
-def _align(groups: Sequence[list[Run]], lane: Sequence[Run]) -> dict[int, int]:
-    """Pairs a log's runs with the attempts known so far. Another host's log may be in another zone, or off."""
-    pairs = _pair(groups, lane, 0.0, strict=False)
-    first = lane[0]
-    if len(pairs) * 2 > min(len(lane), len(groups)) or not first.witness.on_execute_side:
+def _withdrawn_after_eviction(runs: Sequence[Run]) -> bool:
+    """True if the job was first evicted, and only then held or removed by hand.
+
+    An event log looks the same whether condor_rm caused the eviction or followed it; the other logs do not.
+    """
+    best = runs[0]
+    if best.witness is not Witness.EVENTS or len(best.records) <= 2:
+        return False
+    held_by_hand = best.outcome is Outcome.HELD and "condor_hold" in best.reason
+    if best.outcome is not Outcome.REMOVED and not held_by_hand:
+        return False
+    if best.ender not in (None, Ender.SUBMIT_SIDE):
+        return True
+    return any(map(_shows_real_eviction, runs))
+
+
+def _shows_real_eviction(run: Run) -> bool:
+    if run.outcome is not Outcome.EVICTED:
+        return False
+    if run.witness is Witness.STARTD:
+        return run.ender is not None
+    return run.witness is Witness.SCHEDD
+
+
+def _align(groups: Sequence[list[Run]], log_runs: Sequence[Run]) -> dict[int, int]:
+    """Maps the index of each of one log's runs to that of the attempt it belongs to.
+
+    Another host's log may be in another time zone, or its clock may be off, so shifts are tried too.
+    """
+    pairs = _pair(groups, log_runs, 0.0, strict=False)
+    first = log_runs[0]
+    if len(pairs) * 2 > min(len(log_runs), len(groups)) or not first.witness.on_execute_side:
         return pairs
-    shifts = {group[0].time - run.time for group in groups[:40] for run in lane[:3] if group[0].witness < first.witness}
+    shifts = {
+        group[0].time - run.time for group in groups[:40] for run in log_runs[:3] if group[0].witness < first.witness
+    }
     for shift in sorted((shift for shift in shifts if abs(shift) < 26 * 3600), key=abs):
         by_zone = not first.records[0].zoned and abs(math.remainder(shift, QUARTER_HOUR)) <= 2 * SLACK
-        shifted = _pair(groups, lane, shift, strict=True)
-        if len(shifted) > max(len(pairs), 0 if by_zone else 1):
+        shifted = _pair(groups, log_runs, shift, strict=True)
+        fewest = 1 if by_zone else 2  # an arbitrary shift can make any single pair fit
+        if len(shifted) >= fewest and len(shifted) > len(pairs):
             pairs = shifted
     return pairs
 
 
-def _pair(groups: Sequence[list[Run]], lane: Sequence[Run], shift: float, strict: bool) -> dict[int, int]:
+def _pair(groups: Sequence[list[Run]], log_runs: Sequence[Run], shift: float, strict: bool) -> dict[int, int]:
+    """Pairs runs with attempts, the closest first. With `strict`, only those within SLACK are paired."""
     times = [group[0].time for group in groups]
+    farthest = SLACK if strict else math.inf
     options: list[tuple[float, int, int]] = []
-    for index, run in enumerate(lane):
+    for index, run in enumerate(log_runs):
         near = bisect_left(times, run.time + shift)
         for other in range(max(0, near - 2), min(len(groups), near + 2)):
             distance = _distance(groups[other][0], run, shift)
-            if distance is not None and not (strict and distance > SLACK):
+            if distance is not None and distance <= farthest:
                 options.append((distance, index, other))
     pairs: dict[int, int] = {}
     taken: set[int] = set()
@@ -176,77 +204,122 @@ def _distance(known: Run, run: Run, shift: float) -> float | None:
         return None
     both = ((known.started, run.started), (known.ended, run.ended))
     gaps = [abs(one - other - shift) for one, other in both if one is not None and other is not None]
-    distance = sum(gaps) / len(gaps) if gaps else abs(known.time - run.time - shift)
-    names = [short_name(host) for host in (known.host, run.host) if host and not is_address(host)]
-    return distance + (SLACK if len(set(names)) > 1 else 0.0)
+    if not gaps:
+        gaps = [abs(known.time - run.time - shift)]
+    distance = sum(gaps) / len(gaps)
+    if are_different_hosts(known.host, run.host):
+        distance += SLACK
+    return distance
 
 
 def _span(run: Run, shift: float) -> tuple[float, float]:
     begin = run.records[0].time if run.started is None else run.started
-    return min(begin, run.time) + shift, math.inf if run.ended is None else run.ended + shift
+    end = math.inf if run.ended is None else run.ended
+    return min(begin, run.time) + shift, end + shift
 
 
-def _alone(run: Run) -> Attempt:
-    """What `_merge` would make of one account, at a fraction of its cost."""
-    outcome, ender = run.outcome, run.ender
-    if outcome not in _BY_SOMEONE and not (ender is Ender.LEASE and outcome is Outcome.LOST):
-        ender = None
-    ended, means = None if outcome is Outcome.RUNNING else run.ended, run.means if ender else ""
+def _attempt_of_one(run: Run) -> Attempt:
+    """The attempt that only one log tells of."""
+    outcome, ender, means = run.outcome, None, ""
+    if run.ender and _can_have_ender(outcome, run.ender):
+        ender, means = run.ender, run.means
+    ended = None if outcome is Outcome.RUNNING else run.ended
     host, slot = run.host or None, run.slot or None
     return Attempt((run,), run.started, ended, host, slot, outcome, ender, means, run.fault, run.reason, run.exit_code)
 
 
+def _can_have_ender(outcome: Outcome, ender: Ender | None) -> bool:
+    if outcome is Outcome.LOST:
+        return ender is Ender.LEASE
+    return outcome in _BY_SOMEONE
+
+
 def _merge(runs: list[Run]) -> Attempt:
-    best = runs[0]
+    """Makes one attempt of several logs' accounts, of which the best-informed stands first."""
     if len(runs) == 1:
-        return _alone(best)
-    outcome = best.outcome
-    if outcome in _UNSURE and not (best.witness is Witness.EVENTS and outcome is Outcome.EVICTED):
-        # A starter sees a job exit also when it was told to stop; the shadow and the startd know better.
-        sure = any(run.outcome is Outcome.EVICTED and run.witness is not Witness.SCHEDD for run in runs)
-        told = [run.outcome for run in runs if not (sure and run.outcome is Outcome.EXITED)]
-        if outcome is Outcome.RUNNING:  # until the submit side hears of it, the run goes on
-            told = [run.outcome for run in runs if run.witness.on_execute_side == best.witness.on_execute_side]
-        outcome = min(told, key=_OUTCOMES.index)
-        if outcome is Outcome.EXITED and any(run.outcome is Outcome.EVICTED for run in runs):
-            outcome = Outcome.REQUEUED
-    # Whoever evicts, the shadow deactivates the claim; so the submit side is the cause only when no other is known.
-    blamed = min((run for run in runs if run.ender), key=lambda run: run.ender is Ender.SUBMIT_SIDE, default=None)
-    if blamed and not (outcome is Outcome.EVICTED or (outcome is Outcome.LOST and blamed.ender is Ender.LEASE)):
-        blamed = blamed if outcome is Outcome.STOPPED else None
-    if blamed:  # only the shadow knows of `-fast`
-        blamed = next((run for run in runs if run.means.startswith(f"{blamed.means} -")), blamed)
-    faulty = next((run for run in runs if run.fault), None)
-    if faulty is not best and outcome in _CUT_SHORT:
-        faulty = None
+        return _attempt_of_one(runs[0])
+    outcome = _agreed_outcome(runs)
+    ender, means = _agreed_ender(runs, outcome)
+    fault, reason = _agreed_fault(runs, outcome)
+    ended = None
+    if outcome is not Outcome.RUNNING:
+        ended = next((run.ended for run in runs if run.ended is not None), None)
     hosts = [run.host for run in runs if run.host]
-    ends = (run.ended for run in runs if run.ended is not None and outcome is not Outcome.RUNNING)
+    # An older SchedLog names the partitionable slot, so any other log's slot is preferred.
+    schedd_last = sorted(runs, key=lambda run: run.witness is Witness.SCHEDD)
     return Attempt(
         runs=tuple(runs),
         started=next((run.started for run in runs if run.started is not None), None),
-        ended=next(ends, None),
+        ended=ended,
         host=min(hosts, key=is_address, default=None),
-        slot=next((run.slot for run in sorted(runs, key=lambda run: run.witness is Witness.SCHEDD) if run.slot), None),
+        slot=next((run.slot for run in schedd_last if run.slot), None),
         outcome=outcome,
-        ender=blamed.ender if blamed else None,
-        means=blamed.means if blamed else "",
-        fault=faulty.fault if faulty else None,
-        reason=faulty.reason if faulty else next((run.reason for run in runs if run.reason), ""),
+        ender=ender,
+        means=means,
+        fault=fault,
+        reason=reason,
         exit_code=next((run.exit_code for run in runs if run.exit_code is not None), None),
     )
 
 
-def _infer(attempts: list[Attempt]) -> list[Attempt]:
-    """An execute node's logs alone: a run that was told to stop was evicted if the same job came back."""
+def _agreed_outcome(runs: Sequence[Run]) -> Outcome:
+    best = runs[0]
+    if best.outcome not in _UNSURE:
+        return best.outcome
+    if best.witness is Witness.EVENTS and best.outcome is Outcome.EVICTED:
+        return Outcome.EVICTED
+    evictions = [run for run in runs if run.outcome is Outcome.EVICTED]
+    outcomes = [run.outcome for run in runs]
+    if best.outcome is Outcome.RUNNING:
+        # Until the submit side hears of the end, the run goes on.
+        outcomes = [run.outcome for run in runs if run.witness.on_execute_side == best.witness.on_execute_side]
+    elif any(run.witness is not Witness.SCHEDD for run in evictions):
+        # A starter sees a job exit also when it was told to stop; the shadow and the startd know better.
+        outcomes = [each for each in outcomes if each is not Outcome.EXITED]
+    outcome = min(outcomes, key=_OUTCOMES.index)
+    if outcome is Outcome.EXITED and evictions:
+        return Outcome.REQUEUED
+    return outcome
+
+
+def _agreed_ender(runs: Sequence[Run], outcome: Outcome) -> tuple[Ender | None, str]:
+    """Returns who ended the attempt, and by what means."""
+    # Whoever evicts, the shadow deactivates the claim; so the submit side is the cause only when no other is known.
+    blamed = min((run for run in runs if run.ender), key=lambda run: run.ender is Ender.SUBMIT_SIDE, default=None)
+    if blamed is None or not _can_have_ender(outcome, blamed.ender):
+        return None, ""
+    for run in runs:
+        if run.means.startswith(f"{blamed.means} -"):  # only the shadow knows of an option such as `-fast`
+            return run.ender, run.means
+    return blamed.ender, blamed.means
+
+
+def _agreed_fault(runs: Sequence[Run], outcome: Outcome) -> tuple[Fault | None, str]:
+    """Returns the attempt's fault, if it has one, and HTCondor's reason."""
+    believed = runs[:1] if outcome in _CUT_SHORT else runs
+    for run in believed:
+        if run.fault:
+            return run.fault, run.reason
+    return None, next((run.reason for run in runs if run.reason), "")
+
+
+def _infer_evictions(attempts: list[Attempt]) -> list[Attempt]:
+    """Counts a run that was told to stop as evicted if the job came back. A node's logs alone do not say so."""
     for index, attempt in enumerate(attempts):
         if attempt.outcome is not Outcome.STOPPED:
             continue
-        later = attempts[index + 1].started if index + 1 < len(attempts) else None
-        if later is not None and later >= attempt.time and _was_told_to_stop(attempt):
+        if _was_started_again(attempts, index) and _was_told_to_stop(attempt):
             attempts[index] = structs.replace(attempt, outcome=Outcome.EVICTED, inferred=True)
         elif attempt.ender is not None:
             attempts[index] = structs.replace(attempt, ender=None, means="")
     return attempts
+
+
+def _was_started_again(attempts: Sequence[Attempt], index: int) -> bool:
+    if index + 1 == len(attempts):
+        return False
+    next_start = attempts[index + 1].started
+    return next_start is not None and next_start >= attempts[index].time
 
 
 def _was_told_to_stop(attempt: Attempt) -> bool:

@@ -13,12 +13,13 @@ _CRASH = re.compile(r"signal (?:4|6|7|8|11)\b|exception")
 
 
 class SubmitWitness(RunsUnderWay):
-    """ShadowLog or SchedLog, whose lines name their job."""
+    """Reads runs from a ShadowLog or a SchedLog, whose lines name their job."""
 
     def __init__(self, witness: Witness, listener: Listener) -> None:
         super().__init__(witness, listener)
         self._restarted: Recent[tuple[str | None, str], float] = Recent(500)
-        self._claims: Recent[tuple[str | None, str], Run] = Recent(500)  # by shadow: it may go on to another job
+        # Each shadow's last run, by host and pid. The shadow may go on to another job on the same claim.
+        self._claims: Recent[tuple[str | None, str], Run] = Recent(500)
 
     def take(self, record: LogRecord, says: Says, fields: Fields) -> None:
         if says is Says.STARTING_UP:
@@ -67,16 +68,13 @@ class SubmitWitness(RunsUnderWay):
 
     def _start(self, key: object, job: str, record: LogRecord, fields: Fields) -> None:
         before = self.open.get(key)
-        if before is not None and self.witness is Witness.SCHEDD:
-            # A schedd that has been restarted starts a new shadow for each job that still runs.
-            resumed = before.time <= self._restarted.get((record.host, record.schedd), 0.0)
-            if resumed and before.host in (None, read_place(fields.get("where", ""))[1]):
+        if before is not None:
+            if self._is_resumed(before, record, fields):
                 before.pid = number(fields["pid"])
                 before.note(record)
                 return
-        same_shadow = before is not None and self.witness is Witness.SHADOW and record.pid and before.pid == record.pid
-        if before and same_shadow and before.started is not None:
-            return  # a further node of a parallel job
+            if self._is_further_node(before, record):
+                return
         run = self.start(key, job, record)
         run.place(fields.get("where", ""))
         if self.witness is Witness.SCHEDD:
@@ -84,10 +82,26 @@ class SubmitWitness(RunsUnderWay):
             if run.host is None and (last := self._claims.get((record.host, fields["pid"]))):
                 run.host, run.slot, run.owner = last.host, last.slot, last.owner
 
+    def _is_resumed(self, run: Run, record: LogRecord, fields: Fields) -> bool:
+        """True if this start is only the new shadow that a restarted schedd gives to a job that still runs."""
+        if self.witness is not Witness.SCHEDD:
+            return False
+        if run.time > self._restarted.get((record.host, record.schedd), 0.0):
+            return False
+        _, host, _ = read_place(fields.get("where", ""))
+        return run.host in (None, host)
+
+    def _is_further_node(self, run: Run, record: LogRecord) -> bool:
+        """True if the run's own shadow logs another start, as it does for each node of a parallel job."""
+        if self.witness is not Witness.SHADOW or run.started is None:
+            return False
+        return bool(record.pid) and run.pid == record.pid
+
     def _shadow_exited(self, key: object, job: str, record: LogRecord, fields: Fields) -> None:
         status = int(fields["status"])
-        known = SHADOW.get(status)
-        outcome, reason = (known.outcome, known.reason) if known else (Outcome.STOPPED, "")
+        outcome, reason = Outcome.STOPPED, ""
+        if known := SHADOW.get(status):
+            outcome, reason = known.outcome, known.reason
         pid, before = number(fields.get("pid")), self.just_ended(key, record)
         if before is not None and pid:
             if before.pid == pid and before.outcome is Outcome.EXITED:
@@ -102,7 +116,10 @@ class SubmitWitness(RunsUnderWay):
         self._tell(run)
 
     def _shadow_crashed(self, record: LogRecord, fields: Fields) -> None:
-        """The line names no job. SIGKILL is how the schedd or an admin ends a shadow, and no crash."""
+        """Ends the crashed shadow's run, found by pid since the line names no job.
+
+        SIGKILL is no crash: it is how the schedd or an admin ends a shadow.
+        """
         if not _CRASH.match(fields["how"]):
             return
         pid = int(fields["pid"])
@@ -118,7 +135,7 @@ class SubmitWitness(RunsUnderWay):
 
 
 class StartdWitness(RunsUnderWay):
-    """Most StartLog lines name no job, so they are joined by their slot. A line without one is for all slots."""
+    """Reads runs from a StartLog, by slot since most lines name no job. A line without a slot is for all slots."""
 
     def __init__(self, listener: Listener) -> None:
         super().__init__(Witness.STARTD, listener)
@@ -139,38 +156,50 @@ class StartdWitness(RunsUnderWay):
             run.outcome = OUTCOME_NAMED[fields["outcome"]]  # WANT_HOLD is logged after the change of state
             self.listener(run)
         elif says is Says.WILL_END:
-            for run in self._addressed(record):
+            for run in self._runs_concerned(record):
                 self.expect(run, record, fields)
         elif says is Says.STARTING_UP:
-            for run in self._addressed(record):
-                self._finish(run, record, Outcome.EVICTED if run.ender else Outcome.STOPPED)
+            for run in self._runs_concerned(record):
+                outcome = Outcome.EVICTED if run.ender else Outcome.STOPPED
+                self._finish(run, record, outcome)
         elif (run := self.open.get(key)) is not None:
             self._follow(run, record, says, fields)
 
-    def _addressed(self, record: LogRecord) -> list[Run]:
+    def _runs_concerned(self, record: LogRecord) -> list[Run]:
         if record.slot is None:
             return [run for run in self.open.values() if run.host == record.host]
-        run = self.open.get((record.host, record.slot))
-        return [run] if run else []
+        if run := self.open.get((record.host, record.slot)):
+            return [run]
+        return []
 
     def _follow(self, run: Run, record: LogRecord, says: Says, fields: Fields) -> None:
         if says is Says.CLAIM_DEACTIVATED:
             # A job's normal end looks the same, also while it retires: only another log, or a restart, tells.
             if run.ender in (None, Ender.DRAIN) or _retired(run, record):
                 run.ender, run.means = Ender.SUBMIT_SIDE, fields["why"].upper()
-            self._finish(run, record, Outcome.STOPPED if run.ender is Ender.SUBMIT_SIDE else Outcome.EVICTED)
+            if run.ender is Ender.SUBMIT_SIDE:
+                self._finish(run, record, Outcome.STOPPED)
+            else:
+                self._finish(run, record, Outcome.EVICTED)
         elif says is Says.SLOT_PREEMPTING:
             self._finish(run, record, Outcome.EVICTED)
         elif says is Says.STARTER_GONE:
-            if (crash := self._crashes.pop(record.host, None)) and abs(record.time - crash[0].time) <= 1:
-                run.reason = f"a crash of its starter (signal {crash[1]})"
-                run.note(crash[0])
-            forced = run.ender is not None and not _retired(run, record)
-            self._finish(run, record, Outcome.EVICTED if forced else Outcome.STOPPED)
+            self._starter_gone(run, record)
         elif says is Says.RUN_ENDED:
             self._finish(run, record, Outcome.EXITED)
         elif says is Says.REPRIEVED:
             run.ender, run.means = None, ""
+
+    def _starter_gone(self, run: Run, record: LogRecord) -> None:
+        if crash := self._crashes.pop(record.host, None):
+            crash_record, signal = crash
+            if abs(record.time - crash_record.time) <= 1:
+                run.reason = f"a crash of its starter (signal {signal})"
+                run.note(crash_record)
+        if run.ender is None or _retired(run, record):
+            self._finish(run, record, Outcome.STOPPED)
+        else:
+            self._finish(run, record, Outcome.EVICTED)
 
     def _finish(self, run: Run, record: LogRecord, outcome: Outcome) -> None:
         key = run.host, run.slot
@@ -181,5 +210,5 @@ class StartdWitness(RunsUnderWay):
 
 
 def _retired(run: Run, record: LogRecord) -> bool:
-    """The job was given time after the cause was logged, and the slot never turned to Preempting."""
+    """True if the job was given time after the cause was logged, and the slot never turned to Preempting."""
     return record.time - run.records[-1].time > 30

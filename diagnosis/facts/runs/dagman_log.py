@@ -19,14 +19,24 @@ _ENDS = {
 }
 _FAILED = re.compile(r"failed with (status|signal) (\d{1,9})")
 
-Log = tuple[str | None, str]  # host, file
+_LogKey = tuple[str | None, str]  # host, file
+
+
+def _exit_code(how: str) -> int:
+    """The exit code in DAGMan's words for a node's end. A signal's number is negative."""
+    failed = _FAILED.match(how)
+    if failed is None:
+        return 0
+    if failed[1] == "signal":
+        return -int(failed[2])
+    return int(failed[2])
 
 
 class DagmanWitness(RunsUnderWay):
     def __init__(self, listener: Listener) -> None:
         super().__init__(Witness.DAGMAN, listener)
-        self._last_held: Recent[Log, str] = Recent(500)  # the line with the reason names no job
-        self._recovering: Recent[Log, bool] = Recent(500)  # a restarted DAGMan goes through all events again
+        self._last_held: Recent[_LogKey, str] = Recent(500)  # the line with the reason names no job
+        self._recovering: Recent[_LogKey, bool] = Recent(500)  # a restarted DAGMan goes through all events again
 
     def take(self, record: LogRecord, says: Says, fields: Fields) -> None:
         log = (record.host, record.source)
@@ -41,11 +51,10 @@ class DagmanWitness(RunsUnderWay):
         elif says is Says.DAG_NODE_ENDED and "cluster" in fields:
             run = self.closed.get((log, f"{fields['cluster']}.{fields['proc']}"))
             if run and run.outcome is Outcome.EXITED:
-                failed = _FAILED.match(fields["how"])
-                run.exit_code = int(failed[2]) * (-1 if failed[1] == "signal" else 1) if failed else 0
+                run.exit_code = _exit_code(fields["how"])
                 run.note(record)
 
-    def _event(self, log: Log, job: str, record: LogRecord, event: str) -> None:
+    def _event(self, log: _LogKey, job: str, record: LogRecord, event: str) -> None:
         key = (log, job)
         if event == "EXECUTE":
             self.start(key, job, record)
@@ -54,7 +63,7 @@ class DagmanWitness(RunsUnderWay):
             self.listener(Run(job, self.witness, [record], ended=record.time, outcome=Outcome.RELEASED))
         elif outcome := _ENDS.get(event):
             if (before := self.closed.get(key)) and before.outcome is Outcome.HELD:
-                del self.closed[key]  # removing a held job is news of its own
+                del self.closed[key]  # the removal of a held job is not part of the run that the hold ended
             if outcome is Outcome.HELD:
                 self._last_held.put(log, job)
             self.listener(self.end(key, job, record, outcome))

@@ -2,6 +2,7 @@
 
 from .run import Ender
 
+# For each ender: who it is, and the remedy.
 _WORDS = {
     Ender.POLICY: (
         "{host}'s policy ({means})",
@@ -48,7 +49,7 @@ _WORDS = {
 
 
 def who_ended(ender: Ender | None, means: str, host: str | None) -> str:
-    """Completes "evicted by"."""
+    """The words that follow "evicted by" in a sentence."""
     return _WORDS[ender][0].format(host=host or "the machine", means=means)
 
 

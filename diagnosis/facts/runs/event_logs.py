@@ -19,8 +19,9 @@ from ....model.events import (
     REMOTE_ERROR,
     TERMINATED,
 )
+from ....model.job_status import JobStatus
 from ....model.log import JobEvent, LogRecord
-from .reasons import explain, fault_of
+from .reasons import apply_reason, fault_of
 from .run import EPOCH_AD, JOB_AD, Fault, Outcome, Run, Witness
 from .witness import Listener, RunsUnderWay, number
 
@@ -33,7 +34,11 @@ _ENDS = {
     RECONNECT_FAILED: Outcome.LOST,
 }
 TOLD = frozenset((*_ENDS, EXECUTE, NODE_EXECUTE, TERMINATED, RELEASED, REMOTE_ERROR, DISCONNECTED, RECONNECTED))
-_AD_OUTCOMES = {3: Outcome.REMOVED, 4: Outcome.EXITED, 5: Outcome.HELD}
+_AD_OUTCOMES: dict[int | None, Outcome] = {
+    JobStatus.REMOVED: Outcome.REMOVED,
+    JobStatus.COMPLETED: Outcome.EXITED,
+    JobStatus.HELD: Outcome.HELD,
+}
 _ROTATED = re.compile(r"(?:\.(?:old|\d{1,3}|\d{8}T\d{6}))?(?:\.(?:gz|bz2|xz|zst))?$")
 # The two events that every healthy job writes are read from their text where they have one: that is quicker.
 _EXECUTING = re.compile(r"on host: (\S+)(?:\n\s*SlotName: (\S+))?")
@@ -51,7 +56,12 @@ def lane_of(source: str) -> str:
 
 
 def _text(attributes: Attributes, *names: str) -> str:
-    return next((value.strip() for name in names if isinstance(value := attributes.get(name), str) and value), "")
+    """The first of these attributes that holds any text, or an empty string."""
+    for name in names:
+        value = attributes.get(name)
+        if value and isinstance(value, str):
+            return value.strip()
+    return ""
 
 
 class EventWitness(RunsUnderWay):
@@ -73,8 +83,10 @@ class EventWitness(RunsUnderWay):
             self._execute(key, job, record, event)
         elif kind == TERMINATED:
             run = self.end(key, job, record, Outcome.EXITED)
-            returned = _RETURNED.search(record.text)
-            run.exit_code = int(returned[1]) if returned else _exit_code(event.attributes, "TerminatedBySignal")
+            if returned := _RETURNED.search(record.text):
+                run.exit_code = int(returned[1])
+            else:
+                run.exit_code = _exit_code(event.attributes, "TerminatedBySignal")
             run.fault = None
             self.listener(run)
         elif kind == RELEASED:
@@ -92,19 +104,23 @@ class EventWitness(RunsUnderWay):
             self._end(key, job, record, kind, event.attributes)
 
     def _execute(self, key: object, job: str, record: LogRecord, event: JobEvent) -> None:
-        before = self.open.get(key)
-        if before is not None and before.started is None and before.disconnected is None:
-            del self.open[key]  # only a message from the starter, ahead of this run
-        found = _EXECUTING.search(record.text)
-        where = (found[2] or found[1]) if found else _text(event.attributes, "SlotName", "ExecuteHost")
-        if before is not None and _is_gathering_nodes(before):
-            if event.number == EXECUTE:
-                before.note(record)
-            return
-        self.start(key, job, record).place("" if where == _ALL_NODES else where)
+        if before := self.open.get(key):
+            if before.started is None and before.disconnected is None:
+                del self.open[key]  # it holds only a message that the starter sent ahead of this run
+            if _is_gathering_nodes(before):
+                if event.number == EXECUTE:
+                    before.note(record)
+                return
+        if found := _EXECUTING.search(record.text):
+            where = found[2] or found[1]
+        else:
+            where = _text(event.attributes, "SlotName", "ExecuteHost")
+        run = self.start(key, job, record)
+        if where != _ALL_NODES:
+            run.place(where)
 
     def _remote_error(self, key: object, job: str, record: LogRecord, attributes: Attributes) -> None:
-        """Starters also send warnings and plain messages this way."""
+        """Notes a fault that the starter reports. Starters send warnings and plain messages by the same event."""
         why, code = _text(attributes, "ErrorMsg"), number(attributes.get("HoldReasonCode"))
         if attributes.get("CriticalError", True) and (fault := fault_of(why, code, held=False)):
             run = self.current(key, job, record)
@@ -115,11 +131,14 @@ class EventWitness(RunsUnderWay):
 
     def _end(self, key: object, job: str, record: LogRecord, kind: int, attributes: Attributes) -> None:
         why = _text(attributes, "HoldReason", "Message", "Reason")
-        code = number(attributes.get("HoldReasonCode" if kind == HELD else "ReasonCode"))
-        outcome = Outcome.REQUEUED if attributes.get("TerminatedAndRequeued") else _ENDS[kind]
+        code_name = "HoldReasonCode" if kind == HELD else "ReasonCode"
+        code = number(attributes.get(code_name))
+        outcome = _ENDS[kind]
+        if attributes.get("TerminatedAndRequeued"):
+            outcome = Outcome.REQUEUED
         before = self.just_ended(key, record)
         if before is not None and before.outcome is Outcome.HELD:
-            del self.closed[key]  # removing a held job is news of its own
+            del self.closed[key]  # the removal of a held job is not part of the run that the hold ended
         run = self.end(key, job, record, outcome, why, code)
         if kind == NOT_EXECUTABLE:
             run.fault, run.reason = Fault.EXEC, record.text.partition("\n")[0]
@@ -136,28 +155,34 @@ def _is_gathering_nodes(run: Run) -> bool:
 
 
 def _exit_code(attributes: Attributes, signal_name: str) -> int | None:
-    signal = number(attributes.get(signal_name))
-    return -signal if signal else number(attributes.get("ReturnValue", attributes.get("ExitCode")))
+    if signal := number(attributes.get(signal_name)):
+        return -signal
+    return number(attributes.get("ReturnValue", attributes.get("ExitCode")))
 
 
 def _run_of_ad(job: str, record: LogRecord, ad: Attributes) -> Run:
-    """An ad tells of the job's last run only."""
-    outcome = _AD_OUTCOMES.get(number(ad.get("JobStatus")) or 0, Outcome.RELEASED)
+    """The job's last run, which is the only one that its ad tells of."""
+    outcome = _AD_OUTCOMES.get(number(ad.get("JobStatus")), Outcome.RELEASED)
     run = Run(job, Witness.QUEUE, [record], outcome=outcome, owner=_text(ad, "Owner") or None)
     run.ended = number(ad.get("CompletionDate")) or number(ad.get("EnteredCurrentStatus")) or record.time
     if outcome is Outcome.HELD:
-        explain(run, outcome, _text(ad, "HoldReason"), number(ad.get("HoldReasonCode")))
+        apply_reason(run, outcome, _text(ad, "HoldReason"), number(ad.get("HoldReasonCode")))
     elif outcome is Outcome.REMOVED:
         run.reason = _text(ad, "RemoveReason")[:1000]
     elif outcome is Outcome.EXITED:
         run.started = number(ad.get("JobCurrentStartDate"))
         run.place(_text(ad, "LastRemoteHost"))
-        run.exit_code = _exit_code(ad, "ExitSignal" if ad.get("ExitBySignal") else "")
+        signal_name = "ExitSignal" if ad.get("ExitBySignal") else ""
+        run.exit_code = _exit_code(ad, signal_name)
     return run
 
 
 def _run_of_epoch(job: str, record: LogRecord, ad: Attributes) -> Run:
-    """Its JobStatus is still that of the run, and an evicted job has the signal that ended it as its own."""
+    """The run that an ad of the epoch history tells of.
+
+    Such an ad's JobStatus is still that of the run, and it has the signal of an eviction as if it were the job's own.
+    So the outcome is taken from the reasons.
+    """
     started = number(ad.get("JobCurrentStartDate"))
     run = Run(job, Witness.EPOCHS, [record], started, ended=record.time, outcome=Outcome.STOPPED)
     run.place(_text(ad, "RemoteHost"))
@@ -165,9 +190,9 @@ def _run_of_epoch(job: str, record: LogRecord, ad: Attributes) -> Run:
     if reason := _text(ad, "RemoveReason"):
         run.outcome, run.reason = Outcome.REMOVED, reason[:1000]
     elif reason := _text(ad, "HoldReason"):
-        run.outcome = explain(run, Outcome.HELD, reason, number(ad.get("HoldReasonCode")))
+        run.outcome = apply_reason(run, Outcome.HELD, reason, number(ad.get("HoldReasonCode")))
     elif (reason := _text(ad, "VacateReason")) or vacate_code:
-        run.outcome = explain(run, Outcome.EVICTED, reason, vacate_code)
+        run.outcome = apply_reason(run, Outcome.EVICTED, reason, vacate_code)
     elif not ad.get("ExitBySignal") and "ExitCode" in ad:
         run.outcome, run.exit_code = Outcome.EXITED, number(ad["ExitCode"])
     return run

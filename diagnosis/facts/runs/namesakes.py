@@ -1,7 +1,7 @@
 """Tells apart the runs of jobs that have the same id, on different schedds.
 
-A node's logs have only the id. But a slot runs one job at a time, so a run there is the job's whose submit side
-tells of that slot at that time.
+A node's logs have only the id. But a slot runs one job at a time, so a run there belongs to the job whose submit side
+names that slot at that time.
 """
 
 import math
@@ -13,17 +13,18 @@ from typing import Any, NamedTuple, TypeVar
 
 from ....model.join import parent_of
 from .attempts import QUARTER_HOUR, SLACK, Attempt, join
-from .run import Run, Witness, is_address, short_name
+from .run import Run, Witness, are_different_hosts
 
 K = TypeVar("K", bound=Hashable)
-Whose = tuple[str | None, str, str | None]  # the submit host and its schedd; or, by a node's logs alone, the owner
+# The submit host, its schedd and the owner. The owner is set only when a node's logs are all that tell jobs apart.
+Whose = tuple[str | None, str, str | None]
 
 ONE_JOB: Whose = (None, "", None)
 _NEIGHBOURS = 8  # attempts, of all jobs of the id, that may have begun between a run's two accounts
-_MOST_QUARTERS = 26 * 4  # by which two zones differ
+_MOST_QUARTERS = 26 * 4  # the most quarter-hours by which two time zones differ
 
 
-class _Span(NamedTuple):
+class _AttemptSpan(NamedTuple):
     job: Any
     attempt: Attempt
     begin: float
@@ -73,13 +74,14 @@ def share_out(known: Mapping[K, list[Run]], runs: Sequence[Run]) -> tuple[dict[K
     return jobs, [run for at, run in enumerate(runs) if at not in given]
 
 
-def _span(job: Hashable, attempt: Attempt) -> _Span:
+def _span(job: Hashable, attempt: Attempt) -> _AttemptSpan:
     begin = min(record.time for record in attempt.records)
-    return _Span(job, attempt, begin, math.inf if attempt.ended is None else attempt.ended)
+    end = math.inf if attempt.ended is None else attempt.ended
+    return _AttemptSpan(job, attempt, begin, end)
 
 
-def _fitting(run: Run, spans: Sequence[_Span], begins: Sequence[float]) -> list[tuple[float, int]]:
-    """How far from the run's start each attempt that it may be began, and its place among the spans."""
+def _fitting(run: Run, spans: Sequence[_AttemptSpan], begins: Sequence[float]) -> list[tuple[float, int]]:
+    """Returns the attempts that the run may belong to: for each, the gap between their starts and its index."""
     start = run.records[0].time
     first = max(0, bisect(begins, start) - _NEIGHBOURS)
     found = [
@@ -99,8 +101,7 @@ def _fitting(run: Run, spans: Sequence[_Span], begins: Sequence[float]) -> list[
 
 
 def _is_in_its_slot(run: Run, attempt: Attempt) -> bool:
-    """An older SchedLog names the partitionable slot. What a log does not tell is no objection."""
+    """True unless the logs name different slots or hosts. An older SchedLog names the partitionable slot."""
     if attempt.slot and run.slot and attempt.slot not in (run.slot, parent_of(run.slot)):
         return False
-    names = {short_name(host) for host in (attempt.host, run.host) if host and not is_address(host)}
-    return len(names) <= 1
+    return not are_different_hosts(attempt.host, run.host)

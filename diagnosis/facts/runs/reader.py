@@ -36,13 +36,15 @@ class RunReader:
         }
 
     def take(self, record: LogRecord, message: Message, fields: Fields) -> None:
-        """A daemon-log record that the catalogue has recognised."""
-        writer = record.kind if message.log is record.kind else _writer_of(record, message, fields)
+        """Takes a record of a daemon's log that the catalogue has recognised."""
+        writer = record.kind
+        if message.log is not writer:
+            writer = _writer_of(record, message, fields)
         if witness := self._daemons.get(writer):
             witness.take(record, message.says, fields)
 
     def last_job_on(self, host: str | None, slot: str | None) -> str | None:
-        """By the StartLog."""
+        """The job that runs in this slot or last ran there, according to the StartLog."""
         startd = self._daemons[LogKind.STARTD]
         run = startd.open.get((host, slot)) or startd.closed.get((host, slot))
         return run.job if run else None
@@ -53,15 +55,18 @@ class RunReader:
 
 
 def _writer_of(record: LogRecord, message: Message, fields: Fields) -> LogKind:
-    """For a message that any daemon may write, or that stands in a log which is not its own."""
+    """The daemon that wrote a message which any daemon may write, or which stands in another daemon's log."""
     if record.kind is LogKind.DAGMAN:
         return LogKind.OTHER  # DAGMan starts scripts in a starter's words, and its owner can write anything there
     if message.says is Says.STARTING_UP:
         return LogKind.__members__.get(fields["daemon"], LogKind.OTHER)
-    if message.log or record.kind in (LogKind.SHADOW, LogKind.STARTER):
-        return message.log or record.kind
-    # In a paste, a shadow's line is known by its prefix.
-    return LogKind.SHADOW if record.kind is LogKind.OTHER and record.job and not record.slot else LogKind.OTHER
+    if message.log:
+        return message.log
+    if record.kind in (LogKind.SHADOW, LogKind.STARTER):
+        return record.kind
+    if record.kind is LogKind.OTHER and record.job and not record.slot:
+        return LogKind.SHADOW  # in a paste, a shadow's line is known by its prefix
+    return LogKind.OTHER
 
 
 class JobHistory:
@@ -81,7 +86,7 @@ class JobHistory:
                 self._reader.take(record, *found)
 
     def runs(self) -> list[Run]:
-        """With the one under way."""
+        """Each log's accounts of the job's runs, including a run that is still under way."""
         return self._runs + [run for run in self._reader.under_way() if run.job == self.job and not run.filed]
 
     def attempts(self) -> list[Attempt]:
@@ -94,5 +99,5 @@ class JobHistory:
 
 
 def attempts_of(runs: Iterable[Run]) -> list[Attempt]:
-    """Oldest first."""
+    """The attempts in which the job really was started, oldest first."""
     return [attempt for attempt in join(runs) if attempt.is_run]

@@ -3,7 +3,7 @@
 import re
 
 from ...explain.holds import HOLDS, OUT_OF_RESOURCES
-from ...explain.vacates import FIRST_VACATE_CODE, VACATES
+from ...explain.vacates import FIRST_VACATE_CODE, VACATES, Vacate
 from .run import Ender, Fault, Outcome, Run
 
 FAULT_WORDS = (
@@ -33,7 +33,7 @@ _STARTER_AT = re.compile(r"talk to condor_starter (?:on execute machine \(|<)([\
 
 
 def was_asked_for(reason: str, hold_code: int | None = None) -> bool:
-    """Whether a person or their tool held or removed the job, and not a policy or an error."""
+    """True if a person or their tool held or removed the job, and not a policy or an error."""
     if hold_code and (hold := HOLDS.get(hold_code)):
         return hold.asked_for
     return _BY_A_PERSON.search(reason) is not None
@@ -51,12 +51,14 @@ def fault_of(reason: str, code: int | None, held: bool) -> Fault | None:
     if CREDENTIAL_WORDS.search(reason):
         return Fault.CREDENTIAL
     if hold and hold.by_policy:
-        about_memory = MEMORY_WORDS.search(reason) or (code == OUT_OF_RESOURCES and not DISK_WORDS.search(reason))
-        return Fault.MEMORY if about_memory else None
+        if MEMORY_WORDS.search(reason):
+            return Fault.MEMORY
+        if code == OUT_OF_RESOURCES and not DISK_WORDS.search(reason):
+            return Fault.MEMORY
     return None
 
 
-def explain(run: Run, outcome: Outcome, reason: str, code: int | None) -> Outcome:
+def apply_reason(run: Run, outcome: Outcome, reason: str, code: int | None) -> Outcome:
     """Notes in the run what the reason tells, and returns what the outcome really was."""
     if not reason and not code:
         return outcome
@@ -65,14 +67,21 @@ def explain(run: Run, outcome: Outcome, reason: str, code: int | None) -> Outcom
         run.place(place[1])
     elif not run.host and (place := _STARTER_AT.search(reason)):
         run.place(f"<{place[1]}:")
-    fault = None if outcome in (Outcome.REMOVED, Outcome.REQUEUED) else fault_of(reason, code, outcome is Outcome.HELD)
+    fault = None
+    if outcome not in (Outcome.REMOVED, Outcome.REQUEUED):
+        fault = fault_of(reason, code, held=outcome is Outcome.HELD)
     if fault or not run.fault or outcome is Outcome.LOST:
         run.fault, run.reason = fault, reason or run.reason
     if outcome is Outcome.HELD and code:
         run.hold_code = code
-    if outcome is not Outcome.EVICTED:
-        return outcome
-    vacate = VACATES.get(code or 0) or next((v for v in VACATES.values() if v.words and v.words in reason), None)
+    if outcome is Outcome.EVICTED:
+        return _apply_eviction_reason(run, reason, code)
+    return outcome
+
+
+def _apply_eviction_reason(run: Run, reason: str, code: int | None) -> Outcome:
+    """Notes who evicted the job, and returns the real outcome: HTCondor logs other ends as evictions too."""
+    vacate = _vacate_of(reason, code)
     if vacate and vacate.ender:
         run.ender, run.means = vacate.ender, vacate.means
     elif "lease expired" in reason:
@@ -80,6 +89,12 @@ def explain(run: Run, outcome: Outcome, reason: str, code: int | None) -> Outcom
     elif vacate:
         run.refused = vacate.refused
         return vacate.outcome
-    elif code and code < FIRST_VACATE_CODE:
-        return Outcome.FAILED if run.fault else Outcome.WITHDRAWN  # a hold's code
-    return outcome
+    elif code and code < FIRST_VACATE_CODE:  # it is a hold's code
+        return Outcome.FAILED if run.fault else Outcome.WITHDRAWN
+    return Outcome.EVICTED
+
+
+def _vacate_of(reason: str, code: int | None) -> Vacate | None:
+    if code is not None and code in VACATES:
+        return VACATES[code]
+    return next((each for each in VACATES.values() if each.words and each.words in reason), None)

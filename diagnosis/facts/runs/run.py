@@ -11,15 +11,16 @@ from ....model.endings import Ender, Fault, Outcome
 from ....model.log import ON_SUBMIT_SIDE, UNKNOWN_SCHEDD, LogRecord
 
 UNKNOWN_JOB = "?"  # a StarterLog names the job only after its input has arrived, and an excerpt may begin later
-JOB_AD = -1  # in place of an event's number: the attributes are the job's ad, from the history or the queue
-CLUSTER_GONE = -2  # likewise: the queue holds no job of this record's cluster
-EPOCH_AD = -3  # likewise: the job's ad at the end of one run
+# These three stand in place of an event's number, in records that are made from ads.
+JOB_AD = -1  # the attributes are the job's ad, from the history or the queue
+CLUSTER_GONE = -2  # the queue holds no job of this record's cluster
+EPOCH_AD = -3  # the attributes are the job's ad at the end of one run
 
 _FIRST_LINES = 4
 
 
 class Witness(IntEnum):
-    """Which log tells of a run. The lower, the more it knows of how the run ended."""
+    """The kind of log that tells of a run. A lower number knows more about how the run ended."""
 
     EVENTS = 0
     EPOCHS = 1  # the job's ad as it was at the end of each run
@@ -40,6 +41,8 @@ ENDER_NAMED = {ender.value: ender for ender in Ender}
 
 
 class Run(Struct, eq=False, gc=False):
+    """One run of a job, as far as one log has told it."""
+
     job: str
     witness: Witness
     records: list[LogRecord]  # the lines that tell it; never empty
@@ -60,10 +63,10 @@ class Run(Struct, eq=False, gc=False):
     hold_code: int | None = None
     refused: bool = False  # the startd turned it away, as it does while a slot is busy or draining
     exit_code: int | None = None  # a signal's number is negative
-    disconnected: float | None = None  # since when it has been out of contact
+    disconnected: float | None = None  # the time at which shadow and starter lost contact
     reconnected: float | None = None
     lease_ends: float | None = None
-    filed: bool = False  # for the listener's use
+    filed: bool = False  # set by a listener that has stored this run, so that it stores it once
 
     @property
     def seen_on(self) -> str | None:
@@ -72,12 +75,12 @@ class Run(Struct, eq=False, gc=False):
 
     @property
     def schedd(self) -> str:
-        """Which of that host's schedds, as `LogRecord.schedd` has it."""
+        """The schedd on that host, as in `LogRecord.schedd`."""
         return self.records[0].schedd
 
     @property
     def cluster(self) -> str:
-        """Its number, and what tells it from another schedd's cluster of that number."""
+        """A key for the job's cluster, which differs from that of another schedd's cluster of the same number."""
         return cluster_key(self.job, self.records[0])
 
     @property
@@ -85,7 +88,7 @@ class Run(Struct, eq=False, gc=False):
         return self.records[-1].time if self.ended is None else self.ended
 
     def note(self, record: LogRecord) -> None:
-        """Keeps the first lines and the latest."""
+        """Adds a line to the run's evidence, which holds the first few lines and the latest."""
         records = self.records
         if records[-1] is record:
             return
@@ -95,9 +98,17 @@ class Run(Struct, eq=False, gc=False):
             records[_FIRST_LINES:] = [record]
 
     def place(self, where: str) -> None:
+        """Takes the slot, host and address from a log's words. An address never replaces a host's name."""
         slot, host, address = read_place(where[:500])
-        self.slot, self.address, self.first_host = slot or self.slot, address or self.address, self.first_host or host
-        if host and not (self.host and is_address(host)):
+        if slot:
+            self.slot = slot
+        if address:
+            self.address = address
+        if not host:
+            return
+        if not self.first_host:
+            self.first_host = host
+        if not self.host or not is_address(host):
             self.host = host
 
 
@@ -110,11 +121,14 @@ _ADDRESS = re.compile(r"<(\[[^\]]*\]|[\d.]+):")
 @lru_cache(maxsize=1024)
 def read_place(where: str) -> tuple[str | None, str | None, str | None]:
     """The slot, the host and its address in `slot1_1@ep1 <192.0.2.1:9618?alias=ep1>`, or in any part of that."""
-    address = found[1] if (found := _ADDRESS.search(where)) else None
+    address = None
+    if bracketed := _ADDRESS.search(where):
+        address = bracketed[1]
     if named := _NAMED.search(where):
         return named[1], named[2], address
-    found = _ALIAS.search(where) or _BARE.search(where)
-    return None, found[1] if found else address, address
+    if host := _ALIAS.search(where) or _BARE.search(where):
+        return None, host[1], address
+    return None, address, address
 
 
 def is_address(host: str) -> bool:
@@ -126,16 +140,27 @@ def short_name(host: str) -> str:
     return host if is_address(host) else host.partition(".")[0].lower()
 
 
+def are_different_hosts(one: str | None, other: str | None) -> bool:
+    """True only if both are names, and they differ. An address or an unknown host may be any machine."""
+    if not one or not other:
+        return False
+    if is_address(one) or is_address(other):
+        return False
+    return short_name(one) != short_name(other)
+
+
 def cluster_of(job: str) -> str:
     return job.partition(".")[0]
 
 
 def cluster_key(job: str, record: LogRecord) -> str:
-    return f"{cluster_of(job)} {record.schedd}" if record.schedd else cluster_of(job)
+    if record.schedd:
+        return f"{cluster_of(job)} {record.schedd}"
+    return cluster_of(job)
 
 
 class Origin(NamedTuple):
-    """As much as a log tells of a job's schedd. All jobs of unknown schedds have the same."""
+    """A job's schedd, as far as a log tells. All jobs whose schedd is unknown have equal values."""
 
     host: str | None
     schedd: str
@@ -144,4 +169,6 @@ class Origin(NamedTuple):
 def origin_of(record: LogRecord) -> Origin:
     if record.kind not in ON_SUBMIT_SIDE:
         return Origin(None, "")
-    return Origin(record.host, UNKNOWN_SCHEDD if record.schedd.startswith(UNKNOWN_SCHEDD) else record.schedd)
+    if record.schedd.startswith(UNKNOWN_SCHEDD):
+        return Origin(record.host, UNKNOWN_SCHEDD)
+    return Origin(record.host, record.schedd)

@@ -16,21 +16,25 @@ _UNNAMED_SOCKET = re.compile(r"\d+_[0-9a-f]+(?:_\d+)?")
 
 
 def lasting_part(address: str) -> str:
-    """What a restart does not change of a schedd's address: `192.0.2.10 schedd2`."""
-    host, socket = _ADDRESS.search(address), _SOCKET.search(address)
-    is_named = socket is not None and not _UNNAMED_SOCKET.fullmatch(socket[1])
-    return " ".join([host[1] if host else "", socket[1] if socket and is_named else "schedd"])
+    """The part of a schedd's address that a restart does not change, such as `192.0.2.10 schedd2`."""
+    host, socket = "", "schedd"
+    if found := _ADDRESS.search(address):
+        host = found[1]
+    if (found := _SOCKET.search(address)) and not _UNNAMED_SOCKET.fullmatch(found[1]):
+        socket = found[1]
+    return f"{host} {socket}"
 
 
 class SharedEvents:
     def __init__(self) -> None:
-        self._first: Recent[tuple[str | None, str], str] = Recent(_MOST_JOBS)  # who first submitted a host's id
-        # By host, log and id: who submitted those of the jobs that began to share it, and how many have not ended.
+        # By host and job id: the first schedd that submitted a job of that id.
+        self._first: Recent[tuple[str | None, str], str] = Recent(_MOST_JOBS)
+        # By host, log and job id: the schedds whose jobs write there, and how many of those jobs have not ended.
         self._writers: Recent[tuple[str | None, str, str], tuple[set[str], int]] = Recent(_MOST_JOBS)
         self.has_mixed = False
 
     def attribute(self, record: LogRecord) -> LogRecord | None:
-        """The event, with the schedd that it is of. None while two jobs of its id write into its log."""
+        """Returns the event marked with its schedd, or None while two jobs of its id write into its log."""
         event, job = record.event, record.job
         if event is None or job is None:
             return record
