@@ -137,5 +137,7 @@ NUMBERS = {name: number for number, (name, _) in COMMANDS.items()}
 
 
 def command_meaning(number: int) -> Meaning | None:
-    known = COMMANDS.get(number)
-    return known and Meaning(f"Command {number} ({known[0]})", known[1])
+    if number not in COMMANDS:
+        return None
+    name, text = COMMANDS[number]
+    return Meaning(f"Command {number} ({name})", text)

@@ -14,8 +14,8 @@ FATAL_ERROR, LOG_FAILURE, NO_RESTART, NOT_STARTED = 4, 44, 99, 108
 class Exit(NamedTuple):
     level: Level
     meaning: str
-    outcome: Outcome = Outcome.STOPPED  # of the run, when a shadow exits so
-    reason: str = ""  # for that outcome, where no other log gives one
+    outcome: Outcome = Outcome.STOPPED  # how the job's run ended, if a shadow exits with this status
+    reason: str = ""  # the reason for that outcome, used if no other log gives one
 
 
 # fmt: off
@@ -78,29 +78,26 @@ _JOB = {
 
 
 def shadow_exit(status: int) -> Meaning:
-    level, text, *_ = SHADOW.get(status) or Exit(
-        FAULT, "not a status that shadows use; the schedd treats it as a shadow exception"
-    )
-    return Meaning(f"Shadow status {status}", text, level)
+    unknown = Exit(FAULT, "not a status that shadows use; the schedd treats it as a shadow exception")
+    found = SHADOW.get(status, unknown)
+    return Meaning(f"Shadow status {status}", found.meaning, found.level)
 
 
 def starter_exit(status: int) -> Meaning:
+    unknown = Exit(FAULT, "not a status that starters use; see its log")
     # Under a schedd, in the local universe, a starter uses the shadow's statuses.
-    level, text, *_ = (
-        STARTER.get(status) or SHADOW.get(status) or Exit(FAULT, "not a status that starters use; see its log")
-    )
-    return Meaning(f"Starter status {status}", text, level)
+    found = STARTER.get(status) or SHADOW.get(status, unknown)
+    return Meaning(f"Starter status {status}", found.meaning, found.level)
 
 
 def daemon_exit(status: int) -> Meaning:
-    level, text, *_ = DAEMON.get(status) or Exit(FAULT, "it failed; see the end of its own log")
-    return Meaning(f"Daemon status {status}", text, level)
+    found = DAEMON.get(status, Exit(FAULT, "it failed; see the end of its own log"))
+    return Meaning(f"Daemon status {status}", found.meaning, found.level)
 
 
 def job_exit(status: int) -> Meaning:
-    level, text, *_ = _JOB.get(status) or Exit(
-        NOTABLE, "the job's own program chose this; to HTCondor the job has completed"
-    )
-    if 128 < status <= 128 + 31:
-        text = f"from a shell: a command died of signal {status - 128} ({SIGNALS[status - 128][0]})"
-    return Meaning(f"Job exit code {status}", text, level)
+    found = _JOB.get(status, Exit(NOTABLE, "the job's own program chose this; to HTCondor the job has completed"))
+    text, signal = found.meaning, status - 128
+    if 1 <= signal <= 31:
+        text = f"from a shell: a command died of signal {signal} ({SIGNALS[signal][0]})"
+    return Meaning(f"Job exit code {status}", text, found.level)

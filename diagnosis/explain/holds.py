@@ -15,9 +15,9 @@ class Hold(NamedTuple):
     name: str
     meaning: str
     fault: Fault | None = None
-    asked_for: bool = False  # by a person, or as a step of the submission: nothing went wrong
-    has_errno: bool = False  # as its subcode
-    by_policy: bool = False  # a site or a user words the reason
+    asked_for: bool = False  # a person asked for it, or it is a step of the submission: nothing went wrong
+    has_errno: bool = False  # its subcode is an errno
+    by_policy: bool = False  # the reason is in a site's or a user's own words
     setting: tuple[str, str] | None = None  # the expression that fired, and the daemon that has it
 
 
@@ -113,29 +113,37 @@ _INPUT = re.compile(r"Transfer input|SHADOW (?:at \S+ )?failed to send|STARTER (
 def transfer_direction(reason: str) -> Literal["input", "output"] | None:
     if _OUTPUT.search(reason):
         return "output"
-    return "input" if _INPUT.search(reason) else None
+    if _INPUT.search(reason):
+        return "input"
+    return None
 
 
 def hold_meaning(code: int, subcode: int = 0, reason: str = "") -> Meaning:
-    """Without the `reason`, the codes of a failed transfer have two meanings."""
+    """Explains a hold's codes. A failed transfer's code has two meanings, and only `reason` tells which."""
     if code >= FIRST_VACATE_CODE:
         return vacate_meaning(code)
     if (hold := HOLDS.get(code)) is None:
         return Meaning(f"Hold code {code}", "not a code that this version of condortop knows", Level.NOTABLE)
-    name, text = _transfer_meaning(code, reason) if code in _SIDES else (hold.name, hold.meaning)
+    name, text, caveat = hold.name, hold.meaning, ""
+    if code in _SIDES:
+        name, text = _transfer_meaning(code, reason)
+        caveat = ", unless it is a plug-in's own status"
     if (code, subcode) in _SUBCODES:
         text += f"; {_SUBCODES[code, subcode]}"
     elif hold.has_errno and (error := errno_meaning(subcode)):
-        unless = ", unless it is a plug-in's own status" if code in _SIDES else ""
-        text += f"; the subcode is {error.topic}{unless}: {error.text}"
-    return Meaning(f"Hold code {code} ({name})", text, Level.NORMAL if hold.asked_for else Level.NOTABLE)
+        text += f"; the subcode is {error.topic}{caveat}: {error.text}"
+    level = Level.NORMAL if hold.asked_for else Level.NOTABLE
+    return Meaning(f"Hold code {code} ({name})", text, level)
 
 
 def _transfer_meaning(code: int, reason: str) -> tuple[str, str]:
     hold, (old_name, side) = HOLDS[code], _SIDES[code]
     if "files failure at" in reason:
         return hold.name, hold.meaning
-    if direction := transfer_direction(reason):
-        return old_name, HOLDS[OUTPUT_ERROR if direction == "output" else INPUT_ERROR].meaning
+    direction = transfer_direction(reason)
+    if direction == "output":
+        return old_name, HOLDS[OUTPUT_ERROR].meaning
+    if direction == "input":
+        return old_name, HOLDS[INPUT_ERROR].meaning
     way = "output" if code == OUTPUT_ERROR else "input"
     return f"{hold.name} or {old_name}", f"a transfer failed: of its {way}, or before HTCondor 9.12, {side}"

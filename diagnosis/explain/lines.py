@@ -39,7 +39,7 @@ def _hold(match: re.Match[str], _: LogKind) -> Meaning:
     return hold_meaning(int(match[1]), int(match[2] or 0), match.string)
 
 
-# Each with lower-case words of which a matching line must hold one: they spare most lines the pattern.
+# Each entry has lower-case hints, a pattern and a reader. The pattern is tried only on a line that holds a hint.
 _NUMBERS: tuple[tuple[tuple[str, ...], re.Pattern[str], _Read], ...] = tuple(
     (tuple(hints.split("|")), re.compile(pattern), read)
     for hints, pattern, read in list[tuple[str, str, _Read]](
@@ -72,6 +72,7 @@ _NUMBERS: tuple[tuple[tuple[str, ...], re.Pattern[str], _Read], ...] = tuple(
 )
 _EVENT = re.compile(r"(\d{3}) \(\d+\.-?\d+\.-?\d+\) ")
 _FATAL = re.compile(r'ERROR ".*" at line \d+ in file', re.DOTALL)
+_FATAL_ERROR = Meaning("Fatal error", "the daemon stops here; the file and line are in HTCondor's source", Level.FAULT)
 _CHANGE = re.compile(r"Changing (?:state|activity|state and activity): [\w/]+ -> (\w+)(?:/(\w+))?")
 _COMMAND_NAME = re.compile(r"\b[A-Z]{2,}(?:_[A-Z]+)+\b|\b(?:ALIVE|RESCHEDULE|NEGOTIATE)\b")
 _WORDINGS = tuple((wording, level, text) for each, level, text in MESSAGES for wording in each.split("|"))
@@ -97,10 +98,9 @@ FAULT_HINTS = tuple(
 
 
 def explain(text: str, kind: LogKind, raw: str = "") -> Explanation:
-    """`text` is a whole record without its prefixes; `raw` its first line as written, where an event has its number."""
+    """Explains a record. `text` is all of it without prefixes; `raw` is its first line, with an event's number."""
     text = text[:4000]
-    meanings = list(_graded_meanings(text, kind, raw))
-    level = _level(meanings, text)
+    meanings, level = _graded_meanings(text, kind, raw)
     meanings += _changes(text)
     meanings += filter(
         None, (command_meaning(NUMBERS[name]) for name in _COMMAND_NAME.findall(text) if name in NUMBERS)
@@ -113,41 +113,56 @@ def explain(text: str, kind: LogKind, raw: str = "") -> Explanation:
 
 def grade(text: str, kind: LogKind, raw: str = "") -> Level:
     """The level that `explain` would give, at less cost."""
-    text = text[:4000]
-    return _level(list(_graded_meanings(text, kind, raw)), text)
+    _, level = _graded_meanings(text[:4000], kind, raw)
+    return level
 
 
-def _graded_meanings(text: str, kind: LogKind, raw: str) -> Iterator[Meaning]:
+def _graded_meanings(text: str, kind: LogKind, raw: str) -> tuple[list[Meaning], Level]:
+    """Returns the meanings that bear on a record's level, and that level."""
+    meanings: list[Meaning] = []
     if event := _EVENT.match(raw):
-        yield event_meaning(int(event[1]))
+        meanings.append(event_meaning(int(event[1])))
     if _FATAL.search(text):
-        yield Meaning("Fatal error", "the daemon stops here; the file and line are in HTCondor's source", Level.FAULT)
+        meanings.append(_FATAL_ERROR)
+    # A known message has the level of its entry, however alarming its words are.
+    if message := message_meaning(text):
+        meanings.append(message)
+        level = message.level
+    else:
+        level = _level_by_words(text)
+    meanings += _number_meanings(text, kind)
+    return meanings, max([level, *(each.level for each in meanings)])
+
+
+def message_meaning(text: str) -> Meaning | None:
+    """The meaning of the message as a whole, if it is a known one."""
     for wording, level, said in _WORDINGS:
         if wording in text:
-            yield Meaning("“" + wording.strip(' /"') + "”", said, level)
-            break
+            return Meaning("“" + wording.strip(' /"') + "”", said, level)
+    return None
+
+
+def _number_meanings(text: str, kind: LogKind) -> Iterator[Meaning]:
     lower = text.lower()
     for hints, pattern, read in _NUMBERS:
         if any(hint in lower for hint in hints):
             yield from filter(None, (read(match, kind) for match in pattern.finditer(text)))
 
 
-def _level(meanings: list[Meaning], text: str) -> Level:
-    """A message that we know is graded by its entry, however alarming its words."""
-    if any(each.topic.startswith("“") for each in meanings):
-        return max(each.level for each in meanings)
+def _level_by_words(text: str) -> Level:
     head = text.partition("\n")[0]
-    by_words = Level.NORMAL
     if _FAULT_WORDS.search(head) and not _NONE_FAILED.search(head):
-        by_words = Level.FAULT
-    elif _WARNING_WORDS.search(head):
-        by_words = Level.NOTABLE
-    return max([by_words, *(each.level for each in meanings)])
+        return Level.FAULT
+    if _WARNING_WORDS.search(head):
+        return Level.NOTABLE
+    return Level.NORMAL
 
 
 def _changes(text: str) -> Iterator[Meaning]:
     change = _CHANGE.search(text)
-    for name in change.groups() if change else ():
+    if change is None:
+        return
+    for name in change.groups():
         if name in STATES:
             yield Meaning(f"State {name}", STATES[name])
         elif name in ACTIVITIES:

@@ -4,7 +4,8 @@ from ...model.logbook import Level
 
 NORMAL, NOTABLE, FAULT = Level
 
-# The first entry that a line holds is its meaning, so the specific come before the general. `|` parts other wordings.
+# The first entry that a line holds is its meaning, so specific entries come before general ones.
+# `|` separates several wordings of one message.
 MESSAGES: tuple[tuple[str, Level, str], ...] = (
     # Daemons
     ("STARTING UP", NORMAL, "the daemon has started; shadows and starters write this for every job"),

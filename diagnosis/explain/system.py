@@ -137,27 +137,38 @@ WINDOWS_EXCEPTIONS = {
 
 
 def signal_meaning(number: int) -> Meaning:
-    name, level, text = SIGNALS.get(number, ("", NOTABLE, "not a signal with a fixed meaning"))
-    return Meaning(f"Signal {number} ({name})" if name else f"Signal {number}", text, level)
+    if number not in SIGNALS:
+        return Meaning(f"Signal {number}", "not a signal with a fixed meaning", NOTABLE)
+    name, level, text = SIGNALS[number]
+    return Meaning(f"Signal {number} ({name})", text, level)
 
 
 def errno_meaning(number: int) -> Meaning | None:
     known = ERRORS.get(_WINSOCK.get(number, number))
-    return known and Meaning(f"errno {number} ({'WSA' * (number in _WINSOCK)}{known[0]})", known[1], NOTABLE)
+    if known is None:
+        return None
+    name, text = known
+    if number in _WINSOCK:
+        name = f"WSA{name}"
+    return Meaning(f"errno {number} ({name})", text, NOTABLE)
 
 
 def windows_exception(code: int) -> Meaning | None:
     code &= 0xFFFFFFFF  # logs also print it as a negative exit status
-    _, text = WINDOWS_EXCEPTIONS.get(code, ("", ""))
-    return Meaning(f"Windows exception {code:X}", text, FAULT) if text else None
+    if code not in WINDOWS_EXCEPTIONS:
+        return None
+    _, text = WINDOWS_EXCEPTIONS[code]
+    return Meaning(f"Windows exception {code:X}", text, FAULT)
 
 
 def windows_error(code: int) -> str:
-    return f"Windows error {code}" + (f", {WINDOWS_ERRORS[code]}" if code in WINDOWS_ERRORS else "")
+    if code in WINDOWS_ERRORS:
+        return f"Windows error {code}, {WINDOWS_ERRORS[code]}"
+    return f"Windows error {code}"
 
 
 def exception_in(status: int) -> str:
-    """What to write after an exit status that stands for a Windows exception; else nothing."""
+    """The words to add after an exit status that stands for a Windows exception, or else an empty string."""
     code = status & 0xFFFFFFFF
     if code >> 16 != 0xC000:
         return ""

@@ -13,8 +13,8 @@ class Vacate(NamedTuple):
     meaning: str
     ender: Ender | None = None
     means: str = ""  # what the ender used
-    words: str = ""  # of the reason that goes with the code, for logs that give only the reason
-    outcome: Outcome = Outcome.EVICTED  # the event of an eviction is written for other ends too
+    words: str = ""  # a phrase of the reason that goes with the code, for logs that give only the reason
+    outcome: Outcome = Outcome.EVICTED  # how the run really ended: HTCondor logs other ends as evictions too
     refused: bool = False  # the startd turned the job away
     asked_for: bool = False
 

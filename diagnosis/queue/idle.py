@@ -1,11 +1,12 @@
 """Why an idle job does not start. The queue's rows, `why` and `unmatchable-job` all ask here."""
 
 import re
+from collections.abc import Iterator
 
+from ...model.names import without_domain
 from ...model.text import counted, duration
-from ...model.waiting import Analysis, Cause, IdleJob, Negotiation, Reason
+from ...model.waiting import Account, Analysis, Cause, IdleJob, Negotiation, Reason
 from . import slots
-from .slots import user_of
 
 _SCHEDULER, _GRID, _PARALLEL, _LOCAL = 7, 9, 11, 12
 _GRACE = 10.0  # seconds from a match to a running job
@@ -14,7 +15,7 @@ _REFUSED_CONNECTION = re.compile(r"can't (find|contact|connect)|failed to connec
 
 
 def why_idle(job: IdleJob, analysis: Analysis) -> Reason:
-    """Of several causes, the one that lasts longest comes first, and the sentence tells of the others."""
+    """Returns the cause that will last longest. Its sentence also mentions any other causes."""
     if job["universe"] == _GRID:
         sentence = f"It is idle because it waits at its grid resource, {job['grid']}."
         return Reason(Cause.GRID, f"waits at {job['grid']}", sentence, "The GridmanagerLog has the details.")
@@ -27,21 +28,26 @@ def why_idle(job: IdleJob, analysis: Analysis) -> Reason:
     return first
 
 
-def _causes(job: IdleJob, analysis: Analysis) -> list[Reason | None]:
-    fit, negotiation = job["fit"], analysis["negotiation"]
-    timers = [_deferred(job, analysis["time"]), _cooling_down(job, analysis["time"])]
+def _causes(job: IdleJob, analysis: Analysis) -> Iterator[Reason | None]:
+    """Tests each possible cause, from the one that lasts longest to the one that passes soonest."""
+    fit, negotiation, now = job["fit"], analysis["negotiation"], analysis["time"]
+    timers = _deferred(job, now), _cooling_down(job, now)
     if job["universe"] in (_SCHEDULER, _LOCAL):
-        return [*timers, _not_started_here(job, analysis)]
-    return [
-        slots.unmatched(job, fit, analysis["schedd"]["flocks"]) if fit else None,
-        *timers,
-        slots.shut_out(job, fit) if fit else None,
-        _schedd_at_limit(analysis),
-        _no_negotiation(job, negotiation, analysis["time"]) if negotiation else None,
-        _concurrency_limit(job, analysis),
-        _quota(job, analysis),
-        slots.full(job, fit, negotiation) if fit else None,
-    ]
+        yield from timers
+        yield _not_started_here(job, analysis)
+        return
+    if fit:
+        yield slots.unmatched(job, fit, analysis["schedd"]["flocks"])
+    yield from timers
+    if fit:
+        yield slots.shut_out(job, fit)
+    yield _schedd_at_limit(analysis)
+    if negotiation:
+        yield _no_negotiation(job, negotiation, now)
+    yield _concurrency_limit(job, analysis)
+    yield _quota(job, analysis)
+    if fit:
+        yield slots.full(job, fit, negotiation)
 
 
 def _deferred(job: IdleJob, now: float) -> Reason | None:
@@ -100,17 +106,24 @@ def _cycle_seconds(negotiation: Negotiation) -> float:
     return negotiation["interval"] + negotiation["duration"]
 
 
-def _no_negotiation(job: IdleJob, negotiation: Negotiation, now: float) -> Reason | None:
-    """A busy negotiator does not answer either, so silence alone proves nothing."""
-    last = max(negotiation["last_cycle"] or 0, job["rejected"] or 0)
+def _seconds_allowed_without_cycle(negotiation: Negotiation) -> float:
+    """How long the last cycle may be ago. A busy negotiator does not answer either, so silence alone proves nothing."""
     silence, cycle = negotiation["silence"], _cycle_seconds(negotiation)
-    if _REFUSED_CONNECTION.search(silence):
-        allowed = 1.5 * cycle if negotiation["listed"] else 0.0
-    elif silence:
-        allowed = 3 * cycle + _GRACE + negotiation["lag"]
-    else:
-        allowed = 5 * cycle + 120 + negotiation["lag"]
-    if now - last <= allowed or not (last or silence):
+    if not silence:
+        return 5 * cycle + 120 + negotiation["lag"]
+    if not _REFUSED_CONNECTION.search(silence):
+        return 3 * cycle + _GRACE + negotiation["lag"]
+    if negotiation["listed"]:
+        return 1.5 * cycle
+    return 0.0
+
+
+def _no_negotiation(job: IdleJob, negotiation: Negotiation, now: float) -> Reason | None:
+    last = max(negotiation["last_cycle"] or 0, job["rejected"] or 0)
+    silence = negotiation["silence"]
+    if not last and not silence:
+        return None
+    if now - last <= _seconds_allowed_without_cycle(negotiation):
         return None
     if not silence:
         brief, state = "the negotiator makes no cycles", "answers, but makes no cycles"
@@ -118,65 +131,87 @@ def _no_negotiation(job: IdleJob, negotiation: Negotiation, now: float) -> Reaso
         brief, state = "the negotiator does not answer", f"does not answer ({silence})"
     else:
         brief, state = "no negotiator is running", "is not listed in the collector"
-    since = f" The last cycle that is known of was {duration(now - last)} ago." if last else ""
-    sentence = f"It is idle because there is no negotiation: the negotiator {state}.{since}"
+    sentence = f"It is idle because there is no negotiation: the negotiator {state}."
+    if last:
+        sentence += f" The last cycle that is known of was {duration(now - last)} ago."
     remedy = "Check the negotiator on the central manager, and its NegotiatorLog."
     return Reason(Cause.NO_NEGOTIATION, brief, sentence, remedy, True)
 
 
-def _last_word(job: IdleJob, analysis: Analysis) -> str:
-    """The negotiator's, if it is recent and about this wait."""
-    negotiation, when = analysis["negotiation"], job["rejected"] or 0
-    recent = 3 * _cycle_seconds(negotiation) + _GRACE if negotiation else 300
-    return job["rejection"] if when >= max(analysis["time"] - recent, job["entered"] or 0) else ""
+def _last_rejection(job: IdleJob, analysis: Analysis) -> str:
+    """Why the negotiator last rejected the job, or an empty string if that is old or from an earlier wait."""
+    recent = 300.0
+    if negotiation := analysis["negotiation"]:
+        recent = 3 * _cycle_seconds(negotiation) + _GRACE
+    earliest = max(analysis["time"] - recent, job["entered"] or 0)
+    if (job["rejected"] or 0) < earliest:
+        return ""
+    return job["rejection"]
+
+
+def _and_needs(amount: float) -> str:
+    if amount == 1:
+        return ""
+    return f", and it needs {amount:g}"
 
 
 def _concurrency_limit(job: IdleJob, analysis: Analysis) -> Reason | None:
     limits = analysis["negotiation"]["limits"] if analysis["negotiation"] else {}
-    counted_all = True
+    counted_all = bool(job["limits"])
     for name, takes in job["limits"].items():
-        used, most = (limits[name]["used"], limits[name]["most"]) if name in limits else (None, None)
-        counted_all &= used is not None and most is not None
+        limit = limits.get(name, {"used": None, "most": None})
+        used, most = limit["used"], limit["most"]
+        if used is None or most is None:
+            counted_all = False
         used = used or 0  # the negotiator does not list a limit that nobody has taken
         if most is not None and used + takes > most:
-            needs = f", and it needs {takes:g}" if takes != 1 else ""
-            use = f"{used:g} of {most:g} in use{needs}"
+            use = f"{used:g} of {most:g} in use{_and_needs(takes)}"
             sentence = f"It is idle because the concurrency limit {name} is reached: {use}."
             remedy = f"Wait for the jobs that hold it, or raise {name.upper()}_LIMIT on the central manager."
             return Reason(Cause.CONCURRENCY_LIMIT, f"limit {name}: {use}", sentence, remedy, takes > most)
-    said = _LIMIT_REACHED.match(_last_word(job, analysis))
-    if said and not (job["limits"] and counted_all):
-        name = said[1] or ", ".join(job["limits"])
-        sentence = f"It is idle because the concurrency limit {name} is reached, the negotiator says."
-        return Reason(
-            Cause.CONCURRENCY_LIMIT, f"limit {name} is reached", sentence, "`condor_userprio -l` has its use."
-        )
-    return None
+    said = _LIMIT_REACHED.match(_last_rejection(job, analysis))
+    if counted_all or not said:
+        return None
+    name = said[1] or ", ".join(job["limits"])
+    sentence = f"It is idle because the concurrency limit {name} is reached, the negotiator says."
+    return Reason(Cause.CONCURRENCY_LIMIT, f"limit {name} is reached", sentence, "`condor_userprio -l` has its use.")
 
 
 def _quota(job: IdleJob, analysis: Analysis) -> Reason | None:
     accounts = analysis["negotiation"]["accounts"] if analysis["negotiation"] else {}
-    own, said = accounts.get(job["submitter"]), _last_word(job, analysis)
-    user = user_of(job["submitter"])
-    if own and own["ceiling"] and own["used"] + job["cpus"] > own["ceiling"]:
-        use = f"{own['used']:g} of {own['ceiling']:g} in use"
-        sentence = f"It is idle because {user} has reached the ceiling that an admin set: {use}."
-        remedy = f"Raise it with `condor_userprio -setceiling {job['submitter']} N`."
-        return Reason(Cause.QUOTA, f"{user}'s ceiling: {use}", sentence, remedy)
-    group = accounts.get(own["group"]) if own else None
+    group = None
+    if own := accounts.get(job["submitter"]):
+        if reason := _ceiling(job, own):
+            return reason
+        group = accounts.get(own["group"])
+    return _group_quota(job, group, negotiator_says_so="group quota" in _last_rejection(job, analysis))
+
+
+def _ceiling(job: IdleJob, own: Account) -> Reason | None:
+    if not own["ceiling"] or own["used"] + job["cpus"] <= own["ceiling"]:
+        return None
+    user, use = without_domain(job["submitter"]), f"{own['used']:g} of {own['ceiling']:g} in use"
+    sentence = f"It is idle because {user} has reached the ceiling that an admin set: {use}."
+    remedy = f"Raise it with `condor_userprio -setceiling {job['submitter']} N`."
+    return Reason(Cause.QUOTA, f"{user}'s ceiling: {use}", sentence, remedy)
+
+
+def _group_quota(job: IdleJob, group: Account | None, negotiator_says_so: bool) -> Reason | None:
     remedy = "Raise the group's GROUP_QUOTA, or set GROUP_ACCEPT_SURPLUS for it. `condor_userprio -quotas` has all."
-    if group and group["quota"] is not None and group["name"] != "<none>":
-        is_over = group["used"] + job["cpus"] > group["quota"]
-        may_overdraw = group["takes_surplus"] or (group["quota"] and not group["used"])  # a first job may be larger
-        if is_over and (not may_overdraw or "group quota" in said):
-            use = f"{group['used']:g} of {group['quota']:.4g} in use"
-            needs = f", and it needs {job['cpus']:g}" if job["cpus"] != 1 else ""
-            sentence = f"It is idle because the group {group['name']} has reached its quota: {use}{needs}."
-            return Reason(Cause.QUOTA, f"quota of {group['name']}: {use}", sentence, remedy)
-    elif "group quota" in said:
+    if group is None or group["quota"] is None or group["name"] == "<none>":
+        if not negotiator_says_so:
+            return None
         sentence = "It is idle because its group has reached its quota, the negotiator says."
         return Reason(Cause.QUOTA, "its group's quota is reached", sentence, remedy)
-    return None
+    if group["used"] + job["cpus"] <= group["quota"]:
+        return None
+    is_first_job = bool(group["quota"]) and not group["used"]  # a group's first job may be larger than its quota
+    may_overdraw = group["takes_surplus"] or is_first_job
+    if may_overdraw and not negotiator_says_so:
+        return None
+    use = f"{group['used']:g} of {group['quota']:.4g} in use"
+    sentence = f"It is idle because the group {group['name']} has reached its quota: {use}{_and_needs(job['cpus'])}."
+    return Reason(Cause.QUOTA, f"quota of {group['name']}: {use}", sentence, remedy)
 
 
 def _awaiting_cycle(job: IdleJob, analysis: Analysis) -> Reason | None:
@@ -192,7 +227,9 @@ def _awaiting_cycle(job: IdleJob, analysis: Analysis) -> Reason | None:
     if waited > 2 * _cycle_seconds(negotiation) + _GRACE:
         return None
     due = last + negotiation["interval"] - now
-    when = f", due in {duration(due)}" if due >= 1 else ""
+    when = ""
+    if due >= 1:
+        when = f", due in {duration(due)}"
     free = counted(fit["free"]["slots"], "slot")
     sentence = f"It is idle now: {free} could run it, and it waits for the next negotiation cycle{when}."
     return Reason(Cause.NEXT_CYCLE, f"waits for the next negotiation{when}", sentence)
@@ -203,7 +240,8 @@ def _no_cause(job: IdleJob, analysis: Analysis) -> Reason:
     ruled_out = ["a deferral", "a cool-down"]
     leads: list[str] = []
     if job["universe"] in (_SCHEDULER, _LOCAL):
-        ruled_out += [] if analysis["unseen"] else ["the schedd's limits on such jobs"]
+        if not analysis["unseen"]:
+            ruled_out.append("the schedd's limits on such jobs")
     else:
         if fit:
             ruled_out.insert(0, f"the slots ({fit['free']['slots']:,} could run it now)")
@@ -212,12 +250,14 @@ def _no_cause(job: IdleJob, analysis: Analysis) -> Reason:
         if negotiation:
             ruled_out += _ruled_out_by(negotiation, job)
             leads += _leads(negotiation, job)
-    if said := _last_word(job, analysis):
+    if said := _last_rejection(job, analysis):
         leads.append(f"The negotiator last said: {said}.")
     leads += [f"Not examined: {each}." for each in analysis["unseen"]]
     sentence = " ".join([f"It is idle, and no cause was found. Ruled out: {', '.join(ruled_out)}.", *leads])
     remedy = f"See `condor_q -better-analyze {job['id']}`, the NegotiatorLog and the SchedLog."
-    brief = f"no cause found; not examined: {analysis['unseen'][0]}" if analysis["unseen"] else "no cause found"
+    brief = "no cause found"
+    if analysis["unseen"]:
+        brief += f"; not examined: {analysis['unseen'][0]}"
     return Reason(Cause.NOT_FOUND, brief, sentence, remedy)
 
 

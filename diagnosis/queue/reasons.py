@@ -18,7 +18,9 @@ def _not_examined(brief: str, why: str) -> Reason:
 class Reasons:
     def __init__(self, queue: Queue) -> None:
         analysis = queue.analysis
-        self._idle = {job["likeness"]: why_idle(job, analysis) for job in analysis["jobs"]} if analysis else {}
+        self._idle: dict[str, Reason] = {}  # by the jobs' likeness
+        if analysis:
+            self._idle = {job["likeness"]: why_idle(job, analysis) for job in analysis["jobs"]}
         if queue.analysis_failure:
             why = queue.analysis_failure
             self._otherwise = _not_examined(f"not examined: {why}", f"could not be examined: {why}")
@@ -35,10 +37,12 @@ class Reasons:
         return None
 
     def kind_of(self, job: Job) -> Hashable:
-        """Equal for jobs that wait for the same thing. It does not depend on their ids."""
+        """A key that is equal for jobs that wait for the same thing, whatever their ids."""
         if job.status is JobStatus.IDLE:
             reason = self._idle.get(job.likeness, self._otherwise)
-            return reason.cause if reason.cause in _COUNTING_DOWN and not reason.stuck else reason.brief
+            if reason.cause in _COUNTING_DOWN and not reason.stuck:
+                return reason.cause  # the time that is left differs from job to job
+            return reason.brief
         if job.status is JobStatus.HELD:
             return job.hold_code, kind_of_hold(job.hold_reason)
         return None

@@ -2,48 +2,55 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from ...model.text import counted, size
+from ...model.names import short_host, without_domain
+from ...model.text import counted, listed, size
 from ...model.waiting import Account, Cause, Clause, Fit, IdleJob, Negotiation, Places, Reason
 
 _BYTES = {"memory": 2**20, "disk": 2**10}
+# The second form is the end of the long clause for disk that HTCondor writes since version 25.
 _ENOUGH = re.compile(r"^TARGET\.(\w+) >= \w+$| <= MY\.(\w+)$")
 _NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]+)?")
-_RIVALS = 3
+_RIVALS = 3  # this many of the largest other users are named
 
 
-def user_of(submitter: str) -> str:
-    return submitter.rpartition("@")[0] or submitter
+class _BriefAndFull(NamedTuple):
+    brief: str  # for a row
+    full: str
 
 
-def _machines(places: Places, short: bool = False) -> str:
-    names = [re.sub(r"^([^\d.][^.]*)\..*", r"\1", name) if short else name for name in places["names"]]
-    shown = names[: 2 if short else None]
-    if more := places["machines"] - len(shown):
-        return f"{', '.join(shown)} and {more:,} more"
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+def _machines(places: Places) -> _BriefAndFull:
+    names, total = places["names"], places["machines"]
+    return _BriefAndFull(listed([short_host(name) for name in names], 2, total), listed(names, len(names), total))
 
 
-def _are(places: Places, short: bool = False) -> str:
-    return f"{_machines(places, short)} {'is' if places['machines'] == 1 else 'are'}"
+def _machines_are(places: Places, state: str) -> _BriefAndFull:
+    machines = _machines(places)
+    verb = "is" if places["machines"] == 1 else "are"
+    return _BriefAndFull(f"{machines.brief} {verb} {state}", f"{machines.full} {verb} {state}")
 
 
 def _amount_asked(clause: Clause) -> str | None:
-    """Where a clause only weighs one request against that resource. Since HTCondor 25 the one for disk is long."""
+    """Words such as `64G of memory` if the clause only compares one request with that resource, and else None."""
     if len(clause["asked"]) != 1:
         return None
     [(request, wanted)] = clause["asked"].items()
     resource = request.lower().removeprefix("request")
     weighs = _ENOUGH.search(clause["text"])
-    if not (weighs and (weighs[1] or weighs[2]).lower() == resource and _NUMBER.fullmatch(wanted)):
+    if weighs is None or not _NUMBER.fullmatch(wanted):
+        return None
+    if (weighs[1] or weighs[2]).lower() != resource:
         return None
     if resource in _BYTES:
         return f"{size(float(wanted) * _BYTES[resource])} of {resource}"
-    return counted(round(float(wanted)), resource[:3].upper()) if resource in ("cpus", "gpus") else None
+    if resource in ("cpus", "gpus"):
+        return counted(round(float(wanted)), resource[:3].upper())
+    return None
 
 
 def _in_brief(clause: Clause) -> str:
-    """`64G of memory`, or else the clause with the job's values in place."""
+    """The amount that a clause asks for, or else the clause itself with the job's values filled in."""
     if amount := _amount_asked(clause):
         return amount
     text = clause["text"]
@@ -57,8 +64,10 @@ def unmet_in_full(clauses: Sequence[Clause], together: bool) -> str:
     texts = [clause["text"] for clause in clauses]
     if together:
         words = f"these requirements together: {' && '.join(texts)}"
+    elif len(texts) == 1:
+        words = f"its requirement {texts[0]}"
     else:
-        words = f"its requirement{'s' * (len(texts) > 1)} {'; '.join(texts)}"
+        words = f"its requirements {'; '.join(texts)}"
     asked = {name: value for clause in clauses for name, value in clause["asked"].items()}
     offered = {name: value for clause in clauses for name, value in clause["offered"].items()}
     if asked:
@@ -75,12 +84,19 @@ def unmatched(job: IdleJob, fit: Fit, flocks: bool) -> Reason | None:
     clauses = fit["unmet"]
     if not clauses:
         return None
-    wanted = " with ".join(map(_in_brief, clauses if fit["only_together"] else clauses[:1]))
+    if fit["only_together"]:
+        wanted = " with ".join(map(_in_brief, clauses))
+        may_be_met_later = any(clause["changes"] for clause in clauses)
+    else:
+        wanted = _in_brief(clauses[0])
+        may_be_met_later = all(clause["changes"] for clause in clauses)
     in_full = unmet_in_full(clauses, fit["only_together"])
-    if all(clause["changes"] for clause in clauses) or (fit["only_together"] and any(c["changes"] for c in clauses)):
+    if may_be_met_later:
         sentence = f"It is idle because at present no slot meets {in_full}."
         return Reason(Cause.UNMET_NOW, f"for now no slot has {wanted}", sentence, "That may change by itself.")
-    brief = "its Requirements are false" if wanted == "false" else f"no slot has {wanted}"
+    brief = f"no slot has {wanted}"
+    if wanted == "false":  # the ClassAd literal
+        brief = "its Requirements are false"
     sentence = f"It is idle because no slot meets {in_full}. None would, even when empty."
     if flocks:
         return Reason(Cause.UNMET_NOW, brief, f"{sentence} It may yet flock to another pool.")
@@ -88,35 +104,54 @@ def unmatched(job: IdleJob, fit: Fit, flocks: bool) -> Reason | None:
     return Reason(Cause.UNMATCHABLE, brief, sentence, remedy, True)
 
 
-def closed(job: IdleJob, fit: Fit) -> list[Reason]:
-    """For each way in which slots that suit it are closed to it. A sentence is only the clause after `because`."""
-    found: list[Reason] = []
-    if (drained := fit["drained"])["slots"]:
-        why = "; ".join(fit["drain_reasons"])
-        brief = f"{_are(drained, short=True)} drained" + (f": {why}" if why else "")
-        remedy = f"End the drain with `condor_drain -cancel {drained['names'][0]}`, or let the job run elsewhere."
-        found.append(Reason(Cause.DRAINED, brief, f"{_are(drained)} drained" + (f" ({why})" if why else ""), remedy))
-    if (refusing := fit["refusing"])["slots"]:
-        one = refusing["machines"] == 1
-        verb = "refuses" if one else "refuse"
-        brief = f"{_machines(refusing, short=True)} {verb}: {fit['refusal']}"
-        whose = "its" if one else "their"
-        words = f"{_machines(refusing)} {verb} it by {whose} policy, {'' if one else 'such as '}{fit['refusal']}"
-        remedy = f"See `condor_q -better-analyze -reverse -machine {refusing['names'][0]} {job['id']}`."
-        found.append(Reason(Cause.REFUSED, brief, words, remedy))
-    if (offline := fit["offline"])["slots"]:
-        brief, remedy = f"{_are(offline, short=True)} offline", "Wake a machine, or see why condor_rooster does not."
-        found.append(Reason(Cause.OFFLINE, brief, f"{_are(offline)} offline", remedy))
+class _Closure(NamedTuple):
+    """One way in which slots that suit a job are closed to it."""
+
+    cause: Cause
+    brief: str
+    full: str  # can follow "because"
+    remedy: str
+
+
+def _closures(job: IdleJob, fit: Fit) -> list[_Closure]:
+    found: list[_Closure] = []
+    if fit["drained"]["slots"]:
+        found.append(_drained(fit))
+    if fit["refusing"]["slots"]:
+        found.append(_refusing(job, fit))
+    if fit["offline"]["slots"]:
+        remedy = "Wake a machine, or see why condor_rooster does not."
+        found.append(_Closure(Cause.OFFLINE, *_machines_are(fit["offline"], "offline"), remedy))
     return found
 
 
+def _drained(fit: Fit) -> _Closure:
+    brief, in_full = _machines_are(fit["drained"], "drained")
+    if why := "; ".join(fit["drain_reasons"]):
+        brief, in_full = f"{brief}: {why}", f"{in_full} ({why})"
+    remedy = f"End the drain with `condor_drain -cancel {fit['drained']['names'][0]}`, or let the job run elsewhere."
+    return _Closure(Cause.DRAINED, brief, in_full, remedy)
+
+
+def _refusing(job: IdleJob, fit: Fit) -> _Closure:
+    places, policy = fit["refusing"], fit["refusal"]
+    machines = _machines(places)
+    if places["machines"] == 1:
+        brief, in_full = f"{machines.brief} refuses: {policy}", f"{machines.full} refuses it by its policy, {policy}"
+    else:
+        brief = f"{machines.brief} refuse: {policy}"
+        in_full = f"{machines.full} refuse it by their policy, such as {policy}"
+    remedy = f"See `condor_q -better-analyze -reverse -machine {places['names'][0]} {job['id']}`."
+    return _Closure(Cause.REFUSED, brief, in_full, remedy)
+
+
 def shut_out(job: IdleJob, fit: Fit) -> Reason | None:
-    """Every slot that suits it is closed to it."""
-    ways = closed(job, fit)
+    """The reason if every slot that suits the job is drained, offline or refuses it, and else None."""
+    ways = _closures(job, fit)
     if not ways or fit["free"]["slots"] or fit["full"]["slots"]:
         return None
-    sentence = f"It is idle because {', and '.join(way.sentence for way in ways)}. No other machine suits it."
-    return ways[0]._replace(brief="; ".join(way.brief for way in ways), sentence=sentence, stuck=True)
+    sentence = f"It is idle because {', and '.join(way.full for way in ways)}. No other machine suits it."
+    return Reason(ways[0].cause, "; ".join(way.brief for way in ways), sentence, ways[0].remedy, stuck=True)
 
 
 def full(job: IdleJob, fit: Fit, negotiation: Negotiation | None) -> Reason | None:
@@ -126,36 +161,51 @@ def full(job: IdleJob, fit: Fit, negotiation: Negotiation | None) -> Reason | No
     if places["slots"] == fit["slots"]:
         brief, sentence = "pool is full", "It is idle because the pool is full."
     else:
-        brief = f"{_are(places, short=True)} full"
-        sentence = f"It is idle because the slots that could run it are in use: {_are(places)} full."
+        brief, in_full = _machines_are(places, "full")
+        sentence = f"It is idle because the slots that could run it are in use: {in_full}."
     if lacking := ", ".join(fit["short_of"]):
         brief, sentence = f"{brief} ({lacking})", f"{sentence} Too little is free of: {lacking}."
-    ways = closed(job, fit)
-    sentence += "".join(f" Also, {way.sentence}." for way in ways)
-    standing = _standing(job["submitter"], negotiation["accounts"]) if negotiation else None
-    if job["hosts"] > 1:
-        standing = f"needs {job['hosts']:,} slots at once", f"As a parallel job it needs {job['hosts']:,} at once."
-    if standing:
-        brief, sentence = f"{brief}; {standing[0]}", f"{sentence} {standing[1]}"
+    ways = _closures(job, fit)
+    sentence += "".join(f" Also, {way.full}." for way in ways)
+    if prospects := _prospects(job, negotiation):
+        brief, sentence = f"{brief}; {prospects.brief}", f"{sentence} {prospects.full}"
     brief += "".join(f"; {way.brief}" for way in ways)
     return Reason(Cause.FULL, brief, sentence, "It starts when enough is freed and its turn comes.")
 
 
-def _standing(submitter: str, accounts: dict[str, Account]) -> tuple[str, str] | None:
-    """The user's priority against those who run, briefly and in full."""
-    own = accounts.get(submitter)
-    others = [each for each in accounts.values() if each["quota"] is None and each["used"] and each is not own]
+def _prospects(job: IdleJob, negotiation: Negotiation | None) -> _BriefAndFull | None:
+    """What decides when the job's turn comes."""
+    if job["hosts"] > 1:
+        return _BriefAndFull(
+            f"needs {job['hosts']:,} slots at once", f"As a parallel job it needs {job['hosts']:,} at once."
+        )
+    if negotiation is None:
+        return None
+    return _priority_against_others(job["submitter"], negotiation["accounts"])
+
+
+def _priority_against_others(submitter: str, accounts: dict[str, Account]) -> _BriefAndFull | None:
+    own, user = accounts.get(submitter), without_domain(submitter)
+    users = [each for each in accounts.values() if each["quota"] is None]  # only groups have a quota
+    others = [each for each in users if each["used"] and each is not own]
     rivals = sorted(others, key=lambda each: -each["used"])[:_RIVALS]
-    user = user_of(submitter)
     if not rivals:
-        return (f"{user}'s own jobs run", f"All that runs is {user}'s own.") if own and own["used"] else None
-    named = ", ".join(f"{user_of(r['name'])} ({r['priority'] or 0:,.0f}, using {r['used']:,.0f})" for r in rivals)
-    if not own or own["priority"] is None:
-        brief = f"{user_of(rivals[0]['name'])} runs, at priority {rivals[0]['priority'] or 0:,.0f}"
-        return brief, f"No priority of {user} is on record. Those who run: {named}. The lower goes first."
-    uses = f" (using {own['used']:,.0f})" if own["used"] else ""
-    return (
-        f"priority {own['priority']:,.0f} vs {user_of(rivals[0]['name'])} {rivals[0]['priority'] or 0:,.0f}",
-        f"The priority of {user} is {own['priority']:,.0f}{uses}, against those who run: {named}. "
-        "The lower goes first.",
+        if own and own["used"]:
+            return _BriefAndFull(f"{user}'s own jobs run", f"All that runs is {user}'s own.")
+        return None
+    named = ", ".join(
+        f"{without_domain(each['name'])} ({_priority(each)}, using {each['used']:,.0f})" for each in rivals
     )
+    largest, its_priority = without_domain(rivals[0]["name"]), _priority(rivals[0])
+    if own is None or own["priority"] is None:
+        sentence = f"No priority of {user} is on record. Those who run: {named}. The lower goes first."
+        return _BriefAndFull(f"{largest} runs, at priority {its_priority}", sentence)
+    sentence = f"The priority of {user} is {_priority(own)}"
+    if own["used"]:
+        sentence += f" (using {own['used']:,.0f})"
+    sentence += f", against those who run: {named}. The lower goes first."
+    return _BriefAndFull(f"priority {_priority(own)} vs {largest} {its_priority}", sentence)
+
+
+def _priority(account: Account) -> str:
+    return f"{account['priority'] or 0:,.0f}"

@@ -16,13 +16,13 @@ from ..facts.bounded import Recent
 from ..logs.outlook import writer_of_log
 from . import sifting
 from .forms import STACK, Form, form_of, has_telling_word
-from .harmless import Standing, ended_normally, standing_of
+from .harmless import Harmlessness, ended_normally, harmlessness_of
 from .restarts import Restarts
 from .shapes import LONGEST, shape_of
 
 MOST_SHAPES = 1000
-MOST_JOBS = 20  # named of one spell
-_NOTICES = (events.REMOTE_ERROR, events.FACTORY_PAUSED)  # a failure only if their words say so
+MOST_JOBS = 20  # this many of a spell's jobs are remembered
+_NOTICES = (events.REMOTE_ERROR, events.FACTORY_PAUSED)  # these are failures only if their words say so
 _GRID_FAILURES = (18, 20, 26)
 # The other events of a job's bad end are judged by the rules about jobs alone.
 FAILURE_EVENTS = frozenset((events.NOT_EXECUTABLE, events.EXCEPTION, *_NOTICES, *_GRID_FAILURES))
@@ -32,7 +32,7 @@ _PAUSE = 20.0  # seconds without the line that end a spell
 _JUST_BEFORE = 5.0
 _TELLING_PART = 4 * LONGEST  # characters of a record in which its failure is looked for
 _NOT_DAEMON_LINES = (LogKind.CORE, LogKind.MAIL, LogKind.PROCESSES)
-_WHOLE_DAEMON_LOGS = (LogKind.STARTER, LogKind.SHADOW, LogKind.DAGMAN, LogKind.TOOL)  # start and end with a job
+_PER_JOB_LOGS = (LogKind.STARTER, LogKind.SHADOW, LogKind.DAGMAN, LogKind.TOOL)  # these start and end with a job
 _LANDMARK = re.compile("|".join(sifting.LANDMARKS))
 _EXIT_STATUS = re.compile(sifting.EXITS + r" (-?\d{1,10})")
 _VERBOSE_LEVEL = re.compile(r"D_(?!ALWAYS(?!:2)|ERROR|FAILURE|STATUS)")
@@ -54,11 +54,11 @@ class Spell:
     before: tuple[LogRecord, ...]  # the lines just before the first
     count: int = 0
     seconds: int = 1  # in how many different seconds it was written
-    rounds: int = 1  # the same, in steps of _PAUSE
+    rounds: int = 1  # in how many different periods of _PAUSE seconds it was written
     round_began: float = 0.0
     jobs: dict[str, None] = field(default_factory=dict[str, None])
-    exit_status: int | None = None  # with which its writer ended right after it
-    explained: bool = False  # for good: by a port scan, or live by a finding that may have cleared since
+    exit_status: int | None = None  # the status with which its writer exited right after it
+    explained: bool = False  # a port scan or a live finding explained it; this stays when the finding clears
 
     def add(self, record: LogRecord) -> None:
         self.count += 1
@@ -84,7 +84,7 @@ class Spell:
 
 class Key(NamedTuple):
     host: str | None
-    writer: str  # a daemon, or the file where that is not known
+    writer: str  # the daemon, or the file's name if the daemon is not known
     shape: str
 
 
@@ -92,12 +92,12 @@ class Key(NamedTuple):
 class Group:
     key: Key
     form: Form
-    passing: bool  # see Standing.PASSING
+    passing: bool  # harmless beside a restart, or when it does not keep on
     spells: list[Spell] = field(default_factory=list[Spell])
 
 
 @dataclass(slots=True)
-class _Log:
+class _LogState:
     recent: deque[LogRecord] = field(default_factory=lambda: deque(maxlen=2))
     failures: deque[Spell] = field(default_factory=lambda: deque(maxlen=4))  # the latest
     job: tuple[int | None, str] | None = None  # a starter's pid and its job, which its lines do not name
@@ -110,12 +110,12 @@ class Failures:
         self.groups: Recent[Key, Group] = Recent(MOST_SHAPES)
         self.forgotten = 0  # lines of the shapes for which there was no room
         self._restarts = restarts
-        self._logs: Recent[tuple[str | None, str], _Log] = Recent(4000)
+        self._logs: Recent[tuple[str | None, str], _LogState] = Recent(4000)
 
     def take(self, record: LogRecord, glance: Glance) -> None:
-        """A daemon's record, and what `glance_at` made of its text."""
+        """Takes a record of a daemon's log, with the result of `glance_at` for its text."""
         place = record.host, record.source
-        log = self._logs.get(place) or self._logs.put(place, _Log())
+        log = self._logs.get(place) or self._logs.put(place, _LogState())
         text = record.text
         is_landmark, need = glance
         if is_landmark:
@@ -126,26 +126,28 @@ class Failures:
             self._take_line(record, log)
         log.recent.append(record)
 
-    def _take_line(self, record: LogRecord, log: _Log) -> None:
+    def _take_line(self, record: LogRecord, log: _LogState) -> None:
         form, passing, shape = _judged(record.text[:_TELLING_PART], record.level)
         if not form:
             return
         if form is Form.COMPLAINT and (log.verbose or _VERBOSE_LEVEL.match(record.level)):
             return
-        if log.job and record.pid and log.job[0] == record.pid and not record.job:
-            record = structs.replace(record, job=log.job[1])
+        if log.job and not record.job:
+            starter_pid, job = log.job
+            if record.pid and record.pid == starter_pid:
+                record = structs.replace(record, job=job)
         spell = self._add(record, form, passing, shape, log.recent)
         if sifting.EXITS not in record.text:
             log.failures.append(spell)
 
     def take_event(self, record: LogRecord) -> None:
-        """One of FAILURE_EVENTS."""
+        """Takes an event whose number is in FAILURE_EVENTS."""
         line = telling_line(record)
         is_notice = record.event and record.event.number in _NOTICES
         if not is_notice or form_of(line) is Form.FAILURE:
             self._add(record, Form.FAILURE, False, shape_of(line), ())
 
-    def _take_landmark(self, record: LogRecord, log: _Log) -> None:
+    def _take_landmark(self, record: LogRecord, log: _LogState) -> None:
         text = record.text
         if begun := _JOB_BEGINS.search(text):
             log.job = record.pid, begun[1]
@@ -160,16 +162,16 @@ class Failures:
                     spell.explained = True
         elif record.kind is LogKind.DAGMAN:
             self._follow_dag(record, log)
-        elif record.kind not in _WHOLE_DAEMON_LOGS and text.startswith(("**", *sifting.STOPS)):
+        elif record.kind not in _PER_JOB_LOGS and text.startswith(("**", *sifting.STOPS)):
             self._restarts.add(record.time, is_stop=text.startswith(sifting.STOPS))
         exited = _EXIT_STATUS.search(text)
-        if exited and int(exited[1]) and standing_of(text) is None:
+        if exited and int(exited[1]) and harmlessness_of(text) is None:
             for spell in log.failures:
                 if spell.last.pid == record.pid and 0 <= record.time - spell.last.time <= _JUST_BEFORE:
                     spell.exit_status = int(exited[1])
 
-    def _follow_dag(self, record: LogRecord, log: _Log) -> None:
-        """What went wrong in a DAG that succeeded in the end, or that its owner removed, no longer matters."""
+    def _follow_dag(self, record: LogRecord, log: _LogState) -> None:
+        """Forgets the failures of a DAG that succeeded in the end, or that its owner removed."""
         if sifting.STARTS in record.text:
             log.removed = False
         elif sifting.DAG_REMOVED in record.text or record.text.endswith(f"{sifting.EXITS} 0"):
@@ -223,8 +225,9 @@ def glance_at(text: bytes) -> Glance:
     """Takes `digits_alike` of a record's first LONGEST characters, so that most lines cost one look-up."""
     line = text.partition(b"\n")[0]
     is_landmark = _LANDMARK.search(line.decode()) is not None
-    has_error_below = line != text and _ERROR_LINE.search(text.decode()) is not None
-    return is_landmark, Need.WITH_LINES_BEFORE if has_error_below else sifting.need_of(line)
+    if line != text and _ERROR_LINE.search(text.decode()):  # an error may stand below the first line
+        return is_landmark, Need.WITH_LINES_BEFORE
+    return is_landmark, sifting.need_of(line)
 
 
 @lru_cache(maxsize=1024)
@@ -232,16 +235,19 @@ def _judged(text: str, level: str) -> tuple[Form, bool, str]:
     """The form of a daemon's record, whether it may be passing, and its shape."""
     line = telling_line_of(text)
     form = form_of(line, level)
-    standing = standing_of(line) if form else None
-    if not form or standing is Standing.ROUTINE:
+    if not form:
         return Form.NONE, False, ""
-    return form, standing is Standing.PASSING, shape_of(line)
+    harmlessness = harmlessness_of(line)
+    if harmlessness is Harmlessness.ROUTINE:
+        return Form.NONE, False, ""
+    return form, harmlessness is Harmlessness.PASSING, shape_of(line)
 
 
 @lru_cache(maxsize=256)
 def _job_named_in(text: str) -> str | None:
-    named = _JOB.search(text) if "ob" in text else None
-    return named[1] if named else None
+    if "ob" in text and (named := _JOB.search(text)):  # the search for a literal is the quicker one
+        return named[1]
+    return None
 
 
 def telling_line(record: LogRecord) -> str:
@@ -249,7 +255,7 @@ def telling_line(record: LogRecord) -> str:
 
 
 def telling_line_of(text: str, is_event: bool = False) -> str:
-    """The part of a record that says what failed. Lines below the first are ads and stack frames, but for errors."""
+    """The part of a record that says what failed. Below its first line, only errors and error stacks count."""
     first, _, rest = text[:_TELLING_PART].strip().partition("\n")
     if not rest:
         return first[:LONGEST]
@@ -270,13 +276,18 @@ def _key(host: str | None, kind: LogKind, source: str, shape: str) -> Key:
 
 @lru_cache(maxsize=1024)
 def _writer_of_log(kind: LogKind, source: str) -> str:
-    """Each DAG and each event log tells its own story, and a rotated file goes with its successor."""
-    name = source if kind in (LogKind.EVENTS, LogKind.DAGMAN) else writer_of_log(kind, source)
+    """The name by which a log's failures are grouped: its daemon's, or for a DAG or an event log the file's.
+
+    A rotated file has the name of its successor.
+    """
+    name = source
+    if kind not in (LogKind.EVENTS, LogKind.DAGMAN):
+        name = writer_of_log(kind, source)
     return _ROTATED.sub("", name.rpartition("/")[2], count=1)
 
 
 def _just_before(record: LogRecord, recent: Iterable[LogRecord]) -> Iterator[LogRecord]:
-    """Of a large log the parser gives only some lines, so the record before may be far away."""
+    """The recent records that really lead up to this one. In a large log the parser skips most lines."""
     for earlier in recent:
         is_close = 0 <= record.offset - earlier.offset <= 2 * LONGEST and 0 <= record.time - earlier.time <= 60
         if is_close and earlier.pid == record.pid and earlier.kind is record.kind:
@@ -284,4 +295,6 @@ def _just_before(record: LogRecord, recent: Iterable[LogRecord]) -> Iterator[Log
 
 
 def _shortened(record: LogRecord) -> LogRecord:
-    return record if len(record.text) <= 2 * LONGEST else structs.replace(record, text=record.text[: 2 * LONGEST])
+    if len(record.text) <= 2 * LONGEST:
+        return record
+    return structs.replace(record, text=record.text[: 2 * LONGEST])

@@ -27,7 +27,7 @@ _COMPLAINT_WORDS = frozenset(
     exceeded exceeds nonexistent insecure unusable unreadable truncated incomplete incompatible exceptions
     """.split()  # noqa: SIM905
 )
-# The phrases below hold one of these, so most lines are spared the patterns.
+# Each phrase in the patterns below holds one of these words, so a line without any need not be searched.
 _HINT_WORDS = frozenset(
     """
     not no doesn't didn't isn't don't won't wasn't hasn't aren't errno timed timeout out too giving null must without
@@ -40,7 +40,7 @@ _LETTERS = bytes(byte if chr(byte) in "abcdefghijklmnopqrstuvwxyz'_" else 32 for
 STACK = re.compile(r"(?:^|[\s|:])[A-Z][A-Za-z_]{2,}:-?\d{1,5}:[A-Za-z ]")
 _STACK_HINT = re.compile(rb"[A-Z]:-?\d{1,5}:[A-Za-z ]")
 _WORD = re.compile(r"[a-z_]+(?:'t)?")
-# A count of none, or a setting whose name is such a word.
+# These use a word of failure and report none: a count of zero, or the name of a setting.
 _NO_FAILURE = re.compile(
     r"\b(?:0|no|without) (?:\w+ )?(?:errors?|failed|failures?|problems?|warnings?)\b"
     r"|\b(?:errors?|err|failed|failures?|errno)(?: code| is)? ?[=:]? ?\(?(?:0|none|false)\b(?![.:]\d)(?! or)"
@@ -69,7 +69,7 @@ _ERROR_LEVEL_BYTES = re.compile(rb"\(D_[^)]*(?:ERROR|FAILURE)|\)\|D_FAILURE")
 
 
 def has_telling_word(line: bytes) -> bool:
-    """The quick test that every failure line passes. It looks at no digit's value."""
+    """A quick test that every failure line passes. Its result does not depend on the value of any digit."""
     words = line.translate(_LETTERS).replace(b" '", b" ").replace(b"' ", b" ").split()
     if not _ANY_WORD.isdisjoint(words):
         return True
@@ -77,7 +77,7 @@ def has_telling_word(line: bytes) -> bool:
 
 
 def form_of(line: str, level: str = "") -> Form:
-    """`level` is the line's `(D_…)` tag."""
+    """Judges whether a line reads as a failure. `level` is the line's `(D_…)` tag."""
     plain = without_names(line)
     if STACK.search(plain):
         return Form.FAILURE
@@ -86,7 +86,9 @@ def form_of(line: str, level: str = "") -> Form:
     if not _FAILURE_WORDS.isdisjoint(words) or _FAILURE.search(plain):
         return Form.FAILURE
     if ended := _EXIT.search(plain):
-        return Form.FAILURE if int(ended["status"] or ended["signal"]) else Form.NONE
+        if int(ended["status"] or ended["signal"]) == 0:
+            return Form.NONE
+        return Form.FAILURE
     if _ERROR_LEVEL.search(level):
         return Form.FAILURE
     if not _COMPLAINT_WORDS.isdisjoint(words) or _COMPLAINT.search(plain):
@@ -95,5 +97,5 @@ def form_of(line: str, level: str = "") -> Form:
 
 
 def tells_of_exit(line: str) -> bool:
-    """Whether only its numbers decide if it is a failure."""
+    """True if the line reports an exit, so that only its numbers decide whether it is a failure."""
     return _EXIT.search(line.lower()) is not None

@@ -4,7 +4,7 @@ import re
 from enum import Enum
 
 
-class Standing(Enum):
+class Harmlessness(Enum):
     ROUTINE = "routine"  # harmless wherever it stands
     PASSING = "passing"  # harmless beside a restart, or when it does not keep on
 
@@ -121,7 +121,7 @@ _PASSES = re.compile("|".join(_PASSING))
 
 
 def is_routine(line: str) -> bool:
-    """Whatever its numbers are."""
+    """True if the line is harmless whatever its numbers are."""
     return _ROUTINE.search(line) is not None
 
 
@@ -129,8 +129,10 @@ def ended_normally(line: str) -> bool:
     return _ENDED_NORMALLY.search(line) is not None
 
 
-def standing_of(line: str) -> Standing | None:
-    """None for a line that is not known to be harmless."""
+def harmlessness_of(line: str) -> Harmlessness | None:
+    """Returns how harmless a line is, or None if it is not known to be harmless at all."""
     if is_routine(line) or ended_normally(line):
-        return Standing.ROUTINE
-    return Standing.PASSING if _PASSES.search(line) else None
+        return Harmlessness.ROUTINE
+    if _PASSES.search(line):
+        return Harmlessness.PASSING
+    return None

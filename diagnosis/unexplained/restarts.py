@@ -11,24 +11,23 @@ class Restarts:
     def __init__(self, limits: Mapping[str, float]) -> None:
         self._limits = limits
         self._times: list[float] = []
-        self._stops: list[float] = []  # when a daemon was told to
+        self._stops: list[float] = []  # the times at which a daemon was told to stop
 
     def add(self, time: float, is_stop: bool) -> None:
-        for times in (self._times, self._stops) if is_stop else (self._times,):
-            insort(times, time)
-            if len(times) > _KEPT:
-                del times[: _KEPT // 4]
+        _insert(self._times, time)
+        if is_stop:
+            _insert(self._stops, time)
 
     def is_shutdown(self, since: float, until: float) -> bool:
-        """Whether some daemon was just shutting down, which cuts short whatever it was doing with others."""
+        """True if some daemon was just shutting down, which cuts short whatever it was doing with others."""
         return _any_between(self._stops, until - _SHUTTING_DOWN, since + 1)
 
     def excuse(self, since: float, until: float) -> bool:
-        """Whether lines from `since` to `until` began beside a restart, and ended beside one."""
+        """True if lines from `since` to `until` began beside a restart, and ended beside one."""
         return self._is_near(since) and self._is_near(until) and until - since <= 4 * self._limits["restart"]
 
     def keeps_on(self, spells: Sequence[tuple[float, int]]) -> bool:
-        """Whether broken connections are more than a hiccup. Each spell is its start, and its number of rounds."""
+        """True if connections broke too often to be chance. Each spell is its start, and its number of rounds."""
         window, needed = self._limits["window"], self._limits["connection_count"]
         return any(
             sum(rounds for time, rounds in spells if start <= time <= start + window) >= needed for start, _ in spells
@@ -37,6 +36,12 @@ class Restarts:
     def _is_near(self, time: float) -> bool:
         reach = self._limits["restart"]
         return _any_between(self._times, time - reach, time + reach)
+
+
+def _insert(times: list[float], time: float) -> None:
+    insort(times, time)
+    if len(times) > _KEPT:
+        del times[: _KEPT // 4]
 
 
 def _any_between(times: list[float], low: float, high: float) -> bool:

@@ -3,7 +3,7 @@
 import re
 import zlib
 
-LONGEST = 600  # of a line's characters that count
+LONGEST = 600  # only this many characters of a line count
 
 _NAMES = re.compile(
     r"<[^<>\s]*>(?:#\S*)?"  # an address, or a claim id
@@ -20,7 +20,7 @@ _RUNS = re.compile(r"\*(?:[\s:,.#=/()\[\]-]*\*)+")
 
 
 def without_names(line: str) -> str:
-    """What a user can name, such as `/home/a/error.log`, must not be taken for HTCondor's words."""
+    """Masks what a user can name, so that `/home/a/error.log` is not taken for HTCondor's words."""
     return _NAMES.sub("*", line[:LONGEST])
 
 
@@ -30,5 +30,5 @@ def shape_of(line: str) -> str:
 
 
 def shape_id(shape: str) -> str:
-    """What a silence names. Users keep it in their configuration, so a shape's masks must stay as they are."""
+    """The key by which a silence names a shape. Users store it, so the masks above must stay as they are."""
     return f"{zlib.crc32(shape.encode(errors='replace')):08x}"

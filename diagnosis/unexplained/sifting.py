@@ -10,7 +10,7 @@ from .forms import Form, form_of, has_telling_word, tells_of_exit
 from .harmless import is_routine
 from .shapes import LONGEST
 
-# Lines that tell where a failure stands.
+# Landmarks: lines that are no failures, but give the context by which a failure is judged.
 STARTS = "STARTING UP"
 EXITS = "EXITING WITH STATUS"
 STOPS = ("Got SIGTERM", "Got SIGQUIT")
@@ -29,7 +29,7 @@ DEBUG_TALK = (
 LANDMARKS = (STARTS, EXITS, *STOPS, DAG_REMOVED, JOB_BEGINS, NO_COMMAND, DEBUG_LEVEL, *DEBUG_TALK)
 VERBOSE = re.compile(r"D_(?:FULLDEBUG|ALL\b|ANY|\w+:\d|SECURITY|NETWORK|DAEMONCORE|PROTOCOL|HOSTNAME|SYSCALLS|JOB)")
 
-ERROR_TAGS = (b"ERROR", b"Error: ", b"FATAL")  # that count also below a record's first line
+ERROR_TAGS = (b"ERROR", b"Error: ", b"FATAL")  # these count also below a record's first line
 
 _DEBUG_LEVEL = DEBUG_LEVEL.encode()
 _DAEMON_EXITS = re.compile(rb"\(condor_(?!SHADOW|STARTER|DAGMAN)\w+\) (?:pid \d+ )?EXITING")
@@ -37,14 +37,16 @@ _NO_ZEROS = bytes.maketrans(b"0", b"1")
 
 
 def landmarks(kind: LogKind) -> tuple[str, ...]:
-    """Those that a log of this kind needs. Starters and shadows start and end with every job."""
+    """The landmarks that a log of this kind needs. A starter's or shadow's start and end are routine, so are none."""
     if kind is LogKind.STARTER:
         return JOB_BEGINS, NO_COMMAND, *DEBUG_TALK
-    return (NO_COMMAND, *DEBUG_TALK) if kind is LogKind.SHADOW else LANDMARKS
+    if kind is LogKind.SHADOW:
+        return NO_COMMAND, *DEBUG_TALK
+    return LANDMARKS
 
 
 def need_of(line: bytes, is_first: bool = True) -> Need:
-    """For a whole line with its prefixes. The answer holds for every line that differs from it only in digits."""
+    """What the parser must keep for a line, given with its prefixes. Lines that differ only in digits need the same."""
     if not is_first:
         return Need.LINE if line.lstrip().startswith(ERROR_TAGS) else Need.NONE
     line = line[:LONGEST]
@@ -59,4 +61,6 @@ def need_of(line: bytes, is_first: bool = True) -> Need:
         return Need.NONE
     if tells_of_exit(text):  # every job has several, and nearly all are normal
         return Need.LINE
-    return Need.NONE if form_of(text, level=text) is Form.NONE else Need.WITH_LINES_BEFORE
+    if form_of(text, level=text) is Form.NONE:
+        return Need.NONE
+    return Need.WITH_LINES_BEFORE
