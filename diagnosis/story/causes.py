@@ -15,12 +15,14 @@ _WITHOUT_REASON = {
 
 
 def cause_of(attempt: Attempt) -> str | None:
-    """None when the logs do not tell."""
+    """The cause of the attempt's end in words, or None if the logs do not tell."""
     reason = " ".join(attempt.reason.split())
     if attempt.outcome is Outcome.RUNNING:
         if any(run.disconnected for run in attempt.runs):
             return f"out of contact: {reason}"
-        return f"it has met an error: {reason}" if attempt.fault else None
+        if attempt.fault:
+            return f"it has met an error: {reason}"
+        return None
     if attempt.ender:
         return who_ended(attempt.ender, attempt.means, attempt.host)
     if attempt.outcome is Outcome.EXITED and attempt.exit_code is not None:
@@ -38,16 +40,19 @@ def exit_words(code: int) -> str:
 
 
 def kept_its_work(attempt: Attempt) -> bool:
-    checkpointed = any(record.event and record.event.attributes.get("Checkpointed") for record in attempt.records)
-    retried = attempt.exit_code and "OnExitRemove" in attempt.reason
-    return checkpointed or (attempt.outcome in (Outcome.EXITED, Outcome.REQUEUED, Outcome.RUNNING) and not retried)
+    """True unless the attempt's run time was wasted."""
+    if any(record.event and record.event.attributes.get("Checkpointed") for record in attempt.records):
+        return True
+    if attempt.exit_code and "OnExitRemove" in attempt.reason:
+        return False  # it failed, and its policy retries it
+    return attempt.outcome in (Outcome.EXITED, Outcome.REQUEUED, Outcome.RUNNING)
 
 
-def hold_codes(attempt: Attempt) -> tuple[int | None, int]:
+def _hold_code_in_events(attempt: Attempt) -> int | None:
     for record in attempt.records:
         if record.event and (code := number(record.event.attributes.get("HoldReasonCode"))):
-            return code, number(record.event.attributes.get("HoldReasonSubCode")) or 0
-    return None, 0
+            return code
+    return None
 
 
 def setting_of_hold(code: int | None, host: str | None) -> Setting | None:
@@ -55,14 +60,18 @@ def setting_of_hold(code: int | None, host: str | None) -> Setting | None:
     if hold is None or hold.setting is None:
         return None
     name, daemon = hold.setting
-    return Setting(name, daemon, host if daemon == "STARTD" else None)
+    if daemon == "STARTD":
+        return Setting(name, daemon, host)
+    return Setting(name, daemon)
 
 
 def setting_behind(attempt: Attempt) -> Setting | None:
     if attempt.outcome is Outcome.HELD:
-        return setting_of_hold(hold_codes(attempt)[0], attempt.host)
+        return setting_of_hold(_hold_code_in_events(attempt), attempt.host)
     if attempt.ender in (Ender.POLICY, Ender.RANK):
         return Setting(attempt.means, "STARTD", attempt.host)
     if attempt.ender is Ender.PRIORITY:
         return Setting(attempt.means, "NEGOTIATOR")
-    return Setting(attempt.means, "SCHEDD") if attempt.ender is Ender.JOB_POLICY else None
+    if attempt.ender is Ender.JOB_POLICY:
+        return Setting(attempt.means, "SCHEDD")
+    return None

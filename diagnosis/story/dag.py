@@ -11,7 +11,7 @@ from .answer import Answer
 _STDERR_LINES = 3
 
 
-class NodeEnd(NamedTuple):
+class NodeRemains(NamedTuple):
     """What the submit host has of a failed node's job."""
 
     stderr: str  # the file; empty if the job names none
@@ -20,32 +20,41 @@ class NodeEnd(NamedTuple):
 
 
 def failed_jobs(run: DagRun) -> dict[str, str]:
-    """The nodes' names, by the ids of their jobs that failed."""
-    nodes = failed_nodes(run) if run.has_failed else []
-    return {node.job: node.name for node in nodes if node.job and not (node.script or node.tries)}
+    """The names of the nodes whose jobs failed, by job id."""
+    if not run.has_failed:
+        return {}
+    return {node.job: node.name for node in failed_nodes(run) if node.job and not (node.script or node.tries)}
 
 
 def dag_lines(run: DagRun) -> list[LogRecord]:
-    return telling_lines(run) if run.has_failed else [run.last]
+    if run.has_failed:
+        return telling_lines(run)
+    return [run.last]
 
 
-def dag_answer(job: str, run: DagRun, ends: dict[str, NodeEnd]) -> Answer:
+def _state_of_unfailed(run: DagRun) -> str:
+    if run.stopped and run.rescue:
+        return f"was removed or halted; the rescue file is {run.rescue}"
+    if run.stopped:
+        return "was removed or halted"
+    if run.status == 0:
+        return "has succeeded"
+    return "is at work, and no node has failed for good"
+
+
+def dag_answer(job: str, run: DagRun, ends: dict[str, NodeRemains]) -> Answer:
     if not run.has_failed:
-        if run.stopped:
-            state = "which was removed or halted" + (f"; the rescue file is {run.rescue}" if run.rescue else "")
-        else:
-            state = "which has succeeded" if run.status == 0 else "which is at work, and no node has failed for good"
-        return Answer(f"Job {job} is the DAGMan of {run.name}, {state}.")
+        return Answer(f"Job {job} is the DAGMan of {run.name}, which {_state_of_unfailed(run)}.")
     sentences, advice = [what_happened(run)], remedy(run)
     for index, (node_job, name) in enumerate(failed_jobs(run).items()):
         if end := ends.get(node_job):
-            sentences.append(_told(name, end))
+            sentences.append(_node_sentence(name, end))
             if index == 0 and end.stderr:
                 advice = remedy(run, end.stderr)
-    return Answer(" ".join(sentences), advice, stuck=True)
+    return Answer(" ".join(sentences), advice)
 
 
-def _told(name: str, end: NodeEnd) -> str:
+def _node_sentence(name: str, end: NodeRemains) -> str:
     if end.remove_reason:
         return f"Node {name} was removed: {brief(end.remove_reason)}."
     if not end.stderr:

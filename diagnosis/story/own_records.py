@@ -17,8 +17,8 @@ class Namesakes:
     def __init__(self, job: str) -> None:
         self._job = job
         self._named = re.compile(rf"\b[Jj]ob {re.escape(job)}(?!\.?\d)")
-        self.logged: dict[Origin, str] = {}  # each with the name of a log
-        self.submitted: dict[str, str] = {}  # by their addresses in event logs, likewise
+        self.logged: dict[Origin, str] = {}  # the schedds whose daemon logs name the job, each with one such log
+        self.submitted: dict[str, str] = {}  # the schedds' addresses in its submit events, each with the log
 
     def feed(self, records: Iterable[LogRecord]) -> None:
         for record in records:
@@ -33,16 +33,17 @@ class Namesakes:
 
 
 class OwnRecords:
-    """By default, all of them."""
+    """Picks the records that are about this job. Until it is told of the job's schedd, it keeps nearly all."""
 
     def __init__(self, origin: Origin | None = None, has_namesakes: bool = False) -> None:
-        self.origin = origin  # of the job's own
+        self.origin = origin  # the job's schedd
         self.has_namesakes = has_namesakes
-        self.address: str | None = None  # its schedd's, which the negotiator logs
-        self.submitted: float | None = None  # when, if the ad is known. Event logs are then the job's own
+        self.address: str | None = None  # that schedd's address, by which the negotiator logs it
+        # The time of submission, if the job's ad is known. The event logs were then found through that ad.
+        self.submitted: float | None = None
         self.left_out: set[str] = set()  # logs that have lines which may be of either job
         self._events = SharedEvents()
-        self._in_event_logs: str | None = None  # its `schedd` there
+        self._in_event_logs: str | None = None  # the `LogRecord.schedd` of the job's own events
 
     def pick(self, records: Iterable[LogRecord], job: str) -> list[LogRecord]:
         picked: list[LogRecord] = []
@@ -58,7 +59,7 @@ class OwnRecords:
         return picked
 
     def _is_own_event(self, record: LogRecord) -> bool:
-        if record.event and record.event.number < 0:  # made of its ad
+        if record.event and record.event.number < 0:  # the record was made from the job's own ad
             return True
         attributed = self._events.attribute(record)
         if attributed is None:
@@ -78,9 +79,11 @@ class OwnRecords:
             return True
         if not record.schedd.startswith(UNKNOWN_SCHEDD) and record.host == self.origin.host:
             return record.schedd == self.origin.schedd
-        if self.has_namesakes and record.job == job and record.host in (None, self.origin.host):
+        if not self.has_namesakes:
+            return True
+        if record.job == job and record.host in (None, self.origin.host):
             self.left_out.add(record.source)
-        return not self.has_namesakes
+        return False
 
     def _is_own_match(self, record: LogRecord) -> bool:
         found = _NEGOTIATED.match(record.text)

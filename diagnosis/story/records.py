@@ -10,7 +10,9 @@ from ...model.commands import aimed_at
 from ...model.events import ABORTED, CLUSTER_SUBMITTED, HELD
 from ...model.finding import BlindSpot
 from ...model.job_key import JobKey
-from ...model.log import LogKind, LogRecord
+from ...model.job_status import JobStatus
+from ...model.log import JobEvent, LogKind, LogRecord
+from ...model.names import host_of
 from ...model.problem import Problem
 from ...model.story import Quote, Setting, Story, Try
 from ...model.text import counted, printable
@@ -20,21 +22,30 @@ from ..explain.vacates import VACATES
 from ..facts.dags import DagReader, DagRun
 from ..facts.runs.attempts import SLACK, Attempt
 from ..facts.runs.reader import JobHistory, attempts_of
-from ..facts.runs.run import Ender, Outcome, Run, cluster_of
+from ..facts.runs.run import Ender, Fault, Outcome, Run, cluster_of
 from ..facts.runs.witness import number
 from ..logs.jobs.faults import describe_fault
 from ..messages.catalogue import recognise
 from . import causes, verdict
-from .answer import Answer
-from .dag import NodeEnd, dag_answer, dag_lines
+from .answer import Situation
+from .dag import NodeRemains, dag_answer, dag_lines
 from .factory import unmade_answer
+from .job_lines import JobLines
 from .own_records import OwnRecords
 from .own_runs import foreign_runs
-from .thread import Thread
 from .timeline import timeline
-from .waiting import held_answer, idle_answer
+from .waiting import held_situation, idle_situation
 
-_STATUS = {1: "idle", 2: "running", 3: "removed", 4: "completed", 5: "held", 6: "sending output", 7: "suspended"}
+_STATUS_WORDS = {
+    JobStatus.IDLE: "idle",
+    JobStatus.RUNNING: "running",
+    JobStatus.REMOVED: "removed",
+    JobStatus.COMPLETED: "completed",
+    JobStatus.HELD: "held",
+    JobStatus.TRANSFERRING: "sending output",
+    JobStatus.SUSPENDED: "suspended",
+}
+_NOT_RUNNING = (JobStatus.IDLE, JobStatus.HELD, JobStatus.REMOVED, JobStatus.COMPLETED)
 _VACATE_COUNT = re.compile(r"(\w+) = (\d{1,9})")
 
 
@@ -46,31 +57,41 @@ def job_id(text: str) -> str:
     return f"{int(found[1])}.{int(found[2] or 0)}"
 
 
+def _removed(reason: str, last: Attempt | None) -> Situation | None:
+    if last and last.outcome is Outcome.REMOVED:
+        return None  # the attempt tells of the removal
+    if reason:
+        return Situation(f"was removed: {reason.rstrip('.')}.")
+    return Situation("was removed.")
+
+
 class JobRecords:
     def __init__(self, job: str, own: OwnRecords | None = None) -> None:
         self.job = job
         self.own = own or OwnRecords()
         self.schedd: str | None = None
         self.needs_name = False  # the id alone may mean another job
-        self.pool: str | None = None  # if it is not this machine's
+        self.pool: str | None = None  # the job's pool, if that is not this machine's
         self.ad: Mapping[str, object] = {}  # by lower-case name
         self.waiting: Analysis | None = None
-        self.analysis = ""  # from an older recording
         self.factory: Mapping[str, object] | None = None  # its cluster's ad, if that has yet to make it
-        self.node_ends: dict[str, NodeEnd] = {}  # of a DAG's failed nodes, by job
+        self.node_ends: dict[str, NodeRemains] = {}  # what is left of a DAG's failed nodes, by job id
         self.quotes: list[Quote] = []
         self.blind_spots: list[BlindSpot] = []
         self.now = 0.0
         self._history = JobHistory(job)
-        self._thread = Thread(job)
+        self._lines = JobLines(job)
         self._dags = DagReader(job)
-        self.interest = self._thread.interest
+        self.interest = self._lines.interest
 
     def feed(self, records: Sequence[LogRecord], since: float = 0.0) -> None:
-        """In order within each file. Those before `since` only help to tell the job's own from its namesakes'."""
+        """Takes records, which must be in order within each file.
+
+        Those before `since` are not part of the story. They only help to tell this job from others of its id.
+        """
         records = [each for each in self.own.pick(records, self.job) if each.time >= since]
         self._history.feed(records)
-        self._thread.feed(records)
+        self._lines.feed(records)
         for record in records:
             if record.event and record.event.number == CLUSTER_SUBMITTED:
                 if self.factory is None and str(record.event.attributes.get("Cluster")) == cluster_of(self.job):
@@ -82,8 +103,10 @@ class JobRecords:
     def attempts(self) -> list[Attempt]:
         foreign = set(self._foreign_runs())
         attempts = attempts_of(run for run in self._history.runs() if run not in foreign)
-        known = [each for each in attempts if not each.runs[0].witness.on_execute_side]
-        return known if self.ad and known else attempts
+        known_to_submit_side = [each for each in attempts if not each.runs[0].witness.on_execute_side]
+        if self.ad and known_to_submit_side:
+            return known_to_submit_side
+        return attempts
 
     def _foreign_runs(self) -> list[Run]:
         return foreign_runs(self._history.runs(), self.ad, self.own.has_namesakes)
@@ -91,17 +114,18 @@ class JobRecords:
     def settings(self) -> list[Setting]:
         """The expressions worth quoting, the latest first."""
         held = causes.setting_of_hold(number(self.ad.get("holdreasoncode")), self.last_host)
-        found = [held, *map(causes.setting_behind, reversed(self.attempts()))]
-        return list(dict.fromkeys(each for each in found if each and (each.host or each.daemon != "STARTD")))
+        found = filter(None, [held, *map(causes.setting_behind, reversed(self.attempts()))])
+        # A startd's setting can be looked up only if its host is known.
+        return list(dict.fromkeys(each for each in found if each.host or each.daemon != "STARTD"))
 
     @property
     def dag(self) -> DagRun | None:
-        """If the job is a DAGMan."""
+        """The job's last run as a DAGMan, or None if it is no DAGMan."""
         return self._dags.of_job
 
     @property
     def last_host(self) -> str | None:
-        return (self._text("remotehost") or self._text("lastremotehost")).rpartition("@")[2] or None
+        return host_of(self._text("remotehost") or self._text("lastremotehost")) or None
 
     def story(self) -> Story:
         """Raises Problem when nothing at all is known of the job."""
@@ -119,33 +143,18 @@ class JobRecords:
 
     def _story(self) -> Story:
         attempts = self.attempts()
-        records = self._thread.records(attempts, self._foreign_runs())
+        records = self._lines.records(attempts, self._foreign_runs())
         if self.dag:
             return self._dag_story(self.dag, records)
         if not (attempts or records or self.ad):
-            if self.factory is not None:
-                unmade = unmade_answer(self.job, self.factory)
-                return Story(
-                    self._key, "not made yet", (unmade.sentence,), unmade.remedy, blind_spots=(*self.blind_spots,)
-                )
-            unseen = "".join(f"; {spot.what}: {spot.why}" for spot in self.blind_spots)
-            cure = next((spot.cure for spot in self.blind_spots if spot.cure), "Check the id, and the submit host.")
-            raise Problem(f"Nothing is known of job {self.job}{unseen}", cure)
+            return self._unmade_story()
         tries = [self._try(each, each is attempts[-1]) for each in attempts]
-        present = self._present(records, attempts)
-        told_already = present and present.stuck and [each.outcome for each in attempts] == [Outcome.HELD]
-        past = [] if told_already else [*verdict.sentences(self.job, tries), *self._counted_evictions(attempts)]
-        first = bool(present and (present.stuck or not past))
-        sentences = past
-        if present:
-            named = present.sentence.replace("It ", f"Job {self.job} ", 1)
-            sentences = [named, *past] if first else [*past, present.sentence]
-        status = self._status
+        sentences, remedy = self._verdict(self._situation(records, attempts), attempts, tries)
         return Story(
             job=self._key,
-            status=f"{status}, owned by {self._text('owner')}" if status else "",
+            status=self._status_line,
             verdict=tuple(sentences),
-            remedy=present.remedy if present and first else verdict.remedy(self.job, attempts),
+            remedy=remedy,
             quotes=tuple(self.quotes),
             attempts=tuple(tries),
             timeline=timeline(records, attempts),
@@ -153,15 +162,37 @@ class JobRecords:
             zoned=any(record.zoned for record in records) or not records,
         )
 
+    def _verdict(
+        self, now: Situation | None, attempts: Sequence[Attempt], tries: Sequence[Try]
+    ) -> tuple[list[str], str]:
+        """Returns the sentences and the remedy. The present comes first if the job is stuck, and else the past."""
+        past = [*verdict.sentences(self.job, tries), *self._counted_evictions(attempts)]
+        if now is None:
+            return past, verdict.remedy(self.job, attempts)
+        if past and not now.stuck:
+            return [*past, now.said_of("It").sentence], verdict.remedy(self.job, attempts)
+        if now.stuck and [each.outcome for each in attempts] == [Outcome.HELD]:
+            past = []  # it would only tell of the same hold again
+        return [now.said_of(f"Job {self.job}").sentence, *past], now.remedy
+
+    def _unmade_story(self) -> Story:
+        """The story of a job that has no ad and no lines. Raises Problem unless its cluster makes its jobs late."""
+        if self.factory is None:
+            unseen = "".join(f"; {spot.what}: {spot.why}" for spot in self.blind_spots)
+            cure = next((spot.cure for spot in self.blind_spots if spot.cure), "Check the id, and the submit host.")
+            raise Problem(f"Nothing is known of job {self.job}{unseen}", cure)
+        answer = unmade_answer(self.job, self.factory)
+        return Story(self._key, "not made yet", (answer.sentence,), answer.remedy, blind_spots=tuple(self.blind_spots))
+
     def _dag_story(self, dag: DagRun, records: Sequence[LogRecord]) -> Story:
-        """DAGMan runs on the submit host and exits with 1 whatever failed, so its own run says nothing."""
+        """The story of a DAGMan, without its own runs: it exits with 1 whatever has failed, so they say nothing."""
         answers = [dag_answer(self.job, dag, self.node_ends)]
-        if self._status in ("held", "idle") and (present := self._present(records, [])):
-            answers.insert(0, present)
+        if self._status in (JobStatus.HELD, JobStatus.IDLE) and (now := self._situation(records, [])):
+            answers.insert(0, now.said_of("It"))
         lines = {id(record): record for record in (*records, *dag_lines(dag))}
         return Story(
             job=self._key,
-            status=f"{self._status}, owned by {self._text('owner')}" if self._status else "",
+            status=self._status_line,
             verdict=tuple(answer.sentence for answer in answers),
             remedy=answers[0].remedy,
             timeline=timeline(list(lines.values()), []),
@@ -170,7 +201,7 @@ class JobRecords:
         )
 
     def _counted_evictions(self, attempts: Sequence[Attempt]) -> list[str]:
-        """In HTCondor 25 the job's ad counts them by reason, also those that no log holds any more."""
+        """A sentence on the evictions that HTCondor 25 counts in the job's ad, if the logs explain fewer."""
         counts = {name: int(count) for name, count in _VACATE_COUNT.findall(self._text("numvacatesbyreason"))}
         explained = [each for each in attempts if each.reason or each.ender not in (None, Ender.SUBMIT_SIDE)]
         if sum(counts.values()) <= len(explained):
@@ -183,61 +214,98 @@ class JobRecords:
         value = self.ad.get(name)
         return value if isinstance(value, str) else ""
 
-    def _try(self, attempt: Attempt, last: bool) -> Try:
-        if attempt.outcome is Outcome.RUNNING and (not last or self._has_left(attempt)):
-            attempt = structs.replace(attempt, outcome=Outcome.STOPPED)  # its end is in no log that was read
-        end = self.now if attempt.outcome is Outcome.RUNNING else attempt.ended
-        seconds = None if attempt.started is None or end is None else max(0.0, end - attempt.started)
-        wasted = not causes.kept_its_work(attempt) and not (last and attempt.outcome is Outcome.STOPPED)
+    def _try(self, attempt: Attempt, is_last: bool) -> Try:
+        end = attempt.ended
+        if attempt.outcome is Outcome.RUNNING:
+            if is_last and not self._has_left(attempt):
+                end = self.now
+            else:
+                attempt = structs.replace(attempt, outcome=Outcome.STOPPED)  # its end is in no log that was read
+        seconds = None
+        if attempt.started is not None and end is not None:
+            seconds = max(0.0, end - attempt.started)
+        may_have_finished = is_last and attempt.outcome is Outcome.STOPPED
+        wasted = not (may_have_finished or causes.kept_its_work(attempt))
         outcome, cause = attempt.outcome.value, causes.cause_of(attempt)
         return Try(attempt.host, attempt.slot, attempt.started, attempt.ended, seconds, outcome, cause, wasted)
 
     def _held_anew(self, attempt: Attempt) -> bool:
-        """It was released after that run, and held again without another."""
+        """True if the job was released after that attempt, and held again without another run."""
         return abs((number(self.ad.get("enteredcurrentstatus")) or attempt.time) - attempt.time) > SLACK
 
     def _has_left(self, attempt: Attempt) -> bool:
+        """True if the job's ad shows that this attempt is over."""
         changed = number(self.ad.get("enteredcurrentstatus")) or 0
-        return self._status in ("idle", "held", "removed", "completed") and changed > attempt.time
+        return self._status in _NOT_RUNNING and changed > attempt.time
 
     @property
-    def _status(self) -> str:
-        return _STATUS.get(number(self.ad.get("jobstatus")) or 0, "")
+    def _status(self) -> JobStatus | None:
+        """The status in the job's ad, or None if there is no ad or a story has no word for that status."""
+        code = number(self.ad.get("jobstatus"))
+        return next((status for status in _STATUS_WORDS if status == code), None)
 
-    def _present(self, records: Sequence[LogRecord], attempts: Sequence[Attempt]) -> Answer | None:
-        """Where the job stands now, unless its last run says it all."""
-        status = self._status
-        last_outcome = attempts[-1].outcome if attempts else None
-        events = [record.event for record in records if record.event]
-        event = events[-1] if events and not status else None
-        # Without the queue or an event log, the last word of any other log stands.
-        held = status == "held" or (event.number == HELD if event else not status and last_outcome is Outcome.HELD)
-        if held and last_outcome is Outcome.HELD and attempts[-1].fault and not self._held_anew(attempts[-1]):
-            what, remedy = describe_fault(attempts[-1], self.job)
-            remedy += f" Then `condor_release {self.job}`."
-            return Answer(f"It {what}" if what.startswith("was held") else f"It is held: it {what}", remedy, True)
-        if status == "held":
-            codes = number(self.ad.get("holdreasoncode")), number(self.ad.get("holdreasonsubcode")) or 0
-            return held_answer(self.job, self._text("holdreason"), *codes)
-        if event and event.number == HELD:
-            told = event.attributes
-            codes = number(told.get("HoldReasonCode")), number(told.get("HoldReasonSubCode")) or 0
-            return held_answer(self.job, str(told.get("HoldReason", "")), *codes)
-        if status == "idle":
-            return idle_answer(self.job, self.waiting, self.analysis, self._text("lastrejmatchreason"))
-        if (status == "removed" or (event and event.number == ABORTED)) and last_outcome is not Outcome.REMOVED:
-            reason = str(event.attributes.get("Reason", "")) if event else self._text("removereason")
-            return Answer(f"It was removed{': ' if reason else ''}{reason.rstrip('.')}.")
-        if attempts:
+    @property
+    def _status_line(self) -> str:
+        if self._status is None:
+            return ""
+        return f"{_STATUS_WORDS[self._status]}, owned by {self._text('owner')}"
+
+    def _situation(self, records: Sequence[LogRecord], attempts: Sequence[Attempt]) -> Situation | None:
+        """Returns where the job stands now, or None if its last attempt says it all.
+
+        The job's ad decides. Without one its last event does, and without that the last word of any other log.
+        """
+        last = attempts[-1] if attempts else None
+        if status := self._status:
+            return self._situation_by_ad(status, last)
+        if events := [record.event for record in records if record.event]:
+            return self._situation_by_event(events[-1], last)
+        if last:
+            return self._held_for_fault(last)
+        return self._never_ran()
+
+    def _situation_by_ad(self, status: JobStatus, last: Attempt | None) -> Situation | None:
+        if status is JobStatus.HELD:
+            code, subcode = number(self.ad.get("holdreasoncode")), number(self.ad.get("holdreasonsubcode")) or 0
+            return self._held_for_fault(last) or held_situation(self.job, self._text("holdreason"), code, subcode)
+        if status is JobStatus.IDLE:
+            return idle_situation(self.job, self.waiting)
+        if status is JobStatus.REMOVED:
+            return _removed(self._text("removereason"), last)
+        if last:
             return None
-        if status == "completed" and (code := number(self.ad.get("exitcode"))) is not None:
-            return Answer(f"It has completed, with {causes.exit_words(code)}.")
-        if status:
-            return Answer(f"It is {status}, and no log that was read tells of its runs.")
-        analyse = (
+        if status is JobStatus.COMPLETED and (code := number(self.ad.get("exitcode"))) is not None:
+            return Situation(f"has completed, with {causes.exit_words(code)}.")
+        return Situation(f"is {_STATUS_WORDS[status]}, and no log that was read tells of its runs.")
+
+    def _situation_by_event(self, event: JobEvent, last: Attempt | None) -> Situation | None:
+        attributes = event.attributes
+        if event.number == HELD:
+            reason = str(attributes.get("HoldReason", ""))
+            code, subcode = number(attributes.get("HoldReasonCode")), number(attributes.get("HoldReasonSubCode")) or 0
+            return self._held_for_fault(last) or held_situation(self.job, reason, code, subcode)
+        if event.number == ABORTED:
+            return _removed(str(attributes.get("Reason", "")), last)
+        if last:
+            return None
+        return self._never_ran()
+
+    def _held_for_fault(self, last: Attempt | None) -> Situation | None:
+        """Describes the fault for which the last attempt was held, if that is the hold that the job is in."""
+        if last is None or last.outcome is not Outcome.HELD:
+            return None
+        if last.fault is None or self._held_anew(last):
+            return None
+        what, remedy = describe_fault(last, self.job)
+        if last.fault not in (Fault.MEMORY, Fault.CREDENTIAL):  # these two are described as holds already
+            what = f"is held: it {what}"
+        return Situation(what, f"{remedy} Then `condor_release {self.job}`.", stuck=True)
+
+    def _never_ran(self) -> Situation:
+        remedy = (
             f"If it is idle, `condortop why {self.job}` on the submit host names the requirement that no slot meets."
         )
-        return Answer("It did not run, as far as these logs go.", analyse)
+        return Situation("did not run, as far as these logs go.", remedy)
 
     def _missing_runs(self, found: int) -> Iterable[BlindSpot]:
         if (starts := number(self.ad.get("numjobstarts")) or 0) > found:

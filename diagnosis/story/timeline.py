@@ -1,7 +1,7 @@
 """One job's lines from all logs and hosts, in one order and on one clock."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import median
 
 from ...model.events import SUBMITTED
@@ -20,27 +20,21 @@ _ENDING = (LogKind.NEGOTIATOR, LogKind.STARTD, LogKind.STARTER, LogKind.SHADOW, 
 
 def timeline(records: Sequence[LogRecord], attempts: Sequence[Attempt]) -> tuple[Entry, ...]:
     shifts = _clock_shifts(attempts)
-    told = [run for each in attempts for run in each.runs]
-    telling = {id(record) for run in told for record in run.records[1:]}
-    ends = {run.ended + shifts.get(run.seen_on, 0.0) for run in told if run.ended is not None}
-    ran = {run.seen_on for run in told if run.witness.on_execute_side}
+    runs = [run for each in attempts for run in each.runs]
+    telling = {id(record) for run in runs for record in run.records[1:]}
+    ends = {run.ended + shifts.get(run.seen_on, 0.0) for run in runs if run.ended is not None}
+    hosts_of_runs = {run.seen_on for run in runs if run.witness.on_execute_side}
 
     def when(record: LogRecord) -> float:
-        return record.time + (shifts.get(record.host, 0.0) if record.kind in _EXECUTE_SIDE else 0.0)
+        if record.kind in _EXECUTE_SIDE:
+            return record.time + shifts.get(record.host, 0.0)
+        return record.time
 
     def order(record: LogRecord) -> tuple[float, int]:
-        kinds = _ENDING if when(record) in ends else _BEGINNING
-        first = record.event is not None and record.event.number == SUBMITTED
-        return when(record), -1 if first else kinds.index(record.kind) if record.kind in kinds else 0
+        time = when(record)
+        return time, _place_within_second(record, a_run_ends=time in ends)
 
-    # MatchLog repeats NegotiatorLog, and the global event log the job's own.
-    first_source: dict[tuple[float, str | None, LogKind, str], str] = {}
-    shown = [
-        each
-        for each in records
-        if (each.kind not in _EXECUTE_SIDE or each.host in ran)
-        and first_source.setdefault((each.time, each.host, each.kind, each.text), each.source) == each.source
-    ]
+    shown = _without_copies(each for each in records if each.kind not in _EXECUTE_SIDE or each.host in hosts_of_runs)
     return tuple(
         Entry(
             when(each),
@@ -53,6 +47,24 @@ def timeline(records: Sequence[LogRecord], attempts: Sequence[Attempt]) -> tuple
         )
         for each in sorted(shown, key=order)
     )
+
+
+def _place_within_second(record: LogRecord, a_run_ends: bool) -> int:
+    if record.event and record.event.number == SUBMITTED:
+        return -1
+    kinds = _ENDING if a_run_ends else _BEGINNING
+    if record.kind not in kinds:
+        return 0
+    return kinds.index(record.kind)
+
+
+def _without_copies(records: Iterable[LogRecord]) -> Iterator[LogRecord]:
+    """Drops a second log's copy of a line: MatchLog repeats NegotiatorLog, and the global event log the job's own."""
+    first_source: dict[tuple[float, str | None, LogKind, str], str] = {}
+    for record in records:
+        line = record.time, record.host, record.kind, record.text
+        if first_source.setdefault(line, record.source) == record.source:
+            yield record
 
 
 def _clock_shifts(attempts: Sequence[Attempt]) -> dict[str | None, float]:

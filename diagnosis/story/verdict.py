@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from ...model.finding import BlindSpot
 from ...model.story import Try
-from ...model.text import counted, duration
+from ...model.text import counted, duration, listed
 from ..facts.runs.attempts import Attempt
 from ..facts.runs.enders import remedy_for
 from ..facts.runs.run import Ender, Outcome, Witness
 from ..logs.jobs.faults import describe_fault
 
 _MOST_CAUSES = 6
-_ENDINGS = {  # with a cause, and without
+_ENDINGS = {  # the words for each outcome: with a cause, and without one
     Outcome.EVICTED: ("evicted by {}", "evicted, and these logs do not say by whom"),
     Outcome.EXITED: ("ended with {}", "ended by itself"),
     Outcome.REQUEUED: ("requeued: {}", "requeued"),
@@ -27,7 +27,7 @@ _ENDINGS = {  # with a cause, and without
     Outcome.RUNNING: ("running, but {}", "still running"),
 }
 _MORE_DETAIL = "Set {}_DEBUG = D_FULLDEBUG D_COMMAND on the {}, and ask again after the next run."
-# Why and cure: when the log is missing, and when it was read.
+# A blind spot's cause and cure, in two forms: for a log that is missing, and for one that was read.
 _SHADOW = (
     ("no ShadowLog covers that time", "The submit host's ShadowLog would tell, best with SHADOW_DEBUG = D_FULLDEBUG."),
     ("the ShadowLog does not say", _MORE_DETAIL.format("SHADOW", "submit host")),
@@ -41,36 +41,58 @@ _VANISHED = ("the job's logs say only that it was", "The node's MasterLog and sy
 
 
 def ending(attempt: Try) -> str:
-    told, untold = _ENDINGS[Outcome(attempt.outcome)]
-    return told.format(attempt.cause) if attempt.cause else untold
+    with_cause, without_cause = _ENDINGS[Outcome(attempt.outcome)]
+    if attempt.cause:
+        return with_cause.format(attempt.cause)
+    return without_cause
 
 
 def sentences(job: str, tries: Sequence[Try]) -> list[str]:
     if not tries:
         return []
-    hosts = list(dict.fromkeys(each.host for each in tries if each.host))
-    where = f" on {' and '.join(hosts)}" if 0 < len(hosts) <= 2 else f" on {len(hosts)} machines" if hosts else ""
-    if len(tries) == 1 and tries[0].outcome == Outcome.RUNNING and not tries[0].cause:
-        so_far = "" if tries[0].seconds is None else f", {duration(tries[0].seconds)} so far"
-        return [f"Job {job} is in its first run{where}{so_far}."]
     if len(tries) == 1:
-        lasted = f" for {duration(tries[0].seconds)}" if tries[0].seconds else ""
-        return [f"Job {job} was started once{where}{lasted and ' and ran' + lasted}: {ending(tries[0]).rstrip('.')}."]
-    lost = [each.seconds or 0 for each in tries if each.wasted]
-    waste = f", and {duration(sum(lost))} of run time was wasted" if sum(lost) else ""
-    endings = Counter(ending(each).rstrip(".") for each in tries).most_common()
-    told = [
-        f"{'Every run' if count == len(tries) else counted(count, 'run')}: {words}."
-        for words, count in endings[:_MOST_CAUSES]
-    ]
-    others = sum(count for _, count in endings[_MOST_CAUSES:])
-    rest = [f"{counted(others, 'run')} ended in other ways."] if others else []
+        return [_only_run(job, tries[0])]
     times = "twice" if len(tries) == 2 else f"{len(tries):,} times"
-    return [f"Job {job} was started {times}{where}{waste}.", *told, *rest]
+    opening = f"Job {job} was started {times}{_where(tries)}"
+    if wasted := sum(each.seconds or 0 for each in tries if each.wasted):
+        opening += f", and {duration(wasted)} of run time was wasted"
+    return [f"{opening}.", *_endings(tries)]
+
+
+def _where(tries: Sequence[Try]) -> str:
+    hosts = list(dict.fromkeys(each.host for each in tries if each.host))
+    if not hosts:
+        return ""
+    if len(hosts) > 2:
+        return f" on {len(hosts)} machines"
+    return f" on {listed(hosts)}"
+
+
+def _only_run(job: str, run: Try) -> str:
+    if run.outcome == Outcome.RUNNING and not run.cause:
+        sentence = f"Job {job} is in its first run{_where([run])}"
+        if run.seconds is not None:
+            sentence += f", {duration(run.seconds)} so far"
+        return f"{sentence}."
+    sentence = f"Job {job} was started once{_where([run])}"
+    if run.seconds:
+        sentence += f" and ran for {duration(run.seconds)}"
+    return f"{sentence}: {ending(run).rstrip('.')}."
+
+
+def _endings(tries: Sequence[Try]) -> list[str]:
+    """A sentence for each way in which runs ended, the commonest first."""
+    endings = Counter(ending(each).rstrip(".") for each in tries).most_common()
+    if len(endings) == 1:
+        return [f"Every run: {endings[0][0]}."]
+    found = [f"{counted(count, 'run')}: {words}." for words, count in endings[:_MOST_CAUSES]]
+    if others := sum(count for _, count in endings[_MOST_CAUSES:]):
+        found.append(f"{counted(others, 'run')} ended in other ways.")
+    return found
 
 
 def remedy(job: str, attempts: Sequence[Attempt]) -> str:
-    """For the fault of the last run, or else for whoever ended the most."""
+    """The remedy for the last run's fault. If it had none, the remedy for whoever ended the most runs."""
     if attempts and attempts[-1].fault:
         return describe_fault(attempts[-1], job)[1]
     enders = Counter((each.ender, each.means, each.host) for each in attempts if each.ender)
@@ -78,7 +100,7 @@ def remedy(job: str, attempts: Sequence[Attempt]) -> str:
 
 
 def gaps(attempts: Sequence[Attempt], tries: Sequence[Try]) -> list[BlindSpot]:
-    """One for each log or setting that would name a cause which is missing."""
+    """A blind spot for each log or setting that would name a cause which is missing."""
     wanted = Counter(filter(None, map(_gap, attempts, tries)))
     return [replace(spot, what=f"{spot.what} ({counted(count, 'run')})") for spot, count in wanted.items()]
 

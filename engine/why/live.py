@@ -10,7 +10,7 @@ from typing import Any, cast
 from msgspec import structs
 
 from ...diagnosis.facts.runs.run import EPOCH_AD, Origin, Witness
-from ...diagnosis.story.dag import NodeEnd, failed_jobs
+from ...diagnosis.story.dag import NodeRemains, failed_jobs
 from ...diagnosis.story.own_records import Namesakes
 from ...diagnosis.story.records import JobRecords
 from ...model.finding import BlindSpot
@@ -29,16 +29,16 @@ from ...sources.tail.zone import Zone
 from ..engine import Engine
 from .choice import ambiguous
 
-MOST_HOSTS = 10  # the latest
+MOST_HOSTS = 10  # the logs of this many execute nodes are read, the latest first
 MOST_QUOTES = 4
-MOST_NODES = 3  # of a DAG, whose stderr is read
+MOST_NODES = 3  # the stderr of this many of a DAG's failed nodes is read
 _INTRODUCTION_SECONDS = 20.0
 _CLOCK_SLACK = 120.0
 _OWN_CLOCK_SLACK = 2.0  # for what the schedd itself writes
 _JOB_POLICIES = {"periodic_vacate": "periodicvacate"}
 
 
-class Inquiry:
+class StoryInquiry:
     def __init__(self, engine: Engine, case: JobRecords, schedd: str | None, report: Callable[[str], None]) -> None:
         self._engine = engine
         self._case = case
@@ -59,7 +59,10 @@ class Inquiry:
         if self._case.factory:
             return
         hosts = await self._execute_hosts(base)
-        self._report(f"Reading {hosts[0] if len(hosts) == 1 else counted(len(hosts), 'execute node')}")
+        if len(hosts) == 1:
+            self._report(f"Reading {hosts[0]}")
+        else:
+            self._report(f"Reading {counted(len(hosts), 'execute node')}")
         await asyncio.gather(*(self._ask_execute_side(base, host) for host in hosts))
         quotes = await asyncio.gather(*(self._quote(base, each) for each in self._case.settings()[:MOST_QUOTES]))
         self._case.quotes += filter(None, quotes)
@@ -74,12 +77,13 @@ class Inquiry:
                 lambda state: self._submit_machine(state) or _all(state, _is_known), _INTRODUCTION_SECONDS
             )
         named = set(engine.state.machines)
-        if engine.batch and engine.mode is Mode.LIVE and not self._submit_machine(engine.state):
+        is_live_command = engine.batch and engine.mode is Mode.LIVE
+        if is_live_command and not self._submit_machine(engine.state):
             await self._try_this_machine()
         machines = list(engine.state.machines.values())
         if not machines:
             raise engine.problem or Problem("There is no machine to ask")
-        if engine.batch and engine.mode is Mode.LIVE:
+        if is_live_command:
             self._case.blind_spots += [
                 BlindSpot(each.name, "the whole machine", each.link.why, each.link.cure, blocking=True)
                 for each in machines
@@ -88,7 +92,7 @@ class Inquiry:
         return self._submit_machine(engine.state) or max(machines, key=lambda each: bool(each.installations))
 
     async def _try_this_machine(self) -> None:
-        """`--host` may name only the execute node, when this is the submit host."""
+        """Opens this machine too: it may be the submit host, while `--host` names only the execute node."""
         if shutil.which("condor_q"):
             key = self._engine.open_local()
             await self._engine.until(
@@ -100,7 +104,7 @@ class Inquiry:
         return next((each for each in submitting if self._schedd is None or self._schedd in each.schedds), None)
 
     def _in_pool(self, args: Args) -> Args:
-        """A recording finds an answer by its question, so nothing is added that need not be."""
+        """Adds the pool to the arguments only if one was named, since a replay finds its answers by them."""
         if self._case.pool:
             cast(dict[str, object], args)["pool"] = self._case.pool
         return args
@@ -108,18 +112,19 @@ class Inquiry:
     async def _ask_submit_side(self, base: Machine) -> None:
         case = self._case
         is_implied = base.schedds == [self._schedd] and not case.pool
-        args = remote.SubmitSideArgs(job=case.job, schedd=None if is_implied else self._schedd)
+        schedd = None if is_implied else self._schedd
+        args = remote.SubmitSideArgs(job=case.job, schedd=schedd)
         try:
             answer = await self._engine.ask(base.key, remote.SUBMIT_SIDE, self._in_pool(args))
         except Problem as problem:
-            if self._schedd and not is_implied and self._engine.mode is Mode.LIVE:
+            if schedd and self._engine.mode is Mode.LIVE:
                 raise  # by its id alone, the nodes' logs may tell of any schedd's job
             if base.link.state is not LinkState.DOWN or not self._engine.batch:
                 case.blind_spots.append(BlindSpot(base.name, "the submit side", problem.why, problem.cure))
             return
         if "namesakes" in answer:
             raise ambiguous(case.job, answer["namesakes"])
-        case.ad, case.waiting, case.analysis = answer["ad"], answer.get("waiting"), answer.get("analysis", "")
+        case.ad, case.waiting = answer["ad"], answer.get("waiting")
         case.factory = answer.get("factory")
         case.schedd, case.needs_name = answer.get("schedd", self._schedd), answer.get("needs_name", False)
         case.own.address = answer.get("address")
@@ -135,7 +140,7 @@ class Inquiry:
             args["schedd"] = self._case.schedd
         try:
             end = await self._engine.ask(base.key, remote.NODE_END, args)
-            self._case.node_ends[job] = NodeEnd(**end)
+            self._case.node_ends[job] = NodeRemains(**end)
         except Problem as problem:
             self._case.blind_spots.append(BlindSpot(base.name, f"the stderr of job {job}", problem.why, problem.cure))
 
@@ -155,10 +160,13 @@ class Inquiry:
             run.host for each in attempts for run in each.runs if run.witness in (Witness.SHADOW, Witness.SCHEDD)
         }
         doubtful = [host for host in hosts if host not in vouched and not state.machine(host)]
+        if not doubtful:
+            return hosts
         why = "the collector does not list it"
         try:
-            args = self._in_pool(remote.ListedArgs(machines=doubtful))
-            listed = await self._engine.ask(base.key, remote.LISTED, args) if doubtful else []
+            listed = await self._engine.ask(
+                base.key, remote.LISTED, self._in_pool(remote.ListedArgs(machines=doubtful))
+            )
             doubtful = [host for host in doubtful if host not in listed]
         except Problem as problem:
             why = f"the collector could not say that it is in the pool ({problem})"
@@ -172,12 +180,15 @@ class Inquiry:
             answer = await engine.ask(key, remote.EXECUTE_SIDE, {"job": self._case.job})
             self._reached[host] = key
             await engine.until(lambda state: (each := state.machine(key)) and each.time, 3)
-            node = engine.state.machine(key)
-            await self._take(answer, host, round(base.skew - (node.skew if node else base.skew)))
+            shift = 0
+            if node := engine.state.machine(key):
+                shift = round(base.skew - node.skew)
+            await self._take(answer, host, shift)
         except Problem as closed:
             await self._fetch(base, host, closed)
 
     async def _fetch(self, base: Machine, host: str, closed: Problem) -> None:
+        """Fetches a node's logs through HTCondor. `closed` is why the node could not be asked directly."""
         try:
             args = self._in_pool(remote.FetchedSideArgs(job=self._case.job, machine=host))
             answer = await self._engine.ask(base.key, remote.FETCHED_SIDE, args)
@@ -187,7 +198,7 @@ class Inquiry:
             self._case.blind_spots.append(BlindSpot(host, "its logs", why, cure))
 
     async def _take(self, answer: remote.Excerpts, host: str, shift: float, zone_is_guess: bool = False) -> None:
-        """`shift` brings the times to the submit host's clock."""
+        """Parses one host's excerpts and feeds them to the story. `shift` brings them to the submit host's clock."""
         case, zone = self._case, Zone(answer["zone"])
         case.blind_spots += [BlindSpot(host, *blind) for blind in answer["blind"]]
         # Ids start again with an emptied spool, and event logs are appended to.
@@ -208,12 +219,11 @@ class Inquiry:
         if schedds:
             records = self._sort_by_schedd(records, schedds, host)
         for kind, alike in groupby(records, attrgetter("kind")):
-            slack = _OWN_CLOCK_SLACK if kind in (LogKind.EVENTS, LogKind.DAGMAN) else _CLOCK_SLACK
-            case.feed(list(alike), since - (86400 if zone_is_guess else slack))
+            case.feed(list(alike), since - _clock_slack(kind, zone_is_guess))
             await asyncio.sleep(0)
 
     def _sort_by_schedd(self, records: list[LogRecord], schedds: dict[str, str], host: str) -> list[LogRecord]:
-        """Also settles whose job it is, if no schedd has its ad any more."""
+        """Marks each record with its schedd. If no schedd has the job's ad, it also settles whose job it is."""
         case, sorter, namesakes = self._case, ScheddSorter(schedds), Namesakes(self._case.job)
         records = sorter.sort(records, is_up_to_date=False) + sorter.finish()
         namesakes.feed(records)
@@ -230,22 +240,26 @@ class Inquiry:
             return Quote(setting, str(expression).removeprefix("/Expr(").removesuffix(")/"), "the job's ad")
         key = self._reached.get(setting.host or "")
         args: remote.SettingArgs = {"name": setting.name, "daemon": setting.daemon}
-        if key is None and not (setting.daemon != "STARTD" and base.daemon(setting.daemon)):
+        is_on_base = setting.daemon != "STARTD" and base.daemon(setting.daemon) is not None
+        if key is None and not is_on_base:
             args["ask"], args["machine"] = True, setting.host
         try:
             found = await self._engine.ask(key or base.key, remote.SETTING, self._in_pool(args))
-            if not found:
-                return None
-            expression, written, where = found["expression"], found["written"], found["where"]
-            where = "HTCondor's default" if where == "<Default>" else where
-            return Quote(setting, expression, where, "" if written == expression else written)
         except Problem as problem:
             self._case.blind_spots.append(BlindSpot(setting.host, setting.name, problem.why, problem.cure))
-        return None
+            return None
+        if not found:
+            return None
+        expression, written, where = found["expression"], found["written"], found["where"]
+        if where == "<Default>":
+            where = "HTCondor's default"
+        if written == expression:
+            written = ""
+        return Quote(setting, expression, where, written)
 
 
 def _epoch_records(job: str, host: str, epochs: list[dict[str, Any]]) -> list[LogRecord]:
-    """Oldest first. A run may have several ads, of which the last knows most."""
+    """A record for each run in the epoch history, oldest first. Of a run's several ads, the last knows most."""
     by_run = {str(ad.get("NumShadowStarts")): ad for ad in reversed(epochs)}
     return [
         LogRecord(
@@ -254,6 +268,15 @@ def _epoch_records(job: str, host: str, epochs: list[dict[str, Any]]) -> list[Lo
         for ad in by_run.values()
         if isinstance(ended := ad.get("EpochWriteDate"), int) and 0 < ended < 2**35
     ]
+
+
+def _clock_slack(kind: LogKind, zone_is_guess: bool) -> float:
+    """The seconds by which a job's own line may seem to be older than its submission."""
+    if zone_is_guess:
+        return 86400
+    if kind in (LogKind.EVENTS, LogKind.DAGMAN):
+        return _OWN_CLOCK_SLACK
+    return _CLOCK_SLACK
 
 
 def _all(state: State, condition: Callable[[Machine], bool]) -> bool:

@@ -22,11 +22,15 @@ Scan = Callable[[frozenset[bytes], Take], Awaitable[None]]
 
 async def read_files(source: FileSource, job: JobKey, report: Callable[[str], None]) -> JobRecords:
     def on_progress(progress: Progress | None) -> None:
-        if progress:
-            report(f"{progress.what}: {progress.done / progress.total:.0%}" if progress.total else progress.what)
+        if progress is None:
+            return
+        if progress.total:
+            report(f"{progress.what}: {progress.done / progress.total:.0%}")
+        else:
+            report(progress.what)
 
     def name_of(origin: Origin) -> str:
-        """Files do not hold a schedd's name."""
+        """A stand-in for the schedd's name, which log files do not hold."""
         return "/".join(filter(None, (origin.host, origin.schedd or "SchedLog")))
 
     case = await _read(lambda interest, take: source.scan(interest, take, on_progress), job, name_of)
@@ -35,7 +39,7 @@ async def read_files(source: FileSource, job: JobKey, report: Callable[[str], No
 
 
 async def read_recording(engine: Engine, reader: Reader, job: JobKey, report: Callable[[str], None]) -> JobRecords:
-    """The lines that were being followed, up to the moment that is being played."""
+    """Reads the log lines that the recording followed, up to the moment that is being played."""
     until, state = engine.clock(), engine.state
 
     async def scan(interest: frozenset[bytes], take: Take) -> None:
@@ -48,17 +52,22 @@ async def read_recording(engine: Engine, reader: Reader, job: JobKey, report: Ca
             await asyncio.sleep(0)
 
     def name_of(origin: Origin) -> str:
+        if origin.schedd:
+            return origin.schedd
         machine = state.machine(origin.host)
-        return origin.schedd or next(iter(machine.schedds if machine else ()), origin.host or "")
+        if machine and machine.schedds:
+            return machine.schedds[0]
+        return origin.host or ""
 
     report("Reading the recording")
-    case = await _read(scan, job if state.has_several_schedds else job._replace(schedd=None), name_of)
+    sought = job if state.has_several_schedds else job._replace(schedd=None)
+    case = await _read(scan, sought, name_of)
     case.now, case.schedd, case.needs_name = until, job.schedd, state.has_several_schedds
     return case
 
 
 async def _read(scan: Scan, job: JobKey, name_of: Callable[[Origin], str]) -> JobRecords:
-    """One pass will do, unless it shows that the id is several jobs'."""
+    """Scans the logs for one job. It scans them again if the first pass shows that several jobs have its id."""
     case, namesakes = JobRecords(job.id), Namesakes(job.id)
 
     def take(records: Sequence[LogRecord]) -> None:
@@ -70,7 +79,9 @@ async def _read(scan: Scan, job: JobKey, name_of: Callable[[Origin], str]) -> Jo
     if job.schedd:
         named = [origin for name, origin in origins.items() if job.schedd in (name, *name.split("/"))]
         if len(named) != 1:
-            known = f"They tell of it as {', '.join(sorted(origins))}." if origins else ""
+            known = ""
+            if origins:
+                known = f"They tell of it as {', '.join(sorted(origins))}."
             raise Problem(f"These logs do not tell of one job {job} on {job.schedd}", known)
         if len(origins) == 1 and len(namesakes.submitted) <= 1:
             return case
@@ -81,6 +92,8 @@ async def _read(scan: Scan, job: JobKey, name_of: Callable[[Origin], str]) -> Jo
         raise ambiguous(job.id, origins)
     if len(namesakes.submitted) > 1:
         logs = ", ".join(sorted(set(namesakes.submitted.values())))
-        cure = f"Add --name {min(origins)}." if origins else "Give only the logs of one of them."
+        cure = "Give only the logs of one of them."
+        if origins:
+            cure = f"Add --name {min(origins)}."
         raise Problem(f"Job {job} was submitted to {len(namesakes.submitted)} schedds, by {logs}", cure)
     return case

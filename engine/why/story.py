@@ -8,20 +8,20 @@ from ...model.story import Story
 from ...sources.files.source import FileSource
 from ..engine import Engine
 from ..replay.player import Player
-from .live import Inquiry
+from .live import StoryInquiry
 from .past import read_files, read_recording
 
-Report = Callable[[str], None]  # what is being done now
+Report = Callable[[str], None]  # is called with a few words on what is being done now
 
 
 async def tell_story(engine: Engine, job: JobKey, report: Report = lambda _: None) -> Story:
-    """The engine must be running. Raises Problem when nothing is known of the job, or its id may mean several."""
+    """Asks the running engine about a job. Raises Problem if nothing is known of it, or its id is ambiguous."""
     job = job._replace(id=job_id(job.id))
     source = engine.source
     if isinstance(source, FileSource):
         return (await read_files(source, job, report)).story()
     case = JobRecords(job.id)
-    await Inquiry(engine, case, job.schedd, report).run()
+    await StoryInquiry(engine, case, job.schedd, report).run()
     if isinstance(source, Player) and not case.ad:  # nobody asked this while it was recorded
         case = await read_recording(engine, source.reader, job, report)
     return case.story()

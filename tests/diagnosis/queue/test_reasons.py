@@ -123,3 +123,8 @@ def test_holds_that_differ_in_a_slot_or_a_path_are_of_one_kind(ads):
     assert why_held("1.0", reason, 13).brief == "input in.dat: No such file or directory"
     assert kind_of_hold(reason) == kind_of_hold(reason.replace("exec1", "gpu-b").replace("in.dat", "other.txt"))
     assert kind_of_hold(reason) != kind_of_hold(reason.replace("No such file or directory", "Permission denied"))
+
+
+def test_a_hold_in_plain_words_and_in_its_own():
+    sentence = why_held("1.0", "via condor_hold (by user alice)", 1, 0).sentence
+    assert "someone held it with condor_hold" in sentence and "by user alice" in sentence
