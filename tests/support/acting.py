@@ -99,6 +99,8 @@ def as_json(record):
             return value.id
         if dataclasses.is_dataclass(value):
             return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+        if hasattr(value, "_asdict"):
+            return plain(value._asdict())
         if isinstance(value, Enum):
             return value.name.lower()
         if isinstance(value, dict):
