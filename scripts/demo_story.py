@@ -116,7 +116,7 @@ class Viewer:
                 await self.engine.query(job_files(next(iter(pool.queues)), job))
             for stream in ("stdout", "stderr"):
                 args = {"job": job.id, "stream": stream, "schedd": None, "pool": None, "ask_starter": not row.finding}
-                await self._ask(drill_calls.Question("head", JOB_OUTPUT, args))
+                await self._ask(drill_calls.ProbeQuestion("head", JOB_OUTPUT, args))
 
     async def _open_sandbox(self, listing):
         files = (await self._ask(listing))["files"]

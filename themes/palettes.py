@@ -64,7 +64,7 @@ PALETTES = {
         warning="#855200",
         critical="#b81c26",
     ),
-    # Nothing rests on red against green: well is blue, and trouble runs from yellow to a darker orange.
+    # No meaning depends on red against green: good is blue, and trouble runs from yellow to a darker orange.
     "colorblind": _DARK._replace(
         accent="#b4c4ff", job="#e3c8dc", good="#56b4e9", info="#b9d9ea", warning="#f5ea6e", critical="#ff8c3a"
     ),
@@ -89,7 +89,7 @@ _WITHOUT_COLOUR = {
 
 @cache
 def style_of(theme: str, tone: Tone) -> Style:
-    """`theme` is the app's `theme`."""
+    """The style of a tone in the theme of that name."""
     if theme == NO_COLOR:
         return Style.parse(_WITHOUT_COLOUR.get(tone, "none"))
     palette = PALETTES.get(theme, _DARK)

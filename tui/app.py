@@ -34,7 +34,9 @@ _LEAST_GAP = 0.1  # seconds between states on screen; those in between are skipp
 
 
 def _has_rows(state: State) -> bool:
-    return bool(state.pool.machines) if state.pool else any(machine.processes for machine in state.machines.values())
+    if state.pool:
+        return bool(state.pool.machines)
+    return any(machine.processes for machine in state.machines.values())
 
 
 class CondortopApp(App[None], inherit_bindings=False):
@@ -56,12 +58,18 @@ class CondortopApp(App[None], inherit_bindings=False):
         self.engine = engine
         self.after_first_rows: Callable[[], None] | None = None
         self.animation_level = "none"
-        self._own_filters = [NoColor()] * self.no_color + [AsciiFilter()] * wants_ascii()
+        self._own_filters: list[LineFilter] = []
+        if self.no_color:
+            self._own_filters.append(NoColor())
+        if wants_ascii():
+            self._own_filters.append(AsciiFilter())
         self._running_engine: asyncio.Task[None] | None = None
         self._next_show: asyncio.TimerHandle | None = None
         self._shown_at = 0.0
         self.type_ahead = TypeAhead(self)
-        self.controller = MainController(self, engine, installed_features() if features is None else features)
+        if features is None:
+            features = installed_features()
+        self.controller = MainController(self, engine, features)
         self.main = MainScreen(self.controller)
         config = engine.config
         if config.theme or config.keys or config.columns:
@@ -73,8 +81,11 @@ class CondortopApp(App[None], inherit_bindings=False):
         )
         for theme in textual_themes.all_themes():
             self.register_theme(theme)
+        theme_name = config.theme or "dark"
+        if self.no_color:
+            theme_name = NO_COLOR
         # Assigning `theme` would have every style worked out a second time, before the first paint.
-        self.set_reactive(App[None].theme, NO_COLOR if self.no_color else config.theme or "dark")
+        self.set_reactive(App[None].theme, theme_name)
         self.stylesheet.set_variables(self.get_css_variables())
 
     def get_theme_variable_defaults(self) -> dict[str, str]:
@@ -99,7 +110,7 @@ class CondortopApp(App[None], inherit_bindings=False):
         self.engine.subscribe(self._state_changed)
         self._state_changed()
         if not self.is_headless:
-            gc.freeze()  # or each full collection walks all that was imported, and holds up a key
+            gc.freeze()  # otherwise each full collection walks all that was imported, and holds up a key
             gc.enable()
             for name in ("SIGTERM", "SIGHUP"):
                 with contextlib.suppress(AttributeError, NotImplementedError):  # Windows
@@ -122,7 +133,7 @@ class CondortopApp(App[None], inherit_bindings=False):
             self._handle_exception(error)
 
     def _fatal_error(self) -> None:
-        """In place of Textual's traceback, whose local variables may hold a password that was just typed."""
+        """Prints one line in place of Textual's traceback, whose local variables may hold a typed password."""
         why = printable(fault_text(self._exception or RuntimeError()))
         self.panic(Text(f"condortop: the screen failed ({why}). Please report it."))
 

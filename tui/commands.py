@@ -35,7 +35,10 @@ def own_commands(screen: PaneLayout, controller: MainController) -> list[Command
         return screen.zoom or controller.came_from is not None
 
     def go_back() -> None:
-        screen.toggle_zoom() if screen.zoom else controller.go_back()
+        if screen.zoom:
+            screen.toggle_zoom()
+        else:
+            controller.go_back()
 
     pane = partial(Command, group="Panes")
     finding = partial(Command, group="Findings")
@@ -85,9 +88,11 @@ def _dismiss(controller: MainController) -> None:
 
 
 def _unexplained_error(controller: MainController) -> Finding | None:
-    """The one under the cursor, if it has a shape."""
+    """The unexplained error under the cursor, or None if there is none with a shape to silence."""
     row = controller.panes.findings.table.current
-    return row if isinstance(row, Finding) and row.kind == "unexplained-error" and row.detail else None
+    if isinstance(row, Finding) and row.kind == "unexplained-error" and row.detail:
+        return row
+    return None
 
 
 def _silence(controller: MainController) -> None:
@@ -112,20 +117,22 @@ def _turn(controller: MainController, direction: int) -> None:
 
 
 def _health(controller: MainController, machine: Machine) -> list[Span]:
+    if machine.link.state is LinkState.DOWN:
+        return [("no link", Tone.CRITICAL)]
     if machine.link.state is not LinkState.UP:
-        return [("no link", Tone.CRITICAL) if machine.link.state is LinkState.DOWN else ("connecting", Tone.MUTED)]
+        return [("connecting", Tone.MUTED)]
     count = sum(finding.active and finding.host == machine.name for finding in controller.state.findings)
     return [(counted(count, "finding"), Tone.WARNING if count else Tone.MUTED)]
 
 
 async def _choose_machine(controller: MainController) -> None:
-    from ..widgets.base.picker import Choice, Picker
+    from ..widgets.base.picker import PickerDialog, PickerOption
 
     choices = [
-        Choice(machine.name or key, key, _health(controller, machine))
+        PickerOption(machine.name or key, key, _health(controller, machine))
         for key, machine in controller.state.machines.items()
     ]
-    if key := await controller.app.push_screen_wait(Picker[str]("Machines", choices)):
+    if key := await controller.app.push_screen_wait(PickerDialog[str]("Machines", choices)):
         controller.show_machine(key)
 
 

@@ -19,7 +19,7 @@ from ..widgets.base.marks import Marks
 from ..widgets.base.pane import first_focusable
 from ..widgets.base.selection import Selection
 from ..widgets.base.table import Table
-from ..widgets.frame.header import Glance
+from ..widgets.frame.header import ScreenState
 from .dismissals import Dismissals
 from .feature import FEATURES, Feature
 from .linking import complete, is_log_line
@@ -36,7 +36,7 @@ def installed_features() -> FeatureClasses:
 
 
 class MainController:
-    """The `ScreenController` of `feature.py`, where its members are explained."""
+    """Implements `ScreenController`. Its members are explained there, in `feature.py`."""
 
     def __init__(self, app: App[Any], engine: "Engine", features: FeatureClasses) -> None:
         self.app = app
@@ -45,9 +45,9 @@ class MainController:
         self.remedy_key: Callable[[], str] = str
         self.key_of: Callable[[str], str] = lambda _command: ""
         self.after_show: Callable[[], None] = lambda: None
-        self.last_pane = "slots"  # the last one with a table to have had the keyboard
+        self.last_pane = "slots"  # the last pane with a table to have had the keyboard
         self.enlarged = "slots"  # a click does not enlarge a pane: its rows would move from under the pointer
-        self.came_from: tuple[str, str | None] | None = None  # the pool's view, and the machine beside it
+        self.came_from: tuple[str, str | None] | None = None  # the view and the machine's key that Esc returns to
         self._present = engine.state
         self._past: State | None = None
         self._machine_key: str | None = None
@@ -73,19 +73,24 @@ class MainController:
     @property
     def table(self) -> "Table[Any] | None":
         widget = first_focusable(self.panes.by_name[self.last_pane].view)
-        return cast("Table[Any]", widget) if isinstance(widget, Table) else None
+        if isinstance(widget, Table):
+            return cast("Table[Any]", widget)
+        return None
 
     @property
     def selection(self) -> Selection:
         table = self.table
         chosen = table.selection if table is not None else None
-        chosen = chosen or Selection(self.machine.name if self.machine else None)
+        if chosen is None:
+            chosen = Selection(self.machine.name if self.machine else None)
         return complete(replace(chosen, pane=self.last_pane), self.state, self._marks)
 
     @property
     def finding(self) -> Finding | None:
+        if finding := self.selection.finding:
+            return finding
         row = self.panes.findings.table.current
-        return self.selection.finding or (row if isinstance(row, Finding) else None)
+        return row if isinstance(row, Finding) else None
 
     @property
     def view(self) -> str:
@@ -110,11 +115,14 @@ class MainController:
             panes.show_view(OWN_VIEW)
         panes.offer_views(state, machine, self.key_of)
         in_sight = panes.in_sight
-        self.engine.queries.want("view", in_sight.queries(state) if in_sight and self.is_live else ())
+        if in_sight and self.is_live:
+            self.engine.queries.want("view", in_sight.queries(state))
+        else:
+            self.engine.queries.want("view", ())
         findings = self.dismissals.visible(state.findings)
         self._marks = Marks(findings, self._marks, state.has_several_schedds)
-        glance = Glance(state, machine, findings, self._past is not None, panes.view != OWN_VIEW)
-        panes.show(glance, self._marks, self.remedy_key())
+        shown = ScreenState(state, machine, findings, self._past is not None, panes.view != OWN_VIEW)
+        panes.show(shown, self._marks, self.remedy_key())
         for feature in self.features:
             self.attempt(feature.show, state)
         machine = self.machine  # a feature may have turned to another
@@ -156,7 +164,7 @@ class MainController:
         self.link(replace(selection, pane=""))
 
     def link(self, selection: Selection) -> None:
-        """The user chose it in `selection.pane`: the other panes follow."""
+        """Makes the other panes follow what the user chose in `selection.pane`."""
         insist = selection.pane in ("", "findings")
         finding = selection.finding
         selection = complete(selection, self.state, self._marks)
@@ -227,7 +235,7 @@ class MainController:
         return result
 
     def _failed(self, error: Exception) -> None:
-        """A fault in one feature must not take the rest of the screen with it; under test it must."""
+        """Shows a feature's fault as a message, so that the rest of the screen goes on. Tests get it raised."""
         if isinstance(error, Problem):
             self.complain(error)
         elif self.app.is_headless:

@@ -13,7 +13,7 @@ class Dismissals:
         return bool(self._ranks)
 
     def add(self, finding: Finding, among: Sequence[Finding]) -> None:
-        """Its present symptoms go with it."""
+        """Dismisses the finding together with its present symptoms."""
         self._ranks[finding.id] = finding.severity.rank
         gone = {finding.id}
         for each in among:
@@ -25,9 +25,9 @@ class Dismissals:
         self._ranks.clear()
 
     def forget_cleared(self, findings: Sequence[Finding]) -> None:
-        """One that clears and comes back is news."""
+        """Forgets the findings that have cleared, so that one that comes back is shown again."""
         self._ranks = {each.id: self._ranks[each.id] for each in findings if each.id in self._ranks}
 
     def visible(self, findings: Sequence[Finding]) -> list[Finding]:
-        """One that has grown graver is news too."""
+        """The findings that are not dismissed, or have grown graver since."""
         return [each for each in findings if each.severity.rank > self._ranks.get(each.id, -1)]

@@ -12,7 +12,7 @@ from ..model.text import size
 from ..sources.remote.details import ProcessDetails
 from ..sources.remote.protocol import Args, Data
 from ..themes.tones import Tone
-from ..widgets.base.facts import Fact, FactsView, classad_value
+from ..widgets.base.facts import FactRow, FactsView, classad_value
 from ..widgets.base.selection import Selection
 from ..widgets.base.sheet import Sheet
 from ..widgets.base.spans import Span, joined, toned
@@ -23,11 +23,11 @@ from ..widgets.machine.processes import process_name
 from ..widgets.machine.resources import resource_facts
 from ..widgets.machine.sandbox import GrowingFile, SandboxFile, SandboxTable
 from . import drill_calls as calls
-from .drill_calls import AdQuestion, Question, SandboxQuestion
+from .drill_calls import AdQuestion, ProbeQuestion, SandboxQuestion
 from .feature import ScreenController
 from .linking import is_log_line
 
-Load = Callable[[], Awaitable[str]]  # fills a tab, and says where from
+Load = Callable[[], Awaitable[str]]  # fills a tab, and returns a line that says where the content came from
 _ONCE = 0.0
 _SANDBOX_INTERVAL = 4.0
 _OUTPUT_INTERVAL = 1.0
@@ -62,7 +62,7 @@ class LiveSheet(Sheet):
             await asyncio.sleep(every)
 
     def _fail(self, name: str, why: str) -> None:
-        """What was loaded before stays, under the reason."""
+        """Shows why a tab could not be loaded, and keeps what it showed before."""
         self.status.say(toned(why, Tone.WARNING))
         for part in self.tabs[name].walk_children(with_self=True):
             if isinstance(part, Table):
@@ -71,7 +71,7 @@ class LiveSheet(Sheet):
             elif isinstance(part, GrowingFile) and part.offset_read is None:
                 part.show([])
 
-    async def ask(self, question: Question[Args, Data]) -> Data:
+    async def ask(self, question: ProbeQuestion[Args, Data]) -> Data:
         if self._controller.state.mode is Mode.LIVE and not self._controller.is_live:
             raise Problem("This was not kept from the past", "Return to the present to ask the machine.")
         return await self._controller.engine.ask(question.host, question.call, question.args)
@@ -83,7 +83,7 @@ class LiveSheet(Sheet):
 
         async def load() -> str:
             ad = await self.ask(call)
-            facts = {name: Fact(name, classad_value(value)) for name, value in ad["attributes"]}
+            facts = {name: FactRow(name, classad_value(value)) for name, value in ad["attributes"]}
             view.show(sorted(facts.values(), key=lambda fact: fact.name.lower()))
             passed_over = "".join(f"; {why}" for why in ad["passed_over"])
             return f"{len(facts)} attributes, from the {ad['origin']}{passed_over}"
@@ -132,12 +132,14 @@ class DrillDown(LiveSheet):
         if not (process and call):
             return
         view = FactsView(tree=True)
-        details: list[Fact] = []
+        details: list[FactRow] = []
 
         async def load() -> str:
-            machine = self._controller.state.machine(call.host)
-            now = machine.processes.get(process.pid) if machine else None
-            latest = now if now and now.key == process.key else process
+            latest = process
+            if machine := self._controller.state.machine(call.host):
+                now = machine.processes.get(process.pid)
+                if now and now.key == process.key:
+                    latest = now
             if not details:
                 view.show(process_facts(latest))
             reply = await self.ask(call)
@@ -168,7 +170,9 @@ class DrillDown(LiveSheet):
         async def load() -> str:
             reply = await self.ask(listing)
             table.show([SandboxFile(**entry) for entry in reply["files"]])
-            return reply["path"] + (": only the first files are listed" if reply["truncated"] else "")
+            if reply["truncated"]:
+                return f"{reply['path']}: only the first files are listed"
+            return reply["path"]
 
         self.add("Sandbox", table, load, _SANDBOX_INTERVAL)
         for tab, name in calls.STREAMS.items():
@@ -182,51 +186,58 @@ class DrillDown(LiveSheet):
             sheet = LiveSheet(self._controller, joined([_title(self._selection), toned(file.name, Tone.STRONG)]))
             sheet.add_file("file", self._listing, file.name)
             self._controller.app.push_screen(sheet)
-        elif self._finding and event.table is self._finding.table and (clue := self._finding.table.current):
+        elif self._finding and event.table is self._finding.table and (row := self._finding.table.current):
             self.dismiss()
             self._controller.select(self._selection)
-            if is_log_line(clue.evidence):
-                self._controller.reveal(self._finding.finding, clue.evidence)
+            if is_log_line(row.evidence):
+                self._controller.reveal(self._finding.finding, row.evidence)
                 self._controller.focus_pane("log")
-            elif clue.evidence.source == "processes":
+            elif row.evidence.source == "processes":
                 self._controller.focus_pane("processes")
 
 
-def _detail_facts(reply: ProcessDetails) -> list[Fact]:
-    """What the process table lacks."""
+def _detail_facts(reply: ProcessDetails) -> list[FactRow]:
+    """The rows for what the machine reported beyond the process table."""
     single = {
         "Wait channel": reply["wait_channel"],
         "Executable": reply["executable"],
         "Folder": reply["cwd"],
         "Threads": reply["threads"],
-        "I/O": reply["io"] and "{} read, {} written".format(*map(size, reply["io"])),
     }
-    files = [Fact(f"fd {number}", target, group="files") for number, target in reply["files"]]
-    sockets = [Fact(str(number), ends, group="sockets") for number, ends in enumerate(reply["sockets"], 1)]
+    if io := reply["io"]:
+        single["I/O"] = "{} read, {} written".format(*map(size, io))
+    files = [FactRow(f"fd {number}", target, group="files") for number, target in reply["files"]]
+    sockets = [FactRow(str(number), ends, group="sockets") for number, ends in enumerate(reply["sockets"], 1)]
     return [
-        *(Fact(name, str(value)) for name, value in single.items() if value is not None),
-        *(Fact(name, str(len(parts)), parts) for name, parts in (("Open files", files), ("Sockets", sockets)) if parts),
+        *(FactRow(name, str(value)) for name, value in single.items() if value is not None),
+        *(
+            FactRow(name, str(len(parts)), parts)
+            for name, parts in (("Open files", files), ("Sockets", sockets))
+            if parts
+        ),
     ]
 
 
 def _title(selection: Selection) -> list[Span]:
-    process = selection.process
-    return joined(
-        [
-            finding_title(selection.finding) if selection.finding else [],
-            toned(selection.slot_name, Tone.ACCENT) if selection.slot_name else [],
-            toned(f"job {selection.job}", Tone.JOB) if selection.job else [],
-            toned(f"{process_name(process)} {process.pid}", Tone.STRONG) if process else [],
-            toned(selection.host, Tone.MUTED) if selection.host else [],
-        ]
-    )
+    parts: list[list[Span]] = []
+    if selection.finding:
+        parts.append(finding_title(selection.finding))
+    if selection.slot_name:
+        parts.append(toned(selection.slot_name, Tone.ACCENT))
+    if selection.job:
+        parts.append(toned(f"job {selection.job}", Tone.JOB))
+    if process := selection.process:
+        parts.append(toned(f"{process_name(process)} {process.pid}", Tone.STRONG))
+    if selection.host:
+        parts.append(toned(selection.host, Tone.MUTED))
+    return joined(parts)
 
 
 def open_drill_down(controller: ScreenController, selection: Selection) -> None:
     sheet = DrillDown(controller, selection)
     if sheet.tabs:
         controller.app.push_screen(sheet)
+    elif controller.state.mode is Mode.FILES:
+        controller.tell("Logs hold no ClassAds or sandboxes.")
     else:
-        controller.tell(
-            "Logs hold no ClassAds or sandboxes." if controller.state.mode is Mode.FILES else "Nothing more to show."
-        )
+        controller.tell("Nothing more to show.")

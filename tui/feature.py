@@ -36,9 +36,9 @@ class Command(NamedTuple):
     title: str
     run: Callable[[], object]  # may be async: it then runs in the background, and a Problem is shown
     label: str = ""  # a word for the footer
-    when: Callable[[], bool] = _always  # cheap: it is asked at each refresh
+    when: Callable[[], bool] = _always  # whether it applies now; it is called at each refresh, so keep it cheap
     group: str = "General"  # its heading in the help
-    needs_live: bool = False  # for files, a recording or the past, its key says so
+    needs_live: bool = False  # if so, its key only explains itself for files, a recording or the past
 
 
 class ViewContent:
@@ -57,7 +57,7 @@ class ViewContent:
         return False
 
     def queries(self, state: State) -> Iterable["Query[Any]"]:
-        """They run only while the view is in sight."""
+        """The queries that the view needs. They run only while it is in sight."""
         return ()
 
 
@@ -65,12 +65,12 @@ class View(NamedTuple):
     """A further view of the slots pane."""
 
     name: str
-    content: Callable[[], ViewContent]  # always the same, and first asked for when the view comes into sight
+    content: Callable[[], ViewContent]  # returns the same object each time; first called when the view is shown
     available: Callable[[State], bool] = _always
     opens_first: Callable[[State], bool] = _never  # heeded until the user has chosen a view
     title: str = ""  # on its tab
-    command: str = ""  # the id of the one that shows it, whose key the tab names
-    is_empty: Callable[[State], bool] = _never  # then it gets no tab
+    command: str = ""  # the id of the command that shows it; the tab names that command's key
+    is_empty: Callable[[State], bool] = _never  # an empty view gets no tab
 
 
 class ScreenController(Protocol):
@@ -94,12 +94,12 @@ class ScreenController(Protocol):
 
     @property
     def machine(self) -> Machine | None:
-        """The one whose processes are on screen."""
+        """The machine whose processes are on screen."""
         ...
 
     @property
     def table(self) -> "Table[Any] | None":
-        """The one that last had the keyboard."""
+        """The table that last had the keyboard."""
         ...
 
     @property
@@ -127,43 +127,43 @@ class ScreenController(Protocol):
     def next_view(self) -> None: ...
 
     def show_machine(self, key: str) -> None:
-        """Turns to that machine and its own slots. It may still be on its way into the state."""
+        """Shows that machine and its own slots. The machine need not be in the state yet."""
 
     def show_past(self, state: State | None) -> None:
         """Holds that state on screen; None returns to the present."""
 
     def select(self, selection: Selection) -> None:
-        """Moves every pane's cursor there."""
+        """Moves every pane's cursor to the selection."""
 
     def reveal(self, finding: Finding | None, evidence: Evidence) -> None:
-        """Has the log pane go to that line."""
+        """Takes the log pane to the evidence's line."""
 
     def drill(self, selection: Selection) -> None:
-        """Opens its ClassAds, process and sandbox."""
+        """Opens the selection's ClassAds, process and sandbox."""
 
     def focus_pane(self, name: str) -> None:
-        """slots, processes, findings or log."""
+        """Gives the keyboard to a pane: `slots`, `processes`, `findings` or `log`."""
 
     def tell(self, text: str) -> None:
-        """A passing message. Outside text is safe in it."""
+        """Shows a passing message. Outside text is safe in it."""
 
     def complain(self, problem: Problem) -> None: ...
 
     def copy(self, text: str) -> None: ...
 
     def spawn(self, work: Coroutine[Any, Any, object]) -> None:
-        """Runs it in the background until the screen closes. It may await `app.push_screen_wait`."""
+        """Runs the work in the background until the screen closes. It may await `app.push_screen_wait`."""
 
 
 class Feature:
     """Override what you need. The module is imported before the first paint, so keep its imports light."""
 
     def __init__(self, controller: ScreenController) -> None:
-        """The screen is not mounted yet and the engine not running: the place to set `engine.prompter`."""
+        """Called before the screen is mounted or the engine runs, so this is the place to set `engine.prompter`."""
         self.controller = controller
 
     def commands(self) -> Iterable[Command]:
-        """Asked once."""
+        """The feature's commands. They are asked for only once."""
         return ()
 
     def views(self) -> Iterable[View]:
@@ -177,17 +177,17 @@ class Feature:
         return None
 
     def start(self) -> None:
-        """The screen is mounted and the engine runs."""
+        """Called once the screen is mounted and the engine runs."""
 
     def show(self, state: State) -> None:
-        """A new state is on screen. Called often: do nothing unless something changed."""
+        """Called with each new state on screen. That is often, so do nothing unless something changed."""
 
     def follow(self, selection: Selection) -> None:
-        """The user chose something else, or turned to another machine."""
+        """Called when the user chooses another row or another machine."""
 
     def reveal(self, finding: Finding | None, evidence: Evidence) -> None:
-        """Go to that evidence. Comes after `follow` when a finding is chosen."""
+        """Called to go to a piece of evidence. When a finding is chosen, this comes after `follow`."""
 
     def open(self, selection: Selection) -> bool:
-        """Enter was pressed on it. True if this feature dealt with it; otherwise the screen drills down."""
+        """Called for Enter on a row. Returns True if this feature dealt with it; otherwise the screen drills down."""
         return False

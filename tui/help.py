@@ -10,7 +10,7 @@ from textual.screen import Screen
 from ..themes.tones import Tone
 from ..widgets.base.key_bar import UNBOUND, key_name
 from ..widgets.base.page import Page, Paragraph
-from ..widgets.base.picker import Choice, Picker
+from ..widgets.base.picker import PickerDialog, PickerOption
 from ..widgets.base.sheet import Sheet
 from ..widgets.base.spans import toned
 from .keymap import declared_bindings, import_all_widgets
@@ -39,7 +39,7 @@ _LEGEND = (
 )
 
 
-class Entry(NamedTuple):
+class KeyEntry(NamedTuple):
     group: str
     id: str
     keys: str
@@ -50,9 +50,9 @@ def _shown_keys(keys: str) -> str:
     return " ".join(key_name(key.strip()) if len(key.strip()) > 1 else key.strip() for key in keys.split(","))
 
 
-def key_map(main: MainScreen) -> list[Entry]:
+def key_map(main: MainScreen) -> list[KeyEntry]:
     entries = {
-        name: Entry(command.group, name, _shown_keys(main.keys_of(name)), command.title)
+        name: KeyEntry(command.group, name, _shown_keys(main.keys_of(name)), command.title)
         for name, command in main.commands.items()
     }
     import_all_widgets()  # the keys of a dialog that has not been opened yet
@@ -60,15 +60,21 @@ def key_map(main: MainScreen) -> list[Entry]:
         name = binding.id or ""
         prefix = name.partition(".")[0]
         keys = _shown_keys(main.chosen_keys.get(name, binding.key).removeprefix(UNBOUND))
-        entries.setdefault(name, Entry(_GROUPS.get(prefix, prefix.capitalize()), name, keys, _title(binding)))
-    return sorted(entries.values(), key=lambda e: (_FIRST.index(e.group) if e.group in _FIRST else 99, e.group))
+        entries.setdefault(name, KeyEntry(_GROUPS.get(prefix, prefix.capitalize()), name, keys, _title(binding)))
+    return sorted(entries.values(), key=_group_order)
+
+
+def _group_order(entry: KeyEntry) -> tuple[int, str]:
+    if entry.group in _FIRST:
+        return _FIRST.index(entry.group), entry.group
+    return len(_FIRST), entry.group
 
 
 def _title(binding: Binding) -> str:
     return binding.tooltip or binding.description
 
 
-def _paragraphs(entries: Iterable[Entry], with_ids: bool) -> Iterable[Paragraph]:
+def _paragraphs(entries: Iterable[KeyEntry], with_ids: bool) -> Iterable[Paragraph]:
     group = None
     for entry in entries:
         if entry.group != group:
@@ -89,12 +95,14 @@ def help_sheet(main: MainScreen, below: Screen[Any]) -> Sheet:
 
 async def run_palette(main: MainScreen, screen: Screen[Any]) -> None:
     """Offers all that can be done here, with or without a key."""
-    offers: dict[str, Choice] = {}
+    offers: dict[str, PickerOption] = {}
     known = {entry.id: entry for entry in key_map(main)}
 
     def offer(name: str, node: DOMNode, action: str) -> None:
         entry = known[name]
-        offers.setdefault(name, Choice(f"{entry.group}: {entry.title}", (action, node), toned(entry.keys, Tone.KEY)))
+        offers.setdefault(
+            name, PickerOption(f"{entry.group}: {entry.title}", (action, node), toned(entry.keys, Tone.KEY))
+        )
 
     for name, command in main.commands.items():
         if screen is main and command.when() and not main.lacks_live(command):
@@ -105,5 +113,5 @@ async def run_palette(main: MainScreen, screen: Screen[Any]) -> None:
         if enabled and binding.id in known and not binding.id.startswith(("move.", "app.palette", "app.interrupt")):
             offer(binding.id, node, binding.action)
     app = main.controller.app
-    if chosen := await app.push_screen_wait(Picker[tuple[str, DOMNode]]("Commands", list(offers.values()))):
+    if chosen := await app.push_screen_wait(PickerDialog[tuple[str, DOMNode]]("Commands", list(offers.values()))):
         await app.run_action(*chosen)

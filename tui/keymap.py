@@ -19,7 +19,7 @@ _EVERYWHERE = ("app.", "move.", "table.")  # with the commands, these work at on
 
 
 def declared_bindings(base: type[DOMNode] = DOMNode, with_dialogs: bool = True) -> Iterator[Binding]:
-    """Of every widget, screen and dialog of ours that has been imported."""
+    """Yields the bindings of every widget, screen and dialog of ours that has been imported."""
     for subclass in base.__subclasses__():
         if subclass is Screen and not with_dialogs:
             continue
@@ -35,7 +35,10 @@ def import_all_widgets() -> None:
 
 
 def chosen_keys(config: Config, commands: Mapping[str, Command]) -> dict[str, str]:
-    """By id, where they differ from the defaults. The user's key wins, so a new default never spoils an old file."""
+    """The keys that differ from the defaults, by binding id.
+
+    Where the user's key is another binding's default, the user's wins, so a new default never spoils an old file.
+    """
     import_all_widgets()
     defaults = {each.id or "": each.key for each in declared_bindings(with_dialogs=False)}
     defaults.update({name: command.keys for name, command in commands.items()})
@@ -55,7 +58,7 @@ def chosen_keys(config: Config, commands: Mapping[str, Command]) -> dict[str, st
 
 
 def _refuse_clash(config: Config, name: str, takers: Mapping[str, str]) -> None:
-    """Of two choices of the user's own, only one would ever be obeyed."""
+    """Raises Problem if the user gave one key to two bindings, since only one of them would ever be obeyed."""
     for key in _keys_in(config.keys[name]):
         if takers.get(key, name) != name:
             file = config.origins.get(f"keys.{name}", "the configuration")
@@ -64,4 +67,6 @@ def _refuse_clash(config: Config, name: str, takers: Mapping[str, str]) -> None:
 
 
 def _keys_in(keys: str) -> list[str]:
-    return [each.key for each in Binding.make_bindings([Binding(keys, "")])] if keys else []
+    if not keys:
+        return []
+    return [each.key for each in Binding.make_bindings([Binding(keys, "")])]

@@ -22,7 +22,7 @@ class Layout(NamedTuple):
     bands: tuple[Band, ...]
 
     def heights(self, focused: str, room: int, needs: Mapping[str, int]) -> list[int]:
-        """Lines for each band. `needs`: the lines that a pane has any use for, where it is known."""
+        """The height of each band. `needs` has the most lines that a pane can use, where that is known."""
         frame = 2 if self.framed else 1
         weights = [band.weight + self.focus_bonus * (focused in band.panes) for band in self.bands]
         most = [frame + max(needs.get(name, room) for name in band.panes) for band in self.bands]

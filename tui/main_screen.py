@@ -127,8 +127,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
         return self._first_key(command.id)
 
     def _first_key(self, name: str) -> str:
-        key = self.keys_of(name).split(",")[0].strip() if name in self.commands else ""
-        return key and key_name(key)
+        if name not in self.commands:
+            return ""
+        key = self.keys_of(name).split(",")[0].strip()
+        return key_name(key) if key else ""
 
     def on_tab_bar_clicked(self, event: TabBar.Clicked) -> None:
         self.controller.show_view(self.controller.panes.offered[event.index])

@@ -6,10 +6,10 @@ from textual.widget import Widget
 
 from ..model.finding import Finding
 from ..model.machine import Machine
+from ..model.names import short_host
 from ..model.pool import Pool
 from ..model.state import Mode, State
 from ..themes.tones import Tone
-from ..widgets.base.cells import short_host
 from ..widgets.base.marks import Marks
 from ..widgets.base.notice import Notice, all_clear, why_no_rows
 from ..widgets.base.page import Page, Paragraph
@@ -18,7 +18,7 @@ from ..widgets.base.selection import Selection
 from ..widgets.base.spans import Cell, text_of, toned
 from ..widgets.base.tab_bar import TabBar
 from ..widgets.findings.pane import FindingsView
-from ..widgets.frame.header import Glance, MachineHeader
+from ..widgets.frame.header import MachineHeader, ScreenState
 from ..widgets.machine.processes import ProcessTree
 from ..widgets.machine.slots import SlotTable
 from .feature import View, ViewContent
@@ -28,14 +28,22 @@ OWN_VIEW = "slots"
 
 
 def machine_time(state: State, machine: Machine | None) -> float:
-    """Ages on a machine go by its own clock, and stand still with its data."""
-    return machine.time if machine and machine.time and state.mode is not Mode.FILES else state.now
+    """The time that a machine's ages are measured from: its own clock, which stands still when its data does."""
+    if machine and machine.time and state.mode is not Mode.FILES:
+        return machine.time
+    return state.now
 
 
-def _all_clear(glance: Glance) -> Cell:
-    if glance.state.findings:
+def _has_slots(machine: Machine | None) -> bool:
+    if machine is None:
+        return False
+    return machine.is_execute or bool(machine.slots)
+
+
+def _all_clear(shown: ScreenState) -> Cell:
+    if shown.state.findings:
         return toned("Every finding has been dismissed.", Tone.MUTED)
-    return all_clear(glance.state)
+    return all_clear(shown.state)
 
 
 class Panes:
@@ -62,7 +70,7 @@ class Panes:
 
     @property
     def in_sight(self) -> ViewContent | None:
-        """Unless it is the machine's own slots."""
+        """The view on screen, or None while the machine's own slots are shown."""
         return self.views[self.view].content() if self.view in self.views else None
 
     def show_view(self, name: str) -> None:
@@ -71,9 +79,10 @@ class Panes:
             self.by_name["slots"].show(self.in_sight.widget if self.in_sight else self.slots)
 
     def offer_views(self, state: State, machine: Machine | None, key_of: Callable[[str], str]) -> None:
-        """On an execute node the tabs would cost a line, so they come once the pool has been asked about."""
-        has_slots = state.pool is None or (machine is not None and (machine.is_execute or bool(machine.slots)))
-        tabs = {OWN_VIEW: f"{key_of('pool.own-slots')} Slots"} if has_slots or self.view == OWN_VIEW else {}
+        """Sets the tabs. They cost a line, so on an execute node they appear only once the pool was asked about."""
+        tabs: dict[str, str] = {}
+        if state.pool is None or _has_slots(machine) or self.view == OWN_VIEW:
+            tabs[OWN_VIEW] = f"{key_of('pool.own-slots')} Slots"
         for view in self.views.values():
             if view.name == self.view or (view.available(state) and not view.is_empty(state)):
                 tabs[view.name] = f"{key_of(view.command)} {view.title or view.name.capitalize()}"
@@ -81,41 +90,56 @@ class Panes:
         self.tabs.display = len(tabs) > 1 and (state.pool is not None or self.view != OWN_VIEW)
         self.tabs.show((label.strip() for label in tabs.values()), self.offered.index(self.view))
 
-    def show(self, glance: Glance, marks: Marks, remedy_key: str) -> None:
-        state, machine = glance.state, glance.machine
+    def show(self, shown: ScreenState, marks: Marks, remedy_key: str) -> None:
+        state, machine = shown.state, shown.machine
         now = machine_time(state, machine)
-        self.header.show(glance)
+        self.header.show(shown)
         self.notice.show(state, machine)
         self.slots.pool = state.pool or Pool()
+        where = ""
+        if machine and machine.name:
+            where = f" on {short_host(machine.name)}"
         for table, name in ((self.slots, "slots"), (self.processes, "processes")):
             table.empty = toned(why_no_rows(state, machine, name), Tone.MUTED)
             table.show(machine, marks, now)
-            where = f" on {short_host(machine.name)}" if machine and machine.name else ""
             self.by_name[name].caption(table, name.capitalize() + where, table.note)
         if self.in_sight:
             self.in_sight.show(state)
-        self.findings.table.empty = _all_clear(glance)
-        hosts = {row.host for row in (*glance.findings, *state.blind_spots)} - {None, machine and machine.name}
-        idle = {"host": not hosts and len(state.machines) <= 1, "age": not glance.findings}
-        self.findings.table.hidden_columns = [name for name, is_idle in idle.items() if is_idle]
-        is_down = any(daemon.pid is None for daemon in machine.daemons) if machine else False
-        self._pressing = bool(glance.findings) or is_down or any(spot.blocking for spot in state.blind_spots)
-        if not isinstance(self.findings.table.current, Finding) and not self.findings.table.has_focus:
-            self.findings.table.stay_on_top = True  # a finding must not arrive behind a blind spot
-        self.findings.show(glance.findings, state.blind_spots, state.now, remedy_key)
-        gravest = max(glance.findings, key=lambda finding: (finding.active, finding.severity.rank), default=None)
-        if gravest and machine and gravest.host == machine.name and gravest.id != self._glimpsed:
+        self._show_findings(shown, remedy_key)
+        if machine:
+            self._glimpse_gravest(shown.findings, machine)
+
+    def _show_findings(self, shown: ScreenState, remedy_key: str) -> None:
+        state, table = shown.state, self.findings.table
+        table.empty = _all_clear(shown)
+        other_hosts = {row.host for row in (*shown.findings, *state.blind_spots)} - {None}
+        has_daemon_down = False
+        if machine := shown.machine:
+            other_hosts.discard(machine.name)
+            has_daemon_down = any(daemon.pid is None for daemon in machine.daemons)
+        wanted = {"host": other_hosts or len(state.machines) > 1, "age": shown.findings}
+        table.hidden_columns = [name for name, is_wanted in wanted.items() if not is_wanted]
+        self._pressing = bool(shown.findings) or has_daemon_down or any(spot.blocking for spot in state.blind_spots)
+        if not isinstance(table.current, Finding) and not table.has_focus:
+            table.stay_on_top = True  # a finding must not arrive behind a blind spot
+        self.findings.show(shown.findings, state.blind_spots, state.now, remedy_key)
+
+    def _glimpse_gravest(self, findings: Sequence[Finding], machine: Machine) -> None:
+        """Scrolls the slot and the process of a new gravest finding into view."""
+        gravest = max(findings, key=lambda finding: (finding.active, finding.severity.rank), default=None)
+        if gravest and gravest.host == machine.name and gravest.id != self._glimpsed:
             self._glimpsed = gravest.id
             self.slots.glimpse(lambda slot: slot.name == gravest.subject)
             self.processes.glimpse(lambda process: process.pid == gravest.pid)
 
     def needs(self, enlarged: str) -> dict[str, int]:
-        """Lines that a pane has use for. Slots go by their peak, so that the layout does not jump with each job."""
+        """The most lines that each pane can use. Slots count at their peak, so that the layout does not jump."""
         needs: dict[str, int] = {}
-        if not (self._pressing or self.findings.count):  # the all-clear, and as much as fits of what it covers
-            needs["findings"] = 6 if enlarged == "findings" else 1 + (self.view == OWN_VIEW)
-        elif not (self._pressing or enlarged == "findings"):
-            needs["findings"] = self.findings.count
+        if not self._pressing:
+            if not self.findings.count:  # the all-clear, and as much as fits of what it covers
+                needs["findings"] = 6 if enlarged == "findings" else 1 + (self.view == OWN_VIEW)
+            elif enlarged != "findings":
+                needs["findings"] = self.findings.count
         if not self.processes.has_rows:
             needs["processes"] = 1 + (len(text_of(self.processes.empty)) > 76)
         if self.view == OWN_VIEW:
@@ -125,12 +149,9 @@ class Panes:
 
     def point_at(self, selection: Selection, machine: Machine | None, insist: bool) -> None:
         """Moves the other panes' cursors. Only with `insist` do folds, filters and the view give way."""
-        slot, process, finding = selection.slot, selection.process, selection.finding
+        process, finding = selection.process, selection.finding
         if selection.pane != "slots":
-            shown = insist and self.in_sight and self.in_sight.select(selection)
-            own = slot and self.slots.select(lambda each: each.full_name == slot.full_name, insist)
-            if own and insist and not shown:
-                self.show_view(OWN_VIEW)
+            self._point_first_pane_at(selection, insist)
         if machine and not process and selection.job:
             process = shadow_of(machine, selection.job)
         if process and selection.pane != "processes":
@@ -138,3 +159,13 @@ class Panes:
             self.processes.select(lambda each: each.key == key, insist)
         if finding and selection.pane != "findings":
             self.findings.table.select(lambda row: isinstance(row, Finding) and row.id == finding.id, insist)
+
+    def _point_first_pane_at(self, selection: Selection, insist: bool) -> None:
+        is_in_view = False
+        if insist and self.in_sight:
+            is_in_view = self.in_sight.select(selection)
+        if (slot := selection.slot) is None:
+            return
+        is_own_slot = self.slots.select(lambda each: each.full_name == slot.full_name, insist)
+        if is_own_slot and insist and not is_in_view:
+            self.show_view(OWN_VIEW)

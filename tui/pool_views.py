@@ -2,6 +2,7 @@
 
 from textual.widget import Widget
 
+from ..model.machine import Freshness
 from ..model.pool import Pool
 from ..model.state import Mode, State
 from ..themes.tones import Tone
@@ -17,13 +18,15 @@ def has_pool(state: State) -> bool:
 
 
 def ordinary_user(state: State) -> str | None:
-    """Whoever asks the schedd, unless that is an admin's account."""
+    """The user who asks the schedd, or None if that is an admin's account or is not known."""
     asker = state.machine(state.pool.asker) if state.pool else None
-    return asker.user if asker and asker.user and asker.user not in _ADMINS else None
+    if asker is None or asker.user in _ADMINS:
+        return None
+    return asker.user or None
 
 
 def pool_of(controller: ScreenController, state: State) -> Pool:
-    """On an execute node nobody asks about the pool until someone looks."""
+    """The state's pool. On an execute node, the first call starts watching it, and gets an empty one."""
     if state.pool is None and controller.is_live:
         controller.engine.watch_pool()
     return state.pool or Pool()
@@ -41,9 +44,21 @@ class Captions:
 
 
 def why_empty(controller: ScreenController, pool: Pool | None, source: str, nothing: str) -> Cell:
-    known = {each.source: each for each in pool.freshness} if pool else {}
-    state = known.get(source) or (known.get("collector") if pool and pool.complete else None)
-    if state and state.error:
-        return toned(f"No answer from the {state.source}: {state.error}", Tone.WARNING)
-    unknown = f"Asking the {source}…" if controller.is_live else f"The {source} had not been heard from at this time."
-    return toned(nothing if state and state.time else unknown, Tone.MUTED)
+    """Says why a view has no rows. `nothing` is the sentence for a source that has answered."""
+    freshness = _freshness_of(pool, source) if pool else None
+    if freshness:
+        if freshness.error:
+            return toned(f"No answer from the {freshness.source}: {freshness.error}", Tone.WARNING)
+        if freshness.time:
+            return toned(nothing, Tone.MUTED)
+    if controller.is_live:
+        return toned(f"Asking the {source}…", Tone.MUTED)
+    return toned(f"The {source} had not been heard from at this time.", Tone.MUTED)
+
+
+def _freshness_of(pool: Pool, source: str) -> Freshness | None:
+    """A pool that was read in full without that source falls back on the collector, which would have listed it."""
+    known = {each.source: each for each in pool.freshness}
+    if source not in known and pool.complete:
+        return known.get("collector")
+    return known.get(source)

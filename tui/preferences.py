@@ -17,7 +17,7 @@ _MODIFIERS = ("ctrl", "alt", "shift", "meta", "super")
 
 
 def apply_preferences(config: Config, screen: MainScreen) -> None:
-    """Raises Problem, with the nearest valid name."""
+    """Applies them to the screen. For an unknown name it raises Problem, with the nearest valid one."""
     if config.theme is not None:
         config.check_name("theme", config.theme, PALETTES, "theme")
     ids = {*screen.commands, *(binding.id or "" for binding in declared_bindings())}

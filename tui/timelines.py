@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Protocol
 from ..engine.replay.history import History
 from ..model.state import State
 from ..model.text import duration
-from ..widgets.frame.position_bar import Place
+from ..widgets.frame.position_bar import TimePosition
 from .feature import ScreenController
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ _LEAP = 10.0  # seconds
 
 class Timeline(Protocol):
     @property
-    def place(self) -> Place | None:
+    def place(self) -> TimePosition | None:
         """None while there is nothing to move about in."""
         ...
 
@@ -39,14 +39,22 @@ class Recording:
         player.show_past = controller.show_past
 
     @property
-    def place(self) -> Place | None:
+    def place(self) -> TimePosition | None:
         player = self._player
         if not player.position:
             return None
-        status = "end" if player.at_end else "paused" if player.paused else f"▶ {player.speed:g}x"
         distance = f"{duration(player.position - player.start)}/{duration(player.end - player.start)}"
-        status = "seeking" if player.seeking else status
-        return Place(player.start, player.position, player.end, status, distance, player.moments)
+        return TimePosition(player.start, player.position, player.end, self._status(), distance, player.moments)
+
+    def _status(self) -> str:
+        player = self._player
+        if player.seeking:
+            return "seeking"
+        if player.at_end:
+            return "end"
+        if player.paused:
+            return "paused"
+        return f"▶ {player.speed:g}x"
 
     def go_to(self, time: float) -> None:
         self._player.seek(time)
@@ -54,7 +62,8 @@ class Recording:
     def step(self, direction: int) -> None:
         player = self._player
         leap = max(_LEAP, (player.end - player.start) / 50)
-        player.seek(player.position + direction * (self._interval if player.paused else leap))
+        seconds = self._interval if player.paused else leap
+        player.seek(player.position + direction * seconds)
 
     def toggle_pause(self) -> None:
         self._player.toggle_pause()
@@ -72,19 +81,19 @@ class LastMinutes:
         return self._held is not None
 
     @property
-    def place(self) -> Place | None:
+    def place(self) -> TimePosition | None:
         if not self._history:
             return None
         now = self._controller.engine.state.now
         position = self._held.now if self._held else now
         start = min(self._history.start, position)
-        return Place(start, position, now, "past", f"{duration(now - position)} ago", self._history.moments)
+        return TimePosition(start, position, now, "past", f"{duration(now - position)} ago", self._history.moments)
 
     def go_to(self, time: float) -> None:
         self._hold(self._history.at(time))
 
     def step(self, direction: int) -> None:
-        """To the next state that has another sample in it."""
+        """Goes to the nearest state in that direction in which some machine has another sample."""
         state: State | None = self._held or self._controller.state
         sampled = _sample_times(state)
         while state and _sample_times(state) == sampled:

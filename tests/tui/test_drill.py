@@ -136,7 +136,7 @@ def test_a_machine_that_is_not_open_is_asked_about_through_one_that_is():
     slot = STUCK.machine.slots[1]._replace(host="far.example.org", starter=None)
     chosen = Selection(slot.host, slot, job=JobKey("head.example.org", slot.job))
     key = STUCK.machine.key
-    assert drill_calls.slot_ad(STUCK.state, chosen) == drill_calls.Question(
+    assert drill_calls.slot_ad(STUCK.state, chosen) == drill_calls.ProbeQuestion(
         key, AD, {"slot": slot.name, "host": slot.host}
     )
     assert drill_calls.job_ad(STUCK.state, chosen).args["schedd"] == "head.example.org"

@@ -25,14 +25,16 @@ class _Wanted(NamedTuple):
 
 @lru_cache(maxsize=8)
 def _queries(wanted: _Wanted) -> tuple[list[Query[Evaluation]], list[Query[Evaluation]]]:
-    """For the filter, and for the columns. They are apart so that a mistake in one leaves the other."""
+    """The queries for the filter, and those for the columns. They are apart so that a mistake spoils only one."""
 
     def asking(constraint: str | None, columns: Sequence[str]) -> list[Query[Evaluation]]:
         if not (constraint or columns):
             return []
         if wanted.table == "jobs":
             return [of_jobs(schedd, constraint, columns) for schedd in wanted.places]
-        return [of_slots(Source.STARTD if wanted.table == _OWN_SLOTS else Source.COLLECTOR, constraint, columns)]
+        if wanted.table == _OWN_SLOTS:
+            return [of_slots(Source.STARTD, constraint, columns)]
+        return [of_slots(Source.COLLECTOR, constraint, columns)]
 
     return asking(wanted.constraint, ()), asking(None, wanted.columns)
 
@@ -40,8 +42,9 @@ def _queries(wanted: _Wanted) -> tuple[list[Query[Evaluation]], list[Query[Evalu
 def _evaluated(
     wanted: _Wanted, of_filter: Sequence[Answer[Evaluation]], of_columns: Sequence[Answer[Evaluation]]
 ) -> Evaluated:
-    is_answered = bool(of_filter) and all(answer.time is not None for answer in of_filter)
-    matching = {key for answer in of_filter for key, _ in answer.rows} if is_answered else None
+    matching = None
+    if of_filter and all(answer.time is not None for answer in of_filter):
+        matching = {key for answer in of_filter for key, _ in answer.rows}
     values = {
         column: {key: row[place] for answer in of_columns for key, row in answer.rows}
         for place, column in enumerate(wanted.columns)
@@ -71,23 +74,28 @@ class Expressions(Feature):
     @property
     def _table(self) -> AdTable[Any] | None:
         widget = self.controller.view_widget
-        return cast("AdTable[Any]", widget) if isinstance(widget, AdTable) else None
+        if isinstance(widget, AdTable):
+            return cast("AdTable[Any]", widget)
+        return None
 
     async def _toggle_column(self) -> None:
-        from ...widgets.frame.questions import Question
+        from ...widgets.frame.questions import InputDialog
 
         if (table := self._table) is None:
             return
-        added = f" Name one of these to remove it: {', '.join(table.expressions)}." if table.expressions else ""
-        question = Question("Column", f"An attribute or an expression, such as Memory / 1024.{added}", "esc cancels")
+        text = "An attribute or an expression, such as Memory / 1024."
+        if table.expressions:
+            text += f" Name one of these to remove it: {', '.join(table.expressions)}."
+        question = InputDialog("Column", text, "esc cancels")
         if typed := (await self.controller.app.push_screen_wait(question) or "").strip():
             table.toggle_column(typed)
 
     def show(self, state: State) -> None:
         table, engine = self._table, self.controller.engine
+        wanted = None
         if table:
             table.on_wanting = lambda: self.show(self.controller.state)
-        wanted = self._wanted(table, state) if table else None
+            wanted = self._wanted(table, state)
         if wanted is None or wanted.table == _OWN_SLOTS:
             self._basis = None
             engine.queries.want(_OWNER, ())

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from ...model.order import name_order
 from ...model.prompts import HostKeyQuestion, SecretQuestion
 from ...model.state import Mode
 from ...model.text import counted
@@ -12,7 +13,7 @@ from ...widgets.base.selection import Selection
 from ..feature import Command, Feature, ScreenController
 
 if TYPE_CHECKING:
-    from ...widgets.frame.questions import Question
+    from ...widgets.frame.questions import InputDialog
 
 _QUIET_SECONDS = 3.0  # after "decline all": a question that comes within this time of the last was waiting too
 _OPENED_UNASKED = 100  # machines; a slip of the finger must not log in to thousands
@@ -37,7 +38,7 @@ class ScreenPrompter:
 
         return await self._put(secret_dialog(question))
 
-    async def _put(self, dialog: "Question") -> str | None:
+    async def _put(self, dialog: "InputDialog") -> str | None:
         await self.ready.wait()
         if time.monotonic() < self._quiet_until:
             self._quiet_until = time.monotonic() + _QUIET_SECONDS
@@ -78,19 +79,20 @@ class Hosts(Feature):
         return controller.state.pool is not None and not controller.engine.all_hosts
 
     async def _open_all(self) -> None:
-        from ...widgets.base.picker import Choice, Picker
+        from ...widgets.base.picker import PickerDialog, PickerOption
 
         pool = self.controller.state.pool
-        machines = counted(len(pool.machines) if pool else 0, "machine")
-        if pool and len(pool.machines) > _OPENED_UNASKED:
-            choices = [Choice("Cancel", False), Choice(f"Open {machines}", True)]
-            if not await self.controller.app.push_screen_wait(Picker[bool]("Log in to every machine?", choices)):
+        count = len(pool.machines) if pool else 0
+        machines = counted(count, "machine")
+        if count > _OPENED_UNASKED:
+            choices = [PickerOption("Cancel", False), PickerOption(f"Open {machines}", True)]
+            if not await self.controller.app.push_screen_wait(PickerDialog[bool]("Log in to every machine?", choices)):
                 return
         self.controller.tell(f"Opening {machines}…")
         self.controller.engine.open_all()
 
     def open(self, selection: Selection) -> bool:
-        """Enter on a machine's row."""
+        """Handles Enter on a machine's row by showing that machine, which is opened over SSH if need be."""
         if not (selection.is_machine and selection.host):
             return False
         if self.controller.state.mode is Mode.LIVE:
@@ -106,7 +108,9 @@ class Hosts(Feature):
         from ...widgets.frame.questions import host_name_dialog
 
         state = self.controller.state
-        known = [*state.machines, *sorted(state.pool.machines if state.pool else ())]
+        known = list(state.machines)
+        if state.pool:
+            known += sorted(state.pool.machines, key=name_order)
         dialog = host_name_dialog([name for name in known if name.isprintable()])
         names = (await self.controller.app.push_screen_wait(dialog) or "").split()
         for name in names:
@@ -115,7 +119,7 @@ class Hosts(Feature):
             self.controller.show_machine(keys[0])
 
     def _open(self, name: str) -> str:
-        """By its key if it has one, which also tries a failed connection again."""
+        """Opens a host and returns its key. A known machine is opened by its key, which retries a failed connection."""
         machine = self.controller.engine.state.machine(name)
         return self.controller.engine.open_host(machine.key if machine else name)
 

@@ -25,7 +25,7 @@ class Stacks(Feature):
         from ...sources.remote.details import ProcessArgs
         from ...sources.remote.waits import STACKS
         from ..drill import LiveSheet
-        from ..drill_calls import Question
+        from ..drill_calls import ProbeQuestion
 
         selection = self.controller.selection
         machine, process = self.controller.state.machine(selection.host), selection.process
@@ -37,7 +37,7 @@ class Stacks(Feature):
         async def load() -> str:
             try:
                 report = await sheet.ask(
-                    Question(machine.key, STACKS, ProcessArgs(pid=process.pid, birth=process.birth))
+                    ProbeQuestion(machine.key, STACKS, ProcessArgs(pid=process.pid, birth=process.birth))
                 )
             finally:
                 page.show([])

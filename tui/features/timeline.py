@@ -36,7 +36,8 @@ class TimelineFeature(Feature):
         self._timeline: Timeline | None = None
         if controller.engine.mode is Mode.REPLAY:
             self._player = cast("Player | None", controller.engine.source)
-            self._timeline = self._player and Recording(self._player, controller)
+            if self._player:
+                self._timeline = Recording(self._player, controller)
         elif controller.engine.mode is Mode.LIVE:
             self._timeline = LastMinutes(controller)
         self._bar = PositionBar(self._go_to)
@@ -46,7 +47,9 @@ class TimelineFeature(Feature):
     def commands(self) -> Iterable[Command]:
         def command(name: str, title: str, run: Callable[[Timeline], object], replay: bool = False) -> Command:
             def when() -> bool:
-                return bool(self._timeline and self._timeline.place and (self._player or not replay))
+                if replay and self._player is None:
+                    return False
+                return self._timeline is not None and self._timeline.place is not None
 
             return Command(f"time.{name}", _KEYS.get(name, ""), title, partial(self._run, run), when=when, group="Time")
 
@@ -57,9 +60,13 @@ class TimelineFeature(Feature):
             command("previous_finding", "Go to when the previous finding appeared", partial(self._jump, -1)),
             command("next_finding", "Go to when the next finding appeared", partial(self._jump, 1)),
             command("start", "Go to the earliest time", lambda timeline: timeline.go_to(0)),
-            command("slower", "Replay slower", lambda _: self._player and self._player.change_speed(-1), replay=True),
-            command("faster", "Replay faster", lambda _: self._player and self._player.change_speed(1), replay=True),
+            command("slower", "Replay slower", partial(self._change_speed, -1), replay=True),
+            command("faster", "Replay faster", partial(self._change_speed, 1), replay=True),
         ]
+
+    def _change_speed(self, direction: int, _timeline: Timeline) -> None:
+        if self._player:
+            self._player.change_speed(direction)
 
     def bar(self) -> Widget:
         return self._bar
@@ -94,11 +101,13 @@ class TimelineFeature(Feature):
     def _jump(self, direction: int, timeline: Timeline) -> None:
         if (place := timeline.place) is None:
             return
-        # While playing, the finding just jumped to is already a little behind.
-        grace = 2.0 * self._player.speed if self._player and not self._player.paused and direction < 0 else 0
+        grace = 0.0
+        if direction < 0 and self._player and not self._player.paused:
+            grace = 2.0 * self._player.speed  # while playing, the finding just jumped to is already a little behind
         ahead = [each for each in place.moments if (each.time - place.position) * direction > grace]
         if not ahead:
-            self.controller.tell(f"No finding appears {'after' if direction > 0 else 'before'} this.")
+            side = "after" if direction > 0 else "before"
+            self.controller.tell(f"No finding appears {side} this.")
             return
         self._sought = min(ahead, key=lambda each: abs(each.time - place.position))
         timeline.go_to(self._sought.time)
@@ -108,18 +117,32 @@ class TimelineFeature(Feature):
         return key_name(keys.split(",")[0].strip())
 
     def _redraw(self) -> None:
-        place = self._timeline.place if self._timeline and self._timeline.in_sight else None
+        place = None
+        if self._timeline and self._timeline.in_sight:
+            place = self._timeline.place
         if place:
-            key, player = self._key, self._player
-            pause = "live" if not player else "again" if player.at_end else "play" if player.paused else "pause"
-            hints = [
-                (key("pause"), f"{pause:<5}"),
-                (key("back") + key("forward"), "step"),
-                (key("previous_finding") + key("next_finding"), "finding"),
-                *([(key("slower") + key("faster"), "speed")] if player else []),
-            ]
-            place = place._replace(hints=hints)
+            place = place._replace(hints=self._hints())
         self._bar.show(place)
+
+    def _hints(self) -> list[tuple[str, str]]:
+        key = self._key
+        hints = [
+            (key("pause"), f"{self._what_pause_does():<5}"),
+            (key("back") + key("forward"), "step"),
+            (key("previous_finding") + key("next_finding"), "finding"),
+        ]
+        if self._player:
+            hints.append((key("slower") + key("faster"), "speed"))
+        return hints
+
+    def _what_pause_does(self) -> str:
+        if self._player is None:
+            return "live"
+        if self._player.at_end:
+            return "again"
+        if self._player.paused:
+            return "play"
+        return "pause"
 
 
 FEATURE = TimelineFeature

@@ -37,8 +37,8 @@ class Why(Feature):
             telling.cancel()
 
     async def _chosen_job(self) -> JobKey | None:
-        """Asks for what the selection does not tell."""
-        from ...widgets.frame.questions import Question
+        """The selected job. The user is asked for its id or its schedd if the selection does not tell them."""
+        from ...widgets.frame.questions import InputDialog
 
         selection, state = self.controller.selection, self.controller.state
         job = selection.job or next(iter(selection.jobs), None)
@@ -51,7 +51,7 @@ class Why(Feature):
             text = f"A job's id, such as 12.0, and if need be its schedd ({schedds}):"
         else:
             text = "A job's id, such as 12.0:"
-        typed = await self.controller.app.push_screen_wait(Question("Why?", text, "esc cancels"))
+        typed = await self.controller.app.push_screen_wait(InputDialog("Why?", text, "esc cancels"))
         if not (typed and typed.strip()):
             return None
         if job:

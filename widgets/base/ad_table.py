@@ -14,7 +14,7 @@ from ...themes.tones import Tone
 from .columns import Column
 from .lines import Line
 from .outline import Order
-from .spans import Cell, toned
+from .spans import Cell, spans_of, toned
 from .table import Table
 
 T = TypeVar("T")
@@ -26,20 +26,25 @@ _WIDEST = 30
 
 
 def expression_in(typed: str) -> str | None:
-    """None for plain words. A leading `=` makes anything an expression, such as a bare attribute."""
+    """The ClassAd expression in a filter, or None if it is plain words.
+
+    A leading `=` makes anything an expression, such as a bare attribute.
+    """
     typed = typed.strip()
     if typed.startswith("="):
         return typed[1:].strip()
-    return typed if _COMPARISON.search(typed) or _CALL.fullmatch(typed) else None
+    if _COMPARISON.search(typed) or _CALL.fullmatch(typed):
+        return typed
+    return None
 
 
 def is_expression_column(name: str) -> bool:
-    """Our own columns are named in lower case, and a mistake in one of those should be told."""
+    """True unless the name is in lower case. Such a name is one of our own columns, or a misspelling of one."""
     return not _OWN_COLUMN.fullmatch(name)
 
 
 class Evaluated(Struct, frozen=True, eq=False):
-    """By each ad's key."""
+    """HTCondor's results for a table's filter and expression columns, by each ad's key."""
 
     matching: Set[Hashable] | None = None  # None: the filter has no answer
     values: Mapping[str, Mapping[Hashable, object]] = field(default_factory=dict[str, Mapping[Hashable, object]])
@@ -47,13 +52,13 @@ class Evaluated(Struct, frozen=True, eq=False):
 
 
 class AdTable(Table[T]):
-    on_wanting: Callable[[], None] | None = None  # its `constraint` or its `expressions` have changed
+    on_wanting: Callable[[], None] | None = None  # called when `constraint` or `expressions` has changed
     constraint: str | None = None
     expressions: Sequence[str] = ()
     evaluated = Evaluated()
 
     def ad_key(self, row: T) -> Hashable:
-        """None for a row that is no ad."""
+        """The key of the row's ad, or None if the row is not an ad."""
         raise NotImplementedError
 
     def value_of(self, expression: str, row: T) -> object:
@@ -61,7 +66,9 @@ class AdTable(Table[T]):
 
     @property
     def words(self) -> list[str]:
-        return super().words if expression_in(self.filter) is None else []
+        if expression_in(self.filter) is not None:
+            return []
+        return super().words
 
     def take(self, evaluated: Evaluated) -> None:
         self.evaluated = evaluated
@@ -70,7 +77,10 @@ class AdTable(Table[T]):
         self.set_rows(self._roots)
 
     def only(self) -> Callable[[T], bool] | None:
-        """No row passes an expression that has not been answered, so that nothing else is acted on in its name."""
+        """The test that rows must pass when the filter is an expression, or None when it is words.
+
+        No row passes until HTCondor has answered, so that no action can reach a row that does not match.
+        """
         if expression_in(self.filter) is None:
             return None
         matching = self.evaluated.matching if self._is_asked else None
@@ -84,7 +94,7 @@ class AdTable(Table[T]):
         return replace(super().order(), only=self.only())
 
     def accept_filter(self) -> None:
-        """A daemon is not asked at each key."""
+        """Sends an expression to HTCondor only on Enter, so that a daemon is not asked at each key."""
         super().accept_filter()
         self._want(expression_in(self.filter) or None)
         super().filter_changed()
@@ -106,7 +116,7 @@ class AdTable(Table[T]):
         super().choose_columns(names)
 
     def toggle_column(self, expression: str) -> None:
-        """Adds it after the others, or takes it away."""
+        """Adds a column for the expression after the others, or removes the one that is there."""
         shows_all = self.columns is self.all_columns
         names = [column.name for column in self.columns]
         if expression in names:
@@ -139,30 +149,38 @@ class AdTable(Table[T]):
             return ""
         if not self._is_asked:
             return toned("A ClassAd expression: Enter has HTCondor evaluate it.", Tone.MUTED)
-        return toned("Asking HTCondor…", Tone.MUTED) if self.evaluated.matching is None else ""
+        if self.evaluated.matching is None:
+            return toned("Asking HTCondor…", Tone.MUTED)
+        return ""
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         note = self._note()
         if not note or height < 3:
             return super().draw(width, height)
         lines = list(super().draw(width, height - 1))
-        said = Line([(" ", Tone.PLAIN), *(toned(note, Tone.PLAIN) if isinstance(note, str) else note)])
+        said = Line([(" ", Tone.PLAIN), *spans_of(note)])
         is_unanswered = expression_in(self.filter) is not None and not self.rows
         if is_unanswered:
             return [said, Line(), *lines[1:]]  # in place of "Nothing matches."
-        return [*lines[:-1], said, lines[-1]] if self.filter or self.typing else [*lines, said]
+        if self.shows_filter:
+            return [*lines[:-1], said, lines[-1]]
+        return [*lines, said]
 
 
 def _shown(value: object) -> str:
+    if value is None:
+        return ""
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
         return f"{value:.6g}" if abs(value) < 1e6 else f"{value:.0f}"
-    return "" if value is None else str(value)
+    return str(value)
 
 
 def _sort_key(value: object) -> Any:
-    """Numbers before text, since an attribute's type may differ from ad to ad."""
+    """Puts numbers before text, since an attribute's type may differ from ad to ad."""
     if value is None:
         return None
-    return (0, value, "") if isinstance(value, int | float) else (1, 0, str(value))
+    if isinstance(value, int | float):
+        return 0, value, ""
+    return 1, 0, str(value)

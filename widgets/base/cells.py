@@ -13,13 +13,15 @@ _BARS = "▁▂▃▄▅▆▇█"
 
 
 def mark(severity: Severity | None) -> list[Span]:
-    """Two cells wide, and readable without colour."""
+    """A severity's sign, which is at most two cells wide and readable without colour."""
     return [(_MARKS[severity], SEVERITY_TONES[severity])] if severity else []
 
 
 def brief(seconds: float) -> str:
     """`42s`, `3m` or `2h10m`: past a minute it seldom changes, so its row is seldom repainted."""
-    return f"{int(seconds) // 60}m" if 60 <= seconds < 3600 else duration(seconds)
+    if 60 <= seconds < 3600:
+        return f"{int(seconds) // 60}m"
+    return duration(seconds)
 
 
 def elapsed(since: float | None, now: float) -> list[Span]:
@@ -28,7 +30,8 @@ def elapsed(since: float | None, now: float) -> list[Span]:
 
 def gauge(share: float, width: int, tone: Tone | None = None) -> list[Span]:
     filled = round(max(0.0, min(1.0, share)) * width)
-    tone = tone or (Tone.WARNING if share >= 0.9 else Tone.GOOD)
+    if tone is None:
+        tone = Tone.WARNING if share >= 0.9 else Tone.GOOD
     return [("━" * filled, tone), ("─" * (width - filled), Tone.FAINT)]
 
 
@@ -39,9 +42,3 @@ def sparkline(percents: Sequence[float], width: int) -> list[Span]:
     full = max(100.0, *recent)
     bars = "".join(_BARS[max(0, min(7, int(value / full * 8)))] for value in recent)
     return [(bars.rjust(width), Tone.INFO)]
-
-
-def short_host(host: str | None) -> str:
-    """Without its domain; an address stays whole."""
-    first = (host or "").partition(".")[0]
-    return host or "" if first.isdigit() else first

@@ -12,13 +12,13 @@ GAP = 1
 
 
 class Column(Struct, Generic[T], frozen=True):
-    name: str  # in the configuration; in capitals, the heading
-    width: int  # the least
+    name: str  # its name in the configuration; in capitals, it is the heading
+    width: int  # the least width
     cell: Callable[[T], Cell]  # called only for rows in view
     sort: Callable[[T], Any] | None = None  # values of one comparable type, or None, which sorts last
-    priority: int = 0  # the highest is dropped first; 0 never
+    priority: int = 0  # the column with the highest is dropped first; one with 0 is never dropped
     grow: int = 0  # its share of the width left over
-    most: int = 10_000  # it grows no wider
+    most: int = 10_000  # the greatest width that it grows to
     right: bool = False  # a number: aligned right, and sorted largest first
     tree: bool = False  # holds the tree's guides
     title: str | None = None

@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 class Overlay(Screen[T]):
     def dismiss(self, result: T | None = None) -> AwaitComplete:
-        """Only once: a second click in the same read would close whatever lies below."""
+        """Closes the screen only once: a second click in the same read would close whatever lies below."""
         if not self.is_active:
             return AwaitComplete.nothing()
         return super().dismiss(result)

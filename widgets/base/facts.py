@@ -1,6 +1,7 @@
 """Names and values, such as a ClassAd's, with the chosen value in full below."""
 
 from collections.abc import Hashable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from textual.widget import Widget
@@ -13,10 +14,10 @@ from .spans import Cell, text_of, toned
 from .table import Table
 
 
-class Fact(NamedTuple):
+class FactRow(NamedTuple):
     name: str
     value: Cell
-    parts: Sequence["Fact"] = ()
+    parts: Sequence["FactRow"] = ()
     group: str = ""  # tells apart facts of one name
 
 
@@ -25,18 +26,20 @@ def classad_value(text: str) -> Cell:
         return toned(text, Tone.GOOD)
     if text.lower() in ("true", "false", "undefined", "error"):
         return toned(text, Tone.JOB)
-    return toned(text, Tone.INFO) if text.lstrip("-")[:1].isdigit() and " " not in text else text
+    if text.lstrip("-")[:1].isdigit() and " " not in text:
+        return toned(text, Tone.INFO)
+    return text
 
 
-def _key(fact: Fact) -> Hashable:
+def _key(fact: FactRow) -> Hashable:
     return fact.group, fact.name
 
 
-def _in_full(fact: Fact) -> str:
+def _in_full(fact: FactRow) -> str:
     return f"{fact.name} = {text_of(fact.value)}"
 
 
-class FactTable(Table[Fact]):
+class FactTable(Table[FactRow]):
     opens = False
 
     def text_to_copy(self) -> str:
@@ -47,23 +50,24 @@ class FactsView(Widget):
     DEFAULT_CSS = "FactsView { height: 1fr; .detail { height: 25%; min-height: 3; } }"
 
     def __init__(self, tree: bool = False) -> None:
+        most = 20 if tree else 44
         columns = [
-            Column[Fact]("name", 18, lambda f: toned(f.name, Tone.ACCENT), grow=1, most=20 if tree else 44, tree=True),
-            Column[Fact]("value", 20, lambda fact: fact.value, grow=2),
+            Column[FactRow]("name", 18, lambda fact: toned(fact.name, Tone.ACCENT), grow=1, most=most, tree=True),
+            Column[FactRow]("value", 20, lambda fact: fact.value, grow=2),
         ]
-        shape = Shape[Fact](_key, _in_full, (lambda fact: fact.parts) if tree else None)
+        shape = Shape[FactRow](_key, _in_full, attrgetter("parts") if tree else None)
         self.table = FactTable(columns, shape, headings=False, empty=toned("Asking…", Tone.MUTED))
         self.detail = Page()
         self.detail.can_focus = False
         self.detail.add_class("detail")
         super().__init__(self.table, self.detail)
 
-    def show(self, facts: Sequence[Fact]) -> None:
+    def show(self, facts: Sequence[FactRow]) -> None:
         self.table.empty = toned("Nothing to show.", Tone.MUTED)
         self.table.set_rows(facts)
         self._describe(rewind=False)
 
-    def on_table_changed(self) -> None:
+    def on_table_current_changed(self) -> None:
         self._describe(rewind=True)
 
     def _describe(self, rewind: bool) -> None:

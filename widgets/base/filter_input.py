@@ -14,8 +14,8 @@ class FilterInput(Input):
     """
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel", "Clear filter")]
 
-    class Cancelled(Message):
-        pass
+    class Escaped(Message):
+        """The user pressed Esc while typing."""
 
     def __init__(self) -> None:
         # A paste may hold control characters, which must not reach the terminal.
@@ -23,4 +23,4 @@ class FilterInput(Input):
         self.cursor_blink = False
 
     def action_cancel(self) -> None:
-        self.post_message(self.Cancelled())
+        self.post_message(self.Escaped())

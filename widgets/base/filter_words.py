@@ -21,11 +21,13 @@ class Field(Struct, Generic[T], frozen=True):
 
     @property
     def example(self) -> str:
-        return f"{self.name}:{'NAME' if self.is_whole else 'WORD'}"
+        if self.is_whole:
+            return f"{self.name}:NAME"
+        return f"{self.name}:WORD"
 
 
 class Words(Generic[T]):
-    """A row passes with all of the words, and none of those that start with `!`."""
+    """A parsed filter. A row passes if it has all of the plain words, and none of those that start with `!`."""
 
     def __init__(self, words: Sequence[str], names: Callable[[T], str], fields: Sequence[Field[T]] = ()) -> None:
         self._names = names
@@ -35,12 +37,16 @@ class Words(Generic[T]):
         by_name = {field.name: field for field in fields}
         for typed in words:
             word, is_wanted = typed.removeprefix("!"), not typed.startswith("!")
+            if not word:
+                continue
             name, colon, value = word.partition(":")
             if colon and name in by_name:
                 if value:
                     self._in_fields.append((by_name[name], value, is_wanted))
-            elif word:
-                (self._wanted if is_wanted else self._unwanted).append(word)
+            elif is_wanted:
+                self._wanted.append(word)
+            else:
+                self._unwanted.append(word)
 
     @property
     def sought(self) -> list[str]:
@@ -48,14 +54,16 @@ class Words(Generic[T]):
         return [*self._wanted, *(word for _, word, is_wanted in self._in_fields if is_wanted)]
 
     def passing(self, rows: Sequence[T], among: Sequence[int] | None = None) -> Sequence[int]:
-        """The places of the rows that pass."""
-        hits = self._passing_by_name(rows, range(len(rows)) if among is None else among)
+        """The indexes of the rows that pass."""
+        if among is None:
+            among = range(len(rows))
+        hits = self._passing_by_name(rows, among)
         for field, word, is_wanted in self._in_fields:
             hits = [hit for hit in hits if _holds(field, rows[hit], word) == is_wanted]
         return hits
 
     def passing_of_alike(self, rows: Sequence[T]) -> Sequence[int]:
-        """The same for rows that differ only in their names, so that one row's fields speak for all."""
+        """A faster `passing` for rows that differ only in their names: only the first row's fields are searched."""
         if rows and all(_holds(field, rows[0], word) == is_wanted for field, word, is_wanted in self._in_fields):
             return self._passing_by_name(rows, range(len(rows)))
         return ()
@@ -72,4 +80,6 @@ class Words(Generic[T]):
 
 def _holds(field: Field[T], row: T, word: str) -> bool:
     text = field.text(row).lower()
-    return word == text if field.is_whole else word in text
+    if field.is_whole:
+        return word == text
+    return word in text

@@ -10,7 +10,8 @@ from ...themes.tones import Tone
 from .lines import Line, Lines
 from .spans import Span, width_of
 
-# The highest go first when room is short; 0 stands at the right. Others: 2 for the focused widget's, else 6.
+# When room is short, the highest ranks are dropped first. Rank 0 stands at the right.
+# A binding that is not listed has rank 2 if it is the focused widget's, and 6 otherwise.
 _RANKS = {
     "app.help": 0,
     "app.quit": 0,
@@ -24,18 +25,23 @@ _RANKS = {
     "pane.zoom": 5,
     "app.palette": 7,
 }
-UNBOUND = "unbound"  # the key of a binding whose own the user has given to another
-_NAMES = {"enter": "enter", "up": "up", "down": "down", "left": "left", "right": "right"}
+UNBOUND = "unbound"  # stands in for the key of a binding when the user has given that key to another
+_SPELT_OUT = ("enter", "up", "down", "left", "right")  # Textual would write these as symbols
 
 
 def key_name(key: str) -> str:
     """`question_mark` as `?`, `ctrl+p` as `^p`, `f9` as `F9`."""
     *modifiers, base = key.split("+")
-    name = _NAMES.get(base) or (base.upper() if base[1:].isdigit() else format_key(base))
-    return "".join("^" if modifier == "ctrl" else modifier + "+" for modifier in modifiers) + name
+    if base in _SPELT_OUT:
+        name = base
+    elif base[1:].isdigit():
+        name = base.upper()
+    else:
+        name = format_key(base)
+    return "".join(f"{modifier}+" for modifier in modifiers).replace("ctrl+", "^") + name
 
 
-class _Entry(NamedTuple):
+class _FooterKey(NamedTuple):
     rank: int
     key: str
     spans: list[Span]
@@ -53,20 +59,20 @@ class KeyBar(Lines):
         self.redraw()
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
-        entries: dict[str, _Entry] = {}
+        entries: dict[str, _FooterKey] = {}
         for key, (node, binding, enabled, _) in self.screen.active_bindings.items():
             if binding.show and enabled and key != UNBOUND:
                 name = binding.id or binding.action
                 rank = _RANKS.get(name, 2 if node is self.screen.focused else 6)
                 spans = [(f" {key_name(key)}", Tone.KEY), (f" {binding.description} ", Tone.MUTED)]
-                entries.setdefault(name, _Entry(rank, key, spans))
-        kept: list[_Entry] = []
+                entries.setdefault(name, _FooterKey(rank, key, spans))
+        kept: list[_FooterKey] = []
         spare = width
         for entry in sorted(entries.values(), key=lambda entry: entry.rank):
             if width_of(entry.spans) <= spare:
                 kept.append(entry)
                 spare -= width_of(entry.spans)
-        gap = _Entry(0, "", [(" " * spare, Tone.PLAIN)])
+        gap = _FooterKey(0, "", [(" " * spare, Tone.PLAIN)])
         line: list[Span] = []
         self._targets = []
         for entry in (*(each for each in kept if each.rank), gap, *(each for each in kept if not each.rank)):

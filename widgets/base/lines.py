@@ -31,12 +31,15 @@ def scroll_bar(top: int, height: int, total: int) -> list[Span | None]:
 
 
 def _merged(spans: Sequence[Span]) -> list[Span]:
-    """In as few pieces as look the same, since each costs time and an escape sequence. Most of a table's are blanks."""
+    """Joins neighbouring spans that look the same, since each span costs time and an escape sequence."""
     merged: list[Span] = []
     for text, tone in spans:
         if merged:
             before, tone_before = merged[-1]
-            if tone is tone_before or (tone is Tone.PLAIN and tone_before not in FILLED and not text.strip(" ")):
+            looks_the_same = tone is tone_before or (
+                tone is Tone.PLAIN and tone_before not in FILLED and not text.strip(" ")  # blanks have no colour
+            )
+            if looks_the_same:
                 merged[-1] = (before + text, tone_before)
                 continue
         merged.append((text, tone))
@@ -75,7 +78,7 @@ class Lines(Widget):
             self.refresh(*(Region(0, y, width, 1) for y in changed))
 
     def _draw_guarded(self, width: int, height: int) -> Sequence[Line]:
-        """One absurd value from a machine must not close the whole screen; under test it must."""
+        """Shows a fault in `draw` as a line, so that one absurd value cannot close the screen. Tests get it raised."""
         try:
             return self.draw(width, height)
         except Exception as error:
@@ -119,7 +122,11 @@ class Lines(Widget):
     def _style(self, tone: Tone, behind: Tone | None) -> Style:
         if (style := self._tones.get((tone, behind))) is None:
             theme = self.app.theme  # pyright: ignore[reportUnknownMemberType]
-            self._own_style = self._own_style or self.rich_style
-            style = self._own_style + (style_of(theme, behind) if behind else None) + style_of(theme, tone)
+            if self._own_style is None:
+                self._own_style = self.rich_style
+            style = self._own_style
+            if behind:
+                style += style_of(theme, behind)
+            style += style_of(theme, tone)
             self._tones[tone, behind] = style
         return style

@@ -16,22 +16,24 @@ _SCHEDD = attrgetter("schedd")
 
 
 def can_be_marked(selection: Selection) -> bool:
-    """Whether it is the kind of row that takes marks, even if it stands for nothing just now."""
+    """True if it is the kind of row that takes marks, even if it stands for nothing just now."""
     if selection.process or selection.finding or selection.rescue:
         return False
-    is_of_jobs = selection.job or selection.jobs or selection.factories or selection.has_ended
-    return bool(selection.is_machine or selection.slot or is_of_jobs)
+    return selection.is_machine or selection.slot is not None or selection.is_about_jobs
 
 
 class Targets(Struct):
-    jobs: set[JobKey] = field(default_factory=set[JobKey])  # each with a known schedd
+    jobs: set[JobKey] = field(default_factory=set[JobKey])  # only jobs whose schedd is known
     hosts: set[str] = field(default_factory=set[str])
     nodes: set[str] = field(default_factory=set[str])  # where the jobs were seen to run, if they come from slots
     factories: set[JobKey] = field(default_factory=set[JobKey])  # by their clusters' ids
 
     @classmethod
     def of(cls, selections: Iterable[Selection]) -> "Targets":
-        """A busy slot stands for its job, and an idle one for nothing. Only a machine's own row stands for it."""
+        """What the rows stand for.
+
+        A busy slot stands for its job, and an idle one for nothing. Only a machine's own row stands for the machine.
+        """
         targets = cls()
         for each in filter(can_be_marked, selections):
             targets.factories.update(each.factories)

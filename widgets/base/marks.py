@@ -15,7 +15,7 @@ class Marks:
     def __init__(
         self, findings: Iterable[Finding] = (), earlier: "Marks | None" = None, several_schedds: bool = False
     ) -> None:
-        """The earlier marks lend their index of jobs, if it still holds: each finding may name a thousand."""
+        """Reuses the index of jobs in `earlier` if their findings are the same: each may name a thousand jobs."""
         self.several_schedds = several_schedds
         self._gravest: dict[tuple[str | None, str | int], Finding] = {}
         active = sorted((each for each in findings if each.active), key=lambda each: -each.severity.rank)
@@ -47,17 +47,19 @@ class Marks:
         return None
 
     def is_one_job(self, one: JobKey, other: JobKey | None) -> bool:
-        """Where a schedd is not known, the id will do only if there is no second schedd."""
+        """True if both keys name one job. A key without a schedd matches only if the pool has no second schedd."""
         if self.several_schedds:
             return one == other and one.schedd is not None
         return one.may_be(other)
 
     def severity(self, host: str | None, *names: JobKey | str | int | None) -> Severity | None:
-        finding = self.finding(host, *names) if self._gravest else None
+        if not self._gravest:
+            return None
+        finding = self.finding(host, *names)
         return finding.severity if finding else None
 
     def of_slot(self, slot: Slot) -> Severity | None:
-        """A sort asks it of every slot in the pool, and few have a finding."""
+        """The slot's gravest severity. Most slots are ruled out cheaply, since a sort asks about the whole pool."""
         if slot.host in self._hosts or None in self._hosts or slot.job in self._of_jobs:
             return self.severity(slot.host, slot.name, slot.job_key)
         return None

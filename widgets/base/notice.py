@@ -1,6 +1,7 @@
 """What must be said before anything else: long work under way, a lost link, no HTCondor."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from textual.geometry import Size
 
@@ -17,33 +18,50 @@ _MOST_LINES = 3
 
 
 def lacks_htcondor(machine: Machine) -> bool:
-    return machine.complete and machine.link.state is LinkState.UP and not (machine.installations or machine.processes)
+    if not machine.complete or machine.link.state is not LinkState.UP:
+        return False
+    return not (machine.installations or machine.processes)
+
+
+class _AllClear(NamedTuple):
+    tone: Tone
+    brief: str
+    sentence: str
+    tells_coverage: bool = False
+
+
+_LOOKING = _AllClear(Tone.MUTED, "looking…", "Looking…")
+_NOT_ALL_SEEN = _AllClear(Tone.WARNING, "not all seen", "No findings, but not everything could be seen.")
+_NOTHING_WRONG = _AllClear(Tone.GOOD, "✓ no findings", "✓ Nothing wrong was found.", tells_coverage=True)
 
 
 def all_clear(state: State, briefly: bool = False) -> list[Span]:
     """What the absence of findings means so far."""
+    words = _choose_all_clear(state)
+    if briefly:
+        return [(words.brief, words.tone)]
+    if words.tells_coverage:
+        return [(words.sentence, words.tone), *_coverage(state)]
+    return [(words.sentence, words.tone)]
+
+
+def _choose_all_clear(state: State) -> _AllClear:
     machines = state.machines.values()
     if state.mode is Mode.FILES:
         looked = state.settled and state.progress is None
     elif any(machine.link.state is LinkState.DOWN or lacks_htcondor(machine) for machine in machines):
-        return [("not all seen" if briefly else "No findings, but not everything could be seen.", Tone.WARNING)]
+        return _NOT_ALL_SEEN
     else:
         looked = bool(machines) and all(each.complete for each in (*machines, state.pool) if each)
     if not (looked and state.judged):
-        return [("looking…" if briefly else "Looking…", Tone.MUTED)]
+        return _LOOKING
     seen = pool_sight(state)
     if not (seen.is_whole or state.blind_spots):
-        if briefly:
-            return [(f"inside {seen.seen:,} of {seen.machines:,}", Tone.WARNING)]
-        return [
-            (f"No findings, with {seen.seen:,} of {counted(seen.machines, 'machine')} looked into.", Tone.WARNING),
-            *_coverage(state),
-        ]
+        sentence = f"No findings, with {seen.seen:,} of {counted(seen.machines, 'machine')} looked into."
+        return _AllClear(Tone.WARNING, f"inside {seen.seen:,} of {seen.machines:,}", sentence, tells_coverage=True)
     if not is_complete(state):
-        return [("not all seen" if briefly else "No findings, but not everything could be seen.", Tone.WARNING)]
-    if briefly:
-        return [("✓ no findings", Tone.GOOD)]
-    return [("✓ Nothing wrong was found.", Tone.GOOD), *_coverage(state)]
+        return _NOT_ALL_SEEN
+    return _NOTHING_WRONG
 
 
 def _coverage(state: State) -> list[Span]:
@@ -54,22 +72,32 @@ def _coverage(state: State) -> list[Span]:
     return spans
 
 
-def _progress(progress: Progress) -> list[Span]:
+def _progress(progress: Progress | None) -> list[Span]:
+    if progress is None:
+        return []
     spans: list[Span] = [(progress.what + " ", Tone.PLAIN)]
     if progress.total:
         share = min(1.0, progress.done / progress.total)
         return [*spans, *gauge(share, 20, Tone.ACCENT), (f" {share:.0%}", Tone.STRONG)]
-    return [*spans, (f"{progress.done:,.0f}" if progress.done else "…", Tone.STRONG)]
+    if progress.done:
+        return [*spans, (f"{progress.done:,.0f}", Tone.STRONG)]
+    return [*spans, ("…", Tone.STRONG)]
 
 
 def _sentence(text: str) -> str:
-    return text if not text or text.endswith(".") else text + "."
+    if text and not text.endswith("."):
+        return text + "."
+    return text
 
 
-def _trouble(state: State, machine: Machine) -> list[Span]:
+def _trouble(state: State, machine: Machine | None) -> list[Span]:
+    if machine is None:
+        return []
     link = machine.link
     if link.state is LinkState.DOWN:
-        age = f" What is shown is {brief(state.now + machine.skew - machine.time)} old." if machine.time else ""
+        age = ""
+        if machine.time:
+            age = f" What is shown is {brief(state.now + machine.skew - machine.time)} old."
         return [
             (" NO LINK ", Tone.ALARM),
             (f" {machine.key}: {_sentence(link.why)}", Tone.CRITICAL),
@@ -92,9 +120,11 @@ def _trouble(state: State, machine: Machine) -> list[Span]:
 
 
 def why_no_rows(state: State, machine: Machine | None, what: str) -> str:
-    """For an empty table of `slots` or `processes`."""
+    """Says why a table is empty. `what` is `slots` or `processes`."""
     if state.mode is Mode.FILES:
-        return "Logs do not show processes." if what == "processes" else "These logs name no slot."
+        if what == "processes":
+            return "Logs do not show processes."
+        return "These logs name no slot."
     if machine and machine.link.state is LinkState.DOWN:
         return f"Unknown: there is no link to {machine.key}."
     if machine is None or not machine.complete:
@@ -105,11 +135,9 @@ def why_no_rows(state: State, machine: Machine | None, what: str) -> str:
         return "None seen: HTCondor is installed, and no process of it is in sight. The findings pane says more."
     if (startd := machine.daemon("STARTD")) and startd.pid is None:
         return "The startd is not running, so there are no slots. The findings pane says more."
-    return (
-        "The startd has reported no slots."
-        if machine.is_execute
-        else "This machine runs no startd, so it has no slots."
-    )
+    if machine.is_execute:
+        return "The startd has reported no slots."
+    return "This machine runs no startd, so it has no slots."
 
 
 class Notice(Lines):
@@ -121,7 +149,7 @@ class Notice(Lines):
         self.display = False
 
     def show(self, state: State, machine: Machine | None) -> None:
-        self.say(_trouble(state, machine) if machine else [], _progress(state.progress) if state.progress else [])
+        self.say(_trouble(state, machine), _progress(state.progress))
 
     def say(self, *parts: Cell) -> None:
         if (messages := [part for part in parts if text_of(part)]) == self._messages:

@@ -18,11 +18,11 @@ STEP = 1000  # rows of work between pauses
 class Shape(Struct, Generic[T], frozen=True):
     """What a table needs to know about its rows. Each function runs for every row, so keep them cheap."""
 
-    key: Callable[[T], Hashable]  # identity
+    key: Callable[[T], Hashable]  # the row's identity
     text: Callable[[T], str]  # its names, which a bare word of the filter searches
     children: Callable[[T], Sequence[T]] | None = None
-    folded: Callable[[T], bool] | None = None  # until the user says otherwise
-    subject: Callable[[T], Selection] | None = None  # for the selected row only
+    folded: Callable[[T], bool] | None = None  # whether a row starts folded
+    subject: Callable[[T], Selection] | None = None  # what a row stands for
     fields: Sequence[Field[T]] = ()  # what the filter searches only when a word names it
 
 
@@ -48,10 +48,10 @@ class Flattened(Struct, Generic[T], frozen=True):
 
 
 class Outline(Generic[T]):
-    """The rows in view order. Parallel lists spare the collector an object for each row."""
+    """The rows in view order. They are kept in parallel lists, so that no object is made for each row."""
 
     def __init__(self, shape: Shape[T], order: Order[T], flattened: Flattened[T] | None = None) -> None:
-        """`flattened` is that of an earlier outline of the same rows."""
+        """Pass an earlier outline's `flattened` if the rows are the same, to save making it again."""
         self.flattened = flattened
         self.rows: list[T] = []
         self.keys: list[Hashable] = []
@@ -82,12 +82,16 @@ class Outline(Generic[T]):
             yield from below
 
     def is_only_a_heading(self, row: T) -> bool:
-        """True if it is there for the sake of some of the rows under it, and does not pass the filter itself."""
-        kept = self._kept.get(self._shape.key(row)) if self._kept else None
-        if kept is None or self._shape.children is None or len(kept) == len(self._shape.children(row)):
+        """True if the row is shown only because some rows under it pass the filter, and does not pass it itself."""
+        if not self._kept or self._shape.children is None:
             return False
+        kept = self._kept.get(self._shape.key(row))
+        if kept is None or len(kept) == len(self._shape.children(row)):
+            return False
+        if not self._words.passing([row]):
+            return True
         only = self._order.only
-        return not (self._words.passing([row]) and (only is None or only(row)))
+        return only is not None and not only(row)
 
     def build(self, roots: Sequence[T]) -> Steps[None]:
         children = self._shape.children
@@ -111,7 +115,7 @@ class Outline(Generic[T]):
             rows, keys = (yield from self._picked(rows, places)), (yield from self._picked(keys, places))
         self.rows, self.keys, self.guides = rows, keys, [""] * len(rows)
 
-    def _tired(self, rows: int) -> bool:
+    def _is_pause_due(self, rows: int) -> bool:
         self._work += rows
         if self._work < STEP:
             return False
@@ -123,7 +127,7 @@ class Outline(Generic[T]):
         for start in range(0, len(rows), STEP):
             batch = rows[start : start + STEP]
             result += map(function, batch)
-            if self._tired(len(batch) // 3):
+            if self._is_pause_due(len(batch) // 3):
                 yield
         return result
 
@@ -146,10 +150,10 @@ class Outline(Generic[T]):
     def _places_in_order(self, rows: Sequence[T], sort: Callable[[T], Any]) -> Steps[list[int]]:
         values = yield from self._mapped(sort, rows)
         known = [index for index, value in enumerate(values) if value is not None]
-        if self._tired(len(rows) // 10):
+        if self._is_pause_due(len(rows) // 10):
             yield
         known.sort(key=values.__getitem__, reverse=self._order.descending)
-        if self._tired(len(rows) // 10):
+        if self._is_pause_due(len(rows) // 10):
             yield
         if len(known) < len(rows):
             known += [index for index, value in enumerate(values) if value is None]
@@ -163,12 +167,12 @@ class Outline(Generic[T]):
             if only := self._order.only:
                 hits = [hit for hit in hits if only(batch[hit])]
             found += [start + hit for hit in self._words.passing(batch, hits)]
-            if self._tired(len(batch) // 2):
+            if self._is_pause_due(len(batch) // 2):
                 yield
         return found
 
     def _filtered(self, roots: Sequence[T], children: Callable[[T], Sequence[T]]) -> Steps[Sequence[T]]:
-        """The matches and their ancestors. A level at a time, as a job can make its tree as deep as it likes."""
+        """Finds the matches and their ancestors. It goes a level at a time, as a job's tree can be of any depth."""
         levels: list[tuple[Sequence[T], list[int]]] = [(roots, [])]  # rows, and the place of each one's parent
         while levels[-1][0]:
             rows: list[T] = []
@@ -186,20 +190,24 @@ class Outline(Generic[T]):
                 kept = sorted(leading.keys() | kept)
                 self._kept.update({self._shape.key(level[place]): rest for place, rest in leading.items()})
             leading = {}
-            for place in kept if above else ():
-                leading.setdefault(above[place], []).append(level[place])
+            if above:
+                for place in kept:
+                    leading.setdefault(above[place], []).append(level[place])
         return [roots[place] for place in kept]
 
     def _is_folded(self, row: T, key: Hashable) -> bool:
         if (chosen := self._order.folds.get(key, self._order.fold_all)) is not None:
             return chosen
-        return not self._order.filters and self._shape.folded is not None and self._shape.folded(row)
+        if self._order.filters or self._shape.folded is None:
+            return False
+        return self._shape.folded(row)
 
     def _unfold(self, roots: Sequence[T], children: Callable[[T], Sequence[T]]) -> Steps[None]:
         def kept(row: T) -> Sequence[T]:
             return self._kept.get(self._shape.key(row), ())
 
-        children = kept if self._order.filters else children
+        if self._order.filters:
+            children = kept
         stack = [self._add_siblings(roots, None, children)]  # not by recursion: a job's tree can be of any depth
         while stack:
             for unfolded in stack[-1]:
@@ -215,8 +223,12 @@ class Outline(Generic[T]):
     def _add_siblings(
         self, siblings: Sequence[T], stem: str | None, children: Callable[[T], Sequence[T]]
     ) -> Iterator[tuple[Sequence[T], str] | None]:
-        """Stops after each unfolded row, for its children and their stem; and with None, for a pause."""
-        middle, end = ("", "") if stem is None else (stem + "├─", stem + "└─")
+        """Adds one level's rows. Yields each unfolded row's children and their stem, and None when a pause is due."""
+        if stem is None:  # the top level has no guides
+            middle = end = stem_under_middle = stem_under_end = ""
+        else:
+            middle, end = stem + "├─", stem + "└─"
+            stem_under_middle, stem_under_end = stem + "│ ", stem + "  "
         for start in range(0, len(siblings), STEP):
             rows = siblings[start : start + STEP]
             keys, offspring = list(map(self._shape.key, rows)), list(map(children, rows))
@@ -225,15 +237,15 @@ class Outline(Generic[T]):
             if last < len(rows):
                 guides[last] = end + " "
             added = 0
-            for place in compress(range(len(rows)), offspring):  # leaves, which most rows are, need no look
+            for place in compress(range(len(rows)), offspring):  # skips the leaves, which most rows are
                 is_folded = self._is_folded(rows[place], keys[place])
                 guides[place] = guides[place][:-1] + ("▸" if is_folded else "▾")
                 if not is_folded:
                     self._add(rows, keys, guides, slice(added, place + 1))
                     added = place + 1
-                    yield offspring[place], "" if stem is None else stem + ("  " if place == last else "│ ")
+                    yield offspring[place], stem_under_end if place == last else stem_under_middle
             self._add(rows, keys, guides, slice(added, None))
-            if self._tired(len(rows)):
+            if self._is_pause_due(len(rows)):
                 yield None
 
     def _add(self, rows: Sequence[T], keys: list[Hashable], guides: list[str], part: slice) -> None:
@@ -243,7 +255,7 @@ class Outline(Generic[T]):
 
 
 def paths(roots: Sequence[T], children: Callable[[T], Sequence[T]] | None) -> Iterator[tuple[T, ...]]:
-    """Every row, folded or not, after its ancestors."""
+    """Yields the path from the top to every row, whether it is folded away or not."""
     stack: list[tuple[tuple[T, ...], Iterator[T]]] = [((), iter(roots))]
     while stack:
         above, siblings = stack[-1]

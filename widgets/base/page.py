@@ -18,7 +18,7 @@ class Page(Searchable):
     DEFAULT_CSS = "Page { height: 1fr; }"
 
     def __init__(self, paragraphs: Sequence[Paragraph] = (), *, id: str | None = None, follow: bool = False) -> None:
-        """With `follow`, it keeps to the end while the user does."""
+        """Pass `follow` to keep the page at its end as text is added, until the user scrolls up."""
         super().__init__(id=id)
         self.paragraphs = paragraphs
         self._follow = self._at_end = follow
@@ -45,7 +45,8 @@ class Page(Searchable):
         kept = self.paragraphs
         for word in self.words:
             wanted, word = not word.startswith("!"), word.removeprefix("!")
-            kept = [each for each in kept if not word or (word in text_of(each.text).lower()) == wanted]
+            if word:
+                kept = [each for each in kept if (word in text_of(each.text).lower()) == wanted]
         return kept
 
     def wrapped(self, width: int) -> list[list[Span]]:
@@ -69,10 +70,13 @@ class Page(Searchable):
         last = max(0, len(lines) - page)
         self._top = last if self._at_end else max(0, min(self._top, last))
         self._at_end = self._follow and self._top == last
-        return [
-            Line([(" ", Tone.PLAIN), *highlight(lines[index], self.words)] if index < len(lines) else (), None, edge)
-            for index, edge in enumerate(scroll_bar(self._top, page, len(lines)), self._top)
-        ] + below
+        drawn: list[Line] = []
+        for index, edge in enumerate(scroll_bar(self._top, page, len(lines)), self._top):
+            if index < len(lines):
+                drawn.append(Line([(" ", Tone.PLAIN), *highlight(lines[index], self.words)], edge=edge))
+            else:
+                drawn.append(Line(edge=edge))
+        return drawn + below
 
     def action_step(self, lines: int) -> None:
         self._top += lines

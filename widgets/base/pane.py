@@ -55,12 +55,14 @@ class Pane(Widget):
 
     async def on_compose(self) -> None:
         self._can_mount = True
-        widgets = [self._above, *self._captions] if self._above else [*self._captions]
+        widgets = [*self._captions]
+        if self._above:
+            widgets.insert(0, self._above)
         for mounted in [each for widget in widgets for each in self._mount_whole(widget)]:
             await mounted
 
     def _mount_whole(self, view: Widget) -> list[AwaitMount]:
-        """With its parts at once, or there would be a moment in which none can take the keyboard."""
+        """Mounts a view together with its parts, so that there is no moment in which none can take the keyboard."""
         if isinstance(view, Stack):
             return [self.mount(view), view.mount(*view.parts)]
         return [self.mount(view)]

@@ -19,14 +19,20 @@ from .table import Table
 T = TypeVar("T")
 
 
-class Choice(NamedTuple):
+class PickerOption(NamedTuple):
     label: str
     value: Any
     note: Cell = ""
 
 
-class _Choices(Table[Choice]):
-    """Always being typed in, on the line where a table has its headings."""
+def _note_cell(option: PickerOption) -> Cell:
+    if isinstance(option.note, str):
+        return toned(option.note, Tone.MUTED)
+    return option.note
+
+
+class _OptionTable(Table[PickerOption]):
+    """The picker's list. Its filter is always being typed in, on the line where a table has its headings."""
 
     filter_edge = "top"
 
@@ -47,20 +53,18 @@ class _Choices(Table[Choice]):
         self.action_filter()
 
 
-class Picker(Popup[T | None], Generic[T]):
+class PickerDialog(Popup[T | None], Generic[T]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", show=False)]
 
-    def __init__(self, title: str, choices: Sequence[Choice]) -> None:
+    def __init__(self, title: str, choices: Sequence[PickerOption]) -> None:
         super().__init__()
         notes = min(40, max((width_of(choice.note) for choice in choices), default=0))
         columns = [
-            Column[Choice]("label", 10, lambda choice: choice.label, grow=1),
-            Column[Choice](
-                "note", notes, lambda c: toned(c.note, Tone.MUTED) if isinstance(c.note, str) else c.note, right=True
-            ),
+            Column[PickerOption]("label", 10, lambda choice: choice.label, grow=1),
+            Column[PickerOption]("note", notes, _note_cell, right=True),
         ]
-        shape = Shape[Choice](id, lambda choice: f"{choice.label} {text_of(choice.note)}")
-        self.table = _Choices(columns, shape, stay_on_top=True, empty="Nothing to choose from.")
+        shape = Shape[PickerOption](id, lambda choice: f"{choice.label} {text_of(choice.note)}")
+        self.table = _OptionTable(columns, shape, stay_on_top=True, empty="Nothing to choose from.")
         self.table.add_class("dialog")
         self.table.border_title = Content(printable(title))
         self.table.border_subtitle = "type to filter · enter chooses · esc cancels"

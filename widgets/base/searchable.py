@@ -12,7 +12,7 @@ from .spans import spread
 if TYPE_CHECKING:
     from textual.widgets import Input
 
-_COUNT_WIDTH = 15  # of `100,000 shown`
+_COUNT_WIDTH = 15  # the width of `100,000 shown`
 
 
 class Searchable(Lines, can_focus=True):
@@ -54,6 +54,11 @@ class Searchable(Lines, can_focus=True):
         return ""
 
     @property
+    def shows_filter(self) -> bool:
+        """True if the filter's line is on screen: a filter is set, or is being typed."""
+        return self.typing or bool(self.filter)
+
+    @property
     def words(self) -> list[str]:
         return self.filter.lower().split()
 
@@ -73,13 +78,15 @@ class Searchable(Lines, can_focus=True):
         self.redraw()
 
     def filter_lines(self, width: int, matches: int) -> list[Line]:
-        if not (self.typing or self.filter):
+        if not self.shows_filter:
             return []
-        typed = [(self.prompt, Tone.KEY), ("" if self.typing else self.filter[-max(1, width - 20) :], Tone.STRONG)]
+        typed = [(self.prompt, Tone.KEY)]
+        if not self.typing:  # otherwise the input draws the text
+            typed.append((self.filter[-max(1, width - 20) :], Tone.STRONG))
         return [Line(spread(typed, [(f"{matches:,} shown ", Tone.MUTED)], width))]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        return {"clear_filter": bool(self.filter) or self.typing, "filter": not self.typing}.get(action, True)
+        return {"clear_filter": self.shows_filter, "filter": not self.typing}.get(action, True)
 
     def action_page(self, direction: int) -> None:
         self.action_step(direction * max(1, self.size.height - 2))
@@ -99,7 +106,7 @@ class Searchable(Lines, can_focus=True):
         self._set_typing(False)
 
     def leave_filter(self) -> None:
-        """The keyboard has gone elsewhere."""
+        """Called when the keyboard has gone elsewhere while the filter was being typed."""
         self._set_typing(False)
 
     def _set_typing(self, typing: bool) -> None:
@@ -140,7 +147,7 @@ class Searchable(Lines, can_focus=True):
         event.stop()
         self.accept_filter()
 
-    def on_filter_input_cancelled(self) -> None:
+    def on_filter_input_escaped(self) -> None:
         self.action_clear_filter()
 
     def on_input_blurred(self, event: "Input.Blurred") -> None:
@@ -149,5 +156,7 @@ class Searchable(Lines, can_focus=True):
             self.leave_filter()
 
     def on_focus(self) -> None:
-        if self.typing and self._input and self._input.display and self.screen.focused is self:
+        if not self.typing or self._input is None:
+            return
+        if self._input.display and self.screen.focused is self:
             self.screen.set_focus(self._input, scroll_visible=False)

@@ -21,7 +21,7 @@ class Selection(Struct, frozen=True):
     finding: Finding | None = None
     pane: str = ""  # where it was chosen: slots, processes or findings
     jobs: tuple[JobKey, ...] = ()  # the queued jobs that a group's row shows, and no others
-    factories: tuple[JobKey, ...] = ()  # by their clusters' ids: those of which the row shows every queued job
+    factories: tuple[JobKey, ...] = ()  # the cluster ids of factories whose queued jobs the row all shows
     has_ended: bool = False  # the row's job or batch has left the queue, so nothing can be done to it
     rescue: Rescue | None = None
     is_machine: bool = False  # the row is `host` itself, and nothing on it
@@ -31,5 +31,14 @@ class Selection(Struct, frozen=True):
 
     @property
     def slot_name(self) -> str | None:
-        """Also known for a process whose slot has no row."""
-        return self.slot.name if self.slot else self.process.slot if self.process else None
+        """The slot's name, which a process knows even if its slot has no row."""
+        if self.slot:
+            return self.slot.name
+        if self.process:
+            return self.process.slot
+        return None
+
+    @property
+    def is_about_jobs(self) -> bool:
+        """True if the row stands for jobs or factories, in the queue or ended."""
+        return bool(self.job or self.jobs or self.factories or self.has_ended)

@@ -13,7 +13,7 @@ from .key_bar import KeyBar
 from .lines import Line, Lines
 from .notice import Notice
 from .pane import first_focusable
-from .spans import Cell, Span, spans_of
+from .spans import Cell
 from .tab_bar import TabBar
 
 
@@ -25,8 +25,9 @@ class Heading(Lines):
         self.text = text
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
-        spans: Sequence[Span] = [(self.text, Tone.STRONG)] if isinstance(self.text, str) else spans_of(self.text)
-        return [Line([(" ", Tone.PLAIN), *spans])]
+        if isinstance(self.text, str):
+            return [Line([(" ", Tone.PLAIN), (self.text, Tone.STRONG)])]
+        return [Line([(" ", Tone.PLAIN), *self.text])]
 
 
 class Sheet(Overlay[None]):
@@ -57,7 +58,7 @@ class Sheet(Overlay[None]):
         self.action_tab(0)
 
     def tab_shown(self, name: str) -> None:
-        """For subclasses that fill a tab only when it is looked at."""
+        """Called when a tab comes into view. A subclass can fill the tab then."""
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         return action != "turn" or len(self.tabs) > 1

@@ -33,13 +33,16 @@ def width_of(cell: Cell) -> int:
 def joined(parts: Iterable[Sequence[Span]], gap: str = "  ") -> list[Span]:
     result: list[Span] = []
     for part in parts:
-        if part:
-            result += [(gap, Tone.MUTED), *part] if result else part
+        if not part:
+            continue
+        if result:
+            result.append((gap, Tone.MUTED))
+        result += part
     return result
 
 
 def fit(cell: Cell, width: int, right: bool = False) -> list[Span]:
-    """Exactly `width` cells: padded, or cut with an ellipsis."""
+    """Pads the text, or cuts it with an ellipsis, to exactly `width` cells."""
     result: list[Span] = []
     room = width
     for text, tone in spans_of(cell):
@@ -58,7 +61,7 @@ def fit(cell: Cell, width: int, right: bool = False) -> list[Span]:
 
 
 def spread(left: Cell, right: Cell, width: int) -> list[Span]:
-    """One part at each end of a line. The left one gives way."""
+    """Puts one part at each end of a line. If both do not fit, the left one is cut."""
     taken = min(width_of(right), width)
     return fit(left, width - taken) + fit(right, taken)
 
@@ -73,7 +76,10 @@ def wrap(cell: Cell, width: int, indent: int = 0) -> list[list[Span]]:
         for number, paragraph in enumerate(printable(text, keep_newlines=True).split("\n")):
             must_break = number > 0
             for word in _WORD.findall(paragraph) or [""]:
-                for piece in chop_cells(word, width - indent) if cell_len(word) > width - indent else [word]:
+                pieces = [word]
+                if cell_len(word) > width - indent:
+                    pieces = chop_cells(word, width - indent)
+                for piece in pieces:
                     if must_break or used + cell_len(piece.rstrip(" ")) > width:
                         lines.append([(" " * indent, Tone.PLAIN)])
                         used, must_break = indent, False

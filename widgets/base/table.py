@@ -24,7 +24,7 @@ from .table_drawing import column_at, heading_spans, row_spans
 
 T = TypeVar("T")
 _STEPS_AT_ONCE = 4  # a few thousand rows are in place when `set_rows` returns
-_KEY_FIRST = 0.02  # seconds for which that work rests after a key
+_KEY_FIRST = 0.02  # seconds for which arranging the rows pauses after a key
 _SLICE = 0.005  # seconds of work between turns for the keyboard
 
 
@@ -58,7 +58,7 @@ class Table(Searchable, Generic[T]):
     class Opened(TableEvent):
         """Enter, or a double click."""
 
-    class Changed(TableEvent):
+    class CurrentChanged(TableEvent):
         """Another row is under the cursor, for whatever reason."""
 
     def __init__(
@@ -92,9 +92,9 @@ class Table(Searchable, Generic[T]):
         self.marked = Targets()
         self._in_sight: Targets | None = None  # None until it is asked for
         self._is_outline_narrowed = False
-        self._mark_signs: dict[Hashable, Span] = {}  # of the rows that have been drawn
+        self._mark_signs: dict[Hashable, Span] = {}  # only for the rows that have been drawn
         self.all_columns = self.columns = columns
-        self.hidden_columns: Sequence[str] = ()  # for having nothing to say; not if the user chose the columns
+        self.hidden_columns: Sequence[str] = ()  # columns with nothing to show; ignored if the user chose the columns
         self.sorted_by, self.descending = sort, descending
         self.empty = empty
         self._headings = int(headings)
@@ -103,7 +103,7 @@ class Table(Searchable, Generic[T]):
 
     @property
     def rows(self) -> Sequence[T]:
-        """As shown: sorted, filtered and folded."""
+        """The rows as they are shown: sorted, filtered and folded."""
         return self._outline.rows
 
     @property
@@ -112,15 +112,19 @@ class Table(Searchable, Generic[T]):
 
     @property
     def selection(self) -> Selection | None:
-        return self.shape.subject(self.rows[self._cursor]) if self.rows and self.shape.subject else None
+        if self.rows and self.shape.subject:
+            return self.shape.subject(self.rows[self._cursor])
+        return None
 
     @property
     def cursor_used(self) -> bool:
-        """Whether it has been put on a row, rather than merely starting on the first."""
+        """True once the cursor has been put on a row, rather than merely starting on the first."""
         return self._cursor_used
 
     def targets_of(self, rows: Iterable[T]) -> Targets:
-        return Targets.of(map(self.shape.subject, rows)) if self.shape.subject else Targets()
+        if self.shape.subject is None:
+            return Targets()
+        return Targets.of(map(self.shape.subject, rows))
 
     @property
     def targets_shown(self) -> Targets:
@@ -129,7 +133,7 @@ class Table(Searchable, Generic[T]):
 
     @property
     def is_narrowed(self) -> bool:
-        """Whether some rows may be left out. A fold leaves none out."""
+        """True if some rows may be left out. Folding does not count as leaving out."""
         return bool(self.filter)
 
     @property
@@ -158,10 +162,12 @@ class Table(Searchable, Generic[T]):
         if key not in self._mark_signs:
             own = self.targets_of([self.rows[index]])
             marked = len(own.shared_with(self.marked))
-            if marked:
-                self._mark_signs[key] = ("*", Tone.BADGE) if marked == len(own) else ("+", Tone.KEY)
-            else:
+            if not marked:
                 self._mark_signs[key] = (" ", Tone.PLAIN)
+            elif marked == len(own):
+                self._mark_signs[key] = ("*", Tone.BADGE)
+            else:
+                self._mark_signs[key] = ("+", Tone.KEY)
         return self._mark_signs[key]
 
     def action_mark(self) -> None:
@@ -176,22 +182,22 @@ class Table(Searchable, Generic[T]):
     def action_mark_all(self) -> None:
         if self.marked_in_sight:
             self.unmark_all()
-        elif not self.busy:  # or the rows would be those of an earlier filter
+        elif not self.busy:  # while busy, the rows are still those of an earlier filter
             self.marked = self.targets_shown
             self._marks_changed()
 
     @property
     def has_rows(self) -> bool:
-        """Shown or not."""
+        """True if the table has any rows, even if the filter hides them all."""
         return bool(self._roots)
 
     @property
     def busy(self) -> bool:
-        """A large table is still being put in order."""
+        """True while a large table is still being put in order."""
         return self._arranging is not None
 
     def set_rows(self, roots: Sequence[T]) -> None:
-        """The top-level rows, in the order that breaks ties. If only cells changed, `redraw` is enough."""
+        """Sets the top-level rows, in the order that breaks ties. If only cells changed, `redraw` is enough."""
         self._roots, self._stale = roots, True
         if not self._arranging:  # starting over for each refresh might never finish
             self._rearrange()
@@ -201,7 +207,7 @@ class Table(Searchable, Generic[T]):
         return index is not None and self._outline.guides[index].endswith("▸")
 
     def select(self, wanted: Callable[[T], bool], insist: bool = True) -> bool:
-        """Moves to the first such row. With `insist`, folds and a filter that hide it give way."""
+        """Moves to the first row that is wanted. With `insist`, it opens folds and clears a filter that hide it."""
         index = next((index for index, row in enumerate(self.rows) if wanted(row)), None)
         if index is not None:
             self.stay_on_top = False
@@ -220,7 +226,7 @@ class Table(Searchable, Generic[T]):
         return True
 
     def glimpse(self, wanted: Callable[[T], bool]) -> None:
-        """Scrolls such a row into view and leaves the cursor where it is, unless the cursor has been put to use."""
+        """Scrolls the first wanted row into view without moving the cursor. Does nothing once the cursor was used."""
         if not self._cursor_used:
             self._in_view = next((self.shape.key(row) for row in self.rows if wanted(row)), None)
             self.redraw()
@@ -230,10 +236,11 @@ class Table(Searchable, Generic[T]):
         self._rearrange()
 
     def order(self) -> Order[T]:
-        return Order(*self._sorting(), self.words, self._folds, self._fold_all, self._flat)
+        sort = next((column.sort for column in self.all_columns if column.name == self.sorted_by), None)
+        return Order(sort, self.descending, self.words, self._folds, self._fold_all, self._flat)
 
     def build_outline(self, outline: Outline[T]) -> Steps[None]:
-        """For a subclass whose rows take long to make."""
+        """Fills the outline in steps. A subclass whose rows take long to make can make them here."""
         return outline.build(self._roots)
 
     def _rearrange(self) -> None:
@@ -277,17 +284,27 @@ class Table(Searchable, Generic[T]):
         chosen, self._mark_signs, self._in_sight = self._chosen, {}, None
         self._is_outline_narrowed = self.is_narrowed
         index = 0 if self.stay_on_top else outline.index(chosen)
-        if index is None:  # it has gone: take the nearest row that has not
-            near = before.keys[self._cursor + 1 : self._cursor + 4] + before.keys[: self._cursor][:-4:-1]
-            found = (place for key in near if (place := outline.index(key)) is not None)
-            index = next(found, 0 if self.filter else max(0, min(self._cursor, len(outline.rows) - 1)))
+        if index is None:
+            index = self._nearest_remaining_row(before, outline)
         if self._top or index >= self._page > self._cursor:
             self._top += index - self._cursor  # the chosen row keeps its place on the screen
         self._cursor = index
-        self._chosen = outline.keys[index] if outline.rows else chosen
+        if outline.rows:
+            self._chosen = outline.keys[index]
         self.redraw()
         if self._chosen != chosen or bool(before.rows) != bool(outline.rows):
             self._cursor_changed(by_user=self.typing and bool(outline.rows))
+
+    def _nearest_remaining_row(self, before: Outline[T], now: Outline[T]) -> int:
+        """The index that the cursor moves to when its row has gone."""
+        below = before.keys[self._cursor + 1 : self._cursor + 4]
+        above = before.keys[: self._cursor][:-4:-1]
+        for key in below + above:
+            if (index := now.index(key)) is not None:
+                return index
+        if self.filter:
+            return 0
+        return max(0, min(self._cursor, len(now.rows) - 1))
 
     def _place(self, index: int) -> bool:
         index = max(0, min(index, len(self.rows) - 1))
@@ -314,19 +331,15 @@ class Table(Searchable, Generic[T]):
         self._chase_cursor = True
         self._rearrange()
 
-    def _sorting(self) -> tuple[Callable[[T], Any] | None, bool]:
-        return next(
-            (column.sort for column in self.all_columns if column.name == self.sorted_by), None
-        ), self.descending
-
     def _cursor_changed(self, by_user: bool = False) -> None:
-        self.post_message(self.Changed(self))
+        self.post_message(self.CurrentChanged(self))
         if by_user:
             self.post_message(self.Moved(self))
 
     def text_to_copy(self) -> str:
-        row = self.current
-        cells = [] if row is None else [text_of(column.cell(row)).strip() for column in self.columns]
+        if (row := self.current) is None:
+            return ""
+        cells = [text_of(column.cell(row)).strip() for column in self.columns]
         return "  ".join(filter(None, cells))
 
     def _move_to(self, index: int) -> None:
@@ -336,12 +349,13 @@ class Table(Searchable, Generic[T]):
             self.post_message(self.Moved(self))
 
     def _wanted_columns(self) -> Sequence[Column[T]]:
-        hidden = self.hidden_columns if self.columns is self.all_columns else ()
-        return [
-            replace(column, width=least) if (least := self._least_widths.get(column.name, 0)) > column.width else column
-            for column in self.columns
-            if column.name not in hidden
-        ]
+        user_chose_columns = self.columns is not self.all_columns
+        wanted: list[Column[T]] = []
+        for column in self.columns:
+            if user_chose_columns or column.name not in self.hidden_columns:
+                least = self._least_widths.get(column.name, 0)
+                wanted.append(replace(column, width=max(least, column.width)))
+        return wanted
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         rows, guides = self._outline.rows, self._outline.guides
@@ -349,16 +363,17 @@ class Table(Searchable, Generic[T]):
         if self.marked:
             below = [Line([(" ", Tone.PLAIN), *self._marks_caption()]), *below]
         if not rows:
-            message = wrap([(self._why_no_match(), Tone.MUTED)] if self.filter else self.empty, width - 2)
+            message = wrap(self._why_empty(), width - 2)
             if 0 < height < len(message):
                 message[height - 1].append(("…", Tone.MUTED))
             lines = [Line([(" ", Tone.PLAIN), *spans]) for spans in message]
             return (lines + [Line()] * height)[: height - len(below)] + below
         page = max(1, height - self._headings - len(below))
         glimpsed = None if self._in_view is None else self._outline.index(self._in_view)
-        if glimpsed is not None or self._chase_cursor or page != self._page:
-            at, margin = self._cursor if glimpsed is None else glimpsed, int(page > 2)
-            self._top = max(at + margin - page + 1, min(self._top, at - margin))
+        if glimpsed is not None:
+            self._scroll_into_view(glimpsed, page)
+        elif self._chase_cursor or page != self._page:
+            self._scroll_into_view(self._cursor, page)
         self._page, self._chase_cursor = page, False
         top = self._top = max(0, min(self._top, len(rows) - page))
         fitted = self._fitted = fit_columns(self._wanted_columns(), width - 2)
@@ -366,11 +381,17 @@ class Table(Searchable, Generic[T]):
         cursor = Tone.CURSOR if self.has_focus or self.typing else Tone.RESTING
         words = Words(self.words, self.shape.text, self.shape.fields).sought
         for index, edge in enumerate(scroll_bar(top, page, len(rows)), top):
-            spans = row_spans(fitted, rows[index], guides[index], words) if index < len(rows) else ()
-            if self.marked and spans:
-                spans = [self._mark_sign(index), *spans[1:]]  # in place of the margin
+            spans: Sequence[Span] = ()
+            if index < len(rows):
+                spans = row_spans(fitted, rows[index], guides[index], words)
+                if self.marked:
+                    spans = [self._mark_sign(index), *spans[1:]]  # in place of the margin
             lines.append(Line(spans, cursor if index == self._cursor else None, edge))
         return lines + below
+
+    def _scroll_into_view(self, index: int, page: int) -> None:
+        margin = int(page > 2)
+        self._top = max(index + margin - page + 1, min(self._top, index - margin))
 
     def _marks_caption(self) -> list[Span]:
         in_sight = self.marked_in_sight
@@ -378,7 +399,9 @@ class Table(Searchable, Generic[T]):
         if not in_sight:
             return [(f"{self.marked} marked, hidden by the filter", Tone.WARNING)]
         badge = (f" {in_sight} marked ", Tone.BADGE)
-        return [badge, (f" {hidden:,} more hidden by the filter", Tone.WARNING)] if hidden else [badge]
+        if hidden:
+            return [badge, (f" {hidden:,} more hidden by the filter", Tone.WARNING)]
+        return [badge]
 
     @property
     def filter_hint(self) -> str:
@@ -386,11 +409,13 @@ class Table(Searchable, Generic[T]):
             return ""
         return ", ".join(["a name", *(field.example for field in self.shape.fields), "!WORD"])
 
-    def _why_no_match(self) -> str:
+    def _why_empty(self) -> Cell:
+        if not self.filter:
+            return self.empty
         if not (self.shape.fields and self.words):
-            return "Nothing matches."
+            return [("Nothing matches.", Tone.MUTED)]
         examples = ", ".join(field.example for field in self.shape.fields)
-        return f"Nothing matches. A bare word looks at names; try {examples}."
+        return [(f"Nothing matches. A bare word looks at names; try {examples}.", Tone.MUTED)]
 
     def watch_has_focus(self, _has_focus: bool) -> None:
         super().watch_has_focus(_has_focus)
@@ -400,8 +425,10 @@ class Table(Searchable, Generic[T]):
         if action in ("fold", "fold_all", "flatten"):
             return self.shape.children is not None
         if action in ("mark", "mark_all"):
+            if self.marked:
+                return True
             selection = self.selection
-            return bool(self.marked) or (selection is not None and can_be_marked(selection))
+            return selection is not None and can_be_marked(selection)
         if action == "open":
             return self.opens and not self.typing
         if action in ("sort", "invert"):
@@ -419,14 +446,19 @@ class Table(Searchable, Generic[T]):
         cycle = [None, *(column for column, _ in self._fitted if column.sort)]
         at = next((index for index, each in enumerate(cycle) if each and each.name == self.sorted_by), 0)
         column = cycle[(at + direction) % len(cycle)]
-        self.sort_by(column.name if column else None, bool(column and column.right))
+        if column is None:
+            self.sort_by(None)
+        else:
+            self.sort_by(column.name, descending=column.right)
 
     def action_invert(self) -> None:
         first = next((column.name for column in self.columns if column.sort), None)
         self.sort_by(self.sorted_by or first, not self.descending)
 
     def action_fold(self, fold: bool | None = None) -> None:
-        handle = self._outline.guides[self._cursor][-1:] if self.rows else ""
+        if not self.rows:
+            return
+        handle = self._outline.guides[self._cursor][-1:]
         if handle in ("▾", "▸") and fold != (handle == "▸"):
             self._folds[self._chosen] = handle == "▾"
             self._rearrange()
@@ -450,8 +482,8 @@ class Table(Searchable, Generic[T]):
         y = offset.y - self._headings
         column, x = column_at(self._fitted, offset.x) or (None, 0)
         if y < 0:
-            if column and column.sort:
-                self.sort_by(column.name, not self.descending if column.name == self.sorted_by else column.right)
+            if column:
+                self._click_heading(column)
         elif offset.x == self.size.width - 1 and len(self.rows) > self._page:
             self._move_to(y * len(self.rows) // max(1, self._page - 1))
         elif y < self._page and self._top + y < len(self.rows):
@@ -459,10 +491,19 @@ class Table(Searchable, Generic[T]):
             self._move_to(top + y)
             self._scroll(top - self._top)  # the row must stay under the pointer for a second click
             guide = self._outline.guides[self._cursor]
-            if column and column.tree and guide.endswith(("▾", "▸")) and x <= len(guide):
+            is_on_guide = column is not None and column.tree and x <= len(guide)
+            if is_on_guide and guide.endswith(("▾", "▸")):
                 self.action_fold()
             elif event.chain == 2:
                 self.action_open()
+
+    def _click_heading(self, column: Column[T]) -> None:
+        if column.sort is None:
+            return
+        if column.name == self.sorted_by:
+            self.sort_by(column.name, not self.descending)
+        else:
+            self.sort_by(column.name, descending=column.right)
 
     def on_mouse_scroll_down(self) -> None:
         self._scroll(3)

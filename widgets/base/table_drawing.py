@@ -27,11 +27,10 @@ def row_spans(fitted: Sequence[tuple[Column[T], int]], row: T, guide: str, words
         cell = column.cell(row)
         if guide and column.tree:
             stem, handle = guide[:-1][-(width // 2) :], guide[-1]
-            cell = [
-                (stem, Tone.FAINT),
-                (handle if handle == " " and stem else handle + " ", Tone.MUTED),
-                *spans_of(cell),
-            ]
+            is_nested_leaf = handle == " " and stem != ""
+            if not is_nested_leaf:
+                handle += " "
+            cell = [(stem, Tone.FAINT), (handle, Tone.MUTED), *spans_of(cell)]
         spans.append(_GAP)
         spans += fit(cell, width, column.right)
     return highlight(spans, words)

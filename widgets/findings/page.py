@@ -15,7 +15,7 @@ from ..base.table import Table
 from .text import describe_finding, one_line, place_of
 
 
-class Clue(NamedTuple):
+class EvidenceRow(NamedTuple):
     number: int
     evidence: Evidence
 
@@ -34,20 +34,22 @@ class FindingPage(Widget):
         self._quote.add_class("detail")
         self._story.can_focus = self._quote.can_focus = False
         widest = max((len(place_of(each)) for each in finding.evidence), default=0)
+        width = min(32, max(8, widest + 1))
+        column = Column[EvidenceRow]
         columns = [
-            Column[Clue]("evidence", min(32, max(8, widest + 1)), lambda c: toned(place_of(c.evidence), Tone.ACCENT)),
-            Column[Clue]("text", 20, lambda clue: one_line(clue.evidence.text), grow=1, title="(enter goes there)"),
+            column("evidence", width, lambda row: toned(place_of(row.evidence), Tone.ACCENT)),
+            column("text", 20, lambda row: one_line(row.evidence.text), grow=1, title="(enter goes there)"),
         ]
-        shape = Shape[Clue](lambda clue: clue.number, lambda clue: f"{place_of(clue.evidence)} {clue.evidence.text}")
+        shape = Shape[EvidenceRow](lambda row: row.number, lambda row: f"{place_of(row.evidence)} {row.evidence.text}")
         self.table = Table(columns, shape, empty=toned("No evidence was kept.", Tone.MUTED))
         super().__init__(self._story, self.table, self._quote)
 
     def on_mount(self) -> None:
-        self.table.set_rows([Clue(*pair) for pair in enumerate(self.finding.evidence)])
+        self.table.set_rows([EvidenceRow(*pair) for pair in enumerate(self.finding.evidence)])
 
     def on_resize(self) -> None:
         self._story.styles.height = min(len(self._story.wrapped(self.size.width)), self.size.height * 3 // 5)
 
-    def on_table_changed(self) -> None:
-        clue = self.table.current
-        self._quote.show([Paragraph(clue.evidence.text)] if clue else [], rewind=True)
+    def on_table_current_changed(self) -> None:
+        row = self.table.current
+        self._quote.show([Paragraph(row.evidence.text)] if row else [], rewind=True)

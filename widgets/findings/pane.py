@@ -3,8 +3,9 @@
 from collections.abc import Hashable, Sequence
 
 from ...model.finding import BlindSpot, Finding, Severity
+from ...model.names import short_host
 from ...themes.tones import Tone
-from ..base.cells import SEVERITY_TONES, elapsed, short_host
+from ..base.cells import SEVERITY_TONES, elapsed
 from ..base.columns import Column, fit_columns
 from ..base.filter_words import Field
 from ..base.outline import Shape
@@ -19,7 +20,9 @@ Row = Finding | BlindSpot
 
 
 def _key(row: Row) -> Hashable:
-    return row.id if isinstance(row, Finding) else (row.host, row.what)
+    if isinstance(row, Finding):
+        return row.id
+    return row.host, row.what
 
 
 def _text(row: Row) -> str:
@@ -37,7 +40,9 @@ def _severity(row: Row) -> list[Span]:
         return toned("unseen", Tone.WARNING if row.blocking else Tone.MUTED)
     if not row.active:
         return toned("over", Tone.MUTED)
-    return toned("CRITICAL" if row.severity is Severity.CRITICAL else row.severity.value, SEVERITY_TONES[row.severity])
+    if row.severity is Severity.CRITICAL:
+        return toned("CRITICAL", Tone.CRITICAL)
+    return toned(row.severity.value, SEVERITY_TONES[row.severity])
 
 
 def _what(row: Row) -> list[Span]:
@@ -46,8 +51,18 @@ def _what(row: Row) -> list[Span]:
     return [(row.kind + " ", Tone.STRONG if row.active else Tone.MUTED), (row.subject, Tone.ACCENT)]
 
 
-def _short_host(row: Row) -> list[Span]:
-    return toned(short_host(row.host), Tone.MUTED)
+def _host(row: Row) -> list[Span]:
+    return toned(short_host(row.host or ""), Tone.MUTED)
+
+
+def _age_order(row: Row) -> float | None:
+    return -row.since if isinstance(row, Finding) else None
+
+
+def _subject(row: Row) -> Selection:
+    if isinstance(row, Finding):
+        return Selection(row.host, finding=row)
+    return Selection(row.host)
 
 
 class FindingList(Table[Row]):
@@ -56,15 +71,15 @@ class FindingList(Table[Row]):
         columns = [
             column("severity", 8, _severity),
             column("finding", 12, _what, lambda row: text_of(_what(row)), grow=1, most=12, tree=True),
-            column("host", 8, _short_host, lambda row: row.host, 1, grow=1, most=16),
-            column("age", 6, self._age, lambda row: -row.since if isinstance(row, Finding) else None, 2, right=True),
+            column("host", 8, _host, lambda row: row.host, 1, grow=1, most=16),
+            column("age", 6, self._age, _age_order, 2, right=True),
             column("cause", 18, _cause, None, 3, grow=4),
         ]
         shape = Shape[Row](
             _key,
             _text,
             children=lambda row: self._symptoms.get(_key(row), ()),
-            subject=lambda row: Selection(row.host, finding=row if isinstance(row, Finding) else None),
+            subject=_subject,
             fields=[Field("reason", _cause)],
         )
         super().__init__(columns, shape, id="findings", headings=False, stay_on_top=True)
@@ -77,7 +92,10 @@ class FindingList(Table[Row]):
         roots: list[Row] = []
         placed: set[str | None] = set()
         for finding in findings:  # each cause comes before its symptoms
-            (self._symptoms.setdefault(finding.caused_by, []) if finding.caused_by in placed else roots).append(finding)
+            if finding.caused_by in placed:
+                self._symptoms.setdefault(finding.caused_by, []).append(finding)
+            else:
+                roots.append(finding)
             placed.add(finding.id)
         names = (text_of(_what(row)) for row in (*findings, *blind_spots))
         self.make_room("finding", names, most=54, extra=6 if self._symptoms else 2)
@@ -91,7 +109,9 @@ class FindingList(Table[Row]):
         return elapsed(row.since, self.now) if isinstance(row, Finding) else ""
 
     def text_to_copy(self) -> str:
-        return f"{text_of(_what(self.current))}\n{self.in_full}" if self.current else ""
+        if self.current is None:
+            return ""
+        return f"{text_of(_what(self.current))}\n{self.in_full}"
 
 
 class FindingsView(Stack):
@@ -112,7 +132,7 @@ class FindingsView(Stack):
         self.table.show(findings, blind_spots)
         self._describe()
 
-    def on_table_changed(self) -> None:
+    def on_table_current_changed(self) -> None:
         self._describe()
 
     def on_resize(self) -> None:
@@ -120,20 +140,29 @@ class FindingsView(Stack):
 
     def _describe(self) -> None:
         row = self.table.current
-        if isinstance(row, Finding):
+        if row is None:
+            paragraphs = []
+        elif isinstance(row, Finding):
             paragraphs = describe_finding(row, self.table.now, self._remedy_key)
         else:
-            paragraphs = describe_blind_spot(row, self.table.has_room_for(row)) if row else []
+            paragraphs = describe_blind_spot(row, self.table.has_room_for(row))
         self.table.in_full = "\n".join(text_of(paragraph.text) for paragraph in paragraphs)
-        key = row and _key(row)
+        key = _key(row) if row else None
         self.detail.show(paragraphs, rewind=key != self._described)
         self._described = key
-        room = self.size.height
-        wanted = self.count + bool(self.table.typing or self.table.filter)
-        height = max(1, min(wanted, max(room * 2 // 5, min(2, room - 1), room - 14))) if self.count else "1fr"
+        height = self._height_for_list()
         if height != self._list_height:
             self._list_height = self.table.styles.height = height
             self.detail.display = bool(self.count)
+
+    def _height_for_list(self) -> int | str:
+        """An empty list fills the pane. Otherwise it leaves room for the chosen row's details."""
+        if not self.count:
+            return "1fr"
+        room = self.size.height
+        wanted = self.count + self.table.shows_filter
+        allowed = max(room * 2 // 5, min(2, room - 1), room - 14)
+        return max(1, min(wanted, allowed))
 
     def on_searchable_typing(self) -> None:
         self._describe()

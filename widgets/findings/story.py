@@ -36,11 +36,14 @@ class StorySheet(Sheet):
         attempts = list(attempt_rows(story, width, MOST_ATTEMPTS))
         advice = list(advice_rows(story))
         # The remedy stays in sight however many attempts there were.
-        rest = [BLANK, *attempts, *advice] if 0 < len(attempts) < self.size.height // 2 else [*advice, BLANK, *attempts]
+        both_fit = 0 < len(attempts) < self.size.height // 2
+        rest = [BLANK, *attempts, *advice] if both_fit else [*advice, BLANK, *attempts]
         self._verdict.show([Paragraph(*row) for row in (BLANK, *verdict_rows(story), *rest)])
         lines = [Paragraph(*row) for row in timeline_rows(story, story.timeline[-MOST_LINES:], narrow=width < WIDE)]
         if (left_out := len(story.timeline) - MOST_LINES) > 0:
-            name = f" --name {story.job.schedd}" if story.needs_name and story.job.schedd else ""
+            name = ""
+            if story.needs_name and story.job.schedd:
+                name = f" --name {story.job.schedd}"
             note = f"({left_out:,} earlier lines: condortop why {story.job}{name} --json)"
             lines.insert(0, Paragraph([(note, Tone.MUTED)]))
         self._timeline.show(lines or [Paragraph([("No log names this job.", Tone.MUTED)])])

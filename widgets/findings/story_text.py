@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ...model.logbook import Level
+from ...model.names import short_host
 from ...model.story import Entry, Story, Try
 from ...model.text import clock_time, duration
 from ...themes.tones import Tone
 from ..base.spans import Span, fit
 
-Row = tuple[list[Span], int]  # and the indent of its lines after the first
+Row = tuple[list[Span], int]  # a paragraph, and the indent of its lines after the first
 BLANK: Row = ([], 0)
 _STAMP = "%m/%d %H:%M:%S"
 _ADDRESS_DETAILS = re.compile(r"(?<=\d)\?[\w=&.:%+#\[\]-]*>")  # of <192.0.2.1:9618?addrs=...&sock=...>
-WIDE = 118  # from here on, an attempt's cause fits beside it, and a line beside its source
+WIDE = 118  # from this width on, an attempt's cause fits beside it, and a line beside its source
 _LEVELS = {Level.NORMAL: Tone.PLAIN, Level.NOTABLE: Tone.PLAIN, Level.FAULT: Tone.CRITICAL}
 
 
@@ -36,12 +37,12 @@ def advice_rows(story: Story) -> Iterator[Row]:
         yield BLANK
         yield [("Not seen:", Tone.HEADING)], 0
     for spot in story.blind_spots:
-        what = f"  {spot.host + ': ' if spot.host else ''}{spot.what}: "
+        what = f"  {spot.host}: {spot.what}: " if spot.host else f"  {spot.what}: "
         yield [(what, Tone.WARNING), (f"{spot.why.rstrip('.')}. {spot.cure}".strip(), Tone.PLAIN)], 4
 
 
 def attempt_rows(story: Story, width: int, most: int) -> Iterator[Row]:
-    """The last `most`, each with a bar as long as it ran."""
+    """The rows of the last `most` attempts, each with a bar that shows how long it ran."""
     attempts = list(enumerate(story.attempts, 1))[-most:]
     if not attempts:
         return
@@ -55,13 +56,15 @@ def attempt_rows(story: Story, width: int, most: int) -> Iterator[Row]:
         yield [(f"({len(story.attempts) - most:,} earlier)", Tone.MUTED)], 0
     before = None
     for number, each in attempts:
-        filled = 0 if each.seconds is None else max(1, round(bar * each.seconds / longest))
-        tone = Tone.WARNING if each.wasted else Tone.INFO if each.outcome == "running" else Tone.GOOD
+        if each.seconds is None:
+            filled, ran = 0, "?"
+        else:
+            filled, ran = max(1, round(bar * each.seconds / longest)), duration(each.seconds)
         row: list[Span] = [
             (f"{number:>{digits}}  {_stamp(each.started, story):14}  ", Tone.MUTED),
             *fit([(_place(each), Tone.ACCENT)], places),
-            (f"  {'?' if each.seconds is None else duration(each.seconds):>6} ", Tone.PLAIN),
-            ("▇" * filled + " " * (bar - filled) + f"  {each.outcome}", tone),
+            (f"  {ran:>6} ", Tone.PLAIN),
+            ("▇" * filled + " " * (bar - filled) + f"  {each.outcome}", _tone(each)),
         ]
         if each.cause and width >= WIDE:
             yield [*row, (f": {each.cause}", Tone.PLAIN)], len(heading) - 5
@@ -73,7 +76,7 @@ def attempt_rows(story: Story, width: int, most: int) -> Iterator[Row]:
 
 
 def timeline_rows(story: Story, entries: Sequence[Entry], narrow: bool = False) -> Iterator[Row]:
-    """With `narrow`, the lines that one log wrote in one second stand under a heading."""
+    """The rows of the entries. With `narrow`, the lines that one log wrote in one second stand under a heading."""
     sources = min(40, max((len(_source(each)) for each in entries), default=0))
     before = None
     for each in entries:
@@ -82,7 +85,9 @@ def timeline_rows(story: Story, entries: Sequence[Entry], narrow: bool = False) 
         if not narrow:
             yield [stamp, (f"{_source(each):{sources}} ", Tone.ACCENT), text], len(stamp[0]) + sources + 1
             continue
-        if before != (before := (stamp, each.host, each.source)):
+        heading = (stamp, each.host, each.source)
+        if heading != before:
+            before = heading
             yield [stamp, (_source(each), Tone.ACCENT)], 2
         yield [("  ", Tone.PLAIN), text], 4
 
@@ -91,13 +96,22 @@ def _stamp(time: float | None, story: Story) -> str:
     return "?" if time is None else clock_time(time, story.zoned, _STAMP)
 
 
-def _short(host: str) -> str:
-    return host if host.replace(".", "").isdigit() else host.partition(".")[0]
+def _tone(attempt: Try) -> Tone:
+    if attempt.wasted:
+        return Tone.WARNING
+    if attempt.outcome == "running":
+        return Tone.INFO
+    return Tone.GOOD
 
 
 def _place(attempt: Try) -> str:
-    return "@".join(filter(None, (attempt.slot, _short(attempt.host or "")))) or "?"
+    return "@".join(filter(None, (attempt.slot, short_host(attempt.host or "")))) or "?"
 
 
 def _source(entry: Entry) -> str:
-    return f"{_short(entry.host or '')} {entry.source}{f':{entry.line}' if entry.line else ''}".strip()
+    source = entry.source
+    if entry.line:
+        source += f":{entry.line}"
+    if entry.host:
+        source = f"{short_host(entry.host)} {source}"
+    return source

@@ -1,9 +1,10 @@
 """A finding or a blind spot, written out."""
 
 from ...model.finding import BlindSpot, Evidence, Finding
+from ...model.names import short_host
 from ...model.text import clock_time
 from ...themes.tones import Tone
-from ..base.cells import brief, short_host
+from ..base.cells import brief
 from ..base.page import Paragraph
 from ..base.spans import Cell, Span, spans_of
 
@@ -19,37 +20,56 @@ def one_line(text: str) -> str:
 
 
 def place_of(evidence: Evidence) -> str:
-    host = f"{short_host(evidence.host)}:" if evidence.host else ""
-    return f"{host}{evidence.source}" + (f":{evidence.line}" if evidence.line else "")
+    place = evidence.source
+    if evidence.host:
+        place = f"{short_host(evidence.host)}:{place}"
+    if evidence.line:
+        place += f":{evidence.line}"
+    return place
 
 
 def describe_finding(finding: Finding, now: float, remedy_key: str = "", evidence: bool = True) -> list[Paragraph]:
-    remedy: list[Span] = [(finding.remedy, Tone.GOOD)]
-    if remedy_key and finding.intent and finding.active:
-        remedy += [(" Press ", Tone.MUTED), (remedy_key, Tone.KEY), (" for the plan.", Tone.MUTED)]
-    pattern = "%H:%M:%S" if finding.zoned and now - finding.since < 43200 else "%Y-%m-%d %H:%M:%S"
+    paragraphs = [labelled("Cause", finding.summary)]
+    if finding.remedy:
+        remedy: list[Span] = [(finding.remedy, Tone.GOOD)]
+        if remedy_key and finding.intent and finding.active:
+            remedy += [(" Press ", Tone.MUTED), (remedy_key, Tone.KEY), (" for the plan.", Tone.MUTED)]
+        paragraphs.append(labelled("Remedy", remedy))
+    if evidence:
+        label = "Evidence"
+        for each in finding.evidence:
+            quote = [(place_of(each) + "  ", Tone.ACCENT), (one_line(each.text), Tone.PLAIN)]
+            paragraphs.append(labelled(label, quote))
+            label = ""
+    paragraphs.append(labelled("Since", [(" · ".join(_circumstances(finding, now)), Tone.MUTED)]))
+    return paragraphs
+
+
+def _circumstances(finding: Finding, now: float) -> list[str]:
+    age = now - finding.since
+    is_recent = finding.zoned and age < 12 * 3600
+    pattern = "%H:%M:%S" if is_recent else "%Y-%m-%d %H:%M:%S"
     ago = "ago" if finding.zoned else "before the newest record"
-    facts = (
-        f"{clock_time(finding.since, finding.zoned, pattern)} ({brief(now - finding.since)} {ago})",
-        finding.host,
-        finding.job and f"job {finding.job}",
-        finding.pid and f"pid {finding.pid}",
-        finding.count > 1 and f"{finding.count:,} times",
-        not finding.active and "over now",
-    )
-    quoted = [
-        labelled("" if index else "Evidence", [(place_of(each) + "  ", Tone.ACCENT), (one_line(each.text), Tone.PLAIN)])
-        for index, each in enumerate(finding.evidence if evidence else ())
-    ]
-    return [
-        labelled("Cause", finding.summary),
-        *([labelled("Remedy", remedy)] if finding.remedy else []),
-        *quoted,
-        labelled("Since", [(" · ".join(fact for fact in facts if fact), Tone.MUTED)]),
-    ]
+    facts = [f"{clock_time(finding.since, finding.zoned, pattern)} ({brief(age)} {ago})"]
+    if finding.host:
+        facts.append(finding.host)
+    if finding.job:
+        facts.append(f"job {finding.job}")
+    if finding.pid:
+        facts.append(f"pid {finding.pid}")
+    if finding.count > 1:
+        facts.append(f"{finding.count:,} times")
+    if not finding.active:
+        facts.append("over now")
+    return facts
 
 
 def describe_blind_spot(spot: BlindSpot, named: bool) -> list[Paragraph]:
-    """`named`: what is unseen already stands in full above."""
-    cure = [labelled("Cure", [(spot.cure, Tone.GOOD)])] if spot.cure else []
-    return [*([] if named else [labelled("Unseen", spot.what)]), labelled("Cause", spot.why), *cure]
+    """Pass `named` if what is unseen already stands in full above, so that it is not repeated."""
+    paragraphs: list[Paragraph] = []
+    if not named:
+        paragraphs.append(labelled("Unseen", spot.what))
+    paragraphs.append(labelled("Cause", spot.why))
+    if spot.cure:
+        paragraphs.append(labelled("Cure", [(spot.cure, Tone.GOOD)]))
+    return paragraphs

@@ -20,7 +20,7 @@ _MARKS = {
 }
 
 
-class Place(NamedTuple):
+class TimePosition(NamedTuple):
     start: float
     position: float
     end: float
@@ -37,10 +37,10 @@ class PositionBar(Lines):
         super().__init__()
         self._go_to = go_to
         self.display = False
-        self._place: Place | None = None
+        self._place: TimePosition | None = None
         self._track = range(0)
 
-    def show(self, place: Place | None) -> None:
+    def show(self, place: TimePosition | None) -> None:
         self._place = place
         self.display = place is not None
         if place:
@@ -64,7 +64,7 @@ class PositionBar(Lines):
             self._go_to(place.start + share * (place.end - place.start))
 
 
-def _track(place: Place, length: int) -> list[Span]:
+def _track(place: TimePosition, length: int) -> list[Span]:
     def cell(time: float) -> int:
         return round(min(max((time - place.start) / (place.end - place.start or 1), 0), 1) * (length - 1))
 

@@ -16,13 +16,13 @@ from ...model.text import printable
 from ..base.dialog import Dialog
 
 
-class Question(Dialog[str | None]):
-    """Some text and one line to type. Esc gives None."""
+class InputDialog(Dialog[str | None]):
+    """A dialog with some text and one line to type. Its result is None if Esc is pressed."""
 
     DEFAULT_CSS = """
-    Question .dialog { padding: 0 1; }
-    Question Static { max-height: 14; }
-    Question Input { margin: 1 0; background: $background; }
+    InputDialog .dialog { padding: 0 1; }
+    InputDialog Static { max-height: 14; }
+    InputDialog Input { margin: 1 0; background: $background; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss", show=False),
@@ -55,7 +55,7 @@ class Question(Dialog[str | None]):
         self.dismiss(None)
 
     def withdraw(self) -> None:
-        """Nobody waits for the answer any more. Under another dialog, it closes once that one has."""
+        """Closes the dialog because nobody waits for its answer. Under another dialog, it closes after that one."""
         self._withdrawn = True
         self.on_screen_resume()
 
@@ -64,24 +64,26 @@ class Question(Dialog[str | None]):
             self.dismiss(None)
 
 
-def host_key_dialog(question: HostKeyQuestion) -> Question:
-    """It takes a word and not a key, since it appears while the user is pressing keys for something else."""
+def host_key_dialog(question: HostKeyQuestion) -> InputDialog:
+    """Asks for a typed word rather than a key, since it appears while the user is pressing keys for other things."""
     saving = f" and save it in {question.saved_in}" if question.saved_in else ""
     text = (
         f"No known-hosts file lists {question.host}. It shows this key:\n\n"
         f"{question.algorithm}\n{question.fingerprint}\n\nType yes to accept it{saving}."
     )
-    return Question("Unknown host key", text, "esc refuses · ctrl+x refuses all that wait")
+    return InputDialog("Unknown host key", text, "esc refuses · ctrl+x refuses all that wait")
 
 
-def secret_dialog(question: SecretQuestion) -> Question:
+def secret_dialog(question: SecretQuestion) -> InputDialog:
     text = "\n".join([*question.instructions.splitlines()[-8:], question.prompt])
     keys = "enter sends · esc declines · ctrl+x declines all that wait"
-    return Question(f"SSH to {question.host}", text, keys, hidden=not question.echo)
+    return InputDialog(f"SSH to {question.host}", text, keys, hidden=not question.echo)
 
 
-def host_name_dialog(known: Sequence[str]) -> Question:
-    keys = ("→ completes · " if known else "") + "enter opens · esc cancels"
-    return Question(
+def host_name_dialog(known: Sequence[str]) -> InputDialog:
+    keys = "enter opens · esc cancels"
+    if known:
+        keys = f"→ completes · {keys}"
+    return InputDialog(
         "Open a host", "[USER@]HOST[:PORT], or an alias of ssh's. Blanks separate several.", keys, False, known
     )

@@ -1,6 +1,7 @@
 """The log pane: draws the lines around the cursor, and says what the user asks for."""
 
 from collections.abc import Mapping, Sequence
+from enum import Enum, auto
 from typing import ClassVar
 
 from textual import events
@@ -17,6 +18,14 @@ from .rows import RowStyle, rows_of
 _SHIFT = 24
 
 
+class LogRequest(Enum):
+    STEP = auto()  # move the cursor by some lines
+    FILTER = auto()  # apply the new filter
+    SEARCH = auto()  # find the new search's words
+    EXPLAIN = auto()  # explain the cursor's line
+    CANCEL = auto()  # stop a long search
+
+
 class LogPane(Searchable):
     DEFAULT_CSS = "LogPane { height: 1fr; }"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -25,10 +34,10 @@ class LogPane(Searchable):
         Binding("Y", "copy_screen", "Copy the lines in sight", show=False, id="log.copy-screen"),
     ]
 
-    class Asked(Message):
-        """`step` by `lines`; a new `filter` or `search`; `explain` the cursor's line; `cancel` a long search."""
+    class Requested(Message):
+        """The user wants something that only the owner of the logs can do."""
 
-        def __init__(self, what: str, lines: int = 0) -> None:
+        def __init__(self, what: LogRequest, lines: int = 0) -> None:
             super().__init__()
             self.what = what
             self.lines = lines
@@ -40,7 +49,7 @@ class LogPane(Searchable):
         self.empty = ""
         self.wrapped = False
         self.search = ""
-        self._filter_aside: str | None = None  # while a search is being typed in the filter's place
+        self._filter_aside: str | None = None  # holds the filter while a search is being typed in its place
         self._shift = 0
         self._top: LogLine | None = None
         self._drawn: list[int] = []  # for each row, its line's index
@@ -70,7 +79,7 @@ class LogPane(Searchable):
         if typed is not None:
             self.search = typed.strip()
             self.redraw()
-            self.post_message(self.Asked("search"))
+            self.post_message(self.Requested(LogRequest.SEARCH))
         return True
 
     def accept_filter(self) -> None:
@@ -81,20 +90,29 @@ class LogPane(Searchable):
         """Esc takes back one thing at a time."""
         if self._end_search(None):
             return
-        if self.typing or not (self.search or self.sight.busy) or (self.filter and not self.search):
+        if not self._has_search_to_cancel():
             super().action_clear_filter()
             return
         self.search = ""
-        self.post_message(self.Asked("cancel"))
+        self.post_message(self.Requested(LogRequest.CANCEL))
         self.redraw()
         self.refresh_bindings()
 
+    def _has_search_to_cancel(self) -> bool:
+        if self.typing:
+            return False
+        if self.search:
+            return True
+        return self.sight.busy and not self.filter
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        return bool(self.filter or self.search or self.sight.busy) if action == "clear_filter" else True
+        if action == "clear_filter":
+            return bool(self.filter or self.search or self.sight.busy)
+        return True
 
     def filter_changed(self) -> None:
         if self._filter_aside is None:
-            self.post_message(self.Asked("filter"))
+            self.post_message(self.Requested(LogRequest.FILTER))
 
     def text_to_copy(self) -> str:
         return self.sight.line.raw if self.sight.line else ""
@@ -104,7 +122,7 @@ class LogPane(Searchable):
             self.post_message(self.Copied(text))
 
     def action_step(self, lines: int) -> None:
-        self.post_message(self.Asked("step", lines))
+        self.post_message(self.Requested(LogRequest.STEP, lines))
 
     def action_page(self, direction: int) -> None:
         self.action_step(direction * max(1, len(set(self._drawn)) - 1))
@@ -115,16 +133,22 @@ class LogPane(Searchable):
         self.redraw()
 
     def on_mouse_scroll_down(self) -> None:
-        self.action_step(3 + (self._drawn[-1] - self.sight.cursor if self._drawn else 0))
+        lines = 3
+        if self._drawn:
+            lines += self._drawn[-1] - self.sight.cursor
+        self.action_step(lines)
 
     def on_mouse_scroll_up(self) -> None:
-        self.action_step(-3 + (self._drawn[0] - self.sight.cursor if self._drawn else 0))
+        lines = -3
+        if self._drawn:
+            lines += self._drawn[0] - self.sight.cursor
+        self.action_step(lines)
 
     def on_click(self, event: events.Click) -> None:
         if event.y < len(self._drawn):
             self.action_step(self._drawn[event.y] - self.sight.cursor)
             if event.chain == 2:
-                self.post_message(self.Asked("explain"))
+                self.post_message(self.Requested(LogRequest.EXPLAIN))
 
     def on_focus(self) -> None:
         self.redraw()
@@ -138,8 +162,7 @@ class LogPane(Searchable):
         room = max(1, height - len(below))
         self._drawn = []
         if not sight.lines:
-            text = "No line matches." if self.filter and self._filter_aside is None else self.empty
-            said = wrap([("Looking…" if sight.busy else text, Tone.MUTED)], width - 2)
+            said = wrap([(self._why_empty(), Tone.MUTED)], width - 2)
             drawn = [Line([(" ", Tone.PLAIN), *spans]) for spans in said][:room]
             return [*drawn, *[Line()] * (room - len(drawn)), *below]
         near = sight.lines[max(0, sight.cursor - 200) : sight.cursor + 200]
@@ -148,7 +171,7 @@ class LogPane(Searchable):
         style = RowStyle(width, self.labels, min(label_width, width // 4), self.wrapped, self._shift, words)
         top = self._choose_top(style, room)
         self._top = sight.lines[top]
-        behind = Tone.CURSOR if self.has_focus or self.typing else None if sight.following else Tone.RESTING
+        behind = self._cursor_tone()
         drawn: list[Line] = []
         for at in range(top, min(len(sight.lines), top + room)):
             rows = rows_of(sight.lines[at], style)[: room - len(drawn)]
@@ -156,8 +179,22 @@ class LogPane(Searchable):
             self._drawn += [at] * len(rows)
         return [*drawn, *[Line()] * (room - len(drawn)), *below]
 
+    def _why_empty(self) -> str:
+        if self.sight.busy:
+            return "Looking…"
+        if self.filter and self._filter_aside is None:
+            return "No line matches."
+        return self.empty
+
+    def _cursor_tone(self) -> Tone | None:
+        if self.has_focus or self.typing:
+            return Tone.CURSOR
+        if self.sight.following:
+            return None
+        return Tone.RESTING
+
     def _choose_top(self, style: RowStyle, room: int) -> int:
-        """The lines stand still while the cursor moves among them; after a jump it is in the middle."""
+        """The index of the top line. Lines stand still while the cursor moves among them; a jump centres it."""
         lines, cursor = self.sight.lines, self.sight.cursor
 
         def top_for(bottom: int, rows: int) -> int:
@@ -167,20 +204,24 @@ class LogPane(Searchable):
                     return min(bottom, at + 1)
             return 0
 
-        old = self._top and (self._top.log, self._top.position)
-        near = range(max(0, cursor - 2 * room), min(len(lines), cursor + room + 1))
-        top = next((at for at in near if (lines[at].log, lines[at].position) == old), None)
-        top = top_for(cursor, room // 2 + 1) if top is None else top
+        top = None
+        if old := self._top:
+            near = range(max(0, cursor - 2 * room), min(len(lines), cursor + room + 1))
+            top = next((at for at in near if (lines[at].log, lines[at].position) == (old.log, old.position)), None)
+        if top is None:
+            top = top_for(cursor, room // 2 + 1)
         if len(lines) - cursor < room:
             top = min(top, top_for(len(lines) - 1, room))
         return max(min(top, cursor), top_for(cursor, room))
 
     def _status(self, width: int) -> list[Line]:
-        left: list[Span] = [(self.prompt, Tone.KEY)] if self.typing else []
-        if self.filter and not self.typing:
-            left += [(" /", Tone.KEY), (self.filter[-width // 2 :], Tone.STRONG)]
-        if self.search and not self.typing:
-            left += [(" find ", Tone.KEY), (self.search[-width // 2 :], Tone.STRONG)]
+        left: list[Span] = []
+        if self.typing:
+            left.append((self.prompt, Tone.KEY))
+        else:
+            for prompt, text in ((" /", self.filter), (" find ", self.search)):
+                if text:
+                    left += [(prompt, Tone.KEY), (text[-width // 2 :], Tone.STRONG)]
         sight = self.sight
         trouble: list[Line] = []
         if sight.trouble and (sight.cursor < self.size.height or not sight.at_start):

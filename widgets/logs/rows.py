@@ -28,7 +28,7 @@ class RowStyle(NamedTuple):
 
 
 def label_of(log: LogId, host: str) -> str:
-    """`Start`, `slot1_1`; with a host, `exec1 Start`."""
+    """A log's short label, such as `Start` or `slot1_1`, after the host if one is given."""
     name = _SHORT_NAME.sub("", log.name) or log.name
     return f"{host} {name}" if host else name
 
@@ -36,12 +36,12 @@ def label_of(log: LogId, host: str) -> str:
 def rows_of(line: LogLine, style: RowStyle) -> list[list[Span]]:
     wide, tone = style.width >= _WIDE, TONES[line.level]
     when = clock_time(line.time, line.zoned, "%m/%d %H:%M:%S" if wide else "%H:%M:%S")
-    lead: list[Span] = [
-        (_MARKS[line.level] if line.first else " ", tone),
-        (f"{when} " if line.first else " " * (len(when) + 1), Tone.MUTED),
-    ]
+    if line.first:
+        sign, label = _MARKS[line.level], style.labels.get(line.log, "")
+    else:  # it continues the line before
+        sign, label, when = " ", "", " " * len(when)
+    lead: list[Span] = [(sign, tone), (f"{when} ", Tone.MUTED)]
     if style.labels:
-        label = style.labels.get(line.log, "") if line.first else ""
         lead += [*fit(highlight([(label, Tone.ACCENT)], style.words), style.label_width), (" ", Tone.PLAIN)]
     text = line.text if wide else _PID.sub("", line.text)
     found = _PREFIX.match(text)

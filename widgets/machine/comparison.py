@@ -8,7 +8,7 @@ from ..base.spans import Span, toned
 
 
 def _difference(one: Slot, other: Slot) -> str:
-    """`one`, in the respect in which it is not `other`."""
+    """Describes `one` in the first respect in which it differs from `other`. Empty if they agree."""
     if (one.state, one.activity) != (other.state, other.activity):
         return f"{one.state}/{one.activity}"
     if one.job != other.job:
@@ -19,25 +19,36 @@ def _difference(one: Slot, other: Slot) -> str:
 
 
 def truth_of(claim: Slot, machine: Machine | None) -> list[Span]:
-    """For a row of the collector's. Empty unless the machine is watched and says otherwise."""
+    """What the machine shows against a slot of the collector's. Empty if they agree or the machine is not watched."""
     if not machine or not machine.complete or machine.link.state is not LinkState.UP:
         return []
+    return _disagreement(_what_the_machine_shows(claim, machine))
+
+
+def _disagreement(words: str) -> list[Span]:
+    return toned(f"≠ {words}", Tone.WARNING) if words else []
+
+
+def _what_the_machine_shows(claim: Slot, machine: Machine) -> str:
     own = next((slot for slot in machine.slots if slot.name == claim.name), None)
-    from_startd = any(slot.origin is Origin.STARTD for slot in machine.slots)
-    starter = machine.processes.get(own.starter or 0) if own else None
     if own is None:
-        truth = "no such slot" if from_startd else "no starter" if claim.job else ""
-    elif own.origin is Origin.STARTD and (differs := _difference(own, claim)):
-        truth = differs
-    elif own.job and claim.job != own.job:
-        truth = f"job {own.job}"
-    elif starter and (starter.is_zombie or starter.is_stopped):
-        truth = "starter dead" if starter.is_zombie else "starter stopped"
-    elif starter and _job_has_ended(machine, starter.pid):
-        truth = "job has ended"
-    else:
-        truth = ""
-    return toned(f"≠ {truth}", Tone.WARNING) if truth else []
+        if any(slot.origin is Origin.STARTD for slot in machine.slots):
+            return "no such slot"
+        return "no starter" if claim.job else ""
+    if own.origin is Origin.STARTD and (differs := _difference(own, claim)):
+        return differs
+    if own.job and claim.job != own.job:
+        return f"job {own.job}"
+    starter = machine.processes.get(own.starter or 0)
+    if starter is None:
+        return ""
+    if starter.is_zombie:
+        return "starter dead"
+    if starter.is_stopped:
+        return "starter stopped"
+    if _job_has_ended(machine, starter.pid):
+        return "job has ended"
+    return ""
 
 
 def _job_has_ended(machine: Machine, starter: int) -> bool:
@@ -46,12 +57,13 @@ def _job_has_ended(machine: Machine, starter: int) -> bool:
 
 
 def claim_of(slot: Slot, machine: Machine) -> list[Span]:
-    """For a row of the machine's own. Empty unless the collector has answered and says otherwise."""
+    """What the collector says against a slot of the machine's. Empty if they agree or it has not answered."""
     if machine.claims is None or slot.origin is not Origin.STARTD:
         return []
     claim = next((each for each in machine.claims if each.name == slot.name), None)
-    says = _difference(claim, slot) if claim else "not listed"
-    return toned(f"≠ {says}", Tone.WARNING) if says else []
+    if claim is None:
+        return _disagreement("not listed")
+    return _disagreement(_difference(claim, slot))
 
 
 def connection(machine: Machine, now: float) -> list[Span]:

@@ -37,14 +37,17 @@ _TAGS: dict[Role, Span] = {
     Role.ORPHAN: ("orphan ", Tone.WARNING),
     Role.STRAY: ("whose? ", Tone.WARNING),
 }
-_SHORT_NAMES = ("master", "startd", "starter", "schedd", "shadow")  # as the tree writes HTCondor's own
+_SHORT_NAMES = ("master", "startd", "starter", "schedd", "shadow")  # how the tree writes HTCondor's daemons
 _pid = attrgetter("pid")
 
 
 def process_name(process: Process) -> str:
-    """The kernel keeps 15 characters of a name, which cuts `condor_negotiator` short."""
-    program = process.argv[0].rpartition("/")[2] if process.argv else ""
-    return program if len(process.name) == 15 and program.startswith(process.name) else process.name
+    """The name in full. The kernel keeps only 15 characters, which cuts `condor_negotiator` short."""
+    if len(process.name) == 15 and process.argv:
+        program = process.argv[0].rpartition("/")[2]
+        if program.startswith(process.name):
+            return program
+    return process.name
 
 
 def state_cell(process: Process) -> list[Span]:
@@ -61,9 +64,13 @@ def family_tree(processes: Mapping[int, Process]) -> tuple[list[Process], dict[i
             children.setdefault(parent, []).extend(siblings)
             continue
         for process in siblings:
-            is_adopted = process.role is Role.JOB or (process.role is Role.MASTER and parent not in masters)
-            above = process.starter if is_adopted and process.starter and process.starter in processes else parent
-            (children.setdefault(above, []) if above in processes else roots).append(process)
+            belongs_to_starter = process.role is Role.JOB or (process.role is Role.MASTER and parent not in masters)
+            if belongs_to_starter and process.starter and process.starter in processes:
+                children.setdefault(process.starter, []).append(process)
+            elif parent in processes:
+                children.setdefault(parent, []).append(process)
+            else:
+                roots.append(process)
     reached = list(map(_pid, roots))
     parents = [pid for pid in reached if pid in children]
     for parent in parents:
@@ -77,17 +84,27 @@ def family_tree(processes: Mapping[int, Process]) -> tuple[list[Process], dict[i
     return sorted(roots, key=lambda process: process.role is not Role.MASTER), children
 
 
+def _name_tone(process: Process) -> Tone:
+    if process.state in _UNWELL:
+        return _STATES[process.state][1]
+    if process.runtime:
+        return Tone.MUTED
+    if process.role in _OWN_ROLES:
+        return Tone.STRONG
+    return Tone.PLAIN
+
+
 def _label(process: Process) -> list[Span]:
-    own = process.role in _OWN_ROLES
     name = process_name(process)
-    tone = state_cell(process)[0][1] if process.state in _UNWELL else Tone.STRONG if own else Tone.PLAIN
-    spans = [_TAGS[process.role]] if process.role in _TAGS else []
-    if process.role is Role.JOB and name in _SHORT_NAMES:
+    arguments = process.argv[1:20]
+    spans: list[Span] = []
+    if process.role in _OWN_ROLES:
+        name, arguments = name.removeprefix("condor_"), ()
+    elif process.role in _TAGS:
+        spans.append(_TAGS[process.role])
+    elif process.role is Role.JOB and name in _SHORT_NAMES:
         spans.append(("job ", Tone.JOB))
-    if process.runtime and process.state not in _UNWELL:
-        tone = Tone.MUTED
-    spans.append((name.removeprefix("condor_") if own else name, tone))
-    arguments = () if own else process.argv[1:20]
+    spans.append((name, _name_tone(process)))
     if process.name == "apptainer" and process.argv:  # "Apptainer runtime parent: IMAGE"
         arguments = (process.argv[0].partition(": ")[2], *arguments)
     if arguments and arguments[0].rpartition("/")[2][:15] == process.name:  # a script, after its interpreter
@@ -98,9 +115,13 @@ def _label(process: Process) -> list[Span]:
 
 
 def _cpu(process: Process) -> list[Span]:
-    return toned(
-        f"{process.cpu:.0f}", Tone.STRONG if process.cpu >= 50 else Tone.PLAIN if process.cpu >= 0.5 else Tone.MUTED
-    )
+    if process.cpu >= 50:
+        tone = Tone.STRONG
+    elif process.cpu >= 0.5:
+        tone = Tone.PLAIN
+    else:
+        tone = Tone.MUTED
+    return toned(f"{process.cpu:.0f}", tone)
 
 
 def _searchable(process: Process) -> str:
@@ -137,21 +158,26 @@ class ProcessTree(Table[Process]):
         self.note = ""
 
     def show(self, machine: Machine | None, marks: Marks, now: float) -> None:
-        self._host, self._marks, self._now = machine.name if machine else None, marks, now
-        self._images = {slot.starter: image_name(slot) for slot in machine.slots if slot.starter} if machine else {}
-        processes: Mapping[int, Process] = machine.processes if machine else {}
+        self._marks, self._now = marks, now
+        self._host, self._images = None, {}
+        processes: Mapping[int, Process] = {}
+        if machine:
+            self._host, processes = machine.name, machine.processes
+            self._images = {slot.starter: image_name(slot) for slot in machine.slots if slot.starter}
         if processes is self._processes:
             self.redraw()
             return
         self._processes = processes
         roots, self._offspring = family_tree(processes)
         awake = [process.state for process in processes.values() if process.state != "S"]
-        notes = [
-            counted(awake.count("Z"), "zombie"),
-            f"{awake.count('T') + awake.count('t')} stopped",
-            f"{awake.count('D')} in state D",
-        ]
-        self.note = ", ".join(note for note in (f"{len(processes):,} in all", *notes) if not note.startswith("0 "))
+        notes = [f"{len(processes):,} in all"] if processes else []
+        if zombies := awake.count("Z"):
+            notes.append(counted(zombies, "zombie"))
+        if stopped := awake.count("T") + awake.count("t"):
+            notes.append(f"{stopped} stopped")
+        if blocked := awake.count("D"):
+            notes.append(f"{blocked} in state D")
+        self.note = ", ".join(notes)
         self.make_room("slot", {process.slot for process in processes.values()}, most=24)
         self.make_room("job", {process.job for process in processes.values()}, most=16)
         self.make_room("pid", [str(max(processes, default=0))], most=10)
@@ -162,8 +188,10 @@ class ProcessTree(Table[Process]):
         return mark(self._marks.severity(self._host, process.pid))
 
     def _label(self, process: Process) -> list[Span]:
-        image = self._images.get(process.pid)
-        return [*_label(process), (f" {image}", Tone.INFO)] if image else _label(process)
+        spans = _label(process)
+        if image := self._images.get(process.pid):
+            spans.append((f" {image}", Tone.INFO))
+        return spans
 
     def _history(self, process: Process) -> list[Span]:
         width = next((width for column, width in self._fitted if column.name == "history"), 0)

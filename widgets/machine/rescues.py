@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+from ...model.names import short_host
 from ...model.order import job_order
 from ...model.rescue import Rescue
 from ...model.text import size
 from ...themes.tones import Tone
-from ..base.cells import elapsed, short_host
+from ..base.cells import elapsed
 from ..base.columns import Column
 from ..base.filter_words import Field
 from ..base.lines import Line
@@ -60,9 +61,9 @@ class RescueTable(Table[Rescue]):
         self.set_rows(rescues)
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
-        """The chosen one's path and remarks stand under the rows, where there is room."""
+        """Draws the chosen rescue's path and remarks under the rows, where there is room."""
         room = min(_MOST_DETAIL, height - len(self.rows) - 1)
-        if room <= 0 or self.current is None or self.typing or self.filter:
+        if room <= 0 or self.current is None or self.shows_filter:
             return super().draw(width, height)
         wrapped = [spans for text in _details(self.current) for spans in wrap(toned(text, Tone.MUTED), width - 2)]
         details = [Line([(" ", Tone.PLAIN), *spans]) for spans in wrapped[:room]]
@@ -72,7 +73,7 @@ class RescueTable(Table[Rescue]):
         column = Column[Rescue]
 
         def age(rescue: Rescue) -> Cell:
-            return elapsed(rescue.time or None, self._now)
+            return elapsed(rescue.time, self._now)
 
         return [
             column("job", 5, lambda each: toned(each.job or "?", Tone.JOB), lambda each: job_order(each.job or "")),

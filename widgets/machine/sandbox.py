@@ -20,7 +20,7 @@ class SandboxFile(NamedTuple):
     mode: str  # as ls writes it
     size: int
     modified: float
-    target: str | None  # a link's
+    target: str | None  # where a link points
 
 
 def _name(file: SandboxFile) -> Cell:
@@ -59,7 +59,7 @@ class SandboxTable(Table[SandboxFile]):
 
 
 class GrowingFile(Page):
-    """The last few thousand lines."""
+    """A page that follows a file as it grows, and keeps its last few thousand lines."""
 
     def __init__(self) -> None:
         super().__init__([Paragraph(toned("Asking…", Tone.MUTED))], follow=True)
@@ -74,15 +74,21 @@ class GrowingFile(Page):
             return
         self.offset_read = end
         lines = self._text_lines[:-1] + (self._text_lines[-1] + text).split("\n")
-        self._cut = self._cut or len(lines) > _MOST_LINES
+        if len(lines) > _MOST_LINES:
+            self._cut = True
         self._text_lines = [_shortened(line) for line in lines[-_MOST_LINES:]]
         shown = self._text_lines if self._text_lines[-1] else self._text_lines[:-1]
-        note = "(earlier lines are not shown)" if self._cut else "" if shown else "(empty so far)"
-        notes = [Paragraph(toned(note, Tone.MUTED))] if note else []
-        self.show(notes + [Paragraph(line.removesuffix("\r")) for line in shown])
+        paragraphs = [Paragraph(line.removesuffix("\r")) for line in shown]
+        if self._cut:
+            paragraphs.insert(0, Paragraph(toned("(earlier lines are not shown)", Tone.MUTED)))
+        elif not paragraphs:
+            paragraphs.append(Paragraph(toned("(empty so far)", Tone.MUTED)))
+        self.show(paragraphs)
 
 
 def _shortened(line: str) -> str:
-    """A progress bar rewrites its line after each carriage return: only its last state matters."""
+    """Keeps what follows the last carriage return, as for a progress bar, and cuts a very long line."""
     line = line[line.rfind("\r", 0, len(line) - 1) + 1 :]
-    return line if len(line) <= _LONGEST_LINE else "…" + line[1 - _LONGEST_LINE :]
+    if len(line) > _LONGEST_LINE:
+        return "…" + line[1 - _LONGEST_LINE :]
+    return line

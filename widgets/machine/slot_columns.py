@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ...model.names import without_domain
 from ...model.slot import Slot, SlotKind
 from ...model.text import size
 from ...themes.tones import Tone
@@ -34,7 +35,7 @@ def state_cell(slot: Slot) -> list[Span]:
 
 
 def user_name(slot: Slot) -> str:
-    return (slot.user or "").partition("@")[0]
+    return without_domain(slot.user or "")
 
 
 def cpus_cell(slot: Slot) -> list[Span]:
@@ -46,11 +47,12 @@ def memory_cell(slot: Slot) -> list[Span]:
 
 
 def disk_cell(slot: Slot) -> list[Span]:
-    return _used_of_given(slot, slot.disk_used_kb if slot.starter else None, slot.disk_kb, _kilobytes, _kilobytes)
+    used = slot.disk_used_kb if slot.starter else None
+    return _used_of_given(slot, used, slot.disk_kb, _kilobytes, _kilobytes)
 
 
 def gpus_cell(slot: Slot) -> list[Span]:
-    """What the cards do now, where nvidia-smi tells; else the ad's average."""
+    """The GPUs' use now if nvidia-smi reports it, and otherwise the average from the ad."""
     if not slot.gpus:
         return []
     return _used_of_given(slot, gpus_in_use(slot), slot.gpus, "{:.1f}".format, "{:g}".format)
@@ -63,17 +65,22 @@ def gpus_in_use(slot: Slot) -> float | None:
 
 def devices_cell(slot: Slot) -> list[Span]:
     """`#0,2 31G`: the cards as nvidia-smi numbers them, and the memory in use on them."""
-    if not slot.devices:
-        return [(slot.gpu_ids or "", Tone.MUTED)] if slot.starter else []
-    numbers = ",".join(str(gpu.number) for gpu in slot.devices)
-    memory = [gpu.memory_used_mb for gpu in slot.devices if gpu.memory_used_mb is not None]
-    return [(f"#{numbers}", Tone.ACCENT), (f" {_megabytes(sum(memory))}" if memory else "", Tone.PLAIN)]
+    if slot.devices:
+        numbers = ",".join(str(gpu.number) for gpu in slot.devices)
+        spans: list[Span] = [(f"#{numbers}", Tone.ACCENT)]
+        if memory := [gpu.memory_used_mb for gpu in slot.devices if gpu.memory_used_mb is not None]:
+            spans.append((f" {_megabytes(sum(memory))}", Tone.PLAIN))
+        return spans
+    if slot.starter and slot.gpu_ids:
+        return [(slot.gpu_ids, Tone.MUTED)]
+    return []
 
 
 def image_name(slot: Slot) -> str:
-    """Without its registry or folder."""
-    image = slot.resources.image if slot.resources else None
-    return (image or "").rstrip("/").rpartition("/")[2]
+    """The name of the job's container image, without its registry or folder."""
+    if slot.resources is None or not slot.resources.image:
+        return ""
+    return slot.resources.image.rstrip("/").rpartition("/")[2]
 
 
 def use_gauge(slot: Slot, used: float | None, given: float | None, width: int) -> list[Span]:
@@ -97,11 +104,15 @@ def _used_of_given(
     write_used: Callable[[float], str],
     write_given: Callable[[float], str],
 ) -> list[Span]:
+    if given is None:
+        if used is None or slot.kind is SlotKind.PARTITIONABLE:
+            return []
+        return [(write_used(used), Tone.PLAIN), ("/?", Tone.MUTED)]
     if slot.kind is SlotKind.PARTITIONABLE:
-        return [] if given is None else [(f"{write_given(given)} free", Tone.MUTED)]
-    if used is None and given is None:
-        return []
-    limit: Span = ("/?" if given is None else f"/{write_given(given)}", Tone.MUTED)
+        return [(f"{write_given(given)} free", Tone.MUTED)]
+    limit: Span = (f"/{write_given(given)}", Tone.MUTED)
     if used is None:
         return [("-", Tone.MUTED), limit]
-    return [(write_used(used), Tone.WARNING if given and used > given * _WELL_OVER else Tone.PLAIN), limit]
+    if given and used > given * _WELL_OVER:
+        return [(write_used(used), Tone.WARNING), limit]
+    return [(write_used(used), Tone.PLAIN), limit]

@@ -7,6 +7,7 @@ from ...model.pool import Pool
 from ...model.slot import Slot
 from ..base.filter_words import Field
 from ..base.selection import Selection
+from .slot_columns import user_name
 
 
 def slot_subject(slot: Slot, pool: Pool) -> Selection:
@@ -14,13 +15,18 @@ def slot_subject(slot: Slot, pool: Pool) -> Selection:
 
 
 def slot_fields() -> list[Field[Any]]:
-    """A row that is no slot has none of these."""
+    """The filter's fields for slots. They are empty for any other row."""
 
     def field(name: str, text: Callable[[Slot], str | None], is_whole: bool = False) -> Field[Any]:
-        return Field[Any](name, lambda row: (text(row) or "") if isinstance(row, Slot) else "", is_whole)
+        def text_of_row(row: object) -> str:
+            if isinstance(row, Slot):
+                return text(row) or ""
+            return ""
+
+        return Field[Any](name, text_of_row, is_whole)
 
     return [
         field("reason", lambda slot: slot.broken),
-        field("user", lambda slot: (slot.user or "").partition("@")[0], is_whole=True),
+        field("user", user_name, is_whole=True),
         field("schedd", lambda slot: slot.schedd),
     ]

@@ -28,11 +28,13 @@ _ORIGIN_NOTES = {
 
 
 def slot_totals(slots: Sequence[Slot], in_full: bool = True) -> list[Span]:
-    """`5 slots: 4 claimed, 1 unclaimed`."""
+    """Counts the slots by state, as in `5 slots: 4 claimed, 1 unclaimed`."""
+    if not slots:
+        return []
     states = Counter(slot.state.lower() or "unknown" for slot in slots)
     listed = states.most_common() if in_full else [("claimed", states["claimed"])]
     parts = [[(f"{count:,}", Tone.PLAIN), (f" {state}", Tone.MUTED)] for state, count in listed]
-    return [(counted(len(slots), "slot") + ": ", Tone.MUTED), *joined(parts, ", ")] if slots else []
+    return [(counted(len(slots), "slot") + ": ", Tone.MUTED), *joined(parts, ", ")]
 
 
 def _searchable(slot: Slot) -> str:
@@ -63,8 +65,11 @@ class SlotTable(AdTable[Slot]):
 
     def show(self, machine: Machine | None, marks: Marks, now: float) -> None:
         self._marks, self._now = marks, now
-        slots = machine.slots if machine else ()
-        self._disputed = {slot.name: says for slot in slots if machine and (says := claim_of(slot, machine))}
+        slots: Sequence[Slot] = ()
+        self._disputed = {}
+        if machine:
+            slots = machine.slots
+            self._disputed = {slot.name: says for slot in slots if (says := claim_of(slot, machine))}
         wanted = {
             "collector": bool(self._disputed),
             "disk": any(slot.starter and slot.disk_used_kb is not None for slot in slots),

@@ -27,7 +27,7 @@ _UNFOLDED_UP_TO = 8  # machines
 
 
 def _key(row: Row) -> Hashable:
-    """Text, since 100,000 new tuples would set off the garbage collector at each refresh."""
+    """A row's identity. It is text, since 100,000 new tuples would set off the garbage collector at each refresh."""
     return f"{row.name}\0{row.host}" if isinstance(row, Slot) else row.name
 
 
@@ -38,9 +38,13 @@ def _text(row: Row) -> str:
     return row.name
 
 
+def _hosts_named(finding: Finding) -> set[str | None]:
+    return {finding.host, *(evidence.host for evidence in finding.evidence)}
+
+
 def _reach(finding: Finding) -> tuple[object, ...]:
-    """What decides the rows that it marks. Its words and times may change with each state."""
-    hosts = {finding.host, *(evidence.host for evidence in finding.evidence)}
+    """The parts of a finding that decide which rows it marks. Its words and times may change with each state."""
+    hosts = _hosts_named(finding)
     return finding.active, finding.severity, hosts, finding.subject, finding.slots, finding.job, finding.jobs
 
 
@@ -48,11 +52,13 @@ def pool_now(state: State) -> float:
     """The time on the collector's clock, which goes on while it does not answer."""
     pool = state.pool or Pool()
     answered = next((each.time for each in pool.freshness if each.source == "collector"), None)
-    return pool.time + max(0.0, state.now - answered) if answered else pool.time or state.now
+    if answered:
+        return pool.time + max(0.0, state.now - answered)
+    return pool.time or state.now
 
 
 def short_name(host: str, pool: Pool) -> str:
-    """Without the domain, if it is ours."""
+    """The host's name, without its domain if that is the domain of the machine that asks the collector."""
     domain = pool.asker.partition(".")[2]
     return host.removesuffix(f".{domain}") if domain else host
 
@@ -95,26 +101,30 @@ class MachineTable(AdTable[Row]):
             self.redraw()
 
     def choose(self, selection: Selection) -> bool:
-        """The selection's slot, or else its machine."""
+        """Moves the cursor to the selection's slot, or else to its machine. Returns False if it has neither."""
         machine = self._pool.machines.get(selection.host or "")
         if machine is None:
             return False
-        named = (selection.slot_name, selection.finding and selection.finding.subject)
+        named = [selection.slot_name]
+        if selection.finding:
+            named.append(selection.finding.subject)
         slot = next(filter(None, (machine.slot(name) for name in named if name)), None)
         found = self.select(lambda row: _key(row) == machine.name)
-        if slot and found:  # among the rows in view it is found far sooner than among all
+        if slot and found:  # unfolding first makes it a row in view, which is found far sooner
             self.action_fold(False)
             return self.select(lambda row: _key(row) == _key(slot))
         return found
 
     def _subject(self, row: Row) -> Selection:
-        return slot_subject(row, self._pool) if isinstance(row, Slot) else Selection(row.name, is_machine=True)
+        if isinstance(row, Slot):
+            return slot_subject(row, self._pool)
+        return Selection(row.name, is_machine=True)
 
     def ad_key(self, row: Row) -> Hashable:
         return (row.host, row.name) if isinstance(row, Slot) else None
 
     def action_flatten(self) -> None:
-        """Out of the tree, a slot needs its machine's name beside its own."""
+        """Switches between tree and flat list. In the list, the name column is widened to hold the machine too."""
         self._least_widths.pop("name", None)
         if not self._flat:
             hosts = (short_name(name, self._pool) for name in self._names)
@@ -124,9 +134,9 @@ class MachineTable(AdTable[Row]):
     def _note_findings(self, state: State) -> None:
         self._marks, self._findings = Marks(state.findings, self._marks, state.has_several_schedds), {}
         for finding in state.findings:
-            hosts = {finding.host, *(evidence.host for evidence in finding.evidence)} if finding.active else ()
-            for host in hosts:
-                self._findings.setdefault(host, []).append(finding)
+            if finding.active:
+                for host in _hosts_named(finding):
+                    self._findings.setdefault(host, []).append(finding)
 
     def _severity(self, row: Row) -> tuple[Severity | None, int]:
         if isinstance(row, Slot):
@@ -141,71 +151,94 @@ class MachineTable(AdTable[Row]):
         if isinstance(row, Slot) and self._marks.of_slot(row) is None:  # nearly all of them
             return None
         severity, count = self._severity(row)
-        return severity and (-severity.rank, -count)
+        if severity is None:
+            return None
+        return -severity.rank, -count
 
     def _label(self, row: Row) -> list[Span]:
-        if isinstance(row, Slot):
-            where = f"@{short_name(row.host, self._pool)}" if self._flat else ""
-            return [(row.name, Tone.ACCENT), (where, Tone.MUTED)]
-        return toned(short_name(row.name, self._pool), Tone.STRONG)
+        if not isinstance(row, Slot):
+            return toned(short_name(row.name, self._pool), Tone.STRONG)
+        if self._flat:
+            return [(row.name, Tone.ACCENT), (f"@{short_name(row.host, self._pool)}", Tone.MUTED)]
+        return toned(row.name, Tone.ACCENT)
 
     def _use(self, row: Row) -> list[Span]:
         if isinstance(row, Slot):
             return cells.state_cell(row)
-        if not row.slots and row.name in self._pool.unlisted:
-            return toned("not listed", Tone.WARNING)
         if not row.slots:
-            found = self._findings.get(row.name, ())
-            fell_silent = any(each.kind == "missing-node" and each.severity is not Severity.INFO for each in found)
-            return toned("gone silent", Tone.WARNING) if fell_silent else toned("shut down", Tone.MUTED)
+            return self._why_absent(row)
         if any(startd.offline for startd in row.startds.values()):
             return toned("offline", Tone.MUTED)
         if not self._pool.loaded and len(row.slots) == 1:
             return toned("loading…", Tone.MUTED)
         return _condition(row)
 
+    def _why_absent(self, machine: PoolMachine) -> list[Span]:
+        if machine.name in self._pool.unlisted:
+            return toned("not listed", Tone.WARNING)
+        found = self._findings.get(machine.name, ())
+        if any(each.kind == "missing-node" and each.severity is not Severity.INFO for each in found):
+            return toned("gone silent", Tone.WARNING)
+        return toned("shut down", Tone.MUTED)
+
     def _job(self, row: Row) -> list[Span]:
         if isinstance(row, Slot):
             return toned(row.job or "", Tone.JOB)
-        jobs = sum(1 for slot in row.slots if slot.job)
-        return toned(counted(jobs, "job") if jobs else "", Tone.MUTED)
+        if jobs := sum(1 for slot in row.slots if slot.job):
+            return toned(counted(jobs, "job"), Tone.MUTED)
+        return []
 
     def _user(self, row: Row) -> list[Span]:
         if isinstance(row, Slot):
             return toned(cells.user_name(row), Tone.PLAIN)
         users = {cells.user_name(slot) for slot in row.slots if slot.user}
-        return toned(counted(len(users), "user") if len(users) > 1 else "".join(users), Tone.MUTED)
+        if len(users) > 1:
+            return toned(counted(len(users), "user"), Tone.MUTED)
+        return toned("".join(users), Tone.MUTED)
 
     def _schedd(self, row: Row) -> list[Span]:
-        return toned(short_name(row.schedd, self._pool), Tone.MUTED) if isinstance(row, Slot) and row.schedd else []
+        if isinstance(row, Slot) and row.schedd:
+            return toned(short_name(row.schedd, self._pool), Tone.MUTED)
+        return []
 
     def _age(self, row: Row) -> list[Span]:
-        heard = row.heard if isinstance(row, Slot) else row.newest
-        host = row.host if isinstance(row, Slot) else row.name
-        stale = any(
-            each.kind == "stale-slot" and (row.name in each.slots or row.name == host)
-            for each in self._findings.get(host, ())
-        )
-        return toned(brief(self._now - heard), Tone.WARNING if stale else Tone.MUTED) if heard else []
+        heard = _last_heard(row)
+        if not heard:
+            return []
+        return toned(brief(self._now - heard), Tone.WARNING if self._is_stale(row) else Tone.MUTED)
+
+    def _is_stale(self, row: Row) -> bool:
+        if isinstance(row, Slot):
+            return any(
+                each.kind == "stale-slot" and row.name in each.slots for each in self._findings.get(row.host, ())
+            )
+        return any(each.kind == "stale-slot" for each in self._findings.get(row.name, ()))
 
     def _truth(self, row: Row) -> list[Span]:
         if isinstance(row, Slot):
             return truth_of(row, self._state.machine(row.host)) or self._starters_word(row)
+        parts: list[list[Span]] = []
+        if row.slots:
+            parts.append(self._how_seen(row))
         severity, count = self._severity(row)
-        found = toned(counted(count, "finding"), SEVERITY_TONES[severity]) if severity else []
-        return joined([self._how_seen(row) if row.slots else [], found], ", ")
+        if severity:
+            parts.append(toned(counted(count, "finding"), SEVERITY_TONES[severity]))
+        return joined(parts, ", ")
 
     def _how_seen(self, row: PoolMachine) -> list[Span]:
         if machine := self._state.machine(row.name):
             return connection(machine, self._state.now)
         if row.name in self._pool.published:
             return toned("by cron", Tone.MUTED)
-        return toned("by asking" if row.slots and has_answered(self._pool, row) else "not yet", Tone.MUTED)
+        if has_answered(self._pool, row):
+            return toned("by asking", Tone.MUTED)
+        return toned("not yet", Tone.MUTED)
 
     def _starters_word(self, slot: Slot) -> list[Span]:
         asking = self._pool.replies.get(slot.host, {}).get(slot.name)
-        is_silent = asking and asking.is_about(slot) and asking.reply is Reply.SILENT
-        return toned("≠ starter silent", Tone.CRITICAL) if is_silent else []
+        if asking and asking.is_about(slot) and asking.reply is Reply.SILENT:
+            return toned("≠ starter silent", Tone.CRITICAL)
+        return []
 
     def _make_columns(self) -> list[Column[Row]]:
         column = Column[Row]
@@ -217,24 +250,14 @@ class MachineTable(AdTable[Row]):
                 "time", 6, lambda r: elapsed(_entered(r), self._now), lambda r: _negated(_entered(r)), 8, right=True
             ),
             column("job", 7, self._job, _job_order, 2, 2, most=13),
-            column("user", 7, self._user, lambda r: r.user if isinstance(r, Slot) else None, 4, 1, most=16),
-            column("schedd", 8, self._schedd, lambda r: r.schedd if isinstance(r, Slot) else None, 2, 1, most=24),
-            column(
-                "cpus", 7, _cpus, lambda r: r.cpus_used if isinstance(r, Slot) else r.totals.cpus_claimed, 5, right=True
-            ),
+            column("user", 7, self._user, _user_order, 4, 1, most=16),
+            column("schedd", 8, self._schedd, _schedd_order, 2, 1, most=24),
+            column("cpus", 7, _cpus, _cpus_order, 5, right=True),
             column("cpu-gauge", 6, _cpu_gauge, None, 9, title=""),
             column("memory", 9, _memory, _memory_order, 7, right=True),
-            column("gpus", 6, _gpus, lambda r: r.gpus if isinstance(r, Slot) else r.totals.gpus, 6, right=True),
-            column("load", 5, _load, lambda r: None if isinstance(r, Slot) else r.load, 3, right=True),
-            column(
-                "ad",
-                6,
-                self._age,
-                lambda r: _negated(r.heard if isinstance(r, Slot) else r.newest),
-                3,
-                right=True,
-                title="HEARD",
-            ),
+            column("gpus", 6, _gpus, _gpus_order, 6, right=True),
+            column("load", 5, _load, _load_order, 3, right=True),
+            column("ad", 6, self._age, lambda row: _negated(_last_heard(row)), 3, right=True, title="HEARD"),
             column("machine", 11, self._truth, None, 1, grow=6, most=22, title="LOOKED INTO"),
         ]
 
@@ -243,18 +266,56 @@ def _condition(machine: PoolMachine) -> list[Span]:
     totals = machine.totals
     busy = f"{totals.cpus_claimed:g}"
     if totals.cpus_drained or any(startd.draining for startd in machine.startds.values()):
-        return toned(f"draining, {busy} busy", Tone.WARNING) if totals.cpus_claimed else toned("drained", Tone.WARNING)
+        if totals.cpus_claimed:
+            return toned(f"draining, {busy} busy", Tone.WARNING)
+        return toned("drained", Tone.WARNING)
     if totals.cpus_refused and totals.cpus_refused + totals.cpus_claimed >= totals.cpus:
-        return toned("refuses new jobs" if totals.cpus_claimed else "refuses jobs", Tone.WARNING)
+        if totals.cpus_claimed:
+            return toned("refuses new jobs", Tone.WARNING)
+        return toned("refuses jobs", Tone.WARNING)
     return [(busy, Tone.PLAIN), (f" of {totals.cpus:g} CPUs", Tone.MUTED)]
 
 
 def _name_order(row: Row) -> str:
-    return slot_order(row.name) if isinstance(row, Slot) else name_order(row.name)
+    if isinstance(row, Slot):
+        return slot_order(row.name)
+    return name_order(row.name)
 
 
 def _job_order(row: Row) -> str | None:
-    return job_order(row.job) if isinstance(row, Slot) and row.job else None
+    if isinstance(row, Slot) and row.job:
+        return job_order(row.job)
+    return None
+
+
+def _user_order(row: Row) -> str | None:
+    return row.user if isinstance(row, Slot) else None
+
+
+def _schedd_order(row: Row) -> str | None:
+    return row.schedd if isinstance(row, Slot) else None
+
+
+def _cpus_order(row: Row) -> float | None:
+    if isinstance(row, Slot):
+        return row.cpus_used
+    return row.totals.cpus_claimed
+
+
+def _gpus_order(row: Row) -> float | None:
+    if isinstance(row, Slot):
+        return row.gpus
+    return row.totals.gpus
+
+
+def _load_order(row: Row) -> float | None:
+    return None if isinstance(row, Slot) else row.load
+
+
+def _last_heard(row: Row) -> float | None:
+    if isinstance(row, Slot):
+        return row.heard
+    return row.newest
 
 
 def _negated(time: float | None) -> float | None:
@@ -267,7 +328,9 @@ def _entered(row: Row) -> float | None:
 
 def _use_order(row: Row) -> str:
     """Machines come first, the busiest at the top."""
-    return f"1{row.state}/{row.activity}" if isinstance(row, Slot) else f"0{10**9 - row.totals.cpus_claimed:013.2f}"
+    if isinstance(row, Slot):
+        return f"1{row.state}/{row.activity}"
+    return f"0{10**9 - row.totals.cpus_claimed:013.2f}"
 
 
 def _of(claimed: str, total: str) -> list[Span]:
@@ -277,35 +340,46 @@ def _of(claimed: str, total: str) -> list[Span]:
 def _cpus(row: Row) -> list[Span]:
     if isinstance(row, Slot):
         return cells.cpus_cell(row)
-    return _of(f"{row.totals.cpus_claimed:g}", f"{row.totals.cpus:g}") if row.slots else []
+    if not row.slots:
+        return []
+    return _of(f"{row.totals.cpus_claimed:g}", f"{row.totals.cpus:g}")
 
 
 def _cpu_gauge(row: Row) -> list[Span]:
     if isinstance(row, Slot):
         return cells.use_gauge(row, row.cpus_used, row.cpus, 6)
-    return gauge(row.totals.cpus_claimed / row.totals.cpus, 6, Tone.INFO) if row.totals.cpus else []
+    if not row.totals.cpus:
+        return []
+    return gauge(row.totals.cpus_claimed / row.totals.cpus, 6, Tone.INFO)
 
 
 def _memory(row: Row) -> list[Span]:
     if isinstance(row, Slot):
         return cells.memory_cell(row)
-    return _of(size(row.totals.memory_claimed_mb * 2**20), size(row.totals.memory_mb * 2**20)) if row.slots else []
+    if not row.slots:
+        return []
+    return _of(size(row.totals.memory_claimed_mb * 2**20), size(row.totals.memory_mb * 2**20))
 
 
 def _memory_order(row: Row) -> float | None:
-    if isinstance(row, Slot):
-        return None if row.kind is SlotKind.PARTITIONABLE else row.memory_used_mb or row.memory_mb
-    return row.totals.memory_claimed_mb
+    if not isinstance(row, Slot):
+        return row.totals.memory_claimed_mb
+    if row.kind is SlotKind.PARTITIONABLE:
+        return None
+    return row.memory_used_mb or row.memory_mb
 
 
 def _gpus(row: Row) -> list[Span]:
     if isinstance(row, Slot):
         return cells.gpus_cell(row)
-    return _of(f"{row.totals.gpus_claimed:g}", f"{row.totals.gpus:g}") if row.totals.gpus else []
+    if not row.totals.gpus:
+        return []
+    return _of(f"{row.totals.gpus_claimed:g}", f"{row.totals.gpus:g}")
 
 
 def _load(row: Row) -> list[Span]:
     if isinstance(row, Slot) or (load := row.load) is None:
         return []
     crowded = load > 1.5 * max(row.totals.cpus, 1) + 1
-    return toned(f"{load:.1f}" if load < 100 else f"{load:.0f}", Tone.WARNING if crowded else Tone.PLAIN)
+    figure = f"{load:.1f}" if load < 100 else f"{load:.0f}"
+    return toned(figure, Tone.WARNING if crowded else Tone.PLAIN)

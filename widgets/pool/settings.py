@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Hashable
 
+from ...model.names import short_host
 from ...model.pool import ConfigEntry
 from ...model.settings import Difference, Variant
 from ...model.text import counted
 from ...themes.tones import Tone
-from ..base.cells import short_host
 from ..base.columns import Column
 from ..base.outline import Shape
 from ..base.page import Page, Paragraph
@@ -24,18 +24,23 @@ def _key(row: Row) -> Hashable:
 
 
 def _hosts(variant: Variant, most: int = 2) -> str:
-    hosts = variant.hosts
-    return ", ".join(map(short_host, hosts)) if len(hosts) <= most else counted(len(hosts), "machine")
+    if len(variant.hosts) > most:
+        return counted(len(variant.hosts), "machine")
+    return ", ".join(map(short_host, variant.hosts))
 
 
 def _written(variant: Variant) -> str:
-    return "the default" if variant.written is None else variant.written or "empty"
+    if variant.written is None:
+        return "the default"
+    return variant.written or "empty"
 
 
 def _name(row: Row) -> list[Span]:
     if isinstance(row, Variant):
         return toned(_hosts(row), Tone.STRONG)
-    return toned(row.name, Tone.MUTED if isinstance(row, ConfigEntry) and row.where == DEFAULT else Tone.ACCENT)
+    if isinstance(row, ConfigEntry) and row.where == DEFAULT:
+        return toned(row.name, Tone.MUTED)
+    return toned(row.name, Tone.ACCENT)
 
 
 def _value(row: Row) -> list[Span]:
@@ -46,7 +51,8 @@ def _value(row: Row) -> list[Span]:
             (_written(odd), Tone.PLAIN),
             (f"; {_hosts(usual)}: {_written(usual)}", Tone.MUTED),
         ]
-    return toned(" ".join((_written(row) if isinstance(row, Variant) else row.value).split()), Tone.PLAIN)
+    value = _written(row) if isinstance(row, Variant) else row.value
+    return toned(" ".join(value.split()), Tone.PLAIN)
 
 
 def _place(row: Row) -> str:
@@ -55,7 +61,9 @@ def _place(row: Row) -> str:
 
 def _where(row: Row) -> list[Span]:
     place = _place(row)
-    return toned("default" if place == DEFAULT else place.rpartition("/")[2].replace(", line ", ":"), Tone.MUTED)
+    if place == DEFAULT:
+        return toned("default", Tone.MUTED)
+    return toned(place.rpartition("/")[2].replace(", line ", ":"), Tone.MUTED)
 
 
 def _in_full(row: Row) -> list[Paragraph]:
@@ -67,9 +75,10 @@ def _in_full(row: Row) -> list[Paragraph]:
                 [(f"{_hosts(row, 20)}: ", Tone.STRONG), (f"{_written(row)}  ", Tone.PLAIN), (row.where, Tone.MUTED)]
             )
         ]
-    written = f", written as {row.written}" if row.written != row.value else ""
-    place = "HTCondor's default" if row.where == DEFAULT else row.where
-    return [Paragraph([(f"{row.name} = {row.value}  ", Tone.PLAIN), (place + written, Tone.MUTED)])]
+    origin = "HTCondor's default" if row.where == DEFAULT else row.where
+    if row.written != row.value:
+        origin += f", written as {row.written}"
+    return [Paragraph([(f"{row.name} = {row.value}  ", Tone.PLAIN), (origin, Tone.MUTED)])]
 
 
 def _text(row: Row) -> str:
@@ -77,7 +86,9 @@ def _text(row: Row) -> str:
 
 
 def _subject(row: Row) -> Selection:
-    return Selection(row.hosts[0] if isinstance(row, Variant) else None)
+    if isinstance(row, Variant):
+        return Selection(row.hosts[0])
+    return Selection()
 
 
 class SettingsTable(Table[Row]):
@@ -101,8 +112,11 @@ class SettingsTable(Table[Row]):
         if self.current:
             self._on_open(self.current)
 
+    def current_in_full(self) -> list[Paragraph]:
+        return _in_full(self.current) if self.current else []
+
     def text_to_copy(self) -> str:
-        return "\n".join(text_of(paragraph.text) for paragraph in _in_full(self.current)) if self.current else ""
+        return "\n".join(text_of(paragraph.text) for paragraph in self.current_in_full())
 
 
 class SettingsPage(Stack):
@@ -117,5 +131,5 @@ class SettingsPage(Stack):
         self._detail.add_class("detail")
         super().__init__(self.table, self._detail)
 
-    def on_table_changed(self) -> None:
-        self._detail.show(_in_full(self.table.current) if self.table.current else [], rewind=True)
+    def on_table_current_changed(self) -> None:
+        self._detail.show(self.table.current_in_full(), rewind=True)

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from ...model.job_status import JobStatus
+from ...model.names import without_domain
 from ...model.pool import Pool, Share
 from ...model.text import counted
 from ...themes.tones import Tone
@@ -19,12 +20,13 @@ class UserTotal(NamedTuple):
 
 
 def user_totals(pool: Pool) -> list[UserTotal]:
-    """Slots name a user with a domain and the queue without. The largest first."""
+    """Each user's totals, the largest first. Slots name a user with a domain and the queue without, so it is cut."""
     shares: dict[str, Share] = {}
     for user, share in pool.users.items():
-        name = user.partition("@")[0]
-        before = shares.get(name)
-        shares[name] = Share._make(map(sum, zip(before, share, strict=True))) if before else share
+        name = without_domain(user)
+        if before := shares.get(name):
+            share = Share._make(map(sum, zip(before, share, strict=True)))
+        shares[name] = share
     jobs = Counter[tuple[str, JobStatus]]()
     for queue in pool.queues.values():
         jobs.update(queue.counts)
@@ -42,7 +44,7 @@ def user_totals(pool: Pool) -> list[UserTotal]:
 
 
 class UserTotals:
-    """Worked out again only when what they are made of has changed."""
+    """Keeps the users' totals, and works them out again only when the pool's users or queues have changed."""
 
     def __init__(self) -> None:
         self._pool: Pool | None = None
@@ -60,7 +62,7 @@ def count_of(count: float, word: str, tone: Tone = Tone.PLAIN) -> list[Span]:
 
 
 def pool_totals(pool: Pool, in_full: bool = True) -> list[Span]:
-    """For the header: `pool 8 slots, 16 CPUs: 6 claimed, 2 free, 8 drained`."""
+    """The header's totals, as in `pool 8 slots, 16 CPUs: 6 claimed, 2 free, 8 drained`."""
     totals = pool.totals
     if not totals.slots:
         return []
@@ -80,6 +82,7 @@ def job_totals(pool: Pool, owner: str | None = None) -> str:
     counts = Counter[JobStatus]()
     for queue in pool.queues.values():
         for (user, status), count in queue.counts.items():
-            counts[status] += count if owner in (None, user) else 0
+            if owner in (None, user):
+                counts[status] += count
     running = counts[JobStatus.RUNNING] + counts[JobStatus.TRANSFERRING]
     return f"{running:,} running, {counts[JobStatus.IDLE]:,} idle, {counts[JobStatus.HELD]:,} held"

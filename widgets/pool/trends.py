@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from math import ceil
 from typing import NamedTuple
 
+from ...model.names import short_host
 from ...model.text import clock_time, counted, duration
 from ...model.trends import Load, NegotiatorHealth, ScheddHealth
 from ...themes.tones import Tone
-from ..base.cells import brief, short_host
+from ..base.cells import brief
 from ..base.page import Page, Paragraph
 from ..base.spans import Span, fit, joined, spread, toned
 
@@ -20,7 +21,7 @@ _BUSY = 0.95
 
 class Trends(NamedTuple):
     loads: Sequence[Load] = ()  # in the order of time
-    watched_since: float = 0.0  # earlier ones are worked out from the history
+    watched_since: float = 0.0  # loads before this time were worked out from the history
     now: float = 0.0
     schedds: Sequence[ScheddHealth] = ()
     negotiators: Sequence[NegotiatorHealth] = ()
@@ -28,7 +29,7 @@ class Trends(NamedTuple):
 
 
 def peaks(loads: Sequence[Load], until: float, columns: int) -> list[Load]:
-    """The highest of each figure in each of so many equal stretches of time."""
+    """Divides the time into `columns` equal stretches, and returns the highest of each figure in each."""
     times = [each.time for each in loads]
     step = (until - times[0]) / columns
     found: list[Load] = []
@@ -55,8 +56,11 @@ def _graphs(trends: Trends, width: int, rows: int) -> Iterator[list[Span]]:
             bars = "".join(_BARS[max(0, min(8, height - below))] for height in eighths)
             label = fit(labels[row] if row < len(labels) else "", _LABEL)
             yield [*label, (bars[:worked_out], Tone.MUTED), (bars[worked_out:], tone)]
-    began = clock_time(columns[0].time, pattern="%d %b %H:%M" if trends.now - columns[0].time > 43200 else "%H:%M")
-    left = f"{began}, {duration(trends.now - columns[0].time)} ago" + ("; grey: from the history" if worked_out else "")
+    span = trends.now - columns[0].time
+    pattern = "%d %b %H:%M" if span > 12 * 3600 else "%H:%M"
+    left = f"{clock_time(columns[0].time, pattern=pattern)}, {duration(span)} ago"
+    if worked_out:
+        left += "; grey: from the history"
     yield [*fit("", _LABEL), *spread(toned(left, Tone.MUTED), toned("now", Tone.MUTED), len(columns))]
 
 
@@ -67,18 +71,23 @@ def _busy(duty_cycle: float | None, overloaded: float = _BUSY) -> list[Span]:
 
 
 def _transfers(way: str, moving: float | None, waiting: float | None, seconds: float | None) -> list[Span]:
+    text = f"{moving or 0:,.0f} {way}"
     if not waiting:
-        return toned(f"{moving or 0:,.0f} {way}", Tone.PLAIN)
-    return toned(f"{moving or 0:,.0f} {way} ({waiting:,.0f} wait, up to {duration(seconds or 0)})", Tone.WARNING)
+        return toned(text, Tone.PLAIN)
+    return toned(f"{text} ({waiting:,.0f} wait, up to {duration(seconds or 0)})", Tone.WARNING)
+
+
+def _shadows(schedd: ScheddHealth) -> list[Span]:
+    shadows, most = schedd.shadows or 0, schedd.most_shadows
+    if not most:
+        return []
+    return toned(f"{shadows:,.0f} of {most:,.0f} shadows", Tone.WARNING if shadows >= most else Tone.PLAIN)
 
 
 def _schedd(schedd: ScheddHealth) -> list[Span]:
-    shadows, most = schedd.shadows or 0, schedd.most_shadows
     parts = [
         _busy(schedd.duty_cycle),
-        toned(f"{shadows:,.0f} of {most:,.0f} shadows", Tone.WARNING if shadows >= most else Tone.PLAIN)
-        if most
-        else [],
+        _shadows(schedd),
         [
             ("transfers: ", Tone.PLAIN),
             *_transfers("in", schedd.uploading, schedd.waiting_to_upload, schedd.upload_wait),
@@ -89,7 +98,7 @@ def _schedd(schedd: ScheddHealth) -> list[Span]:
 
 
 def _negotiator(negotiator: NegotiatorHealth, now: float) -> list[Span]:
-    parts = [_busy(negotiator.duty_cycle, overloaded=2)]  # it may rightly never rest
+    parts = [_busy(negotiator.duty_cycle, overloaded=2)]  # a negotiator that never rests is healthy
     if negotiator.cycle_ended:
         cycle = f"cycle {duration(negotiator.cycle_seconds or 0)}"
         matches = counted(round(negotiator.matches or 0), "match", "matches")
@@ -114,8 +123,10 @@ class TrendPage(Page):
         ]
         width, height = self.size
         rows = max(1, (height - 1 - min(len(health), 4)) // len(_SERIES))
-        graphs = _graphs(trends, width - 2, rows) if trends.loads else [toned("No load is known yet.", Tone.MUTED)]
-        self.show([*map(Paragraph, graphs), *health])
+        if trends.loads:
+            self.show([*map(Paragraph, _graphs(trends, width - 2, rows)), *health])
+        else:
+            self.show([Paragraph(toned("No load is known yet.", Tone.MUTED)), *health])
 
     def on_resize(self) -> None:
         self.show_trends(self._trends)

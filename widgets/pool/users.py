@@ -16,7 +16,7 @@ from .totals import UserTotal, count_of
 
 
 class UserLine(Lines):
-    """As many of the largest users as fit on one line."""
+    """One line that names as many of the largest users as fit."""
 
     DEFAULT_CSS = "UserLine { height: 1; }"
 
@@ -40,7 +40,9 @@ class UserLine(Lines):
             if shown and width_of([*spans, *entry]) > width - 12 * (user is not self._users[-1]):
                 return [Line([*spans, (f"  +{len(self._users) - shown:,} more", Tone.MUTED)])]
             spans += entry
-        return [Line(spans if self._users else [*spans, ("  none", Tone.MUTED)])]
+        if not self._users:
+            spans.append(("  none", Tone.MUTED))
+        return [Line(spans)]
 
 
 class UserTable(Table[UserTotal]):
@@ -54,7 +56,8 @@ class UserTable(Table[UserTotal]):
     def show(self, users: Sequence[UserTotal], pool: Pool, standings: Mapping[str, Standing]) -> None:
         self._cpus, self._standings = pool.totals.cpus, standings
         has_groups = any(each.group for each in standings.values())
-        self.hidden_columns = ["gpus"] * (not pool.totals.gpus) + ["quota"] * (not has_groups)
+        wanted = {"gpus": pool.totals.gpus, "quota": has_groups}
+        self.hidden_columns = [name for name, is_wanted in wanted.items() if not is_wanted]
         self.set_rows(users)
 
     def action_open(self) -> None:
@@ -62,17 +65,20 @@ class UserTable(Table[UserTotal]):
             self._on_open(self.current.name)
 
     def _priority(self, user: UserTotal) -> float:
-        standing = self._standings.get(user.name)
-        return (standing.account.priority or 0) if standing else 0
+        if standing := self._standings.get(user.name):
+            return standing.account.priority or 0
+        return 0
 
     def _factor(self, user: UserTotal) -> float:
-        standing = self._standings.get(user.name)
-        return (standing.account.factor or 0) if standing else 0
+        if standing := self._standings.get(user.name):
+            return standing.account.factor or 0
+        return 0
 
     def _quota(self, user: UserTotal) -> list[Span]:
-        group = self._standings[user.name].group if user.name in self._standings else None
-        if group is None:
+        standing = self._standings.get(user.name)
+        if standing is None or standing.group is None:
             return toned("-", Tone.MUTED)
+        group = standing.group
         in_use, quota = group.in_use or 0, group.quota or 0
         return [
             (f"{in_use:,.0f}/{quota:,.0f} ", Tone.WARNING if in_use >= quota else Tone.PLAIN),
@@ -82,7 +88,9 @@ class UserTable(Table[UserTotal]):
     def _make_columns(self) -> list[Column[UserTotal]]:
         def number(name: str, value: Callable[[UserTotal], float], priority: int = 0, tone: Tone = Tone.PLAIN):
             def cell(user: UserTotal) -> list[Span]:
-                return toned(f"{value(user):,.0f}", tone) if value(user) > 0.01 else toned("-", Tone.MUTED)
+                if value(user) > 0.01:
+                    return toned(f"{value(user):,.0f}", tone)
+                return toned("-", Tone.MUTED)
 
             return Column[UserTotal](name, max(6, len(name) + 1), cell, value, priority, right=True)
 

@@ -1,15 +1,16 @@
-"""Running jobs by cluster, those first that leave most of the pool unused."""
+"""Running jobs by cluster. The clusters that leave most of the pool unused come first."""
 
 from collections.abc import Callable, Hashable, Sequence
 
 from msgspec.structs import replace
 
 from ...model.accounting import Cluster, ClusterUse, Use, ranked_by_waste, use_in
+from ...model.names import short_host
 from ...model.pool import Pool, PoolMachine
 from ...model.slot import Slot
 from ...model.text import counted, size
 from ...themes.tones import Tone
-from ..base.cells import elapsed, gauge, short_host
+from ..base.cells import elapsed, gauge
 from ..base.columns import Column
 from ..base.filter_words import Words
 from ..base.outline import STEP, Order, Outline, Shape, Steps
@@ -72,8 +73,10 @@ class WasteTable(Table[Row]):
             return
         known, self._counted = self._counted, {}
         for name, machine in pool.machines.items():
-            is_unchanged = name in known and known[name][0] is machine
-            self._counted[name] = known[name] if is_unchanged else (machine, use_in(machine.slots))
+            if name in known and known[name][0] is machine:
+                self._counted[name] = known[name]
+            else:
+                self._counted[name] = (machine, use_in(machine.slots))
         self.clusters = ranked_by_waste(pool, (uses for _, uses in self._counted.values()))
         wanted = {"gpus": pool.totals.gpus, "schedd": len({each.cluster.schedd for each in self.clusters}) > 1}
         self.hidden_columns = [name for name, is_wanted in wanted.items() if not is_wanted]
@@ -83,16 +86,21 @@ class WasteTable(Table[Row]):
         return replace(super().order(), words=())
 
     def build_outline(self, outline: Outline[Row]) -> Steps[None]:
-        clusters = (yield from self._passing()) if self.words else self.clusters
+        clusters = self.clusters
+        if self.words:
+            clusters = yield from self._passing()
         yield from outline.build(clusters)
 
     def _passing(self) -> Steps[list[ClusterUse]]:
-        """A cluster's row counts, and stands for, only the jobs that pass."""
+        """Sums up the clusters again from only the jobs that pass the filter."""
         uses: list[list[ClusterUse]] = []
         work = 0
         for use in self.clusters:
             passing = self._words_for(use).passing(use.slots)
-            uses.append([use] if len(passing) == len(use.slots) else use_in(use.slots[place] for place in passing))
+            if len(passing) == len(use.slots):
+                uses.append([use])
+            else:
+                uses.append(use_in(use.slots[place] for place in passing))
             work += len(use.slots) + 10
             if work >= STEP:
                 work = 0
@@ -107,7 +115,9 @@ class WasteTable(Table[Row]):
         if isinstance(row, Slot):
             return slot_subject(row, self._pool)
         jobs = tuple(dict.fromkeys(filter(None, map(self._pool.key_of, row.slots))))
-        return Selection(job=jobs[0] if len(jobs) == 1 else None, jobs=jobs)
+        if len(jobs) == 1:
+            return Selection(job=jobs[0], jobs=jobs)
+        return Selection(jobs=jobs)
 
     def _label(self, row: Row) -> str:
         if isinstance(row, Slot):
@@ -116,10 +126,14 @@ class WasteTable(Table[Row]):
 
     def _batch(self, use: ClusterUse) -> str:
         job = self._pool.job(self._pool.key_of(use.slots[0]))
-        return (job.batch or job.command) if job else ""
+        if job is None:
+            return ""
+        return job.batch or job.command
 
     def _schedd(self, row: Row) -> str:
-        return "" if isinstance(row, Slot) else short_name(row.cluster.schedd or "", self._pool)
+        if isinstance(row, Slot):
+            return ""
+        return short_name(row.cluster.schedd or "", self._pool)
 
     def _user(self, row: Row) -> str:
         return "" if isinstance(row, Slot) else row.cluster.user
@@ -140,7 +154,9 @@ class WasteTable(Table[Row]):
             )
 
         def jobs(row: Row) -> list[Span]:
-            return toned("" if isinstance(row, Slot) else counted(len(row.slots), "job"), Tone.MUTED)
+            if isinstance(row, Slot):
+                return []
+            return toned(counted(len(row.slots), "job"), Tone.MUTED)
 
         def began(row: Row) -> float | None:
             return min((slot.entered for slot in _as_use(row).slots if slot.entered), default=None)

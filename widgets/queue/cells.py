@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 
+from ...model.batches import DagProgress
 from ...model.job_status import JobStatus
-from ...model.order import job_order
+from ...model.names import host_of
+from ...model.order import job_order, name_order
 from ...model.pool import Job, Pool
 from ...model.text import counted, duration, size
 from ...model.waiting import Cause, Reason
 from ...themes.tones import Tone
 from ..base.spans import Span, joined, toned
 from ..pool.machines import short_name
-from .groups import WAITING, Group, Listing, Part, Standing, Tally
+from .groups import WAITING, GroupState, JobCounts, JobGroup, Part, QueueListing
 
 _STATUSES = {
     JobStatus.IDLE: ("Idle", Tone.MUTED),
@@ -37,8 +39,8 @@ def status(job: Job) -> Span:
     return _STATUSES.get(job.status, (f"{job.status_code or ''}?", Tone.WARNING))
 
 
-def progress_bar(tally: Tally, width: int) -> list[Span]:
-    """Thick for what has run or runs, thin for what has not. No kind of job that is there gets less than a cell."""
+def progress_bar(tally: JobCounts, width: int) -> list[Span]:
+    """A bar that is thick for jobs that ran or run, and thin for the rest. Each kind present gets at least a cell."""
     kinds = [
         (tally.done, "━", Tone.GOOD),
         (tally.failed, "━", Tone.CRITICAL),
@@ -55,15 +57,19 @@ def progress_bar(tally: Tally, width: int) -> list[Span]:
 
 
 def memory(job: Job) -> list[Span]:
+    if not job.memory_mb:
+        return []
     used = size(job.memory_used_mb * 2**20) if job.memory_used_mb else "-"
-    return [(used, Tone.PLAIN), (f"/{size(job.memory_mb * 2**20)}", Tone.MUTED)] if job.memory_mb else []
+    return [(used, Tone.PLAIN), (f"/{size(job.memory_mb * 2**20)}", Tone.MUTED)]
 
 
 def reason_span(reason: Reason) -> Span:
     if reason.cause in (Cause.NOT_EXAMINED, Cause.NEXT_CYCLE):
         return reason.brief, Tone.MUTED
     needs_help = reason.stuck or reason.cause is Cause.NOT_FOUND
-    return reason.brief, Tone.WARNING if needs_help and reason.cause is not Cause.HELD else Tone.PLAIN
+    if needs_help and reason.cause is not Cause.HELD:
+        return reason.brief, Tone.WARNING
+    return reason.brief, Tone.PLAIN
 
 
 def place(job: Job, pool: Pool) -> list[Span]:
@@ -72,18 +78,21 @@ def place(job: Job, pool: Pool) -> list[Span]:
     if job.universe == _GRID:
         return toned("at its grid resource", Tone.MUTED)
     if len(job.slots) > 1:
-        hosts = [slot.rpartition("@")[2] for slot in job.slots]
+        hosts = [host_of(slot) for slot in job.slots]
         return [(f"{len(job.slots)} slots on ", Tone.MUTED), (_hosts(hosts, pool), Tone.ACCENT)]
     if not job.host:
         return []
     return [(f"{job.slot}@{short_name(job.host, pool)}", Tone.ACCENT), (_TRANSFERS.get(job.transfer, ""), Tone.INFO)]
 
 
-def where_or_why(job: Job, listing: Listing, pool: Pool) -> list[Span]:
+def where_or_why(job: Job, listing: QueueListing, pool: Pool) -> list[Span]:
     if ending := job.ending:
-        ran = f" after {duration(ending.seconds)}" if ending.seconds else ""
-        on = f" on {short_name(job.host, pool)}" if job.host else ""
-        return [(ending.text, Tone.CRITICAL if ending.failed else Tone.MUTED), (ran + on, Tone.MUTED)]
+        details = ""
+        if ending.seconds:
+            details += f" after {duration(ending.seconds)}"
+        if job.host:
+            details += f" on {short_name(job.host, pool)}"
+        return [(ending.text, Tone.CRITICAL if ending.failed else Tone.MUTED), (details, Tone.MUTED)]
     if reason := listing.reasons.of(job):
         return [reason_span(reason)]
     if job.status in _LEAVING:
@@ -92,17 +101,17 @@ def where_or_why(job: Job, listing: Listing, pool: Pool) -> list[Span]:
 
 
 def _hosts(hosts: Sequence[str], pool: Pool) -> str:
-    distinct = sorted(set(hosts))
+    distinct = sorted(set(hosts), key=name_order)
     if len(distinct) > _MOST_NAMED:
         return counted(len(distinct), "machine")
     return ", ".join(short_name(host, pool) for host in distinct)
 
 
 def alike(parts: Sequence[Part]) -> list[list[Part]]:
-    """The parts that wait or failed for the same reason, the most jobs first."""
+    """Gathers the parts that wait or failed for the same reason. The reason with the most jobs comes first."""
     found: dict[object, list[Part]] = {}
     for part in parts:
-        found.setdefault((part.standing, part.kind), []).append(part)
+        found.setdefault((part.state, part.kind), []).append(part)
     return sorted(found.values(), key=lambda same: -count(same))
 
 
@@ -114,10 +123,10 @@ def reason_of(parts: Sequence[Part]) -> Reason | None:
     return parts[0].listing.reasons.of(parts[0].jobs[0])
 
 
-def group_says(group: Group, pool: Pool) -> list[Span]:
-    """What failed, then why jobs wait, then what is to come; and if there is none of that, where they run."""
+def group_says(group: JobGroup, pool: Pool) -> list[Span]:
+    """Says what failed, why jobs wait and what is to come. If none failed or wait, it says where they run."""
     said = [_failures(group)]
-    waiting = alike([part for part in group.parts if part.standing in WAITING])
+    waiting = alike([part for part in group.parts if part.state in WAITING])
     if len(waiting) > 1 and group.unfolded:
         said.append(toned(f"{len(waiting)} reasons", Tone.MUTED))
     else:
@@ -130,55 +139,67 @@ def group_says(group: Group, pool: Pool) -> list[Span]:
     return joined(said, "; ")
 
 
-def _failures(group: Group) -> list[Span]:
-    failed = [part for part in group.parts if part.standing is Standing.FAILED]
+def _failures(group: JobGroup) -> list[Span]:
+    failed = [part for part in group.parts if part.state is GroupState.FAILED]
     if group.dag:
-        manager = next((part.jobs[0] for part in group.parts if part.jobs[0].id == group.dag.job), None)
-        has_failed = bool(manager and manager.ending and manager.ending.failed)
-        if not (group.dag.failed or has_failed):
-            return []
-        nodes = dict.fromkeys(f"{job.node} ({part.kind})" for part in failed for job in part.jobs[:_MOST_NAMED])
-        named = ", ".join(list(nodes)[:_MOST_NAMED])
-        what = "DAG failed" if has_failed else f"{counted(group.dag.failed, 'node')} failed"
-        return [(what, Tone.CRITICAL), (f": {named}" if named else "", Tone.PLAIN)]
+        return _dag_failures(group, group.dag, failed)
     if not failed:
         return []
     endings = ", ".join(str(same[0].kind) for same in alike(failed)[:_MOST_NAMED])
     return [(f"{count(failed):,} failed", Tone.CRITICAL), (f": {endings}", Tone.PLAIN)]
 
 
-def _to_come(group: Group) -> list[Span]:
+def _dag_failures(group: JobGroup, dag: DagProgress, failed: Sequence[Part]) -> list[Span]:
+    manager = next((part.jobs[0] for part in group.parts if part.jobs[0].id == dag.job), None)
+    if manager and manager.ending and manager.ending.failed:
+        spans = toned("DAG failed", Tone.CRITICAL)
+    elif dag.failed:
+        spans = toned(f"{counted(dag.failed, 'node')} failed", Tone.CRITICAL)
+    else:
+        return []
+    nodes = dict.fromkeys(f"{job.node} ({part.kind})" for part in failed for job in part.jobs[:_MOST_NAMED])
+    if nodes:
+        spans.append((f": {', '.join(list(nodes)[:_MOST_NAMED])}", Tone.PLAIN))
+    return spans
+
+
+def _to_come(group: JobGroup) -> list[Span]:
     if group.dag:
         return toned(f"{group.dag.done:,} of {counted(group.dag.total, 'node')} done", Tone.MUTED)
     to_come = sum(factory.to_come for _, factory in group.factories)
     if not to_come:
         return []
-    paused = next((factory.paused for _, factory in group.factories if factory.paused), "")
-    return [(f"{to_come:,} to materialize", Tone.MUTED), (f", paused: {paused}" if paused else "", Tone.WARNING)]
+    spans = toned(f"{to_come:,} to materialize", Tone.MUTED)
+    if paused := next((factory.paused for _, factory in group.factories if factory.paused), ""):
+        spans.append((f", paused: {paused}", Tone.WARNING))
+    return spans
 
 
-def _places(group: Group, pool: Pool) -> list[Span]:
-    running = [job for part in group.parts if part.standing is Standing.RUNNING for job in part.jobs]
-    if len(running) == 1:
-        return place(running[0], pool)
+def _places(group: JobGroup, pool: Pool) -> list[Span]:
+    running = [job for part in group.parts if part.state is GroupState.RUNNING for job in part.jobs]
     if running:
         hosts = [job.machine or "" for job in running]
-        return [("on ", Tone.MUTED), (_hosts(hosts, pool), Tone.ACCENT)] if any(hosts) else place(running[0], pool)
+        if len(running) > 1 and any(hosts):
+            return [("on ", Tone.MUTED), (_hosts(hosts, pool), Tone.ACCENT)]
+        return place(running[0], pool)
     if group.dag or not group.parts:
-        managers = (part.jobs[0] for part in group.parts if part.standing is Standing.MANAGER)
-        is_removed = group.has_ended and any(job.status is JobStatus.REMOVED for job in managers)
-        return toned("DAG removed", Tone.MUTED) if is_removed else []
+        managers = (part.jobs[0] for part in group.parts if part.state is GroupState.MANAGER)
+        if group.has_ended and any(job.status is JobStatus.REMOVED for job in managers):
+            return toned("DAG removed", Tone.MUTED)
+        return []
     first = group.parts[0]
-    if first.standing is Standing.LEAVING:
+    if first.state is GroupState.LEAVING:
         return where_or_why(first.jobs[0], first.listing, pool)
     endings = dict.fromkeys(job.ending.text for part in group.parts for job in part.jobs if job.ending)
     return toned(", ".join(endings), Tone.MUTED)
 
 
-def id_range(group: Group) -> str:
-    """As condor_q writes them: `2.0-89`, or `2.0 … 7.3`."""
+def id_range(group: JobGroup) -> str:
+    """The group's job ids as condor_q writes them: `2.0-89`, or `2.0 … 7.3`."""
     ends = sorted({job.id for part in group.parts for job in (part.jobs[0], part.jobs[-1])}, key=job_order)
     if len(ends) < 2:
         return "".join(ends)
     cluster, _, proc = ends[-1].partition(".")
-    return f"{ends[0]}-{proc}" if ends[0].startswith(f"{cluster}.") else f"{ends[0]} … {ends[-1]}"
+    if ends[0].startswith(f"{cluster}."):
+        return f"{ends[0]}-{proc}"
+    return f"{ends[0]} … {ends[-1]}"

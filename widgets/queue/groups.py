@@ -11,30 +11,31 @@ from typing import NamedTuple, Protocol
 from ...model.batches import DagProgress, Factory
 from ...model.job_key import JobKey
 from ...model.job_status import JobStatus
+from ...model.order import job_order
 from ...model.pool import Job, Queue
 from ...model.waiting import Reason
 from ..base.outline import STEP, Steps
 
 
-class Reasons(Protocol):
+class ReasonLookup(Protocol):
     def of(self, job: Job) -> Reason | None: ...
 
     def kind_of(self, job: Job) -> Hashable: ...
 
 
 @dataclass(frozen=True, eq=False)
-class Listing:
+class QueueListing:
     """All that is known of one schedd's jobs."""
 
     queue: Queue
-    reasons: Reasons
+    reasons: ReasonLookup
     ended: Sequence[Job] = ()  # the latest first
     dags: Mapping[str, DagProgress] = field(default_factory=dict[str, DagProgress])  # by DAGMan's job
     factories: Sequence[Factory] = ()
 
 
-class Standing(Enum):
-    """In the order in which they are listed."""
+class GroupState(Enum):
+    """The state that jobs are grouped by. The groups are listed in this order."""
 
     FAILED = "failed"
     HELD = "held"
@@ -46,24 +47,31 @@ class Standing(Enum):
     REMOVED = "removed"
 
 
-_RANK = {standing: rank for rank, standing in enumerate(Standing)}
-_STANDINGS = {
-    JobStatus.IDLE: Standing.IDLE,
-    JobStatus.HELD: Standing.HELD,
-    JobStatus.RUNNING: Standing.RUNNING,
-    JobStatus.TRANSFERRING: Standing.RUNNING,
-    JobStatus.SUSPENDED: Standing.RUNNING,
+_RANK = {state: rank for rank, state in enumerate(GroupState)}
+_STATES = {
+    JobStatus.IDLE: GroupState.IDLE,
+    JobStatus.HELD: GroupState.HELD,
+    JobStatus.RUNNING: GroupState.RUNNING,
+    JobStatus.TRANSFERRING: GroupState.RUNNING,
+    JobStatus.SUSPENDED: GroupState.RUNNING,
 }
-WAITING = (Standing.HELD, Standing.IDLE)
+WAITING = (GroupState.HELD, GroupState.IDLE)
 _ID = itemgetter(0)
 _ALL_BUT_ID = itemgetter(slice(1, None))
 
 
-class Part(NamedTuple):
-    """Jobs of one cluster that stand alike."""
+def _batch_key(schedd: str, owner: str, batch: str, cluster: str) -> Hashable:
+    """A cluster without a batch name is a batch of its own."""
+    if batch:
+        return schedd, owner, batch, ""
+    return schedd, owner, "", cluster
 
-    listing: Listing
-    standing: Standing
+
+class Part(NamedTuple):
+    """Jobs of one cluster that are in the same state for the same reason."""
+
+    listing: QueueListing
+    state: GroupState
     kind: Hashable
     cluster: str
     jobs: list[Job]
@@ -71,15 +79,15 @@ class Part(NamedTuple):
     @property
     def batch(self) -> Hashable:
         job = self.jobs[0]
-        return self.listing.queue.schedd, job.owner, job.batch, "" if job.batch else self.cluster
+        return _batch_key(self.listing.queue.schedd, job.owner, job.batch, self.cluster)
 
     @property
     def has_ended(self) -> bool:
         return self.jobs[0].ending is not None
 
 
-class Tally(NamedTuple):
-    """Of a DAG, `done`, `failed` and `to_come` count nodes."""
+class JobCounts(NamedTuple):
+    """A group's jobs, counted by state. For a DAG, `done`, `failed` and `to_come` count nodes."""
 
     running: int = 0
     idle: int = 0
@@ -95,7 +103,7 @@ class Tally(NamedTuple):
         return sum(self)
 
 
-class Group:
+class JobGroup:
     """A row that stands for jobs: a batch, a reason, or the jobs of a batch that share a reason."""
 
     __slots__ = ("_keys", "children", "dag", "factories", "key", "owner", "parts", "tally", "title", "unfolded")
@@ -105,15 +113,18 @@ class Group:
         owners = {part.jobs[0].owner for part in parts}
         self.owner = owners.pop() if len(owners) == 1 else f"{len(owners)} users"
         self.tally = _tally(parts)
-        self.children: Sequence[Group | Job] = ()
+        self.children: Sequence[JobGroup | Job] = ()
         self.unfolded = False
         self.dag: DagProgress | None = None
-        self.factories: Sequence[tuple[Listing, Factory]] = ()
+        self.factories: Sequence[tuple[QueueListing, Factory]] = ()
         self._keys: tuple[JobKey, ...] | None = None
 
     @property
     def lone_job(self) -> Job | None:
-        return self.parts[0].jobs[0] if self.parts and not self.children else None
+        """The group's job, or None unless it has exactly one."""
+        if self.parts and not self.children:
+            return self.parts[0].jobs[0]
+        return None
 
     @property
     def has_ended(self) -> bool:
@@ -121,7 +132,7 @@ class Group:
 
     @property
     def job_keys(self) -> tuple[JobKey, ...]:
-        """Its jobs that are in the queue."""
+        """The keys of the group's jobs that are still in the queue."""
         if self._keys is None:
             queued = (part for part in self.parts if not part.has_ended)
             keys = (JobKey.all_of(part.listing.queue.schedd, map(_ID, part.jobs)) for part in queued)
@@ -129,69 +140,80 @@ class Group:
         return self._keys
 
 
-Row = Group | Job
+Row = JobGroup | Job
 Keeps = Callable[[list[Job]], list[Job]]
 
 
-class Run(NamedTuple):
+class JobSeries(NamedTuple):
     """Neighbours of one cluster that differ only in their ids, as most jobs of a long queue do."""
 
     cluster: str
     jobs: list[Job]
 
 
-def runs_of(jobs: Iterable[Job]) -> Steps[list[Run]]:
-    runs: list[Run] = []
+def series_of(jobs: Iterable[Job]) -> Steps[list[JobSeries]]:
+    series: list[JobSeries] = []
     remaining = iter(jobs)
     while some := list(islice(remaining, STEP)):
         for _, alike in groupby(some, _ALL_BUT_ID):
-            for cluster, run in groupby(alike, lambda job: job.id.partition(".")[0]):
-                runs.append(Run(cluster, list(run)))
+            for cluster, neighbours in groupby(alike, lambda job: job.id.partition(".")[0]):
+                series.append(JobSeries(cluster, list(neighbours)))
         if len(some) == STEP:
             yield
-    return runs
+    return series
 
 
-def divide(listing: Listing, queued: Sequence[Run], keeps: Keeps | None) -> Steps[list[Part]]:
-    """`queued` are the runs of the listing's queue."""
+def divide(listing: QueueListing, queued: Sequence[JobSeries], keeps: Keeps | None) -> Steps[list[Part]]:
+    """Divides a listing's jobs into parts. `queued` is its queue as `series_of` returned it."""
     found: dict[Hashable, Part] = {}
-    ended = yield from runs_of(job for job in listing.ended if job.id not in listing.queue.jobs)
+    ended = yield from series_of(job for job in listing.ended if job.id not in listing.queue.jobs)
     work = 0
     for cluster, jobs in chain(queued, ended):
         if work >= STEP:
             work = 0
             yield
-        work += len(jobs) if keeps else 1
         if keeps:
+            work += len(jobs)
             jobs = keeps(jobs)
+        else:
+            work += 1
         if not jobs:
             continue
         job = jobs[0]
-        kind = job.ending.text if job.ending and job.ending.failed else listing.reasons.kind_of(job)
+        kind = _kind_of(job, listing)
         key = (cluster, job.status, job.ending is None, kind, job.owner, job.batch)
         if key not in found:
-            found[key] = Part(listing, _standing(job, listing), kind, cluster, [])
+            found[key] = Part(listing, _state_of(job, listing), kind, cluster, [])
         found[key].jobs.extend(jobs)
     return list(found.values())
 
 
-def _standing(job: Job, listing: Listing) -> Standing:
-    standing = _STANDINGS.get(job.status, Standing.LEAVING)
-    if job.id in listing.dags and (job.ending or standing is Standing.RUNNING):
-        return Standing.MANAGER
-    if job.ending and job.status is JobStatus.REMOVED:
-        return Standing.REMOVED
-    if job.ending:
-        return Standing.FAILED if job.ending.failed else Standing.DONE
-    return standing
+def _kind_of(job: Job, listing: QueueListing) -> Hashable:
+    """A value that is equal for jobs that failed, or wait, for the same reason."""
+    if job.ending and job.ending.failed:
+        return job.ending.text
+    return listing.reasons.kind_of(job)
 
 
-def _tally(parts: Iterable[Part]) -> Tally:
-    counts: dict[Standing, int] = defaultdict(int)
+def _state_of(job: Job, listing: QueueListing) -> GroupState:
+    state = _STATES.get(job.status, GroupState.LEAVING)
+    if job.id in listing.dags and (job.ending or state is GroupState.RUNNING):
+        return GroupState.MANAGER
+    if job.ending is None:
+        return state
+    if job.status is JobStatus.REMOVED:
+        return GroupState.REMOVED
+    if job.ending.failed:
+        return GroupState.FAILED
+    return GroupState.DONE
+
+
+def _tally(parts: Iterable[Part]) -> JobCounts:
+    counts: dict[GroupState, int] = defaultdict(int)
     for part in parts:
-        counts[part.standing] += len(part.jobs)
-    counts.pop(Standing.MANAGER, None)
-    return Tally(**{standing.value: count for standing, count in counts.items()})
+        counts[part.state] += len(part.jobs)
+    counts.pop(GroupState.MANAGER, None)
+    return JobCounts(**{state.value: count for state, count in counts.items()})
 
 
 def _gathered(parts: Iterable[Part], key_of: Callable[[Part], Hashable]) -> Steps[dict[Hashable, list[Part]]]:
@@ -204,69 +226,77 @@ def _gathered(parts: Iterable[Part], key_of: Callable[[Part], Hashable]) -> Step
 
 
 def _reason_key(part: Part) -> Hashable:
-    return part.standing, part.kind
+    return part.state, part.kind
 
 
 def _in_order(parts: Iterable[Part]) -> list[Part]:
-    return sorted(parts, key=lambda part: (_RANK[part.standing], -len(part.jobs)))
+    return sorted(parts, key=lambda part: (_RANK[part.state], -len(part.jobs)))
 
 
 def _batch_name(part: Part) -> str:
     return part.jobs[0].batch or f"{part.cluster} {part.jobs[0].command}"
 
 
-def _with_jobs(key: Hashable, title: str, parts: Sequence[Part]) -> Group:
-    group = Group(key, title, parts)
+def _with_jobs(key: Hashable, title: str, parts: Sequence[Part]) -> JobGroup:
+    group = JobGroup(key, title, parts)
     jobs = parts[0].jobs if len(parts) == 1 else [job for part in parts for job in part.jobs]
     if len(jobs) > 1:
         group.children = jobs
     return group
 
 
-def by_batch(parts: Sequence[Part], factories: Sequence[tuple[Listing, Factory]], whole: bool) -> Steps[list[Group]]:
-    """Those in the queue come first. Unless the parts are `whole`, only the jobs in them are counted."""
-    making: dict[Hashable, list[tuple[Listing, Factory]]] = defaultdict(list)
+def by_batch(
+    parts: Sequence[Part], factories: Sequence[tuple[QueueListing, Factory]], whole: bool
+) -> Steps[list[JobGroup]]:
+    """Groups the parts by batch, with the batches that are in the queue first.
+
+    `whole` says that no filter has left jobs out. Only then are jobs that are not in the parts counted too.
+    """
+    making: dict[Hashable, list[tuple[QueueListing, Factory]]] = defaultdict(list)
     for listing, each in factories:
-        making[listing.queue.schedd, each.owner, each.batch, "" if each.batch else each.cluster].append((listing, each))
+        making[_batch_key(listing.queue.schedd, each.owner, each.batch, each.cluster)].append((listing, each))
     batches = yield from _gathered(parts, lambda part: part.batch)
-    queued: list[Group] = []
-    ended: list[Group] = []
+    queued: list[JobGroup] = []
+    ended: list[JobGroup] = []
     for count, (key, own) in enumerate(batches.items(), 1):
         group = yield from _batch(key, _in_order(own))
         group.factories = making.pop(key, ())
         if whole:
             _count_the_rest(group)
-        (ended if group.has_ended else queued).append(group)
+        if group.has_ended:
+            ended.append(group)
+        else:
+            queued.append(group)
         if not count % (STEP // 10):
             yield
     return [*queued, *(_empty_factory(key, own) for key, own in making.items()), *ended]
 
 
-def _batch(key: Hashable, parts: list[Part]) -> Steps[Group]:
+def _batch(key: Hashable, parts: list[Part]) -> Steps[JobGroup]:
     """A batch that waits for several reasons has a row for each, and lies open so that all can be read."""
     group = _with_jobs(key, _batch_name(parts[0]), parts)
-    if len({_reason_key(part) for part in parts if part.standing in WAITING}) > 1:
+    if len({_reason_key(part) for part in parts if part.state in WAITING}) > 1:
         reasons = yield from _gathered(parts, _reason_key)
-        group.children = [_with_jobs((key, why), own[0].standing.value, own) for why, own in reasons.items()]
+        group.children = [_with_jobs((key, why), own[0].state.value, own) for why, own in reasons.items()]
         group.unfolded = len(reasons) <= 6
     return group
 
 
-def _empty_factory(key: Hashable, factories: list[tuple[Listing, Factory]]) -> Group:
+def _empty_factory(key: Hashable, factories: list[tuple[QueueListing, Factory]]) -> JobGroup:
     first = factories[0][1]
-    group = Group(key, first.batch or first.cluster, ())
+    group = JobGroup(key, first.batch or first.cluster, ())
     group.owner, group.factories = first.owner, factories
     _count_the_rest(group)
     return group
 
 
-def _count_the_rest(group: Group) -> None:
-    """The jobs that ended before the history that was read, and those that are yet to be submitted."""
+def _count_the_rest(group: JobGroup) -> None:
+    """Adds to the tally the jobs that ended before the history that was read, and those yet to be submitted."""
     tally = group.tally
     dags = [part.listing.dags[part.jobs[0].id] for part in group.parts if part.jobs[0].id in part.listing.dags]
     if dags:
-        group.dag = dag = min(dags, key=lambda each: int(each.job.partition(".")[0]))  # the others are within it
-        queued = sum(part.standing is not Standing.MANAGER for part in _one_a_cluster(group.parts))
+        group.dag = dag = min(dags, key=lambda each: job_order(each.job))  # the others are within it
+        queued = sum(part.state is not GroupState.MANAGER for part in _one_a_cluster(group.parts))
         to_come = max(0, dag.total - dag.done - dag.failed - queued)
         group.tally = tally._replace(done=dag.done, failed=dag.failed, removed=0, to_come=to_come)
         return
@@ -281,12 +311,12 @@ def _one_a_cluster(parts: Iterable[Part]) -> Iterable[Part]:
     return {part.cluster: part for part in parts if not part.has_ended}.values()
 
 
-def by_reason(parts: Sequence[Part]) -> Steps[list[Group]]:
-    groups: list[Group] = []
+def by_reason(parts: Sequence[Part]) -> Steps[list[JobGroup]]:
+    groups: list[JobGroup] = []
     reasons = yield from _gathered(parts, _reason_key)
     for why, own in reasons.items():
-        group = Group(why, own[0].standing.value, own)
-        children: list[Group] = []
+        group = JobGroup(why, own[0].state.value, own)
+        children: list[JobGroup] = []
         batches = yield from _gathered(own, lambda part: part.batch)
         for count, (key, of_batch) in enumerate(batches.items(), 1):
             children.append(_with_jobs((why, key), _batch_name(of_batch[0]), of_batch))
@@ -294,5 +324,5 @@ def by_reason(parts: Sequence[Part]) -> Steps[list[Group]]:
                 yield
         group.children = children
         groups.append(group)
-    groups.sort(key=lambda group: (group.has_ended, _RANK[group.parts[0].standing], -group.tally.total))
+    groups.sort(key=lambda group: (group.has_ended, _RANK[group.parts[0].state], -group.tally.total))
     return groups

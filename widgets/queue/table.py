@@ -23,20 +23,20 @@ from ..base.selection import Selection
 from ..base.spans import Cell, Span, text_of, toned, wrap
 from ..pool.machines import short_name
 from . import cells
-from .groups import WAITING, Group, Keeps, Listing, Part, Row, Run, by_batch, by_reason, divide, runs_of
+from .groups import WAITING, JobGroup, JobSeries, Keeps, Part, QueueListing, Row, by_batch, by_reason, divide, series_of
 from .summary import reason_in_full
 
 _BAR = 7
 _WIDE_REASON = 64
 _BESIDE_REASON = 64  # cells for the main columns: the reason grows before any lesser one is shown
 _MOST_DETAIL = 4  # lines under the rows
-_ROOMY = 20  # lines from which those are always given
+_ROOMY = 20  # from this height on, those lines are always kept free
 
 
 class _Basis(NamedTuple):
     """All that the groups depend on."""
 
-    listings: Sequence[Listing]
+    listings: Sequence[QueueListing]
     by_reason: bool
     flat: bool
     owner: str | None
@@ -45,17 +45,19 @@ class _Basis(NamedTuple):
 
 
 def _key(row: Row) -> Hashable:
-    """A job's is text, since 100,000 new tuples would set off the garbage collector at each reading."""
-    return row.key if isinstance(row, Group) else f"{row.id} {row.schedd}"
+    """A row's identity. A job's is text, since 100,000 new tuples would set off the garbage collector."""
+    if isinstance(row, JobGroup):
+        return row.key
+    return f"{row.id} {row.schedd}"
 
 
 def _job_of(row: Row) -> Job | None:
-    return row.lone_job if isinstance(row, Group) else row
+    return row.lone_job if isinstance(row, JobGroup) else row
 
 
 def _ended_dag(row: Row) -> Job | None:
-    """DAGMan's own job, whose story is the DAG's."""
-    if not (isinstance(row, Group) and row.dag and row.has_ended):
+    """DAGMan's own job if the row is a DAG that has ended. That job's story is the DAG's."""
+    if not (isinstance(row, JobGroup) and row.dag and row.has_ended):
         return None
     return next(part.jobs[0] for part in row.parts if part.jobs[0].id == row.dag.job)
 
@@ -74,7 +76,7 @@ def _of_first(value: Callable[[Job], Any], otherwise: Any = None) -> Callable[[R
     return lambda row: value(job) if (job := _first_job(row)) else otherwise
 
 
-def _queued_by_factory(listings: Sequence[Listing]) -> Counter[JobKey]:
+def _queued_by_factory(listings: Sequence[QueueListing]) -> Counter[JobKey]:
     counts = Counter[JobKey]()
     for listing in listings:
         if clusters := {factory.cluster for factory in listing.factories}:
@@ -88,8 +90,8 @@ class JobTable(AdTable[Row]):
         shape = Shape[Row](
             key=_key,
             text=lambda row: "",  # the jobs are filtered before they are grouped
-            children=lambda row: row.children if isinstance(row, Group) else (),
-            folded=lambda row: not (isinstance(row, Group) and row.unfolded),
+            children=lambda row: row.children if isinstance(row, JobGroup) else (),
+            folded=lambda row: not (isinstance(row, JobGroup) and row.unfolded),
             subject=self._subject,
             fields=_fields(self._reason_text),
         )
@@ -97,16 +99,16 @@ class JobTable(AdTable[Row]):
         self.by_reason = False
         self.owner: str | None = None  # whose jobs alone are shown
         self._pool, self._marks, self._now = Pool(), Marks(), 0.0
-        self._listings: Sequence[Listing] = ()
-        self._shown: Sequence[Listing] = ()  # those that the rows were made of
+        self._listings: Sequence[QueueListing] = ()
+        self._shown: Sequence[QueueListing] = ()  # those that the rows were made of
         self._basis: _Basis | None = None
-        self._runs: dict[str, tuple[Mapping[str, Job], list[Run]]] = {}  # by schedd
+        self._series: dict[str, tuple[Mapping[str, Job], list[JobSeries]]] = {}  # by schedd
         self._marked: dict[tuple[str | None, str], Severity] = {}  # by schedd and cluster
         self._shared: dict[tuple[str, Hashable], object] = {}
         self._made: Counter[JobKey] | None = None  # the queued jobs of each factory, once a row has asked
         self._said: dict[Hashable, list[Span]] = {}
 
-    def show(self, state: State, listings: Sequence[Listing]) -> None:
+    def show(self, state: State, listings: Sequence[QueueListing]) -> None:
         self._pool, self._now = state.pool or Pool(), state.now
         self._marks = Marks(state.findings, self._marks, state.has_several_schedds)
         self._marked = {
@@ -126,16 +128,18 @@ class JobTable(AdTable[Row]):
         return job is not None and self.select(lambda row: self.ad_key(row) == job.key)
 
     def regroup(self) -> None:
-        """After a change to `by_reason` or `owner`."""
+        """Makes the rows again. Call it after changing `by_reason` or `owner`."""
         self.filter_changed()
 
     @property
     def chosen_owner(self) -> str | None:
-        job = None if self.current is None else _first_job(self.current)
+        if self.current is None:
+            return None
+        job = _first_job(self.current)
         return job.owner if job else None
 
-    def listing_of(self, job: Job) -> Listing:
-        """That of a row on show."""
+    def listing_of(self, job: Job) -> QueueListing:
+        """The listing that a job on screen came from."""
         return next(each for each in self._shown if each.queue.schedd == job.schedd)
 
     @property
@@ -153,7 +157,10 @@ class JobTable(AdTable[Row]):
         if (expression, row.key) not in self._shared:
             values = self.evaluated.values.get(expression, {})
             found = {values.get(job.key) for part in row.parts if not part.has_ended for job in part.jobs}
-            self._shared[expression, row.key] = "(varies)" if len(found) > 1 else next(iter(found), None)
+            if len(found) > 1:
+                self._shared[expression, row.key] = "(varies)"
+            else:
+                self._shared[expression, row.key] = next(iter(found), None)
         return self._shared[expression, row.key]
 
     def order(self) -> Order[Row]:
@@ -172,10 +179,10 @@ class JobTable(AdTable[Row]):
         keeps = self._keeps()
         parts: list[Part] = []
         schedds = {listing.queue.schedd for listing in basis.listings}
-        self._runs = {schedd: known for schedd, known in self._runs.items() if schedd in schedds}
+        self._series = {schedd: known for schedd, known in self._series.items() if schedd in schedds}
         for listing in basis.listings:
-            runs = yield from self._runs_of(listing.queue)
-            parts += yield from divide(listing, runs, keeps)
+            series = yield from self._series_of(listing.queue)
+            parts += yield from divide(listing, series, keeps)
         if basis.flat:
             return [job for part in parts for job in part.jobs]
         if basis.by_reason:
@@ -188,14 +195,14 @@ class JobTable(AdTable[Row]):
         ]
         return (yield from by_batch(parts, factories, whole=not basis.filter))
 
-    def _runs_of(self, queue: Queue) -> Steps[list[Run]]:
-        """Once for each reading, though its reasons and its ended jobs come later."""
-        known = self._runs.get(queue.schedd)
+    def _series_of(self, queue: Queue) -> Steps[list[JobSeries]]:
+        """The queue's series of like jobs, found once for each reading and reused when its reasons arrive."""
+        known = self._series.get(queue.schedd)
         if known and known[0] is queue.jobs:
             return known[1]
-        runs = yield from runs_of(queue.jobs.values())
-        self._runs[queue.schedd] = queue.jobs, runs
-        return runs
+        series = yield from series_of(queue.jobs.values())
+        self._series[queue.schedd] = queue.jobs, series
+        return series
 
     def _keeps(self) -> Keeps | None:
         owner, only, words = self.owner, self.only(), Words[Job](self.words, _names, _fields(self._reason_text))
@@ -207,18 +214,21 @@ class JobTable(AdTable[Row]):
                 jobs = list(filter(only, jobs))
             return [jobs[place] for place in words.passing_of_alike(jobs)]
 
-        return keeps if owner or only or self.words else None
+        if owner or only or self.words:
+            return keeps
+        return None
 
     def _reason_text(self, job: Job) -> str:
         """Why it is held or idle, or how it ended."""
         if job.ending:
             return job.ending.text
-        listing = next((each for each in self._listings if each.queue.schedd == job.schedd), None)
-        reason = listing.reasons.of(job) if listing else None
-        return f"{job.hold_reason} {reason.brief if reason else ''}"
+        for listing in self._listings:
+            if listing.queue.schedd == job.schedd and (reason := listing.reasons.of(job)):
+                return f"{job.hold_reason} {reason.brief}"
+        return job.hold_reason
 
     def _fit_names(self) -> None:
-        groups = [row for row in self._roots[:500] if isinstance(row, Group)]
+        groups = [row for row in self._roots[:500] if isinstance(row, JobGroup)]
         self.make_room("user", (group.owner for group in groups), most=10)
         self.make_room("job", (group.title for group in groups), most=16, extra=2)
         self.make_room("done", (f"{group.tally.total}/{group.tally.total}" for group in groups), most=13)
@@ -226,16 +236,17 @@ class JobTable(AdTable[Row]):
             self.make_room(name, (str(getattr(group.tally, field)) for group in groups), most=7)
 
     def _subject(self, row: Row) -> Selection:
-        factories = self._factories_of(row) if isinstance(row, Group) else ()
+        factories = self._factories_of(row) if isinstance(row, JobGroup) else ()
         if not factories and (job := _job_of(row) or _ended_dag(row)):
             return Selection(job.submit_host, job=job.key, has_ended=job.ending is not None)
-        assert isinstance(row, Group)
+        assert isinstance(row, JobGroup)
         if not row.job_keys:
             return Selection(has_ended=row.has_ended, factories=factories)
         hosts = {part.listing.queue.host for part in row.parts}
-        return Selection(hosts.pop() if len(hosts) == 1 else None, jobs=row.job_keys, factories=factories)
+        host = hosts.pop() if len(hosts) == 1 else None
+        return Selection(host, jobs=row.job_keys, factories=factories)
 
-    def _factories_of(self, group: Group) -> tuple[JobKey, ...]:
+    def _factories_of(self, group: JobGroup) -> tuple[JobKey, ...]:
         """A row stands for a factory if it shows all that the factory has in the queue, whatever the filter."""
         found = {JobKey(listing.queue.schedd, factory.cluster) for listing, factory in group.factories}
         if self._made is None:
@@ -246,9 +257,11 @@ class JobTable(AdTable[Row]):
         return tuple(sorted(found))
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
-        """The chosen row's reason stands in full under the rows, where there is room."""
+        """Draws the chosen row's reason in full under the rows, where there is room."""
         self._least_widths["where"] = min(_WIDE_REASON, width - _BESIDE_REASON)
-        room = _MOST_DETAIL if height >= _ROOMY else min(_MOST_DETAIL, height - len(self.rows) - 2)
+        room = _MOST_DETAIL
+        if height < _ROOMY:
+            room = min(room, height - len(self.rows) - 2)
         row = self.current
         if room <= 0 or row is None or self.typing:
             return super().draw(width, height)
@@ -259,17 +272,20 @@ class JobTable(AdTable[Row]):
         return [*super().draw(width, height - room), *[Line()] * (room - len(detail)), *detail]
 
     def _detail(self, row: Row) -> Cell:
-        if isinstance(row, Group):
-            waiting = cells.alike([part for part in row.parts if part.standing in WAITING])
-            reason, count = (cells.reason_of(waiting[0]), cells.count(waiting[0])) if waiting else (None, 0)
-        else:
+        if isinstance(row, Job):
             reason, count = self.listing_of(row).reasons.of(row), 1
-        return toned(reason_in_full(reason, count), Tone.MUTED) if reason else ""
+        elif waiting := cells.alike([part for part in row.parts if part.state in WAITING]):
+            reason, count = cells.reason_of(waiting[0]), cells.count(waiting[0])
+        else:
+            return ""
+        if reason is None:
+            return ""
+        return toned(reason_in_full(reason, count), Tone.MUTED)
 
     def _mark(self, row: Row) -> list[Span]:
         if job := _job_of(row):
             return mark(self._marks.severity(job.submit_host, job.key) or self._of_job_elsewhere(job))
-        if not self._marked or not isinstance(row, Group):
+        if not self._marked or not isinstance(row, JobGroup):
             return []
         clusters = {(part.listing.queue.schedd, part.cluster) for part in row.parts}
         if not self._marks.several_schedds:  # a node's log does not name the schedd
@@ -282,22 +298,32 @@ class JobTable(AdTable[Row]):
 
     def _name(self, row: Row) -> list[Span]:
         if isinstance(row, Job):
-            name = "DAGMan" if row.command == "condor_dagman" and not row.node else row.node
-            return [(row.id, Tone.JOB), (f" {name or (row.batch if self._flat else '')}", Tone.PLAIN)]
+            return [(row.id, Tone.JOB), (f" {self._job_label(row)}", Tone.PLAIN)]
         job = row.lone_job
         if job and not job.batch:
             return [(job.id, Tone.JOB), (f" {job.command}", Tone.MUTED)]
         return toned(row.title, Tone.MUTED if row.has_ended else Tone.STRONG)
 
+    def _job_label(self, job: Job) -> str:
+        if job.node:
+            return job.node
+        if job.command == "condor_dagman":
+            return "DAGMan"
+        return job.batch if self._flat else ""
+
     def _status(self, row: Row) -> list[Span]:
-        return cells.progress_bar(row.tally, _BAR) if isinstance(row, Group) else [cells.status(row)]
+        if isinstance(row, JobGroup):
+            return cells.progress_bar(row.tally, _BAR)
+        return [cells.status(row)]
 
     def _where(self, row: Row) -> list[Span]:
         if isinstance(row, Job):
             return cells.where_or_why(row, self.listing_of(row), self._pool)
         if row.key not in self._said:
-            job = None if row.dag or row.factories else row.lone_job
-            self._said[row.key] = self._where(job) if job else cells.group_says(row, self._pool)
+            if row.lone_job and not (row.dag or row.factories):
+                self._said[row.key] = self._where(row.lone_job)
+            else:
+                self._said[row.key] = cells.group_says(row, self._pool)
         return self._said[row.key]
 
     def _make_columns(self) -> list[Column[Row]]:
@@ -305,7 +331,7 @@ class JobTable(AdTable[Row]):
 
         def tallied(name: str, field: str, tone: Tone) -> Column[Row]:
             def number(row: Row) -> int | None:
-                return getattr(row.tally, field) if isinstance(row, Group) else None
+                return getattr(row.tally, field) if isinstance(row, JobGroup) else None
 
             return column(name, len(name), lambda row: toned(str(number(row) or ""), tone), number, right=True)
 
@@ -316,7 +342,7 @@ class JobTable(AdTable[Row]):
             return [(str(row.tally.done), Tone.PLAIN), (f"/{total}", Tone.MUTED)]
 
         def ids(row: Row) -> Cell:
-            return toned(cells.id_range(row), Tone.JOB) if isinstance(row, Group) else ""
+            return toned(cells.id_range(row), Tone.JOB) if isinstance(row, JobGroup) else ""
 
         time = _of_first(lambda job: elapsed(job.entered, self._now), "")
         command = _of_first(lambda job: toned(job.command, Tone.MUTED), "")
@@ -326,7 +352,7 @@ class JobTable(AdTable[Row]):
             column("job", 11, self._name, _name_order, grow=1, most=28, tree=True, title="BATCH, JOB"),
             column("user", 5, lambda row: row.owner, lambda row: row.owner),
             column("status", _BAR, self._status, _status_order),
-            column("done", 7, done, lambda row: row.tally.done if isinstance(row, Group) else None, 1, right=True),
+            column("done", 7, done, lambda row: row.tally.done if isinstance(row, JobGroup) else None, 1, right=True),
             tallied("run", "running", Tone.GOOD),
             tallied("idle", "idle", Tone.PLAIN),
             tallied("held", "held", Tone.WARNING),
@@ -356,7 +382,9 @@ def _fields(reason: Callable[[Job], str]) -> list[Field[Any]]:
 
 def _name_order(row: Row) -> tuple[str, str]:
     job = _first_job(row)
-    title = row.title.lower() if isinstance(row, Group) and (job is None or job.batch) else ""
+    title = ""
+    if isinstance(row, JobGroup) and (job is None or job.batch):
+        title = row.title.lower()
     return title, job_order(job.id) if job else ""
 
 

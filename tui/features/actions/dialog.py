@@ -25,7 +25,7 @@ from ....widgets.base.key_bar import key_name
 from ....widgets.base.notice import Notice
 from ....widgets.base.page import Page, Paragraph
 from ....widgets.base.spans import Span
-from ....widgets.frame.questions import Question
+from ....widgets.frame.questions import InputDialog
 from ...feature import ScreenController
 from .page import options_line, plan_page, run_page
 
@@ -120,14 +120,14 @@ class PlanDialog(Dialog[None]):
 
     @classmethod
     def _keys_by_id(cls, controller: ScreenController) -> dict[str, str]:
-        """The first key of each, as the user has it."""
+        """The first key of each binding by its id, with the user's own choices applied."""
         chosen = controller.engine.config.keys
         defaults = {each.id or "": each.key for each in cls.BINDINGS if isinstance(each, Binding)}
         return {name: key_name(chosen.get(name, keys).split(",")[0].strip()) for name, keys in defaults.items()}
 
     @property
     def _names(self) -> dict[str, str]:
-        """A plan may have opened further machines."""
+        """The machines' names by key. They are looked up each time, since a plan may have opened more."""
         state = self._past or self._controller.engine.state
         return {machine.key: machine.name for machine in state.machines.values()}
 
@@ -143,7 +143,9 @@ class PlanDialog(Dialog[None]):
             self._replan(intent, choices)
 
     def on_unmount(self) -> None:
-        if self._execution and not self._closed_by_user and self.outcome in (None, _CUT_SHORT):  # the user quit
+        if self._execution is None or self._closed_by_user:
+            return
+        if self.outcome in (None, _CUT_SHORT):  # the user quit during the run
             words = "\n".join(map(printable, self._execution.parting_words()))
             self._controller.app.exit(return_code=self._controller.app.return_code or 0, message=Text(words))
 
@@ -152,6 +154,7 @@ class PlanDialog(Dialog[None]):
 
     @property
     def _undecided(self) -> Plan | None:
+        """The plan, or None while it is being made and once it has been started."""
         return self.plan if self._execution is None else None
 
     def _replan(self, intent: Intent, choices: Choices) -> None:
@@ -167,40 +170,67 @@ class PlanDialog(Dialog[None]):
         self._draw()
         self._controller.spawn(work())
 
+    @property
+    def _runnable(self) -> Plan | None:
+        """The undecided plan, or None if there is none or something blocks it."""
+        plan = self._undecided
+        if plan is None or plan.obstacle:
+            return None
+        return plan
+
+    @property
+    def _is_running(self) -> bool:
+        return self._execution is not None and self.outcome is None
+
     def _draw(self) -> None:
-        plan, undecided = self.plan, self._undecided
-        if plan is None:
-            paragraphs = [Paragraph([("Looking at the target, to make the plan…", Tone.MUTED)])]
+        if self.plan:
+            self._box.border_title = Content(printable(self.plan.title))
+        self._page.show(self._paragraphs())
+        if plan := self._undecided:
+            self._options.say(options_line(plan, self._keys))
         else:
-            paragraphs = (
-                plan_page(plan, self._names, self._keys)
-                if undecided
-                else run_page(plan, self._names, self._reports, self.outcome)
-            )
-            self._box.border_title = Content(printable(plan.title))
-        self._page.show(paragraphs)
-        self._options.say(options_line(undecided, self._keys) if undecided else self._copy_hint())
-        can_run = bool(undecided and not undecided.obstacle)
-        self._name_input.display = bool(can_run and plan and plan.needs_name)
-        how = f"To run it, press {self._keys['plan.run']} and type the name {plan.host if plan else ''}"
-        self._name_input.placeholder = printable(how)
-        self._cancel.label = (
-            "Stop" if self._execution and not self.outcome else "Cancel" if can_run or not plan else "Close"
-        )
-        self._go.label = self._go_label(can_run)
+            self._options.say(self._copy_hint())
+        self._draw_name_input()
+        self._cancel.label = self._cancel_label()
+        self._go.label = self._go_label()
         self._go.display = bool(self._go.label)
         room = self.size.height - 4 - self._options.display - self._name_input.display
         lines = len(self._page.wrapped(min(_WIDTH, self.size.width) - 2)) if self.size.width else 1
         self._page.styles.height = max(1, min(lines, room))
         self._box.border_subtitle = "↑↓ for the rest" if lines > room else ""
 
-    def _go_label(self, can_run: bool) -> str:
+    def _paragraphs(self) -> list[Paragraph]:
+        if self.plan is None:
+            return [Paragraph([("Looking at the target, to make the plan…", Tone.MUTED)])]
+        if self._undecided:
+            return plan_page(self.plan, self._names, self._keys)
+        return run_page(self.plan, self._names, self._reports, self.outcome)
+
+    def _draw_name_input(self) -> None:
+        plan = self._runnable
+        if plan is None or not plan.needs_name:
+            self._name_input.display = False
+            return
+        self._name_input.display = True
+        how = f"To run it, press {self._keys['plan.run']} and type the name {plan.host}"
+        self._name_input.placeholder = printable(how)
+
+    def _cancel_label(self) -> str:
+        if self._is_running:
+            return "Stop"
+        if self.plan is None or self._runnable:
+            return "Cancel"
+        return "Close"
+
+    def _go_label(self) -> str:
         if following := self._following:
             labels = {Verb.DELIVER: "Plan the delivery", Verb.CLEAR: "Plan to delete the rescue"}
             return f"{labels.get(following.verb, 'Plan that remedy')} ({self._keys['plan.next']})"
         if self._commands:
             return f"Copy the commands ({self._keys['plan.copy']})"
-        return f"Run ({self._keys['plan.run']})" if can_run else ""
+        if self._runnable:
+            return f"Run ({self._keys['plan.run']})"
+        return ""
 
     def _copy_hint(self) -> list[Span]:
         if self._commands and self._following:
@@ -209,8 +239,10 @@ class PlanDialog(Dialog[None]):
 
     @property
     def _commands(self) -> list[str]:
-        """Those that deliver what was rescued."""
-        return [each.delivery for each in self.outcome.rescued if _awaits_delivery(each)] if self.outcome else []
+        """The commands that would deliver what was rescued and is not delivered yet."""
+        if self.outcome is None:
+            return []
+        return [each.delivery for each in self.outcome.rescued if _awaits_delivery(each)]
 
     @property
     def _following(self) -> Intent | None:
@@ -220,7 +252,9 @@ class PlanDialog(Dialog[None]):
         if self.outcome.ending is not Ending.DONE:
             return None
         if len(self.outcome.rescued) == 1 and (saved := self.outcome.rescued[0]).delivery:
-            return delivery_of(saved) if _awaits_delivery(saved) else replace(delivery_of(saved), verb=Verb.CLEAR)
+            if _awaits_delivery(saved):
+                return delivery_of(saved)
+            return replace(delivery_of(saved), verb=Verb.CLEAR)
         return self.plan.then
 
     def action_move(self, lines: int) -> None:
@@ -231,17 +265,18 @@ class PlanDialog(Dialog[None]):
             self._replan(plan.intent, _toggled(plan.choices, name))
 
     def action_edit(self) -> None:
-        plan = self._undecided
-        if plan and "requests" in plan.offers:
+        if (plan := self._undecided) is None:
+            return
+        if "requests" in plan.offers:
             self._ask_for_requests(plan.intent, plan.choices)
-        elif plan and "reason" in plan.offers:
+        elif "reason" in plan.offers:
 
             def answered(reason: str | None) -> None:
                 if reason is not None:
                     self._replan(plan.intent, replace(plan.choices, reason=printable(reason).strip()[:_LONGEST_REASON]))
 
             text = "Everyone can read it, in condor_status or condor_q."
-            self._controller.app.push_screen(Question("Reason", text, "enter sets it · esc cancels"), answered)
+            self._controller.app.push_screen(InputDialog("Reason", text, "enter sets it · esc cancels"), answered)
 
     def _ask_for_requests(self, intent: Intent, choices: Choices, text: str = HINT) -> None:
         def answered(typed: str | None) -> None:
@@ -253,7 +288,7 @@ class PlanDialog(Dialog[None]):
                 except Problem as problem:
                     self._ask_for_requests(intent, choices, str(problem))
 
-        self._controller.app.push_screen(Question("New requests", text, "enter plans it · esc cancels"), answered)
+        self._controller.app.push_screen(InputDialog("New requests", text, "enter plans it · esc cancels"), answered)
 
     def action_folder(self) -> None:
         if (plan := self._undecided) and plan.rescue_dir:
@@ -263,7 +298,7 @@ class PlanDialog(Dialog[None]):
                     self._replan(plan.intent, replace(plan.choices, rescue_dir=path.strip()))
 
             text = f"A folder on {plan.rescue_dir.host}, outside EXECUTE. It is now {plan.rescue_dir.path}."
-            self._controller.app.push_screen(Question("Rescue to", text, "enter sets it · esc cancels"), answered)
+            self._controller.app.push_screen(InputDialog("Rescue to", text, "enter sets it · esc cancels"), answered)
 
     def action_next(self) -> None:
         if self.plan and (following := self._following):
@@ -282,8 +317,7 @@ class PlanDialog(Dialog[None]):
             self.dismiss(None)
 
     def action_go(self) -> None:
-        plan = self._undecided
-        if plan is None or plan.obstacle:
+        if (plan := self._runnable) is None:
             return
         if plan.needs_name and not plan.is_named_by(self._name_input.value.strip()):
             if self._name_input.value:

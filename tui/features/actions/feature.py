@@ -51,9 +51,9 @@ class Actions(Feature):
 
     def _has_remedy(self) -> bool:
         state, chosen = self.controller.state, self.controller.selection
-        return state.mode is not Mode.FILES and bool(
-            state.findings or chosen.rescue or offers.for_rescued_job(state, chosen.job)
-        )
+        if state.mode is Mode.FILES:
+            return False
+        return bool(state.findings or chosen.rescue or offers.for_rescued_job(state, chosen.job))
 
     def _remedy(self) -> None:
         if self.open(self.controller.selection):
@@ -70,7 +70,10 @@ class Actions(Feature):
             self.controller.tell(f"This remedy is not one that condortop can carry out: {finding.remedy}")
 
     def _menu(self, verb: Verb | None = None) -> None:
-        """The permissions are not asked for sooner: a schedd logs a user whom it cannot authenticate as an error."""
+        """Opens the menu, after asking for the user's permissions if need be.
+
+        They are not asked for sooner, because a schedd logs an error for a user whom it cannot authenticate.
+        """
         state = self.controller.state
         asker, known = asker_of_permissions(state), min(len(state.schedds), MOST_SCHEDDS)
         if asker and known > self._schedds_asked:
@@ -86,19 +89,23 @@ class Actions(Feature):
             self._show_menu(verb)
 
     def _show_menu(self, verb: Verb | None) -> None:
-        from ....widgets.base.picker import Choice, Picker
+        from ....widgets.base.picker import PickerDialog, PickerOption
 
         found = offered(self.controller, self._permissions, verb)
-        marks = marked(self.controller)
         if not found:
             raise self._nothing_on_offer(verb)
         if verb and len(found) == 1:
             self._plan(found[0][1])
         else:
-            subject = f"{marks} marked" if marks else self.controller.selection.host
-            title = f"Actions on {subject}" if subject else "Actions"
-            picker = Picker[Intent](title, [Choice(label, intent) for label, intent in found])
+            picker = PickerDialog[Intent](self._menu_title(), [PickerOption(label, intent) for label, intent in found])
             self.controller.app.push_screen(picker, self._plan)
+
+    def _menu_title(self) -> str:
+        if marks := marked(self.controller):
+            return f"Actions on {marks} marked"
+        if host := self.controller.selection.host:
+            return f"Actions on {host}"
+        return "Actions"
 
     def _nothing_on_offer(self, verb: Verb | None) -> Problem:
         chosen = self.controller.selection
@@ -113,12 +120,12 @@ class Actions(Feature):
         return Problem(f"There is nothing to act on: no daemon is in sight on {chosen.host or 'any machine'}")
 
     async def _undrain_named(self) -> None:
-        """A machine that has let its jobs finish has no slots left, and so no row."""
-        from ....widgets.frame.questions import Question
+        """Asks for the machines' names: one that has let its jobs finish has no slots left, and so no row to select."""
+        from ....widgets.frame.questions import InputDialog
 
         text = "Their names, with blanks between. A startd that was switched off is started."
         typed = await self.controller.app.push_screen_wait(
-            Question("Cancel a drain", text, "enter plans · esc cancels")
+            InputDialog("Cancel a drain", text, "enter plans · esc cancels")
         )
         if hosts := tuple((typed or "").split()):
             self._plan(Intent(Verb.CANCEL_DRAIN, hosts=hosts))

@@ -15,12 +15,14 @@ from ....widgets.base.selection import Selection
 from ...feature import ScreenController
 
 _OPENING_VIEWS = ("slots", "pool")
-_ANY_VERB = Verb.HOLD  # each offer puts in its own
+_ANY_VERB = Verb.HOLD  # a placeholder, which each offer replaces with its own verb
 
 
 def marked(controller: ScreenController) -> Targets:
-    """A mark that a filter hides does not count."""
-    return controller.table.marked_in_sight if controller.table is not None else Targets()
+    """The marks in the current table, without those that a filter hides."""
+    if controller.table is None:
+        return Targets()
+    return controller.table.marked_in_sight
 
 
 def _for_targets(state: State, targets: Targets, permissions: Permissions, which: str) -> list[Offer]:
@@ -32,17 +34,24 @@ def _for_targets(state: State, targets: Targets, permissions: Permissions, which
     return found + offers.for_hosts(state, targets.hosts, permissions, which)
 
 
+def _is_in_a_slot(chosen: Selection) -> bool:
+    if chosen.process:
+        return chosen.process.role in (Role.STARTER, Role.JOB)
+    return chosen.slot is not None
+
+
 def _for_row(state: State, chosen: Selection, permissions: Permissions) -> list[Offer]:
     if chosen.rescue:
         return offers.for_rescue(chosen.rescue)
     if chosen.has_ended:
         return []
     machine, job = state.machine(chosen.host), chosen.job
-    found = offers.for_process(machine, chosen.process, permissions) if machine and chosen.process else []
+    found: list[Offer] = []
+    if machine and chosen.process:
+        found += offers.for_process(machine, chosen.process, permissions)
     if job is None:
         return found
-    in_slot = chosen.process.role in (Role.STARTER, Role.JOB) if chosen.process else chosen.slot is not None
-    if chosen.host and chosen.slot_name and in_slot:
+    if chosen.host and chosen.slot_name and _is_in_a_slot(chosen):
         there = Intent(_ANY_VERB, chosen.host, slot=chosen.slot_name, jobs=(job,), hosts=(chosen.host,))
         found += offers.for_jobs(state, there, permissions)
         if machine is None and chosen.slot:
@@ -50,34 +59,38 @@ def _for_row(state: State, chosen: Selection, permissions: Permissions) -> list[
     elif job.schedd:
         for_the_job = offers.for_rescued_job(state, job)
         for_the_job += offers.for_jobs(state, Intent(_ANY_VERB, jobs=(job,)), permissions)
-        # In the queue the job is what was chosen, and its shadow comes after it.
-        found = for_the_job + found if chosen.pane == "slots" else found + for_the_job
+        if chosen.pane == "slots":  # in the queue the job is what was chosen, so its shadow comes after it
+            return for_the_job + found
+        found += for_the_job
     return found
 
 
 def _for_machine(state: State, host: str | None, permissions: Permissions) -> list[Offer]:
     if machine := state.machine(host):
         return offers.for_machine(state, machine, permissions)
-    return offers.for_closed_machine(state, host, permissions) if host else []
-
-
-def _is_about_jobs(chosen: Selection) -> bool:
-    return bool(chosen.job or chosen.jobs or chosen.factories or chosen.has_ended)
+    if host:
+        return offers.for_closed_machine(state, host, permissions)
+    return []
 
 
 def _is_about_its_machine(chosen: Selection) -> bool:
-    if _is_about_jobs(chosen) or chosen.rescue:
+    if chosen.is_about_jobs or chosen.rescue:
         return False
     return chosen.process is None or chosen.daemon in ("MASTER", "STARTD")
 
 
 def offered(controller: ScreenController, permissions: Permissions, verb: Verb | None = None) -> list[Offer]:
-    """The marks in sight come before all else. A machine's verb that is asked for by name suits any row on it."""
+    """The actions on offer, or only those of `verb`.
+
+    If marks are in sight, only they count. A machine's verb that is asked for by name suits any row on that machine.
+    """
     state, chosen, table = controller.state, controller.selection, controller.table
     if marks := marked(controller):
         found = _for_targets(state, marks, permissions, "with a mark")
         return [(label, intent) for label, intent in found if verb in (None, intent.verb)]
-    own = table.targets_of([table.current]) if table is not None and table.current is not None else Targets()
+    own = Targets()
+    if table is not None and table.current is not None:
+        own = table.targets_of([table.current])
     is_group = bool(chosen.jobs or chosen.factories) or len(own.jobs) > 1
     remedy = chosen.finding.intent if chosen.pane == "findings" and chosen.finding else None
     if remedy and remedy.verb.on_jobs:
@@ -96,32 +109,46 @@ def offered(controller: ScreenController, permissions: Permissions, verb: Verb |
 
 
 def selected_finding(controller: ScreenController) -> Finding | None:
-    """The selected row's own. Only on the opening screen, before any row is chosen, is it the first finding."""
+    """The selected row's finding. On the opening screen, before any row is chosen, it is the first finding."""
     chosen, table = controller.selection, controller.table
     if chosen.has_ended:
         return None
     if chosen.finding:
         return chosen.finding
-    active = [each for each in controller.state.findings if each.active]
-    if _is_about_jobs(chosen):
-        keys = set(chosen.jobs or [chosen.job])
-        about = [each for each in active if each.intent and keys.intersection(each.intent.jobs)]
-    elif chosen.slot or chosen.process or chosen.rescue or table is None or table.current is None:
-        about = []
-    else:
-        about = [each for each in active if chosen.host and each.host == chosen.host]
-    if about:
+    if about := _findings_about_row(controller, chosen):
         return max(about, key=lambda each: (each.intent is not None, each.severity.rank))
-    is_untouched = table is None or not (table.cursor_used or table.filter or table.marked)
-    return controller.finding if is_untouched and controller.view in _OPENING_VIEWS else None
+    if table is not None and (table.cursor_used or table.filter or table.marked):
+        return None
+    if controller.view in _OPENING_VIEWS:
+        return controller.finding
+    return None
+
+
+def _findings_about_row(controller: ScreenController, chosen: Selection) -> list[Finding]:
+    """The active findings whose remedies name the row's jobs, or those on the machine that the row is."""
+    active = [each for each in controller.state.findings if each.active]
+    if chosen.is_about_jobs:
+        keys = set(chosen.jobs or [chosen.job])
+        return [each for each in active if each.intent and keys.intersection(each.intent.jobs)]
+    if chosen.slot or chosen.process or chosen.rescue:
+        return []
+    table = controller.table
+    if table is None or table.current is None or not chosen.host:
+        return []
+    return [each for each in active if each.host == chosen.host]
 
 
 def remedy_of(controller: ScreenController, finding: Finding) -> Intent | None:
-    """A symptom's is that of its cause. On a row of jobs, one for jobs is for that row's alone, or there is none."""
+    """The finding's remedy, or else that of its cause.
+
+    On a row of jobs, a remedy for jobs is narrowed to that row's. It is None if it names none of them.
+    """
     causes = (each.intent for each in controller.state.findings if each.id == finding.caused_by)
     intent = finding.intent or next(causes, None)
     chosen = controller.selection
-    if intent is None or not intent.verb.on_jobs or chosen.pane == "findings" or not _is_about_jobs(chosen):
+    if intent is None or not intent.verb.on_jobs:
+        return intent
+    if chosen.pane == "findings" or not chosen.is_about_jobs:
         return intent
     keys = set(chosen.jobs or [chosen.job])
     own = tuple(job for job in intent.jobs if job in keys)

@@ -29,12 +29,17 @@ def _paragraphs(rows: Iterable[wording.Row]) -> list[Paragraph]:
 
 
 def plan_page(plan: Plan, names: Mapping[str, str], keys: Mapping[str, str]) -> list[Paragraph]:
-    obstacle = [wording.Row("Dry run", PAST.why, "warning")] if plan.obstacle == PAST else wording.obstacle_rows(plan)
-    return _paragraphs([*(_with_keys(row, keys) for row in obstacle), *wording.plan_rows(plan, names)])
+    return _paragraphs([*(_with_keys(row, keys) for row in _obstacle_rows(plan)), *wording.plan_rows(plan, names)])
+
+
+def _obstacle_rows(plan: Plan) -> Iterable[wording.Row]:
+    if plan.obstacle == PAST:
+        return [wording.Row("Dry run", PAST.why, "warning")]
+    return wording.obstacle_rows(plan)
 
 
 def _with_keys(row: wording.Row, keys: Mapping[str, str]) -> wording.Row:
-    """A cure names the command line's options, which in the dialog are keys."""
+    """Replaces the command line's options in a cure with the dialog's keys for them."""
     for option, (words, name) in _KEYS_FOR_OPTIONS.items():
         row = row._replace(text=row.text.replace(option, words.format(keys[name])))
     return row
@@ -43,19 +48,21 @@ def _with_keys(row: wording.Row, keys: Mapping[str, str]) -> wording.Row:
 def run_page(
     plan: Plan, names: Mapping[str, str], reports: Mapping[int, StepReport], outcome: Outcome | None
 ) -> list[Paragraph]:
-    page = [*_paragraphs(wording.outcome_rows(outcome)), Paragraph()] if outcome else []
+    page: list[Paragraph] = []
+    if outcome:
+        page += [*_paragraphs(wording.outcome_rows(outcome)), Paragraph()]
     for index in range(len(plan.steps)):
         report = reports.get(index, StepReport(index, StepState.WAITING))
-        state = "not taken" if outcome and report.state is StepState.WAITING else report.state.value
+        state = report.state.value
+        if outcome and report.state is StepState.WAITING:
+            state = "not taken"
         tone = Tone(wording.weight_of(report.state))
         text = wording.step_text(plan, index, names)
         page.append(Paragraph([(state.ljust(_LABEL), tone), (text, Tone.MUTED if outcome else Tone.PLAIN)], _LABEL + 3))
         if report.text and report.state is not StepState.DONE:
-            bar = (
-                [*gauge(min(1, (report.done or 0) / report.total), 12, Tone.ACCENT), (" ", tone)]
-                if report.total
-                else []
-            )
+            bar: list[Span] = []
+            if report.total:
+                bar = [*gauge(min(1, (report.done or 0) / report.total), 12, Tone.ACCENT), (" ", tone)]
             said = (wording.progress_text(report), tone)
             page.append(Paragraph([(" " * (_LABEL + 3), tone), *bar, said], _LABEL + 3))
     return page
@@ -66,7 +73,7 @@ def _yes_or_no(value: bool) -> str:
 
 
 def options_line(plan: Plan, keys: Mapping[str, str]) -> list[Span]:
-    """`keys` gives each binding's key by its id."""
+    """The line of keys that change this plan. `keys` gives each binding's key by its id."""
     choices = plan.choices
     force = "only continue it" if choices.even_if_stopped else f"{plan.intent.verb.label.lower()} it anyway"
     offered = set(plan.offers)

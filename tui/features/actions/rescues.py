@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from ....widgets.machine.rescues import RescueTable
 
 NAME = "rescues"
-_AFTER_OPENING = 5  # seconds, so that a machine's first rows come first
-_IN_SIGHT = 15  # seconds between listings
+_AFTER_OPENING = 5  # seconds before a new machine's rescues are listed, so that its rows come first
+_IN_SIGHT = 15  # seconds between listings while the view is in sight
 
 
 class RescuesView(ViewContent):
@@ -52,8 +52,11 @@ class RescuesView(ViewContent):
         yield Command("actions.rescues", "U", title, self._open, group="Actions", needs_live=True)
 
     def _is_available(self, state: State) -> bool:
-        in_sight = self._asked_for and self._controller.view == NAME
-        return state.mode is Mode.LIVE and (in_sight or bool(self._rescues and self._rescues.found))
+        if state.mode is not Mode.LIVE:
+            return False
+        if self._asked_for and self._controller.view == NAME:
+            return True
+        return self._rescues is not None and bool(self._rescues.found)
 
     def _open(self) -> None:
         self._asked_for, self._listed = True, 0.0

@@ -17,7 +17,7 @@ from ....model.state import Mode, State
 from ....sources.tail.cursor import Pick
 from ....widgets.base.pane import Caption
 from ....widgets.base.selection import Selection
-from ....widgets.logs.pane import LogPane
+from ....widgets.logs.pane import LogPane, LogRequest
 from ...feature import Command, Feature, ScreenController
 from .captions import caption_of, labels_of, log_choices, scope_of, why_empty
 from .fetching import can_fetch, fetch
@@ -25,12 +25,12 @@ from .fetching import can_fetch, fetch
 _FAR = 1_000_000  # a step to the top or the bottom
 
 
-class _Pane(LogPane):
-    def __init__(self, answer: Callable[[LogPane.Asked], object]) -> None:
+class _AnsweredLogPane(LogPane):
+    def __init__(self, answer: Callable[[LogPane.Requested], object]) -> None:
         super().__init__()
         self._answer = answer
 
-    def on_log_pane_asked(self, event: LogPane.Asked) -> None:
+    def on_log_pane_requested(self, event: LogPane.Requested) -> None:
         event.stop()
         self._answer(event)
 
@@ -38,7 +38,7 @@ class _Pane(LogPane):
 class LogsFeature(Feature):
     def __init__(self, controller: ScreenController) -> None:
         super().__init__(controller)
-        self.pane = _Pane(self._answer)
+        self.pane = _AnsweredLogPane(self._answer)
         self.view = LogView(self._draw)
         self._logs = controller.engine.logs
         self._selected = Scope()
@@ -56,7 +56,11 @@ class LogsFeature(Feature):
 
     def commands(self) -> Iterable[Command]:
         def focused(run: Callable[[], object]) -> Callable[[], object]:
-            return lambda: self.controller.focus_pane("log") or run()
+            def focus_and_run() -> object:
+                self.controller.focus_pane("log")
+                return run()
+
+            return focus_and_run
 
         def searching() -> bool:
             return bool(self.pane.search)
@@ -92,9 +96,9 @@ class LogsFeature(Feature):
         if state.mode is Mode.FILES and (listed := (tuple(state.machines), state.progress is None)) != self._listed:
             self._listed = listed
             self.controller.spawn(self._list_files(list(state.machines)))
-        until = (
-            state.now if state.mode is not Mode.FILES and not self.controller.is_live and self._is_past(state) else None
-        )
+        until = None
+        if state.mode is not Mode.FILES and not self.controller.is_live and self._is_past(state):
+            until = state.now
         if until != self._until:
             self._until = until
             self._turn()
@@ -107,13 +111,17 @@ class LogsFeature(Feature):
         scope = self._scope
         self._selected, self._borrowed = scope_of(selection), None
         machine = self.controller.state.machine(selection.host)
-        if self._selected == Scope(selection.host) and machine and machine.is_head and self.controller.state.pool:
-            self._selected = Scope(selection.host, news_only=True)  # or the negotiator's rounds would be all there is
-        if self._scope != scope or (self._pinned is None and not self.view.following and selection.pane):
+        is_head_of_pool = machine is not None and machine.is_head and self.controller.state.pool is not None
+        if is_head_of_pool and self._selected == Scope(selection.host):
+            self._selected = Scope(selection.host, news_only=True)  # the negotiator's rounds would drown the rest
+        resumes_following = self._pinned is None and not self.view.following and selection.pane != ""
+        if self._scope != scope or resumes_following:
             self._turn()
 
     def reveal(self, finding: Finding | None, evidence: Evidence) -> None:
-        state, host = self.controller.state, evidence.host or (finding.host if finding else None)
+        state, host = self.controller.state, evidence.host
+        if finding and not host:
+            host = finding.host
         hosts = [key_of(host, state, self._logs), *state.machines]  # a finding may be about another machine
         scopes = (Scope(host=each, log=evidence.source) for each in hosts if each is not None)
         candidates = [(scope, picks) for scope in scopes if (picks := choose(scope, state, self._logs).picks)]
@@ -160,10 +168,12 @@ class LogsFeature(Feature):
         if self._basis != self._current_basis():
             before = {(pick.buffer, pick.skew) for pick in self._choice.picks}
             after = {(pick.buffer, pick.skew) for pick in self._choose()}
-            if after != before and {buffer for buffer, _ in before} & {buffer for buffer, _ in after}:
-                self.view.add(self._choice.picks)
-            elif after != before:
-                self.view.show(self._choice.picks, self._until)
+            if after != before:
+                has_a_log_in_common = {buffer for buffer, _ in before} & {buffer for buffer, _ in after}
+                if has_a_log_in_common:
+                    self.view.add(self._choice.picks)
+                else:
+                    self.view.show(self._choice.picks, self._until)
         if grown and self._until is None:
             self.view.poke()
 
@@ -175,7 +185,9 @@ class LogsFeature(Feature):
     def _draw(self, sight: Sight) -> None:
         state, pane = self.controller.state, self.pane
         labels = self._labels
-        empty = "" if sight.lines else why_empty(self._scope, self._choice, state, self._logs, self._can_fetch())
+        empty = ""
+        if not sight.lines:
+            empty = why_empty(self._scope, self._choice, state, self._logs, self._can_fetch())
         if (labels, empty) != (pane.labels, pane.empty):
             pane.labels, pane.empty, pane.sight = labels, empty, sight
             pane.redraw()
@@ -186,15 +198,17 @@ class LogsFeature(Feature):
             self._caption = caption
             pane.post_message(Caption(pane, *caption))
 
-    def _answer(self, asked: LogPane.Asked) -> None:
-        if asked.what == "filter":
-            typed = self.pane.filter.strip()
-            self.view.set_filter((lambda log: words_sieve(typed, self._labels.get(log, ""))) if typed else None)
-        elif asked.what == "search":
+    def _answer(self, asked: LogPane.Requested) -> None:
+        if asked.what is LogRequest.FILTER:
+            if typed := self.pane.filter.strip():
+                self.view.set_filter(lambda log: words_sieve(typed, self._labels.get(log, "")))
+            else:
+                self.view.set_filter(None)
+        elif asked.what is LogRequest.SEARCH:
             self._find_words([-1, 1], here=True)
-        elif asked.what == "explain":
+        elif asked.what is LogRequest.EXPLAIN:
             self._explain()
-        elif asked.what == "cancel":
+        elif asked.what is LogRequest.CANCEL:
             self.view.cancel()
         elif asked.lines <= -_FAR:
             self.view.to_start()
@@ -204,7 +218,10 @@ class LogsFeature(Feature):
             self.view.step(asked.lines)
 
     def _toggle_pause(self) -> None:
-        (self.view.pause if self.view.following else self.view.follow)()
+        if self.view.following:
+            self.view.pause()
+        else:
+            self.view.follow()
 
     def _toggle_wrap(self) -> None:
         self.pane.wrapped = not self.pane.wrapped
@@ -218,15 +235,21 @@ class LogsFeature(Feature):
         self._turn()
 
     def _find_error(self, direction: int) -> None:
-        missed = f"No {'later' if direction > 0 else 'earlier'} error in {self._choice.title}."
+        which = "later" if direction > 0 else "earlier"
+        missed = f"No {which} error in {self._choice.title}."
         self.view.find(ERRORS, [direction], partial(self.controller.tell, missed), here=self.view.following)
 
     def _find_words(self, directions: Sequence[int], here: bool = False) -> None:
-        if words := self.pane.search:
-            which = "" if here else "later " if directions[0] > 0 else "earlier "
-            self.view.find(
-                words_sieve(words), directions, partial(self.controller.tell, f"No {which}line has “{words}”."), here
-            )
+        words = self.pane.search
+        if not words:
+            return
+        if here:
+            missed = f"No line has “{words}”."
+        elif directions[0] > 0:
+            missed = f"No later line has “{words}”."
+        else:
+            missed = f"No earlier line has “{words}”."
+        self.view.find(words_sieve(words), directions, partial(self.controller.tell, missed), here)
 
     def _explain(self) -> None:
         from ....widgets.logs.explanation import ExplanationDialog
@@ -238,10 +261,10 @@ class LogsFeature(Feature):
             self.controller.tell("There is no log line to explain.")
 
     async def _choose_log(self) -> None:
-        from ....widgets.base.picker import Picker
+        from ....widgets.base.picker import PickerDialog
 
         choices = log_choices(self._selected, self.controller.state, self._logs)
-        if chosen := await self.controller.app.push_screen_wait(Picker[tuple[Scope | None]]("Logs", choices)):
+        if chosen := await self.controller.app.push_screen_wait(PickerDialog[tuple[Scope | None]]("Logs", choices)):
             self._pin(chosen[0])
 
     def _can_fetch(self) -> bool:

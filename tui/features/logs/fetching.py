@@ -1,18 +1,22 @@
-"""The logs of a pool machine that is not connected, by condor_fetchlog on one that is."""
+"""Fetches the logs of a pool machine that is not connected, by running condor_fetchlog on one that is."""
 
 import contextlib
 
 from ....model.logbook import Scope
 from ....model.machine import LinkState
+from ....model.names import SlotName
 from ....model.problem import Problem
 from ....model.state import State
 from ...feature import ScreenController
 
 
 def can_fetch(controller: ScreenController, scope: Scope) -> bool:
+    if not controller.is_live or scope.host is None:
+        return False
     machine = controller.state.machine(scope.host)
-    connected = machine is not None and (machine.local or machine.link.state is not LinkState.DOWN)
-    return controller.is_live and scope.host is not None and not connected and _via(controller.state) is not None
+    if machine and (machine.local or machine.link.state is not LinkState.DOWN):
+        return False
+    return _via(controller.state) is not None
 
 
 async def fetch(controller: ScreenController, scope: Scope) -> None:
@@ -22,12 +26,17 @@ async def fetch(controller: ScreenController, scope: Scope) -> None:
     logs, pool = controller.engine.logs, controller.engine.pool_options["pool"]
     controller.tell(f"Fetching logs from {host}…")
     await logs.fetch(via, host, "STARTD", pool)
-    for log in [*([f"STARTER.{scope.slot.partition('@')[0]}"] if scope.slot else []), "MASTER"]:
+    others = ["MASTER"]
+    if scope.slot:
+        others.insert(0, f"STARTER.{SlotName.on_machine(scope.slot).slot}")
+    for log in others:
         with contextlib.suppress(Problem):  # a slot that has run no job has no log
             await logs.fetch(via, host, log, pool)
 
 
 def _via(state: State) -> str | None:
-    """A head node, if one is connected."""
+    """The key of the connected machine that should run condor_fetchlog: a head node if there is one."""
     usable = [each for each in state.machines.values() if each.link.state is LinkState.UP and each.installations]
-    return min(usable, key=lambda machine: not machine.is_head).key if usable else None
+    if not usable:
+        return None
+    return min(usable, key=lambda machine: not machine.is_head).key

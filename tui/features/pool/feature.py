@@ -102,7 +102,7 @@ class PoolViews(Feature):
         return state.pool is not None and (len(state.machines) <= 1 or self.controller.engine.all_hosts)
 
     def _opens_on_jobs(self, state: State) -> bool:
-        """An ordinary user who has jobs came to see those."""
+        """True for an ordinary user who has jobs, and so probably came to see those."""
         if self._starts_on_jobs is None and state.pool and state.pool.queues:
             me = ordinary_user(state)
             owners = {owner for queue in state.pool.queues.values() for owner, _ in queue.counts}
@@ -148,7 +148,7 @@ class PoolViews(Feature):
         yield Command("pool.starter", "S", "Go to the job's starter", self._go_to_starter, "", available, "Pool")
 
     def show(self, state: State) -> None:
-        """Some views remember what happens while they are out of sight."""
+        """Passes each state to the views that remember what happens while they are out of sight."""
         self._absent.note(state.pool or Pool())
         if state.pool and state.pool.loaded:
             self._trends.note(state)
@@ -157,7 +157,7 @@ class PoolViews(Feature):
         return self.controller.view == "jobs" and self._queue.open(selection)
 
     def _chosen_job(self) -> tuple[JobKey, str]:
-        """The job, and where it runs."""
+        """The selected job and the machine that it runs on. For a group, it is the first job that runs."""
         selection = self.controller.selection
         pool = self.controller.state.pool or Pool()
         if selection.jobs and not selection.job:
@@ -167,8 +167,11 @@ class PoolViews(Feature):
             raise Problem("None of these jobs is running")
         if not selection.job:
             raise Problem("No job is selected")
-        queued = pool.job(selection.job)
-        running_on = selection.host if selection.slot else queued and queued.machine
+        running_on = None
+        if selection.slot:
+            running_on = selection.host
+        elif queued := pool.job(selection.job):
+            running_on = queued.machine
         if not running_on:
             raise Problem(f"Job {selection.job} is not running")
         return selection.job, running_on
@@ -188,8 +191,8 @@ class PoolViews(Feature):
         if len(possible) > 1 and not certain:
             raise Problem(f"Several jobs on {machine.name} have the id {job}, and their schedds are not known")
         process = next(iter(certain or possible), None)
-        if process is None:  # a local or scheduler job has not both
-            process = shadow_of(machine, job) if host == self.controller.state.submit_host(job) else None
+        if process is None and host == self.controller.state.submit_host(job):
+            process = shadow_of(machine, job)  # a local job has no shadow, and a scheduler job no starter either
         if role is Role.STARTER:
             self.controller.show_machine(machine.key)
         if not process:
@@ -198,7 +201,7 @@ class PoolViews(Feature):
         self.controller.focus_pane("processes")
 
     async def _reach(self, host: str | None) -> Machine:
-        """That machine with its processes, opened over SSH if need be."""
+        """Returns that machine with its processes, after opening it over SSH if need be."""
         if not host:
             raise Problem("The job's submit machine is not known")
         engine = self.controller.engine
@@ -212,7 +215,8 @@ class PoolViews(Feature):
             if not engine.state.machine(host):
                 engine.open_host(host)
             await engine.until(has_news, _CONNECTING)
-        machine = (engine.state if self.controller.is_live else self.controller.state).machine(host)
+        state = engine.state if self.controller.is_live else self.controller.state
+        machine = state.machine(host)
         if machine is None:
             raise Problem(f"{host} was not open at this time")
         if not machine.time:

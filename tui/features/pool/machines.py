@@ -28,7 +28,9 @@ class MachinesView(ViewContent):
 
     def show(self, state: State) -> None:
         pool = pool_of(self._controller, state)
-        nothing = "No slot matches the constraint." if pool.constraint else "The collector lists no slots."
+        nothing = "The collector lists no slots."
+        if pool.constraint:
+            nothing = "No slot matches the constraint."
         self._table.empty = why_empty(self._controller, state.pool, "collector", nothing)
         self._absent.note(pool)
         self._table.show(state, self._absent.machines)
@@ -42,8 +44,12 @@ class MachinesView(ViewContent):
         elif pool.machines:
             notes.append(f"{totals.cpus_claimed:,.0f} of {totals.cpus:,.0f} CPUs claimed")
             seen = pool_sight(state)
-            notes.append("all looked into" if seen.is_whole else f"{seen.seen:,} looked into")
-        notes += [f"where {pool.constraint}"] if pool.constraint else []
+            if seen.is_whole:
+                notes.append("all looked into")
+            else:
+                notes.append(f"{seen.seen:,} looked into")
+        if pool.constraint:
+            notes.append(f"where {pool.constraint}")
         self._captions.set(self._table, "Pool", ", ".join(notes))
 
     def select(self, selection: Selection) -> bool:

@@ -3,15 +3,15 @@
 import asyncio
 from collections.abc import Sequence
 
+from ....model.names import short_host
 from ....model.order import name_order
 from ....model.pool import ConfigEntry
 from ....model.problem import Problem
 from ....model.settings import Variant, differences
 from ....model.state import State
-from ....model.text import counted
+from ....model.text import counted, listed
 from ....sources.ads.query import CONFIG_ENTRY, Query, Source
 from ....themes.tones import Tone
-from ....widgets.base.cells import short_host
 from ....widgets.base.spans import toned
 from ....widgets.pool.settings import Row, SettingsPage
 from ...feature import ScreenController, ViewContent
@@ -29,7 +29,7 @@ class SettingsView(ViewContent):
         self._captions = Captions()
         self._reading: asyncio.Task[None] | None = None
         self._asked = False  # since the view was last turned to
-        self._host: str | None = None  # None: the differences
+        self._host: str | None = None  # None while the differences between machines are shown
 
     @property
     def widget(self) -> SettingsPage:
@@ -40,8 +40,10 @@ class SettingsView(ViewContent):
             self.show_chosen()
 
     def show_chosen(self) -> None:
-        machine = self._controller.machine
-        self._turn_to(self._controller.selection.host or (machine.name if machine else None))
+        host = self._controller.selection.host
+        if not host and (machine := self._controller.machine):
+            host = machine.name
+        self._turn_to(host)
 
     def toggle(self) -> None:
         if self._host:
@@ -69,16 +71,20 @@ class SettingsView(ViewContent):
         self._reading = asyncio.current_task()
         table = self._page.table
         try:
-            await (self._read_one(host) if host else self._compare())
+            if host:
+                await self._read_one(host)
+            else:
+                await self._compare()
         except Problem as problem:
             table.empty = toned(f"The settings could not be read: {problem}", Tone.WARNING)
         table.redraw()
 
     async def _ask(self, source: Source, host: str) -> Sequence[ConfigEntry]:
-        """An opened machine asks its own master, which needs no collector."""
+        """Asks a host's master for its settings. An opened machine asks its own, which needs no collector."""
         machine = self._controller.state.machine(host)
         query = Query("settings", source, CONFIG_ENTRY, kind="master", daemon=host)
-        return (await self._controller.engine.query(query, machine.key if machine and machine.time else None)).rows
+        asker = machine.key if machine and machine.time else None
+        return (await self._controller.engine.query(query, asker)).rows
 
     async def _read_one(self, host: str) -> None:
         title = f"Settings of {short_host(host)}"
@@ -95,10 +101,10 @@ class SettingsView(ViewContent):
         self._captions.set(self._page, "Settings that differ", "")
         engine.watch_pool()
         await engine.until(lambda state: state.pool and state.pool.complete, 60)
-        listed = sorted(engine.state.pool.machines if engine.state.pool else (), key=name_order)
-        if len(listed) < 2:
+        hosts = sorted(engine.state.pool.machines if engine.state.pool else (), key=name_order)
+        if len(hosts) < 2:
             raise Problem("the collector lists fewer than two execute machines")
-        waiting = iter(listed[:_MOST_MACHINES])
+        waiting = iter(hosts[:_MOST_MACHINES])
         settings: dict[str, Sequence[ConfigEntry]] = {}
         silent: dict[str, Problem] = {}
 
@@ -108,12 +114,13 @@ class SettingsView(ViewContent):
                     settings[host] = await self._ask(Source.CHANGED_CONFIG, host)
                 except Problem as problem:
                     silent[host] = problem
-                note = f"{len(settings):,} of {counted(len(listed), 'machine')} compared"
-                missed = f"; no answer from {', '.join(map(short_host, list(silent)[:3]))}" if silent else ""
-                self._captions.set(self._page, "Settings that differ", note + missed)
+                note = f"{len(settings):,} of {counted(len(hosts), 'machine')} compared"
+                if silent:
+                    note += f"; no answer from {listed([short_host(each) for each in silent], most=3)}"
+                self._captions.set(self._page, "Settings that differ", note)
 
         await asyncio.gather(*(ask_the_next() for _ in range(_AT_ONCE)))
         if len(settings) < 2:
             raise next(iter(silent.values()))
         table.empty = toned(f"The {len(settings):,} machines that answered have the same settings.", Tone.MUTED)
-        table.set_rows(differences({host: settings[host] for host in listed if host in settings}))
+        table.set_rows(differences({host: settings[host] for host in hosts if host in settings}))

@@ -32,12 +32,18 @@ class TrendsView(ViewContent):
         return [SCHEDDS, NEGOTIATORS, *(query for schedd in schedds for query in job_times(schedd))]
 
     def note(self, state: State) -> None:
-        """Whether or not the view is in sight."""
+        """Samples the pool's load if it has changed. It is called whether or not the view is in sight."""
         pool = state.pool
-        if pool and pool.loaded and pool.complete and not pool.outage:
-            load = load_of(pool, state.now)
-            if not self._watched or (load.time > self._watched[-1].time and load[1:] != self._watched[-1][1:]):
-                self._watched = with_sample(self._watched, load)
+        if pool is None or pool.outage:
+            return
+        if not (pool.loaded and pool.complete):
+            return
+        load = load_of(pool, state.now)
+        if self._watched:
+            last = self._watched[-1]
+            if load.time <= last.time or load[1:] == last[1:]:
+                return
+        self._watched = with_sample(self._watched, load)
 
     def show(self, state: State) -> None:
         pool = pool_of(self._controller, state)
@@ -54,7 +60,10 @@ class TrendsView(ViewContent):
         self._captions.set(self._page, "Trends", "")
 
     def _before(self, pool: Pool, until: float) -> Sequence[Load]:
-        """Back to the oldest end that every schedd's history tells of: earlier, jobs would be missing."""
+        """The loads before `until`, worked out from the jobs' times.
+
+        They go back only as far as every schedd's history does, since jobs would be missing before that.
+        """
         answers = [(queued.answer(pool), ended.answer(pool)) for queued, ended in map(job_times, pool.queues)]
         basis = [until, *(answer.time for pair in answers for answer in pair)]
         if basis != self._earlier[0]:

@@ -35,5 +35,8 @@ class UsersView(ViewContent):
         priorities = PRIORITIES.answer(pool)
         self._table.show(users, pool, standings(priorities.rows))
         notes = [counted(len(users), "user")] if users else []
-        notes.append(f"no priorities: {priorities.why}" if priorities.why else "the lowest priority is served first")
+        if priorities.why:
+            notes.append(f"no priorities: {priorities.why}")
+        else:
+            notes.append("the lowest priority is served first")
         self._captions.set(self._table, "Users", ", ".join(notes))

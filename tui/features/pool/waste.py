@@ -23,5 +23,7 @@ class WasteView(ViewContent):
         self._table.show(pool)
         cpus = sum(each.cpus.unused for each in self._table.clusters)
         memory = sum(each.memory_mb.unused for each in self._table.clusters)
-        note = f"{cpus:,.0f} CPUs and {size(memory * 2**20)} are held and unused" if self._table.clusters else ""
+        note = ""
+        if self._table.clusters:
+            note = f"{cpus:,.0f} CPUs and {size(memory * 2**20)} are held and unused"
         self._captions.set(self._table, "Waste", note)

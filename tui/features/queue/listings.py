@@ -9,7 +9,7 @@ from ....model.batches import DagProgress, Factory
 from ....model.pool import Job, Pool, Queue
 from ....sources.ads import batch
 from ....sources.ads.query import Query
-from ....widgets.queue.groups import Listing
+from ....widgets.queue.groups import QueueListing
 
 RECENT = 24 * 3600  # seconds for which a job that has ended is listed
 
@@ -36,14 +36,14 @@ def gaps(pool: Pool) -> list[str]:
 
 class Listings:
     def __init__(self) -> None:
-        self._known: dict[str, tuple[tuple[object, ...], Listing]] = {}
+        self._known: dict[str, tuple[tuple[object, ...], QueueListing]] = {}
 
-    def of(self, pool: Pool) -> Sequence[Listing]:
-        """The same objects for as long as nothing that they are made of changes."""
+    def of(self, pool: Pool) -> Sequence[QueueListing]:
+        """Each schedd's listing. It is the same object for as long as nothing that it is made of changes."""
         self._known = {name: self._listing(queue, pool) for name, queue in pool.queues.items()}
         return [listing for _, listing in self._known.values()]
 
-    def _listing(self, queue: Queue, pool: Pool) -> tuple[tuple[object, ...], Listing]:
+    def _listing(self, queue: Queue, pool: Pool) -> tuple[tuple[object, ...], QueueListing]:
         asked = _queries(queue.schedd, queue.host)
         ended, dags, factories = asked.ended.answer(pool), asked.dags.answer(pool), asked.factories.answer(pool)
         basis = (queue, ended, dags, factories)
@@ -53,4 +53,4 @@ class Listings:
         recent = [(job, dag) for job, dag in ended.rows if job.id and (job.entered or 0) > queue.time - RECENT]
         progress = {dag.job: dag for dag in [*dags.rows, *(dag for _, dag in recent)] if dag.total}
         jobs = list({job.id: job for job, _ in recent}.values())
-        return basis, Listing(queue, Reasons(queue), jobs, progress, factories.rows)
+        return basis, QueueListing(queue, Reasons(queue), jobs, progress, factories.rows)

@@ -16,27 +16,27 @@ from ....widgets.base.selection import Selection
 from ....widgets.base.sheet import Sheet
 from ....widgets.base.spans import joined, toned
 from ....widgets.machine.sandbox import GrowingFile
-from ....widgets.queue.groups import Group, Listing, Row
+from ....widgets.queue.groups import JobGroup, QueueListing, Row
 from ....widgets.queue.summary import group_summary, job_summary
 from ....widgets.queue.table import JobTable
 from ... import drill_calls as calls
 from ...drill import LiveSheet
-from ...drill_calls import Question
+from ...drill_calls import ProbeQuestion
 from ...feature import ScreenController
 
 
 def sheet_for(controller: ScreenController, table: JobTable, row: Row) -> Sheet:
-    if isinstance(row, Group) and (row.lone_job is None or row.factories):
+    if isinstance(row, JobGroup) and (row.lone_job is None or row.factories):
         return Sheet(
             f"{row.title}  {row.owner}", {"Summary": Page(group_summary(row, controller.state.pool or Pool()))}
         )
-    job = row.lone_job if isinstance(row, Group) else row
+    job = row.lone_job if isinstance(row, JobGroup) else row
     assert job
     return JobSheet(controller, job, table.listing_of(job))
 
 
 class JobSheet(LiveSheet):
-    def __init__(self, controller: ScreenController, job: Job, listing: Listing) -> None:
+    def __init__(self, controller: ScreenController, job: Job, listing: QueueListing) -> None:
         title = [toned(f"job {job.id}", Tone.JOB), toned(job.node or job.batch, Tone.STRONG)]
         super().__init__(controller, joined([*title, toned(job.schedd, Tone.MUTED)]))
         self._job, self._listing = job, listing
@@ -57,7 +57,9 @@ class JobSheet(LiveSheet):
             page.show(job_summary(self._job, self._listing, files, self._pool, self._controller.state.now))
 
         async def load() -> str:
-            ads = await self.ask(Question(self._asker, QUERY, query.args(self._controller.engine.pool_options["pool"])))
+            ads = await self.ask(
+                ProbeQuestion(self._asker, QUERY, query.args(self._controller.engine.pool_options["pool"]))
+            )
             if not ads:
                 raise Problem("The job has left the queue since it was read")
             show(query.read_ads(ads)[0])
@@ -71,7 +73,7 @@ class JobSheet(LiveSheet):
 
         async def load() -> str:
             host, args = self._output_question(stream)
-            output = await self.ask(Question(host, JOB_OUTPUT, args))
+            output = await self.ask(ProbeQuestion(host, JOB_OUTPUT, args))
             page.offset_read = None
             page.extend(output["text"], int(output["cut"]), 0)
             tab = list(self.tabs).index(stream) + 1
@@ -80,7 +82,7 @@ class JobSheet(LiveSheet):
         self.add(stream, page, load, engine.config.schedd_interval)
 
     def _output_question(self, stream: Literal["stdout", "stderr"]) -> tuple[str, JobOutputArgs]:
-        """The submit host has the files, so it is asked itself where it is open."""
+        """The machine to ask for the output, and the arguments. The submit host has the files, so it is preferred."""
         job, state = self._job, self._controller.state
         args = JobOutputArgs(job=job.id, stream=stream, schedd=None, pool=None, ask_starter=not self._is_troubled())
         submit_host = state.machine(job.submit_host)
@@ -90,7 +92,7 @@ class JobSheet(LiveSheet):
         return self._asker, {**args, "schedd": self._listing.queue.schedd, "pool": pool}
 
     def _is_troubled(self) -> bool:
-        """Whether a grave finding is about this job or its machine."""
+        """True if a critical finding is about this job or its machine."""
         job = self._job
         grave = (each for each in self._controller.state.findings if each.active and each.severity is Severity.CRITICAL)
         return any(job.key.may_be(each.job) or (each.host == job.host and not each.job) for each in grave)

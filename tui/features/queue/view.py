@@ -35,7 +35,7 @@ class QueueView(ViewContent):
         return self._table.choose(selection)
 
     def toggle_owner(self) -> None:
-        """An admin has no jobs, and gets those of the chosen row's owner."""
+        """Shows only the user's own jobs, or everyone's again. An admin gets those of the chosen row's owner."""
         table, in_sight = self._table, self.controller.view == "jobs"
         if table.owner and in_sight:
             table.owner = None
@@ -56,22 +56,27 @@ class QueueView(ViewContent):
 
     def show(self, state: State) -> None:
         pool, table = pool_of(self.controller, state), self._table
-        table.empty = why_empty(
-            self.controller, state.pool, "schedd", "The queue is empty." if pool.queues else "No schedd is listed."
-        )
-        if table.owner and pool.queues:
+        if not pool.queues:
+            table.empty = why_empty(self.controller, state.pool, "schedd", "No schedd is listed.")
+        elif table.owner:
             table.empty = toned(f"{table.owner} has no jobs.", Tone.MUTED)
+        else:
+            table.empty = why_empty(self.controller, state.pool, "schedd", "The queue is empty.")
         table.show(state, self._listings.of(pool))
         self._captions.set(table, "Jobs", self._note(pool) if pool.queues else "")
 
     def _note(self, pool: Pool) -> str:
         owner = self._table.owner
-        notes = [f"only {owner}'s" if owner else "", job_totals(pool, owner), "by reason" * self._table.by_reason]
+        notes = [job_totals(pool, owner)]
+        if owner:
+            notes.insert(0, f"only {owner}'s")
+        if self._table.by_reason:
+            notes.append("by reason")
         if any(each.source == "schedd" and each.error for each in pool.freshness):
             notes.append("but the schedd does not answer now")
         elif lacking := listings.gaps(pool):
             notes.append(f"{' and '.join(dict.fromkeys(lacking))} could not be read")
-        return ", ".join(filter(None, notes))
+        return ", ".join(notes)
 
     def open(self, selection: Selection) -> bool:
         row = self._table.current
