@@ -7,7 +7,7 @@ from typing import Any
 from ..model.all_clear import cannot_show, covered, is_complete, pool_sight, seen_machines
 from ..model.coverage import LogsRead
 from ..model.finding import BlindSpot, Evidence, Finding, Severity
-from ..model.inside import Sight
+from ..model.inside import PoolCoverage
 from ..model.state import Mode, State
 from ..model.text import clock_time, counted, iso_time, printable
 
@@ -48,7 +48,7 @@ def _coverage_json(state: State) -> dict[str, Any]:
     return coverage
 
 
-def _pool_json(seen: Sight) -> dict[str, int]:
+def _pool_json(seen: PoolCoverage) -> dict[str, int]:
     return {"machines": seen.machines, "looked_into": seen.seen, "starters_answered": seen.starters}
 
 

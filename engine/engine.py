@@ -211,7 +211,7 @@ class Engine:
                 self._spawn(partial(self._wake, key, remote_pool.REFRESH))
 
     async def ask(self, host: str, call: Call[Args, Data], args: Args, on_progress: OnProgress | None = None) -> Data:
-        """That machine's validated answer. Raises Problem if there is none within the call's deadline."""
+        """Returns that machine's validated answer. Raises Problem if there is none within the call's deadline."""
         key = self._key_of(host)
         source = self._hosts.get(key) or self.source
         if source is None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from .coverage import LogsRead
-from .inside import Sight, sight
+from .inside import PoolCoverage, measure_coverage
 from .log import LogKind
 from .machine import LinkState, Machine
 from .state import Mode, State
@@ -51,11 +51,11 @@ def cannot_show(state: State) -> list[str]:
     return lines
 
 
-def pool_sight(state: State) -> Sight:
+def pool_sight(state: State) -> PoolCoverage:
     """How much of the pool has been looked into."""
     if state.pool is None:
-        return Sight()
-    return sight(state.pool, {machine.name for machine in seen_machines(state)})
+        return PoolCoverage()
+    return measure_coverage(state.pool, {machine.name for machine in seen_machines(state)})
 
 
 def seen_machines(state: State) -> list[Machine]:
@@ -75,7 +75,7 @@ def _beyond_files(state: State) -> Iterator[str]:
         yield "How jobs fared: there is no SchedLog, ShadowLog or job event log"
 
 
-def _pool(seen: Sight) -> str:
+def _pool(seen: PoolCoverage) -> str:
     line = f"The pool: the ads of {counted(seen.machines, 'machine')}, and inside "
     if seen.is_whole:
         line += "all of them"

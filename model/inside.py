@@ -13,7 +13,7 @@ _WITH_STARTER = ("Busy", "Retiring", "Suspended", "Vacating")
 NOT_ASKED = "not asked"
 
 
-class Sight(NamedTuple):
+class PoolCoverage(NamedTuple):
     """How many of the pool's machines have been looked into, and why the others have not."""
 
     machines: int = 0
@@ -39,7 +39,7 @@ def job_age(pool: Pool, machine: PoolMachine, slot: Slot) -> float:
     return age
 
 
-def sight(pool: Pool, opened: Set[str]) -> Sight:
+def measure_coverage(pool: Pool, opened: Set[str]) -> PoolCoverage:
     """Counts the machines that were looked into. The cost grows with the machines asked, not with the pool."""
     first_hand = {host for host in (*opened, *pool.published) if host in pool.machines}
     asked = [host for host in pool.replies if host in pool.machines and host not in first_hand]
@@ -48,7 +48,9 @@ def sight(pool: Pool, opened: Set[str]) -> Sight:
     starters = sum(
         1 for replies in pool.replies.values() for each in replies.values() if each.job and each.reply is Reply.ANSWERED
     )
-    return Sight(len(pool.machines), len(pool.machines) - reasons.total(), starters, tuple((+reasons).most_common()))
+    return PoolCoverage(
+        len(pool.machines), len(pool.machines) - reasons.total(), starters, tuple((+reasons).most_common())
+    )
 
 
 def _why_unseen(pool: Pool, machine: PoolMachine) -> str | None:

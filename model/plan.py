@@ -10,7 +10,7 @@ from .job_key import JobKey
 
 
 class Saving(str, Enum):
-    """Which of the sandboxes that an action endangers are rescued first."""
+    """The choice of which endangered sandboxes are rescued before an action."""
 
     ENDED = "ended"
     ALL = "all"
@@ -92,7 +92,7 @@ class Sandbox(NamedTuple):
 
 
 class RescueDir(NamedTuple):
-    """Where rescued files go."""
+    """The folder that rescued files go to."""
 
     host: str
     path: str

@@ -172,7 +172,7 @@ class Job(NamedTuple):
 
     @property
     def machine(self) -> str | None:
-        """Where it runs now: for a scheduler or local job, the submit host; for a parallel one, its first node."""
+        """The machine that runs it now: the submit host for a scheduler or local job, or a parallel job's first."""
         if self.status not in IN_A_RUN:
             return None
         if self.universe in WITHOUT_SLOT:

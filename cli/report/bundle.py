@@ -20,7 +20,7 @@ from ...sources.files.bundle_text import file_date, heading
 _COMPRESSORS = {".tgz": "gzip", ".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 
 
-class LogExcerpt(NamedTuple):
+class ReportedLog(NamedTuple):
     host: str | None
     name: str
     last: float  # the time of its last record
@@ -33,7 +33,7 @@ class LogExcerpt(NamedTuple):
 
 class Bundle(NamedTuple):
     summary: str
-    logs: Sequence[LogExcerpt]
+    logs: Sequence[ReportedLog]
 
     def write(self, file: IO[bytes], name: str) -> None:
         suffix = Path(name).suffix.lower()
@@ -61,7 +61,7 @@ class Bundle(NamedTuple):
 
 
 class ReportFile:
-    """Where a report is written.
+    """The file that a report is written to.
 
     It fails before the work if it cannot be written, and replaces an earlier file only with a whole report.
     """

@@ -19,7 +19,7 @@ from ...sources.files.bundle_text import EXCERPT, WHOLE_LOG
 from ...sources.parsing.kinds import kind_of_name
 from ...sources.parsing.printed import is_printed
 from ...sources.parsing.writing import written
-from .bundle import LogExcerpt
+from .bundle import ReportedLog
 from .gather import Gathered
 
 KEPT_WHOLE = 60_000  # characters of all logs together
@@ -64,13 +64,13 @@ def choose(gathered: Gathered, expected: Sequence[Finding], tuning: Tuning) -> l
     return [stretch for records in logs.values() for stretch in _stretches(records, chosen)]
 
 
-def log_files(stretches: Iterable[Sequence[LogRecord]]) -> list[LogExcerpt]:
+def log_files(stretches: Iterable[Sequence[LogRecord]]) -> list[ReportedLog]:
     """Makes one excerpt for each log, with an empty line where records were left out."""
     logs: dict[Log, list[Sequence[LogRecord]]] = {}
     for stretch in stretches:
         logs.setdefault(_log_of(stretch[0]), []).append(stretch)
     taken: Counter[tuple[str | None, str]] = Counter()
-    files: list[LogExcerpt] = []
+    files: list[ReportedLog] = []
     for (host, source, kind), parts in sorted(logs.items(), key=lambda item: (item[0][0] or "", item[0][1])):
         name = _file_name(source, kind)
         if is_printed(parts[0][0]):
@@ -82,7 +82,7 @@ def log_files(stretches: Iterable[Sequence[LogRecord]]) -> list[LogExcerpt]:
         if kind not in _WHOLE:
             heading = EXCERPT if parts[0][0].excerpt else WHOLE_LOG
             text = heading + text
-        files.append(LogExcerpt(_plain(host) if host else host, name, parts[-1][-1].time, text))
+        files.append(ReportedLog(_plain(host) if host else host, name, parts[-1][-1].time, text))
     return files
 
 

@@ -18,14 +18,14 @@ from ...sources.files.source import UNNAMED
 from ...sources.redaction import redact
 from ...sources.remote.details import Setup
 from ..output import as_text
-from .bundle import LogExcerpt
+from .bundle import ReportedLog
 from .gather import Gathered
 
 _MOST_ROWS = 300
 _ORIGINS = {Mode.LIVE: "live machines", Mode.FILES: "log files", Mode.REPLAY: "a recording"}
 
 
-def summary(gathered: Gathered, logs: Sequence[LogExcerpt], anonymized: bool) -> str:
+def summary(gathered: Gathered, logs: Sequence[ReportedLog], anonymized: bool) -> str:
     state = gathered.state
     masking = "Secrets are starred out."
     if anonymized:
