@@ -29,7 +29,7 @@ class Request(Generic[Args]):
         self.number = number
         self.args = args
         self.cancelled = threading.Event()  # the caller has stopped waiting
-        self.must_finish = False  # set it, and the probe outlives a lost connection until the call returns
+        self.must_finish = False  # if True, the probe outlives a lost connection until the call returns
         self._send = send
 
     def progress(self, data: Json) -> None:
@@ -49,7 +49,9 @@ class Loop:
     @property
     def busy_for(self) -> float:
         began = self._began
-        return 0 if began is None else time.monotonic() - began
+        if began is None:
+            return 0
+        return time.monotonic() - began
 
     def start(self) -> None:
         self._thread.start()
@@ -104,7 +106,7 @@ class Context:
         self.send({"type": "fact", "fact": fact, "time": round(time.time(), 3), "error": {"why": why, "cure": cure}})
 
     def every(self, fact: str, seconds: float, gather: Callable[[], None]) -> Loop:
-        """Starts now, in place of any loop of that name. An exception becomes the fact's failure."""
+        """Starts a loop now, in place of any loop of that name. An exception becomes the fact's failure."""
         if fact in self.loops:
             self.loops[fact].stop()
         loop = self.loops[fact] = Loop(self, fact, seconds, gather)
@@ -112,16 +114,16 @@ class Context:
         return loop
 
     def installations(self) -> List[Installation]:
-        """Those whose configuration has been read, the main one first."""
+        """Returns the installations whose configuration has been read, the main one first."""
         return self.scanner.installations()
 
     def installation(self, master: Optional[int] = None) -> Installation:
-        """That master's, or the main one."""
+        """Returns that master's installation, or the main one if no master is given."""
         for each in self.installations():
             if master is None or each.master == master:
                 return each
         raise Refusal("HTCondor's configuration could not be read on this machine")
 
     def family(self) -> Dict[int, Member]:
-        """HTCondor's processes and their jobs by pid, read afresh."""
+        """Returns HTCondor's processes and their jobs by pid, read afresh."""
         return self.scanner.scan()

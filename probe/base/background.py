@@ -1,4 +1,4 @@
-"""Work that may block on a file system, kept from holding up the one who wants it done."""
+"""Work that may block on a file system, done in a thread so that it does not hold up its caller."""
 
 import contextlib
 import threading
@@ -33,7 +33,7 @@ def _quietly(work: Callable[[], None]) -> None:
 
 
 def in_background(work: Callable[[], T]) -> Callable[[], T]:
-    """Starts the work. Returns what waits for its result, or raises its exception."""
+    """Starts the work. Returns a function that waits for its result, or raises its exception."""
     results: List[T] = []
     errors: List[Exception] = []
 

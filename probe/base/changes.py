@@ -10,7 +10,7 @@ class Changes:
         self._sent: Mapping[str, Row] = {}
 
     def since_last(self, rows: Mapping[str, Row]) -> Dict[str, Any]:
-        """`set` holds the fields that differ, of which a new row's None are left out; `gone` the keys that went."""
+        """Returns the changed fields under `set`, without a new row's None values, and the lost keys under `gone`."""
         changed: Dict[str, Row] = {}
         for key, row in rows.items():
             old = self._sent.get(key)

@@ -50,12 +50,12 @@ def current_account() -> Account:
 
 
 def must_switch(account: Optional[Account]) -> bool:
-    """Only root can switch, and only root has rights worth borrowing."""
+    """True if the probe runs as root and the account is another one."""
     return account is not None and account.uid > 0 and current_account().uid == 0
 
 
 def becoming(account: Account) -> Callable[[], None]:
-    """What a forked child calls to be that user for good. The look-ups happen here, before the fork."""
+    """Returns what a forked child calls to become that user for good. The look-ups happen here, before the fork."""
     groups = os.getgrouplist(account.name, account.gid)
 
     def become() -> None:
@@ -67,28 +67,30 @@ def becoming(account: Account) -> Callable[[], None]:
 
 
 def run_as(account: Optional[Account], work: Callable[[], Any], deadline: float = 20) -> Any:
-    """The result of `work`, which must be JSON, done as that user."""
+    """Does the work as that user and returns its result, which must be JSON."""
     if account is None or not must_switch(account):
         return work()
     return _in_child(account, lambda: (work(), []), deadline)[0]
 
 
 def open_as(account: Optional[Account], path: str, follow: bool = True, deadline: float = 20) -> int:
-    """A descriptor for reading a regular file, opened as that user."""
+    """Returns a descriptor for reading a regular file, opened as that user."""
     return open_by(account, lambda: open_regular(path, follow), deadline)
 
 
 def open_by(account: Optional[Account], opener: Callable[[], int], deadline: float = 20) -> int:
-    """The descriptor that `opener` returns when it runs as that user."""
+    """Returns the descriptor that `opener` returns when it runs as that user."""
     if account is None or not must_switch(account):
         return opener()
     return _in_child(account, lambda: (None, [opener()]), deadline)[1][0]
 
 
 def open_regular(path: str, follow: bool = True, folder: Optional[int] = None) -> int:
-    """Looks before it opens, since opening a FIFO or a device has effects; and again after, against a swap."""
+    """Opens a regular file. It is checked before, since opening a FIFO has effects, and after, against a swap."""
     if stat.S_ISREG(os.stat(path, dir_fd=folder, follow_symlinks=follow).st_mode):
-        names = ["O_NONBLOCK", "O_NOCTTY", "O_BINARY"] + ([] if follow else ["O_NOFOLLOW"])
+        names = ["O_NONBLOCK", "O_NOCTTY", "O_BINARY"]
+        if not follow:
+            names.append("O_NOFOLLOW")
         descriptor = os.open(path, os.O_RDONLY | sum(getattr(os, name, 0) for name in names), dir_fd=folder)
         if stat.S_ISREG(os.fstat(descriptor).st_mode):
             return descriptor

@@ -12,7 +12,7 @@ from typing import Any, Dict, Iterator, List, NamedTuple, Pattern, Set, Tuple, c
 Span = Tuple[int, int]
 
 
-class _Shape(NamedTuple):
+class _SecretForm(NamedTuple):
     hints: Tuple[str, ...]  # lower case; text without any of them cannot match
     pattern: str  # the last group that matches is masked
     wraps: bool  # one long word, which a mail program may have cut in two
@@ -22,13 +22,13 @@ class _Shape(NamedTuple):
 _WHOLE_LINES = 0  # for `lines`: it starts where the line does, and finds its own end
 
 
-def _shape(hints: str, pattern: str, wraps: bool = False, lines: int = 2) -> _Shape:
-    return _Shape(tuple(hints.split("|")), pattern, wraps, lines)
+def _shape(hints: str, pattern: str, wraps: bool = False, lines: int = 2) -> _SecretForm:
+    return _SecretForm(tuple(hints.split("|")), pattern, wraps, lines)
 
 
 @functools.lru_cache(maxsize=None)
 def _compiled(pattern: str) -> Pattern[str]:
-    """At first use: compiling them all at import would hold up the first screen."""
+    """Compiles a pattern at its first use: compiling them all at import would hold up the first screen."""
     return re.compile(pattern)
 
 
@@ -144,7 +144,7 @@ _BREAK = rf"(?:{_NEW_LINE}){{1,2}}(?=[^\s>]|>#)(?!{_RECORD_START})"
 
 
 def redact(text: str) -> str:
-    """The text with its secrets starred out. It keeps its lines and its length, also in UTF-8, so offsets hold."""
+    """Returns the text with its secrets starred out. Its lines and its UTF-8 length stay, so offsets hold."""
     if len(text) < _SHORT and "\n" not in text and not _compiled(_ANY_HINT).search(text.lower()):
         return text
     spans = list(_secrets(text, HINTS))
@@ -154,12 +154,12 @@ def redact(text: str) -> str:
 
 
 def starred(text: str) -> str:
-    """All of it masked, but for its line ends."""
+    """Returns the text masked whole, but for its line ends."""
     return "".join(map(_star, text))
 
 
 def is_secret_name(name: str) -> bool:
-    """Whether a setting, an attribute, a variable or an option of this name holds a secret."""
+    """True if a setting, an attribute, a variable or an option of this name holds a secret."""
     return bool(_compiled(_NAME_HINTS).search(name.casefold()) and _compiled(_SECRET_NAME).search(name))
 
 
@@ -199,7 +199,7 @@ def _redact_argument(argument: Any) -> Any:
 
 
 def _announces_secret(before: object, item: object, count: int) -> bool:
-    """An option in an argument list, or the name in a pair of name and value."""
+    """True if `before` is an option, or the name in a pair, that makes `item` a secret."""
     if not isinstance(before, str) or not isinstance(item, str) or item.startswith("-"):
         return False
     if before in ("-u", "--user"):
@@ -207,7 +207,7 @@ def _announces_secret(before: object, item: object, count: int) -> bool:
     return (before.startswith("-") or (count == 2 and before.isidentifier())) and is_secret_name(before)
 
 
-def _secrets(text: str, hints: Dict[str, List[_Shape]]) -> Iterator[Span]:
+def _secrets(text: str, hints: Dict[str, List[_SecretForm]]) -> Iterator[Span]:
     """Patterns are slow, so each is tried only on the lines that hold one of its hints."""
     lower = text.encode("ascii", "replace").decode().lower()  # as long as the text, which `text.lower()` may not be
     tried: Set[Tuple[int, int]] = set()
@@ -228,7 +228,7 @@ def _secrets(text: str, hints: Dict[str, List[_Shape]]) -> Iterator[Span]:
             at = lower.find(hint, go_on_at)
 
 
-def _spans(shape: _Shape, text: str, line: int, hint: int) -> List[Span]:
+def _spans(shape: _SecretForm, text: str, line: int, hint: int) -> List[Span]:
     pattern = _compiled(shape.pattern)
     if shape.lines == _WHOLE_LINES:
         matches = [pattern.match(text, line)]
@@ -277,7 +277,13 @@ def _mask(text: str, spans: List[Span]) -> str:
 
 
 def _star(char: str) -> str:
-    """A mark as long in UTF-8 as the character that it hides."""
+    """Returns a mark as long in UTF-8 as the character that it hides."""
     if char in "\r\n":
         return char
-    return "*" if char < "\x80" or "\udc80" <= char <= "\udcff" else "·•𝄇"[(char > "\u07ff") + (char > "\uffff")]
+    if char < "\x80" or "\udc80" <= char <= "\udcff":  # the second kind stands for one byte that is not UTF-8
+        return "*"
+    if char <= "\u07ff":
+        return "·"
+    if char <= "\uffff":
+        return "•"
+    return "𝄇"

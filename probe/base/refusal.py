@@ -16,9 +16,12 @@ def explain(error: BaseException) -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, OSError):
-        where = f"{error.filename}: " if error.filename else ""
-        cure = "Run as root, or with --sudo." if isinstance(error, PermissionError) else ""
-        return Refusal(f"{where}{error.strerror or error}", cure)
+        why = str(error.strerror or error)
+        if error.filename:
+            why = f"{error.filename}: {why}"
+        if isinstance(error, PermissionError):
+            return Refusal(why, "Run as root, or with --sudo.")
+        return Refusal(why)
     last = error.__traceback__
     while last and last.tb_next:
         last = last.tb_next

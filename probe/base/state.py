@@ -32,7 +32,7 @@ def state_folder() -> str:
 
 
 def usual_folders() -> List[str]:
-    """The second is for an account with no home, as cron jobs often are, and for a full disk."""
+    """Returns the state folder, and a spare one for a full disk or an account with no home."""
     if sys.platform == "win32":
         return []
     return [state_folder(), f"/tmp/condortop-{os.geteuid()}"]
@@ -72,13 +72,13 @@ class SharedFile:
             self._entries = edit(self._entries) if saved is None else saved
 
     def _on_disk(self, work: Callable[[], Optional[T]]) -> Optional[T]:
-        """None if it takes too long: a home folder on a dead mount must not hold up every question."""
+        """Returns the work's result, or None if it is slow: a home on a dead mount must not hold up every question."""
         results: List[Optional[T]] = []
         self._disk.run(lambda: results.append(work()), DISK_SECONDS)
         return results[0] if results else None
 
     def _load(self) -> Entries:
-        """From the file that was written last."""
+        """Returns the entries of the file that was written last."""
         newest, content = -1, b""
         for folder in filter(_is_ours, self._folders()):
             path = os.path.join(folder, self._name)
@@ -93,7 +93,9 @@ class SharedFile:
     def _parse(self, content: bytes) -> Entries:
         try:
             stored = json.loads(content.decode())
-            return dict(stored["entries"]) if stored["version"] == self._version else {}
+            if stored["version"] != self._version:
+                return {}
+            return dict(stored["entries"])
         except (ValueError, KeyError, TypeError, RecursionError):
             return {}
 
@@ -116,7 +118,7 @@ class SharedFile:
 
 
 def _is_ours(folder: str) -> bool:
-    """Whether only this user can put files there. Anyone could have made a folder of that name in /tmp, or a link."""
+    """True if only this user can put files there. Anyone could have made a folder or link of that name in /tmp."""
     try:
         name, status = os.lstat(folder), os.stat(folder)
     except OSError:

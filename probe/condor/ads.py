@@ -17,12 +17,12 @@ _NAMED = {b"a": b"\a", b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t":
 
 
 def lines_of(output: str, width: int) -> List[str]:
-    """Lines of another width are the tool's own remarks."""
+    """Returns the lines with that many fields. The others are the tool's own remarks."""
     return [line for line in output.replace("\r\n", "\n").split("\n") if line.count("\t") == width - 1 and line]
 
 
 def read_rows(output: str, width: int) -> List[Row]:
-    """From `-af:tV`: tabs between literals, which escape their own tabs and newlines.
+    """Reads `-af:tV`, which puts tabs between literals that escape their own tabs and newlines.
 
     Undefined, error, lists and nested ads all read as None.
     """
@@ -53,12 +53,12 @@ def as_ads(columns: Sequence[str], rows: Iterable[Row]) -> List[Ad]:
 
 
 def read_whole_ad(text: str) -> WholeAd:
-    """From `-long`, a history file, `.job.ad` or `.machine.ad`."""
+    """Reads `-long`, a history file, `.job.ad` or `.machine.ad`."""
     return _ASSIGNMENT.findall(text)
 
 
 def read_values(text: str, names: Sequence[str]) -> Ad:
-    """Those attributes of a whole ad that are plain values, spelled as in `names`."""
+    """Returns those attributes of a whole ad that are plain values, spelled as in `names`."""
     spellings = {name.lower(): name for name in names}
     found: WholeAd = re.findall(r"(?i)\n(%s) = ([^\r\n]*)" % "|".join(names), "\n" + text)
     values = {spellings.get(name.lower(), name): literal(value) for name, value in found}
@@ -75,27 +75,29 @@ def literal(field: str) -> Any:
         )
     if field in ("true", "false"):
         return field == "true"
-    if field[:1] and field[0] in "-0123456789":
+    if 0 < len(field) <= 40 and field[0] in "-0123456789":
         for number in (int, float):
             try:
-                return number(field) if len(field) <= 40 else None
+                return number(field)
             except ValueError:
                 continue
     return None
 
 
 def _unescape(code: bytes) -> bytes:
-    return bytes([int(code, 8)]) if code[:1] in b"01234567" else _NAMED.get(code, code)
+    if code[:1] in b"01234567":
+        return bytes([int(code, 8)])
+    return _NAMED.get(code, code)
 
 
 def quote(text: str) -> str:
-    """As a ClassAd string literal."""
+    """Returns the text as a ClassAd string literal."""
     escaped = re.sub(rb'[^ -~]|["\\]', lambda match: b"\\%03o" % ord(match.group()), text.encode("utf-8", "replace"))
     return '"%s"' % escaped.decode()
 
 
 def all_of(*tests: Optional[str]) -> Optional[str]:
-    """None if there is nothing to test."""
+    """Returns the tests joined by &&, or None if there is nothing to test."""
     return " && ".join(f"({test})" for test in tests if test) or None
 
 

@@ -14,7 +14,7 @@ def split_hosts(collector_host: Optional[str]) -> List[str]:
 
 
 def collectors_to_try(installation: Installation) -> List[str]:
-    """The one that answered last, then the others as they are listed. Empty unless there are several."""
+    """Returns the collector that answered last and then the others, or nothing unless there are several."""
     hosts = split_hosts(installation.settings.get("COLLECTOR_HOST"))
     if len(hosts) < 2:
         return []

@@ -5,7 +5,7 @@ from typing import Dict, List
 
 from ..base.redaction import redact
 from .ads import LONGEST_TEXT, Ad
-from .secret_settings import Setting, mask_settings
+from .secret_settings import SettingText, mask_settings
 
 _SETTING = re.compile(r"([A-Za-z_][\w.]*) (=|@=) ?(.*)")
 _SUMMARY = re.compile(
@@ -17,7 +17,7 @@ _NOTE = re.compile(r" # (at|raw|expanded|default|use_count): ?(.*)")
 
 
 def read_settings(text: str) -> List[Ad]:
-    """With secrets masked. `Value` and `Written` are pairs of the name and the text, as recordings hold them."""
+    """Reads `-dump -verbose` and masks its secrets. `Value` and `Written` are each a pair of name and text."""
     ads = [
         _as_ad(parts["name"], parts.get("expanded", parts["written"]), parts["written"], parts["at"])
         for parts in _records(text)
@@ -26,7 +26,7 @@ def read_settings(text: str) -> List[Ad]:
 
 
 def read_summary(text: str) -> List[Ad]:
-    """The same from `-summary`, which names each file once and expands nothing."""
+    """Returns the same ads as `read_settings` from `-summary`, which names each file once and expands nothing."""
     settings: List[Ad] = []
     where = ""
     for found in _SUMMARY.finditer(text.replace("\r\n", "\n")):
@@ -38,12 +38,14 @@ def read_summary(text: str) -> List[Ad]:
 
 
 def masked_summary(text: str) -> str:
-    """What `-summary` printed, with its secret settings masked in place."""
+    """Returns what `-summary` printed, with its secret settings masked in place."""
     text = text.replace("\r\n", "\n")
     found = [each for each in _SUMMARY.finditer(text) if each.group("name")]
     spans = [each.span("line" if each.group("lines") is None else "lines") for each in found]
     written = [text[start:end] for start, end in spans]
-    settings = mask_settings([Setting(each.group("name"), written[at], written[at]) for at, each in enumerate(found)])
+    settings = mask_settings(
+        [SettingText(each.group("name"), written[at], written[at]) for at, each in enumerate(found)]
+    )
     parts: List[str] = []
     done = 0
     for at, (start, end) in enumerate(spans):
@@ -54,7 +56,9 @@ def masked_summary(text: str) -> str:
 
 def masked_ads(ads: List[Ad]) -> List[Ad]:
     """Masks before it cuts long values, while they can still be compared with their parts."""
-    settings = [Setting(ad["Name"], ad["Written"][1], ad["Value"][1], str(ad.get("Where"))[:1] == "<") for ad in ads]
+    settings = [
+        SettingText(ad["Name"], ad["Written"][1], ad["Value"][1], str(ad.get("Where"))[:1] == "<") for ad in ads
+    ]
     return [
         dict(ads[at], Value=[name, redact(value)[:LONGEST_TEXT]], Written=[name, redact(written)[:LONGEST_TEXT]])
         for at, (name, written, value, _) in enumerate(mask_settings(settings))
@@ -90,7 +94,7 @@ def _records(text: str) -> List[Dict[str, str]]:
 
 
 def _start_of_setting(lines: List[str]) -> int:
-    """The last line, unless that closes a value of several lines: `NAME @=end`, then the value, then `@end`."""
+    """Returns the index of the last setting. A value of several lines runs from `NAME @=end` to `@end`."""
     if lines and lines[-1].startswith("@"):
         opening = " @=" + lines[-1][1:]
         starts = [at for at, line in enumerate(lines) if line.endswith(opening) and _SETTING.fullmatch(line)]

@@ -21,7 +21,7 @@ class ListedDaemon(NamedTuple):
     stands_by: bool  # it runs on whichever machine of a high-availability set is active
 
     def key(self, ending: str) -> str:
-        """Its setting for `LOG` or `ADDRESS_FILE`. With a local name, it does not inherit the subsystem's."""
+        """Returns the name of its `LOG` or `ADDRESS_FILE` setting. A local name does not inherit the subsystem's."""
         prefix = self.local_name.upper() + "." if self.local_name else ""
         return f"{prefix}{self.subsystem}_{ending}"
 
@@ -52,12 +52,12 @@ def listed_daemons(settings: Dict[str, str]) -> Dict[str, ListedDaemon]:
 
 
 def default_log_name(daemon: str) -> str:
-    """JobRouterLog for JOB_ROUTER."""
+    """Returns JobRouterLog for JOB_ROUTER."""
     return "".join(word.capitalize() for word in daemon.split("_")) + "Log"
 
 
 def default_logs(settings: Dict[str, str]) -> Dict[str, str]:
-    """The settings that daemons with a local name imply by leaving their log's unset."""
+    """Returns the default log setting of each daemon with a local name that sets none."""
     named = (each for each in listed_daemons(settings).values() if each.local_name)
     unset = [each for each in named if not settings.get(each.key("LOG"))]
     return {each.key("LOG"): os.path.join(settings["LOG"], default_log_name(each.local_name or "")) for each in unset}

@@ -13,11 +13,12 @@ DEADLINE = 30
 def fetch_log(
     installation: Installation, master: str, log: str, pool: Optional[str], on_output: Callable[[bytes], None]
 ) -> Result:
-    command = ["condor_fetchlog", *(["-pool", pool] if pool else []), master, log]
+    where = ["-pool", pool] if pool else []
+    command = ["condor_fetchlog", *where, master, log]
     daemon = listed_daemon(installation, "MASTER", master, pool)
     return run_bounded(daemon, DEADLINE, lambda: installation.run(command, DEADLINE, on_output))
 
 
 def lacks_log(result: Result) -> bool:
-    """Whether the master has answered that it has no such log."""
+    """True if the master has answered that it has no such log."""
     return "unable to access it" in result.why or "no log file by that name" in result.why

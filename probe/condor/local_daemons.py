@@ -15,13 +15,15 @@ _SOCKET = re.compile(r"[?&]sock=([^&>]+)")
 
 
 def find_address(installation: Installation, daemon: str) -> Optional[str]:
-    """Never through the collector, whose silence would then be blamed on this daemon."""
+    """Returns the daemon's address without asking the collector, whose silence would be blamed on this daemon."""
     address = installation.address(daemon)
     if address:
         return address
     master = installation.address("MASTER") or ""
     if daemon == "SHARED_PORT":
-        return re.sub(r"sock=[^&>]+", "sock=self", master) if "sock=" in master else None
+        if "sock=" not in master:
+            return None
+        return re.sub(r"sock=[^&>]+", "sock=self", master)
     try:
         log = installation.read_end(installation.log_of(daemon), 1 << 20).decode(errors="replace")
     except (OSError, Refusal):
@@ -33,7 +35,9 @@ def find_address(installation: Installation, daemon: str) -> Optional[str]:
     if local_name and "-local-name" in installation.settings.get(daemon + "_ARGS", "") and "sock=" in master:
         return re.sub(r"sock=[^&>]+", "sock=" + local_name.lower(), master)
     # Behind a shared port, a master names its children's sockets after its own.
-    return master.replace("sock=master_", f"sock={daemon.lower()}_") if "sock=master_" in master else None
+    if "sock=master_" in master:
+        return master.replace("sock=master_", f"sock={daemon.lower()}_")
+    return None
 
 
 def local_daemon(installation: Installation, name: str) -> Daemon:
@@ -49,7 +53,7 @@ def daemon_at(address: str) -> Daemon:
 
 
 def is_this_machine(installation: Installation, collector: str) -> bool:
-    """Whether an entry of COLLECTOR_HOST names it."""
+    """True if that entry of COLLECTOR_HOST names this machine."""
     host = re.split(r"[:?]", collector)[0].lower()
     return host in (installation.settings.get(name, "").lower() for name in ("FULL_HOSTNAME", "HOSTNAME", "IP_ADDRESS"))
 
@@ -72,7 +76,7 @@ class _Backlog:
 
 
 def _waiting_at(address: str) -> int:
-    """At the daemon's own socket, or else at its port, which may be a silent shared port's."""
+    """Counts the connections that wait at the daemon's socket, or else at its port, which may be a shared one."""
     socket, port = _SOCKET.search(address), _PORT.search(address)
     waiting = _waiting_at_socket(socket.group(1)) if socket else 0
     if port and not waiting:
@@ -92,7 +96,7 @@ def _waiting_at_port(port: int) -> int:
 
 
 def _rows(table: str, holding: bytes) -> Iterator[List[bytes]]:
-    """Nothing where there is no /proc, so that no question is withheld there."""
+    """Yields the table's rows that hold those bytes. Without /proc there are none, and no question is withheld."""
     with contextlib.suppress(OSError), open(f"{NET}/{table}", "rb") as file:
         for line in file:
             fields = line.split() if holding in line else []

@@ -90,7 +90,7 @@ class Answer(NamedTuple):
     result: Result
 
     def rows(self) -> List[Row]:
-        """In the order of the query's columns."""
+        """Returns each ad's values in the order of the query's columns."""
         columns = self.query.columns
         rows = read_rows(self.result.out, len(columns))
         for at, column in enumerate(columns):
@@ -101,7 +101,7 @@ class Answer(NamedTuple):
         return rows
 
     def ads(self) -> List[Ad]:
-        """By the columns' names, spelled as they were asked for."""
+        """Returns each ad's values by the columns' names, spelled as they were asked for."""
         if self.query.source == CONFIG:
             wanted = re.compile("|".join(self.query.columns), re.IGNORECASE)  # the tool misreads a `$` in a pattern
             return [setting for setting in read_settings(self.result.out) if wanted.search(setting["Name"])]
@@ -110,7 +110,7 @@ class Answer(NamedTuple):
         return as_ads(self.query.columns, self.rows())
 
     def whole_ads(self) -> List[WholeAd]:
-        """For a query without columns."""
+        """Returns the ads as written, for a query without columns."""
         ads = map(read_whole_ad, self.result.out.replace("\r\n", "\n").split("\n\n"))
         return [ad for ad in ads if ad]
 
@@ -118,7 +118,7 @@ class Answer(NamedTuple):
 def ask(installation: Installation, query: Query, deadline: float = DEADLINE) -> Answer:
     """Raises NoAnswer if the daemon failed, and any other Refusal if the question or this machine is at fault."""
     query = _by_address_file(installation, query)
-    collectors = collectors_to_try(installation) if _needs_collector(query) and not query.pool else []
+    collectors = _collectors_for(installation, query)
     if not collectors:
         return _ask(installation, query, deadline)
     if query.source != COLLECTOR:  # a failure is far more likely the named daemon's
@@ -141,8 +141,12 @@ def _by_address_file(installation: Installation, query: Query) -> Query:
     return query
 
 
-def _needs_collector(query: Query) -> bool:
-    return query.source == COLLECTOR or bool(query.name)
+def _collectors_for(installation: Installation, query: Query) -> List[str]:
+    """Returns the collectors to choose from, or nothing if the query names its pool or needs no collector."""
+    needs_collector = query.source == COLLECTOR or bool(query.name)
+    if query.pool or not needs_collector:
+        return []
+    return collectors_to_try(installation)
 
 
 def _ask(installation: Installation, query: Query, deadline: float) -> Answer:
@@ -158,7 +162,7 @@ def _ask(installation: Installation, query: Query, deadline: float) -> Answer:
 
 
 def greet(installation: Installation, daemon: Daemon, address: str, deadline: float) -> Result:
-    """The cheapest question that a daemon's main loop must answer itself. The output names its subsystem.
+    """Asks the cheapest question that a daemon's main loop must answer itself. The output names its subsystem.
 
     Unlike condor_ping, this tool has a timeout, after which the shared port lets go of an unanswered connection.
     """
@@ -167,12 +171,14 @@ def greet(installation: Installation, daemon: Daemon, address: str, deadline: fl
 
 
 def _addressee(installation: Installation, query: Query) -> Optional[Daemon]:
-    """The daemon that must answer. None if there is none, or if nothing but an answer can show that it lives."""
+    """Returns the daemon that must answer, or None if there is none or only an answer can show that it lives."""
     if query.source == STARTD:
         return daemon_at(str(query.address))
     if query.source == COLLECTOR:
         is_local = not query.pool or is_this_machine(installation, query.pool)
-        return local_daemon(installation, "COLLECTOR") if is_local and installation.runs("COLLECTOR") else None
+        if is_local and installation.runs("COLLECTOR"):
+            return local_daemon(installation, "COLLECTOR")
+        return None
     if query.source in (CONFIG, CHANGED_CONFIG):
         subsystem = (query.kind or "master").upper()
     elif query.source in (PRIORITIES, LIMITS):
@@ -194,13 +200,15 @@ def listed_daemon(installation: Installation, subsystem: str, name: str, pool: O
 
     def sign() -> str:
         heard = _last_heard(installation, subsystem, pool)
-        return str(heard.get(name) if name else max(heard.values(), default=None))
+        if name:
+            return str(heard.get(name))
+        return str(max(heard.values(), default=None))
 
     return Daemon(f"{subsystem} {name}", sign, lag=_AD_SECONDS)
 
 
 def _last_heard(installation: Installation, subsystem: str, pool: Optional[str]) -> Dict[str, int]:
-    """By daemon's name. One query serves for all the silent daemons of a kind, such as those of a rack that is down."""
+    """Returns when the collector last heard of each daemon, by name. One query serves all of a kind."""
     known = _heard.get((installation, subsystem, pool))
     if known and time.monotonic() - known[0] < _HEARD_SECONDS:
         return known[1]
@@ -215,7 +223,7 @@ def _last_heard(installation: Installation, subsystem: str, pool: Optional[str])
 
 
 def evaluate(installation: Installation, ads: Sequence[str], columns: Sequence[str]) -> List[Row]:
-    """Of ads that are given in the new syntax, with HTCondor's own code and no daemon."""
+    """Evaluates the columns in ads of the new syntax, with HTCondor's own code and no daemon."""
     if not ads:
         return []
     command = ["condor_status", "-ads:new", "-", "-sort", "no", *_projection(columns)]
@@ -226,14 +234,14 @@ def evaluate(installation: Installation, ads: Sequence[str], columns: Sequence[s
 
 
 def can_stream_jobs(installation: Installation) -> bool:
-    """Whether its condor_q is known to print each ad on one line as it comes."""
+    """True if its condor_q is known to print each ad on one line as it comes."""
     return _release(installation) >= (23,)
 
 
 def stream_jobs(installation: Installation, query: Query, on_output: Callable[[bytes], None]) -> None:
     """Passes on the query's `attributes` of each job as they come, in any pieces. Raises as `ask` does."""
     query = _by_address_file(installation, query)
-    collectors = collectors_to_try(installation) if query.name and not query.pool else []
+    collectors = _collectors_for(installation, query)
     if collectors:
         query = query._replace(pool=collectors[0])
     command = [*_command(query, _release(installation)), "-stream-results"]
@@ -250,17 +258,17 @@ def stream_jobs(installation: Installation, query: Query, on_output: Callable[[b
 
 
 def has_factories(installation: Installation) -> bool:
-    """Whether its tools know of late materialization."""
+    """True if its tools know of late materialization."""
     return _release(installation) >= (8, 7)
 
 
 def has_startd_ads(installation: Installation) -> bool:
-    """Whether a startd has an ad of its own that may say what is broken."""
+    """True if a startd has an ad of its own that may say what is broken."""
     return _release(installation) >= (24, 3)
 
 
 def _release(installation: Installation) -> Tuple[int, ...]:
-    """One that is not known is taken for new."""
+    """Returns HTCondor's version as numbers. An unknown version is taken to be new."""
     return tuple(map(int, re.findall(r"[0-9]+", installation.version or "999")))
 
 
@@ -277,7 +285,9 @@ def _command(query: Query, release: Tuple[int, ...]) -> List[str]:
     elif query.source == STARTD:
         if not is_address(query.address or ""):
             raise Refusal(f"{query.address} is no daemon's address")
-        command = ["condor_status", "-direct", str(query.address), *(["-startd"] if query.kind == "StartD" else [])]
+        command = ["condor_status", "-direct", str(query.address)]
+        if query.kind == "StartD":
+            command.append("-startd")
     elif query.source == QUEUE:
         everyone = ["-allusers"] if release >= (8, 5) else []  # an older condor_q shows all, and refuses the option
         command = ["condor_q", *where, *everyone]
@@ -302,7 +312,8 @@ def _command(query: Query, release: Tuple[int, ...]) -> List[str]:
             raise Refusal(f"{query.job} is not a job id")
         if constraint:  # the tools would take the id and the constraint as alternatives
             cluster, _, proc = query.job.partition(".")
-            constraint = all_of(f"ClusterId == {int(cluster)}", proc and f"ProcId == {int(proc)}", constraint)
+            is_proc = f"ProcId == {int(proc)}" if proc else None
+            constraint = all_of(f"ClusterId == {int(cluster)}", is_proc, constraint)
         else:
             command.append(query.job)
     if constraint:
@@ -360,12 +371,12 @@ _COMPUTED: Dict[str, Tuple[str, Callable[[Any], Any]]] = {
 
 
 def is_plain_name(name: str) -> bool:
-    """Whether a name from an ad is safe as a tool's argument."""
+    """True if a name from an ad is safe as a tool's argument."""
     return bool(re.fullmatch(r"\w[\w.@:-]{0,254}", name, re.ASCII))
 
 
 def columns_with(own: Sequence[str], asked: Sequence[str]) -> List[str]:
-    """What the probe needs for its own bookkeeping, and then what the reader asks for."""
+    """Returns the columns that the probe needs itself, and then those that the reader asks for."""
     return [*own, *(column for column in asked if column not in own)]
 
 
@@ -390,6 +401,6 @@ def patience(seconds: float, on_late: Callable[[], None]) -> Generator[None, Non
 
 
 def chunks(rows: List[T], size: int) -> Iterator[List[T]]:
-    """Messages stay small, so that the screen can take a key between any two."""
+    """Splits the rows into small messages, so that the screen can take a key between any two."""
     for start in range(0, len(rows), size):
         yield rows[start : start + size]

@@ -10,13 +10,13 @@ _NAME_OPTION = re.compile(r"(?:^|[\s'\"])-n\w*[\s'\"]+([^\s'\"]+)")
 
 
 def local_schedds(installation: Installation) -> List[str]:
-    """Their names as in GlobalJobId. The one without a local name comes first."""
+    """Returns their names as in GlobalJobId. The one without a local name comes first."""
     names = [_name_of(installation, daemon) for daemon in installation.runs("SCHEDD")]
     return sorted(set(names), key=names.index)
 
 
 def schedd_name(installation: Installation, daemon: Optional[str]) -> Optional[str]:
-    """The name of the schedd that DAEMON_LIST calls `daemon`, or None if that is no schedd."""
+    """Returns the name of the schedd that DAEMON_LIST calls `daemon`, or None if that is no schedd."""
     listed = installation.daemons.get(daemon or "")
     if listed is None or listed.subsystem != "SCHEDD":
         return None
@@ -24,12 +24,12 @@ def schedd_name(installation: Installation, daemon: Optional[str]) -> Optional[s
 
 
 def first_schedd(installations: Sequence[Installation]) -> Optional[str]:
-    """Of a machine with several masters, whose main one comes first."""
+    """Returns the name of the machine's first schedd. Of several masters, the main one comes first."""
     return next((name for each in installations for name in local_schedds(each)), None)
 
 
 def schedd_writing(installation: Installation, log: str) -> Optional[str]:
-    """The name of the schedd whose SchedLog has that path."""
+    """Returns the name of the schedd whose SchedLog has that path."""
     writers = (daemon for daemon in installation.runs("SCHEDD") if installation.log_of(daemon.name).strip() == log)
     return next((_name_of(installation, daemon) for daemon in writers), None)
 
@@ -51,7 +51,9 @@ def _name_of(installation: Installation, daemon: ListedDaemon) -> str:
     given = _given_name(installation, daemon)
     if not given:
         is_personal = installation.master is not None and not is_site_account(installation.owner.uid)
-        return f"{installation.owner.name}@{host}" if is_personal else host
+        if is_personal:
+            return f"{installation.owner.name}@{host}"
+        return host
     if "@" in given:
         return given
     if given.lower() in (host.lower(), host.lower().partition(".")[0]):
@@ -60,7 +62,7 @@ def _name_of(installation: Installation, daemon: ListedDaemon) -> str:
 
 
 def _given_name(installation: Installation, daemon: ListedDaemon) -> str:
-    """An argument comes before the settings, and of those the most specific counts."""
+    """Returns the configured name. An argument counts before the settings, and of those the most specific."""
     settings = installation.settings
     option = _NAME_OPTION.search(settings.get(daemon.name + "_ARGS", ""))
     if option:

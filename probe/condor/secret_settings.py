@@ -11,16 +11,16 @@ _NAME = re.compile(r"[A-Za-z_][\w.]*")
 _REFERENCE = re.compile(r"\$\(([\w.]+)\)")
 
 
-class Setting(NamedTuple):
+class SettingText(NamedTuple):
     name: str
     written: str
     value: str  # expanded
     is_default: bool = False
 
 
-def mask_settings(settings: Sequence[Setting]) -> List[Setting]:
+def mask_settings(settings: Sequence[SettingText]) -> List[SettingText]:
     """A secret setting is masked whole. In another's value, only what has come from a secret one is masked."""
-    named: Dict[str, List[Setting]] = {}
+    named: Dict[str, List[SettingText]] = {}
     for setting in settings:
         named.setdefault(_bare(setting.name), []).append(setting)
     secret = _secret_ones(settings, named)
@@ -33,7 +33,7 @@ def mask_settings(settings: Sequence[Setting]) -> List[Setting]:
 
 
 def _bare(name: str) -> str:
-    """Without a subsystem or a local name, since $(X) is STARTD.X to a startd."""
+    """Returns the name without a subsystem or a local name, since $(X) is STARTD.X to a startd."""
     return name.rpartition(".")[2].upper()
 
 
@@ -42,10 +42,10 @@ def _names_used(written: str) -> Iterator[str]:
         yield from map(_bare, _NAME.findall(arguments.partition(":")[0]))
 
 
-def _secret_ones(settings: Sequence[Setting], named: Dict[str, List[Setting]]) -> Set[Setting]:
-    """Those whose names say so, and those of which one is wholly made, as in DB_PASSWORD = $(OURS)."""
+def _secret_ones(settings: Sequence[SettingText], named: Dict[str, List[SettingText]]) -> Set[SettingText]:
+    """Returns the settings with a secret's name, and those that such a one is made of: DB_PASSWORD = $(OURS)."""
     waiting = [each for each in settings if is_secret_name(each.name.upper()) and can_be_secret(each.value)]
-    secret: Set[Setting] = set()
+    secret: Set[SettingText] = set()
     while waiting:
         setting = waiting.pop()
         if setting in secret or not setting.written:
@@ -57,9 +57,11 @@ def _secret_ones(settings: Sequence[Setting], named: Dict[str, List[Setting]]) -
     return secret
 
 
-def _tainted_ones(settings: Sequence[Setting], named: Dict[str, List[Setting]], secret: Set[Setting]) -> Set[Setting]:
-    """The secret ones and all that use them, through any number of others."""
-    users: Dict[str, List[Setting]] = {}
+def _tainted_ones(
+    settings: Sequence[SettingText], named: Dict[str, List[SettingText]], secret: Set[SettingText]
+) -> Set[SettingText]:
+    """Returns the secret settings and all that use them, through any number of others."""
+    users: Dict[str, List[SettingText]] = {}
     for setting in settings:
         for name in _names_used(setting.written):
             users.setdefault(name, []).append(setting)
@@ -67,7 +69,7 @@ def _tainted_ones(settings: Sequence[Setting], named: Dict[str, List[Setting]], 
     for name in users:
         if name not in named and is_secret_name(name):  # it comes from the environment, or has a default
             waiting += users[name]
-    tainted: Set[Setting] = set()
+    tainted: Set[SettingText] = set()
     while waiting:
         setting = waiting.pop()
         if setting not in tainted:
@@ -77,7 +79,10 @@ def _tainted_ones(settings: Sequence[Setting], named: Dict[str, List[Setting]], 
 
 
 def _masked_value(
-    setting: Setting, named: Dict[str, List[Setting]], tainted: Set[Setting], masked: Dict[Setting, Setting]
+    setting: SettingText,
+    named: Dict[str, List[SettingText]],
+    tainted: Set[SettingText],
+    masked: Dict[SettingText, SettingText],
 ) -> str:
     """Expands it anew from masked parts, if expanding the real ones gives what HTCondor gave."""
     if setting.value == setting.written:  # nothing has been expanded
@@ -86,7 +91,7 @@ def _masked_value(
     shown = list(real)
     for at in range(1, len(real), 2):
         fitting = [each for each in named.get(_bare(real[at]), ()) if each.value in setting.value]
-        part = max(fitting, key=lambda each: (each in tainted, len(each.value)), default=Setting("", "", ""))
+        part = max(fitting, key=lambda each: (each in tainted, len(each.value)), default=SettingText("", "", ""))
         real[at] = shown[at] = part.value
         if part in tainted:
             shown[at] = masked[part].value if part in masked else starred(part.value)
@@ -95,7 +100,7 @@ def _masked_value(
     return _between_literals(setting)
 
 
-def _between_literals(setting: Setting) -> str:
+def _between_literals(setting: SettingText) -> str:
     """Keeps only what stands before the first macro and after the last."""
     before, after = setting.written.partition("$")[0], setting.written.rpartition(")")[2]
     start = len(before) if setting.value.startswith(before) else 0

@@ -44,7 +44,7 @@ def run(
     on_output: Optional[Callable[[bytes], None]] = None,
     given: Optional[bytes] = None,
 ) -> Result:
-    """`given` is its input. With `on_output`, the output goes there as it comes, in any pieces, and is not kept."""
+    """Runs a tool with `given` as its input. `on_output` gets the output as it comes, and it is then not kept."""
     began = time.monotonic()
     process = _start(argv, env, account, subprocess.DEVNULL if given is None else subprocess.PIPE)
     assert process.stdout and process.stderr
@@ -76,7 +76,7 @@ def run(
 
 
 def kill_all() -> None:
-    """For the probe's last moment: no tool starts after it."""
+    """Kills all running tools as the probe ends. No tool starts after this."""
     _starting.acquire(timeout=2)
     for process in list(_running):
         _kill(process)

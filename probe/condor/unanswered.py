@@ -20,7 +20,7 @@ from .tools import Result
 VERSION = 1
 MOST_UNANSWERED = 2
 PROMPT_RETRIES = 3  # signs of life that each earn a question at once
-FIRST_PAUSE, LONGEST_PAUSE = 60, 900  # after those: the daemon moves, and still does not answer
+FIRST_PAUSE, LONGEST_PAUSE = 60, 900  # between later retries, while the daemon moves and does not answer
 LAGGING_PAUSE = 60
 LATE = 1.0  # seconds after which a question is written down, so that it counts even if this process ends
 SILENCE = 3.0  # a tool that fails sooner was refused, and has left nothing open
@@ -43,15 +43,15 @@ class Silence(NamedTuple):
     """The questions that one daemon has not answered. Times are Unix times."""
 
     questions: int
-    retries: int  # of those, how many a sign of life has earned
+    retries: int  # how many of the questions a sign of life has earned
     first: float
     last: float
     open_until: float  # the last one may still be answered
-    mark: Optional[str]  # from before the last one, so that no recovery can fall between the two
+    mark: Optional[str]  # taken before the last question, so that no recovery can fall between the two
 
 
 def run_bounded(daemon: Optional[Daemon], deadline: float, run: Callable[[], Result]) -> Result:
-    """The result of `run`, which asks the daemon. A question that is withheld reads as one that timed out."""
+    """Returns the result of `run`, which asks the daemon. A question that is withheld reads as one that timed out."""
     if daemon is None:
         return run()
     silence = silence_of(daemon.key)
@@ -101,7 +101,7 @@ def one_at_a_time(key: str, patience: float) -> Generator[None, None, None]:
 
 
 def _run_first(key: str, deadline: float, run: Callable[[], Result]) -> Result:
-    """A prompt answer costs no write."""
+    """Asks a daemon that is not known to be silent. The question is written down only if its answer is late."""
     began = time.time()
 
     def counted(before: Optional[Silence]) -> Silence:
@@ -123,7 +123,7 @@ def _run_first(key: str, deadline: float, run: Callable[[], Result]) -> Result:
 
 
 def _take_turn(daemon: Daemon, mark: str, deadline: float) -> bool:
-    """Whether a question may be put now. If so it has been counted, and no other probe gets the same turn."""
+    """True if a question may be put now. If so it has been counted, and no other probe gets the same turn."""
     if _with_question(silence_of(daemon.key), daemon, mark, deadline) is None:
         return False
     turns: List[Optional[Silence]] = []
@@ -137,7 +137,7 @@ def _take_turn(daemon: Daemon, mark: str, deadline: float) -> bool:
 
 
 def _with_question(silence: Optional[Silence], daemon: Daemon, mark: str, deadline: float) -> Optional[Silence]:
-    """The silence with one more question in it, or None if that one must be withheld."""
+    """Returns the silence with one more question in it, or None if that one must be withheld."""
     now = time.time()
     silence = silence or Silence(0, 0, now, now, 0, None)
     waited = abs(now - silence.last)  # the clock may have been set back
@@ -196,7 +196,7 @@ def _newest(silences: Dict[str, Optional[Silence]]) -> Entries:
 
 
 def _parsed(entry: Any) -> Optional[Silence]:
-    """None for an entry that is damaged or old. Nobody tells us of a silent daemon that has gone."""
+    """Returns None for a damaged entry, and for an old one: nothing tells that a silent daemon has gone for good."""
     try:
         questions, retries, first, last, open_until, mark = (entry[name] for name in Silence._fields)
         silence = Silence(int(questions), int(retries), float(first), float(last), float(open_until), mark)

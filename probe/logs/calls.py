@@ -8,7 +8,7 @@ from . import history
 from .fetch import Fetched
 from .files import close_all, find
 from .paging import read_page
-from .watch import Watch
+from .watch import LogWatcher
 
 if TYPE_CHECKING:
     from ...sources.remote.logs import CopyPageArgs, FetchArgs, FetchedLog, LogPage, LogsWatchArgs, PageArgs
@@ -19,8 +19,8 @@ _FLOOD = 8 << 10
 
 
 def watch(context: Context, request: "Request[LogsWatchArgs]") -> None:
-    """`resume` maps a log's name to the place that an earlier connection had reached."""
-    watcher = Watch(context.installations, lambda data: context.publish("logs", data), request.args.get("resume"))
+    """Starts to follow all logs. `resume` maps a log's name to the place that an earlier connection had reached."""
+    watcher = LogWatcher(context.installations, lambda data: context.publish("logs", data), request.args.get("resume"))
     context.shared["logs"] = watcher
     context.publish("logs", {"zone": history.zone(time.time())})
 
@@ -34,7 +34,7 @@ def watch(context: Context, request: "Request[LogsWatchArgs]") -> None:
 
 
 def read(context: Context, request: "Request[PageArgs]") -> "LogPage":
-    """A page of the file `file` of the log `name`, as `read_page` has it, with the files before and after it."""
+    """Returns a page of the file `file` of the log `name`, with a list of all the log's files."""
     args = request.args
     watcher = context.shared.get("logs")
     log = watcher.logs.get(args["name"]) if watcher else None

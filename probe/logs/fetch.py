@@ -59,12 +59,11 @@ class Fetched:
             raise
         size = file.seek(0, os.SEEK_END)
         with self._lock:
-            stale = [self._files.pop((host, log))] if (host, log) in self._files else []
+            if (host, log) in self._files:
+                self._files.pop((host, log)).close()
             self._files[host, log] = file
             while len(self._files) > _KEPT:
-                stale.append(self._files.popitem(last=False)[1])
-            for each in stale:
-                each.close()
+                self._files.popitem(last=False)[1].close()
         return {"end": size, "modified": time.time()}
 
     def read(self, args: "CopyPageArgs") -> "LogPage":

@@ -24,7 +24,7 @@ def signature(status: os.stat_result) -> Signature:
 
 
 def look(path: str, account: Optional[Account]) -> Optional[Signature]:
-    """Only tells when to open it, which is done as that user. None when it is not there."""
+    """Returns the file's signature, or None if it is not there. It only tells when to open the file as that user."""
     try:
         try:
             return signature(os.stat(path))
@@ -38,7 +38,7 @@ def look(path: str, account: Optional[Account]) -> Optional[Signature]:
 
 
 def names_after(path: str, account: Optional[Account]) -> List[str]:
-    """The suffixes of the files whose names begin like this one's. Its folder also holds claim ids."""
+    """Returns the suffixes of the files whose names begin like this one's. Other files there hold claim ids."""
     folder, base = os.path.split(path)
     return run_as(account, lambda: [name[len(base) :] for name in os.listdir(folder) if name.startswith(base)])
 
@@ -50,20 +50,22 @@ class Log(NamedTuple):
     account: Optional[Account] = None  # as whom it is opened
     time_format: str = ""
     master: Optional[int] = None
-    schedd: Optional[str] = None  # of a SchedLog: its schedd's name
+    schedd: Optional[str] = None  # for a SchedLog, the name of its schedd
 
     def look(self) -> Optional[Signature]:
         return look(self.path, self.account)
 
     def open(self) -> Optional["File"]:
-        """None when it is not there."""
+        """Returns the current file, or None if it is not there."""
+        if not self.look():
+            return None
         try:
-            return File(open_as(self.account, self.path)) if self.look() else None
+            return File(open_as(self.account, self.path))
         except FileNotFoundError:
             return None
 
     def open_all(self) -> List["File"]:
-        """Its rotated files, oldest first, then the current one. The caller closes them."""
+        """Returns its rotated files, oldest first, then the current one. The caller closes them."""
         current = self.open()
         inodes = {current.inode if current else None}
         rotated: List[File] = []
@@ -76,7 +78,10 @@ class Log(NamedTuple):
                 else:
                     inodes.add(file.inode)
                     rotated.append(file)
-        return sorted(rotated, key=lambda file: file.modified) + ([current] if current else [])
+        files = sorted(rotated, key=lambda file: file.modified)
+        if current:
+            files.append(current)
+        return files
 
     def _rotated_suffixes(self) -> List[str]:
         if self.kind == OWN:
@@ -113,14 +118,14 @@ class File:
         return os.fstat(self.stream.fileno()).st_nlink == 0
 
     def identity(self) -> str:
-        """Its inode and its first line: the first outlasts a rename, the second changes with a truncation."""
+        """Returns its inode, which outlasts a rename, and a checksum of its first line, which a truncation changes."""
         return "{:x}.{:x}".format(self.inode, zlib.crc32(self.read_at(0, _MARK).partition(b"\n")[0]))
 
     def begins_like(self, identity: str) -> bool:
-        return self.identity().partition(".")[2] == identity.partition("+")[0].partition(".")[2]
+        return self.identity().partition(".")[2] == without_rewrites(identity).partition(".")[2]
 
     def mark(self, offset: int, known: bytes = b"") -> int:
-        """A checksum of what comes just before the offset, to notice that the file has been written anew.
+        """Returns a checksum of what comes just before the offset, to notice that the file has been written anew.
 
         `known` is what was read up to there: the file may have changed since.
         """
@@ -128,17 +133,22 @@ class File:
         return zlib.crc32(self.read_at(offset - count, max(0, count - len(known))) + known[-_MARK:])
 
     def line_at(self, offset: int, limit: int) -> Optional[int]:
-        """The number of the line that begins there, unless that means reading more than `limit` bytes."""
+        """Returns the number of the line that begins there, or None if that means reading more than `limit` bytes."""
         if offset > limit:
             return None
         step = 1 << 18
         return 1 + sum(self.read_at(at, min(step, offset - at)).count(b"\n") for at in range(0, offset, step))
 
 
+def without_rewrites(identity: Optional[str]) -> str:
+    """Returns the identity without the `+N` that a follower adds each time that the file is written anew."""
+    return (identity or "").partition("+")[0]
+
+
 def find(files: List[File], identity: str) -> List[File]:
-    """Those that may be the file of that identity: itself, and then a copy of it."""
+    """Returns the files that may have that identity: first the file itself, then any copy of it."""
     alike = [file for file in files if file.size and file.begins_like(identity)]
-    return sorted(alike, key=lambda file: file.identity() != identity.partition("+")[0])
+    return sorted(alike, key=lambda file: file.identity() != without_rewrites(identity))
 
 
 def close_all(files: List[File]) -> None:

@@ -31,7 +31,7 @@ class Finder:
         self._starters: Dict[str, Tuple[Optional[Signature], List[Log]]] = {}
 
     def find(self, installations: List[Installation]) -> List[Log]:
-        """Some may not exist yet. Costs next to nothing while neither the settings nor the folders change."""
+        """Returns the logs, of which some may not exist yet. It costs next to nothing while nothing changes."""
         self.blind, self.expected = [], set()
         named, self._named = self._named, {}
         starters, self._starters = self._starters, {}
@@ -56,10 +56,12 @@ class Finder:
         kind: str,
         path: str,
         runs: bool,
-        second: bool,
+        is_other_master: bool,
         starters: Dict[str, Tuple[Optional[Signature], List[Log]]],
     ) -> List[Log]:
-        what = "the {} log".format(daemon.lower()) + (" of master {}".format(each.master) if second else "")
+        what = "the {} log".format(daemon.lower())
+        if is_other_master:
+            what += " of master {}".format(each.master)
         to_syslog = each.settings.get(daemon + ".LOG_TO_SYSLOG") or each.settings.get("LOG_TO_SYSLOG", "")
         journal = journal_of(path)
         if journal:
@@ -74,15 +76,18 @@ class Finder:
                 self.blind.append((what, "it is set to {!r}, which is no log file".format(path), ""))
             return []
         if kind != "STARTER":
-            if runs and each.master and daemon not in _WRITTEN_UNDER and not journal and _writes_log(each, daemon):
+            is_running = runs and each.master and daemon not in _WRITTEN_UNDER
+            if is_running and not journal and _writes_log(each, daemon):
                 self.expected.add(path)
-            return [self._log(each, kind, path, second)]
+            return [self._log(each, kind, path, is_other_master)]
         try:
             seen = look(os.path.dirname(path), each.reader)
             before, logs = starters.get(path, (None, []))
             if seen != before or (logs and logs[0].master != each.master):
                 suffixes = filter(_STARTER_SUFFIX.fullmatch, names_after(path, each.reader) if seen else [])
-                logs = [self._log(each, kind, path + end, second) for end in suffixes if not _NOT_A_LOG.search(end)]
+                logs = [
+                    self._log(each, kind, path + end, is_other_master) for end in suffixes if not _NOT_A_LOG.search(end)
+                ]
         except (OSError, Refusal) as error:
             if runs:
                 self.blind.append((what + "s", explain(error).why, explain(error).cure))
@@ -98,14 +103,18 @@ class Finder:
             problem = journal.problem
         if not journal.loaded.is_set():
             problem = Refusal("journalctl has not answered yet")
-        spot = ("the logs in the journal", problem.why, problem.cure) if problem else None
-        if spot and spot not in self.blind:
+        if problem is None:
+            return
+        spot = "the logs in the journal", problem.why, problem.cure
+        if spot not in self.blind:
             self.blind.append(spot)
 
-    def _log(self, each: Installation, kind: str, path: str, second: bool) -> Log:
+    def _log(self, each: Installation, kind: str, path: str, is_other_master: bool) -> Log:
         name = self._names.get(path)
         if name is None:
-            name = os.path.basename(path) + ("@{}".format(each.master) if second else "")
+            name = os.path.basename(path)
+            if is_other_master:
+                name += "@{}".format(each.master)
             while name in self._taken:
                 name += "+"
             self._taken.add(name)
@@ -122,13 +131,13 @@ def _runs(each: Installation, daemon: str) -> bool:
 
 
 def _writes_log(each: Installation, daemon: str) -> bool:
-    """A script has a log only if it cares to, and a daemon on standby has not begun one."""
+    """True if it must have a log. A script need not write one, and a daemon on standby has not begun one."""
     listed = each.daemon(daemon)
     return listed.takes_commands and not listed.stands_by
 
 
 def _named_logs(each: Installation) -> Iterator[Tuple[str, str, str]]:
-    """Daemon, kind and path."""
+    """Yields the daemon, the kind and the path of each log that the settings name."""
     daemons = each.names("DAEMON_LIST")
     found: Dict[str, Tuple[str, str]] = {}
     for setting in sorted((name for name in each.settings if name.endswith("_LOG")), key=lambda name: "." in name):

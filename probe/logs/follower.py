@@ -4,7 +4,7 @@ import os
 import time
 from typing import TYPE_CHECKING, List, Optional
 
-from .files import File, Log, Signature, close_all, find, signature
+from .files import File, Log, Signature, close_all, find, signature, without_rewrites
 from .paging import line_start, lines_from
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class Follower:
         self.lost_place = False  # the file that held the place was deleted or written anew
         self.outrun = False  # it was rotated so often between two looks that a whole file may have gone unread
         self._files: List[File] = []  # the one being read, then those that came after it
-        self._offset = place.end  # in the first of them
+        self._offset = place.end  # the offset in the first of them
         self._seen: Optional[Signature] = (0, 0, 0)
         self._changed = float("-inf")
         self._rewrites = 0
@@ -111,7 +111,7 @@ class Follower:
         return True
 
     def poll(self) -> Optional["LogChunk"]:
-        """The next lines, if there are any. Raises while the log cannot be read."""
+        """Returns the next lines, if there are any. Raises while the log cannot be read."""
         seen = self.log.look()
         nameless = len(self._files) > (1 if seen else 0)  # a deleted or renamed file may still be written to
         chunk = None
@@ -126,7 +126,7 @@ class Follower:
         return chunk
 
     def _rest(self) -> None:
-        """Hundreds of idle starters' logs hold no descriptor; and on Windows an open file cannot be renamed."""
+        """Closes an idle starter's log, as there may be hundreds. On Windows, any open file would block a rotation."""
         idle = self.log.kind == "STARTER" and not self.behind and time.monotonic() - self._changed > _CLOSE_AFTER
         if self._files and (idle or os.name == "nt"):
             self.close()
@@ -136,7 +136,7 @@ class Follower:
         return file.size >= place.end and file.mark(place.end) == place.mark and file.begins_like(place.file or "")
 
     def _line_up(self, inode: Optional[int]) -> None:
-        """Has the file with our place in it open, and each file that followed it."""
+        """Opens the file that holds our place, and each file that followed it."""
         if self._files and self._offset and not self._holds_place(self._files[0]):
             self.close()
         # No mark tells whether a file that we have not begun was copied and truncated meanwhile: look afresh.
@@ -149,8 +149,11 @@ class Follower:
         elif inode not in known and len(known) < _MOST_OPEN:
             files = self.log.open_all()
             last = max((at for at, file in enumerate(files) if file.inode in known), default=None)
-            later = _since(files, self._files[-1].modified) if last is None else files[last + 1 :]
-            self.outrun |= last is None and any(file.rotated for file in later)
+            if last is None:
+                later = _since(files, self._files[-1].modified)
+                self.outrun |= any(file.rotated for file in later)
+            else:
+                later = files[last + 1 :]
             self._files += later
             close_all([file for file in files if file not in later])
 
@@ -158,15 +161,19 @@ class Follower:
         place = self.place
         self._offset = place.end
         file = self.log.open() if place.file else None
-        if file and file.identity() == (place.file or "").partition("+")[0] and self._holds_place(file):
+        if file and file.identity() == without_rewrites(place.file) and self._holds_place(file):
             self._files = [file]  # the usual case, without a look through the folder
             return
         if file:
             file.close()
         files = self.log.open_all()
-        ours = next(filter(self._holds_place, find(files, place.file)), None) if place.file else None
-        self._files = files[files.index(ours) :] if ours else _since(files, place.modified)
-        self._offset = place.end if ours else 0
+        ours = None
+        if place.file:
+            ours = next(filter(self._holds_place, find(files, place.file)), None)
+        if ours:
+            self._files = files[files.index(ours) :]
+        else:
+            self._files, self._offset = _since(files, place.modified), 0
         self.lost_place = bool(place.file) and not ours
         self.outrun |= self.lost_place and any(file.rotated for file in self._files)
         close_all([file for file in files if file not in self._files])
@@ -192,7 +199,7 @@ class Follower:
         place, offset = self.place, self._offset
         if offset == 0:
             identity = file.identity()
-            if place.end and identity == (place.file or "").partition("+")[0]:  # written anew, with the same first line
+            if place.end and identity == without_rewrites(place.file):  # written anew, with the same first line
                 self._rewrites += 1
                 identity += "+{}".format(self._rewrites)
             place.file, place.next_line = identity, 1
@@ -202,7 +209,7 @@ class Follower:
         self._offset = place.end = offset + len(data)
         place.mark = file.mark(place.end, data)
         place.modified = file.modified
-        place.next_line = line and line + data.count(b"\n")
+        place.next_line = line + data.count(b"\n") if line else None
         name, text = self.log.name, data.decode("latin-1")
         return {
             **place.describe(),
@@ -215,5 +222,5 @@ class Follower:
 
 
 def _since(files: List[File], modified: float) -> List[File]:
-    """The current file, and those that were written after that time."""
+    """Returns the current file, and those that were written after that time."""
     return [file for file in files if not file.rotated or file.modified > modified]

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from ...sources.remote.logs import LogTail
 
 RECENT = 3600.0
-IN_ALL = 12 << 20
-OF_ONE = 4 << 20
-OF_A_STARTER = 256 << 10
+MOST_IN_ALL = 12 << 20  # bytes of the recent past
+MOST_OF_ONE_LOG = 4 << 20
+MOST_OF_A_STARTER = 256 << 10
 TAIL = 8 << 10
 _RECENT_FOR_MASTER = 4 * RECENT  # it waits up to an hour between restarts
 _PROBE = 2048
@@ -30,22 +30,29 @@ Wall = Tuple[int, int, int, int, int, int, int, int, int]
 
 
 def recent_since(log: Log, now: float) -> float:
-    return now - (_RECENT_FOR_MASTER if log.kind == "MASTER" else RECENT)
+    if log.kind == "MASTER":
+        return now - _RECENT_FOR_MASTER
+    return now - RECENT
 
 
 def share_out(followers: List[Follower], now: float) -> Dict[str, Place]:
-    """Where each log's recent past begins, within IN_ALL bytes. Of the starters', the first in the list are served."""
+    """Returns where each log's recent past begins, within MOST_IN_ALL bytes. Starters are served in their order."""
     places: Dict[str, Place] = {}
     recent = [each for each in followers if each.place.modified >= recent_since(each.log, now)]
     starters = [each for each in recent if each.log.kind == "STARTER"]
     # The small ones go first, and leave what they do not need to the large.
     daemons = sorted((each for each in recent if each.log.kind != "STARTER"), key=lambda each: each.place.end)
-    left, for_starters = IN_ALL, min(IN_ALL // 4, sum(each.place.end for each in starters))
+    left, for_starters = MOST_IN_ALL, min(MOST_IN_ALL // 4, sum(each.place.end for each in starters))
     for number, each in enumerate(daemons + starters):
         to_come = len(daemons) - number
-        allowance = min(OF_ONE, (left - for_starters) // to_come) if to_come > 0 else min(OF_A_STARTER, left)
-        with contextlib.suppress(OSError, Refusal):  # its follower will meet the same, and report it
-            place, size = recent_place(each.log, now, allowance) if allowance > 0 else (None, 0)
+        if to_come > 0:
+            allowance = min(MOST_OF_ONE_LOG, (left - for_starters) // to_come)
+        else:
+            allowance = min(MOST_OF_A_STARTER, left)
+        if allowance <= 0:
+            continue
+        with contextlib.suppress(OSError, Refusal):  # its follower will meet the same error, and report it
+            place, size = recent_place(each.log, now, allowance)
             left -= size
             if place:
                 places[each.log.name] = place
@@ -53,13 +60,14 @@ def share_out(followers: List[Follower], now: float) -> Dict[str, Place]:
 
 
 def tail(follower: Follower) -> Optional["LogTail"]:
-    """The last lines before its place."""
+    """Returns the last lines before the follower's place."""
     place, data = follower.place, b""
     with contextlib.suppress(OSError, Refusal):
         file = follower.log.open()
         if file:
             with contextlib.closing(file):
-                data = lines_before(file.read_at, place.end, TAIL) if file.identity() == place.file else b""
+                if file.identity() == place.file:
+                    data = lines_before(file.read_at, place.end, TAIL)
     if not (data and place.file):
         return None
     return {
@@ -71,7 +79,7 @@ def tail(follower: Follower) -> Optional["LogTail"]:
 
 
 def recent_place(log: Log, now: float, allowance: int) -> Tuple[Optional[Place], int]:
-    """Where to read from to get the last hour, but no more than `allowance` bytes; and how many bytes that is."""
+    """Returns where the last hour begins, at most `allowance` bytes back, and how many bytes follow that place."""
     since = recent_since(log, now)
     files = _worth_opening(log)
     try:
@@ -82,7 +90,8 @@ def recent_place(log: Log, now: float, allowance: int) -> Tuple[Optional[Place],
                 break
             if size:
                 start = line_start(file.read_at, max(0, size - (allowance - total)))
-                start = start if log.time_format else _first_since(file, start, size, since)
+                if not log.time_format:
+                    start = _first_since(file, start, size, since)
                 place = Place(file.identity(), start, file.mark(start), file.modified)
                 total += size - start
                 if start:
@@ -93,16 +102,17 @@ def recent_place(log: Log, now: float, allowance: int) -> Tuple[Optional[Place],
 
 
 def _worth_opening(log: Log) -> List[File]:
-    """Spares each of hundreds of starters' logs a look through their folder: after a rotation, a log says so."""
+    """Returns the log's files. A starter's log says if it was rotated, which spares hundreds of folder listings."""
     file = log.open() if log.kind == "STARTER" else None
-    if file and b"Now in new log file" not in file.read_at(0, 256):
-        return [file]
-    close_all([file] if file else [])
+    if file:
+        if b"Now in new log file" not in file.read_at(0, 256):
+            return [file]
+        file.close()
     return log.open_all()
 
 
 def _first_since(file: File, low: int, high: int, since: float) -> int:
-    """By halving. Ages are counted back from the last line, so the zone need not be right."""
+    """Finds that time's offset by bisection. Ages count back from the last line, so the zone need not be right."""
     last = _times(lines_before(file.read_at, high, _PROBE))
     if not last:
         return low
@@ -112,7 +122,10 @@ def _first_since(file: File, low: int, high: int, since: float) -> int:
         found = _times(lines_from(file.read_at, middle, high, _PROBE))
         if middle <= low:
             break
-        low, high = (middle, high) if found and found[0] < wanted else (low, middle)
+        if found and found[0] < wanted:
+            low = middle
+        else:
+            high = middle
     return low
 
 
@@ -122,8 +135,11 @@ def _walls(data: bytes) -> List[Wall]:
         if epoch:
             moment = time.localtime(int(epoch))
             walls.append((moment[0], moment[1], moment[2], moment[3], moment[4], moment[5], 0, 0, moment[8]))
-        elif 1 <= int(month or iso_month) <= 12 and 1970 < int(year or b"20" + short_year) < 3000:
-            date = int(year or b"20" + short_year), int(month or iso_month), int(day or iso_day)
+            continue
+        if short_year:
+            year, iso_month, iso_day = b"20" + short_year, month, day
+        date = int(year), int(iso_month), int(iso_day)
+        if 1970 < date[0] < 3000 and 1 <= date[1] <= 12:
             walls.append((date[0], date[1], date[2], int(hour), int(minute), int(second), 0, 0, -1))
     return walls
 
@@ -133,23 +149,28 @@ def _times(data: bytes) -> List[float]:
 
 
 def line_times(lines: List[bytes], text: bytes, modified: float) -> List[float]:
-    """Of lines from that text, counted back from its last, so the zone need not be right.
+    """Returns the times of lines from that text. They count back from its last line, so the zone need not be right.
 
     A line in a format that we do not know gets the latest time that it can have.
     """
     last = _times(text[-_PROBE * 8 :])
-    stamps = [_times(line) for line in lines]
-    return [min(modified, int(modified) - (last[-1] - each[0])) if each and last else modified for each in stamps]
+    times: List[float] = []
+    for stamps in map(_times, lines):
+        if stamps and last:
+            times.append(min(modified, int(modified) - (last[-1] - stamps[0])))
+        else:
+            times.append(modified)
+    return times
 
 
 def place_after(log: Log, moment: float) -> Optional[Place]:
-    """The first line that is later than that. For a copy of the journal, which each connection makes anew."""
+    """Returns the place of the first later line. Offsets do not hold in the journal's copy, which is made anew."""
     file = log.open()
     if file is None:
         return None
     with contextlib.closing(file):
         offset = _first_since(file, 0, file.size, moment)
-        for line in file.read_at(offset, OF_ONE).splitlines(keepends=True):
+        for line in file.read_at(offset, MOST_OF_ONE_LOG).splitlines(keepends=True):
             if any(stamp > moment for stamp in _times(line)) or not line.endswith(b"\n"):
                 break
             offset += len(line)
@@ -157,7 +178,7 @@ def place_after(log: Log, moment: float) -> Optional[Place]:
 
 
 def zone(now: float) -> List[Tuple[int, int]]:
-    """This machine's seconds east of UTC, as pairs of since when and how many, for a year either way."""
+    """Returns this machine's offsets for a year either way, as pairs of a start and the seconds east of UTC."""
     week = 7 * 86400
     start = int(now) - 53 * week
     changes = [(0, _east(start))]
@@ -166,7 +187,10 @@ def zone(now: float) -> List[Tuple[int, int]]:
         if _east(after) != changes[-1][1]:
             while after - before > 1:
                 middle = (before + after) // 2
-                before, after = (middle, after) if _east(middle) == changes[-1][1] else (before, middle)
+                if _east(middle) == changes[-1][1]:
+                    before = middle
+                else:
+                    after = middle
             changes.append((after, _east(after)))
     return changes
 
@@ -176,8 +200,10 @@ def _east(moment: float) -> int:
 
 
 def other_zone(master_log: Log) -> Optional[List[Tuple[int, int]]]:
-    """The daemons' zone where it is not ours, as when TZ is set for one of us: the last line tells, by its age."""
-    file = None if master_log.time_format else master_log.open()
+    """Returns the daemons' zone if TZ makes it differ from the probe's. The last line's stamp and age tell it."""
+    if master_log.time_format:
+        return None
+    file = master_log.open()
     if file is None:
         return None
     try:
@@ -190,4 +216,6 @@ def other_zone(master_log: Log) -> Optional[List[Tuple[int, int]]]:
     east = calendar.timegm(walls[-1]) - modified
     rounded = round(east / 900) * 900
     plausible = abs(east - rounded) < 2 and -12 * 3600 <= rounded <= 14 * 3600
-    return [(0, rounded)] if plausible and rounded != _east(modified) else None
+    if not plausible or rounded == _east(modified):
+        return None
+    return [(0, rounded)]

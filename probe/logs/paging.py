@@ -26,7 +26,7 @@ def reader(file: IO[bytes]) -> ReadAt:
 
 
 def lines_from(read_at: ReadAt, start: int, stop: int, limit: int, finished: bool = True) -> bytes:
-    """About `limit` bytes of whole lines. A last line without its newline counts only in a `finished` file."""
+    """Returns about `limit` bytes of whole lines. A last line without its newline counts only in a `finished` file."""
     data = b""
     for count in (limit, max(limit, LONGEST_LINE)):
         data = read_at(start, max(0, min(count, stop - start)))
@@ -40,21 +40,23 @@ def lines_from(read_at: ReadAt, start: int, stop: int, limit: int, finished: boo
 
 
 def lines_before(read_at: ReadAt, stop: int, limit: int) -> bytes:
-    """About `limit` bytes of whole lines that end at `stop`."""
+    """Returns about `limit` bytes of whole lines that end at `stop`."""
     data = b""
     for count in (limit, max(limit, LONGEST_LINE)):
         start = max(0, stop - count)
         data = read_at(start, stop - start)
         if start == 0 and count == limit:
             return data
-        cut = data.find(b"\n", 0, -1) + 1 if count == limit else data.rfind(b"\n", 0, -1) + 1
+        # The second try is for a last line that is longer than the limit, and gives that line alone.
+        find = data.find if count == limit else data.rfind
+        cut = find(b"\n", 0, -1) + 1
         if cut or start == 0:
             return data[cut:]
     return data[data.find(b" ", 0, -1) + 1 :]
 
 
 def line_start(read_at: ReadAt, offset: int) -> int:
-    """Where the line that holds this byte begins."""
+    """Returns where the line that holds this byte begins."""
     for count in (512, LONGEST_LINE):
         start = max(0, offset - count)
         cut = read_at(start, offset - start).rfind(b"\n") + 1
@@ -72,14 +74,17 @@ def read_page(file: IO[bytes], args: "Extent") -> "LogPage":
     after, before, until = args.get("after"), args.get("before"), args.get("until")
     if after is None:
         stop = size if before is None else max(0, min(before, size))
-        stop = _skip_back(read_at, stop, needles) if needles else stop
+        if needles:
+            stop = _skip_back(read_at, stop, needles)
         data = lines_before(read_at, stop, limit)
         start = stop - len(data)
     else:
         stop = size if until is None else min(until, size)
         start = max(0, min(after, stop))
-        start = line_start(read_at, start) if args.get("align") else start
-        start = _skip_on(read_at, start, stop, needles) if needles else start
+        if args.get("align"):
+            start = line_start(read_at, start)
+        if needles:
+            start = _skip_on(read_at, start, stop, needles)
         data = lines_from(read_at, start, stop, limit)
     return {"offset": start, "text": data.decode("latin-1")}
 
@@ -93,19 +98,21 @@ def _hits(data: bytes, needles: List[bytes], backwards: bool) -> Tuple[int, ...]
 
 
 def _possible(needles: List[bytes], data: bytes) -> List[bytes]:
-    """Without their digits most of a log's lines are the same, and there is little left to search."""
+    """Returns the needles that may be in the data. Without their digits most lines are the same, so this is quick."""
     distinct = b"\n".join(set(data.translate(None, _DIGITS).split(b"\n")))
     return [needle for needle in needles if b"\n" in needle or needle.translate(None, _DIGITS) in distinct]
 
 
 def _skip_on(read_at: ReadAt, start: int, stop: int, needles: List[bytes]) -> int:
-    """The start of the next line that holds a needle, or of the last line looked at."""
+    """Returns the start of the next line that holds a needle, or of the last line looked at."""
     give_up = start + SKIP
     while True:
         data = lines_from(read_at, start, stop, _STRIDE)
         hits = _hits(data, needles, backwards=False)
-        if hits or not data or start + len(data) >= min(stop, give_up):
-            return start + data.rfind(b"\n", 0, min(hits) if hits else -1) + 1
+        if hits:
+            return start + data.rfind(b"\n", 0, min(hits)) + 1
+        if not data or start + len(data) >= min(stop, give_up):
+            return start + data.rfind(b"\n", 0, -1) + 1
         start += len(data)
 
 
@@ -116,5 +123,6 @@ def _skip_back(read_at: ReadAt, stop: int, needles: List[bytes]) -> int:
         start = stop - len(data)
         hits = _hits(data, needles, backwards=True)
         if hits or not data or start <= give_up:
-            return start + (data.find(b"\n", max(hits) + _RECORD if hits else 0) + 1 or len(data))
+            end_of_record = max(hits) + _RECORD if hits else 0
+            return start + (data.find(b"\n", end_of_record) + 1 or len(data))
         stop = start

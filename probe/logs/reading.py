@@ -1,4 +1,4 @@
-"""For those who look at a log now and then, and hold nothing open in between."""
+"""Reads what a log has gained, for callers that look now and then and hold nothing open in between."""
 
 from typing import List, NamedTuple
 
@@ -16,7 +16,7 @@ class Stretch(NamedTuple):
 
 
 def read_on(log: Log, place: Place, most: int) -> List[Stretch]:
-    """What the log has gained since that place, across rotations; of more than `most` bytes, the last.
+    """Returns what the log has gained since that place, across rotations, but only the last `most` bytes.
 
     Moves the place on. Raises while the log cannot be read.
     """
@@ -32,15 +32,15 @@ def read_on(log: Log, place: Place, most: int) -> List[Stretch]:
             if chunk is None:
                 break
             if parts and chunk["offset"] != end:
-                stretches.append(Stretch(start, b"".join(parts), modified, after_gap and not stretches))
-                parts = []
+                stretches.append(Stretch(start, b"".join(parts), modified, after_gap))
+                parts, after_gap = [], False
             if not parts:
                 start = chunk["offset"]
             parts.append(chunk["text"].encode("latin-1"))
             end, modified = chunk["end"], chunk["modified"]
             taken += len(parts[-1])
         if parts:
-            stretches.append(Stretch(start, b"".join(parts), modified, after_gap and not stretches))
+            stretches.append(Stretch(start, b"".join(parts), modified, after_gap))
         return stretches
     finally:
         follower.close()

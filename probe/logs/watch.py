@@ -22,7 +22,7 @@ _GAP = "it was rotated away or truncated while the connection was lost, so lines
 _OUTRUN = "it was rotated faster than it could be read, so lines may be missing. Raise its MAX_*_LOG"
 
 
-class Watch:
+class LogWatcher:
     def __init__(
         self,
         installations: Callable[[], List[Installation]],
@@ -49,7 +49,7 @@ class Watch:
         self.sent = 0  # bytes of log
 
     def step(self) -> bool:
-        """One round. True when there is more to send at once."""
+        """Does one round. Returns True when there is more to send at once."""
         due = time.monotonic() >= self.next_survey
         if due:
             self._survey()
@@ -59,7 +59,9 @@ class Watch:
         behind = any(each.behind for each in followers)
         news: LogNews = {}
         settled = not (behind or self._ready)
-        quiet = self._unflushed | sent if settled else self._unflushed - sent
+        quiet = self._unflushed - sent
+        if settled:
+            quiet |= sent
         self._unflushed = (self._unflushed | sent) - quiet
         if quiet:
             news["quiet"] = sorted(quiet)
@@ -84,8 +86,7 @@ class Watch:
         entries += [entry for log in self.logs.values() if log.kind == "PROCD" for entry in self._glance(log)]
         # A log's name vanishes for a moment at each rotation, and its last lines may still be unread.
         gone = [name for name, each in self.followers.items() if name not in logs and not self._lingers(each)]
-        by_age = sorted(self.followers.values(), key=_age) if len(self.followers) > MOST_LOGS else []
-        surplus = [each.log.name for each in by_age[:-MOST_LOGS]]
+        surplus = self._surplus()
         self._passed_over.update(surplus)
         for name in {*gone, *surplus}:
             self.followers.pop(name).close()
@@ -96,6 +97,13 @@ class Watch:
             self._publish({"tails": [tail]})
         if gone or surplus:
             self._publish({"gone": gone + surplus})
+
+    def _surplus(self) -> List[str]:
+        """Returns the names of the oldest logs beyond MOST_LOGS."""
+        if len(self.followers) <= MOST_LOGS:
+            return []
+        by_age = sorted(self.followers.values(), key=_age)
+        return [each.log.name for each in by_age[:-MOST_LOGS]]
 
     def _lingers(self, follower: Follower) -> bool:
         return follower.log.kind == "STARTER" and not follower.missing and follower.log.name not in self._troubles
@@ -118,12 +126,16 @@ class Watch:
         begun.sort(key=_age, reverse=True)
         entries = [self._entry(each.log, each.place) for each in begun if each.place.file]
         fresh = [each for each in begun if each.place.file and each.log.name not in self._resume]
-        tails = [] if self._ready else [tail for tail in map(history.tail, fresh[:MOST_TAILS]) if tail]
+        tails: List[LogTail] = []
+        if not self._ready:
+            tails = [tail for tail in map(history.tail, fresh[:MOST_TAILS]) if tail]
         self.followers.update((each.log.name, each) for each in begun)
         places = history.share_out([each for each in begun if each.log.name not in self._resume], now)
         for each in begun:
             name = each.log.name
-            place = Place(**self._resume.pop(name)) if name in self._resume else places.get(name)
+            place = places.get(name)
+            if name in self._resume:
+                place = Place(**self._resume.pop(name))
             if place and name in self._resuming and journal_of(each.log.path):
                 place = history.place_after(each.log, place.modified)
             if place:
@@ -131,7 +143,7 @@ class Watch:
         return entries, tails
 
     def _glance(self, log: Log) -> List["LogEntry"]:
-        """Only says where it ends now. The procd's log is all chatter, which no rule reads."""
+        """Returns only where the log ends now. The procd's log is all chatter, which no rule reads."""
         try:
             follower = Follower.from_end(log)
         except (OSError, Refusal):
@@ -139,7 +151,9 @@ class Watch:
         follower.close()
         place = follower.place
         before, self._glanced[log.name] = self._glanced.get(log.name), (place.file, place.end)
-        return [self._entry(log, place)] if place.file and before != (place.file, place.end) else []
+        if not place.file or before == (place.file, place.end):
+            return []
+        return [self._entry(log, place)]
 
     def _move(self, follower: Follower, place: Place) -> None:
         follower.close()
@@ -162,7 +176,7 @@ class Watch:
         self._troubles[log.name] = (log.name, refusal.why, refusal.cure)
 
     def _send(self, followers: List[Follower]) -> Set[str]:
-        """At most one chunk of each log, so that a flood in one holds up no other."""
+        """Sends at most one chunk of each log, so that a flood in one holds up no other."""
         sent: Set[str] = set()
         batch: List[LogChunk] = []
         size = 0

@@ -16,7 +16,7 @@ def is_htcondors_credential(name: str) -> bool:
 
 
 def credentials_named_by(job_ad: bytes, account: str) -> FrozenSet[str]:
-    """The files beside that `.job.ad` in which the starter has put a credential."""
+    """Returns the files beside that `.job.ad` in which the starter has put a credential."""
     names = {os.path.basename(os.fsdecode(path)) for path in _NAMED_FILE.findall(job_ad)}
     if _SENDS_KERBEROS.search(job_ad):
         users = [account, *map(os.fsdecode, _OWNER.findall(job_ad))]
@@ -29,5 +29,5 @@ def looks_like_credential(name: str) -> bool:
 
 
 def is_credential(name: str) -> bool:
-    """For what is shown. There a mere suspicion counts, since hiding a file loses nothing."""
+    """True if the file must not be shown. A mere suspicion counts, since hiding a file loses nothing."""
     return is_htcondors_credential(name) or looks_like_credential(name)

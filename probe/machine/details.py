@@ -7,6 +7,7 @@ import re
 import sys
 from typing import TYPE_CHECKING, Any, Callable, Iterator, List, Optional, Tuple
 
+from ..base.names import SlotName
 from ..base.refusal import Refusal, explain
 from ..condor.ads import WholeAd, quote
 from ..condor.installations import Installation
@@ -23,13 +24,14 @@ DEADLINE = 5  # someone is waiting, and there are other places to look
 MAX_FILES = 500
 _PRIVATE = re.compile(r"(capability|(child|split)?claimid(s|list)?|transferkey|_condor_priv\w*)$", re.IGNORECASE)
 
-Place = Tuple[str, Callable[[], WholeAd]]
+AdSource = Tuple[str, Callable[[], WholeAd]]
 
 
 def ad(context: Context, request: "Request[AdArgs]") -> "FoundAd":
     args = request.args
     passed_over: List[str] = []
-    for origin, fetch in _job_places(context, args) if args.get("job") else _slot_places(context, args):
+    places = _job_places if args.get("job") else _slot_places
+    for origin, fetch in places(context, args):
         try:
             found = fetch()
         except (OSError, Refusal) as error:
@@ -53,14 +55,16 @@ def _starter(context: Context, slot: Optional[str], job: Optional[str]) -> Optio
     return next((each.pid for each in starters if slot in (None, each.slot) and job in (None, each.job)), None)
 
 
-def _slot_places(context: Context, args: "AdArgs") -> Iterator[Place]:
+def _slot_places(context: Context, args: "AdArgs") -> Iterator[AdSource]:
     slot, main = args.get("slot") or "", context.installation()
     here = main.settings.get("FULL_HOSTNAME", "")
     host = args.get("host") or here
     startds = [(each, daemon.name) for each in context.installations() for daemon in each.runs("STARTD")]
-    suffix = slot[len(slot.partition("@")[0]) :]
+    bare_slot = SlotName.on_machine(slot).slot
+    suffix = slot[len(bare_slot) :]
     own, startd = next((pair for pair in startds if pair[0].slot_suffix_of(pair[1]) == suffix), (main, "STARTD"))
-    prefix = quote((slot.partition("@")[0] if host == here else slot) + "@")
+    name = bare_slot if host == here else slot
+    prefix = quote(name + "@")
     named = f"Machine == {quote(host)} && (substr(Name, 0, size({prefix})) == {prefix} || Name == Machine)"
     if host == here:
         address = own.address(startd)
@@ -72,7 +76,7 @@ def _slot_places(context: Context, args: "AdArgs") -> Iterator[Place]:
     yield "collector", lambda: _query(own, Query(COLLECTOR, (), named, pool=args.get("pool")))
 
 
-def _job_places(context: Context, args: "AdArgs") -> Iterator[Place]:
+def _job_places(context: Context, args: "AdArgs") -> Iterator[AdSource]:
     job, main = args.get("job", ""), context.installation()
     if not re.match(r"\d+\.\d+$", job):
         raise Refusal(f"{job} is not a job id")
@@ -138,11 +142,13 @@ def _open_files(pid: int) -> Optional[List[Tuple[int, str]]]:
     for number in numbers[:MAX_FILES]:
         with contextlib.suppress(OSError):
             files.append((number, os.readlink(f"/proc/{pid}/fd/{number}")))
-    return files or (None if numbers else [])
+    if numbers and not files:
+        return None  # the links may be listed, but not read
+    return files
 
 
 def _sockets(pid: int) -> List[str]:
-    """Only where psutil is; elsewhere they show among the open files."""
+    """Returns the connections where psutil is installed. Elsewhere they show among the open files."""
     with contextlib.suppress(Exception):
         process = _psutil_process(pid)
         connections = getattr(process, "net_connections", None) or process.connections

@@ -4,6 +4,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Set, Tuple
 
+from ..base.job_status import IS_IN_A_RUN
+from ..base.names import SlotName, without_domain
 from ..base.refusal import Refusal
 from ..condor.ads import Ad, quote
 from ..condor.installations import Installation
@@ -66,7 +68,10 @@ class JobIdentity(NamedTuple):
 
     @property
     def owner(self) -> Optional[str]:
-        return _text(self.queue_ad, "Owner") or (_text(self.slot_ad, "RemoteOwner") or "").partition("@")[0] or None
+        owner = _text(self.queue_ad, "Owner")
+        if owner:
+            return owner
+        return without_domain(_text(self.slot_ad, "RemoteOwner") or "") or None
 
     @property
     def is_owner_confirmed(self) -> bool:
@@ -74,18 +79,20 @@ class JobIdentity(NamedTuple):
 
 
 def submit_host_of(starter: Member) -> Optional[str]:
-    """From its arguments, which a zombie has lost."""
+    """Returns the host that the starter's arguments name. A zombie has lost them."""
     if len(starter.argv) < 3 or starter.argv[-2].startswith("-") or starter.option("-job-cluster"):
         return None
     return starter.argv[-1] if is_plain_name(starter.argv[-1]) else None
 
 
 def identify_jobs(context: Context, starters: Sequence[Member], silent: Iterable[int] = ()) -> Dict[int, JobIdentity]:
-    """By starter. `silent` are the pids of daemons that are known not to answer."""
-    return _Inquiry(context, set(silent)).about(starters) if starters else {}
+    """Returns each job by its starter's pid. `silent` are the pids of daemons that are known not to answer."""
+    if not starters:
+        return {}
+    return _JobIdentifier(context, set(silent)).about(starters)
 
 
-class _Inquiry:
+class _JobIdentifier:
     def __init__(self, context: Context, silent: Set[int]) -> None:
         self._context = context
         self._silent = silent
@@ -127,7 +134,8 @@ class _Inquiry:
         parent = self._context.scanner.members.get(first.stat.ppid)
         address = installation.address(first.daemon or "STARTD")
         ads = None
-        if address and parent and parent.stat.state not in "Tt" and parent.pid not in self._silent:
+        may_answer = parent is not None and parent.stat.state not in "Tt" and parent.pid not in self._silent
+        if address and may_answer:
             ads = self._ads(installation, Query(STARTD, _SLOT_COLUMNS, address=address))
         is_direct = ads is not None
         if ads is None:
@@ -152,7 +160,7 @@ class _Inquiry:
         return by_schedd
 
     def _schedds_on(self, host: str) -> List[str]:
-        """A starter's argument is the host's name, or the schedd's."""
+        """Returns the schedds that a starter's argument may mean: it is a host's name or a schedd's."""
         constraint = f"Machine == {quote(host)} || Name == {quote(host)}"
         ads = self._ads(self._site, Query(COLLECTOR, ["Name"], constraint, kind="Scheduler")) or []
         return [name for name in (str(ad.get("Name")) for ad in ads) if is_plain_name(name)] or [host]
@@ -166,7 +174,7 @@ class _Inquiry:
         else:
             here = f"substr(RemoteHost, {-len(self._host)}) =?= {quote(self._host)}"
             unplaced = f"JobUniverse =?= {LOCAL_UNIVERSE} || RemoteHosts =!= undefined"
-            query = query._replace(constraint=f"member(JobStatus, {{2, 6, 7}}) && ({here} || {unplaced})")
+            query = query._replace(constraint=f"{IS_IN_A_RUN} && ({here} || {unplaced})")
         return schedd, self._ads(self._site, query) or []
 
     def _is_job_of(self, starter: Member, known: JobIdentity, ad: Ad) -> bool:
@@ -176,21 +184,21 @@ class _Inquiry:
             return starter.job is not None and ad.get("JobUniverse") == LOCAL_UNIVERSE
         if known.is_from_startd and known.global_id:
             return True
-        slot, _, rest = str(ad.get("RemoteHost")).partition("@")
-        startd, _, host = rest.rpartition("@")
-        is_same_startd = bool(startd) or "@" not in starter.slot  # a glidein's has a name before the host's
-        return slot == starter.slot.partition("@")[0] and host.lower() == self._host.lower() and is_same_startd
+        queued, own = SlotName.in_pool(str(ad.get("RemoteHost"))), SlotName.on_machine(starter.slot)
+        if own.startd and not queued.startd:
+            return False  # a glidein's startd has a name before the host's
+        return queued.slot == own.slot and queued.host.lower() == self._host.lower()
 
 
 def _slot_of(starter: Member, ads: List[Ad], is_direct: bool) -> Ad:
-    """The collector's ads may be of an earlier job, or of another startd on this machine."""
-    wanted = (starter.slot or "").partition("@")[0]
+    """Returns the starter's slot ad, or {}. The collector's may be of an earlier job, or of another startd here."""
+    wanted = SlotName.on_machine(starter.slot or "").slot
     for ad in ads:
-        short, at, _ = str(ad.get("Name")).partition("@")
+        slot = SlotName.in_pool(str(ad.get("Name"))).slot or "slot1"  # a lone slot may have the host's name
         started = ad.get("JobStart")
         is_same_start = isinstance(started, int) and abs(started - starter.started) <= START_SLACK
         is_same_job = starter.job in (None, ad.get("JobId"))
-        if (short if at else "slot1") == wanted and is_same_job and (is_direct or is_same_start):
+        if slot == wanted and is_same_job and (is_direct or is_same_start):
             return ad
     return {}
 

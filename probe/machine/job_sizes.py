@@ -89,7 +89,7 @@ class JobSizes:
         return given
 
     def _add_memory(self, row: "JobSizeRow", starter: Member, processes: List[Member]) -> None:
-        """Each step costs more than the one before, and is taken only if the job is still large by that one."""
+        """Each step costs more than the one before, and is taken only if the last one found the job large."""
         if sum(each.stat.rss for each in processes) < SMALL_JOB:
             return
         sizes = self._unmapped_sizes(starter.pid, processes)
@@ -125,7 +125,8 @@ def _processes_by_starter(members: Dict[int, Member]) -> Dict[int, List[Member]]
     jobs: Dict[int, List[Member]] = {}
     for member in members.values():
         master = members.get(member.master or 0)
-        for starter in (member.starter if member.role == JOB else None, master.starter if master else None):
-            if starter:
-                jobs.setdefault(starter, []).append(member)
+        if member.role == JOB and member.starter:
+            jobs.setdefault(member.starter, []).append(member)
+        if master and master.starter:
+            jobs.setdefault(master.starter, []).append(member)
     return jobs

@@ -56,14 +56,14 @@ def _read(descriptor: int, offset: Optional[int], name: str) -> "FilePiece":
         status = os.fstat(descriptor)
         if status.st_nlink > 1:
             raise Refusal(f"{name} is a hard link, which may lead out of the sandbox")
-        start = (
-            offset if isinstance(offset, int) and 0 <= offset <= status.st_size else max(0, status.st_size - MAX_READ)
-        )
+        start = max(0, status.st_size - MAX_READ)
+        if isinstance(offset, int) and 0 <= offset <= status.st_size:
+            start = offset
         data = os.pread(descriptor, MAX_READ, start)
     finally:
         os.close(descriptor)
     end = start + len(data)
-    # Whole lines where there are any, so that no secret or character is cut in two.
+    # It gives whole lines where there are any, so that no secret or character is cut in two.
     if start and start != offset and b"\n" in data[:-1]:
         data = data[data.index(b"\n") + 1 :]
         start = end - len(data)
@@ -83,7 +83,7 @@ def _read_inside(root: int, name: str, offset: Optional[int]) -> "FilePiece":
 
 
 def read_ad(context: Context, starter: int, name: str) -> WholeAd:
-    """`.job.ad` or `.machine.ad`: for showing only, since the job can replace them."""
+    """Returns `.job.ad` or `.machine.ad`. They are only for showing, since the job can replace them."""
     with _held(context, starter) as (root, path, owner):
         return read_whole_ad(_as_owner(path, owner, lambda: _read_inside(root, name, 0))["text"])
 
@@ -93,7 +93,8 @@ def _list(root: int) -> List["SandboxEntry"]:
     waiting: List[List[str]] = [[]]
     while waiting and len(files) < MAX_FILES:
         parts = waiting.pop(0)
-        with contextlib.suppress(*([OSError] if parts else [])), _folder(root, parts) as folder:
+        ignored = [OSError] if parts else []  # only a failure to read the top folder is an error
+        with contextlib.suppress(*ignored), _folder(root, parts) as folder:
             for name in sorted(os.listdir(folder))[: MAX_FILES - len(files)]:
                 with contextlib.suppress(FileNotFoundError):
                     status = os.stat(name, dir_fd=folder, follow_symlinks=False)

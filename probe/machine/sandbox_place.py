@@ -35,7 +35,7 @@ class _Way(NamedTuple):
 
 @contextlib.contextmanager
 def held_sandbox(context: Context, starter: Member) -> Generator[SandboxPlace, None, None]:
-    """The folder that the job works in. Raises NoSandbox, saying where it was sought."""
+    """Yields the folder that the job works in. Raises NoSandbox, saying where it was sought."""
     if os.open not in os.supports_dir_fd:
         raise Refusal("sandboxes cannot be read safely on this system")
     installation = context.scanner.masters.of(starter.master).installation
@@ -70,9 +70,10 @@ def _ways(context: Context, starter: Member) -> List[_Way]:
     handed = reader.environment(starter.pid).get("_CONDOR_EXECUTE") if starter.stat.state != "D" else None
     folders = [handed, *installation.execute_folders(), installation.settings.get("LOCAL_UNIV_EXECUTE")]
     paths = [os.path.join(folder, f"dir_{starter.pid}") for folder in folders if folder]
-    logged = _SANDBOX.match(starter.logged.folder or "") if starter.logged else None
-    if logged and logged.group().endswith(f"/dir_{starter.pid}") and starter.stat.state == "Z":
-        paths.append(logged.group())  # a dead starter has no environment
+    if starter.stat.state == "Z" and starter.logged:  # a dead starter has no environment
+        logged = _SANDBOX.match(starter.logged.folder or "")
+        if logged and logged.group().endswith(f"/dir_{starter.pid}"):
+            paths.append(logged.group())
     paths = list(dict.fromkeys(paths))
     ways: List[_Way] = []
     cwd = reader.cwd(starter.pid)
@@ -91,7 +92,7 @@ def _hold(opened: contextlib.ExitStack, path: str, folder: Optional[int] = None)
 
 
 def _is_nested(top: int) -> bool:
-    """From 24.12 the job's files may be in `scratch`, beside an `htcondor` that no job could have made."""
+    """True if the job's files are in `scratch`, as from 24.12, beside an `htcondor` that no job could have made."""
     try:
         scratch, own = (os.stat(name, dir_fd=top, follow_symlinks=False) for name in ("scratch", "htcondor"))
     except OSError:
@@ -111,7 +112,7 @@ def _has(folder: int, name: str) -> bool:
 
 
 def _is_empty(handle: int) -> bool:
-    """False where it may not be listed: reading it then fails with the reason."""
+    """True if it holds nothing of a job's. A folder that may not be listed is not empty: reading it will say why."""
     try:
         with os.scandir(f"/proc/self/fd/{handle}") as listing:
             return all(each.name in _NOT_THE_JOBS for each in listing)

@@ -19,7 +19,7 @@ FRESH_SECONDS = 20
 ASLEEP_SECONDS = 120  # for a job that has not run since, and so has written nothing itself
 FIRST_DELAY = 2  # lets the facts that the first screen needs go ahead
 IDLE_PAUSE, LEAST_PAUSE, MOST_PAUSE = 4, 1, 10
-PAUSE_FACTOR = 200  # times as long as the last sandbox took
+PAUSE_FACTOR = 200  # the pause is this many times as long as the last measure took
 
 
 class Scratch:
@@ -29,7 +29,7 @@ class Scratch:
         self._context = context
         self._tried: Dict[Tuple[int, int], float] = {}
         self._rows: Dict[Tuple[int, int], "ScratchRow"] = {}
-        self._clocks: Dict[Tuple[int, int], List[Optional[float]]] = {}  # of its processes, when it was measured
+        self._clocks: Dict[Tuple[int, int], List[Optional[float]]] = {}  # a job's CPU clocks at its last measure
 
     def gather(self) -> None:
         began, loop = time.monotonic(), self._context.loops["scratch"]
@@ -53,7 +53,7 @@ class Scratch:
         return [scanner.reader.cpu_clock(pid) for pid in own]
 
     def _has_run(self, key: Tuple[int, int]) -> bool:
-        """Also where that cannot be told, and while it has no process: its starter may be fetching its input."""
+        """True if the job may have written since. While it has no process, its starter may be fetching its input."""
         clocks = self._job_clocks(key[0])
         return not clocks or None in clocks or clocks != self._clocks.get(key)
 
@@ -64,12 +64,12 @@ class Scratch:
             with held_sandbox(self._context, starter) as (root, _, owner):
                 if current_account().uid in (0, owner.uid):
                     self._rows[key] = run_as(owner, lambda: disk_use(root), DEADLINE)
-        except (OSError, Refusal):  # then the slot's ad speaks
+        except (OSError, Refusal):  # the figure in the slot's ad is shown instead
             self._rows.pop(key, None)
 
 
 def disk_use(root: int, max_entries: int = MAX_ENTRIES) -> "ScratchRow":
-    """As `du -x` counts: blocks in use, a hard link once, and no link followed."""
+    """Counts as `du -x` does: blocks in use, a hard link once, and no link followed."""
     device = os.fstat(root).st_dev
     seen: Set[int] = set()
     blocks = entries = 0

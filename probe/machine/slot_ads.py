@@ -5,6 +5,7 @@ import time
 from typing import TYPE_CHECKING, Any, Dict, List, Optional, Tuple
 
 from ..base.changes import Changes
+from ..base.names import SlotName
 from ..condor.ads import BROKEN_REASONS, Ad, quote
 from ..condor.installations import Installation
 from ..condor.query import (
@@ -31,31 +32,26 @@ BROKEN_SECONDS, BROKEN_DEADLINE = 60, 3
 _DUTY_CYCLE = "RecentDaemonCoreDutyCycle"
 
 
-def _startd_in(name: Any) -> str:
-    return str(name).partition("@")[2].rpartition("@")[0]
-
-
 def short_name(name: Any, installation: Installation, daemon: Optional[str] = None) -> str:
-    """slot1_1 for slot1_1@host. An old machine with one slot gives it the host's name.
+    """Returns slot1_1 for slot1_1@host. An old machine with one slot gives it the host's name.
 
     The collector's ads come with no `daemon`: there the name tells another startd's slot, as in slot1@second@host.
     """
-    slot, _, rest = str(name).partition("@")
-    startd = _startd_in(name)
+    slot, startd, _ = SlotName.in_pool(str(name))
     if daemon is None and startd not in ("", installation.startd_name()):
         return f"{slot}@{startd}"
-    return (slot if rest else "slot1") + installation.slot_suffix_of(daemon)
+    return (slot or "slot1") + installation.slot_suffix_of(daemon)
 
 
 def _slots(
     context: Context, installation: Installation, query: Query, daemon: Optional[str] = None
 ) -> Tuple[Result, Dict[str, Ad]]:
-    """By short name. Undefined attributes are there as None, so that one that has gone counts as a change."""
+    """Returns the ads by short name. An undefined attribute is None, so that its loss counts as a change."""
     columns = columns_with(["Name"], query.columns)
     answer = ask(installation, query._replace(columns=columns), DEADLINE)
     rows = list(answer.rows())
     if rows and [daemon] == [each.name for each in installation.runs("STARTD")[:1]]:
-        configured, installation.advertised_name = installation.startd_name(), _startd_in(rows[0][0])
+        configured, installation.advertised_name = installation.startd_name(), SlotName.in_pool(str(rows[0][0])).startd
         if configured != installation.advertised_name:
             context.scanner.sort_again()
     ads = {
@@ -150,7 +146,8 @@ class Claims:
             return
         self._failures, loop.seconds = 0, self._seconds
         changes = self._changes.since_last(ads)
-        self._send({"set": changes["set"], "gone": changes["gone"], "uptime": None if ads else _collector_uptime(main)})
+        uptime = None if ads else _collector_uptime(main)
+        self._send({"set": changes["set"], "gone": changes["gone"], "uptime": uptime})
 
     def _send(self, claims: "wire.Claims") -> None:
         self._context.publish("claims", claims)

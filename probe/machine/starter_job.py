@@ -10,6 +10,8 @@ import signal
 import time
 from typing import Any, ContextManager, List, Optional
 
+from ..base.job_status import COMPLETED, SUSPENDED, TRANSFERRING
+from ..base.names import host_of
 from ..base.refusal import Refusal
 from ..condor.ads import Ad, literal
 from ..context import Context
@@ -19,7 +21,6 @@ from .sandbox import read_ad
 from .sandbox_place import SandboxPlace, held_sandbox
 
 PARALLEL_UNIVERSE = 11
-COMPLETED, TRANSFERRING_OUTPUT, SUSPENDED = 4, 6, 7
 DEFAULT_VACATE_TIME = 600
 
 
@@ -36,10 +37,10 @@ class StarterJob:
         self.progress = self._weigh(starter.progress)
 
     def _weigh(self, seen: Progress) -> Progress:
-        """What the machine shows, against the queue and the job's way of checkpointing."""
+        """Corrects what the machine shows by what the queue says, and by the job's way of checkpointing."""
         queued = self.identity.queue_ad
         is_uploading = queued.get("TransferringOutput") is True
-        queue_says_ended = is_uploading or queued.get("JobStatus") in (COMPLETED, TRANSFERRING_OUTPUT)
+        queue_says_ended = is_uploading or queued.get("JobStatus") in (COMPLETED, TRANSFERRING)
         if seen.state == RUNNING and queue_says_ended:
             return Progress(UNKNOWN, None, "its process lives, but the queue has it sending output")
         if seen.state == ENDED and seen.status is not None and seen.status == self._checkpoint_status():
@@ -49,7 +50,7 @@ class StarterJob:
         return seen
 
     def _claimed(self, name: str) -> Any:
-        """An attribute from the queue, or else from `.job.ad`, which the job can rewrite."""
+        """Returns an attribute from the queue, or else from `.job.ad`, which the job can rewrite."""
         if name in self.identity.queue_ad:
             return self.identity.queue_ad[name]
         if self._own_ad is None:
@@ -79,18 +80,20 @@ class StarterJob:
     @property
     def submit_host(self) -> Optional[str]:
         client = self.identity.slot_ad.get("ClientMachine")
-        host = submit_host_of(self.starter) or (client if isinstance(client, str) else self.identity.schedd)
-        return host.rpartition("@")[2] if host else None
+        name = submit_host_of(self.starter)
+        if name is None:
+            name = client if isinstance(client, str) else self.identity.schedd
+        return host_of(name) if name else None
 
     @property
     def has_begun(self) -> bool:
-        """False only if StarterLog shows that it has not."""
+        """True unless StarterLog shows that the job has not begun."""
         logged = self.starter.logged
         return logged is None or logged.has_begun or not logged.is_whole or self.starter.job_pid is not None
 
     @property
     def is_finished(self) -> bool:
-        """The starter has delivered, or given up, and removes the sandbox itself."""
+        """True if the starter has delivered or given up, and so removes the sandbox itself."""
         status = self.starter.stat.exit_status
         if self.dead and status is not None and not os.WIFSIGNALED(status):
             return True
@@ -116,9 +119,10 @@ class StarterJob:
 
     @property
     def run_time(self) -> float:
-        """Since its last checkpoint, if it takes any."""
-        since = self.own_process if self.own_process and self.checkpoints else self.starter
-        return time.time() - since.started
+        """The seconds that the job has run, or that have passed since its last checkpoint if it takes any."""
+        if self.own_process and self.checkpoints:
+            return time.time() - self.own_process.started
+        return time.time() - self.starter.started
 
     @property
     def began(self) -> Optional[float]:
@@ -131,7 +135,7 @@ class StarterJob:
 
     @property
     def streams(self) -> List[str]:
-        """Of stdout and stderr, in that order, those that go through its starter to the submit host."""
+        """The names of the streams that go through the starter to the submit host, stdout before stderr."""
         logged = self.starter.logged
         if logged and logged.is_whole:
             return sorted(logged.streams, reverse=True)
@@ -140,7 +144,7 @@ class StarterJob:
 
     @property
     def output_in_place(self) -> Optional[str]:
-        """Its own folder, if it works there: on a shared file system, or in the local universe."""
+        """The job's own folder, if it works there: on a shared file system, or in the local universe."""
         folder = self.starter.logged.folder if self.starter.logged else None
         if folder is None and self.identity.queue_ad.get("ShouldTransferFiles") != "YES":
             claimed = self._claimed("Iwd")
@@ -152,7 +156,7 @@ class StarterJob:
 
     @property
     def vacate_time(self) -> int:
-        """As the startd reckons it: what the job asks for, as far as the machine's limit or its retirement allow."""
+        """The seconds that the startd grants: what the job asks for, within the machine's limit or its retirement."""
         slot = self.identity.slot_ad
         configured = self._context.scanner.masters.of(self.starter.master).installation.settings
         limits = (slot.get("MachineMaxVacateTime"), literal(configured.get("MACHINEMAXVACATETIME", "")))
@@ -163,15 +167,19 @@ class StarterJob:
     @property
     def exit_code(self) -> Optional[int]:
         status = self.progress.status
-        return None if status is None or os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+        if status is None or os.WIFSIGNALED(status):
+            return None
+        return os.WEXITSTATUS(status)
 
     @property
     def exit_signal(self) -> Optional[int]:
         status = self.progress.status
-        return os.WTERMSIG(status) if status is not None and os.WIFSIGNALED(status) else None
+        if status is None or not os.WIFSIGNALED(status):
+            return None
+        return os.WTERMSIG(status)
 
     def ending(self) -> str:
-        """Follows "the job"."""
+        """Returns the words that follow "the job", such as "exited with status 0"."""
         if self.progress.state == RUNNING:
             return "was still running"
         if self.progress.state == UNKNOWN:

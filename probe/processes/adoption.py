@@ -12,7 +12,7 @@ LOG_MEMORY_SECONDS = 7 * 86400  # how far back StarterLogs can name a stray, for
 
 
 def adopt_known(member: Member, found: Dict[int, Member]) -> None:
-    """One that was seen to be a job's stays so, and is an orphan once the starter is dead."""
+    """Keeps a process with the job that it was seen in. It is an orphan once the starter is dead."""
     starter = _starter(member.starter, member, found)
     if starter and starter.stat.birth == member.starter_birth:
         _join(member, starter)
@@ -23,7 +23,7 @@ def adopt_known(member: Member, found: Dict[int, Member]) -> None:
 def adopt_by_cgroup(member: Member, cgroup: JobCgroup, origin: Optional[Origin], found: Dict[int, Member]) -> None:
     holders = (each.pid for each in found.values() if each.role == STARTER and each.cgroup == cgroup.path)
     starter = _starter(next(holders, None), member, found)
-    inner = origin and _starter(origin.starter, member, found)
+    inner = _starter(origin.starter, member, found) if origin else None
     if starter and inner and _runs_inside(inner, starter, found):
         _join(member, inner)
     elif starter:
@@ -62,7 +62,7 @@ def _is_believed(member: Member, clue: Clue, starter: Member, found: Dict[int, M
 
 
 def _starter(pid: Optional[int], member: Member, found: Dict[int, Member]) -> Optional[Member]:
-    """Unless the pid has since gone to a later one."""
+    """Returns the starter with that pid, or None if the pid has since gone to a later process."""
     starter = found.get(pid or 0)
     if starter and starter.role == STARTER and starter.stat.birth <= member.stat.birth:
         return starter
@@ -80,7 +80,7 @@ def _join(member: Member, starter: Member) -> None:
 
 
 def _last_starter(cgroup: JobCgroup, member: Member, found: Dict[int, Member]) -> Optional[int]:
-    """The last one of that slot to have gone. An earlier one's processes were killed when the cgroup was made anew."""
+    """Returns the slot's last starter to have gone. Making the cgroup anew killed any earlier one's processes."""
     site = cgroup.site
     site.reading_logs.run(lambda: site.starter_logs.update(member.started - 2), 0.5)
     runs = [run for run in site.starter_logs.by_starter.values() if run.slot == cgroup.slot and run.job_pid]
@@ -95,4 +95,4 @@ def _name_after(member: Member, site: Site, starter: Optional[int], slot: Option
     run = site.starter_logs.by_starter.get(starter or 0)
     if run:
         slot, member.job = run.slot or slot, run.job
-    member.slot = slot and slot + site.installation.slot_suffix
+    member.slot = slot + site.installation.slot_suffix if slot else None

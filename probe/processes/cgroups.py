@@ -23,7 +23,7 @@ def _read(path: str) -> str:
 
 
 def _number(text: str) -> Optional[int]:
-    """None for `max`, and for a file that is not there."""
+    """Returns None for `max`, and for a file that is not there."""
     word = text.strip()
     if word.isdigit() and int(word) < _NO_LIMIT:
         return int(word)
@@ -40,7 +40,7 @@ def _total(pattern: str, text: str) -> Optional[int]:
 
 
 def read_pressure(template: str) -> "Optional[PressureRow]":
-    """The percentage of the last 10 s in which some process waited. `{}` in the path stands for the resource."""
+    """Returns the percentage of the last 10 s in which some process waited. `{}` in the path is the resource."""
     found = [re.match(r"some avg10=([\d.]+)", _read(template.replace("{}", each))) for each in ("cpu", "memory", "io")]
     shares = [round(float(each.group(1))) for each in found if each]
     if len(shares) < len(found):
@@ -55,7 +55,8 @@ class Cgroups:
         self._root = root
         self._mounts: Dict[str, Tuple[str, str]] = {}  # by controller: the cgroup that is mounted, and where
         for top, folder, kind, options in _MOUNT.findall(_read(root + "/proc/self/mountinfo")):
-            for controller in options.split(",") if kind == "cgroup" else [UNIFIED]:
+            controllers = options.split(",") if kind == "cgroup" else [UNIFIED]
+            for controller in controllers:
                 self._mounts.setdefault(controller, (top.rstrip("/"), root + folder))
         self.version = 1 if "memory" in self._mounts else 2
         self._main = "memory" if self.version == 1 else UNIFIED
@@ -84,14 +85,14 @@ class Cgroups:
         return []
 
     def pids(self, path: str) -> List[int]:
-        """Of the cgroup and of those inside it."""
+        """Returns the pids in the cgroup and in those inside it."""
         paths = [path]
         for each in paths:
             paths += self.children(each)[: MAX_FOLDERS - len(paths)]
         return [int(word) for each in paths for word in self._text(each, "cgroup.procs").split()]
 
     def measure(self, path: str) -> "Optional[CgroupRow]":
-        """None once it is gone."""
+        """Returns the cgroup's figures, or None once it is gone."""
         if self.owner(path) is None:
             return None
         return self._measure_v1(path) if self.version == 1 else self._measure_v2(path)
@@ -151,7 +152,7 @@ class Cgroups:
 
 
 def _cache(counters: Dict[str, int], *names: str) -> Optional[int]:
-    """What the kernel can drop. Its `file` and `cache` counters will not do: they include shared memory."""
+    """Returns what the kernel can drop. Its `file` and `cache` counters will not do: they include shared memory."""
     return sum(counters.get(name, 0) for name in names) if counters else None
 
 

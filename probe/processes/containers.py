@@ -18,13 +18,13 @@ _APPTAINER_PARENT = re.compile(r"(Apptainer|Singularity) runtime parent")
 
 
 def runtime_of(name: str, argv: List[str]) -> Optional[str]:
-    """Of a process inside a job. Apptainer's calls itself `starter`, and says what it is in its arguments."""
+    """Returns the runtime that a process in a job is part of. Apptainer's is named `starter`, so its argv tells."""
     if argv and _APPTAINER_PARENT.match(argv[0]):
         return APPTAINER
     return _INITS.get(name)
 
 
 def is_docker_client(name: str, argv: List[str], starter: int) -> bool:
-    """Of a starter's child that runs as HTCondor does: `docker start -a HTCJob17_0_slot1_1_PID1883`, and the like."""
+    """True for a starter's child such as `docker start -a HTCJob17_0_slot1_1_PID1883`."""
     container = re.compile(rf"HTCJob\d+_\d+_\S*_PID{starter}$")
     return name in ("docker", "podman") or any(container.match(word) for word in argv)

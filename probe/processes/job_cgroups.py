@@ -4,6 +4,7 @@ import posixpath
 import re
 from typing import Dict, Iterable, List, NamedTuple, Optional
 
+from ..base.names import SlotName
 from .cgroups import Cgroups
 from .family import STARTER, Member
 from .masters import Site
@@ -20,7 +21,7 @@ class JobCgroup(NamedTuple):
 
 
 def job_cgroups_by_pid(cgroups: Cgroups, sites: List[Site], starters: List[int]) -> Dict[int, JobCgroup]:
-    """Every process in a job's cgroup, even if that job is long gone. In a glidein, the innermost cgroup counts."""
+    """Returns the job cgroup of each process in one, even if that job is gone. In a glidein, the innermost counts."""
     found: Dict[str, JobCgroup] = {}
     for site in sites:
         for base in _bases(cgroups, site, starters):
@@ -28,7 +29,7 @@ def job_cgroups_by_pid(cgroups: Cgroups, sites: List[Site], starters: List[int])
                 name = posixpath.basename(path)
                 if _JOB_NAME.match(name):
                     slot = _SLOT_IN_NAME.search(name)
-                    found.setdefault(path, JobCgroup(path, site, slot and slot.group(1)))
+                    found.setdefault(path, JobCgroup(path, site, slot.group(1) if slot else None))
     return {pid: found[path] for path in sorted(found, key=len) for pid in cgroups.pids(path)}
 
 
@@ -51,7 +52,9 @@ def link_starters(members: Dict[int, Member], by_pid: Dict[int, JobCgroup]) -> N
     """Gives each starter the cgroup of its children; or if none is left, the one that is named for its slot."""
     for pid, cgroup in by_pid.items():
         child = members.get(pid)
-        starter = child and members.get(child.stat.ppid)
+        if child is None:
+            continue
+        starter = members.get(child.stat.ppid)
         # A glidein's starter that makes no cgroups is in the same one as its job.
         if starter and starter.role == STARTER and by_pid.get(starter.pid) != cgroup:
             starter.cgroup = cgroup.path
@@ -64,7 +67,7 @@ def link_starters(members: Dict[int, Member], by_pid: Dict[int, JobCgroup]) -> N
 
 
 def _named_for(starter: Member, cgroups: Iterable[JobCgroup]) -> Optional[str]:
-    slot = (starter.slot or "").partition("@")[0]
+    slot = SlotName.on_machine(starter.slot or "").slot
     for cgroup in cgroups:
         if cgroup.slot == slot and cgroup.site.installation.master == starter.master:
             return cgroup.path

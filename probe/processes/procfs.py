@@ -30,7 +30,7 @@ def read(path: str, limit: int = 4096) -> bytes:
 
 
 def read_whole(path: str, limit: int = 1 << 20) -> bytes:
-    """For the files that come a page at a time."""
+    """Reads one of the files that the kernel gives a page at a time."""
     try:
         with open(path, "rb") as file:
             return file.read(limit)
@@ -47,7 +47,7 @@ def link(path: str) -> Optional[str]:
 
 
 def numbers(text: bytes, name: bytes) -> List[int]:
-    """Those on the line `name: ...`."""
+    """Returns the numbers on the line `name: ...`."""
     line = (b"\n" + text).partition(b"\n" + name + b":")[2].partition(b"\n")[0]
     return [int(word) for word in line.split() if word.isdigit()]
 
@@ -74,7 +74,7 @@ def parse_stat(pid: int, raw: bytes) -> Stat:
 
 
 def cpu_times(pids: List[int]) -> List[Optional[float]]:
-    """In seconds, to the nanosecond, for less than any read of /proc costs. None for one that has gone."""
+    """Returns each one's exact CPU seconds, or None if it has gone. This costs less than any read of /proc."""
     clocks = iter([~pid << 3 | 2 for pid in pids])  # the ids that clock_getcpuclockid(3) gives
     times: List[Optional[float]] = []
     while len(times) < len(pids):
@@ -140,7 +140,9 @@ class ProcReader(Reader):
 
     def uid_and_user(self, pid: int) -> Tuple[Optional[int], str]:
         uids = numbers(read(f"/proc/{pid}/status"), b"Uid")
-        return (uids[0], account_of(uids[1]).name) if uids else (None, "")
+        if not uids:
+            return None, ""
+        return uids[0], account_of(uids[1]).name
 
     def environment(self, pid: int) -> Dict[str, str]:
         entries = os.fsdecode(read_whole(f"/proc/{pid}/environ")).split("\0")
@@ -166,7 +168,9 @@ class ProcReader(Reader):
             return sum(kilobytes) * 1024
         # Older kernels do not split the share by kind. Each of these two is too large in another way.
         share, unmapped = numbers(text, b"Pss"), self.unmapped_memory(pid)
-        return min(share[0] * 1024, unmapped) if share and unmapped is not None else None
+        if not share or unmapped is None:
+            return None
+        return min(share[0] * 1024, unmapped)
 
     def unmapped_memory(self, pid: int) -> Optional[int]:
         text = read(f"/proc/{pid}/status", 16384)
@@ -190,10 +194,12 @@ class ProcReader(Reader):
         memory = read("/proc/meminfo")
         installed = sum(numbers(memory, b"MemTotal"))
         available = sum(numbers(memory, b"MemAvailable") or numbers(memory, b"MemFree"))
-        measured = total and self._cpu[1] > total
+        cpu = None
+        if 0 < total < self._cpu[1]:
+            cpu = round(100 * (self._cpu[0] - busy) / (self._cpu[1] - total), 1)
         return {
             "cpus": os.cpu_count() or 0,
-            "cpu": round(100 * (self._cpu[0] - busy) / (self._cpu[1] - total), 1) if measured else None,
+            "cpu": cpu,
             "memory_total": installed * 1024,
             "memory_used": (installed - available) * 1024,
             "load": [round(load, 2) for load in os.getloadavg()],

@@ -31,9 +31,9 @@ class ReapedTime:
         for stat in changed:
             pid, before = stat.pid, last.get(stat.pid)
             if stat.children_seconds:
-                grown = stat.children_seconds - (
-                    before.children_seconds if before and before.birth == stat.birth else 0
-                )
+                grown = stat.children_seconds
+                if before and before.birth == stat.birth:
+                    grown -= before.children_seconds
                 grown = max(0.0, grown - owed.get(pid, 0.0))
                 self._owed[pid] = max(0.0, seen.get(pid, 0.0) - grown)
                 self._unseen[pid] = self.of(pid) + max(0.0, grown - seen.get(pid, 0.0))

@@ -25,7 +25,7 @@ class ShadowJobs:
             self._read(schedd.name, shadows)
 
     def job_of(self, schedd: Optional[str], shadow: int) -> Optional[str]:
-        """None if it still serves its first."""
+        """Returns the job that the shadow has switched to, or None if it still serves its first."""
         return self.switched.get(schedd or "", {}).get(shadow)
 
     def _read(self, schedd: str, shadows: Set[int]) -> None:

@@ -15,7 +15,7 @@ from condortop.probe.base.owner import current_account
 from condortop.probe.base.refusal import explain
 from condortop.probe.condor.installations import Installation
 from condortop.probe.logs import calls as probe_logs
-from condortop.probe.logs.watch import Watch
+from condortop.probe.logs.watch import LogWatcher
 from condortop.sources.redaction import redact_message
 from support.routing import records_from
 
@@ -57,7 +57,7 @@ class Node:
     def connect(self):
         self.disconnect()
         resume = json.loads(json.dumps(self.site.logs.watch_args(self.name)))["resume"]
-        self.watch = Watch(lambda: self.installations, self.publish, resume)
+        self.watch = LogWatcher(lambda: self.installations, self.publish, resume)
         self.publish({"zone": [[0, self.east]]})
         return self
 

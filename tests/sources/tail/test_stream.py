@@ -53,7 +53,10 @@ def test_history_is_bounded_and_the_tail_comes_first(site):
     node.write("StartLog", *numbered(0, 30_000, 100))
     node.connect().settle()
     data = [message["data"] for message in node.messages]
-    assert sum(len(chunk["text"]) for each in data for chunk in each.get("chunks", ())) < logs_history.OF_ONE + 300
+    assert (
+        sum(len(chunk["text"]) for each in data for chunk in each.get("chunks", ()))
+        < logs_history.MOST_OF_ONE_LOG + 300
+    )
     assert "line 29999" in data[2]["tails"][0]["text"]
     assert node.records[-1].text.startswith("line 29999")
     assert node.records[-1].line is None
