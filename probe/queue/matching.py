@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Dict, Iterable, Iterator, List, NamedTuple, Op
 
 from ..condor.ads import literal
 from .expressions import Ad, clauses, references
-from .pairing import JOB, SLOT, EvaluationBatch, SlotQuestion, SlotTable, uses
+from .pairing import JOB, SLOT, ComparedSlots, EvaluationBatch, SlotQuestion, uses
 
 if TYPE_CHECKING:
     from ...sources.remote.queue import Clause, Fit, Places
@@ -60,11 +60,11 @@ class Matcher:
 
     def __init__(self, ads: List[Ad]) -> None:
         self.batch = EvaluationBatch()
-        self._actual = SlotTable(dict(enumerate(ads)))
+        self._actual = ComparedSlots(dict(enumerate(ads)))
         self._all = (1 << len(ads)) - 1
-        self._empty = SlotTable(_coarsened({place: _emptied(ad) for place, ad in enumerate(ads)}, upwards=True))
+        self._empty = ComparedSlots(_coarsened({place: _emptied(ad) for place, ad in enumerate(ads)}, upwards=True))
         with_room = {place: ad for place, ad in enumerate(ads) if _has_room(ad)}
-        self._open = SlotTable(_coarsened(with_room, upwards=False))
+        self._open = ComparedSlots(_coarsened(with_room, upwards=False))
         self._has_room = self._open.where(lambda ad: True)
         self._offline = self._actual.where(lambda ad: ad.get("offline") == "true")
         self._draining = self._actual.where(lambda ad: ad.get("draining") == "true" or ad.get("state") == '"Drained"')

@@ -27,7 +27,7 @@ def pair(job: str, slot: str, more: str = "") -> str:
     return f"[ {JOB} = [ {job}TARGET = {SLOT} ]; {SLOT} = [ {slot}TARGET = {JOB} ]; {more} ]"
 
 
-class SlotTable:
+class ComparedSlots:
     """Slots' ads, by their place in the pool's list. Some places may be left out."""
 
     def __init__(self, ads: Dict[int, Ad]) -> None:
@@ -72,7 +72,7 @@ class Uses(NamedTuple):
     scoped: Dict[str, Set[str]]  # for JOB and for SLOT, the names that are sought on that side alone
 
 
-def uses(condition: str, side: str, job: Ad, slots: SlotTable) -> Uses:
+def uses(condition: str, side: str, job: Ad, slots: ComparedSlots) -> Uses:
     found = Uses({JOB: {}, SLOT: {}}, {JOB: set(), SLOT: set()})
     pending = [(side, each) for each in references(condition)]
     while pending:
@@ -106,7 +106,7 @@ class EvaluationBatch:
         self._purposes: List[Tuple[SlotQuestion, int]] = []
         self._asked: Dict[Tuple[str, str, str, int], SlotQuestion] = {}
 
-    def ask(self, condition: str, side: str, job: Ad, slots: SlotTable) -> SlotQuestion:
+    def ask(self, condition: str, side: str, job: Ad, slots: ComparedSlots) -> SlotQuestion:
         used = uses(condition, side, job, slots)
         own = {name: job[name] for name in sorted(used.names[JOB]) if name in job}
         job_text = written(own)

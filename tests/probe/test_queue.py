@@ -6,7 +6,7 @@ from condortop.probe.context import Context
 from condortop.probe.queue import matching, watch
 from condortop.probe.queue.analysis import Analyst
 from condortop.probe.queue.expressions import clauses, read_ads, references
-from condortop.probe.queue.pairing import JOB, SLOT, EvaluationBatch, SlotTable, uses
+from condortop.probe.queue.pairing import JOB, SLOT, ComparedSlots, EvaluationBatch, uses
 from condortop.probe.queue.ranges import JobRange
 
 # As condor_status 23.9 prints it.
@@ -46,12 +46,14 @@ class Expressions(unittest.TestCase):
 class Pairing(unittest.TestCase):
     def test_what_a_condition_uses_is_followed_through_both_ads(self):
         job = {"wish": "TARGET.Free", "share": "2", "other": "3"}
-        used = uses("Wish > 1", JOB, job, SlotTable({0: {"free": "Memory / TARGET.Share", "memory": "8", "disk": "9"}}))
+        used = uses(
+            "Wish > 1", JOB, job, ComparedSlots({0: {"free": "Memory / TARGET.Share", "memory": "8", "disk": "9"}})
+        )
         self.assertEqual([name for name in used.names[JOB] if name in job], ["wish", "share"])
         self.assertEqual(sorted(used.names[SLOT]), ["free", "memory"])
 
     def test_each_distinct_pair_is_evaluated_once(self):
-        slots = SlotTable({place: {"memory": str(place % 2), "name": str(place)} for place in range(1000)})
+        slots = ComparedSlots({place: {"memory": str(place % 2), "name": str(place)} for place in range(1000)})
         batch, seen = EvaluationBatch(), []
         jobs = [{"wish": "1", "cmd": str(number)} for number in range(50)]
         questions = [batch.ask("TARGET.Memory >= Wish", JOB, job, slots) for job in jobs]
