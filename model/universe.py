@@ -7,8 +7,10 @@ class Universe(IntEnum):
     VANILLA = 5
     SCHEDULER = 7
     GRID = 9
+    JAVA = 10
     PARALLEL = 11
     LOCAL = 12
+    VM = 13
 
 
 # These jobs run on the submit machine, and take no slot.

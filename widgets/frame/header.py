@@ -100,8 +100,10 @@ def _glideins_light(machine: Machine, masters: set[int | None]) -> list[Span]:
     unwell = {each.master for each in machine.daemons if daemon_light(machine, each, Marks())[1]} & masters
     if unwell:
         return [(f"! {len(unwell)} of {counted(len(masters), 'glidein')}", Tone.WARNING)]
-    light = ("? ", Tone.MUTED) if machine.link.state is LinkState.DOWN else ("● ", Tone.GOOD)
-    return [light, (counted(len(masters), "glidein"), Tone.MUTED)]
+    count = (counted(len(masters), "glidein"), Tone.MUTED)
+    if machine.link.state is LinkState.DOWN:
+        return [("? ", Tone.MUTED), count]
+    return [("● ", Tone.GOOD), count]
 
 
 def _age(source: Freshness, now: float) -> Span:

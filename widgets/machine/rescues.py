@@ -25,7 +25,9 @@ def _searched(rescue: Rescue) -> str:
 
 
 def _ending(rescue: Rescue) -> Cell:
-    return toned(rescue.trouble, Tone.CRITICAL) if rescue.trouble else rescue.ending
+    if rescue.trouble:
+        return toned(rescue.trouble, Tone.CRITICAL)
+    return rescue.ending
 
 
 def _details(rescue: Rescue) -> list[str]:

@@ -58,7 +58,9 @@ def _memory(slot: Slot, job: JobResources) -> FactRow:
     words = _size_of_given(used, given)
     cgroup = job.cgroup
     if cgroup is None or cgroup.memory is None:
-        source = "resident sizes" if job.unmapped_mb is None else "its processes, without mapped files"
+        source = "resident sizes"
+        if job.unmapped_mb is not None:
+            source = "its processes, without mapped files"
         return FactRow("Memory", [*_meter(used, given, words), (f", from {source}", Tone.MUTED)])
     parts = [
         *_part("memory", "anonymous", cgroup.anonymous),

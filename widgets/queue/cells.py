@@ -8,6 +8,7 @@ from ...model.names import host_of
 from ...model.order import job_order, name_order
 from ...model.pool import Job, Pool
 from ...model.text import counted, duration, size
+from ...model.universe import Universe
 from ...model.waiting import Cause, Reason
 from ...themes.tones import Tone
 from ..base.spans import Span, joined, toned
@@ -28,8 +29,7 @@ _STATUSES = {
 }
 _TRANSFERS = {"input": ", fetching input", "output": ", sending output", "queued": ", queued to transfer"}
 _LEAVING = {JobStatus.COMPLETED: "completed, and left in the queue", JobStatus.REMOVED: "being removed"}
-_ON_SUBMIT_HOST = {7: "scheduler job", 12: "local job"}
-_GRID = 9
+_ON_SUBMIT_HOST: dict[int, str] = {Universe.SCHEDULER: "scheduler job", Universe.LOCAL: "local job"}
 _MOST_NAMED = 3
 
 
@@ -75,7 +75,7 @@ def reason_span(reason: Reason) -> Span:
 def place(job: Job, pool: Pool) -> list[Span]:
     if job.universe in _ON_SUBMIT_HOST:
         return [(short_name(job.submit_host, pool), Tone.ACCENT), (f", {_ON_SUBMIT_HOST[job.universe]}", Tone.MUTED)]
-    if job.universe == _GRID:
+    if job.universe == Universe.GRID:
         return toned("at its grid resource", Tone.MUTED)
     if len(job.slots) > 1:
         hosts = [host_of(slot) for slot in job.slots]

@@ -7,6 +7,7 @@ from ...model.batches import JobFiles
 from ...model.commands import aimed_at
 from ...model.pool import Job, Pool
 from ...model.text import counted, duration, listed, size
+from ...model.universe import Universe
 from ...model.waiting import Reason
 from ...themes.tones import Tone
 from ..base.page import Paragraph
@@ -15,7 +16,7 @@ from . import cells
 from .groups import WAITING, GroupState, JobGroup, QueueListing
 
 _LABEL = 11
-_UNIVERSES = {5: "vanilla", 7: "scheduler", 9: "grid", 10: "java", 11: "parallel", 12: "local", 13: "VM"}
+_UNIVERSES = {universe.value: universe.name.lower() for universe in Universe} | {Universe.VM.value: "VM"}
 _MOST_REASONS = 20
 
 

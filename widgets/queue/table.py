@@ -342,7 +342,9 @@ class JobTable(AdTable[Row]):
             return [(str(row.tally.done), Tone.PLAIN), (f"/{total}", Tone.MUTED)]
 
         def ids(row: Row) -> Cell:
-            return toned(cells.id_range(row), Tone.JOB) if isinstance(row, JobGroup) else ""
+            if isinstance(row, Job):
+                return ""
+            return toned(cells.id_range(row), Tone.JOB)
 
         time = _of_first(lambda job: elapsed(job.entered, self._now), "")
         command = _of_first(lambda job: toned(job.command, Tone.MUTED), "")
@@ -368,7 +370,9 @@ class JobTable(AdTable[Row]):
 
 
 def _names(job: Job) -> str:
-    place = f"{job.slot or ''}@{job.host or ''}" if job.machine else ""
+    place = ""
+    if job.machine:
+        place = f"{job.slot or ''}@{job.host or ''}"
     return f"{job.id} {job.owner} {job.batch} {job.node} {cells.status(job)[0]} {job.command} {place}"
 
 

@@ -92,7 +92,9 @@ def offered(controller: ScreenController, permissions: Permissions, verb: Verb |
     if table is not None and table.current is not None:
         own = table.targets_of([table.current])
     is_group = bool(chosen.jobs or chosen.factories) or len(own.jobs) > 1
-    remedy = chosen.finding.intent if chosen.pane == "findings" and chosen.finding else None
+    remedy = None
+    if chosen.pane == "findings" and chosen.finding:
+        remedy = chosen.finding.intent
     if remedy and remedy.verb.on_jobs:
         found = offers.for_jobs(state, remedy, permissions, "of this finding")
     elif is_group:

@@ -75,7 +75,9 @@ def _yes_or_no(value: bool) -> str:
 def options_line(plan: Plan, keys: Mapping[str, str]) -> list[Span]:
     """The line of keys that change this plan. `keys` gives each binding's key by its id."""
     choices = plan.choices
-    force = "only continue it" if choices.even_if_stopped else f"{plan.intent.verb.label.lower()} it anyway"
+    force = f"{plan.intent.verb.label.lower()} it anyway"
+    if choices.even_if_stopped:
+        force = "only continue it"
     offered = set(plan.offers)
     if any(each.saved for each in plan.sandboxes):
         offered.add("rescue_dir")

@@ -105,7 +105,9 @@ class RescuesView(ViewContent):
             self._table.empty = toned(f"{nothing} A rescue stays on the execute node that made it.", Tone.MUTED)
         self._table.show(rescues.found, state.now)
         waiting = sum(each.delivered is None for each in rescues.found)
-        notes = [f"{waiting:,} of {len(rescues.found):,} to deliver; Enter plans it"] if rescues.found else []
+        notes: list[str] = []
+        if rescues.found:
+            notes.append(f"{waiting:,} of {len(rescues.found):,} to deliver; Enter plans it")
         if rescues.unseen:
             notes.append(f"{counted(len(dict(rescues.unseen)), 'machine')} not fully seen")
         caption = ", ".join(notes) or "none"
