@@ -9,6 +9,7 @@ from textual.widget import Widget
 from ..model.problem import Problem
 from ..model.state import Mode
 from ..model.text import size
+from ..model.wait_words import wait_phrase
 from ..sources.remote.details import ProcessDetails
 from ..sources.remote.protocol import Args, Data
 from ..themes.tones import Tone
@@ -145,7 +146,7 @@ class DrillDown(LiveSheet):
             reply = await self.ask(call)
             details[:] = _detail_facts(reply)
             latest = latest._replace(argv=tuple(reply["argv"]) or latest.argv)
-            view.show(process_facts(latest, reply.get("waits")) + details)
+            view.show(process_facts(latest, wait_phrase(reply.get("waits"))) + details)
             return reply["hidden"] or ""
 
         self.add("Process", view, load, max(2.0, self._controller.engine.config.interval))

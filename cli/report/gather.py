@@ -17,6 +17,7 @@ from ...model.machine import LinkState
 from ...model.problem import Problem
 from ...model.process_row import read_row
 from ...model.state import Mode, State
+from ...model.wait_words import stack_text
 from ...sources.files.source import UNNAMED, FileSource
 from ...sources.files.survey import LogFile
 from ...sources.remote.details import SETUP, Setup
@@ -93,7 +94,7 @@ async def _stacks(engine: Engine, state: State, key: str) -> list[str]:
     texts: list[str] = []
     for process in processes[:_MOST_STACKS]:
         try:
-            texts.append((await engine.ask(key, STACKS, {"pid": process.pid, "birth": process.birth}))["text"])
+            texts.append(stack_text(await engine.ask(key, STACKS, {"pid": process.pid, "birth": process.birth})))
         except Problem as problem:
             texts.append(f"{process.name} (pid {process.pid}) could not be looked into: {problem.why}")
     if processes[_MOST_STACKS:]:

@@ -19,6 +19,7 @@ from .sandbox import read_ad
 
 if TYPE_CHECKING:
     from ...sources.remote.details import AdArgs, FoundAd, ProcessArgs, ProcessDetails
+    from ...sources.remote.waits import WaitFields
 
 DEADLINE = 5  # someone is waiting, and there are other places to look
 MAX_FILES = 500
@@ -111,7 +112,7 @@ def process(context: Context, request: "Request[ProcessArgs]") -> "ProcessDetail
     }
 
 
-def _waiting_for(pid: int) -> Optional[str]:
+def _waiting_for(pid: int) -> Optional["WaitFields"]:
     if sys.platform != "linux":
         return None
     from ..waits.calls import waiting_for

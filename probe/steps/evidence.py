@@ -1,19 +1,39 @@
 """A kill or a restart destroys the evidence of where its target was stuck, so that is taken first, and kept."""
 
+import json
 import os
 import time
-from typing import List, Optional
+from collections import Counter
+from typing import TYPE_CHECKING, List, Optional
 
 from ..base.refusal import Refusal, explain
 from ..processes.family import Member
 from ..waits.calls import where_stuck
 from . import audit
 
+if TYPE_CHECKING:
+    from ...sources.remote.waits import StackReport
+
 NAME = "stuck.txt"
 
 
+def listing(report: "StackReport") -> str:
+    """Returns the report's fields, one a line, and then its stacks. Values are quoted: a job chooses its names."""
+    lines: List[str] = []
+    for field, value in report.items():
+        if field == "waits":
+            lines += [f"waits.{name}: {json.dumps(each)}" for name, each in (report["waits"] or {}).items()]
+        elif field not in ("samples", "kernel_stack", "read_only") and value is not None:
+            lines.append(f"{field}: {json.dumps(value)}")
+    for stack, count in Counter(report["samples"]).most_common():
+        lines += ["", f"{count} of {len(report['samples'])} samples:", *("  " + frame for frame in stack.splitlines())]
+    if report["kernel_stack"]:
+        lines += ["", "kernel stack:", *("  " + frame for frame in report["kernel_stack"])]
+    return "\n".join(lines) + "\n"
+
+
 class Evidence:
-    """Of one plan. Failing to take or to keep it never stops a step."""
+    """The evidence of one plan. Failing to take or to keep it never stops a step."""
 
     def __init__(self) -> None:
         self.rescues: List[str] = []  # the `files` folders of the plan's rescues
@@ -25,12 +45,12 @@ class Evidence:
         self.is_taken = True
         self._name = f"pid-{target.pid}-{time.strftime('%Y%m%dT%H%M%S')}.txt"
         try:
-            self._text = where_stuck(target)
+            self._text = listing(where_stuck(target))
         except (OSError, Refusal):  # it has just ended
             self._text = None
 
     def keep(self) -> List[str]:
-        """Beside the first rescued sandbox, or else beside the audit log. Returns the notes for the user."""
+        """Saves it beside the first rescued sandbox, or else beside the audit log. Returns the notes for the user."""
         text, self._text = self._text, None
         if text is None:
             return []

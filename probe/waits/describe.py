@@ -1,8 +1,8 @@
-"""Says what one thread waits for: the system call, its file, mount, pipe, lock or peer, and who is behind that."""
+"""Finds what one thread waits for: the system call, its file, mount, pipe, lock or peer, and who is behind that."""
 
 import os
 import struct
-from typing import List, NamedTuple, Optional, Sequence
+from typing import TYPE_CHECKING, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from ..processes.procfs import link, parse_stat, read
 from . import syscalls
@@ -12,44 +12,76 @@ from .sockets import TcpSocket, endpoint_text
 from .syscalls import Syscall, syscall_of
 from .tasks import Task, read_memory
 
-# What is waited for. The names are those of `WaitKind`.
+if TYPE_CHECKING:
+    from ...sources.remote.waits import OtherProcess, WaitFields, WaitTarget
+
+# The kinds of wait. The names are those of `WaitKind`.
 MOUNT, FILE, LOCK, PIPE, SOCKET = "mount", "file", "lock", "pipe", "socket"
 CHILD, SIGNAL, THREAD, SLEEP, EVENTS, UNKNOWN = "child", "signal", "thread", "sleep", "events", "unknown"
 
 _PATH_MAX = 4096
 _MOST_NAMED = 3
 _POLLFD = struct.Struct("=ihh")
-_MOST_POLLED = 8  # more is an event loop
-_PLAIN = {
-    syscalls.SIGNAL: (SIGNAL, "for a signal"),
-    syscalls.THREAD: (THREAD, "for a lock or another thread"),
-    syscalls.SLEEP: (SLEEP, "for a timer"),
-    syscalls.EVENTS: (EVENTS, "for events"),
+_MOST_POLLED = 8  # a poll of more descriptors is an event loop
+# The kind and the target of the calls whose arguments tell nothing more.
+_PLAIN: Dict[str, Tuple[str, "WaitTarget"]] = {
+    syscalls.SIGNAL: (SIGNAL, "signal"),
+    syscalls.THREAD: (THREAD, "thread"),
+    syscalls.SLEEP: (SLEEP, "timer"),
+    syscalls.EVENTS: (EVENTS, "events"),
 }
-_STATES = {"T": "stopped", "t": "stopped by a debugger", "D": "blocked", "Z": "ended"}
 
 
 class Awaited(NamedTuple):
     kind: str
-    text: str  # goes on from "It waits "
+    target: Optional["WaitTarget"] = None
+    name: str = ""  # `WaitTarget` says what this holds
     mount: Optional[Mount] = None
     others: Sequence[int] = ()  # the pids at the other end
     connection: Optional[TcpSocket] = None
+    call: Optional[Syscall] = None
 
 
 def describe(task: Task, peers: Peers) -> Awaited:
     call = syscall_of(task.folder)
-    found = _in_call(task, call, peers) if call else Awaited(UNKNOWN, "")
+    found = _in_call(task, call, peers) if call else Awaited(UNKNOWN)
     if task.is_blocked and found.kind in (UNKNOWN, FILE):
         found = _with_suspected_mount(task, found, peers)
-    if call is None and not task.channel:
-        return found  # it is not ours to look into
-    parts = [f"in {call.name}" if call else "in the kernel", found.text]
-    if task.channel and (task.is_blocked or found.kind == UNKNOWN):
-        parts.append(f"[{task.channel}]")
+    return found._replace(call=call)
+
+
+def wait_fields(task: Task, awaited: Awaited) -> Optional["WaitFields"]:
+    """Returns the wait as it is sent, or None if the probe may not look into the thread."""
+    if awaited.call is None and awaited.target is None and not task.channel:
+        return None
+    fields: WaitFields = {}
+    if awaited.call:
+        fields["call"] = awaited.call.name
+    if awaited.target:
+        fields["target"] = awaited.target
+    if awaited.name:
+        fields["name"] = awaited.name
+    if awaited.mount:
+        fields["mount"] = {"path": awaited.mount.path, "type": awaited.mount.type, "source": awaited.mount.source}
+    if awaited.connection:
+        fields["connecting"] = awaited.connection.is_connecting
+        fields["unsent"] = awaited.connection.unsent
+    if awaited.others:
+        fields["others"] = [_other_process(pid) for pid in awaited.others[:_MOST_NAMED]]
+        fields["other_count"] = len(awaited.others)
+    if task.channel and (task.is_blocked or awaited.kind == UNKNOWN):
+        fields["kernel_function"] = task.channel
     if task.thread != task.pid:
-        parts.append(f"(thread {task.thread})")
-    return found._replace(text=" ".join(filter(None, parts)))
+        fields["thread"] = task.thread
+    return fields
+
+
+def _other_process(pid: int) -> "OtherProcess":
+    raw = read(f"/proc/{pid}/stat", 1024)
+    stat = parse_stat(pid, raw) if raw else None
+    if stat is None:
+        return {"pid": pid}
+    return {"pid": pid, "name": stat.name, "state": stat.state}
 
 
 def _in_call(task: Task, call: Syscall, peers: Peers) -> Awaited:
@@ -59,26 +91,34 @@ def _in_call(task: Task, call: Syscall, peers: Peers) -> Awaited:
         return _on_descriptor(task, call.descriptor, peers)
     if call.takes in (syscalls.PATH, syscalls.PATH_AT):
         path = _path_in(task, call)
-        return _on_file(task, path, peers) if path else Awaited(UNKNOWN, "")
+        if path:
+            return _on_file(task, path, peers)
     if call.takes == syscalls.LOCK:
         return _on_lock(task, call.descriptor, peers)
     if call.takes == syscalls.POLL:
         return _on_polled(task, call, peers)
     if call.takes == syscalls.CHILD:
-        children = [int(word) for word in read(task.folder + "/children").split()]
-        wanted = [call.descriptor] if call.name == "wait4" and call.descriptor > 0 else children
-        return Awaited(CHILD, f"for its child {_named(wanted)}".rstrip(), others=wanted)
-    return Awaited(UNKNOWN, "")
+        return Awaited(CHILD, "child", others=_awaited_children(task, call))
+    return Awaited(UNKNOWN)
+
+
+def _awaited_children(task: Task, call: Syscall) -> List[int]:
+    if call.name == "wait4" and call.descriptor > 0:
+        return [call.descriptor]
+    return [int(word) for word in read(task.folder + "/children").split()]
 
 
 def _path_in(task: Task, call: Syscall) -> Optional[str]:
-    is_at = call.takes == syscalls.PATH_AT
-    address = call.arguments[1 if is_at else 0]
+    """Returns the absolute path that the call was given, or None if the process's memory cannot be read."""
+    address, folder = call.arguments[0], "cwd"
+    if call.takes == syscalls.PATH_AT:
+        address = call.arguments[1]
+        if call.descriptor != syscalls.AT_FDCWD:
+            folder = f"fd/{call.descriptor}"
     name, ended, _ = read_memory(task.pid, address, _PATH_MAX).partition(b"\0")
     if address and not ended:
         return None
-    below = f"fd/{call.descriptor}" if is_at and call.descriptor != syscalls.AT_FDCWD else "cwd"
-    return os.path.join(link(f"/proc/{task.pid}/{below}") or "/", os.fsdecode(name))
+    return os.path.join(link(f"/proc/{task.pid}/{folder}") or "/", os.fsdecode(name))
 
 
 def _on_file(task: Task, path: str, peers: Peers) -> Awaited:
@@ -86,113 +126,91 @@ def _on_file(task: Task, path: str, peers: Peers) -> Awaited:
     path = resolve(task.pid, path, mounts)
     mount = mount_of(path, mounts)
     if mount and mount.may_hang:
-        return _on_mount(f"on {path}, on the mount", mount, peers)
+        return Awaited(MOUNT, "file", path, mount, peers.fuse_servers(mount))
     if "fifo" in task.channel or "wait_for_partner" in task.channel:
-        return Awaited(PIPE, f"on the named pipe {path}, whose other end nobody has opened")
-    if task.is_blocked and mount:
-        return Awaited(FILE, f"on {path}, on the mount {mount}", mount)
-    return Awaited(FILE, f"on {path}")
-
-
-def _on_mount(words: str, mount: Mount, peers: Peers) -> Awaited:
-    servers = peers.fuse_servers(mount) if mount.type.startswith("fuse") else []
-    served = f", served by {_named(servers)}" if servers else ""
-    return Awaited(MOUNT, f"{words} {mount}{served}", mount, servers)
+        return Awaited(PIPE, "unopened_pipe", path)
+    if task.is_blocked:
+        return Awaited(FILE, "file", path, mount)
+    return Awaited(FILE, "file", path)
 
 
 def _with_suspected_mount(task: Task, found: Awaited, peers: Peers) -> Awaited:
-    """The call names no file that could hang, as in a page fault. The kernel function and its open files may."""
-    mounts = mounts_of(task.pid)
-    suspects = [mount for mount in mounts if mount.may_hang and mount.type != "autofs"]
-    family = None
+    """Guesses the mount from the kernel function and the open files, when the call names none, as in a page fault."""
+    file_system = ""
     if task.waits_for_fuse:
-        family = "fuse"
+        file_system = "fuse"
     elif task.channel.startswith(("rpc_", "nfs")):
-        family = "nfs"
+        file_system = "nfs"
     elif found.kind == FILE:
-        return found  # a local disk
-    suspects = [mount for mount in suspects if mount.type.startswith(family or "")]
+        return found  # it waits for a local disk
+    mounts = mounts_of(task.pid)
+    served = [mount for mount in mounts if mount.may_hang and mount.type != "autofs"]
+    suspects = [mount for mount in served if mount.type.startswith(file_system)]
     paths = [link(f"/proc/{task.pid}/{name}") or "" for name in ("cwd", "exe")] + list(descriptors(task.pid).values())
     in_use = {mount_of(path, mounts) for path in paths if path.startswith("/")}
     used = [mount for mount in suspects if mount in in_use]
-    if used or (family and len(suspects) == 1):
-        return _on_mount("probably on the mount", (used or suspects)[0], peers)
-    return found
+    if used:
+        suspect = used[0]
+    elif file_system and len(suspects) == 1:
+        suspect = suspects[0]
+    else:
+        return found
+    return Awaited(MOUNT, "suspected_mount", mount=suspect, others=peers.fuse_servers(suspect))
 
 
 def _on_descriptor(task: Task, descriptor: int, peers: Peers) -> Awaited:
-    target = link(f"/proc/{task.pid}/fd/{descriptor}")
-    if target is None:
-        return Awaited(UNKNOWN, f"on descriptor {descriptor}")
-    inode = socket_inode(target)
+    opened = link(f"/proc/{task.pid}/fd/{descriptor}")
+    if opened is None:
+        return Awaited(UNKNOWN, "descriptor", str(descriptor))
+    inode = socket_inode(opened)
     if inode:
         return _on_socket(task, inode, peers)
-    if target.startswith("pipe:") or "pipe_" in task.channel:
-        others = [pid for pid in peers.across_pipe(task.pid, descriptor, target) if pid != task.pid]
-        name = f"the named pipe {target}" if target.startswith("/") else "a pipe"
-        return Awaited(PIPE, f"on {name}{_other_end(others)}", others=others)
-    if target.startswith("/"):
-        return _on_file(task, target, peers)
-    return Awaited(EVENTS, f"on {target}")
+    if opened.startswith("pipe:") or "pipe_" in task.channel:
+        others = [pid for pid in peers.across_pipe(task.pid, descriptor, opened) if pid != task.pid]
+        path = opened if opened.startswith("/") else ""
+        return Awaited(PIPE, "pipe", path, others=others)
+    if opened.startswith("/"):
+        return _on_file(task, opened, peers)
+    return Awaited(EVENTS, "file", opened)
 
 
 def _on_socket(task: Task, inode: int, peers: Peers) -> Awaited:
     tcp = peers.tcp.get(inode)
-    if tcp and tcp.is_listening:
-        return Awaited(EVENTS, f"for a connection to port {tcp.local[1]}")
     if tcp:
-        others = peers.across_tcp(tcp)
-        text = f"on the connection to {endpoint_text(tcp.remote)}"
-        if tcp.is_connecting:
-            text += ", which is not being accepted"
-        elif tcp.unsent:
-            text += f", which has not taken {tcp.unsent:,} bytes"
-        return Awaited(SOCKET, text + _other_end(others), others=others, connection=tcp)
+        if tcp.is_listening:
+            return Awaited(EVENTS, "listening_port", str(tcp.local[1]))
+        return Awaited(SOCKET, "connection", endpoint_text(tcp.remote), others=peers.across_tcp(tcp), connection=tcp)
     unix = peers.unix.get(inode)
     if unix is None:
-        return Awaited(SOCKET, "on a socket")
+        return Awaited(SOCKET, "socket")
+    name = unix.name
     peer = peers.unix.get(unix.peer or 0)
-    name = peer.name if peer and peer.name else unix.name
+    if peer and peer.name:
+        name = peer.name
     others = [pid for pid in peers.with_socket(unix.peer) if pid != task.pid]
-    return Awaited(SOCKET, f"on {f'the socket {name}' if name else 'a local socket'}{_other_end(others)}", None, others)
+    return Awaited(SOCKET, "local_socket", name, others=others)
 
 
 def _on_lock(task: Task, descriptor: int, peers: Peers) -> Awaited:
     if task.is_blocked:
         return _on_descriptor(task, descriptor, peers)
-    holders = lock_holders(task.pid, descriptor)
-    held = f", held by {_named(holders)}" if holders else ""
-    return Awaited(LOCK, f"for a lock on {link(f'/proc/{task.pid}/fd/{descriptor}')}{held}", others=holders)
+    path = link(f"/proc/{task.pid}/fd/{descriptor}") or ""
+    return Awaited(LOCK, "lock", path, others=lock_holders(task.pid, descriptor))
 
 
 def _on_polled(task: Task, call: Syscall, peers: Peers) -> Awaited:
     count = call.arguments[1] & 0xFFFFFFFF
     if count == 0:
         return Awaited(*_PLAIN[syscalls.SLEEP])
-    array = read_memory(task.pid, call.arguments[0], _POLLFD.size * count) if count <= _MOST_POLLED else b""
+    if count > _MOST_POLLED:
+        return Awaited(*_PLAIN[syscalls.EVENTS])
+    array = read_memory(task.pid, call.arguments[0], _POLLFD.size * count)
     polled = [_POLLFD.unpack_from(array, at * _POLLFD.size)[0] for at in range(len(array) // _POLLFD.size)]
     awaited = [_on_descriptor(task, descriptor, peers) for descriptor in polled if descriptor >= 0]
-    # Libraries add a descriptor of their own, to be woken by.
-    telling = [each for each in awaited if each.kind == SOCKET or each.others]
-    if len(telling) == 1 or len(awaited) == 1:
-        return (telling or awaited)[0]
+    if len(awaited) == 1:
+        return awaited[0]
+    # Libraries add a descriptor of their own, to be woken by. It has nobody at its other end.
+    with_peer = [each for each in awaited if each.kind == SOCKET or each.others]
+    if len(with_peer) == 1:
+        return with_peer[0]
     return Awaited(*_PLAIN[syscalls.EVENTS])
-
-
-def _other_end(pids: List[int]) -> str:
-    return f", with {_named(pids)} at the other end" if pids else ""
-
-
-def _named(pids: Sequence[int]) -> str:
-    names: List[str] = []
-    for pid in pids[:_MOST_NAMED]:
-        raw = read(f"/proc/{pid}/stat", 1024)
-        stat = parse_stat(pid, raw) if raw else None
-        if stat is None:
-            names.append(f"pid {pid}")
-        elif stat.state in _STATES:
-            names.append(f"{stat.name} (pid {pid}, {_STATES[stat.state]})")
-        else:
-            names.append(f"{stat.name} (pid {pid})")
-    more = f" and {len(pids) - _MOST_NAMED} more" if len(pids) > _MOST_NAMED else ""
-    return ", ".join(names) + more

@@ -18,12 +18,12 @@ class Mount(NamedTuple):
 
     @property
     def may_hang(self) -> bool:
-        """A server or a program stands behind it."""
+        """True if a server or a program stands behind the mount."""
         return self.type.startswith(_SERVED) and self.type not in ("nfsd", "fusectl")
 
-    def option(self, name: str) -> Optional[str]:
+    def option(self, name: str) -> str:
         found = re.search(rf"(?:^|,){name}=([^,]*)", self.options)
-        return found.group(1) if found else None
+        return found.group(1) if found else ""
 
     def __str__(self) -> str:
         return f"{self.path} ({self.type}, {self.source})"
@@ -34,7 +34,7 @@ def _unescaped(word: str) -> str:
 
 
 def parse_mounts(text: bytes) -> List[Mount]:
-    """The deepest first; and of several in one place, the one on top."""
+    """Returns the deepest mounts first. Of several in one place, the one on top comes first."""
     rows = [line.split() for line in reversed(os.fsdecode(text).splitlines())]
     mounts = [Mount(_unescaped(row[1]), row[2], _unescaped(row[0]), row[3]) for row in rows if len(row) > 3]
     return sorted(mounts, key=lambda mount: -len(mount.path))
@@ -69,7 +69,7 @@ def resolve(pid: int, path: str, mounts: List[Mount]) -> str:
 
 
 class NfsHealth(NamedTuple):
-    replies: int  # that the server has sent so far
+    replies: int  # how many the server has sent so far
     silent_for: Optional[int]  # seconds since its last one; known once an NFSv4 lease has run out
 
 
@@ -82,7 +82,9 @@ def nfs_health(mountstats: bytes, path: str) -> Optional[NfsHealth]:
             continue
         # One line for each connection. Its counters: port, binds, connects, connect time, idle time, sends, replies.
         replies = re.findall(r"xprt:\s+(?:tcp|rdma)(?: \d+){6} (\d+)", section)
+        if not replies:
+            return None
         lease = re.search(r"lease_time=(\d+),lease_expired=([1-9]\d*)", section)
         silent_for = int(lease.group(1)) + int(lease.group(2)) if lease else None
-        return NfsHealth(sum(map(int, replies)), silent_for) if replies else None
+        return NfsHealth(sum(map(int, replies)), silent_for)
     return None

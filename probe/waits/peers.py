@@ -8,12 +8,12 @@ from ..processes.procfs import link, read, read_whole
 from .mounts import Mount
 from .sockets import TcpSocket, UnixSocket, tcp_sockets, unix_sockets
 
-MOST_DESCRIPTORS = 4096  # of one process
+MOST_DESCRIPTORS = 4096  # read of each process
 MOST_IN_ALL = 200_000
 
 
 def descriptors(pid: int) -> Dict[int, str]:
-    """Links are only read: to stat one would hang where the process does."""
+    """Returns what each descriptor has open. Links are only read: a stat would hang where the process does."""
     try:
         names = os.listdir(f"/proc/{pid}/fd")[:MOST_DESCRIPTORS]
     except OSError:
@@ -52,12 +52,14 @@ class Peers:
         return self._unix
 
     def holders(self, target: str) -> List[Tuple[int, int]]:
-        """The pids and descriptors that have it open."""
+        """Returns the pid and descriptor of each process that has the target open."""
         if self._holders is None:
             self._holders = {}
             count = 0
             for pid in (int(name) for name in os.listdir("/proc") if name.isdigit()):
-                held = descriptors(pid) if count < MOST_IN_ALL else {}
+                if count >= MOST_IN_ALL:
+                    break
+                held = descriptors(pid)
                 count += len(held)
                 for descriptor, each in held.items():
                     self._holders.setdefault(each, []).append((pid, descriptor))
@@ -68,7 +70,7 @@ class Peers:
         return sorted({other for other, its in self.holders(pipe) if _access_mode(other, its) != ours})
 
     def across_tcp(self, ours: TcpSocket) -> List[int]:
-        """On this machine. A connection that was never accepted is its listener's."""
+        """Returns the other end's pids, if it is on this machine. An unaccepted connection is its listener's."""
         mirrored = (inode for inode, each in self.tcp.items() if (each.local, each.remote) == (ours.remote, ours.local))
         inode = next(mirrored, None)
         if inode is not None and inode < 0:
@@ -77,10 +79,14 @@ class Peers:
         return self.with_socket(inode)
 
     def with_socket(self, inode: Optional[int]) -> List[int]:
-        return sorted({pid for pid, _ in self.holders(f"socket:[{inode}]")}) if inode else []
+        if not inode:
+            return []
+        return sorted({pid for pid, _ in self.holders(f"socket:[{inode}]")})
 
     def fuse_servers(self, mount: Mount) -> List[int]:
         """The kernel does not say which server has which mount, but a server's arguments mostly do."""
+        if not mount.type.startswith("fuse"):
+            return []
         servers = sorted({pid for pid, _ in self.holders("/dev/fuse")})
         named = [pid for pid in servers if os.fsencode(mount.path) in read(f"/proc/{pid}/cmdline").split(b"\0")]
         if named:
@@ -88,15 +94,15 @@ class Peers:
         return servers if len(servers) == 1 else []
 
     def is_connected_to(self, mount: Mount) -> Optional[bool]:
-        """Whether an NFS client has a connection to its server. None where that cannot be told."""
-        if not (mount.option("proto") or "").startswith("tcp") or not self.tcp:
+        """True if the NFS client has a connection to the mount's server, or None where that cannot be told."""
+        if not mount.option("proto").startswith("tcp") or not self.tcp:
             return None
         server = mount.option("addr"), int(mount.option("port") or 0) or 2049
         return any(each.is_connected and each.remote == server for each in self.tcp.values())
 
 
 def lock_holders(pid: int, descriptor: int) -> List[int]:
-    """In /proc/locks, those that wait for a lock follow its line, with its number and an arrow."""
+    """Returns who holds the awaited lock. In /proc/locks, a waiter has the holder's number and an arrow."""
     inode = re.search(rb"ino:\s*(\d+)", read(f"/proc/{pid}/fdinfo/{descriptor}"))
     line = re.compile(rb"^(\d+): +(-> )?\S+ +\S+ +\S+ +(-?\d+) \w+:\w+:(\d+) ", re.MULTILINE)
     locks = line.findall(read_whole("/proc/locks"))

@@ -41,7 +41,7 @@ class TcpSocket(NamedTuple):
 
 class UnixSocket(NamedTuple):
     name: str
-    peer: Optional[int]  # inode
+    peer: Optional[int]  # the inode of the other end
 
 
 def endpoint_text(endpoint: Endpoint) -> str:
@@ -50,7 +50,7 @@ def endpoint_text(endpoint: Endpoint) -> str:
 
 
 def tcp_sockets() -> Dict[int, TcpSocket]:
-    """By inode. The kernel's own, such as NFS's, have none, and get a negative number."""
+    """Returns them by inode. The kernel's own sockets, such as NFS's, have none and get a negative number."""
     found: Dict[int, TcpSocket] = {}
     for family in (socket.AF_INET, socket.AF_INET6):
         states = 0xFFF & ~(1 << _TIME_WAIT)
@@ -85,7 +85,7 @@ def _host(family: int, packed: bytes) -> str:
 
 
 def _dump(request: bytes) -> Iterator[bytes]:
-    """Nothing, where the kernel lacks the module or a sandbox forbids it."""
+    """Yields the kernel's answers, or nothing where it lacks the module or a sandbox forbids the question."""
     with contextlib.suppress(OSError), socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, _NETLINK_SOCK_DIAG) as kernel:
         kernel.settimeout(2)
         kernel.send(_HEADER.pack(_HEADER.size + len(request), _SOCK_DIAG_BY_FAMILY, _DUMP_REQUEST, 1, 0) + request)

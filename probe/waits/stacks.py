@@ -19,10 +19,10 @@ from .mounts import mount_of, mounts_of
 from .tasks import tasks_of
 
 SAMPLES = 3
-PAUSE = 0.3  # between them
-DEADLINE = 10.0  # for all of them
+PAUSE = 0.3  # seconds between samples
+DEADLINE = 10.0  # seconds for all the samples
 MOST_FRAMES = 48
-MOST_TEXT = 64 << 10  # of one sample
+MOST_TEXT = 64 << 10  # characters of one sample
 _FILES_PATIENCE = 2.0
 _BLOCKED = "It is blocked in the kernel, where no debugger can reach it."
 _PATH = "/usr/local/bin:/usr/bin:/bin"
@@ -50,7 +50,8 @@ def sample(pid: int, birth: int) -> Samples:
             _check_libraries_answer(pid)
             while len(stacks) < SAMPLES and time.monotonic() < ends - 1:
                 stacks.append(_take(pid, birth, name, argv, ends - time.monotonic()))
-                time.sleep(PAUSE if len(stacks) < SAMPLES else 0)
+                if len(stacks) < SAMPLES:
+                    time.sleep(PAUSE)
         except Refusal as refusal:
             return Samples(name, stacks, f"{refusal.why} {refusal.cure}".strip())
     return Samples(name, stacks)
@@ -74,7 +75,7 @@ def _tool(pid: int) -> Optional[Tuple[str, List[str]]]:
 
 
 def _check_libraries_answer(pid: int) -> None:
-    """The tool reads them while it holds the process, and nothing can end a tool that a FUSE server holds."""
+    """Refuses if a library lies on a dead mount. The tool would hang on it while it holds the process."""
     mounts = mounts_of(pid)
     mapped = set(re.findall(r"(?m)^\S+ ..x. \S+ \S+ \S+ +(/.*)$", os.fsdecode(read_whole(f"/proc/{pid}/maps"))))
     for mount in {mount_of(path, mounts) for path in mapped}:
@@ -102,10 +103,11 @@ def _take(pid: int, birth: int, name: str, argv: List[str], deadline: float) -> 
     was_to_stop = state == "T" or _has_stop_pending(pid)
     # With its own deadline, the tool lets go even if we are killed.
     limiter = _which("timeout")
-    limited = [limiter, "-s", "KILL", str(int(deadline) + 2), *argv] if limiter else argv
+    if limiter:
+        argv = [limiter, "-s", "KILL", str(int(deadline) + 2), *argv]
     environment = {"PATH": _PATH, "LC_ALL": "C", "DEBUGINFOD_URLS": "", "HOME": "/nonexistent"}
     try:
-        result = tools.run(limited, deadline, environment, _tool_account(status))
+        result = tools.run(argv, deadline, environment, _tool_account(status))
     finally:
         if not was_to_stop:
             _let_go(pid, birth)
@@ -113,22 +115,27 @@ def _take(pid: int, birth: int, name: str, argv: List[str], deadline: float) -> 
     if result.timed_out:
         raise Refusal(f"{name} had not finished in {deadline:.0f} s, and was ended.")
     if not any(line.startswith("#") for line in frames):
-        forbidden = "not permitted" in result.err or "ermission denied" in result.err
-        cure = "That takes root (--sudo) and, for a job, kernel.yama.ptrace_scope = 0." if forbidden else ""
+        cure = ""
+        if "not permitted" in result.err or "ermission denied" in result.err:
+            cure = "That takes root (--sudo) and, for a job, kernel.yama.ptrace_scope = 0."
         raise Refusal(f"{name} gave no stack: {result.why.rstrip('.')}.", cure)
     return "\n".join(frames)[:MOST_TEXT]
 
 
 def _tool_account(status: bytes) -> Optional[Account]:
-    """A job's owner made the files that the tool parses, so there it runs as that owner."""
+    """Returns a job's owner, who made the files that the tool parses, or None for a process of HTCondor's."""
     uids = numbers(status, b"Uid")
-    return account_of(uids[0]) if uids and not is_site_account(uids[0]) else None
+    if not uids or is_site_account(uids[0]):
+        return None
+    return account_of(uids[0])
 
 
 def _state(pid: int, birth: int) -> Optional[str]:
     raw = read(f"/proc/{pid}/stat", 1024)
     stat = parse_stat(pid, raw) if raw else None
-    return stat.state if stat and stat.birth == birth else None
+    if stat is None or stat.birth != birth:
+        return None
+    return stat.state
 
 
 def _has_stop_pending(pid: int) -> bool:

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from typing import List, NamedTuple, Optional, Tuple
+from typing import List, NamedTuple, Optional, Tuple, Union
 
 from ..processes.procfs import read
 
@@ -106,8 +106,8 @@ _COLUMNS = {"x86_64": 0, "aarch64": 1, "riscv64": 1, "ppc64le": 2, "ppc64": 2}
 
 
 class Syscall(NamedTuple):
-    name: str
-    takes: Optional[str]  # None: not one of ours
+    name: Union[str, int]  # its number, if the table lacks it
+    takes: Optional[str]  # what its arguments hold; None if the table lacks it
     arguments: List[int]
 
     @property
@@ -118,27 +118,28 @@ class Syscall(NamedTuple):
 
 
 def parse_syscall(line: bytes, machine: str) -> Optional[Syscall]:
-    """None for a process that runs, or that waits outside a call, as in a page fault."""
+    """Returns None for a process that runs, or that waits outside a call, as in a page fault."""
     words = line.split()
     if len(words) < 7:
         return None
     number, arguments = int(words[0]), [int(word, 16) for word in words[1:7]]
     name, takes = _named(number, machine)
-    watches_nothing = "select" in name and arguments[0] == 0
-    return Syscall(name, SLEEP if watches_nothing else takes, arguments)
+    if name in ("select", "pselect6") and arguments[0] == 0:
+        takes = SLEEP  # it watches no descriptor
+    return Syscall(name, takes, arguments)
 
 
 @functools.lru_cache(maxsize=512)
-def _named(number: int, machine: str) -> Tuple[str, Optional[str]]:
+def _named(number: int, machine: str) -> Tuple[Union[str, int], Optional[str]]:
     if machine in _COLUMNS:
         for name, takes, *numbers in _CALLS:
             if numbers[_COLUMNS[machine]] == number:
                 return name, takes
-    return f"system call {number}", None
+    return number, None
 
 
 def is_event_loop(line: bytes) -> bool:
-    """Where a healthy daemon spends its idle time. A line that we may not read counts as that."""
+    """True for the calls in which a healthy daemon idles, and for a line that the probe may not read."""
     call = parse_syscall(line, os.uname().machine)
     return not line or (call is not None and call.takes == EVENTS)
 

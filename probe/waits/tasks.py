@@ -23,7 +23,7 @@ class Task(NamedTuple):
     thread: int
     state: str
     channel: str  # the kernel function that it sleeps in; empty where we may not know
-    cpu: int  # that it last ran on
+    cpu: int  # the CPU that it last ran on
 
     @property
     def folder(self) -> str:
@@ -35,7 +35,7 @@ class Task(NamedTuple):
 
     @property
     def is_blocked(self) -> bool:
-        """On a disk, a file server or a FUSE server."""
+        """True if it waits on a disk, a file server or a FUSE server."""
         return self.state == "D" or self.waits_for_fuse
 
     def wakeups(self) -> Optional[int]:
@@ -52,7 +52,7 @@ def read_task(pid: int, thread: int) -> Optional[Task]:
 
 
 def tasks_of(pid: int) -> List[Task]:
-    """The first thread first."""
+    """Returns the threads, beginning with the main one."""
     try:
         threads = sorted(map(int, os.listdir(f"/proc/{pid}/task")), key=lambda thread: (thread != pid, thread))
     except OSError:
@@ -61,13 +61,15 @@ def tasks_of(pid: int) -> List[Task]:
 
 
 def telling_task(pid: int) -> Optional[Task]:
-    """A thread that is blocked, since the others then wait for that one; or else the first."""
+    """Returns a blocked thread, since the others then wait for that one, or else the main thread."""
     tasks = tasks_of(pid)
-    return next((task for task in tasks if task.is_blocked), tasks[0] if tasks else None)
+    if not tasks:
+        return None
+    return next((task for task in tasks if task.is_blocked), tasks[0])
 
 
 def read_memory(pid: int, address: int, size: int) -> bytes:
-    """Empty without the right to. The read can block as the process does, so it is left to a thread."""
+    """Returns nothing without the right to read it. The read can block as the process does, so a thread does it."""
     found: List[bytes] = []
 
     def work() -> None:
@@ -83,7 +85,7 @@ def read_memory(pid: int, address: int, size: int) -> bytes:
 
 
 class SchedulerClocks:
-    """Each CPU keeps its own, and they drift: make this anew for each round of questions."""
+    """The scheduler's clock of each CPU. They drift, so make this anew for each round of questions."""
 
     def __init__(self) -> None:
         self._zeros: Dict[int, Optional[float]] = {}
@@ -95,7 +97,9 @@ class SchedulerClocks:
         if task.cpu not in self._zeros:
             self._zeros[task.cpu] = _clock_zero(task.cpu)
         zero = self._zeros[task.cpu]
-        return None if zero is None else min(time.time(), zero + float(theirs.group(1)) / 1000)
+        if zero is None:
+            return None
+        return min(time.time(), zero + float(theirs.group(1)) / 1000)
 
 
 def last_ran(task: Task) -> Optional[float]:
@@ -103,7 +107,7 @@ def last_ran(task: Task) -> Optional[float]:
 
 
 def _clock_zero(cpu: int) -> Optional[float]:
-    """When that CPU's clock began, from our own figure while we run there."""
+    """Returns when that CPU's clock began, from this thread's own figure while it runs there."""
     allowed = os.sched_getaffinity(0)
     try:
         os.sched_setaffinity(0, {cpu})

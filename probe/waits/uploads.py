@@ -16,23 +16,23 @@ from .sockets import TcpSocket, endpoint_text
 if TYPE_CHECKING:
     from ...sources.remote.waits import UploadRow
 
-LEAST_UNSENT = 16 << 10  # less is a message, not a file
+LEAST_UNSENT = 16 << 10  # fewer unsent bytes are a message, not a file
 _MOST_LISTED = 256 << 10
 _TRANSFER = re.compile(r"\[[^\]]*\]")
 _FIELD = re.compile(r'(Url|LocalFileName) = "([^"\n]{1,2000})"')
 
 
 def is_uploading_plugin(member: Member) -> bool:
-    """A starter gives every plug-in these arguments."""
+    """True if it has the arguments that a starter gives every plug-in that uploads."""
     return bool(member.starter) and "-upload" in member.argv and member.option("-infile") is not None
 
 
 def over_connection(connection: TcpSocket) -> Optional["UploadRow"]:
-    """A starter's own upload, which the other end has stopped taking."""
+    """Returns a starter's own upload if the other end has stopped taking it."""
     if connection.unsent < LEAST_UNSENT or connection.quiet_for is None:
         return None
     moved = round(time.time() - connection.quiet_for)
-    return {"destination": endpoint_text(connection.remote), "moved": moved, "answered": True}
+    return {"url": None, "addresses": [endpoint_text(connection.remote)], "moved": moved, "answered": True}
 
 
 class PluginUpload:
@@ -42,8 +42,8 @@ class PluginUpload:
         self._moved = 0.0
         self._urls: Optional[List[Tuple[str, str]]] = None
 
-    def look(self, pids: List[int], peers: Peers) -> Optional["UploadRow"]:
-        """`pids` are the plug-in's and its helpers'. None without the right to look into them."""
+    def progress(self, pids: List[int], peers: Peers) -> Optional["UploadRow"]:
+        """Returns None without the right to look into `pids`, which are the plug-in's and its helpers'."""
         targets = [target for pid in pids for target in descriptors(pid).values()]
         if not targets:
             return None
@@ -52,26 +52,27 @@ class PluginUpload:
         ages = [each.quiet_for for each in connections if each.quiet_for is not None and not each.is_connecting]
         counters = [read(f"/proc/{pid}/io").split()[:4] for pid in pids]
         now = time.time()
-        if counters != self._counters and (self._counters is not None or not ages):
+        has_moved = counters != self._counters
+        if self._counters is None and ages:
+            has_moved = False  # at a first look, only the connections can tell
+        if has_moved:
             self._moved = now
         self._counters = counters
         if ages and now - min(ages) > self._moved + 1:
             self._moved = max(now - min(ages), self._plugin.started)
-        addresses = ", ".join(sorted({endpoint_text(each.remote) for each in connections})[:3])
-        url = self._url(targets)
-        destination = f"{url} ({addresses})" if url and addresses else url or addresses
+        addresses = sorted({endpoint_text(each.remote) for each in connections})[:3]
         answered = not connections or any(each.received != 0 for each in connections)
-        return {"destination": destination or "an unknown place", "moved": self._moved, "answered": answered}
+        return {"url": self._url(targets), "addresses": addresses, "moved": self._moved, "answered": answered}
 
     def _url(self, open_files: List[str]) -> Optional[str]:
-        """That of the file that it has open, or else the first. A query string may hold a credential."""
+        """Returns the URL of the file that it has open, or else the first one. The query may be secret, and is cut."""
         if self._urls is None:
             self._urls = self._read_list()
         sending = [url for file, url in self._urls if file in open_files] or [url for _, url in self._urls]
         return sending[0].partition("?")[0] if sending else None
 
     def _read_list(self) -> List[Tuple[str, str]]:
-        """It lies in the sandbox, so it is read as the job's owner, and only shown."""
+        """Returns each file with its URL. The list lies in the sandbox, so it is read as the job's owner."""
         uid, text = self._plugin.uid, ""
         with contextlib.suppress(OSError, Refusal, ValueError):
             path = os.path.join(f"/proc/{self._plugin.pid}/cwd", os.path.basename(self._plugin.option("-infile") or ""))

@@ -7,7 +7,7 @@ from ..context import Context
 from ..processes.family import DAEMON, HELPER, HOOK, JOB, MASTER, SHADOW, STARTER, Member
 from ..processes.procfs import cpu_times, read, read_whole
 from . import syscalls
-from .describe import EVENTS, SLEEP, Awaited, describe
+from .describe import EVENTS, SLEEP, Awaited, describe, wait_fields
 from .mounts import Mount, NfsHealth, nfs_health
 from .peers import Peers
 from .tasks import SchedulerClocks, Task, read_task, telling_task
@@ -16,22 +16,24 @@ from .uploads import PluginUpload, is_uploading_plugin, over_connection
 if TYPE_CHECKING:
     from ...sources.remote.waits import UploadRow, WaitRow
 
-CALM_SHARE = 0.02  # of a core: one that uses less may have a thread that is blocked
-CALM_SECONDS = 10  # between looks at one that is calm, and does run
-SLEEPER_SECONDS = 20  # most sleeps of jobs are over sooner
-REFRESH_SECONDS = 60  # the other end may have changed
+CALM_SHARE = 0.02  # a process that uses less than this share of a core may have a thread that is blocked
+CALM_SECONDS = 10  # the time between looks at such a process
+SLEEPER_SECONDS = 20  # a job's sleep is described after this long; most are over sooner
+REFRESH_SECONDS = 60  # a wait is described again after this long, since the other end may have changed
 FIRST_BUDGET, BUDGET = 0.5, 0.05  # seconds of CPU that a round may take; the rest waits for the next
-LEAST_DESCRIBED = 4  # however slow the machine
+LEAST_DESCRIBED = 4  # a round describes this many, however slow the machine is
 # Over NFS, a process wakes for each attempt to reconnect, so its last run tells nothing. One that began this lately and
 # has used next to no CPU is taken to have waited from the start.
 YOUNG_SECONDS, YOUNG_CPU_SECONDS = 180, 0.5
 
 _SERVERS = (MASTER, DAEMON, STARTER, SHADOW)
 _NEVER = float("inf")
-_UNSEEN = (None, None, -_NEVER)
+_AT_ONCE = -_NEVER
+_LONG_AGO = -_NEVER
+_UNSEEN = (None, None, _LONG_AGO)
 
 
-class Spell:
+class OngoingWait:
     """One thread's stay in one system call."""
 
     def __init__(self, member: Member, task: Task, call: bytes) -> None:
@@ -43,27 +45,33 @@ class Spell:
         self.began = self.since = time.time()
         self.looks = 1
         self.awaited: Optional[Awaited] = None
-        self.described = -float("inf")
-        self.replies: Optional[int] = None  # from its NFS server
+        self.described = _LONG_AGO
+        self.replies: Optional[int] = None  # how many its NFS server had sent at the last look
         self.cut_off = False
         self.upload: Optional[UploadRow] = None
-        self.row: Optional[WaitRow] = None  # once it is described
-        self.due = self._first_due()  # to be described, on the monotonic clock
+        self.row: Optional[WaitRow] = None  # None until it is described
+        self.due = self._first_due()  # when it is next described, on the monotonic clock
+
+    @property
+    def mount(self) -> Optional[Mount]:
+        return self.awaited.mount if self.awaited else None
 
     def _first_due(self) -> float:
         if self.task.is_blocked or self.task.state in "Tt":
-            return -_NEVER
+            return _AT_ONCE
         if self.member.role in (*_SERVERS, HELPER, HOOK):
-            return _NEVER if syscalls.is_event_loop(self.call) else -_NEVER
-        return time.monotonic() + SLEEPER_SECONDS if self.call else _NEVER
+            return _NEVER if syscalls.is_event_loop(self.call) else _AT_ONCE
+        if not self.call:
+            return _NEVER  # the probe may not read its system call
+        return time.monotonic() + SLEEPER_SECONDS
 
 
 class Waits:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._used: Dict[int, Tuple[int, Optional[float], float]] = {}  # birth, CPU time, and when we last looked in
-        self._spells: Dict[int, Spell] = {}
-        self._sleepers: Dict[int, float] = {}  # their CPU time
+        self._waits: Dict[int, OngoingWait] = {}
+        self._sleepers: Dict[int, float] = {}  # the CPU time of jobs' processes that merely sleep
         self._uploads: Dict[Tuple[int, int], PluginUpload] = {}
         self._sent: Optional[Dict[int, WaitRow]] = None
         self._round = time.monotonic()
@@ -77,7 +85,7 @@ class Waits:
         self._follow(members)
         self._describe(FIRST_BUDGET if is_first else BUDGET)
         # At a first look nobody knows yet whether it passes, and a short check must know to wait.
-        rows = {pid: each.row for pid, each in self._spells.items() if each.row and (each.looks > 1 or is_first)}
+        rows = {pid: each.row for pid, each in self._waits.items() if each.row and (each.looks > 1 or is_first)}
         rows.update(self._plugin_rows(members))
         self._publish(rows)
 
@@ -94,94 +102,93 @@ class Waits:
         span, self._round = now - self._round, now
         for pid in self._used.keys() - members.keys():
             del self._used[pid]
-            self._spells.pop(pid, None)
-        # Most processes are jobs' sleepers, and for those the last scan's word is recent enough.
+            self._waits.pop(pid, None)
+        # Most processes are jobs' sleepers, and for those the last scan's CPU time is recent enough.
         scanned = self._context.scanner.reader.cpu_clock
         self._sleepers = {pid: used for pid, used in self._sleepers.items() if scanned(pid) == used and pid in members}
         others = list(members.keys() - self._sleepers.keys())
         for pid, used in zip(others, cpu_times(others)):
             member = members[pid]
             birth, before, looked = self._used.get(pid, _UNSEEN)
-            spell = self._spells.pop(pid, None)
+            wait = self._waits.pop(pid, None)
             if birth != member.stat.birth:
-                before, looked, spell = None, -_NEVER, None
-            if spell and used == before:
-                spell.looks += 1
-                if used is not None and member.role == JOB and not spell.task.is_blocked:
+                before, looked, wait = None, _LONG_AGO, None
+            if wait and used == before:
+                wait.looks += 1
+                if used is not None and member.role == JOB and not wait.task.is_blocked:
                     self._sleepers[pid] = used
             else:
-                is_calm = used is not None and before is not None and used - before <= CALM_SHARE * span
-                is_due = self._sent is None or (is_calm and (used == before or now - looked >= CALM_SECONDS))
-                is_blocked = member.stat.state == "D" or (spell is not None and spell.task.is_blocked)
+                is_due = self._sent is None or _may_be_waiting(before, used, span, now - looked)
+                is_blocked = member.stat.state == "D" or (wait is not None and wait.task.is_blocked)
                 if is_blocked or is_due:
-                    spell, looked = self._look_in(member, spell), now
+                    wait, looked = self._inspect(member, wait), now
                 else:
-                    spell = None
-            if spell:
-                self._spells[pid] = spell
+                    wait = None
+            if wait:
+                self._waits[pid] = wait
             self._used[pid] = member.stat.birth, used, looked
 
-    def _look_in(self, member: Member, spell: Optional[Spell]) -> Optional[Spell]:
-        """The spell that goes on, a new one, or none."""
+    def _inspect(self, member: Member, wait: Optional[OngoingWait]) -> Optional[OngoingWait]:
+        """Returns the same wait if it goes on, a new one if the thread has moved, or None if it does not wait."""
         task = telling_task(member.pid) if member.stat.threads > 1 else read_task(member.pid, member.pid)
         if task is None or task.state in "RZX":
             return None
         call = read(task.folder + "/syscall")
-        if spell is None or (spell.task.thread, spell.call) != (task.thread, call):
-            return Spell(member, task, call)
-        has_woken = spell.wakeups is None or task.wakeups() != spell.wakeups
-        if has_woken and not self._is_still_unanswered(spell):
-            return Spell(member, task, call)
-        spell.looks += 1
-        return spell
+        if wait is None or (wait.task.thread, wait.call) != (task.thread, call):
+            return OngoingWait(member, task, call)
+        has_woken = wait.wakeups is None or task.wakeups() != wait.wakeups
+        if has_woken and not self._is_still_unanswered(wait):
+            return OngoingWait(member, task, call)
+        wait.looks += 1
+        return wait
 
-    def _is_still_unanswered(self, spell: Spell) -> bool:
-        health = self._health(spell)
-        return health is not None and health.replies == spell.replies
+    def _is_still_unanswered(self, wait: OngoingWait) -> bool:
+        health = self._health(wait)
+        return health is not None and health.replies == wait.replies
 
-    def _health(self, spell: Spell) -> Optional[NfsHealth]:
-        mount = spell.awaited.mount if spell.awaited else None
+    def _health(self, wait: OngoingWait) -> Optional[NfsHealth]:
+        mount = wait.mount
         if mount is None or not mount.type.startswith("nfs"):
             return None
         if mount not in self._nfs:
-            self._nfs[mount] = nfs_health(read_whole(f"/proc/{spell.member.pid}/mountstats", 16 << 20), mount.path)
+            self._nfs[mount] = nfs_health(read_whole(f"/proc/{wait.member.pid}/mountstats", 16 << 20), mount.path)
         return self._nfs[mount]
 
     def _describe(self, budget: float) -> None:
         now, ends = time.monotonic(), _own_cpu_time() + budget
-        due = [each for each in self._spells.values() if each.due <= now]
+        due = [each for each in self._waits.values() if each.due <= now]
         clocks = SchedulerClocks()
         due.sort(key=lambda each: (not each.task.is_blocked, each.described, each.began))
-        for done, spell in enumerate(due):
+        for done, wait in enumerate(due):
             if done >= LEAST_DESCRIBED and _own_cpu_time() > ends:
                 break
-            is_new = spell.awaited is None
-            awaited = spell.awaited = describe(spell.task, self._peers)
-            spell.described = now
+            is_new = wait.awaited is None
+            awaited = wait.awaited = describe(wait.task, self._peers)
+            wait.described = now
             if is_new:
-                spell.since = min(spell.since, clocks.last_ran(spell.task) or spell.since)
-            if awaited.connection and spell.member.role in (STARTER, HELPER) and spell.member.starter:
-                spell.upload = over_connection(awaited.connection)
-            self._ask_nfs(spell)
-            is_idle_server = awaited.kind == EVENTS and spell.member.role in _SERVERS
-            spell.row = None if is_idle_server else _row(spell, awaited)
-            spell.due = _next_due(spell, awaited)
+                wait.since = min(wait.since, clocks.last_ran(wait.task) or wait.since)
+            if awaited.connection and wait.member.role in (STARTER, HELPER) and wait.member.starter:
+                wait.upload = over_connection(awaited.connection)
+            self._ask_nfs(wait)
+            is_idle_server = awaited.kind == EVENTS and wait.member.role in _SERVERS
+            wait.row = None if is_idle_server else _row(wait, awaited)
+            wait.due = _next_due(wait, awaited)
 
-    def _ask_nfs(self, spell: Spell) -> None:
-        health, member = self._health(spell), spell.member
-        if health is None or spell.awaited is None or spell.awaited.mount is None:
+    def _ask_nfs(self, wait: OngoingWait) -> None:
+        health, member = self._health(wait), wait.member
+        if health is None or wait.mount is None:
             return
-        is_silent, spell.replies = health.replies == spell.replies, health.replies
-        was_cut_off = spell.cut_off
-        spell.cut_off = is_silent and self._peers.is_connected_to(spell.awaited.mount) is False
-        if was_cut_off or not spell.cut_off:
+        is_silent, wait.replies = health.replies == wait.replies, health.replies
+        was_cut_off = wait.cut_off
+        wait.cut_off = is_silent and self._peers.is_connected_to(wait.mount) is False
+        if was_cut_off or not wait.cut_off:
             return
         now = time.time()
         is_young = now - member.started < YOUNG_SECONDS and member.stat.cpu_seconds < YOUNG_CPU_SECONDS
         if health.silent_for:
-            spell.since = min(spell.since, max(member.started, now - health.silent_for))
+            wait.since = min(wait.since, max(member.started, now - health.silent_for))
         elif is_young and not member.stat.children_seconds:
-            spell.since = min(spell.since, member.started)
+            wait.since = min(wait.since, member.started)
 
     def _plugin_rows(self, members: Dict[int, Member]) -> Dict[int, "WaitRow"]:
         plugins = [member for member in members.values() if member.starter and is_uploading_plugin(member)]
@@ -193,23 +200,34 @@ class Waits:
                 continue
             key = plugin.pid, plugin.stat.birth
             upload = self._uploads[key] = before.get(key) or PluginUpload(plugin)
-            found, task = (
-                upload.look(_with_descendants(plugin, members), self._peers),
-                read_task(plugin.pid, plugin.pid),
-            )
-            is_flowing = found is not None and key in before and time.time() - found["moved"] < 1
-            if found and task and not is_flowing:
-                spell = Spell(plugin, task, b"")
-                spell.since, spell.upload = found["moved"], found
-                rows[plugin.pid] = _row(spell, describe(task, self._peers))
+            found = upload.progress(_with_descendants(plugin, members), self._peers)
+            task = read_task(plugin.pid, plugin.pid)
+            if found is None or task is None:
+                continue
+            is_flowing = key in before and time.time() - found["moved"] < 1
+            if not is_flowing:
+                wait = OngoingWait(plugin, task, b"")
+                wait.since, wait.upload = found["moved"], found
+                rows[plugin.pid] = _row(wait, describe(task, self._peers))
         return rows
 
 
-def _next_due(spell: Spell, awaited: Awaited) -> float:
-    may_be_cut_off = spell.replies is not None and not spell.cut_off
+def _next_due(wait: OngoingWait, awaited: Awaited) -> float:
+    may_be_cut_off = wait.replies is not None and not wait.cut_off
     if may_be_cut_off:
-        return -_NEVER
-    return _NEVER if awaited.kind == SLEEP else spell.described + REFRESH_SECONDS
+        return _AT_ONCE
+    if awaited.kind == SLEEP:
+        return _NEVER
+    return wait.described + REFRESH_SECONDS
+
+
+def _may_be_waiting(cpu_before: Optional[float], cpu_now: Optional[float], span: float, unseen_for: float) -> bool:
+    """True if the process has used no CPU in this span, or so little that it is worth a look now and then."""
+    if cpu_before is None or cpu_now is None:
+        return False
+    if cpu_now == cpu_before:
+        return True
+    return cpu_now - cpu_before <= CALM_SHARE * span and unseen_for >= CALM_SECONDS
 
 
 def _own_cpu_time() -> float:
@@ -224,18 +242,18 @@ def _with_descendants(top: Member, members: Dict[int, Member]) -> List[int]:
     return sorted(family)
 
 
-def _row(spell: Spell, awaited: Awaited) -> "WaitRow":
+def _row(wait: OngoingWait, awaited: Awaited) -> "WaitRow":
     row: WaitRow = {
-        "pid": spell.member.pid,
-        "birth": spell.member.stat.birth,
+        "pid": wait.member.pid,
+        "birth": wait.member.stat.birth,
         "kind": awaited.kind,
-        "text": awaited.text,
-        "since": round(spell.since, 1),
-        "blocked": spell.task.is_blocked,
+        "waits": wait_fields(wait.task, awaited),
+        "since": round(wait.since, 1),
+        "blocked": wait.task.is_blocked,
         "mount": awaited.mount.path if awaited.mount else None,
-        "cut_off": spell.cut_off,
+        "cut_off": wait.cut_off,
         "others": list(awaited.others)[:16],
     }
-    if spell.upload:
-        row["upload"] = spell.upload
+    if wait.upload:
+        row["upload"] = wait.upload
     return row

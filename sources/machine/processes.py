@@ -4,9 +4,10 @@ from typing import Any
 
 from ...model.process import Process, Role
 from ...model.wait import Upload, Wait, WaitKind
+from ...model.wait_words import upload_destination, wait_phrase
 from ..remote.machine import ProcessChanges, ProcessSample
 from ..remote.protocol import Unreadable
-from ..remote.waits import WaitNews, WaitRow
+from ..remote.waits import UploadRow, WaitNews, WaitRow
 
 MAX_PROCESSES = 500_000
 HISTORY = 12
@@ -92,9 +93,14 @@ def _fields(row: ProcessChanges) -> dict[str, Any]:
 
 
 def _wait(row: WaitRow) -> Wait:
-    upload = Upload(**row["upload"]) if "upload" in row else None
+    upload = _upload(row["upload"]) if "upload" in row else None
     kind, others = WaitKind(row["kind"]), tuple(row["others"])
-    return Wait(kind, row["text"], row["since"], row["blocked"], row["mount"], row["cut_off"], others, upload)
+    text = wait_phrase(row["waits"])
+    return Wait(kind, text, row["since"], row["blocked"], row["mount"], row["cut_off"], others, upload)
+
+
+def _upload(row: UploadRow) -> Upload:
+    return Upload(upload_destination(row["url"], row["addresses"]), row["moved"], row["answered"])
 
 
 def _first_seen(process: Process, time: float) -> Process:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from ..source import Message
 
 FORMAT_NAME = "condortop-recording"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 GZIP = 31  # zlib's `wbits` for a gzip stream
 MOST_FRAME_BYTES = 128 << 20  # five times the first look at a pool of 100,000 slots
 

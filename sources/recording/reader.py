@@ -12,7 +12,7 @@ import msgspec
 from ...model.problem import Problem
 from ..redaction import redact_message
 from .frames import FORMAT_NAME, FORMAT_VERSION, GZIP, MOST_FRAME_BYTES, Frame, Heard, Mark, RecordedReply
-from .upgrade import from_version_1
+from .upgrade import upgraded
 
 _BLOCK = 1 << 14
 _MOST_HEADER_BYTES = 1 << 16
@@ -48,9 +48,7 @@ class Reader:
         next(lines, None)
         for number, line in enumerate(lines, 1):
             try:
-                frame = _frame(line, heard)
-                if self.header["version"] == 1:
-                    frame = from_version_1(frame)
+                frame = upgraded(_frame(line, heard), self.header["version"])
             except (ValueError, RecursionError, msgspec.ValidationError):
                 self.damage = f"frame {number:,} is damaged"
                 return

@@ -2,6 +2,7 @@
 
 from typing_extensions import NotRequired, TypedDict
 
+from ...model.wait import WaitFields
 from .protocol import Call, Effect, NoArgs, Whole
 
 
@@ -34,7 +35,7 @@ class ProcessDetails(TypedDict):
     executable: str | None
     cwd: str | None
     wait_channel: str | None
-    waits: NotRequired[str | None]  # what follows the words `It waits`
+    waits: NotRequired[WaitFields | None]
     threads: Whole
     io: tuple[Whole, Whole] | None  # bytes read and written
     files: list[tuple[Whole, str]]

@@ -5,15 +5,28 @@ from typing import Annotated
 import msgspec
 from typing_extensions import NotRequired, TypedDict
 
-from ...model.wait import WaitKind
+from ...model.wait import OtherProcess, StackReport, WaitFields, WaitKind, WaitTarget
 from .details import ProcessArgs
 from .protocol import Call, Effect, Fact, Time, Whole
+
+__all__ = [
+    "STACKS",
+    "WAITS",
+    "OtherProcess",
+    "StackReport",
+    "UploadRow",
+    "WaitFields",
+    "WaitNews",
+    "WaitRow",
+    "WaitTarget",
+]
 
 KindName = Annotated[str, msgspec.Meta(pattern=f"^({'|'.join(kind.value for kind in WaitKind)})$")]
 
 
 class UploadRow(TypedDict):
-    destination: str
+    url: str | None
+    addresses: list[str]  # of the other end, each with its port
     moved: Time
     answered: bool
 
@@ -22,7 +35,7 @@ class WaitRow(TypedDict):
     pid: Whole
     birth: Whole
     kind: KindName
-    text: str
+    waits: WaitFields | None  # None if the probe may not look into the process
     since: Time
     blocked: bool
     mount: str | None
@@ -37,11 +50,6 @@ class WaitNews(TypedDict):
 
 
 WAITS = Fact[WaitNews]("waits")
-
-
-class StackReport(TypedDict):
-    text: str  # what it waits for, the kernel's stack, and the samples or why there are none
-
 
 # The process pauses for each sample, and is then as it was.
 STACKS = Call[ProcessArgs, StackReport]("stacks.sample", Effect.LOOKS, deadline=60)

@@ -11,9 +11,12 @@ import time
 import unittest
 from unittest import mock
 
+from condortop.probe.processes.family import Member
 from condortop.probe.processes.procfs import parse_stat, read
+from condortop.probe.steps.evidence import listing
 from condortop.probe.waits import mounts, stacks, syscalls
-from condortop.probe.waits.describe import describe
+from condortop.probe.waits.calls import where_stuck
+from condortop.probe.waits.describe import describe, wait_fields
 from condortop.probe.waits.peers import Peers
 from condortop.probe.waits.tasks import last_ran, telling_task
 
@@ -68,8 +71,11 @@ class DescribeTest(WithProcesses):
         until(lambda: stat_of(writer).state == "T")
         found = self.awaited(reader, "pipe")
         self.assertEqual(list(found.others), [writer.pid])
-        self.assertIn("in read on a pipe, with ", found.text)
-        self.assertIn("(pid {}, stopped)".format(writer.pid), found.text)
+        other = {"pid": writer.pid, "name": stat_of(writer).name, "state": "T"}
+        self.assertEqual(
+            wait_fields(telling_task(reader.pid), found),
+            {"call": "read", "target": "pipe", "others": [other], "other_count": 1},
+        )
 
     def test_a_lock_names_its_file_and_holder(self):
         for call in ("flock", "lockf"):
@@ -78,7 +84,7 @@ class DescribeTest(WithProcesses):
             self.awaited(holder, "sleep")
             found = self.awaited(self.start(take), "lock")
             self.assertEqual(list(found.others), [holder.pid])
-            self.assertIn("for a lock on {}/{}".format(self.folder, call), found.text)
+            self.assertEqual((found.target, found.name), ("lock", os.path.join(self.folder, call)))
 
     def test_a_connection_that_was_never_accepted_names_the_listener(self):
         with socket.socket() as server:
@@ -86,7 +92,7 @@ class DescribeTest(WithProcesses):
             server.listen(1)
             script = "import socket; socket.create_connection({!r}, 600).recv(1)".format(server.getsockname())
             found = self.awaited(self.start(script), "socket")
-            self.assertIn("the connection to 127.0.0.1:{}".format(server.getsockname()[1]), found.text)
+            self.assertEqual((found.target, found.name), ("connection", "{}:{}".format(*server.getsockname())))
             self.assertEqual((list(found.others), found.connection.received), ([os.getpid()], 0))
 
     def test_a_local_socket_names_its_peer(self):
@@ -99,7 +105,7 @@ class DescribeTest(WithProcesses):
         os.mkfifo(os.path.join(self.folder, "fifo"))
         os.symlink("fifo", os.path.join(self.folder, "link"))
         found = self.awaited(self.start("open('link')"), "pipe")
-        self.assertIn("the named pipe {}/fifo".format(self.folder), found.text)
+        self.assertEqual((found.target, found.name), ("unopened_pipe", self.folder + "/fifo"))
 
     def test_when_it_last_ran_is_the_kernels_word(self):
         began = time.time()
@@ -115,7 +121,7 @@ class TablesTest(unittest.TestCase):
         for machine, number in (("x86_64", 332), ("aarch64", 291), ("ppc64le", 383)):
             call = syscalls.parse_syscall(b"%d 0xffffff9c 0x7fffffffebcc 0x800 0x2 0x0 0x1 0x7f 0x15" % number, machine)
             self.assertEqual((call.name, call.descriptor), ("statx", syscalls.AT_FDCWD))
-        self.assertEqual(syscalls.parse_syscall(b"3 0 0 0 0 0 0 0 0", "s390x").name, "system call 3")
+        self.assertEqual(syscalls.parse_syscall(b"3 0 0 0 0 0 0 0 0", "s390x").name, 3)
         self.assertIsNone(syscalls.parse_syscall(b"-1 0x7f 0x15", "x86_64"))
 
     def test_mounts(self):
@@ -132,7 +138,7 @@ class StacksTest(WithProcesses):
 
     def sleeper(self):
         process = self.start("import time; time.sleep(600)")
-        until(lambda: "timer" in describe(telling_task(process.pid), Peers()).text)
+        until(lambda: describe(telling_task(process.pid), Peers()).target == "timer")
         return process
 
     def with_each_tool(self):
@@ -162,6 +168,13 @@ class StacksTest(WithProcesses):
         with mock.patch.multiple(stacks, DEADLINE=2, _tool=lambda pid: hanging):
             self.assertIn("had not finished", self.sample(process).problem)
         self.assertTrue(until(lambda: stat_of(process).state == "S"))
+
+    def test_the_saved_evidence_lists_the_wait_and_the_samples(self):
+        process = self.sleeper()
+        report = where_stuck(Member(stat_of(process), 0), may_attach=False)
+        lines = listing(dict(report, samples=["#0 a", "#0 a"])).splitlines()
+        for line in ("pid: {}".format(process.pid), 'waits.target: "timer"', "2 of 2 samples:", "  #0 a"):
+            self.assertIn(line, lines)
 
     def test_no_tool(self):
         with mock.patch.object(stacks, "_which", lambda name: None):

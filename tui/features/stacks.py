@@ -22,6 +22,7 @@ class Stacks(Feature):
         return self.controller.state.mode is not Mode.FILES and self.controller.selection.process is not None
 
     def _open(self) -> None:
+        from ...model.wait_words import stack_text
         from ...sources.remote.details import ProcessArgs
         from ...sources.remote.waits import STACKS
         from ..drill import LiveSheet
@@ -41,7 +42,7 @@ class Stacks(Feature):
                 )
             finally:
                 page.show([])
-            page.show([_paragraph(line) for line in report["text"].splitlines()])
+            page.show([_paragraph(line) for line in stack_text(report).splitlines()])
             return ""
 
         sheet.add("Stack", page, load)

@@ -14,7 +14,7 @@ from condortop.sources.recording.reader import Reader
 from condortop.sources.recording.writer import RecordingWriter
 from support.waiting import wait_until
 
-HEADER = b'{"format":"condortop-recording","version":2}\n'
+HEADER = b'{"format":"condortop-recording","version":3}\n'
 FRAMES = [
     Frame(
         100.0 + at,
@@ -124,7 +124,7 @@ def test_secrets_in_a_file_are_masked_on_reading(path):
         (b"", "is empty"),
         (b"12/25/26 07:00:00 a log line\n", "not a condortop recording"),
         (gzip.compress(b"12/25/26 07:00:00 a log line\n"), "not a condortop recording"),
-        (gzip.compress(HEADER.replace(b"2", b"3")), "version 3.*Upgrade"),
+        (gzip.compress(HEADER.replace(b"3", b"4")), "version 4.*Upgrade"),
     ],
     ids=["empty", "log", "packed-log", "newer"],
 )
