@@ -32,8 +32,8 @@ def listing(report: "StackReport") -> str:
     return "\n".join(lines) + "\n"
 
 
-class Evidence:
-    """The evidence of one plan. Failing to take or to keep it never stops a step."""
+class StuckEvidence:
+    """Where one plan's target was stuck. A failure to take or to save this never stops a step."""
 
     def __init__(self) -> None:
         self.rescues: List[str] = []  # the `files` folders of the plan's rescues
@@ -50,7 +50,7 @@ class Evidence:
             self._text = None
 
     def keep(self) -> List[str]:
-        """Saves it beside the first rescued sandbox, or else beside the audit log. Returns the notes for the user."""
+        """Saves the text beside the first rescued sandbox, or else beside the audit log. Returns notes for the user."""
         text, self._text = self._text, None
         if text is None:
             return []

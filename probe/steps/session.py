@@ -13,7 +13,7 @@ from ..processes.family import ENDED, JOB, RUNNING, Member
 from ..rescue import save as rescue
 from ..rescue.streams import unsent_output
 from ..rescue.walking import CREDENTIAL, TooLarge
-from .evidence import Evidence
+from .evidence import StuckEvidence
 from .runs import SETTLING, OpenSandbox, open_sandbox, runs_under
 from .target import TargetChanged, identify, is_alive, state_of, wait_for
 
@@ -56,7 +56,7 @@ class Session:
         self.saved: Dict[Key, Stage] = {}  # each saved job's stage when it was saved, by its starter
         self.seen_running: Set[Key] = set()
         self.drain: Optional[Drain] = None  # of the startd that is being restarted
-        self.evidence = Evidence()
+        self.evidence = StuckEvidence()
         self.deliveries: Dict[str, "Delivery"] = {}  # those that are done, by the rescue's path
 
 
