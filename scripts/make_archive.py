@@ -98,7 +98,7 @@ def add_documents(top: Path) -> None:
     (top / "share/man/man1").mkdir(parents=True)
     (top / "share/man/man1/condortop.1").write_text(f"{Manpage(build_parser(), _data=about)}\n")
     shutil.copytree(ROOT / "docs", top / "docs")
-    for name in ("README.md", "LICENSE"):
+    for name in ("README.md", "CHANGELOG.md", "LICENSE"):
         shutil.copy(ROOT / name, top)
 
 
