@@ -10,7 +10,7 @@ from typing import cast
 
 from ..model.intent import Intent
 from ..model.job_key import JobKey
-from ..model.plan import Ending, ItemResult, Outcome, Plan, Rescued, Starter, Step, StepReport, StepState
+from ..model.plan import ItemResult, Plan, PlanEnding, PlanOutcome, Rescued, Starter, Step, StepReport, StepState
 from ..model.problem import Problem
 from ..model.rescue import hold_reason
 from ..model.state import Mode
@@ -54,38 +54,38 @@ class Execution:
             with suppress(Problem):
                 await self._watcher.ask(self._hosts[-1], STOP, {"plan": self._id})
 
-    async def run(self) -> Outcome:
+    async def run(self) -> PlanOutcome:
         if obstacle := self._plan.obstacle:
             raise Problem(obstacle.why, obstacle.cure)
         if self._watcher.state.mode is not Mode.LIVE:
             raise Problem(PAST.why, PAST.cure)
         ending, text = await self._run_steps()
-        if ending is Ending.DONE:
+        if ending is PlanEnding.DONE:
             self._notes += self._plan.parting_notes
-        if ending is Ending.DONE and self._plan.unfinished:
-            ending, text = Ending.FAILED, f"{text} {self._plan.unfinished}"
+        if ending is PlanEnding.DONE and self._plan.unfinished:
+            ending, text = PlanEnding.FAILED, f"{text} {self._plan.unfinished}"
         args: FinishArgs = {"plan": self._id, "action": self._plan.title, "outcome": ending.value, "text": text}
         for host in dict.fromkeys(self._hosts):
             with suppress(Problem):
                 await self._watcher.ask(host, FINISH, args)
-        return Outcome(ending, text, tuple(self._rescued), tuple(dict.fromkeys(self._notes)), tuple(self._results))
+        return PlanOutcome(ending, text, tuple(self._rescued), tuple(dict.fromkeys(self._notes)), tuple(self._results))
 
-    async def _run_steps(self) -> tuple[Ending, str]:
+    async def _run_steps(self) -> tuple[PlanEnding, str]:
         reached: set[str] = set()
-        ending, text = Ending.FAILED, "No step of the plan can work."
+        ending, text = PlanEnding.FAILED, "No step of the plan can work."
         for index, step in enumerate(self._plan.steps):
             lacks_earlier_goal = bool(step.after) and step.after not in reached
             if step.skip or step.goal in reached or lacks_earlier_goal:
                 self._report(StepReport(index, StepState.SKIPPED, step.skip or "not needed"))
                 continue
             if self._stopping:
-                return Ending.STOPPED, f"Step {index + 1} and any later were not taken."
+                return PlanEnding.STOPPED, f"Step {index + 1} and any later were not taken."
             self._report(StepReport(index, StepState.RUNNING))
             try:
                 state, said, is_final = await self._run_step(index, step)
             except Problem as problem:
                 self._report(StepReport(index, StepState.FAILED, problem.why))
-                return Ending.FAILED, self._what_is_known(index, step, problem)
+                return PlanEnding.FAILED, self._what_is_known(index, step, problem)
             self._report(StepReport(index, state, said))
             if state is StepState.DONE:
                 self._done.append(index + 1)
@@ -94,17 +94,17 @@ class Execution:
                 if step.adds_to_result:
                     text = f"{text} {said}"
                 elif not step.after:
-                    ending, text = Ending.DONE, said
+                    ending, text = PlanEnding.DONE, said
             elif step.optional and not is_final:
                 self._notes.append(f"Step {index + 1} failed: {said}")
             elif self._stopping:
-                return Ending.STOPPED, f"{said} No later step was taken, and nothing was undone."
+                return PlanEnding.STOPPED, f"{said} No later step was taken, and nothing was undone."
             elif state is StepState.NO_EFFECT and step.goal:
-                ending, text = Ending.FAILED, said
+                ending, text = PlanEnding.FAILED, said
             elif step.adds_to_result:
-                return Ending.FAILED, f"{text} {said}"
+                return PlanEnding.FAILED, f"{text} {said}"
             else:
-                return Ending.FAILED, said
+                return PlanEnding.FAILED, said
         return ending, text
 
     def _what_is_known(self, index: int, step: Step, problem: Problem) -> str:
@@ -176,7 +176,7 @@ class Execution:
         outcome = await self._delivery.run()
         self._delivery = None
         self._notes += outcome.notes
-        if outcome.ending is not Ending.DONE:
+        if outcome.ending is not PlanEnding.DONE:
             return StepState.FAILED, outcome.text, False
         self._rescued[self._rescued.index(saved)] = replace(saved, is_delivered=True)
         return StepState.DONE, outcome.text, False

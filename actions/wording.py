@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from ..model.order import job_order
-from ..model.plan import Ending, Loss, Outcome, Plan, Rescued, Sandbox, Step, StepReport, StepState
+from ..model.plan import Loss, Plan, PlanEnding, PlanOutcome, Rescued, Sandbox, Step, StepReport, StepState
 from ..model.text import counted, duration, size
 from .draft import job_label
 
@@ -167,8 +167,12 @@ def weight_of(state: StepState) -> Weight:
     return _WEIGHTS[state]
 
 
-def outcome_rows(outcome: Outcome) -> Iterator[Row]:
-    weights: Mapping[Ending, Weight] = {Ending.DONE: "good", Ending.STOPPED: "warning", Ending.FAILED: "critical"}
+def outcome_rows(outcome: PlanOutcome) -> Iterator[Row]:
+    weights: Mapping[PlanEnding, Weight] = {
+        PlanEnding.DONE: "good",
+        PlanEnding.STOPPED: "warning",
+        PlanEnding.FAILED: "critical",
+    }
     yield Row(outcome.ending.value.capitalize(), outcome.text, weights[outcome.ending])
     for result in outcome.results:
         label = f"{result.count:,}".rjust(8)

@@ -70,7 +70,7 @@ async def _time_here(what: str) -> None:
     from condortop.engine.engine import Engine
     from condortop.model.intent import Intent
     from condortop.model.job_key import JobKey
-    from condortop.model.plan import Ending
+    from condortop.model.plan import PlanEnding
     from condortop.model.process import Role
     from condortop.model.verbs import Verb
 
@@ -80,7 +80,7 @@ async def _time_here(what: str) -> None:
         planned = time.monotonic()
         outcome = await Execution(engine, plan, lambda _: None).run()
         ended = time.monotonic()
-        assert outcome.ending is Ending.DONE, outcome
+        assert outcome.ending is PlanEnding.DONE, outcome
         assert words in outcome.text, outcome
         return planned - began, ended - planned
 

@@ -16,7 +16,7 @@ from screen import Screen, announced
 
 from condortop.engine.config.settings import Config
 from condortop.engine.engine import Engine
-from condortop.engine.replay.history import History
+from condortop.engine.replay.history import StateHistory
 from condortop.sources.parsing.parser import LogParser
 from support.machines import captured_messages
 from support.pool import CONDORTOP, Pool
@@ -51,7 +51,7 @@ def churn() -> Iterator[Figure]:
 
 def week() -> Iterator[Figure]:
     """A real five minutes of logs and a real sample of processes, again and again with new times, jobs and pids."""
-    engine, history, turns = Engine(Config()), History(Config()), 7 * ROUNDS_A_DAY
+    engine, history, turns = Engine(Config()), StateHistory(Config()), 7 * ROUNDS_A_DAY
     logs = {"healthy": _templates("healthy"), "faults": _templates("faults")}
     interest = engine.knowledge.log_rules.interest
     parsers = {

@@ -18,7 +18,7 @@ from ..engine.engine import LOCAL, Engine
 from ..engine.opening import build_engine
 from ..model.intent import Intent
 from ..model.machine import LinkState, Machine
-from ..model.plan import Choices, Ending, Plan, Saving, StepReport, StepState
+from ..model.plan import Choices, Plan, PlanEnding, Saving, StepReport, StepState
 from ..model.problem import Problem
 from ..model.prompts import SecretQuestion
 from ..model.state import State
@@ -227,4 +227,4 @@ async def carry_out(engine: Engine, plan: Plan, names: Mapping[str, str]) -> int
     outcome = running.result()
     say("")
     _print_rows(wording.outcome_rows(outcome))
-    return {Ending.DONE: SEEN, Ending.STOPPED: DECLINED, Ending.FAILED: FAILED}[outcome.ending]
+    return {PlanEnding.DONE: SEEN, PlanEnding.STOPPED: DECLINED, PlanEnding.FAILED: FAILED}[outcome.ending]

@@ -67,7 +67,7 @@ class Scope(NamedTuple):
     news_only: bool = False  # show only warnings and what happened to jobs
 
 
-class Sight(NamedTuple):
+class LogWindow(NamedTuple):
     """What the pane draws: the lines around the cursor."""
 
     lines: tuple[LogLine, ...] = ()

@@ -188,14 +188,14 @@ class StepReport:
     in_bytes: bool = False  # otherwise those are seconds
 
 
-class Ending(str, Enum):
+class PlanEnding(str, Enum):
     DONE = "done"  # the result was seen
     FAILED = "failed"
     STOPPED = "stopped"  # by the user
 
 
-class Outcome(NamedTuple):
-    ending: Ending
+class PlanOutcome(NamedTuple):
+    ending: PlanEnding
     text: str
     rescued: tuple[Rescued, ...] = ()
     notes: tuple[str, ...] = ()

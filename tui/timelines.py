@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Protocol
 
-from ..engine.replay.history import History
+from ..engine.replay.history import StateHistory
 from ..model.state import State
 from ..model.text import duration
 from ..widgets.frame.position_bar import TimePosition
@@ -72,7 +72,7 @@ class Recording:
 class LastMinutes:
     def __init__(self, controller: ScreenController) -> None:
         self._controller = controller
-        self._history = History(controller.engine.config)
+        self._history = StateHistory(controller.engine.config)
         self._held: State | None = None
         controller.engine.subscribe(lambda: self._history.keep(controller.engine.state))
 

@@ -34,7 +34,7 @@ _JOB_NEWS = LineFilter(
 _PATIENCE_AMONG_HOSTS = 4.0
 
 
-class Choice(NamedTuple):
+class ChosenLogs(NamedTuple):
     title: str
     picks: tuple[Pick, ...]
 
@@ -61,7 +61,7 @@ def words_sieve(typed: str, label: str = "") -> LineFilter:
     return LineFilter(accepts, ())
 
 
-def choose(scope: Scope, state: State, logs: Logs) -> Choice:
+def choose(scope: Scope, state: State, logs: Logs) -> ChosenLogs:
     title, found = _find(scope, state, logs)
     if not found and not scope.log and state.mode is Mode.FILES:  # what was given is better than nothing
         host = scope.host if state.machine(scope.host) else None
@@ -72,7 +72,7 @@ def choose(scope: Scope, state: State, logs: Logs) -> Choice:
         patience = _PATIENCE_AMONG_HOSTS
     skews = {each: _skew(state, each) for each in keys}
     found.sort(key=lambda each: (each[0].log.key, not each[0].log.name.endswith(".old"), each[0].log.name))
-    return Choice(title, tuple(Pick(buffer, sieve, skews[buffer.log.key], patience) for buffer, sieve in found))
+    return ChosenLogs(title, tuple(Pick(buffer, sieve, skews[buffer.log.key], patience) for buffer, sieve in found))
 
 
 def _find(scope: Scope, state: State, logs: Logs) -> tuple[str, list[tuple[LogBuffer, LineFilter]]]:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
 from ...diagnosis.explain.lines import grade
-from ...model.logbook import LogId, LogLine, Sight
+from ...model.logbook import LogId, LogLine, LogWindow
 from ...sources.tail.cursor import LineFilter, Pick
 from ...sources.tail.scrollback import Scrollback
 
@@ -18,9 +18,9 @@ Order = Callable[[], Awaitable[None]]
 
 
 class LogView:
-    def __init__(self, on_sight: Callable[[Sight], None]) -> None:
+    def __init__(self, on_window: Callable[[LogWindow], None]) -> None:
         self.following = True
-        self._on_sight = on_sight
+        self._on_window = on_window
         self._picks: Sequence[Pick] = ()
         self._until: float | None = None
         self._filter: Callable[[LogId], LineFilter] | None = None
@@ -263,4 +263,6 @@ class LogView:
 
     def _publish(self) -> None:
         back = self._back
-        self._on_sight(Sight(tuple(back.lines), self._index, self.following, self._busy, back.at_start, back.trouble))
+        self._on_window(
+            LogWindow(tuple(back.lines), self._index, self.following, self._busy, back.at_start, back.trouble)
+        )

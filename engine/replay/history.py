@@ -15,7 +15,7 @@ _SAMPLE = 32  # how many of a long list of changes are measured
 _MOST_MOMENTS = 1000
 
 
-class History:
+class StateHistory:
     """The states that were on screen. They share most records, so each is charged only for what the next lacks."""
 
     def __init__(self, config: Config) -> None:

@@ -20,7 +20,7 @@ from ...sources.remote.protocol import Call
 from ...sources.source import OnProgress, Sink
 from ..engine import Engine
 from ..faults import describe_fault
-from .history import History
+from .history import StateHistory
 
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16, 32, 64)
 _SLICE = 0.02  # seconds of work between turns for the keys
@@ -41,7 +41,7 @@ class Player:
         self.seeking = False
         self.show_past: Callable[[State | None], None] = lambda _: None
         self._engine = engine
-        self._history = History(engine.config)
+        self._history = StateHistory(engine.config)
         self._past: State | None = None  # on screen in place of the engine's state
         self._cost = 0.0  # the CPU seconds that it took to play this far
         self.reader = reader
@@ -143,7 +143,7 @@ class Player:
     def _rewind(self) -> None:
         self._engine.reset()
         self._frames, self._played, self._cost = self.reader.frames(), 0.0, 0.0
-        self._history = History(self._engine.config)
+        self._history = StateHistory(self._engine.config)
         self._next = next(self._frames, None)
 
     async def _follow_the_user(self) -> None:
@@ -210,7 +210,7 @@ class Player:
         if self.position - frame.time < self._engine.config.history_minutes * 60:
             self._history.keep(self._engine.state)
         elif self._history:
-            self._history = History(self._engine.config)  # the old one would have a gap
+            self._history = StateHistory(self._engine.config)  # the old one would have a gap
         self._next = next(self._frames, None)
         self._cost += time.process_time() - began
 

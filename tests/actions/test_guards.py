@@ -9,7 +9,7 @@ from condortop.actions.runner import Execution
 from condortop.actions.wording import plan_rows
 from condortop.model.intent import Intent
 from condortop.model.job_key import JobKey
-from condortop.model.plan import Choices, Ending, Saving
+from condortop.model.plan import Choices, PlanEnding, Saving
 from condortop.model.process import Role
 from condortop.model.verbs import JOB_VERBS, Verb
 from support.planning import CLOSED, HEAD, SILENT, ScriptedProbe
@@ -49,7 +49,7 @@ async def test_a_job_in_doubt_is_left_out_of_many_and_the_plan_counts_as_failed(
     plan = await plan_for(probe, Verb.HOLD, "5.0", "5.1")
     assert (commanded(plan), [loss.job.id for loss in plan.losses]) == (["5.1"], ["5.1"])
     assert plan.steps[0].order["seen_to"] == []  # so its starter is asked again
-    assert (await Execution(probe, plan, lambda _: None).run()).ending is Ending.FAILED
+    assert (await Execution(probe, plan, lambda _: None).run()).ending is PlanEnding.FAILED
 
 
 async def test_a_machine_whose_starters_answer_is_not_opened(probe):

@@ -8,7 +8,7 @@ import pytest
 from condortop.actions.audit import parse_entry
 from condortop.actions.planner import make_plan
 from condortop.actions.runner import Execution
-from condortop.model.plan import Ending
+from condortop.model.plan import PlanEnding
 from condortop.model.problem import Problem
 from condortop.model.process import Role
 from condortop.model.state import Mode
@@ -29,15 +29,15 @@ async def prepared(name, *outcomes):
 @pytest.mark.parametrize(
     ("name", "outcomes", "steps", "ending"),
     [
-        ("healthy", [{}], 1, Ending.DONE),
-        ("healthy", [NO_EFFECT, {}], 2, Ending.DONE),
-        ("healthy", [NO_EFFECT] * 3, 3, Ending.FAILED),
-        ("healthy", [NO_EFFECT, CHANGED], 2, Ending.FAILED),
-        ("healthy", [{"outcome": "splendid"}], 1, Ending.FAILED),
-        ("spinning-starter", [FAILED], 1, Ending.FAILED),  # the rescue
-        ("spinning-starter", [{}, FAILED, {}], 3, Ending.DONE),  # the hold, which is only an offer
-        ("spinning-starter", [{}, CHANGED], 2, Ending.FAILED),
-        ("spinning-starter", [{}, {}, NO_EFFECT], 3, Ending.FAILED),
+        ("healthy", [{}], 1, PlanEnding.DONE),
+        ("healthy", [NO_EFFECT, {}], 2, PlanEnding.DONE),
+        ("healthy", [NO_EFFECT] * 3, 3, PlanEnding.FAILED),
+        ("healthy", [NO_EFFECT, CHANGED], 2, PlanEnding.FAILED),
+        ("healthy", [{"outcome": "splendid"}], 1, PlanEnding.FAILED),
+        ("spinning-starter", [FAILED], 1, PlanEnding.FAILED),  # the rescue
+        ("spinning-starter", [{}, FAILED, {}], 3, PlanEnding.DONE),  # the hold, which is only an offer
+        ("spinning-starter", [{}, CHANGED], 2, PlanEnding.FAILED),
+        ("spinning-starter", [{}, {}, NO_EFFECT], 3, PlanEnding.FAILED),
     ],
 )
 async def test_how_far_a_plan_goes(name, outcomes, steps, ending):
@@ -53,7 +53,7 @@ async def test_the_user_stops_between_steps():
         return {}
 
     probe, execution = await prepared("spinning-starter", stop_meanwhile)
-    assert (await execution.run()).ending is Ending.STOPPED
+    assert (await execution.run()).ending is PlanEnding.STOPPED
     assert [order["do"] for order in probe.orders] == ["rescue"]
     assert "steps.stop" in [name for _, name, _ in probe.calls]
 
@@ -64,7 +64,7 @@ async def test_a_lost_connection_ends_the_plan():
 
     probe, execution = await prepared("healthy", drop)
     outcome = await execution.run()
-    assert (outcome.ending, len(probe.orders)) == (Ending.FAILED, 1)
+    assert (outcome.ending, len(probe.orders)) == (PlanEnding.FAILED, 1)
     assert "audit log" in outcome.text
 
 

@@ -12,7 +12,7 @@ from condortop.engine.config.settings import Config
 from condortop.engine.engine import Engine
 from condortop.engine.replay.attach import attach_replay
 from condortop.model.intent import Intent
-from condortop.model.plan import Choices, Ending, Saving
+from condortop.model.plan import Choices, PlanEnding, Saving
 from condortop.model.process import Role
 from condortop.model.verbs import Verb
 from condortop.sources.recording.reader import Reader
@@ -92,7 +92,7 @@ async def test_a_job_is_requeued_only_once_its_starter_is_gone(probe):
     probe.run = {"suspended": True}
     probe.outcomes = [{"outcome": "no effect"}] * 3
     outcome = await Execution(probe, await kill(probe), lambda _: None).run()
-    assert (outcome.ending, [order["do"] for order in probe.orders]) == (Ending.FAILED, ["signal"] * 3)
+    assert (outcome.ending, [order["do"] for order in probe.orders]) == (PlanEnding.FAILED, ["signal"] * 3)
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ async def test_a_step_without_a_result_tells_what_was_done_and_where_a_rescue_is
     probe.run = {"state": "unknown"}
     probe.outcomes = [{}, drop]
     outcome = await Execution(probe, await kill(probe), lambda _: None).run()
-    assert outcome.ending is Ending.FAILED
+    assert outcome.ending is PlanEnding.FAILED
     for known in ("Step 2 gave no result", "Steps done before it: 1.", "exec1.example.org:/saved"):
         assert known in outcome.text
 

@@ -2,7 +2,7 @@ import gc
 import tracemalloc
 
 from condortop.engine.config.settings import Config
-from condortop.engine.replay.history import History
+from condortop.engine.replay.history import StateHistory
 from condortop.model.finding import Finding, Severity
 from condortop.model.machine import Machine
 from condortop.model.process import Process, Role
@@ -21,7 +21,7 @@ def job(pid):
 
 
 def test_a_process_that_has_gone_can_be_found_again():
-    history = History(Config())
+    history = StateHistory(Config())
     for now in range(100, 200, 2):
         history.keep(state_at(now, {7: job(7)} if now == 150 else {}))
     assert list(history.at(151).machines["exec1"].processes) == [7]
@@ -30,7 +30,7 @@ def test_a_process_that_has_gone_can_be_found_again():
 
 
 def test_it_forgets_what_is_older_than_its_minutes():
-    history = History(Config(history_minutes=1))
+    history = StateHistory(Config(history_minutes=1))
     for now in range(100, 400, 2):
         history.keep(state_at(now, findings=(STUCK,) if now in (110, 390) else ()))
     assert (history.start, history.end) == (338, 398)
@@ -38,27 +38,27 @@ def test_it_forgets_what_is_older_than_its_minutes():
 
 
 def test_a_burst_of_states_is_thinned_but_not_the_one_with_a_new_finding():
-    history = History(Config())
+    history = StateHistory(Config())
     for now, findings in ((100, ()), (100.1, ()), (100.2, (STUCK,)), (100.3, (STUCK,))):
         history.keep(state_at(now, findings=findings))
     assert (len(history), history.end, len(history.moments)) == (2, 100.2, 1)
 
 
 def test_a_clock_set_back_starts_it_afresh():
-    history = History(Config())
+    history = StateHistory(Config())
     for now in (100, 102, 50, 52):
         history.keep(state_at(now))
     assert (history.start, history.end, len(history)) == (50, 52, 2)
 
 
 def test_zero_minutes_keep_nothing():
-    history = History(Config(history_minutes=0))
+    history = StateHistory(Config(history_minutes=0))
     history.keep(state_at(100))
     assert not history
 
 
 def test_under_churn_the_real_memory_stays_near_its_bound():
-    history = History(Config(history_megabytes=2))
+    history = StateHistory(Config(history_megabytes=2))
     processes = {pid: job(pid) for pid in range(500)}
     tracemalloc.start()
     try:

@@ -15,7 +15,7 @@ from condortop.engine.logs.view import LogView
 from condortop.engine.opening import build_engine
 from condortop.model.finding import Evidence
 from condortop.model.job_key import JobKey
-from condortop.model.logbook import Scope, Sight
+from condortop.model.logbook import LogWindow, Scope
 from condortop.sources.tail.scrollback import Scrollback
 from condortop.widgets.logs.rows import label_of
 from support import log_files
@@ -28,8 +28,8 @@ DAY_AGO = NOW - 86400  # too old to be streamed: it must be asked for
 
 class Watcher:
     def __init__(self, site):
-        self.site, self.sight, self.misses = site, Sight(), 0
-        self.view = LogView(lambda sight: setattr(self, "sight", sight))
+        self.site, self.window, self.misses = site, LogWindow(), 0
+        self.view = LogView(lambda window: setattr(self, "window", window))
         site.logs.listeners.append(self.view.poke)
 
     def picks(self, **scope):
@@ -40,11 +40,11 @@ class Watcher:
 
     @property
     def texts(self):
-        return [line.text for line in self.sight.lines]
+        return [line.text for line in self.window.lines]
 
     async def at(self, text):
         await eventually(
-            lambda: self.sight.line and self.sight.line.text == text, lambda: f"{text}: {self.sight.line}", 20
+            lambda: self.window.line and self.window.line.text == text, lambda: f"{text}: {self.window.line}", 20
         )
 
     async def shows(self, texts):
@@ -120,7 +120,7 @@ async def test_follows_through_rotation_and_truncation_and_stands_still_when_pau
     node.write("StartLog", "four")
     node.settle()
     await watcher.shows(["one", "two", "three", "four"])
-    assert watcher.sight.line.text == "three"
+    assert watcher.window.line.text == "three"
     watcher.view.follow()
     await watcher.at("four")
     assert watcher.texts == ["one", "two", "three", "four"]
@@ -241,7 +241,7 @@ async def test_without_a_link_it_shows_what_was_streamed_and_nothing_after_the_m
     watcher.view.to_start()
     await watcher.at(node.texts[0])
     watcher.view.step(-1)
-    await eventually(lambda: watcher.sight.trouble == "there is no link", lambda: repr(watcher.sight.trouble), 5)
+    await eventually(lambda: watcher.window.trouble == "there is no link", lambda: repr(watcher.window.trouble), 5)
     watcher.view.find(words_sieve("line 8000"), [1], watcher.miss)
     await eventually(lambda: watcher.misses)
 

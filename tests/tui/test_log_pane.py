@@ -88,7 +88,7 @@ async def test_scrolling_searching_filtering_and_copying(site):
         await on_line(screen, "line 0")
         await screen.press("G", "slash", *"777", "enter")
         await eventually(
-            lambda: [line.text for line in screen.pane.sight.lines] == [each for each in lines if "777" in each]
+            lambda: [line.text for line in screen.pane.window.lines] == [each for each in lines if "777" in each]
         )
         await screen.press("escape")
         await on_line(screen, "line 2999")
@@ -143,8 +143,8 @@ async def test_files_are_merged_and_their_findings_lead_to_their_lines():
     async with screen_on(engine, (200, 50)) as screen:
         await eventually(lambda: screen.controller.state.settled and screen.controller.state.findings)
         await screen.press("m")
-        await eventually(lambda: len({line.log.key for line in screen.pane.sight.lines}) == 3)
-        times = [line.time for line in screen.pane.sight.lines]
+        await eventually(lambda: len({line.log.key for line in screen.pane.window.lines}) == 3)
+        times = [line.time for line in screen.pane.window.lines]
         assert times == sorted(times)
         finding = screen.controller.state.findings[0]
         for evidence in finding.evidence:
@@ -152,7 +152,7 @@ async def test_files_are_merged_and_their_findings_lead_to_their_lines():
             wanted = evidence.source, evidence.offset
             await eventually(
                 lambda wanted=wanted: (
-                    (screen.pane.sight.line.log.name, screen.pane.sight.line.position.offset) == wanted
+                    (screen.pane.window.line.log.name, screen.pane.window.line.position.offset) == wanted
                 ),
                 wanted,
                 10,
@@ -163,5 +163,5 @@ async def test_why_more_cannot_be_read_is_wrapped(site):
     site.node().write("StartLog", "a line")
     async with live(site) as screen:
         await screen.shows("a line")
-        screen.pane.show(screen.pane.sight._replace(trouble="exec1 is not connected; " * 8 + "open it again"))
+        screen.pane.show(screen.pane.window._replace(trouble="exec1 is not connected; " * 8 + "open it again"))
         await screen.shows("More cannot be read", "again")

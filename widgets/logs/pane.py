@@ -8,7 +8,7 @@ from textual import events
 from textual.binding import Binding, BindingType
 from textual.message import Message
 
-from ...model.logbook import LogId, LogLine, Sight
+from ...model.logbook import LogId, LogLine, LogWindow
 from ...themes.tones import Tone
 from ..base.lines import Line
 from ..base.searchable import Searchable
@@ -44,7 +44,7 @@ class LogPane(Searchable):
 
     def __init__(self) -> None:
         super().__init__(id="log")
-        self.sight = Sight()
+        self.window = LogWindow()
         self.labels: Mapping[LogId, str] = {}
         self.empty = ""
         self.wrapped = False
@@ -54,12 +54,12 @@ class LogPane(Searchable):
         self._top: LogLine | None = None
         self._drawn: list[int] = []  # for each row, its line's index
 
-    def show(self, sight: Sight) -> None:
-        was_busy = self.sight.busy
-        if sight != self.sight:
-            self.sight = sight
+    def show(self, window: LogWindow) -> None:
+        was_busy = self.window.busy
+        if window != self.window:
+            self.window = window
             self.redraw()
-        if sight.busy != was_busy:
+        if window.busy != was_busy:
             self.refresh_bindings()
 
     @property
@@ -103,11 +103,11 @@ class LogPane(Searchable):
             return False
         if self.search:
             return True
-        return self.sight.busy and not self.filter
+        return self.window.busy and not self.filter
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "clear_filter":
-            return bool(self.filter or self.search or self.sight.busy)
+            return bool(self.filter or self.search or self.window.busy)
         return True
 
     def filter_changed(self) -> None:
@@ -115,10 +115,10 @@ class LogPane(Searchable):
             self.post_message(self.Requested(LogRequest.FILTER))
 
     def text_to_copy(self) -> str:
-        return self.sight.line.raw if self.sight.line else ""
+        return self.window.line.raw if self.window.line else ""
 
     def action_copy_screen(self) -> None:
-        if text := "\n".join(self.sight.lines[at].raw for at in dict.fromkeys(self._drawn)):
+        if text := "\n".join(self.window.lines[at].raw for at in dict.fromkeys(self._drawn)):
             self.post_message(self.Copied(text))
 
     def action_step(self, lines: int) -> None:
@@ -128,25 +128,25 @@ class LogPane(Searchable):
         self.action_step(direction * max(1, len(set(self._drawn)) - 1))
 
     def action_shift(self, columns: int) -> None:
-        longest = max((len(self.sight.lines[at].text) for at in self._drawn), default=0)
+        longest = max((len(self.window.lines[at].text) for at in self._drawn), default=0)
         self._shift = max(0, min(self._shift + columns, longest // _SHIFT * _SHIFT))
         self.redraw()
 
     def on_mouse_scroll_down(self) -> None:
         lines = 3
         if self._drawn:
-            lines += self._drawn[-1] - self.sight.cursor
+            lines += self._drawn[-1] - self.window.cursor
         self.action_step(lines)
 
     def on_mouse_scroll_up(self) -> None:
         lines = -3
         if self._drawn:
-            lines += self._drawn[0] - self.sight.cursor
+            lines += self._drawn[0] - self.window.cursor
         self.action_step(lines)
 
     def on_click(self, event: events.Click) -> None:
         if event.y < len(self._drawn):
-            self.action_step(self._drawn[event.y] - self.sight.cursor)
+            self.action_step(self._drawn[event.y] - self.window.cursor)
             if event.chain == 2:
                 self.post_message(self.Requested(LogRequest.EXPLAIN))
 
@@ -158,29 +158,29 @@ class LogPane(Searchable):
             super().leave_filter()
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
-        sight, below = self.sight, self._status(width)
+        window, below = self.window, self._status(width)
         room = max(1, height - len(below))
         self._drawn = []
-        if not sight.lines:
+        if not window.lines:
             said = wrap([(self._why_empty(), Tone.MUTED)], width - 2)
             drawn = [Line([(" ", Tone.PLAIN), *spans]) for spans in said][:room]
             return [*drawn, *[Line()] * (room - len(drawn)), *below]
-        near = sight.lines[max(0, sight.cursor - 200) : sight.cursor + 200]
+        near = window.lines[max(0, window.cursor - 200) : window.cursor + 200]
         label_width = max(width_of(self.labels.get(log, "")) for log in {line.log for line in near})
         words = [word for word in f"{self.filter} {self.search}".split() if not word.startswith("!")]
         style = RowStyle(width, self.labels, min(label_width, width // 4), self.wrapped, self._shift, words)
         top = self._choose_top(style, room)
-        self._top = sight.lines[top]
+        self._top = window.lines[top]
         behind = self._cursor_tone()
         drawn: list[Line] = []
-        for at in range(top, min(len(sight.lines), top + room)):
-            rows = rows_of(sight.lines[at], style)[: room - len(drawn)]
-            drawn += (Line(row, behind if at == sight.cursor else None) for row in rows)
+        for at in range(top, min(len(window.lines), top + room)):
+            rows = rows_of(window.lines[at], style)[: room - len(drawn)]
+            drawn += (Line(row, behind if at == window.cursor else None) for row in rows)
             self._drawn += [at] * len(rows)
         return [*drawn, *[Line()] * (room - len(drawn)), *below]
 
     def _why_empty(self) -> str:
-        if self.sight.busy:
+        if self.window.busy:
             return "Looking…"
         if self.filter and self._filter_aside is None:
             return "No line matches."
@@ -189,13 +189,13 @@ class LogPane(Searchable):
     def _cursor_tone(self) -> Tone | None:
         if self.has_focus or self.typing:
             return Tone.CURSOR
-        if self.sight.following:
+        if self.window.following:
             return None
         return Tone.RESTING
 
     def _choose_top(self, style: RowStyle, room: int) -> int:
         """The index of the top line. Lines stand still while the cursor moves among them; a jump centres it."""
-        lines, cursor = self.sight.lines, self.sight.cursor
+        lines, cursor = self.window.lines, self.window.cursor
 
         def top_for(bottom: int, rows: int) -> int:
             for at in range(bottom, -1, -1):
@@ -222,9 +222,9 @@ class LogPane(Searchable):
             for prompt, text in ((" /", self.filter), (" find ", self.search)):
                 if text:
                     left += [(prompt, Tone.KEY), (text[-width // 2 :], Tone.STRONG)]
-        sight = self.sight
+        window = self.window
         trouble: list[Line] = []
-        if sight.trouble and (sight.cursor < self.size.height or not sight.at_start):
-            said = wrap([(f"More cannot be read: {sight.trouble}", Tone.WARNING)], width - 2)
+        if window.trouble and (window.cursor < self.size.height or not window.at_start):
+            said = wrap([(f"More cannot be read: {window.trouble}", Tone.WARNING)], width - 2)
             trouble = [Line([(" ", Tone.PLAIN), *spans]) for spans in said][: max(1, self.size.height // 2)]
         return [*trouble, Line(left)] if left else trouble

@@ -15,7 +15,7 @@ from ....actions.planner import make_plan
 from ....actions.requests import HINT, parse_requests
 from ....actions.runner import Execution, delivery_of
 from ....model.intent import Intent
-from ....model.plan import Choices, Ending, Outcome, Plan, Rescued, Saving, StepReport
+from ....model.plan import Choices, Plan, PlanEnding, PlanOutcome, Rescued, Saving, StepReport
 from ....model.problem import Problem
 from ....model.text import printable
 from ....model.verbs import Verb
@@ -32,7 +32,7 @@ from .page import options_line, plan_page, run_page
 _WIDTH = 110
 _SHORT_VACATE = 10  # seconds
 _LONGEST_REASON = 200
-_CUT_SHORT = Outcome(Ending.FAILED, "It was cut short; the audit log tells how far it got.")
+_CUT_SHORT = PlanOutcome(PlanEnding.FAILED, "It was cut short; the audit log tells how far it got.")
 _NEXT_SAVING = {Saving.ENDED: Saving.ALL, Saving.ALL: Saving.NONE, Saving.NONE: Saving.ENDED}
 
 
@@ -103,7 +103,7 @@ class PlanDialog(Dialog[None]):
         self._first = intent, choices
         self._past = None if controller.is_live else controller.state
         self.plan: Plan | None = None  # None while it is being made: consent is only ever to a plan in sight
-        self.outcome: Outcome | None = None
+        self.outcome: PlanOutcome | None = None
         self._execution: Execution | None = None
         self._closed_by_user = False
         self._reports: dict[int, StepReport] = {}
@@ -249,7 +249,7 @@ class PlanDialog(Dialog[None]):
         """What can be planned from here: the remedy in place of a blocked plan, or what comes after one that ran."""
         if self.plan is None or self.outcome is None:
             return self._undecided.instead if self._undecided else None
-        if self.outcome.ending is not Ending.DONE:
+        if self.outcome.ending is not PlanEnding.DONE:
             return None
         if len(self.outcome.rescued) == 1 and (saved := self.outcome.rescued[0]).delivery:
             if _awaits_delivery(saved):

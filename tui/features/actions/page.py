@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from ....actions import wording
 from ....actions.planner import PAST
-from ....model.plan import Outcome, Plan, Saving, StepReport, StepState
+from ....model.plan import Plan, PlanOutcome, Saving, StepReport, StepState
 from ....themes.tones import Tone
 from ....widgets.base.cells import gauge
 from ....widgets.base.page import Paragraph
@@ -46,7 +46,7 @@ def _with_keys(row: wording.Row, keys: Mapping[str, str]) -> wording.Row:
 
 
 def run_page(
-    plan: Plan, names: Mapping[str, str], reports: Mapping[int, StepReport], outcome: Outcome | None
+    plan: Plan, names: Mapping[str, str], reports: Mapping[int, StepReport], outcome: PlanOutcome | None
 ) -> list[Paragraph]:
     page: list[Paragraph] = []
     if outcome:

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from ....engine.logs.scopes import Choice, key_of
+from ....engine.logs.scopes import ChosenLogs, key_of
 from ....engine.logs.store import Logs
 from ....model.log import LogKind
-from ....model.logbook import LogId, Scope, Sight
+from ....model.logbook import LogId, LogWindow, Scope
 from ....model.machine import LinkState
 from ....model.names import short_host
 from ....model.order import name_order
@@ -43,7 +43,7 @@ def _host(key: str, state: State) -> str:
     return short_host(key)
 
 
-def labels_of(choice: Choice, state: State) -> dict[LogId, str]:
+def labels_of(choice: ChosenLogs, state: State) -> dict[LogId, str]:
     """The label for each log's lines. A single log needs none, and the logs of one machine need no host."""
     logs = [pick.buffer.log for pick in choice.picks]
     if len(logs) < 2:
@@ -53,7 +53,7 @@ def labels_of(choice: Choice, state: State) -> dict[LogId, str]:
     return {log: label_of(log, _host(log.key, state)) for log in logs}
 
 
-def caption_of(choice: Choice, sight: Sight, state: State, pinned: bool, past: bool) -> tuple[str, str]:
+def caption_of(choice: ChosenLogs, window: LogWindow, state: State, pinned: bool, past: bool) -> tuple[str, str]:
     """The pane's title and its note."""
     keys = {pick.buffer.log.key for pick in choice.picks}
     only_key = keys.pop() if len(keys) == 1 else None
@@ -67,14 +67,14 @@ def caption_of(choice: Choice, sight: Sight, state: State, pinned: bool, past: b
     notes: list[str] = []
     if pinned:
         notes.append("pinned")
-    if sight.busy:
+    if window.busy:
         notes.append("reading…")
     if fetched:
         notes.append(f"copy of {clock_time(fetched)}")
     elif state.mode is not Mode.FILES and choice.picks:
-        notes.append(_following_note(sight, past))
-    if sight.line and sight.line.time:
-        day = clock_time(sight.line.time, sight.line.zoned, "%Y-%m-%d")
+        notes.append(_following_note(window, past))
+    if window.line and window.line.time:
+        day = clock_time(window.line.time, window.line.zoned, "%Y-%m-%d")
         if day != clock_time(state.now, True, "%Y-%m-%d"):
             notes.append(day)
     if only_key and (skew := choice.picks[0].skew):
@@ -83,15 +83,15 @@ def caption_of(choice: Choice, sight: Sight, state: State, pinned: bool, past: b
     return title, " · ".join(notes)
 
 
-def _following_note(sight: Sight, past: bool) -> str:
-    if not sight.following:
+def _following_note(window: LogWindow, past: bool) -> str:
+    if not window.following:
         return "PAUSED"
     if past:
         return "as it was"
     return "following"
 
 
-def why_empty(scope: Scope, choice: Choice, state: State, logs: Logs, can_fetch: bool) -> str:
+def why_empty(scope: Scope, choice: ChosenLogs, state: State, logs: Logs, can_fetch: bool) -> str:
     if can_fetch and not logs.buffers(scope.host or ""):
         return f"{scope.host} is not connected. Enter opens it over SSH; F fetches its logs with condor_fetchlog."
     machine = state.machine(scope.host)

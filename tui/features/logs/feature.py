@@ -8,10 +8,10 @@ from textual.widget import Widget
 
 from ....diagnosis.explain.lines import explain
 from ....engine.logs.evidence import locate
-from ....engine.logs.scopes import ERRORS, Choice, choose, key_of, words_sieve
+from ....engine.logs.scopes import ERRORS, ChosenLogs, choose, key_of, words_sieve
 from ....engine.logs.view import LogView
 from ....model.finding import Evidence, Finding
-from ....model.logbook import LogId, LogLine, Scope, Sight
+from ....model.logbook import LogId, LogLine, LogWindow, Scope
 from ....model.problem import Problem
 from ....model.state import Mode, State
 from ....sources.tail.cursor import Pick
@@ -44,7 +44,7 @@ class LogsFeature(Feature):
         self._selected = Scope()
         self._pinned: Scope | None = None  # the user's own choice, which outlasts selections
         self._borrowed: Scope | None = None  # for a finding's evidence, until the next selection
-        self._choice = Choice("", ())
+        self._choice = ChosenLogs("", ())
         self._labels: dict[LogId, str] = {}
         self._basis: tuple[object, ...] = ()  # what the choice was made from
         self._until: float | None = None
@@ -104,8 +104,8 @@ class LogsFeature(Feature):
             self._turn()
         else:
             self._heard(grown=False)
-        if not self.pane.sight.lines:
-            self._draw(self.pane.sight)
+        if not self.pane.window.lines:
+            self._draw(self.pane.window)
 
     def follow(self, selection: Selection) -> None:
         scope = self._scope
@@ -182,18 +182,18 @@ class LogsFeature(Feature):
             with contextlib.suppress(Problem):  # the notice above the panes tells why files cannot be read
                 await self._logs.list_files(key)
 
-    def _draw(self, sight: Sight) -> None:
+    def _draw(self, window: LogWindow) -> None:
         state, pane = self.controller.state, self.pane
         labels = self._labels
         empty = ""
-        if not sight.lines:
+        if not window.lines:
             empty = why_empty(self._scope, self._choice, state, self._logs, self._can_fetch())
         if (labels, empty) != (pane.labels, pane.empty):
-            pane.labels, pane.empty, pane.sight = labels, empty, sight
+            pane.labels, pane.empty, pane.window = labels, empty, window
             pane.redraw()
-        pane.show(sight)
+        pane.show(window)
         pinned = self._pinned is not None and self._borrowed is None
-        caption = caption_of(self._choice, sight, state, pinned, self._until is not None)
+        caption = caption_of(self._choice, window, state, pinned, self._until is not None)
         if caption != self._caption:
             self._caption = caption
             pane.post_message(Caption(pane, *caption))
@@ -254,7 +254,7 @@ class LogsFeature(Feature):
     def _explain(self) -> None:
         from ....widgets.logs.explanation import ExplanationDialog
 
-        if line := self.pane.sight.line:
+        if line := self.pane.window.line:
             explanation = explain(line.message or line.text, line.kind, line.head)
             self.controller.app.push_screen(ExplanationDialog(line, explanation))
         else:
