@@ -301,7 +301,7 @@ class Pool:
         return queue.jobs.get(key.id)
 
     def key_of(self, slot: Slot) -> JobKey | None:
-        """The slot's job. Older recordings lack the ad's GlobalJobId, but a queue may place that job in this slot."""
+        """The slot's job. If the ad has no GlobalJobId, a queue that places the job in this slot tells its schedd."""
         if slot.job and slot.schedd is None and slot.origin is not Origin.PROCESSES:
             alike = (queue.jobs.get(slot.job) for queue in self.queues.values())
             here = [job for job in alike if job and (job.machine, job.slot) == (slot.host, slot.name)]

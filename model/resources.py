@@ -96,6 +96,6 @@ class JobResources(NamedTuple):
     def exact_mb(self) -> float | None:
         held = self.cgroup.held if self.cgroup else None
         if held is not None:
-            # With version 1 a job joins its cgroup a moment after it starts, and a child that it made first never does.
+            # Under cgroups v1 a job joins its cgroup just after it starts, and a child that it made first never does.
             return max(round(held / MEGABYTE, 2), self.largest_mb or 0)
-        return self.own_mb or None  # recordings of version 1 have 0 for "not measured"
+        return self.own_mb

@@ -1,10 +1,10 @@
 """Masks secrets where they enter. What a secret looks like is known in `probe/base/redaction.py`."""
 
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 from ..probe.base.redaction import HINTS, redact, redact_value
 
-__all__ = ["is_suspect", "redact", "redact_message", "redact_old_reply", "redact_value"]
+__all__ = ["is_suspect", "redact", "redact_message", "redact_value"]
 
 T = TypeVar("T")
 
@@ -22,20 +22,3 @@ def is_suspect(raw: bytes) -> bool:
 def redact_message(message: T, raw: bytes) -> T:
     """A decoded JSON message without its secrets. `raw` is its encoded form."""
     return cast(T, redact_value(message)) if is_suspect(raw) else message
-
-
-def redact_old_reply(result: Any) -> Any:
-    """A recorded reply, whose probe may have been one that sent settings unmasked."""
-    from ..probe.condor.config_dump import masked_ads
-
-    if isinstance(result, list) and all(map(_is_setting, cast(list[Any], result))):
-        return redact_value(masked_ads(cast(list[Any], result)))
-    return redact_value(result)
-
-
-def _is_setting(ad: Any) -> bool:
-    match ad:
-        case {"Name": str(), "Value": [_, str()], "Written": [_, str()]}:
-            return True
-        case _:
-            return False

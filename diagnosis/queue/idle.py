@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from ...model.names import without_domain
 from ...model.text import counted, duration
+from ...model.universe import WITHOUT_SLOT, Universe
 from ...model.waiting import Account, Analysis, Cause, IdleJob, Negotiation, Reason
 from . import slots
 
-_SCHEDULER, _GRID, _PARALLEL, _LOCAL = 7, 9, 11, 12
 _GRACE = 10.0  # seconds from a match to a running job
 _LIMIT_REACHED = re.compile(r"concurrency limit (?:(.+) )?reached")
 _REFUSED_CONNECTION = re.compile(r"can't (find|contact|connect)|failed to connect|refused", re.IGNORECASE)
@@ -16,7 +16,7 @@ _REFUSED_CONNECTION = re.compile(r"can't (find|contact|connect)|failed to connec
 
 def why_idle(job: IdleJob, analysis: Analysis) -> Reason:
     """Returns the cause that will last longest. Its sentence also mentions any other causes."""
-    if job["universe"] == _GRID:
+    if job["universe"] == Universe.GRID:
         sentence = f"It is idle because it waits at its grid resource, {job['grid']}."
         return Reason(Cause.GRID, f"waits at {job['grid']}", sentence, "The GridmanagerLog has the details.")
     causes = [each for each in _causes(job, analysis) if each]
@@ -32,7 +32,7 @@ def _causes(job: IdleJob, analysis: Analysis) -> Iterator[Reason | None]:
     """Tests each possible cause, from the one that lasts longest to the one that passes soonest."""
     fit, negotiation, now = job["fit"], analysis["negotiation"], analysis["time"]
     timers = _deferred(job, now), _cooling_down(job, now)
-    if job["universe"] in (_SCHEDULER, _LOCAL):
+    if job["universe"] in WITHOUT_SLOT:
         yield from timers
         yield _not_started_here(job, analysis)
         return
@@ -80,7 +80,7 @@ def _not_started_here(job: IdleJob, analysis: Analysis) -> Reason | None:
         sentence = f"It is idle because it runs on the submit machine, and there this is not true: {refusal}."
         return Reason(Cause.SCHEDD_LIMIT, refusal, sentence, "Wait for other such jobs, or change the expression.")
     most = analysis["schedd"]["most_dags_per_owner"]
-    if job["universe"] == _SCHEDULER and most is not None and job["owner_runs"] >= most:
+    if job["universe"] == Universe.SCHEDULER and most is not None and job["owner_runs"] >= most:
         setting = f"MAX_RUNNING_SCHEDULER_JOBS_PER_OWNER = {most:,}"
         sentence = f"It is idle because its owner runs as many DAGs and scheduler jobs as are allowed: {setting}."
         return Reason(Cause.SCHEDD_LIMIT, setting, sentence, "It starts when one of them ends.")
@@ -217,7 +217,7 @@ def _group_quota(job: IdleJob, group: Account | None, negotiator_says_so: bool) 
 def _awaiting_cycle(job: IdleJob, analysis: Analysis) -> Reason | None:
     negotiation, fit, now = analysis["negotiation"], job["fit"], analysis["time"]
     waited = now - (job["entered"] or 0)
-    if job["universe"] in (_SCHEDULER, _LOCAL) and waited < _GRACE:
+    if job["universe"] in WITHOUT_SLOT and waited < _GRACE:
         return Reason(Cause.NEXT_CYCLE, "about to start", "It is idle now, and the schedd is about to start it.")
     if not (negotiation and fit and fit["free"]["slots"]):
         return None
@@ -239,7 +239,7 @@ def _no_cause(job: IdleJob, analysis: Analysis) -> Reason:
     fit, negotiation = job["fit"], analysis["negotiation"]
     ruled_out = ["a deferral", "a cool-down"]
     leads: list[str] = []
-    if job["universe"] in (_SCHEDULER, _LOCAL):
+    if job["universe"] in WITHOUT_SLOT:
         if not analysis["unseen"]:
             ruled_out.append("the schedd's limits on such jobs")
     else:
@@ -274,7 +274,7 @@ def _ruled_out_by(negotiation: Negotiation, job: IdleJob) -> list[str]:
 
 def _leads(negotiation: Negotiation, job: IdleJob) -> list[str]:
     leads = [f"Not evaluated: {name} = {value}." for name, value in negotiation["filters"].items()]
-    if job["universe"] == _PARALLEL:
+    if job["universe"] == Universe.PARALLEL:
         leads.append(f"It needs {counted(job['hosts'], 'slot')} at once, and parallel jobs start in order.")
     elif job["submitter"] not in negotiation["submitters"]:
         leads.append(f"The collector has no ad of the submitter {job['submitter']}, which the negotiator needs.")

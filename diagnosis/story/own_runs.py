@@ -3,20 +3,19 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from ...model.universe import Universe
 from ..facts.runs.attempts import SLACK
 from ..facts.runs.namesakes import share_out
 from ..facts.runs.reader import attempts_of
 from ..facts.runs.run import Run, read_place
 from ..facts.runs.witness import number
 
-_PARALLEL = 11
-
 
 def foreign_runs(runs: Sequence[Run], ad: Mapping[str, object], has_namesakes: bool) -> list[Run]:
     """Returns the runs in nodes' logs that are not this job's. `ad` is the job's, by lower-case name."""
     if not ad and not has_namesakes:
         return []  # there is nothing but the id to go by
-    if ad.get("jobuniverse") == _PARALLEL:
+    if ad.get("jobuniverse") == Universe.PARALLEL:
         return []  # the submit side names only one of its slots
     on_nodes = [run for run in runs if run.witness.on_execute_side]
     on_submit_side = [run for run in runs if not run.witness.on_execute_side]

@@ -12,7 +12,7 @@ def _situation_of(reason: Reason) -> Situation:
 
 def idle_situation(job: str, waiting: Analysis | None) -> Situation:
     if waiting is None:
-        return Situation("is idle, and why could not be examined.", f"See `condor_q -better-analyze {job}`.")
+        return Situation("is idle, and the cause could not be examined.", f"See `condor_q -better-analyze {job}`.")
     if not waiting["jobs"]:
         return Situation("was idle a moment ago, but is no longer.")
     return _situation_of(why_idle(waiting["jobs"][0], waiting))

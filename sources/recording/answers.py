@@ -6,7 +6,7 @@ from typing import Any
 
 from ...model.problem import Problem
 from ...model.text import clock_time
-from ..redaction import redact_old_reply, redact_value
+from ..redaction import redact_value
 from ..remote.protocol import Call, Effect
 from ..source import Message
 from .frames import RecordedReply
@@ -45,7 +45,7 @@ class Answers:
         self._bytes += len(question) + len(packed) + _ENTRY_BYTES
 
     def _replies_to(self, key: str, name: str, args: Message) -> list[tuple[float, bytes]]:
-        """An older recording asked by a job's submit host. Its answer stands if it knew of only one such job."""
+        """The replies to a question. One that names no schedd may take those about the only job of that id."""
         question = _question(key, name, args)
         if question not in self._replies and not args.get("schedd"):
             alike = self._about_jobs.get(_gist(key, name, args), {})
@@ -68,4 +68,4 @@ class Answers:
         asked, packed = min(replies, key=lambda each: (not time - _NEAR <= each[0] <= due, abs(each[0] - due)))
         if abs(asked - time) > _NEAR and not call.timeless:
             raise Problem("this was not recorded at this time", f"Go to {clock_time(asked)} to see it.")
-        return redact_old_reply(json.loads(zlib.decompress(packed)))
+        return redact_value(json.loads(zlib.decompress(packed)))

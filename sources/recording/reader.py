@@ -12,7 +12,7 @@ import msgspec
 from ...model.problem import Problem
 from ..redaction import redact_message
 from .frames import FORMAT_NAME, FORMAT_VERSION, GZIP, MOST_FRAME_BYTES, Frame, Heard, Mark, RecordedReply
-from .upgrade import upgraded
+from .upgrade import Upgrader
 
 _BLOCK = 1 << 14
 _MOST_HEADER_BYTES = 1 << 16
@@ -46,9 +46,10 @@ class Reader:
         """Leaving out what was `heard` saves most of the work."""
         lines = self._lines(MOST_FRAME_BYTES)
         next(lines, None)
+        upgrader = Upgrader(self.header["version"])
         for number, line in enumerate(lines, 1):
             try:
-                frame = upgraded(_frame(line, heard), self.header["version"])
+                frame = upgrader.upgraded(_frame(line, heard))
             except (ValueError, RecursionError, msgspec.ValidationError):
                 self.damage = f"frame {number:,} is damaged"
                 return

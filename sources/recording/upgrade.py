@@ -1,14 +1,84 @@
 """Brings the messages and replies of an earlier version's recording into today's shapes.
 
-A step gets JSON that nothing has validated yet. If it raises, the frame counts as damaged.
+No other module knows the old shapes. A step gets JSON that nothing has validated yet.
+If it raises, the frame counts as damaged.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from . import pool_columns
+from ...model.text import listed
 from .frames import Frame, Heard, RecordedReply
+
+# The rows about the pool had these columns in version 1, where they carried no names.
+_SLOT_COLUMNS = [
+    *("Name", "Machine", "SlotType", "State", "Activity", "EnteredCurrentActivity", "LastHeardFrom", "JobId"),
+    *("RemoteUser", "ClientMachine", "Cpus", "Memory", "GPUs", "CpusUsage", "LoadAvg", "MemoryUsage"),
+    *("GPUsAverageUsage", "SlotBrokenReason"),
+]
+_SLOT_AND_STARTD_COLUMNS = [
+    *_SLOT_COLUMNS,
+    *("DaemonStartTime", "MyCurrentTime", "UPDATE_INTERVAL", "UpdateSequenceNumber", "ClassAdLifetime"),
+    *("RecentDaemonCoreDutyCycle", "TotalLoadAvg", "CondorVersion", "Offline", "Draining", "CondortopFindings"),
+    *("TotalSlots", "BrokenSlotCpus", "BrokenSlotMemory", "BrokenSlotGPUs", "BrokenSlotDisk"),
+]
+_DAEMON_COLUMNS = [
+    *("MyType", "Name", "Machine", "LastHeardFrom", "MyCurrentTime", "DaemonStartTime", "RecentDaemonCoreDutyCycle"),
+    *("STARTD_StartTime", "CondortopFindings"),
+    *('ifThenElse(isList(BrokenReasons), join("; ", BrokenReasons), undefined)', "TotalJobAds"),
+]
+_JOB_COLUMNS = [
+    *("ClusterId", "ProcId", "JobStatus", "Owner", "EnteredCurrentStatus", "JobUniverse", "CmdBasename"),
+    *("RequestCpus", "RequestMemory", "MemoryUsage", "NumJobStarts", "RemoteHost", "LastRemoteHost", "StartdBirthday"),
+    *("TransferringInput", "TransferringOutput", "TransferQueued", "HoldReasonCode", "HoldReason"),
+]
+
+
+def _slot_rows(data: Any) -> Any:
+    rows = data.get("rows")
+    if rows and len(rows[0]) == len(_SLOT_AND_STARTD_COLUMNS):
+        return {**data, "columns": _SLOT_AND_STARTD_COLUMNS}
+    return {**data, "columns": _SLOT_COLUMNS}
+
+
+def _daemon_rows(data: Any) -> Any:
+    return {**data, "columns": _DAEMON_COLUMNS}
+
+
+def _job_rows(data: Any) -> Any:
+    return {**data, "columns": _JOB_COLUMNS}
+
+
+def _job_sizes(data: Any) -> Any:
+    """Version 1 writes an `own_mb` of 0 for a job whose memory it could not measure."""
+    for row in data.values():
+        if row.get("own_mb") == 0:
+            del row["own_mb"]
+    return data
+
+
+def _with_waits(heard: Heard) -> list[Heard]:
+    """Version 1 has no `waits` fact, but a process's `blocked_on`. This moves those into a message of that fact."""
+    if heard.message.get("fact") != "processes" or "data" not in heard.message:
+        return [heard]
+    waits: list[Any] = []
+    gone: list[int] = []
+    for key, row in heard.message["data"]["set"].items():
+        if "blocked_on" not in row:
+            continue
+        pid, birth = map(int, key.split(":"))
+        if blocked_on := row.pop("blocked_on"):
+            # With `blocked` false, the rule times state D itself, which is all that this version could tell.
+            wait = {"kind": "unknown", "since": heard.message["time"], "blocked": False, "cut_off": False}
+            text = f"in the kernel for {blocked_on}"
+            waits.append({**wait, "pid": pid, "birth": birth, "text": text, "mount": blocked_on, "others": []})
+        elif "started" not in row:  # a new process had no wait that could end
+            gone.append(pid)
+    if not waits and not gone:
+        return [heard]
+    return [heard._replace(message={**heard.message, "fact": "waits", "data": {"set": waits, "gone": gone}}), heard]
 
 
 def _survey(reply: RecordedReply) -> RecordedReply:
@@ -106,6 +176,68 @@ def _stack_report(reply: RecordedReply) -> RecordedReply:
     return reply._replace(result=report)
 
 
+_UNMET_CONDITION = re.compile(r"^\[\d+\] +0 +([^\[\s].*)$", re.MULTILINE)
+_SLOT_COUNT = re.compile(r"^ +([1-9]\d* (?:slots )?(?:are|reject|match|would) .*)$", re.MULTILINE)
+
+
+def _submit_side(reply: RecordedReply) -> RecordedReply:
+    """On an idle job, the first probes sent what `condor_q -better-analyze` printed, from which no cause is drawn.
+
+    Its counts and its unmet conditions are quoted in a blind spot.
+    """
+    answer = dict(reply.result)
+    if printed := answer.pop("analysis", ""):
+        why = "this recording holds only what `condor_q -better-analyze` printed"
+        if counts := _SLOT_COUNT.findall(printed):
+            why += f". Of the pool's slots, {listed(counts)}"
+        if unmet := _UNMET_CONDITION.findall(printed):
+            why += f". No slot meets {listed(unmet)}"
+        answer["blind"] = [*answer["blind"], ["why it is idle", why, ""]]
+    return reply._replace(result=answer)
+
+
+def _masked_settings(reply: RecordedReply) -> RecordedReply:
+    """Earlier probes did not mask a secret setting whole, nor the settings that are expanded from it."""
+    from ...probe.condor.config_dump import masked_ads  # few recordings need it
+
+    if all(map(_is_setting, reply.result)):
+        return reply._replace(result=masked_ads(reply.result))
+    return reply
+
+
+def _is_setting(ad: Any) -> bool:
+    match ad:
+        case {"Name": str(), "Value": [_, str()], "Written": [_, str()]}:
+            return True
+        case _:
+            return False
+
+
+class _ScheddNamer:
+    """Earlier probes name no schedd, and call the first one's queue by the machine's name. This follows one machine."""
+
+    def __init__(self) -> None:
+        self._machine_name: str | None = None
+        self._main_master: int | None = None
+
+    def take(self, message: Any) -> None:
+        match message:
+            case {"type": "hello", "host": host} if self._machine_name is None:
+                self._machine_name = host
+            case {"fact": "installations", "data": {"all": [first, *others]}}:
+                self._main_master = first["master"]
+                names: list[str | None] = [
+                    each["settings"].get("FULL_HOSTNAME") for each in (first, *others) if each["trusted"]
+                ]
+                self._machine_name = next(filter(None, names), self._machine_name)
+            case {"fact": "daemons", "data": [*daemons]}:
+                for daemon in daemons:
+                    if daemon["name"] == "SCHEDD" and daemon.get("master") == self._main_master:
+                        daemon.setdefault("schedd", self._machine_name)
+            case _:
+                pass
+
+
 class _Upgrade(NamedTuple):
     """The steps from one version to the next."""
 
@@ -118,32 +250,57 @@ class _Upgrade(NamedTuple):
 # By the version that each one starts from.
 _UPGRADES = {
     1: _Upgrade(
-        facts={**pool_columns.STEPS},
+        facts={
+            "pool_slots": _slot_rows,
+            "pool_daemons": _daemon_rows,
+            "pool_jobs": _job_rows,
+            "jobs": _job_sizes,
+        },
         replies={"steps.survey": _survey},
         # A plan on a recording is made from the state, so nothing asks for these.
         dropped_replies=("steps.job", "steps.jobs", "steps.nodes"),
     ),
     2: _Upgrade(
         facts={"waits": _waits},
-        replies={"details.process": _process_details, "stacks.sample": _stack_report},
+        replies={
+            "details.process": _process_details,
+            "stacks.sample": _stack_report,
+            "why.submit_side": _submit_side,
+            "pool.query": _masked_settings,
+        },
     ),
 }
 
 
-def upgraded(frame: Frame, version: int) -> Frame:
-    """Returns a frame of that version in today's shapes, or raises ValueError.
+class Upgrader:
+    """Upgrades the frames of one recording. It must get them in order, since a message may need an earlier one."""
 
-    The old shapes are declared nowhere, so only the steps can find that a frame does not fit.
-    """
-    try:
+    def __init__(self, version: int) -> None:
+        self._version = version
+        self._schedd_namers: defaultdict[str, _ScheddNamer] = defaultdict(_ScheddNamer)  # by the machine's key
+
+    def upgraded(self, frame: Frame) -> Frame:
+        """Returns the frame in today's shapes, or raises ValueError.
+
+        The old shapes are declared nowhere, so only the steps can find that a frame does not fit.
+        """
+        try:
+            return self._upgraded(frame)
+        except (LookupError, TypeError, AttributeError) as error:
+            raise ValueError(f"not a frame of version {self._version}") from error
+
+    def _upgraded(self, frame: Frame) -> Frame:
+        if self._version == 1:
+            frame = frame._replace(heard=tuple(new for old in frame.heard for new in _with_waits(old)))
+        if self._version <= 2:
+            for _, key, message in frame.heard:
+                self._schedd_namers[key].take(message)
         for start, upgrade in _UPGRADES.items():
-            if start >= version:
+            if start >= self._version:
                 heard = tuple(_heard(each, upgrade) for each in frame.heard)
                 kept = (each for each in frame.replies if each.name not in upgrade.dropped_replies)
                 frame = frame._replace(heard=heard, replies=tuple(_reply(each, upgrade) for each in kept))
-    except (LookupError, TypeError, AttributeError) as error:
-        raise ValueError(f"not a frame of version {version}") from error
-    return frame
+        return frame
 
 
 def _heard(heard: Heard, upgrade: _Upgrade) -> Heard:

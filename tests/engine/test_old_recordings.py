@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 
 from condortop.model.wait_words import stack_text, wait_phrase
-from condortop.sources.recording.frames import FORMAT_VERSION, Frame, RecordedReply
+from condortop.sources.recording.frames import FORMAT_VERSION, Frame, Heard, RecordedReply
 from condortop.sources.recording.reader import Reader
-from condortop.sources.recording.upgrade import upgraded
+from condortop.sources.recording.upgrade import Upgrader
 from condortop.sources.remote.details import PROCESS
-from condortop.sources.remote.waits import STACKS
-from support.recordings import check, lines_of, save
+from condortop.sources.remote.waits import STACKS, WAITS
+from support.recordings import check, condortop, lines_of, save
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 HEAD = "a (pid 1) b (pid 7) at 2027-01-02 19:00:59 CET: blocked in the kernel.\n"
@@ -63,7 +63,7 @@ def test_the_stack_reports_of_version_2_keep_their_text():
     ],
 )
 def test_rarer_stack_reports_of_version_2(text):
-    frame = upgraded(Frame(1.0, replies=(RecordedReply("", STACKS.name, {}, {"text": text}),)), 2)
+    frame = Upgrader(2).upgraded(Frame(1.0, replies=(RecordedReply("", STACKS.name, {}, {"text": text}),)))
     assert stack_text(STACKS.read(frame.replies[0].result)) == text
 
 
@@ -71,7 +71,7 @@ def test_rarer_stack_reports_of_version_2(text):
 def test_process_details_of_version_2_keep_their_phrase(phrase):
     details = dict.fromkeys(("executable", "cwd", "wait_channel", "io", "hidden"))
     details |= {"argv": [], "threads": 1, "files": [], "sockets": [], "waits": phrase}
-    frame = upgraded(Frame(1.0, replies=(RecordedReply("", PROCESS.name, {}, details),)), 2)
+    frame = Upgrader(2).upgraded(Frame(1.0, replies=(RecordedReply("", PROCESS.name, {}, details),)))
     assert wait_phrase(PROCESS.read(frame.replies[0].result)["waits"]) == (phrase or "")
 
 
@@ -79,3 +79,37 @@ def test_a_stack_report_of_version_2_that_does_not_fit_is_damage(tmp_path):
     frame = {"time": 1.0, "replies": [["", STACKS.name, {}, {"text": "?"}]]}
     reader = Reader(str(save(tmp_path / "a.ctr", [lines_of(sample(2))[0], frame])))
     assert (list(reader.frames()), reader.damage) == ([], "frame 1 is damaged")
+
+
+def test_why_quotes_the_match_analysis_of_version_1():
+    told = " ".join(condortop("why", "5.0", "--replay", SAMPLES / "released" / "screen.ctr").stdout.split())
+    assert "Job 5.0 is idle" in told
+    assert "2 are rejected by your job's requirements. No slot meets " in told
+
+
+def upgraded_facts(version, *facts):
+    heard = tuple(Heard(1.0, "a", {"type": "fact", "fact": name, "time": 1.0, "data": data}) for name, data in facts)
+    return {each.message["fact"]: each.message["data"] for each in Upgrader(version).upgraded(Frame(1.0, heard)).heard}
+
+
+def test_what_a_process_of_version_1_is_blocked_on_becomes_its_wait():
+    rows = {"7:1": {"blocked_on": "/data (nfs)"}, "8:1": {"blocked_on": None}}
+    facts = upgraded_facts(1, ("processes", {"set": rows, "gone": []}))
+    news = WAITS.read(facts["waits"])
+    [wait] = news["set"]
+    assert (wait["pid"], wait["mount"], news["gone"]) == (7, "/data (nfs)", [8])
+    assert wait_phrase(wait["waits"]) == "in the kernel for /data (nfs)"
+    assert facts["processes"]["set"] == {"7:1": {}, "8:1": {}}
+
+
+def test_memory_that_version_1_could_not_measure_is_unknown():
+    facts = upgraded_facts(1, ("jobs", {"7": {"own_mb": 0}, "8": {"own_mb": 900}}))
+    assert facts["jobs"] == {"7": {}, "8": {"own_mb": 900}}
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_first_schedd_gets_its_machines_name(version):
+    installation = {"master": 32, "trusted": True, "settings": {"FULL_HOSTNAME": "head.example.org"}}
+    daemons = [{"name": "SCHEDD", "master": 32}, {"name": "SCHEDD", "master": 99}, {"name": "MASTER", "master": 32}]
+    facts = upgraded_facts(version, ("installations", {"all": [installation]}), ("daemons", daemons))
+    assert [each.get("schedd") for each in facts["daemons"]] == ["head.example.org", None, None]

@@ -5,7 +5,8 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from condortop.sources.recording.answers import Answers
-from condortop.sources.recording.frames import RecordedReply
+from condortop.sources.recording.frames import Frame, RecordedReply
+from condortop.sources.recording.upgrade import Upgrader
 from condortop.sources.redaction import redact, redact_message
 from condortop.sources.remote.protocol import Call, Effect
 
@@ -150,7 +151,8 @@ def test_settings_in_an_older_recording_are_masked_as_they_are_read():
 
     recorded = [ad("STARTD.SITE_PASSWORD", "a b", "a b"), ad("X", "-$(SITE_PASSWORD)", "-a b")]
     answers, call = Answers(), Call("pool.query", Effect.LOOKS, deadline=1)
-    answers.add(0, RecordedReply("head", call.name, {}, recorded))
+    frame = Upgrader(2).upgraded(Frame(0, replies=(RecordedReply("head", call.name, {}, recorded),)))
+    answers.add(0, *frame.replies)
     masked = [ad("STARTD.SITE_PASSWORD", "***", "***"), ad("X", "-$(SITE_PASSWORD)", "-***")]
     assert answers.find(0, "head", call, {}) == masked
 

@@ -13,7 +13,8 @@ from condortop.model.tuning import Tuning
 from condortop.probe.condor.ads import read_rows
 from condortop.sources.ads.slot import STARTD
 from condortop.sources.pool.facts import PoolFacts
-from condortop.sources.recording import pool_columns
+from condortop.sources.recording.frames import Frame, Heard
+from condortop.sources.recording.upgrade import Upgrader
 from condortop.sources.remote.routing import read_message
 
 SAMPLES = Path(__file__).resolve().parents[1] / "samples" / "pool"
@@ -24,8 +25,9 @@ def captured(sample):
     """The messages of a sample. Those of the first release have rows without names, as its recordings do."""
     messages = [json.loads(line) for line in (SAMPLES / f"{sample}.jsonl").read_text().splitlines()]
     for message in messages:
-        if message["fact"] in pool_columns.STEPS and "columns" not in message["data"]:
-            message["data"] = pool_columns.STEPS[message["fact"]](message["data"])
+        if message["fact"] in ("pool_slots", "pool_daemons", "pool_jobs") and "columns" not in message["data"]:
+            [heard] = Upgrader(1).upgraded(Frame(0, (Heard(0, HEAD, message),))).heard
+            message["data"] = heard.message["data"]
     return messages
 
 
