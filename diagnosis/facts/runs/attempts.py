@@ -9,8 +9,9 @@ from operator import attrgetter
 from msgspec import Struct, structs
 
 from ....model.log import LogRecord
+from ....model.names import is_address
 from .event_logs import lane_of
-from .run import Ender, Fault, Outcome, Run, Witness, are_different_hosts, is_address
+from .run import Ender, Fault, Outcome, Run, Witness, are_different_hosts
 
 SLACK = 30.0  # seconds by which two logs' accounts of one run may fail to overlap
 NODES_APART = 10.0  # seconds between the starts of a parallel job's nodes

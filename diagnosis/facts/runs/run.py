@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from ....model.endings import Ender, Fault, Outcome
 from ....model.log import ON_SUBMIT_SIDE, UNKNOWN_SCHEDD, LogRecord
+from ....model.names import is_address, short_host
 
 UNKNOWN_JOB = "?"  # a StarterLog names the job only after its input has arrived, and an excerpt may begin later
 # These three stand in place of an event's number, in records that are made from ads.
@@ -131,13 +132,9 @@ def read_place(where: str) -> tuple[str | None, str | None, str | None]:
     return None, address, address
 
 
-def is_address(host: str) -> bool:
-    return host.startswith("[") or host.replace(".", "").isdigit()
-
-
 def short_name(host: str) -> str:
-    """Equal for a host's full name and for a folder that is named after it."""
-    return host if is_address(host) else host.partition(".")[0].lower()
+    """A key that is equal for a host's full name and for a folder that is named after it, in any case."""
+    return short_host(host).lower()
 
 
 def are_different_hosts(one: str | None, other: str | None) -> bool:
