@@ -10,18 +10,18 @@ _BLOCK = 1 << 18
 
 
 def decode(raw: bytes) -> str:
-    """Daemons write UTF-8, and files that people have saved otherwise go through `as_utf8` first."""
+    """Decodes UTF-8, which daemons write. Files in any other encoding go through `as_utf8` first."""
     return raw.decode("utf-8", _ERRORS).replace("\r", "")
 
 
 def encoding_of(head: bytes) -> str | None:
-    """Of a file that begins like this; None if it is no text."""
+    """The encoding of a file that begins with these bytes, or None if it is not text."""
     import chardet
 
     return chardet.detect(head, include_encodings=_ENCODINGS)["encoding"]
 
 
 def as_utf8(stream: IO[bytes], encoding: str) -> Iterator[bytes]:
-    """In blocks, and with a newline for every kind of line end."""
+    """Yields the stream as blocks of UTF-8, with every kind of line end turned into a newline."""
     text = io.TextIOWrapper(stream, encoding, _ERRORS)
     return (block.encode() for block in iter(lambda: text.read(_BLOCK), ""))

@@ -10,8 +10,10 @@ def fault_text(error: BaseException) -> str:
     if os.environ.get("CONDORTOP_DEBUG"):
         traceback.print_exception(error)
     frames = traceback.extract_tb(error.__traceback__)
-    place = f" at {os.path.basename(frames[-1].filename)}:{frames[-1].lineno}" if frames else ""
-    return f"{type(error).__name__}: {str(error)[:200]}{place}"
+    text = f"{type(error).__name__}: {str(error)[:200]}"
+    if frames:
+        text += f" at {os.path.basename(frames[-1].filename)}:{frames[-1].lineno}"
+    return text
 
 
 def fault_problem(error: BaseException) -> Problem:

@@ -14,13 +14,13 @@ __all__ = ["Message", "OnProgress", "Sink", "Source"]
 
 class Sink(Protocol):
     def receive(self, key: str, message: Message) -> None:
-        """A message from the machine that was opened as `key`."""
+        """Takes a message from the machine that was opened as `key`."""
 
     def read(self, records: Sequence[LogRecord]) -> None:
-        """Log records for the rules, in order within each file."""
+        """Takes log records for the rules. They come in order within each file."""
 
     def show(self, machine: Machine) -> None:
-        """A machine that no probe stands behind: one rebuilt from logs."""
+        """Takes a machine that was rebuilt from logs, and has no probe."""
 
     def report_progress(self, progress: Progress | None) -> None: ...
 
@@ -32,4 +32,4 @@ class Source(Protocol):
         """Feeds the sink until the input ends or the task is cancelled. Raises Problem for unusable input."""
 
     async def call(self, key: str, call: Call[Any, Any], args: Any, on_progress: OnProgress | None = None) -> object:
-        """That machine's answer, not yet validated. Raises Problem when there is no answer to be had."""
+        """Returns the answer of machine `key`, not yet validated. Raises Problem if there is none."""

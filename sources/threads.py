@@ -10,7 +10,7 @@ _Result = TypeVar("_Result")
 
 
 def in_thread(work: Callable[[], _Result]) -> asyncio.Future[_Result]:
-    """Unlike the loop's small pool, a thread of its own keeps nobody else waiting, nor the program from ending."""
+    """Runs `work` in a new daemon thread, so that it can block neither the loop's small pool nor the program's exit."""
     outcome: Future[_Result] = Future()
 
     def run() -> None:

@@ -3,11 +3,14 @@
 import asyncio
 from typing import Any
 
-_TURNS_OF_A_KEY = 30  # of the event loop, from the press to the frame
+_TURNS_OF_A_KEY = 30  # how many turns of the event loop pass between a key press and its frame
 
 
 async def wait_for_event(event: asyncio.Event, seconds: float | None) -> None:
-    """Sets the event itself when the time is up. Before Python 3.12, `wait_for` can swallow a cancellation."""
+    """Waits for the event, and sets it when the time is up.
+
+    `asyncio.wait_for` is not used, because before Python 3.12 it can swallow a cancellation.
+    """
     timer = None if seconds is None else asyncio.get_running_loop().call_later(seconds, event.set)
     try:
         await event.wait()

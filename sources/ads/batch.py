@@ -22,11 +22,15 @@ def _ending(
     seconds = ended - began if began and ended else None
     if by_signal:
         return Ending(f"signal {signal}", True, seconds)
-    return Ending("completed" if code is None else f"exit {code}", bool(code), seconds)
+    if code is None:
+        return Ending("completed", False, seconds)
+    return Ending(f"exit {code}", code != 0, seconds)
 
 
 def _last_place(slot: str | None) -> tuple[str | None, str | None]:
-    return place(slot, None) if slot else (None, None)
+    if not slot:
+        return None, None
+    return place(slot, None)
 
 
 def _pause(mode: int, reason: str) -> str:
@@ -91,5 +95,6 @@ def factories(schedd: str) -> Query[Factory]:
 
 
 def job_files(schedd: str, job: Job) -> Query[JobFiles]:
-    source = Source.HISTORY if job.ending else Source.QUEUE
-    return Query("a job's files", source, _FILES, daemon=schedd, job=job.id, limit=0 if job.ending else 1)
+    if job.ending:
+        return Query("a job's files", Source.HISTORY, _FILES, daemon=schedd, job=job.id, limit=0)
+    return Query("a job's files", Source.QUEUE, _FILES, daemon=schedd, job=job.id, limit=1)

@@ -15,7 +15,7 @@ _DAEMONS = {
 
 
 def daemon_of(my_type: str) -> str:
-    """Empty for a kind of ad that is no daemon's."""
+    """The daemon that sends ads of this MyType, or "" if no daemon does."""
     return _DAEMONS.get(my_type.lower(), "")
 
 

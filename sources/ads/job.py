@@ -12,8 +12,10 @@ _NOWHERE = (None, None)
 
 
 def _id(cluster: int | None, proc: int | None) -> str:
-    """Empty if the ad has none."""
-    return "" if cluster is None or proc is None else f"{cluster}.{proc}"
+    """The job's id, or "" if the ad lacks a part of it."""
+    if cluster is None or proc is None:
+        return ""
+    return f"{cluster}.{proc}"
 
 
 def _status(code: int | None) -> JobStatus:
@@ -22,7 +24,9 @@ def _status(code: int | None) -> JobStatus:
 
 def _place(status: JobStatus, now: str | None, last: str | None) -> tuple[str | None, str | None]:
     where = last if status is JobStatus.HELD else now
-    return place(where, None) if where else _NOWHERE
+    if not where:
+        return _NOWHERE
+    return place(where, None)
 
 
 def _transfer(status: JobStatus, queued: bool, sending: bool, fetching: bool) -> str:
@@ -32,7 +36,9 @@ def _transfer(status: JobStatus, queued: bool, sending: bool, fetching: bool) ->
         return "queued"
     if sending:
         return "output"
-    return "input" if fetching else ""
+    if fetching:
+        return "input"
+    return ""
 
 
 def _hold_code(status: JobStatus, code: int | None) -> int | None:

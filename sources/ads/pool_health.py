@@ -59,12 +59,12 @@ _TIMES = Decoder(
     queued=number("QDate"),
     started=number("JobCurrentStartDate"),
     entered=number("EnteredCurrentStatus"),
-    cpus=number("ifThenElse(JobUniverse == 7 || JobUniverse == 12, 0, RequestCpus)"),  # those claim no slot
+    cpus=number("ifThenElse(JobUniverse == 7 || JobUniverse == 12, 0, RequestCpus)"),  # these universes claim no slot
 )
 
 
 def job_times(schedd: str) -> tuple[Query[JobTimes], Query[JobTimes]]:
-    """Of the jobs in its queue, and of those in its history."""
+    """Two queries for jobs' times: one of the schedd's queue, and one of its history."""
     return (
         Query("queued jobs' times", Source.QUEUE, _TIMES, daemon=schedd, limit=_MOST_JOBS, seconds=_ONCE),
         Query("ended jobs' times", Source.HISTORY, _TIMES, daemon=schedd, limit=_MOST_JOBS // 4, seconds=_ONCE),

@@ -67,7 +67,7 @@ class Query(Struct, Generic[R], frozen=True):
         }
 
     def answer(self, pool: Pool | None) -> Answer[R]:
-        """What that state holds of it: the same object until it is answered again."""
+        """The pool's answer to this query. It is the same object until the query is answered again."""
         result = pool.results.get(self.key) if pool else None
         if result is None:
             return _UNANSWERED

@@ -43,16 +43,18 @@ def _parent(name: str, kind: SlotKind) -> str | None:
 
 
 def _job(job: str | None, holds_data: bool) -> str | None:
-    """A data slot's ad names the first job that wanted its files, even after that has left."""
+    """The slot's job. A data slot has none, though its ad names the first job that wanted its files."""
     return None if holds_data else job
 
 
 def _schedd(job: str | None, global_id: str | None) -> str | None:
-    """As `JobKey.of_global_id` reads it, without making a key for each of 100,000 slots."""
+    """The schedd in a GlobalJobId. It does what `JobKey.of_global_id` does, without a key for each of 100,000 slots."""
     if job is None or global_id is None:
         return None
     name, mark, _ = global_id.partition("#")
-    return intern(name) if name and mark else None
+    if not name or not mark:
+        return None
+    return intern(name)
 
 
 def _cpus_used(job: str | None, usage: float | None, load: float | None) -> float | None:
@@ -63,7 +65,9 @@ def _cpus_used(job: str | None, usage: float | None, load: float | None) -> floa
 
 def _lost(*amounts: float | None) -> str | None:
     lost = [counted(round(amount), *unit) for amount, unit in zip(amounts, _LOST.values(), strict=True) if amount]
-    return f"lost {', '.join(lost)} to broken dynamic slots" if lost else None
+    if not lost:
+        return None
+    return f"lost {', '.join(lost)} to broken dynamic slots"
 
 
 def _broken(reason: str | None, kind: SlotKind, lost: str | None) -> str | None:
@@ -114,12 +118,16 @@ SLOT = Decoder(
 
 def skew(clock: float | None, heard: float | None) -> float:
     """A daemon's clock minus the collector's."""
-    return clock - heard if clock and heard is not None else 0.0
+    if not clock or heard is None:
+        return 0.0
+    return clock - heard
 
 
 def _least_interval(clock: float | None, born: float | None, updates: float | None, lifetime: float | None) -> float:
     # Changes of state send extra updates, so the average gap can only be shorter than the interval.
-    average = (clock - born) / updates if clock and born and updates else 0.0
+    average = 0.0
+    if clock and born and updates:
+        average = (clock - born) / updates
     return max(average, (lifetime or 0) / _LIFETIMES_PER_UPDATE)
 
 

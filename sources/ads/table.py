@@ -24,7 +24,7 @@ _END_OF_LINE: list[Any] = []
 
 
 class AskedOf(enum.Flag):
-    """Of which slot ads an attribute is asked. Elsewhere it reads as undefined."""
+    """Says which slot ads an attribute is asked of. In all other ads it reads as undefined."""
 
     MACHINE = enum.auto()  # an opened machine's
     FIRST = enum.auto()  # in the pool, each startd's first slot, and any ad that has changed
@@ -50,7 +50,7 @@ class AdColumns:
 
     @classmethod
     def of_text(cls, names: Sequence[str], text: str) -> "AdColumns":
-        """From `-af:tV`. Where all of it is JSON too, it goes into columns with no rows in between."""
+        """Reads the output of `-af:tV`. If its values are valid JSON too, they go straight into columns."""
         values, width = _as_json(text), len(names) + 1
         length = text.count("\n") + 1
         if len(values) != length * width or values[width - 1 :: width].count(_END_OF_LINE) != length:
@@ -104,7 +104,7 @@ class Value(Generic[T]):
         self.decode = decode
 
     def columns(self, asked: AskedOf = AskedOf.ALWAYS) -> list[str]:
-        """What a query must ask for."""
+        """The attributes that a query must ask for."""
         return [name for name, where in self.attributes.items() if where & asked]
 
 
@@ -135,12 +135,12 @@ def flag(name: str, asked: AskedOf = AskedOf.ALWAYS) -> Value[bool]:
 
 
 def text(name: str, default: D = None, asked: AskedOf = AskedOf.ALWAYS) -> Value[str | D]:
-    """For a string that differs from ad to ad."""
+    """A string that differs from ad to ad."""
     return _of(name, asked, lambda values: [each if type(each) is str and each else default for each in values])
 
 
 def word(name: str, default: D = None, asked: AskedOf = AskedOf.ALWAYS) -> Value[str | D]:
-    """For a string that many ads share, and that is kept once."""
+    """A string that many ads share. Only one copy of it is kept in memory."""
 
     def decode(values: Sequence[Any]) -> list[str | D]:
         if not set(map(type, values)) <= {str, NoneType}:
@@ -152,12 +152,14 @@ def word(name: str, default: D = None, asked: AskedOf = AskedOf.ALWAYS) -> Value
 
 
 def derived(compute: Callable[..., D], *values: Value[Any]) -> Value[D]:
-    """`compute` gets each ad's values, in this order."""
+    """A value that `compute` makes of other values of the same ad. It gets them in this order."""
     return Value(_attributes(values), lambda table: list(map(compute, *map(table.read, values))))
 
 
 def as_number(value: Any) -> float | None:
-    return value if type(value) in (int, float) and 0 <= value < 1e11 else None
+    if type(value) in (int, float) and 0 <= value < 1e11:
+        return value
+    return None
 
 
 def _numbers(values: Sequence[Any]) -> Sequence[float | None]:
@@ -192,7 +194,7 @@ class Decoder(Value[R]):
         self._new = cast(Callable[[tuple[object, ...]], R], partial(cast(Any, tuple).__new__, record))
 
     def given(self, **same: object) -> "Decoder[R]":
-        """With the fields that no ad holds, such as a job's submit host."""
+        """A copy of this decoder with constant values for fields that no ad holds, such as a job's submit host."""
         return Decoder(self._record, **{**self._fields, **{name: _constant(value) for name, value in same.items()}})
 
     def _read(self, table: AdColumns) -> list[R]:

@@ -9,7 +9,7 @@ from ..decoding import decode
 from .content import Content
 
 TITLE = "condortop report, format 1"
-# A log's first line, since its length no longer tells whether someone picked its lines out.
+# One of these is each log's first line. A report shortens logs, so the length cannot tell a log from an excerpt.
 WHOLE_LOG, EXCERPT = "  (stretches of an HTCondor log)\n", "  (what was pasted of HTCondor's output)\n"
 _HEADING = re.compile(rb"==> (.+) \(log of ((?:19[89]|20\d)\d-\d\d-\d\dT\d\d:\d\d:\d\d)\) <==\s*$")
 
@@ -28,7 +28,7 @@ def is_report(head: bytes) -> bool:
 
 
 def logs_of(report: Content) -> Iterator[tuple[str, float, Content]]:
-    """Name, date and bytes of each. The summary is passed over: the lines that it quotes would count twice."""
+    """Yields each log's name, date and bytes. The summary is skipped, or the lines that it quotes would count twice."""
     at, begun = 0, None
     with report.open() as file:
         for line in iter(lambda: file.readline(1 << 20), b""):

@@ -2,13 +2,14 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import IO
 
 from ...model.finding import BlindSpot
 from ...model.log import LogKind
 from ...model.problem import Problem
+from ...model.text import listed
 from ..parsing.kinds import kind_of_name
 from .listing import STDIN, Entry, Listing, UnreadableFile, unreadable_path
 from .names import Name, Text
@@ -35,9 +36,10 @@ class Catalog:
         return sum(log.content.size for log in self.logs)
 
     def fail(self, what: str, why: str, blocking: bool = True) -> None:
-        if not any(spot.what == what for spot in self.blind_spots):
-            cure = "Run as a user who may read it." if "denied" in why else ""
-            self.blind_spots.append(BlindSpot(None, what, why, cure, blocking))
+        if any(spot.what == what for spot in self.blind_spots):
+            return
+        cure = "Run as a user who may read it." if "denied" in why else ""
+        self.blind_spots.append(BlindSpot(None, what, why, cure, blocking))
 
 
 def build_catalog(listing: Listing, stdin: IO[bytes] | None, tick: Callable[[int], None]) -> Catalog:
@@ -55,10 +57,7 @@ def build_catalog(listing: Listing, stdin: IO[bytes] | None, tick: Callable[[int
         if len(places) == count and len(catalog.blind_spots) == failures:
             catalog.fail(_shown(path), "it holds no HTCondor log record", blocking=False)
     if not places:
-        causes = [f"{spot.what}: {spot.why}" for spot in catalog.blind_spots if spot.blocking][:3]
-        where = ", ".join(map(_shown, listing.paths[:5])) + (" and others" if len(listing.paths) > 5 else "")
-        why = f"No HTCondor log record was found in {where}"
-        raise Problem(f"{why} ({'; '.join(causes)})") if causes else Problem(why, _WHAT_IS_READ)
+        raise _no_logs_in(listing.paths, catalog.blind_spots)
     _assign_hosts(places)
     catalog.logs = [log for log, _, _ in places]
     align(catalog.logs)
@@ -66,13 +65,23 @@ def build_catalog(listing: Listing, stdin: IO[bytes] | None, tick: Callable[[int
     return catalog
 
 
+def _no_logs_in(paths: Sequence[str], blind_spots: list[BlindSpot]) -> Problem:
+    why = f"No HTCondor log record was found in {listed([_shown(path) for path in paths])}"
+    causes = [f"{spot.what}: {spot.why}" for spot in blind_spots if spot.blocking][:3]
+    if causes:
+        return Problem(f"{why} ({'; '.join(causes)})")
+    return Problem(why, _WHAT_IS_READ)
+
+
 def _without_jobs_own(places: list[_Place], given: str) -> list[_Place]:
-    """A folder also holds scripts and what jobs print, whose errors are not HTCondor's."""
+    """Leaves out scripts and jobs' output that lie in the same folder: their errors are not HTCondor's."""
     has_logs = any(not log.only_printed for log, _, _ in places)
     suffixes = _PASTES if has_logs else (*_PASTES, *_SAVED_OUTPUT)
 
     def is_read(log: LogFile) -> bool:
-        return not log.only_printed or log.shown == given or os.path.splitext(log.name)[1].lower() in suffixes
+        if not log.only_printed or log.shown == given:
+            return True
+        return os.path.splitext(log.name)[1].lower() in suffixes
 
     return [place for place in places if is_read(place[0])]
 
@@ -120,11 +129,18 @@ def _assign_hosts(places: list[_Place]) -> None:
     archives = {part for _, folders in holders for part in folders if part.endswith(".archive")}
 
     def host_of(top: str, folders: tuple[str, ...]) -> str | None:
-        parts = [*(top.split(os.sep) if len(tops) > 1 else ()), *folders]
-        parts = [part for part in parts if not part.endswith(".archive") or len(archives) > 1]
+        parts = list(folders)
+        if len(tops) > 1:
+            parts = top.split(os.sep) + parts
+        if len(archives) <= 1:
+            parts = [part for part in parts if not part.endswith(".archive")]
         names = [part.removesuffix(".archive") for part in reversed(parts) if part]
-        among_others = names[0] if len(holders) > 1 and names and names[0].lower() in ("condor", "htcondor") else None
-        return next((name for name in names if name.lower() not in _NO_HOSTS), among_others)
+        for name in names:
+            if name.lower() not in _NO_HOSTS:
+                return name
+        if len(holders) > 1 and names and names[0].lower() in ("condor", "htcondor"):
+            return names[0]  # beside other hosts' folders, this is most likely a host's name too
+        return None
 
     hosts = {holder: host_of(*holder) for holder in holders}
     taken: Counter[tuple[str | None, str]] = Counter()

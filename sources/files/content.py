@@ -1,4 +1,4 @@
-"""Bytes that can be read at any offset: a file's, or a stretch of the one temporary file that holds all unpacked."""
+"""Bytes that can be read at any offset: a file's, or a stretch of the temporary file for unpacked logs."""
 
 import io
 import os
@@ -19,7 +19,7 @@ class Store(Protocol):
 
 
 class DiskFile(NamedTuple):
-    """Opened anew for each read, so that any number of files can be read side by side."""
+    """A file that is opened anew for each read, so that any number of files can be read side by side."""
 
     path: str
     inode: int
@@ -41,7 +41,9 @@ class Content(NamedTuple):
 
     def read_at(self, offset: int, count: int) -> bytes:
         count = min(count, self.size - offset)
-        return self.store.read_at(self.start + offset, count) if count > 0 else b""
+        if count <= 0:
+            return b""
+        return self.store.read_at(self.start + offset, count)
 
     def part(self, start: int, stop: int) -> "Content":
         return Content(self.store, self.start + start, stop - start)
@@ -73,7 +75,7 @@ class _Window(io.RawIOBase):
 
 
 class UnpackedStore:
-    """Has no name on disk, so nothing is left behind however the program ends."""
+    """The temporary file for all that is unpacked. It has no name on disk, so no kind of exit leaves it behind."""
 
     def __init__(self) -> None:
         self._file: IO[bytes] | None = None
@@ -104,7 +106,8 @@ class UnpackedStore:
             if self.size > 16 << 20 and shutil.disk_usage(folder).free < _SPARE_DISK:
                 raise Problem(f"{folder} is nearly full after unpacking {size(self.size)} of logs", cure)
             with self._lock:
-                self._file = self._file or tempfile.TemporaryFile(prefix="condortop-")  # noqa: SIM115
+                if self._file is None:
+                    self._file = tempfile.TemporaryFile(prefix="condortop-")  # noqa: SIM115
                 self._file.seek(self.size)
                 self._file.write(block)
                 self._file.flush()

@@ -30,7 +30,7 @@ Entry = Text | Stream | UnreadableFile
 
 
 class Listing:
-    """Each folder is walked once, and only as far as is asked for. Raises Problem on reaching a missing path."""
+    """The files under the given paths. Each folder is walked once, lazily; a missing path raises Problem."""
 
     def __init__(self, paths: Sequence[str]) -> None:
         seen: set[tuple[int, int]] = set()
@@ -38,7 +38,7 @@ class Listing:
         self.entries = {path: _entries(path, seen) for path in paths}
 
     def first_files(self, count: int) -> list[Text]:
-        """A look ahead, which leaves them in `entries`."""
+        """Returns the first files without taking them out of `entries`."""
         return list(islice(self._files(), count))
 
     def _files(self) -> Iterator[Text]:
@@ -58,10 +58,14 @@ def _entries(path: str, seen: set[tuple[int, int]]) -> Iterator[Entry]:
         mode = os.stat(path).st_mode
     except OSError as error:
         raise unreadable_path(path, error) from error
-    if not stat.S_ISDIR(mode) and not stat.S_ISREG(mode):
+    if stat.S_ISDIR(mode):
+        names = _walk(path)
+    elif stat.S_ISREG(mode):
+        names = [Name(path, (), os.path.basename(path))]
+    else:
         yield Stream(path)
         return
-    for name in _walk(path) if stat.S_ISDIR(mode) else [Name(path, (), os.path.basename(path))]:
+    for name in names:
         if isinstance(name, UnreadableFile):
             yield name
         elif entry := _file(name, path, seen):
@@ -73,7 +77,7 @@ def unreadable_path(path: str, error: OSError) -> Problem:
 
 
 def _file(name: Name, given: str, seen: set[tuple[int, int]]) -> Text | UnreadableFile | None:
-    """None for what is no plain file, or has been listed under another name."""
+    """The entry for a file, or None if it is not a regular file or has been listed under another name."""
     try:
         status = os.stat(name.shown)
     except OSError as error:
@@ -81,7 +85,8 @@ def _file(name: Name, given: str, seen: set[tuple[int, int]]) -> Text | Unreadab
     if not stat.S_ISREG(status.st_mode) or (status.st_dev, status.st_ino) in seen:
         return None
     seen.add((status.st_dev, status.st_ino))
-    if not os.access(name.shown, os.R_OK) and name.shown != given and not kind_of_name(name.base):
+    is_surely_wanted = name.shown == given or kind_of_name(name.base) is not None
+    if not is_surely_wanted and not os.access(name.shown, os.R_OK):
         return UnreadableFile(name.shown, "Permission denied", blocking=False)
     return Text(name, status.st_mtime, Content(DiskFile(name.shown, status.st_ino), 0, status.st_size))
 

@@ -25,17 +25,18 @@ def batches(
 
 
 def merged(catalog: Catalog, interest: frozenset[bytes] | None, tick: Callable[[int], None]) -> Iterator[LogRecord]:
-    """`tick` is told the size of each block read. A file that fails becomes a blind spot."""
+    """Yields all records in the order of time, and tells `tick` each block's size. A failing file is a blind spot."""
     block = max(_SMALLEST_BLOCK, min(_LARGEST_BLOCK, _ALL_BLOCKS // len(catalog.logs)))
     is_small = catalog.size < _READ_WHOLE
 
     def blocks(log: LogFile) -> Iterator[list[LogRecord]]:
-        # A paste is best judged whole.
-        step = max(block, min(log.content.size, 4 * block)) if log.pasted else block
+        step, kind = block, kind_of_name(log.name)
+        if log.pasted:  # it is best judged whole, and may hold any daemon's lines
+            step, kind = max(block, min(log.content.size, 4 * block)), None
         left = log.content.size
-        wanted = _interest_in(None if log.pasted else kind_of_name(log.name), interest)
+        wanted = None if is_small else _interest_in(kind, interest)
         try:
-            for records in log.read(None if is_small else wanted, step):
+            for records in log.read(wanted, step):
                 tick(min(step, left))
                 left -= min(step, left)
                 yield records
@@ -47,5 +48,7 @@ def merged(catalog: Catalog, interest: frozenset[bytes] | None, tick: Callable[[
 
 def _interest_in(kind: LogKind | None, interest: frozenset[bytes] | None) -> frozenset[bytes] | None:
     """The rules may say, as `by_kind`, that they want less from a file of known kind."""
+    if kind is None or kind is LogKind.EVENTS:
+        return interest
     by_kind: Mapping[LogKind, frozenset[bytes]] = getattr(interest, "by_kind", None) or {}
-    return by_kind.get(kind, interest) if kind and kind is not LogKind.EVENTS else interest
+    return by_kind.get(kind, interest)

@@ -1,4 +1,4 @@
-"""What a text is called, through all its packing, and which names are never opened."""
+"""The names of input files, inside archives too, and which names are never opened."""
 
 import re
 from collections.abc import Iterable
@@ -26,14 +26,18 @@ class Text(NamedTuple):
 
 
 def is_private(base: str) -> bool:
-    """Claim ids lie in the log folder itself."""
+    """True for a file of claim ids. They are secrets, and HTCondor keeps them in the log folder."""
     return "claim_id" in base.lower()
 
 
 def is_passed_over(parts: Iterable[str]) -> bool:
-    return any(
-        (part.startswith(".") and part not in (".", "..") and not part.lower().endswith("log"))
-        or part in ("__MACOSX", "passwords.d", "tokens.d")
-        or is_private(part)
-        for part in parts
-    )
+    """True if any part of a path is hidden, or holds credentials."""
+    return any(map(_is_skipped_name, parts))
+
+
+def _is_skipped_name(name: str) -> bool:
+    if name in ("__MACOSX", "passwords.d", "tokens.d") or is_private(name):
+        return True
+    if name in (".", "..") or name.lower().endswith("log"):
+        return False
+    return name.startswith(".")

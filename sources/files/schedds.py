@@ -37,12 +37,12 @@ class FileSorter:
 
 
 def _schedd_of(log: LogFile) -> str:
-    """Files do not hold a schedd's name, so it goes by its log's."""
+    """The name by which a schedd is known: that of its log, since the files do not hold its real one."""
     name = _ROTATION.sub("", log.name, count=1)
     return "" if name == _FIRST else name
 
 
 def _are_side_by_side(logs: Sequence[LogFile]) -> bool:
-    """One schedd's logs follow each other in time, whatever they are called."""
+    """True if two differently named SchedLogs overlap in time, which one schedd's logs never do."""
     pairs = (pair for pair in combinations(logs, 2) if _schedd_of(pair[0]) != _schedd_of(pair[1]))
     return any(one.first < other.last and other.first < one.last for one, other in pairs)

@@ -24,11 +24,12 @@ class _CopiedInterest(frozenset[bytes]):
 
 
 def serve(parts: tuple[frozenset[bytes], dict[str, Any]] | None) -> None:
-    """The catalog follows on standard input, once the parent has made it."""
+    """The process's main function. `parts` are the interest's literals and attributes; the catalog comes on stdin."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends us
     gc.disable()  # parsing makes no cycles
-    interest = _CopiedInterest(parts[0]) if parts else None
+    interest = None
     if parts:
+        interest = _CopiedInterest(parts[0])
         vars(interest).update(parts[1])
     with suppress(ImportError, AttributeError, OSError):
         import fcntl
@@ -49,15 +50,17 @@ def serve(parts: tuple[frozenset[bytes], dict[str, Any]] | None) -> None:
 
 
 def _columns(batch: list[LogRecord]) -> list[Any]:
-    """Columns of plain values are pickled several times faster than records. No record has its schedd yet."""
+    """The records as columns, which are pickled several times faster. The schedds are left out: none is known yet."""
     *plain, events, excerpts, levels, _schedds = zip(*map(structs.astuple, batch), strict=True)
     slim = {at: _slim(events[at]) for at in compress(range(len(events)), events)}
     return [*plain, slim, excerpts, levels]
 
 
 def _slim(event: JobEvent) -> JobEvent | str:
-    """The attributes of a text event follow from its header and its record's text."""
-    return event.attributes.header if type(event.attributes) is TextAttributes else event
+    """Reduces a text event to its header: its attributes follow from that and from its record's text."""
+    if type(event.attributes) is TextAttributes:
+        return event.attributes.header
+    return event
 
 
 def records_of(columns: list[Any]) -> list[LogRecord]:

@@ -27,7 +27,7 @@ _START = (
 
 
 def pays_to_share(catalog: Catalog) -> bool:
-    """What was unpacked lies in a temporary file that only this process can reach."""
+    """True if the input is large and all in plain files: only this process can reach what it has unpacked."""
     on_disk = all(isinstance(log.content.store, DiskFile) for log in catalog.logs)
     return _is_large(catalog.size) and on_disk
 
@@ -42,13 +42,13 @@ class SecondProcess:
         self._child: asyncio.subprocess.Process | None = None
 
     async def get_ready(self, listing: Listing) -> None:
-        """Starts it before the files are opened, if the sizes of the first ones suggest that it will pay."""
+        """Starts the process before the files are opened, if the sizes of the first ones suggest that it will pay."""
         files = await in_thread(lambda: listing.first_files(_GUESSED_FROM))
         if _is_large(sum(file.content.size for file in files)):
             await self.start()
 
     async def start(self) -> bool:
-        """Unless it runs already. False when the machine has no process to spare, as one in trouble may not."""
+        """Starts the process if it is not running yet. Returns False if the machine cannot start one more."""
         if self._child is not None:
             return True
         pipe = asyncio.subprocess.PIPE
@@ -80,7 +80,7 @@ class SecondProcess:
                 await asyncio.wait_for(self._child.communicate(), 2)
 
     async def batches(self, catalog: Catalog) -> AsyncIterator[tuple[list[LogRecord], int]]:
-        """Records, and how many bytes of log were read for them."""
+        """Yields records, and how many bytes of log were read for them."""
         child = self._child
         assert child and child.stdout and child.stderr
         self._tell(catalog)

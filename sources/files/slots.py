@@ -64,21 +64,22 @@ class SlotHistory:
     def slots(self) -> tuple[Slot, ...]:
         found = dict(self._slots)
         for name in self._parents:
-            found[name] = (found.get(name) or self._new(name))._replace(kind=SlotKind.PARTITIONABLE, cpus=None)
-            found[name] = found[name]._replace(memory_mb=None)  # the log gives its whole size, not what is left
+            parent = found.get(name) or self._new(name)
+            # The log gives its whole size, not what is left of it.
+            found[name] = parent._replace(kind=SlotKind.PARTITIONABLE, cpus=None, memory_mb=None)
         return tuple(sorted(found.values(), key=lambda slot: [int(n) for n in re.findall(r"\d{1,9}", slot.name)]))
 
     def _new(self, name: str) -> Slot:
         parent = name.rpartition("_")[0] or None
+        kind = SlotKind.STATIC
         if parent:
             self._parents.add(parent)
-        kind = SlotKind.DYNAMIC if parent else SlotKind.STATIC
+            kind = SlotKind.DYNAMIC
         return Slot(name, self._host, kind, "Unclaimed", "Idle", Origin.LOGS, parent=parent)
 
     def _apply(self, record: LogRecord) -> None:
         name, text = record.slot or _ONLY_SLOT, record.text
-        known = self._slots.get(name)
-        slot = known or self._new(name)
+        slot = self._slots.get(name) or self._new(name)
         if change := _CHANGE.match(text):
             slot = _changed(slot, change, record.time)
         elif job := _JOB.match(text):
@@ -92,7 +93,8 @@ class SlotHistory:
         elif record.slot and "no longer needed" in text:
             slot = slot._replace(state="Delete")
         elif record.slot and text.startswith(("New pSlot", "New machine resource")):
-            self._parents.update([name] if "pSlot" in text else [])
+            if "pSlot" in text:
+                self._parents.add(name)
         else:
             return
         if slot.state == "Delete":
@@ -101,18 +103,26 @@ class SlotHistory:
             self._slots[name] = slot._replace(heard=record.time)
 
 
+def _implied_state(state: str, old_activity: str, new_activity: str) -> str:
+    """The state that a change of activity shows a slot to be in. The log may have begun after the state changed."""
+    if new_activity in _STATE_OF:
+        state = _STATE_OF[new_activity]
+    elif new_activity in ("Busy", "Suspended", "Retiring", "Cleaning") and state not in ("Backfill", "Drained"):
+        state = "Claimed"
+    if old_activity in ("Busy", "Cleaning") and state == "Unclaimed":
+        return "Claimed"
+    return state
+
+
 def _changed(slot: Slot, change: re.Match[str], time: float) -> Slot:
-    what, _, new, activity = change.groups()
+    what, old, new, activity = change.groups()
     if what == "activity":
-        is_claimed = new in ("Busy", "Suspended", "Retiring", "Cleaning") and slot.state not in ("Backfill", "Drained")
-        state, activity = _STATE_OF.get(new, "Claimed" if is_claimed else slot.state), new
-        if change[2] in ("Busy", "Cleaning") and state == "Unclaimed":
-            state = "Claimed"  # the excerpt began in mid-claim
+        state, activity = _implied_state(slot.state, old, new), new
     else:
         state, activity = new, activity or slot.activity
     slot = slot._replace(state=state, activity=activity, entered=time)
     if activity == "Idle":
         slot = slot._replace(job=None, job_started=None, starter=None)
-    if state in ("Owner", "Unclaimed", "Drained") and activity == "Idle":
-        slot = slot._replace(user=None, submit_host=None)
+        if state in ("Owner", "Unclaimed", "Drained"):
+            slot = slot._replace(user=None, submit_host=None)
     return slot

@@ -30,7 +30,7 @@ from .work import BackgroundWork, Report
 
 UNNAMED = "logs"  # the machine of logs whose host is not known
 
-_FIRST_LOOK = 32 << 10  # of each StartLog's end, for slots to show at once
+_FIRST_LOOK = 32 << 10  # bytes read from each StartLog's end, so that slots show at once
 _SCREEN_FIRST = 0.5  # seconds in which slots and the tail are painted, before a long scan takes the cores
 _LAST_LOOK = 24 << 20  # two whole logs of the default size
 
@@ -39,11 +39,11 @@ class FileSource:
     def __init__(
         self, paths: Sequence[str], interest: frozenset[bytes] | None, slots: bool = True, on_screen: bool = True
     ) -> None:
-        """Without `slots`, machines are shown bare, which spares a second pass over the end of each StartLog."""
+        """`slots=False` shows machines without their slots, which spares a second pass over each StartLog's end."""
         self._paths = [str(path) for path in paths]
         self._interest = interest
         self._rebuilds_slots = slots
-        self._on_screen = on_screen  # where keys wait
+        self._on_screen = on_screen  # if so, key presses must get their turn between batches
         self._stdin = _take_stdin() if STDIN in self._paths else None
         self._opening = asyncio.Lock()
         self.catalog = Catalog()
@@ -77,7 +77,10 @@ class FileSource:
                 async for batch, count in second.batches(self.catalog):
                     take(sorter.sort(batch))
                     work.note(count)
-                    await (give_way() if self._on_screen else asyncio.sleep(0))
+                    if self._on_screen:
+                        await give_way()
+                    else:
+                        await asyncio.sleep(0)
         if not is_shared:
             pending = batches(self.catalog, interest, work.advance)
             while batch := await work.do(lambda: next(pending, None)):
@@ -90,7 +93,8 @@ class FileSource:
             return [_listed(log) for log in logs]
         if call is not READ:
             raise Problem("These are log files, with no machine behind them to ask", "Run condortop on the machine.")
-        log = next((each for each in logs if each.name == (args.get("file") or args.get("name"))), None)
+        name = args.get("file") or args.get("name")
+        log = next((each for each in logs if each.name == name), None)
         if log is None:
             raise Problem(f"There is no log named {args.get('name')} among the files")
         return await in_thread(lambda: _page(log, args))
@@ -162,7 +166,7 @@ def _page(log: LogFile, args: PageArgs) -> LogPage:
 
 
 def _take_stdin() -> IO[bytes]:
-    """Standard input's bytes. The terminal takes its place, so that the screen gets its keys."""
+    """Returns standard input's bytes, and puts the terminal in its place, so that the screen gets its keys."""
     try:
         if os.isatty(0):
             print("Paste the log, then press Ctrl-D.", file=sys.stderr)

@@ -40,7 +40,8 @@ class _Joined(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        self._rest = self._rest or memoryview(next(filter(None, self._blocks), b""))
+        if not self._rest:
+            self._rest = memoryview(next(filter(None, self._blocks), b""))
         count = min(len(buffer), len(self._rest))
         buffer[:count], self._rest = self._rest[:count], self._rest[count:]
         return count
@@ -69,9 +70,11 @@ def _by_magic(table: dict[bytes, str], head: bytes) -> str | None:
 
 
 def explain_damage(error: Exception) -> str:
-    return error.strerror if isinstance(error, OSError) and error.strerror else f"it is damaged or cut short ({error})"
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    return f"it is damaged or cut short ({error})"
 
 
 def decompressed(compressor: str, stream: IO[bytes]) -> IO[bytes]:
-    """`compressor` is a module's name; each has the same `open`."""
+    """Opens the stream with the module that `compressor` names. All of them have the same `open`."""
     return cast(IO[bytes], import_module(compressor).open(stream))

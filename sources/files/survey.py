@@ -50,7 +50,8 @@ class LogFile:
     only_printed: bool = False  # it holds what tools print, and no log
 
     def parser(self, interest: frozenset[bytes] | None, offset: int = 0) -> LogParser | PasteParser:
-        return (PasteParser if self.pasted else LogParser)(
+        parser_class = PasteParser if self.pasted else LogParser
+        return parser_class(
             self.name,
             self.host,
             time_format=self.time_format,
@@ -61,14 +62,17 @@ class LogFile:
         )
 
     def read(self, interest: frozenset[bytes] | None, block: int, start: int = 0) -> Iterator[list[LogRecord]]:
-        """The records of each block in turn, from the first whole line at `start`. Raises OSError."""
+        """Yields the records of each block in turn, from the first whole line at `start`. Raises OSError."""
         if start:
             start += self.content.read_at(start - 1, 64 << 10).find(b"\n")
         parser = self.parser(interest, start)
         unbroken = 0
         for offset in range(start, self.content.size, block):
             data = self.content.read_at(offset, block)
-            unbroken = 0 if b"\n" in data else unbroken + len(data.strip(b"\0"))
+            if b"\n" in data:
+                unbroken = 0
+            else:
+                unbroken += len(data.strip(b"\0"))
             if unbroken > LONGEST_LINE - block:
                 yield parser.finish()
                 raise OSError(TOO_LONG)
@@ -76,25 +80,27 @@ class LogFile:
         yield self._marked(parser.finish())
 
     def _marked(self, records: list[LogRecord]) -> list[LogRecord]:
-        return [structs.replace(record, excerpt=True) for record in records] if self.is_excerpt else records
+        if self.is_excerpt:
+            return [structs.replace(record, excerpt=True) for record in records]
+        return records
 
 
 def may_be_log(head: bytes, name: str) -> bool:
-    """Whether a stream that begins like this is worth unpacking."""
+    """True if a stream that begins like this is worth unpacking."""
     return kind_of_name(name) is not None or _is_text(head)
 
 
 def survey(name: str, shown: str, modified: float, content: Content) -> LogFile | None:
-    """None when it holds no record of HTCondor's."""
+    """Describes a file from samples of it. Returns None if it holds no record of HTCondor's."""
     named = kind_of_name(name)
     head = content.read_at(0, _SAMPLE)
     if not named and not _is_text(head):
         return None
-    is_whole = content.size <= (2 * _SAMPLE if named else _SMALL)
-    samples = [content.read_at(0, _SMALL)] if is_whole else [head[: head.rfind(b"\n") + 1], _tail(content)]
+    largest_whole = 2 * _SAMPLE if named else _SMALL
+    is_whole = content.size <= largest_whole
+    samples = [content.read_at(0, _SMALL)] if is_whole else _both_ends(head, content)
     joined = b"".join(samples)
-    unquoted = b"\n".join(map(unquote, joined.split(b"\n"))) if b"\n>" in joined else joined
-    time_format = infer_time_format(CARRIER.sub(b"", unquoted))
+    time_format = _time_format_of(joined)
     is_daemons = named not in (None, LogKind.EVENTS, LogKind.CORE)
     pasted = looks_pasted(samples[0] + b"\n", time_format, is_daemons)
     # The files' dates are in our zone, and their lines most likely too.
@@ -106,7 +112,10 @@ def survey(name: str, shown: str, modified: float, content: Content) -> LogFile 
         samples = [content.read_at(at, _SMALL) for at in range(0, content.size, max(_SMALL, content.size // 8))]
         records, joined = _glimpse(log, samples), b"".join(samples)
     logged = [record for record in records if record.kind not in _PRINTED or record.kind is named]
-    if not (logged if named else records and _is_htcondors(logged, joined, time_format)):
+    if named:
+        if not logged:
+            return None
+    elif not records or not _is_htcondors(logged, joined, time_format):
         return None
     log.only_printed = all(is_printed(record) for record in records) and not named
     log.is_excerpt = is_whole and _is_excerpt(joined, is_named=named is not None and not pasted)
@@ -114,18 +123,32 @@ def survey(name: str, shown: str, modified: float, content: Content) -> LogFile 
         log.pasted = True  # several logs in one, whose records are to be merged by time
     log.kind = named or records[-1].kind
     log.kinds = frozenset(record.kind for record in records)
-    has_stamp = re.search(rb"\d:\d\d:\d\d", joined) is not None and log.kind not in (LogKind.CORE, LogKind.MAIL)
-    log.dated = any(record.time != wall for record in records)
-    if not log.only_printed and (has_stamp or any(record.kind is LogKind.EVENTS for record in records)):
-        log.dated = True
+    log.dated = _is_dated(log, records, joined)
     log.first, log.last, log.zoned = records[0].time, records[-1].time, records[-1].zoned
     if log.dated:
         _find_year(log, samples)
     return log
 
 
+def _time_format_of(sample: bytes) -> str | None:
+    if b"\n>" in sample:
+        sample = b"\n".join(map(unquote, sample.split(b"\n")))
+    return infer_time_format(CARRIER.sub(b"", sample))
+
+
+def _is_dated(log: LogFile, records: list[LogRecord], sample: bytes) -> bool:
+    """True if the records have times of their own. Those without one were given the file's date."""
+    if any(record.time != log.reference for record in records):
+        return True
+    if log.only_printed:
+        return False
+    if LogKind.EVENTS in log.kinds:
+        return True
+    return log.kind not in (LogKind.CORE, LogKind.MAIL) and re.search(rb"\d:\d\d:\d\d", sample) is not None
+
+
 def _is_excerpt(text: bytes, is_named: bool) -> bool:
-    """Whether someone picked these lines out. A daemon's own file is short too while it is new, but has its banner."""
+    """True if someone picked these lines out of a log. A daemon's new log is short too, but has its banner."""
     if text.startswith((WHOLE_LOG.encode(), EXCERPT.encode())):
         return text.startswith(EXCERPT.encode())
     if is_named:
@@ -134,12 +157,14 @@ def _is_excerpt(text: bytes, is_named: bool) -> bool:
 
 
 def align(logs: list[LogFile]) -> None:
-    """Lets files without years or times borrow them from those that came with them, for copying loses dates."""
+    """Gives files without years or times those of the files beside them, since copying a file loses its date."""
     dated = [log for log in logs if log.dated]
     anchors = [log for log in dated if log.has_years] or sorted(dated, key=lambda log: log.last)[:1]
     anchors = sorted(anchors, key=lambda log: log.last)[-50:]
     for log in dated:
-        for anchor in () if log.has_years else reversed(anchors):
+        if log.has_years:
+            continue
+        for anchor in reversed(anchors):
             shift = _years(round((anchor.last - log.last) / (365.25 * DAY)), log.last)
             if anchor.first - _SAME_SEASON <= log.last + shift <= anchor.last + _SAME_SEASON:
                 log.first, log.last, log.reference = log.first + shift, log.last + shift, log.reference + shift
@@ -151,14 +176,15 @@ def align(logs: list[LogFile]) -> None:
 
 
 def _years(count: int, start: float) -> float:
-    """That many years from `start`, in seconds."""
+    """The seconds from `start` to the same date `count` years later."""
     moment = datetime.fromtimestamp(start, timezone.utc)
-    moment = moment.replace(day=28) if (moment.month, moment.day) == (2, 29) else moment
+    if (moment.month, moment.day) == (2, 29):
+        moment = moment.replace(day=28)
     return (moment.replace(year=moment.year + count) - moment).total_seconds()
 
 
 def _find_year(log: LogFile, samples: list[bytes]) -> None:
-    """The file's end takes the latest year that fits the file's date, and all other lines follow from the end."""
+    """Gives the log's last line the latest year that fits the file's date. The other lines follow from it."""
     date = log.reference
     if log.pasted and _borrow_year(log, samples):
         return
@@ -169,11 +195,16 @@ def _find_year(log: LogFile, samples: list[bytes]) -> None:
         return
     log.reference = log.last + 30 * DAY  # in a paste, a later stretch may come before the last
     times = [record.time for record in _glimpse(log, samples)] or [log.last]
-    log.first, log.last = (min(times), max(times)) if log.pasted else (times[0], times[-1])
+    if log.pasted:
+        times.sort()
+    log.first, log.last = times[0], times[-1]
 
 
 def _borrow_year(log: LogFile, samples: list[bytes]) -> bool:
-    """Up to 8.8, job events had no year while daemons' lines had, and one paste may hold both."""
+    """Dates a paste by those of its lines that have a year. Returns False unless some have one and some do not.
+
+    Up to HTCondor 8.8, job events had no year while daemons' lines had.
+    """
     before = {record.time for record in _glimpse(log, samples)}
     log.reference += 800 * DAY
     with_years = before & {record.time for record in _glimpse(log, samples)}
@@ -188,26 +219,36 @@ def _borrow_year(log: LogFile, samples: list[bytes]) -> bool:
 def _glimpse(log: LogFile, samples: list[bytes]) -> list[LogRecord]:
     """A few records of each sample, its first and last among them."""
     records: list[LogRecord] = []
+
+    def parse(text: bytes, interest: frozenset[bytes] | None) -> None:
+        parser = log.parser(interest)
+        records.extend(parser.feed(text) + parser.finish())
+
+    is_plain_log = kind_of_name(log.name) is not None and not log.pasted
     for sample in samples:
-        is_long = len(sample) > 4096 and kind_of_name(log.name) is not None and not log.pasted
-        for part in (sample[:1024].rpartition(b"\n")[0], sample) if is_long else (sample,):
-            parser = log.parser(_NOTHING if part is sample and is_long else None)
-            records += parser.feed(part) + parser.finish()
+        if is_plain_log and len(sample) > 4096:
+            parse(sample[:1024].rpartition(b"\n")[0], None)
+            parse(sample, _NOTHING)  # the last record is made whatever the interest
+        else:
+            parse(sample, None)
     return records
 
 
-def _tail(content: Content) -> bytes:
+def _both_ends(head: bytes, content: Content) -> list[bytes]:
+    """The whole lines of a file's head, and of its tail."""
     tail = content.read_at(max(0, content.size - _SAMPLE), _SAMPLE)
-    return tail[tail.find(b"\n") + 1 :]
+    return [head[: head.rfind(b"\n") + 1], tail[tail.find(b"\n") + 1 :]]
 
 
 def _is_text(head: bytes) -> bool:
     start = head[:1024]
-    return bool(start) and start.count(0) * 8 < len(start) and not start.startswith(b"\x7fELF")
+    if start.startswith(b"\x7fELF"):
+        return False
+    return start.count(0) * 8 < len(start)
 
 
 def _is_htcondors(records: list[LogRecord], sample: bytes, time_format: str | None) -> bool:
-    """Any program may begin its lines with an ISO date; the American short form is peculiar enough."""
+    """True if the records are likely HTCondor's. Any program may write ISO dates, but few write 12/31/25."""
     if any(record.kind is not LogKind.OTHER for record in records) or sounds_like_htcondor(sample):
         return True
     if not records or time_format is not None or _OTHERS_LEVEL.match(records[0].text):

@@ -31,6 +31,21 @@ _ENCODED_MAIL = re.compile(rb"(?im)^Content-Transfer-Encoding: *(?:quoted-printa
 _MAIL_HEADER = re.compile(rb"From |[A-Z][\w-]+: ")
 
 
+def _is_tar(name: Name, head: bytes) -> bool:
+    if head[257:262] == b"ustar":
+        return True
+    # The oldest format has no magic, but pads its first member's name with zeros.
+    return name.base.endswith((".tar", ".tgz")) and head[99:100] == b"\0"
+
+
+def _is_encoded_mail(head: bytes, content: Content | None) -> bool:
+    if not _MAIL_HEADER.match(head):
+        return False
+    if content:
+        head = content.read_at(0, 64 << 10)
+    return _ENCODED_MAIL.search(head) is not None
+
+
 class Unpacker:
     def __init__(
         self, may_be_log: Callable[[bytes, str], bool], fail: Callable[[Name, str], None], tick: Callable[[int], None]
@@ -66,10 +81,11 @@ class Unpacker:
             raise Problem(f"{name.shown} is packed more than {DEEPEST} levels deep", "Unpack it, and give the logs.")
         self._tick(self._unpacked)
         pieces: list[bytes] = []
+        most_pieces = 1 if known else 64
         try:
             for block in blocks_of(stream, 4096):
                 pieces.append(block)
-                if len(pieces) >= (1 if known else 64):
+                if len(pieces) >= most_pieces:
                     break
         except DAMAGE as error:
             self._fail(name, explain_damage(error))
@@ -87,7 +103,7 @@ class Unpacker:
             with decompressed(compressor, as_stream(blocks)) as plain:
                 inner = name._replace(base=_SUFFIX.sub("", name.base))
                 yield from self._open(inner, date, as_stream(self._metered(name, blocks_of(plain))), None, depth + 1)
-        elif head[257:262] == b"ustar" or (name.base.endswith((".tar", ".tgz")) and head[99:100] == b"\0"):
+        elif _is_tar(name, head):
             yield from self._tar(name, as_stream(blocks), depth)
         elif head.startswith((b"PK\3\4", b"PK\5\6")):
             yield from self._zip(name, known or self._spool.store(blocks), depth)
@@ -99,7 +115,7 @@ class Unpacker:
     def _text(
         self, name: Name, date: float, head: bytes, blocks: Iterator[bytes], known: Content | None, depth: int
     ) -> Iterator[Text]:
-        """What is UTF-8 with newlines already is read where it lies."""
+        """Yields the logs in a text. A file that is UTF-8 with plain newlines is read in place, without a copy."""
         encoding = encoding_of(head)
         ends_lines_with_return = b"\r" in head and b"\n" not in head.rstrip(b"\n")
         if encoding and (encoding not in ("ascii", "utf-8") or ends_lines_with_return):
@@ -109,7 +125,7 @@ class Unpacker:
         if is_report(head):
             for path, modified, content in logs_of(known or self._spool.store(blocks)):
                 yield Text(name.member(path), modified, content)
-        elif _MAIL_HEADER.match(head) and _ENCODED_MAIL.search(known.read_at(0, 64 << 10) if known else head):
+        elif _is_encoded_mail(head, known):
             yield from self._mail(name, date, as_stream(blocks).read(LARGEST_MAIL + 1), depth)
         elif known:
             yield Text(name, date, known)
@@ -123,7 +139,9 @@ class Unpacker:
                 self._files += not member.isfile()
                 is_wanted = member.isfile() and not is_passed_over(member.name.split("/"))
                 if is_wanted and (file := archive.extractfile(member)):
-                    blocks = self._metered(name, blocks_of(file)) if member.issparse() else blocks_of(file)
+                    blocks = blocks_of(file)
+                    if member.issparse():
+                        blocks = self._metered(name, blocks)
                     yield from self._open(name.member(member.name), member.mtime, as_stream(blocks), None, depth + 1)
                 elif self._files > MOST_FILES:
                     raise Problem(f"{name.shown} has more than {MOST_FILES:,} members", "Pack the log folders alone.")
@@ -170,13 +188,16 @@ class Unpacker:
             raise Problem(f"{name.shown} unpacks to more than {GREATEST_RATIO:,} times its size", cure)
 
     def _lines(self, name: Name, blocks: Iterator[bytes]) -> Iterator[bytes]:
-        """Ends early, keeping what came before, at damage or at a line without end."""
+        """Passes the blocks on, and stops at damage or at a line that is too long."""
         length = 0
         try:
             for block in blocks:
                 self._tick(max(self._unpacked, self._spool.size))
                 end = block.rfind(b"\n")
-                length = length + len(block) if end < 0 else len(block) - end
+                if end < 0:
+                    length += len(block)
+                else:
+                    length = len(block) - end
                 if length > LONGEST_LINE:
                     self._fail(name, TOO_LONG)
                     return

@@ -39,7 +39,7 @@ class BackgroundWork:
         self.advance(done - self._done)
 
     def note(self, count: int) -> None:
-        """For work done on the event loop: counts it, and shows the progress."""
+        """Counts work that was done on the event loop itself, and shows the progress."""
         self._done += count
         self._show()
 

@@ -36,7 +36,7 @@ _MOST_LINES = 60
 
 
 def infer_time_format(sample: bytes) -> str | None:
-    """A strftime pattern; None when HTCondor's own forms will do, or nothing looks like a time."""
+    """Returns a strftime pattern, or None if HTCondor's own forms will do or nothing looks like a time."""
     lines = [line for line in _CANDIDATE.findall(sample) if not _EVENT.match(line)]
     lines = lines[:: len(lines) // _MOST_LINES + 1] + lines[-1:]
     native = Clock()
@@ -50,10 +50,14 @@ def infer_time_format(sample: bytes) -> str | None:
     if not votes:
         return None
     readings, count = votes.most_common(1)[0]
-    if "%d" not in readings[0] and "%j" not in readings[0] and (len(unread) < len(lines) or count * 2 < len(lines)):
+    has_date = "%d" in readings[0] or "%j" in readings[0]
+    is_on_most_lines = len(unread) >= len(lines) and count * 2 >= len(lines)
+    if not has_date and not is_on_most_lines:
         return None  # a time alone, among whole stamps, is the rest of a wrapped line
     best = min(readings, key=lambda reading: _misfit(reading, lines))
-    return None if best in NATIVE or f"{best}%z" in NATIVE else best
+    if best in NATIVE or f"{best}%z" in NATIVE:
+        return None
+    return best
 
 
 def _readings(line: str) -> tuple[str, ...]:
@@ -69,22 +73,38 @@ def _readings(line: str) -> tuple[str, ...]:
                     dates.reverse()
                 return tuple(_pattern(found, layout, each) for each in dates)
     found = re.match(rf"{_LEAD}(?=\d\d:\d\d:\d\d){_TIME}{_ZONE}(?P<gap>)(?P<year>){_CLOSE}", line)
-    return (_pattern(found, "{time}", ""),) if found else ()
+    if not found:
+        return ()
+    return (_pattern(found, "{time}", ""),)
 
 
 def _pattern(found: re.Match[str], layout: str, date: str) -> str:
     part = {name: value or "" for name, value in found.groupdict().items()}
-    clock = part["colon"].join(["%H", "%M", "%S"] if part["seconds"] else ["%H", "%M"])
-    clock += part["noon"] and part["noon"][:-2] + "%p"
-    zone = part["zone"]
-    clock += zone and " " * zone.startswith(" ") + ("%Z" if zone[-1].isalpha() and zone != "Z" else "%z")
-    clock += " %Y" if part["year"] and "%Y" not in date and "%y" not in date else ""
-    weekday = part["weekday"] and "%a" + "," * ("," in part["weekday"]) + " "
+    clock = f"%H{part['colon']}%M"
+    if part["seconds"]:
+        clock += f"{part['colon']}%S"
+    if part["noon"]:
+        clock += part["noon"][:-2] + "%p"
+    if part["zone"]:
+        clock += _zone_pattern(part["zone"])
+    if part["year"] and "%y" not in date.lower():
+        clock += " %Y"
+    weekday = ""
+    if part["weekday"]:
+        weekday = "%a, " if "," in part["weekday"] else "%a "
     return part["open"] + weekday + layout.format(date=date, gap=part["gap"], time=clock) + part["close"]
 
 
+def _zone_pattern(zone: str) -> str:
+    is_name = zone[-1].isalpha() and zone != "Z"
+    directive = "%Z" if is_name else "%z"
+    if zone.startswith(" "):
+        return f" {directive}"
+    return directive
+
+
 def _misfit(time_format: str, lines: list[bytes]) -> tuple[int, int]:
-    """Impossible dates, then leaps of a month: what reading the day as the month leads to."""
+    """Counts the impossible dates and the leaps of a month. Both come from reading the day as the month."""
     clock = Clock(time_format=time_format, only=True)
     times = [when for line in lines if (when := clock.time_of(line)) is not None]
     return len(lines) - len(times), sum(abs(after - before) > 20 * 86400 for before, after in pairwise(times))

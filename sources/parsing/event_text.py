@@ -79,7 +79,9 @@ _NUMBER = re.compile(r"-?\d{1,30}(\.\d*)?([eE][-+]?\d+)?")
 def text_attributes(number: int, text: str) -> Attributes:
     flat = "\n".join(filter(None, map(str.strip, text.split("\n"))))
     my_type = EVENTS[number].my_type if number in EVENTS else ""
-    found: Attributes = {"MyType": f"{my_type}Event"} if my_type else {}
+    found: Attributes = {}
+    if my_type:
+        found["MyType"] = f"{my_type}Event"
     for pattern, converters in _fields(number):
         if match := pattern.search(flat):
             for (name, convert), value in zip(converters, match.groups(), strict=True):
@@ -103,7 +105,7 @@ def text_attributes(number: int, text: str) -> Attributes:
 
 
 def literal(text: str) -> object:
-    """A ClassAd value. An expression stays text."""
+    """Reads a ClassAd value. An expression stays text."""
     if number := _NUMBER.fullmatch(text):
         return float(text) if number.lastindex else int(text)
     if len(text) > 1 and text[0] == text[-1] == '"':
@@ -120,26 +122,36 @@ def _fields(number: int) -> list[tuple[re.Pattern[str], list[tuple[str, Callable
 
 
 def _measure(value: str, label: str) -> tuple[str, object]:
-    """`27  -  Run Bytes Received By Job`, and its like."""
+    """The attribute's name and value for a line such as `27  -  Run Bytes Received By Job`."""
     if value.startswith("Usr"):
         return label.replace(" ", ""), value
     if sent := _BYTES.match(label):
-        return f"{'Total' if sent[1] == 'Total' else ''}{sent[2]}Bytes", float(value)
+        if sent[1] == "Total":
+            return f"Total{sent[2]}Bytes", float(value)
+        return f"{sent[2]}Bytes", float(value)
     return label.split()[0], literal(value)
 
 
 def _resources(text: str) -> Iterator[tuple[str, object]]:
     """The table of usage, request and allocation. Cells may be empty, so a column is known by where it ends."""
     start = text.find("Partitionable Resources")
-    header, *rows = text[max(start, 0) :].split("\n")
+    if start < 0:
+        return
+    header, *rows = text[start:].split("\n")
     ends = [word.end() for word in re.finditer(r"\S+", header.partition(":")[2])][:3]
-    for row in rows if start >= 0 and ends else ():
+    if not ends:
+        return
+    for row in rows:
         label = _RESOURCE.match(row.lstrip())
         if not label:
             return
         cells = list(re.finditer(r"\S+", row.partition(":")[2]))
         names = (f"{label[1]}Usage", f"Request{label[1]}", label[1])
         for at, cell in enumerate(cells[:3]):
-            if _NUMBER.fullmatch(cell[0]):
+            if not _NUMBER.fullmatch(cell[0]):
+                continue
+            column = at
+            if len(cells) < 3:
                 distances = [abs(end - cell.end()) for end in ends]
-                yield names[at if len(cells) >= 3 else distances.index(min(distances))], literal(cell[0])
+                column = distances.index(min(distances))
+            yield names[column], literal(cell[0])

@@ -26,7 +26,7 @@ ParsedEvent = tuple[str, str | None, str, JobEvent]  # its stamp, job and text, 
 
 
 class TextAttributes(Mapping[str, object]):
-    """Parsed when first asked for, since of most events only the number matters."""
+    """A text event's attributes. They are parsed on first use, since for most events only the number matters."""
 
     __slots__ = ("_found", "_text", "header")
 
@@ -56,15 +56,17 @@ class TextAttributes(Mapping[str, object]):
 
 
 def is_whole(raw: bytes) -> bool:
-    """Whether the event's writer has finished it."""
+    """True if the event has been written to its end."""
     return _WHOLE.search(raw, max(0, len(raw) - 64)) is not None
 
 
 def parse_event(text: str) -> ParsedEvent | None:
-    """None when it is no event after all."""
+    """Parses an event in any of the three formats. Returns None if the text is not an event."""
     header = _HEADER.match(text)
     if not header:
-        return _from_ad(_json_attributes(text) if text.startswith("{") else _xml_attributes(text))
+        if text.startswith("{"):
+            return _from_ad(_json_attributes(text))
+        return _from_ad(_xml_attributes(text))
     identity, number, cluster, proc, stamp = header.groups()
     start = header.end()
     end = text.find("\n...", start)
@@ -72,7 +74,9 @@ def parse_event(text: str) -> ParsedEvent | None:
         found = _END.search(text, start)
         end = found.start() if found else len(text)
     body = text[start:end].rstrip()
-    job = f"{cluster}.{proc}" if cluster and proc and cluster != "0" else None
+    job = None
+    if cluster and proc and cluster != "0":
+        job = f"{cluster}.{proc}"
     return stamp, job, body, JobEvent(int(number), TextAttributes(identity, body))
 
 
@@ -87,8 +91,12 @@ def _json_attributes(text: str) -> Attributes:
 def _xml_attributes(text: str) -> Attributes:
     found: Attributes = {}
     for name, truth, kind, value in _XML_ATTRIBUTE.findall(text):
-        if truth or kind:
-            found[name] = truth == "t" if truth else literal(value) if kind in "ir" else html.unescape(value)
+        if truth:
+            found[name] = truth == "t"
+        elif kind in ("i", "r"):
+            found[name] = literal(value)
+        elif kind:
+            found[name] = html.unescape(value)
     if "ExecuteProps" in text:  # a nested ad
         nested = text.partition('n="ExecuteProps">')[2].partition("</c>")[0]
         found.update(_xml_attributes(nested))
@@ -104,14 +112,22 @@ def _from_ad(ad: Attributes) -> ParsedEvent | None:
             ad.update(cast(Attributes, inner))
     if isinstance(notes := ad.get("LogNotes"), str) and notes.startswith("DAG Node: "):
         ad["DAGNodeName"] = notes.removeprefix("DAG Node: ")
-    cluster, proc = ad.get("Cluster"), ad.get("Proc", 0)
-    is_job = isinstance(cluster, int) and isinstance(proc, int) and cluster > 0 <= proc
-    return stamp, f"{cluster}.{proc}" if is_job else None, _describe(number, ad), JobEvent(number, ad)
+    return stamp, _job_in(ad), _describe(number, ad), JobEvent(number, ad)
+
+
+def _job_in(ad: Attributes) -> str | None:
+    match ad.get("Cluster"), ad.get("Proc", 0):
+        case int(cluster), int(proc) if cluster > 0 and proc >= 0:
+            return f"{cluster}.{proc}"
+        case _:
+            return None
 
 
 def _describe(number: int, ad: Attributes) -> str:
-    """Much as the text format would put it."""
-    title = EVENTS[number].heading if number in EVENTS and EVENTS[number].my_type else f"Event {number}"
+    """The text for an XML or JSON event, much as the text format would put it."""
+    title = f"Event {number}"
+    if number in EVENTS and EVENTS[number].my_type:
+        title = EVENTS[number].heading
     if number == 40 and isinstance(step := ad.get("Type"), int) and 0 < step <= len(TRANSFER_STEPS):
         title = TRANSFER_STEPS[step - 1]
     lines = [" ".join([title, *(str(ad[name]) for name in _HEADLINE if name in ad)]).strip()]

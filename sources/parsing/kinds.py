@@ -31,7 +31,7 @@ _SUBSYSTEM = re.compile(r"dprintf_failure\.([A-Z_]+)")
 _CORE = re.compile(r"(?i)core\.\w+\.WIN(?:32|64)")
 _SLOT = re.compile(r"StarterLog\.((?:slot|vm)\d+(?:_\d+)?|[a-z]+\d+_\d+)(?![\w])")
 
-# The first that matches counts. Lines that several daemons write are in none.
+# What only one daemon writes. The first pattern that matches counts.
 _SIGNATURES = {
     LogKind.DAGMAN: (
         r"\(CONDOR_DAGMAN\)|condor_DAGMAN|Event: ULOG_|seconds since last log event|Pending DAG nodes|Condor Node "
@@ -88,7 +88,7 @@ _ANY_DAEMON = re.compile(
 
 
 def kind_of_name(name: str) -> LogKind | None:
-    """None when the name does not tell."""
+    """The kind of log that a file's name stands for, or None if the name does not tell."""
     base = name.replace("\\", "/").rpartition("/")[2]
     if _CORE.search(base):
         return LogKind.CORE

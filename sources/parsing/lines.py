@@ -36,15 +36,15 @@ class MarkedLines:
         return [0, *accumulate(map(len, self.shapes))]
 
     def text(self, at: int) -> bytes:
-        """Any one line. The first call measures them all, which most blocks are spared."""
+        """The line with that number. The first call measures all lines, which most blocks never need."""
         return self.block[self._offsets[at] : self._offsets[at + 1] - 1]
 
     def offset_from_end(self, at: int) -> int:
-        """Where a line begins, or with `count` where the last has ended. Quick for the last few."""
+        """The offset of line `at`, or for `count` the end of the last line. It is quick for the last few lines."""
         return self.block.rfind(b"\n") + 1 - self.length(at, self.count)
 
     def length(self, first: int, end: int) -> int:
-        """Of the lines from `first` up to `end`, with their newlines."""
+        """The length of the lines from `first` up to `end`, with their newlines."""
         return len(b"".join(self.shapes[first:end]))  # three times as fast as a sum of their lengths
 
     def wanted(self, stop: int) -> Iterator[tuple[int, int]]:
@@ -55,7 +55,7 @@ class MarkedLines:
         return zip(wanted, accumulate(gaps), strict=True)
 
     def plain(self) -> bytes:
-        """The lines that are each a whole record with a time, and hold no secret and no second record."""
+        """A flag for each line: 1 if it is a whole record with a time, and holds no secret and no second record."""
         is_clean = int.from_bytes(self.marks.translate(_CLEAN_STAMPS), "big")
         ends_record = int.from_bytes(self.starts[1:] + b"\1", "big")
         return (is_clean & ends_record).to_bytes(self.count, "big")
@@ -71,6 +71,13 @@ class MarkedLines:
                 if at < 0:
                     break
                 self.wants[at] = 1
+
+
+def line_after(line: int | None, count: int) -> int | None:
+    """The number of the line `count` lines further on, or None if line numbers are not known."""
+    if line is None:
+        return None
+    return line + count
 
 
 def positions(flags: bytearray) -> list[int]:

@@ -8,7 +8,7 @@ from itertools import pairwise
 from ...model.log import LogKind, LogRecord
 from .events import is_whole
 from .kinds import SIGNED_KINDS, kind_of_name
-from .lines import MarkedLines
+from .lines import MarkedLines, line_after
 from .records import RecordMaker
 from .sieve import CONTINUES, EVENT, STAMPED, shared_sieve
 
@@ -45,24 +45,24 @@ class LogParser:
     ) -> None:
         kind = kind or kind_of_name(source)
         self._kind = None if kind is LogKind.EVENTS else kind
-        self._sign = 0  # of the daemon that last gave itself away
+        self._sign = 0  # the `signature` of the last line that showed which daemon wrote it
         self._sieve = shared_sieve(time_format, interest, getattr(interest, "need_of", None), self._kind is not None)
         self._maker = RecordMaker(source, host, zone, time_format, reference)
         numbers: frozenset[int] | None = getattr(interest, "events", None)
         self._unwanted = _headers_but(numbers) if numbers is not None else frozenset[bytes]()
         self._dull: tuple[bytes, ...] = getattr(interest, "dull_endings", ())
         self._held = b""
-        self._offset = offset  # of what is held
+        self._offset = offset  # where `_held` begins in the file
         self._line = line
         self._stamped = b""  # the last line with a time before it
         self._skipping = False
 
     def feed(self, data: bytes) -> list[LogRecord]:
-        """The records that are now complete. The last one of a daemon waits, since it may go on."""
+        """Returns the records that are now complete. A daemon's last record is held back, since it may go on."""
         if self._skipping:
-            end = data.find(b"\n") + 1
-            self._offset += end or len(data)
-            self._skipping, data = not end, data[end:] if end else b""
+            skipped, newline, data = data.partition(b"\n")
+            self._offset += len(skipped) + len(newline)
+            self._skipping = not newline
         self._held += data
         records = self._take(everything=False) if b"\n" in data else []
         if len(self._held) > LONGEST_LINE and len(self._held) - self._held.rfind(b"\n") > LONGEST_LINE:
@@ -73,11 +73,11 @@ class LogParser:
         return records
 
     def flush(self) -> list[LogRecord]:
-        """The record that waits, as far as its lines are whole. A half-written event goes on waiting."""
+        """Returns the record that was held back, as far as its lines are whole. A half-written event stays held."""
         return self._take(everything=True, events=False)
 
     def finish(self) -> list[LogRecord]:
-        """All that is left at the end of the file, with the last record whatever the interest."""
+        """Returns what is left at the end of the file. The last record is returned whatever the interest."""
         if self._held and not self._held.endswith(b"\n"):
             self._held += b"\n"
         return self._take(everything=True, last=True)
@@ -89,10 +89,16 @@ class LogParser:
             return []
         final = max(0, lines.starts.rfind(1))
         waiting = lines.block[lines.offset_from_end(final) : lines.offset_from_end(lines.count)]
-        is_done = everything
-        if lines.marks[final] & 3 == EVENT and not (everything and events):
-            is_done = is_whole(waiting) and (everything or waiting[:3] not in self._unwanted)
-        stop = lines.count if is_done or len(waiting) > _LONGEST_HELD else final
+        is_unfinished_event = lines.marks[final] & 3 == EVENT and not is_whole(waiting)
+        if is_unfinished_event:
+            is_done = everything and events
+        elif lines.marks[final] & 3 == EVENT:  # an unwanted one is held back, in case it is the file's last record
+            is_done = everything or waiting[:3] not in self._unwanted
+        else:
+            is_done = everything
+        stop = final
+        if is_done or len(waiting) > _LONGEST_HELD:
+            stop = lines.count
         if last:
             lines.wants[final] = 1
         lines.want_lines_before(self._sieve.with_lines_before)
@@ -108,11 +114,11 @@ class LogParser:
         taken = lines.offset_from_end(stop)
         self._held = lines.block[taken:]
         self._offset += taken
-        self._line = self._line and self._line + stop
+        self._line = line_after(self._line, stop)
         return records
 
     def _records(self, lines: MarkedLines, stop: int, signs: bytearray | None, end_of_file: int) -> list[LogRecord]:
-        """Those that are wanted before line `stop`, and the one that ends with line `end_of_file` in any case."""
+        """Makes the wanted records before line `stop`. The one that ends at line `end_of_file` is always made."""
         records: list[LogRecord] = []
         block, shapes, marks, starts = lines.block, lines.shapes, lines.marks, lines.starts
         maker, kind, base, first_line = self._maker, self._kind or LogKind.OTHER, self._offset, self._line
@@ -122,8 +128,10 @@ class LogParser:
             if is_plain[at]:  # as most are
                 raw = block[begin : begin + len(shapes[at]) - 1]
                 if not raw.endswith(dull) or at + 1 == end_of_file:
-                    kind = _KINDS[signs[at]] if signs else kind
-                    if record := stamped(raw, kind, first_line and first_line + at, base + begin, False):
+                    if signs:
+                        kind = _KINDS[signs[at]]
+                    line = first_line + at if first_line else first_line  # `line_after`, without the cost of a call
+                    if record := stamped(raw, kind, line, base + begin, False):
                         records.append(record)
                 continue
             if at < end:
@@ -139,8 +147,9 @@ class LogParser:
             if may_be_left_out and block[begin : begin + 3] in unwanted:
                 continue
             raw = block[begin : begin + lines.length(first, end) - 1]
-            line = first_line and first_line + first
-            kind = _KINDS[signs[first]] if signs else kind
+            line = line_after(first_line, first)
+            if signs:
+                kind = _KINDS[signs[first]]
             record = None
             if what == STAMPED:
                 records += self._unglued(raw, kind, line, base + begin)
@@ -154,33 +163,31 @@ class LogParser:
         return records
 
     def _skip_padding(self) -> None:
-        """The zeros that a crash or a truncation under the writer leaves."""
+        """Drops the zeros that a crash leaves in a log, or a truncation while it is being written."""
         rest = self._held.lstrip(b"\0")
         self._offset += len(self._held) - len(rest)
         self._held = rest
 
     def _unglued(self, raw: bytes, kind: LogKind, line: int | None, offset: int) -> list[LogRecord]:
-        cuts = list(self._maker.cuts(raw))
-        if not cuts:
-            record = self._maker.stamped(raw.rstrip(b"\0"), kind, line, offset, True)
-            return [record] if record else []
-        pieces = (
-            self._maker.stamped(
-                raw[start:end].rstrip(b"\0"), kind, line and line + raw.count(b"\n", 0, start), offset + start, True
-            )
-            for start, end in pairwise([0, *cuts, len(raw)])
-        )
-        return [record for record in pieces if record]
+        """The records in `raw`, which holds several if a line lost its newline."""
+        records: list[LogRecord] = []
+        for start, end in pairwise([0, *self._maker.cuts(raw), len(raw)]):
+            own_line = line_after(line, raw.count(b"\n", 0, start))
+            if record := self._maker.stamped(raw[start:end].rstrip(b"\0"), kind, own_line, offset + start, True):
+                records.append(record)
+        return records
 
     def _near(self, lines: MarkedLines, at: int) -> bytes:
         """The stamped line before this one, or failing that the next."""
         near = lines.stamps.rfind(1, 0, at)
         if near < 0 and not self._stamped:
             near = lines.stamps.find(1)
-        return self._stamped if near < 0 else lines.text(near)
+        if near < 0:
+            return self._stamped
+        return lines.text(near)
 
     def _signs(self, lines: MarkedLines) -> bytearray:
-        """Each line's writer. Lines that give none away go with those before them, up to a seam between two logs."""
+        """Tells who wrote each line. A line with no signature goes with those before it, up to where two logs meet."""
         signs = lines.marks.translate(_SIGNS)
         done, sign = 0, self._sign
         for run in list(_SIGNED_RUN.finditer(signs)):
@@ -200,7 +207,12 @@ class LogParser:
             if when is None:
                 continue
             if previous is not None:
-                weight = 3e9 if when < previous else 2e9 if lines.marks[at - 1] & 3 == CONTINUES else when - previous
+                if when < previous:
+                    weight = 3e9
+                elif lines.marks[at - 1] & 3 == CONTINUES:
+                    weight = 2e9
+                else:
+                    weight = when - previous
                 if weight >= best:
                     best, seam = weight, at
             previous = when
@@ -213,7 +225,7 @@ def _headers_but(numbers: frozenset[int]) -> frozenset[bytes]:
 
 
 def _number_in_ad(event: bytes) -> bytes:
-    """That of an event in XML or JSON, as a text event would begin, without parsing it."""
+    """The number of an XML or JSON event as three digits, found without parsing it. Empty for a text event."""
     if event[:1].isdigit():
         return b""
     found = _NUMBER_IN_AD.search(event)

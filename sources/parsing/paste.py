@@ -13,6 +13,7 @@ from ...model.log import LogKind, LogRecord
 from ..decoding import decode
 from ..redaction import redact
 from .kinds import kind_of_name, slot_of_name
+from .lines import line_after
 from .parser import LogParser
 from .printed import begins_printed, interrupts_log, printed_in
 from .records import LONGEST_TEXT
@@ -38,7 +39,7 @@ _TELLTALE = re.compile(rb"(?m)^(?:[ \t]*(?:>|&gt;)|==> |\*\*\* Last |Exception c
 
 
 def looks_pasted(sample: bytes, time_format: str | None, named: bool) -> bool:
-    """Whether plain parsing could miss something. A daemon's own file may have odd lines, so there it takes more."""
+    """True if plain parsing could miss something. A `named` log may have odd lines, so it needs stronger signs."""
     if _TELLTALE.search(sample) or is_spoilt(sample) or CARRIER.search(sample):
         return True
     start = record_start(time_format)
@@ -49,10 +50,14 @@ def looks_pasted(sample: bytes, time_format: str | None, named: bool) -> bool:
     if any(start.match(line.lstrip()) and not OWN_LINE.match(line) for _, line in others):
         return True
     strays = [(before, line) for before, line in others if _UNINDENTED.match(line) and not is_own(before, line)]
-    if not strays or not named or any(len(line) < 200 and _BARE_HEADING.match(line) for _, line in strays):
-        return bool(strays)
+    if not strays:
+        return False
+    if not named or any(len(line) < 200 and _BARE_HEADING.match(line) for _, line in strays):
+        return True
     width = max((len(line.rstrip()) for line in lines if b" " in line.strip()), default=0)
-    return width <= WIDEST_WRAP and any(len(before) + len(line.split()[0]) >= width - 4 for before, line in strays)
+    if width > WIDEST_WRAP:
+        return False
+    return any(len(before) + len(line.split()[0]) >= width - 4 for before, line in strays)
 
 
 @dataclass
@@ -62,7 +67,7 @@ class _PasteSection:
     name: str  # as its heading has it
     host: str | None
     whole: LogKind | None = None  # MAIL or CORE: it is one record
-    mail: "_PasteSection | None" = None  # that it came in
+    mail: "_PasteSection | None" = None  # the mail that it is part of
     pieces: list[bytes] = field(default_factory=list[bytes])
     origins: list[int] = field(default_factory=list[int])  # for each piece, which line of the text it is
 
@@ -74,7 +79,7 @@ class _PasteSection:
 
 
 class PasteParser:
-    """Has LogParser's `feed` and `finish`. Records keep the lines and offsets of the text as it was given."""
+    """Parses a paste, with LogParser's methods. Records keep the lines and offsets of the text as it was given."""
 
     def __init__(
         self,
@@ -131,12 +136,12 @@ class PasteParser:
         latest = max((last for _, last in times), key=lambda record: record.time, default=None)
         parsed.append(sorted(self._printed(loose, offsets, latest), key=lambda record: record.time))
         self._offset += len(block)
-        self._line = self._line and self._line + len(raw) - 1
+        self._line = line_after(self._line, len(raw) - 1)
         runs = [list(run) for records in parsed for _, run in groupby(records, key=lambda record: record.kind)]
         return list(heapq.merge(*runs, key=lambda record: record.time))
 
     def _split(self, numbered: list[Line]) -> tuple[list[_PasteSection], list[Line]]:
-        """The logs, and the lines that belong to none."""
+        """Splits the lines into sections, and also returns those that belong to no section."""
         loose: list[Line] = []
         lines = [line for _, line in numbered]
         wrapping = LineWrapping.of(lines, self._start)
@@ -156,7 +161,7 @@ class PasteParser:
             if not (start or is_open or section.whole) and (lead := _LEAD_IN.match(line)):
                 start, label, body = self._find_start(line[lead.end() :], in_event)
             if start:
-                name, host = self._named(label, section) if label else (section.name, section.host)
+                name, host = self._named_or_same(label, section)
                 if section.whole or (name, host) != (section.name, section.host):
                     section = begin(name, host)
                 section.add(b"\n", body, at)
@@ -165,17 +170,20 @@ class PasteParser:
                 named = _MAIL_HOST.search(b" ".join(lines[index : index + 3]))
                 section = begin("", named[1].decode() if named else self._host, LogKind.MAIL)
                 section.add(b"", text, at)
-            elif _CORE.match(text) and not (section.whole is LogKind.CORE and _lacks_exception(section)):
+            elif _CORE.match(text) and not _is_unfinished_core_report(section):
                 section = begin(section.name, section.host, LogKind.CORE)
                 section.add(b"", text, at)
             elif _EXCERPT.match(text) or _is_heading(text, before, section.whole):
                 named = None if text.startswith(b"*** End") else _FILE_NAME.search(text)
-                section, is_open, in_event = begin(*self._named(named[0] if named else b"", section)), False, False
+                label = named[0] if named else b""
+                section = begin(*self._named(label, section))
+                is_open = in_event = False
             elif section.whole:
                 is_sentence = section.whole is LogKind.MAIL and text and before.strip()
                 section.add(b" " if is_sentence else b"\n", line.rstrip(), at)
             elif is_open and _ends_log(line, before, in_event):
-                section, is_open, in_event = begin(section.name, section.host), False, False
+                section = begin(section.name, section.host)
+                is_open = in_event = False
                 loose.append((at, line))
             elif text and is_open and before.strip():
                 section.add(wrapping.joint(before, line, in_event, header == index - 1), line, at)
@@ -183,7 +191,7 @@ class PasteParser:
                 section.add(b"\n", line, at)
             elif text:  # prose, which may say what comes next
                 named = _FILE_NAME.findall(text[:400])
-                name, host = self._named(named[-1], section) if named else (section.name, section.host)
+                name, host = self._named_or_same(named[-1] if named else b"", section)
                 section, is_open = begin(name, host), False
                 loose.append((at, line))
             if in_event and (text in (b"...", b"</c>") or line == b"}"):
@@ -193,23 +201,37 @@ class PasteParser:
         return [each for each in sections if each.pieces], loose
 
     def _find_start(self, line: bytes, in_event: bool) -> tuple[re.Match[bytes] | None, bytes, bytes]:
-        """A record's start, also behind an indent or what a program adds; the file named there; the line proper."""
+        """Finds a record's start, even behind an indent or a prefix such as grep's.
+
+        Returns the match, the file that the prefix names, and the line without the prefix.
+        """
         if (carrier := CARRIER.match(line)) and (start := self._start.match(body := line[carrier.end() :])):
             host = b"".join(carrier.groups(b""))
-            return start, host and host + b"/-", body
+            if host:
+                return start, host + b"/-", body
+            return start, b"", body
         if start := self._start.match(line):
             return start, b"", line
-        prefix = _GREP.match(line, 0, 300)
-        for label, body in ((b"", line.lstrip()), (prefix[1] or b"", line[prefix.end() :]) if prefix else (b"", b"")):
+        candidates = [(b"", line.lstrip())]
+        if prefix := _GREP.match(line, 0, 300):
+            candidates.append((prefix[1] or b"", line[prefix.end() :]))
+        for label, body in candidates:
             if (start := self._start.match(body)) and not (in_event and body[:1] in b"{<"):
                 return start, label, body
         return None, b"", line
+
+    def _named_or_same(self, label: bytes, current: _PasteSection) -> tuple[str, str | None]:
+        if label:
+            return self._named(label, current)
+        return current.name, current.host
 
     def _named(self, label: bytes, current: _PasteSection) -> tuple[str, str | None]:
         folder = _FOLDER.fullmatch(label)
         if folder and folder[1].lower() not in _NO_HOSTS:
             return decode(label), folder[1].decode()
-        return decode(label), current.mail.host if current.mail else self._host
+        if current.mail:
+            return decode(label), current.mail.host
+        return decode(label), self._host
 
     def _records(self, section: _PasteSection, offsets: list[int]) -> list[LogRecord]:
         is_own = section.name == self._source
@@ -222,7 +244,8 @@ class PasteParser:
         )
         starts = list(accumulate(map(len, section.pieces), initial=0))
         named, slot = kind_of_name(section.name), slot_of_name(section.name)
-        named = LogKind.OTHER if named in (None, LogKind.EVENTS, LogKind.CORE) else named
+        if named in (None, LogKind.EVENTS, LogKind.CORE):
+            named = LogKind.OTHER
         records: list[LogRecord] = []
         for record in parser.feed(b"".join(section.pieces) + b"\n") + parser.finish():
             origin = section.origins[min(bisect_right(starts, record.offset), len(section.origins)) - 1]
@@ -232,7 +255,7 @@ class PasteParser:
                     record,
                     source=self._source,
                     kind=kind,
-                    line=self._line and self._line + origin,
+                    line=line_after(self._line, origin),
                     offset=offsets[origin],
                     slot=record.slot or (slot if kind is LogKind.STARTER else None),
                 )
@@ -240,42 +263,51 @@ class PasteParser:
         return records
 
     def _printed(self, loose: list[Line], offsets: list[int], beside: LogRecord | None) -> Iterator[LogRecord]:
-        """What has no time of its own takes that of the logs beside it."""
-        when, zoned = (beside.time, beside.zoned) if beside else (self._reference, False)
+        """Yields records of what tools printed. Those without a time take that of the logs beside them."""
+        when, zoned = self._time_of(beside)
         lines = [(origin, decode(line[:_LONGEST_PRINTED])) for origin, line in loose if line.strip()]
         printed = list(printed_in(lines, self._reference))
         if beside is None:
             when = max((each.time for each in printed if each.time), default=when)
         for each in printed:
-            line, offset = self._line and self._line + each.origin, offsets[each.origin]
+            line, offset = line_after(self._line, each.origin), offsets[each.origin]
             record = LogRecord(self._host, self._source, each.kind, each.time or when, zoned, line, offset, each.text)
             yield structs.replace(record, job=each.job, event=each.event)
+
+    def _time_of(self, beside: LogRecord | None) -> tuple[float, bool]:
+        """That record's time and whether its zone is known, or else the file's date."""
+        if beside is None:
+            return self._reference, False
+        return beside.time, beside.zoned
 
     def _whole(self, section: _PasteSection, offsets: list[int], beside: LogRecord | None) -> LogRecord:
         text = decode(b"".join(section.pieces)[:LONGEST_TEXT]).rstrip("=/\n ")
         if section.whole is LogKind.CORE and kind_of_name(section.name) is LogKind.CORE and "core." not in text:
             text = f"{section.name}\n{text}"
-        when, zoned = (beside.time, beside.zoned) if beside else (self._reference, False)
+        when, zoned = self._time_of(beside)
         origin = section.origins[0]
-        kind, line = section.whole or LogKind.OTHER, self._line and self._line + origin
+        kind, line = section.whole or LogKind.OTHER, line_after(self._line, origin)
         return LogRecord(section.host, self._source, kind, when, zoned, line, offsets[origin], text)
 
 
 def _ends_log(line: bytes, before: bytes, in_event: bool) -> bool:
-    """Whether a tool's output begins here, though the line could pass for the rest of a record."""
+    """True if a tool's output begins here, though the line could pass for the rest of a record."""
     text = decode(line[:_LONGEST_PRINTED])
     if before.strip() or in_event:
         return interrupts_log(text)
     return begins_printed(text)
 
 
-def _lacks_exception(section: _PasteSection) -> bool:
+def _is_unfinished_core_report(section: _PasteSection) -> bool:
+    if section.whole is not LogKind.CORE:
+        return False
     return not any(b"Exception code" in piece for piece in section.pieces)
 
 
 def _is_heading(text: bytes, before: bytes, within: LogKind | None) -> bool:
-    """`StartLog:` or `==> a/StartLog <==`; but a path that wrapping moved to a line of its own is none."""
+    """True for `StartLog:` or `==> a/StartLog <==`, but not for a path that wrapping put on a line of its own."""
     if len(text) > 200 or not _BARE_HEADING.match(text):
         return False
-    is_marked = text.endswith((b":", b"=", b"--", b"**")) or text.isalpha()
-    return is_marked or (not before.strip() and within is None)
+    if text.endswith((b":", b"=", b"--", b"**")) or text.isalpha():
+        return True
+    return not before.strip() and within is None

@@ -36,7 +36,7 @@ class Prefixes:
         self._layouts: dict[bytes, PrefixLayout] = {}
 
     def layout_of(self, raw: bytes) -> PrefixLayout | None:
-        """None for a line that does not begin with a time."""
+        """Where the line's prefixes stand, or None if it does not begin with a time."""
         if len(raw) > _LONGEST_REMEMBERED:
             return self._find(raw)
         alike = digits_alike(raw)
@@ -64,5 +64,5 @@ class Prefixes:
 
 @lru_cache(maxsize=8)
 def shared_prefixes(time_format: str | None) -> Prefixes:
-    """What one file taught holds for the next."""
+    """One `Prefixes` for all files of a time format, so that each layout is worked out once."""
     return Prefixes(time_format)

@@ -65,10 +65,12 @@ def is_printed(record: LogRecord) -> bool:
 
 
 def printed_again(record: LogRecord) -> str:
-    """In a form that `printed_in` reads back."""
+    """The record as text that `printed_in` reads back."""
     if not record.event:
         is_recognised = record.kind is LogKind.PROCESSES or _error_in(record.text) == record.text
-        return f"{record.text}\n" if is_recognised else f"$ condor_tool\n{record.text}\n"
+        if is_recognised:
+            return f"{record.text}\n"
+        return f"$ condor_tool\n{record.text}\n"
     label = {events.HELD: "Hold reason: ", events.ABORTED: "Remove reason: "}.get(record.event.number, "")
     reason = record.text.partition("\n\t")[2]
     codes = [f"{name} = {value}\n" for name, value in record.event.attributes.items() if name.endswith("Code")]
@@ -76,17 +78,17 @@ def printed_again(record: LogRecord) -> str:
 
 
 def interrupts_log(line: str) -> bool:
-    """Whether it cannot be the rest of a log's record, even directly below one."""
+    """True if the line cannot continue a log's record, even directly below one."""
     return bool(_PROMPT.match(line) or _HOLD_ROW.match(line.strip()) or read_row(line))
 
 
 def begins_printed(line: str) -> bool:
     text = line.strip()
-    return bool(interrupts_log(line) or _REASON.match(text) or _BARE_REASON.match(text) or _ERROR.match(text))
+    return interrupts_log(line) or any(pattern.match(text) for pattern in (_REASON, _BARE_REASON, _ERROR))
 
 
 def printed_in(lines: Sequence[tuple[int, str]], reference: float) -> Iterator[Printed]:
-    """`lines` are those that belong to no log, with their places. What is not recognised among them is prose."""
+    """Yields what tools printed among the numbered `lines` that belong to no log. The rest is taken for prose."""
     reader = _PrintedReader(
         Clock(None, "%m/%d %H:%M", reference, only=True), any(_ABOUT_HOLDS.search(t) for _, t in lines)
     )
@@ -122,19 +124,23 @@ class _PrintedReader:
 
     def _event(self, origin: int, text: str, command: str, numbers: dict[str, int]) -> Printed | None:
         if row := _HOLD_ROW.match(text):
-            codes = {"HoldReasonCode": int(row[3]), "HoldReasonSubCode": int(row[4])} if row[3] else {}
+            codes: dict[str, int] = {}
+            if row[3]:
+                codes = {"HoldReasonCode": int(row[3]), "HoldReasonSubCode": int(row[4])}
             return _held(origin, row[1], row[5], codes)._replace(time=self._clock.time_of(row[2]))
         if reason := _REASON.match(text):
             said = str(literal(reason[2])).removeprefix('"')
             if reason[1] == "Hold":
                 return _held(origin, self._job, said, numbers)
             return _event(origin, self._job, events.ABORTED, "Reason", said)
-        bare = (_JOB_AND_REASON if _ASKS_FOR_REASONS.search(command) else _BARE_REASON).match(text)
+        pattern = _JOB_AND_REASON if _ASKS_FOR_REASONS.search(command) else _BARE_REASON
+        bare = pattern.match(text)
         if bare is None or text.endswith("undefined"):
             return None
+        job = bare[1] or self._job
         if self._about_holds:
-            return _held(origin, bare[1] or self._job, bare[2], {})
-        return _event(origin, bare[1] or self._job, events.EXCEPTION, "Message", bare[2])
+            return _held(origin, job, bare[2], {})
+        return _event(origin, job, events.EXCEPTION, "Message", bare[2])
 
 
 def _paragraphs(lines: Sequence[tuple[int, str]]) -> Iterator[list[tuple[int, str]]]:
@@ -161,8 +167,10 @@ def _unwrapped(paragraph: Sequence[tuple[int, str]]) -> list[tuple[int, str]]:
         joint = _joint(message, before, line, width) if len(message) < _LONGEST_MESSAGE else None
         if joint is None:
             joined.append((origin, line))
-        else:
-            joined[-1] = first, (f"{message.rstrip()}{joint}{line.strip()}" if joint else message + line)
+        elif joint:
+            joined[-1] = first, f"{message.rstrip()}{joint}{line.strip()}"
+        else:  # it was cut in mid-word
+            joined[-1] = first, message + line
         before = line
     return joined
 
@@ -179,7 +187,9 @@ def _joint(message: str, before: str, line: str, width: int) -> str | None:
         return None
     if len(before) == width and width in _TERMINAL_WIDTHS:
         return ""
-    return " " if is_row or _goes_on(before, line, width) else None
+    if is_row or _goes_on(before, line, width):
+        return " "
+    return None
 
 
 def _goes_on(before: str, line: str, width: int) -> bool:
@@ -190,8 +200,11 @@ def _goes_on(before: str, line: str, width: int) -> bool:
     if _ASSIGNMENT.match(line):
         return False
     was_full = len(before) + 1 + len(line.split()[0]) > min(width, 72) - 8
-    is_whole = before.rstrip().endswith(('"', ".", "!")) and (begins_printed(line) or len(before) > 135)
-    return width >= _WRAPPED_FROM and was_full and not is_whole
+    if width < _WRAPPED_FROM or not was_full:
+        return False
+    if before.rstrip().endswith(('"', ".", "!")):  # the message may have ended there
+        return len(before) <= 135 and not begins_printed(line)
+    return True
 
 
 def _error_in(text: str) -> str | None:

@@ -53,7 +53,7 @@ class RecordMaker:
         self._stamp = re.compile(stamp_source(time_format) + rb"(?=[ \t]{,4}\S)")
 
     def stamped(self, raw: bytes, kind: LogKind, line: int | None, offset: int, odd: bool) -> LogRecord | None:
-        """A daemon's record. Only an `odd` one can hold a secret."""
+        """Makes a daemon's record. Only an `odd` one can hold a secret, so only that is masked."""
         layout = self._layout_of(raw)
         if layout is None:
             return None
@@ -83,7 +83,7 @@ class RecordMaker:
         )
 
     def unstamped(self, raw: bytes, kind: LogKind, line: int | None, offset: int, near: bytes) -> LogRecord:
-        """Lines without a time, such as a stack dump. They take it from the stamped line `near` them."""
+        """Makes a record of lines without a time, such as a stack dump. It takes the time of the line `near`."""
         text = redact(decode(raw[:LONGEST_TEXT]).strip("\n").rstrip())
         record = self.stamped(near, kind, line, offset, odd=False)
         if record is None:
@@ -92,24 +92,27 @@ class RecordMaker:
         named = _DUMPER.search(text)
         pid = int(named[1]) if named else record.pid
         slot = self._slot if kind is LogKind.STARTD else record.slot
-        return structs.replace(
-            record, text=text, level="", pid=pid, slot=slot, job=record.job if pid == record.pid else None
-        )
+        job = record.job if pid == record.pid else None
+        return structs.replace(record, text=text, level="", pid=pid, slot=slot, job=job)
 
     def event(self, raw: bytes, line: int | None, offset: int, odd: bool) -> LogRecord | None:
         text = decode(raw[:LONGEST_TEXT])
-        parsed = parse_event(redact(text) if odd else text)
-        moment = self._event_clock.read(parsed[0].encode("ascii", "replace")) if parsed else None
-        if not parsed or not moment:
+        if odd:
+            text = redact(text)
+        parsed = parse_event(text)
+        if not parsed:
             return None
-        _, job, text, event = parsed
+        stamp, job, text, event = parsed
+        moment = self._event_clock.read(stamp.encode("ascii", "replace"))
+        if not moment:
+            return None
         when, zoned = moment
         return LogRecord(
             self._host, self._source, LogKind.EVENTS, when, zoned, line, offset, text, None, None, job, event
         )
 
     def cuts(self, raw: bytes) -> Iterator[int]:
-        """Where further records begin, when a message lacked its newline or a mail program joined lines."""
+        """Yields where further records begin in `raw`, if a message lacked its newline or mail joined its lines."""
         own = self._stamp.match(raw)
         if not own:
             return
@@ -129,6 +132,7 @@ class RecordMaker:
             if not other or not -60 <= other[0] - moment[0] <= DAY:
                 continue
             before = raw[max(0, found.start() - 12) : found.start()]
-            if not _ABOUT_A_TIME.search(before) and not (own[0][:10].isdigit() and before.endswith((b" ", b"#", b"="))):
+            is_mere_number = own[0][:10].isdigit() and before.endswith((b" ", b"#", b"="))  # not seconds since 1970
+            if not is_mere_number and not _ABOUT_A_TIME.search(before):
                 yield found.start()
             at = found.end()

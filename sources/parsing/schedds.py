@@ -23,7 +23,7 @@ Shadow = tuple[str | None, int | None]  # its job and its pid
 
 
 class ScheddSorter:
-    """For the logs of one host that runs several schedds."""
+    """Puts the schedd into each record of one host that runs several schedds."""
 
     def __init__(self, schedds: Mapping[str, str]) -> None:
         """`schedds` has the value of `LogRecord.schedd` for each SchedLog, by the name of its file."""
@@ -35,7 +35,7 @@ class ScheddSorter:
         self._newest = 0.0
 
     def schedd_of(self, job: str | None, pid: int | None) -> str | None:
-        """None if no SchedLog has named that shadow."""
+        """The schedd of that shadow, or None if no SchedLog has named it."""
         return self._shadows.get((job, pid))
 
     def sort(self, records: Sequence[LogRecord], is_up_to_date: bool = True) -> list[LogRecord]:
@@ -53,18 +53,18 @@ class ScheddSorter:
                 ready.append(_about(record, UNKNOWN_SCHEDD))
             else:
                 ready.append(record)
-        return ready + self._give_up_on(self._newest - PATIENCE if is_up_to_date else 0.0)
+        too_old = self._newest - PATIENCE if is_up_to_date else 0.0
+        return ready + self._give_up_on(too_old)
 
     def finish(self) -> list[LogRecord]:
-        """The lines that still wait, when no more of the SchedLogs is to come."""
+        """Returns the lines that are still held back. Call it when the SchedLogs have ended."""
         return self._give_up_on(float("inf"))
 
     def _take_schedd_line(self, record: LogRecord) -> list[LogRecord]:
         schedd = self.schedds.get(record.source, "")
         lines = [record]
         pid = _SHADOW.search(record.text)
-        job = _JOB.search(record.text) if pid else None
-        if pid and job:
+        if pid and (job := _JOB.search(record.text)):
             shadow = job[1], int(pid[1])
             self._shadows[shadow] = schedd
             self._shadows.move_to_end(shadow)

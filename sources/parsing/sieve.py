@@ -16,7 +16,7 @@ from ..redaction import is_suspect, redact
 from .kinds import signature
 from .stamps import stamp_source
 
-# A line's mark. The two low bits say what it starts, the four high ones which daemon it gives away.
+# A line's mark. The two low bits say what it starts, the four high ones which daemon wrote it.
 CONTINUES, STAMPED, EVENT, UNSTAMPED = range(4)
 WANTED = 4
 ODD = 8  # holds a secret, or perhaps a second record
@@ -31,8 +31,10 @@ _GLUED = re.compile(rb":\d\d:\d\d|[A-Za-z.)][12]\d{9}[ .]")
 
 
 def bit_table(mask: int, value: int | None = None) -> bytes:
-    """For `bytes.translate`: 1 for marks with any of these bits, or with exactly this value in them."""
-    return bytes(bool(mark & mask) if value is None else mark & mask == value for mark in range(256))
+    """A table for `bytes.translate`. It gives 1 for marks with any bit of `mask`, or with exactly `value` there."""
+    if value is None:
+        return bytes(bool(mark & mask) for mark in range(256))
+    return bytes(mark & mask == value for mark in range(256))
 
 
 def shape_of(text: bytes) -> bytes:
@@ -53,7 +55,7 @@ class Sieve:
         self._bytes = 0
 
     def sort(self, block: bytes) -> tuple[bytearray, list[bytes]]:
-        """A mark for each of the block's whole lines, and their shapes, as long as the lines with their newlines."""
+        """Returns a mark and a shape for each whole line. A shape is as long as its line, with the newline."""
         shapes = BytesIO(shape_of(block)).readlines()  # twice as fast as `split`
         if shapes and not block.endswith(b"\n"):
             shapes.pop()
@@ -78,7 +80,9 @@ class Sieve:
 
     def _examine(self, line: bytes, shape: bytes) -> int:
         holds = shape.decode("latin-1").__contains__  # several times faster than that of bytes
-        mark = WANTED if self._wanted is None or any(map(holds, self._wanted)) else CONTINUES
+        mark = CONTINUES
+        if self._wanted is None or any(map(holds, self._wanted)):
+            mark = WANTED
         stamp = self._stamp.match(line)
         need = self._need_of(line, stamp is not None) if self._need_of else Need.NONE
         if need is not Need.NONE:
@@ -86,7 +90,9 @@ class Sieve:
         if need is Need.WITH_LINES_BEFORE:
             self.with_lines_before.add(shape)
         if stamp:
-            mark |= STAMPED | (0 if self._named else signature(line) << 4)
+            mark |= STAMPED
+            if not self._named:
+                mark |= signature(line) << 4
             if not mark & WANTED or _GLUED.search(line, stamp.end()):
                 return mark | ODD  # unwanted lines are seldom read, so their search for secrets is put off
         elif _EVENT.match(line) or (not self._named and _AD.match(line)):
@@ -104,5 +110,5 @@ class Sieve:
 def shared_sieve(
     time_format: str | None, interest: frozenset[bytes] | None, need_of: NeedOf | None, named: bool
 ) -> Sieve:
-    """What one file taught holds for the next."""
+    """One `Sieve` for all files that are read alike, so that each shape is examined once."""
     return Sieve(time_format, interest, need_of, named)

@@ -25,7 +25,7 @@ _USUAL_WRAPS = range(50, 101)
 
 
 def is_spoilt(sample: bytes) -> bool:
-    """Whether it calls for this module. The first two patterns are slow, and most logs lack the bytes for them."""
+    """True if the text needs repair. The first two patterns are slow, so literals are searched for first."""
     if any(hint in sample for hint in (b"&lt;", b"&gt;", b"&quot;", b"\xe2")) and _WEB_MARK.search(sample):
         return True
     if any(hint in sample for hint in (b"\x1b", b"\xc2")) and _TERMINAL_MARK.search(sample):
@@ -34,12 +34,14 @@ def is_spoilt(sample: bytes) -> bool:
 
 
 def plain(line: bytes) -> bytes:
-    """Entities beside a bare `<` are the log's own, as in an XML event."""
+    """The line without colours, entities and curly quotes. Entities beside a bare `<` stay: it is an XML event."""
     if b"\x1b" in line:
         line = _COLOUR.sub(b"", line)
     if b"&" in line and b"<" not in line:
         line = _ENTITY.sub(lambda found: _ENTITIES[found[0]], line)
-    return _TYPOGRAPHIC.sub(lambda found: _TYPOGRAPHY[found[0]], line) if b"\xe2\x80" in line else line
+    if b"\xe2\x80" in line:
+        line = _TYPOGRAPHIC.sub(lambda found: _TYPOGRAPHY[found[0]], line)
+    return line
 
 
 def respaced(lines: Sequence[bytes], start: re.Pattern[bytes]) -> Iterator[Line]:
@@ -54,7 +56,7 @@ def respaced(lines: Sequence[bytes], start: re.Pattern[bytes]) -> Iterator[Line]
 
 
 def _added_blanks(lines: Sequence[bytes], start: re.Pattern[bytes]) -> set[int]:
-    """Where every line has become a paragraph: the empty lines within a record that was wrapped."""
+    """Finds the empty lines inside wrapped records, in a text whose every line has become a paragraph."""
     if any(before.strip() and start.match(line) for before, line in pairwise(lines)):
         return set()
     width = max((len(line) for line in lines if start.match(line) and b" " in line[24:]), default=0)

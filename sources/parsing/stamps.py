@@ -51,15 +51,24 @@ def _pattern(time_format: str) -> re.Pattern[bytes]:
     parts: list[str] = []
     seen: set[str] = set()
     for field, blank, char in re.findall(r"%(.)|(\s+)|(.)", plain):
-        part = _FIELDS.get(field, r"\S+?") if field else r"[ \t]{1,3}" if blank else re.escape(char)
+        if field:
+            part = _FIELDS.get(field, r"\S+?")
+        elif blank:
+            part = r"[ \t]{1,3}"
+        else:
+            part = re.escape(char)
         names = set(re.findall(r"\(\?P<(\w+)>", part))
-        parts.append(re.sub(r"\?P<\w+>", "?:", part) if names & seen else part)
+        if names & seen:  # a group's name may stand only once
+            part = re.sub(r"\?P<\w+>", "?:", part)
+        parts.append(part)
         seen |= names
     return re.compile("".join(parts).encode())
 
 
 def _formats(time_format: str | None) -> tuple[str, ...]:
-    return (time_format, *NATIVE) if time_format and "%" in time_format else NATIVE
+    if time_format and "%" in time_format:
+        return (time_format, *NATIVE)
+    return NATIVE
 
 
 @lru_cache(maxsize=64)
@@ -85,19 +94,25 @@ class Clock:
     ) -> None:
         self._zone = zone
         self._reference = reference
-        self._patterns = [_pattern(each) for each in _formats(time_format)[: 1 if only else None]]
+        formats = _formats(time_format)
+        if only:
+            formats = formats[:1]
+        self._patterns = [_pattern(each) for each in formats]
         self._stamp = re.compile(stamp_source(time_format))
         self._events = Clock(zone, None, reference) if time_format else self
         self._hours: dict[bytes, tuple[float, bool]] = {}
         self._latest = 0.0
 
     def time_of(self, line: bytes | str) -> float | None:
-        """Of a daemon's line or an event's header; None for any other line."""
+        """The time of a daemon's line or of an event's header, or None for any other line."""
         start = line[:80].encode("latin-1", "replace") if isinstance(line, str) else line
-        header = _EVENT_HEADER.match(start)
-        clock = self._events if header else self
-        found = clock._stamp.match(start, header.end() if header else 0)
-        moment = clock.read(found[0]) if found else None
+        clock, at = self, 0
+        if header := _EVENT_HEADER.match(start):
+            clock, at = self._events, header.end()
+        found = clock._stamp.match(start, at)
+        if not found:
+            return None
+        moment = clock.read(found[0])
         return moment[0] if moment else None
 
     def read(self, stamp: bytes) -> tuple[float, bool] | None:
@@ -124,11 +139,14 @@ class Clock:
         minute, zoned, repeated = (wall - _EPOCH).total_seconds(), True, False
         seconds = int(field.get("S", 0))
         if offset := field.get("z", "").replace(":", ""):
-            minute -= 0 if offset == "Z" else int(offset[:3]) * 3600 + int(offset[0] + offset[3:]) * 60
+            if offset != "Z":
+                minute -= int(offset[:3]) * 3600 + int(offset[0] + offset[3:]) * 60
         elif self._zone is not None:
             first, second = (wall.replace(tzinfo=self._zone, fold=fold).timestamp() for fold in (0, 1))
             repeated = second > first
-            minute = second if repeated and self._is_second_pass(first, second + seconds) else first
+            minute = first
+            if repeated and self._is_second_pass(first, second + seconds):
+                minute = second
         else:
             zoned = field.get("Z") in ("UTC", "GMT")
         self._latest = minute
@@ -140,8 +158,13 @@ class Clock:
         return minute + seconds + fraction, zoned
 
     def _is_second_pass(self, first: float, second: float) -> bool:
-        """When summer time ends an hour comes twice, and only the order of lines or the present tells which."""
-        return first < self._latest - 120 or (self._reference is None and abs(time.time() - second) < 120)
+        """True if a time lies in the second of the two equal hours at the end of summer time.
+
+        Only the order of the lines can tell, or in a live log the present time.
+        """
+        if first < self._latest - 120:
+            return True
+        return self._reference is None and abs(time.time() - second) < 120
 
     def _wall(self, field: dict[str, str]) -> datetime:
         hour = int(field.get("H", 0))
@@ -154,12 +177,18 @@ class Clock:
         today = datetime.fromtimestamp(reference, self._zone or timezone.utc).replace(tzinfo=None)
         if "d" not in field and "j" not in field:
             moment = datetime(today.year, today.month, today.day) + of_day
-            return moment if moment <= today + timedelta(minutes=5) else moment - timedelta(days=1)
+            if moment > today + timedelta(minutes=5):
+                moment -= timedelta(days=1)
+            return moment
         month = MONTHS.index(field["b"].lower()) + 1 if "b" in field else int(field.get("m", 1))
-        day, later = int(field.get("d", 1)), of_day + timedelta(days=0 if "d" in field else int(field["j"]) - 1)
-        if "Y" in field or "y" in field:
-            short = int(field.get("y", 0))
-            return datetime(int(field.get("Y", short + (1900 if short >= 90 else 2000))), month, day) + later
+        day, later = int(field.get("d", 1)), of_day
+        if "d" not in field:  # it has the day of the year instead
+            later += timedelta(days=int(field["j"]) - 1)
+        if "Y" in field:
+            return datetime(int(field["Y"]), month, day) + later
+        if "y" in field:
+            century = 1900 if int(field["y"]) >= 90 else 2000
+            return datetime(century + int(field["y"]), month, day) + later
         latest = today + timedelta(days=1)  # the file's date and its lines may be in different zones
         for year in range(latest.year, latest.year - 9, -1):
             leap_day_missing = (month, day) == (2, 29) and year % 4

@@ -37,14 +37,16 @@ def record_start(time_format: str | None) -> re.Pattern[bytes]:
 
 def unquote(line: bytes) -> bytes:
     quote = QUOTE.match(line)
-    return (line[quote.end() :] if quote else line).rstrip(b"\r").replace(b"\xc2\xa0", b" ")
+    if quote:
+        line = line[quote.end() :]
+    return line.rstrip(b"\r").replace(b"\xc2\xa0", b" ")
 
 
 class LineWrapping(NamedTuple):
     """How one text was wrapped, judged from its lines."""
 
-    width: int  # of its longest line of several words
-    cuts_words: bool  # at exactly that width, as a terminal does
+    width: int  # the length of its longest line of several words
+    cuts_words: bool  # lines are cut at exactly that width, as by a terminal
     keeps_indents: bool
 
     @classmethod
@@ -52,10 +54,12 @@ class LineWrapping(NamedTuple):
         broken: list[bytes] = []
         width, in_record = 0, False
         for at, line in enumerate(lines):
-            begins = start.match(line) is not None
-            if in_record and not begins and line.strip() and line[:1] != b"\t" and not is_own(lines[at - 1], line):
+            if start.match(line):
+                in_record = True
+            elif not line.strip():
+                in_record = False
+            elif in_record and line[:1] != b"\t" and not is_own(lines[at - 1], line):
                 broken.append(lines[at - 1])
-            in_record = begins or (in_record and bool(line.strip()))
             if in_record and b" " in line.strip():
                 width = max(width, len(line))
         # One message that is repeated wraps alike each time, and so proves no more than once.
@@ -75,27 +79,41 @@ class LineWrapping(NamedTuple):
         if self.cuts_words and is_full and word != b"..." and line[:1] != b"\t":
             return b""
         overflows = len(before.expandtabs()) + 1 + len(word) > min(self.width, 72) - 8
-        is_indented = line[:1].isspace()
         if OWN_LINE.match(line) and (in_event or is_own(before, line)):
             return b"\n"
         if in_event:
-            if _EVENT_LINE.match(line) or (after_header and is_indented):
-                return b"\n"
-            is_unsure = is_indented or not self.keeps_indents
-            if is_unsure and (not overflows or (after_header and _WHOLE_HEADER.search(before.rstrip()))):
+            if self._begins_line_of_event(before, line, overflows, after_header):
                 return b"\n"
         elif overflows and _BLANK_CARRIED_OVER.match(line):
             return b""
-        elif is_indented or not overflows:
+        elif line[:1].isspace() or not overflows:
             return b"\n"
         if before.endswith(b":") and word.startswith(b"<"):  # an address
             return b" "
-        cut_word = is_full and len(before.rsplit(None, 1)[-1]) + len(word) > self.width
-        return b"" if before.endswith(b" ") or cut_word or re.search(rb"[A-Za-z]-$", before) else b" "
+        if is_full and len(before.rsplit(None, 1)[-1]) + len(word) > self.width:  # a word too long for any line
+            return b""
+        if before.endswith(b" ") or re.search(rb"[A-Za-z]-$", before):
+            return b""
+        return b" "
+
+    def _begins_line_of_event(self, before: bytes, line: bytes, overflows: bool, after_header: bool) -> bool:
+        """True if the event had a line break here before it was wrapped."""
+        is_indented = line[:1].isspace()
+        if _EVENT_LINE.match(line) or (after_header and is_indented):
+            return True
+        if self.keeps_indents and not is_indented:
+            return False
+        if not overflows:
+            return True
+        return after_header and _WHOLE_HEADER.search(before.rstrip()) is not None
 
 
 def is_own(before: bytes, line: bytes) -> bool:
-    """After a long line, `errno = 25` is the rest of a sentence, though it looks like a line of an ad."""
+    """True if HTCondor itself wrote this as a line without a time."""
+    if not OWN_LINE.match(line):
+        return False
+    if not _ASSIGNMENT.match(line) or _ASSIGNMENT.match(before):
+        return True
+    # After a long line, `errno = 25` is the rest of a sentence, though it looks like a line of an ad.
     opens_ad = before.endswith(b":") and line[:1].isupper()
-    is_rest = not opens_ad and len(before) >= 45 and _ASSIGNMENT.match(line) and not _ASSIGNMENT.match(before)
-    return not is_rest and OWN_LINE.match(line) is not None
+    return opens_ad or len(before) < 45

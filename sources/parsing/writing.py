@@ -14,7 +14,7 @@ _NOT_A_CONTINUATION = re.compile(r"\n(?===> |\.\.\.)")
 
 
 def written(record: LogRecord) -> str:
-    """Ends with a newline. A time whose zone is known is written in UTC, and says so."""
+    """The record as text that ends with a newline. A time whose zone is known is written in UTC, with a Z."""
     lines = _NOT_A_CONTINUATION.sub("\n ", record.text).split("\t")
     text = "\t".join(printable(part, keep_newlines=True) for part in lines)
     if record.kind in (LogKind.MAIL, LogKind.CORE):
@@ -22,9 +22,12 @@ def written(record: LogRecord) -> str:
     if is_printed(record) and record.job in (None, UNNAMED_JOB):
         return printable(printed_again(record), keep_newlines=True) + "\n"
     moment = datetime.fromtimestamp(record.time, timezone.utc)
-    iso = f"{moment:%Y-%m-%d %H:%M:%S}{'Z' * record.zoned}"
+    iso = f"{moment:%Y-%m-%d %H:%M:%S}"
+    if record.zoned:
+        iso += "Z"
     if record.event is None:
-        return f"{iso if record.zoned else f'{moment:%m/%d/%y %H:%M:%S}'} {_prefixes(record)}{text}\n"
+        stamp = iso if record.zoned else f"{moment:%m/%d/%y %H:%M:%S}"
+        return f"{stamp} {_prefixes(record)}{text}\n"
     if isinstance(record.event.attributes, TextAttributes):
         return f"{record.event.attributes.header} {iso} {text}\n...\n"
     ad = {**record.event.attributes, "EventTypeNumber": record.event.number, "EventTime": iso.replace(" ", "T")}
@@ -37,7 +40,11 @@ def _prefixes(record: LogRecord) -> str:
     level = f"({record.level}) " if record.level else ""
     if record.job and record.pid is not None and not record.slot:
         return f"{level}({record.job}) ({record.pid}): "
-    pid = level if record.pid is None else f"(pid:{record.pid}) {level}"
+    prefixes = level
+    if record.pid is not None:
+        prefixes = f"(pid:{record.pid}) {level}"
     if record.slot is None or record.slot == slot_of_name(record.source):
-        return pid
-    return f"{pid}{record.slot}{f'[{record.job}]' if record.job else ''}: "
+        return prefixes
+    if record.job:
+        return f"{prefixes}{record.slot}[{record.job}]: "
+    return f"{prefixes}{record.slot}: "

@@ -1,4 +1,4 @@
-"""Where a pool has several collectors and one is shown, what the others list differently is unseen."""
+"""The blind spots of a pool with several collectors: one is shown, and the others may list different machines."""
 
 from collections.abc import Iterator
 

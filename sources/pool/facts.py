@@ -26,6 +26,7 @@ from .replies import with_reply, without_old
 from .results import QueryResults
 from .slots import SlotIndex
 
+_WHOLE_POOL = "the pool"  # what a blind spot covers when the pool cannot be seen at all
 _LOST = "a lost report"  # later ones are changes to it, so this blind spot stays until the probe starts again
 
 
@@ -47,7 +48,9 @@ def watch_args(
 
 def _unexamined(queue: Queue) -> BlindSpot | None:
     whys = queue.analysis["unseen"] if queue.analysis else [queue.analysis_failure]
-    return BlindSpot(queue.host, "why jobs are idle", "; ".join(whys)) if any(whys) else None
+    if not any(whys):
+        return None
+    return BlindSpot(queue.host, "why jobs are idle", "; ".join(whys))
 
 
 class PoolFacts:
@@ -73,7 +76,7 @@ class PoolFacts:
             self._route(wire.OUTAGE, self._note_outage),
             self._route(wire.SCHEDDS, self._list_schedds),
             self._route(wire.JOBS, self._change_jobs),
-            self._route(wire.QUEUE, self._end_look),
+            self._route(wire.QUEUE, self._end_queue_reading),
             self._route(ANALYSIS, self._take_analysis),
             self._route(wire.ANSWER, self._take_answer),
             self._route(wire.COLLECTORS, self._compare_collectors),
@@ -86,7 +89,7 @@ class PoolFacts:
 
     @property
     def pool(self) -> Pool:
-        """The same object until something changes."""
+        """The pool as it is now. It is the same object until something changes."""
         if self._slots_changed:
             self._slots_changed = False
             slots = self._slots
@@ -108,10 +111,10 @@ class PoolFacts:
         self._pool = replace(self._pool, **changes)
 
     def _fail(self, fact: str, problem: Problem) -> None:
-        self._blind[fact] = BlindSpot(self._pool.asker or None, "the pool", problem.why, problem.cure, blocking=True)
+        self._blind[fact] = BlindSpot(self._pool.asker or None, _WHOLE_POOL, problem.why, problem.cure, blocking=True)
 
     def _start(self, data: wire.Start, _time: float) -> None:
-        """Also after a reconnection, when what we hold stays on show until the new probe's rows replace it."""
+        """Takes a probe's first report. After a reconnection, the old rows stay on show until new ones replace them."""
         self._slots_outdated = True
         self._daemons = {}
         self._schedds = None
@@ -137,11 +140,10 @@ class PoolFacts:
             self._slots, self._slots_outdated = SlotIndex(), False
         self._slots_changed = True
         columns = data.get("columns", [])
-        ads = (
-            AdColumns.of_text(columns, data["text"])
-            if "text" in data
-            else AdColumns.of_rows(columns, data.get("rows", ()))
-        )
+        if "text" in data:
+            ads = AdColumns.of_text(columns, data["text"])
+        else:
+            ads = AdColumns.of_rows(columns, data.get("rows", ()))
         self._slots.change(ads, data.get("gone", ()))
         if time := as_number(data.get("time")):
             self._update(time=time)
@@ -156,7 +158,7 @@ class PoolFacts:
     def _end_round(self, data: wire.RoundEnd, time: float) -> None:
         self._change_slots({}, time)
         self._answered = self._now
-        self._blind = {fact: spot for fact, spot in self._blind.items() if spot.what != "the pool" or fact == _LOST}
+        self._blind = {fact: spot for fact, spot in self._blind.items() if spot.what != _WHOLE_POOL or fact == _LOST}
         published, self._unpublished = publications(self._slots.machines, self._daemons.values())
         self._update(
             time=as_number(data["time"]) or 0.0,
@@ -195,7 +197,7 @@ class PoolFacts:
             if job.id:
                 schedd.put_range(job, count)
 
-    def _end_look(self, data: wire.QueueRead, time: float) -> None:
+    def _end_queue_reading(self, data: wire.QueueRead, time: float) -> None:
         name = data["schedd"]
         schedd = (self._schedds or {}).get(name)
         if schedd is None:
@@ -225,8 +227,9 @@ class PoolFacts:
         self._awaits_others = False
         others: list[OtherCollector] = []
         for each in data["others"]:
-            failing = each["outage"]
-            outage = Outage(failing["since"], time, failing["failures"], failing["why"]) if failing else None
+            outage = None
+            if failing := each["outage"]:
+                outage = Outage(failing["since"], time, failing["failures"], failing["why"])
             others.append(OtherCollector(each["name"], outage, each["lacks"], each["adds"], each["example"]))
         self._update(name=data["shown"], other_collectors=tuple(others))
         if self._pool.loaded and not any(other.outage for other in others):  # the comparison now tells of them
@@ -242,20 +245,30 @@ class PoolFacts:
         blind += disagreements(pool)
         if not pool.outage:
             blind += filter(None, map(_unexamined, pool.queues.values()))
-        error = next((spot.why for spot in self._blind.values() if spot.what == "the pool"), None)
+        collector_interval, schedd_interval = self._intervals
+        error = next((spot.why for spot in self._blind.values() if spot.what == _WHOLE_POOL), None)
         if pool.outage:
             error = pool.outage.why
             cure = "Check that the collector runs, and COLLECTOR_HOST or --pool."
-            hiccup = pool.loaded and pool.outage.until - pool.outage.since < self._intervals[0]
-            blind.append(BlindSpot(pool.asker or None, "the pool", f"the collector: {error}", cure, not hiccup))
-        freshness = [Freshness("collector", self._answered, self._intervals[0], error)]
+            is_brief = pool.loaded and pool.outage.until - pool.outage.since < collector_interval
+            blind.append(BlindSpot(pool.asker or None, _WHOLE_POOL, f"the collector: {error}", cure, not is_brief))
+        freshness = [Freshness("collector", self._answered, collector_interval, error)]
         if schedds:
             times = [schedd.answered for schedd in schedds if schedd.answered]
             failure = next((schedd.error for schedd in schedds if schedd.error), None)
-            freshness.append(Freshness("schedd", min(times, default=None), self._intervals[1], failure))
-        listed = self._schedds is not None or error is not None
-        queues_in = listed and all(schedd.answered or schedd.error for schedd in schedds)
-        if not pool.outage and any(queue.analysing and not queue.analysis for queue in pool.queues.values()):
-            queues_in = queues_in and pool.complete
-        complete = ((pool.loaded and not self._awaits_others) or error is not None) and queues_in
+            freshness.append(Freshness("schedd", min(times, default=None), schedd_interval, failure))
+        complete = self._is_complete(schedds, collector_failed=error is not None)
         self._update(freshness=tuple(freshness), blind_spots=tuple(blind), complete=complete)
+
+    def _is_complete(self, schedds: list[QueueBuilder], collector_failed: bool) -> bool:
+        """True once the collector and every schedd have answered or failed."""
+        pool = self._pool
+        if not collector_failed:
+            has_all_slots = pool.loaded and not self._awaits_others
+            if not has_all_slots or self._schedds is None:
+                return False
+        if not all(schedd.answered or schedd.error for schedd in schedds):
+            return False
+        if not pool.outage and any(queue.analysing and not queue.analysis for queue in pool.queues.values()):
+            return pool.complete  # the first analysis of idle jobs is awaited, unless the pool was complete before
+        return True

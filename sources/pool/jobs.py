@@ -15,7 +15,7 @@ _new_job = cast(Callable[[tuple[object, ...]], Job], partial(cast(Any, tuple).__
 
 
 class QueueBuilder:
-    """A `Queue` is made only when all of one look has come, so that rules never see half of it."""
+    """Collects a schedd's jobs. It makes a `Queue` only once a whole reading has come, so rules never see half."""
 
     def __init__(self, host: str) -> None:
         self.host = host
@@ -44,7 +44,7 @@ class QueueBuilder:
             self._moved.add(job.host)
 
     def put_range(self, first: Job, count: int) -> None:
-        """With the jobs that follow it in its cluster, and differ in nothing else."""
+        """Stores `count` jobs: `first`, and copies of it with the next ProcIds."""
         self.put(first.id, first)
         if count == 1:
             return

@@ -1,4 +1,4 @@
-"""The findings that nodes publish in their ads: each machine's newest, and the machines whose word is no good."""
+"""The findings that nodes publish in their ads: each machine's newest, and blind spots for failing checks."""
 
 from collections.abc import Iterable, Mapping
 
@@ -14,7 +14,10 @@ _MOST_NAMED = 5
 def publications(
     machines: Mapping[str, PoolMachine], daemons: Iterable[DaemonAd]
 ) -> tuple[dict[str, Publication], list[BlindSpot]]:
-    """A startd's own ad changes at once, its slots' only at their next update; an old startd has only those."""
+    """Returns each machine's newest publication, and blind spots for checks that have stopped or cannot see.
+
+    A startd's own ad changes at once, and its slots' ads only at their next update. An old startd sends only those.
+    """
     offered = [(ad.host, ad.published) for ad in daemons if ad.published]
     offered += [
         (host, startd.published)
@@ -24,7 +27,9 @@ def publications(
     ]
     newest: dict[str, Publication] = {}
     for host, publication in offered:
-        if host in machines and (host not in newest or publication.checked > newest[host].checked):
+        if host not in machines:
+            continue
+        if host not in newest or publication.checked > newest[host].checked:
             newest[host] = publication
     expired = [host for host, each in newest.items() if _clock(machines[host]) - each.checked > _EXPIRY]
     for host in expired:

@@ -11,16 +11,19 @@ _UPDATES = 2.2  # the first after a restart comes with the old collector's sessi
 
 
 def refilling(pool: Pool, listed: Collection[str]) -> list[BlindSpot]:
-    """Only with a sign that machines are lacking: it lists none, or jobs run on some that it does not list."""
+    """A blind spot if the collector has just started, and lists no machine or lacks some on which jobs run."""
     if not pool.loaded or pool.outage or pool.constraint or pool.collector_started is None:
         return []
     uptime, needed = max(0, pool.time - pool.collector_started), _UPDATES * max(pool.interval, _USUAL_INTERVAL)
     if uptime > needed:
         return []
     unlisted = {host for queue in pool.queues.values() for host in queue.placed if host not in listed}
-    if listed and not unlisted:
+    if not listed:
+        lacks = "lists none yet"
+    elif unlisted:
+        lacks = f"does not yet list {counted(len(unlisted), 'machine')} with running jobs"
+    else:
         return []
-    lacks = f"does not yet list {counted(len(unlisted), 'machine')} with running jobs" if listed else "lists none yet"
     why = f"the collector started {duration(uptime)} ago, and {lacks}"
     cure = "Each comes back within two of its update intervals."
     return [BlindSpot(pool.asker or None, "the pool's machines", why, cure)]

@@ -19,7 +19,7 @@ def with_reply(pool: Pool, data: Replied, time: float) -> Replies:
 
 
 def _job(pool: Pool, data: Replied) -> JobKey | None:
-    """A job that has just started is in its queue before it is in the collector."""
+    """The key of the job that a reply is about. The collector may not list a job that has just started."""
     host, name, job = data["host"], data["slot"], data["job"]
     slot = pool.machines[host].slot(name) if host in pool.machines else None
     if slot is None or slot.job != job:

@@ -10,7 +10,7 @@ MOST_KEPT = 32
 
 
 class QueryResults:
-    """An answer outlasts its query, so that a view that is turned back to has its rows at once."""
+    """The latest answers. They are kept after their queries stop, so a view that is opened again has rows at once."""
 
     def __init__(self) -> None:
         self._results: dict[str, QueryResult] = {}  # the oldest first

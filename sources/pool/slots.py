@@ -15,7 +15,7 @@ _SLOT = SLOT.given(origin=Origin.COLLECTOR)
 
 
 class SlotIndex:
-    """A change costs in proportion to the machines that it touches, never to the pool."""
+    """The pool's slots by machine. A change takes time for the machines that it touches, not for the whole pool."""
 
     def __init__(self) -> None:
         self.machines: dict[str, PoolMachine] = {}

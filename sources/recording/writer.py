@@ -12,6 +12,7 @@ from .frames import FORMAT_NAME, FORMAT_VERSION, GZIP, MOST_FRAME_BYTES, Frame, 
 
 _MOST_WAITING_FRAMES = 2000
 _CLOSING_PATIENCE = 10.0
+_PARTS: dict[type, str] = {Heard: "heard", RecordedReply: "replies", Mark: "marks"}  # a frame's key for each entry
 
 
 def to_json(value: object) -> str:
@@ -19,7 +20,7 @@ def to_json(value: object) -> str:
 
 
 class RecordingWriter:
-    """Entries are serialised as they come, since their receivers may change them."""
+    """Writes frames to a new file. Entries are serialised at once, since their receivers may change them."""
 
     def __init__(self, path: str, **header: object) -> None:
         self.path = path
@@ -34,8 +35,7 @@ class RecordingWriter:
 
     def add(self, entry: Heard | RecordedReply | Mark) -> None:
         if not self.failure:
-            part = "heard" if isinstance(entry, Heard) else "replies" if isinstance(entry, RecordedReply) else "marks"
-            self._entries.setdefault(part, []).append(to_json(entry))
+            self._entries.setdefault(_PARTS[type(entry)], []).append(to_json(entry))
 
     def end_frame(self, time: float) -> None:
         entries, self._entries = self._entries, {}
@@ -74,8 +74,14 @@ class RecordingWriter:
             data = data[os.write(self._descriptor, data) :]
 
 
+def _is_empty_and_ours(file: os.stat_result) -> bool:
+    if os.name != "posix" or not stat.S_ISREG(file.st_mode):
+        return False
+    return file.st_size == 0 and file.st_uid == os.geteuid()
+
+
 def _create(path: str) -> int:
-    """A new private file. An empty one of our own will do, as `mktemp` makes it; nothing is ever overwritten."""
+    """Opens a new private file, or an empty one of our own as `mktemp` makes it. Nothing is ever overwritten."""
     flags = os.O_WRONLY
     for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"):
         flags |= getattr(os, name, 0)
@@ -83,7 +89,7 @@ def _create(path: str) -> int:
         if not os.path.lexists(path):
             return os.open(path, flags | os.O_CREAT | os.O_EXCL, 0o600)
         found = os.lstat(path)
-        if stat.S_ISREG(found.st_mode) and not found.st_size and os.name == "posix" and found.st_uid == os.geteuid():
+        if _is_empty_and_ours(found):
             descriptor = os.open(path, flags)
             if os.path.samestat(found, os.fstat(descriptor)):
                 os.fchmod(descriptor, 0o600)

@@ -23,7 +23,7 @@ _ENDED = "the connection to the probe ended before it answered"
 
 
 class Unanswered(Problem):
-    """The probe may or may not have done what it was asked."""
+    """A call got no answer, so the probe may or may not have done what it was asked."""
 
 
 class Final(Problem):
@@ -35,18 +35,21 @@ class ProbeCommand(NamedTuple):
     fixed: tuple[str, ...] = ()  # a probe that is installed, and so needs no bundle
 
     def argv(self, python: str) -> list[str]:
-        return [*(["sudo", "-n"] if self.sudo else []), *(self.fixed or [python, "-I", "-c", BOOTSTRAP])]
+        command = list(self.fixed) or [python, "-I", "-c", BOOTSTRAP]
+        if self.sudo:
+            return ["sudo", "-n", *command]
+        return command
 
 
 class Pipe(Protocol):
     async def read(self) -> bytes:
-        """The next bytes of the probe's output; none at its end."""
+        """Returns the next bytes of the probe's output, or b"" at its end."""
         ...
 
     def write(self, data: bytes) -> None: ...
 
     async def failure(self) -> Problem:
-        """Why the output ended."""
+        """Returns the reason why the output ended."""
         ...
 
     async def close(self) -> None: ...
@@ -76,7 +79,7 @@ class ProbeClient:
         self._ended = False
 
     async def converse(self, options: Message, on_message: Callable[[Message], None]) -> None:
-        """Passes on the hello and every fact. Only ever ends in a Problem."""
+        """Passes on the hello and every fact. It never returns, and ends by raising a Problem."""
         try:
             lines = self._lines()
             await self._start_probe(lines, options)
@@ -141,7 +144,10 @@ class ProbeClient:
                     yield bytes(line)
             if len(pending) > self._longest_line:
                 raise _too_much()
-            await (give_way() if len(chunk) > 16384 else asyncio.sleep(0))
+            if len(chunk) > 16384:
+                await give_way()
+            else:
+                await asyncio.sleep(0)
 
     def _dispatch(self, message: Message, on_message: Callable[[Message], None]) -> None:
         kind, number = message.get("type"), message.get("id")

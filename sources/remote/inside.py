@@ -19,7 +19,7 @@ class Visit(TypedDict):
     address: str  # the startd's, from its ad
     starters: list[StarterToAsk]
     pool: str | None
-    as_any_user: bool  # else only root and condor fetch logs, since a refusal leaves errors in the node's MasterLog
+    as_any_user: bool  # if not, only root and condor fetch logs: a refusal leaves errors in the node's MasterLog
 
 
 class Replied(TypedDict):
@@ -27,8 +27,8 @@ class Replied(TypedDict):
     slot: str  # for a startd, `@` and its name
     job: str | None
     reply: Literal["answered", "silent", "gone", "unknown"]
-    since: Time  # of a silence
-    why: str  # it is not known
+    since: Time  # when the silence began
+    why: str  # why the reply is "unknown"
 
 
 VISIT = Call[Visit, None]("pool.visit", Effect.STEERS, deadline=120)

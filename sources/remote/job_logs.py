@@ -11,7 +11,7 @@ from .protocol import Call, Effect, Fact, Number, Whole
 class OwnLogPiece(TypedDict):
     log: Whole  # tells apart two users' readings of one path
     path: str
-    clusters: list[Whole] | None  # those that it may speak of; None for a dagman.out
+    clusters: list[Whole] | None  # the clusters whose events count; None for a dagman.out
     text: str  # Latin-1
     offset: Whole
     modified: Number
@@ -19,10 +19,10 @@ class OwnLogPiece(TypedDict):
 
 class JobLogNews(TypedDict, total=False):
     piece: OwnLogPiece
-    zone: ZoneChanges  # of the piece
+    zone: ZoneChanges  # the time zone of the piece
     gone: list[Whole]  # clusters that a DAG waits for, and the queue lacks
-    ads: list[dict[str, Any]]  # of jobs that have ended, or been held or released
-    source: str  # of the ads
+    ads: list[dict[str, Any]]  # the ads of jobs that have ended, or been held or released
+    source: str  # where the ads were read
     schedd: str  # whose jobs these are, unless that is the machine's first schedd
 
 

@@ -12,10 +12,10 @@ class PoolArgs(TypedDict):
 
 
 class FindArgs(PoolArgs):
-    """A job must meet all that is given."""
+    """Which jobs to find. A job must meet every condition that is given."""
 
     schedd: str | None  # None: each of this machine's, or else of the pool's
-    ids: list[str]  # of jobs or clusters
+    ids: list[str]  # job ids or cluster ids
     users: list[str]
     constraint: str | None
 
@@ -46,7 +46,7 @@ class Run(TypedDict):
     slot: str | None  # by its full name; None in the universes that use no slot
     seconds: Number | None
     uploading: bool
-    reported: Number | None  # so many seconds ago, its starter last told the queue of it
+    reported: Number | None  # seconds since its starter last updated the queue
     parallel: bool
 
 
@@ -60,7 +60,7 @@ class LikeJobs(TypedDict):
     rescued: bool  # held by condortop, after it had finished
     dag_node: bool
     awaits_input: bool  # held while its input is being spooled
-    has_spooled_output: bool  # that its owner has not fetched
+    has_spooled_output: bool  # its owner has not fetched the output yet
     denied: str | None  # why this probe may not act on them
     jobs: list[str]
 
@@ -105,8 +105,8 @@ class JobCommand(TypedDict):
 class JobsOrder(ScheddArgs):
     do: Literal["jobs"]
     command: JobCommand
-    waiting: list[str]  # these must not have started
-    running: list[str]  # these must be in the same run
+    waiting: list[str]  # jobs that must not have started since the plan was made
+    running: list[str]  # jobs that must still be in the same run
     factories: list[str]
     spared: list[str]  # the plan leaves these out, though their factory is among those
     seen: Seen
@@ -114,11 +114,11 @@ class JobsOrder(ScheddArgs):
     gives_up_results: bool  # no starter is asked, and spooled output may go
     reason: str | None
     own_reasons: dict[str, str]  # by job
-    requests: dict[str, int]  # to set; for any other tool, to have been set
+    requests: dict[str, int]  # the values to set; an order with any other tool expects them to be set already
 
 
 class RequeueOrder(ScheddArgs):
-    """For a job that is left Suspended by the end of its run."""
+    """Requeues a job that was left Suspended when its run ended."""
 
     do: Literal["requeue"]
     job: str
@@ -130,10 +130,10 @@ class VouchArgs(PoolArgs):
 
 
 class Vouched(TypedDict):
-    # The starter answers and its job runs; no job has run there, or the sandbox is gone; the starter could not be
-    # asked, but has just reported; none of these.
+    # answered: the starter answers, and its job runs. empty: no job has run there, or the sandbox is gone.
+    # reported: the starter could not be asked, but has just updated the queue. doubt: none of these.
     verdict: Literal["answered", "empty", "reported", "doubt"]
-    why: str  # there is doubt
+    why: str  # why the verdict is "doubt"
 
 
 class VouchOrder(VouchArgs):
@@ -153,7 +153,7 @@ class QueueRights(TypedDict):
 
 class Rights(TypedDict):
     queues: dict[str, QueueRights]  # by schedd; one that does not answer is absent
-    may_administer: bool  # also if that cannot be told
+    may_administer: bool  # also True if that cannot be told
 
 
 class ItemResultRow(TypedDict):

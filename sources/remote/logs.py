@@ -25,7 +25,7 @@ class LogEntry(LogPlace):
     name: str
     kind: str
     format: NotRequired[str]
-    zone: NotRequired[ZoneChanges]  # if it is not the machine's
+    zone: NotRequired[ZoneChanges]  # only if it differs from the machine's zone
     master: NotRequired[Whole]
     schedd: NotRequired[str]  # whose SchedLog it is, unless that is the machine's first schedd
 
@@ -53,7 +53,7 @@ class LogNews(TypedDict, total=False):
     zone: ZoneChanges  # opens each connection
     logs: list[LogEntry]  # new in the list of logs, each with the place where its file ends
     gone: list[str]  # names that leave the list
-    tails: list[LogTail]  # the last lines of logs, sent first for the eye only
+    tails: list[LogTail]  # the last lines of logs, sent first for the pane and not for the rules
     chunks: list[LogChunk]  # whole lines in order, each once
     quiet: list[str]  # names whose last record is complete
     blind: list[Blind]  # everything that cannot be read just now
@@ -131,7 +131,7 @@ LIST_FILES = Call[NoArgs, list[ListedFile]]("files.list", Effect.LOOKS)  # answe
 
 
 class ShapeHistory(TypedDict):
-    """From the engine, not the probe: whether a log lacks an unexplained error before `since`."""
+    """Says whether an unexplained error is absent from a log before `since`. The engine sends it, not the probe."""
 
     writer: str
     shape: str

@@ -35,7 +35,7 @@ class NodesOrder(NodesArgs):
     do: Literal["drain", "undrain"]
     reason: str
     finish_jobs: bool
-    most_jobs: dict[str, int]  # by host, where the plan was confirmed for no more
+    most_jobs: dict[str, int]  # by host: the most jobs that the user confirmed the plan for
     seen_to: list[tuple[str, str]]  # jobs with their slots: the sandbox has been looked at, so no starter is asked
     gives_up_results: bool  # no starter is asked at all
 

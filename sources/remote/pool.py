@@ -52,7 +52,7 @@ class DaemonChanges(TypedDict, total=False):
 
 
 class RoundEnd(TypedDict):
-    """On the collector's clock."""
+    """Ends one round of questions to the collector. Its times are on the collector's clock."""
 
     time: Number
     listed: Number
@@ -69,8 +69,8 @@ class OutageRow(TypedDict):
 class OtherCollectorRow(TypedDict):
     name: str
     outage: OutageRow | None
-    lacks: Whole  # machines that the one shown lists
-    adds: Whole
+    lacks: Whole  # how many machines the shown collector lists and this one does not
+    adds: Whole  # how many machines only this one lists
     example: str
 
 
@@ -81,14 +81,14 @@ class CollectorComparison(TypedDict):
 
 class Schedds(TypedDict):
     schedds: list[tuple[str, str]]  # name and host
-    more: Whole  # that are not asked
+    more: Whole  # how many further schedds are not asked
 
 
 class JobChanges(TypedDict):
     schedd: str
     columns: NotRequired[list[str]]
     rows: NotRequired[list[Row]]
-    # For how many jobs each row stands: its own, and those with the next ProcIds. Without it, for one
+    # For how many jobs each row stands: its own, and those with the next ProcIds. The default is one
     jobs: NotRequired[list[Annotated[int, Meta(ge=1, le=1000)]]]
     gone: NotRequired[list[str]]
 
@@ -105,7 +105,7 @@ class QueueRead(TypedDict):
 
 
 class QueryArgs(TypedDict):
-    """As `Query` in probe/condor/query.py."""
+    """A query for ads. The fields are explained in probe/condor/query.py."""
 
     source: str
     columns: list[str]
@@ -141,7 +141,7 @@ QUERY = Call[QueryArgs, list[Ad]]("pool.query", Effect.LOOKS)
 KEEP_QUERIES = Call[StandingArgs, None]("pool.keep_queries", Effect.STEERS)
 
 START = Fact[Start]("pool")
-COLLECTOR = Fact[None]("pool_collector")  # only ever fails
+COLLECTOR = Fact[None]("pool_collector")  # it has no data, and is sent only as a failure
 SLOTS = Fact[SlotChanges]("pool_slots")
 DAEMONS = Fact[DaemonChanges]("pool_daemons")
 ROUND = Fact[RoundEnd]("pool_round")

@@ -21,7 +21,7 @@ OnProgress = Callable[[Message], None]
 
 Whole = Annotated[int, msgspec.Meta(gt=-(1 << 62), lt=1 << 62)]
 Number = Annotated[float, msgspec.Meta(gt=-1e30, lt=1e30)]
-# Later than this, no calendar function is safe. A time that a user can set, such as a file's, is a mere Number.
+# Calendar functions can fail on later times. A time that a user can set, such as a file's, is declared a Number.
 Time = Annotated[float, msgspec.Meta(ge=0, lt=4e9)]
 
 
@@ -35,7 +35,7 @@ class Failure(TypedDict):
 
 
 class Unreadable(Problem):
-    """What came is not what was declared."""
+    """A message from the probe does not fit its declared type."""
 
 
 def validate(data: object, shape: Any, what: str) -> Any:
@@ -87,7 +87,7 @@ class Call(Generic[Args, Data]):
 
 
 class Ask(Protocol):
-    """`Engine.ask`, for those who need no more of the engine."""
+    """The type of `Engine.ask`, for code that needs nothing else of the engine."""
 
     async def __call__(
         self, host: str, call: Call[Args, Data], args: Args, on_progress: OnProgress | None = None

@@ -22,7 +22,7 @@ class QueueAnalysis(TypedDict):
 class JobOutputArgs(TypedDict):
     job: str
     stream: Literal["stdout", "stderr"]
-    schedd: str | None  # if it is not this machine's
+    schedd: str | None  # None: this machine's schedd
     pool: str | None
     ask_starter: bool
 

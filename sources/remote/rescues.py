@@ -11,7 +11,7 @@ from .protocol import Call, Effect, Fact, Time, Whole
 
 
 class ListArgs(TypedDict):
-    dir: str | None  # beside the default folder and those that the audit log names
+    dir: str | None  # a folder to search besides the default one and those in the audit log
 
 
 class Delivered(TypedDict):
@@ -74,8 +74,8 @@ class ContentsArgs(RescueArgs):
 
 
 class Contents(TypedDict):
-    part: str  # of the listing, which is for the submit host's probe
-    length: Whole  # of all of it
+    part: str  # a part of the listing, which only the submit host's probe reads
+    length: Whole  # the length of the whole listing
 
 
 class Parcel(TypedDict):
@@ -88,7 +88,7 @@ class Parcel(TypedDict):
 
 
 class FilePlacement(TypedDict):
-    name: str  # in the rescue
+    name: str  # the file's name in the rescue
     to: str
     taken: bool  # a file of that name is there
     is_tail: bool  # it is the unsent end of a stream
@@ -116,7 +116,7 @@ class Destination(TypedDict):
     wanted: list[Whole]  # the places in the listing of the files that are not there yet
     there: Whole
     to_follow: list[str]  # links among the output whose targets the listing lacks
-    size: Whole  # of the wanted files
+    size: Whole  # the wanted files' total size
     free: Whole
     shown: list[FilePlacement]  # the first few
     staying: Whole  # how many files will have no copy even after the delivery
@@ -125,20 +125,20 @@ class Destination(TypedDict):
     remarks: list[str]
     sequel: Sequel | None  # what the job's exit policy makes of its end; None: the job is left as it is
     why_it_stays: str | None
-    fingerprint: str  # of the owner and of where each file goes
+    fingerprint: str  # a digest of the owner and of where each file goes
 
 
 class ReadArgs(RescueArgs):
     wanted: list[int]
-    first: int  # the number that the pieces give the first of them
-    offset: int  # in the first of them
+    first: int  # the file number that the pieces of the first wanted file carry
+    offset: int  # where to begin in the first wanted file
 
 
 class Piece(TypedDict):
     file: Whole
     offset: Whole
     data: str
-    is_last: bool  # of its file
+    is_last: bool  # this piece ends its file
 
 
 class PieceBatch(TypedDict):
@@ -184,7 +184,7 @@ class ProveOrder(TypedDict):
 
 
 class EndRunOrder(TypedDict):
-    """It follows the delivery of that rescue in the same plan."""
+    """Ends a job's run, after its rescue has been delivered earlier in the same plan."""
 
     do: Literal["end-run"]
     job: str

@@ -8,7 +8,7 @@ from .protocol import Fact, Time, Whole
 
 
 class AdChanges(TypedDict):
-    """By the slot's short name."""
+    """The slot ads that have changed or gone, by the slot's short name."""
 
     set: dict[str, dict[str, Any]]  # the attributes that differ
     gone: list[str]

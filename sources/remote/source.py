@@ -38,15 +38,20 @@ class ProbeSource:
             self._tried.set()
             lasted = self._client is not None and time.monotonic() - began > LAST_RETRY
             self._client = None
-            delay = FIRST_RETRY if lasted else min(delay * 2, LAST_RETRY)
+            delay = min(delay * 2, LAST_RETRY)
+            if lasted:
+                delay = FIRST_RETRY
             self._retry_now.clear()
-            await wait_for_event(self._retry_now, None if isinstance(self._problem, Final) else delay)
+            if isinstance(self._problem, Final):
+                await self._retry_now.wait()
+            else:
+                await wait_for_event(self._retry_now, delay)
 
     def retry(self) -> None:
         self._retry_now.set()
 
     async def _attempt(self, sink: Sink) -> None:
-        """Connects, and raises a Problem however that ends. Any other end would leave the host "connecting"."""
+        """Connects, and always ends by raising a Problem. Otherwise the host would stay at "connecting"."""
         connection = asyncio.ensure_future(self._connect(sink))
         try:
             await asyncio.wait([connection])  # in a task of its own, a stray cancellation is not taken for ours

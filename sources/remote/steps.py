@@ -50,7 +50,7 @@ class SurveyedJob(TypedDict):
     doubt: NotRequired[str | None]  # why the state is unknown
     schedd: NotRequired[str | None]
     global_job_id: NotRequired[str | None]
-    suspended: NotRequired[bool]  # by HTCondor
+    suspended: NotRequired[bool]  # HTCondor has suspended it
     checkpoints: NotRequired[bool]
     parallel: NotRequired[bool]
     vacate_time: NotRequired[Whole | None]
@@ -76,7 +76,7 @@ class DaemonSurvey(TypedDict):
     drain: str | None  # the reason of a drain under way
     unit: str | None  # the systemd unit whose main process the master is
     after_drain: NotRequired[AfterDrain]
-    shutting_down: NotRequired[list[str]]  # it, or those below it, that the master has told to
+    shutting_down: NotRequired[list[str]]  # the daemons, this or below it, that the master told to stop
     schedd_jobs: NotRequired[list[ScheddJob]]
 
 
@@ -111,7 +111,7 @@ class Guard(TypedDict):
 
     target: Identity
     rescue: NotRequired[RescueWishes]
-    most_jobs: NotRequired[int]  # that the plan was confirmed for
+    most_jobs: NotRequired[int]  # the most jobs that the user confirmed the plan for
 
 
 class PlainOrder(Guard):
@@ -119,7 +119,7 @@ class PlainOrder(Guard):
 
 
 class RescueEachOrder(TypedDict):
-    """A starter that has ended meanwhile is passed over."""
+    """Rescues several starters' sandboxes. A starter that has ended meanwhile is skipped."""
 
     do: Literal["rescue-each"]
     guards: list[Guard]
@@ -129,7 +129,7 @@ class SignalOrder(Guard):
     do: Literal["signal"]
     signal: Literal["TERM", "QUIT", "KILL"]
     wait: int
-    tree: bool  # with all below it
+    tree: bool  # its descendants are signalled too
 
 
 RestartWay = Literal["ask", "ask-fast", "TERM", "QUIT", "KILL", "service"]
@@ -202,7 +202,7 @@ class Progress(TypedDict):
     text: str
     done: Number | None
     total: Number | None
-    in_bytes: NotRequired[bool]  # otherwise in seconds
+    in_bytes: NotRequired[bool]  # `done` and `total` count bytes, not seconds
     rescued: NotRequired[SavedSandbox]  # told at once, since the connection may not last until the step's answer
 
 

@@ -42,7 +42,7 @@ class SubmitSide(Excerpts):
     namesakes: NotRequired[list[str]]  # the schedds that have a job of this id, if several do; nothing else is read
     epochs: NotRequired[list[dict[str, Any]]]  # its ad at the end of each run, the newest first
     factory: NotRequired[dict[str, Any] | None]  # its cluster's ad in lower case, if the job is yet to be made
-    waiting: NotRequired[Analysis | None]  # if it is idle
+    waiting: NotRequired[Analysis | None]  # only for an idle job
     analysis: NotRequired[str]  # in its place, older recordings hold what `condor_q -better-analyze` printed
 
 
@@ -79,7 +79,7 @@ LISTED = Call[ListedArgs, list[str]]("why.listed", Effect.LOOKS, _DEADLINE, time
 class SettingArgs(TypedDict):
     name: str
     daemon: str
-    ask: NotRequired[bool]  # the running daemon, rather than this machine's files
+    ask: NotRequired[bool]  # ask the running daemon, rather than read this machine's files
     machine: NotRequired[str | None]
     pool: NotRequired[str]
 

@@ -38,7 +38,7 @@ class Agent:
         return await self._list([_blob(each) for each in wanted])
 
     async def others(self, taken: Sequence[SSHKeyPair]) -> list[SSHKeyPair]:
-        """The agent's pairs beside those taken. One that is labelled like a taken one is offered again, not lost."""
+        """The agent's pairs other than those `taken`. Where two share a label, both are returned, so none is lost."""
         held = await self._list(None)
         left = Counter(map(_label, held)) - Counter(map(_label, taken))
         return [pair for pair in held if left[_label(pair)]]
@@ -71,5 +71,5 @@ def _blob(public: SSHKey | SSHCertificate) -> bytes:
 
 
 def _label(pair: SSHKeyPair) -> tuple[str, bytes | None]:
-    """All that asyncssh's public interface tells of a pair."""
+    """The algorithm and the comment: asyncssh's public interface tells nothing else of a pair."""
     return pair.get_algorithm(), pair.get_comment_bytes()

@@ -33,7 +33,7 @@ _USUAL_HOST_KEYS = (
 )
 
 
-class _Choice(NamedTuple):
+class _AlgorithmList(NamedTuple):
     """A list of algorithms. `ssh -G` spells each out; straight from a file, it may hold wildcards or be an edit."""
 
     edit: str  # `+`, `-` or `^` adds the names to the defaults, takes them out, or puts them first
@@ -44,8 +44,10 @@ class _Choice(NamedTuple):
         return bool(self.names) and not self.edit
 
     def as_option(self) -> _Option:
-        """asyncssh reads the same syntax, and takes an empty tuple for its defaults."""
-        return self.edit + ",".join(self.names) if self.names else ()
+        """The list as an option of asyncssh, which reads the same syntax and takes an empty tuple for its defaults."""
+        if not self.names:
+            return ()
+        return self.edit + ",".join(self.names)
 
 
 def algorithms(route: Route, expected: Expected) -> dict[str, _Option]:
@@ -64,34 +66,36 @@ def algorithms(route: Route, expected: Expected) -> dict[str, _Option]:
     }
 
 
-def _ciphers(route: Route) -> _Choice:
-    """GCM comes first, since it runs at native speed."""
+def _ciphers(route: Route) -> _AlgorithmList:
+    """The ciphers to offer. GCM comes first, since it runs at native speed."""
     chosen = _chosen(route, "ciphers", "encryption_algs")
     if not chosen.names:
-        return _Choice("^", ("aes*-gcm@openssh.com",))
-    return _Choice(chosen.edit, tuple(sorted(chosen.names, key=lambda name: "-gcm" not in name)))
+        return _AlgorithmList("^", ("aes*-gcm@openssh.com",))
+    return _AlgorithmList(chosen.edit, tuple(sorted(chosen.names, key=lambda name: "-gcm" not in name)))
 
 
-def _exchanges(route: Route) -> _Choice:
-    """asyncssh's defaults hold the Kerberos exchanges, but ssh's list never does."""
+def _exchanges(route: Route) -> _AlgorithmList:
+    """The key exchanges to offer. Those for Kerberos are added if enabled, since ssh's list never holds them."""
     chosen = _chosen(route, "kexalgorithms", "kex_algs")
     if chosen.is_whole and route.enabled("gssapikeyexchange", False):
-        return _Choice("", _supported("kex_algs", _KERBEROS_EXCHANGES) + chosen.names)
+        return _AlgorithmList("", _supported("kex_algs", _KERBEROS_EXCHANGES) + chosen.names)
     return chosen
 
 
 def _host_key_algorithms(route: Route, expected: Expected) -> list[str]:
-    """Kinds that we can verify come first; the rest follow, so that a changed key is seen for what it is."""
+    """The kinds of host key to accept. Those that we can verify come first; with the rest, a changed key is seen."""
     names = _applied(_chosen(route, "hostkeyalgorithms", "server_host_key_algs"), _USUAL_HOST_KEYS)
     known = {key.get_algorithm() for key in expected.keys}
     if "ssh-rsa" in known:
         known.update(_RSA_SIGNATURES)
     certificates = [name for name in names if "-cert" in name]
     plain = sorted((name for name in names if name not in certificates), key=lambda name: name not in known)
-    return certificates + plain if expected.authorities else plain
+    if expected.authorities:
+        return certificates + plain
+    return plain
 
 
-def _applied(choice: _Choice, defaults: tuple[str, ...]) -> tuple[str, ...]:
+def _applied(choice: _AlgorithmList, defaults: tuple[str, ...]) -> tuple[str, ...]:
     if choice.is_whole:
         return choice.names
     if choice.edit == "-":
@@ -101,7 +105,7 @@ def _applied(choice: _Choice, defaults: tuple[str, ...]) -> tuple[str, ...]:
     return defaults + choice.names
 
 
-def _chosen(route: Route, keyword: str, option: str) -> _Choice:
+def _chosen(route: Route, keyword: str, option: str) -> _AlgorithmList:
     """The route's list, less the algorithms that asyncssh lacks."""
     listed = route.text(keyword)
     edit = listed[0] if listed.startswith(("+", "-", "^")) else ""
@@ -111,7 +115,7 @@ def _chosen(route: Route, keyword: str, option: str) -> _Choice:
             f"The built-in client has none of the {keyword} that ssh's configuration allows: {printable(listed[:200])}",
             'Set client = "system" under [ssh] in the configuration.',
         )
-    return _Choice(edit, names)
+    return _AlgorithmList(edit, names)
 
 
 @functools.cache

@@ -42,11 +42,12 @@ class ChannelPipe:
             await asyncio.wait_for(self._process.wait_closed(), 2)  # the exit status follows the end of the output
         if self._process.returncode is not None or not self._connection.ssh.is_closed():
             return self._ending(self._process.returncode, await self._complaints.text())
-        silent = "keepalive" in str(self._connection.login.lost)
-        return failures.went_silent(self._host) if silent else failures.lost(self._host)
+        if "keepalive" in str(self._connection.login.lost):
+            return failures.went_silent(self._host)
+        return failures.lost(self._host)
 
     async def close(self) -> None:
-        """The probe ends when its input does."""
+        """Closes the connection. The probe then ends, since its input has."""
         self._connection.close()
         with suppress(asyncio.TimeoutError):
             await asyncio.wait_for(self._connection.ssh.wait_closed(), 1)

@@ -8,14 +8,14 @@ from typing import Any, cast
 
 
 def terminate(process: asyncio.subprocess.Process) -> None:
-    """Process.terminate may reap the child behind asyncio's back, which then prints a warning."""
+    """Sends SIGTERM. Process.terminate is avoided: it may reap the child, and asyncio then prints a warning."""
     if process.returncode is None:
         with suppress(OSError):
             os.kill(process.pid, signal.SIGTERM)
 
 
 def dismiss(process: asyncio.subprocess.Process) -> None:
-    """Closes its pipes too. Left to the collector, they print a traceback once the event loop has closed."""
+    """Ends the process and closes its pipes. Left to the garbage collector, they would print a traceback at exit."""
     terminate(process)
     transport = cast(asyncio.SubprocessTransport, cast(Any, process)._transport)  # Process has no public way to them
     for descriptor in range(3):

@@ -11,7 +11,7 @@ from ..remote.client import Final
 
 
 class Dropped(Problem):
-    """Closed before the handshake, as sshd does beyond MaxStartups. Worth another try at once."""
+    """The server hung up before the handshake, as sshd does beyond MaxStartups. Another try may well succeed."""
 
     def __init__(self, host: str) -> None:
         super().__init__(
@@ -54,22 +54,29 @@ def denied(user: str, host: str, detail: str = "") -> Problem:
     cure = "Load a key that it accepts with ssh-add, or set User and IdentityFile in ~/.ssh/config."
     if re.fullmatch(r"slot\d+(_\d+)?", user):  # pasted from condor_status
         cure = f"That is a slot's name; give only its machine, {host}."
-    return Final(f"Authentication failed for {user}@{host}" + (f": {detail}" if detail else ""), cure)
+    why = f"Authentication failed for {user}@{host}"
+    if detail:
+        why += f": {detail}"
+    return Final(why, cure)
 
 
 def unknown_key(host: str, fingerprint: str = "", declined: bool = False) -> Problem:
-    key = f"The host key of {host}" + (f" ({fingerprint})" if fingerprint else "")
+    key = f"The host key of {host}"
+    if fingerprint:
+        key += f" ({fingerprint})"
     if declined:
         return Final(f"{key} was not accepted", "Open the host again to be asked again.")
     return Final(f"{key} is unknown", "Accept it once from a terminal, or add it to a known-hosts file.")
 
 
 def changed_key(host: str, listed_in: str, fingerprint: str = "") -> Problem:
-    remove = f", remove the old key: ssh-keygen -R '{host}' -f {listed_in}" if listed_in else ", start again"
-    return Final(
-        f"The host key of {host} has changed" + (f" (now {fingerprint})" if fingerprint else ""),
-        f"Someone may be intercepting the connection. If the machine was reinstalled{remove}",
-    )
+    why = f"The host key of {host} has changed"
+    if fingerprint:
+        why += f" (now {fingerprint})"
+    remedy = "start again"
+    if listed_in:
+        remedy = f"remove the old key: ssh-keygen -R '{host}' -f {listed_in}"
+    return Final(why, f"Someone may be intercepting the connection. If the machine was reinstalled, {remedy}")
 
 
 def revoked_key(host: str) -> Problem:
@@ -107,19 +114,21 @@ def from_socket_error(error: OSError, host: str, port: int) -> Problem:
 
 
 def from_openssh(said: str, host: str, port: int, user: str) -> Problem | None:
-    """What OpenSSH's client wrote, or what a jump host gave as its reason."""
+    """The problem that OpenSSH's client or a jump host has described, or None if its words are not known."""
     fingerprint = next(iter(re.findall(r"SHA256:[\w+/]+", said)), "")
     if "REVOKED HOST KEY" in said or "revoked by file" in said:
         return revoked_key(host)
     if "IDENTIFICATION HAS CHANGED" in said:
         listed = re.search(r"Offending \S+ key in (.+):\d+", said)
-        return changed_key(
-            host if port == 22 else f"[{host}]:{port}", printable(listed[1]) if listed else "", fingerprint
-        )
+        name = host if port == 22 else f"[{host}]:{port}"
+        listed_in = printable(listed[1]) if listed else ""
+        return changed_key(name, listed_in, fingerprint)
     if "Host key verification failed" in said:
         return unknown_key(host)
     if match := re.search(r"Permission denied \(([\w,@.-]*)\)|Too many authentication failures", said):
-        return denied(user, host, f"it takes {match[1]}" if match[1] else "too many keys were tried")
+        if match[1]:
+            return denied(user, host, f"it takes {match[1]}")
+        return denied(user, host, "too many keys were tried")
     causes = (
         ("Could not resolve hostname|Name or service not known|failure in name resolution", unknown_name(host)),
         ("Connection refused", refused(host, port)),

@@ -13,7 +13,7 @@ class Gate:
 
     @asynccontextmanager
     async def turn(self) -> AsyncGenerator[Callable[[], None]]:
-        """Yields what ends the turn early."""
+        """Waits for a turn, and yields a function that ends it early."""
         await self._places.acquire()
         held = True
 

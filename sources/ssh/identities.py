@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import asyncssh
 from asyncssh import SSHCertificate, SSHKey, SSHKeyPair
@@ -17,11 +17,10 @@ from .route import Route
 
 AskPassphrase = Callable[[str, bool], Awaitable[str | None]]  # the key's file, and whether the last answer was wrong
 _PASSPHRASE_TRIES = 3
-_DECLINED_SECONDS = 3  # one no answers for all the hosts that were opened together
+_DECLINED_SECONDS = 3  # one refusal holds for all the hosts that were opened together
 
 
-@dataclass(frozen=True)
-class _KeyFile:
+class _KeyFile(NamedTuple):
     path: str
     public: SSHKey | None
     private: SSHKey | None
@@ -76,10 +75,12 @@ class Keyring:
 
     async def _unlock(self, file: _KeyFile, ask: AskPassphrase) -> SSHKey | None:
         async with self._asking:
+            if file in self._unlocked:
+                return self._unlocked[file]
             declined = time.monotonic() < self._declined_until.get(file, 0)
-            if file not in self._unlocked and not declined and (key := await _decrypt(file.path, ask)):
+            if not declined and (key := await _decrypt(file.path, ask)):
                 self._unlocked[file] = key
-            elif file not in self._unlocked:
+            else:
                 self._declined_until[file] = time.monotonic() + _DECLINED_SECONDS
             return self._unlocked.get(file)
 
@@ -88,7 +89,9 @@ class Keyring:
         for path in route.identity_files():
             with suppress(OSError):
                 version = (path, os.stat(path).st_mtime_ns)
-                files.append(self._files.get(version) or self._files.setdefault(version, _read_key(path)))
+                if version not in self._files:
+                    self._files.setdefault(version, _read_key(path))  # another thread may have been quicker
+                files.append(self._files[version])
         certificates: list[SSHCertificate] = []
         named = map(route.path, route.options.get("certificatefile", ()))
         for path in [*named, *(f"{file.path}-cert.pub" for file in files)]:
@@ -113,7 +116,7 @@ class _LockedKey:
         return _certified(pair, certificates)
 
     def _note_request(self, path: str) -> str:
-        """asyncssh asks from one of the loop's few threads, which must not wait for the user."""
+        """Notes that a passphrase is needed, and fails: asyncssh calls this in a thread that must not wait."""
         self.is_wanted = True
         raise ValueError("no passphrase yet")  # it goes on to the next key, which is this one unlocked
 
@@ -140,7 +143,7 @@ async def _decrypt(path: str, ask: AskPassphrase) -> SSHKey | None:
 
 
 def _certified(pair: SSHKeyPair, certificates: Sequence[SSHCertificate]) -> list[SSHKeyPair]:
-    """The key under each of its certificates, then bare."""
+    """The key with each of its certificates, and last without one."""
     offers: list[SSHKeyPair] = []
     for certificate in certificates:
         offer = copy.copy(pair)

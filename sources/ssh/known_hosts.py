@@ -20,21 +20,23 @@ class Expected:
     authorities: list[SSHKey] = field(default_factory=list[SSHKey])
     revoked: list[SSHKey] = field(default_factory=list[SSHKey])
     listed_in: str = ""  # a file that holds a key under exactly this name: any other key is a changed one
-    accepted: bool = False  # the same, by the user's word during this run
+    accepted: bool = False  # the user has accepted a key during this run, so any other is a changed one too
 
 
 class KnownHosts:
-    """Blocks on files. Each is parsed once, and again when it changes."""
+    """Reads and extends the known-hosts files, and blocks on them. Each is parsed again only when it changes."""
 
     def __init__(self) -> None:
         self._parsed: dict[str, tuple[tuple[int, int], SSHKnownHosts]] = {}
-        self._accepted: dict[str, SSHKey] = {}  # also when no file would take them
+        self._accepted: dict[str, SSHKey] = {}  # kept here too, in case no file can be written
         self._lock = threading.Lock()
 
     def expected(self, route: Route) -> Expected:
         alias = route.text("hostkeyalias")
         bare = alias or route.host.lower()
-        found = Expected(bare if alias or route.port == 22 else f"[{bare}]:{route.port}")
+        found = Expected(bare)
+        if not alias and route.port != 22:
+            found.name = f"[{bare}]:{route.port}"
         own, shared = route.known_hosts_files()
         # As in ssh, an entry without a port vouches for a key on any port, but does not count against one.
         for name in dict.fromkeys((found.name, bare)):
@@ -44,8 +46,8 @@ class KnownHosts:
                 found.authorities += authorities
                 if name == found.name or not found.listed_in:
                     found.keys += keys
-                if keys and name == found.name:
-                    found.listed_in = found.listed_in or path
+                if keys and name == found.name and not found.listed_in:
+                    found.listed_in = path
         if not found.listed_in and found.name in self._accepted:
             found.keys.append(self._accepted[found.name])
             found.accepted = True
@@ -62,7 +64,9 @@ class KnownHosts:
             Path(path).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with open(path, "ab+") as file:
                 file.seek(max(0, file.tell() - 1))
-                file.write((b"" if file.read(1) in (b"", b"\n") else b"\n") + line.encode())
+                if file.read(1) not in (b"", b"\n"):
+                    line = f"\n{line}"
+                file.write(line.encode())
 
     def _read(self, path: str) -> SSHKnownHosts:
         with self._lock:

@@ -25,7 +25,7 @@ class Login(asyncssh.SSHClient):
         passwords: Passwords,
         before_asking: Callable[[], None],
     ) -> None:
-        self.shown_key: SSHKey | None = None  # when it is not a listed one
+        self.shown_key: SSHKey | None = None  # the host's key, if it is not a listed one
         self.last_answer = 0.0  # on the loop's clock
         self.asking = False
         self.began = False  # the key exchange is over
@@ -73,12 +73,16 @@ class Login(asyncssh.SSHClient):
         return [pair] if pair else None
 
     async def password_auth_requested(self) -> str | None:
-        return await self._ask_password() if self._another_try() else None
+        if not self._another_try():
+            return None
+        return await self._ask_password()
 
     def kbdint_auth_requested(self) -> str | None:
         # A server that offers the method and has nothing to ask must not use up the tries.
         challenged, self._challenged = self._challenged, False
-        return "" if challenged and not self._declined and self._tries_left > 0 else None
+        if not challenged or self._declined or self._tries_left <= 0:
+            return None
+        return ""  # try the method, with no particular submethod
 
     async def kbdint_challenge_received(
         self, name: str, instructions: str, lang: str, prompts: Sequence[tuple[str, bool]]
@@ -121,7 +125,7 @@ class Login(asyncssh.SSHClient):
 
     async def _ask(self, prompt: str, instructions: str, echo: bool, wanted: str) -> str | None:
         if not self._prompter.interactive or self._route.enabled("batchmode", False):
-            self.missed = self.missed or f"it needs {wanted}, and there is nobody to ask"
+            self._note_missed(f"it needs {wanted}, and there is nobody to ask")
             return None
         self._before_asking()
         self.asking = True
@@ -131,5 +135,9 @@ class Login(asyncssh.SSHClient):
             self.asking = False
             self.last_answer = asyncio.get_running_loop().time()
         if answer is None:
-            self.missed = self.missed or f"it needs {wanted}"
+            self._note_missed(f"it needs {wanted}")
         return answer
+
+    def _note_missed(self, what: str) -> None:
+        if not self.missed:
+            self.missed = what

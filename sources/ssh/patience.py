@@ -20,7 +20,9 @@ async def patiently(work: Awaitable[_Result], seconds: float, *askers: Asker) ->
     start = loop.time()
     try:
         while not task.done():
-            since = max([start, *(loop.time() if asker.asking else asker.last_answer for asker in askers)])
+            since = max([start, *(asker.last_answer for asker in askers)])
+            if any(asker.asking for asker in askers):
+                since = loop.time()
             if (left := since + seconds - loop.time()) <= 0:
                 raise asyncio.TimeoutError
             await asyncio.wait([task], timeout=left)

@@ -21,7 +21,7 @@ def client_argv(settings: SshSettings) -> list[str]:
 
 
 async def resolve(target: Target, settings: SshSettings) -> Route:
-    """OpenSSH reads its own configuration best (`ssh -G` connects to nothing); without it, we do."""
+    """Asks `ssh -G`, which connects to nothing, for the route. Where there is no ssh, the files are read here."""
     if not shutil.which(settings.command[0]):
         return await in_thread(lambda: read_config_files(target, settings.config_file))
     process = await asyncio.create_subprocess_exec(

@@ -30,7 +30,7 @@ async def look_up(route: Route, seconds: float) -> list[Address]:
 
 
 async def connect(route: Route, address: Address, seconds: float) -> socket.socket:
-    """Gives the server a moment to greet us, so that a hung one seldom takes up a turn at the handshake."""
+    """Connects, and waits a moment for the server's greeting, so that a hung one seldom takes a handshake's turn."""
     line = None
     try:
         line = socket.socket(address.family, socket.SOCK_STREAM)

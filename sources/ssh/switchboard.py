@@ -29,12 +29,12 @@ class Switchboard:
             return await resolve(target, self.settings)
 
     def server(self, identity: Hashable) -> Gate:
-        """sshd counts a connection against MaxStartups from its first packet to its login, however long that is."""
+        """The gate of one sshd. It has no lease: sshd counts a connection against MaxStartups until the login."""
         return self._servers.setdefault(identity, Gate(self.settings.handshakes))
 
     @asynccontextmanager
     async def turn(self, route: Route) -> AsyncGenerator[Callable[[], None]]:
-        """For a handshake whose connection something else makes. Yields what ends the turn early."""
+        """Waits for a turn at a handshake that another program connects for. Yields a function that ends it early."""
         async with self.server((route.host, route.port)).turn() as leave_server, self.handshakes.turn() as leave:
             yield both(leave, leave_server)
 

@@ -34,7 +34,7 @@ class ClientPipe:
         self._logged_in = False
 
     async def log_in(self) -> bool:
-        """The remote command's first output says that the login is over."""
+        """Waits for the remote command's first output, which shows that the login is over. False if none comes."""
         self._unread = await self.read()
         self._logged_in = bool(self._unread)
         return self._logged_in
@@ -55,7 +55,9 @@ class ClientPipe:
         if status != _SSH_FAILED:
             return self._ending(status, said)
         if self._logged_in:
-            return (failures.went_silent if "not responding" in said else failures.lost)(route.target.host)
+            if "not responding" in said:
+                return failures.went_silent(route.target.host)
+            return failures.lost(route.target.host)
         cause = failures.from_openssh(said, route.host, route.port, route.user)
         return cause or Problem(f"ssh failed: {failures.last_words(said)}", f"Try `ssh {route.target.host}`.")
 
@@ -111,8 +113,9 @@ def _argv(switchboard: Switchboard, route: Route, interactive: bool) -> list[str
         "ConnectTimeout": math.ceil(switchboard.connect_timeout(route)),
         "ServerAliveInterval": math.ceil(switchboard.settings.keepalive),
         "ServerAliveCountMax": 3,
-        **({} if interactive else {"BatchMode": "yes"}),
     }
+    if not interactive:
+        options["BatchMode"] = "yes"
     # ssh keeps the first value that it is given, so ours come before those of the `command` setting.
     program, *theirs = client_argv(switchboard.settings)
     return [

@@ -50,14 +50,14 @@ class LogBuffer:
         self.zone: tzinfo | None = None
         self.time_format: str | None = None
         self.master: int | None = None
-        self.fetched: float | None = None  # when, if it is a copy that does not grow
+        self.fetched: float | None = None  # when it was fetched, if it is a copy that does not grow
         self.held = 0  # bytes of memory
         self._ask = ask
         self._pieces: list[BufferPage] = []  # sorted
         self._arrivals: deque[BufferPage] = deque()
         self._older: dict[str, str] = {}
         self._newer: dict[str, str] = {}
-        self._sizes: dict[str, int] = {}  # of the files that are finished
+        self._sizes: dict[str, int] = {}  # the sizes of the files that are finished
         self._asked: set[str] = set()  # files whose neighbours the machine has named
 
     def hold(self, page: BufferPage) -> None:
@@ -87,10 +87,15 @@ class LogBuffer:
         if file not in self._older and file not in self._asked:
             await self._remote(file, {"after": 0, "until": 0})
         older = self._older.get(file)
-        return Position(older, self._sizes[older]) if older and older in self._sizes else None
+        if not older or older not in self._sizes:
+            return None
+        return Position(older, self._sizes[older])
 
     async def before(self, position: Position, needles: Sequence[bytes] = ()) -> BufferPage | None:
-        """The lines that end there, or with `needles` perhaps earlier ones. None at the start. Raises Problem."""
+        """The page that ends at `position`, or None at the log's start. Raises Problem.
+
+        If `needles` are given, stretches that hold none of them may be skipped.
+        """
         place: Position | None = position
         for _ in range(_MOST_FILES):
             if place is None:
@@ -105,7 +110,7 @@ class LogBuffer:
         return None
 
     async def after(self, position: Position, needles: Sequence[bytes] = (), align: bool = False) -> BufferPage | None:
-        """The lines that begin there; with `align`, from the line that holds that byte. None at the end."""
+        """The page that begins at `position`, or None at the log's end. `align` goes back to the line's start."""
         file, offset = position
         for _ in range(_MOST_FILES):
             if self.is_end(Position(file, offset)):
@@ -124,7 +129,7 @@ class LogBuffer:
         return None
 
     async def start(self) -> Position:
-        """As far back as can be read."""
+        """The earliest position that can be read."""
         files = [self.end.file]
         try:
             while len(files) < _MOST_FILES and (older := await self.file_before(files[-1])):
@@ -142,7 +147,7 @@ class LogBuffer:
         return self.end
 
     def _piece(self, file: str, offset: int) -> BufferPage | None:
-        """The one that holds that byte. A log's first tail and its history may overlap."""
+        """The piece in memory that holds that byte. A log's first tail and its history may overlap."""
         at = bisect_left(self._pieces, (file, offset + 1))
         near = reversed(self._pieces[max(0, at - 2) : at])
         return next((each for each in near if each.file == file and offset < each.offset + len(each.data)), None)

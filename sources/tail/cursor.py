@@ -50,7 +50,7 @@ class LogCursor:
         self.pick, self.buffer = pick, pick.buffer
         self.above: deque[LogLine] = deque()
         self.below: deque[LogLine] = deque()
-        self.top = self.bottom = position or self.buffer.end  # of all that has been read
+        self.top = self.bottom = position or self.buffer.end  # the bounds of all that has been read
         self.exhausted = False  # nothing above `top` can be had
         self.stalled = False  # nothing below `bottom` could be had, for now
         self.trouble = ""
@@ -62,8 +62,12 @@ class LogCursor:
 
     @property
     def time_above(self) -> float | None:
-        """Of its next line upwards, or a bound on that. None when there is none."""
-        return self.above[-1].time if self.above else None if self.exhausted else self._ceiling
+        """The time of the next line upwards, or an upper bound if it is not read yet. None if there is no such line."""
+        if self.above:
+            return self.above[-1].time
+        if self.exhausted:
+            return None
+        return self._ceiling
 
     @property
     def time_below(self) -> float | None:
@@ -75,7 +79,10 @@ class LogCursor:
 
     @property
     def upper_edge(self) -> Position:
-        return Position(self.above[-1].position.file, self.above[-1].end) if self.above else self.top
+        if not self.above:
+            return self.top
+        nearest = self.above[-1]
+        return Position(nearest.position.file, nearest.end)
 
     @property
     def lower_edge(self) -> Position:
@@ -98,18 +105,25 @@ class LogCursor:
         # Lines that continue an earlier record are left for the page that has its beginning.
         if page.offset and (whole := next((at for at, line in enumerate(lines) if line.first), 0)):
             lines = lines[whole:]
-        self.passed += self.top.offset - page.offset if self.top.file == page.file else len(page.data)
+        if self.top.file == page.file:
+            self.passed += self.top.offset - page.offset
+        else:
+            self.passed += len(page.data)
         self.top, self._ceiling = lines[0].position, lines[0].time or self._ceiling
         self.above.extendleft(filter(self.pick.sieve.accepts, reversed(lines)))
 
     async def read_below(self) -> None:
         sieve, last = self.pick.sieve, self._last
-        may_go_on = last is not None and sieve.accepts(last)
-        page = await self._patiently(self.buffer.after(self.bottom, () if may_go_on else sieve.needles))
+        needles = sieve.needles
+        if last is not None and sieve.accepts(last):  # its record may go on, in lines without a needle
+            needles = ()
+        page = await self._patiently(self.buffer.after(self.bottom, needles))
         if page is None:
             self.stalled = True
             return
-        lines = self._lines(page, last if page.start == self.bottom else None)
+        if page.start != self.bottom:  # lines were skipped
+            last = None
+        lines = self._lines(page, last)
         self.bottom, self._last = page.end, lines[-1]
         self.below.extend(filter(sieve.accepts, lines))
 
@@ -130,7 +144,7 @@ class LogCursor:
         self.top = self.bottom = await self._patiently(self.buffer.start()) or self.top
 
     async def go_to_time(self, time: float) -> None:
-        """To just after the last line that is no later."""
+        """Moves to just after the last line that is no later than `time`."""
         position = self.top
         while self._ceiling > time and (page := await self._patiently(self.buffer.before(position))):
             lines = self._lines(page)
@@ -143,18 +157,19 @@ class LogCursor:
         self._ceiling = min(self._ceiling, time)
 
     async def _bisect(self, file: str, high: int, time: float) -> int:
-        """The start of a later line, within two pages of the first such. What cannot be read is taken as earlier."""
+        """Finds a line later than `time`, within two pages of the first one. Unreadable pages count as earlier."""
         low = -1
         while high - low > 2 * PAGE:
             middle = (low + high) // 2 if low >= 0 else 0
             page = await self._patiently(self.buffer.after(Position(file, middle), align=True))
-            later = (
-                page
-                and page.file == file
-                and self._lines(BufferPage(file, page.offset, page.data[:1024]))[0].time > time
-            )
-            low, high = (low, page.offset) if page and later else (middle, high)
+            if page and page.file == file and self._first_time(page) > time:
+                high = page.offset
+            else:
+                low = middle
         return high
+
+    def _first_time(self, page: BufferPage) -> float:
+        return self._lines(page._replace(data=page.data[:1024]))[0].time
 
     def _lines(self, page: BufferPage, before: LogLine | None = None) -> list[LogLine]:
         return lines_of(page, self.buffer, self.pick.skew, self._grade, before)
@@ -168,5 +183,6 @@ class LogCursor:
         except Problem as problem:
             trouble = problem.why
         await give_way()  # pages in memory come without a pause, and keys must get their turn
-        self.trouble = trouble or self.trouble
+        if trouble:
+            self.trouble = trouble
         return result

@@ -14,7 +14,7 @@ Grade = Callable[[str, LogKind, str], Level]
 
 @lru_cache(maxsize=16)
 def _stamp(time_format: str | None) -> re.Pattern[str]:
-    """It may follow an event's header, or the marks of quoted mail."""
+    """The pattern of a line's timestamp, which may follow an event's header or the marks of quoted mail."""
     from ..parsing.stamps import stamp_source
 
     return re.compile(rf"(?:[> ])*(\d{{3}} \([-\d.]+\) )?{stamp_source(time_format).decode()} ?")
@@ -23,11 +23,11 @@ def _stamp(time_format: str | None) -> re.Pattern[str]:
 def lines_of(
     page: BufferPage, buffer: LogBuffer, skew: float, grade: Grade, before: LogLine | None = None
 ) -> list[LogLine]:
-    """`before` is the line that the page's first may continue. Without it such lines get the next record's time."""
+    """The page's lines. The first may continue the line `before`; without that, they get the next record's time."""
     records = sorted(_records(page, buffer), key=lambda record: -record.offset)
     stamp = _stamp(buffer.time_format)
     lines: list[LogLine] = []
-    previous = before or _nameless(page, buffer, records[-1] if records else None, skew)
+    previous = before or _line_before(page, buffer, records, skew)
     offset = page.offset
     for data in page.data.removesuffix(b"\n").split(b"\n"):
         position, offset = Position(page.file, offset), min(offset + len(data) + 1, page.offset + len(page.data))
@@ -39,14 +39,16 @@ def lines_of(
         if record is None:
             previous = previous._replace(position=position, end=offset, raw=raw, text=raw, first=False)
         else:
-            found = stamp.match(raw)
+            text = raw
+            if found := stamp.match(raw):
+                text = (found[1] or "") + raw[found.end() :]
             previous = LogLine(
                 buffer.log,
                 buffer.kind if record.kind is LogKind.OTHER else record.kind,
                 position,
                 offset,
                 raw,
-                (found[1] or "") + raw[found.end() :] if found else raw,
+                text,
                 record.time - skew,
                 record.zoned,
                 grade(record.text, record.kind, raw),
@@ -82,6 +84,9 @@ def _records(page: BufferPage, buffer: LogBuffer) -> list[LogRecord]:
     return [*parser.feed(page.data), *parser.finish()]
 
 
-def _nameless(page: BufferPage, buffer: LogBuffer, near: LogRecord | None, skew: float) -> LogLine:
-    time, zoned = (near.time - skew, near.zoned) if near else (0.0, False)
+def _line_before(page: BufferPage, buffer: LogBuffer, records: list[LogRecord], skew: float) -> LogLine:
+    """An empty stand-in for the unread line before the page. `records` are the page's, last first."""
+    time, zoned = 0.0, False
+    if records:
+        time, zoned = records[-1].time - skew, records[-1].zoned
     return LogLine(buffer.log, buffer.kind, page.start, page.offset, "", "", time, zoned, first=False)

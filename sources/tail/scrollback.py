@@ -20,7 +20,7 @@ class Scrollback:
     """
 
     def __init__(self, picks: Sequence[Pick], grade: Grade, until: float | None = None) -> None:
-        """Empty, at the end of each log. No line later than `until` is ever shown."""
+        """The window starts empty, at the end of each log. No line later than `until` is ever shown."""
         self.lines: deque[LogLine] = deque()
         self.first = 0  # the number of lines[0]
         self._until = until
@@ -61,7 +61,7 @@ class Scrollback:
         await self._each(self._cursors, lambda cursor: cursor.go_to_time(time))
 
     async def go_to_line(self, line: LogLine) -> bool:
-        """Makes it line 0. False if it is not among the lines that this view shows."""
+        """Makes `line` line 0. Returns False if it is not among the lines that this view shows."""
         old = self._by_log.get(line.log)
         if old is None:
             return False
@@ -105,7 +105,7 @@ class Scrollback:
         return added
 
     async def newer(self, count: int, pages: float = float("inf"), reorder: bool = False) -> int:
-        """The same at the bottom. With `reorder`, a line that comes late is put in its place among the last ones."""
+        """Adds lines at the bottom, as `older` does at the top. `reorder` sorts late lines in among the last ones."""
         for cursor in self._cursors:
             cursor.stalled = False
         unread = [cursor for cursor in self._cursors if not cursor.below and cursor.time_below is not None]
@@ -138,9 +138,12 @@ class Scrollback:
             self._by_log[line.log].put_below(line)
 
     def _make_room(self) -> int:
+        """Takes back the last lines that are later than a line which has just come. Returns how many."""
         earliest = min((cursor.below[0].time for cursor in self._cursors if cursor.below), default=None)
-        most = min(len(self.lines), _REORDERED) if earliest is not None and len(self._cursors) > 1 else 0
-        later = next((back for back in range(most) if self.lines[-1 - back].time <= (earliest or 0)), most)
+        if earliest is None or len(self._cursors) <= 1:
+            return 0
+        most = min(len(self.lines), _REORDERED)
+        later = next((back for back in range(most) if self.lines[-1 - back].time <= earliest), most)
         self.keep_only(self.first, self.last - later)
         return later
 
@@ -148,7 +151,7 @@ class Scrollback:
         return time is not None and (self._until is None or time <= self._until)
 
     async def _each(self, cursors: Sequence[LogCursor], work: Callable[[LogCursor], Awaitable[None]]) -> None:
-        """A few at a time, so that round trips overlap and keys still get their turn."""
+        """Does the work for a few cursors at a time, so that round trips overlap and keys still get their turn."""
         waiting = iter(cursors)
 
         async def worker() -> None:

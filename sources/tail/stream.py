@@ -46,7 +46,7 @@ class LogStream:
         self._blind: tuple[BlindSpot, ...] = ()
 
     def resume(self) -> dict[str, LogPlace]:
-        """A log of which nothing has come yet starts afresh, unless there was nothing to come."""
+        """Where a new connection goes on in each log. A log whose first lines are still awaited starts afresh."""
         return {name: each.place for name, each in self._readings.items() if each.position or self.ready}
 
     def take(self, host: str, news: LogNews) -> list[LogRecord]:
@@ -123,7 +123,8 @@ class LogStream:
             self.since = min(filter(None, (self.since, first)), default=None)
         if reading.position != page.start or reading.parser is None:
             if reading.parser:
-                records += reading.parser.flush() if reading.whole else reading.parser.finish()
+                end_parsing = reading.parser.flush if reading.whole else reading.parser.finish
+                records += end_parsing()
             if reading.position and reading.position.file != page.file:
                 buffer.link(reading.position, page.file)
             from ..parsing.parser import LogParser  # not needed for the first paint
@@ -148,7 +149,7 @@ class LogStream:
         buffer.modified = max(buffer.modified or 0.0, chunk["modified"])
 
     def shrink(self, allowance: int) -> None:
-        """Holds no more than that of any one log."""
+        """Drops pages until no log holds more than `allowance` bytes."""
         for buffer in self.buffers.values():
             buffer.shrink(allowance)
         self.held = sum(buffer.held for buffer in self.buffers.values())

@@ -9,7 +9,7 @@ _EPOCH = datetime(1970, 1, 1)
 
 class Zone(tzinfo):
     def __init__(self, changes: Sequence[Sequence[int]]) -> None:
-        """Pairs of since when, and seconds east of UTC."""
+        """Each change is a pair: the time from which it holds, and the offset in seconds east of UTC."""
         if not changes:
             raise ValueError("a zone without an offset")
         self._starts = [int(start) for start, _ in changes]
@@ -22,12 +22,16 @@ class Zone(tzinfo):
         wall = (dt.replace(tzinfo=None) - _EPOCH).total_seconds() if dt else 0.0
         before, after = self._east(wall - 86400), self._east(wall + 86400)
         fits = [east for east in (before, after) if self._east(wall - east) == east] or [before, after]
-        return timedelta(seconds=fits[-1 if dt and dt.fold else 0])
+        if dt and dt.fold:
+            return timedelta(seconds=fits[-1])
+        return timedelta(seconds=fits[0])
 
     def fromutc(self, dt: datetime) -> datetime:
         east = timedelta(seconds=self._east(dt.replace(tzinfo=timezone.utc).timestamp()))
         local = dt + east
-        return local if self.utcoffset(local) == east else local.replace(fold=1)
+        if self.utcoffset(local) == east:
+            return local
+        return local.replace(fold=1)
 
     def dst(self, dt: datetime | None) -> None:
         return None
