@@ -35,7 +35,7 @@ class AskedOf(enum.Flag):
 
 
 class AdColumns:
-    """Ads as columns, by name. A column that is not there, as in an older recording, is undefined throughout."""
+    """Ads as columns, by name. A column that is not there is undefined throughout."""
 
     def __init__(self, length: int, columns: Mapping[str, Sequence[Any]]) -> None:
         self.length = length

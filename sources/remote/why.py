@@ -43,7 +43,6 @@ class SubmitSide(Excerpts):
     epochs: NotRequired[list[dict[str, Any]]]  # its ad at the end of each run, the newest first
     factory: NotRequired[dict[str, Any] | None]  # its cluster's ad in lower case, if the job is yet to be made
     waiting: NotRequired[Analysis | None]  # only for an idle job
-    analysis: NotRequired[str]  # in its place, older recordings hold what `condor_q -better-analyze` printed
 
 
 class NodeEndArgs(JobArgs):
