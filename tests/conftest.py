@@ -1,4 +1,4 @@
-"""What holds for every test: pools start only when asked for, and under CI nothing skips."""
+"""What holds for every test: pools and Wine start only when asked for, and under CI nothing skips."""
 
 import os
 from pathlib import Path
@@ -8,7 +8,9 @@ from hypothesis import HealthCheck, settings
 
 from support.needs import NO_BINDINGS_EXIST
 
-POOL_TESTS = Path(__file__).resolve().parent / "pool"
+TESTS = Path(__file__).resolve().parent
+# These folders need root, and run only with their option. Each comes with what it starts.
+ON_REQUEST = {"pool": ("pools", "real HTCondor pools"), "windows": ("wine", "a Windows node under Wine")}
 
 # Hypothesis would fail a test for being slow, which on a busy machine any test is.
 settings.register_profile("untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow])
@@ -16,28 +18,32 @@ settings.load_profile("untimed")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--pools", action="store_true", help="also run tests/pool, on real HTCondor pools; needs root")
+    for folder, (option, started) in ON_REQUEST.items():
+        parser.addoption(f"--{option}", action="store_true", help=f"also run tests/{folder}, on {started}; needs root")
+
+
+def left_out(config):
+    return {folder: request for folder, request in ON_REQUEST.items() if not config.getoption(request[0])}
 
 
 def pytest_configure(config):
-    if config.getoption("pools"):
-        return
     for argument in config.args:
         path = config.invocation_params.dir / argument.partition("::")[0]
-        if path.resolve().is_relative_to(POOL_TESTS):
-            raise pytest.UsageError(f"{argument} starts real HTCondor pools. As root: tests/run --pools {argument}")
+        for folder, (option, started) in left_out(config).items():
+            if path.resolve().is_relative_to(TESTS / folder):
+                raise pytest.UsageError(f"{argument} starts {started}. As root: tests/run --{option} {argument}")
 
 
 def pytest_ignore_collect(collection_path, config):
-    if collection_path.resolve() == POOL_TESTS and not config.getoption("pools"):
+    if collection_path.resolve() in (TESTS / folder for folder in left_out(config)):
         return True
     return None
 
 
 def pytest_report_header(config):
-    if config.getoption("pools"):
-        return []
-    return ["tests/pool is left out: --pools runs it, as root"]
+    return [
+        f"tests/{folder} is left out: --{option} runs it, as root" for folder, (option, _) in left_out(config).items()
+    ]
 
 
 @pytest.hookimpl(wrapper=True)

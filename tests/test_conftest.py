@@ -23,6 +23,12 @@ def test_naming_a_pool_test_without_the_flag_says_what_to_do():
     assert f"tests/run --pools {POOL_FILE}" in done.stdout
 
 
+def test_naming_a_windows_test_without_the_flag_says_what_to_do():
+    done = run_pytest("--collect-only", "tests/windows")
+    assert done.returncode == pytest.ExitCode.USAGE_ERROR
+    assert "tests/run --wine tests/windows" in done.stdout
+
+
 @pytest.mark.parametrize("flag", [[], ["--pools"]], ids=["without", "with"])
 def test_pool_tests_are_collected_only_with_the_flag(flag):
     others = [f"--ignore={path}" for path in (ROOT / "tests").iterdir() if path.name != "pool"]
