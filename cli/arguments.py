@@ -187,9 +187,18 @@ def parse(argv: Sequence[str] | None = None) -> argparse.Namespace:
     options = argparse.Namespace(**{**_DEFAULTS, **vars(known)})
     names: list[str] = vars(known).get("names", [])
     options.hosts = list(dict.fromkeys([*names, *(options.hosts or ())]))
+    if options.logs and sys.platform == "win32":
+        options.logs = [path for pattern in options.logs for path in _expanded(pattern)]
     if mistake := _unknown(rest, options.command) or _mistyped_command(names) or _conflict(options):
         parser.error(mistake)
     return options
+
+
+def _expanded(pattern: str) -> list[str]:
+    """Expands `*` and `?`, which Windows' shells leave to the program. A pattern that matches nothing stays."""
+    import glob
+
+    return sorted(glob.glob(pattern.replace("[", "[[]"))) or [pattern]
 
 
 def _command_position(words: list[str]) -> int | None:

@@ -15,9 +15,13 @@ _TERMINAL = "/dev/tty"  # as in ssh: the standard streams may carry logs in and 
 class TerminalPrompter:
     @property
     def interactive(self) -> bool:
-        """A person is there when the terminal is ours, and at least one standard stream is on it."""
-        if sys.platform == "win32" or not any(map(os.isatty, (0, 1, 2))):
+        """True if a person can answer: the terminal is ours, and at least one standard stream is on it."""
+        if not any(map(os.isatty, (0, 1, 2))):
             return False
+        if sys.platform == "win32":
+            from . import windows_console
+
+            return windows_console.is_present()
         try:
             with _terminal() as terminal:
                 return os.tcgetpgrp(terminal) == os.getpgrp()  # a read from the background would stop us
@@ -25,9 +29,10 @@ class TerminalPrompter:
             return False
 
     async def trust(self, question: HostKeyQuestion) -> bool:
+        saving = f" and save it in {question.saved_in}" if question.saved_in else ""
         text = (
             f"The host key of {question.host} is unknown:\n  {question.algorithm} {question.fingerprint}\n"
-            f"Accept it{f' and save it in {question.saved_in}' if question.saved_in else ''}? (yes/no) "
+            f"Accept it{saving}? (yes/no) "
         )
         while (answer := await read_line(text, echo=True)) is not None:
             if answer.strip().lower() in ("yes", "no", "n", "") or answer.strip() == question.fingerprint:
@@ -51,7 +56,11 @@ def _terminal() -> Generator[int]:
 
 
 async def read_line(prompt: str, echo: bool) -> str | None:
-    """None at the end of input. Other hosts go on connecting meanwhile."""
+    """Returns None at the end of input. Other hosts go on connecting meanwhile."""
+    if sys.platform == "win32":
+        from . import windows_console
+
+        return await windows_console.read_line(printable(prompt, keep_newlines=True), echo)
     import select
     import termios
 

@@ -66,6 +66,7 @@ class Daemon:
     broken: str | None = None  # why a startd has taken resources out of service
     absence: Absence | None = None  # of the site's own, while it does not run
     schedd: str | None = None  # a schedd's name, as in GlobalJobId
+    stopping_since: float | None = None  # when a master was told to shut down, if it still runs
 
     @property
     def kind(self) -> str:
@@ -87,8 +88,8 @@ class Disk(NamedTuple):
     path: str
     total: int
     free: int
-    inodes: int
-    free_inodes: int
+    inodes: int = 0  # 0 where the file system has no such limit, as on Windows
+    free_inodes: int = 0
 
 
 class Freshness(NamedTuple):
@@ -110,6 +111,7 @@ class Machine:
     local: bool = False
     user: str = ""  # whom the probe runs as
     privileged: bool = False
+    is_windows: bool = False
     usage: Usage = Usage()
     installations: tuple[Installation, ...] = ()
     daemons: tuple[Daemon, ...] = ()

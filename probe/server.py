@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Dict, Optional, Tuple
 
 from .base.owner import current_account
 from .base.refusal import Refusal, explain
+from .base.system import is_privileged
 
 if TYPE_CHECKING:
     from .context import Context, Request
@@ -114,7 +115,7 @@ def _hello() -> Json:
         "host": socket.gethostname(),
         "time": time.time(),
         "user": account.name,
-        "privileged": account.uid == 0,
+        "privileged": is_privileged(),
         "platform": sys.platform,
         "python": sys.version.split()[0],
         "pid": os.getpid(),

@@ -13,6 +13,7 @@ import warnings
 from typing import Any, Callable, List, NamedTuple, Optional, Tuple
 
 from .refusal import Refusal, explain
+from .system import open_to_read
 
 if sys.platform != "win32":
     import pwd
@@ -88,10 +89,7 @@ def open_by(account: Optional[Account], opener: Callable[[], int], deadline: flo
 def open_regular(path: str, follow: bool = True, folder: Optional[int] = None) -> int:
     """Opens a regular file. It is checked before, since opening a FIFO has effects, and after, against a swap."""
     if stat.S_ISREG(os.stat(path, dir_fd=folder, follow_symlinks=follow).st_mode):
-        names = ["O_NONBLOCK", "O_NOCTTY", "O_BINARY"]
-        if not follow:
-            names.append("O_NOFOLLOW")
-        descriptor = os.open(path, os.O_RDONLY | sum(getattr(os, name, 0) for name in names), dir_fd=folder)
+        descriptor = open_to_read(path, follow, folder)
         if stat.S_ISREG(os.fstat(descriptor).st_mode):
             return descriptor
         os.close(descriptor)

@@ -2,15 +2,17 @@
 
 import os
 import re
-import shutil
 from typing import Callable, Dict, List, Optional, Sequence, Tuple
 
 from ..base.owner import Account, account_named, current_account, open_as
 from ..base.refusal import Refusal
+from ..base.system import IS_WINDOWS, find_program, tool_folders
 from . import tools
 from .daemon_list import ListedDaemon, default_logs, listed_daemons, names_in
 
 CONFIG_DEADLINE = 10
+_NO_TOOL = "Add HTCondor's bin folder to PATH."
+_NO_TOOL_ON_WINDOWS = "It must be in the folder of the service `condor`, which `sc qc condor` shows."
 _SETTING = re.compile(r"^([A-Za-z_][\w.]*) ?= ?(.*?)\r?$", re.MULTILINE)
 _ADDRESS = re.compile(r"<[\w.:\[\]?&=+%#~-]+>$")
 # A master hands these down to its children; they are not configuration.
@@ -26,7 +28,7 @@ _INHERITED = (
 
 
 def is_site_account(uid: Optional[int]) -> bool:
-    """Root or condor. Where there are no uids, there is no switching either."""
+    """True for root and condor, and where the uid is unknown. On Windows this is never a reason for trust."""
     condor = account_named("condor")
     return uid is None or uid == 0 or (condor is not None and uid == condor.uid)
 
@@ -50,7 +52,7 @@ class Installation:
         # Of its first startd, by its own word. A STARTD_NAME made with $(PID) or at random reads otherwise to us.
         self.advertised_name: Optional[str] = None
         self._listed: Tuple[Dict[str, str], Dict[str, ListedDaemon]] = ({}, {})  # and the settings that say so
-        self._folders = _folders_beside(executable)
+        self._master_program = executable
         own = {
             name: value
             for name, value in environment.items()
@@ -66,14 +68,12 @@ class Installation:
 
     @property
     def reader(self) -> Optional[Account]:
-        """As whom its files are read, for `owner.open_as`: its configuration may name any file."""
+        """The account that its files are read as, or None for our own. Its configuration may name any file."""
         return None if self.trusted else self.owner
 
     def find(self, tool: str) -> Optional[str]:
-        folders = [self.settings.get("BIN", ""), self.settings.get("SBIN", ""), *self._folders]
-        folders += [self._environment.get("PATH", ""), os.defpath, "/usr/sbin"]
-        usable = [folder for folder in os.pathsep.join(folders).split(os.pathsep) if os.path.isabs(folder)]
-        return shutil.which(tool, path=os.pathsep.join(usable))
+        configured = [self.settings.get("BIN", ""), self.settings.get("SBIN", "")]
+        return find_program(tool, configured + tool_folders(self._master_program, self._environment.get("PATH", "")))
 
     def run(
         self,
@@ -85,12 +85,14 @@ class Installation:
         given: Optional[bytes] = None,
     ) -> tools.Result:
         """Runs one of its tools. `account` lowers a trusted installation's tool to that user."""
+        if not self.trusted and IS_WINDOWS:
+            raise Refusal("its master is not the service's, and its tools and configuration could run commands as you")
         if not self.trusted and current_account().uid != 0:
             why = f"it belongs to {self.owner.name}, whose configuration could run commands as you"
             raise Refusal(why, f"Run as root or as {self.owner.name}.")
         program = self.find(argv[0])
         if program is None:
-            raise Refusal(f"{argv[0]} was not found", "Add HTCondor's bin folder to PATH.")
+            raise Refusal(f"{argv[0]} was not found", _NO_TOOL_ON_WINDOWS if IS_WINDOWS else _NO_TOOL)
         environment = {**self._environment, **(env or {})}
         return tools.run([program, *argv[1:]], deadline, environment, self.reader or account, on_output, given)
 
@@ -131,11 +133,11 @@ class Installation:
         return self._listed[1]
 
     def daemon(self, name: str) -> ListedDaemon:
-        """Also one that the master runs unlisted, such as the shared port."""
+        """Returns the daemon of that name, even one that the master runs unlisted, such as the shared port."""
         return self.daemons.get(name) or ListedDaemon(name, self.settings.get(name, ""), name, None, True, False)
 
     def runs(self, subsystem: str) -> List[ListedDaemon]:
-        """The daemons of that kind, the one without a local name first."""
+        """Returns the daemons of that kind, the one without a local name first."""
         found = [each for each in self.daemons.values() if each.subsystem == subsystem]
         return sorted(found, key=lambda each: each.local_name is not None)
 
@@ -143,7 +145,7 @@ class Installation:
         return self.settings.get(self.daemon(daemon).key("LOG"), "")
 
     def startd_name(self, daemon: Optional[str] = None) -> str:
-        """What stands between the slot and the host in the names of that startd's slots, or the first one's."""
+        """Returns the part between slot and host in that startd's slot names. The default is the first startd."""
         startds = [self.daemon(daemon)] if daemon else self.runs("STARTD")
         if self.advertised_name is not None and startds[:1] == self.runs("STARTD")[:1]:
             return self.advertised_name
@@ -153,7 +155,7 @@ class Installation:
         return "" if name.lower() in (host, host.partition(".")[0]) else name.partition("@")[0]
 
     def slot_suffix_of(self, daemon: Optional[str]) -> str:
-        """A master's further startds add their names: slot1@second."""
+        """Returns what follows a slot's short name. A master's further startds add their names: slot1@second."""
         further = [each.name for each in self.runs("STARTD")[1:]]
         if daemon is None or daemon not in further:
             return self.slot_suffix
@@ -166,13 +168,13 @@ class Installation:
         return sorted({self.settings[name].rstrip("/") for name in names if self.settings[name]})
 
     def read_end(self, path: str, size: int) -> bytes:
-        """The last bytes of a file that its configuration names."""
+        """Returns the last bytes of a file that its configuration names."""
         with os.fdopen(open_as(self.reader, path), "rb") as file:
             file.seek(max(0, os.fstat(file.fileno()).st_size - size))
             return file.read(size)
 
     def address(self, daemon: str, setting: str = "ADDRESS_FILE") -> Optional[str]:
-        """From the daemon's address file, which needs no collector."""
+        """Returns the address in the daemon's address file, which needs no collector."""
         try:
             path = self.settings[self.daemon(daemon).key(setting)]
             lines = self.read_end(path, 8192).decode(errors="replace").split()
@@ -188,10 +190,3 @@ def _uses_syslog(settings: Dict[str, str]) -> bool:
 
 def is_address(text: str) -> bool:
     return bool(_ADDRESS.match(text))
-
-
-def _folders_beside(executable: Optional[str]) -> List[str]:
-    if not executable:
-        return []
-    folder = os.path.dirname(executable)
-    return [os.path.join(os.path.dirname(folder), "bin"), folder]

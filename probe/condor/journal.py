@@ -15,6 +15,7 @@ from typing import Any, Dict, List, NamedTuple, Optional, Set, Tuple
 
 from ..base.owner import account_named, current_account
 from ..base.refusal import Refusal, explain
+from ..base.system import find_program, system_program_folders
 from . import tools
 from .daemon_list import default_log_name, listed_daemons
 
@@ -219,7 +220,7 @@ _starting = threading.Lock()
 def redirected(settings: Dict[str, str]) -> Dict[str, str]:
     """The settings that name our copies. None without a journal."""
     logs = logs_to_syslog(settings)
-    program = shutil.which("journalctl", path=os.environ.get("PATH", "") + os.pathsep + os.defpath) if logs else None
+    program = find_program("journalctl", system_program_folders()) if logs else None
     if program is None:
         return {}
     with _starting:

@@ -3,12 +3,12 @@
 import contextlib
 import os
 import re
-import shutil
 import time
 from typing import TYPE_CHECKING, Dict, List, Optional, Tuple
 
 from ..base.background import BackgroundTask
 from ..base.refusal import Refusal
+from ..base.system import find_program, system_program_folders
 from ..condor import tools
 from ..condor.daemon_list import ListedDaemon
 from ..condor.installations import Installation
@@ -38,6 +38,7 @@ _TELLING = re.compile(
     re.MULTILINE,
 )
 _STARTED = re.compile(r"pid and pgroup = (\d+)")
+_SHUTDOWN = re.compile(r"Got SIG(?:TERM|QUIT)\. +Performing \w+ shutdown")
 _PROPERTIES = (
     "LoadState,ActiveState,SubState,Result,UnitFileState,RestartUSec,ExecMainCode,ExecMainStatus,"
     "ExecMainExitTimestampMonotonic"
@@ -48,7 +49,7 @@ Line = Tuple[float, str]
 
 
 class MasterRecord:
-    """Read only while a daemon is missing."""
+    """The lines of MasterLog about starts and ends. It is read only while a daemon is missing or in trouble."""
 
     def __init__(self, installation: Installation) -> None:
         self._installation = installation
@@ -79,7 +80,9 @@ class MasterRecord:
                 lines = [(times[at], line.decode(errors="replace").rstrip()) for at, line in enumerate(found)]
                 self._lines = (self._lines + lines)[-MOST_KEPT:]
             self._has_log = log.path.upper() == "SYSLOG" or log.look() is not None
-            self._touched = None if journal else os.stat(log.path).st_ctime
+            if not journal:
+                status = os.stat(log.path)
+                self._touched = max(status.st_ctime, status.st_mtime)  # a touch moves the second on Windows
 
     def about(self, daemon: ListedDaemon) -> "AbsenceRow":
         own = rf"\b{re.escape(daemon.name)}(?: \(pid|$| daemon arguments|_ARGS)"
@@ -97,15 +100,25 @@ class MasterRecord:
             row["touched"], row["service"] = self._touched, self._service
         return row
 
+    def stopping_since(self) -> Optional[float]:
+        """Returns when the master that runs now was told to shut down, or None if it was not."""
+        since = None
+        for written, text in self._lines:
+            if "STARTING UP" in text:
+                since = None
+            elif since is None and _SHUTDOWN.search(text):
+                since = written
+        return since
+
     def last_started(self, daemon: ListedDaemon) -> Optional[int]:
-        """A script that ends in `exec` can be known by nothing but its pid."""
+        """Returns the pid that it was last started with. Nothing else identifies a script that ends in `exec`."""
         lines = (text for _, text in reversed(self._lines) if f'"{daemon.program}' in text)
         found = next(filter(None, map(_STARTED.search, lines)), None)
         return int(found.group(1)) if found and daemon.program else None
 
 
 def _ask_systemd() -> Optional["ServiceRow"]:
-    program = shutil.which("systemctl") if os.path.isdir("/run/systemd/system") else None
+    program = find_program("systemctl", system_program_folders()) if os.path.isdir("/run/systemd/system") else None
     try:
         result = tools.run([program, "show", "--property=" + _PROPERTIES, UNIT], 5) if program else None
     except Refusal:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Dict, List, Optional, Tuple
 
 from ..base.background import BackgroundTask
 from ..base.refusal import Refusal, explain
+from ..base.system import windows_service
 from ..condor.daemon_list import ListedDaemon
 from ..condor.installations import Installation
 from ..condor.journal import journal_of
@@ -47,6 +48,12 @@ class Watch:
         self.busy = False
         self.wakeups: Optional[int] = None
         self.woke = time.monotonic()
+        self.stopping_since: Optional[float] = None  # when a master was told to shut down
+
+    @property
+    def is_silent(self) -> bool:
+        asked = self.pending_since
+        return asked is not None and time.time() - asked > 1
 
     @property
     def is_starting(self) -> bool:
@@ -87,6 +94,7 @@ class Daemons:
                 key = installation.master, name, member.pid if member else 0
                 watches[key] = self._watches.get(key) or (installation, Watch(installation.daemon(name), member))
         self._watches, self._missing = watches, missing
+        self._look_for_shutdowns()
         self._startd_ads.keep_only([installation.master for installation in installations])
         self._touching.run(self._look_at_logs, 0.2)
         for installation, watch in watches.values():
@@ -114,6 +122,20 @@ class Daemons:
                 row["absence"] = record.about(daemon)
             rows.append(row)
         return rows
+
+    def _look_for_shutdowns(self) -> None:
+        """MasterLog is read for this only when there is a sign of a shutdown. A missing daemon has had it read."""
+        service = windows_service()
+        for installation, master in self._watches.values():
+            if master.name != "MASTER" or master.member is None:
+                continue
+            record = self._records[installation]
+            has_silent_daemon = any(watch.is_silent for own, watch in self._watches.values() if own is installation)
+            if has_silent_daemon or (service and service.is_stopping):
+                record.update()
+            since = record.stopping_since()
+            is_this_masters = since is not None and since >= master.member.started - 1
+            master.stopping_since = since if is_this_masters else None
 
     def _is_due(self, watch: Watch) -> bool:
         if not watch.takes_commands or watch.query.busy:
@@ -186,7 +208,7 @@ class Daemons:
 
 
 def _row(installation: Installation, watch: Watch) -> "DaemonRow":
-    pending, log = watch.pending_since, os.path.basename(installation.log_of(watch.name)) or None
+    log = os.path.basename(installation.log_of(watch.name)) or None
     return {
         "name": watch.name,
         "subsystem": watch.subsystem,
@@ -198,7 +220,8 @@ def _row(installation: Installation, watch: Watch) -> "DaemonRow":
         "log_touched": watch.log_touched,
         "busy": watch.busy,
         "answered": watch.answered and int(watch.answered),
-        "silent_since": pending if pending and time.time() - pending > 1 else None,
+        "silent_since": watch.pending_since if watch.is_silent else None,
+        "stopping_since": watch.stopping_since,
         "error": None if watch.is_starting else watch.error,
     }
 

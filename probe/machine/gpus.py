@@ -1,11 +1,10 @@
 """The `gpus` fact: each NVIDIA card's use and memory, and the processes on it, as nvidia-smi gives them."""
 
 import contextlib
-import os
-import shutil
 from typing import TYPE_CHECKING, List, Optional
 
 from ..base.refusal import Refusal
+from ..base.system import find_program, system_program_folders
 from ..condor import tools
 from ..context import Context
 from ..processes.family import STARTER
@@ -20,8 +19,8 @@ _PROCESS_FIELDS = "gpu_uuid,pid,used_memory"
 
 
 def watch_gpus(context: Context) -> None:
-    program = shutil.which("nvidia-smi", path=os.pathsep.join([os.environ.get("PATH", ""), os.defpath]))
-    if program and os.path.isabs(program):
+    program = find_program("nvidia-smi", system_program_folders())
+    if program:
         context.publish_if_changed("gpus", None)
         context.every("gpus", SECONDS, lambda: _gather(context, program))
 

@@ -10,6 +10,7 @@ from ..processes.containers import APPTAINER
 from ..processes.family import DAEMON, HOOK, JOB, MASTER, ORPHAN, SHADOW, STARTER, Member
 from ..processes.reader import Stat
 from ..processes.reaped import ReapedTime
+from .silent_starters import SilentStarters
 
 if TYPE_CHECKING:
     from ...sources.remote.machine import ProcessChanges, ProcessSample
@@ -38,6 +39,7 @@ class Processes:
         self._changes = Changes()
         self._rows: Dict[int, Known] = {}
         self._reaped = ReapedTime()
+        self._silent_starters = SilentStarters(context.scanner)
         self._slow_read = -float("inf")
 
     def gather(self) -> None:
@@ -47,6 +49,7 @@ class Processes:
         if slow:
             self._slow_read = time.monotonic()
         self._reaped.update({pid: each.stat for pid, each in members.items() if each.role in (JOB, ORPHAN, HOOK)})
+        self._silent_starters.update(members)
         rows, self._rows = self._rows, {}  # after a failure, all are made anew
         for pid in rows.keys() - members.keys():
             del rows[pid]
@@ -109,6 +112,7 @@ class Processes:
             "job_pid": member.job_pid,
             "job_state": member.progress.state if member.role == STARTER else None,
             "job_status": member.progress.status,
+            "silent_since": self._silent_starters.silent_since(member) if watched else None,
             "wakeups": reader.wakeups(stat.pid) if watched else None,
             "io_bytes": io_bytes,
             "exit_status": stat.exit_status,

@@ -4,6 +4,7 @@ import os
 import re
 from typing import TYPE_CHECKING, Dict, List, NamedTuple, Optional
 
+from ..base.system import WORDS_THAT_NAME_A_PROGRAM, comparable_path
 from ..condor.daemon_list import ListedDaemon
 from ..condor.installations import is_site_account
 from .containers import DOCKER, is_docker_client, runtime_of
@@ -29,11 +30,12 @@ UNKNOWN: "JobStateName" = "unknown"
 
 
 class Progress(NamedTuple):
-    """Of a starter's job."""
+    """How far a starter's job has got."""
 
     state: "JobStateName"
     status: Optional[int] = None  # as from wait(), if its process has exited and that is known
     doubt: Optional[str] = None  # why the state is unknown
+    is_unnoticed: bool = False  # its process is gone, and the starter has not logged that
 
 
 _NO_PROGRESS = Progress(UNKNOWN)
@@ -77,7 +79,7 @@ class Member:
 
 
 def daemon_name(member: Member) -> str:
-    """STARTD for condor_startd; a second daemon of one kind goes by its local name."""
+    """Returns STARTD for condor_startd. A second daemon of one kind goes by its local name."""
     name = member.stat.name
     # Linux cuts a name at 15 characters. A script's whole name comes after its interpreter's.
     whole = next((each for each in map(os.path.basename, member.argv[:3]) if each[:15] == name), name)
@@ -86,15 +88,20 @@ def daemon_name(member: Member) -> str:
 
 
 def listed_name(member: Member, daemons: Dict[str, ListedDaemon]) -> Optional[str]:
-    """Its name in DAEMON_LIST, which need be neither its program's nor its local name."""
+    """Returns its name in DAEMON_LIST, which need be neither its program's nor its local name."""
     if member.role == DAEMON and not member.argv:
         return member.daemon  # a zombie has no arguments, and keeps what it had
-    local_name, programs = (member.option("-local-name") or "").upper(), set(map(os.path.basename, member.argv[:3]))
+    local_name = (member.option("-local-name") or "").upper()
+    programs = {_file_name(word) for word in member.argv[:WORDS_THAT_NAME_A_PROGRAM]}
     for each in daemons.values():
-        has_program = os.path.basename(each.program) in programs or local_name
+        has_program = _file_name(each.program) in programs or local_name
         if has_program and (each.local_name or "").upper() == local_name:
             return each.name
     return daemon_name(member) if daemon_name(member) in daemons else None
+
+
+def _file_name(path: str) -> str:
+    return os.path.basename(comparable_path(path))
 
 
 def role_by_name(name: str) -> Optional[str]:
@@ -154,7 +161,7 @@ def place(member: Member, parent: Member, hooks: List[Hook], daemons: Dict[str, 
 
 
 def name_scheduler_job(member: Member, environment: Dict[str, str]) -> None:
-    """A script, or a program that starts another, no longer has the id in its name."""
+    """Takes the job's id from its environment. A script, or a program that starts another, has none in its name."""
     named = environment.get("CONDOR_ID", "")
     member.job = member.scheduler_job = named if _JOB_ID.match(named) else None
 
@@ -166,7 +173,7 @@ def _is_docker_client(member: Member, starter: Member) -> bool:
 
 
 def spot_runtime(member: Member) -> None:
-    """A zombie has no arguments, and keeps what it had."""
+    """Notes whether it is a container runtime's own process. A zombie has no arguments, and keeps what it had."""
     if member.role in (JOB, ORPHAN) and member.stat.state != "Z":
         member.runtime = runtime_of(member.stat.name, member.argv)
 
@@ -183,7 +190,7 @@ def _is_scheduler_job(member: Member, schedd: Member) -> bool:
 
 
 def spot_replaced_hooks(daemon: Member, children: List[Member], hooks: List[Hook]) -> None:
-    """A hook script that ends in `exec` has lost its name. Count: more nameless children than may stay are hooks."""
+    """Finds hooks that lost their names by `exec`: those nameless children that exceed the number that may stay."""
     own = [hook for hook in hooks if hook.daemon == daemon.daemon]
     passing = [hook for hook in own if not hook.stays]
     if not passing:

@@ -4,6 +4,8 @@ import os
 import re
 from typing import Dict, List, NamedTuple, Optional, Sequence
 
+from ..base.system import WORDS_THAT_NAME_A_PROGRAM, comparable_path
+
 _HOOK = re.compile(r"\w+_HOOK_(FETCH_WORK|REPLY_FETCH|REPLY_CLAIM|EVICT_CLAIM)$")
 _OTHER_HOOK = re.compile(r"\w+_HOOK_[A-Z_]+$")
 _CRON_DAEMONS = {"STARTD_CRON": "STARTD", "SCHEDD_CRON": "SCHEDD", "BENCHMARKS": "STARTD"}
@@ -13,13 +15,15 @@ _STAYING_MODES = ("waitforexit", "oneshot", "continuous")
 class Hook(NamedTuple):
     setting: str  # SITE_HOOK_FETCH_WORK
     path: str
-    daemon: Optional[str]  # None: any
+    daemon: Optional[str]  # None if any daemon may start it
     stays: bool
     alias: str = ""  # a cron job gets its name as argv[0]
 
     def runs_as(self, argv: Sequence[str]) -> bool:
-        # A script's path comes after its interpreter, and perhaps that one's option.
-        return self.path in argv[:3] or (bool(argv) and argv[0].upper() == self.alias != "")
+        """True if a process with those arguments is this hook."""
+        if self.alias and argv and argv[0].upper() == self.alias:
+            return True
+        return comparable_path(self.path) in map(comparable_path, argv[:WORDS_THAT_NAME_A_PROGRAM])
 
 
 def configured_hooks(settings: Dict[str, str]) -> List[Hook]:

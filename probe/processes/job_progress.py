@@ -26,7 +26,7 @@ def find_own_process(starter: Member, children: List[Member]) -> None:
 
 
 def _sole_session_leader(children: List[Member]) -> Optional[int]:
-    """A job gets a session of its own, and so does ssh_to_job. Plug-ins and pre and post commands get none."""
+    """Returns the one child with a session of its own, as a job has. Plug-ins and pre and post commands have none."""
     leaders = [
         child.pid
         for child in children
@@ -45,7 +45,7 @@ def judge_starters(members: Dict[int, Member]) -> None:
 
 
 def turns_on_descendants(starter: Member, members: Dict[int, Member]) -> bool:
-    """Whether its progress can change while the job's own process stays as it is."""
+    """True if its progress can change while the job's own process stays as it is."""
     own = members.get(starter.job_pid or 0)
     is_wrapped = starter.logged is not None and starter.logged.wrapping is not None
     is_plain_child = own is not None and own.stat.ppid == starter.pid and not own.runtime
@@ -69,7 +69,7 @@ def progress_of(starter: Member, own_family: Dict[int, Member]) -> Progress:
         if any(each.stat.ppid == starter.pid for each in living):
             return _unknown("its process is gone, and its starter runs another")
         if logged and logged.job_pid:
-            return _ended(starter, None)
+            return _ended(starter, None)._replace(is_unnoticed=True)
         return _unknown("its process is gone")
     if own.stat.state != "Z":
         return _while_alive(starter, own, living)
@@ -79,7 +79,7 @@ def progress_of(starter: Member, own_family: Dict[int, Member]) -> Progress:
 
 
 def _while_alive(starter: Member, own: Member, living: List[Member]) -> Progress:
-    """A container's runtime or a site's wrapper can outlast the job that it ran."""
+    """Judges a job whose own process lives. That may be a container's runtime or a wrapper, which can outlast it."""
     if own.runtime and all(each.runtime for each in living):
         return _unknown("only its container's runtime is in sight")
     wrapping = starter.logged.wrapping if starter.logged else None

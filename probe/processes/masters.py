@@ -4,7 +4,7 @@ import time
 from typing import Dict, List, Optional, Tuple
 
 from ..base.background import BackgroundTask
-from ..base.owner import account_of, current_account
+from ..base.owner import Account, account_of, current_account
 from ..condor.installations import CONFIG_DEADLINE, Installation, is_site_account
 from .family import Member
 from .hooks import Hook, configured_hooks
@@ -51,13 +51,17 @@ class Masters:
         return next((site for site in self.sites if site.installation.master == master), self.sites[0])
 
     def follow(self, masters: List[Tuple[Member, bool]]) -> None:
-        """Each master comes with whether it runs inside a job."""
+        """Updates the sites from the masters that run. Each master comes with whether it runs inside a job."""
         sites: Dict[Tuple[Optional[int], int], Site] = {}
         for member, nested in sorted(
             masters, key=lambda each: (each[1], not is_site_account(each[0].uid), each[0].pid)
         ):
             key = member.pid, member.stat.birth
-            sites[key] = self._sites.get(key) or Site(self._installation(member, nested))
+            known = self._sites.get(key)
+            # The service manager may not have named its process yet when that was first seen.
+            if known and not known.installation.trusted and self._reader.is_service_master(member.pid):
+                known = None
+            sites[key] = known or Site(self._installation(member, nested))
         if not any(site.installation.trusted for site in sites.values()):
             # No user's master may stand in for the site's, which may be down or hidden from us.
             sites = {
@@ -68,7 +72,7 @@ class Masters:
         self.sites = sorted(sites.values(), key=lambda site: not site.installation.trusted)
 
     def name_slots(self) -> None:
-        """The main installation's slots go by their short names, and a glidein's as in the pool: slot1@glidein_7."""
+        """Gives the main installation's slots short names, and a glidein's those in the pool: slot1@glidein_7."""
         self.sites[0].installation.slot_suffix = ""
         taken = {"", self.sites[0].installation.startd_name()}
         for each in (site.installation for site in self.sites[1:]):
@@ -84,8 +88,13 @@ class Masters:
                 site.loading.wait(CONFIG_DEADLINE + 1)
 
     def _installation(self, master: Member, nested: bool) -> Installation:
-        us = current_account()
-        owner = us if master.uid is None else account_of(master.uid)
-        trusted = (is_site_account(master.uid) and not nested) or owner.uid == us.uid
-        reader = self._reader
+        reader, us = self._reader, current_account()
+        is_service = reader.is_service_master(master.pid)
+        if is_service is None:
+            owner = us if master.uid is None else account_of(master.uid)
+            trusted = (is_site_account(master.uid) and not nested) or owner.uid == us.uid
+        else:
+            # Not even a master of our own account is trusted here: we may be elevated where it is not.
+            trusted = is_service
+            owner = Account(master.user or "SYSTEM", 0, 0) if trusted else us._replace(name=master.user or "someone")
         return Installation(master.pid, owner, trusted, reader.environment(master.pid), reader.executable(master.pid))

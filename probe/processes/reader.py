@@ -7,7 +7,7 @@ if TYPE_CHECKING:
 
 
 class Stat(NamedTuple):
-    """What is read of a process at every sample."""
+    """The facts that are read of a process at every sample."""
 
     pid: int
     ppid: int
@@ -19,11 +19,14 @@ class Stat(NamedTuple):
     threads: int
     session: int
     exit_status: Optional[int]
-    children_seconds: float = 0.0  # of those that it has reaped
+    children_seconds: float = 0.0  # the CPU time of the children that it has reaped
 
 
 class Reader:
-    """Each method answers None, or empty, for a process that is gone or that we may not look into."""
+    """Each method returns None, or something empty, for a process that is gone or that we may not look into."""
+
+    has_zombies = True  # a process that has ended stays in the table until its parent collects it
+    has_exec = True  # a process can turn into another program, and so lose its name
 
     def pids(self) -> List[int]:
         raise NotImplementedError
@@ -38,11 +41,11 @@ class Reader:
         raise NotImplementedError
 
     def uid(self, pid: int) -> Optional[int]:
-        """The real one: daemons started by root keep 0 there while they work as others."""
+        """Returns the real uid. A daemon that root started keeps 0 there while it works as another user."""
         raise NotImplementedError
 
     def user(self, pid: int) -> str:
-        """The effective one, as ps shows it."""
+        """Returns the name of the effective user, as ps shows it."""
         raise NotImplementedError
 
     def uid_and_user(self, pid: int) -> Tuple[Optional[int], str]:
@@ -58,18 +61,19 @@ class Reader:
         raise NotImplementedError
 
     def wakeups(self, pid: int) -> Optional[int]:
+        """Returns a count that rises when the process has waited for something: its voluntary context switches."""
         raise NotImplementedError
 
     def io(self, pid: int) -> Optional[List[int]]:
-        """Bytes read and written."""
+        """Returns the bytes that it has read, and those that it has written."""
         raise NotImplementedError
 
     def own_memory(self, pid: int) -> Optional[int]:
-        """Bytes, counting pages that it shares only by its share, and no file cache."""
+        """Returns its memory in bytes. Shared pages count by its share, and the file cache does not count."""
         raise NotImplementedError
 
     def unmapped_memory(self, pid: int) -> Optional[int]:
-        """Resident bytes without mapped files. Cheap, and anyone may ask; shared pages count in full."""
+        """Returns its resident bytes without mapped files. Any user may read this. Shared pages count in full."""
         return None
 
     def mount_points(self, pid: int) -> List[str]:
@@ -79,18 +83,22 @@ class Reader:
         raise NotImplementedError
 
     def have_run(self, pids: Set[int]) -> Set[int]:
-        """Since this was last asked. Where that can be told for less than `stat` costs, sleepers are not read."""
+        """Returns those that may have run since the last call. The others need not be read again."""
         return pids
 
     def cpu_clock(self, pid: int) -> Optional[float]:
-        """Its CPU time, finer than any tick, as `have_run` last read it."""
+        """Returns its CPU time, finer than any tick, as `have_run` last read it."""
         return None
 
     def uses_condor_library(self, pid: int) -> Optional[bool]:
+        return None
+
+    def is_service_master(self, pid: int) -> Optional[bool]:
+        """True if it is the master of the system's HTCondor service. None where uids tell whose a master is."""
         return None
 
     def hides_others(self) -> bool:
         return False
 
     def forget(self, pid: int) -> None:
-        """The process has ended."""
+        """Drops what is kept about a process that has ended."""

@@ -6,6 +6,7 @@ import time
 from typing import Dict, List, Optional, Set, Tuple
 
 from ..base.owner import current_account
+from ..base.system import IS_WINDOWS
 from ..condor.installations import Installation, is_site_account
 from . import family
 from .adoption import LOG_MEMORY_SECONDS, adopt_by_cgroup, adopt_by_origin, adopt_known
@@ -50,7 +51,7 @@ class ProcessScanner:
         return [site.installation for site in self.masters.sites if site.installation.settings]
 
     def scan(self, afresh: bool = False) -> Dict[int, Member]:
-        """`afresh`: reads StarterLog even if no process has come or gone."""
+        """Returns the members by pid. With `afresh`, StarterLog is read even if no process has come or gone."""
         with self._lock:
             if not self._started:
                 self._start()
@@ -69,14 +70,14 @@ class ProcessScanner:
             return self.members
 
     def scan_for_changes(self) -> Tuple[Dict[int, Member], Set[int]]:
-        """The members, and those of them that may have changed since this was last called."""
+        """Returns the members, and those of them that may have changed since this was last called."""
         with self._lock:
             members = self.scan()
             touched, self._touched = self._touched, set()
             return members, (touched & members.keys()) | {each.pid for each in self._others}
 
     def sort_again(self) -> None:
-        """For when something other than the processes has changed what they are called."""
+        """Names the members anew, after something other than the processes has changed what they are called."""
         with self._lock:
             self._sort_out()
 
@@ -133,7 +134,7 @@ class ProcessScanner:
         self._in_cgroups = job_cgroups_by_pid(self.cgroups, self.masters.sites, starters)
         found: Dict[int, Member] = {}
         # The site's own come first. Any other may be inside a job, so it waits its turn among the strays.
-        first = {pid for pid, master in masters.items() if is_site_account(master.uid)}
+        first = {pid for pid, master in masters.items() if self._is_sites_own(master)}
         for stat in sorted(stats.values(), key=lambda stat: (stat.pid not in first, stat.birth, stat.pid)):
             root = None if stat.pid in found else self._root(stat, masters, found)
             if root:
@@ -148,14 +149,14 @@ class ProcessScanner:
         self._sorted_before = True
 
     def _root(self, stat: Stat, masters: Dict[int, Member], found: Dict[int, Member]) -> Optional[Member]:
-        """A member of the family whose parent is not."""
-        parent = self._table.stats.get(stat.ppid)
+        """Returns it as a member if it belongs to the family although its parent does not."""
+        parent = self._table.parent_of(stat)
         in_container = parent is not None and parent.name.startswith(SHIMS)
         adopted = in_container or stat.pid in self._in_cgroups or was_adopted(stat, parent)
         master = masters.get(stat.pid)
         if master:
             # A glidein's master that went into the background keeps the slot and job that it runs in.
-            if adopted and not is_site_account(master.uid):
+            if adopted and not self._is_sites_own(master):
                 master = self._stray_job(stat, in_container, found) or master
             if master.role == STRAY:
                 master.slot = master.job = None
@@ -165,6 +166,10 @@ class ProcessScanner:
         if not adopted:
             return None
         return self._stray_daemon(stat) or self._stray_job(stat, in_container, found)
+
+    def _is_sites_own(self, master: Member) -> bool:
+        is_service = self.reader.is_service_master(master.pid)
+        return is_site_account(master.uid) if is_service is None else is_service
 
     def _known(self, stat: Stat) -> Optional[Member]:
         member = self.members.get(stat.pid)
@@ -183,18 +188,18 @@ class ProcessScanner:
         return member
 
     def _is_master(self, stat: Stat) -> bool:
-        parent = self._table.stats.get(stat.ppid)
+        parent = self._table.parent_of(stat)
         if stat.name != "condor_master" or stat.state == "Z" or (parent and parent.name == stat.name):
             return False
         known = self._known(stat)
         return (known is not None and known.role == MASTER) or is_genuine(self.reader, stat)
 
     def _is_inside_job(self, stat: Stat) -> bool:
-        above = self._table.stats.get(stat.ppid)
+        above = self._table.parent_of(stat)
         for _ in range(64):
             if above is None or family.role_by_name(above.name) == STARTER:
                 break
-            above = self._table.stats.get(above.ppid)
+            above = self._table.parent_of(above)
         return above is not None and family.role_by_name(above.name) == STARTER
 
     def _read_starter_logs(self, named: List[Stat]) -> None:
@@ -221,7 +226,7 @@ class ProcessScanner:
             daemons = site.installation.daemons if parent.role == MASTER else {}
             below = [self._member(self._table.stats[pid]) for pid in children.get(parent.pid, ()) if pid not in found]
             if parent.role == MASTER:
-                below = [member for member in below if not self._is_foundling(member, parent)]
+                below = [member for member in below if not self._was_inherited(member, parent)]
             for member in below:
                 family.place(member, parent, site.hooks, daemons)
                 if parent.role == DAEMON and member.role == JOB and not member.job and member.stat.state != "D":
@@ -231,14 +236,14 @@ class ProcessScanner:
                     family.assume(member, MASTER)
                 elif parent.role == MASTER:
                     member.starter = member.slot = member.job = None
-            if parent.role == DAEMON:
+            if parent.role == DAEMON and self.reader.has_exec:
                 family.spot_replaced_hooks(parent, below, site.hooks)
             elif parent.role == STARTER:
                 find_own_process(parent, below)
             waiting += below
 
-    def _is_foundling(self, child: Member, master: Member) -> bool:
-        """In a container the master may be the first process, which inherits what jobs let go of."""
+    def _was_inherited(self, child: Member, master: Member) -> bool:
+        """True for a job's process that the master inherited, as it does where it is a container's first process."""
         if self._in_cgroups.get(child.pid) not in (None, self._in_cgroups.get(master.pid)):
             return True
         return master.pid == 1 and child.uid != master.uid and not is_site_account(child.uid)
@@ -293,7 +298,7 @@ class ProcessScanner:
 
 
 def _is_child_of_job(stat: Stat, members: Dict[int, Member]) -> bool:
-    """And no glidein's master, which starts a family of its own."""
+    """True if a job's process started it, unless it may be a glidein's master, which has a family of its own."""
     parent = members.get(stat.ppid)
     if parent is None or stat.name.startswith("condor_"):
         return False
@@ -301,7 +306,7 @@ def _is_child_of_job(stat: Stat, members: Dict[int, Member]) -> bool:
 
 
 def _lacks_job(member: Member) -> bool:
-    """StarterLog is about to tell of this starter's job's start, or of its end."""
+    """True if StarterLog has yet to tell of the start of this starter's job, or of its end."""
     if member.stat.state == "Z":
         return False
     if member.progress.state == ENDED:
@@ -329,6 +334,10 @@ def _name_starter(starter: Member, site: Site) -> None:
 
 
 def system_reader() -> Reader:
+    if IS_WINDOWS:
+        from .windows_reader import WindowsReader
+
+        return WindowsReader()
     if os.path.exists("/proc/self/stat"):
         from .procfs import ProcReader
 

@@ -7,7 +7,7 @@ import time
 from typing import Dict, Iterator, List, NamedTuple, Optional, Set, Tuple
 
 from ..base.refusal import Refusal
-from ..condor.installations import Installation
+from ..condor.installations import Installation, is_address
 
 WINDOW = 256 << 10
 _PID = re.compile(rb"\(pid:(\d+)\)")
@@ -16,11 +16,12 @@ _PREFIX = rb"^(?P<prefix>(?:[^a-z\n(]|(?<=[A-Z])[a-z]{2}(?= )){0,48}(?:\([^)\n]*
 _LINE = re.compile(
     _PREFIX + rb"(?:\*\* PID = (?P<banner>\d+)"
     rb"|(?:Starting a \w+ universe job with ID:|Job) (?P<job>\d+\.\d+)(?= set to|\r?$)"
+    rb"|DaemonCore: [Cc]ommand [Ss]ocket at (?P<address><[!-~]+>)"
     rb"|IWD: (?P<folder>.*)"
     rb"|(?P<streaming>Output|Error) file: streaming to remote file"
     rb"|(?P<program>(?:About to exec|Using wrapper) .*)"
     rb"|Create_Process succeeded, pid=(?P<created>\d+)"
-    rb"|Process exited, pid=(?P<exited>\d+, (?:status|signal)=\d+)"
+    rb"|Process exited, pid=(?P<exited>\d+, (?:status|signal)=-?\d+)"
     rb"|(?P<evicting>(?:ShutdownGraceful|ShutdownFast|Remove|Hold) all jobs)"
     rb"|(?P<suspending>Suspending|Continuing) all jobs"
     rb"|(?P<exiting>All jobs have exited|\*\*\*\* \S+ \S+ pid \d+ EXITING))",
@@ -45,6 +46,7 @@ class StarterLogEntry:
         self.log = log
         self.written = written  # the file's last change
         self.is_whole = is_whole  # its first line has been read, so what is not here has not happened
+        self.address: Optional[str] = None  # where the starter takes commands
         self.job: Optional[str] = None
         self.folder: Optional[str] = None  # where the job was started
         self.streams: Set[str] = set()  # of stdout and stderr, those that go straight to the submit host
@@ -64,6 +66,9 @@ class StarterLogEntry:
     def take(self, kind: str, text: str) -> None:
         if kind == "job":
             self.job = self.job or text
+        elif kind == "address":
+            if self.address is None and is_address(text):
+                self.address = text
         elif kind == "folder":
             self.folder = self.folder or text
         elif kind == "streaming":
@@ -73,8 +78,9 @@ class StarterLogEntry:
         elif kind == "created":
             self._created(int(text))
         elif kind == "exited":
-            pid, number = map(int, re.findall(r"\d+", text))
-            self._exited(pid, number << 8 if "status" in text else number)
+            pid, number = map(int, re.findall(r"-?\d+", text))
+            is_signal = "signal" in text and 0 < number < 128  # Windows logs an exception's code as a signal
+            self._exited(pid, number if is_signal else number << 8)
         elif kind == "evicting":
             self.is_evicted = self.is_evicted or self.status is None
         elif kind == "suspending":
@@ -111,7 +117,7 @@ def is_slot_name(text: str) -> bool:
 
 
 def parse_runs(text: bytes, log: str, written: float) -> List[StarterLogEntry]:
-    """Oldest first. Starters that share one log are told apart by the pid on each line."""
+    """Returns the entries, oldest first. Starters that share one log are told apart by the pid on each line."""
     suffix = log.rpartition(".")[2]
     slot = suffix if is_slot_name(suffix) else None
     runs: Dict[int, StarterLogEntry] = {}
@@ -175,5 +181,5 @@ class StarterLogs:
 
 
 def describes(run: Optional[StarterLogEntry], started: float) -> bool:
-    """A log last written before the process began is about an earlier owner of its pid."""
+    """True if the entry is about the process that began then, and not about an earlier owner of its pid."""
     return run is not None and min(started, time.time()) - 2 <= run.written

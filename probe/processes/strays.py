@@ -5,6 +5,7 @@ import os
 import re
 from typing import List, NamedTuple, Optional
 
+from ..base.system import comparable_path
 from ..condor.installations import is_site_account
 from .cgroups import Cgroups
 from .masters import Site
@@ -33,7 +34,7 @@ class Origin(NamedTuple):
 
 
 def is_genuine(reader: Reader, stat: Stat) -> bool:
-    """Whether a process named like a daemon runs HTCondor's code, as far as we may look."""
+    """True if a process named like a daemon runs HTCondor's code, as far as we may look."""
     linked = reader.uses_condor_library(stat.pid)
     if linked is None:
         return stat.state != "Z"
@@ -51,7 +52,7 @@ def was_adopted(stat: Stat, parent: Optional[Stat]) -> bool:
 
 
 def job_origin(reader: Reader, stat: Stat, sites: List[Site]) -> Optional[Origin]:
-    """The starter that an adopted process seems to come from."""
+    """Returns the starter that an adopted process seems to come from."""
     if reader.uid(stat.pid) == 0:  # HTCondor runs no job as root
         return None
     environment = reader.environment(stat.pid) if stat.state != "D" else {}
@@ -66,14 +67,14 @@ def job_origin(reader: Reader, stat: Stat, sites: List[Site]) -> Optional[Origin
 
 
 def container_origin(reader: Reader, stat: Stat, sites: List[Site]) -> Optional[Origin]:
-    """A job's container has its sandbox mounted. Anyone may read that, and only Docker can have done it."""
+    """Returns the starter whose sandbox the container has mounted. Anyone may read that, and only Docker can do it."""
     if reader.uid(stat.pid) == 0:
         return None
     return _sandbox_origin(reader.mount_points(stat.pid), sites, Clue.MOUNT)
 
 
 def came_from_the_service(reader: Reader, cgroups: Cgroups, stat: Stat, site: Site) -> bool:
-    """A user's process in the cgroup of condor.service came from some job, even if it has shed every mark of which."""
+    """True for a user's process in the cgroup of condor.service. It came from a job, even if nothing tells which."""
     installation = site.installation
     uid = reader.uid(stat.pid)
     if installation.master is None or uid == installation.owner.uid or is_site_account(uid):
@@ -87,7 +88,7 @@ def _sandbox_origin(paths: List[str], sites: List[Site], clue: Clue) -> Optional
     # A glidein's execute folder lies inside a sandbox, so the longest comes first.
     for folder, site in sorted(folders, key=lambda each: -len(each[0])):
         for path in paths:
-            found = re.match(re.escape(folder) + r"[/\\]+dir_(\d+)([/\\]|$)", path)
+            found = re.match(re.escape(comparable_path(folder)) + r"[/\\]+dir_(\d+)([/\\]|$)", comparable_path(path))
             if found:
                 return Origin(site, int(found.group(1)), None, clue)
     return None

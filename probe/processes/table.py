@@ -1,7 +1,7 @@
 """The machine's process table, kept up to date with as few reads as will do."""
 
 import time
-from typing import AbstractSet, Dict, List, Set
+from typing import AbstractSet, Dict, List, Optional, Set
 
 from .reader import Reader, Stat
 
@@ -66,8 +66,13 @@ class ProcessTable:
     def children(self) -> Dict[int, List[int]]:
         children: Dict[int, List[int]] = {}
         for stat in self.stats.values():
-            parent = self.stats.get(stat.ppid)
-            # On Windows a dead parent's pid stays with its child, and may be reused.
-            if parent and parent.birth <= stat.birth and stat.ppid != stat.pid:
+            if self.parent_of(stat):
                 children.setdefault(stat.ppid, []).append(stat.pid)
         return children
+
+    def parent_of(self, stat: Stat) -> Optional[Stat]:
+        """Returns None if its parent is gone. On Windows a child keeps its dead parent's pid, which may be reused."""
+        parent = self.stats.get(stat.ppid)
+        if parent and parent.birth <= stat.birth and parent.pid != stat.pid:
+            return parent
+        return None

@@ -48,6 +48,8 @@ def blind_spots(machine: Machine, gaps: Gaps, surveyed: bool) -> Iterator[BlindS
         return
     if not machine.installations:
         why = "HTCondor was not found: no condor_master runs, and condor_config_val is not in PATH"
+        if machine.is_windows:
+            why = "HTCondor was not found: no service `condor` has condor_config_val.exe in its folder"
         yield BlindSpot(host, "HTCondor", why, _DEMO, blocking=True)
         return
     for each in machine.installations:
@@ -60,12 +62,22 @@ def blind_spots(machine: Machine, gaps: Gaps, surveyed: bool) -> Iterator[BlindS
     if machine.collector.error:
         cure = "Look at the central manager, and at COLLECTOR_HOST."
         yield BlindSpot(host, "the collector's view of this machine", machine.collector.error, cure)
-    if gaps.hidden:
+    if machine.is_windows:
+        yield from _windows_gaps(machine)
+    elif gaps.hidden:
         why = "/proc is mounted with hidepid, so stuck starters and stopped daemons cannot be seen"
         yield BlindSpot(host, "other users' processes", why, "Run as root, or with --sudo.")
     elif not machine.privileged and machine.is_execute and all(e.owner != machine.user for e in machine.installations):
         why = f"{machine.user} may not read them; slots and jobs are mapped from argv and StarterLog"
         yield BlindSpot(host, "sandboxes, jobs' open files and their exact memory", why, "Run as root, or with --sudo.")
+
+
+def _windows_gaps(machine: Machine) -> Iterator[BlindSpot]:
+    what = "sandboxes, open files, and what processes wait for"
+    yield BlindSpot(machine.name, what, "they are read only on Linux, so a starter that blocks may go unnoticed")
+    if not machine.privileged:
+        why = f"{machine.user} may not read them, so hooks and jobs' leftovers may go unrecognised"
+        yield BlindSpot(machine.name, "other accounts' command lines", why, "Run as an administrator.")
 
 
 def _gpu_gaps(machine: Machine, holders: list[Slot]) -> Iterator[BlindSpot]:
@@ -86,10 +98,11 @@ def _gpu_gaps(machine: Machine, holders: list[Slot]) -> Iterator[BlindSpot]:
 
 def _daemon_gaps(machine: Machine, hidden: bool) -> Iterator[BlindSpot]:
     host = machine.name
-    if not any(each.master for each in machine.installations) and not any(
-        each.log for each in machine.daemons if hidden
-    ):
-        cure = "MasterLog says why it ended. Start it with `systemctl start condor`."
+    has_master = any(each.master for each in machine.installations)
+    has_hidden_daemons = hidden and any(each.log for each in machine.daemons)
+    if not has_master and not has_hidden_daemons:
+        start = "sc start condor" if machine.is_windows else "systemctl start condor"
+        cure = f"MasterLog says why it ended. Start it with `{start}`."
         services = (each.absence.service for each in machine.daemons if each.absence)
         if any(service and service.is_restarting for service in services):
             yield BlindSpot(host, "HTCondor's daemons", "systemd is restarting condor_master")

@@ -94,6 +94,7 @@ class MachineFacts:
             link=Link(LinkState.UP),
             user=hello.user,
             privileged=hello.privileged,
+            is_windows=hello.platform == "win32",
             skew=0.0 if self._machine.local else hello.time - self._clock(),
         )
 
@@ -147,6 +148,7 @@ class MachineFacts:
             takes_commands=row.get("takes_commands", row["name"] != "PROCD"),
             absence=_absence(row["absence"]) if "absence" in row else None,
             schedd=row.get("schedd", self.name if is_first_schedd else None),
+            stopping_since=row.get("stopping_since"),
         )
 
     def _take_slots(self, data: slot_ads.StartdAds, time: float) -> None:

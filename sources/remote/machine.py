@@ -48,6 +48,7 @@ class ProcessChanges(TypedDict, total=False):
     job_pid: Whole | None
     job_state: JobStateName | None
     job_status: Whole | None
+    silent_since: Time | None
     wakeups: Whole | None
     io_bytes: Whole | None
     exit_status: Whole | None
@@ -125,6 +126,7 @@ class DaemonRow(TypedDict):
     busy: NotRequired[bool]
     answered: NotRequired[Time | None]
     silent_since: NotRequired[Time | None]
+    stopping_since: NotRequired[Time | None]
     error: NotRequired[str | None]
 
 

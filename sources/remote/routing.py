@@ -17,6 +17,7 @@ class Hello(msgspec.Struct, tag="hello"):
     time: Time
     user: str
     privileged: bool
+    platform: str = "linux"  # as in sys.platform
 
 
 class Report(msgspec.Struct, tag="fact"):

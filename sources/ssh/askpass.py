@@ -33,11 +33,16 @@ class Questions:
     declined: bool = False
 
 
+def can_relay_questions(prompter: Prompter) -> bool:
+    """True if a client's questions can reach a person. The helper that carries them is a Unix shell script."""
+    return prompter.interactive and sys.platform != "win32"
+
+
 @asynccontextmanager
 async def askpass(host: str, prompter: Prompter, before_asking: Callable[[], None]) -> AsyncGenerator[Questions]:
     """The client must be started in a session of its own: it prefers a terminal, which is ours."""
     questions = Questions({**os.environ, "SSH_ASKPASS_REQUIRE": "never"})
-    if not prompter.interactive or sys.platform == "win32":
+    if not can_relay_questions(prompter):
         yield questions
         return
     pending: set[asyncio.Task[None]] = set()

@@ -11,9 +11,12 @@ from itertools import takewhile
 
 from ...model.problem import Problem
 from ...model.text import printable
+from .. import system_settings
 from .route import Route, Target
 
-_USUAL_FILES = {"~/.ssh/config": "~/.ssh", "/etc/ssh/ssh_config": "/etc/ssh"}  # and where each one's Includes are
+_SYSTEM_FOLDER = f"{system_settings.FOLDER}/ssh"
+# Each file comes with the folder that its Includes are in.
+_USUAL_FILES = {"~/.ssh/config": "~/.ssh", f"{_SYSTEM_FOLDER}/ssh_config": _SYSTEM_FOLDER}
 _LINE = re.compile(r"\s*(?P<keyword>[^\s=#]+)\s*=?\s*(?P<value>.*?)\s*")
 _OLD_NAMES = {
     "challengeresponseauthentication": "kbdinteractiveauthentication",

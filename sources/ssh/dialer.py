@@ -1,8 +1,10 @@
 """Makes verified, authenticated asyncssh connections: direct, through jump hosts or through a ProxyCommand."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import ExitStack
+import socket
+import sys
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -59,11 +61,11 @@ class _UnknownKey(Exception):
 
 
 class _BadCertificate(Exception):
-    """Of a host whose plain key is listed."""
+    """A host showed a certificate that is not valid, but its plain key is listed."""
 
 
 class Dialer:
-    """One for all hosts, which share keys, passphrases and jump hosts."""
+    """All hosts share one dialer, and with it keys, passphrases and jump hosts."""
 
     def __init__(self, switchboard: Switchboard, prompter: Prompter) -> None:
         self._switchboard = switchboard
@@ -153,12 +155,14 @@ class Dialer:
                 except Problem as problem:
                     problems.append(problem)
                     continue
-                with line:  # asyncssh gets a copy, so ours can be closed however this ends
+                with _handed_over(line) as for_asyncssh:
                     async with self._switchboard.handshakes.turn() as leave:
-                        return await self._handshake(route, both(leave, leave_server), sock=line.dup())
+                        return await self._handshake(route, both(leave, leave_server), sock=for_asyncssh())
         raise problems[-1]
 
     async def _by_command(self, route: Route) -> Connection:
+        if sys.platform == "win32":
+            raise Final("The built-in SSH client cannot use a ProxyCommand on Windows", _USE_SYSTEM_SSH)
         async with (
             self._switchboard.turn(route) as leave,
             askpass(route.target.host, self._prompter, leave) as questions,
@@ -217,6 +221,20 @@ class Dialer:
             "keepalive_interval": self._settings.keepalive,
             "keepalive_count_max": 3,
         }
+
+
+@contextmanager
+def _handed_over(line: socket.socket) -> Generator[Callable[[], socket.socket]]:
+    """Yields a function that returns the socket for asyncssh. No socket is left open if the handshake fails."""
+    if sys.platform != "win32":
+        with line:  # asyncssh gets a copy, so ours can be closed however this ends
+            yield line.dup
+        return
+    try:
+        yield lambda: line  # Windows' event loop refuses a copy of a socket that it has used
+    except BaseException:
+        line.close()
+        raise
 
 
 def _explain(error: Exception, route: Route, expected: Expected, login: Login) -> Exception:

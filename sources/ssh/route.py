@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ...model.problem import Problem
 from ...model.text import printable
+from .. import system_settings
 
 # Names come from ads, and reach a shell through ProxyCommand's %h and %r.
 _NAME = r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,252}"
@@ -112,9 +113,10 @@ class Route:
     def known_hosts_files(self) -> tuple[list[str], list[str]]:
         """The user's, and the system's."""
         own = self.text("userknownhostsfile", "~/.ssh/known_hosts ~/.ssh/known_hosts2")
-        shared = self.text("globalknownhostsfile", "/etc/ssh/ssh_known_hosts /etc/ssh/ssh_known_hosts2")
+        usual = f"{system_settings.FOLDER}/ssh/ssh_known_hosts"
+        shared = self.text("globalknownhostsfile", f"{usual} {usual}2")
         return self._paths(own), self._paths(shared)
 
     def _paths(self, text: str) -> list[str]:
         # `ssh -G` drops the quotes round a path with a blank in it.
-        return [self.path(name) for name in re.split(r" (?=[/~%$])", text) if name]
+        return [self.path(name) for name in re.split(r" (?=[/~%$]|[A-Za-z]:[/\\]|__PROGRAMDATA__)", text) if name]

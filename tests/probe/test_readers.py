@@ -94,5 +94,9 @@ class ReadersTest(unittest.TestCase):
         wait_for_state(psutil, child.pid, "Z")
         self.assertEqual(self.proc.stat(child.pid).state, "Z")
 
-    def test_psutil_drops_exe_from_a_name(self):
-        self.assertEqual(self.psutil_reader().stat(self.start("condor_startd.exe").pid).name, "condor_startd")
+    def test_windows_names_lose_their_exe_and_htcondors_their_case(self):
+        self.psutil_reader()
+        from condortop.probe.processes.windows_reader import WindowsReader
+
+        for file, name in (("Condor_Startd.EXE", "condor_startd"), ("MyJob.exe", "MyJob")):
+            self.assertEqual(WindowsReader().stat(self.start(file).pid).name, name)
