@@ -133,8 +133,6 @@ class MachineFacts:
         with contextlib.suppress(ValueError):
             touch_interval = int(self._machine.setting("TOUCH_LOG_INTERVAL", master) or "")
         contact = Contact(row.get("answered"), row.get("silent_since"), row.get("error"))
-        # Older recordings name no schedd, and call the first one's queue by its machine's name.
-        is_first_schedd = row["name"] == "SCHEDD" and master == self._machine.main_master
         return Daemon(
             row["name"],
             master,
@@ -147,7 +145,7 @@ class MachineFacts:
             subsystem=row.get("subsystem", ""),
             takes_commands=row.get("takes_commands", row["name"] != "PROCD"),
             absence=_absence(row["absence"]) if "absence" in row else None,
-            schedd=row.get("schedd", self.name if is_first_schedd else None),
+            schedd=row.get("schedd"),
             stopping_since=row.get("stopping_since"),
         )
 

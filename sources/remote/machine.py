@@ -52,7 +52,6 @@ class ProcessChanges(TypedDict, total=False):
     wakeups: Whole | None
     io_bytes: Whole | None
     exit_status: Whole | None
-    blocked_on: str | None  # only in recordings of version 1
 
 
 class UsageRow(TypedDict):
