@@ -8,7 +8,7 @@ from ..model.names import host_of
 from ..model.plan import Saving
 from ..model.universe import WITHOUT_SLOT, Universe
 from ..model.verbs import JobAction
-from ..sources.remote.jobs import Factory, LikeJobs
+from ..sources.remote.jobs import FactoryRow, LikeJobs
 from .draft import Draft
 from .schedd import Queued
 
@@ -25,7 +25,7 @@ class ChosenJobs:
         self.group_of = {job: group for group in queued.reply["groups"] for job in group["jobs"]}
         self.left_out: dict[str, list[str]] = {}  # the jobs, by the reason
         self.spared: set[str] = set()  # the jobs that are left out to protect their results
-        self.factories: list[Factory] = []
+        self.factories: list[FactoryRow] = []
         self._draft = draft
         self._action = action
         self._named_factories = factories
@@ -91,7 +91,7 @@ class ChosenJobs:
             elif not is_so_already:
                 self.factories.append(factory)
 
-    def _note_going_on(self, factory: Factory) -> None:
+    def _note_going_on(self, factory: FactoryRow) -> None:
         going_on = (
             f"The factory of cluster {factory['cluster']} goes on, with {factory['to_come']:,} jobs to come. "
             "To stop it too, choose the whole batch or cluster."

@@ -9,7 +9,7 @@ from ..model.names import SlotName
 from ..model.plan import Loss, Saving, Starter, Step
 from ..model.problem import Problem
 from ..model.verbs import JOB_VERBS, Verb
-from ..sources.remote.jobs import Run
+from ..sources.remote.jobs import RunRow
 from ..sources.remote.steps import SurveyedJob
 from .draft import Draft, key_of
 from .guard_runs import GuardedRun, block_if_in_doubt, guard_runs
@@ -87,7 +87,7 @@ def add_requeue(draft: Draft, queued: Queued, job: str, goal: str) -> None:
     draft.steps.append(Step(queued.via.key, text, queued.requeue_order(job), optional=True, after=goal))
 
 
-def _is_in_slot(run: Run, slot: str | None, host: str) -> bool:
+def _is_in_slot(run: RunRow, slot: str | None, host: str) -> bool:
     if run["slot"] is None or slot is None:  # the local universe has no slot
         return run["slot"] is None and slot is None
     parts = run["slot"].lower().split("@")
@@ -123,7 +123,7 @@ async def record_parallel_losses(draft: Draft, machine: Machine, runs: Sequence[
 
 
 async def record_losses_on_other_nodes(
-    draft: Draft, has_ended: Mapping[JobKey | None, bool], is_counted: Callable[[Run], bool]
+    draft: Draft, has_ended: Mapping[JobKey | None, bool], is_counted: Callable[[RunRow], bool]
 ) -> None:
     """Guards and records the other nodes of parallel jobs: the end of one node evicts them all, wherever they run.
 

@@ -12,7 +12,7 @@ from ..model.problem import Problem
 from ..model.process import Process
 from ..model.state import Mode, State
 from ..model.text import counted, size
-from ..sources.remote.steps import SURVEY, Guard, Order, RescueDirSurvey, Survey, SurveyArgs, SurveyedJob
+from ..sources.remote.steps import SURVEY, Guard, Order, RescueDirSurvey, SurveyArgs, SurveyedJob, TargetSurvey
 from .survey import from_state, identity
 from .watcher import Watcher
 
@@ -106,7 +106,7 @@ class Draft:
             (each.kind, each.host, each.pid, each.severity, each.active) == wanted for each in self.state.findings
         )
 
-    async def survey(self, machine: Machine, target: Process, ask_daemon: bool = False) -> Survey:
+    async def survey(self, machine: Machine, target: Process, ask_daemon: bool = False) -> TargetSurvey:
         args: SurveyArgs = {"target": identity(target), "ask_daemon": ask_daemon, "dir": self.choices.rescue_dir}
         if self.live:
             survey = await self.watcher.ask(machine.key, SURVEY, args)
@@ -118,7 +118,7 @@ class Draft:
                 return await self.watcher.ask(machine.key, SURVEY, args)
         return from_state(machine, target, self.choices.rescue_dir)
 
-    def need_to_signal(self, machine: Machine, target: Process, survey: Survey) -> None:
+    def need_to_signal(self, machine: Machine, target: Process, survey: TargetSurvey) -> None:
         if survey["untouchable"]:
             self.block(f"Pid {target.pid} is never signalled: {survey['untouchable']}")
         elif not survey["may_signal"]:
@@ -128,7 +128,12 @@ class Draft:
         return (run["pid"], key_of(run)) in self._saved
 
     def protect(
-        self, machine: Machine, target: Process, survey: Survey, only_dead: bool = False, saving: Saving | None = None
+        self,
+        machine: Machine,
+        target: Process,
+        survey: TargetSurvey,
+        only_dead: bool = False,
+        saving: Saving | None = None,
     ) -> Guard:
         """Plans the rescue of what `target` would take with it.
 

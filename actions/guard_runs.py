@@ -15,8 +15,8 @@ from ..model.plan import Saving
 from ..model.problem import Problem
 from ..model.process import Process, Role
 from ..model.text import counted
-from ..sources.remote.jobs import VOUCH, Run, VouchOrder
-from ..sources.remote.steps import Guard, Survey, SurveyedJob
+from ..sources.remote.jobs import VOUCH, RunRow, VouchOrder
+from ..sources.remote.steps import Guard, SurveyedJob, TargetSurvey
 from .draft import Draft
 from .opening import open_machines, opened
 
@@ -27,7 +27,7 @@ JUST_STARTED = 60  # seconds in which a run's starter may not have been seen yet
 
 @dataclass
 class GuardedRun:
-    run: Run
+    run: RunRow
     is_seen_to: bool = False  # its machine was surveyed or its results are given up; if not, its starter is asked again
     doubt: str = ""  # why it must be left alone
     machine: Machine | None = None
@@ -52,7 +52,9 @@ class GuardedRun:
         return f"{name.without_host}@{short_host(name.host)}"
 
 
-async def guard_runs(draft: Draft, via: Machine, runs: Sequence[Run], save_running: bool = False) -> list[GuardedRun]:
+async def guard_runs(
+    draft: Draft, via: Machine, runs: Sequence[RunRow], save_running: bool = False
+) -> list[GuardedRun]:
     """Finds out for each run whether it can be ended safely, and plans the rescues that this takes.
 
     The starters are asked from `via`. With `save_running`, running jobs' sandboxes are saved too where they can be.
@@ -172,11 +174,11 @@ def _judge_missing_starter(guarded: GuardedRun, machine: Machine) -> None:
 
 async def _guard_starters(
     draft: Draft, machine: Machine, starters: Sequence[Process], saving: Saving
-) -> dict[int, Survey]:
+) -> dict[int, TargetSurvey]:
     """Adds one step that rescues for all of them. A starter that has exited has no survey."""
     turn = asyncio.Semaphore(SURVEYS_AT_ONCE)
 
-    async def survey(starter: Process) -> Survey | None:
+    async def survey(starter: Process) -> TargetSurvey | None:
         async with turn:
             try:
                 return await draft.survey(machine, starter)

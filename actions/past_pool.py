@@ -6,8 +6,8 @@ from ..model.job_status import JobStatus
 from ..model.pool import Job
 from ..model.slot import Slot
 from ..model.state import State
-from ..sources.remote.jobs import JobsReply, LikeJobs, Run, Seen
-from ..sources.remote.nodes import Node, NodeJob
+from ..sources.remote.jobs import JobsReply, LikeJobs, RunRow, Seen
+from ..sources.remote.nodes import NodeJob, NodeRow
 from .offers import all_slots, is_draining, is_rescued
 
 
@@ -25,7 +25,7 @@ def _jobs(state: State, schedd: str, ids: Sequence[str]) -> Iterator[Job]:
 
 def jobs_from_state(state: State, schedd: str, ids: Sequence[str]) -> JobsReply:
     groups: dict[tuple[object, ...], LikeJobs] = {}
-    runs: list[Run] = []
+    runs: list[RunRow] = []
     for job in _jobs(state, schedd, ids):
         rescued = is_rescued(job)
         key = job.owner, job.batch, job.status, job.universe, rescued
@@ -55,8 +55,8 @@ def _seconds_since(start: float | None, now: float) -> float | None:
     return max(0.0, now - start)
 
 
-def _run_of(job: Job, now: float) -> Run:
-    return Run(
+def _run_of(job: Job, now: float) -> RunRow:
+    return RunRow(
         job=job.id,
         schedd=job.schedd,
         owner=job.owner,
@@ -68,8 +68,8 @@ def _run_of(job: Job, now: float) -> Run:
     )
 
 
-def node_from_state(state: State, host: str) -> Node:
-    node = Node(host=host, trouble=None, is_off=False, may_administer=True, drain=None, finishing=False, jobs=[])
+def node_from_state(state: State, host: str) -> NodeRow:
+    node = NodeRow(host=host, trouble=None, is_off=False, may_administer=True, drain=None, finishing=False, jobs=[])
     if is_draining(state, host):
         node["drain"] = "by command"
     known = state.machine(host) or state.pool_machine(host)

@@ -10,7 +10,7 @@ from ..model.machine import LinkState, Machine
 from ..model.problem import Problem
 from ..model.process import Process
 from ..model.state import Mode, State
-from ..sources.remote.jobs import RIGHTS, Rights, RightsArgs
+from ..sources.remote.jobs import RIGHTS, RightsArgs, RightsReply
 from .watcher import Watcher
 
 MOST_SCHEDDS = 8
@@ -18,7 +18,7 @@ PATIENCE = 3  # seconds for which a menu waits
 
 
 class Permissions(NamedTuple):
-    granted: Rights | None = None  # what HTCondor grants; None for root, and if it has not answered
+    granted: RightsReply | None = None  # what HTCondor grants; None for root, and if it has not answered
 
     def may_change(self, schedd: str | None, owner: str) -> bool:
         if not self.granted:

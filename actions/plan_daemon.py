@@ -7,7 +7,7 @@ from ..model.plan import Loss, Step
 from ..model.process import Process, Role
 from ..model.text import counted
 from ..model.verbs import Verb
-from ..sources.remote.steps import DaemonSurvey, RestartOrder, RestartWay, Survey, SurveyedJob
+from ..sources.remote.steps import DaemonSurvey, RestartOrder, RestartWay, SurveyedJob, TargetSurvey
 from .cost import Evictions, record_parallel_losses
 from .draft import SUDO, Draft, key_of
 from .offers import daemon_name, describe, remedy_for
@@ -27,7 +27,7 @@ _SCHEDD_JOB_FATES = {
 }
 
 
-def _need_to_administer(draft: Draft, machine: Machine, target: Process, survey: Survey) -> None:
+def _need_to_administer(draft: Draft, machine: Machine, target: Process, survey: TargetSurvey) -> None:
     daemon = daemon_of(survey)
     if daemon["answers"] is False:
         why = f"The {daemon_name(target)} does not answer, so it would not take the command"
@@ -40,7 +40,7 @@ def _takes_our_commands(daemon: DaemonSurvey) -> bool:
     return bool(daemon["answers"]) and daemon["may_administer"]
 
 
-async def plan_restart(draft: Draft, machine: Machine, target: Process, survey: Survey) -> None:
+async def plan_restart(draft: Draft, machine: Machine, target: Process, survey: TargetSurvey) -> None:
     draft.title = f"Restart {describe(target)}"
     if target.daemon == "PROCD":
         why = "The procd keeps track of every job's processes, and cannot be restarted alone"
@@ -88,7 +88,7 @@ async def plan_restart(draft: Draft, machine: Machine, target: Process, survey: 
     return _escalate(draft, machine, target, survey, order, stranding)
 
 
-def _check_master(draft: Draft, machine: Machine, master: Process, survey: Survey) -> None:
+def _check_master(draft: Draft, machine: Machine, master: Process, survey: TargetSurvey) -> None:
     draft.sweeping = "restarts every daemon"
     daemon = daemon_of(survey)
     if daemon["unit"]:
@@ -157,7 +157,7 @@ def _escalate(
     draft: Draft,
     machine: Machine,
     target: Process,
-    survey: Survey,
+    survey: TargetSurvey,
     order: RestartOrder,
     stranding: dict[int, str | None] | None,
 ) -> None:
@@ -199,14 +199,14 @@ def _escalate(
     add("KILL", KILLING, text, no_signal)
 
 
-def plan_start(draft: Draft, machine: Machine, master: Process, survey: Survey, name: str) -> None:
+def plan_start(draft: Draft, machine: Machine, master: Process, survey: TargetSurvey, name: str) -> None:
     draft.title = f"Start the {name.lower()}, which is not running"
     _need_to_administer(draft, machine, master, survey)
     text = f"condor_on -daemon {name.lower()}; see that it answers"
     draft.add(machine, text, {"do": "start", "daemon": name, "target": identity(master)})
 
 
-def plan_reconfigure(draft: Draft, machine: Machine, target: Process, survey: Survey) -> None:
+def plan_reconfigure(draft: Draft, machine: Machine, target: Process, survey: TargetSurvey) -> None:
     is_master = target.role is Role.MASTER
     if is_master:
         draft.title, command = "Reconfigure every daemon", "condor_reconfig"

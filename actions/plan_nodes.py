@@ -7,7 +7,7 @@ from ..model.plan import Saving
 from ..model.problem import Problem
 from ..model.text import counted, duration, listed
 from ..model.verbs import Verb
-from ..sources.remote.nodes import NODES, Node, NodesOrder
+from ..sources.remote.nodes import NODES, NodeRow, NodesOrder
 from .cost import Evictions, first_proc, record_guarded_loss, record_losses_on_other_nodes
 from .draft import READ_ONLY, Draft
 from .guard_runs import GuardedRun, guard_runs
@@ -25,7 +25,7 @@ def _title(verb: Verb, hosts: Sequence[str]) -> str:
     return f"{verb.label} {counted(len(hosts), 'machine')}"
 
 
-async def _look_up(draft: Draft, hosts: Sequence[str]) -> tuple[Machine, list[Node]]:
+async def _look_up(draft: Draft, hosts: Sequence[str]) -> tuple[Machine, list[NodeRow]]:
     """Looks the nodes up from the first machine that may administer them, and returns that machine too.
 
     A single node that is open is asked first, because its own probe needs no collector.
@@ -38,7 +38,7 @@ async def _look_up(draft: Draft, hosts: Sequence[str]) -> tuple[Machine, list[No
         via = own or next(iter(draft.state.machines.values()), Machine(hosts[0], hosts[0]))
         return via, [node_from_state(draft.state, host) for host in names]
     failure = Problem("No watched machine has HTCondor")
-    denied: tuple[Machine, list[Node]] | None = None
+    denied: tuple[Machine, list[NodeRow]] | None = None
     for via in askers(draft.state, own.key if own else None):
         try:
             reply = await draft.watcher.ask(via.key, NODES, {"hosts": names, "pool": draft.watcher.other_pool})
@@ -85,7 +85,7 @@ async def plan_nodes(draft: Draft) -> None:
         _add_undrain(draft, via, nodes, order)
 
 
-def _why_not(draft: Draft, via: Machine, node: Node) -> str | None:
+def _why_not(draft: Draft, via: Machine, node: NodeRow) -> str | None:
     is_drain = draft.intent.verb is Verb.DRAIN
     if node["trouble"] and (is_drain or not node["is_off"]):
         return node["trouble"]
@@ -100,7 +100,7 @@ def _why_not(draft: Draft, via: Machine, node: Node) -> str | None:
     return None
 
 
-def _describe(draft: Draft, nodes: Sequence[Node], left_out: dict[str, str], spared: int) -> None:
+def _describe(draft: Draft, nodes: Sequence[NodeRow], left_out: dict[str, str], spared: int) -> None:
     by_reason: dict[str, list[str]] = {}
     for host, why in left_out.items():
         by_reason.setdefault(why, []).append(host)
@@ -120,7 +120,7 @@ def _describe(draft: Draft, nodes: Sequence[Node], left_out: dict[str, str], spa
         draft.add_details("Left out", lines)
 
 
-async def _plan_evictions(draft: Draft, via: Machine, nodes: Sequence[Node], order: NodesOrder) -> dict[str, str]:
+async def _plan_evictions(draft: Draft, via: Machine, nodes: Sequence[NodeRow], order: NodesOrder) -> dict[str, str]:
     """Returns the machines that must be left alone, each with the reason."""
     jobs = [(node["host"], job) for node in nodes for job in node["jobs"]]
     guarded = await guard_runs(draft, via, [job for _, job in jobs])
@@ -162,7 +162,7 @@ async def _record_loss_of_jobs(draft: Draft, there: Sequence[tuple[GuardedRun, f
         record_guarded_loss(draft, each, fate, _IF_ENDED)
 
 
-def _add_drain(draft: Draft, via: Machine, nodes: Sequence[Node], order: NodesOrder) -> None:
+def _add_drain(draft: Draft, via: Machine, nodes: Sequence[NodeRow], order: NodesOrder) -> None:
     draft.offers |= {"reason", "finish_jobs"}
     which = "it" if len(nodes) == 1 else "each"
     text = f'condor_drain -graceful -reason "{order["reason"]}"; see that {which} is draining'
@@ -182,7 +182,7 @@ def _add_drain(draft: Draft, via: Machine, nodes: Sequence[Node], order: NodesOr
     draft.add(via, text, order)
 
 
-def _add_undrain(draft: Draft, via: Machine, nodes: Sequence[Node], order: NodesOrder) -> None:
+def _add_undrain(draft: Draft, via: Machine, nodes: Sequence[NodeRow], order: NodesOrder) -> None:
     if finishing := [node["host"] for node in nodes if node["finishing"]]:
         draft.notes.append(
             f"A peaceful shutdown cannot be called off: {listed(finishing, 4)} will take jobs again only after the "

@@ -13,7 +13,7 @@ from ..model.problem import Problem
 from ..model.process import Process, Role
 from ..model.text import counted, duration
 from ..model.verbs import Verb
-from ..sources.remote.steps import Guard, SignalOrder, Survey, SurveyedJob
+from ..sources.remote.steps import Guard, SignalOrder, SurveyedJob, TargetSurvey
 from .cost import (
     Evictions,
     add_requeue,
@@ -43,11 +43,11 @@ def refuse_zombie(draft: Draft, machine: Machine, zombie: Process) -> None:
         draft.block(why, "The remedy is for the parent.", remedy_for(machine, parent))
 
 
-def _own_run(target: Process, survey: Survey) -> SurveyedJob | None:
+def _own_run(target: Process, survey: TargetSurvey) -> SurveyedJob | None:
     return next((run for run in survey["runs"] if run["pid"] == target.starter), None)
 
 
-def _is_suspended(target: Process, survey: Survey) -> bool:
+def _is_suspended(target: Process, survey: TargetSurvey) -> bool:
     """True if HTCondor has suspended this job, by stopping its processes or freezing its cgroup."""
     run = _own_run(target, survey)
     return target.role is Role.JOB and run is not None and run.get("suspended", False)
@@ -61,7 +61,7 @@ def _refuse_suspended(draft: Draft, target: Process) -> None:
     draft.block(why, cure)
 
 
-def plan_continue(draft: Draft, machine: Machine, target: Process, survey: Survey) -> None:
+def plan_continue(draft: Draft, machine: Machine, target: Process, survey: TargetSurvey) -> None:
     draft.title = f"Continue {describe(target)}"
     if _is_suspended(target, survey):
         return _refuse_suspended(draft, target)
@@ -83,7 +83,7 @@ def plan_continue(draft: Draft, machine: Machine, target: Process, survey: Surve
     return draft.add(machine, f"Send SIGCONT to pid {target.pid}, and see that it runs", {"do": "continue", **guard})
 
 
-def continues_instead(draft: Draft, machine: Machine, target: Process, survey: Survey) -> bool:
+def continues_instead(draft: Draft, machine: Machine, target: Process, survey: TargetSurvey) -> bool:
     """Plans SIGCONT for a process that is only stopped, unless the user insists. Returns True if the plan is made."""
     is_suspended = _is_suspended(target, survey)
     if survey["state"] != "T" and not is_suspended:
@@ -101,7 +101,7 @@ def continues_instead(draft: Draft, machine: Machine, target: Process, survey: S
     return True
 
 
-async def plan_kill(draft: Draft, machine: Machine, target: Process, survey: Survey) -> None:
+async def plan_kill(draft: Draft, machine: Machine, target: Process, survey: TargetSurvey) -> None:
     draft.title = f"Kill {describe(target)}"
     draft.need_to_signal(machine, target, survey)
     deaf = ""
@@ -121,7 +121,7 @@ def _signal(guard: Guard, name: Literal["TERM", "QUIT", "KILL"], wait: int, tree
     return {"do": "signal", "signal": name, "wait": wait, "tree": tree, **guard}
 
 
-async def _kill_starter(draft: Draft, machine: Machine, target: Process, survey: Survey, deaf: str) -> None:
+async def _kill_starter(draft: Draft, machine: Machine, target: Process, survey: TargetSurvey, deaf: str) -> None:
     parent = machine.processes.get(target.ppid)
     if parent and (parent.is_stopped or draft.has_finding("hung-daemon", machine, parent.pid)):
         why = f"Its parent, {describe(parent)}, is hung: the starter would stay as a zombie, and its job as an orphan"
@@ -216,7 +216,7 @@ def _record_loss_of_unknown_run(draft: Draft, loss: Loss) -> None:
         draft.block(why, "--no-rescue gives them up.")
 
 
-async def _kill_tree(draft: Draft, machine: Machine, target: Process, survey: Survey, deaf: str) -> None:
+async def _kill_tree(draft: Draft, machine: Machine, target: Process, survey: TargetSurvey, deaf: str) -> None:
     below = [each for each in descendants(machine, target) if not each.is_zombie]
     whom = f"pid {target.pid}"
     if below:
@@ -245,7 +245,7 @@ async def _kill_tree(draft: Draft, machine: Machine, target: Process, survey: Su
     draft.add(machine, text, _signal(guard, "KILL", KILLING, tree=True), GONE)
 
 
-def plan_rescue(draft: Draft, machine: Machine, starter: Process, survey: Survey) -> None:
+def plan_rescue(draft: Draft, machine: Machine, starter: Process, survey: TargetSurvey) -> None:
     draft.title = f"Rescue the sandbox of {job_label(starter.job, starter.slot)}"
     draft.choices = replace(draft.choices, saving=Saving.ALL)
     draft.protect(machine, starter, survey)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..model.job_key import JobKey
 from ..model.machine import Machine
 from ..model.problem import Problem
-from ..sources.remote.rescues import CONTENTS, DESTINATION, LIST, Destination, Parcel, RescueEntry
+from ..sources.remote.rescues import CONTENTS, DESTINATION, LIST, DeliverySurvey, Parcel, RescueEntry
 from .draft import READ_ONLY, Draft
 from .opening import opened, reach
 from .schedd import schedd_host
@@ -19,7 +19,7 @@ class DeliveryRoute(NamedTuple):
     submit: Machine
     parcel: Parcel
     followed: list[str]  # the links out of the sandbox whose targets are in the parcel
-    destination: Destination
+    destination: DeliverySurvey
 
 
 async def entries_on(draft: Draft, source: Machine, folder: str | None) -> list[RescueEntry]:

@@ -17,7 +17,7 @@ from ..model.state import Mode
 from ..model.verbs import Verb
 from ..sources.remote.client import Unanswered
 from ..sources.remote.protocol import Message, Unreadable, validate
-from ..sources.remote.steps import FINISH, RUN, STOP, FinishArgs, Order, Progress, RunArgs, SavedSandbox
+from ..sources.remote.steps import FINISH, RUN, STOP, FinishArgs, Order, RunArgs, SavedSandbox, StepProgress
 from .feeding import feeding
 from .planner import PAST, make_plan
 from .watcher import Watcher
@@ -134,7 +134,7 @@ class Execution:
 
         def on_progress(message: Message) -> None:
             with suppress(Unreadable):
-                progress: Progress = validate(message, Progress, "progress")
+                progress: StepProgress = validate(message, StepProgress, "progress")
                 if "rescued" in progress:
                     self._keep(step.host, progress["rescued"])
                 amounts = progress["done"], progress["total"], progress.get("in_bytes", False)

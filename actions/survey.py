@@ -3,7 +3,7 @@
 from ..model.machine import Machine
 from ..model.process import Process, Role
 from ..model.starter_job import job_of
-from ..sources.remote.steps import DaemonSurvey, Identity, Survey, SurveyedJob
+from ..sources.remote.steps import DaemonSurvey, Identity, SurveyedJob, TargetSurvey
 
 
 def identity(process: Process) -> Identity:
@@ -23,7 +23,7 @@ def descendants(machine: Machine, top: Process) -> list[Process]:
     return found
 
 
-def daemon_of(survey: Survey) -> DaemonSurvey:
+def daemon_of(survey: TargetSurvey) -> DaemonSurvey:
     return survey["daemon"] or _plain_daemon(answers=None)
 
 
@@ -31,7 +31,7 @@ def _plain_daemon(answers: bool | None) -> DaemonSurvey:
     return {"answers": answers, "may_administer": True, "master_trouble": None, "drain": None, "unit": None}
 
 
-def from_state(machine: Machine, target: Process, rescue_dir: str | None) -> Survey:
+def from_state(machine: Machine, target: Process, rescue_dir: str | None) -> TargetSurvey:
     starters = [each for each in (target, *descendants(machine, target)) if each.role is Role.STARTER]
     own = machine.processes.get(target.starter or 0)
     if own and target.role in (Role.JOB, Role.HELPER, Role.HOOK):

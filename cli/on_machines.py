@@ -8,7 +8,7 @@ from ..model.intent import Intent
 from ..model.machine import Machine
 from ..model.problem import Problem
 from ..model.verbs import COMMANDS
-from ..sources.ads.query import Query, Source
+from ..sources.ads.query import Query, QuerySource
 from ..sources.ads.table import word
 from .act import act
 
@@ -19,7 +19,9 @@ def run(options: argparse.Namespace, config: Config) -> int:
     async def choose(engine: Engine, machine: Machine) -> Intent:
         hosts: list[str] = options.machines
         if options.slot_constraint:
-            query = Query("machines", Source.COLLECTOR, word("Machine", ""), options.slot_constraint, limit=MOST_SLOTS)
+            query = Query(
+                "machines", QuerySource.COLLECTOR, word("Machine", ""), options.slot_constraint, limit=MOST_SLOTS
+            )
             answer = await engine.query(query, machine.key)
             if answer.cut:
                 raise Problem(f"Over {MOST_SLOTS:,} slots match the constraint", "Add `&& DynamicSlot =!= true`.")

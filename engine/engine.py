@@ -14,7 +14,7 @@ from ..model.pool import QueryResult
 from ..model.problem import Problem
 from ..model.prompts import Relay
 from ..model.state import Mode, Progress, State
-from ..sources.ads.query import Answer, Query, R
+from ..sources.ads.query import Query, QueryAnswer, R
 from ..sources.ads.slot import SLOT
 from ..sources.ads.table import AskedOf
 from ..sources.remote import job_logs as remote_job_logs
@@ -222,7 +222,7 @@ class Engine:
                 tap.on_reply(key, call.name, args, result)
         return call.read(result)
 
-    async def query(self, query: Query[R], host: str | None = None) -> Answer[R]:
+    async def query(self, query: Query[R], host: str | None = None) -> QueryAnswer[R]:
         """Asks a query once, from `host` or else the machine that asks about the pool. Raises Problem."""
         host = host or self.pool_key or next(iter(self.state.machines), LOCAL)
         ads = await self.ask(host, remote_pool.QUERY, query.args(self.pool_options["pool"]))

@@ -14,7 +14,7 @@ from ..model.pool import Pool, PoolMachine, Reply, startd_key
 from ..model.problem import Problem
 from ..model.slot import Origin, Slot, SlotKind
 from ..sources.ads.job import JOB
-from ..sources.ads.query import Answer, Query, R, Source
+from ..sources.ads.query import Query, QueryAnswer, QuerySource, R
 from ..sources.remote.inside import VISIT, StarterToAsk, Visit
 from ..sources.remote.protocol import Args, Call, Data, Message
 from .config.settings import Config
@@ -176,7 +176,7 @@ class PoolAccess(Protocol):
 
     async def ask(self, host: str, call: Call[Args, Data], args: Args) -> Data: ...
 
-    async def query(self, query: Query[R]) -> Answer[R]: ...
+    async def query(self, query: Query[R]) -> QueryAnswer[R]: ...
 
 
 class StarterRounds:
@@ -215,7 +215,9 @@ class StarterRounds:
         suspects: set[tuple[str, str]] = set()
         for queue in pool.queues.values():
             jobs = JOB.given(schedd=queue.schedd, submit_host=queue.host)
-            query = Query("silent starters", Source.QUEUE, jobs, _STOPPED_REPORTING, daemon=queue.schedd, limit=100)
+            query = Query(
+                "silent starters", QuerySource.QUEUE, jobs, _STOPPED_REPORTING, daemon=queue.schedd, limit=100
+            )
             with contextlib.suppress(Problem):  # the queue's own reading reports it, and all are asked in turn
                 suspects.update((job.host or "", job.slot or "") for job in (await self._engine.query(query)).rows)
         self._schedule.suspects = suspects

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..sources.ads.query import Query, Source
+from ..sources.ads.query import Query, QuerySource
 from ..sources.remote.pool import StandingArgs, StandingQuery
 from .config.settings import Config
 
@@ -30,7 +30,7 @@ class StandingQueries:
     def _standing(self, query: Query[Any], pool: str | None) -> StandingQuery:
         # Every daemon but the collector answers from its main loop or forks to do so, so it is asked less often.
         least = self._config.schedd_interval
-        if query.source is Source.COLLECTOR:
+        if query.source is QuerySource.COLLECTOR:
             least = self._config.collector_interval
         return {"query": query.args(pool), "seconds": max(least, query.seconds or 0)}
 

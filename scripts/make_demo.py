@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from condortop.engine.replay.attach import DEMO
-from condortop.sources.recording.reader import Reader
+from condortop.sources.recording.reader import RecordingReader
 from condortop.sources.recording.writer import RecordingWriter
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -99,7 +99,7 @@ def fail_a_dag(pool):
 
 def rewrite(raw, opens_at, path):
     """Without replies that only repeat a recent one."""
-    reader = Reader(str(raw))
+    reader = RecordingReader(str(raw))
     writer = RecordingWriter(str(path), **{**reader.header, "opens_at": opens_at, "opens_on": "jobs"})
     latest = {}
     for frame in reader.frames():

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from condortop.actions.audit import parse_entry
-from condortop.sources.recording.reader import Reader
+from condortop.sources.recording.reader import RecordingReader
 from support.declarations import CALLS, FACTS
 from support.recordings import check
 
@@ -15,7 +15,7 @@ RELEASED = Path(__file__).parent / "samples" / "released"
 
 @pytest.mark.parametrize("name", ["pool.ctr", "screen.ctr"])
 def test_every_message_and_reply_of_a_recording_is_understood(name):
-    reader = Reader(str(RELEASED / name))
+    reader = RecordingReader(str(RELEASED / name))
     frames = list(reader.frames())
     assert (reader.header["version"], reader.damage) == (1, None)
     reports = [each.message for frame in frames for each in frame.heard if "data" in each.message]

@@ -6,7 +6,7 @@ from pathlib import Path
 from ...model.state import Mode
 from ...model.tuning import Tuning
 from ...sources.recording import frames
-from ...sources.recording.reader import Reader
+from ...sources.recording.reader import RecordingReader
 from ..engine import Engine
 from ..knowledge import Knowledge
 from .player import Player
@@ -17,7 +17,7 @@ DEMO = Path(frames.__file__).with_name("demo.ctr")
 
 def attach_replay(engine: Engine, path: str) -> Player:
     """Has the engine play a recording. Call it before anything else uses the engine."""
-    reader = Reader(path)
+    reader = RecordingReader(path)
     # Whether a source is overdue depends on how often it was asked then.
     given = {name: reader.header.get(name) for name in ("interval", "startd_interval")}
     intervals = {name: value for name, value in given.items() if isinstance(value, int | float) and 0 < value < 1e6}

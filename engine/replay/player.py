@@ -15,7 +15,7 @@ from ...model.problem import Problem
 from ...model.state import Progress, State
 from ...sources.recording.answers import Answers
 from ...sources.recording.frames import Frame
-from ...sources.recording.reader import Reader
+from ...sources.recording.reader import RecordingReader
 from ...sources.remote.protocol import Call
 from ...sources.source import OnProgress, Sink
 from ..engine import Engine
@@ -31,7 +31,7 @@ _MOST_KEPT = 10_000  # moments, and findings that have cleared
 
 
 class Player:
-    def __init__(self, engine: Engine, reader: Reader) -> None:
+    def __init__(self, engine: Engine, reader: RecordingReader) -> None:
         self.start = self.end = 0.0
         self.position = 0.0  # where the user wants to be
         self.now = 0.0  # the engine's clock, which follows it

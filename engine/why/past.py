@@ -11,7 +11,7 @@ from ...model.log import LogRecord
 from ...model.problem import Problem
 from ...model.state import Progress
 from ...sources.files.source import FileSource
-from ...sources.recording.reader import Reader
+from ...sources.recording.reader import RecordingReader
 from ..engine import Engine
 from ..logs.listener import LogListener
 from .choice import ambiguous
@@ -38,7 +38,9 @@ async def read_files(source: FileSource, job: JobKey, report: Callable[[str], No
     return case
 
 
-async def read_recording(engine: Engine, reader: Reader, job: JobKey, report: Callable[[str], None]) -> JobRecords:
+async def read_recording(
+    engine: Engine, reader: RecordingReader, job: JobKey, report: Callable[[str], None]
+) -> JobRecords:
     """Reads the log lines that the recording followed, up to the moment that is being played."""
     until, state = engine.clock(), engine.state
 

@@ -19,7 +19,7 @@ from .listing import unpack
 from .outputs import Ended, Output, find_outputs, is_htcondors_own
 
 if TYPE_CHECKING:
-    from ...sources.remote.rescues import Destination, Parcel, QueueEntry
+    from ...sources.remote.rescues import DeliverySurvey, Parcel, QueueEntry
 
 MOST_SHOWN = 8
 LOOKING = 120  # seconds, besides the time to read the files
@@ -138,7 +138,7 @@ class Delivery:
         stored_files = [item for item in items if not item.is_folder and item.stored_as == item.path]
         return [item.path for item in stored_files if item.checksum not in proven and not is_htcondors_own(item.path)]
 
-    def describe(self) -> "Destination":
+    def describe(self) -> "DeliverySurvey":
         shown = self.lacking[:MOST_SHOWN]
         taken = run_as(self.owner, lambda: [receiving.is_taken(each) for each in shown])
         leftovers = self._reading(lambda: sum(os.lstat(each).st_blocks for each in self.receiver.leftovers(self.files)))

@@ -22,7 +22,7 @@ from .session import DONE, Result, Work
 from .target import TargetChanged
 
 if TYPE_CHECKING:
-    from ...sources.remote.jobs import Run, VouchArgs, Vouched, VouchOrder
+    from ...sources.remote.jobs import RunRow, VouchArgs, Vouched, VouchOrder
 
 MACHINES_AT_ONCE = 8
 ASKING = 60  # seconds, after which no further starter is asked
@@ -30,7 +30,7 @@ FRESH = 360  # a starter reports every 300 s
 _EMPTY: "Vouched" = {"verdict": "empty", "why": ""}
 
 
-def vouch_for(context: Context, pool: Optional[str], runs: "Sequence[Run]") -> "List[Vouched]":
+def vouch_for(context: Context, pool: Optional[str], runs: "Sequence[RunRow]") -> "List[Vouched]":
     """Returns one verdict for each run. The runs with the oldest reports are asked about first."""
     installation = context.installation()
     finder = AddressFinder(installation, is_paced=False)
@@ -80,7 +80,7 @@ def _master_of(host: str, startd: str, masters: Sequence[Listed]) -> str:
     return own.name
 
 
-def _has_just_reported(run: "Run") -> bool:
+def _has_just_reported(run: "RunRow") -> bool:
     return run["reported"] is not None and run["reported"] <= FRESH
 
 
@@ -88,7 +88,7 @@ def _doubt(why: str) -> "Vouched":
     return {"verdict": "doubt", "why": why}
 
 
-def _unasked(run: "Run", why: str) -> "Vouched":
+def _unasked(run: "RunRow", why: str) -> "Vouched":
     """Returns the verdict on a run whose starter could not be asked: only a recent report speaks for it."""
     if _has_just_reported(run):
         return {"verdict": "reported", "why": ""}
@@ -113,7 +113,7 @@ class _RunJudge:
         self._address = address
         self._fetching = threading.Lock()  # a master sends a log from its main loop
 
-    def judge_all(self, runs: "Sequence[Run]", deadline: float) -> "List[Vouched]":
+    def judge_all(self, runs: "Sequence[RunRow]", deadline: float) -> "List[Vouched]":
         try:
             rows = ask(self._installation, Query(STARTD, ["Name", "JobId"], address=self._address), ANSWER).rows()
         except Refusal:
@@ -123,7 +123,7 @@ class _RunJudge:
         # The nodes of a parallel job may go by any of its procs.
         busy = {(str(name).lower(), cluster_of(str(job))) for name, job in rows}
 
-        def judge(run: "Run") -> "Vouched":
+        def judge(run: "RunRow") -> "Vouched":
             if (str(run["slot"]).lower(), cluster_of(run["job"])) not in busy:
                 return _EMPTY
             if time.monotonic() > deadline:
@@ -138,7 +138,7 @@ class _RunJudge:
         with ThreadPoolExecutor(AT_ONCE) as workers:
             return list(workers.map(judge, runs))
 
-    def _judge(self, run: "Run") -> "Vouched":
+    def _judge(self, run: "RunRow") -> "Vouched":
         if not is_site_account(current_account().uid):  # a refusal would leave errors in the node's MasterLog
             raise Refusal(NO_RIGHT)
         slot = SlotName.on_machine(str(run["slot"])).slot

@@ -31,7 +31,7 @@ from .session import DONE, FAILED, Result, Work
 from .target import wait_for
 
 if TYPE_CHECKING:
-    from ...sources.remote.nodes import Node, NodeJob, NodesArgs, NodesOrder, NodesReply
+    from ...sources.remote.nodes import NodeJob, NodeRow, NodesArgs, NodesOrder, NodesReply
 
 T = TypeVar("T")
 
@@ -92,7 +92,7 @@ class _NodeControl:
         except Refusal:
             return []
 
-    def describe(self, is_pool_administrator: bool) -> "Node":
+    def describe(self, is_pool_administrator: bool) -> "NodeRow":
         slots: List[Ad] = []
         trouble = None
         try:

@@ -166,9 +166,9 @@ def _removal_constraints(schedd: Schedd, jobs: Iterable[str]) -> Dict[str, str]:
     return constraints
 
 
-def runs_of(schedd: Schedd, jobs: Iterable[str]) -> "Tuple[List[wire.Run], int]":
+def runs_of(schedd: Schedd, jobs: Iterable[str]) -> "Tuple[List[wire.RunRow], int]":
     """The runs of those jobs, and the latest start among them."""
-    runs: "List[wire.Run]" = []
+    runs: "List[wire.RunRow]" = []
     rows = schedd.rows(jobs, _RUN_COLUMNS, IS_IN_A_RUN)
     for job, (owner, universe, slot, all_slots, started, lifetime, now, uploading) in rows.items():
         is_parallel = universe == PARALLEL_UNIVERSE
@@ -198,7 +198,7 @@ def runs_of(schedd: Schedd, jobs: Iterable[str]) -> "Tuple[List[wire.Run], int]"
     return runs, _latest(row[4] for row in rows.values())
 
 
-def _factory(cluster: str, row: Row, denied: Optional[str]) -> "wire.Factory":
+def _factory(cluster: str, row: Row, denied: Optional[str]) -> "wire.FactoryRow":
     owner, batch, total, made, paused, _ = row
     return {
         "cluster": cluster,
@@ -222,7 +222,7 @@ def _latest(values: Iterable[Any]) -> int:
     return max(map(_whole, values), default=0)
 
 
-def rights(context: Context, request: "Request[wire.RightsArgs]") -> "wire.Rights":
+def rights(context: Context, request: "Request[wire.RightsArgs]") -> "wire.RightsReply":
     queues: "Dict[str, wire.QueueRights]" = {}
     users = {current_account().name}
     for name in request.args["schedds"]:

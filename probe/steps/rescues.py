@@ -26,7 +26,7 @@ if TYPE_CHECKING:
         Contents,
         ContentsArgs,
         DeliverOrder,
-        Destination,
+        DeliverySurvey,
         DiscardOrder,
         FeedArgs,
         LastRunsArgs,
@@ -92,7 +92,7 @@ def contents(context: Context, request: "Request[ContentsArgs]") -> "Contents":
     return {"part": packed[args["offset"] : args["offset"] + LISTING_PART], "length": len(packed)}
 
 
-def find_destination(context: Context, request: "Request[Parcel]") -> "Destination":
+def find_destination(context: Context, request: "Request[Parcel]") -> "DeliverySurvey":
     with _taking_time(request):
         return Delivery(context.installation(), request.args).describe()
 

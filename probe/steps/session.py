@@ -19,7 +19,15 @@ from .target import TargetChanged, identify, is_alive, state_of, wait_for
 
 if TYPE_CHECKING:
     from ...sources.remote.jobs import ItemResultRow
-    from ...sources.remote.steps import AfterDrain, Guard, Progress, RescueWishes, RunArgs, SavedSandbox, StepOutcome
+    from ...sources.remote.steps import (
+        AfterDrain,
+        Guard,
+        RescueWishes,
+        RunArgs,
+        SavedSandbox,
+        StepOutcome,
+        StepProgress,
+    )
     from ..rescue.destination import Delivery
 
 DONE: "StepOutcome" = "done"
@@ -81,7 +89,7 @@ class Work:
             self._told = time.monotonic()
             self._report({"text": text, "done": done, "total": total, "in_bytes": in_bytes})
 
-    def _report(self, progress: "Progress") -> None:
+    def _report(self, progress: "StepProgress") -> None:
         self._request.progress(dict(progress))
 
     def wait(

@@ -28,9 +28,9 @@ if TYPE_CHECKING:
         DaemonSurvey,
         RescueDirSurvey,
         ScheddJob,
-        Survey,
         SurveyArgs,
         SurveyedJob,
+        TargetSurvey,
     )
 
 MEASURING = 3  # seconds, for all sandboxes together
@@ -43,7 +43,7 @@ _LOST_WITH_THE_SCHEDD = (
 )
 
 
-def survey(context: Context, request: "Request[SurveyArgs]") -> "Survey":
+def survey(context: Context, request: "Request[SurveyArgs]") -> "TargetSurvey":
     context.installations()
     target = identify(context, {**request.args["target"], "job": None})
     daemon = None

@@ -6,7 +6,7 @@ from ...model.batches import DagProgress, Ending, Factory, JobFiles
 from ...model.job_status import JobStatus
 from ...model.pool import Job
 from .job import JOB, JOB_ID, STATUS
-from .query import Query, Source
+from .query import Query, QuerySource
 from .slot import place
 from .table import Decoder, derived, flag, number, text, whole, word
 
@@ -83,18 +83,18 @@ def ended_jobs(schedd: str, host: str) -> Query[tuple[Job, DagProgress]]:
         return job._replace(ending=ending, host=last_host, slot=None), dag
 
     rows = derived(ended, JOB.given(schedd=schedd, submit_host=host, likeness=""), _ENDING, _LAST_HOST, DAG)
-    return Query("ended jobs", Source.HISTORY, rows, daemon=schedd, limit=MOST_ENDED)
+    return Query("ended jobs", QuerySource.HISTORY, rows, daemon=schedd, limit=MOST_ENDED)
 
 
 def dags(schedd: str) -> Query[DagProgress]:
-    return Query("DAGs", Source.QUEUE, DAG, "JobUniverse == 7 && DAG_NodesTotal > 0", daemon=schedd)
+    return Query("DAGs", QuerySource.QUEUE, DAG, "JobUniverse == 7 && DAG_NodesTotal > 0", daemon=schedd)
 
 
 def factories(schedd: str) -> Query[Factory]:
-    return Query("factories", Source.FACTORIES, _FACTORY, daemon=schedd)
+    return Query("factories", QuerySource.FACTORIES, _FACTORY, daemon=schedd)
 
 
 def job_files(schedd: str, job: Job) -> Query[JobFiles]:
     if job.ending:
-        return Query("a job's files", Source.HISTORY, _FILES, daemon=schedd, job=job.id, limit=0)
-    return Query("a job's files", Source.QUEUE, _FILES, daemon=schedd, job=job.id, limit=1)
+        return Query("a job's files", QuerySource.HISTORY, _FILES, daemon=schedd, job=job.id, limit=0)
+    return Query("a job's files", QuerySource.QUEUE, _FILES, daemon=schedd, job=job.id, limit=1)

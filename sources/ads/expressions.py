@@ -5,7 +5,7 @@ from typing import Any
 
 from ...model.job_key import JobKey
 from .job import JOB_ID
-from .query import Query, Source
+from .query import Query, QuerySource
 from .slot import place
 from .table import Value, derived, raw, text
 
@@ -19,7 +19,7 @@ def _slot_key(name: str, machine: str | None) -> Hashable:
 
 
 def _query(
-    source: Source, key: Value[Hashable], constraint: str | None, columns: Sequence[str], daemon: str | None = None
+    source: QuerySource, key: Value[Hashable], constraint: str | None, columns: Sequence[str], daemon: str | None = None
 ) -> Query[Evaluation]:
     def row(key: Hashable, *values: Any) -> Evaluation:
         return key, values
@@ -33,8 +33,8 @@ def of_jobs(schedd: str, constraint: str | None, columns: Sequence[str]) -> Quer
     def key(job: str) -> Hashable:
         return JobKey(schedd, job)
 
-    return _query(Source.QUEUE, derived(key, JOB_ID), constraint, columns, schedd)
+    return _query(QuerySource.QUEUE, derived(key, JOB_ID), constraint, columns, schedd)
 
 
-def of_slots(source: Source, constraint: str | None, columns: Sequence[str]) -> Query[Evaluation]:
+def of_slots(source: QuerySource, constraint: str | None, columns: Sequence[str]) -> Query[Evaluation]:
     return _query(source, derived(_slot_key, text("Name", ""), text("Machine")), constraint, columns)

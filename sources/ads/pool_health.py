@@ -3,7 +3,7 @@
 from ...model.accounting import NO_GROUP, Priority
 from ...model.trends import JobTimes, NegotiatorHealth, ScheddHealth
 from .job import STATUS
-from .query import Query, Source
+from .query import Query, QuerySource
 from .slot import DUTY_CYCLE
 from .table import Decoder, derived, flag, number, word
 
@@ -25,7 +25,7 @@ _PRIORITY = Decoder(
     quota=number("EffectiveQuota"),
     in_use=derived(_either, number("HierWeightedResourcesUsed"), number("WeightedResourcesUsed")),
 )
-PRIORITIES = Query("priorities", Source.PRIORITIES, _PRIORITY)
+PRIORITIES = Query("priorities", QuerySource.PRIORITIES, _PRIORITY)
 
 _SCHEDD = Decoder(
     ScheddHealth,
@@ -40,7 +40,7 @@ _SCHEDD = Decoder(
     waiting_to_download=number("TransferQueueNumWaitingToDownload"),
     download_wait=number("TransferQueueDownloadWaitTime"),
 )
-SCHEDDS = Query("the schedds' figures", Source.COLLECTOR, _SCHEDD, kind="Scheduler")
+SCHEDDS = Query("the schedds' figures", QuerySource.COLLECTOR, _SCHEDD, kind="Scheduler")
 
 _NEGOTIATOR = Decoder(
     NegotiatorHealth,
@@ -51,7 +51,7 @@ _NEGOTIATOR = Decoder(
     matches=number("LastNegotiationCycleMatches0"),
     rejections=number("LastNegotiationCycleRejections0"),
 )
-NEGOTIATORS = Query("the negotiator's figures", Source.COLLECTOR, _NEGOTIATOR, kind="Negotiator")
+NEGOTIATORS = Query("the negotiator's figures", QuerySource.COLLECTOR, _NEGOTIATOR, kind="Negotiator")
 
 _TIMES = Decoder(
     JobTimes,
@@ -66,6 +66,6 @@ _TIMES = Decoder(
 def job_times(schedd: str) -> tuple[Query[JobTimes], Query[JobTimes]]:
     """Two queries for jobs' times: one of the schedd's queue, and one of its history."""
     return (
-        Query("queued jobs' times", Source.QUEUE, _TIMES, daemon=schedd, limit=_MOST_JOBS, seconds=_ONCE),
-        Query("ended jobs' times", Source.HISTORY, _TIMES, daemon=schedd, limit=_MOST_JOBS // 4, seconds=_ONCE),
+        Query("queued jobs' times", QuerySource.QUEUE, _TIMES, daemon=schedd, limit=_MOST_JOBS, seconds=_ONCE),
+        Query("ended jobs' times", QuerySource.HISTORY, _TIMES, daemon=schedd, limit=_MOST_JOBS // 4, seconds=_ONCE),
     )

@@ -15,7 +15,7 @@ from .table import AdColumns, Decoder, Value, derived, raw, text, word
 R = TypeVar("R")
 
 
-class Source(enum.Enum):
+class QuerySource(enum.Enum):
     COLLECTOR = "collector"
     QUEUE = "queue"
     FACTORIES = "factories"  # clusters whose jobs are materialized late
@@ -27,7 +27,7 @@ class Source(enum.Enum):
     CHANGED_CONFIG = "changed-config"  # the same, but cheap: no defaults, no line numbers, nothing expanded
 
 
-class Answer(Struct, Generic[R], frozen=True):
+class QueryAnswer(Struct, Generic[R], frozen=True):
     rows: Sequence[R] = ()
     time: float | None = None  # None: it has not been answered yet
     cut: bool = False  # there are more rows than the query's limit
@@ -35,12 +35,12 @@ class Answer(Struct, Generic[R], frozen=True):
     cure: str = ""
 
 
-_decoded: "WeakKeyDictionary[QueryResult, Answer[Any]]" = WeakKeyDictionary()
+_decoded: "WeakKeyDictionary[QueryResult, QueryAnswer[Any]]" = WeakKeyDictionary()
 
 
 class Query(Struct, Generic[R], frozen=True):
     name: str  # recordings hold the answers under it
-    source: Source
+    source: QuerySource
     rows: Value[R]  # a Decoder, whose attributes are what is asked for
     constraint: str | None = None
     kind: str | None = None  # COLLECTOR: the ads' MyType, slots without it. CONFIG: `startd`, `schedd` and so on
@@ -57,7 +57,7 @@ class Query(Struct, Generic[R], frozen=True):
     def args(self, pool: str | None) -> QueryArgs:
         return {
             "source": self.source.value,
-            "columns": list(self.patterns) if self.source is Source.CONFIG else self.rows.columns(),
+            "columns": list(self.patterns) if self.source is QuerySource.CONFIG else self.rows.columns(),
             "constraint": self.constraint,
             "kind": self.kind,
             "name": self.daemon,
@@ -66,7 +66,7 @@ class Query(Struct, Generic[R], frozen=True):
             "limit": self.limit,
         }
 
-    def answer(self, pool: Pool | None) -> Answer[R]:
+    def answer(self, pool: Pool | None) -> QueryAnswer[R]:
         """The pool's answer to this query. It is the same object until the query is answered again."""
         result = pool.results.get(self.key) if pool else None
         if result is None:
@@ -78,13 +78,13 @@ class Query(Struct, Generic[R], frozen=True):
     def read_ads(self, ads: Sequence[Mapping[str, Any]]) -> Sequence[R]:
         return AdColumns.of_ads(ads).read(self.rows)
 
-    def read(self, result: QueryResult) -> Answer[R]:
-        return Answer(
+    def read(self, result: QueryResult) -> QueryAnswer[R]:
+        return QueryAnswer(
             self.read_ads(result.ads[: self.limit]), result.time, len(result.ads) > self.limit, result.why, result.cure
         )
 
 
-_UNANSWERED: Answer[Any] = Answer()
+_UNANSWERED: QueryAnswer[Any] = QueryAnswer()
 
 
 def _text_of(pair: Any) -> str:

@@ -19,7 +19,7 @@ class ProcessFacts:
     def __init__(self) -> None:
         self.processes: dict[int, Process] = {}  # replaced, never changed: states keep it
         self._measured = 0.0
-        self._cpu_then: dict[int, float] = {}  # of those that have used some since `_measured`
+        self._cpu_then: dict[int, float] = {}  # CPU seconds at `_measured`, of processes that have run since
         self._active: set[int] = set()
         self._early_waits: dict[int, WaitRow] = {}
 
@@ -40,7 +40,9 @@ class ProcessFacts:
                 raise Unreadable(f"the probe reports changes to process {pid}, but never the process itself")
             else:
                 early = self._early_waits.pop(pid, None)
-                fields["wait"] = _wait(early) if early and early["birth"] == birth else None
+                fields["wait"] = None
+                if early and early["birth"] == birth:
+                    fields["wait"] = _wait(early)
                 processes[pid] = _first_seen(Process(pid=pid, birth=birth, **fields), time)
                 if processes[pid].cpu:
                     self._active.add(pid)
@@ -54,7 +56,7 @@ class ProcessFacts:
         self.processes = processes
 
     def apply_waits(self, news: WaitNews) -> None:
-        """One may come just before its process does, and is then kept for it."""
+        """Notes what processes wait for. A wait that comes just before its process is kept until the process comes."""
         processes = dict(self.processes)
         for pid in news["gone"]:
             self._early_waits.pop(pid, None)
@@ -104,5 +106,5 @@ def _upload(row: UploadRow) -> Upload:
 
 
 def _first_seen(process: Process, time: float) -> Process:
-    """Until there are two samples, CPU use is the average since its start, as ps shows it."""
+    """Gives a new process its average CPU use since its start, as ps does, until there are two samples."""
     return process._replace(cpu=round(process.cpu_seconds / max(time - process.started, 1.0) * 100, 1))

@@ -22,7 +22,7 @@ def _question(key: str, name: str, args: Message) -> str:
 
 
 def _gist(key: str, name: str, args: Message) -> str:
-    """A question about a job, less the way to its schedd."""
+    """A question about a job, without the arguments that name its schedd and pool."""
     kept = {field: value for field, value in args.items() if value is not None and field not in ("schedd", "pool")}
     return _question(key, name, kept)
 

@@ -26,7 +26,7 @@ class _FrameLine(msgspec.Struct):
     marks: tuple[Mark, ...] = ()
 
 
-class Reader:
+class RecordingReader:
     def __init__(self, path: str) -> None:
         self.path = path
         self.damage: str | None = None  # why the frames ended before the recording did; known once they have
@@ -43,7 +43,7 @@ class Reader:
         self.header = self._read_header()
 
     def frames(self, heard: bool = True) -> Iterator[Frame]:
-        """Leaving out what was `heard` saves most of the work."""
+        """Yields the frames in order. `heard=False` leaves out their messages, which saves most of the work."""
         lines = self._lines(MOST_FRAME_BYTES)
         next(lines, None)
         upgrader = Upgrader(self.header["version"])
@@ -83,7 +83,7 @@ class Reader:
                 return
 
     def _blocks(self) -> Iterator[bytes]:
-        """At most 16 MiB each, as deflate expands a thousandfold at most."""
+        """Yields the unpacked bytes in blocks. Deflate expands a thousandfold at most, so none exceeds 16 MiB."""
         unpacker = zlib.decompressobj(GZIP)
         try:
             with open(self.path, "rb") as file:
@@ -105,7 +105,7 @@ class Reader:
 
 
 def _up_to_the_damage(unpacker: Any, packed: bytes) -> bytes:
-    """A crash can leave a file's last block filled with zeros or rubbish."""
+    """Unpacks as much as is sound. A crash can leave a file's last block filled with zeros or rubbish."""
     saved = bytearray()
     for at in range(len(packed)):
         try:
@@ -120,7 +120,7 @@ def _refuse_constant(name: str) -> None:
 
 
 def _frame(line: bytes, heard: bool) -> Frame:
-    """Raises ValueError, or msgspec's."""
+    """Decodes one line. Raises ValueError or msgspec.ValidationError if it is damaged."""
     frame = msgspec.convert(json.loads(line, parse_constant=_refuse_constant), _FrameLine)
     # Masked again, as the file may come from a version that knew fewer secrets. `Answers` masks a reply when asked.
     messages = redact_message(frame.heard, line) if heard else []

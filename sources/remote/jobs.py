@@ -37,7 +37,7 @@ class JobsArgs(ScheddArgs):
     with_dependants: bool  # also tell of the jobs that the schedd removes with these
 
 
-class Run(TypedDict):
+class RunRow(TypedDict):
     """A job in a slot. A parallel job has one for each node."""
 
     job: str
@@ -65,7 +65,7 @@ class LikeJobs(TypedDict):
     jobs: list[str]
 
 
-class Factory(TypedDict):
+class FactoryRow(TypedDict):
     cluster: str
     owner: str
     batch: str | None
@@ -84,8 +84,8 @@ class Seen(TypedDict):
 
 class JobsReply(TypedDict):
     groups: list[LikeJobs]  # also of the other procs of a parallel job, of the factories' jobs and of dependants
-    runs: list[Run]
-    factories: list[Factory]
+    runs: list[RunRow]
+    factories: list[FactoryRow]
     dependants: dict[str, list[str]]  # by the job whose removal takes them along
     seen: Seen
     read_only: bool
@@ -126,7 +126,7 @@ class RequeueOrder(ScheddArgs):
 
 
 class VouchArgs(PoolArgs):
-    runs: list[Run]
+    runs: list[RunRow]
 
 
 class Vouched(TypedDict):
@@ -151,7 +151,7 @@ class QueueRights(TypedDict):
     on_all_jobs: bool
 
 
-class Rights(TypedDict):
+class RightsReply(TypedDict):
     queues: dict[str, QueueRights]  # by schedd; one that does not answer is absent
     may_administer: bool  # also True if that cannot be told
 
@@ -168,4 +168,4 @@ class ItemResultRow(TypedDict):
 FIND = Call[FindArgs, list[Found]]("steps.find", Effect.STEERS, deadline=150)
 JOBS = Call[JobsArgs, JobsReply]("steps.queued", Effect.STEERS, deadline=150)
 VOUCH = Call[VouchArgs, list[Vouched]]("steps.vouch", Effect.STEERS)
-RIGHTS = Call[RightsArgs, Rights]("steps.rights", Effect.STEERS)
+RIGHTS = Call[RightsArgs, RightsReply]("steps.rights", Effect.STEERS)

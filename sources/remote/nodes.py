@@ -4,7 +4,7 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from .jobs import PoolArgs, Run
+from .jobs import PoolArgs, RunRow
 from .protocol import Call, Effect, Number
 
 
@@ -12,11 +12,11 @@ class NodesArgs(PoolArgs):
     hosts: list[str]
 
 
-class NodeJob(Run):
+class NodeJob(RunRow):
     retirement: Number  # the seconds for which a drain lets it go on
 
 
-class Node(TypedDict):
+class NodeRow(TypedDict):
     host: str  # its full name, where that is known
     trouble: str | None  # why its startd cannot be asked
     is_off: bool  # its master answers, and runs no startd
@@ -27,7 +27,7 @@ class Node(TypedDict):
 
 
 class NodesReply(TypedDict):
-    nodes: list[Node]
+    nodes: list[NodeRow]
     read_only: bool
 
 

@@ -111,7 +111,7 @@ class QueueEntry(TypedDict):
 Sequel = Literal["completed", "retried", "held"]
 
 
-class Destination(TypedDict):
+class DeliverySurvey(TypedDict):
     job: QueueEntry
     wanted: list[Whole]  # the places in the listing of the files that are not there yet
     there: Whole
@@ -195,6 +195,6 @@ UNDELIVERED = Fact[list[RescueEntry]]("rescues")
 LIST = Call[ListArgs, RescueList]("rescues.list", Effect.LOOKS, deadline=30)
 LAST_RUNS = Call[LastRunsArgs, list[str]]("rescues.last_runs", Effect.STEERS, deadline=120)  # their machines
 CONTENTS = Call[ContentsArgs, Contents]("rescues.contents", Effect.STEERS)
-DESTINATION = Call[Parcel, Destination]("rescues.destination", Effect.STEERS)
+DESTINATION = Call[Parcel, DeliverySurvey]("rescues.destination", Effect.STEERS)
 READ = Call[ReadArgs, PieceBatch]("rescues.read", Effect.STEERS)
 FEED = Call[FeedArgs, None]("rescues.feed", Effect.CHANGES)

@@ -86,7 +86,7 @@ class RescueDirSurvey(TypedDict):
     trouble: Failure | None
 
 
-class Survey(TypedDict):
+class TargetSurvey(TypedDict):
     """A fresh look at a plan's target."""
 
     state: str  # as in ps
@@ -198,7 +198,7 @@ class SavedSandbox(TypedDict):
     job_state: NotRequired[JobStateName]
 
 
-class Progress(TypedDict):
+class StepProgress(TypedDict):
     text: str
     done: Number | None
     total: Number | None
@@ -241,7 +241,7 @@ class AuditLine(AuditLineOfAnyVersion, _AuditOrigin):
     text: NotRequired[str]
 
 
-SURVEY = Call[SurveyArgs, Survey]("steps.survey", Effect.LOOKS, deadline=120)
+SURVEY = Call[SurveyArgs, TargetSurvey]("steps.survey", Effect.LOOKS, deadline=120)
 # A step tells of its progress while it waits or copies, so this only bounds its silence.
 RUN = Call[RunArgs, StepResult]("steps.run", Effect.CHANGES, deadline=120)
 STOP = Call[PlanArgs, None]("steps.stop", Effect.STEERS, deadline=10)

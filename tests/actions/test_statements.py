@@ -15,7 +15,7 @@ from condortop.model.intent import Intent
 from condortop.model.plan import Choices, PlanEnding, Saving
 from condortop.model.process import Role
 from condortop.model.verbs import Verb
-from condortop.sources.recording.reader import Reader
+from condortop.sources.recording.reader import RecordingReader
 from condortop.sources.remote.client import Unanswered
 from support.planning import ScriptedProbe
 from support.waiting import eventually
@@ -117,7 +117,7 @@ async def test_a_step_without_a_result_tells_what_was_done_and_where_a_rescue_is
 
 
 async def test_a_survey_that_the_first_release_recorded_gives_a_dry_run():
-    frames = Reader(RELEASED_RECORDING).frames()
+    frames = RecordingReader(RELEASED_RECORDING).frames()
     surveys = [(frame.time, reply) for frame in frames for reply in frame.replies if reply.name == "steps.survey"]
     time, reply = next(each for each in surveys if each[1].args["target"]["role"] == "starter")
     engine = Engine(Config())

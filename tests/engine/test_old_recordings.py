@@ -6,7 +6,7 @@ import pytest
 
 from condortop.model.wait_words import stack_text, wait_phrase
 from condortop.sources.recording.frames import FORMAT_VERSION, Frame, Heard, RecordedReply
-from condortop.sources.recording.reader import Reader
+from condortop.sources.recording.reader import RecordingReader
 from condortop.sources.recording.upgrade import Upgrader
 from condortop.sources.remote.details import PROCESS
 from condortop.sources.remote.waits import STACKS, WAITS
@@ -27,13 +27,13 @@ def stored_replies(path, call):
 
 
 def read_replies(path, call):
-    replies = [reply for frame in Reader(str(path)).frames() for reply in frame.replies]
+    replies = [reply for frame in RecordingReader(str(path)).frames() for reply in frame.replies]
     return [call.read(reply.result) for reply in replies if reply.name == call.name]
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_each_version_has_a_sample_that_opens_whole(version):
-    reader = Reader(str(sample(version)))
+    reader = RecordingReader(str(sample(version)))
     assert reader.header["version"] == version
     assert (len(list(reader.frames())), reader.damage) == (len(lines_of(sample(version))) - 1, None)
 
@@ -77,7 +77,7 @@ def test_process_details_of_version_2_keep_their_phrase(phrase):
 
 def test_a_stack_report_of_version_2_that_does_not_fit_is_damage(tmp_path):
     frame = {"time": 1.0, "replies": [["", STACKS.name, {}, {"text": "?"}]]}
-    reader = Reader(str(save(tmp_path / "a.ctr", [lines_of(sample(2))[0], frame])))
+    reader = RecordingReader(str(save(tmp_path / "a.ctr", [lines_of(sample(2))[0], frame])))
     assert (list(reader.frames()), reader.damage) == ([], "frame 1 is damaged")
 
 

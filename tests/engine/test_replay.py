@@ -10,7 +10,7 @@ from condortop.engine.config.settings import Config
 from condortop.engine.engine import Engine
 from condortop.engine.replay.attach import attach_recorder, attach_replay
 from condortop.model.problem import Problem
-from condortop.sources.recording.reader import Reader
+from condortop.sources.recording.reader import RecordingReader
 from condortop.sources.remote.protocol import Call, Effect
 from support.declarations import CALLS
 from support.recordings import SAMPLE, check, lines_of, save
@@ -115,7 +115,7 @@ async def test_the_recorder_keeps_no_action_and_no_secret_of_a_question(tmp_path
         (tap,) = engine.taps
         tap.on_reply("a", "logs.read", {"needles": ["password=hunter2"]}, {})
         engine.step()
-    replies = [reply for frame in Reader(str(tmp_path / "a.ctr")).frames() for reply in frame.replies]
+    replies = [reply for frame in RecordingReader(str(tmp_path / "a.ctr")).frames() for reply in frame.replies]
     assert [(reply.name, reply.args) for reply in replies] == [("logs.read", {"needles": ["password=*******"]})]
 
 

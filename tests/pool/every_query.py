@@ -9,7 +9,7 @@ from condortop.engine.config.settings import Config
 from condortop.engine.engine import Engine
 from condortop.model.problem import Problem
 from condortop.sources.ads.job import JOB
-from condortop.sources.ads.query import CONFIG_ENTRY, Query, Source
+from condortop.sources.ads.query import CONFIG_ENTRY, Query, QuerySource
 from condortop.sources.ads.table import Decoder, number, word
 
 
@@ -24,18 +24,18 @@ def named(expression):
 
 JOBS = JOB.given(schedd="head", submit_host="head")
 QUERIES = [
-    Query("slots", Source.COLLECTOR, named("TotalCpus * 2"), "PartitionableSlot"),
-    Query("one slot", Source.COLLECTOR, named("-Cpus"), limit=1),
-    Query("submitters", Source.COLLECTOR, named("RunningJobs"), kind="Submitter"),
-    Query("accounting", Source.COLLECTOR, named("PriorityFactor"), kind="Accounting"),
-    Query("queue", Source.QUEUE, JOBS, "JobStatus == 2", daemon="head.example.org"),
-    Query("other job", Source.QUEUE, JOBS, "JobStatus == 2", job="99.0"),
-    Query("history", Source.HISTORY, JOBS),
-    Query("epochs", Source.EPOCHS, JOBS),
-    Query("priorities", Source.PRIORITIES, named("PriorityFactor")),
-    Query("config", Source.CONFIG, CONFIG_ENTRY, kind="startd", daemon="exec1.example.org"),
-    Query("nonsense", Source.QUEUE, JOBS, "JobStatus =="),
-    Query("nobody", Source.CONFIG, CONFIG_ENTRY, kind="startd", daemon="-debug"),
+    Query("slots", QuerySource.COLLECTOR, named("TotalCpus * 2"), "PartitionableSlot"),
+    Query("one slot", QuerySource.COLLECTOR, named("-Cpus"), limit=1),
+    Query("submitters", QuerySource.COLLECTOR, named("RunningJobs"), kind="Submitter"),
+    Query("accounting", QuerySource.COLLECTOR, named("PriorityFactor"), kind="Accounting"),
+    Query("queue", QuerySource.QUEUE, JOBS, "JobStatus == 2", daemon="head.example.org"),
+    Query("other job", QuerySource.QUEUE, JOBS, "JobStatus == 2", job="99.0"),
+    Query("history", QuerySource.HISTORY, JOBS),
+    Query("epochs", QuerySource.EPOCHS, JOBS),
+    Query("priorities", QuerySource.PRIORITIES, named("PriorityFactor")),
+    Query("config", QuerySource.CONFIG, CONFIG_ENTRY, kind="startd", daemon="exec1.example.org"),
+    Query("nonsense", QuerySource.QUEUE, JOBS, "JobStatus =="),
+    Query("nobody", QuerySource.CONFIG, CONFIG_ENTRY, kind="startd", daemon="-debug"),
 ]
 
 

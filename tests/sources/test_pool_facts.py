@@ -13,7 +13,7 @@ from condortop.probe.pool import slots as pool_slots
 from condortop.sources.pool.facts import PoolFacts, watch_args
 from condortop.sources.pool.slots import total
 from condortop.sources.recording.frames import Frame, Heard
-from condortop.sources.recording.reader import Reader
+from condortop.sources.recording.reader import RecordingReader
 from condortop.sources.recording.writer import RecordingWriter
 from condortop.sources.redaction import redact_message
 from support.ads import EXEC1, EXEC2, HEAD, Ads, deliver, table
@@ -277,7 +277,7 @@ def test_a_secret_in_a_first_load_is_masked_and_recorded_without_the_loss_of_a_s
     writer = RecordingWriter(path := str(tmp_path / "pool.ctr"))
     writer.write(Frame(1000.0, tuple(Heard(1000.0, "head", message) for message in messages), (), ()))
     writer.close()
-    assert slots_in(message for frame in Reader(path).frames() for _, _, message in frame.heard) == live
+    assert slots_in(message for frame in RecordingReader(path).frames() for _, _, message in frame.heard) == live
 
 
 def test_a_restarted_collector_is_a_blind_spot_while_it_lacks_machines():

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 from ...model.problem import Problem
 from ...model.state import State
 from ...sources.ads.expressions import Evaluation, of_jobs, of_slots
-from ...sources.ads.query import Answer, Query, Source
+from ...sources.ads.query import Query, QueryAnswer, QuerySource
 from ...widgets.base.ad_table import AdTable, Evaluated
 from ..feature import Command, Feature, ScreenController
 
@@ -33,14 +33,14 @@ def _queries(wanted: _Wanted) -> tuple[list[Query[Evaluation]], list[Query[Evalu
         if wanted.table == "jobs":
             return [of_jobs(schedd, constraint, columns) for schedd in wanted.places]
         if wanted.table == _OWN_SLOTS:
-            return [of_slots(Source.STARTD, constraint, columns)]
-        return [of_slots(Source.COLLECTOR, constraint, columns)]
+            return [of_slots(QuerySource.STARTD, constraint, columns)]
+        return [of_slots(QuerySource.COLLECTOR, constraint, columns)]
 
     return asking(wanted.constraint, ()), asking(None, wanted.columns)
 
 
 def _evaluated(
-    wanted: _Wanted, of_filter: Sequence[Answer[Evaluation]], of_columns: Sequence[Answer[Evaluation]]
+    wanted: _Wanted, of_filter: Sequence[QueryAnswer[Evaluation]], of_columns: Sequence[QueryAnswer[Evaluation]]
 ) -> Evaluated:
     matching = None
     if of_filter and all(answer.time is not None for answer in of_filter):
@@ -61,7 +61,7 @@ def _evaluated(
 class Expressions(Feature):
     def __init__(self, controller: ScreenController) -> None:
         super().__init__(controller)
-        self._basis: tuple[_Wanted, list[Answer[Evaluation]]] | None = None
+        self._basis: tuple[_Wanted, list[QueryAnswer[Evaluation]]] | None = None
         self._asking_startd: _Wanted | None = None
 
     def commands(self) -> Iterable[Command]:
@@ -147,11 +147,11 @@ class Expressions(Feature):
                 table.take(evaluated)
             await asyncio.sleep(self.controller.engine.config.collector_interval)
 
-    async def _ask(self, query: Query[Evaluation], host: str) -> Answer[Evaluation]:
+    async def _ask(self, query: Query[Evaluation], host: str) -> QueryAnswer[Evaluation]:
         try:
             return await self.controller.engine.query(query, host)
         except Problem as problem:
-            return Answer(why=problem.why)
+            return QueryAnswer(why=problem.why)
 
 
 _NOT_LIVE = Evaluated(trouble="HTCondor evaluates expressions, so they need a live pool.")

@@ -10,7 +10,7 @@ import pytest
 from condortop.model.problem import Problem
 from condortop.sources.recording import reader as reader_module
 from condortop.sources.recording.frames import Frame, Heard, Mark, RecordedReply
-from condortop.sources.recording.reader import Reader
+from condortop.sources.recording.reader import RecordingReader
 from condortop.sources.recording.writer import RecordingWriter
 from support.waiting import wait_until
 
@@ -40,7 +40,7 @@ def record(path, frames=FRAMES):
 
 
 def read(path):
-    reader = Reader(str(path))
+    reader = RecordingReader(str(path))
     return list(reader.frames()), reader.damage
 
 
@@ -131,7 +131,7 @@ def test_secrets_in_a_file_are_masked_on_reading(path):
 def test_other_files_are_refused(path, data, message):
     path.write_bytes(data)
     with pytest.raises(Problem, match=message):
-        Reader(str(path))
+        RecordingReader(str(path))
 
 
 def test_nothing_is_overwritten_and_no_link_followed(path, tmp_path):

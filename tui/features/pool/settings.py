@@ -10,7 +10,7 @@ from ....model.problem import Problem
 from ....model.settings import Variant, differences
 from ....model.state import State
 from ....model.text import counted, listed
-from ....sources.ads.query import CONFIG_ENTRY, Query, Source
+from ....sources.ads.query import CONFIG_ENTRY, Query, QuerySource
 from ....themes.tones import Tone
 from ....widgets.base.spans import toned
 from ....widgets.pool.settings import Row, SettingsPage
@@ -79,7 +79,7 @@ class SettingsView(ViewContent):
             table.empty = toned(f"The settings could not be read: {problem}", Tone.WARNING)
         table.redraw()
 
-    async def _ask(self, source: Source, host: str) -> Sequence[ConfigEntry]:
+    async def _ask(self, source: QuerySource, host: str) -> Sequence[ConfigEntry]:
         """Asks a host's master for its settings. An opened machine asks its own, which needs no collector."""
         machine = self._controller.state.machine(host)
         query = Query("settings", source, CONFIG_ENTRY, kind="master", daemon=host)
@@ -89,7 +89,7 @@ class SettingsView(ViewContent):
     async def _read_one(self, host: str) -> None:
         title = f"Settings of {short_host(host)}"
         self._captions.set(self._page, title, "")
-        entries = await self._ask(Source.CONFIG, host)
+        entries = await self._ask(QuerySource.CONFIG, host)
         self._page.table.empty = toned("Its master tells of no setting.", Tone.MUTED)
         entries = sorted(entries, key=lambda each: (each.where.startswith("<"), each.name.upper()))
         self._page.table.set_rows(entries)
@@ -111,7 +111,7 @@ class SettingsView(ViewContent):
         async def ask_the_next() -> None:
             for host in waiting:
                 try:
-                    settings[host] = await self._ask(Source.CHANGED_CONFIG, host)
+                    settings[host] = await self._ask(QuerySource.CHANGED_CONFIG, host)
                 except Problem as problem:
                     silent[host] = problem
                 note = f"{len(settings):,} of {counted(len(hosts), 'machine')} compared"
