@@ -42,16 +42,16 @@ class Installation:
         environment: Dict[str, str],
         executable: Optional[str] = None,
     ) -> None:
-        self.master = master  # None: installed, and no master is seen
+        self.master = master  # None if HTCondor is installed and no master is seen
         self.owner = owner
-        self.trusted = trusted  # the site's own, or ours
+        self.trusted = trusted  # it is the site's own, or belongs to the probe's user
         self.settings: Dict[str, str] = {}  # all of them, expanded, by upper-case name
         self.version: Optional[str] = None
         self.problem: Optional[Refusal] = None  # why the settings could not be read
         self.slot_suffix = ""  # tells its slots from the main installation's
-        # Of its first startd, by its own word. A STARTD_NAME made with $(PID) or at random reads otherwise to us.
+        # The name that its first startd gives itself. A STARTD_NAME made with $(PID) expands otherwise for us.
         self.advertised_name: Optional[str] = None
-        self._listed: Tuple[Dict[str, str], Dict[str, ListedDaemon]] = ({}, {})  # and the settings that say so
+        self._listed: Tuple[Dict[str, str], Dict[str, ListedDaemon]] = ({}, {})  # with the settings they came from
         self._master_program = executable
         own = {
             name: value
@@ -152,7 +152,9 @@ class Installation:
         local_name = startds[0].local_name if startds else None
         name = self.settings.get(f"{(local_name or '').upper()}.STARTD_NAME") or self.settings.get("STARTD_NAME", "")
         host = self.settings.get("FULL_HOSTNAME", "").lower()
-        return "" if name.lower() in (host, host.partition(".")[0]) else name.partition("@")[0]
+        if name.lower() in (host, host.partition(".")[0]):
+            return ""
+        return name.partition("@")[0]
 
     def slot_suffix_of(self, daemon: Optional[str]) -> str:
         """Returns what follows a slot's short name. A master's further startds add their names: slot1@second."""
@@ -160,7 +162,9 @@ class Installation:
         if daemon is None or daemon not in further:
             return self.slot_suffix
         name = self.startd_name(daemon)
-        return "@" + (name if name and name != self.startd_name() else daemon.lower())
+        if name in ("", self.startd_name()):
+            name = daemon.lower()
+        return "@" + name
 
     def execute_folders(self) -> List[str]:
         candidates = (name for name in self.settings if name.endswith("EXECUTE"))

@@ -37,7 +37,7 @@ Entry = Dict[str, Any]
 Writer = Tuple[str, str]  # the program's name, and its local name in upper case
 
 
-class Sink(NamedTuple):
+class CopyTarget(NamedTuple):
     """Where one process's lines go."""
 
     name: str
@@ -49,7 +49,7 @@ def _is_true(value: str) -> bool:
 
 
 def logs_to_syslog(settings: Dict[str, str]) -> Dict[str, Tuple[Writer, str]]:
-    """By setting: who writes that log, and the name of our copy."""
+    """Returns, by a log's setting, who writes that log and the name of our copy."""
     daemons: List[Tuple[str, str, Optional[str], str]] = [(f"{each}_LOG", each, None, "") for each in _SUBSYSTEMS]
     for each in listed_daemons(settings).values():
         if each.takes_commands:
@@ -64,13 +64,13 @@ def logs_to_syslog(settings: Dict[str, str]) -> Dict[str, Tuple[Writer, str]]:
     return found
 
 
-class Spool:
+class JournalCopies:
     """Sorts entries into one file for each log."""
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self.names: Dict[Writer, str] = {}
-        self._sinks: Dict[Tuple[str, str], Sink] = {}
+        self._sinks: Dict[Tuple[str, str], CopyTarget] = {}
 
     def write(self, entries: List[Entry]) -> None:
         lines: Dict[str, List[bytes]] = {}
@@ -86,7 +86,7 @@ class Spool:
         for name, written in lines.items():
             self._append(name, b"".join(written), times[name])
 
-    def _sink(self, entry: Entry, pid: str, message: bytes) -> Optional[Sink]:
+    def _sink(self, entry: Entry, pid: str, message: bytes) -> Optional[CopyTarget]:
         program, command = str(entry.get("SYSLOG_IDENTIFIER")), entry.get("_CMDLINE")
         known = self._sinks.get((program, pid))
         if known and not isinstance(command, str):  # it had gone when the journal looked
@@ -97,14 +97,15 @@ class Spool:
         job = None
         if program == "condor_starter":  # its local name is its slot's type
             name, slots = self.names.get((program, "")), _SLOT.findall(command)
-            if name and (slots or " -classad" in command):
-                name += "." + (slots[-1] if slots else "testing")
+            if name and slots:
+                name += "." + slots[-1]
+            elif name and " -classad" in command:
+                name += ".testing"
         elif program == "condor_shadow":
             first, news = _SHADOW_ARGUMENT.search(command), _SHADOW_NEWS.search(message.decode("latin-1"))
-            is_same_shadow = known is not None and b"STARTING UP" not in message
             if news:
                 job = news.group(1)
-            elif known and is_same_shadow:
+            elif known and b"STARTING UP" not in message:  # it is still the same shadow
                 job = known.job
             else:
                 job = first.group(1) if first else "?.?"
@@ -112,13 +113,14 @@ class Spool:
             return None
         if len(self._sinks) > MOST_PIDS:
             self._sinks.clear()
-        sink = self._sinks[program, pid] = Sink(name, job)
+        sink = self._sinks[program, pid] = CopyTarget(name, job)
         return sink
 
     def _append(self, name: str, data: bytes, when: float) -> None:
         path = os.path.join(self.folder, name)
+        largest = ROTATE_STARTER_AT if name.startswith("StarterLog") else ROTATE_AT
         with contextlib.suppress(FileNotFoundError):
-            if os.path.getsize(path) > (ROTATE_STARTER_AT if name.startswith("StarterLog") else ROTATE_AT):
+            if os.path.getsize(path) > largest:
                 os.replace(path, path + ".old")
         with open(path, "ab") as file:
             file.write(data)
@@ -126,7 +128,7 @@ class Spool:
 
 
 def _bytes_of(field: Any) -> bytes:
-    """What is not UTF-8 comes as a list of numbers."""
+    """Returns a field as bytes. The journal gives what is not UTF-8 as a list of numbers."""
     if isinstance(field, str):
         return field.encode(errors="replace")
     try:
@@ -136,10 +138,10 @@ def _bytes_of(field: Any) -> bytes:
 
 
 class Journal:
-    """One for the probe's life, whichever master runs."""
+    """Follows the journal. There is one for the probe's life, whichever master runs."""
 
     def __init__(self, program: str) -> None:
-        self.spool = Spool(_private_folder())
+        self.spool = JournalCopies(_private_folder())
         self.loaded = threading.Event()
         self.problem: Optional[Refusal] = None
         self._program = program
@@ -180,7 +182,7 @@ class Journal:
         return [json.loads(line) for line in reversed(result.out.split("\n")) if line.startswith("{")]
 
     def _load(self, programs: List[str]) -> List[str]:
-        """The recent past, and more of the master's, which tells why a daemon is down. Returns where to go on from."""
+        """Copies the recent past, and more of the master's, which tells why a daemon is down. Returns the cursor."""
         began = int(time.time())
         entries = self._last(programs, MOST_RECENT, f"--since=@{began - RECENT}")
         if "condor_master" in programs:
@@ -190,7 +192,9 @@ class Journal:
         if not entries and not self._last(programs, 1):
             raise Refusal("the journal has no line of HTCondor's that can be read", _ACCESS)
         self._take(entries)
-        return ["--after-cursor=" + entries[-1]["__CURSOR"] if entries else f"--since=@{began}"]
+        if not entries:
+            return [f"--since=@{began}"]
+        return ["--after-cursor=" + entries[-1]["__CURSOR"]]
 
     def _stream(self, programs: List[str], cursor: List[str]) -> None:
         unfinished = [b""]
@@ -218,7 +222,7 @@ _starting = threading.Lock()
 
 
 def redirected(settings: Dict[str, str]) -> Dict[str, str]:
-    """The settings that name our copies. None without a journal."""
+    """Returns the settings that name our copies, or nothing if there is no journal."""
     logs = logs_to_syslog(settings)
     program = find_program("journalctl", system_program_folders()) if logs else None
     if program is None:
@@ -234,7 +238,7 @@ def redirected(settings: Dict[str, str]) -> Dict[str, str]:
 
 
 def journal_of(path: str) -> Optional[Journal]:
-    """The journal that this log is a copy of."""
+    """Returns the journal that this log is a copy of, if it is one."""
     return next((each for each in _journals if os.path.dirname(path) == each.spool.folder), None)
 
 
@@ -244,7 +248,7 @@ def remove_copies() -> None:
 
 
 def _private_folder() -> str:
-    """Also clears away those of probes that were killed."""
+    """Makes a folder for the copies, and clears away those of probes that were killed."""
     import tempfile  # slow to load, and few machines log to syslog
 
     parent = tempfile.gettempdir()

@@ -39,7 +39,7 @@ class Daemon(NamedTuple):
     is_local: bool = False  # its sign costs nothing, and is watched for as long as the question would have waited
 
 
-class Silence(NamedTuple):
+class DaemonSilence(NamedTuple):
     """The questions that one daemon has not answered. Times are Unix times."""
 
     questions: int
@@ -74,7 +74,7 @@ def run_bounded(daemon: Optional[Daemon], deadline: float, run: Callable[[], Res
     return _run_first(daemon.key, deadline, run)
 
 
-def silence_of(key: str) -> Optional[Silence]:
+def silence_of(key: str) -> Optional[DaemonSilence]:
     return _parsed(FILE.read().get(key))
 
 
@@ -104,8 +104,8 @@ def _run_first(key: str, deadline: float, run: Callable[[], Result]) -> Result:
     """Asks a daemon that is not known to be silent. The question is written down only if its answer is late."""
     began = time.time()
 
-    def counted(before: Optional[Silence]) -> Silence:
-        before = before or Silence(0, 0, began, began, 0, None)
+    def counted(before: Optional[DaemonSilence]) -> DaemonSilence:
+        before = before or DaemonSilence(0, 0, began, began, 0, None)
         open_until = max(before.open_until, began + deadline)
         return before._replace(questions=before.questions + 1, last=began, open_until=open_until)
 
@@ -126,9 +126,9 @@ def _take_turn(daemon: Daemon, mark: str, deadline: float) -> bool:
     """True if a question may be put now. If so it has been counted, and no other probe gets the same turn."""
     if _with_question(silence_of(daemon.key), daemon, mark, deadline) is None:
         return False
-    turns: List[Optional[Silence]] = []
+    turns: List[Optional[DaemonSilence]] = []
 
-    def take(before: Optional[Silence]) -> Optional[Silence]:
+    def take(before: Optional[DaemonSilence]) -> Optional[DaemonSilence]:
         turns.append(_with_question(before, daemon, mark, deadline))
         return turns[-1] or before
 
@@ -136,10 +136,12 @@ def _take_turn(daemon: Daemon, mark: str, deadline: float) -> bool:
     return turns[-1] is not None
 
 
-def _with_question(silence: Optional[Silence], daemon: Daemon, mark: str, deadline: float) -> Optional[Silence]:
+def _with_question(
+    silence: Optional[DaemonSilence], daemon: Daemon, mark: str, deadline: float
+) -> Optional[DaemonSilence]:
     """Returns the silence with one more question in it, or None if that one must be withheld."""
     now = time.time()
-    silence = silence or Silence(0, 0, now, now, 0, None)
+    silence = silence or DaemonSilence(0, 0, now, now, 0, None)
     waited = abs(now - silence.last)  # the clock may have been set back
     asked = silence._replace(questions=silence.questions + 1, last=now, open_until=now + deadline, mark=mark)
     if silence.questions < MOST_UNANSWERED:
@@ -163,7 +165,7 @@ def _is_silence(result: Result) -> bool:
 
 
 def _settled(key: str, open_until: float, result: Result) -> Result:
-    def closed(silence: Optional[Silence]) -> Optional[Silence]:
+    def closed(silence: Optional[DaemonSilence]) -> Optional[DaemonSilence]:
         if silence is None or silence.open_until > open_until:  # another's question is still open
             return silence
         return silence._replace(open_until=0)
@@ -180,7 +182,7 @@ def _forget(key: str) -> None:
         _change(key, lambda _: None)
 
 
-def _change(key: str, edit: Callable[[Optional[Silence]], Optional[Silence]]) -> None:
+def _change(key: str, edit: Callable[[Optional[DaemonSilence]], Optional[DaemonSilence]]) -> None:
     def edited(entries: Entries) -> Entries:
         silences = {name: _parsed(entry) for name, entry in entries.items()}
         silences[key] = edit(silences.get(key))
@@ -189,17 +191,17 @@ def _change(key: str, edit: Callable[[Optional[Silence]], Optional[Silence]]) ->
     FILE.change(edited)
 
 
-def _newest(silences: Dict[str, Optional[Silence]]) -> Entries:
+def _newest(silences: Dict[str, Optional[DaemonSilence]]) -> Entries:
     kept = [(key, each) for key, each in silences.items() if each]
     kept.sort(key=lambda pair: pair[1].last)
     return {key: dict(each._asdict()) for key, each in kept[-MOST_KEPT:]}
 
 
-def _parsed(entry: Any) -> Optional[Silence]:
+def _parsed(entry: Any) -> Optional[DaemonSilence]:
     """Returns None for a damaged entry, and for an old one: nothing tells that a silent daemon has gone for good."""
     try:
-        questions, retries, first, last, open_until, mark = (entry[name] for name in Silence._fields)
-        silence = Silence(int(questions), int(retries), float(first), float(last), float(open_until), mark)
+        questions, retries, first, last, open_until, mark = (entry[name] for name in DaemonSilence._fields)
+        silence = DaemonSilence(int(questions), int(retries), float(first), float(last), float(open_until), mark)
     except (KeyError, TypeError, ValueError, OverflowError):
         return None
     return silence if abs(time.time() - silence.last) < KEPT_SECONDS else None

@@ -55,23 +55,23 @@ class Log(NamedTuple):
     def look(self) -> Optional[Signature]:
         return look(self.path, self.account)
 
-    def open(self) -> Optional["File"]:
+    def open(self) -> Optional["OpenLogFile"]:
         """Returns the current file, or None if it is not there."""
         if not self.look():
             return None
         try:
-            return File(open_as(self.account, self.path))
+            return OpenLogFile(open_as(self.account, self.path))
         except FileNotFoundError:
             return None
 
-    def open_all(self) -> List["File"]:
+    def open_all(self) -> List["OpenLogFile"]:
         """Returns its rotated files, oldest first, then the current one. The caller closes them."""
         current = self.open()
         inodes = {current.inode if current else None}
-        rotated: List[File] = []
+        rotated: List[OpenLogFile] = []
         for suffix in self._rotated_suffixes():
             with contextlib.suppress(OSError, Refusal):
-                file = File(open_as(self.account, self.path + suffix))
+                file = OpenLogFile(open_as(self.account, self.path + suffix))
                 file.rotated = True
                 if file.inode in inodes:
                     file.close()  # renamed while we looked
@@ -93,7 +93,7 @@ class Log(NamedTuple):
             return [".old"]
 
 
-class File:
+class OpenLogFile:
     """One open file of a log."""
 
     def __init__(self, descriptor: int) -> None:
@@ -145,12 +145,12 @@ def without_rewrites(identity: Optional[str]) -> str:
     return (identity or "").partition("+")[0]
 
 
-def find(files: List[File], identity: str) -> List[File]:
+def find(files: List[OpenLogFile], identity: str) -> List[OpenLogFile]:
     """Returns the files that may have that identity: first the file itself, then any copy of it."""
     alike = [file for file in files if file.size and file.begins_like(identity)]
     return sorted(alike, key=lambda file: file.identity() != without_rewrites(identity))
 
 
-def close_all(files: List[File]) -> None:
+def close_all(files: List[OpenLogFile]) -> None:
     for file in files:
         file.close()

@@ -4,7 +4,7 @@ import os
 import time
 from typing import TYPE_CHECKING, List, Optional
 
-from .files import File, Log, Signature, close_all, find, signature, without_rewrites
+from .files import Log, OpenLogFile, Signature, close_all, find, signature, without_rewrites
 from .paging import line_start, lines_from
 
 if TYPE_CHECKING:
@@ -34,12 +34,12 @@ class Place:
         self.next_line = next_line
 
     @classmethod
-    def at(cls, file: File, offset: int) -> "Place":
+    def at(cls, file: OpenLogFile, offset: int) -> "Place":
         place = cls()
         place.move_to(file, offset)
         return place
 
-    def move_to(self, file: File, offset: int) -> None:
+    def move_to(self, file: OpenLogFile, offset: int) -> None:
         self.file = file.identity() if offset else None
         self.end, self.mark, self.modified, self.next_line = offset, file.mark(offset), file.modified, None
 
@@ -61,7 +61,7 @@ class Follower:
         self.missing = False  # no file of that name, and none still open
         self.lost_place = False  # the file that held the place was deleted or written anew
         self.outrun = False  # it was rotated so often between two looks that a whole file may have gone unread
-        self._files: List[File] = []  # the one being read, then those that came after it
+        self._files: List[OpenLogFile] = []  # the one being read, then those that came after it
         self._offset = place.end  # the offset in the first of them
         self._seen: Optional[Signature] = (0, 0, 0)
         self._changed = float("-inf")
@@ -131,7 +131,7 @@ class Follower:
         if self._files and (idle or os.name == "nt"):
             self.close()
 
-    def _holds_place(self, file: File) -> bool:
+    def _holds_place(self, file: OpenLogFile) -> bool:
         place = self.place
         return file.size >= place.end and file.mark(place.end) == place.mark and file.begins_like(place.file or "")
 
@@ -195,7 +195,7 @@ class Follower:
             self._offset = 0
         return None
 
-    def _advance(self, file: File, data: bytes) -> "LogChunk":
+    def _advance(self, file: OpenLogFile, data: bytes) -> "LogChunk":
         place, offset = self.place, self._offset
         if offset == 0:
             identity = file.identity()
@@ -221,6 +221,6 @@ class Follower:
         }
 
 
-def _since(files: List[File], modified: float) -> List[File]:
+def _since(files: List[OpenLogFile], modified: float) -> List[OpenLogFile]:
     """Returns the current file, and those that were written after that time."""
     return [file for file in files if not file.rotated or file.modified > modified]

@@ -7,7 +7,7 @@ import time
 from typing import TYPE_CHECKING, Dict, List, Optional, Tuple
 
 from ..base.refusal import Refusal
-from .files import File, Log, close_all
+from .files import Log, OpenLogFile, close_all
 from .follower import Follower, Place
 from .paging import line_start, lines_before, lines_from
 
@@ -101,7 +101,7 @@ def recent_place(log: Log, now: float, allowance: int) -> Tuple[Optional[Place],
         close_all(files)
 
 
-def _worth_opening(log: Log) -> List[File]:
+def _worth_opening(log: Log) -> List[OpenLogFile]:
     """Returns the log's files. A starter's log says if it was rotated, which spares hundreds of folder listings."""
     file = log.open() if log.kind == "STARTER" else None
     if file:
@@ -111,7 +111,7 @@ def _worth_opening(log: Log) -> List[File]:
     return log.open_all()
 
 
-def _first_since(file: File, low: int, high: int, since: float) -> int:
+def _first_since(file: OpenLogFile, low: int, high: int, since: float) -> int:
     """Finds that time's offset by bisection. Ages count back from the last line, so the zone need not be right."""
     last = _times(lines_before(file.read_at, high, _PROBE))
     if not last:

@@ -114,16 +114,20 @@ class MasterRecord:
         """Returns the pid that it was last started with. Nothing else identifies a script that ends in `exec`."""
         lines = (text for _, text in reversed(self._lines) if f'"{daemon.program}' in text)
         found = next(filter(None, map(_STARTED.search, lines)), None)
-        return int(found.group(1)) if found and daemon.program else None
+        if found is None or not daemon.program:
+            return None
+        return int(found.group(1))
 
 
 def _ask_systemd() -> Optional["ServiceRow"]:
     program = find_program("systemctl", system_program_folders()) if os.path.isdir("/run/systemd/system") else None
+    if program is None:
+        return None
     try:
-        result = tools.run([program, "show", "--property=" + _PROPERTIES, UNIT], 5) if program else None
+        result = tools.run([program, "show", "--property=" + _PROPERTIES, UNIT], 5)
     except Refusal:
         return None
-    return parse_service(result.out) if result and result.ok else None
+    return parse_service(result.out) if result.ok else None
 
 
 def parse_service(text: str) -> Optional["ServiceRow"]:

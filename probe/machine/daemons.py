@@ -18,7 +18,7 @@ from ..condor.tools import Result
 from ..context import Context
 from ..processes.family import DAEMON, MASTER, Member
 from .absence import MasterRecord
-from .slot_ads import DEADLINE, StartdAds
+from .slot_ads import DEADLINE, SlotsFact
 
 if TYPE_CHECKING:
     from ...sources.remote.machine import DaemonRow
@@ -29,14 +29,14 @@ OVERDUE_SECONDS = 3.6  # a query this late gets a sample of its own, so that rul
 STARTING_SECONDS = 20
 
 
-class Watch:
+class DaemonWatch:
     """One daemon's process, and the one query at a time that it gets."""
 
     def __init__(self, daemon: ListedDaemon, member: Optional[Member]) -> None:
         self.name = daemon.name
         self.subsystem = daemon.subsystem
         self.takes_commands = daemon.takes_commands and daemon.name != "PROCD"
-        self.member = member  # None: hidden from us
+        self.member = member  # None if the process is hidden from us
         self.query = BackgroundTask()
         self.address: Optional[str] = None
         self.asked = -float("inf")
@@ -64,8 +64,8 @@ class Daemons:
     def __init__(self, context: Context, startd_seconds: float) -> None:
         self._context = context
         self._startd_seconds = max(startd_seconds, LEAST_PAUSE)
-        self._startd_ads = StartdAds(context)
-        self._watches: Dict[Tuple[Optional[int], str, int], Tuple[Installation, Watch]] = {}
+        self._startd_ads = SlotsFact(context)
+        self._watches: Dict[Tuple[Optional[int], str, int], Tuple[Installation, DaemonWatch]] = {}
         self._records: Dict[Installation, MasterRecord] = {}
         self._touching = BackgroundTask()
         self._reporting = threading.Lock()
@@ -76,7 +76,7 @@ class Daemons:
         scanner = self._context.scanner
         members = [member for member in scanner.members.values() if member.role in (MASTER, DAEMON)]
         hidden = scanner.reader.hides_others()
-        watches: Dict[Tuple[Optional[int], str, int], Tuple[Installation, Watch]] = {}
+        watches: Dict[Tuple[Optional[int], str, int], Tuple[Installation, DaemonWatch]] = {}
         missing: List[DaemonRow] = []
         self._records = {each: self._records.get(each) or MasterRecord(each) for each in installations}
         for installation in installations:
@@ -92,7 +92,7 @@ class Daemons:
                 missing += self._account_for(installation, absent, present)
             for name, member in present:
                 key = installation.master, name, member.pid if member else 0
-                watches[key] = self._watches.get(key) or (installation, Watch(installation.daemon(name), member))
+                watches[key] = self._watches.get(key) or (installation, DaemonWatch(installation.daemon(name), member))
         self._watches, self._missing = watches, missing
         self._look_for_shutdowns()
         self._startd_ads.keep_only([installation.master for installation in installations])
@@ -106,7 +106,7 @@ class Daemons:
     def _account_for(
         self, installation: Installation, absent: List[str], present: List[Tuple[str, Optional[Member]]]
     ) -> List["DaemonRow"]:
-        """Rows for those that do not run. One that does, under a name of its own, is added to `present`."""
+        """Returns rows for the daemons that do not run. One that runs under another name is added to `present`."""
         record = self._records[installation]
         record.update()
         rows: List[DaemonRow] = []
@@ -137,7 +137,7 @@ class Daemons:
             is_this_masters = since is not None and since >= master.member.started - 1
             master.stopping_since = since if is_this_masters else None
 
-    def _is_due(self, watch: Watch) -> bool:
+    def _is_due(self, watch: DaemonWatch) -> bool:
         if not watch.takes_commands or watch.query.busy:
             return False
         if watch.asked < self._context.refreshed:
@@ -146,25 +146,29 @@ class Daemons:
         wakeups = self._context.scanner.reader.wakeups(watch.member.pid) if watch.member else None
         if wakeups != watch.wakeups:
             watch.wakeups, watch.woke = wakeups, now
-        if watch.error:
-            pause = 1 if watch.is_starting else min(LEAST_PAUSE * 2 ** (watch.failures - 1), 5 * LONGEST_PAUSE)
+        if watch.error and watch.is_starting:
+            pause = 1
+        elif watch.error:
+            pause = min(LEAST_PAUSE * 2 ** (watch.failures - 1), 5 * LONGEST_PAUSE)
         elif watch.subsystem == "STARTD":
             pause = self._startd_seconds
+        elif watch.pending_since or now - watch.woke >= ASLEEP_SECONDS - 0.1:
+            pause = LEAST_PAUSE
         else:
-            pause = LEAST_PAUSE if watch.pending_since or now - watch.woke >= ASLEEP_SECONDS - 0.1 else LONGEST_PAUSE
+            pause = LONGEST_PAUSE
         return now - watch.asked >= pause - 0.05
 
-    def _ask(self, installation: Installation, watch: Watch) -> None:
+    def _ask(self, installation: Installation, watch: DaemonWatch) -> None:
         watch.pending_since = watch.pending_since or time.time()
         overdue = threading.Timer(OVERDUE_SECONDS, self._sample_now)
         overdue.daemon = True
         overdue.start()
         try:
             result = self._query(installation, watch)
-            error = None if result.ok else result.why
-            silent = not result.ok and (
-                result.seconds > OVERDUE_SECONDS or time.time() - watch.pending_since > DEADLINE
-            )
+            error, silent = None, False
+            if not result.ok:
+                error = result.why
+                silent = result.seconds > OVERDUE_SECONDS or time.time() - watch.pending_since > DEADLINE
         except Exception as failure:
             error, silent = explain(failure).why, False
         overdue.cancel()
@@ -172,12 +176,15 @@ class Daemons:
             watch.answered = time.time()
         if not silent:
             watch.pending_since, watch.error = None, error
-            watch.failures = watch.failures + 1 if error and not watch.is_starting else 0
+            if error and not watch.is_starting:
+                watch.failures += 1
+            else:
+                watch.failures = 0
         if error:
             watch.address = None
         self._report()
 
-    def _query(self, installation: Installation, watch: Watch) -> Result:
+    def _query(self, installation: Installation, watch: DaemonWatch) -> Result:
         address = watch.address = watch.address or find_address(installation, watch.name)
         if address is None:
             raise Refusal("its address is in no address file or log that can be read")
@@ -207,8 +214,10 @@ class Daemons:
             self._context.publish_if_changed("daemons", rows + self._missing)
 
 
-def _row(installation: Installation, watch: Watch) -> "DaemonRow":
-    log = os.path.basename(installation.log_of(watch.name)) or None
+def _row(installation: Installation, watch: DaemonWatch) -> "DaemonRow":
+    log = os.path.basename(installation.log_of(watch.name))
+    if log and installation.slot_suffix:
+        log += f"@{installation.master}"
     return {
         "name": watch.name,
         "subsystem": watch.subsystem,
@@ -216,7 +225,7 @@ def _row(installation: Installation, watch: Watch) -> "DaemonRow":
         "takes_commands": watch.takes_commands,
         "master": installation.master,
         "pid": watch.member.pid if watch.member else None,
-        "log": log and (f"{log}@{installation.master}" if installation.slot_suffix else log),
+        "log": log or None,
         "log_touched": watch.log_touched,
         "busy": watch.busy,
         "answered": watch.answered and int(watch.answered),
@@ -227,7 +236,7 @@ def _row(installation: Installation, watch: Watch) -> "DaemonRow":
 
 
 def _is_in_cycle(installation: Installation, daemon: str) -> bool:
-    """Within a negotiation cycle, which in a large pool takes minutes, a negotiator answers nobody."""
+    """True during a negotiation cycle, in which a negotiator answers nobody. In a large pool it takes minutes."""
     try:
         log = installation.read_end(installation.log_of(daemon), 256 << 10)
     except (OSError, Refusal):

@@ -67,7 +67,7 @@ def _rows(text: str, fields: str) -> List[List[str]]:
 
 
 def _figure(cell: str) -> Optional[float]:
-    """None for `[N/A]`, `[Not Supported]` and `[Unknown Error]`."""
+    """Returns None for `[N/A]`, `[Not Supported]` and `[Unknown Error]`."""
     with contextlib.suppress(ValueError):
         return float(int(cell))
     return None

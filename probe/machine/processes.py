@@ -23,7 +23,7 @@ BLOCKED_SECONDS = 10
 _labels = attrgetter("role", "master", "daemon", "starter", "slot", "job", "hook", "runtime", "argv", "user")
 
 
-class Known(NamedTuple):
+class CachedRow(NamedTuple):
     """A row, and what it was made from."""
 
     key: str
@@ -37,7 +37,7 @@ class Processes:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._changes = Changes()
-        self._rows: Dict[int, Known] = {}
+        self._rows: Dict[int, CachedRow] = {}
         self._reaped = ReapedTime()
         self._silent_starters = SilentStarters(context.scanner)
         self._slow_read = -float("inf")
@@ -53,7 +53,8 @@ class Processes:
         rows, self._rows = self._rows, {}  # after a failure, all are made anew
         for pid in rows.keys() - members.keys():
             del rows[pid]
-        for pid in members if slow or not rows else touched:
+        due = members if slow or not rows else touched
+        for pid in due:
             member, last = members[pid], rows.get(pid)
             if last and last.stat.birth != member.stat.birth:
                 last = None
@@ -62,10 +63,10 @@ class Processes:
             # A trickle of I/O can leave no mark in the CPU ticks.
             clock = scanner.reader.cpu_clock(pid)
             may_trickle = slow and member.role in (JOB, ORPHAN) and (clock is None or not last or clock != last.clock)
-            unchanged = last and last.stat is member.stat and not (watched or may_trickle)
-            if not (last and unchanged and last.labels == _labels(member)):
-                row = self._row(member, last and last.row, watched, slow)
-                rows[pid] = Known(f"{pid}:{member.stat.birth}", member.stat, _labels(member), clock, row)
+            is_due = watched or may_trickle
+            if last is None or is_due or last.stat is not member.stat or last.labels != _labels(member):
+                row = self._row(member, last.row if last else None, watched, slow)
+                rows[pid] = CachedRow(f"{pid}:{member.stat.birth}", member.stat, _labels(member), clock, row)
         self._rows = rows
         data = self._changes.since_last({known.key: known.row for known in rows.values()})
         # A loop that is blocked in a read cannot say so itself.

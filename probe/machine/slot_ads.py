@@ -69,7 +69,7 @@ def _collector_uptime(installation: Installation) -> Any:
     return ads[0].get("StatsLifetime") if ads else None
 
 
-class StartdAds:
+class SlotsFact:
     """The `slots` fact. Asking for it is also how the startd is asked whether it lives."""
 
     def __init__(self, context: Context) -> None:
@@ -113,7 +113,7 @@ class StartdAds:
         self._changes = {key: changes for key, changes in self._changes.items() if key[0] in masters}
 
 
-class Claims:
+class ClaimsFact:
     """The `claims` fact: what the collector says of this machine."""
 
     def __init__(self, context: Context, seconds: float) -> None:

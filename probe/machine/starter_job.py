@@ -126,7 +126,7 @@ class StarterJob:
 
     @property
     def began(self) -> Optional[float]:
-        """When its process was started, to a hundredth of a second. None if that may not be its first process."""
+        """The time at which its process started, to a hundredth of a second, or None if it may not be the first."""
         if self.own_process is None or self.checkpoints:
             return None
         with open("/proc/uptime") as uptime:

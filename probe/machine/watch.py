@@ -17,7 +17,7 @@ from .gpus import watch_gpus
 from .job_sizes import CgroupUse, JobSizes
 from .processes import Processes
 from .scratch import Scratch
-from .slot_ads import Claims
+from .slot_ads import ClaimsFact
 
 if TYPE_CHECKING:
     from ...sources.remote.machine import DiskRow, InstallationRow, Installations, MachineWatchArgs
@@ -52,7 +52,7 @@ def watch(context: Context, request: "Request[MachineWatchArgs]") -> None:
     _installations(context)
     context.every("installations", context.interval, lambda: _installations(context))
     context.every("daemons", min(context.interval, 2), Daemons(context, request.args["startd"]).gather)
-    context.every("claims", 5, Claims(context, request.args["collector"]).gather)
+    context.every("claims", 5, ClaimsFact(context, request.args["collector"]).gather)
     has_waits = _watch_waits(context)
     has_rescues = _watch_rescues(context)
 
@@ -70,14 +70,14 @@ def watch(context: Context, request: "Request[MachineWatchArgs]") -> None:
 
 
 def _watch_waits(context: Context) -> threading.Event:
-    """The event is set once they have been reported, or cannot be."""
+    """Starts the `waits` loop. The returned event is set once it has reported, or cannot."""
     has_reported = threading.Event()
     if sys.platform != "linux":
         has_reported.set()
         return has_reported
-    from ..waits.watch import Waits
+    from ..waits.watch import WaitWatcher
 
-    waits = Waits(context)
+    waits = WaitWatcher(context)
 
     def gather() -> None:
         try:
@@ -90,7 +90,7 @@ def _watch_waits(context: Context) -> threading.Event:
 
 
 def _watch_rescues(context: Context) -> threading.Event:
-    """The event is set once they have been reported, or cannot be."""
+    """Starts the `rescues` loop. The returned event is set once it has reported, or cannot."""
     has_reported = threading.Event()
 
     def gather() -> None:
@@ -141,8 +141,10 @@ def _disks(installations: List[Installation]) -> List["DiskRow"]:
     for each in (each for each in installations if each.trusted):
         daemons = [daemon.subsystem for daemon in each.daemons.values()]
         folders = [("LOG", each.settings["LOG"])]
-        folders += [("SPOOL", each.settings.get("SPOOL", ""))] if {"SCHEDD", "NEGOTIATOR"} & set(daemons) else []
-        folders += [("EXECUTE", path) for path in each.execute_folders()] if "STARTD" in daemons else []
+        if "SCHEDD" in daemons or "NEGOTIATOR" in daemons:
+            folders.append(("SPOOL", each.settings.get("SPOOL", "")))
+        if "STARTD" in daemons:
+            folders += [("EXECUTE", path) for path in each.execute_folders()]
         for setting, path in folders:
             with contextlib.suppress(OSError):
                 total, _, free = shutil.disk_usage(path)

@@ -6,7 +6,7 @@ from .containers import DOCKER
 from .family import JOB, ORPHAN, STARTER, STRAY, Member
 from .job_cgroups import JobCgroup
 from .masters import Site
-from .strays import Clue, Origin
+from .strays import StarterLink, StrayOrigin
 
 LOG_MEMORY_SECONDS = 7 * 86400  # how far back StarterLogs can name a stray, for a user who sees nothing else
 
@@ -20,7 +20,7 @@ def adopt_known(member: Member, found: Dict[int, Member]) -> None:
         member.role = ORPHAN
 
 
-def adopt_by_cgroup(member: Member, cgroup: JobCgroup, origin: Optional[Origin], found: Dict[int, Member]) -> None:
+def adopt_by_cgroup(member: Member, cgroup: JobCgroup, origin: Optional[StrayOrigin], found: Dict[int, Member]) -> None:
     holders = (each.pid for each in found.values() if each.role == STARTER and each.cgroup == cgroup.path)
     starter = _starter(next(holders, None), member, found)
     inner = _starter(origin.starter, member, found) if origin else None
@@ -33,32 +33,32 @@ def adopt_by_cgroup(member: Member, cgroup: JobCgroup, origin: Optional[Origin],
         _name_after(member, cgroup.site, _last_starter(cgroup, member, found), cgroup.slot)
 
 
-def adopt_by_origin(member: Member, origin: Origin, found: Dict[int, Member]) -> None:
+def adopt_by_origin(member: Member, origin: StrayOrigin, found: Dict[int, Member]) -> None:
     starter = _starter(origin.starter, member, found)
     if starter and _is_believed(member, origin.clue, starter, found):
         _join(member, starter)
         return
     _name_after(member, origin.site, origin.starter, origin.slot)
-    if starter or origin.clue is Clue.FOLDER:
+    if starter or origin.clue is StarterLink.FOLDER:
         member.role, member.starter = STRAY, None
     else:
         member.role = ORPHAN
 
 
-def _is_believed(member: Member, clue: Clue, starter: Member, found: Dict[int, Member]) -> bool:
+def _is_believed(member: Member, clue: StarterLink, starter: Member, found: Dict[int, Member]) -> bool:
     own = [each for each in found.values() if each.starter == starter.pid]
-    if clue is Clue.MOUNT:
+    if clue is StarterLink.MOUNT:
         return starter.stat.state == "Z" or any(each.runtime == DOCKER for each in own)
-    if clue is Clue.SESSION:
+    if clue is StarterLink.SESSION:
         return True
     # It is not in the job's cgroup. With version 1, the job may have made it before it was put there.
-    if starter.cgroup and clue is Clue.FOLDER:
+    if starter.cgroup and clue is StarterLink.FOLDER:
         return False
     # Anyone can claim a sandbox in their environment; only its job's user is believed.
     owners = {each.uid for each in own if each.role in (JOB, ORPHAN)}
     if owners:
         return member.uid in owners
-    return clue is Clue.ENVIRONMENT
+    return clue is StarterLink.ENVIRONMENT
 
 
 def _starter(pid: Optional[int], member: Member, found: Dict[int, Member]) -> Optional[Member]:

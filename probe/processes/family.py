@@ -48,7 +48,7 @@ class Member:
         self.stat = stat
         self.started = started
         self.argv: List[str] = []
-        self.uid: Optional[int] = None  # the real one
+        self.uid: Optional[int] = None  # the real uid
         self.user = ""
         self.role = HELPER
         self.master: Optional[int] = None
@@ -56,21 +56,23 @@ class Member:
         self.starter: Optional[int] = None
         self.slot: Optional[str] = None
         self.job: Optional[str] = None
-        self.scheduler_job: Optional[str] = None  # of a schedd's child: the job that its environment names
+        self.scheduler_job: Optional[str] = None  # for a schedd's child, the job that its environment names
         self.hook: Optional[Hook] = None
-        self.job_pid: Optional[int] = None  # a starter's: the job's own current process; for Docker, the client
-        self.logged: Optional[StarterLogEntry] = None  # a starter's
-        self.progress = _NO_PROGRESS  # a starter's
+        self.job_pid: Optional[int] = None  # for a starter, its job's own current process or Docker's client
+        self.logged: Optional[StarterLogEntry] = None  # only a starter has one
+        self.progress = _NO_PROGRESS  # known only for a starter
         self.starter_birth: Optional[int] = None
-        self.cgroup: Optional[str] = None  # a starter's: its job's, or its container's
-        self.runtime: Optional[str] = None  # of a container runtime's own process: which runtime
+        self.cgroup: Optional[str] = None  # for a starter, the cgroup of its job or of the job's container
+        self.runtime: Optional[str] = None  # the container runtime that this process is part of
 
     @property
     def pid(self) -> int:
         return self.stat.pid
 
     def option(self, flag: str) -> Optional[str]:
-        return self.argv[self.argv.index(flag) + 1] if flag in self.argv[:-1] else None
+        if flag not in self.argv[:-1]:
+            return None
+        return self.argv[self.argv.index(flag) + 1]
 
     def descend_from(self, parent: "Member") -> None:
         self.master, self.daemon = parent.master, parent.daemon
@@ -97,7 +99,8 @@ def listed_name(member: Member, daemons: Dict[str, ListedDaemon]) -> Optional[st
         has_program = _file_name(each.program) in programs or local_name
         if has_program and (each.local_name or "").upper() == local_name:
             return each.name
-    return daemon_name(member) if daemon_name(member) in daemons else None
+    name = daemon_name(member)
+    return name if name in daemons else None
 
 
 def _file_name(path: str) -> str:
@@ -107,14 +110,18 @@ def _file_name(path: str) -> str:
 def role_by_name(name: str) -> Optional[str]:
     if name.startswith("condor_starter"):
         return STARTER
-    return SHADOW if name.startswith("condor_shadow") else None
+    if name.startswith("condor_shadow"):
+        return SHADOW
+    return None
 
 
 def assume(member: Member, role: str) -> None:
     """Makes it a daemon, starter or shadow, with what its arguments say. A zombie has none, and keeps what it had."""
     member.role = role
-    if role in (MASTER, DAEMON):
-        member.daemon = "MASTER" if role == MASTER else daemon_name(member)
+    if role == MASTER:
+        member.daemon = "MASTER"
+    elif role == DAEMON:
+        member.daemon = daemon_name(member)
     elif role == SHADOW:
         member.job = member.job or next((word for word in member.argv[1:4] if _JOB_ID.match(word)), None)
     else:
@@ -130,8 +137,8 @@ def place(member: Member, parent: Member, hooks: List[Hook], daemons: Dict[str, 
         member.descend_from(parent)
         member.role, member.hook = parent.role, parent.hook
         return
-    own_role = role_by_name(name) if parent.role == DAEMON and member.uid == parent.uid else None
-    if own_role:
+    own_role = role_by_name(name)
+    if own_role and parent.role == DAEMON and member.uid == parent.uid:
         member.master, member.daemon = parent.master, parent.daemon
         assume(member, own_role)
         return
@@ -143,10 +150,10 @@ def place(member: Member, parent: Member, hooks: List[Hook], daemons: Dict[str, 
         member.role, member.hook, member.runtime = HELPER, None, DOCKER
     elif parent.role == STARTER and member.pid == parent.job_pid:
         member.role, member.hook = JOB, None
-    elif forked or parent.role == SHADOW or name.startswith(_PASSING_CHILDREN):
-        member.role = HOOK if member.hook and not member.hook.stays else HELPER
     elif member.hook:
         member.role = HELPER if member.hook.stays else HOOK
+    elif forked or parent.role == SHADOW or name.startswith(_PASSING_CHILDREN):
+        member.role = HELPER
     elif listed or _is_daemon(member, parent):
         assume(member, DAEMON)
         member.daemon = listed or member.daemon

@@ -13,16 +13,23 @@ def find_own_process(starter: Member, children: List[Member]) -> None:
     """Sets `job_pid`, once the children have their roles; and tells transfer plug-ins from the job."""
     logged = starter.logged
     clients = [child for child in children if child.runtime == DOCKER and child.role == HELPER]
-    if clients and not (logged and logged.is_whole and not logged.has_begun):
+    log_names_job = logged is not None and bool(logged.job_pid or logged.is_whole)
+    if clients and not _is_yet_to_begin(starter):
         # `docker start` stays for as long as the container runs; the starter's other calls come after it.
         starter.job_pid = min(clients, key=lambda each: ("start" not in each.argv, each.stat.birth)).pid
-    elif not (logged and (logged.job_pid or logged.is_whole)):
+    elif not log_names_job:
         starter.job_pid = _sole_session_leader(children) or starter.job_pid
-    if logged and (logged.job_pid or logged.is_whole):
+    if logged and log_names_job:
         for child in children:
             is_logged = child.pid == starter.job_pid or child.pid in logged.commands
             if child.role == JOB and not is_logged and child.stat.session == starter.stat.session:
                 child.role = HELPER
+
+
+def _is_yet_to_begin(starter: Member) -> bool:
+    """True if StarterLog shows that the job has not been started."""
+    logged = starter.logged
+    return logged is not None and logged.is_whole and not logged.has_begun
 
 
 def _sole_session_leader(children: List[Member]) -> Optional[int]:
@@ -53,7 +60,7 @@ def turns_on_descendants(starter: Member, members: Dict[int, Member]) -> bool:
 
 
 def progress_of(starter: Member, own_family: Dict[int, Member]) -> Progress:
-    """`own_family` is all that runs, or ran, under this starter."""
+    """Returns how far the starter's job has got. `own_family` is all that runs, or ran, under this starter."""
     logged = starter.logged
     own = own_family.get(starter.job_pid or 0)
     living = [each for each in own_family.values() if each.role in (JOB, ORPHAN, MASTER) and each.stat.state != "Z"]
@@ -62,7 +69,7 @@ def progress_of(starter: Member, own_family: Dict[int, Member]) -> Progress:
     if logged and logged.status is not None:
         return _ended(starter, logged.status)
     if starter.job_pid is None:
-        if logged and logged.is_whole and not logged.has_begun:
+        if _is_yet_to_begin(starter):
             return _unknown("it has not been started yet")
         return _unknown("no process is known to be its own")
     if own is None:

@@ -8,7 +8,7 @@ from ..base.owner import Account, account_of, current_account
 from ..condor.installations import CONFIG_DEADLINE, Installation, is_site_account
 from .family import Member
 from .hooks import Hook, configured_hooks
-from .reader import Reader
+from .reader import ProcessReader
 from .shadow_jobs import ShadowJobs
 from .starter_logs import StarterLogs
 
@@ -31,7 +31,8 @@ class Site:
     def keep_fresh(self, at_once: bool = False) -> None:
         if at_once or time.monotonic() - self._loaded > RELOAD_SECONDS:
             first, self._loaded = not self.installation.settings, time.monotonic()
-            self.loading.run(self._load, 1 if first or at_once else 0)
+            patience = 1 if first or at_once else 0
+            self.loading.run(self._load, patience)
 
     def _load(self) -> None:
         before = self.installation.settings
@@ -42,7 +43,7 @@ class Site:
 
 
 class Masters:
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: ProcessReader) -> None:
         self._reader = reader
         self._sites: Dict[Tuple[Optional[int], int], Site] = {}
         self.sites: List[Site] = []  # the main one first

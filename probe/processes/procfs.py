@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Dict, List, Optional, Set, Tuple
 
 from ..base.owner import account_of
 from .cgroups import read_pressure
-from .reader import Reader, Stat
+from .reader import ProcessReader, Stat
 
 if TYPE_CHECKING:
     from ...sources.remote.machine import UsageRow
@@ -102,7 +102,7 @@ def read_stat(pid: int) -> Optional[Stat]:
     return stat
 
 
-class ProcReader(Reader):
+class ProcReader(ProcessReader):
     def __init__(self) -> None:
         self._used: Dict[int, float] = {}
         self._cpu = (0, 0)

@@ -5,7 +5,7 @@ import sys
 from typing import TYPE_CHECKING, Any, Callable, Dict, List, Optional, TypeVar
 
 from ..base.refusal import Refusal
-from .reader import Reader, Stat
+from .reader import ProcessReader, Stat
 
 if TYPE_CHECKING:
     from ...sources.remote.machine import UsageRow
@@ -50,7 +50,7 @@ def _stat(process: Any) -> Stat:
     )
 
 
-class PsutilReader(Reader):
+class PsutilReader(ProcessReader):
     def pids(self) -> List[int]:
         return psutil.pids()
 

@@ -22,7 +22,7 @@ class Stat(NamedTuple):
     children_seconds: float = 0.0  # the CPU time of the children that it has reaped
 
 
-class Reader:
+class ProcessReader:
     """Each method returns None, or something empty, for a process that is gone or that we may not look into."""
 
     has_zombies = True  # a process that has ended stays in the table until its parent collects it

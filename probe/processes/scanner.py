@@ -16,7 +16,7 @@ from .family import DAEMON, ENDED, HELPER, JOB, MASTER, ORPHAN, SHADOW, STARTER,
 from .job_cgroups import JobCgroup, job_cgroups_by_pid, link_starters
 from .job_progress import find_own_process, judge_starters, turns_on_descendants
 from .masters import Masters, Site
-from .reader import Reader, Stat
+from .reader import ProcessReader, Stat
 from .starter_logs import describes, is_slot_name
 from .strays import came_from_the_service, container_origin, is_genuine, job_origin, was_adopted
 from .table import ProcessTable
@@ -25,14 +25,14 @@ _STRAY_DAEMONS = ("condor_startd", "condor_schedd", "condor_collecto", "condor_n
 
 
 class ProcessScanner:
-    def __init__(self, reader: Optional[Reader] = None, cgroups: Optional[Cgroups] = None) -> None:
+    def __init__(self, reader: Optional[ProcessReader] = None, cgroups: Optional[Cgroups] = None) -> None:
         self._given_reader = reader
         self.cgroups = cgroups or Cgroups()
         self._in_cgroups: Dict[int, JobCgroup] = {}
         self._lock = threading.RLock()
-        self.members: Dict[int, Member] = {}  # as last taken
-        self._others: List[Member] = []  # those of them that are no job's own
-        self._touched: Set[int] = set()
+        self.members: Dict[int, Member] = {}  # as the last scan found them
+        self._others: List[Member] = []  # the members whose role is not JOB
+        self._touched: Set[int] = set()  # the pids that may have changed; not all of them are members
         self._sorted_before = False
         self._started = False
 
@@ -58,7 +58,7 @@ class ProcessScanner:
             reshaped = self._table.scan(self.members.keys())
             for site in self.masters.sites:
                 site.keep_fresh()
-            self._touched |= self._table.last_read & self.members.keys()
+            self._touched |= self._table.last_read
             awaits_log = any(_lacks_job(each) for each in self._others if each.role == STARTER)
             if afresh or awaits_log or self._settings_seen != [site.loads for site in self.masters.sites]:
                 self._sort_out()
@@ -106,7 +106,6 @@ class ProcessScanner:
         if any(turns_on_descendants(each, found) for each in self._others if each.role == STARTER):
             judge_starters(found)
         self.members = found
-        self._touched |= self._table.young.keys()
         return True
 
     def _follow_shadows(self) -> None:
@@ -173,17 +172,21 @@ class ProcessScanner:
 
     def _known(self, stat: Stat) -> Optional[Member]:
         member = self.members.get(stat.pid)
-        return member if member and member.stat.birth == stat.birth else None
+        if member is None or member.stat.birth != stat.birth:
+            return None
+        return member
 
     def _member(self, stat: Stat) -> Member:
         known = self._known(stat)
         member = known or Member(stat, self.reader.started(stat.birth))
         member.stat = stat
-        if not known or stat.pid in self._table.young or not (member.argv or stat.state == "Z"):
-            # Reading the arguments of a process in state D can block as it does.
-            member.argv = (self.reader.argv(stat.pid) if stat.state != "D" else []) or member.argv
+        lacks_arguments = not member.argv and stat.state != "Z"
+        if not known or stat.pid in self._table.young or lacks_arguments:
+            if stat.state != "D":  # reading the arguments of a process in state D can block as it does
+                member.argv = self.reader.argv(stat.pid) or member.argv
             uid, user = self.reader.uid_and_user(stat.pid)
-            member.uid = member.uid if uid is None else uid
+            if uid is not None:
+                member.uid = uid
             member.user = user or member.user
         return member
 
@@ -249,7 +252,7 @@ class ProcessScanner:
         return master.pid == 1 and child.uid != master.uid and not is_site_account(child.uid)
 
     def _stray_daemon(self, stat: Stat) -> Optional[Member]:
-        role = family.role_by_name(stat.name) or (DAEMON if stat.name.startswith(_STRAY_DAEMONS) else None)
+        role = DAEMON if stat.name.startswith(_STRAY_DAEMONS) else family.role_by_name(stat.name)
         known = self._known(stat)
         if known and known.role in (DAEMON, STARTER, SHADOW, family.HOOK, HELPER):
             member = self._member(stat)
@@ -279,7 +282,8 @@ class ProcessScanner:
         cgroup = self._in_cgroups.get(stat.pid)
         if stat.state == "Z" or (cgroup is None and (stat.pid, stat.birth) in self._outsiders):
             return None
-        origin = (container_origin if in_container else job_origin)(self.reader, stat, self.masters.sites)
+        find_origin = container_origin if in_container else job_origin
+        origin = find_origin(self.reader, stat, self.masters.sites)
         if cgroup:
             member = self._member(stat)
             adopt_by_cgroup(member, cgroup, origin, found)
@@ -318,22 +322,21 @@ def _name_starter(starter: Member, site: Site) -> None:
     run = site.starter_logs.by_starter.get(starter.pid)
     if not describes(run, starter.started):
         run = None
-    names = [starter.option("-slot-name"), starter.option("-a"), run and run.slot]
+    names = [starter.option("-slot-name"), starter.option("-a")]
+    if run:
+        names.append(run.slot)
     slot = next((name for name in names if name and is_slot_name(name)), None)
-    if (
-        slot is None
-        and site.installation.daemon(starter.daemon or "").subsystem == "STARTD"
-        and starter.argv
-        and not starter.option("-a")
-    ):
+    is_unnamed = slot is None and starter.argv and not starter.option("-a")
+    if is_unnamed and site.installation.daemon(starter.daemon or "").subsystem == "STARTD":
         slot = "slot1"  # a machine with one slot gives its starter no name
-    starter.slot = slot + site.installation.slot_suffix_of(starter.daemon) if slot else starter.slot
+    if slot:
+        starter.slot = slot + site.installation.slot_suffix_of(starter.daemon)
     if run:
         starter.logged = run
         starter.job, starter.job_pid = run.job or starter.job, run.job_pid or starter.job_pid
 
 
-def system_reader() -> Reader:
+def system_reader() -> ProcessReader:
     if IS_WINDOWS:
         from .windows_reader import WindowsReader
 

@@ -32,7 +32,7 @@ _WRAPPING = re.compile(r"Using wrapper (\S+) to exec (\S+)")
 _SLOT = re.compile(r"[A-Za-z][\w-]*\d$")  # a site chooses the prefix, and a schedd that of a data slot
 
 
-class Wrapping(NamedTuple):
+class WrappedProgram(NamedTuple):
     wrapper: str  # USER_JOB_WRAPPER
     program: str
 
@@ -49,14 +49,14 @@ class StarterLogEntry:
         self.address: Optional[str] = None  # where the starter takes commands
         self.job: Optional[str] = None
         self.folder: Optional[str] = None  # where the job was started
-        self.streams: Set[str] = set()  # of stdout and stderr, those that go straight to the submit host
+        self.streams: Set[str] = set()  # the streams that go straight to the submit host
         self.has_begun = False
         self.job_pid: Optional[int] = None  # the latest: a job that checkpoints is started again. Docker's has none
         self.status: Optional[int] = None  # as from wait(), once that process has exited
         self.commands: List[int] = []  # pre and post commands, ssh_to_job
-        self.wrapping: Optional[Wrapping] = None
+        self.wrapping: Optional[WrappedProgram] = None
         self.is_unclear = False  # after the job, a program was started that is neither it nor a known command
-        self.is_evicted = False  # before the job had exited
+        self.is_evicted = False  # the eviction began before the job had exited
         self.is_suspended = False
         self.is_exiting = False
         self._announced = ""
@@ -101,7 +101,7 @@ class StarterLogEntry:
             self._job_program, self.job_pid = program, pid
             self.has_begun, self.status = True, None
             wrapped = _WRAPPING.match(program)
-            self.wrapping = Wrapping(*wrapped.groups()) if wrapped else None
+            self.wrapping = WrappedProgram(*wrapped.groups()) if wrapped else None
 
     def _exited(self, pid: int, status: int) -> None:
         if pid == self._docker_create:
@@ -135,7 +135,9 @@ def parse_runs(text: bytes, log: str, written: float) -> List[StarterLogEntry]:
             runs[starter] = StarterLogEntry(starter, slot, log, written, is_whole=False)
         runs[starter].take(kind, line.group(kind).decode(errors="replace").rstrip())
     runs.pop(0, None)
-    return list(runs.values())[-8:] if slot else list(runs.values())
+    if slot:
+        return list(runs.values())[-8:]
+    return list(runs.values())
 
 
 class StarterLogs:

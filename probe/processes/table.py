@@ -3,14 +3,14 @@
 import time
 from typing import AbstractSet, Dict, List, Optional, Set
 
-from .reader import Reader, Stat
+from .reader import ProcessReader, Stat
 
 FULL_SCAN_SECONDS = 30
 YOUNG_SECONDS = 6  # a new process may yet exec, change user or lose its parent
 
 
 class ProcessTable:
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: ProcessReader) -> None:
         self.stats: Dict[int, Stat] = {}
         self.young: Dict[int, float] = {}
         self.is_whole = False  # the last scan read every process
@@ -29,8 +29,8 @@ class ProcessTable:
         for pid in stats.keys() - pids:
             del stats[pid]
         watched = pids & (followed | self.young.keys())
-        stirring = self._reader.have_run(watched) | (watched & self._awake)
-        self.last_read = pids if self.is_whole else stirring | (pids - stats.keys())
+        changing = self._reader.have_run(watched) | (watched & self._awake)
+        self.last_read = pids if self.is_whole else changing | (pids - stats.keys())
         reshaped = self._read(self.last_read, stats, first)
         ended = self.stats.keys() - stats.keys()
         for pid in ended:
@@ -39,9 +39,9 @@ class ProcessTable:
         reshaped = reshaped or not ended.isdisjoint(followed)
         if reshaped:  # a sleeper gets a new parent without running
             living = stats.keys() - {pid for pid in self._awake if pid in stats and stats[pid].state == "Z"}
-            bereft = {stat.pid for stat in stats.values() if stat.ppid not in living and stat.ppid}
-            self._read(bereft, stats, first)
-            self.last_read |= bereft
+            without_parent = {stat.pid for stat in stats.values() if stat.ppid not in living and stat.ppid}
+            self._read(without_parent, stats, first)
+            self.last_read |= without_parent
         self.stats = stats
         self.young = {pid: seen for pid, seen in self.young.items() if now - seen < YOUNG_SECONDS and pid in stats}
         return reshaped
@@ -57,6 +57,7 @@ class ProcessTable:
             if stat.state != "S":
                 self._awake.add(pid)
             stats[pid] = old if old and old == stat else stat  # the same object tells others that nothing changed
+            # The first four fields are the pid, the parent, the birth and the name.
             if old is None or old[:4] != stat[:4] or (stat.state == "Z") != (old.state == "Z"):
                 reshaped = True
                 if not first or time.time() - self._reader.started(stat.birth) < YOUNG_SECONDS:

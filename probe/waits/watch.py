@@ -66,7 +66,7 @@ class OngoingWait:
         return time.monotonic() + SLEEPER_SECONDS
 
 
-class Waits:
+class WaitWatcher:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._used: Dict[int, Tuple[int, Optional[float], float]] = {}  # birth, CPU time, and when we last looked in

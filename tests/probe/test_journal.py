@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import unittest
 
-from condortop.probe.condor.journal import Spool, logs_to_syslog
+from condortop.probe.condor.journal import JournalCopies, logs_to_syslog
 from condortop.probe.logs.files import Log
 from condortop.probe.logs.history import place_after
 
@@ -21,7 +21,7 @@ def entry(program, command, message, second=0):
 
 class SpoolTest(unittest.TestCase):
     def setUp(self):
-        self.spool = Spool(tempfile.mkdtemp())
+        self.spool = JournalCopies(tempfile.mkdtemp())
         self.addCleanup(shutil.rmtree, self.spool.folder)
         self.spool.names.update(logs_to_syslog(SETTINGS).values())
 
