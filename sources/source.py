@@ -9,10 +9,10 @@ from ..model.machine import Machine
 from ..model.state import Progress
 from .remote.protocol import Call, Message, OnProgress
 
-__all__ = ["Message", "OnProgress", "Sink", "Source"]
+__all__ = ["Message", "OnProgress", "Source", "SourceSink"]
 
 
-class Sink(Protocol):
+class SourceSink(Protocol):
     def receive(self, key: str, message: Message) -> None:
         """Takes a message from the machine that was opened as `key`."""
 
@@ -28,7 +28,7 @@ class Sink(Protocol):
 
 
 class Source(Protocol):
-    async def run(self, sink: Sink) -> None:
+    async def run(self, sink: SourceSink) -> None:
         """Feeds the sink until the input ends or the task is cancelled. Raises Problem for unusable input."""
 
     async def call(self, key: str, call: Call[Any, Any], args: Any, on_progress: OnProgress | None = None) -> object:

@@ -17,7 +17,7 @@ from ...sources.recording.answers import Answers
 from ...sources.recording.frames import Frame
 from ...sources.recording.reader import RecordingReader
 from ...sources.remote.protocol import Call
-from ...sources.source import OnProgress, Sink
+from ...sources.source import OnProgress, SourceSink
 from ..engine import Engine
 from ..faults import describe_fault
 from .history import StateHistory
@@ -75,7 +75,7 @@ class Player:
     async def call(self, key: str, call: Call[Any, Any], args: Any, on_progress: OnProgress | None = None) -> object:
         return self._answers.find(self._past.now if self._past else self.now, key, call, args)
 
-    async def run(self, sink: Sink) -> None:
+    async def run(self, sink: SourceSink) -> None:
         engine, reader, report_at = self._engine, self.reader, time.monotonic() + _REPORT
         for frame in reader.frames(heard=engine.batch):
             self._index(frame)

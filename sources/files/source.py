@@ -16,7 +16,7 @@ from ...probe.logs.paging import read_page
 from ..redaction import redact
 from ..remote.logs import LIST_FILES, READ, ListedFile, LogPage, PageArgs
 from ..remote.protocol import Call
-from ..source import OnProgress, Sink
+from ..source import OnProgress, SourceSink
 from ..threads import in_thread
 from ..waiting import give_way
 from .catalog import Catalog, build_catalog
@@ -48,7 +48,7 @@ class FileSource:
         self._opening = asyncio.Lock()
         self.catalog = Catalog()
 
-    async def run(self, sink: Sink) -> None:
+    async def run(self, sink: SourceSink) -> None:
         try:
             if self._rebuilds_slots:
                 await self._open(sink.report_progress)
@@ -109,7 +109,7 @@ class FileSource:
             work = BackgroundWork("Opening logs", None, report)
             self.catalog = await work.do(lambda: build_catalog(listing, self._stdin, work.reach))
 
-    async def _show(self, sink: Sink, look: int, complete: bool) -> None:
+    async def _show(self, sink: SourceSink, look: int, complete: bool) -> None:
         hosts: dict[str, list[LogFile]] = {}
         for log in sorted(self.catalog.logs, key=lambda log: (log.host is None, log.host, log.last)):
             hosts.setdefault(log.host or UNNAMED, []).append(log)

@@ -67,9 +67,13 @@ def blind_spots(machine: Machine, gaps: Gaps, surveyed: bool) -> Iterator[BlindS
     elif gaps.hidden:
         why = "/proc is mounted with hidepid, so stuck starters and stopped daemons cannot be seen"
         yield BlindSpot(host, "other users' processes", why, "Run as root, or with --sudo.")
-    elif not machine.privileged and machine.is_execute and all(e.owner != machine.user for e in machine.installations):
+    elif machine.is_execute and not _may_read_jobs(machine):
         why = f"{machine.user} may not read them; slots and jobs are mapped from argv and StarterLog"
         yield BlindSpot(host, "sandboxes, jobs' open files and their exact memory", why, "Run as root, or with --sudo.")
+
+
+def _may_read_jobs(machine: Machine) -> bool:
+    return machine.privileged or any(each.owner == machine.user for each in machine.installations)
 
 
 def _windows_gaps(machine: Machine) -> Iterator[BlindSpot]:

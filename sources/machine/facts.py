@@ -10,6 +10,7 @@ from ...model.absence import Absence, Service
 from ...model.join import join_slots, label_jobs, mark_frozen, outer_slot
 from ...model.machine import Contact, Daemon, Disk, Freshness, Installation, Link, LinkState, Machine, Usage
 from ...model.problem import Problem
+from ...model.process import Process
 from ...model.slot import Origin, Slot
 from ..ads.table import as_number
 from ..remote import machine as remote
@@ -36,7 +37,7 @@ class MachineFacts:
         self._begin()
 
     def _begin(self) -> None:
-        """A new probe sends everything again."""
+        """Forgets what the last probe sent, since a new one sends everything again."""
         self._processes = ProcessFacts()
         self._ads: dict[tuple[int | None, str], SlotAds] = {}  # by master and daemon
         self._claims: SlotAds | None = None
@@ -89,13 +90,15 @@ class MachineFacts:
 
     def greet(self, hello: Hello) -> None:
         self._begin()
+        name = self.name if self._machine.installations else hello.host
+        skew = 0.0 if self._machine.local else hello.time - self._clock()
         self._set(
-            name=self.name if self._machine.installations else hello.host,
+            name=name,
             link=Link(LinkState.UP),
             user=hello.user,
             privileged=hello.privileged,
             is_windows=hello.platform == "win32",
-            skew=0.0 if self._machine.local else hello.time - self._clock(),
+            skew=skew,
         )
 
     def fail(self, fact: str, problem: Problem) -> None:
@@ -151,22 +154,28 @@ class MachineFacts:
 
     def _take_slots(self, data: slot_ads.StartdAds, time: float) -> None:
         key = data["master"], data.get("daemon", "STARTD")
-        ads = self._ads.get(key) or self._ads.setdefault(key, SlotAds(Origin.STARTD))
+        ads = self._ads.setdefault(key, SlotAds(Origin.STARTD))
         ads.apply(data["set"], data["gone"], time)
         ads.duty_cycle = as_number(data["duty"])
         broken = data.get("broken")
-        ads.broken = broken if isinstance(broken, str) and broken else None
+        ads.broken = None
+        if broken and isinstance(broken, str):
+            ads.broken = broken
 
     def _take_claims(self, data: slot_ads.Claims | None, time: float) -> None:
         if data is None:
             return
         if "why" in data:
             before = self._machine.collector
-            silent_since = (before.silent_since or data.get("asked")) if data.get("silent") else None
-            failures = before.failures if data.get("pending") else before.failures + 1
+            silent_since, failures = None, before.failures
+            if data.get("silent"):
+                silent_since = before.silent_since or data.get("asked")
+            if not data.get("pending"):
+                failures += 1
             self._set(collector=Contact(before.answered, silent_since, data["why"], failures))
         else:
-            self._claims = self._claims or SlotAds(Origin.COLLECTOR)
+            if self._claims is None:
+                self._claims = SlotAds(Origin.COLLECTOR)
             self._claims.apply(data.get("set", {}), data.get("gone", []), time)
             self._set(collector=Contact(time, uptime=as_number(data.get("uptime"))))
 
@@ -181,14 +190,9 @@ class MachineFacts:
         claims = self._claims.slots(machine.name) if self._claims else None
         failed = self.gaps.failures.keys() | self.gaps.blocked.keys()
         gpus = () if "gpus" in failed else self._resources.gpus  # an old figure would read as an idle card
-        said = self._said(claims)
-        slots = join_slots(machine.name, machine.time, said, processes, self._resources.by_starter(), gpus)
-        daemons = tuple(
-            replace(each, duty_cycle=ads.duty_cycle, broken=ads.broken)
-            if (ads := self._ads.get((each.master, each.name)))
-            else each
-            for each in machine.daemons
-        )
+        advertised = self._advertised_slots(claims)
+        slots = join_slots(machine.name, machine.time, advertised, processes, self._resources.by_starter(), gpus)
+        daemons = tuple(map(self._with_its_ad, machine.daemons))
         awaits_gpus = self._resources.awaits_gpus and "gpus" not in failed
         reported = self._arrived.keys() | failed >= _AWAITED and not awaits_gpus
         machine = replace(
@@ -203,38 +207,66 @@ class MachineFacts:
         )
         return replace(machine, blind_spots=tuple(blind_spots(machine, self.gaps, "installations" in self._arrived)))
 
-    def _said(self, claims: tuple[Slot, ...] | None) -> list[Slot]:
-        """A startd's last answer stands while it lives. Until it has answered, use the collector's ads."""
-        said: list[Slot] = []
+    def _with_its_ad(self, daemon: Daemon) -> Daemon:
+        ads = self._ads.get((daemon.master, daemon.name))
+        if ads is None:
+            return daemon
+        return replace(daemon, duty_cycle=ads.duty_cycle, broken=ads.broken)
+
+    def _advertised_slots(self, claims: tuple[Slot, ...] | None) -> list[Slot]:
+        """The slots of each startd: from its last answer, or until it has answered from the collector's ads."""
+        slots: list[Slot] = []
+        processes = self._processes.processes
         first = self._machine.daemon("STARTD")
         for startd in (each for each in self._machine.daemons if each.kind == "STARTD"):
-            ads, process = self._ads.get((startd.master, startd.name)), self._processes.processes.get(startd.pid or 0)
-            if ads and (ads.time >= process.started if process else startd.contact.answered):
-                inside = outer_slot(startd.master, self._processes.processes)
-                said += [slot._replace(inside=inside) if inside else slot for slot in ads.slots(self.name)]
-            elif process and claims and startd.master == self._machine.main_master and startd is first:
-                said += [slot for slot in claims if (slot.heard or 0) >= process.started - 60 and "@" not in slot.name]
-        return said
+            ads, process = self._ads.get((startd.master, startd.name)), processes.get(startd.pid or 0)
+            is_main = startd is first and startd.master == self._machine.main_master
+            if ads and _is_current(ads, startd, process):
+                inside = outer_slot(startd.master, processes)
+                slots += [slot._replace(inside=inside) if inside else slot for slot in ads.slots(self.name)]
+            elif is_main and process and claims:
+                recent = (slot for slot in claims if (slot.heard or 0) >= process.started - 60)
+                slots += [slot for slot in recent if "@" not in slot.name]
+        return slots
 
     def _has_asked_everyone(self) -> bool:
-        asked = (each.contact for each in self._machine.daemons if each.pid and each.takes_commands)
-        collector = "claims" in self._arrived or "claims" in self.gaps.failures
+        """True once the collector and every daemon that takes commands have answered or failed."""
+        if "claims" not in self._arrived and "claims" not in self.gaps.failures:
+            return False
+        awaited = [each for each in self._machine.daemons if each.pid and each.takes_commands]
         startd = self._machine.daemon("STARTD")
-        unseen = self.gaps.hidden and startd is not None and startd.log is not None and startd.contact == Contact()
-        return collector and not unseen and all(contact != Contact() for contact in asked)
+        if self.gaps.hidden and startd and startd.log is not None:  # it may run, though its process cannot be seen
+            awaited.append(startd)
+        return all(each.contact != Contact() for each in awaited)
 
     def _freshness(self) -> tuple[Freshness, ...]:
         machine, (interval, startd_interval) = self._machine, self._intervals
         failure = self.gaps.failures.get("processes")
-        ages = [Freshness("processes", self._arrived.get("processes"), interval, failure and failure.why)]
+        sampled = self._arrived.get("processes")
+        ages = [Freshness("processes", sampled, interval, failure.why if failure else None)]
         if startd := machine.daemon("STARTD"):
-            error = "does not answer" if startd.contact.silent_since else startd.contact.error
-            error = error or (None if startd.pid or self.gaps.hidden else "not running")
-            ages.append(Freshness("startd", self._arrived.get("slots"), startd_interval, error))
-        if (sampled := self._arrived.get("processes")) and machine.installations:
+            ages.append(Freshness("startd", self._arrived.get("slots"), startd_interval, self._trouble_of(startd)))
+        if sampled and machine.installations:
             blocked = self.gaps.blocked.get("logs", 0)
-            ages.append(Freshness("logs", sampled - blocked, interval, "reading them is blocked" if blocked else None))
+            error = "reading them is blocked" if blocked else None
+            ages.append(Freshness("logs", sampled - blocked, interval, error))
         return tuple(ages)
+
+    def _trouble_of(self, startd: Daemon) -> str | None:
+        if startd.contact.silent_since:
+            return "does not answer"
+        if startd.contact.error:
+            return startd.contact.error
+        if startd.pid or self.gaps.hidden:
+            return None
+        return "not running"
+
+
+def _is_current(ads: SlotAds, startd: Daemon, process: Process | None) -> bool:
+    """True if the ads came from the startd that runs now, and not from one before a restart."""
+    if process:
+        return ads.time >= process.started
+    return bool(startd.contact.answered)
 
 
 def _absence(row: remote.AbsenceRow) -> Absence:

@@ -275,7 +275,7 @@ class PasteParser:
             yield structs.replace(record, job=each.job, event=each.event)
 
     def _time_of(self, beside: LogRecord | None) -> tuple[float, bool]:
-        """That record's time and whether its zone is known, or else the file's date."""
+        """The time of the record `beside` and whether its zone is known, or else the file's date."""
         if beside is None:
             return self._reference, False
         return beside.time, beside.zoned

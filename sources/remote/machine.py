@@ -85,7 +85,7 @@ class InstallationRow(TypedDict):
 
 class Installations(TypedDict):
     all: list[InstallationRow]
-    hidden: bool  # other users' processes are
+    hidden: bool  # other users' processes cannot be seen
 
 
 INSTALLATIONS = Fact[Installations]("installations")

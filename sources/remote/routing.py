@@ -1,4 +1,4 @@
-"""The messages that come from a machine, and the way of each fact to whoever takes it."""
+"""The messages that come from a machine, and the routing of each fact to its handler."""
 
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
@@ -30,7 +30,7 @@ class Report(msgspec.Struct, tag="fact"):
 
 
 class LinkChange(msgspec.Struct, tag="link"):
-    """From the transport, not the probe."""
+    """A change in the connection's state. The transport sends it, not the probe."""
 
     state: LinkState
     why: str = ""
@@ -39,7 +39,7 @@ class LinkChange(msgspec.Struct, tag="link"):
 
 
 class Unwatched(msgspec.Struct, tag="unwatched"):
-    """From the engine: the probe would not start on a part of its work."""
+    """Says that the probe did not start a part of its work. The engine sends it, not the probe."""
 
     part: str
     error: Failure
@@ -58,7 +58,7 @@ class Route(Generic[Data]):
         self._fail = fail
 
     def deliver(self, report: Report) -> None:
-        """Raises Unreadable too, since later reports may be changes to the one that was lost."""
+        """Hands the report to `take` or `fail`. An unreadable one also raises, since later reports may build on it."""
         if report.error is not None:
             self._fail(problem_of(report.error))
             return

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...model.problem import Problem
 from ..faults import fault_problem
-from ..source import Message, OnProgress, Sink
+from ..source import Message, OnProgress, SourceSink
 from ..waiting import cancel_and_wait, wait_for_event
 from .client import Final, ProbeClient, ProbeCommand, Transport
 from .protocol import Call
@@ -26,7 +26,7 @@ class ProbeSource:
         self._tried = asyncio.Event()
         self._retry_now = asyncio.Event()
 
-    async def run(self, sink: Sink) -> None:
+    async def run(self, sink: SourceSink) -> None:
         delay = FIRST_RETRY
         while True:
             began = time.monotonic()
@@ -50,7 +50,7 @@ class ProbeSource:
     def retry(self) -> None:
         self._retry_now.set()
 
-    async def _attempt(self, sink: Sink) -> None:
+    async def _attempt(self, sink: SourceSink) -> None:
         """Connects, and always ends by raising a Problem. Otherwise the host would stay at "connecting"."""
         connection = asyncio.ensure_future(self._connect(sink))
         try:
@@ -64,7 +64,7 @@ class ProbeSource:
         except (Exception, asyncio.CancelledError) as error:
             raise fault_problem(error) from error
 
-    async def _connect(self, sink: Sink) -> None:
+    async def _connect(self, sink: SourceSink) -> None:
         pipe = await self._transport.open(self._command)
         client = ProbeClient(pipe, is_installed=bool(self._command.fixed))
         greeted = asyncio.get_running_loop().create_future()

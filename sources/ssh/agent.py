@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import asyncssh
 from asyncssh import SSHAgentClient, SSHCertificate, SSHKey, SSHKeyPair
 
-from .route import Route
+from .route import SshRoute
 
 _ANSWER_SECONDS = 10
 _FAILURES = (OSError, ValueError, asyncssh.Error, asyncio.TimeoutError)
@@ -20,7 +20,7 @@ class Agent:
         self._client = client
 
     @classmethod
-    async def connect(cls, route: Route) -> "Agent":
+    async def connect(cls, route: SshRoute) -> "Agent":
         setting = route.text("identityagent", "SSH_AUTH_SOCK")
         if setting == "SSH_AUTH_SOCK":
             path = os.environ.get(setting, "")  # Windows finds its agent without one

@@ -9,7 +9,7 @@ import asyncssh
 from ...model.text import printable
 from ..remote.client import Final
 from .known_hosts import Expected
-from .route import Route
+from .route import SshRoute
 
 _Option = str | tuple[()]
 _RSA_SIGNATURES = ("rsa-sha2-512", "rsa-sha2-256", "ssh-rsa")
@@ -50,7 +50,7 @@ class _AlgorithmList(NamedTuple):
         return self.edit + ",".join(self.names)
 
 
-def algorithms(route: Route, expected: Expected) -> dict[str, _Option]:
+def algorithms(route: SshRoute, expected: Expected) -> dict[str, _Option]:
     """Options for `asyncssh.connect`."""
     accepted = _chosen(route, "pubkeyacceptedalgorithms", "pubkey_signature_algs")
     if not accepted.names:
@@ -66,7 +66,7 @@ def algorithms(route: Route, expected: Expected) -> dict[str, _Option]:
     }
 
 
-def _ciphers(route: Route) -> _AlgorithmList:
+def _ciphers(route: SshRoute) -> _AlgorithmList:
     """The ciphers to offer. GCM comes first, since it runs at native speed."""
     chosen = _chosen(route, "ciphers", "encryption_algs")
     if not chosen.names:
@@ -74,7 +74,7 @@ def _ciphers(route: Route) -> _AlgorithmList:
     return _AlgorithmList(chosen.edit, tuple(sorted(chosen.names, key=lambda name: "-gcm" not in name)))
 
 
-def _exchanges(route: Route) -> _AlgorithmList:
+def _exchanges(route: SshRoute) -> _AlgorithmList:
     """The key exchanges to offer. Those for Kerberos are added if enabled, since ssh's list never holds them."""
     chosen = _chosen(route, "kexalgorithms", "kex_algs")
     if chosen.is_whole and route.enabled("gssapikeyexchange", False):
@@ -82,7 +82,7 @@ def _exchanges(route: Route) -> _AlgorithmList:
     return chosen
 
 
-def _host_key_algorithms(route: Route, expected: Expected) -> list[str]:
+def _host_key_algorithms(route: SshRoute, expected: Expected) -> list[str]:
     """The kinds of host key to accept. Those that we can verify come first; with the rest, a changed key is seen."""
     names = _applied(_chosen(route, "hostkeyalgorithms", "server_host_key_algs"), _USUAL_HOST_KEYS)
     known = {key.get_algorithm() for key in expected.keys}
@@ -105,7 +105,7 @@ def _applied(choice: _AlgorithmList, defaults: tuple[str, ...]) -> tuple[str, ..
     return defaults + choice.names
 
 
-def _chosen(route: Route, keyword: str, option: str) -> _AlgorithmList:
+def _chosen(route: SshRoute, keyword: str, option: str) -> _AlgorithmList:
     """The route's list, less the algorithms that asyncssh lacks."""
     listed = route.text(keyword)
     edit = listed[0] if listed.startswith(("+", "-", "^")) else ""

@@ -40,7 +40,7 @@ def can_relay_questions(prompter: Prompter) -> bool:
 
 @asynccontextmanager
 async def askpass(host: str, prompter: Prompter, before_asking: Callable[[], None]) -> AsyncGenerator[Questions]:
-    """The client must be started in a session of its own: it prefers a terminal, which is ours."""
+    """Relays a client's questions while it lasts. Start the client in a new session, or it asks on our terminal."""
     questions = Questions({**os.environ, "SSH_ASKPASS_REQUIRE": "never"})
     if not can_relay_questions(prompter):
         yield questions
@@ -54,7 +54,8 @@ async def askpass(host: str, prompter: Prompter, before_asking: Callable[[], Non
             questions.asking = True
             reply = None if questions.declined else await _put(text, host, prompter)
             questions.declined = reply is None
-            writer.write(b"" if reply is None else f"{reply}\n".encode())
+            if reply is not None:
+                writer.write(f"{reply}\n".encode())
         except (OSError, asyncio.IncompleteReadError):
             pass  # the client has gone
         finally:
@@ -89,6 +90,8 @@ async def _put(text: str, host: str, prompter: Prompter) -> str | None:
     named = re.match(r"The authenticity of host '([^' ]+)", text)
     key = re.search(r"(\S+) key fingerprint is:? (\S+?)\.?$", text, re.MULTILINE)
     if named and key:
-        return "yes" if await prompter.trust(HostKeyQuestion(named[1], key[1], key[2], "ssh's known hosts")) else None
+        if await prompter.trust(HostKeyQuestion(named[1], key[1], key[2], "ssh's known hosts")):
+            return "yes"
+        return None
     instructions, _, prompt = text.strip().rpartition("\n")
     return await prompter.ask(SecretQuestion(host, prompt, instructions))

@@ -12,7 +12,7 @@ from ..remote.complaints import Complaints
 from . import failures
 from .dialer import Connection, Dialer
 from .patience import LOGIN_SECONDS
-from .route import Route
+from .route import SshRoute
 
 Ending = Callable[[int | None, str], Problem]  # from the command's exit status and standard error
 
@@ -53,7 +53,7 @@ class ChannelPipe:
             await asyncio.wait_for(self._connection.ssh.wait_closed(), 1)
 
 
-async def start(dialer: Dialer, route: Route, line: str, ending: Ending) -> ChannelPipe:
+async def start(dialer: Dialer, route: SshRoute, line: str, ending: Ending) -> ChannelPipe:
     host = route.target.host
     connection = await dialer.connect(route)
     try:

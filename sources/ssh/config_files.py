@@ -12,7 +12,7 @@ from itertools import takewhile
 from ...model.problem import Problem
 from ...model.text import printable
 from .. import system_settings
-from .route import Route, Target
+from .route import SshRoute, Target
 
 _SYSTEM_FOLDER = f"{system_settings.FOLDER}/ssh"
 # Each file comes with the folder that its Includes are in.
@@ -30,13 +30,13 @@ _DEEPEST_INCLUDE = 16
 _EXEC_SECONDS = 30
 
 
-def read_config_files(target: Target, config_file: str) -> Route:
+def read_config_files(target: Target, config_file: str) -> SshRoute:
     """The route that `ssh -G` would give, less ssh's defaults. Blocks on files and on `Match exec`."""
     if config_file:
         files = {config_file: "~/.ssh"}
     else:
         files = {path: folder for path, folder in _USUAL_FILES.items() if os.path.isfile(os.path.expanduser(path))}
-    reader = _Reader(target)
+    reader = _SshConfigReader(target)
     reader.read_all(files)
     if reader.wants_final_pass:
         reader.begin_final_pass()
@@ -44,13 +44,13 @@ def read_config_files(target: Target, config_file: str) -> Route:
     return reader.route
 
 
-class _Reader:
+class _SshConfigReader:
     def __init__(self, target: Target) -> None:
         self._options: dict[str, list[str]] = {}
         self._name = target.host  # what Host lines are matched against
         self._is_final_pass = False
         self.wants_final_pass = False
-        self.route = Route(target, self._options)
+        self.route = SshRoute(target, self._options)
         if target.user:
             self._options["user"] = [target.user]
         if target.port:

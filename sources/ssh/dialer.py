@@ -24,7 +24,7 @@ from .identities import Keyring
 from .known_hosts import Expected, KnownHosts, file_for_new_keys
 from .login import Login, Passwords
 from .patience import LOGIN_SECONDS, Asker, patiently
-from .route import Route, Target
+from .route import SshRoute, Target
 from .switchboard import Switchboard
 
 Hops = tuple[str, ...]
@@ -51,7 +51,11 @@ class _Jump:
     @property
     def broken(self) -> bool:
         task = self.connecting
-        return task.done() and (task.cancelled() or task.exception() is not None or task.result().ssh.is_closed())
+        if not task.done():
+            return False
+        if task.cancelled() or task.exception() is not None:
+            return True
+        return task.result().ssh.is_closed()
 
 
 class _UnknownKey(Exception):
@@ -76,7 +80,7 @@ class Dialer:
         self._passwords: Passwords = {}
         self._jumps: dict[Hops, _Jump] = {}
 
-    async def connect(self, route: Route, hops: Hops = (), trail: tuple[Hops, ...] = ()) -> Connection:
+    async def connect(self, route: SshRoute, hops: Hops = (), trail: tuple[Hops, ...] = ()) -> Connection:
         """`hops` overrides the route's own jump hosts; `trail` holds those that are waiting for this one."""
         hops = hops or tuple(filter(None, route.expand(route.text("proxyjump")).split(",")))
         with ExitStack() as beneath:
@@ -92,15 +96,15 @@ class Dialer:
             connection.beneath.enter_context(beneath.pop_all())
             return connection
 
-    async def _dial(self, route: Route, jump: SSHClientConnection | None) -> Connection:
-        """As in ssh, a certificate that has expired or names another host gives way to the listed plain key."""
+    async def _dial(self, route: SshRoute, jump: SSHClientConnection | None) -> Connection:
+        """Connects. If the host's certificate is not valid, it tries again with the listed plain key, as ssh does."""
         try:
             return await self._switchboard.persist(lambda: self._attempt(route, jump))
         except _BadCertificate:
             plain = replace(route, trusts_certificates=False)
             return await self._switchboard.persist(lambda: self._attempt(plain, jump))
 
-    async def _offer(self, route: Route, unknown: _UnknownKey) -> None:
+    async def _offer(self, route: SshRoute, unknown: _UnknownKey) -> None:
         name, key = unknown.name, unknown.key
         if key in (await in_thread(lambda: self._known_hosts.expected(route))).keys:
             return  # listed meanwhile, as by SSSD's ProxyCommand
@@ -139,13 +143,15 @@ class Dialer:
         if not task.cancel() and not task.cancelled() and not task.exception():
             task.result().close()
 
-    async def _attempt(self, route: Route, jump: SSHClientConnection | None) -> Connection:
+    async def _attempt(self, route: SshRoute, jump: SSHClientConnection | None) -> Connection:
         if jump:
             async with self._switchboard.turn(route) as leave:
                 return await self._handshake(route, leave, tunnel=jump)
-        return await (self._by_command(route) if route.text("proxycommand") else self._directly(route))
+        if route.text("proxycommand"):
+            return await self._by_command(route)
+        return await self._directly(route)
 
-    async def _directly(self, route: Route) -> Connection:
+    async def _directly(self, route: SshRoute) -> Connection:
         seconds = self._switchboard.connect_timeout(route)
         problems: list[Problem] = []
         for address in await sockets.look_up(route, seconds):
@@ -160,7 +166,7 @@ class Dialer:
                         return await self._handshake(route, both(leave, leave_server), sock=for_asyncssh())
         raise problems[-1]
 
-    async def _by_command(self, route: Route) -> Connection:
+    async def _by_command(self, route: SshRoute) -> Connection:
         if sys.platform == "win32":
             raise Final("The built-in SSH client cannot use a ProxyCommand on Windows", _USE_SYSTEM_SSH)
         async with (
@@ -179,7 +185,7 @@ class Dialer:
         connection.beneath.callback(proxy.close)
         return connection
 
-    async def _handshake(self, route: Route, leave: Callable[[], None], *askers: Asker, **way: Any) -> Connection:
+    async def _handshake(self, route: SshRoute, leave: Callable[[], None], *askers: Asker, **way: Any) -> Connection:
         expected = await in_thread(lambda: self._known_hosts.expected(route))
         if not route.trusts_certificates:
             expected.authorities.clear()
@@ -192,7 +198,7 @@ class Dialer:
         finally:
             await login.finish()
 
-    def _options(self, route: Route, expected: Expected, login: Login) -> dict[str, Any]:
+    def _options(self, route: SshRoute, expected: Expected, login: Login) -> dict[str, Any]:
         kerberos_exchange = route.enabled("gssapikeyexchange", False)
         kerberos = route.enabled("gssapiauthentication", False)
         return {
@@ -217,7 +223,7 @@ class Dialer:
             "gss_auth": kerberos,
             "gss_kex": kerberos_exchange,
             "gss_delegate_creds": route.enabled("gssapidelegatecredentials", False),
-            "login_timeout": 0,  # ours stands still for the user
+            "login_timeout": 0,  # `patiently` has the deadline, which stands still while the user is asked
             "keepalive_interval": self._settings.keepalive,
             "keepalive_count_max": 3,
         }
@@ -237,7 +243,7 @@ def _handed_over(line: socket.socket) -> Generator[Callable[[], socket.socket]]:
         raise
 
 
-def _explain(error: Exception, route: Route, expected: Expected, login: Login) -> Exception:
+def _explain(error: Exception, route: SshRoute, expected: Expected, login: Login) -> Exception:
     host, said = route.host, printable(str(error)[:300])
     if key := login.shown_key:
         if expected.listed_in or expected.accepted:
@@ -246,7 +252,9 @@ def _explain(error: Exception, route: Route, expected: Expected, login: Login) -
     if isinstance(error, asyncssh.HostKeyNotVerifiable):
         if "revoked" in said:
             return failures.revoked_key(host)
-        return _BadCertificate() if expected.keys and expected.authorities else failures.bad_certificate(host, said)
+        if expected.keys and expected.authorities:
+            return _BadCertificate()
+        return failures.bad_certificate(host, said)
     if isinstance(error, asyncssh.PermissionDenied):
         denied = failures.denied(route.user, host, login.missed)
         return Final(denied.why, f"{denied.cure} {_USE_SYSTEM_SSH}")

@@ -13,7 +13,7 @@ from asyncssh import SSHCertificate, SSHKey, SSHKeyPair
 
 from ..threads import in_thread
 from .agent import Agent
-from .route import Route
+from .route import SshRoute
 
 AskPassphrase = Callable[[str, bool], Awaitable[str | None]]  # the key's file, and whether the last answer was wrong
 _PASSPHRASE_TRIES = 3
@@ -36,7 +36,7 @@ class Keyring:
         self._declined_until: dict[_KeyFile, float] = {}
         self._asking = asyncio.Lock()
 
-    async def offers(self, route: Route, ask: AskPassphrase) -> AsyncGenerator[SSHKeyPair]:
+    async def offers(self, route: SshRoute, ask: AskPassphrase) -> AsyncGenerator[SSHKeyPair]:
         """Yields the next key each time that the last one has failed."""
         files, certificates = await in_thread(lambda: self._read_all(route))
         named = [file.public for file in files if file.public]
@@ -84,7 +84,7 @@ class Keyring:
                 self._declined_until[file] = time.monotonic() + _DECLINED_SECONDS
             return self._unlocked.get(file)
 
-    def _read_all(self, route: Route) -> tuple[list[_KeyFile], list[SSHCertificate]]:
+    def _read_all(self, route: SshRoute) -> tuple[list[_KeyFile], list[SSHCertificate]]:
         files: list[_KeyFile] = []
         for path in route.identity_files():
             with suppress(OSError):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from asyncssh import SSHKey, SSHKnownHosts, import_known_hosts
 
-from .route import Route
+from .route import SshRoute
 
 
 @dataclass
@@ -31,7 +31,7 @@ class KnownHosts:
         self._accepted: dict[str, SSHKey] = {}  # kept here too, in case no file can be written
         self._lock = threading.Lock()
 
-    def expected(self, route: Route) -> Expected:
+    def expected(self, route: SshRoute) -> Expected:
         alias = route.text("hostkeyalias")
         bare = alias or route.host.lower()
         found = Expected(bare)
@@ -53,7 +53,7 @@ class KnownHosts:
             found.accepted = True
         return found
 
-    def accept(self, route: Route, name: str, key: SSHKey) -> None:
+    def accept(self, route: SshRoute, name: str, key: SSHKey) -> None:
         self._accepted[name] = key
         if not (path := file_for_new_keys(route)):
             return
@@ -80,7 +80,7 @@ class KnownHosts:
             return self._parsed[path][1]
 
 
-def file_for_new_keys(route: Route) -> str:
+def file_for_new_keys(route: SshRoute) -> str:
     first = next(iter(route.known_hosts_files()[0]), "")
     return "" if first == os.devnull else first
 

@@ -9,7 +9,7 @@ from asyncssh import SSHKey, SSHKeyPair
 from ...model.prompts import Prompter, SecretQuestion
 from .identities import Keyring
 from .known_hosts import Expected
-from .route import Route
+from .route import SshRoute
 
 Passwords = dict[tuple[str, str, int], str]  # by user, host and port; in memory only, for reconnecting
 _MOST_PROMPTS = 10  # in one challenge, and rounds of challenges in one login
@@ -18,7 +18,7 @@ _MOST_PROMPTS = 10  # in one challenge, and rounds of challenges in one login
 class Login(asyncssh.SSHClient):
     def __init__(
         self,
-        route: Route,
+        route: SshRoute,
         expected: Expected,
         prompter: Prompter,
         keyring: Keyring,

@@ -27,7 +27,9 @@ def command_line(command: ProbeCommand, settings: SshSettings) -> str:
     half is a remark.
     """
     if fixed := shlex.join(command.fixed) or settings.probe_command:
-        return f"sudo -n {fixed}" if command.sudo else fixed
+        if command.sudo:
+            return f"sudo -n {fixed}"
+        return fixed
     return f"true ' 2>nul & {_for_cmd(settings)} & rem '; {_for_unix(command, settings)}"
 
 
@@ -80,5 +82,9 @@ def why_it_ended(host: str, status: int | None, said: str, command: ProbeCommand
         return Final(f"sudo refused on {host}: {words}", "Allow the probe in sudoers, or leave out --sudo.")
     if re.search(r"password has expired|Password change required", said):
         return Final(f"The password has expired on {host}", f"Change it with `ssh {host}`.")
-    ending = "was killed" if status is None or status < 0 else f"ended with status {status}"
-    return Problem(f"The probe on {host} {ending}" + (f": {words}" if words else ""), f"Does `ssh {host} true` work?")
+    why = f"The probe on {host} ended with status {status}"
+    if status is None or status < 0:
+        why = f"The probe on {host} was killed"
+    if words:
+        why += f": {words}"
+    return Problem(why, f"Does `ssh {host} true` work?")

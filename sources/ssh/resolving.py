@@ -9,7 +9,7 @@ from ...model.text import printable
 from ..threads import in_thread
 from .children import dismiss
 from .config_files import read_config_files
-from .route import Route, Target
+from .route import SshRoute, Target
 from .settings import SshSettings
 
 _RESOLVE_SECONDS = 30  # `Match exec` may run anything
@@ -20,7 +20,7 @@ def client_argv(settings: SshSettings) -> list[str]:
     return [*settings.command, *config]
 
 
-async def resolve(target: Target, settings: SshSettings) -> Route:
+async def resolve(target: Target, settings: SshSettings) -> SshRoute:
     """Asks `ssh -G`, which connects to nothing, for the route. Where there is no ssh, the files are read here."""
     if not shutil.which(settings.command[0]):
         return await in_thread(lambda: read_config_files(target, settings.config_file))
@@ -47,4 +47,4 @@ async def resolve(target: Target, settings: SshSettings) -> Route:
     for line in os.fsdecode(output).splitlines():
         keyword, _, value = line.partition(" ")
         options.setdefault(keyword.lower(), []).append(value)
-    return Route(target, options)
+    return SshRoute(target, options)

@@ -29,7 +29,7 @@ class Target(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Target":
-        """From `[user@]host[:port]`. Nothing that passes can be taken for an option or for shell syntax."""
+        """Reads `[user@]host[:port]`. Nothing that passes can be taken for an option or for shell syntax."""
         match = _TARGET.fullmatch(text)
         port = int(match["port"]) if match and match["port"] else None
         if not match or not (port is None or 0 < port < 65536):
@@ -37,17 +37,17 @@ class Target(NamedTuple):
         return cls(match["bare"] or match["name"] or match["bracketed"], match["user"], port)
 
     def arguments(self) -> list[str]:
-        """For the system's ssh."""
-        return [
-            *(["-l", self.user] if self.user else []),
-            *(["-p", str(self.port)] if self.port else []),
-            "--",
-            self.host,
-        ]
+        """The arguments that name this target to the system's ssh."""
+        arguments: list[str] = []
+        if self.user:
+            arguments += ["-l", self.user]
+        if self.port:
+            arguments += ["-p", str(self.port)]
+        return [*arguments, "--", self.host]
 
 
 @dataclass(frozen=True)
-class Route:
+class SshRoute:
     target: Target
     options: Mapping[str, Sequence[str]]  # by lower-case keyword, as `ssh -G` prints them
     trusts_certificates: bool = True
@@ -61,7 +61,9 @@ class Route:
 
     def number(self, keyword: str, default: float) -> float:
         value = self.text(keyword)
-        return int(value) if value.isdigit() and int(value) else default
+        if value.isdigit() and int(value):
+            return int(value)
+        return default
 
     @property
     def host(self) -> str:
@@ -77,17 +79,17 @@ class Route:
 
     @property
     def strict(self) -> bool:
-        """The user wants unknown keys refused, not offered."""
+        """True if unknown host keys are to be refused, rather than offered to the user."""
         return self.text("stricthostkeychecking") in ("yes", "true")
 
     @property
     def needs_openssh(self) -> bool:
-        """asyncssh would ignore these, and so fail, or trust a revoked key."""
+        """True if the route uses options that asyncssh would ignore, and so fail or trust a revoked key."""
         special = any(map(self.text, ("knownhostscommand", "revokedhostkeys", "pkcs11provider")))
         return special or self.enabled("proxyusefdpass", False)
 
     def expand(self, text: str) -> str:
-        """With ssh's %-tokens filled in."""
+        """The text with ssh's %-tokens filled in."""
         here = socket.gethostname()
         tokens = {
             "%": "%",
@@ -111,7 +113,7 @@ class Route:
         return [self.path(name) for name in self.options.get("identityfile", [f"~/.ssh/id_{t}" for t in _KEY_TYPES])]
 
     def known_hosts_files(self) -> tuple[list[str], list[str]]:
-        """The user's, and the system's."""
+        """The user's known-hosts files, and the system's."""
         own = self.text("userknownhostsfile", "~/.ssh/known_hosts ~/.ssh/known_hosts2")
         usual = f"{system_settings.FOLDER}/ssh/ssh_known_hosts"
         shared = self.text("globalknownhostsfile", f"{usual} {usual}2")

@@ -10,7 +10,7 @@ from ..remote.complaints import Complaints
 from ..threads import in_thread
 from . import failures
 from .children import dismiss
-from .route import Route
+from .route import SshRoute
 
 _FAMILIES = {"inet": socket.AF_INET, "inet6": socket.AF_INET6}
 
@@ -20,7 +20,7 @@ class Address(NamedTuple):
     where: tuple[Any, ...]
 
 
-async def look_up(route: Route, seconds: float) -> list[Address]:
+async def look_up(route: SshRoute, seconds: float) -> list[Address]:
     family = _FAMILIES.get(route.text("addressfamily"), socket.AF_UNSPEC)
     try:
         lookup = in_thread(lambda: socket.getaddrinfo(route.host, route.port, family, socket.SOCK_STREAM))
@@ -29,7 +29,7 @@ async def look_up(route: Route, seconds: float) -> list[Address]:
         raise failures.unknown_name(route.host) from None
 
 
-async def connect(route: Route, address: Address, seconds: float) -> socket.socket:
+async def connect(route: SshRoute, address: Address, seconds: float) -> socket.socket:
     """Connects, and waits a moment for the server's greeting, so that a hung one seldom takes a handshake's turn."""
     line = None
     try:
@@ -74,7 +74,7 @@ class Proxy:
         self._process = process
 
     @classmethod
-    async def start(cls, route: Route, environment: Mapping[str, str]) -> "Proxy":
+    async def start(cls, route: SshRoute, environment: Mapping[str, str]) -> "Proxy":
         ours, theirs = socket.socketpair()
         with theirs:
             process = await asyncio.create_subprocess_shell(

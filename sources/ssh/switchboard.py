@@ -9,7 +9,7 @@ from typing import TypeVar
 from .failures import Dropped
 from .gate import Gate, both
 from .resolving import resolve
-from .route import Route, Target
+from .route import SshRoute, Target
 from .settings import SshSettings
 
 _Result = TypeVar("_Result")
@@ -24,7 +24,7 @@ class Switchboard:
         self._servers: dict[Hashable, Gate] = {}
         self._resolving = Gate(4, _LEASE_SECONDS)
 
-    async def route(self, target: Target) -> Route:
+    async def route(self, target: Target) -> SshRoute:
         async with self._resolving.turn():
             return await resolve(target, self.settings)
 
@@ -33,12 +33,12 @@ class Switchboard:
         return self._servers.setdefault(identity, Gate(self.settings.handshakes))
 
     @asynccontextmanager
-    async def turn(self, route: Route) -> AsyncGenerator[Callable[[], None]]:
+    async def turn(self, route: SshRoute) -> AsyncGenerator[Callable[[], None]]:
         """Waits for a turn at a handshake that another program connects for. Yields a function that ends it early."""
         async with self.server((route.host, route.port)).turn() as leave_server, self.handshakes.turn() as leave:
             yield both(leave, leave_server)
 
-    def connect_timeout(self, route: Route) -> float:
+    def connect_timeout(self, route: SshRoute) -> float:
         return route.number("connecttimeout", self.settings.connect_timeout)
 
     async def persist(self, attempt: Callable[[], Awaitable[_Result]]) -> _Result:

@@ -14,7 +14,7 @@ from .askpass import askpass
 from .children import dismiss, terminate
 from .patience import LOGIN_SECONDS, patiently
 from .resolving import client_argv
-from .route import Route
+from .route import SshRoute
 from .switchboard import Switchboard
 
 _SSH_FAILED = 255
@@ -22,7 +22,7 @@ _SSH_FAILED = 255
 
 class ClientPipe:
     def __init__(
-        self, route: Route, process: asyncio.subprocess.Process, ending: Callable[[int | None, str], Problem]
+        self, route: SshRoute, process: asyncio.subprocess.Process, ending: Callable[[int | None, str], Problem]
     ) -> None:
         assert process.stdin and process.stdout and process.stderr
         self._route = route
@@ -72,7 +72,11 @@ class ClientPipe:
 
 
 async def start(
-    switchboard: Switchboard, prompter: Prompter, route: Route, line: str, ending: Callable[[int | None, str], Problem]
+    switchboard: Switchboard,
+    prompter: Prompter,
+    route: SshRoute,
+    line: str,
+    ending: Callable[[int | None, str], Problem],
 ) -> ClientPipe:
     argv = [*_argv(switchboard, route, prompter.interactive), line]
     async with switchboard.turn(route) as leave, askpass(route.target.host, prompter, leave) as questions:
@@ -100,7 +104,7 @@ async def start(
             raise
 
 
-def _argv(switchboard: Switchboard, route: Route, interactive: bool) -> list[str]:
+def _argv(switchboard: Switchboard, route: SshRoute, interactive: bool) -> list[str]:
     options = {
         "StrictHostKeyChecking": "ask" if interactive and not route.strict else "yes",
         "NoHostAuthenticationForLocalhost": "no",

@@ -61,7 +61,8 @@ class _Shared:
             await asyncio.shield(self._importing)
         from .dialer import Dialer
 
-        self._dialer = self._dialer or Dialer(self.switchboard, self._prompter)
+        if self._dialer is None:
+            self._dialer = Dialer(self.switchboard, self._prompter)
         return self._dialer
 
 
@@ -74,5 +75,5 @@ def _import_asyncssh() -> None:
 
 @functools.lru_cache(maxsize=4)
 def _shared(loop: asyncio.AbstractEventLoop, settings: SshSettings, prompter: Prompter) -> _Shared:
-    """One for each engine: its transports have these three in common."""
+    """What the transports of one engine share. They are known by having these three arguments in common."""
     return _Shared(settings, prompter)
