@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Dict, Optional, Tuple
 
 from .base.owner import current_account
 from .base.refusal import Refusal, explain
-from .base.system import is_privileged
+from .base.system import IS_WINDOWS, is_privileged
 
 if TYPE_CHECKING:
     from .context import Context, Request
@@ -101,6 +101,8 @@ class Server:
 
 def _find(call: str) -> Any:
     group, _, function = call.partition(".")
+    if IS_WINDOWS and group in ("audit", "rescues"):
+        raise Refusal("It runs Windows, where condortop takes no actions and so has made no rescues")
     try:
         return importlib.import_module(_MODULES.get(call) or _MODULES[group], __package__).CALLS[function]
     except (ImportError, AttributeError, KeyError) as error:

@@ -8,6 +8,7 @@ from typing import IO, List, NamedTuple, Optional, Tuple
 
 from ..base.owner import Account, must_switch, open_as, run_as
 from ..base.refusal import Refusal
+from ..base.system import comparable_path
 from .paging import reader
 
 OWN = "OWN"  # the kind of a log that a job's owner has named
@@ -40,7 +41,12 @@ def look(path: str, account: Optional[Account]) -> Optional[Signature]:
 def names_after(path: str, account: Optional[Account]) -> List[str]:
     """Returns the suffixes of the files whose names begin like this one's. Other files there hold claim ids."""
     folder, base = os.path.split(path)
-    return run_as(account, lambda: [name[len(base) :] for name in os.listdir(folder) if name.startswith(base)])
+    start = comparable_path(base)
+
+    def suffixes() -> List[str]:
+        return [name[len(base) :] for name in os.listdir(folder) if comparable_path(name).startswith(start)]
+
+    return run_as(account, suffixes)
 
 
 class Log(NamedTuple):

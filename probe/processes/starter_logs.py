@@ -7,6 +7,7 @@ import time
 from typing import Dict, Iterator, List, NamedTuple, Optional, Set, Tuple
 
 from ..base.refusal import Refusal
+from ..base.system import comparable_path
 from ..condor.installations import Installation, is_address
 
 WINDOW = 256 << 10
@@ -178,7 +179,8 @@ class StarterLogs:
         folder, base = os.path.split(self._installation.settings.get("STARTER_LOG", ""))
         with contextlib.suppress(OSError):
             for name in os.listdir(folder):
-                if (name == base or name.startswith(base + ".")) and not re.search(r"\.(old|\d{8}T\d{6})$", name):
+                is_starter_log = (comparable_path(name) + ".").startswith(comparable_path(base) + ".")
+                if is_starter_log and not re.search(r"\.(old|\d{8}T\d{6})$", name):
                     yield os.path.join(folder, name)
 
 

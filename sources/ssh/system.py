@@ -10,7 +10,7 @@ from ...model.prompts import Prompter
 from ..remote.client import Final
 from ..remote.complaints import Complaints
 from . import failures
-from .askpass import askpass
+from .askpass import askpass, can_relay_questions
 from .children import dismiss, terminate
 from .patience import LOGIN_SECONDS, patiently
 from .resolving import client_argv
@@ -78,7 +78,7 @@ async def start(
     line: str,
     ending: Callable[[int | None, str], Problem],
 ) -> ClientPipe:
-    argv = [*_argv(switchboard, route, prompter.interactive), line]
+    argv = [*_argv(switchboard, route, can_relay_questions(prompter)), line]
     async with switchboard.turn(route) as leave, askpass(route.target.host, prompter, leave) as questions:
         both_ways = asyncio.subprocess.PIPE
         try:
