@@ -85,7 +85,7 @@ class SlotsFact:
             return failure.result
         duties = [ad.pop(_DUTY_CYCLE) for ad in ads.values()]
         changes = self._changes.setdefault((installation.master, daemon), Changes()).since_last(ads)
-        fact: "wire.StartdAds" = {
+        fact: "wire.StartdAdChanges" = {
             "set": changes["set"],
             "gone": changes["gone"],
             "master": installation.master,
@@ -131,7 +131,12 @@ class ClaimsFact:
         asked = time.time()
         columns = [*self._context.shared["slot_columns"], "LastHeardFrom"]
         query = Query(COLLECTOR, columns, "Machine == " + quote(main.settings.get("FULL_HOSTNAME", "")))
-        waiting: "wire.Claims" = {"asked": asked, "why": "the query is still waiting", "silent": True, "pending": True}
+        waiting: "wire.ClaimChanges" = {
+            "asked": asked,
+            "why": "the query is still waiting",
+            "silent": True,
+            "pending": True,
+        }
         try:
             with patience(3, lambda: self._send(waiting)):
                 _, ads = _slots(self._context, main, query)
@@ -149,5 +154,5 @@ class ClaimsFact:
         uptime = None if ads else _collector_uptime(main)
         self._send({"set": changes["set"], "gone": changes["gone"], "uptime": uptime})
 
-    def _send(self, claims: "wire.Claims") -> None:
+    def _send(self, claims: "wire.ClaimChanges") -> None:
         self._context.publish("claims", claims)

@@ -152,7 +152,7 @@ class MachineFacts:
             stopping_since=row.get("stopping_since"),
         )
 
-    def _take_slots(self, data: slot_ads.StartdAds, time: float) -> None:
+    def _take_slots(self, data: slot_ads.StartdAdChanges, time: float) -> None:
         key = data["master"], data.get("daemon", "STARTD")
         ads = self._ads.setdefault(key, SlotAds(Origin.STARTD))
         ads.apply(data["set"], data["gone"], time)
@@ -162,7 +162,7 @@ class MachineFacts:
         if broken and isinstance(broken, str):
             ads.broken = broken
 
-    def _take_claims(self, data: slot_ads.Claims | None, time: float) -> None:
+    def _take_claims(self, data: slot_ads.ClaimChanges | None, time: float) -> None:
         if data is None:
             return
         if "why" in data:

@@ -14,14 +14,14 @@ class AdChanges(TypedDict):
     gone: list[str]
 
 
-class StartdAds(AdChanges):
+class StartdAdChanges(AdChanges):
     master: Whole | None
     daemon: NotRequired[str]  # its name in DAEMON_LIST; STARTD if absent
     duty: Any  # RecentDaemonCoreDutyCycle
     broken: NotRequired[Any]  # BrokenReasons
 
 
-class Claims(TypedDict, total=False):
+class ClaimChanges(TypedDict, total=False):
     """What the collector says of this machine: changes, or `why` it gave none."""
 
     set: dict[str, dict[str, Any]]
@@ -33,5 +33,5 @@ class Claims(TypedDict, total=False):
     pending: bool
 
 
-SLOTS = Fact[StartdAds]("slots")
-CLAIMS = Fact[Claims | None]("claims")  # None: this machine has no startd, or no collector
+SLOTS = Fact[StartdAdChanges]("slots")
+CLAIMS = Fact[ClaimChanges | None]("claims")  # None: this machine has no startd, or no collector
