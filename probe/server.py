@@ -24,7 +24,6 @@ PROTOCOL = 3
 MARKER = b"condortop-probe-ready"  # what comes before it is a login script's chatter
 
 # A call is named GROUP.FUNCTION. Recordings hold these names, so they stay when a module moves.
-# One call may have a module of its own.
 _MODULES = {
     "audit": ".steps.audit",
     "details": ".machine.details",
@@ -33,8 +32,7 @@ _MODULES = {
     "machine": ".machine.watch",
     "pool": ".pool.watch",
     "report": ".machine.setup",
-    "rescues": ".steps.rescues",
-    "rescues.list": ".steps.rescue_list",
+    "rescues": ".steps.rescue_calls",
     "sandbox": ".machine.sandbox",
     "stacks": ".waits.calls",
     "steps": ".steps.calls",
@@ -104,7 +102,7 @@ def _find(call: str) -> Any:
     if IS_WINDOWS and group in ("audit", "rescues"):
         raise Refusal("It runs Windows, where condortop takes no actions and so has made no rescues")
     try:
-        return importlib.import_module(_MODULES.get(call) or _MODULES[group], __package__).CALLS[function]
+        return importlib.import_module(_MODULES[group], __package__).CALLS[function]
     except (ImportError, AttributeError, KeyError) as error:
         raise Refusal(f"this probe has no call {call} ({error})", "Install the probe of this release.") from error
 

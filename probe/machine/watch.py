@@ -97,7 +97,7 @@ def _watch_rescues(context: Context) -> threading.Event:
         try:
             # Most machines have never had a rescue, and need not load what reads them.
             if sys.platform == "linux" and any(os.path.exists(os.path.join(state_folder(), name)) for name in _TRACES):
-                from ..steps.rescue_list import undelivered
+                from ..steps.rescue_calls import undelivered
 
                 context.publish_if_changed("rescues", undelivered(context))
         finally:

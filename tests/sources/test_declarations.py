@@ -11,8 +11,8 @@ from condortop.sources.remote.logs import LIST_FILES
 from support.declarations import CALLS
 
 HANDLERS = {
-    f"{key.partition('.')[0]}.{name}": handler
-    for key, module in server._MODULES.items()
+    f"{group}.{name}": handler
+    for group, module in server._MODULES.items()
     for name, handler in importlib.import_module(module, "condortop.probe").CALLS.items()
 }
 
