@@ -7,11 +7,12 @@ from ..model.plan import Loss, Step
 from ..model.process import Process, Role
 from ..model.text import counted
 from ..model.verbs import Verb
+from ..sources.process_tree import descendants
 from ..sources.remote.steps import DaemonSurvey, RestartOrder, RestartWay, SurveyedJob, TargetSurvey
 from .cost import Evictions, record_parallel_losses
 from .draft import SUDO, Draft, key_of
 from .offers import daemon_name, describe, remedy_for
-from .survey import daemon_of, descendants, identity
+from .survey import daemon_of, identity
 
 GRACEFUL, FAST, KILLING = 20, 8, 20  # seconds that each way of ending is given
 RESTARTED = "restarted"
@@ -109,7 +110,7 @@ def _count_schedd_jobs(draft: Draft, machine: Machine, target: Process, daemon: 
         else:
             key = JobKey.of(machine.schedd_above(target), job["job"])
             draft.losses.append(Loss(key, job["owner"], None, job["run_time"], _SCHEDD_JOB_FATES[job["kind"]]))
-    shadows = sum(each.role is Role.SHADOW for each in descendants(machine, target))
+    shadows = sum(each.role is Role.SHADOW for each in descendants(machine.processes, target))
     leased = shadows - sum(job["kind"] == "no lease" for job in jobs)
     if leased > 0:
         note = f"{counted(leased, 'running job')} will lose contact and go on, to be picked up by the new schedd."

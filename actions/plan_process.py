@@ -13,6 +13,7 @@ from ..model.problem import Problem
 from ..model.process import Process, Role
 from ..model.text import counted, duration
 from ..model.verbs import Verb
+from ..sources.process_tree import descendants
 from ..sources.remote.steps import Guard, SignalOrder, SurveyedJob, TargetSurvey
 from .cost import (
     Evictions,
@@ -27,7 +28,7 @@ from .draft import Draft, job_label
 from .guard_runs import block_if_in_doubt, guard_runs
 from .offers import describe, remedy_for, starter_above
 from .schedd import Queued, look_up
-from .survey import descendants, identity
+from .survey import identity
 
 ASKING, INSISTING, KILLING = 10, 5, 20  # seconds that each signal is given
 GONE = "gone"
@@ -217,7 +218,7 @@ def _record_loss_of_unknown_run(draft: Draft, loss: Loss) -> None:
 
 
 async def _kill_tree(draft: Draft, machine: Machine, target: Process, survey: TargetSurvey, deaf: str) -> None:
-    below = [each for each in descendants(machine, target) if not each.is_zombie]
+    below = [each for each in descendants(machine.processes, target) if not each.is_zombie]
     whom = f"pid {target.pid}"
     if below:
         whom += f" and {counted(len(below), 'process', 'processes')} below it"

@@ -3,24 +3,12 @@
 from ..model.machine import Machine
 from ..model.process import Process, Role
 from ..model.starter_job import job_of
+from ..sources.process_tree import descendants
 from ..sources.remote.steps import DaemonSurvey, Identity, SurveyedJob, TargetSurvey
 
 
 def identity(process: Process) -> Identity:
     return {"pid": process.pid, "birth": process.birth, "role": process.role.value, "job": process.job}
-
-
-def descendants(machine: Machine, top: Process) -> list[Process]:
-    children: dict[int, list[Process]] = {}
-    for process in machine.processes.values():
-        children.setdefault(process.ppid, []).append(process)
-    found: list[Process] = []
-    waiting = [top]
-    while waiting:
-        below = children.pop(waiting.pop().pid, [])
-        found += below
-        waiting += below
-    return found
 
 
 def daemon_of(survey: TargetSurvey) -> DaemonSurvey:
@@ -32,7 +20,7 @@ def _plain_daemon(answers: bool | None) -> DaemonSurvey:
 
 
 def from_state(machine: Machine, target: Process, rescue_dir: str | None) -> TargetSurvey:
-    starters = [each for each in (target, *descendants(machine, target)) if each.role is Role.STARTER]
+    starters = [each for each in (target, *descendants(machine.processes, target)) if each.role is Role.STARTER]
     own = machine.processes.get(target.starter or 0)
     if own and target.role in (Role.JOB, Role.HELPER, Role.HOOK):
         starters.insert(0, own)

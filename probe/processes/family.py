@@ -69,6 +69,10 @@ class Member:
     def pid(self) -> int:
         return self.stat.pid
 
+    @property
+    def ppid(self) -> int:
+        return self.stat.ppid
+
     def option(self, flag: str) -> Optional[str]:
         if flag not in self.argv[:-1]:
             return None

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, List, Optional
 
 from ..base.names import SlotName
 from ..base.refusal import Refusal
+from ..base.tree import descendants
 from ..condor.ads import Ad
 from ..condor.installations import Installation
 from ..processes.family import DAEMON, MASTER, STARTER, Member
 from .asking import daemon_name, own_slots, rights_at
 from .runs import doomed_with
 from .session import DONE, FAILED, NO_EFFECT, Result, Work
-from .target import TargetChanged, descendants, is_alive, send, state_of, why_untouchable
+from .target import TargetChanged, is_alive, send, state_of, why_untouchable
 
 if TYPE_CHECKING:
     from ...sources.remote.steps import PlainOrder, SignalOrder

@@ -6,6 +6,7 @@ import time
 from typing import Dict, Generator, Iterable, List, NamedTuple, Optional, Set, Tuple
 
 from ..base.owner import Account
+from ..base.tree import descendants
 from ..context import Context
 from ..machine.job_identity import JobIdentity, identify_jobs
 from ..machine.sandbox_place import NoSandbox
@@ -13,7 +14,7 @@ from ..machine.starter_job import StarterJob
 from ..processes.family import HELPER, HOOK, JOB, MASTER, STARTER, Member
 from ..rescue.as_owner import reading_as
 from ..rescue.walking import AsOwner
-from .target import descendants, state_of
+from .target import state_of
 
 # A healthy starter is without a sandbox for a moment, as it starts and as it exits.
 SETTLING = 3  # seconds

@@ -4,7 +4,7 @@ import ctypes
 import errno
 import os
 import time
-from typing import TYPE_CHECKING, Callable, Dict, List, Optional
+from typing import TYPE_CHECKING, Callable, Optional
 
 from ..base.refusal import Refusal
 from ..context import Context
@@ -42,19 +42,6 @@ def wait_for(condition: Callable[[], object], seconds: float, poll: float = POLL
             return False
         time.sleep(poll)
     return True
-
-
-def descendants(family: Dict[int, Member], top: Member) -> List[Member]:
-    children: Dict[int, List[Member]] = {}
-    for member in list(family.values()):
-        children.setdefault(member.stat.ppid, []).append(member)
-    found: List[Member] = []
-    waiting = [top]
-    while waiting:
-        below = children.pop(waiting.pop().pid, [])
-        found += below
-        waiting += below
-    return found
 
 
 def identify(context: Context, wanted: "Identity") -> Member:

@@ -1,8 +1,9 @@
 """The `waits` fact: what each process that has stopped getting anywhere waits for, and since when."""
 
 import time
-from typing import TYPE_CHECKING, Dict, List, Optional, Set, Tuple
+from typing import TYPE_CHECKING, Dict, Optional, Tuple
 
+from ..base.tree import descendants
 from ..context import Context
 from ..processes.family import DAEMON, HELPER, HOOK, JOB, MASTER, SHADOW, STARTER, Member
 from ..processes.procfs import cpu_times, read, read_whole
@@ -200,7 +201,8 @@ class WaitWatcher:
                 continue
             key = plugin.pid, plugin.stat.birth
             upload = self._uploads[key] = before.get(key) or PluginUpload(plugin)
-            found = upload.progress(_with_descendants(plugin, members), self._peers)
+            pids = sorted(each.pid for each in (plugin, *descendants(members, plugin)))
+            found = upload.progress(pids, self._peers)
             task = read_task(plugin.pid, plugin.pid)
             if found is None or task is None:
                 continue
@@ -232,14 +234,6 @@ def _may_be_waiting(cpu_before: Optional[float], cpu_now: Optional[float], span:
 
 def _own_cpu_time() -> float:
     return time.clock_gettime(time.CLOCK_THREAD_CPUTIME_ID)
-
-
-def _with_descendants(top: Member, members: Dict[int, Member]) -> List[int]:
-    family: Set[int] = {top.pid}
-    for each in sorted((each for each in members.values() if each.starter == top.starter), key=lambda m: m.stat.birth):
-        if each.stat.ppid in family:
-            family.add(each.pid)
-    return sorted(family)
 
 
 def _row(wait: OngoingWait, awaited: Awaited) -> "WaitRow":
