@@ -5,7 +5,7 @@ import time
 from typing import TYPE_CHECKING, Any, Callable, Dict, Generic, List, Optional
 
 from .base.refusal import Refusal, explain
-from .condor.installations import Installation
+from .condor.installations import MasterInstallation
 from .processes.family import Member
 from .processes.scanner import ProcessScanner
 
@@ -113,11 +113,11 @@ class Context:
         loop.start()
         return loop
 
-    def installations(self) -> List[Installation]:
+    def installations(self) -> List[MasterInstallation]:
         """Returns the installations whose configuration has been read, the main one first."""
         return self.scanner.installations()
 
-    def installation(self, master: Optional[int] = None) -> Installation:
+    def installation(self, master: Optional[int] = None) -> MasterInstallation:
         """Returns that master's installation, or the main one if no master is given."""
         for each in self.installations():
             if master is None or each.master == master:

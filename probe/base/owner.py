@@ -19,7 +19,7 @@ if sys.platform != "win32":
     import pwd
 
 
-class Account(NamedTuple):
+class UserAccount(NamedTuple):
     name: str
     uid: int
     gid: int
@@ -29,33 +29,33 @@ NOBODY_GID = 65534
 
 
 @functools.lru_cache(maxsize=4096)
-def account_of(uid: int) -> Account:
+def account_of(uid: int) -> UserAccount:
     with contextlib.suppress(KeyError, NameError):
         entry = pwd.getpwuid(uid)
-        return Account(entry.pw_name, uid, entry.pw_gid)
-    return Account(str(uid), uid, NOBODY_GID)
+        return UserAccount(entry.pw_name, uid, entry.pw_gid)
+    return UserAccount(str(uid), uid, NOBODY_GID)
 
 
-def account_named(name: str) -> Optional[Account]:
+def account_named(name: str) -> Optional[UserAccount]:
     with contextlib.suppress(KeyError, NameError, ValueError):
         return account_of(pwd.getpwnam(name).pw_uid)
     return None
 
 
-def current_account() -> Account:
+def current_account() -> UserAccount:
     if hasattr(os, "geteuid"):
         return account_of(os.geteuid())
     import getpass
 
-    return Account(getpass.getuser(), -1, -1)
+    return UserAccount(getpass.getuser(), -1, -1)
 
 
-def must_switch(account: Optional[Account]) -> bool:
+def must_switch(account: Optional[UserAccount]) -> bool:
     """True if the probe runs as root and the account is another one."""
     return account is not None and account.uid > 0 and current_account().uid == 0
 
 
-def becoming(account: Account) -> Callable[[], None]:
+def becoming(account: UserAccount) -> Callable[[], None]:
     """Returns what a forked child calls to become that user for good. The look-ups happen here, before the fork."""
     groups = os.getgrouplist(account.name, account.gid)
 
@@ -67,19 +67,19 @@ def becoming(account: Account) -> Callable[[], None]:
     return become
 
 
-def run_as(account: Optional[Account], work: Callable[[], Any], deadline: float = 20) -> Any:
+def run_as(account: Optional[UserAccount], work: Callable[[], Any], deadline: float = 20) -> Any:
     """Does the work as that user and returns its result, which must be JSON."""
     if account is None or not must_switch(account):
         return work()
     return _in_child(account, lambda: (work(), []), deadline)[0]
 
 
-def open_as(account: Optional[Account], path: str, follow: bool = True, deadline: float = 20) -> int:
+def open_as(account: Optional[UserAccount], path: str, follow: bool = True, deadline: float = 20) -> int:
     """Returns a descriptor for reading a regular file, opened as that user."""
     return open_by(account, lambda: open_regular(path, follow), deadline)
 
 
-def open_by(account: Optional[Account], opener: Callable[[], int], deadline: float = 20) -> int:
+def open_by(account: Optional[UserAccount], opener: Callable[[], int], deadline: float = 20) -> int:
     """Returns the descriptor that `opener` returns when it runs as that user."""
     if account is None or not must_switch(account):
         return opener()
@@ -96,7 +96,9 @@ def open_regular(path: str, follow: bool = True, folder: Optional[int] = None) -
     raise Refusal(f"{path} is not a regular file")
 
 
-def _in_child(account: Account, work: Callable[[], Tuple[Any, List[int]]], deadline: float) -> Tuple[Any, List[int]]:
+def _in_child(
+    account: UserAccount, work: Callable[[], Tuple[Any, List[int]]], deadline: float
+) -> Tuple[Any, List[int]]:
     become = becoming(account)
     ours, theirs = socket.socketpair()
     with ours, theirs:

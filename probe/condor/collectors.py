@@ -3,9 +3,9 @@
 from typing import List, Optional
 from weakref import WeakKeyDictionary
 
-from .installations import Installation
+from .installations import MasterInstallation
 
-_chosen: "WeakKeyDictionary[Installation, str]" = WeakKeyDictionary()
+_chosen: "WeakKeyDictionary[MasterInstallation, str]" = WeakKeyDictionary()
 
 
 def split_hosts(collector_host: Optional[str]) -> List[str]:
@@ -13,7 +13,7 @@ def split_hosts(collector_host: Optional[str]) -> List[str]:
     return sorted(set(hosts), key=hosts.index)
 
 
-def collectors_to_try(installation: Installation) -> List[str]:
+def collectors_to_try(installation: MasterInstallation) -> List[str]:
     """Returns the collector that answered last and then the others, or nothing unless there are several."""
     hosts = split_hosts(installation.settings.get("COLLECTOR_HOST"))
     if len(hosts) < 2:
@@ -21,9 +21,9 @@ def collectors_to_try(installation: Installation) -> List[str]:
     return sorted(hosts, key=lambda host: host != _chosen.get(installation))
 
 
-def chosen_collector(installation: Installation) -> Optional[str]:
+def chosen_collector(installation: MasterInstallation) -> Optional[str]:
     return next(iter(collectors_to_try(installation)), None)
 
 
-def stay_with(installation: Installation, host: str) -> None:
+def stay_with(installation: MasterInstallation, host: str) -> None:
     _chosen[installation] = host

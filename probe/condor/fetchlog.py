@@ -2,7 +2,7 @@
 
 from typing import Callable, Optional
 
-from .installations import Installation
+from .installations import MasterInstallation
 from .query import listed_daemon
 from .tools import Result
 from .unanswered import run_bounded
@@ -11,7 +11,7 @@ DEADLINE = 30
 
 
 def fetch_log(
-    installation: Installation, master: str, log: str, pool: Optional[str], on_output: Callable[[bytes], None]
+    installation: MasterInstallation, master: str, log: str, pool: Optional[str], on_output: Callable[[bytes], None]
 ) -> Result:
     where = ["-pool", pool] if pool else []
     command = ["condor_fetchlog", *where, master, log]

@@ -4,7 +4,7 @@ import os
 import re
 from typing import Callable, Dict, List, Optional, Sequence, Tuple
 
-from ..base.owner import Account, account_named, current_account, open_as
+from ..base.owner import UserAccount, account_named, current_account, open_as
 from ..base.refusal import Refusal
 from ..base.system import IS_WINDOWS, find_program, tool_folders
 from . import tools
@@ -33,11 +33,11 @@ def is_site_account(uid: Optional[int]) -> bool:
     return uid is None or uid == 0 or (condor is not None and uid == condor.uid)
 
 
-class Installation:
+class MasterInstallation:
     def __init__(
         self,
         master: Optional[int],
-        owner: Account,
+        owner: UserAccount,
         trusted: bool,
         environment: Dict[str, str],
         executable: Optional[str] = None,
@@ -67,7 +67,7 @@ class Installation:
         self._environment = {**base, **own}
 
     @property
-    def reader(self) -> Optional[Account]:
+    def reader(self) -> Optional[UserAccount]:
         """The account that its files are read as, or None for our own. Its configuration may name any file."""
         return None if self.trusted else self.owner
 
@@ -80,7 +80,7 @@ class Installation:
         argv: Sequence[str],
         deadline: float,
         on_output: Optional[Callable[[bytes], None]] = None,
-        account: Optional[Account] = None,
+        account: Optional[UserAccount] = None,
         env: Optional[Dict[str, str]] = None,
         given: Optional[bytes] = None,
     ) -> tools.Result:

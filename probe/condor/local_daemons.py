@@ -5,8 +5,8 @@ import re
 from typing import Callable, Iterator, List, Optional
 
 from ..base.refusal import Refusal
-from .installations import Installation, is_address
-from .unanswered import Daemon
+from .installations import MasterInstallation, is_address
+from .unanswered import AskedDaemon
 
 NET = "/proc/net"
 _UNIX_CONNECTING, _TCP_LISTEN = b"02", b"0A"
@@ -14,7 +14,7 @@ _PORT = re.compile(r":(\d{1,5})[?>]")
 _SOCKET = re.compile(r"[?&]sock=([^&>]+)")
 
 
-def find_address(installation: Installation, daemon: str) -> Optional[str]:
+def find_address(installation: MasterInstallation, daemon: str) -> Optional[str]:
     """Returns the daemon's address without asking the collector, whose silence would be blamed on this daemon."""
     address = installation.address(daemon)
     if address:
@@ -40,19 +40,19 @@ def find_address(installation: Installation, daemon: str) -> Optional[str]:
     return None
 
 
-def local_daemon(installation: Installation, name: str) -> Daemon:
+def local_daemon(installation: MasterInstallation, name: str) -> AskedDaemon:
     def addresses() -> List[Optional[str]]:
         # Root's tools take a schedd's and a collector's second port.
         return [find_address(installation, name), installation.address(name, "SUPER_ADDRESS_FILE")]
 
-    return Daemon(f"{name} in {installation.settings.get('LOG')}", _Backlog(addresses).sign, is_local=True)
+    return AskedDaemon(f"{name} in {installation.settings.get('LOG')}", _Backlog(addresses).sign, is_local=True)
 
 
-def daemon_at(address: str) -> Daemon:
-    return Daemon(address, _Backlog(lambda: [address]).sign, is_local=True)
+def daemon_at(address: str) -> AskedDaemon:
+    return AskedDaemon(address, _Backlog(lambda: [address]).sign, is_local=True)
 
 
-def is_this_machine(installation: Installation, collector: str) -> bool:
+def is_this_machine(installation: MasterInstallation, collector: str) -> bool:
     """True if that entry of COLLECTOR_HOST names this machine."""
     host = re.split(r"[:?]", collector)[0].lower()
     return host in (installation.settings.get(name, "").lower() for name in ("FULL_HOSTNAME", "HOSTNAME", "IP_ADDRESS"))

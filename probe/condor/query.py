@@ -10,11 +10,11 @@ from ..base.refusal import Refusal
 from .ads import Ad, Row, WholeAd, all_of, as_ads, quote, read_rows, read_whole_ad
 from .collectors import collectors_to_try, stay_with
 from .config_dump import read_settings, read_summary
-from .installations import Installation, is_address
+from .installations import MasterInstallation, is_address
 from .local_daemons import daemon_at, is_this_machine, local_daemon
 from .schedds import is_own_schedd
 from .tools import Result
-from .unanswered import Daemon, run_bounded
+from .unanswered import AskedDaemon, run_bounded
 
 T = TypeVar("T")
 
@@ -61,10 +61,10 @@ _HEARD_SECONDS = 10
 _JOB = re.compile(r"[0-9]{1,10}(\.[0-9]{1,10})?")
 _BIRTHDAY = re.compile(r">#(\d{1,11})#\d+#")
 
-_heard: Dict[Tuple[Installation, str, Optional[str]], Tuple[float, Dict[str, int]]] = {}
+_heard: Dict[Tuple[MasterInstallation, str, Optional[str]], Tuple[float, Dict[str, int]]] = {}
 
 
-class Query(NamedTuple):
+class ToolQuery(NamedTuple):
     source: str
     columns: Sequence[str] = ()  # attributes or expressions, which HTCondor evaluates; none: whole ads, as written
     constraint: Optional[str] = None  # CONFIG: a pattern of names that the daemon itself applies
@@ -85,8 +85,8 @@ class NoAnswer(Refusal):
         self.result = result
 
 
-class Answer(NamedTuple):
-    query: Query
+class ToolAnswer(NamedTuple):
+    query: ToolQuery
     result: Result
 
     def rows(self) -> List[Row]:
@@ -115,7 +115,7 @@ class Answer(NamedTuple):
         return [ad for ad in ads if ad]
 
 
-def ask(installation: Installation, query: Query, deadline: float = DEADLINE) -> Answer:
+def ask(installation: MasterInstallation, query: ToolQuery, deadline: float = DEADLINE) -> ToolAnswer:
     """Raises NoAnswer if the daemon failed, and any other Refusal if the question or this machine is at fault."""
     query = _by_address_file(installation, query)
     collectors = _collectors_for(installation, query)
@@ -133,7 +133,7 @@ def ask(installation: Installation, query: Query, deadline: float = DEADLINE) ->
     return answer
 
 
-def _by_address_file(installation: Installation, query: Query) -> Query:
+def _by_address_file(installation: MasterInstallation, query: ToolQuery) -> ToolQuery:
     """This machine's first schedd is asked without its name, so that it answers also when the collector is down."""
     is_for_a_schedd = query.source in (QUEUE, FACTORIES, HISTORY, EPOCHS)
     if is_for_a_schedd and query.name and not query.pool and is_own_schedd(installation, query.name):
@@ -141,7 +141,7 @@ def _by_address_file(installation: Installation, query: Query) -> Query:
     return query
 
 
-def _collectors_for(installation: Installation, query: Query) -> List[str]:
+def _collectors_for(installation: MasterInstallation, query: ToolQuery) -> List[str]:
     """Returns the collectors to choose from, or nothing if the query names its pool or needs no collector."""
     needs_collector = query.source == COLLECTOR or bool(query.name)
     if query.pool or not needs_collector:
@@ -149,19 +149,19 @@ def _collectors_for(installation: Installation, query: Query) -> List[str]:
     return collectors_to_try(installation)
 
 
-def _ask(installation: Installation, query: Query, deadline: float) -> Answer:
+def _ask(installation: MasterInstallation, query: ToolQuery, deadline: float) -> ToolAnswer:
     command = _command(query, _release(installation))
     daemon = _addressee(installation, query)
     result = run_bounded(daemon, deadline, lambda: installation.run(command, deadline, env=_NO_CACHE))
     if result.ok:
-        return Answer(query, result)
+        return ToolAnswer(query, result)
     failure = NoAnswer(result)
     if re.search(r"invalid constraint|parse error", failure.why, re.IGNORECASE):
         raise Refusal("the constraint is no valid ClassAd expression", "Write it as for condor_status -constraint.")
     raise failure
 
 
-def greet(installation: Installation, daemon: Daemon, address: str, deadline: float) -> Result:
+def greet(installation: MasterInstallation, daemon: AskedDaemon, address: str, deadline: float) -> Result:
     """Asks the cheapest question that a daemon's main loop must answer itself. The output names its subsystem.
 
     Unlike condor_ping, this tool has a timeout, after which the shared port lets go of an unanswered connection.
@@ -170,7 +170,7 @@ def greet(installation: Installation, daemon: Daemon, address: str, deadline: fl
     return run_bounded(daemon, deadline, lambda: installation.run(command, deadline))
 
 
-def _addressee(installation: Installation, query: Query) -> Optional[Daemon]:
+def _addressee(installation: MasterInstallation, query: ToolQuery) -> Optional[AskedDaemon]:
     """Returns the daemon that must answer, or None if there is none or only an answer can show that it lives."""
     if query.source == STARTD:
         return daemon_at(str(query.address))
@@ -194,7 +194,7 @@ def _addressee(installation: Installation, query: Query) -> Optional[Daemon]:
     return local_daemon(installation, subsystem)
 
 
-def listed_daemon(installation: Installation, subsystem: str, name: str, pool: Optional[str]) -> Daemon:
+def listed_daemon(installation: MasterInstallation, subsystem: str, name: str, pool: Optional[str]) -> AskedDaemon:
     """A daemon that is found by its name, or the pool's only one of its kind. Its sign of life is a new ad."""
     name = name.lower()
 
@@ -204,16 +204,16 @@ def listed_daemon(installation: Installation, subsystem: str, name: str, pool: O
             return str(heard.get(name))
         return str(max(heard.values(), default=None))
 
-    return Daemon(f"{subsystem} {name}", sign, lag=_AD_SECONDS)
+    return AskedDaemon(f"{subsystem} {name}", sign, lag=_AD_SECONDS)
 
 
-def _last_heard(installation: Installation, subsystem: str, pool: Optional[str]) -> Dict[str, int]:
+def _last_heard(installation: MasterInstallation, subsystem: str, pool: Optional[str]) -> Dict[str, int]:
     """Returns when the collector last heard of each daemon, by name. One query serves all of a kind."""
     known = _heard.get((installation, subsystem, pool))
     if known and time.monotonic() - known[0] < _HEARD_SECONDS:
         return known[1]
     is_startd = subsystem == "STARTD"
-    query = Query(COLLECTOR, ["Name", "LastHeardFrom"], FIRST_SLOTS if is_startd else None, _AD_TYPES[subsystem])
+    query = ToolQuery(COLLECTOR, ["Name", "LastHeardFrom"], FIRST_SLOTS if is_startd else None, _AD_TYPES[subsystem])
     heard: Dict[str, int] = {}
     for name, when in ask(installation, query._replace(pool=pool), _HEARD_SECONDS).rows():
         daemon = str(name).split("@", 1)[-1] if is_startd else str(name)
@@ -222,7 +222,7 @@ def _last_heard(installation: Installation, subsystem: str, pool: Optional[str])
     return heard
 
 
-def evaluate(installation: Installation, ads: Sequence[str], columns: Sequence[str]) -> List[Row]:
+def evaluate(installation: MasterInstallation, ads: Sequence[str], columns: Sequence[str]) -> List[Row]:
     """Evaluates the columns in ads of the new syntax, with HTCondor's own code and no daemon."""
     if not ads:
         return []
@@ -230,15 +230,15 @@ def evaluate(installation: Installation, ads: Sequence[str], columns: Sequence[s
     result = installation.run(command, DEADLINE, env=_NO_CACHE, given="\n".join(ads).encode(errors="replace") + b"\n")
     if not result.ok:
         raise NoAnswer(result)
-    return Answer(Query(COLLECTOR, columns), result).rows()
+    return ToolAnswer(ToolQuery(COLLECTOR, columns), result).rows()
 
 
-def can_stream_jobs(installation: Installation) -> bool:
+def can_stream_jobs(installation: MasterInstallation) -> bool:
     """True if its condor_q is known to print each ad on one line as it comes."""
     return _release(installation) >= (23,)
 
 
-def stream_jobs(installation: Installation, query: Query, on_output: Callable[[bytes], None]) -> None:
+def stream_jobs(installation: MasterInstallation, query: ToolQuery, on_output: Callable[[bytes], None]) -> None:
     """Passes on the query's `attributes` of each job as they come, in any pieces. Raises as `ask` does."""
     query = _by_address_file(installation, query)
     collectors = _collectors_for(installation, query)
@@ -257,22 +257,22 @@ def stream_jobs(installation: Installation, query: Query, on_output: Callable[[b
         raise NoAnswer(result)
 
 
-def has_factories(installation: Installation) -> bool:
+def has_factories(installation: MasterInstallation) -> bool:
     """True if its tools know of late materialization."""
     return _release(installation) >= (8, 7)
 
 
-def has_startd_ads(installation: Installation) -> bool:
+def has_startd_ads(installation: MasterInstallation) -> bool:
     """True if a startd has an ad of its own that may say what is broken."""
     return _release(installation) >= (24, 3)
 
 
-def _release(installation: Installation) -> Tuple[int, ...]:
+def _release(installation: MasterInstallation) -> Tuple[int, ...]:
     """Returns HTCondor's version as numbers. An unknown version is taken to be new."""
     return tuple(map(int, re.findall(r"[0-9]+", installation.version or "999")))
 
 
-def _command(query: Query, release: Tuple[int, ...]) -> List[str]:
+def _command(query: ToolQuery, release: Tuple[int, ...]) -> List[str]:
     where = [*_option("-pool", query.pool), *_option("-name", query.name)]
     constraint = query.constraint
     if query.source in (CONFIG, CHANGED_CONFIG):
@@ -325,7 +325,7 @@ def _command(query: Query, release: Tuple[int, ...]) -> List[str]:
     return command + _projection(query.columns)
 
 
-def _config_command(query: Query, where: List[str]) -> List[str]:
+def _config_command(query: ToolQuery, where: List[str]) -> List[str]:
     daemon = (query.kind or "master").lower()
     if daemon.upper() not in _AD_TYPES:
         raise Refusal(f"{query.kind} cannot be asked for its configuration")

@@ -8,7 +8,7 @@ import threading
 import time
 from typing import IO, Any, Callable, Dict, List, NamedTuple, Optional, Sequence, Set
 
-from ..base.owner import Account, becoming, must_switch
+from ..base.owner import UserAccount, becoming, must_switch
 from ..base.refusal import Refusal
 
 MAX_OUTPUT = 64 << 20
@@ -40,7 +40,7 @@ def run(
     argv: Sequence[str],
     deadline: float,
     env: Optional[Dict[str, str]] = None,
-    account: Optional[Account] = None,
+    account: Optional[UserAccount] = None,
     on_output: Optional[Callable[[bytes], None]] = None,
     given: Optional[bytes] = None,
 ) -> Result:
@@ -86,7 +86,7 @@ def kill_all() -> None:
 
 
 def _start(
-    argv: Sequence[str], env: Optional[Dict[str, str]], account: Optional[Account], stdin: int
+    argv: Sequence[str], env: Optional[Dict[str, str]], account: Optional[UserAccount], stdin: int
 ) -> "subprocess.Popen[bytes]":
     become: Any = becoming(account) if account and must_switch(account) else None
     with _starting:

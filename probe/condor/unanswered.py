@@ -31,7 +31,7 @@ MOST_KEPT = 5000
 FILE = SharedFile("unanswered.json", VERSION)
 
 
-class Daemon(NamedTuple):
+class AskedDaemon(NamedTuple):
     key: str
     # Returns a mark that changes when the daemon moves; or None if nothing of ours can be waiting for it.
     sign: Callable[[], Optional[str]]
@@ -50,7 +50,7 @@ class DaemonSilence(NamedTuple):
     mark: Optional[str]  # taken before the last question, so that no recovery can fall between the two
 
 
-def run_bounded(daemon: Optional[Daemon], deadline: float, run: Callable[[], Result]) -> Result:
+def run_bounded(daemon: Optional[AskedDaemon], deadline: float, run: Callable[[], Result]) -> Result:
     """Returns the result of `run`, which asks the daemon. A question that is withheld reads as one that timed out."""
     if daemon is None:
         return run()
@@ -122,7 +122,7 @@ def _run_first(key: str, deadline: float, run: Callable[[], Result]) -> Result:
     return _settled(key, began + deadline, result)
 
 
-def _take_turn(daemon: Daemon, mark: str, deadline: float) -> bool:
+def _take_turn(daemon: AskedDaemon, mark: str, deadline: float) -> bool:
     """True if a question may be put now. If so it has been counted, and no other probe gets the same turn."""
     if _with_question(silence_of(daemon.key), daemon, mark, deadline) is None:
         return False
@@ -137,7 +137,7 @@ def _take_turn(daemon: Daemon, mark: str, deadline: float) -> bool:
 
 
 def _with_question(
-    silence: Optional[DaemonSilence], daemon: Daemon, mark: str, deadline: float
+    silence: Optional[DaemonSilence], daemon: AskedDaemon, mark: str, deadline: float
 ) -> Optional[DaemonSilence]:
     """Returns the silence with one more question in it, or None if that one must be withheld."""
     now = time.time()

@@ -3,8 +3,8 @@
 from typing import List, NamedTuple, Optional, Sequence
 
 from ..base.refusal import Refusal
-from ..condor.installations import Installation
-from ..condor.query import COLLECTOR, NoAnswer, Query, ask, is_plain_name
+from ..condor.installations import MasterInstallation
+from ..condor.query import COLLECTOR, NoAnswer, ToolQuery, ask, is_plain_name
 from ..condor.schedds import is_own_schedd, local_schedds, schedd_name
 
 DEADLINE = 20
@@ -14,7 +14,7 @@ MOST_ASKED = 8
 class Candidate(NamedTuple):
     """A schedd that may have the job."""
 
-    installation: Installation  # the one whose tools ask this schedd
+    installation: MasterInstallation  # the one whose tools ask this schedd
     name: str
     is_local: bool  # True if its logs are on this machine
     pool: Optional[str] = None
@@ -40,8 +40,8 @@ class Candidate(NamedTuple):
         """The pool to give the tools. They need none for the schedd that they ask by default."""
         return self.pool if self.asked_as else None
 
-    def query(self, source: str, columns: Sequence[str], job: str, limit: Optional[int] = None) -> Query:
-        return Query(source, columns, name=self.asked_as, pool=self.asked_in_pool, job=job, limit=limit)
+    def query(self, source: str, columns: Sequence[str], job: str, limit: Optional[int] = None) -> ToolQuery:
+        return ToolQuery(source, columns, name=self.asked_as, pool=self.asked_in_pool, job=job, limit=limit)
 
     def owns(self, global_id: object) -> bool:
         """True unless the job belongs to another schedd of this machine, which may share the history file.
@@ -54,7 +54,9 @@ class Candidate(NamedTuple):
         return name not in local_schedds(self.installation)
 
 
-def candidates(installations: Sequence[Installation], name: Optional[str], pool: Optional[str]) -> List[Candidate]:
+def candidates(
+    installations: Sequence[MasterInstallation], name: Optional[str], pool: Optional[str]
+) -> List[Candidate]:
     """Returns the schedds to ask.
 
     With a name, that is the one so called. Otherwise they are this machine's, or the pool's if this machine has none or
@@ -99,8 +101,8 @@ def _short_names(schedd: str) -> List[str]:
     return [schedd, own, own + at + host.partition(".")[0]]
 
 
-def _listed(installation: Installation, pool: Optional[str], name: Optional[str]) -> List[Candidate]:
-    query = Query(COLLECTOR, ["Name", "MyAddress"], kind="Scheduler", pool=pool)
+def _listed(installation: MasterInstallation, pool: Optional[str], name: Optional[str]) -> List[Candidate]:
+    query = ToolQuery(COLLECTOR, ["Name", "MyAddress"], kind="Scheduler", pool=pool)
     try:
         rows = ask(installation, query, DEADLINE).rows()
     except NoAnswer as failure:

@@ -8,10 +8,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Dict, Iterator, List, Optional, Set, Tuple
 
 from ..base.job_status import COMPLETED, REMOVED, RUNNING
-from ..base.owner import Account, account_named, run_as
+from ..base.owner import UserAccount, account_named, run_as
 from ..base.refusal import Refusal, explain
 from ..base.universes import SCHEDULER_UNIVERSE
-from ..condor.installations import Installation
+from ..condor.installations import MasterInstallation
 from ..logs.files import OWN, Log
 from ..logs.follower import Place
 from ..logs.reading import read_on
@@ -43,7 +43,7 @@ class OwnLog:
 
 
 class OwnLogs:
-    def __init__(self, installation: Installation) -> None:
+    def __init__(self, installation: MasterInstallation) -> None:
         self._installation = installation
         self._logs: List[OwnLog] = []
         self._left_out = 0
@@ -102,7 +102,7 @@ class OwnLogs:
             found.append(("some jobs' own logs", Refusal(f"only {MOST_LOGS} are read; {self._left_out} were left out")))
         return found
 
-    def _account(self, owner: str) -> Account:
+    def _account(self, owner: str) -> UserAccount:
         """Returns the account to read as.
 
         A personal schedd can call anyone a job's owner, so there it is the master's.

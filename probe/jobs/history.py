@@ -7,7 +7,7 @@ from typing import List, Optional
 from ..base.refusal import Refusal
 from ..base.universes import SCHEDULER_UNIVERSE
 from ..condor.ads import Ad, read_values
-from ..condor.installations import Installation
+from ..condor.installations import MasterInstallation
 from ..logs.files import Log
 from ..logs.follower import Place
 from ..logs.reading import read_on
@@ -26,7 +26,7 @@ def job_id(ad: Ad) -> str:
 
 
 class HistoryFollower:
-    def __init__(self, installation: Installation) -> None:
+    def __init__(self, installation: MasterInstallation) -> None:
         self.installation = installation
         self._place = Place(modified=time.time() - RECENT)
         self._unfinished = b""  # an ad whose banner, which ends it, has not been written yet

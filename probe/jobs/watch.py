@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, Deque, Dict, List, Optional, Set, Tuple
 from ..base.job_status import COMPLETED, HELD, IDLE, RUNNING
 from ..base.refusal import Refusal, explain
 from ..base.universes import SCHEDULER_UNIVERSE
-from ..condor.installations import Installation
-from ..condor.query import QUEUE, NoAnswer, Query, ask
+from ..condor.installations import MasterInstallation
+from ..condor.query import QUEUE, NoAnswer, ToolQuery, ask
 from ..condor.schedds import first_schedd, local_schedds
 from ..context import Context, Json, Request
 from ..logs.history import zone
@@ -40,7 +40,7 @@ TROUBLED = (
 class ScheddFiles:
     """What is known of one installation's jobs."""
 
-    def __init__(self, installation: Installation) -> None:
+    def __init__(self, installation: MasterInstallation) -> None:
         self.installation = installation
         self.history = HistoryFollower(installation)
         self.logs = OwnLogs(installation)
@@ -66,7 +66,7 @@ class ScheddFiles:
         return list(ended.values())
 
     def troubled(self) -> List[Json]:
-        ads = self._ask(Query(QUEUE, ASKED.split(","), TROUBLED, limit=MOST_JOBS))
+        ads = self._ask(ToolQuery(QUEUE, ASKED.split(","), TROUBLED, limit=MOST_JOBS))
         too_many = Refusal(f"more than {MOST_JOBS} jobs look troubled, and only so many were looked into")
         self.problems["some jobs' own logs"] = too_many if len(ads) >= MOST_JOBS else None
         return ads
@@ -87,10 +87,10 @@ class ScheddFiles:
         if not clusters:
             return []
         asked = sorted(clusters)[:MOST_JOBS]
-        present = self._ask(Query(QUEUE, ["ClusterId"], "member(ClusterId, {%s})" % ",".join(map(str, asked))))
+        present = self._ask(ToolQuery(QUEUE, ["ClusterId"], "member(ClusterId, {%s})" % ",".join(map(str, asked))))
         return sorted(set(asked) - {ad.get("ClusterId") for ad in present})
 
-    def _ask(self, query: Query) -> List[Json]:
+    def _ask(self, query: ToolQuery) -> List[Json]:
         try:
             return ask(self.installation, query, DEADLINE).ads()
         except NoAnswer as failure:

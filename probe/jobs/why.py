@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, Dict, Iterable, List, Optional
 
 from ..base.job_status import IDLE
 from ..base.names import host_of
-from ..base.owner import Account, account_named, current_account
+from ..base.owner import UserAccount, account_named, current_account
 from ..base.refusal import explain
 from ..base.universes import SCHEDULER_UNIVERSE
 from ..condor.ads import on_machines
-from ..condor.installations import Installation
-from ..condor.query import COLLECTOR, EPOCHS, FACTORIES, HISTORY, QUEUE, Query, ask
+from ..condor.installations import MasterInstallation
+from ..condor.query import COLLECTOR, EPOCHS, FACTORIES, HISTORY, QUEUE, ToolQuery, ask
 from ..condor.schedds import local_schedds
 from ..context import Context, Json, Refusal, Request
 from ..logs import history
@@ -175,7 +175,7 @@ def _waiting(schedd: Candidate, job: str, ad: Json, answer: _ExcerptCollector) -
         return None
 
 
-def _read_submit_logs(installation: Installation, job: str, ad: Json, answer: _ExcerptCollector) -> List[Log]:
+def _read_submit_logs(installation: MasterInstallation, job: str, ad: Json, answer: _ExcerptCollector) -> List[Log]:
     """Adds the job's lines of this machine's logs to `answer`, and returns those logs.
 
     Every schedd's log is read, since they alone tell whose shadow wrote a line of the ShadowLog.
@@ -256,7 +256,7 @@ def node_end(context: Context, request: "Request[NodeEndArgs]") -> "NodeEndReply
     return end
 
 
-def _installations(context: Context) -> List[Installation]:
+def _installations(context: Context) -> List[MasterInstallation]:
     return context.installations() or [context.installation()]
 
 
@@ -290,7 +290,7 @@ def _paths(ad: Json, attributes: Iterable[str]) -> List[str]:
     return [os.path.join(folder, name) for name in names if name not in ("", os.devnull) and "\0" not in name]
 
 
-def _owner(installation: Installation, ad: Json) -> Optional[Account]:
+def _owner(installation: MasterInstallation, ad: Json) -> Optional[UserAccount]:
     """Returns the account to read the job's files as: its owner names them, so they get that user's rights."""
     owner = installation.reader or account_named(str(ad.get("osuser") or ad.get("owner")))
     if current_account().uid == 0 and (owner is None or owner.uid == 0):
@@ -298,7 +298,7 @@ def _owner(installation: Installation, ad: Json) -> Optional[Account]:
     return owner
 
 
-def _event_logs(installation: Installation, ad: Json, logs: List[Log], answer: _ExcerptCollector) -> List[Log]:
+def _event_logs(installation: MasterInstallation, ad: Json, logs: List[Log], answer: _ExcerptCollector) -> List[Log]:
     """Returns the event logs that may have the job, its own first."""
     own: List[Log] = []
     try:
@@ -309,7 +309,7 @@ def _event_logs(installation: Installation, ad: Json, logs: List[Log], answer: _
     return own + [log for log in logs if log.kind == "EVENTS"]
 
 
-def _dagman_out(installation: Installation, ad: Json) -> List[Log]:
+def _dagman_out(installation: MasterInstallation, ad: Json) -> List[Log]:
     """Returns a DAGMan job's dagman.out, which lies beside its event log."""
     if ad.get("jobuniverse") != SCHEDULER_UNIVERSE:
         return []
@@ -367,7 +367,7 @@ def fetched_side(context: Context, request: "Request[FetchedSideArgs]") -> "Exce
 
 def listed(context: Context, request: "Request[ListedArgs]") -> List[str]:
     """Returns those of `machines` that the collector knows."""
-    query = Query(COLLECTOR, ["Machine"], on_machines(request.args["machines"]), pool=request.args.get("pool"))
+    query = ToolQuery(COLLECTOR, ["Machine"], on_machines(request.args["machines"]), pool=request.args.get("pool"))
     return sorted({str(row[0]) for row in ask(context.installation(), query, DEADLINE).rows()})
 
 

@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING, Tuple
 
 from ..base.refusal import Refusal
 from ..condor.fetchlog import fetch_log, lacks_log
-from ..condor.installations import Installation
+from ..condor.installations import MasterInstallation
 from .paging import read_page
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class Fetched:
         self._lock = threading.Lock()
         self._turn = threading.Semaphore(3)
 
-    def fetch(self, installation: Installation, args: "FetchArgs") -> "FetchedLog":
+    def fetch(self, installation: MasterInstallation, args: "FetchArgs") -> "FetchedLog":
         host, log, pool = str(args["machine"]), str(args["log"]), args.get("pool")
         if not (_HOST.fullmatch(host) and _LOG.fullmatch(log)) or str(pool).startswith("-"):
             raise Refusal("{!r} on {!r} is not the name of a log on a machine".format(log, host))

@@ -6,7 +6,7 @@ import re
 import zlib
 from typing import IO, List, NamedTuple, Optional, Tuple
 
-from ..base.owner import Account, must_switch, open_as, run_as
+from ..base.owner import UserAccount, must_switch, open_as, run_as
 from ..base.refusal import Refusal
 from ..base.system import comparable_path
 from .paging import reader
@@ -24,7 +24,7 @@ def signature(status: os.stat_result) -> Signature:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def look(path: str, account: Optional[Account]) -> Optional[Signature]:
+def look(path: str, account: Optional[UserAccount]) -> Optional[Signature]:
     """Returns the file's signature, or None if it is not there. It only tells when to open the file as that user."""
     try:
         try:
@@ -38,7 +38,7 @@ def look(path: str, account: Optional[Account]) -> Optional[Signature]:
         return None
 
 
-def names_after(path: str, account: Optional[Account]) -> List[str]:
+def names_after(path: str, account: Optional[UserAccount]) -> List[str]:
     """Returns the suffixes of the files whose names begin like this one's. Other files there hold claim ids."""
     folder, base = os.path.split(path)
     start = comparable_path(base)
@@ -53,7 +53,7 @@ class Log(NamedTuple):
     name: str  # unique on its machine
     kind: str
     path: str
-    account: Optional[Account] = None  # as whom it is opened
+    account: Optional[UserAccount] = None  # as whom it is opened
     time_format: str = ""
     master: Optional[int] = None
     schedd: Optional[str] = None  # for a SchedLog, the name of its schedd

@@ -5,7 +5,7 @@ import re
 from typing import Dict, Iterator, List, Optional, Set, Tuple
 
 from ..base.refusal import Refusal, explain
-from ..condor.installations import Installation
+from ..condor.installations import MasterInstallation
 from ..condor.journal import Journal, journal_of
 from ..condor.schedds import schedd_writing
 from .files import ROTATED, Log, Signature, look, names_after
@@ -30,7 +30,7 @@ class Finder:
         self._named: Dict[int, Tuple[Dict[str, str], List[Tuple[str, str, str, bool]]]] = {}
         self._starters: Dict[str, Tuple[Optional[Signature], List[Log]]] = {}
 
-    def find(self, installations: List[Installation]) -> List[Log]:
+    def find(self, installations: List[MasterInstallation]) -> List[Log]:
         """Returns the logs, of which some may not exist yet. It costs next to nothing while nothing changes."""
         self.blind, self.expected = [], set()
         named, self._named = self._named, {}
@@ -51,7 +51,7 @@ class Finder:
 
     def _logs_at(
         self,
-        each: Installation,
+        each: MasterInstallation,
         daemon: str,
         kind: str,
         path: str,
@@ -109,7 +109,7 @@ class Finder:
         if spot not in self.blind:
             self.blind.append(spot)
 
-    def _log(self, each: Installation, kind: str, path: str, is_other_master: bool) -> Log:
+    def _log(self, each: MasterInstallation, kind: str, path: str, is_other_master: bool) -> Log:
         name = self._names.get(path)
         if name is None:
             name = os.path.basename(path)
@@ -125,18 +125,18 @@ class Finder:
         return Log(name, kind, path, each.reader, time_format, each.master, schedd)
 
 
-def _runs(each: Installation, daemon: str) -> bool:
+def _runs(each: MasterInstallation, daemon: str) -> bool:
     names = [name.upper() for one in each.daemons.values() for name in (one.name, one.local_name or one.name)]
     return daemon in ["MASTER", *names] or bool(each.runs(_WRITTEN_UNDER.get(daemon, "")))
 
 
-def _writes_log(each: Installation, daemon: str) -> bool:
+def _writes_log(each: MasterInstallation, daemon: str) -> bool:
     """True if it must have a log. A script need not write one, and a daemon on standby has not begun one."""
     listed = each.daemon(daemon)
     return listed.takes_commands and not listed.stands_by
 
 
-def _named_logs(each: Installation) -> Iterator[Tuple[str, str, str]]:
+def _named_logs(each: MasterInstallation) -> Iterator[Tuple[str, str, str]]:
     """Yields the daemon, the kind and the path of each log that the settings name."""
     daemons = each.names("DAEMON_LIST")
     found: Dict[str, Tuple[str, str]] = {}

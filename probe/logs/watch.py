@@ -4,7 +4,7 @@ import time
 from typing import TYPE_CHECKING, Callable, Dict, List, Optional, Set, Tuple
 
 from ..base.refusal import Refusal, explain
-from ..condor.installations import Installation
+from ..condor.installations import MasterInstallation
 from ..condor.journal import journal_of
 from ..condor.schedds import first_schedd
 from . import history
@@ -25,7 +25,7 @@ _OUTRUN = "it was rotated faster than it could be read, so lines may be missing.
 class LogWatcher:
     def __init__(
         self,
-        installations: Callable[[], List[Installation]],
+        installations: Callable[[], List[MasterInstallation]],
         publish: Callable[["LogNews"], None],
         resume: Optional[Dict[str, "LogPlace"]] = None,
     ) -> None:

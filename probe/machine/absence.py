@@ -11,7 +11,7 @@ from ..base.refusal import Refusal
 from ..base.system import find_program, system_program_folders
 from ..condor import tools
 from ..condor.daemon_list import ListedDaemon
-from ..condor.installations import Installation
+from ..condor.installations import MasterInstallation
 from ..condor.journal import journal_of
 from ..logs.files import Log
 from ..logs.follower import Place
@@ -51,7 +51,7 @@ Line = Tuple[float, str]
 class MasterRecord:
     """The lines of MasterLog about starts and ends. It is read only while a daemon is missing or in trouble."""
 
-    def __init__(self, installation: Installation) -> None:
+    def __init__(self, installation: MasterInstallation) -> None:
         self._installation = installation
         self._reading = BackgroundTask()
         self._patience = FIRST_PATIENCE

@@ -9,7 +9,7 @@ from ..base.background import BackgroundTask
 from ..base.refusal import Refusal, explain
 from ..base.system import windows_service
 from ..condor.daemon_list import ListedDaemon
-from ..condor.installations import Installation
+from ..condor.installations import MasterInstallation
 from ..condor.journal import journal_of
 from ..condor.local_daemons import find_address, local_daemon
 from ..condor.query import greet
@@ -65,8 +65,8 @@ class Daemons:
         self._context = context
         self._startd_seconds = max(startd_seconds, LEAST_PAUSE)
         self._startd_ads = SlotsFact(context)
-        self._watches: Dict[Tuple[Optional[int], str, int], Tuple[Installation, DaemonWatch]] = {}
-        self._records: Dict[Installation, MasterRecord] = {}
+        self._watches: Dict[Tuple[Optional[int], str, int], Tuple[MasterInstallation, DaemonWatch]] = {}
+        self._records: Dict[MasterInstallation, MasterRecord] = {}
         self._touching = BackgroundTask()
         self._reporting = threading.Lock()
         self._missing: List["DaemonRow"] = []
@@ -76,7 +76,7 @@ class Daemons:
         scanner = self._context.scanner
         members = [member for member in scanner.members.values() if member.role in (MASTER, DAEMON)]
         hidden = scanner.reader.hides_others()
-        watches: Dict[Tuple[Optional[int], str, int], Tuple[Installation, DaemonWatch]] = {}
+        watches: Dict[Tuple[Optional[int], str, int], Tuple[MasterInstallation, DaemonWatch]] = {}
         missing: List[DaemonRow] = []
         self._records = {each: self._records.get(each) or MasterRecord(each) for each in installations}
         for installation in installations:
@@ -104,7 +104,7 @@ class Daemons:
         self._report()
 
     def _account_for(
-        self, installation: Installation, absent: List[str], present: List[Tuple[str, Optional[Member]]]
+        self, installation: MasterInstallation, absent: List[str], present: List[Tuple[str, Optional[Member]]]
     ) -> List["DaemonRow"]:
         """Returns rows for the daemons that do not run. One that runs under another name is added to `present`."""
         record = self._records[installation]
@@ -158,7 +158,7 @@ class Daemons:
             pause = LONGEST_PAUSE
         return now - watch.asked >= pause - 0.05
 
-    def _ask(self, installation: Installation, watch: DaemonWatch) -> None:
+    def _ask(self, installation: MasterInstallation, watch: DaemonWatch) -> None:
         watch.pending_since = watch.pending_since or time.time()
         overdue = threading.Timer(OVERDUE_SECONDS, self._sample_now)
         overdue.daemon = True
@@ -184,7 +184,7 @@ class Daemons:
             watch.address = None
         self._report()
 
-    def _query(self, installation: Installation, watch: DaemonWatch) -> Result:
+    def _query(self, installation: MasterInstallation, watch: DaemonWatch) -> Result:
         address = watch.address = watch.address or find_address(installation, watch.name)
         if address is None:
             raise Refusal("its address is in no address file or log that can be read")
@@ -214,7 +214,7 @@ class Daemons:
             self._context.publish_if_changed("daemons", rows + self._missing)
 
 
-def _row(installation: Installation, watch: DaemonWatch) -> "DaemonRow":
+def _row(installation: MasterInstallation, watch: DaemonWatch) -> "DaemonRow":
     log = os.path.basename(installation.log_of(watch.name))
     if log and installation.slot_suffix:
         log += f"@{installation.master}"
@@ -235,7 +235,7 @@ def _row(installation: Installation, watch: DaemonWatch) -> "DaemonRow":
     }
 
 
-def _is_in_cycle(installation: Installation, daemon: str) -> bool:
+def _is_in_cycle(installation: MasterInstallation, daemon: str) -> bool:
     """True during a negotiation cycle, in which a negotiator answers nobody. In a large pool it takes minutes."""
     try:
         log = installation.read_end(installation.log_of(daemon), 256 << 10)

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Callable, Iterator, List, Optional, Tuple
 from ..base.names import SlotName
 from ..base.refusal import Refusal, explain
 from ..condor.ads import WholeAd, quote
-from ..condor.installations import Installation
-from ..condor.query import COLLECTOR, HISTORY, QUEUE, STARTD, Query, ask
+from ..condor.installations import MasterInstallation
+from ..condor.query import COLLECTOR, HISTORY, QUEUE, STARTD, ToolQuery, ask
 from ..condor.schedds import local_schedds
 from ..context import Context, Request
 from ..processes.family import STARTER
@@ -46,7 +46,7 @@ def ad(context: Context, request: "Request[AdArgs]") -> "FoundAd":
     raise Refusal("no ClassAd could be had. " + "; ".join(passed_over))
 
 
-def _query(installation: Installation, query: Query) -> WholeAd:
+def _query(installation: MasterInstallation, query: ToolQuery) -> WholeAd:
     ads = ask(installation, query, DEADLINE).whole_ads()
     return ads[0] if ads else []
 
@@ -70,11 +70,11 @@ def _slot_places(context: Context, args: "AdArgs") -> Iterator[AdSource]:
     if host == here:
         address = own.address(startd)
         if address:
-            yield "startd", lambda: _query(own, Query(STARTD, (), named, address=address))
+            yield "startd", lambda: _query(own, ToolQuery(STARTD, (), named, address=address))
         starter = _starter(context, slot, None)
         if starter:
             yield "sandbox", lambda: read_ad(context, starter, ".machine.ad")
-    yield "collector", lambda: _query(own, Query(COLLECTOR, (), named, pool=args.get("pool")))
+    yield "collector", lambda: _query(own, ToolQuery(COLLECTOR, (), named, pool=args.get("pool")))
 
 
 def _job_places(context: Context, args: "AdArgs") -> Iterator[AdSource]:
@@ -87,7 +87,7 @@ def _job_places(context: Context, args: "AdArgs") -> Iterator[AdSource]:
         yield "sandbox", lambda: read_ad(context, starter, ".job.ad")
     is_of_own_schedd = not args.get("slot") and len(local_schedds(main)) == 1
     if args.get("schedd") or is_of_own_schedd:
-        query = Query(QUEUE, name=args.get("schedd"), pool=args.get("pool"), job=job)
+        query = ToolQuery(QUEUE, name=args.get("schedd"), pool=args.get("pool"), job=job)
         yield "schedd", lambda: _query(main, query)
         yield "history", lambda: _query(main, query._replace(source=HISTORY, limit=1))
 

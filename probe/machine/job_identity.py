@@ -7,9 +7,10 @@ from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Set, Tu
 from ..base.job_status import IS_IN_A_RUN
 from ..base.names import SlotName, without_domain
 from ..base.refusal import Refusal
+from ..base.universes import LOCAL_UNIVERSE
 from ..condor.ads import Ad, quote
-from ..condor.installations import Installation
-from ..condor.query import COLLECTOR, QUEUE, STARTD, Query, ask, is_plain_name
+from ..condor.installations import MasterInstallation
+from ..condor.query import COLLECTOR, QUEUE, STARTD, ToolQuery, ask, is_plain_name
 from ..condor.schedds import is_own_schedd
 from ..context import Context
 from ..processes.family import Member
@@ -19,7 +20,6 @@ ALL_ANSWERS = 30
 AT_ONCE = 8
 # The startd notes a job's start as it makes the starter.
 START_SLACK = 10
-LOCAL_UNIVERSE = 12
 
 _SLOT_COLUMNS = [
     "Name",
@@ -118,7 +118,7 @@ class _JobIdentifier:
                 known[starter.pid] = known[starter.pid]._replace(queue_ad=matches[0])
         return known
 
-    def _ads(self, installation: Installation, query: Query) -> Optional[List[Ad]]:
+    def _ads(self, installation: MasterInstallation, query: ToolQuery) -> Optional[List[Ad]]:
         if time.monotonic() > self._deadline:
             return None
         try:
@@ -136,10 +136,10 @@ class _JobIdentifier:
         ads = None
         may_answer = parent is not None and parent.stat.state not in "Tt" and parent.pid not in self._silent
         if address and may_answer:
-            ads = self._ads(installation, Query(STARTD, _SLOT_COLUMNS, address=address))
+            ads = self._ads(installation, ToolQuery(STARTD, _SLOT_COLUMNS, address=address))
         is_direct = ads is not None
         if ads is None:
-            ads = self._ads(self._site, Query(COLLECTOR, _SLOT_COLUMNS, f"Machine == {quote(self._host)}")) or []
+            ads = self._ads(self._site, ToolQuery(COLLECTOR, _SLOT_COLUMNS, f"Machine == {quote(self._host)}")) or []
         is_from_startd = is_direct and installation.trusted
         return {each.pid: JobIdentity(_slot_of(each, ads, is_direct), {}, is_from_startd) for each in starters}
 
@@ -162,12 +162,12 @@ class _JobIdentifier:
     def _schedds_on(self, host: str) -> List[str]:
         """Returns the schedds that a starter's argument may mean: it is a host's name or a schedd's."""
         constraint = f"Machine == {quote(host)} || Name == {quote(host)}"
-        ads = self._ads(self._site, Query(COLLECTOR, ["Name"], constraint, kind="Scheduler")) or []
+        ads = self._ads(self._site, ToolQuery(COLLECTOR, ["Name"], constraint, kind="Scheduler")) or []
         return [name for name in (str(ad.get("Name")) for ad in ads) if is_plain_name(name)] or [host]
 
     def _ask_schedd(self, question: Tuple[str, List[Member]]) -> Tuple[str, List[Ad]]:
         schedd, starters = question
-        query = Query(QUEUE, _QUEUE_COLUMNS, name=None if is_own_schedd(self._site, schedd) else schedd)
+        query = ToolQuery(QUEUE, _QUEUE_COLUMNS, name=None if is_own_schedd(self._site, schedd) else schedd)
         jobs = [starter.job for starter in starters if starter.job]
         if len(starters) == len(jobs) == 1:
             query = query._replace(job=jobs[0])

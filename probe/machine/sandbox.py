@@ -5,7 +5,7 @@ import os
 import stat
 from typing import TYPE_CHECKING, Callable, ContextManager, Generator, List, Optional, TypeVar
 
-from ..base.owner import Account, open_regular, run_as
+from ..base.owner import UserAccount, open_regular, run_as
 from ..base.refusal import Refusal
 from ..condor.ads import WholeAd, read_whole_ad
 from ..context import Context, Request
@@ -44,7 +44,7 @@ def _folder(root: int, parts: List[str]) -> Generator[int, None, None]:
         os.close(folder)
 
 
-def _as_owner(path: str, owner: Account, work: Callable[[], T]) -> T:
+def _as_owner(path: str, owner: UserAccount, work: Callable[[], T]) -> T:
     try:
         return run_as(owner, work)
     except PermissionError as error:

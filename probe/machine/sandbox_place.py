@@ -6,7 +6,7 @@ import re
 import stat
 from typing import Generator, List, NamedTuple, Optional
 
-from ..base.owner import NOBODY_GID, Account, account_of
+from ..base.owner import NOBODY_GID, UserAccount, account_of
 from ..base.refusal import Refusal
 from ..context import Context
 from ..processes.family import Member
@@ -25,7 +25,7 @@ class NoSandbox(Refusal):
 class SandboxPlace(NamedTuple):
     handle: int  # grants nothing: open "." below it, as the owner
     path: str  # as the starter knows it
-    owner: Account
+    owner: UserAccount
 
 
 class _Way(NamedTuple):
@@ -54,7 +54,7 @@ def held_sandbox(context: Context, starter: Member) -> Generator[SandboxPlace, N
                 empty = path
                 continue
             uid = os.fstat(handle).st_uid
-            owner = account_of(uid) if uid else Account("nobody", NOBODY_GID, NOBODY_GID)
+            owner = account_of(uid) if uid else UserAccount("nobody", NOBODY_GID, NOBODY_GID)
             yield SandboxPlace(handle, path, installation.reader or owner)
             return
     if empty:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, List
 
 from ..base.refusal import Refusal
 from ..condor.config_dump import masked_summary
-from ..condor.installations import CONFIG_DEADLINE, Installation
+from ..condor.installations import CONFIG_DEADLINE, MasterInstallation
 from ..context import Context, Request
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ def setup(context: Context, request: "Request[NoArgs]") -> "Setup":
     return {"system": _system(), "installations": [_describe(each) for each in context.installations()]}
 
 
-def _describe(installation: Installation) -> "InstallationSetup":
+def _describe(installation: MasterInstallation) -> "InstallationSetup":
     found: InstallationSetup = {
         "master": installation.master,
         "owner": installation.owner.name,

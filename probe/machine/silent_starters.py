@@ -9,7 +9,7 @@ from typing import Dict, Optional, Tuple
 
 from ..base.background import BackgroundTask
 from ..base.refusal import Refusal
-from ..condor.installations import Installation
+from ..condor.installations import MasterInstallation
 from ..condor.local_daemons import daemon_at
 from ..condor.query import greet
 from ..processes.family import Member
@@ -28,7 +28,7 @@ class SuspectStarter:
         self._question = BackgroundTask()
         self._next_question = -float("inf")
 
-    def update(self, starter: Member, installation: Installation) -> None:
+    def update(self, starter: Member, installation: MasterInstallation) -> None:
         logged = starter.logged
         if logged is None:
             return
@@ -40,7 +40,7 @@ class SuspectStarter:
         if address and time.monotonic() >= self._next_question:
             self._question.run(lambda: self._ask(installation, address), 0)
 
-    def _ask(self, installation: Installation, address: str) -> None:
+    def _ask(self, installation: MasterInstallation, address: str) -> None:
         self.silent_since = self.silent_since or time.time()
         with contextlib.suppress(Refusal):
             if greet(installation, daemon_at(address), address, DEADLINE).ok:

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, Dict, List, Optional, Tuple
 from ..base.changes import Changes
 from ..base.names import SlotName
 from ..condor.ads import BROKEN_REASONS, Ad, quote
-from ..condor.installations import Installation
+from ..condor.installations import MasterInstallation
 from ..condor.query import (
     COLLECTOR,
     QUICK_PAUSE,
     QUICK_TRIES,
     STARTD,
     NoAnswer,
-    Query,
+    ToolQuery,
     ask,
     columns_with,
     has_startd_ads,
@@ -32,7 +32,7 @@ BROKEN_SECONDS, BROKEN_DEADLINE = 60, 3
 _DUTY_CYCLE = "RecentDaemonCoreDutyCycle"
 
 
-def short_name(name: Any, installation: Installation, daemon: Optional[str] = None) -> str:
+def short_name(name: Any, installation: MasterInstallation, daemon: Optional[str] = None) -> str:
     """Returns slot1_1 for slot1_1@host. An old machine with one slot gives it the host's name.
 
     The collector's ads come with no `daemon`: there the name tells another startd's slot, as in slot1@second@host.
@@ -44,7 +44,7 @@ def short_name(name: Any, installation: Installation, daemon: Optional[str] = No
 
 
 def _slots(
-    context: Context, installation: Installation, query: Query, daemon: Optional[str] = None
+    context: Context, installation: MasterInstallation, query: ToolQuery, daemon: Optional[str] = None
 ) -> Tuple[Result, Dict[str, Ad]]:
     """Returns the ads by short name. An undefined attribute is None, so that its loss counts as a change."""
     columns = columns_with(["Name"], query.columns)
@@ -61,9 +61,9 @@ def _slots(
     return answer.result, ads
 
 
-def _collector_uptime(installation: Installation) -> Any:
+def _collector_uptime(installation: MasterInstallation) -> Any:
     try:
-        ads = ask(installation, Query(COLLECTOR, ["Name", "StatsLifetime"], kind="Collector"), DEADLINE).ads()
+        ads = ask(installation, ToolQuery(COLLECTOR, ["Name", "StatsLifetime"], kind="Collector"), DEADLINE).ads()
     except NoAnswer:
         return None
     return ads[0].get("StatsLifetime") if ads else None
@@ -77,10 +77,10 @@ class SlotsFact:
         self._changes: Dict[Tuple[Optional[int], str], Changes] = {}
         self._broken: Dict[str, Tuple[float, Any]] = {}  # by address: when it was asked, and what it said
 
-    def ask(self, installation: Installation, daemon: str, address: str) -> Result:
+    def ask(self, installation: MasterInstallation, daemon: str, address: str) -> Result:
         columns = [*self._context.shared["slot_columns"], _DUTY_CYCLE]
         try:
-            result, ads = _slots(self._context, installation, Query(STARTD, columns, address=address), daemon)
+            result, ads = _slots(self._context, installation, ToolQuery(STARTD, columns, address=address), daemon)
         except NoAnswer as failure:
             return failure.result
         duties = [ad.pop(_DUTY_CYCLE) for ad in ads.values()]
@@ -96,12 +96,12 @@ class SlotsFact:
         self._context.publish("slots", fact)
         return result
 
-    def _broken_reasons(self, installation: Installation, address: str) -> Any:
+    def _broken_reasons(self, installation: MasterInstallation, address: str) -> Any:
         """A slot that could not be made has no ad, and only the startd's own tells of it."""
         asked, reasons = self._broken.get(address, (-float("inf"), None))
         is_due = time.monotonic() - asked >= BROKEN_SECONDS or asked < self._context.refreshed
         if is_due and has_startd_ads(installation):
-            query = Query(STARTD, ["Name", BROKEN_REASONS], kind="StartD", address=address)
+            query = ToolQuery(STARTD, ["Name", BROKEN_REASONS], kind="StartD", address=address)
             with contextlib.suppress(NoAnswer):  # the next query for its slots shows whether it lives
                 ads = ask(installation, query, BROKEN_DEADLINE).ads()
                 reasons = ads[0].get(BROKEN_REASONS) if ads else None
@@ -130,7 +130,7 @@ class ClaimsFact:
             return
         asked = time.time()
         columns = [*self._context.shared["slot_columns"], "LastHeardFrom"]
-        query = Query(COLLECTOR, columns, "Machine == " + quote(main.settings.get("FULL_HOSTNAME", "")))
+        query = ToolQuery(COLLECTOR, columns, "Machine == " + quote(main.settings.get("FULL_HOSTNAME", "")))
         waiting: "wire.ClaimChanges" = {
             "asked": asked,
             "why": "the query is still waiting",

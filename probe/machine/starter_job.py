@@ -13,14 +13,14 @@ from typing import Any, ContextManager, List, Optional
 from ..base.job_status import COMPLETED, SUSPENDED, TRANSFERRING
 from ..base.names import host_of
 from ..base.refusal import Refusal
+from ..base.universes import PARALLEL_UNIVERSE
 from ..condor.ads import Ad, literal
 from ..context import Context
-from ..processes.family import ENDED, RUNNING, UNKNOWN, Member, Progress
+from ..processes.family import ENDED, RUNNING, UNKNOWN, JobProgress, Member
 from .job_identity import JobIdentity, submit_host_of
 from .sandbox import read_ad
 from .sandbox_place import SandboxPlace, held_sandbox
 
-PARALLEL_UNIVERSE = 11
 DEFAULT_VACATE_TIME = 600
 
 
@@ -36,17 +36,17 @@ class StarterJob:
         self.identity = identity
         self.progress = self._weigh(starter.progress)
 
-    def _weigh(self, seen: Progress) -> Progress:
+    def _weigh(self, seen: JobProgress) -> JobProgress:
         """Corrects what the machine shows by what the queue says, and by the job's way of checkpointing."""
         queued = self.identity.queue_ad
         is_uploading = queued.get("TransferringOutput") is True
         queue_says_ended = is_uploading or queued.get("JobStatus") in (COMPLETED, TRANSFERRING)
         if seen.state == RUNNING and queue_says_ended:
-            return Progress(UNKNOWN, None, "its process lives, but the queue has it sending output")
+            return JobProgress(UNKNOWN, None, "its process lives, but the queue has it sending output")
         if seen.state == ENDED and seen.status is not None and seen.status == self._checkpoint_status():
-            return Progress(UNKNOWN, seen.status, "it exited to take a checkpoint")
+            return JobProgress(UNKNOWN, seen.status, "it exited to take a checkpoint")
         if seen.state == UNKNOWN and seen.status is None and queue_says_ended and not self.checkpoints:
-            return Progress(ENDED)
+            return JobProgress(ENDED)
         return seen
 
     def _claimed(self, name: str) -> Any:

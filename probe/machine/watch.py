@@ -10,7 +10,7 @@ import time
 from typing import TYPE_CHECKING, List
 
 from ..base.state import state_folder
-from ..condor.installations import Installation
+from ..condor.installations import MasterInstallation
 from ..context import Context, Request
 from .daemons import Daemons
 from .gpus import watch_gpus
@@ -136,7 +136,7 @@ def _installations(context: Context) -> None:
     context.publish_if_changed("installations", found)
 
 
-def _disks(installations: List[Installation]) -> List["DiskRow"]:
+def _disks(installations: List[MasterInstallation]) -> List["DiskRow"]:
     disks: List[DiskRow] = []
     for each in (each for each in installations if each.trusted):
         daemons = [daemon.subsystem for daemon in each.daemons.values()]

@@ -5,14 +5,14 @@ from typing import Callable, List, Optional, Sequence
 
 from ..condor.ads import Row
 from ..condor.collectors import split_hosts, stay_with
-from ..condor.installations import Installation
-from ..condor.query import COLLECTOR, DEADLINE, Answer, NoAnswer, Query, ask, patience
+from ..condor.installations import MasterInstallation
+from ..condor.query import COLLECTOR, DEADLINE, NoAnswer, ToolAnswer, ToolQuery, ask, patience
 
 PROMPT_DEADLINE = 5  # where another collector could answer instead
 
 
 class Collector:
-    def __init__(self, installation: Installation, pool: Optional[str], on_late: Callable[[], None]) -> None:
+    def __init__(self, installation: MasterInstallation, pool: Optional[str], on_late: Callable[[], None]) -> None:
         self._installation = installation
         self._is_own_pool = not pool
         self._on_late = on_late
@@ -27,10 +27,10 @@ class Collector:
 
     def text(self, constraint: Optional[str], columns: Sequence[str]) -> str:
         """Returns the slots that match, as the tool prints them."""
-        return self._ask(Query(COLLECTOR, columns, constraint), 30).result.out
+        return self._ask(ToolQuery(COLLECTOR, columns, constraint), 30).result.out
 
     def rows(self, constraint: Optional[str], columns: Sequence[str], kind: Optional[str] = None) -> List[Row]:
-        query = Query(COLLECTOR, columns, constraint, kind)
+        query = ToolQuery(COLLECTOR, columns, constraint, kind)
         if kind == "Collector":  # so small a query that any delay is the collector's
             deadline = PROMPT_DEADLINE if self.others else DEADLINE
             return self._ask(query, 2, deadline).rows()
@@ -40,12 +40,12 @@ class Collector:
         """Turns to another collector that answers, and stays with it for as long as it does. False if none answers."""
         for host in self.others:
             with contextlib.suppress(NoAnswer):
-                ask(self._installation, Query(COLLECTOR, ["Name"], kind="Collector", pool=host), PROMPT_DEADLINE)
+                ask(self._installation, ToolQuery(COLLECTOR, ["Name"], kind="Collector", pool=host), PROMPT_DEADLINE)
                 self.address = host
                 return True
         return False
 
-    def _ask(self, query: Query, late: float, deadline: float = DEADLINE) -> Answer:
+    def _ask(self, query: ToolQuery, late: float, deadline: float = DEADLINE) -> ToolAnswer:
         with patience(late, self._on_late):
             answer = ask(self._installation, query._replace(pool=self.address), deadline)
         if self._is_own_pool and self.address:

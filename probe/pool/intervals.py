@@ -8,7 +8,7 @@ import threading
 from typing import Dict, List, Optional, Tuple
 
 from ..base.refusal import Refusal
-from ..condor.installations import Installation
+from ..condor.installations import MasterInstallation
 from ..condor.query import is_plain_name, listed_daemon
 from ..condor.unanswered import run_bounded
 
@@ -18,7 +18,7 @@ _SLACK = 5
 
 
 class UpdateIntervals:
-    def __init__(self, installation: Installation, address: Optional[str], default: int) -> None:
+    def __init__(self, installation: MasterInstallation, address: Optional[str], default: int) -> None:
         self._installation = installation
         self._pool = address
         self._default = default

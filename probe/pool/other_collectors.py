@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Dict, List, NamedTuple, Optional, Set
 
 from ..base.background import in_background
 from ..condor.ads import all_of
-from ..condor.installations import Installation
-from ..condor.query import COLLECTOR, FIRST_SLOTS, QUICK_PAUSE, QUICK_TRIES, NoAnswer, Query, ask
+from ..condor.installations import MasterInstallation
+from ..condor.query import COLLECTOR, FIRST_SLOTS, QUICK_PAUSE, QUICK_TRIES, NoAnswer, ToolQuery, ask
 from ..context import Context
 from .collector import Collector
 
@@ -26,7 +26,7 @@ class ListedMachines(NamedTuple):
 
 class OtherCollectors:
     def __init__(
-        self, context: Context, installation: Installation, collector: Collector, constraint: Optional[str]
+        self, context: Context, installation: MasterInstallation, collector: Collector, constraint: Optional[str]
     ) -> None:
         self._context = context
         self._installation = installation
@@ -72,5 +72,5 @@ class OtherCollectors:
 
     def _list(self, host: str) -> ListedMachines:
         columns = ["Machine", f"MyCurrentTime - DaemonStartTime < {SETTLED}"]
-        rows = ask(self._installation, Query(COLLECTOR, columns, self._constraint, pool=host), DEADLINE).rows()
+        rows = ask(self._installation, ToolQuery(COLLECTOR, columns, self._constraint, pool=host), DEADLINE).rows()
         return ListedMachines({str(row[0]) for row in rows}, {str(row[0]) for row in rows if row[1] is not True})

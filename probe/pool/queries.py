@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Dict, List
 
 from ..base.refusal import Refusal, explain
 from ..condor.ads import Ad
-from ..condor.installations import Installation
-from ..condor.query import CHANGED_CONFIG, CONFIG, STARTD, NoAnswer, Query, ask, chunks, evaluate
+from ..condor.installations import MasterInstallation
+from ..condor.query import CHANGED_CONFIG, CONFIG, STARTD, NoAnswer, ToolQuery, ask, chunks, evaluate
 from ..context import Context, Request
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ MOST_REMEMBERED = 16  # fewer than the reader keeps answers of
 _ADS_A_MESSAGE = 400
 
 
-def _ads(installation: Installation, asked: "wire.QueryArgs") -> List[Ad]:
+def _ads(installation: MasterInstallation, asked: "wire.QueryArgs") -> List[Ad]:
     """Returns the query's ads. If there are more than its limit, it returns one more than that."""
     name, kind = asked["name"], asked["kind"]
     if asked["source"] in (CONFIG, CHANGED_CONFIG):
@@ -29,7 +29,7 @@ def _ads(installation: Installation, asked: "wire.QueryArgs") -> List[Ad]:
             name = None
     address = installation.address("STARTD") if asked["source"] == STARTD else None
     most = asked["limit"] + 1
-    query = Query(
+    query = ToolQuery(
         asked["source"], asked["columns"], asked["constraint"], kind, name, address, asked["pool"], asked["job"]
     )
     try:
@@ -40,7 +40,7 @@ def _ads(installation: Installation, asked: "wire.QueryArgs") -> List[Ad]:
         raise
 
 
-def _is_expression(installation: Installation, text: str) -> bool:
+def _is_expression(installation: MasterInstallation, text: str) -> bool:
     """True if the text is a valid ClassAd expression. condor_q blames the schedd for one that is not."""
     try:
         return evaluate(installation, ['[Name = "any"]'], ["Name", f"ifThenElse(true, 1, {text})"]) == [["any", 1]]

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Dict, List, Optional, Set, Tuple
 from ..base.job_status import IDLE
 from ..base.refusal import explain
 from ..condor.ads import Row
-from ..condor.installations import Installation
-from ..condor.query import NoAnswer, Query, chunks, columns_with, patience
+from ..condor.installations import MasterInstallation
+from ..condor.query import NoAnswer, ToolQuery, chunks, columns_with, patience
 from ..context import Context, Loop
 from ..queue import watch as idle
 from ..queue.ranges import JobRange, ids_of
@@ -24,7 +24,7 @@ _LIKENESS = "Likeness"
 
 
 class QueueWatch:
-    def __init__(self, context: Context, installation: Installation, name: str, all_jobs: Query) -> None:
+    def __init__(self, context: Context, installation: MasterInstallation, name: str, all_jobs: ToolQuery) -> None:
         self._context = context
         self._reader = QueueReader(installation)
         self._name = name

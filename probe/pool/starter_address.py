@@ -8,7 +8,7 @@ from typing import Dict, List, NamedTuple, Optional, Tuple
 
 from ..base.refusal import Refusal
 from ..condor.fetchlog import fetch_log, lacks_log
-from ..condor.installations import Installation
+from ..condor.installations import MasterInstallation
 from ..processes.starter_logs import WINDOW
 
 BYTES_A_SECOND = 1 << 20  # over all machines: a log comes whole, and may hold 10 MB
@@ -109,7 +109,7 @@ class LogScan:
 
 
 class AddressFinder:
-    def __init__(self, installation: Installation, is_paced: bool = True) -> None:
+    def __init__(self, installation: MasterInstallation, is_paced: bool = True) -> None:
         """Fetching is paced, unless `is_paced` is False because a user is waiting for the answer."""
         self._installation = installation
         self._is_paced = is_paced

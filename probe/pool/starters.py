@@ -12,9 +12,9 @@ from ..base.owner import current_account
 from ..base.refusal import Refusal, explain
 from ..condor.ads import Row
 from ..condor.collectors import chosen_collector
-from ..condor.installations import Installation, is_address, is_site_account
-from ..condor.query import QUEUE, STARTD, Query, ask, greet, is_plain_name, listed_daemon
-from ..condor.unanswered import MOST_UNANSWERED, Daemon, one_at_a_time, silence_of
+from ..condor.installations import MasterInstallation, is_address, is_site_account
+from ..condor.query import QUEUE, STARTD, ToolQuery, ask, greet, is_plain_name, listed_daemon
+from ..condor.unanswered import MOST_UNANSWERED, AskedDaemon, one_at_a_time, silence_of
 from ..context import Context, Request
 from .starter_address import NO_RIGHT, AddressFinder, Gone, at_own_machine, own_port
 
@@ -41,7 +41,7 @@ class KnownStarter(NamedTuple):
 class VisitedMachine:
     """What the threads of one visit share."""
 
-    def __init__(self, installation: Installation, visit: "Visit") -> None:
+    def __init__(self, installation: MasterInstallation, visit: "Visit") -> None:
         self.visit = visit
         self.name = "@".join(filter(None, (visit["startd"], visit["host"])))
         self.fetching = threading.Lock()  # a master sends a log from its main loop
@@ -53,7 +53,7 @@ class VisitedMachine:
         """True if the startd itself still has that job in that slot. A starter that is killed logs nothing."""
         with self._listing:
             if self._slots is None:
-                query = Query(STARTD, ["Name", "JobId"], address=self.visit["address"])
+                query = ToolQuery(STARTD, ["Name", "JobId"], address=self.visit["address"])
                 try:
                     self._slots = ask(self._installation, query, QUEUE_DEADLINE).rows()
                 except Refusal as refusal:
@@ -65,7 +65,7 @@ class VisitedMachine:
 
 
 class StarterPinger:
-    def __init__(self, installation: Installation) -> None:
+    def __init__(self, installation: MasterInstallation) -> None:
         self._installation = installation
         self._finder = AddressFinder(installation)
         self._lock = threading.Lock()
@@ -194,7 +194,7 @@ class StarterPinger:
 
         Raises Gone if nothing listens there, or it refuses us.
         """
-        result = greet(self._installation, Daemon(known.address, lambda: known.mark), known.address, deadline)
+        result = greet(self._installation, AskedDaemon(known.address, lambda: known.mark), known.address, deadline)
         if result.timed_out:
             return False
         if not result.ok:
@@ -205,7 +205,7 @@ class StarterPinger:
 
     def _expect_running(self, visit: "Visit", starter: "StarterToAsk") -> None:
         columns = ["JobStatus", "RemoteHost", "RemoteHosts", *_TRANSFERS]
-        query = Query(QUEUE, columns, name=starter["schedd"], pool=visit["pool"], job=starter["job"])
+        query = ToolQuery(QUEUE, columns, name=starter["schedd"], pool=visit["pool"], job=starter["job"])
         try:
             ads = ask(self._installation, query, QUEUE_DEADLINE).ads()
         except Refusal as refusal:

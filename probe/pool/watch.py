@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Dict, List, Optional, Tuple
 
 from ..base.refusal import Refusal
 from ..condor.ads import Row
-from ..condor.installations import Installation
-from ..condor.query import QUEUE, QUICK_PAUSE, QUICK_TRIES, NoAnswer, Query, chunks, columns_with, is_plain_name
+from ..condor.installations import MasterInstallation
+from ..condor.query import QUEUE, QUICK_PAUSE, QUICK_TRIES, NoAnswer, ToolQuery, chunks, columns_with, is_plain_name
 from ..condor.schedds import is_own_schedd, local_schedds
 from ..context import Context, Loop, Request
 from ..queue.output import job_output
@@ -65,7 +65,7 @@ class PoolWatch:
         self._interval = args["collector_interval"]
         self._schedd_interval = args["schedd_interval"]
         self._daemon_columns = columns_with(_DAEMON_KEYS, args["daemon_columns"])
-        self._sources: Optional[Tuple[Installation, Collector, SlotWatch, UpdateIntervals]] = None
+        self._sources: Optional[Tuple[MasterInstallation, Collector, SlotWatch, UpdateIntervals]] = None
         self._daemons: Dict[Tuple[str, str], Row] = {}
         self._queues: Dict[str, QueueWatch] = {}
         self._schedds: Optional["wire.Schedds"] = None
@@ -82,7 +82,7 @@ class PoolWatch:
         for queue in self._queues.values():
             queue.stop()
 
-    def _begin(self) -> Tuple[Installation, Collector, SlotWatch, UpdateIntervals]:
+    def _begin(self) -> Tuple[MasterInstallation, Collector, SlotWatch, UpdateIntervals]:
         installation = self._context.installation()
         settings = installation.settings
         host = settings.get("FULL_HOSTNAME") or socket.gethostname()
@@ -119,7 +119,7 @@ class PoolWatch:
         return SlotWatch(collector, self._constraint, *columns, send, self._args.get("rare_slot_columns", ()))
 
     def _ask_any(
-        self, installation: Installation, collector: Collector, slots: SlotWatch, intervals: UpdateIntervals
+        self, installation: MasterInstallation, collector: Collector, slots: SlotWatch, intervals: UpdateIntervals
     ) -> None:
         try:
             self._ask(installation, collector, slots, intervals)
@@ -164,7 +164,7 @@ class PoolWatch:
         self._context.publish("pool_outage", outage)
 
     def _ask(
-        self, installation: Installation, collector: Collector, slots: SlotWatch, intervals: UpdateIntervals
+        self, installation: MasterInstallation, collector: Collector, slots: SlotWatch, intervals: UpdateIntervals
     ) -> None:
         own, now, started = _ask_about_itself(collector, self._daemon_columns)
         slots.refresh(now)
@@ -192,14 +192,14 @@ class PoolWatch:
         for message in messages:
             self._context.publish("pool_daemons", message)
 
-    def _watch_listed_queues(self, installation: Installation, daemons: List[Row]) -> None:
+    def _watch_listed_queues(self, installation: MasterInstallation, daemons: List[Row]) -> None:
         """Watches the largest queues. Those already watched stay, so that a change of rank causes no extra query."""
         schedds = [row for row in daemons if row[0] == "Scheduler" and is_plain_name(str(row[1]))]
         schedds.sort(key=lambda row: (row[1] not in self._queues, -_number(row[3])))
         chosen = {str(row[1]): str(row[2]) for row in schedds[:MOST_SCHEDDS]}
         self._watch_queues(installation, chosen, len(schedds) - len(chosen))
 
-    def _watch_queues(self, installation: Installation, wanted: Dict[str, str], more: int = 0) -> None:
+    def _watch_queues(self, installation: MasterInstallation, wanted: Dict[str, str], more: int = 0) -> None:
         """Watches these schedds' queues, and no others. `wanted` has each schedd's host, by its name."""
         schedds: "wire.Schedds" = {"schedds": sorted(wanted.items()), "more": more}
         if schedds != self._schedds:
@@ -209,7 +209,7 @@ class PoolWatch:
             self._queues.pop(name).stop()
         for name in wanted:
             if name not in self._queues:
-                all_jobs = Query(QUEUE, self._args["job_columns"])
+                all_jobs = ToolQuery(QUEUE, self._args["job_columns"])
                 if self._address or not is_own_schedd(installation, name):
                     all_jobs = all_jobs._replace(pool=self._address, name=name)
                 self._queues[name] = QueueWatch(self._context, installation, name, all_jobs)

@@ -29,7 +29,7 @@ ENDED: "JobStateName" = "ended"
 UNKNOWN: "JobStateName" = "unknown"
 
 
-class Progress(NamedTuple):
+class JobProgress(NamedTuple):
     """How far a starter's job has got."""
 
     state: "JobStateName"
@@ -38,7 +38,7 @@ class Progress(NamedTuple):
     is_unnoticed: bool = False  # its process is gone, and the starter has not logged that
 
 
-_NO_PROGRESS = Progress(UNKNOWN)
+_NO_PROGRESS = JobProgress(UNKNOWN)
 
 
 class Member:

@@ -6,7 +6,7 @@ A job is running only on positive evidence. What is not recognised is unknown, a
 from typing import Dict, List, Optional
 
 from .containers import DOCKER
-from .family import ENDED, HELPER, JOB, MASTER, ORPHAN, RUNNING, STARTER, UNKNOWN, Member, Progress
+from .family import ENDED, HELPER, JOB, MASTER, ORPHAN, RUNNING, STARTER, UNKNOWN, JobProgress, Member
 
 
 def find_own_process(starter: Member, children: List[Member]) -> None:
@@ -59,7 +59,7 @@ def turns_on_descendants(starter: Member, members: Dict[int, Member]) -> bool:
     return starter.progress.state != RUNNING or is_wrapped or not is_plain_child
 
 
-def progress_of(starter: Member, own_family: Dict[int, Member]) -> Progress:
+def progress_of(starter: Member, own_family: Dict[int, Member]) -> JobProgress:
     """Returns how far the starter's job has got. `own_family` is all that runs, or ran, under this starter."""
     logged = starter.logged
     own = own_family.get(starter.job_pid or 0)
@@ -85,7 +85,7 @@ def progress_of(starter: Member, own_family: Dict[int, Member]) -> Progress:
     return _ended(starter, own.stat.exit_status)
 
 
-def _while_alive(starter: Member, own: Member, living: List[Member]) -> Progress:
+def _while_alive(starter: Member, own: Member, living: List[Member]) -> JobProgress:
     """Judges a job whose own process lives. That may be a container's runtime or a wrapper, which can outlast it."""
     if own.runtime and all(each.runtime for each in living):
         return _unknown("only its container's runtime is in sight")
@@ -94,14 +94,14 @@ def _while_alive(starter: Member, own: Member, living: List[Member]) -> Progress
         others = (each for each in living if wrapping.wrapper not in each.argv[:3])
         if not any(wrapping.program in each.argv[:3] for each in others):
             return _unknown("only the site's wrapper is known to run")
-    return Progress(RUNNING)
+    return JobProgress(RUNNING)
 
 
-def _ended(starter: Member, status: Optional[int]) -> Progress:
+def _ended(starter: Member, status: Optional[int]) -> JobProgress:
     if starter.logged and starter.logged.is_evicted:
-        return Progress(UNKNOWN, status, "it exited while it was being evicted")
-    return Progress(ENDED, status)
+        return JobProgress(UNKNOWN, status, "it exited while it was being evicted")
+    return JobProgress(ENDED, status)
 
 
-def _unknown(doubt: str) -> Progress:
-    return Progress(UNKNOWN, None, doubt)
+def _unknown(doubt: str) -> JobProgress:
+    return JobProgress(UNKNOWN, None, doubt)

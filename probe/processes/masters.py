@@ -4,8 +4,8 @@ import time
 from typing import Dict, List, Optional, Tuple
 
 from ..base.background import BackgroundTask
-from ..base.owner import Account, account_of, current_account
-from ..condor.installations import CONFIG_DEADLINE, Installation, is_site_account
+from ..base.owner import UserAccount, account_of, current_account
+from ..condor.installations import CONFIG_DEADLINE, MasterInstallation, is_site_account
 from .family import Member
 from .hooks import Hook, configured_hooks
 from .reader import ProcessReader
@@ -18,7 +18,7 @@ RELOAD_SECONDS = 30
 class Site:
     """An installation, with what the scanner derives from it."""
 
-    def __init__(self, installation: Installation) -> None:
+    def __init__(self, installation: MasterInstallation) -> None:
         self.installation = installation
         self.starter_logs = StarterLogs(installation)
         self.shadow_jobs = ShadowJobs(installation)
@@ -66,7 +66,7 @@ class Masters:
         if not any(site.installation.trusted for site in sites.values()):
             # No user's master may stand in for the site's, which may be down or hidden from us.
             sites = {
-                (None, 0): self._sites.get((None, 0)) or Site(Installation(None, current_account(), True, {})),
+                (None, 0): self._sites.get((None, 0)) or Site(MasterInstallation(None, current_account(), True, {})),
                 **sites,
             }
         self._sites = sites
@@ -88,7 +88,7 @@ class Masters:
             if not site.installation.settings and site.installation.trusted:
                 site.loading.wait(CONFIG_DEADLINE + 1)
 
-    def _installation(self, master: Member, nested: bool) -> Installation:
+    def _installation(self, master: Member, nested: bool) -> MasterInstallation:
         reader, us = self._reader, current_account()
         is_service = reader.is_service_master(master.pid)
         if is_service is None:
@@ -97,5 +97,9 @@ class Masters:
         else:
             # Not even a master of our own account is trusted here: we may be elevated where it is not.
             trusted = is_service
-            owner = Account(master.user or "SYSTEM", 0, 0) if trusted else us._replace(name=master.user or "someone")
-        return Installation(master.pid, owner, trusted, reader.environment(master.pid), reader.executable(master.pid))
+            owner = (
+                UserAccount(master.user or "SYSTEM", 0, 0) if trusted else us._replace(name=master.user or "someone")
+            )
+        return MasterInstallation(
+            master.pid, owner, trusted, reader.environment(master.pid), reader.executable(master.pid)
+        )

@@ -7,7 +7,7 @@ from typing import Dict, List, Optional, Set, Tuple
 
 from ..base.owner import current_account
 from ..base.system import IS_WINDOWS
-from ..condor.installations import Installation, is_site_account
+from ..condor.installations import MasterInstallation, is_site_account
 from . import family
 from .adoption import LOG_MEMORY_SECONDS, adopt_by_cgroup, adopt_by_origin, adopt_known
 from .cgroups import Cgroups
@@ -44,7 +44,7 @@ class ProcessScanner:
         self._settings_seen: List[int] = []
         self._started = True
 
-    def installations(self) -> List[Installation]:
+    def installations(self) -> List[MasterInstallation]:
         if not self.members:
             self.scan()
         self.masters.wait_for_settings()

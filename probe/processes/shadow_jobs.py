@@ -5,7 +5,7 @@ import re
 from typing import Dict, Optional, Set
 
 from ..base.refusal import Refusal
-from ..condor.installations import Installation
+from ..condor.installations import MasterInstallation
 from ..logs.files import Log
 from ..logs.follower import Place
 from ..logs.reading import read_on
@@ -15,7 +15,7 @@ _NEWS = re.compile(rb"hadow pid (?:= (\d+)|(\d+) switching to job (\d+\.\d+))")
 
 
 class ShadowJobs:
-    def __init__(self, installation: Installation) -> None:
+    def __init__(self, installation: MasterInstallation) -> None:
         self._installation = installation
         self._places: Dict[str, Place] = {}  # in each schedd's log
         self.switched: Dict[str, Dict[int, str]] = {}  # by schedd, as DAEMON_LIST names it, and then by pid

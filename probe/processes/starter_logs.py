@@ -8,7 +8,7 @@ from typing import Dict, Iterator, List, NamedTuple, Optional, Set, Tuple
 
 from ..base.refusal import Refusal
 from ..base.system import comparable_path
-from ..condor.installations import Installation, is_address
+from ..condor.installations import MasterInstallation, is_address
 
 WINDOW = 256 << 10
 _PID = re.compile(rb"\(pid:(\d+)\)")
@@ -142,7 +142,7 @@ def parse_runs(text: bytes, log: str, written: float) -> List[StarterLogEntry]:
 
 
 class StarterLogs:
-    def __init__(self, installation: Installation) -> None:
+    def __init__(self, installation: MasterInstallation) -> None:
         self._installation = installation
         self._files: Dict[str, Tuple[Tuple[int, float], List[StarterLogEntry]]] = {}
         self.by_starter: Dict[int, StarterLogEntry] = {}

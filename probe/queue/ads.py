@@ -3,8 +3,8 @@
 from typing import Dict, Iterable, List, Optional, Sequence, Set, Tuple
 
 from ..base.refusal import Refusal
-from ..condor.installations import Installation
-from ..condor.query import COLLECTOR, QUEUE, Query, ask
+from ..condor.installations import MasterInstallation
+from ..condor.query import COLLECTOR, QUEUE, ToolQuery, ask
 from .expressions import Ad, read_ads, references
 from .matching import ALL_GPUS, SLOT_ATTRIBUTES, with_all_gpus
 
@@ -43,7 +43,7 @@ def closure(ad: Ad, names: Iterable[str]) -> Ad:
 class AdSource:
     """Fetches ads. It remembers which slot attributes were needed, so that later readings take one query."""
 
-    def __init__(self, installation: Installation, schedd: Optional[str], pool: Optional[str]) -> None:
+    def __init__(self, installation: MasterInstallation, schedd: Optional[str], pool: Optional[str]) -> None:
         self._installation = installation
         self._schedd = schedd
         self._pool = pool
@@ -52,7 +52,7 @@ class AdSource:
     def jobs(self, ids: Sequence[JobId]) -> List[Ad]:
         """Returns the jobs' whole ads, since a slot's policy may use any attribute."""
         pool = self._pool if self._schedd else None
-        query = Query(QUEUE, attributes=[], name=self._schedd, pool=pool)
+        query = ToolQuery(QUEUE, attributes=[], name=self._schedd, pool=pool)
         if len(ids) == 1:
             return self._ads(query._replace(job="{}.{}".format(*ids[0])))
         # These are mostly the first of their clusters, and then one comparison rules out nearly every job.
@@ -61,7 +61,7 @@ class AdSource:
 
     def slots(self, jobs: List[Ad]) -> List[Ad]:
         """Returns the static and partitionable slots, with the attributes that matching these jobs needs."""
-        query = Query(COLLECTOR, constraint='SlotType =!= "Dynamic"', pool=self._pool, attributes=[])
+        query = ToolQuery(COLLECTOR, constraint='SlotType =!= "Dynamic"', pool=self._pool, attributes=[])
         # One slot most often tells what all of them use.
         known = [] if self._needed else self._ads(query._replace(limit=1))
         names = self._needed | _needed(jobs, known)
@@ -77,7 +77,7 @@ class AdSource:
             names |= self._needed
         raise Refusal("their policies refer to too long a chain of attributes")
 
-    def _ads(self, query: Query) -> List[Ad]:
+    def _ads(self, query: ToolQuery) -> List[Ad]:
         ads = read_ads(ask(self._installation, query, DEADLINE).result.out)
         if query.source == COLLECTOR:
             return list(map(with_all_gpus, ads))

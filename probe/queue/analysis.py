@@ -18,8 +18,8 @@ from ..base.universes import (
     WITHOUT_A_SLOT,
 )
 from ..condor import ads as evaluated
-from ..condor.installations import Installation
-from ..condor.query import COLLECTOR, QUEUE, Query, ask, evaluate
+from ..condor.installations import MasterInstallation
+from ..condor.query import COLLECTOR, QUEUE, ToolQuery, ask, evaluate
 from .ads import DEADLINE, AdSource, JobId, closure
 from .expressions import Ad, read_ads, written
 from .matching import MOST_TEXT, Matcher
@@ -66,13 +66,15 @@ def count_running(jobs: Iterable[Sequence[Any]]) -> Running:
     return Counter((universe, str(owner)) for status, universe, owner in jobs if status in IN_A_RUN)
 
 
-def analyse_one(installation: Installation, job: str, schedd: Optional[str], pool: Optional[str] = None) -> "Analysis":
+def analyse_one(
+    installation: MasterInstallation, job: str, schedd: Optional[str], pool: Optional[str] = None
+) -> "Analysis":
     """Analyses one idle job. The negotiator gives its reason to only one job of a kind, so the others are searched."""
     cluster, proc = map(int, job.split("."))
     itself = f"ClusterId == {cluster} && ProcId == {proc}"
     wanted = f"JobStatus != {HELD} && (JobStatus != {IDLE} || LastRejMatchTime > 0 || {itself})"
     columns = ["JobStatus", "JobUniverse", "Owner", "AutoClusterId", "LastRejMatchTime", "LastRejMatchReason", itself]
-    rows = ask(installation, Query(QUEUE, columns, wanted, name=schedd, pool=pool), DEADLINE).rows()
+    rows = ask(installation, ToolQuery(QUEUE, columns, wanted, name=schedd, pool=pool), DEADLINE).rows()
     running = count_running(row[:3] for row in rows)
     analysis = Analyst(installation, schedd, pool).analyse({(cluster, proc): job}, running)
     own = next((row[:4] for row in rows if row[-1] is True and row[3] is not None), None)
@@ -85,7 +87,7 @@ def analyse_one(installation: Installation, job: str, schedd: Optional[str], poo
 
 
 class Analyst:
-    def __init__(self, installation: Installation, schedd: Optional[str], pool: Optional[str]) -> None:
+    def __init__(self, installation: MasterInstallation, schedd: Optional[str], pool: Optional[str]) -> None:
         """`schedd` is None for this machine's own schedd."""
         self._installation = installation
         self._is_local = schedd is None
@@ -137,7 +139,7 @@ class Analyst:
 
     def _schedd_ad(self, name: str, running: Running) -> Ad:
         constraint = f"Name == {evaluated.quote(name)}"
-        query = Query(COLLECTOR, constraint=constraint, kind="Scheduler", pool=self._pool, attributes=[])
+        query = ToolQuery(COLLECTOR, constraint=constraint, kind="Scheduler", pool=self._pool, attributes=[])
         found = read_ads(ask(self._installation, query, DEADLINE).result.out)
         if not found:
             raise Refusal("the collector does not list the schedd")

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, Dict, Iterable, List, Optional, Sequence,
 
 from ..base.refusal import Refusal
 from ..condor.ads import Ad, literal
-from ..condor.installations import Installation
-from ..condor.query import COLLECTOR, CONFIG, LIMITS, Query, ask
+from ..condor.installations import MasterInstallation
+from ..condor.query import COLLECTOR, CONFIG, LIMITS, ToolQuery, ask
 
 if TYPE_CHECKING:
     from ...sources.remote.queue import Account, Limit, Negotiation
@@ -46,8 +46,8 @@ def amount(value: Any) -> Optional[float]:
     return None
 
 
-def daemon_ads(installation: Installation, pool: Optional[str]) -> List[Ad]:
-    return ask(installation, Query(COLLECTOR, _COLUMNS, _KINDS, "Any", pool=pool), DEADLINE).ads()
+def daemon_ads(installation: MasterInstallation, pool: Optional[str]) -> List[Ad]:
+    return ask(installation, ToolQuery(COLLECTOR, _COLUMNS, _KINDS, "Any", pool=pool), DEADLINE).ads()
 
 
 def of_kind(ads: List[Ad], kind: str) -> List[Ad]:
@@ -55,7 +55,7 @@ def of_kind(ads: List[Ad], kind: str) -> List[Ad]:
 
 
 def negotiation(
-    installation: Installation,
+    installation: MasterInstallation,
     pool: Optional[str],
     ads: List[Ad],
     schedd: str,
@@ -98,19 +98,19 @@ def _largest(values: Iterable[Any]) -> Optional[float]:
     return max((each for each in map(amount, values) if each is not None), default=None)
 
 
-def _settings(installation: Installation, pool: Optional[str], limits: Sequence[str]) -> Dict[str, str]:
+def _settings(installation: MasterInstallation, pool: Optional[str], limits: Sequence[str]) -> Dict[str, str]:
     names = ["NEGOTIATOR_INTERVAL", *_FILTERS, "START_VANILLA_UNIVERSE", *(f"{name}_LIMIT" for name in limits)]
     pattern = "^(NEGOTIATOR.)?({}|CONCURRENCY_LIMIT_DEFAULT.*)$".format("|".join(names))
-    query = Query(CONFIG, constraint=pattern, kind="negotiator", pool=pool)
+    query = ToolQuery(CONFIG, constraint=pattern, kind="negotiator", pool=pool)
     found = ask(installation, query, NEGOTIATOR_DEADLINE).ads()
     found.sort(key=lambda ad: len(ad["Name"]))  # the negotiator's own setting comes last, and wins
     return {re.sub(r"^NEGOTIATOR\.", "", ad["Name"].upper()): ad["Value"][1] for ad in found}
 
 
-def _ask_negotiator(installation: Installation, pool: Optional[str]) -> Tuple[List[Ad], Dict[str, float]]:
+def _ask_negotiator(installation: MasterInstallation, pool: Optional[str]) -> Tuple[List[Ad], Dict[str, float]]:
     """Returns the negotiator's own accounts, and the use of each limit. They come as one ad with numbered names."""
     try:
-        text = ask(installation, Query(LIMITS, pool=pool), NEGOTIATOR_DEADLINE).result.out
+        text = ask(installation, ToolQuery(LIMITS, pool=pool), NEGOTIATOR_DEADLINE).result.out
     except Refusal:
         return [], {}
     accounts: Dict[str, Ad] = {}

@@ -8,8 +8,8 @@ from ..base.owner import account_named, current_account, open_as
 from ..base.refusal import Refusal, explain
 from ..base.universes import WITHOUT_A_SLOT
 from ..condor.ads import Ad
-from ..condor.installations import Installation
-from ..condor.query import HISTORY, QUEUE, Query, ask, is_plain_name
+from ..condor.installations import MasterInstallation
+from ..condor.query import HISTORY, QUEUE, ToolQuery, ask, is_plain_name
 from ..context import Context, Request
 
 if TYPE_CHECKING:
@@ -25,7 +25,9 @@ _COLUMNS = ["JobStatus", "JobUniverse", "Owner", "OsUser", "Iwd", "ShouldTransfe
 def job_output(context: Context, request: "Request[JobOutputArgs]") -> "JobOutput":
     args, installation = request.args, context.installation()
     file, streamed = _ATTRIBUTES[args["stream"]]
-    ad = _find(installation, Query(QUEUE, [*_COLUMNS, file, streamed], name=args["schedd"], pool=args["pool"]), args)
+    ad = _find(
+        installation, ToolQuery(QUEUE, [*_COLUMNS, file, streamed], name=args["schedd"], pool=args["pool"]), args
+    )
     path = ad.get(file)
     if not isinstance(path, str) or path in ("", os.devnull) or "\0" in path:
         raise Refusal(f"the job keeps no {args['stream']}: its submit file names no file for it")
@@ -52,14 +54,14 @@ def _runs_in_sandbox(ad: Ad) -> bool:
     return ad.get("ShouldTransferFiles") != "NO"
 
 
-def _find(installation: Installation, query: Query, args: "JobOutputArgs") -> Ad:
+def _find(installation: MasterInstallation, query: ToolQuery, args: "JobOutputArgs") -> Ad:
     for source in (QUEUE, HISTORY):
         for ad in ask(installation, query._replace(source=source, job=args["job"], limit=1), DEADLINE).ads():
             return ad
     raise Refusal(f"job {args['job']} is in neither the queue nor the history")
 
 
-def _from_starter(installation: Installation, ad: Ad, args: "JobOutputArgs") -> "JobOutput":
+def _from_starter(installation: MasterInstallation, ad: Ad, args: "JobOutputArgs") -> "JobOutput":
     """Reads the output by condor_tail. The schedd waits for the starter, so one that may not answer is left alone."""
     if not args["ask_starter"]:
         raise Refusal("its starter is in trouble, and asking it would hold up the schedd", "Open the machine with S.")
@@ -80,7 +82,7 @@ def _from_starter(installation: Installation, ad: Ad, args: "JobOutputArgs") -> 
     return {"text": result.out, "cut": len(result.out.encode()) >= MOST_BYTES, "origin": "the sandbox, by condor_tail"}
 
 
-def _from_file(installation: Installation, ad: Ad, name: str, args: "JobOutputArgs") -> "JobOutput":
+def _from_file(installation: MasterInstallation, ad: Ad, name: str, args: "JobOutputArgs") -> "JobOutput":
     """Reads the output from the job's file. The job's owner chose the path, so it is read with that user's rights."""
     path = os.path.join(str(ad.get("Iwd", "")), name)
     owner = installation.reader or account_named(str(ad.get("OsUser") or ad.get("Owner")))

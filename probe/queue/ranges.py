@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Dict, Iterable, Iterator, List, NamedTuple, Tuple
 
 from ..condor.ads import Row, lines_of
-from ..condor.query import Answer
+from ..condor.query import ToolAnswer
 
 LONGEST = 1000
 
@@ -14,7 +14,7 @@ class JobRange(NamedTuple):
     jobs: int
 
 
-def ranges_in(answer: Answer) -> Tuple[List[JobRange], int]:
+def ranges_in(answer: ToolAnswer) -> Tuple[List[JobRange], int]:
     """Returns the answer's ranges, and the number of its ads, including any without ids.
 
     The query's first columns must be ClusterId and ProcId.

@@ -7,8 +7,8 @@ the jobs that are written alike only one is evaluated. The rows are the same eit
 from typing import Dict, List, NamedTuple, Optional, Set, Tuple
 
 from ..condor.ads import Row
-from ..condor.installations import Installation
-from ..condor.query import NoAnswer, Query, ask, attribute_of, can_stream_jobs, evaluate, stream_jobs
+from ..condor.installations import MasterInstallation
+from ..condor.query import NoAnswer, ToolQuery, ask, attribute_of, can_stream_jobs, evaluate, stream_jobs
 from .expressions import read_ads, references
 from .ranges import JobRange, ranges_in, ranges_of
 
@@ -34,19 +34,19 @@ class _Distinct(NamedTuple):
 
 
 class QueueReader:
-    def __init__(self, installation: Installation) -> None:
+    def __init__(self, installation: MasterInstallation) -> None:
         self._installation = installation
         self._used = list(_OFTEN_USED)  # attributes that the columns' expressions have referred to
         self._is_repetitive: Dict[Optional[str], bool] = {}  # by constraint: whether it last found many like jobs
         self._can_stream = can_stream_jobs(installation)
 
-    def read(self, query: Query) -> Tuple[List[JobRange], int]:
+    def read(self, query: ToolQuery) -> Tuple[List[JobRange], int]:
         """Returns the ranges, and how many ads came. The query's first columns must be ClusterId and ProcId."""
         ranges, count = self._read(query)
         self._is_repetitive[query.constraint] = count > SHORT and count >= _JOBS_A_RANGE * len(ranges)
         return ranges, count
 
-    def _read(self, query: Query) -> Tuple[List[JobRange], int]:
+    def _read(self, query: ToolQuery) -> Tuple[List[JobRange], int]:
         is_repetitive = self._is_repetitive.get(query.constraint)
         may_be_long = query.limit is None or query.limit > SHORT
         if is_repetitive is False or not may_be_long or not self._can_stream:
@@ -63,10 +63,10 @@ class QueueReader:
             self._can_stream = False  # or the schedd might be asked twice at each reading
         return self._read_each(query)
 
-    def _read_each(self, query: Query) -> Tuple[List[JobRange], int]:
+    def _read_each(self, query: ToolQuery) -> Tuple[List[JobRange], int]:
         return ranges_in(ask(self._installation, query))
 
-    def _read_distinct(self, query: Query) -> Tuple[List[JobRange], int]:
+    def _read_distinct(self, query: ToolQuery) -> Tuple[List[JobRange], int]:
         distinct, count = self._fetch(query)
         try:
             rows = evaluate(self._installation, [each.ad for each in distinct], query.columns)
@@ -80,7 +80,7 @@ class QueueReader:
             procs += distinct[place].procs or [str(row[1])]
         return ranges_of(alike.values()), count
 
-    def _fetch(self, query: Query) -> Tuple[List[_Distinct], int]:
+    def _fetch(self, query: ToolQuery) -> Tuple[List[_Distinct], int]:
         """Returns the distinct ads and the number of jobs.
 
         It asks again if the ads use attributes that were not asked for.

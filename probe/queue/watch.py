@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Dict, List, Optional, Sequence, Tuple
 
 from ..base.job_status import IDLE, IN_A_RUN
 from ..base.refusal import explain
-from ..condor.installations import Installation
+from ..condor.installations import MasterInstallation
 from ..context import Context, Loop
 from .ads import JobId
 from .analysis import Analyst, Running, count_running
@@ -28,7 +28,7 @@ class IdleWatch:
     """Analyses one queue's idle jobs in a thread of its own, so that a slow collector does not hold up the queue."""
 
     def __init__(
-        self, context: Context, installation: Installation, name: str, schedd: Optional[str], pool: Optional[str]
+        self, context: Context, installation: MasterInstallation, name: str, schedd: Optional[str], pool: Optional[str]
     ) -> None:
         self._context = context
         self._name = name

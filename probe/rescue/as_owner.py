@@ -8,7 +8,7 @@ import ctypes
 import os
 from typing import Generator, List
 
-from ..base.owner import Account, must_switch
+from ..base.owner import UserAccount, must_switch
 from ..base.refusal import Refusal
 from .walking import AsOwner
 
@@ -17,7 +17,7 @@ _SETGROUPS = {"x86_64": 116, "aarch64": 159, "riscv64": 159, "ppc64le": 81, "ppc
 _ONLY_ASK = 0xFFFFFFFF
 
 
-def reading_as(account: Account) -> AsOwner:
+def reading_as(account: UserAccount) -> AsOwner:
     """Returns a function that makes a context manager, in whose block this thread has the account's file rights."""
     if not must_switch(account):
         return contextlib.ExitStack

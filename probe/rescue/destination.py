@@ -9,7 +9,7 @@ from ..base.owner import run_as
 from ..base.refusal import Refusal
 from ..base.text import listed
 from ..base.universes import PARALLEL_UNIVERSE, VANILLA_UNIVERSE
-from ..condor.installations import Installation
+from ..condor.installations import MasterInstallation
 from . import receiving
 from .exit_policy import ExitVerdict, judge_exit
 from .finding_job import find_job, is_held_in_rescued_run, owner_of
@@ -30,7 +30,7 @@ MOST_NAMED = 3  # in one sentence
 class Delivery:
     """What delivering one rescue would do. It is worked out for the plan, and again when the step runs."""
 
-    def __init__(self, installation: Installation, parcel: "Parcel") -> None:
+    def __init__(self, installation: MasterInstallation, parcel: "Parcel") -> None:
         rescued = self._rescued = parcel["job"]
         self.job = str(rescued["job"])
         self.schedd, plain_ad = find_job(installation, parcel)

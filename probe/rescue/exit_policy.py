@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Dict, NamedTuple, Optional
 
 from ..base.job_status import RUNNING
 from ..base.refusal import Refusal
-from ..condor.installations import Installation
-from ..condor.query import QUEUE, Query, ask, evaluate
+from ..condor.installations import MasterInstallation
+from ..condor.query import QUEUE, ToolQuery, ask, evaluate
 from .finding_job import ASKING
 from .job_ad import ENDED_RUN, JobAd
 from .outputs import Ended
@@ -38,8 +38,10 @@ def exit_attributes(ad: JobAd, ended: Ended) -> Dict[str, str]:
     return dict(attributes, ExitBySignal="true", ExitSignal=str(ended.exit_signal), ExitCode="undefined")
 
 
-def judge_exit(installation: Installation, schedd: Optional[str], job: str, ad: JobAd, ended: Ended) -> ExitVerdict:
-    whole = ask(installation, Query(QUEUE, name=schedd, job=job, attributes=[]), ASKING).result.out
+def judge_exit(
+    installation: MasterInstallation, schedd: Optional[str], job: str, ad: JobAd, ended: Ended
+) -> ExitVerdict:
+    whole = ask(installation, ToolQuery(QUEUE, name=schedd, job=job, attributes=[]), ASKING).result.out
     if "[" not in whole:
         raise Refusal(f"Job {job} has left the queue")
     # Of two definitions in an ad, the later counts.

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Iterator, List, Optional, Tuple
 
 from ..base.job_status import HELD
 from ..base.names import host_of
-from ..base.owner import Account, account_named, current_account
+from ..base.owner import UserAccount, account_named, current_account
 from ..base.refusal import Refusal
-from ..condor.installations import Installation
-from ..condor.query import HISTORY, QUEUE, Query, ask
+from ..condor.installations import MasterInstallation
+from ..condor.query import HISTORY, QUEUE, ToolQuery, ask
 from ..condor.schedds import is_own_schedd, local_schedds
 from ..context import Json
 from . import inputs, job_ad, outputs
@@ -29,14 +29,14 @@ _COLUMNS = job_ad.columns(
 )
 
 
-def _schedds_to_ask(installation: Installation, schedd: Optional[str]) -> List[str]:
+def _schedds_to_ask(installation: MasterInstallation, schedd: Optional[str]) -> List[str]:
     if schedd:
         return [schedd]
     return local_schedds(installation)
 
 
 def _candidates(
-    installation: Installation, job: Optional[str], schedd: Optional[str]
+    installation: MasterInstallation, job: Optional[str], schedd: Optional[str]
 ) -> Iterator[Tuple[Optional[str], Json]]:
     """Yields each ad of that id, with the name by which the tools reach its schedd."""
     schedds = _schedds_to_ask(installation, schedd)
@@ -44,7 +44,7 @@ def _candidates(
     failures: List[Refusal] = []
     for source in (QUEUE, HISTORY):
         for name in names:
-            query = Query(source, _COLUMNS, name=name, job=job, limit=1)
+            query = ToolQuery(source, _COLUMNS, name=name, job=job, limit=1)
             try:
                 for ad in ask(installation, query, ASKING).ads():
                     status = ad["JobStatus"] if source == QUEUE else None
@@ -55,7 +55,7 @@ def _candidates(
             raise Refusal(f"The schedd could not be asked about job {job}: {failures[0].why}")
 
 
-def last_machines(installation: Installation, job: str, schedd: Optional[str]) -> List[str]:
+def last_machines(installation: MasterInstallation, job: str, schedd: Optional[str]) -> List[str]:
     """Returns the machines on which the jobs of that id last ran."""
     machines: List[str] = []
     for name in _schedds_to_ask(installation, schedd):
@@ -109,7 +109,7 @@ def is_rescued_job(ad: Json, parcel: "Parcel") -> bool:
     return ad.get("Owner") in owners and ad["QDate"] <= rescued["time"]
 
 
-def find_job(installation: Installation, parcel: "Parcel") -> Tuple[Optional[str], Json]:
+def find_job(installation: MasterInstallation, parcel: "Parcel") -> Tuple[Optional[str], Json]:
     """Returns the name by which the tools reach the rescued job's schedd, and the job's ad."""
     job = parcel["job"]["job"]
     by_hand = f"Its files stay in {parcel['host']}:{parcel['path']}/files."
@@ -123,7 +123,7 @@ def find_job(installation: Installation, parcel: "Parcel") -> Tuple[Optional[str
     raise Refusal(f"Job {job} is neither in the queue nor in the history, so its folder is not known", by_hand)
 
 
-def owner_of(ad: JobAd) -> Account:
+def owner_of(ad: JobAd) -> UserAccount:
     name = ad.text("Owner")
     owner, user = account_named(name), current_account()
     if owner is None:

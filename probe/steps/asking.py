@@ -9,8 +9,8 @@ from typing import Dict, List, NamedTuple, Optional, Sequence
 from ..base.refusal import Refusal
 from ..condor import tools
 from ..condor.ads import Ad, on_machines, quote
-from ..condor.installations import Installation, is_address
-from ..condor.query import COLLECTOR, STARTD, Query, ask, chunks, is_plain_name
+from ..condor.installations import MasterInstallation, is_address
+from ..condor.query import COLLECTOR, STARTD, ToolQuery, ask, chunks, is_plain_name
 from ..context import Context
 from ..processes import procfs
 from ..processes.family import DAEMON, MASTER, Member
@@ -25,26 +25,28 @@ def daemon_name(daemon: Member) -> str:
     return daemon.daemon or ""
 
 
-def address_of(installation: Installation, daemon: str) -> str:
+def address_of(installation: MasterInstallation, daemon: str) -> str:
     address = installation.address(daemon)
     if address is None:
         raise Refusal(f"The {daemon.lower()} has no address file")
     return address
 
 
-def command(installation: Installation, *argv: str) -> None:
+def command(installation: MasterInstallation, *argv: str) -> None:
     result = installation.run(argv, COMMAND)
     if not result.ok:
         raise Refusal(f"{argv[0]} failed: {result.why}")
 
 
-def allowed(installation: Installation, whom: Sequence[str], *levels: str, deadline: float = ANSWER) -> Dict[str, str]:
+def allowed(
+    installation: MasterInstallation, whom: Sequence[str], *levels: str, deadline: float = ANSWER
+) -> Dict[str, str]:
     """Returns the access levels that the daemon grants us, each with the identity that it took us for."""
     result = installation.run(["condor_ping", *whom, "-table", *levels], deadline)
     return dict(re.findall(r"(?m)^\s*(\w+) .* ALLOW (\S+)", result.out))
 
 
-def rights_at(installation: Installation, daemon: str, deadline: float = ANSWER) -> Optional[Dict[str, str]]:
+def rights_at(installation: MasterInstallation, daemon: str, deadline: float = ANSWER) -> Optional[Dict[str, str]]:
     """Returns our rights at the daemon: empty if it does not answer, None if no address file is configured."""
     if installation.daemon(daemon).key("ADDRESS_FILE") not in installation.settings:
         return None
@@ -70,7 +72,7 @@ def master_trouble(context: Context, daemon: Member) -> Optional[str]:
     return "does not answer"
 
 
-def _touches_its_log(installation: Installation) -> bool:
+def _touches_its_log(installation: MasterInstallation) -> bool:
     try:
         age = time.time() - os.stat(installation.settings["MASTER_LOG"]).st_ctime
         return age < float(installation.settings.get("TOUCH_LOG_INTERVAL", 60)) + 5
@@ -88,10 +90,10 @@ def startd_of(context: Context, daemon: Member) -> Optional[Member]:
     return next((each for each in children if each.role == DAEMON and each.daemon == startds[0]), None)
 
 
-def own_slots(installation: Installation, startd: str, *columns: str) -> Optional[List[Ad]]:
+def own_slots(installation: MasterInstallation, startd: str, *columns: str) -> Optional[List[Ad]]:
     """Returns the slots' ads, asked of that startd directly. None if it does not answer."""
     try:
-        return ask(installation, Query(STARTD, columns, address=installation.address(startd)), ANSWER).ads() or None
+        return ask(installation, ToolQuery(STARTD, columns, address=installation.address(startd)), ANSWER).ads() or None
     except Refusal:
         return None
 
@@ -104,7 +106,7 @@ def pool_option(pool: Optional[str]) -> List[str]:
     return ["-pool", pool]
 
 
-def may_administer_pool(installation: Installation, pool: Optional[str]) -> bool:
+def may_administer_pool(installation: MasterInstallation, pool: Optional[str]) -> bool:
     """True if the collector grants us ADMINISTRATOR. It then hands the tools a capability for any daemon."""
     return bool(allowed(installation, [*pool_option(pool), "-type", "collector"], "ADMINISTRATOR"))
 
@@ -115,7 +117,9 @@ class Listed(NamedTuple):
     address: str
 
 
-def listed_daemons(installation: Installation, hosts: Sequence[str], kind: str, pool: Optional[str]) -> List[Listed]:
+def listed_daemons(
+    installation: MasterInstallation, hosts: Sequence[str], kind: str, pool: Optional[str]
+) -> List[Listed]:
     """The startds or the masters that the collector lists on those machines. A short name stands for any domain."""
     found: List[Listed] = []
     for some in chunks(list(hosts), 500):
@@ -123,7 +127,7 @@ def listed_daemons(installation: Installation, hosts: Sequence[str], kind: str, 
         on_them = on_machines(some)
         if short:
             on_them += f' || member(split(Machine, ".")[0], {{{short}}}) =?= true'
-        query = Query(COLLECTOR, ("Machine", "Name", "MyAddress"), f"({on_them}) && DynamicSlot =!= true", kind)
+        query = ToolQuery(COLLECTOR, ("Machine", "Name", "MyAddress"), f"({on_them}) && DynamicSlot =!= true", kind)
         for host, name, address in ask(installation, query._replace(pool=pool), 30).rows():
             own_name = str(name)
             if kind == "Machine":  # a slot's name is its startd's, with the slot in front
@@ -139,7 +143,7 @@ def own_daemon(daemons: Sequence[Listed], host: str) -> Optional[Listed]:
     return min(there, key=lambda each: (each.name.count("@"), len(each.name)), default=None)
 
 
-def shutting_down(installation: Installation) -> Dict[int, str]:
+def shutting_down(installation: MasterInstallation) -> Dict[int, str]:
     """The names of the daemons that the master has told to exit, by pid."""
     try:
         answer = installation.run(["condor_who", "-quick"], ANSWER).out

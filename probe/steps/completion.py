@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Dict, List
 from ..base.job_status import COMPLETED, HELD
 from ..base.refusal import Refusal
 from ..condor.ads import quote
-from ..condor.query import QUEUE, Query, ask
+from ..condor.query import QUEUE, ToolQuery, ask
 from ..rescue.destination import Delivery
 from ..rescue.exit_policy import ExitVerdict, exit_attributes
 from ..rescue.job_ad import ENDED_ON
@@ -39,7 +39,7 @@ class _HeldJob:
         self.in_its_run = f"{self._itself} && JobStatus == {HELD} && JobCurrentStartDate == {started}"
 
     def matches(self, condition: str) -> bool:
-        query = Query(QUEUE, ["JobStatus"], f"{self._itself} && ({condition})", name=self._delivery.schedd)
+        query = ToolQuery(QUEUE, ["JobStatus"], f"{self._itself} && ({condition})", name=self._delivery.schedd)
         return bool(ask(self._installation, query._replace(job=self._delivery.job), COMMAND).rows())
 
     def command(self, tool: str, constraint: str, *arguments: str) -> None:

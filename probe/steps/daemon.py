@@ -7,7 +7,7 @@ import time
 from typing import TYPE_CHECKING, List, Optional
 
 from ..base.refusal import Refusal
-from ..condor.installations import Installation
+from ..condor.installations import MasterInstallation
 from ..condor.query import patience
 from ..processes.family import DAEMON, MASTER, Member
 from .asking import (
@@ -40,7 +40,7 @@ BACK_OFF = 15  # a master waits 10 s before it starts a daemon again
 LASTING = 3
 
 
-def _tell_master(installation: Installation, tool: str, daemon: str, *options: str) -> bool:
+def _tell_master(installation: MasterInstallation, tool: str, daemon: str, *options: str) -> bool:
     """Runs the tool for one daemon, and returns whether it succeeded. It finds the master by its address file."""
     try:
         return installation.run([tool, *options, "-daemon", daemon], COMMAND).ok
@@ -82,7 +82,7 @@ def restart(work: Work, order: "RestartOrder") -> Result:
     return DONE, text
 
 
-def _remember_drain(work: Work, installation: Installation, old: Member, way: str) -> None:
+def _remember_drain(work: Work, installation: MasterInstallation, old: Member, way: str) -> None:
     """Notes the startd's drain at the plan's first step: it may have begun or ended since the plan was made."""
     startd = startd_of(work.context, old)
     if startd and not work.session.doomed:
@@ -98,7 +98,7 @@ def _comes_back(work: Work, name: str, old: Member) -> bool:
     return work.wait("the master's next move", has_successor, BACK_OFF, poll=1)
 
 
-def _end(work: Work, installation: Installation, old: Member, order: "RestartOrder") -> None:
+def _end(work: Work, installation: MasterInstallation, old: Member, order: "RestartOrder") -> None:
     name, way = daemon_name(old), order["way"]
     if way == "service":
         return _restart_service(work, old, order)
@@ -137,7 +137,7 @@ def _restart_service(work: Work, master: Member, order: "RestartOrder") -> None:
         raise Refusal(f"systemctl restart {unit} failed: {result.why}")
 
 
-def _kill(work: Work, installation: Installation, old: Member, order: "RestartOrder") -> None:
+def _kill(work: Work, installation: MasterInstallation, old: Member, order: "RestartOrder") -> None:
     """Sends SIGKILL. The master is told first, so that it logs a shutdown and not a crash, and mails nobody."""
     name = daemon_name(old)
     may_tell = "ADMINISTRATOR" in (rights_at(installation, "MASTER") or {})
@@ -153,7 +153,7 @@ def _kill(work: Work, installation: Installation, old: Member, order: "RestartOr
             work.notes.append(f"The master may have it switched off: run condor_on -daemon {name.lower()}")
 
 
-def _await_new(work: Work, installation: Installation, name: str, old: Optional[Member]) -> Member:
+def _await_new(work: Work, installation: MasterInstallation, name: str, old: Optional[Member]) -> Member:
     found: List[Member] = []
     nudged_at = 0.0
 
@@ -181,7 +181,7 @@ def _await_new(work: Work, installation: Installation, name: str, old: Optional[
     return found[0]
 
 
-def _has_come_up(installation: Installation, name: str, daemon: Member) -> bool:
+def _has_come_up(installation: MasterInstallation, name: str, daemon: Member) -> bool:
     rights = rights_at(installation, name)
     if rights is None:  # it cannot be asked
         return time.time() - daemon.started > LASTING

@@ -5,8 +5,8 @@ from typing import List, Optional, Sequence
 
 from ..base.refusal import Refusal
 from ..condor.ads import Ad, quote
-from ..condor.installations import Installation
-from ..condor.query import COLLECTOR, Query, ask
+from ..condor.installations import MasterInstallation
+from ..condor.query import COLLECTOR, ToolQuery, ask
 from ..processes.family import Member
 from .asking import ANSWER, COMMAND, address_of, command, own_slots
 from .session import Drain, Work
@@ -28,7 +28,7 @@ def drain_reason(slots: Sequence[Ad]) -> Optional[str]:
     return None
 
 
-def drain_of(installation: Installation, startd: Member, answers: bool) -> Optional[Drain]:
+def drain_of(installation: MasterInstallation, startd: Member, answers: bool) -> Optional[Drain]:
     """Returns the drain under way, or None. For a hung startd, its log or else the collector must tell."""
     name = startd.daemon or "STARTD"
     ads = own_slots(installation, name, "Draining", "DrainReason") if answers else None
@@ -68,18 +68,18 @@ def parse_request(startd: str, reason: str, log: bytes) -> Drain:
     return Drain(startd, reason, "resume", expression)
 
 
-def _advertised(installation: Installation, startd: Member) -> List[Ad]:
+def _advertised(installation: MasterInstallation, startd: Member) -> List[Ad]:
     ours = (
         f"Machine == {quote(installation.settings.get('FULL_HOSTNAME', ''))} && DynamicSlot =!= true"
         f" && DaemonStartTime >= {int(startd.started) - 5}"
     )
     try:
-        return ask(installation, Query(COLLECTOR, ["Draining", "DrainReason"], ours), ANSWER).ads()
+        return ask(installation, ToolQuery(COLLECTOR, ["Draining", "DrainReason"], ours), ANSWER).ads()
     except Refusal:
         return []
 
 
-def _is_draining(installation: Installation, startd: str) -> Optional[bool]:
+def _is_draining(installation: MasterInstallation, startd: str) -> Optional[bool]:
     """Returns whether the startd shows a drain, or None if it does not answer."""
     ads = own_slots(installation, startd, "Draining", "DrainReason")
     if ads is None:
@@ -87,15 +87,15 @@ def _is_draining(installation: Installation, startd: str) -> Optional[bool]:
     return drain_reason(ads) is not None
 
 
-def _ask_to_drain(installation: Installation, startd: str, reason: str, options: Sequence[str] = ()) -> None:
+def _ask_to_drain(installation: MasterInstallation, startd: str, reason: str, options: Sequence[str] = ()) -> None:
     command(installation, "condor_drain", "-graceful", *options, "-reason", reason, address_of(installation, startd))
 
 
-def _await_drain(work: Work, installation: Installation, startd: str) -> bool:
+def _await_drain(work: Work, installation: MasterInstallation, startd: str) -> bool:
     return work.wait("the drain to begin", lambda: _is_draining(installation, startd), COMMAND)
 
 
-def put_back(work: Work, installation: Installation, drain: Drain) -> Optional[str]:
+def put_back(work: Work, installation: MasterInstallation, drain: Drain) -> Optional[str]:
     """Drains a new startd as the old one was. Returns what went wrong."""
     if drain.afterwards == "resume":
         return None

@@ -9,9 +9,9 @@ from ..base.names import SlotName
 from ..base.owner import current_account
 from ..base.refusal import Refusal
 from ..condor.collectors import chosen_collector
-from ..condor.installations import Installation, is_site_account
-from ..condor.query import STARTD, Query, ask, greet, patience
-from ..condor.unanswered import Daemon
+from ..condor.installations import MasterInstallation, is_site_account
+from ..condor.query import STARTD, ToolQuery, ask, greet, patience
+from ..condor.unanswered import AskedDaemon
 from ..context import Context, Request
 from ..pool.starter_address import NO_RIGHT, AddressFinder, Gone, at_own_machine
 from ..pool.starters import AT_ONCE, FIRST_WAIT, SECOND_WAIT
@@ -100,7 +100,7 @@ class _RunJudge:
 
     def __init__(
         self,
-        installation: Installation,
+        installation: MasterInstallation,
         finder: AddressFinder,
         pool: Optional[str],
         master: str,
@@ -115,7 +115,7 @@ class _RunJudge:
 
     def judge_all(self, runs: "Sequence[RunRow]", deadline: float) -> "List[Vouched]":
         try:
-            rows = ask(self._installation, Query(STARTD, ["Name", "JobId"], address=self._address), ANSWER).rows()
+            rows = ask(self._installation, ToolQuery(STARTD, ["Name", "JobId"], address=self._address), ANSWER).rows()
         except Refusal:
             rows = []
         if not rows:
@@ -156,7 +156,7 @@ class _RunJudge:
         if address is None:
             raise Refusal("its StarterLog does not tell where it listens")
         for seconds in (FIRST_WAIT, SECOND_WAIT):
-            result = greet(self._installation, Daemon(address, lambda: logged.mark), address, seconds)
+            result = greet(self._installation, AskedDaemon(address, lambda: logged.mark), address, seconds)
             if result.ok and result.out.strip() == "STARTER":
                 return {"verdict": "answered", "why": ""}
             if not result.timed_out:

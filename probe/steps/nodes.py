@@ -11,8 +11,8 @@ from ..base.names import without_domain
 from ..base.refusal import Refusal
 from ..base.universes import PARALLEL_UNIVERSE
 from ..condor.ads import Ad
-from ..condor.installations import Installation
-from ..condor.query import STARTD, Query, ask, is_plain_name, patience
+from ..condor.installations import MasterInstallation
+from ..condor.query import STARTD, ToolQuery, ask, is_plain_name, patience
 from ..context import Context, Request
 from .asking import (
     ANSWER,
@@ -79,7 +79,9 @@ class _NodeControl:
         if self._startd is None:
             raise Refusal("the collector lists no startd there")
         try:
-            slots = ask(self._installation, Query(STARTD, _SLOT_COLUMNS, address=self._startd.address), ANSWER).ads()
+            slots = ask(
+                self._installation, ToolQuery(STARTD, _SLOT_COLUMNS, address=self._startd.address), ANSWER
+            ).ads()
         except Refusal as refusal:
             raise Refusal(f"its startd does not answer ({refusal.why[:100]})") from None
         if not slots:
@@ -241,7 +243,7 @@ def _nodes(context: Context, args: "NodesArgs") -> List[_NodeControl]:
     return nodes
 
 
-def _startd_here(installation: Installation) -> Optional[Listed]:
+def _startd_here(installation: MasterInstallation) -> Optional[Listed]:
     startds = installation.runs("STARTD")
     if not startds:
         return None

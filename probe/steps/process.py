@@ -8,7 +8,7 @@ from ..base.names import SlotName
 from ..base.refusal import Refusal
 from ..base.tree import descendants
 from ..condor.ads import Ad
-from ..condor.installations import Installation
+from ..condor.installations import MasterInstallation
 from ..processes.family import DAEMON, MASTER, STARTER, Member
 from .asking import daemon_name, own_slots, rights_at
 from .runs import doomed_with
@@ -141,7 +141,7 @@ def _await_free_slot(work: Work, starter: Member) -> Result:
     return FAILED, f"The starter is gone, but the startd has not said in {SETTLING} s that {starter.slot} is free."
 
 
-def _is_free(installation: Installation, starter: Member, gone_at: int) -> bool:
+def _is_free(installation: MasterInstallation, starter: Member, gone_at: int) -> bool:
     """True if the slot no longer holds the starter's run. A busy pool may have filled it again already."""
     ads = own_slots(installation, starter.daemon or "STARTD", "Name", "Activity", "JobId", "JobStart")
     name = SlotName.on_machine(starter.slot or "").slot

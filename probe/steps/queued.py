@@ -10,8 +10,8 @@ from ..base.owner import current_account
 from ..base.refusal import Refusal
 from ..base.universes import PARALLEL_UNIVERSE
 from ..condor.ads import Row, all_of, quote
-from ..condor.installations import Installation
-from ..condor.query import COLLECTOR, NoAnswer, Query, ask, is_plain_name
+from ..condor.installations import MasterInstallation
+from ..condor.query import COLLECTOR, NoAnswer, ToolQuery, ask, is_plain_name
 from ..condor.schedds import local_schedds
 from ..context import Context, Request
 from .job_sets import cluster_of, constraint_for_clusters, constraint_for_ids
@@ -62,7 +62,7 @@ def _candidates(context: Context, pool: Optional[str]) -> List[str]:
     installation = context.installation()
     names = [] if pool else local_schedds(installation)
     if not names:
-        rows = ask(installation, Query(COLLECTOR, ["Name"], kind="Scheduler", pool=pool), 30).rows()
+        rows = ask(installation, ToolQuery(COLLECTOR, ["Name"], kind="Scheduler", pool=pool), 30).rows()
         names = sorted(str(name) for (name,) in rows if is_plain_name(str(name)))
     if not names:
         raise Refusal("No schedd runs on this machine, and the collector lists none")
@@ -233,7 +233,7 @@ def rights(context: Context, request: "Request[wire.RightsArgs]") -> "wire.Right
     return {"queues": queues, "may_administer": _may_be_administrator(context.installation(), users)}
 
 
-def _may_be_administrator(installation: Installation, users: Set[str]) -> bool:
+def _may_be_administrator(installation: MasterInstallation, users: Set[str]) -> bool:
     """True unless the configuration rules out ADMINISTRATOR access for all of these users.
 
     No daemon is asked, since it would log each refusal as an error.

@@ -5,7 +5,7 @@ import os
 import time
 from typing import Dict, Generator, Iterable, List, NamedTuple, Optional, Set, Tuple
 
-from ..base.owner import Account
+from ..base.owner import UserAccount
 from ..base.tree import descendants
 from ..context import Context
 from ..machine.job_identity import JobIdentity, identify_jobs
@@ -23,7 +23,7 @@ SETTLING = 3  # seconds
 class OpenSandbox(NamedTuple):
     fd: int
     path: str
-    account: Account
+    account: UserAccount
     as_owner: AsOwner
 
 

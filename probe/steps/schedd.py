@@ -8,8 +8,8 @@ from ..base.names import without_domain
 from ..base.refusal import Refusal
 from ..condor import tools
 from ..condor.ads import Row
-from ..condor.installations import Installation
-from ..condor.query import FACTORIES, QUEUE, Query, ask, has_factories, is_plain_name
+from ..condor.installations import MasterInstallation
+from ..condor.query import FACTORIES, QUEUE, ToolQuery, ask, has_factories, is_plain_name
 from ..condor.schedds import is_own_schedd
 from ..context import Context
 from .asking import ANSWER, allowed, pool_option
@@ -46,7 +46,7 @@ class Schedd:
         self.name, self.pool = args["schedd"], args["pool"]
         if not is_plain_name(self.name):
             raise Refusal(f"{self.name} is not a schedd's name")
-        self.installation: Installation = context.installation()
+        self.installation: MasterInstallation = context.installation()
         self._asked_as: Optional[str] = None  # the tools need no name for this machine's main schedd
         self._naming: List[str] = []
         if self.pool or not is_own_schedd(self.installation, self.name):
@@ -60,7 +60,7 @@ class Schedd:
 
     def matching(self, constraint: str, columns: Sequence[str] = ()) -> Dict[str, Row]:
         """Returns the columns of each job that matches, by job id."""
-        query = Query(QUEUE, ["ClusterId", "ProcId", *columns], constraint, name=self._asked_as, pool=self.pool)
+        query = ToolQuery(QUEUE, ["ClusterId", "ProcId", *columns], constraint, name=self._asked_as, pool=self.pool)
         return {f"{row[0]}.{row[1]}": row[2:] for row in ask(self.installation, query, DEADLINE).rows()}
 
     def rows(self, jobs: Iterable[str], columns: Sequence[str] = (), condition: str = "true") -> Dict[str, Row]:
@@ -74,7 +74,7 @@ class Schedd:
         """Returns the columns of each job factory that matches, by cluster id."""
         if not has_factories(self.installation):
             return {}
-        query = Query(FACTORIES, ["ClusterId", *columns], constraint, name=self._asked_as, pool=self.pool)
+        query = ToolQuery(FACTORIES, ["ClusterId", *columns], constraint, name=self._asked_as, pool=self.pool)
         return {str(row[0]): row[1:] for row in ask(self.installation, query, DEADLINE).rows()}
 
     def rights(self) -> ScheddRights:

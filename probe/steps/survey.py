@@ -7,8 +7,8 @@ from ..base.job_status import IS_IN_A_RUN
 from ..base.refusal import Refusal, explain
 from ..base.universes import GRID_UNIVERSE, LOCAL_UNIVERSE, SCHEDULER_UNIVERSE
 from ..condor.ads import Ad
-from ..condor.installations import Installation
-from ..condor.query import QUEUE, Query, ask
+from ..condor.installations import MasterInstallation
+from ..condor.query import QUEUE, ToolQuery, ask
 from ..context import Context, Request
 from ..machine.sandbox_place import NoSandbox
 from ..machine.starter_job import StarterJob
@@ -154,7 +154,9 @@ def _survey_daemon(context: Context, daemon: Member) -> "DaemonSurvey":
     }
 
 
-def _schedd_jobs(context: Context, installation: Installation, daemon: Member, answers: bool) -> "List[ScheddJob]":
+def _schedd_jobs(
+    context: Context, installation: MasterInstallation, daemon: Member, answers: bool
+) -> "List[ScheddJob]":
     """Returns the jobs that would be lost if this schedd, or this master's schedds, were restarted."""
     family = list(context.family().values())
     jobs: "List[ScheddJob]" = []
@@ -172,7 +174,7 @@ def _schedd_jobs(context: Context, installation: Installation, daemon: Member, a
     return jobs
 
 
-def _ask_for_schedd_jobs(installation: Installation, schedd: Member) -> Optional[List[Ad]]:
+def _ask_for_schedd_jobs(installation: MasterInstallation, schedd: Member) -> Optional[List[Ad]]:
     name = None
     if schedd.daemon != "SCHEDD":  # a second one, which the tools know only by its name
         name = installation.settings.get(f"{schedd.daemon}.SCHEDD_NAME", daemon_name(schedd))
@@ -180,7 +182,7 @@ def _ask_for_schedd_jobs(installation: Installation, schedd: Member) -> Optional
             name += "@" + installation.settings.get("FULL_HOSTNAME", "")
     columns = ["ClusterId", "ProcId", "Owner", "JobUniverse", "CmdBasename", "JobCurrentStartDate"]
     try:
-        return ask(installation, Query(QUEUE, columns, _LOST_WITH_THE_SCHEDD, name=name), ANSWER).ads()
+        return ask(installation, ToolQuery(QUEUE, columns, _LOST_WITH_THE_SCHEDD, name=name), ANSWER).ads()
     except Refusal:
         return None
 

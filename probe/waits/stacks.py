@@ -10,7 +10,7 @@ import time
 from typing import List, NamedTuple, Optional, Tuple
 
 from ..base.background import BackgroundTask
-from ..base.owner import Account, account_of
+from ..base.owner import UserAccount, account_of
 from ..base.refusal import Refusal
 from ..condor import tools
 from ..condor.installations import is_site_account
@@ -122,7 +122,7 @@ def _take(pid: int, birth: int, name: str, argv: List[str], deadline: float) -> 
     return "\n".join(frames)[:MOST_TEXT]
 
 
-def _tool_account(status: bytes) -> Optional[Account]:
+def _tool_account(status: bytes) -> Optional[UserAccount]:
     """Returns a job's owner, who made the files that the tool parses, or None for a process of HTCondor's."""
     uids = numbers(status, b"Uid")
     if not uids or is_site_account(uids[0]):

@@ -1,13 +1,13 @@
 import unittest
 
 from condortop.probe.base.owner import current_account
-from condortop.probe.condor.installations import Installation
+from condortop.probe.condor.installations import MasterInstallation
 from condortop.probe.machine import daemons
 
 
 class LogNameTest(unittest.TestCase):
     def log_name(self, path, slot_suffix):
-        installation = Installation(7, current_account(), True, {})
+        installation = MasterInstallation(7, current_account(), True, {})
         installation.settings, installation.slot_suffix = {"STARTD_LOG": path}, slot_suffix
         return daemons._row(installation, daemons.DaemonWatch(installation.daemon("STARTD"), None))["log"]
 

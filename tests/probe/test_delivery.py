@@ -8,7 +8,7 @@ import unittest
 from types import SimpleNamespace
 from unittest import mock
 
-from condortop.probe.base.owner import Account, current_account, run_as
+from condortop.probe.base.owner import UserAccount, current_account, run_as
 from condortop.probe.base.refusal import Refusal
 from condortop.probe.rescue import destination, finding_job, links, listing, outputs, save, sending, stored
 from condortop.probe.rescue.exit_policy import ExitVerdict
@@ -17,7 +17,7 @@ from condortop.probe.steps import rescues
 from condortop.probe.steps.target import TargetChanged
 
 SAMPLES = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "samples")
-NOBODY = Account("nobody", 65534, 65534)
+NOBODY = UserAccount("nobody", 65534, 65534)
 HELD = {"JobStatus": 5}
 
 

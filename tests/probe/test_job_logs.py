@@ -6,7 +6,7 @@ import time
 import unittest
 
 from condortop.probe.base.owner import account_named, current_account
-from condortop.probe.condor.installations import Installation
+from condortop.probe.condor.installations import MasterInstallation
 from condortop.probe.jobs import event_logs as job_logs_files
 from condortop.probe.jobs import history as job_logs_history
 from condortop.probe.jobs.event_logs import OwnLogs
@@ -29,7 +29,7 @@ class InFolder(unittest.TestCase):
         self.folder = tempfile.mkdtemp()
         self.addCleanup(shutil.rmtree, self.folder)
         os.chmod(self.folder, 0o755)
-        self.installation = Installation(1, current_account(), True, {})
+        self.installation = MasterInstallation(1, current_account(), True, {})
         self.installation.settings = {"HISTORY": os.path.join(self.folder, "history")}
 
     def write(self, name, text, mode="a"):

@@ -3,7 +3,7 @@ from unittest import mock
 
 from condortop.probe.base.state import SharedFile
 from condortop.probe.condor import unanswered
-from condortop.probe.condor.query import QUEUE, Query
+from condortop.probe.condor.query import QUEUE, ToolQuery
 from condortop.probe.condor.tools import Result
 from condortop.probe.context import Context
 from condortop.probe.pool import queue as pool_queue
@@ -51,7 +51,7 @@ class Queue(unittest.TestCase):
         self.addCleanup(examining.stop)
         self.schedd = Schedd({1: 2, 2: 1, 3: 1})
         self.watch = pool_queue.QueueWatch(
-            Context(self.sent.append), self.schedd, "head", Query(QUEUE, COLUMNS.split())
+            Context(self.sent.append), self.schedd, "head", ToolQuery(QUEUE, COLUMNS.split())
         )
 
     def look(self):

@@ -2,7 +2,7 @@ import unittest
 
 from condortop.probe.base.refusal import Refusal
 from condortop.probe.condor.ads import read_values
-from condortop.probe.condor.query import COLLECTOR, CONFIG, QUEUE, NoAnswer, Query, ask
+from condortop.probe.condor.query import COLLECTOR, CONFIG, QUEUE, NoAnswer, ToolQuery, ask
 from condortop.probe.condor.tools import Result
 
 # As condor_config_val 25.14 prints it.
@@ -39,30 +39,32 @@ class Asking(unittest.TestCase):
     def test_an_old_condor_q_gets_no_option_that_it_lacks(self):
         for version, has_it in (("8.4.12", False), ("8.6.0", True), ("25.14.1", True), (None, True)):
             tools = Tools(version=version)
-            ask(tools, Query(QUEUE, ["Owner"]))
+            ask(tools, ToolQuery(QUEUE, ["Owner"]))
             self.assertEqual("-allusers" in tools.calls[0], has_it, version)
 
     def test_nothing_from_outside_becomes_an_option(self):
         tools = Tools()
-        for query in (Query(QUEUE, name="-debug"), Query(QUEUE, pool="-debug"), Query(QUEUE, job="alice")):
+        for query in (ToolQuery(QUEUE, name="-debug"), ToolQuery(QUEUE, pool="-debug"), ToolQuery(QUEUE, job="alice")):
             self.assertRaises(Refusal, ask, tools, query)
-        ask(tools, Query(COLLECTOR, ["-Cpus"]))
+        ask(tools, ToolQuery(COLLECTOR, ["-Cpus"]))
         self.assertEqual([argv[-1] for argv in tools.calls], ["(-Cpus)"])
 
     def test_ads_have_their_columns_names(self):
-        ads = ask(Tools('"/home/a/x.sh"\tundefined\t2\n'), Query(QUEUE, ["CmdBasename", "Owner", "jobstatus"])).ads()
+        ads = ask(
+            Tools('"/home/a/x.sh"\tundefined\t2\n'), ToolQuery(QUEUE, ["CmdBasename", "Owner", "jobstatus"])
+        ).ads()
         self.assertEqual(ads, [{"CmdBasename": "x.sh", "jobstatus": 2}])
 
     def test_of_several_collectors_one_is_asked_until_it_fails(self):
         tools = Tools(collectors="cm1, cm2:9619")
         for tools.down in ([], [], ["cm1"], []):
-            ask(tools, Query(COLLECTOR, ["Name"]))
+            ask(tools, ToolQuery(COLLECTOR, ["Name"]))
         self.assertEqual([argv[2] for argv in tools.calls], ["cm1", "cm1", "cm1", "cm2:9619", "cm2:9619"])
         tools.down = ["cm1", "cm2:9619"]
-        self.assertRaises(NoAnswer, ask, tools, Query(COLLECTOR, ["Name"]))
+        self.assertRaises(NoAnswer, ask, tools, ToolQuery(COLLECTOR, ["Name"]))
 
     def test_a_configuration(self):
-        settings = ask(Tools(DUMP), Query(CONFIG, kind="startd")).ads()
+        settings = ask(Tools(DUMP), ToolQuery(CONFIG, kind="startd")).ads()
         self.assertEqual(
             [(each["Name"], each["Value"][1], each["Written"][1], each["Where"]) for each in settings],
             [
@@ -71,7 +73,7 @@ class Asking(unittest.TestCase):
                 ("LVM_BACKING_FILE", "/var/spool/condor/startd_disk.img", "$(SPOOL)/startd_disk.img", "<Default>"),
             ],
         )
-        self.assertEqual([each["Name"] for each in ask(Tools(DUMP), Query(CONFIG, ["port$"])).ads()], ["LOWPORT"])
+        self.assertEqual([each["Name"] for each in ask(Tools(DUMP), ToolQuery(CONFIG, ["port$"])).ads()], ["LOWPORT"])
 
     def test_plain_values_of_a_whole_ad(self):
         text = 'CPUS = 2\r\nOwner = "a b"\nMemory = 2 * Cpus\nMyOwner = "x"\n'

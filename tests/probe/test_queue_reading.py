@@ -1,13 +1,13 @@
 import unittest
 from unittest import mock
 
-from condortop.probe.condor.query import QUEUE, NoAnswer, Query
+from condortop.probe.condor.query import QUEUE, NoAnswer, ToolQuery
 from condortop.probe.condor.tools import Result
 from condortop.probe.queue import reading
 from condortop.probe.queue.expressions import read_ads
 from condortop.probe.queue.ranges import JobRange
 
-QUERY = Query(QUEUE, ["ClusterId", "ProcId", "RequestMemory"], limit=9999)
+QUERY = ToolQuery(QUEUE, ["ClusterId", "ProcId", "RequestMemory"], limit=9999)
 
 
 class Tools:

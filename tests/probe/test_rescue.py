@@ -10,7 +10,7 @@ import time
 import unittest
 from unittest import mock
 
-from condortop.probe.base.owner import Account
+from condortop.probe.base.owner import UserAccount
 from condortop.probe.base.refusal import Refusal
 from condortop.probe.rescue import save as rescue
 from condortop.probe.rescue import syncing
@@ -18,7 +18,7 @@ from condortop.probe.rescue import walking as rescue_walk
 from condortop.probe.rescue.as_owner import reading_as
 from condortop.probe.rescue.streams import unsent_output
 
-OWNER = Account("nobody", 65534, 65534)
+OWNER = UserAccount("nobody", 65534, 65534)
 FACTS = {"job": "1.0", "slot": "slot1_1", "owner": "alice"}
 NO_STREAMS = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
 SECRET = b"root:secret"

@@ -1,7 +1,7 @@
 import unittest
 
 from condortop.probe.base.owner import account_of, current_account
-from condortop.probe.condor.installations import Installation
+from condortop.probe.condor.installations import MasterInstallation
 from condortop.probe.condor.schedds import is_own_schedd, local_schedds, schedd_name
 
 HOST = "head.example.org"
@@ -14,7 +14,7 @@ SECOND = {
 
 
 def site(settings, owner=None):
-    installation = Installation(30 if owner else None, owner or current_account(), True, {})
+    installation = MasterInstallation(30 if owner else None, owner or current_account(), True, {})
     installation.settings = {
         "FULL_HOSTNAME": HOST,
         "DAEMON_LIST": "MASTER SCHEDD",

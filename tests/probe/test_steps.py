@@ -11,7 +11,7 @@ from unittest import mock
 from condortop.probe.base.owner import current_account
 from condortop.probe.base.refusal import Refusal
 from condortop.probe.condor import tools
-from condortop.probe.condor.installations import Installation
+from condortop.probe.condor.installations import MasterInstallation
 from condortop.probe.context import Context, Request
 from condortop.probe.processes.family import Member
 from condortop.probe.processes.procfs import read_stat
@@ -100,7 +100,7 @@ class TargetTest(StepsCase):
         self.assert_untouched(*self.start("daemon"), "part of a restart")
 
     def test_a_daemon_without_a_master_is_not_restarted(self):
-        self.context.installation = lambda master: Installation(None, current_account(), True, {})
+        self.context.installation = lambda master: MasterInstallation(None, current_account(), True, {})
         self.assert_untouched(*self.start("daemon"), "master is gone", do="restart", way="KILL", hung=False)
 
     def test_a_zombie(self):

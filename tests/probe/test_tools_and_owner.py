@@ -3,11 +3,11 @@ import shutil
 import tempfile
 import unittest
 
-from condortop.probe.base.owner import Account, open_as, run_as
+from condortop.probe.base.owner import UserAccount, open_as, run_as
 from condortop.probe.base.refusal import Refusal
 from condortop.probe.condor import tools
 
-NOBODY = Account("nobody", 65534, 65534)
+NOBODY = UserAccount("nobody", 65534, 65534)
 
 
 class ToolsTest(unittest.TestCase):

@@ -16,7 +16,7 @@ from condortop.probe.base.state import SharedFile
 from condortop.probe.condor import query, unanswered
 from condortop.probe.condor.local_daemons import daemon_at
 from condortop.probe.condor.tools import Result
-from condortop.probe.condor.unanswered import Daemon, run_bounded, silence_of
+from condortop.probe.condor.unanswered import AskedDaemon, run_bounded, silence_of
 
 SAMPLE = os.path.join(os.path.dirname(__file__), "..", "samples", "released", "unanswered.json")
 SILENCE, ANSWER = Result(-9, "", "", True, 4), Result(0, "", "", False, 0.03)
@@ -47,7 +47,7 @@ class WithFile(unittest.TestCase):
             self.asked += 1
             return result
 
-        return run_bounded(daemon or Daemon("key", lambda: self.mark), deadline, run)
+        return run_bounded(daemon or AskedDaemon("key", lambda: self.mark), deadline, run)
 
     def asked_by_checks(self, count=5):
         before = self.asked
@@ -95,7 +95,7 @@ class TheBound(WithFile):
 
     def test_a_sign_that_may_lag_is_made_up_for_until_it_cannot(self):
         for _ in range(360):
-            self.ask(daemon=Daemon("key", lambda: "still", lag=300))
+            self.ask(daemon=AskedDaemon("key", lambda: "still", lag=300))
             self.now += 10
         self.assertEqual(self.asked, 7)
 
@@ -109,7 +109,7 @@ class TheBound(WithFile):
             self.assertEqual(self.new_file().read()["key"]["questions"], 1)
             return ANSWER
 
-        run_bounded(Daemon("key", lambda: ""), 30, run)
+        run_bounded(AskedDaemon("key", lambda: ""), 30, run)
         self.assertEqual(self.new_file().read(), {})
 
     def test_a_slow_answer_to_another_is_waited_for_and_is_no_silence(self):
@@ -121,7 +121,7 @@ class TheBound(WithFile):
             may_answer.wait(60)
             return ANSWER
 
-        other = threading.Thread(target=run_bounded, args=(Daemon("key", lambda: self.mark), 60, slow))
+        other = threading.Thread(target=run_bounded, args=(AskedDaemon("key", lambda: self.mark), 60, slow))
         other.start()
         is_open.wait(60)
         unanswered.time.sleep = lambda _: (may_answer.set(), other.join())
@@ -132,17 +132,17 @@ class TheBound(WithFile):
         self.mark = "moved"
 
         def run():
-            unanswered._take_turn(Daemon("key", str), "moved again", 60)
+            unanswered._take_turn(AskedDaemon("key", str), "moved again", 60)
             return SILENCE
 
-        run_bounded(Daemon("key", lambda: self.mark), 4, run)
+        run_bounded(AskedDaemon("key", lambda: self.mark), 4, run)
         self.assertEqual(silence_of("key").open_until, self.now + 60)
 
     def test_old_entries_and_too_many_leave_the_file(self):
         self.patch(unanswered, "MOST_KEPT", 3)
         for key in "abcde":
             self.now += 1
-            self.ask(daemon=Daemon(key, lambda: ""))
+            self.ask(daemon=AskedDaemon(key, lambda: ""))
         self.assertEqual(sorted(self.new_file().read()), ["c", "d", "e"])
         self.now += unanswered.KEPT_SECONDS
         self.ask()
@@ -278,8 +278,8 @@ class ALocalDaemon(WithFile):
 
         head = mock.Mock(version="25.14.1", settings={"FULL_HOSTNAME": "head"}, run=run, address=lambda *_: address)
         head.runs = lambda subsystem: [] if subsystem == "SCHEDD" else [mock.Mock()]
-        queries = [query.Query(source) for source in (query.COLLECTOR, query.QUEUE, query.PRIORITIES, query.CONFIG)]
-        queries += [query.Query(query.STARTD, address=address), query.Query(query.HISTORY, name="other")]
+        queries = [query.ToolQuery(source) for source in (query.COLLECTOR, query.QUEUE, query.PRIORITIES, query.CONFIG)]
+        queries += [query.ToolQuery(query.STARTD, address=address), query.ToolQuery(query.HISTORY, name="other")]
         query._heard[head, "SCHEDD", None] = float("inf"), {}
         for each in queries:
             self.asked = 0

@@ -14,7 +14,7 @@ import tempfile
 import unittest
 from unittest import mock
 
-from condortop.probe.condor.installations import Installation
+from condortop.probe.condor.installations import MasterInstallation
 from condortop.probe.processes import procfs
 from condortop.probe.processes.cgroups import Cgroups, read_pressure
 from condortop.probe.processes.scanner import ProcessScanner
@@ -51,7 +51,7 @@ class CapturedNode(unittest.TestCase):
             self.write(path, text.replace(f"Uid:\t{CONDOR}\t", "Uid:\t0\t"))  # this machine has no such account
         settings = self.capture["settings"]
         settings["STARTER_LOG"] = self.root + settings["STARTER_LOG"]
-        self.patch(Installation, "load", lambda installation: setattr(installation, "settings", dict(settings)))
+        self.patch(MasterInstallation, "load", lambda installation: setattr(installation, "settings", dict(settings)))
         self.patch(procfs, "link", self.capture["links"].get)
         for read in (procfs.read, procfs.read_whole):
             self.patch(procfs, read.__name__, lambda path, *limit, read=read: read(self.root + path, *limit))

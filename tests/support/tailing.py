@@ -13,7 +13,7 @@ from condortop.model.problem import Problem
 from condortop.model.state import State
 from condortop.probe.base.owner import current_account
 from condortop.probe.base.refusal import explain
-from condortop.probe.condor.installations import Installation
+from condortop.probe.condor.installations import MasterInstallation
 from condortop.probe.logs import calls as probe_logs
 from condortop.probe.logs.watch import LogWatcher
 from condortop.sources.redaction import redact_message
@@ -33,7 +33,7 @@ class Node:
     def __init__(self, site, name, folder, east=0, skew=0):
         self.site, self.name, self.folder, self.east, self.skew = site, name, folder, east, skew
         folder.mkdir()
-        self.installation = Installation(None, current_account(), True, {})
+        self.installation = MasterInstallation(None, current_account(), True, {})
         self.installation.settings = {f"{kind}_LOG": str(folder / name) for kind, name in NAMES.items()}
         self.installation.settings["DAEMON_LIST"] = "MASTER, STARTD"
         self.installations = [self.installation]

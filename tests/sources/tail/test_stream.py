@@ -12,8 +12,8 @@ import pytest
 
 from condortop.engine.logs import store as engine_logs
 from condortop.model.log import LogKind
-from condortop.probe.base.owner import Account
-from condortop.probe.condor.installations import Installation
+from condortop.probe.base.owner import UserAccount
+from condortop.probe.condor.installations import MasterInstallation
 from condortop.probe.logs import history as logs_history
 from condortop.probe.logs import watch as logs_watch
 from condortop.sources.remote.protocol import Unreadable
@@ -187,7 +187,7 @@ def test_an_untrusted_masters_logs_are_read_as_its_owner():
         node.write("StartLog", "for root only")
         (node.folder / "StartLog").chmod(0o600)
         node.write("StarterLog.slot1", "for anyone")
-        personal = Installation(77, Account("nobody", nobody.pw_uid, nobody.pw_gid), False, {})
+        personal = MasterInstallation(77, UserAccount("nobody", nobody.pw_uid, nobody.pw_gid), False, {})
         personal.settings = {**node.installation.settings, "DAEMON_LIST": "STARTD", "MASTER_LOG": ""}
         node.installation.settings = {}
         node.installations.append(personal)
