@@ -1,4 +1,4 @@
-"""Keeps one Installation for each master that runs, with its configuration fresh."""
+"""Keeps one MasterInstallation for each master that runs, with its configuration fresh."""
 
 import time
 from typing import Dict, List, Optional, Tuple

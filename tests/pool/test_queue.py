@@ -235,7 +235,7 @@ def test_factories_dags_places_and_output(pool):
 
 READ_BOTH_WAYS = """
 import json, time
-from condortop.probe.condor.query import QUEUE, Query, ask, columns_with
+from condortop.probe.condor.query import QUEUE, ToolQuery, ask, columns_with
 from condortop.probe.context import Context
 from condortop.probe.queue import ranges, reading, watch
 from condortop.sources.ads.job import JOB
@@ -243,7 +243,7 @@ from condortop.sources.ads.job import JOB
 context = Context(print)
 while not (context.family() and context.installations()):
     time.sleep(0.1)
-query = Query(QUEUE, columns_with(watch.COLUMNS, JOB.columns()))
+query = ToolQuery(QUEUE, columns_with(watch.COLUMNS, JOB.columns()))
 streamed = reading.QueueReader(context.installation())._read_distinct(query)
 each = ranges.ranges_in(ask(context.installation(), query))
 print(json.dumps([(sorted(found, key=lambda each: each.row[:2]), count) for found, count in (streamed, each)]))
