@@ -55,12 +55,18 @@ class _Version(argparse.Action):
 def _add_shared(
     parser: argparse.ArgumentParser, inputs: bool = True, record: bool = False, all_hosts: bool = False
 ) -> None:
-    """Left out of the result unless given, so that one before the command is not undone by the command's default."""
+    """Adds the options that many commands share.
+
+    They are left out of the result unless given, so that a command's default does not undo one given before it.
+    """
     group = parser.add_argument_group("what to watch", argument_default=argparse.SUPPRESS)
     add = group.add_argument
-    many = "; may be given again" if inputs or all_hosts else ""
-    add("--host", dest="hosts", action="append", metavar="HOST", help=f"that machine, over SSH{many}")
-    if inputs or all_hosts:
+    takes_many_hosts = inputs or all_hosts
+    host_help = "that machine, over SSH"
+    if takes_many_hosts:
+        host_help += "; may be given again"
+    add("--host", dest="hosts", action="append", metavar="HOST", help=host_help)
+    if takes_many_hosts:
         add("--all-hosts", action="store_true", help="every machine that the collector lists, over SSH")
     if inputs:
         add("--constraint", metavar="EXPR", type=filled, help="only the pool's slots that match, as in condor_status")
@@ -202,7 +208,7 @@ def _expanded(pattern: str) -> list[str]:
 
 
 def _command_position(words: list[str]) -> int | None:
-    """A command is the first word that is neither an option nor an option's value."""
+    """Returns the command's place: the first word that is neither an option nor an option's value."""
     in_paths = False
     for position, word in enumerate(words):
         if word.startswith("-") and word != "-":
@@ -227,23 +233,28 @@ def _unknown(rest: list[str], command: str | None) -> str | None:
     }
     flag = next((word.partition("=")[0] for word in rest if word.startswith("-")), None)
     if flag is None:
-        hint = " To name a machine, put --host before it." if "--host" in flags[command] else ""
-        return f"{rest[0]!r} is one argument too many.{hint}"
+        mistake = f"{rest[0]!r} is one argument too many."
+        if "--host" in flags[command]:
+            mistake += " To name a machine, put --host before it."
+        return mistake
     if takers := [name or "the screen" for name in flags if flag in flags[name]]:
         return f"{flag} is only for: {', '.join(takers)}"
-    close = get_close_matches(flag, flags[command], n=1, cutoff=0.7)
-    return f"there is no option {flag!r}." + (f" Did you mean {close[0]}?" if close else "")
+    mistake = f"there is no option {flag!r}."
+    if close := get_close_matches(flag, flags[command], n=1, cutoff=0.7):
+        mistake += f" Did you mean {close[0]}?"
+    return mistake
 
 
 def _mistyped_command(names: list[str]) -> str | None:
-    """Or it would be taken for a host."""
+    """Suggests a command if the first host's name looks like a mistyped one."""
     if not names or not names[0].isalpha():
         return None
     from difflib import get_close_matches
 
     # The verbs are left out, since hosts have names like `remote` and `brain`.
-    close = get_close_matches(names[0].lower(), _FIXED, n=1, cutoff=0.8)
-    return f"did you mean `condortop {close[0]}`? If {names[0]} is a host, put --host before it." if close else None
+    if close := get_close_matches(names[0].lower(), _FIXED, n=1, cutoff=0.8):
+        return f"did you mean `condortop {close[0]}`? If {names[0]} is a host, put --host before it."
+    return None
 
 
 def _conflict(options: argparse.Namespace) -> str | None:
@@ -251,7 +262,9 @@ def _conflict(options: argparse.Namespace) -> str | None:
     live = [flag for flag in ("hosts", "all_hosts", "record", "pool", "constraint") if getattr(options, flag)]
     if past and len(past + live) > 1:
         first, second = ("--" + flag.replace("_", "-") for flag in (past + live)[:2])
-        return f"{first} cannot be used with {'a host' if second == '--hosts' else second}"
+        if second == "--hosts":
+            second = "a host"
+        return f"{first} cannot be used with {second}"
     if getattr(options, "format", None) == "classad" and (options.hosts or options.all_hosts):
         return "--format classad speaks for this machine alone, and cannot be used with a host"
     if options.command in ("kill", "restart", "deliver", *verbs.COMMANDS) and len(options.hosts) > 1:

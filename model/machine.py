@@ -43,11 +43,11 @@ class Usage:
 class Contact:
     """How a daemon has been answering our queries."""
 
-    answered: float | None = None  # when it last did
+    answered: float | None = None  # when it last answered
     silent_since: float | None = None  # when the first query still without an answer was sent
     error: str | None = None  # a refusal or failure, which unlike silence is an answer
     failures: int = 0  # in a row; counted for the collector only
-    uptime: float | None = None  # of a collector that lists no slot of this machine, when it answered
+    uptime: float | None = None  # the collector's, if its last answer listed no slot of this machine
 
 
 @dataclass(frozen=True)
@@ -60,11 +60,11 @@ class Daemon:
     touch_interval: float = 60.0
     contact: Contact = Contact()
     duty_cycle: float | None = None  # the startd's only
-    busy: bool = False  # its log shows it in work that makes it deaf: a negotiator's cycle
+    busy: bool = False  # its log shows work during which it answers nobody, such as a negotiator's cycle
     subsystem: str = ""  # STARTD for STARTD2; empty if it is the name
-    takes_commands: bool = True  # a script does not, and cannot be asked whether it lives
+    takes_commands: bool = True  # False for a script, which cannot be asked whether it lives
     broken: str | None = None  # why a startd has taken resources out of service
-    absence: Absence | None = None  # of the site's own, while it does not run
+    absence: Absence | None = None  # set while a daemon of the site's own master is not running
     schedd: str | None = None  # a schedd's name, as in GlobalJobId
     stopping_since: float | None = None  # when a master was told to shut down, if it still runs
 
@@ -80,7 +80,7 @@ class Installation(NamedTuple):
     owner: str
     version: str | None
     settings: Mapping[str, str]  # the few that we read, by upper-case name
-    trusted: bool = True  # the site's own, or the user's
+    trusted: bool = True  # it is the site's own, or the user's
 
 
 class Disk(NamedTuple):
@@ -124,7 +124,7 @@ class Machine:
     gpus: tuple[Gpu, ...] = ()
     freshness: tuple[Freshness, ...] = ()
     blind_spots: tuple[BlindSpot, ...] = ()
-    files: LogsRead | None = None  # of one that is rebuilt from log files
+    files: LogsRead | None = None  # set for a machine that is rebuilt from log files
     complete: bool = False  # every source has reported once, or failed
 
     @property
@@ -144,24 +144,26 @@ class Machine:
         return self._runs("STARTD")
 
     def _runs(self, *names: str) -> bool:
-        """Or is meant to: the site's configuration is known sooner than its daemons are."""
+        """True if the machine runs one of these daemons or is configured to, which is known sooner."""
         listed = (self.setting("DAEMON_LIST") or "").upper().replace(",", " ").split()
         own = [daemon.kind for daemon in self.daemons if daemon.master == self.main_master]
         return any(name in listed or name in own for name in names)
 
     @property
     def host_option(self) -> str:
-        """What a command of ours needs at its end to act on this machine."""
-        return "" if self.local else f" --host {shlex.quote(self.key)}"
+        """The option to add to a condortop command so that it acts on this machine."""
+        if self.local:
+            return ""
+        return f" --host {shlex.quote(self.key)}"
 
     def daemon(self, name: str) -> Daemon | None:
-        """By its name; or else the first of that kind, where all have local names."""
+        """Returns the daemon of that name, or else the first of that kind, for when all have local names."""
         named = [daemon for daemon in self.daemons if daemon.name == name]
         return next(iter(named or (daemon for daemon in self.daemons if daemon.kind == name)), None)
 
     @property
     def schedds(self) -> list[str]:
-        """Their names, the site's own first schedd first."""
+        """The names of the machine's schedds, beginning with the site's own main one."""
         daemons = [each for each in self.daemons if each.schedd]
         daemons.sort(key=lambda each: (each.master != self.main_master, each.name != "SCHEDD"))
         return list(dict.fromkeys(str(each.schedd) for each in daemons))
@@ -183,6 +185,6 @@ class Machine:
         return JobKey(None, process.job)
 
     def setting(self, name: str, master: int | None = None) -> str | None:
-        """From that master's configuration, or else the main one's."""
+        """Returns a setting from that master's configuration, or from the main one if there is no such master."""
         own = [each for each in self.installations if each.master == master]
         return next((each.settings.get(name) for each in own or self.installations), None)

@@ -22,7 +22,7 @@ class Role(str, Enum):
 
 
 class ProcessKey(NamedTuple):
-    """Pids are reused, so a process is its pid and its start."""
+    """Identifies a process by its pid and its start, since pids are reused."""
 
     pid: int
     birth: int  # in the kernel's own unit; only ever compared for equality
@@ -43,7 +43,7 @@ class Process(NamedTuple):
     rss: int = 0  # bytes
     threads: int = 1
     master: int | None = None  # pid of the master that it belongs to
-    daemon: str | None = None  # STARTD: what it is, or for a hook or helper, whose
+    daemon: str | None = None  # STARTD: the daemon that it is, or that a hook or helper belongs to
     starter: int | None = None  # pid of the starter that it is, runs under or ran under
     slot: str | None = None  # slot1_1
     job: str | None = None  # 12.0

@@ -16,11 +16,17 @@ def job_of(starter: Process, processes: Mapping[int, Process]) -> SeenJob:
     own = processes.get(starter.job_pid or 0)
     if starter.job_state is None:
         return _as_recorded_by_version_1(starter, own, processes)
-    return SeenJob(starter.job_state, starter.job_status, own if own and own.is_zombie else None)
+    unreaped = None
+    if own and own.is_zombie:
+        unreaped = own
+    return SeenJob(starter.job_state, starter.job_status, unreaped)
 
 
 def _as_recorded_by_version_1(starter: Process, own: Process | None, processes: Mapping[int, Process]) -> SeenJob:
-    """Those hold only the processes, and show one whose main thread has exited as a zombie."""
+    """Judges the job from its processes, which is all that a recording of version 1 holds.
+
+    Such a recording shows a process whose main thread has exited as a zombie, though its other threads run.
+    """
     if starter.job_pid is None:
         own = next((each for each in processes.values() if each.ppid == starter.pid and each.role is Role.JOB), None)
     if own is None:

@@ -40,16 +40,19 @@ class Gathered:
     records: list[LogRecord]  # in order within each log: all that the rules saw, and lines around them
     interest: frozenset[bytes] | None
     setups: dict[str, Setup | Problem] = field(default_factory=dict[str, Setup | Problem])  # by machine key
-    stacks: dict[str, list[str]] = field(default_factory=dict[str, list[str]])  # likewise
+    stacks: dict[str, list[str]] = field(default_factory=dict[str, list[str]])  # by machine key
 
     def hosts(self) -> Iterator[str]:
         for machine in self.state.machines.values():
             if machine.name != UNNAMED:
-                yield from (machine.name, *(() if machine.local else (machine.key.rpartition("@")[2],)))
+                yield machine.name
+                if not machine.local:
+                    yield machine.key.rpartition("@")[2]  # the key may be SSH's user@host
             yield from (slot.submit_host for slot in machine.slots if slot.submit_host)
         yield from self.state.schedds.values()
         yield from (finding.host for finding in self.state.findings if finding.host)
-        yield from self.state.pool.machines if self.state.pool else ()
+        if self.state.pool:
+            yield from self.state.pool.machines
 
     def users(self) -> Iterator[str]:
         for machine in self.state.machines.values():
@@ -64,7 +67,9 @@ class Gathered:
 
 
 async def gather(options: argparse.Namespace, config: Config) -> Gathered:
-    return await (_from_files(options.logs, config) if options.logs else _from_machines(options, config))
+    if options.logs:
+        return await _from_files(options.logs, config)
+    return await _from_machines(options, config)
 
 
 async def _from_machines(options: argparse.Namespace, config: Config) -> Gathered:
@@ -86,7 +91,7 @@ async def _from_machines(options: argparse.Namespace, config: Config) -> Gathere
 
 
 async def _stacks(engine: Engine, state: State, key: str) -> list[str]:
-    """Of the processes that findings call stuck, the gravest first."""
+    """Returns the stacks of the processes that findings call stuck, the gravest first."""
     machine = state.machines[key]
     stuck = [each for each in state.findings if each.active and each.host == machine.name and each.kind in _STUCK]
     pids = dict.fromkeys(each.pid for each in stuck if each.pid in machine.processes)
@@ -124,7 +129,7 @@ async def _from_files(paths: Sequence[str], config: Config) -> Gathered:
         spans = [(each.since - _MARGIN, each.last_seen + _MARGIN) for each in state.findings]
 
         def take(batch: Sequence[LogRecord]) -> None:
-            """Of more than fits, only what happened near a finding is kept."""
+            """Keeps the batch. Once half the room is used, it keeps only batches near a finding."""
             if len(records) > MOST_RECORDS // 2:
                 first, last = batch[0].time, batch[-1].time
                 if len(records) > MOST_RECORDS or not any(start <= last and first <= end for start, end in spans):
@@ -134,7 +139,9 @@ async def _from_files(paths: Sequence[str], config: Config) -> Gathered:
         is_small = source.catalog.size <= _READ_WHOLE
         with showing_progress(engine):
             await source.scan(None if is_small else interest, take, engine.report_progress)
-    return Gathered(state, records if is_small else _with_context(records, source.catalog.logs, state), interest)
+    if is_small:
+        return Gathered(state, records, interest)
+    return Gathered(state, _with_context(records, source.catalog.logs, state), interest)
 
 
 def _with_context(records: list[LogRecord], logs: list[LogFile], state: State) -> list[LogRecord]:

@@ -5,8 +5,9 @@ from itertools import compress
 from operator import add, sub
 
 from ...model.join import with_true_parent
+from ...model.names import SlotName
 from ...model.order import slot_order
-from ...model.pool import PoolMachine, Share, Startd, Totals, startd_of
+from ...model.pool import PoolMachine, Share, Startd, Totals
 from ...model.slot import Origin, Slot, SlotKind
 from ..ads.slot import SLOT, STARTD, place
 from ..ads.table import AdColumns
@@ -48,7 +49,7 @@ class SlotIndex:
             slots[slot.name] = slot
             self._count(slot, 1)
         for slot, startd in _startds(ads, changed):
-            name, startds = startd_of(slot.name), touched[slot.host][1]
+            name, startds = SlotName.on_machine(slot.name).startd, touched[slot.host][1]
             if name not in startds or startds[name].heard <= startd.heard:
                 startds[name] = startd
         for host, (slots, startds) in touched.items():
@@ -75,7 +76,7 @@ class SlotIndex:
         ordered = map(by_name.__getitem__, sorted(by_name, key=slot_order))
         slots = tuple([with_true_parent(slot, by_name) if slot.holds_data else slot for slot in ordered])
         if len(startds) > 1:
-            running = {startd_of(name) for name in by_name}
+            running = {SlotName.on_machine(name).startd for name in by_name}
             startds = {name: startd for name, startd in startds.items() if name in running}
         heard = [slot.heard for slot in slots if slot.heard is not None] or [0.0]
         totals = total(slots, startds)
@@ -96,7 +97,7 @@ def total(slots: tuple[Slot, ...], startds: Mapping[str, Startd]) -> Totals:
     rest = [slot for slot in slots if slot.state != "Claimed"]
     drained = refused = 0.0
     for slot in rest:
-        startd = startds.get(startd_of(slot.name))
+        startd = startds.get(SlotName.on_machine(slot.name).startd)
         if slot.state == "Drained" or (startd and startd.draining):
             drained += slot.cpus or 0
         elif slot.state == "Owner" or (startd and startd.refuses):
