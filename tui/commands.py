@@ -29,7 +29,7 @@ def own_commands(screen: PaneLayout, controller: MainController) -> list[Command
         return len(controller.state.machines) > 1
 
     def on_a_finding() -> bool:
-        return screen.pane == "findings" and isinstance(controller.panes.findings.table.current, Finding)
+        return screen.pane == "findings" and bool(controller.panes.findings.table.chosen_findings)
 
     def can_go_back() -> bool:
         return screen.zoom or controller.came_from is not None
@@ -82,9 +82,9 @@ def own_commands(screen: PaneLayout, controller: MainController) -> list[Command
 
 
 def _dismiss(controller: MainController) -> None:
-    if isinstance(finding := controller.panes.findings.table.current, Finding):
+    for finding in controller.panes.findings.table.chosen_findings:
         controller.dismissals.add(finding, controller.state.findings)
-        controller.show()
+    controller.show()
 
 
 def _unexplained_error(controller: MainController) -> Finding | None:

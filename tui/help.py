@@ -13,6 +13,7 @@ from ..widgets.base.page import Page, Paragraph
 from ..widgets.base.picker import PickerDialog, PickerOption
 from ..widgets.base.sheet import Sheet
 from ..widgets.base.spans import toned
+from ..widgets.frame.key_page import KeyHint, KeyPage
 from .keymap import declared_bindings, import_all_widgets
 from .main_screen import MainScreen
 
@@ -37,6 +38,55 @@ _LEGEND = (
     ([("startd 40s!", Tone.WARNING)], "That source is overdue or has failed, so its facts are old"),
     ([("unseen", Tone.MUTED)], "A blind spot: what could not be seen, which is not the same as well"),
 )
+
+# The first page has these in this order, each on one line, and then whatever else works.
+_HINTS = (
+    ("Move", "move.down move.up"),
+    ("Open the row", "table.open"),
+    ("Clear the filter", "table.clear-filter"),
+    ("Back", "pane.back sheet.back"),
+    ("Filter", "table.filter"),
+    ("Plan the remedy", "actions.remedy"),
+    ("Act on the row or the marks", "actions.kill"),
+    ("Why? The job's story", "why.open"),
+    ("Dismiss the finding", "findings.dismiss"),
+    ("Bring back the dismissed", "findings.restore"),
+    ("Silence this error for good", "findings.silence"),
+    ("Go to a pane", "pane.slots pane.processes pane.findings pane.log"),
+    ("Next pane", "pane.next"),
+    ("Zoom the pane, or show all", "pane.zoom"),
+    ("Next view", "pool.view"),
+    ("Pool, Jobs, Users", "pool.machines pool.jobs pool.users"),
+    ("Waste, Trends", "pool.waste pool.trends"),
+    ("The machine's settings", "settings.show"),
+    ("This machine's own slots", "pool.own-slots"),
+    ("Fold one row, or all", "table.toggle-fold table.fold-all"),
+    ("Sort by a column; invert", "table.sort table.sort-back table.invert"),
+    ("Mark one row, or all", "table.mark table.mark-all"),
+    ("Add a ClassAd column", "table.column"),
+    ("Copy", "table.copy"),
+    ("Only my jobs, or everyone's", "queue.mine"),
+    ("Group by batch or by reason", "queue.group"),
+    ("Compare the machines", "settings.compare"),
+    ("The job's shadow, or starter", "pool.shadow pool.starter"),
+    ("Sample the process's stack", "process.stack"),
+    ("Open one host, or all", "hosts.open hosts.open-all"),
+    ("Choose an open machine", "machines.choose machines.next machines.previous"),
+    ("Explain the log line", "log.explain"),
+    ("Next or previous error", "log.next-error log.previous-error"),
+    ("Find in the log", "log.search"),
+    ("Next or previous match", "log.next-match log.previous-match"),
+    ("Choose a log, or merge all", "log.choose log.merge"),
+    ("Pause the log; wrap it", "log.pause log.wrap"),
+    ("Pause; step in time", "time.pause time.back time.forward"),
+    ("Show the audit log", "actions.audit"),
+    ("Show the rescues", "actions.rescues"),
+    ("Ask the daemons again now", "app.refresh"),
+    ("Every command, by name", "app.palette"),
+    ("Quit", "app.quit"),
+)
+# These are variants of keys that the first page has, so only the full list names them.
+_LESSER = ("move.", "time.", "table.fold", "table.unfold", "pane.previous", "app.help", "app.interrupt", "app.suspend")
 
 
 class KeyEntry(NamedTuple):
@@ -81,14 +131,45 @@ def _paragraphs(entries: Iterable[KeyEntry], with_ids: bool) -> Iterable[Paragra
             yield from (Paragraph(), Paragraph(toned(group := entry.group, Tone.STRONG)))
         keys, title = f"  {entry.keys:{_KEYS}} ", f"{entry.title:{_TITLE}} "
         yield Paragraph([(keys, Tone.KEY), (title, Tone.PLAIN), (entry.id * with_ids, Tone.MUTED)], _KEYS + 3)
-    yield from (Paragraph(), Paragraph(toned("Signs", Tone.STRONG)))
+
+
+def _signs() -> Iterable[Paragraph]:
+    yield Paragraph()
     for sign, meaning in _LEGEND:
         padding = " " * (_KEYS + 1 - sum(len(text) for text, _ in sign))
         yield Paragraph([("  ", Tone.PLAIN), *sign, (padding + meaning, Tone.PLAIN)], _KEYS + 3)
 
 
+def _keys_that_work(main: MainScreen, screen: Screen[Any]) -> dict[str, KeyHint]:
+    """The keys that do something on that screen now, by their bindings' ids. Each has only its first key."""
+    found: dict[str, KeyHint] = {}
+    for key, (_, binding, enabled, _) in screen.active_bindings.items():
+        command = main.commands.get(binding.id or "")
+        if not (binding.id and enabled) or key == UNBOUND or (command and main.lacks_live(command)):
+            continue
+        title = _title(binding)
+        found.setdefault(binding.id, KeyHint(key_name(key), title, binding.description or title))
+    return found
+
+
+def _hints(working: dict[str, KeyHint]) -> list[KeyHint]:
+    hints: list[KeyHint] = []
+    named: set[str] = set()
+    for title, words in _HINTS:
+        names = words.split()
+        named.update(names)
+        if keys := dict.fromkeys(working[name].keys for name in names if name in working):
+            hints.append(KeyHint(" ".join(keys), title, title))
+    return hints + [hint for name, hint in working.items() if name not in named and not name.startswith(_LESSER)]
+
+
 def help_sheet(main: MainScreen, below: Screen[Any]) -> Sheet:
-    sheet = Sheet("Keys", {"keys": Page(list(_paragraphs(key_map(main), below.size.width >= 100)))})
+    tabs = {
+        "Here": KeyPage(_hints(_keys_that_work(main, below))),
+        "All keys": Page(list(_paragraphs(key_map(main), below.size.width >= 100))),
+        "Signs": Page(list(_signs())),
+    }
+    sheet = Sheet("Keys", tabs)
     sheet.id = "help"
     return sheet
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 GRID_COLUMNS = 20
+FOLDED = 1  # the height of a pane that shows only its title
 LEAST_HEIGHT = 18  # in fewer lines, four panes would be little but headings, so one is shown at a time
 
 
@@ -22,14 +23,23 @@ class Layout(NamedTuple):
     bands: tuple[Band, ...]
 
     def heights(self, focused: str, room: int, needs: Mapping[str, int]) -> list[int]:
-        """The height of each band. `needs` has the most lines that a pane can use, where that is known."""
+        """The height of each band. `needs` has the most lines that a pane can use, where that is known.
+
+        A band that has no weight, or needs no line, is folded to its title.
+        """
         frame = 2 if self.framed else 1
-        weights = [band.weight + self.focus_bonus * (focused in band.panes) for band in self.bands]
-        most = [frame + max(needs.get(name, room) for name in band.panes) for band in self.bands]
-        heights = [frame + bool(weight) for weight in weights]
+        weights: list[int] = []
+        most: list[int] = []
+        for band in self.bands:
+            lines = max(needs.get(name, room) for name in band.panes)
+            weight = band.weight + self.focus_bonus * (focused in band.panes)
+            weights.append(weight if lines else 0)
+            most.append(frame + lines)
+        heights = [frame + 1 if weight else FOLDED for weight in weights]
+        last_open = max((index for index, weight in enumerate(weights) if weight), default=0)
         for _ in range(room - sum(heights)):
             wanting = [index for index, height in enumerate(heights) if weights[index] and height < most[index]]
-            heights[min(wanting, key=lambda index: heights[index] / weights[index], default=-1)] += 1
+            heights[min(wanting, key=lambda index: heights[index] / weights[index], default=last_open)] += 1
         return heights
 
 
@@ -43,18 +53,16 @@ def _stack(**weights: int) -> tuple[Band, ...]:
 
 # The first that fits is used.
 LAYOUTS = (
-    Layout(170, 36, True, 0, _quarters(9, 1, 1)),
+    Layout(160, 40, True, 0, (Band({"slots": 9, "processes": 11}, 10), *_stack(findings=7, log=5))),
     Layout(160, 0, True, 1, _quarters(9, 2, 2)),
     Layout(150, 0, True, 1, _quarters(10, 2, 2)),
     Layout(84, 44, True, 2, _stack(slots=5, processes=6, findings=5, log=5)),
     Layout(0, 0, False, 4, _stack(slots=4, processes=6, findings=6, log=4)),
 )
-# The pool and the queue get the whole width, and most of the height.
+# The pool and the queue get the whole width, and most of the height. The head's own processes wait to be asked for.
 POOL_LAYOUTS = (
-    Layout(170, 36, True, 1, (Band({"slots": GRID_COLUMNS}, 5), Band({"processes": 5, "findings": 8, "log": 7}, 5))),
-    Layout(120, 30, True, 8, (*_stack(slots=2, processes=0), Band({"findings": 11, "log": 9}, 9))),
-    Layout(84, 44, True, 6, _stack(slots=8, processes=0, findings=5, log=4)),
-    Layout(0, 0, False, 8, _stack(slots=7, processes=0, findings=4, log=2)),
+    Layout(84, 40, True, 7, _stack(slots=6, processes=0, findings=8, log=4)),
+    Layout(0, 0, False, 8, _stack(slots=5, processes=0, findings=7, log=2)),
 )
 
 

@@ -10,15 +10,15 @@ from ..model.finding import BlindSpot
 from ..model.state import Mode
 from ..widgets.base.key_bar import UNBOUND, KeyBar, key_name
 from ..widgets.base.page import Page
-from ..widgets.base.pane import Covered, Pane
-from ..widgets.base.tab_bar import TabBar
+from ..widgets.base.pane import Covered, NeedsChanged, Pane
 from ..widgets.base.table import Table
 from ..widgets.findings.text import describe_blind_spot
+from ..widgets.frame.view_titles import ViewTitles
 from .commands import own_commands
 from .controller import MainController
 from .feature import Command
 from .keymap import chosen_keys
-from .layouts import GRID_COLUMNS, LEAST_HEIGHT, Layout, layout_for, zoomed
+from .layouts import FOLDED, GRID_COLUMNS, LEAST_HEIGHT, Layout, layout_for, zoomed
 from .panes import OWN_VIEW
 
 _NOT_LIVE = {
@@ -83,11 +83,17 @@ class MainScreen(Screen[None], inherit_bindings=False):
         if self.zoom or height < LEAST_HEIGHT:
             layout = zoomed(layout, self.controller.enlarged)
         others = 4 + len(panes.notice.draw(width, 0)) + sum(bar.display for bar in self._bars)
-        heights = layout.heights(self.controller.enlarged, height - others, panes.needs(self.controller.enlarged))
+        needs = panes.needs(self.controller.enlarged, width, layout.framed)
+        heights = layout.heights(self.controller.enlarged, height - others, needs)
+        spans = {name: span for band in layout.bands for name, span in band.panes.items()}
+        sentences = panes.sentences()
+        for band, band_height in zip(layout.bands, heights, strict=True):
+            for name in band.panes:
+                panes.by_name[name].fold(band_height == FOLDED, sentences.get(name, ""))
+        panes.share_title_row(width * spans.get("slots", 0) // GRID_COLUMNS, layout.framed)
         if (layout, heights) == self._laid_out:
             return
         self._laid_out = (layout, heights)
-        spans = {name: span for band in layout.bands for name, span in band.panes.items()}
         self._grid.set_class(not layout.framed, "unframed")
         self._grid.styles.grid_size_columns = GRID_COLUMNS
         self._grid.styles.grid_rows = " ".join(f"{height}fr" for height in heights)
@@ -132,8 +138,14 @@ class MainScreen(Screen[None], inherit_bindings=False):
         key = self.keys_of(name).split(",")[0].strip()
         return key_name(key) if key else ""
 
-    def on_tab_bar_clicked(self, event: TabBar.Clicked) -> None:
-        self.controller.show_view(self.controller.panes.offered[event.index])
+    def on_view_titles_clicked(self, event: ViewTitles.Clicked) -> None:
+        if event.view is None:
+            self.controller.next_view()
+        else:
+            self.controller.show_view(event.view)
+
+    def on_needs_changed(self, _event: NeedsChanged) -> None:
+        self.lay_out()
 
     def _after_show(self) -> None:
         self.lay_out()
@@ -151,6 +163,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         if name == self.pane:
             return
         self.pane = name
+        if self.controller.panes.by_name[name].has_class("folded"):  # it was clicked, and has no rows to keep still
+            self.controller.enlarged = name
         if name != "log":
             self.controller.last_pane = name
         findings = self.controller.panes.findings.table

@@ -15,16 +15,20 @@ from ..widgets.base.notice import Notice, all_clear, why_no_rows
 from ..widgets.base.page import Page, Paragraph
 from ..widgets.base.pane import Pane
 from ..widgets.base.selection import Selection
-from ..widgets.base.spans import Cell, text_of, toned
-from ..widgets.base.tab_bar import TabBar
+from ..widgets.base.spans import Cell, spans_of, text_of, toned, width_of
 from ..widgets.findings.pane import FindingsView
 from ..widgets.frame.header import MachineHeader, ScreenState
+from ..widgets.frame.view_titles import ViewTitle, ViewTitles
+from ..widgets.logs.pane import LogPane
 from ..widgets.machine.processes import ProcessTree
 from ..widgets.machine.slots import SlotTable
 from .feature import View, ViewContent
 from .linking import shadow_of
+from .pool_views import ordinary_user
 
 OWN_VIEW = "slots"
+_CORNER = 3  # cells of the frame between a title and the edge of its pane
+_FINDING_IN_FULL = 12  # lines for the chosen finding, under the list
 
 
 def machine_time(state: State, machine: Machine | None) -> float:
@@ -55,14 +59,13 @@ class Panes:
         self.findings = FindingsView()
         self.views = {view.name: view for view in views}
         self.view = OWN_VIEW
-        self.tabs = TabBar()
-        self.tabs.display = False
+        self.view_titles = ViewTitles()
         self.offered = [OWN_VIEW]  # the views that have something to show
         self._most_slots = 0
         self._glimpsed = ""
-        self._pressing = False  # the findings pane holds more than lesser blind spots
+        self._pressing = False  # the findings pane holds more than folds and lesser blind spots
         self.by_name = {
-            "slots": Pane("slots", 1, "Slots", self.slots, above=self.tabs),
+            "slots": Pane("slots", 1, "Slots", self.slots, in_border=self.view_titles),
             "processes": Pane("processes", 2, "Processes", self.processes),
             "findings": Pane("findings", 3, "Findings", self.findings),
             "log": Pane("log", 4, "Log", log or Page([Paragraph(toned("No log to show.", Tone.MUTED))])),
@@ -79,16 +82,30 @@ class Panes:
             self.by_name["slots"].show(self.in_sight.widget if self.in_sight else self.slots)
 
     def offer_views(self, state: State, machine: Machine | None, key_of: Callable[[str], str]) -> None:
-        """Sets the tabs. They cost a line, so on an execute node they appear only once the pool was asked about."""
-        tabs: dict[str, str] = {}
+        """Names the other views. An execute node shows them only once the pool was asked about."""
+        titles: dict[str, ViewTitle] = {}
         if state.pool is None or _has_slots(machine) or self.view == OWN_VIEW:
-            tabs[OWN_VIEW] = f"{key_of('pool.own-slots')} Slots"
+            titles[OWN_VIEW] = ViewTitle(key_of("pool.own-slots"), "Slots")
         for view in self.views.values():
             if view.name == self.view or (view.available(state) and not view.is_empty(state)):
-                tabs[view.name] = f"{key_of(view.command)} {view.title or view.name.capitalize()}"
-        self.offered = list(tabs)
-        self.tabs.display = len(tabs) > 1 and (state.pool is not None or self.view != OWN_VIEW)
-        self.tabs.show((label.strip() for label in tabs.values()), self.offered.index(self.view))
+                titles[view.name] = ViewTitle(key_of(view.command), view.title or view.name.capitalize())
+        self.offered = list(titles)
+        del titles[self.view]
+        if state.pool is None and self.view == OWN_VIEW:
+            titles = {}
+        self.view_titles.titles = titles
+        self.view_titles.more = ViewTitle(key_of("pool.view"), "More")
+
+    def share_title_row(self, width: int, framed: bool) -> None:
+        """Divides the first pane's top border. The other views may take half of it from the pane's note."""
+        pane = self.by_name["slots"]
+        row = width - 2 * _CORNER if framed else width - _CORNER
+        beside_note = row - pane.title_width(with_note=True)
+        beside_title = row - pane.title_width(with_note=False)
+        taken = self.view_titles.fit(min(beside_title, max(beside_note, row // 2)))
+        pane.keep_title_within(row - taken if taken else None)
+        right_edge = width - _CORNER if framed else width - 1
+        self.view_titles.styles.offset = (right_edge - taken, -1)
 
     def show(self, shown: ScreenState, marks: Marks, remedy_key: str) -> None:
         state, machine = shown.state, shown.machine
@@ -119,10 +136,11 @@ class Panes:
             has_daemon_down = any(daemon.pid is None for daemon in machine.daemons)
         wanted = {"host": other_hosts or len(state.machines) > 1, "age": shown.findings}
         table.hidden_columns = [name for name, is_wanted in wanted.items() if not is_wanted]
-        self._pressing = bool(shown.findings) or has_daemon_down or any(spot.blocking for spot in state.blind_spots)
         if not isinstance(table.current, Finding) and not table.has_focus:
             table.stay_on_top = True  # a finding must not arrive behind a blind spot
-        self.findings.show(shown.findings, state.blind_spots, state.now, remedy_key)
+        self.findings.show(shown.findings, state, ordinary_user(state), remedy_key)
+        has_finding = any(isinstance(row, Finding) for row in table.rows)
+        self._pressing = has_finding or has_daemon_down or any(spot.blocking for spot in state.blind_spots)
 
     def _glimpse_gravest(self, findings: Sequence[Finding], machine: Machine) -> None:
         """Scrolls the slot and the process of a new gravest finding into view."""
@@ -132,19 +150,37 @@ class Panes:
             self.slots.glimpse(lambda slot: slot.name == gravest.subject)
             self.processes.glimpse(lambda process: process.pid == gravest.pid)
 
-    def needs(self, enlarged: str) -> dict[str, int]:
+    def sentences(self) -> dict[str, str]:
+        """What each pane that has no rows says in their place."""
+        said: dict[str, str] = {}
+        if self.view == OWN_VIEW and not self.slots.has_rows:
+            said["slots"] = text_of(self.slots.empty)
+        if not self.processes.has_rows:
+            said["processes"] = text_of(self.processes.empty)
+        if not self.findings.count:
+            said["findings"] = spans_of(self.findings.table.empty or "Looking…")[0][0]  # without what it covers
+        log = self.by_name["log"].view
+        if isinstance(log, LogPane) and log.empty and not (log.filter or log.search or log.window.busy):
+            said["log"] = log.empty
+        return said
+
+    def needs(self, enlarged: str, width: int, framed: bool) -> dict[str, int]:
         """The most lines that each pane can use. Slots count at their peak, so that the layout does not jump."""
         needs: dict[str, int] = {}
-        if not self._pressing:
-            if not self.findings.count:  # the all-clear, and as much as fits of what it covers
-                needs["findings"] = 6 if enlarged == "findings" else 1 + (self.view == OWN_VIEW)
-            elif enlarged != "findings":
-                needs["findings"] = self.findings.count
+        if not self.findings.count:  # the all-clear, and as much as fits of what it covers
+            needs["findings"] = 6 if enlarged == "findings" else 1 + (self.view == OWN_VIEW)
+        elif enlarged != "findings":
+            needs["findings"] = self.findings.count + _FINDING_IN_FULL * self._pressing
         if not self.processes.has_rows:
             needs["processes"] = 1 + (len(text_of(self.processes.empty)) > 76)
         if self.view == OWN_VIEW:
             self._most_slots = max(self._most_slots, self.slots.count) if self.slots.count else 0
-            needs["slots"] = self._most_slots + 2 + self.tabs.display
+            needs["slots"] = self._most_slots + 2
+        if not framed:
+            for name, sentence in self.sentences().items():
+                room = width - self.by_name[name].title_width(with_note=False) - 2 * _CORNER
+                if name != enlarged and width_of(sentence) <= room:
+                    needs[name] = 0
         return needs
 
     def point_at(self, selection: Selection, machine: Machine | None, insist: bool) -> None:

@@ -18,7 +18,7 @@ def head(new_pool, version):
         pool.submit("exec sleep 86400", "batch_name = modest")
         wait_until(lambda: pool.sh("head", "condor_status -af Activity").count("Busy") == 2, "two running jobs")
         with Terminal(pool.argv("head", CONDORTOP), 80, 24) as terminal:
-            terminal.shows("5 Pool  6 Jobs  7 Users  8 Waste  9 Trends  0 Settings", "warnings and job events")
+            terminal.shows("1 Pool", "6 Jobs  7 Users  8 Waste  9 Trends  0 Settings", "warnings and job events")
             yield pool, terminal
 
 

@@ -336,6 +336,8 @@ async def test_a_features_view_and_commands_reach_footer_help_and_palette():
         await screen.publish(replace(HEALTHY.state))
         assert "the whole pool" not in await screen.shows("Claimed/Busy")
         await screen.press("?")
+        assert screen.line_with("v ", "Next view")
+        await screen.press("tab")
         assert screen.line_with("v ", "Next view", "extra.view")
         await screen.press("escape", "ctrl+p", *"impossible", "enter")
         await screen.shows("That cannot be done. Try less.")

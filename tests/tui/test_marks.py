@@ -140,7 +140,7 @@ async def test_the_plans_keys_are_in_the_help_and_can_be_rebound():
 
     async with busy_day(config=Config(keys={"plan.run": "G"}), answer=answer) as screen:
         await on_train(screen)
-        await screen.press("question_mark", "slash", *"plan.run", "enter")
+        await screen.press("question_mark", "tab", "slash", *"plan.run", "enter")
         assert screen.line_with(" G ", "Run the plan", "plan.run")
         await screen.press("escape", "escape", "X", "K", "enter")
         await screen.shows("Release 90 jobs of alice", "Run (G)")

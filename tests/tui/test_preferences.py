@@ -19,7 +19,7 @@ async def test_keys_can_be_rebound_and_the_footer_and_help_say_so():
         assert (screen.app.main.zoom, screen.panes.slots.current.name) == (False, "slot1")
         await screen.press("ctrl+o", "J")
         assert (screen.app.main.zoom, screen.panes.slots.current.name) == (True, "slot1_1")
-        await screen.press("h")
+        await screen.press("h", "tab")
         assert screen.line_with("Z ^o", "pane.zoom")
 
 

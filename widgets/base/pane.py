@@ -7,6 +7,7 @@ from textual.message import Message
 from textual.widget import AwaitMount, Widget
 
 from ...model.text import printable
+from .spans import fit, text_of, width_of
 
 
 class Caption(Message):
@@ -17,6 +18,10 @@ class Caption(Message):
         self.view = view
         self.title = title
         self.note = note
+
+
+class NeedsChanged(Message):
+    """A view posts this when it needs more or fewer lines for another reason than a new state."""
 
 
 def first_focusable(view: Widget) -> Widget | None:
@@ -42,22 +47,24 @@ class Stack(Covered):
 class Pane(Widget):
     """A view is mounted when it is first shown: each widget costs time at the start, and with every change of focus."""
 
-    def __init__(self, name: str, number: int, title: str, view: Widget, above: Widget | None = None) -> None:
+    def __init__(self, name: str, number: int, title: str, view: Widget, in_border: Widget | None = None) -> None:
         super().__init__(id=f"{name}-pane", name=name)
         self.view = view
-        self._above = above
+        self._in_border = in_border
         self._number = number
         self._title = title
         self._captions: dict[Widget, tuple[str, str]] = {}  # of every view that has been shown
         self._written = ("", "")
+        self._stand_in = ""
+        self._room: int | None = None
         self._can_mount = False
         self.show(view)
 
     async def on_compose(self) -> None:
         self._can_mount = True
         widgets = [*self._captions]
-        if self._above:
-            widgets.insert(0, self._above)
+        if self._in_border:
+            widgets.insert(0, self._in_border)
         for mounted in [each for widget in widgets for each in self._mount_whole(widget)]:
             await mounted
 
@@ -91,10 +98,37 @@ class Pane(Widget):
         self._captions[owner] = (title, note)
         self._write()
 
+    def fold(self, is_folded: bool, stand_in: str) -> None:
+        """Shows only the title, or all again. A folded pane has `stand_in`, if there is one, in place of its note."""
+        self.set_class(is_folded, "folded")
+        self._stand_in = stand_in if is_folded else ""
+        self._write()
+
+    def title_width(self, with_note: bool) -> int:
+        title, note = self._captions[self.view]
+        if with_note and note:
+            title += f"  {note}"
+        return width_of(f"{self._number} {title}")
+
+    def keep_title_within(self, cells: int | None) -> None:
+        self._room = cells
+        self._write()
+
+    def _fitted_note(self) -> str:
+        """The note, without the last of its parts if they do not fit."""
+        note = self._stand_in or self._captions[self.view][1]
+        if self._room is None:
+            return note
+        room = self._room - self.title_width(with_note=False) - 2
+        while width_of(note) > room and ", " in note:
+            note = note.rpartition(", ")[0]
+        return text_of(fit(note, room)).rstrip()
+
     def _write(self) -> None:
-        if (caption := self._captions[self.view]) == self._written:
+        title, note = self._captions[self.view][0], self._fitted_note()
+        if (title, note) == self._written:
             return
-        title, note = self._written = caption
+        self._written = (title, note)
         # Assigning `border_title` would repaint the whole pane, and the count of processes changes with each sample.
         self._border_title = Content.assemble(
             (f"{self._number} {printable(title)}", "bold"), (f"  {printable(note)}" if note else "", "not bold")
@@ -105,6 +139,8 @@ class Pane(Widget):
     def on_caption(self, event: Caption) -> None:
         event.stop()
         self.caption(event.view, event.title, event.note)
+        if self._in_border:
+            self.post_message(NeedsChanged())
 
     def on_click(self, event: events.Click) -> None:
         if not self.has_focus_within:

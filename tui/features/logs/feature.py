@@ -15,7 +15,7 @@ from ....model.logbook import LogId, LogLine, LogWindow, Scope
 from ....model.problem import Problem
 from ....model.state import Mode, State
 from ....sources.tail.cursor import Pick
-from ....widgets.base.pane import Caption
+from ....widgets.base.pane import Caption, NeedsChanged
 from ....widgets.base.selection import Selection
 from ....widgets.logs.pane import LogPane, LogRequest
 from ...feature import Command, Feature, ScreenController
@@ -49,6 +49,7 @@ class LogsFeature(Feature):
         self._basis: tuple[object, ...] = ()  # what the choice was made from
         self._until: float | None = None
         self._listed: object = None
+        self._said = ("", False)  # why the pane is empty, and whether it is still reading
         self._caption = ("", "")
 
     def log_pane(self) -> Widget:
@@ -192,6 +193,9 @@ class LogsFeature(Feature):
             pane.labels, pane.empty, pane.window = labels, empty, window
             pane.redraw()
         pane.show(window)
+        if (empty, window.busy) != self._said:
+            self._said = (empty, window.busy)
+            pane.post_message(NeedsChanged())
         pinned = self._pinned is not None and self._borrowed is None
         caption = caption_of(self._choice, window, state, pinned, self._until is not None)
         if caption != self._caption:
