@@ -1,4 +1,4 @@
-"""One line on a terminal's stderr that shows long work while a command waits for it."""
+"""A command's wait for its machines, and the line on a terminal's stderr that shows long work."""
 
 import contextlib
 import shutil
@@ -12,7 +12,24 @@ from ..model.state import State
 from ..model.text import printable
 
 QUIET_SECONDS = 1.0
+CONNECTING = 120  # seconds; a password may have to be typed
 _ERASE = "\r\x1b[K"
+
+
+async def until_connected(engine: Engine) -> None:
+    """Waits until each machine that was asked for has been heard from, or has failed."""
+
+    def all_have_news(state: State) -> bool:
+        if engine.all_hosts:
+            if state.pool is None or not state.pool.complete:
+                return False
+            if any(state.machine(name) is None for name in state.pool.machines):
+                return False
+        if not state.machines:
+            return False
+        return all(each.time or each.link.state is LinkState.DOWN for each in state.machines.values())
+
+    await engine.until(all_have_news, CONNECTING)
 
 
 @contextlib.contextmanager

@@ -10,16 +10,15 @@ from ..engine.config.settings import Config
 from ..engine.engine import Engine
 from ..engine.opening import build_engine
 from ..model.finding import BlindSpot
-from ..model.machine import LinkState
 from ..model.rescue import Rescue, Rescues
 from ..model.state import State
 from ..model.text import clock_time, iso_time, printable, size
 from .output import blind_spot_json
+from .progress import until_connected
 from .prompts import TerminalPrompter
 
 SCHEMA = 1
 UNSEEN = 3
-CONNECTING = 120  # seconds; a password may have to be typed
 
 
 def rescue_dir_of(options: argparse.Namespace, config: Config) -> str | None:
@@ -39,19 +38,9 @@ def run(options: argparse.Namespace, config: Config) -> int:
 
 
 async def _list(engine: Engine, rescue_dir: str | None) -> Rescues:
-    def all_have_news(state: State) -> bool:
-        if engine.all_hosts:
-            if state.pool is None or not state.pool.complete:
-                return False
-            if any(state.machine(name) is None for name in state.pool.machines):
-                return False
-        if not state.machines:
-            return False
-        return all(each.time or each.link.state is LinkState.DOWN for each in state.machines.values())
-
     engine.prompter.to = TerminalPrompter()
     async with engine:
-        await engine.until(all_have_news, CONNECTING)
+        await until_connected(engine)
         rescues = await list_rescues(engine, rescue_dir)
     pool = engine.state.pool
     if engine.all_hosts and not (pool and pool.machines):

@@ -20,11 +20,10 @@ from ...model.problem import Problem
 from ...model.state import Mode, State
 from ...model.story import Quote, Setting
 from ...model.text import counted
-from ...sources.parsing.parser import LogParser
 from ...sources.parsing.schedds import ScheddSorter
 from ...sources.remote import why as remote
 from ...sources.remote.protocol import Args
-from ...sources.tail.buffer import bytes_of
+from ...sources.tail.excerpts import parse_excerpt
 from ...sources.tail.zone import Zone
 from ..engine import Engine
 from .choice import ambiguous
@@ -206,13 +205,7 @@ class StoryInquiry:
         since = submitted if isinstance(submitted, int) else 0
         records: list[LogRecord] = []
         for log in answer["logs"]:
-            kind = LogKind.__members__.get(log["kind"], LogKind.OTHER)
-            options: dict[str, Any] = {"kind": kind, "zone": zone, "time_format": log["time_format"] or None}
-            for line, offset, text in log["pieces"]:
-                parser = LogParser(log["name"], host, line=line, offset=offset, **options)
-                parsed = [*parser.feed(bytes_of(text)), *parser.finish()]
-                if kind is LogKind.DAGMAN:  # its owner writes it, so it is believed about nothing else
-                    parsed = [each for each in parsed if each.kind is kind and each.event is None]
+            for parsed in parse_excerpt(log, host, zone):
                 records += (structs.replace(each, time=each.time + shift, zoned=not zone_is_guess) for each in parsed)
                 await asyncio.sleep(0)
         schedds = {log["name"]: log["schedd"] for log in answer["logs"] if "schedd" in log}

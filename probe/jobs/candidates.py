@@ -70,7 +70,7 @@ def candidates(
     elif local and not pool:
         return [each for each in local if each.installation is local[0].installation]
     by_name = {each.name: each for each in local}
-    listed = [by_name.get(each.name, each) for each in _listed(installations[0], pool, name)]
+    listed = [by_name.get(each.name, each) for each in listed_schedds(installations[0], pool, name)]
     if name:
         named = _called(name, listed)
         if len(named) == 1:
@@ -101,7 +101,8 @@ def _short_names(schedd: str) -> List[str]:
     return [schedd, own, own + at + host.partition(".")[0]]
 
 
-def _listed(installation: MasterInstallation, pool: Optional[str], name: Optional[str]) -> List[Candidate]:
+def listed_schedds(installation: MasterInstallation, pool: Optional[str], name: Optional[str]) -> List[Candidate]:
+    """Returns the schedds that the collector lists. `name` is only for the message if it cannot be asked."""
     query = ToolQuery(COLLECTOR, ["Name", "MyAddress"], kind="Scheduler", pool=pool)
     try:
         rows = ask(installation, query, DEADLINE).rows()

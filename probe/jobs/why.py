@@ -3,37 +3,33 @@
 import contextlib
 import os
 import re
-import time
 from typing import TYPE_CHECKING, Any, Dict, Iterable, List, Optional
 
 from ..base.job_status import IDLE
 from ..base.names import host_of
 from ..base.owner import UserAccount, account_named, current_account
-from ..base.refusal import explain
 from ..base.universes import SCHEDULER_UNIVERSE
 from ..condor.ads import on_machines
 from ..condor.installations import MasterInstallation
 from ..condor.query import COLLECTOR, EPOCHS, FACTORIES, HISTORY, QUEUE, ToolQuery, ask
 from ..condor.schedds import local_schedds
 from ..context import Context, Json, Refusal, Request
-from ..logs import history
-from ..logs.fetch import Fetched, NoSuchLog
+from ..logs.fetch import NoSuchLog
 from ..logs.files import Log, close_all
 from ..logs.finder import Finder
 from ..queue.analysis import analyse_one
 from .candidates import Candidate, candidates
 from .event_logs import dagman_out_beside
-from .excerpts import DagLines, Events, LinePicker, Mentions, SlotStretches, StarterStretches, excerpt
+from .excerpt_reply import ExcerptCollector
+from .excerpts import DagLines, Events, LinePicker, Mentions, SlotStretches, StarterStretches
 
 if TYPE_CHECKING:
-    from ...sources.remote.logs import Blind, CopyName
     from ...sources.remote.queue import Analysis
     from ...sources.remote.why import (
         Excerpts,
         FetchedSideArgs,
         JobArgs,
         ListedArgs,
-        LogExcerpt,
         NodeEndArgs,
         NodeEndReply,
         SettingArgs,
@@ -43,7 +39,6 @@ if TYPE_CHECKING:
     )
 
 DEADLINE = 20
-_MOST_TEXT = 8 << 20  # of one answer
 _MOST_SLOTS = 16
 _ATTRIBUTES = (
     "ClusterId,ProcId,Owner,OsUser,JobStatus,EnteredCurrentStatus,QDate,Iwd,UserLog,DAGManNodesLog,NumJobStarts,"
@@ -72,63 +67,9 @@ def _checked(pattern: Any, value: Any) -> str:
     return str(value)
 
 
-class _ExcerptCollector:
-    """The excerpts that have been read for one reply, and what could not be read."""
-
-    def __init__(self) -> None:
-        self.logs: List["LogExcerpt"] = []
-        self.blind: List["Blind"] = []
-        self._room = _MOST_TEXT
-
-    def miss(self, what: str, error: Exception) -> None:
-        refusal = explain(error)
-        self.blind.append((what, refusal.why, refusal.cure))
-
-    def has_missed(self, what: str) -> bool:
-        return any(blind[0] == what for blind in self.blind)
-
-    def add(self, name: str, kind: str, time_format: str, found: Json, schedd: Optional[str] = None) -> None:
-        pieces = found["pieces"]
-        size = sum(len(piece[2]) for piece in pieces)
-        while pieces and size > self._room:
-            size -= len(pieces.pop(0)[2])
-            found["cut"] = True
-        self._room -= size
-        if found["cut"]:
-            self.blind.append((name, "it is too long, and only its end was read", "Copy it, and use --logs."))
-        if pieces:
-            self.logs.append({"name": name, "kind": kind, "time_format": time_format, "pieces": pieces})
-            if schedd:
-                self.logs[-1]["schedd"] = schedd
-
-    def read(self, log: Log, picker: LinePicker, must_exist: bool = False) -> None:
-        try:
-            files = log.open_all()
-            try:
-                if must_exist and not files:
-                    raise Refusal(f"{log.path} is not there")
-                for file in files:
-                    name = log.name
-                    if file.rotated:
-                        name += ".old"
-                    self.add(name, log.kind, log.time_format, excerpt(file.read_at, file.size, picker), log.schedd)
-            finally:
-                close_all(files)
-        except (OSError, Refusal) as error:
-            self.miss(log.name, error)
-
-    def excerpts(self, logs: Iterable[Log] = ()) -> "Excerpts":
-        master = next((log for log in logs if log.kind == "MASTER"), None)
-        try:
-            zone = history.other_zone(master) if master else None
-        except (OSError, Refusal):
-            zone = None
-        return {"logs": self.logs, "blind": self.blind, "zone": zone or history.zone(time.time())}
-
-
 def submit_side(context: Context, request: "Request[SubmitSideArgs]") -> "SubmitSide":
     """Returns the ad of `job`, from whichever schedd has it or from `schedd`, and what the logs here say of it."""
-    job, answer = _checked(_JOB, request.args["job"]), _ExcerptCollector()
+    job, answer = _checked(_JOB, request.args["job"]), ExcerptCollector()
     installations = _installations(context)
     asked = candidates(installations, request.args.get("schedd"), request.args.get("pool"))
     ads = [_find_ad(each, job, answer, len(asked) > 1) for each in asked]
@@ -165,7 +106,7 @@ def submit_side(context: Context, request: "Request[SubmitSideArgs]") -> "Submit
     }
 
 
-def _waiting(schedd: Candidate, job: str, ad: Json, answer: _ExcerptCollector) -> Optional["Analysis"]:
+def _waiting(schedd: Candidate, job: str, ad: Json, answer: ExcerptCollector) -> Optional["Analysis"]:
     if ad.get("jobstatus") != IDLE:
         return None
     try:
@@ -175,7 +116,7 @@ def _waiting(schedd: Candidate, job: str, ad: Json, answer: _ExcerptCollector) -
         return None
 
 
-def _read_submit_logs(installation: MasterInstallation, job: str, ad: Json, answer: _ExcerptCollector) -> List[Log]:
+def _read_submit_logs(installation: MasterInstallation, job: str, ad: Json, answer: ExcerptCollector) -> List[Log]:
     """Adds the job's lines of this machine's logs to `answer`, and returns those logs.
 
     Every schedd's log is read, since they alone tell whose shadow wrote a line of the ShadowLog.
@@ -236,7 +177,7 @@ def node_end(context: Context, request: "Request[NodeEndArgs]") -> "NodeEndReply
     """
     job, dag = _checked(_JOB, request.args["job"]), _checked(_JOB, request.args["dag"])
     schedd = candidates(_installations(context), request.args.get("schedd"), None)[0]
-    installation, ad = schedd.installation, _find_ad(schedd, job, _ExcerptCollector())
+    installation, ad = schedd.installation, _find_ad(schedd, job, ExcerptCollector())
     if ad.get("dagmanjobid") != int(dag.partition(".")[0]):
         raise Refusal(f"the queue and the history hold no job {job} of this DAG")
     end: "NodeEndReply" = {"stderr": "", "tail": "", "remove_reason": str(ad.get("removereason") or "")}
@@ -260,7 +201,7 @@ def _installations(context: Context) -> List[MasterInstallation]:
     return context.installations() or [context.installation()]
 
 
-def _find_ad(schedd: Candidate, job: str, answer: _ExcerptCollector, is_one_of_several: bool = False) -> Json:
+def _find_ad(schedd: Candidate, job: str, answer: ExcerptCollector, is_one_of_several: bool = False) -> Json:
     """Returns the job's ad, with names in lower case and policies as they were written. Empty if there is none."""
     as_text = {f"unparse({name})": name for name in _POLICIES}
     as_text["string(NumVacatesByReason)"] = "NumVacatesByReason"  # unparse would break a nested ad into lines
@@ -298,7 +239,7 @@ def _owner(installation: MasterInstallation, ad: Json) -> Optional[UserAccount]:
     return owner
 
 
-def _event_logs(installation: MasterInstallation, ad: Json, logs: List[Log], answer: _ExcerptCollector) -> List[Log]:
+def _event_logs(installation: MasterInstallation, ad: Json, logs: List[Log], answer: ExcerptCollector) -> List[Log]:
     """Returns the event logs that may have the job, its own first."""
     own: List[Log] = []
     try:
@@ -323,7 +264,7 @@ def _dagman_out(installation: MasterInstallation, ad: Json) -> List[Log]:
 def execute_side(context: Context, request: "Request[JobArgs]") -> "Excerpts":
     """Returns what this machine's StartLog and StarterLogs say of `job`."""
     job = _checked(_JOB, request.args["job"])
-    finder, answer = Finder(), _ExcerptCollector()
+    finder, answer = Finder(), ExcerptCollector()
     logs = finder.find([context.installation(), *context.installations()[1:]])
     answer.blind += [blind for blind in finder.blind if "start" in blind[0]]
     suffixes = {job, job.partition(".")[0], ""}
@@ -341,17 +282,10 @@ def execute_side(context: Context, request: "Request[JobArgs]") -> "Excerpts":
 def fetched_side(context: Context, request: "Request[FetchedSideArgs]") -> "Excerpts":
     """Returns what the StartLog and StarterLogs of `machine` say of `job`, through condor_fetchlog."""
     job, machine = _checked(_JOB, request.args["job"]), request.args["machine"]
-    installation, copies, answer = context.installation(), Fetched(), _ExcerptCollector()
+    installation, answer = context.installation(), ExcerptCollector()
 
     def read(name: str, kind: str, suffix: str, picker: LinePicker) -> None:
-        args: CopyName = {"machine": machine, "log": kind + suffix}
-        size = copies.fetch(installation, {**args, "pool": request.args.get("pool")})["end"]
-
-        def read_at(offset: int, count: int) -> bytes:
-            return copies.read({**args, "after": offset, "limit": count}).get("text", "").encode("latin-1")
-
-        time_format = installation.settings.get("DEBUG_TIME_FORMAT", "").strip('"')
-        answer.add(name + suffix, kind, time_format, excerpt(read_at, size, picker))
+        answer.fetch(installation, machine, request.args.get("pool"), name, kind, suffix, picker)
 
     def read_if_there(name: str, kind: str, suffix: str, picker: LinePicker) -> None:
         with contextlib.suppress(NoSuchLog):
