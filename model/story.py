@@ -20,6 +20,7 @@ class Try:
     outcome: str
     cause: str | None  # in plain words; None when no log tells
     wasted: bool  # its work was thrown away
+    is_running: bool = False
 
 
 class Entry(NamedTuple):

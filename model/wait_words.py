@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from enum import Enum, auto
+from typing import NamedTuple
 
 from .text import listed
 from .wait import MountFields, OtherProcess, StackReport, WaitFields
@@ -30,21 +32,37 @@ def upload_destination(url: str | None, addresses: Sequence[str]) -> str:
     return url or peers or "an unknown place"
 
 
+class StackPart(Enum):
+    FACT = auto()
+    HEADING = auto()
+    FRAME = auto()
+    LACK = auto()  # why samples are missing
+
+
+class StackLine(NamedTuple):
+    text: str
+    part: StackPart = StackPart.FACT
+
+
 def stack_text(report: StackReport) -> str:
+    return "".join(f"{line.text}\n" for line in stack_lines(report))
+
+
+def stack_lines(report: StackReport) -> list[StackLine]:
     """Returns the report as the screen and `condortop report` show it. Frames are indented."""
     identity = f"pid {report['pid']}"
     if report["job"]:
         identity += f", job {report['job']}"
     state = _STATES.get(report["state"], report["state"])
-    lines = [f"{report['name']} ({identity}) at {report['taken']}: {state}."]
+    facts = [f"{report['name']} ({identity}) at {report['taken']}: {state}."]
     if report["waits"] is not None:
-        lines.append(f"It waits {wait_phrase(report['waits'])}.")
+        facts.append(f"It waits {wait_phrase(report['waits'])}.")
     if report["idle_seconds"] is not None:
-        lines.append(f"It last ran {report['idle_seconds']:,.0f} s ago.")
-    lines += _sample_lines(report)
+        facts.append(f"It last ran {report['idle_seconds']:,.0f} s ago.")
+    lines = [*map(StackLine, facts), *_sample_lines(report)]
     if report["kernel_stack"]:
-        lines += ["", "In the kernel:", *_indented(report["kernel_stack"])]
-    return "\n".join(lines) + "\n"
+        lines += _frames("In the kernel:", report["kernel_stack"])
+    return lines
 
 
 def _call(call: str | int | None) -> str:
@@ -130,18 +148,23 @@ def _process(process: OtherProcess) -> str:
     return f"{process['name']} ({identity})"
 
 
-def _sample_lines(report: StackReport) -> list[str]:
+def _sample_lines(report: StackReport) -> list[StackLine]:
     if report["read_only"]:
-        return ["", "No samples: they pause the process, and this session is read-only."]
+        return _lack("No samples: they pause the process, and this session is read-only.")
     samples = report["samples"]
-    lines: list[str] = []
+    lines: list[StackLine] = []
     for stack, count in Counter(samples).most_common():
-        lines += ["", f"{count} of {len(samples)} samples, by {report['tool']}:", *_indented(stack.splitlines())]
+        lines += _frames(f"{count} of {len(samples)} samples, by {report['tool']}:", stack.splitlines())
     if report["problem"]:
         lacking = "No more samples" if samples else "No samples"
-        lines += ["", f"{lacking}. {report['problem']}"]
+        lines += _lack(f"{lacking}. {report['problem']}")
     return lines
 
 
-def _indented(frames: Sequence[str]) -> list[str]:
-    return ["  " + frame for frame in frames]
+def _lack(text: str) -> list[StackLine]:
+    return [StackLine(""), StackLine(text, StackPart.LACK)]
+
+
+def _frames(heading: str, frames: Sequence[str]) -> list[StackLine]:
+    indented = (StackLine("  " + frame, StackPart.FRAME) for frame in frames)
+    return [StackLine(""), StackLine(heading, StackPart.HEADING), *indented]

@@ -227,7 +227,10 @@ class JobRecords:
         may_have_finished = is_last and attempt.outcome is Outcome.STOPPED
         wasted = not (may_have_finished or causes.kept_its_work(attempt))
         outcome, cause = attempt.outcome.value, causes.cause_of(attempt)
-        return Try(attempt.host, attempt.slot, attempt.started, attempt.ended, seconds, outcome, cause, wasted)
+        is_running = attempt.outcome is Outcome.RUNNING
+        return Try(
+            attempt.host, attempt.slot, attempt.started, attempt.ended, seconds, outcome, cause, wasted, is_running
+        )
 
     def _held_anew(self, attempt: Attempt) -> bool:
         """True if the job was released after that attempt, and held again without another run."""

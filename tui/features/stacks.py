@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from ...model.process import Process
 from ...model.state import Mode
+from ...model.wait_words import StackLine, StackPart, stack_lines
 from ...themes.tones import Tone
 from ...widgets.base.page import Page, Paragraph
 from ...widgets.base.spans import Span, joined, toned
@@ -11,6 +12,7 @@ from ...widgets.machine.processes import process_name
 from ..feature import Command, Feature
 
 _FRAME_INDENT = 6
+_TONES = {StackPart.FACT: Tone.STRONG, StackPart.HEADING: Tone.ACCENT, StackPart.LACK: Tone.WARNING}
 
 
 class Stacks(Feature):
@@ -22,7 +24,6 @@ class Stacks(Feature):
         return self.controller.state.mode is not Mode.FILES and self.controller.selection.process is not None
 
     def _open(self) -> None:
-        from ...model.wait_words import stack_text
         from ...sources.remote.details import ProcessArgs
         from ...sources.remote.waits import STACKS
         from ..drill import LiveSheet
@@ -42,7 +43,7 @@ class Stacks(Feature):
                 )
             finally:
                 page.show([])
-            page.show([_paragraph(line) for line in stack_text(report).splitlines()])
+            page.show([_paragraph(line) for line in stack_lines(report)])
             return ""
 
         sheet.add("Stack", page, load)
@@ -54,12 +55,10 @@ def _title(process: Process, host: str) -> list[Span]:
     return joined([toned("Where is it stuck?", Tone.ACCENT), name, toned(host, Tone.MUTED)])
 
 
-def _paragraph(line: str) -> Paragraph:
-    if line.startswith(" "):
-        return Paragraph(toned(line, Tone.PLAIN), _FRAME_INDENT)
-    if line.startswith("No "):
-        return Paragraph(toned(line, Tone.WARNING))
-    return Paragraph(toned(line, Tone.ACCENT if line.endswith(":") else Tone.STRONG))
+def _paragraph(line: StackLine) -> Paragraph:
+    if line.part is StackPart.FRAME:
+        return Paragraph(toned(line.text, Tone.PLAIN), _FRAME_INDENT)
+    return Paragraph(toned(line.text, _TONES[line.part]))
 
 
 FEATURE = Stacks

@@ -99,7 +99,7 @@ def _stamp(time: float | None, story: Story) -> str:
 def _tone(attempt: Try) -> Tone:
     if attempt.wasted:
         return Tone.WARNING
-    if attempt.outcome == "running":
+    if attempt.is_running:
         return Tone.INFO
     return Tone.GOOD
 
