@@ -26,6 +26,9 @@ def run(options: argparse.Namespace, config: Config) -> int:
         raise Problem("the screen needs a keyboard, and standard input is not a terminal", _NO_TERMINAL)
     if piped_logs:
         _need_pipe_and_keyboard()
+    if sys.__stderr__ is None or not sys.__stderr__.isatty():
+        # Textual draws on this stream. Messages go to `sys.stderr`, which stays redirected.
+        sys.__stderr__ = sys.__stdout__  # pyright: ignore[reportAttributeAccessIssue]
     _tune_for_keys()
     engine = build_engine(options, config)
     failed = asyncio.run(_show(engine))

@@ -14,3 +14,13 @@ def test_piped_logs_leave_the_keyboard_to_the_screen_and_nobody_is_asked_to_past
         terminal.shows("FILES", "slot1", "Changing")
         terminal.press("q")
         assert "Paste the log" not in terminal.shows("[exit 0]")
+
+
+@pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
+def test_the_screen_shows_when_standard_error_goes_to_a_file(tmp_path):
+    errors = tmp_path / "errors"
+    with Terminal(["sh", "-c", f"{shlex.quote(CONDORTOP)} --demo 2>{shlex.quote(str(errors))}"]) as terminal:
+        terminal.shows("REPLAY", "3 Findings")
+        terminal.press("q")
+        terminal.shows("[exit 0]")
+    assert errors.read_text() == ""
