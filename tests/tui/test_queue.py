@@ -9,12 +9,16 @@ from condortop.actions.permissions import Permissions
 from condortop.model.intent import Intent
 from condortop.model.job_key import JobKey
 from condortop.model.state import State
+from condortop.model.story import Story
 from condortop.model.verbs import Verb
 from condortop.sources.ads import batch
 from condortop.sources.ads.expressions import of_jobs
 from condortop.tui.features.expressions import Expressions
 from condortop.tui.features.pool.feature import PoolViews
+from condortop.tui.features.why import Why
 from condortop.widgets.base.ad_table import expression_in
+from condortop.widgets.base.spans import text_of
+from condortop.widgets.queue.summary import job_summary
 from support.ads import HEAD, Ads, machine, table
 from support.screen import screen_of
 from support.waiting import eventually
@@ -31,7 +35,7 @@ def state_of(ads, user="root"):
 
 
 def queue_screen(ads, user="root"):
-    return screen_of(state_of(ads, user), (120, 40), features=[PoolViews, Expressions])
+    return screen_of(state_of(ads, user), (120, 40), features=[PoolViews, Expressions, Why])
 
 
 def answer(ads, query, rows):
@@ -113,6 +117,64 @@ async def test_no_row_passes_an_expression_until_htcondor_has_evaluated_it(ads):
         await eventually(lambda: screen.controller.selection.jobs == JobKey.all_of(HEAD, ["3.0", "3.1"]))
         await screen.press("escape")
         await screen.shows("train")
+
+
+def end_sweep(ads):
+    ended = {"ClusterId": 16, "Owner": "bob", "JobBatchName": "sweep", "JobStatus": 4, "EnteredCurrentStatus": ads.now}
+    answer(ads, batch.ended_jobs(HEAD, HEAD), [{**ended, "ProcId": proc, "ExitCode": 0} for proc in (1, 0, 2)])
+
+
+async def test_an_ended_batch_keeps_its_ids_whichever_job_ended_last(ads):
+    end_sweep(ads)
+    async with screen_of(state_of(ads), (200, 50), features=[PoolViews]) as screen:
+        await screen.press("6", "G", "right")
+        assert screen.line_with("sweep", "16.0-2")
+        assert [job.id for job in screen.controller.table.rows[-3:]] == ["16.0", "16.1", "16.2"]
+
+
+@pytest.mark.parametrize("typed", ["flow.dag", "align", "dagman"])
+async def test_a_filter_leaves_a_dags_counts_alone(ads, typed):
+    async with queue_screen(ads) as screen:
+        await screen.press("6", "z", "slash", *typed, "enter")
+        assert screen.line_with("flow.dag+10", "1/3", "1 of 3 nodes done")
+        assert screen.controller.selection.has_ended
+
+
+async def test_a_running_job_has_started_and_uses_the_memory_that_its_slot_reports(ads):
+    name, ad = next((name, ad) for name, ad in ads.jobs.items() if ad["JobStatus"] == 2 and ad["RemoteHost"])
+    change_jobs(ads, {**ad, "NumJobStarts": 0, "MemoryUsage": None})
+    ads.update_slot(ad["RemoteHost"], ResidentSetSize=77 * 1024, MemoryUsage=77)
+    job = ads.pool.job(JobKey(HEAD, name))
+    async with screen_of(state_of(ads), (200, 50), features=[PoolViews]) as screen:
+        await screen.press("6", "t", "slash", *"running", "enter")
+        assert " 1 " in screen.line_with(f" {name} ", "77M/")
+        summary = job_summary(job, screen.controller.table.listing_of(job), None, ads.pool, ads.now)
+        assert {"Starts 1", "Uses 77M of memory"} <= {" ".join(text_of(each.text).split()) for each in summary}
+
+
+async def test_why_on_an_ended_batch_tells_of_one_of_its_jobs(ads, monkeypatch):
+    async def tell_story(_engine, job, _report):
+        return Story(job, verdict=(f"The story of {job.id} of {job.schedd}.",))
+
+    monkeypatch.setattr("condortop.engine.why.story.tell_story", tell_story)
+    end_sweep(ads)
+    async with queue_screen(ads) as screen:
+        await screen.press("6", "G", "W")
+        await screen.shows(f"The story of 16.0 of {HEAD}.")
+
+
+async def test_with_two_schedds_each_row_names_its_own_even_at_80_columns(ads):
+    second = f"second@{HEAD}"
+    ads.send("pool_schedds", schedds=[[HEAD, HEAD], [second, HEAD]], more=0)
+    ads.send("pool_jobs", schedd=second, **table([{**ads.jobs["2.0"], "JobBatchName": "other"}]))
+    ads.send("pool_queue", schedd=second, asked=ads.now)
+    async with screen_of(state_of(ads), (80, 24), features=[PoolViews]) as screen:
+        await screen.press("6", "z")
+        await screen.shows("SCHEDD")
+        assert screen.line_with("train", "over the weekly", "head")
+        assert screen.line_with("other", "over the weekly", "second")
+        await screen.press("b")
+        assert screen.line_with("held", "91", "several")
 
 
 @pytest.mark.parametrize("typed", ["Cpus > 1", "Cpus>1", 'Owner=="a"', "X is undefined", "!isUndefined(X)", "=HasVM"])

@@ -41,7 +41,7 @@ class Why(Feature):
         from ...widgets.frame.questions import InputDialog
 
         selection, state = self.controller.selection, self.controller.state
-        job = selection.job or next(iter(selection.jobs), None)
+        job = selection.job or selection.telling_job or next(iter(selection.jobs), None)
         if job and (job.schedd or not state.has_several_schedds):
             return job
         schedds = ", ".join(sorted(state.schedds)[:_MOST_NAMED])

@@ -25,6 +25,7 @@ class Selection(Struct, frozen=True):
     has_ended: bool = False  # the row's job or batch has left the queue, so nothing can be done to it
     rescue: Rescue | None = None
     is_machine: bool = False  # the row is `host` itself, and nothing on it
+    telling_job: JobKey | None = None  # of a group: the one job whose story is told for it, queued or not
 
     def chosen_in(self, pane: str) -> "Selection":
         return replace(self, pane=pane)

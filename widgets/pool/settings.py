@@ -85,12 +85,6 @@ def _text(row: Row) -> str:
     return " ".join([row.name, *(text_of(paragraph.text) for paragraph in _in_full(row))])
 
 
-def _subject(row: Row) -> Selection:
-    if isinstance(row, Variant):
-        return Selection(row.hosts[0])
-    return Selection()
-
-
 class SettingsTable(Table[Row]):
     def __init__(self, on_open: Callable[[Row], None]) -> None:
         columns = [
@@ -103,10 +97,16 @@ class SettingsTable(Table[Row]):
             text=_text,
             children=lambda row: row.variants if isinstance(row, Difference) else (),
             folded=lambda _: True,
-            subject=_subject,
+            subject=self._subject,
         )
         super().__init__(columns, shape, id="settings")
         self._on_open = on_open
+        self.host: str | None = None  # whose settings the rows are; None for the differences between machines
+
+    def _subject(self, row: Row) -> Selection:
+        if isinstance(row, Variant):
+            return Selection(row.hosts[0])
+        return Selection(self.host)
 
     def action_open(self) -> None:
         if self.current:

@@ -56,11 +56,32 @@ def progress_bar(tally: JobCounts, width: int) -> list[Span]:
     return [(char * length, tone) for (_, char, tone), length in zip(kinds, cells, strict=True)]
 
 
-def memory(job: Job) -> list[Span]:
+def starts(job: Job) -> int:
+    """How often the job has started. The queue learns of a start minutes late, so a running job has at least one."""
+    is_executing = job.machine is not None and job.transfer not in ("input", "queued")
+    return max(job.starts, int(is_executing))
+
+
+def memory_used_mb(job: Job, pool: Pool) -> float | None:
+    """The memory that the job uses. Its slot's ad tells that sooner than the queue does."""
+    machine = pool.machines.get(job.machine or "")
+    slot = machine.slot(job.slot or "") if machine else None
+    if slot and slot.memory_used_mb and job.key.may_be(slot.job_key):
+        return slot.memory_used_mb
+    return job.memory_used_mb
+
+
+def memory(job: Job, pool: Pool) -> list[Span]:
     if not job.memory_mb:
         return []
-    used = size(job.memory_used_mb * 2**20) if job.memory_used_mb else "-"
+    megabytes = memory_used_mb(job, pool)
+    used = size(megabytes * 2**20) if megabytes else "-"
     return [(used, Tone.PLAIN), (f"/{size(job.memory_mb * 2**20)}", Tone.MUTED)]
+
+
+def schedd_label(schedd: str, pool: Pool) -> str:
+    """The schedd's name without what goes without saying: `second` for second@ this machine."""
+    return short_name(schedd.removesuffix(f"@{pool.asker}"), pool)
 
 
 def reason_span(reason: Reason) -> Span:

@@ -185,6 +185,9 @@ def divide(listing: QueueListing, queued: Sequence[JobSeries], keeps: Keeps | No
         if key not in found:
             found[key] = Part(listing, _state_of(job, listing), kind, cluster, [])
         found[key].jobs.extend(jobs)
+    for part in found.values():
+        if part.has_ended:  # the history lists jobs as they ended
+            part.jobs.sort(key=lambda job: job_order(job.id))
     return list(found.values())
 
 
@@ -246,22 +249,24 @@ def _with_jobs(key: Hashable, title: str, parts: Sequence[Part]) -> JobGroup:
 
 
 def by_batch(
-    parts: Sequence[Part], factories: Sequence[tuple[QueueListing, Factory]], whole: bool
+    parts: Sequence[Part], factories: Sequence[tuple[QueueListing, Factory]], unfiltered: Sequence[Part] | None
 ) -> Steps[list[JobGroup]]:
     """Groups the parts by batch, with the batches that are in the queue first.
 
-    `whole` says that no filter has left jobs out. Only then are jobs that are not in the parts counted too.
+    Under a filter, `unfiltered` has the parts that there would be without it. A batch then counts only the jobs that
+    match, but a DAG's counts are of its nodes, and stay as they are.
     """
     making: dict[Hashable, list[tuple[QueueListing, Factory]]] = defaultdict(list)
     for listing, each in factories:
         making[_batch_key(listing.queue.schedd, each.owner, each.batch, each.cluster)].append((listing, each))
     batches = yield from _gathered(parts, lambda part: part.batch)
+    whole_batches = yield from _gathered(unfiltered or (), lambda part: part.batch)
     queued: list[JobGroup] = []
     ended: list[JobGroup] = []
     for count, (key, own) in enumerate(batches.items(), 1):
         group = yield from _batch(key, _in_order(own))
         group.factories = making.pop(key, ())
-        if whole:
+        if not _count_nodes(group, whole_batches.get(key, own)) and unfiltered is None:
             _count_the_rest(group)
         if group.has_ended:
             ended.append(group)
@@ -290,16 +295,21 @@ def _empty_factory(key: Hashable, factories: list[tuple[QueueListing, Factory]])
     return group
 
 
+def _count_nodes(group: JobGroup, whole_batch: Sequence[Part]) -> bool:
+    """Counts a DAG's nodes as DAGMan does. Returns False if the batch is not a DAG."""
+    dags = [part.listing.dags[part.jobs[0].id] for part in whole_batch if part.jobs[0].id in part.listing.dags]
+    if not dags:
+        return False
+    group.dag = dag = min(dags, key=lambda each: job_order(each.job))  # the others are within it
+    queued = sum(part.state is not GroupState.MANAGER for part in _one_a_cluster(whole_batch))
+    to_come = max(0, dag.total - dag.done - dag.failed - queued)
+    group.tally = _tally(whole_batch)._replace(done=dag.done, failed=dag.failed, removed=0, to_come=to_come)
+    return True
+
+
 def _count_the_rest(group: JobGroup) -> None:
     """Adds to the tally the jobs that ended before the history that was read, and those yet to be submitted."""
     tally = group.tally
-    dags = [part.listing.dags[part.jobs[0].id] for part in group.parts if part.jobs[0].id in part.listing.dags]
-    if dags:
-        group.dag = dag = min(dags, key=lambda each: job_order(each.job))  # the others are within it
-        queued = sum(part.state is not GroupState.MANAGER for part in _one_a_cluster(group.parts))
-        to_come = max(0, dag.total - dag.done - dag.failed - queued)
-        group.tally = tally._replace(done=dag.done, failed=dag.failed, removed=0, to_come=to_come)
-        return
     made = {part.cluster: part.jobs[0].submitted for part in group.parts if not part.has_ended}
     made.update({factory.cluster: factory.made for _, factory in group.factories})
     seen = sum(len(part.jobs) for part in group.parts if part.cluster in made)

@@ -62,8 +62,8 @@ def job_summary(job: Job, listing: QueueListing, files: JobFiles | None, pool: P
         ("DAG node", job.node),
         ("Universe", _UNIVERSES.get(job.universe, str(job.universe))),
         ("Requests", _requests(job)),
-        ("Uses", _memory(job.memory_used_mb)),
-        ("Starts", str(job.starts)),
+        ("Uses", _memory(cells.memory_used_mb(job, pool))),
+        ("Starts", str(cells.starts(job))),
         ("Command", f"{files.command} {files.arguments}" if files else job.command),
     ]
     if dag := listing.dags.get(job.id):

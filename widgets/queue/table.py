@@ -14,19 +14,19 @@ from ...model.state import State
 from ...themes.tones import Tone
 from ..base.ad_table import AdTable, Evaluated
 from ..base.cells import elapsed, mark
-from ..base.columns import Column
+from ..base.columns import GAP, Column
 from ..base.filter_words import Field, Words
 from ..base.lines import Line
 from ..base.marks import Marks
 from ..base.outline import Order, Outline, Shape, Steps
 from ..base.selection import Selection
 from ..base.spans import Cell, Span, text_of, toned, wrap
-from ..pool.machines import short_name
 from . import cells
 from .groups import WAITING, JobGroup, JobSeries, Keeps, Part, QueueListing, Row, by_batch, by_reason, divide, series_of
 from .summary import reason_in_full
 
 _BAR = 7
+_SCHEDD = 8
 _WIDE_REASON = 64
 _BESIDE_REASON = 64  # cells for the main columns: the reason grows before any lesser one is shown
 _MOST_DETAIL = 4  # lines under the rows
@@ -59,7 +59,22 @@ def _ended_dag(row: Row) -> Job | None:
     """DAGMan's own job if the row is a DAG that has ended. That job's story is the DAG's."""
     if not (isinstance(row, JobGroup) and row.dag and row.has_ended):
         return None
-    return next(part.jobs[0] for part in row.parts if part.jobs[0].id == row.dag.job)
+    return _manager(row)
+
+
+def _manager(group: JobGroup) -> Job | None:
+    """DAGMan's own job, or None if the group is no DAG or a filter hides that job."""
+    if group.dag is None:
+        return None
+    return next((part.jobs[0] for part in group.parts if part.jobs[0].id == group.dag.job), None)
+
+
+def _telling_job(group: JobGroup) -> JobKey:
+    """The job whose story is told for the group: the DAG's own, or else one that failed or waits, if any does."""
+    if job := _manager(group) or _first_job(group):
+        return job.key
+    listing, factory = group.factories[0]
+    return JobKey(listing.queue.schedd, f"{factory.cluster}.{factory.made}")
 
 
 def _first_job(row: Row) -> Job | None:
@@ -178,11 +193,14 @@ class JobTable(AdTable[Row]):
     def _grouped(self, basis: _Basis) -> Steps[Sequence[Row]]:
         keeps = self._keeps()
         parts: list[Part] = []
+        unfiltered: list[Part] | None = [] if basis.filter else None
         schedds = {listing.queue.schedd for listing in basis.listings}
         self._series = {schedd: known for schedd, known in self._series.items() if schedd in schedds}
         for listing in basis.listings:
             series = yield from self._series_of(listing.queue)
             parts += yield from divide(listing, series, keeps)
+            if unfiltered is not None:
+                unfiltered += yield from divide(listing, series, None)
         if basis.flat:
             return [job for part in parts for job in part.jobs]
         if basis.by_reason:
@@ -193,7 +211,7 @@ class JobTable(AdTable[Row]):
             for factory in listing.factories
             if basis.owner in (None, factory.owner) and not basis.filter
         ]
-        return (yield from by_batch(parts, factories, whole=not basis.filter))
+        return (yield from by_batch(parts, factories, unfiltered))
 
     def _series_of(self, queue: Queue) -> Steps[list[JobSeries]]:
         """The queue's series of like jobs, found once for each reading and reused when its reasons arrive."""
@@ -241,10 +259,10 @@ class JobTable(AdTable[Row]):
             return Selection(job.submit_host, job=job.key, has_ended=job.ending is not None)
         assert isinstance(row, JobGroup)
         if not row.job_keys:
-            return Selection(has_ended=row.has_ended, factories=factories)
+            return Selection(has_ended=row.has_ended, factories=factories, telling_job=_telling_job(row))
         hosts = {part.listing.queue.host for part in row.parts}
         host = hosts.pop() if len(hosts) == 1 else None
-        return Selection(host, jobs=row.job_keys, factories=factories)
+        return Selection(host, jobs=row.job_keys, factories=factories, telling_job=_telling_job(row))
 
     def _factories_of(self, group: JobGroup) -> tuple[JobKey, ...]:
         """A row stands for a factory if it shows all that the factory has in the queue, whatever the filter."""
@@ -258,7 +276,10 @@ class JobTable(AdTable[Row]):
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         """Draws the chosen row's reason in full under the rows, where there is room."""
-        self._least_widths["where"] = min(_WIDE_REASON, width - _BESIDE_REASON)
+        beside = _BESIDE_REASON
+        if len(self._shown) > 1:
+            beside += _SCHEDD + GAP
+        self._least_widths["where"] = min(_WIDE_REASON, width - beside)
         room = _MOST_DETAIL
         if height < _ROOMY:
             room = min(room, height - len(self.rows) - 2)
@@ -326,6 +347,15 @@ class JobTable(AdTable[Row]):
                 self._said[row.key] = cells.group_says(row, self._pool)
         return self._said[row.key]
 
+    def _schedd(self, row: Row) -> str:
+        if isinstance(row, Job):
+            return cells.schedd_label(row.schedd, self._pool)
+        listings = [part.listing for part in row.parts] + [listing for listing, _ in row.factories]
+        schedds = {listing.queue.schedd for listing in listings}
+        if len(schedds) > 1:
+            return "several"
+        return cells.schedd_label(schedds.pop(), self._pool)
+
     def _make_columns(self) -> list[Column[Row]]:
         column = Column[Row]
 
@@ -346,9 +376,13 @@ class JobTable(AdTable[Row]):
                 return ""
             return toned(cells.id_range(row), Tone.JOB)
 
+        def memory_used(job: Job) -> float | None:
+            return cells.memory_used_mb(job, self._pool)
+
+        starts = _of_job(lambda job: str(cells.starts(job) or ""), "")
+        memory = _of_job(lambda job: cells.memory(job, self._pool), "")
         time = _of_first(lambda job: elapsed(job.entered, self._now), "")
         command = _of_first(lambda job: toned(job.command, Tone.MUTED), "")
-        schedd = _of_first(lambda job: short_name(job.schedd, self._pool), "")
         return [
             column("mark", 2, self._mark, title=""),
             column("job", 11, self._name, _name_order, grow=1, most=28, tree=True, title="BATCH, JOB"),
@@ -361,11 +395,11 @@ class JobTable(AdTable[Row]):
             column("where", 34, self._where, lambda row: text_of(self._where(row)), grow=12, title="WHERE, OR WHY NOT"),
             column("time", 6, time, _of_first(lambda job: job.entered and -job.entered), 2, right=True),
             column("ids", 12, ids, _of_first(lambda job: job_order(job.id)), 3),
-            column("starts", 6, _of_job(lambda j: str(j.starts or ""), ""), _of_job(lambda j: j.starts), 7, right=True),
-            column("memory", 9, _of_job(cells.memory, ""), _of_job(lambda job: job.memory_used_mb), 5, right=True),
+            column("starts", 6, starts, _of_job(cells.starts), 7, right=True),
+            column("memory", 9, memory, _of_job(memory_used), 5, right=True),
             column("cpus", 4, _of_job(lambda j: f"{j.cpus or 0:g}", ""), _of_job(lambda j: j.cpus), 8, right=True),
             column("command", 12, command, _of_first(lambda job: job.command), 6, 1, most=24),
-            column("schedd", 10, schedd, _of_first(lambda job: job.schedd), 4, 1, 20),
+            column("schedd", _SCHEDD, self._schedd, _of_first(lambda job: job.schedd), 0, 1, 20),
         ]
 
 

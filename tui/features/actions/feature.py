@@ -117,6 +117,8 @@ class Actions(Feature):
             return Problem("That has left the queue, so nothing can be done to it")
         if chosen.job or chosen.jobs or marked(self.controller):
             return Problem("No action suits that, as the pool was last read")
+        if chosen.host is None and self.controller.machine:
+            return Problem("This row is not a job, a machine or a process", "Choose one of those to act on.")
         return Problem(f"There is nothing to act on: no daemon is in sight on {chosen.host or 'any machine'}")
 
     async def _undrain_named(self) -> None:

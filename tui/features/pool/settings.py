@@ -60,6 +60,7 @@ class SettingsView(ViewContent):
 
     def _turn_to(self, host: str | None) -> None:
         self._host, self._asked = host, True
+        self._page.table.host = host
         if self._reading:
             self._reading.cancel()
         self._page.table.empty = toned("Asking…", Tone.MUTED)

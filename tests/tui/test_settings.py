@@ -1,0 +1,35 @@
+"""The settings view, on a captured execute node."""
+
+import asyncio
+
+from condortop.model.pool import ConfigEntry
+from condortop.sources.ads.query import QueryAnswer
+from condortop.tui.features.actions.feature import Actions
+from condortop.tui.features.pool.feature import PoolViews
+from support.planning import ScriptedProbe
+from support.screen import screen_of
+
+
+def settings_screen():
+    probe = ScriptedProbe("healthy")
+    return screen_of(probe.state, (80, 24), probe.call, features=[Actions, PoolViews])
+
+
+def answer_once_set(screen):
+    may_answer = asyncio.Event()
+
+    async def query(_query, _host):
+        await may_answer.wait()
+        return QueryAnswer([ConfigEntry("START", "true", "true", "/etc/condor/condor_config, line 3")])
+
+    screen.engine.query = query
+    return may_answer
+
+
+async def test_the_actions_are_those_of_the_machine_whose_settings_are_shown():
+    async with settings_screen() as screen:
+        answer_once_set(screen).set()
+        await screen.press("0")
+        await screen.shows("START = true")
+        await screen.press("K")
+        await screen.shows("Actions on exec1.example.org", "Reconfigure exec1.example.org")
