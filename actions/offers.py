@@ -208,7 +208,11 @@ def is_draining(state: State, host: str) -> bool | None:
         return True
     if not slots or any(slot.activity == "Retiring" for slot in slots):
         return None
-    return listed is not None and any(startd.draining for startd in listed.startds.values())
+    if listed and any(startd.draining for startd in listed.startds.values()):
+        return True
+    if state.pool and host in state.pool.drain_notes:  # cancelling removes the note of a drain that has ended
+        return None
+    return False
 
 
 def for_hosts(state: State, hosts: Collection[str], permissions: Permissions, which: str = "") -> list[Offer]:

@@ -87,7 +87,8 @@ async def plan_nodes(draft: Draft) -> None:
 
 def _why_not(draft: Draft, via: Machine, node: NodeRow) -> str | None:
     is_drain = draft.intent.verb is Verb.DRAIN
-    if node["trouble"] and (is_drain or not node["is_off"]):
+    is_noted = node.get("is_noted", False)
+    if node["trouble"] and (is_drain or not (node["is_off"] or is_noted)):
         return node["trouble"]
     if not node["may_administer"]:
         return f"{via.user} on {via.name} lacks the ADMINISTRATOR right there"
@@ -95,7 +96,7 @@ def _why_not(draft: Draft, via: Machine, node: NodeRow) -> str | None:
     if is_drain:
         if is_draining:
             return f'draining already ("{node["drain"] or "a peaceful shutdown"}")'
-    elif not is_draining and not node["is_off"]:
+    elif not is_draining and not node["is_off"] and not is_noted:
         return "not draining"
     return None
 
@@ -171,7 +172,7 @@ def _add_drain(draft: Draft, via: Machine, nodes: Sequence[NodeRow], order: Node
         draft.notes.append(
             f"{counted(sum(len(node['jobs']) for node in nodes), 'running job')} can finish, unless a job itself sets "
             "a shorter max_job_retirement_time. After its last job, a machine's startd stops and its slots leave the "
-            "pool. Cancelling the drain starts it again."
+            "pool; it stays listed as out of service. Cancelling the drain starts it again."
         )
     elif sum(len(node["jobs"]) for node in nodes) > len(order["seen_to"]):
         text = f"Make sure again that the starters live. Then {text}"
@@ -193,4 +194,6 @@ def _add_undrain(draft: Draft, via: Machine, nodes: Sequence[NodeRow], order: No
         tools.append("condor_drain -cancel")
     if finishing or any(node["is_off"] for node in nodes):
         tools.append("condor_on -daemon startd where it was switched off")
+    if any(node.get("is_noted") for node in nodes):
+        tools.append("remove the drain's note from the collector")
     draft.add(via, f"{', and '.join(tools)}; see the result on each", order)

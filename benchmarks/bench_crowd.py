@@ -12,7 +12,9 @@ from support.pool import CONDORTOP, Pool
 from support.waiting import wait_until
 
 SLOTS = 100_000
+MAP_MACHINES = 5000
 ALL_LOADED = f"{SLOTS + 2:,} slots".encode()
+MAP_KEYS = ("j", "\x1b[C", "\x1b[C", "k", "\x1b[D", "X", "j", "\x1b[D", "k", "c")  # the escapes are right and left
 ONE_SLOT = 'MyType = "Query"\nTargetType = "Machine"\nRequirements = Name == "slot1_7@node00003.example.org"\n'
 
 
@@ -27,6 +29,32 @@ def crowd() -> Iterator[Figure]:
         yield Figure("100,000 slots: all loaded", loaded, "s", 1.5, "condor_status", peer)
         yield Figure("100,000 slots: peak memory", max(run[3] for run in runs), "MB", 300)
         yield from _keys(pool)
+
+
+def machine_map() -> Iterator[Figure]:
+    """Moves, marks and changes of colour, while the pool is refreshed. Neighbouring machines differ in their use."""
+    with Pool("bench") as pool:
+        pool.sh("head", "condor_off -daemon negotiator")
+        pool.script("crowd", str(SLOTS), str(SLOTS // MAP_MACHINES), "60")
+        wait_until(lambda: int(pool.sh("head", "condor_status -af Name | wc -l")) == SLOTS + 2)
+        with Screen(pool.argv("head", *announced(CONDORTOP))) as screen:
+            screen.printed(ALL_LOADED)
+            screen.press("#z")
+            screen.printed(b"STRANDED")
+            time.sleep(2)
+
+            def cells() -> list[str]:
+                return [line[:150] for line in screen.terminal.display[6:40]]
+
+            screen.press("jjj")
+            time.sleep(1)
+            times: list[float] = []
+            until = time.monotonic() + 35
+            while time.monotonic() < until:
+                times += [screen.response(key, cells) for key in MAP_KEYS]
+        yield Figure(
+            f"A map of {MAP_MACHINES:,} machines: key to frame, 95th percentile", percentile(times, 0.95), "ms", 50
+        )
 
 
 def _load(pool: Pool) -> tuple[float, float, float]:

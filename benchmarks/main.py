@@ -20,6 +20,7 @@ BENCHMARKS = {
     "busy": bench_machine.busy,
     "quiet": bench_machine.quiet,
     "crowd": bench_crowd.crowd,
+    "map": bench_crowd.machine_map,
     "queue": bench_queue.queue,
     "tail": bench_logs.tail,
     "check-logs": bench_logs.check_logs,

@@ -60,6 +60,9 @@ class Startd(NamedTuple):
     refuses: bool = False  # its START is false whatever the job
     address: str | None = None
     published: Publication | None = None
+    is_closed: bool = False  # its START is the word false, and no policy that a job or a later time might meet
+    drain_reason: str = ""
+    drain_started: float | None = None  # on the machine's clock
 
     @property
     def started(self) -> float | None:
@@ -75,6 +78,15 @@ class PoolMachine:
     oldest: float = 0.0  # of its ads
     newest: float = 0.0
     broken: tuple[Slot, ...] = ()
+
+    @property
+    def startd(self) -> Startd | None:
+        """The machine's main startd, or else its first. A glidein's is not the machine's own."""
+        return self.startds.get("") or next(iter(self.startds.values()), None)
+
+    @property
+    def jobs(self) -> int:
+        return sum(1 for slot in self.slots if slot.job)
 
     @property
     def load(self) -> float | None:
@@ -126,6 +138,18 @@ class DaemonAd(NamedTuple):
     startd_started: float | None = None  # a master's: when it started the startd that it runs now
     broken: str | None = None  # a startd's
     published: Publication | None = None  # a startd's
+    version: str | None = None
+    is_startd_off: bool = False  # a master's: it is to run a startd, and runs none
+    has_newer_programs: bool = False  # a master's: HTCondor's files were replaced under the running daemons
+
+
+class DrainNote(NamedTuple):
+    """The ad that condortop leaves in the collector when it drains a machine."""
+
+    host: str
+    reason: str
+    who: str
+    time: float
 
 
 class ConfigEntry(NamedTuple):
@@ -261,6 +285,8 @@ class Pool:
     # By machine, then by slot or `startd_key`.
     replies: Mapping[str, Mapping[str, Asking]] = field(default_factory=dict[str, Mapping[str, Asking]])
     results: Mapping[str, QueryResult] = field(default_factory=dict[str, QueryResult])  # by `Query.key`
+    drain_notes: Mapping[str, DrainNote] = field(default_factory=dict[str, DrainNote])  # by machine
+    masters: Mapping[str, DaemonAd] = field(default_factory=dict[str, DaemonAd])  # each execute machine's own
 
     @cached_property
     def usual_interval(self) -> float:

@@ -4,7 +4,9 @@ The probe fills these dictionaries and `diagnosis.queue` reads them, so they are
 """
 
 from enum import Enum
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
+
+from typing_extensions import NotRequired, TypedDict
 
 
 class Places(TypedDict):
@@ -103,12 +105,20 @@ class ScheddLoad(TypedDict):
     flocks: bool
 
 
+class StoppedMachine(TypedDict):
+    """A machine that is out of service and has no slots in the collector."""
+
+    host: str
+    why: str  # the reason that its drain was given, if that is noted
+
+
 class Analysis(TypedDict):
     time: float
     jobs: list[IdleJob]
     schedd: ScheddLoad
     negotiation: Negotiation | None
     unseen: list[str]  # what could not be examined, and why
+    stopped: NotRequired[list[StoppedMachine]]  # asked for only if no slot suits some job
 
 
 class Cause(str, Enum):

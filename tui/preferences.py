@@ -40,7 +40,8 @@ def tables_of(screen: MainScreen) -> "dict[str, Table[Any]]":
     panes = screen.controller.panes
     views = [panes.slots, panes.processes, panes.findings, *(view.content().widget for view in panes.views.values())]
     parts = [part for view in views for part in (view.parts if isinstance(view, Stack) else [view])]
-    return {part.id or "": cast("Table[Any]", part) for part in parts if isinstance(part, Table)}
+    tables = [cast("Table[Any]", part) for part in parts if isinstance(part, Table)]
+    return {table.id or "": table for table in tables if table.all_columns}  # the map has no columns
 
 
 def _check_key(config: Config, name: str, key: str) -> None:

@@ -37,7 +37,8 @@ def _causes(job: IdleJob, analysis: Analysis) -> Iterator[Reason | None]:
         yield _not_started_here(job, analysis)
         return
     if fit:
-        yield slots.unmatched(job, fit, analysis["schedd"]["flocks"])
+        stopped = analysis.get("stopped", [])
+        yield slots.pinned_to_stopped(fit, stopped) or slots.unmatched(job, fit, analysis["schedd"]["flocks"], stopped)
     yield from timers
     if fit:
         yield slots.shut_out(job, fit)

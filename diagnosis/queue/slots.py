@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from ...model.names import short_host, without_domain
 from ...model.text import counted, listed, size
-from ...model.waiting import Account, Cause, Clause, Fit, IdleJob, Negotiation, Places, Reason
+from ...model.waiting import Account, Cause, Clause, Fit, IdleJob, Negotiation, Places, Reason, StoppedMachine
 
 _BYTES = {"memory": 2**20, "disk": 2**10}
 # The second form is the end of the long clause for disk that HTCondor writes since version 25.
 _ENOUGH = re.compile(r"^TARGET\.(\w+) >= \w+$| <= MY\.(\w+)$")
 _NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]+)?")
+_STRING = re.compile(r'(!=|=!=|isnt)?\s*"([^"]*)"')  # with the operator before it, if that rules it out
 _RIVALS = 3  # this many of the largest other users are named
 
 
@@ -77,9 +78,48 @@ def unmet_in_full(clauses: Sequence[Clause], together: bool) -> str:
     return words
 
 
-def unmatched(job: IdleJob, fit: Fit, flocks: bool) -> Reason | None:
+def _names_in(clause: Clause) -> set[str]:
+    """The words in the strings that a clause asks for, in lower case: `slot1@node3` gives `slot1` and `node3`."""
+    text = " ".join([clause["text"], *clause["asked"].values()])
+    strings = [string for ruled_out, string in _STRING.findall(text) if not ruled_out]
+    return {word.strip(".") for word in re.findall(r"[\w.-]+", " ".join(strings).replace("\\", "").lower())}
+
+
+def _out_of_service(machines: Sequence[StoppedMachine]) -> _BriefAndFull:
+    hosts = [each["host"] for each in machines]
+    places = Places(slots=0, machines=len(hosts), names=hosts[:4])
+    brief, in_full = _machines_are(places, "out of service")
+    if why := listed(sorted({each["why"] for each in machines} - {""}), 2):
+        return _BriefAndFull(f"{brief}: {why}", f"{in_full} ({why})")
+    return _BriefAndFull(brief, in_full)
+
+
+def _undraining(machine: StoppedMachine) -> str:
+    return f"`condortop undrain {machine['host']}`"
+
+
+def pinned_to_stopped(fit: Fit, stopped: Sequence[StoppedMachine]) -> Reason | None:
+    """The reason if a requirement that no slot meets names a machine that is out of service, and else None."""
+    names = {name for clause in fit["unmet"] for name in _names_in(clause)}
+    wanted = [each for each in stopped if {each["host"].lower(), short_host(each["host"]).lower()} & names]
+    if not wanted:
+        return None
+    brief, in_full = _out_of_service(wanted)
+    unmet = " && ".join(clause["text"] for clause in fit["unmet"])
+    sentence = f"It is idle because {in_full}, and no other machine meets its requirement {unmet}."
+    remedy = f"Put the machine back with {_undraining(wanted[0])}, or let the job run elsewhere."
+    return Reason(Cause.DRAINED, brief, sentence, remedy, stuck=True)
+
+
+def unmatched(job: IdleJob, fit: Fit, flocks: bool, stopped: Sequence[StoppedMachine]) -> Reason | None:
     if not fit["slots"]:
         sentence = "It is idle because the collector lists no slots."
+        if stopped:
+            brief, in_full = _out_of_service(stopped)
+            remedy = f"Put a machine back with {_undraining(stopped[0])}."
+            return Reason(
+                Cause.NO_SLOTS, f"the pool has no slots; {brief}", f"{sentence} Also, {in_full}.", remedy, True
+            )
         return Reason(Cause.NO_SLOTS, "the pool has no slots", sentence, "Check the startds and the collector.", True)
     clauses = fit["unmet"]
     if not clauses:
@@ -100,7 +140,11 @@ def unmatched(job: IdleJob, fit: Fit, flocks: bool) -> Reason | None:
     sentence = f"It is idle because no slot meets {in_full}. None would, even when empty."
     if flocks:
         return Reason(Cause.UNMET_NOW, brief, f"{sentence} It may yet flock to another pool.")
-    remedy = f"Ask for something else with `condor_qedit {job['id'].partition('.')[0]}`, or add a machine that suits."
+    edit = f"Ask for something else with `condor_qedit {job['id'].partition('.')[0]}`"
+    remedy = f"{edit}, or add a machine that suits."
+    if stopped:
+        sentence += f" But {_out_of_service(stopped).full}, and could not be compared."
+        remedy = f"{edit}, unless a machine that is out of service suits it."
     return Reason(Cause.UNMATCHABLE, brief, sentence, remedy, True)
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Dict, List, Optional, Tuple
 
 from ..base.refusal import Refusal
 from ..condor.ads import Row
+from ..condor.drain_notes import NOTE_TYPE
 from ..condor.installations import MasterInstallation
 from ..condor.query import QUEUE, QUICK_PAUSE, QUICK_TRIES, NoAnswer, ToolQuery, chunks, columns_with, is_plain_name
 from ..condor.schedds import is_own_schedd, local_schedds
@@ -26,7 +27,8 @@ if TYPE_CHECKING:
 
 MOST_SCHEDDS = 8
 _DAEMONS = (
-    'MyType != "Machine" && (MyType == "Scheduler" || (MyType == "DaemonMaster" && STARTD_StartTime > 0)'
+    'MyType != "Machine" && (MyType == "Scheduler" || (MyType == "DaemonMaster" && STARTD_StartTime >= 0)'
+    f' || MyType == "{NOTE_TYPE}"'
     ' || (MyType == "StartD" && (CondortopFindings =!= undefined || BrokenReasons =!= undefined)))'
 )
 _DAEMON_KEYS = ["MyType", "Name", "Machine", "TotalJobAds"]  # the first columns

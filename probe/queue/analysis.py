@@ -18,8 +18,9 @@ from ..base.universes import (
     WITHOUT_A_SLOT,
 )
 from ..condor import ads as evaluated
+from ..condor.drain_notes import drained_or_off
 from ..condor.installations import MasterInstallation
-from ..condor.query import COLLECTOR, QUEUE, ToolQuery, ask, evaluate
+from ..condor.query import COLLECTOR, FIRST_SLOTS, QUEUE, ToolQuery, ask, evaluate
 from .ads import DEADLINE, AdSource, JobId, closure
 from .expressions import Ad, read_ads, written
 from .matching import MOST_TEXT, Matcher
@@ -27,7 +28,7 @@ from .negotiation import amount, daemon_ads, negotiation, of_kind
 from .pairing import JOB, SLOT, TooManyPairs, pair
 
 if TYPE_CHECKING:
-    from ...sources.remote.queue import Analysis, Fit, IdleJob, Negotiation, ScheddLoad
+    from ...sources.remote.queue import Analysis, Fit, IdleJob, Negotiation, ScheddLoad, StoppedMachine
 
 Running = Dict[Tuple[int, str], int]  # the number of running jobs, by universe and owner
 
@@ -110,7 +111,30 @@ class Analyst:
         for job in jobs:
             job["fit"] = fits.get(job["id"])
         load = self._load(own, running)
-        return {"time": time.time(), "jobs": jobs, "schedd": load, "negotiation": negotiating, "unseen": unseen}
+        stopped: List["StoppedMachine"] = []
+        if any(not fit["suited"]["slots"] for fit in fits.values()):
+            stopped = self._stopped_machines(unseen)
+        return {
+            "time": time.time(),
+            "jobs": jobs,
+            "schedd": load,
+            "negotiation": negotiating,
+            "unseen": unseen,
+            "stopped": stopped,
+        }
+
+    def _stopped_machines(self, unseen: List[str]) -> List["StoppedMachine"]:
+        """Returns the machines that are out of service without slots, so that no job could be compared with them."""
+        try:
+            reasons = drained_or_off(self._installation, self._pool)
+            if not reasons:
+                return []
+            query = ToolQuery(COLLECTOR, ["Machine"], FIRST_SLOTS, pool=self._pool)
+            with_slots = {host for (host,) in ask(self._installation, query, DEADLINE).rows()}
+        except Refusal as refusal:
+            unseen.append(f"the machines out of service: {refusal.why}")
+            return []
+        return [{"host": host, "why": reasons[host][:MOST_TEXT]} for host in sorted(reasons.keys() - with_slots)]
 
     def _facts(self, ads: List[Ad], schedd: str, running: Running, unseen: List[str]) -> List[evaluated.Ad]:
         """Evaluates `_FACTS` for each job. A local or scheduler job is matched against the schedd's own ad."""

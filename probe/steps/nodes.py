@@ -2,6 +2,7 @@
 
 A drain evicts a job once its retirement time is up, which by default is at once. The one way to let jobs finish
 that works from afar is a peaceful shutdown of the startd, so that is sent first, and the drain then states the reason.
+That startd stops in the end, so each drain is also noted in the collector.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from ..base.names import without_domain
 from ..base.refusal import Refusal
 from ..base.universes import PARALLEL_UNIVERSE
 from ..condor.ads import Ad
+from ..condor.drain_notes import NOTE_TYPE, put_notes, remove_notes
 from ..condor.installations import MasterInstallation
 from ..condor.query import STARTD, ToolQuery, ask, is_plain_name, patience
 from ..context import Context, Request
@@ -74,6 +76,7 @@ class _NodeControl:
         self.host = host
         self._startd = startd
         self.master: Optional[Listed] = None
+        self.is_noted = False
 
     def _slots(self) -> List[Ad]:
         if self._startd is None:
@@ -113,6 +116,7 @@ class _NodeControl:
             "drain": drain_reason(slots),
             "finishing": any(map(_is_finishing, slots)),
             "jobs": [_job_in(slot) for slot in slots if _has_job(slot)],
+            "is_noted": self.is_noted,
         }
 
     def _tell_master(self, *argv: str) -> None:
@@ -170,11 +174,15 @@ class _NodeControl:
         return "takes no more jobs; its startd stops when the last has finished"
 
     def undrain(self) -> str:
+        if self._startd is None and self.master is None and self.is_noted:
+            return "still not in the pool: HTCondor must be started there"
         if self._startd is None:
             return self._start()
         slots = self._slots()
         is_finishing = any(map(_is_finishing, slots))
         if drain_reason(slots) is None and not is_finishing:
+            if self.is_noted:
+                return "its drain had ended already"
             raise Refusal("not draining")
         if drain_reason(slots) is not None:
             self._tell_startd("-cancel")
@@ -226,12 +234,13 @@ def _nodes(context: Context, args: "NodesArgs") -> List[_NodeControl]:
     try:
         startds = listed_daemons(installation, hosts, "Machine", pool)
         masters = listed_daemons(installation, hosts, "DaemonMaster", pool)
+        notes = listed_daemons(installation, hosts, NOTE_TYPE, pool)
     except Refusal:
         if here is None or _full_names(hosts, [here]) != [here.host]:
             raise
-        startds, masters = [], []
+        startds, masters, notes = [], [], []
     nodes: List[_NodeControl] = []
-    for host in _full_names(hosts, [*startds, *masters, *filter(None, [here])]):
+    for host in _full_names(hosts, [*startds, *masters, *notes, *filter(None, [here])]):
         startd = own_daemon(startds, host)
         # This machine's own startd may have restarted since its last ad, and needs no collector.
         if here and host == here.host:
@@ -240,6 +249,7 @@ def _nodes(context: Context, args: "NodesArgs") -> List[_NodeControl]:
                 startd = here
         nodes.append(_NodeControl(context, pool, host, startd))
         nodes[-1].master = own_daemon(masters, host)
+        nodes[-1].is_noted = own_daemon(notes, host) is not None
     return nodes
 
 
@@ -282,6 +292,22 @@ def look_up(context: Context, request: "Request[NodesArgs]") -> "NodesReply":
         return {"nodes": _for_each(nodes, lambda node: node.describe(is_administrator)), "read_only": context.read_only}
 
 
+def _update_notes(work: Work, order: "NodesOrder", changed: Sequence[_NodeControl]) -> None:
+    """Notes the drains that have begun, or removes the notes of those that have ended. A failure undoes nothing."""
+    installation, pool = work.context.installation(), pool_option(order["pool"])
+    noted = [node.host for node in changed if node.is_noted]
+    try:
+        if order["do"] == "drain" and changed:
+            put_notes(installation, pool, [node.host for node in changed], order["reason"])
+        elif noted:
+            remove_notes(installation, pool, noted)
+    except Refusal as refusal:
+        loss = "Who drained it, and why, could not be noted for others to see"
+        if order["do"] == "undrain":
+            loss = "The note of the drain could not be removed"
+        work.notes.append(f"{loss}: that takes the DAEMON right at the collector ({refusal.why}).")
+
+
 def act(work: Work, order: "NodesOrder") -> Result:
     is_drain = order["do"] == "drain"
 
@@ -298,6 +324,7 @@ def act(work: Work, order: "NodesOrder") -> Result:
     with patience(2, lambda: work.tell("waiting for the startds")):
         nodes = _nodes(work.context, order)
         outcomes = _for_each(nodes, attempt)
+        _update_notes(work, order, [node for at, node in enumerate(nodes) if outcomes[at][0]])
     outcome = DONE if all(done for done, _ in outcomes) else FAILED
     if len(nodes) == 1:
         _, text = outcomes[0]

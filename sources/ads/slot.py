@@ -13,7 +13,7 @@ from ...model.text import counted
 from .table import AskedOf, Decoder, derived, flag, number, raw, text, word
 
 _KINDS = {kind.value: kind for kind in SlotKind}
-_VERSION = re.compile(r"\d+\.\d+\.\d+")
+_RELEASE = re.compile(r"\d+\.\d+\.\d+")
 _LIFETIMES_PER_UPDATE = 3  # as in HTCondor's defaults: 900 s to 300 s
 _LOST = {
     "BrokenSlotCpus": ("CPU", "CPUs"),
@@ -97,6 +97,7 @@ SLOT = Decoder(
     parent=derived(_parent, _NAME, _KIND),
     job=_JOB,
     holds_data=_HOLDS_DATA,
+    is_backfill=flag("BackfillSlot", _RARE),
     user=word("RemoteUser"),
     schedd=derived(_schedd, _JOB, text("GlobalJobId")),
     submit_host=word("ClientMachine", asked=AskedOf.MACHINE),
@@ -133,7 +134,7 @@ def _least_interval(clock: float | None, born: float | None, updates: float | No
 
 @lru_cache(maxsize=64)
 def _release(version: str) -> str | None:
-    found = _VERSION.search(version)
+    found = _RELEASE.search(version)
     return found.group() if found else None
 
 
@@ -145,6 +146,7 @@ def _unless_zero(seconds: float | None) -> float | None:
 CLOCK = number("MyCurrentTime")
 BORN = number("DaemonStartTime")
 DUTY_CYCLE = number("RecentDaemonCoreDutyCycle")
+VERSION = derived(_release, word("CondorVersion", ""))
 PUBLISHED = derived(decode, raw("CondortopFindings"))
 
 # The same in all slots of a startd, and read from those that are not dynamic.
@@ -157,10 +159,13 @@ STARTD = Decoder(
     least_interval=derived(_least_interval, CLOCK, BORN, number("UpdateSequenceNumber"), number("ClassAdLifetime")),
     duty_cycle=DUTY_CYCLE,
     load=number("TotalLoadAvg"),
-    version=derived(_release, word("CondorVersion", "")),
+    version=VERSION,
     offline=flag("Offline"),
     draining=flag("Draining"),
+    drain_reason=word("DrainReason", ""),
+    drain_started=number("LastDrainStartTime"),
     refuses=flag("START =?= false"),
+    is_closed=flag('unparse(START) == "false"'),
     address=text("MyAddress"),
     published=PUBLISHED,
 )

@@ -1,15 +1,16 @@
 """Builds the `Pool` from the facts that probe/pool/watch.py publishes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import chain, repeat
 from typing import Any
 
 from ...model.finding import BlindSpot
 from ...model.machine import Freshness
-from ...model.pool import DaemonAd, OtherCollector, Outage, Pool, Queue
+from ...model.pool import DaemonAd, DrainNote, OtherCollector, Outage, Pool, Queue
 from ...model.problem import Problem
-from ..ads.daemon import DAEMON, daemon_of
+from ...probe.condor.drain_notes import NOTE_TYPE
+from ..ads.daemon import DAEMON, DRAIN_NOTE, MY_TYPE, daemon_of
 from ..ads.job import JOB
 from ..ads.slot import SLOT, STARTD
 from ..ads.table import AdColumns, AskedOf, as_number
@@ -41,7 +42,7 @@ def watch_args(
         "slot_columns": SLOT.columns(AskedOf.BULK),
         "rare_slot_columns": SLOT.columns(AskedOf.RARE),
         "startd_columns": list(dict.fromkeys(SLOT.columns(AskedOf.FIRST) + STARTD.columns())),
-        "daemon_columns": DAEMON.columns(),
+        "daemon_columns": list(dict.fromkeys(DAEMON.columns() + DRAIN_NOTE.columns())),
         "job_columns": JOB.columns(),
     }
 
@@ -53,12 +54,19 @@ def _unexamined(queue: Queue) -> BlindSpot | None:
     return BlindSpot(queue.host, "why jobs are idle", "; ".join(whys))
 
 
+def _own_masters(daemons: Iterable[DaemonAd]) -> dict[str, DaemonAd]:
+    """Each machine's main master. That has the shortest name: those of glideins are longer."""
+    masters = sorted((ad for ad in daemons if ad.daemon == "MASTER"), key=lambda ad: -len(ad.name))
+    return {ad.host: ad for ad in masters}
+
+
 class PoolFacts:
     def __init__(self) -> None:
         self._pool = Pool()
         self._slots = SlotIndex()
         self._slots_changed = self._slots_outdated = False
         self._daemons: dict[tuple[str, str], DaemonAd] = {}
+        self._drain_notes: dict[str, DrainNote] = {}
         self._schedds: dict[str, QueueBuilder] | None = None  # None until the probe says which it will ask
         self._blind: dict[str, BlindSpot] = {}
         self._unpublished: list[BlindSpot] = []
@@ -116,7 +124,7 @@ class PoolFacts:
     def _start(self, data: wire.Start, _time: float) -> None:
         """Takes a probe's first report. After a reconnection, the old rows stay on show until new ones replace them."""
         self._slots_outdated = True
-        self._daemons = {}
+        self._daemons, self._drain_notes = {}, {}
         self._schedds = None
         self._blind.clear()
         self._results.drop_unfinished()
@@ -151,7 +159,13 @@ class PoolFacts:
     def _change_daemons(self, data: wire.DaemonChanges, _time: float) -> None:
         for my_type, name in data.get("gone", ()):
             self._daemons.pop((daemon_of(my_type), name), None)
-        for ad in AdColumns.of_rows(data.get("columns", ()), data.get("rows", ())).read(DAEMON):
+            if my_type == NOTE_TYPE:
+                self._drain_notes.pop(name, None)
+        ads = AdColumns.of_rows(data.get("columns", ()), data.get("rows", ()))
+        for my_type, note in zip(ads.read(MY_TYPE), ads.read(DRAIN_NOTE), strict=True):
+            if my_type == NOTE_TYPE and note.host:
+                self._drain_notes[note.host] = note
+        for ad in ads.read(DAEMON):
             if ad.daemon and ad.heard:
                 self._daemons[ad.daemon, ad.name] = ad
 
@@ -165,6 +179,8 @@ class PoolFacts:
             listed=as_number(data["listed"]) or 0.0,
             collector_started=as_number(data["started"]),
             daemons=dict(self._daemons),
+            masters=_own_masters(self._daemons.values()),
+            drain_notes=dict(self._drain_notes),
             published=published,
             unlisted=self._pool.unlisted.difference(self._slots.machines),
             replies=without_old(self._pool.replies, time),

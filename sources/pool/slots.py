@@ -50,6 +50,9 @@ class SlotIndex:
             self._count(slot, 1)
         for slot, startd in _startds(ads, changed):
             name, startds = SlotName.on_machine(slot.name).startd, touched[slot.host][1]
+            if slot.is_backfill:  # its START is its own, and says nothing of the machine's
+                own = startds.get(name, Startd(startd.heard))
+                startd = startd._replace(refuses=own.refuses, is_closed=own.is_closed)
             if name not in startds or startds[name].heard <= startd.heard:
                 startds[name] = startd
         for host, (slots, startds) in touched.items():
@@ -93,6 +96,26 @@ def _startds(ads: AdColumns, slots: Sequence[Slot]) -> Iterable[tuple[Slot, Star
 
 
 def total(slots: tuple[Slot, ...], startds: Mapping[str, Startd]) -> Totals:
+    """A machine's totals. Backfill slots add nothing to its size, and their jobs claim what the others leave."""
+    backfill = [slot for slot in slots if slot.is_backfill]
+    if len(backfill) in (0, len(slots)):
+        return _total(slots, startds)
+    own = _total([slot for slot in slots if not slot.is_backfill], startds)
+    lent = _total(backfill, startds)
+    cpus_claimed = min(own.cpus, own.cpus_claimed + lent.cpus_claimed)
+    cpus_drained = min(own.cpus_drained, own.cpus - cpus_claimed)
+    return own._replace(
+        slots=len(slots),
+        claimed=own.claimed + lent.claimed,
+        cpus_claimed=cpus_claimed,
+        cpus_drained=cpus_drained,
+        cpus_refused=min(own.cpus_refused, own.cpus - cpus_claimed - cpus_drained),
+        memory_claimed_mb=min(own.memory_mb, own.memory_claimed_mb + lent.memory_claimed_mb),
+        gpus_claimed=min(own.gpus, own.gpus_claimed + lent.gpus_claimed),
+    )
+
+
+def _total(slots: Sequence[Slot], startds: Mapping[str, Startd]) -> Totals:
     claimed = [slot for slot in slots if slot.state == "Claimed"]
     rest = [slot for slot in slots if slot.state != "Claimed"]
     drained = refused = 0.0

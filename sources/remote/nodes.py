@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from typing_extensions import TypedDict
+from typing_extensions import NotRequired, TypedDict
 
 from .jobs import PoolArgs, RunRow
 from .protocol import Call, Effect, Number
@@ -24,6 +24,7 @@ class NodeRow(TypedDict):
     drain: str | None  # the reason of a drain under way
     finishing: bool  # it shuts down once its jobs have finished
     jobs: list[NodeJob]
+    is_noted: NotRequired[bool]  # the collector has the note of a drain, which may have ended
 
 
 class NodesReply(TypedDict):

@@ -4,11 +4,33 @@ from typing import Literal
 
 from typing_extensions import NotRequired, TypedDict
 
-from ...model.waiting import Account, Analysis, Clause, Fit, IdleJob, Limit, Negotiation, Places, ScheddLoad
+from ...model.waiting import (
+    Account,
+    Analysis,
+    Clause,
+    Fit,
+    IdleJob,
+    Limit,
+    Negotiation,
+    Places,
+    ScheddLoad,
+    StoppedMachine,
+)
 from .protocol import Call, Effect, Fact
 
 # The rules read the analysis as it comes, so its parts are declared in the model. The probe takes them from here.
-__all__ = ["Account", "Analysis", "Clause", "Fit", "IdleJob", "Limit", "Negotiation", "Places", "ScheddLoad"]
+__all__ = [
+    "Account",
+    "Analysis",
+    "Clause",
+    "Fit",
+    "IdleJob",
+    "Limit",
+    "Negotiation",
+    "Places",
+    "ScheddLoad",
+    "StoppedMachine",
+]
 
 
 class QueueAnalysis(TypedDict):

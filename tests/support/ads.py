@@ -132,3 +132,9 @@ def machine(name, daemon, *processes, started=0.0, answered=None, **fields):
         complete=True,
         **fields,
     )
+
+
+def note_drain(ads, host, reason="new kernel"):
+    """Adds the ad that a drain leaves in the collector."""
+    note = {"MyType": "CondortopDrain", "Name": host, "Machine": host, "LastHeardFrom": ads.now}
+    ads.send("pool_daemons", **table([{**note, "DrainReason": reason, "DrainedBy": "carol@head"}]))

@@ -4,7 +4,7 @@ The table only says what it wants evaluated. HTCondor's tools do that, and the r
 """
 
 import re
-from collections.abc import Callable, Hashable, Mapping, Sequence, Set
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 from typing import Any, TypeVar
 
 from msgspec import Struct, field
@@ -64,6 +64,14 @@ class AdTable(Table[T]):
     def value_of(self, expression: str, row: T) -> object:
         return self.evaluated.values.get(expression, {}).get(self.ad_key(row))
 
+    def shared_value(self, expression: str, keys: Iterable[Hashable]) -> object:
+        """The value of those of the ads that have one, or the number of their values if they differ."""
+        values = self.evaluated.values.get(expression, {})
+        distinct = set(map(values.get, keys)) - {None}
+        if len(distinct) > 1:
+            return f"{len(distinct)} values"
+        return next(iter(distinct), None)
+
     @property
     def words(self) -> list[str]:
         if expression_in(self.filter) is not None:
@@ -73,7 +81,7 @@ class AdTable(Table[T]):
     def take(self, evaluated: Evaluated) -> None:
         self.evaluated = evaluated
         for expression, values in evaluated.values.items():
-            self.make_room(expression, map(_shown, set(values.values())), _WIDEST)
+            self.make_room(expression, map(shown_value, set(values.values())), _WIDEST)
         self.set_rows(self._roots)
 
     def only(self) -> Callable[[T], bool] | None:
@@ -137,7 +145,7 @@ class AdTable(Table[T]):
             return self.value_of(expression, row)
 
         def cell(row: T) -> Cell:
-            return toned(_shown(value(row)), Tone.INFO)
+            return toned(shown_value(value(row)), Tone.INFO)
 
         width = min(_WIDEST, len(expression) + 1)
         return Column[T](expression, width, cell, lambda row: _sort_key(value(row)), title=expression)
@@ -167,7 +175,7 @@ class AdTable(Table[T]):
         return [*lines, said]
 
 
-def _shown(value: object) -> str:
+def shown_value(value: object) -> str:
     if value is None:
         return ""
     if isinstance(value, bool):

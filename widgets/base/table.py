@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from msgspec.structs import replace
 from textual import events
 from textual.binding import Binding, BindingType
+from textual.geometry import Offset
 from textual.message import Message
 
 from ...themes.tones import Tone
@@ -286,14 +287,18 @@ class Table(Searchable, Generic[T]):
         index = 0 if self.stay_on_top else outline.index(chosen)
         if index is None:
             index = self._nearest_remaining_row(before, outline)
-        if self._top or index >= self._page > self._cursor:
-            self._top += index - self._cursor  # the chosen row keeps its place on the screen
+        self._keep_in_place(index)
         self._cursor = index
         if outline.rows:
             self._chosen = outline.keys[index]
         self.redraw()
         if self._chosen != chosen or bool(before.rows) != bool(outline.rows):
             self._cursor_changed(by_user=self.typing and bool(outline.rows))
+
+    def _keep_in_place(self, index: int) -> None:
+        """Scrolls so that the chosen row, which now has this index, keeps its place on the screen."""
+        if self._top or index >= self._page > self._cursor:
+            self._top += index - self._cursor
 
     def _nearest_remaining_row(self, before: Outline[T], now: Outline[T]) -> int:
         """The index that the cursor moves to when its row has gone."""
@@ -358,17 +363,21 @@ class Table(Searchable, Generic[T]):
         return wanted
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
-        rows, guides = self._outline.rows, self._outline.guides
-        below = self.filter_lines(width, len(rows))
+        below = self.filter_lines(width, len(self.rows))
         if self.marked:
             below = [Line([(" ", Tone.PLAIN), *self._marks_caption()]), *below]
-        if not rows:
+        if not self.rows:
             message = wrap(self._why_empty(), width - 2)
             if 0 < height < len(message):
                 message[height - 1].append(("…", Tone.MUTED))
             lines = [Line([(" ", Tone.PLAIN), *spans]) for spans in message]
             return (lines + [Line()] * height)[: height - len(below)] + below
-        page = max(1, height - self._headings - len(below))
+        return self.draw_rows(width, height - len(below)) + below
+
+    def draw_rows(self, width: int, height: int) -> list[Line]:
+        """Draws the headings and the rows in view. There is at least one row."""
+        rows, guides = self._outline.rows, self._outline.guides
+        page = max(1, height - self._headings)
         glimpsed = None if self._in_view is None else self._outline.index(self._in_view)
         if glimpsed is not None:
             self._scroll_into_view(glimpsed, page)
@@ -387,7 +396,7 @@ class Table(Searchable, Generic[T]):
                 if self.marked:
                     spans = [self._mark_sign(index), *spans[1:]]  # in place of the margin
             lines.append(Line(spans, cursor if index == self._cursor else None, edge))
-        return lines + below
+        return lines
 
     def _scroll_into_view(self, index: int, page: int) -> None:
         margin = int(page > 2)
@@ -477,8 +486,10 @@ class Table(Searchable, Generic[T]):
         self.filter_changed()
 
     def on_click(self, event: events.Click) -> None:
-        if (offset := event.get_content_offset(self)) is None:
-            return
+        if (offset := event.get_content_offset(self)) is not None:
+            self.click_at(offset, event)
+
+    def click_at(self, offset: Offset, event: events.Click) -> None:
         y = offset.y - self._headings
         column, x = column_at(self._fitted, offset.x) or (None, 0)
         if y < 0:

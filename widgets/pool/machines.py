@@ -7,6 +7,7 @@ from ...model.finding import Finding, Severity
 from ...model.inside import has_answered
 from ...model.order import job_order, name_order, slot_order
 from ...model.pool import Pool, PoolMachine, Reply
+from ...model.service import OutOfService, out_of_service, why_restart
 from ...model.slot import Slot, SlotKind
 from ...model.state import State
 from ...model.text import counted, size
@@ -38,13 +39,13 @@ def _text(row: Row) -> str:
     return row.name
 
 
-def _hosts_named(finding: Finding) -> set[str | None]:
+def hosts_named(finding: Finding) -> set[str | None]:
     return {finding.host, *(evidence.host for evidence in finding.evidence)}
 
 
 def _reach(finding: Finding) -> tuple[object, ...]:
     """The parts of a finding that decide which rows it marks. Its words and times may change with each state."""
-    hosts = _hosts_named(finding)
+    hosts = hosts_named(finding)
     return finding.active, finding.severity, hosts, finding.subject, finding.slots, finding.job, finding.jobs
 
 
@@ -81,6 +82,7 @@ class MachineTable(AdTable[Row]):
         self._findings: dict[str | None, list[Finding]] = {}
         self._names: list[str] = []
         self._absent: Sequence[PoolMachine] = ()
+        self._out_of_service: dict[str, OutOfService] = {}
 
     def show(self, state: State, absent: Sequence[PoolMachine]) -> None:
         before, pool = self._pool, state.pool or Pool()
@@ -89,16 +91,27 @@ class MachineTable(AdTable[Row]):
             marks_moved = list(map(_reach, state.findings)) != list(map(_reach, self._state.findings))
             self._note_findings(state)
         self._state, self._pool, self._now = state, pool, pool_now(state)
+        out_before = self._out_of_service
+        if pool.machines is not before.machines or pool.daemons is not before.daemons:
+            self._out_of_service = {each.host: each for each in out_of_service(pool)}
+            if any(why_restart(machine, pool.masters.get(name)) for name, machine in pool.machines.items()):
+                self.make_room("version", ["25.10.10 restart"], 16)
         wanted = {"gpus": pool.totals.gpus, "schedd": state.has_several_schedds}
         self.hidden_columns = [name for name, is_wanted in wanted.items() if not is_wanted]
         if pool.machines.keys() != before.machines.keys():
             self._names = sorted(pool.machines, key=name_order)
         is_relisted = pool.machines is not before.machines or absent is not self._absent
         self._absent = absent
+        is_relisted |= self._out_of_service.keys() != out_before.keys()
         if is_relisted or (marks_moved and self.sorted_by == "findings"):
-            self.set_rows([*(pool.machines[name] for name in self._names), *absent])
+            self.set_rows([*(pool.machines[name] for name in self._names), *self._without_slots()])
         else:
             self.redraw()
+
+    def _without_slots(self) -> list[PoolMachine]:
+        """The machines that have just left the collector, and those that are out of service and not in it."""
+        stopped = {host: PoolMachine(host, ()) for host in self._out_of_service if host not in self._pool.machines}
+        return list((stopped | {each.name: each for each in self._absent}).values())
 
     def choose(self, selection: Selection) -> bool:
         """Moves the cursor to the selection's slot, or else to its machine. Returns False if it has neither."""
@@ -123,6 +136,11 @@ class MachineTable(AdTable[Row]):
     def ad_key(self, row: Row) -> Hashable:
         return (row.host, row.name) if isinstance(row, Slot) else None
 
+    def value_of(self, expression: str, row: Row) -> object:
+        if isinstance(row, Slot):
+            return super().value_of(expression, row)
+        return self.shared_value(expression, map(self.ad_key, row.slots))
+
     def action_flatten(self) -> None:
         """Switches between tree and flat list. In the list, the name column is widened to hold the machine too."""
         self._least_widths.pop("name", None)
@@ -135,7 +153,7 @@ class MachineTable(AdTable[Row]):
         self._marks, self._findings = Marks(state.findings, self._marks, state.has_several_schedds), {}
         for finding in state.findings:
             if finding.active:
-                for host in _hosts_named(finding):
+                for host in hosts_named(finding):
                     self._findings.setdefault(host, []).append(finding)
 
     def _severity(self, row: Row) -> tuple[Severity | None, int]:
@@ -179,12 +197,14 @@ class MachineTable(AdTable[Row]):
         found = self._findings.get(machine.name, ())
         if any(each.kind == "missing-node" and each.severity is not Severity.INFO for each in found):
             return toned("gone silent", Tone.WARNING)
+        if out := self._out_of_service.get(machine.name):
+            return toned(out.state.value, Tone.WARNING)
         return toned("shut down", Tone.MUTED)
 
     def _job(self, row: Row) -> list[Span]:
         if isinstance(row, Slot):
             return toned(row.job or "", Tone.JOB)
-        if jobs := sum(1 for slot in row.slots if slot.job):
+        if jobs := row.jobs:
             return toned(counted(jobs, "job"), Tone.MUTED)
         return []
 
@@ -200,6 +220,13 @@ class MachineTable(AdTable[Row]):
         if isinstance(row, Slot) and row.schedd:
             return toned(short_name(row.schedd, self._pool), Tone.MUTED)
         return []
+
+    def _version(self, row: Row) -> list[Span]:
+        if isinstance(row, Slot) or not (version := _version_of(row)):
+            return []
+        if why_restart(row, self._pool.masters.get(row.name)):
+            return toned(f"{version} restart", Tone.WARNING)
+        return toned(version, Tone.MUTED)
 
     def _age(self, row: Row) -> list[Span]:
         heard = _last_heard(row)
@@ -257,6 +284,8 @@ class MachineTable(AdTable[Row]):
             column("memory", 9, _memory, _memory_order, 7, right=True),
             column("gpus", 6, _gpus, _gpus_order, 6, right=True),
             column("load", 5, _load, _load_order, 3, right=True),
+            column("version", 8, self._version, _version_order, 8),
+            column("up", 6, lambda r: elapsed(_started(r), self._now), lambda r: _negated(_started(r)), 8, right=True),
             column("ad", 6, self._age, lambda row: _negated(_last_heard(row)), 3, right=True, title="HEARD"),
             column("machine", 11, self._truth, None, 1, grow=6, most=22, title="LOOKED INTO"),
         ]
@@ -310,6 +339,23 @@ def _gpus_order(row: Row) -> float | None:
 
 def _load_order(row: Row) -> float | None:
     return None if isinstance(row, Slot) else row.load
+
+
+def _version_of(row: Row) -> str | None:
+    if isinstance(row, Slot) or row.startd is None:
+        return None
+    return row.startd.version
+
+
+def _version_order(row: Row) -> str | None:
+    version = _version_of(row)
+    return name_order(version) if version else None
+
+
+def _started(row: Row) -> float | None:
+    if isinstance(row, Slot) or row.startd is None:
+        return None
+    return row.startd.started
 
 
 def _last_heard(row: Row) -> float | None:

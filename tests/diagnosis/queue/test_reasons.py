@@ -128,3 +128,26 @@ def test_holds_that_differ_in_a_slot_or_a_path_are_of_one_kind(ads):
 def test_a_hold_in_plain_words_and_in_its_own():
     sentence = why_held("1.0", "via condor_hold (by user alice)", 1, 0).sentence
     assert "someone held it with condor_hold" in sentence and "by user alice" in sentence
+
+
+@pytest.mark.parametrize(
+    ("text", "asked", "is_pinned"),
+    [
+        ('TARGET.Machine == "exec3.example.org"', {}, True),
+        ('Name == "slot1@EXEC3.example.org"', {}, True),
+        ('regexp("^exec3\\\\.", Machine)', {}, True),
+        ('stringListMember(Machine, "exec9.example.org,exec3.example.org")', {}, True),
+        ("Machine == MY.Wanted", {"Wanted": '"exec3.example.org"'}, True),
+        ('Machine == "exec30.example.org"', {}, False),
+        ('Machine == "exec3.elsewhere.org"', {}, False),
+        ('HasFoo || (HasBar && Machine != "exec3.example.org")', {}, False),
+    ],
+)
+def test_a_job_that_names_a_stopped_machine_is_told_so(analysis, text, asked, is_pinned):
+    job = of_cluster(analysis, 4)
+    job["fit"]["unmet"] = [{"text": text, "asked": asked, "offered": {}, "changes": False}]
+    analysis["stopped"] = [{"host": "exec3.example.org", "why": "new kernel"}]
+    reason = why_idle(job, analysis)
+    assert "exec3.example.org is out of service (new kernel)" in reason.sentence
+    assert "add a machine" not in reason.remedy
+    assert reason.cause is (Cause.DRAINED if is_pinned else Cause.UNMATCHABLE)

@@ -10,6 +10,7 @@ from ....model.machine import LinkState, Machine
 from ....model.pool import Pool
 from ....model.problem import Problem
 from ....model.process import Role
+from ....model.service import needing_attention
 from ....model.state import State
 from ....widgets.base.selection import Selection
 from ...feature import Command, Feature, ScreenController, View
@@ -18,7 +19,9 @@ from ...pool_views import has_pool, ordinary_user
 
 if TYPE_CHECKING:
     from ..queue.view import QueueView
+    from .machine_map import MapView
     from .machines import MachinesView
+    from .service import ServiceView
     from .settings import SettingsView
     from .trends import TrendsView
     from .users import UsersView
@@ -48,12 +51,26 @@ class PoolViews(Feature):
         super().__init__(controller)
         self._absent = AbsentMachines()
         self._starts_on_jobs: bool | None = None  # decided when the queue is first read
+        self._judged_daemons: object = None
+        self._needs_attention = False
 
     @cached_property
     def _machines(self) -> "MachinesView":
         from .machines import MachinesView
 
         return MachinesView(self.controller, self._absent)
+
+    @cached_property
+    def _map(self) -> "MapView":
+        from .machine_map import MapView
+
+        return MapView(self.controller, self._absent)
+
+    @cached_property
+    def _service(self) -> "ServiceView":
+        from .service import ServiceView
+
+        return ServiceView(self.controller)
 
     @cached_property
     def _queue(self) -> "QueueView":
@@ -92,6 +109,24 @@ class PoolViews(Feature):
         yield View("waste", lambda: self._waste, has_pool, title="Waste", command="pool.waste", is_empty=_is_unclaimed)
         yield View("trends", lambda: self._trends, has_pool, title="Trends", command="pool.trends")
         yield View("settings", lambda: self._settings, self._is_live, title="Settings", command="settings.show")
+        yield View("map", lambda: self._map, has_pool, title="Map", command="pool.map")
+        yield View(
+            "service",
+            lambda: self._service,
+            has_pool,
+            title="Service",
+            command="pool.service",
+            is_empty=self._all_serve,
+        )
+
+    def _all_serve(self, state: State) -> bool:
+        """True if no machine is out of service or needs a restart. It is worked out once for each round of ads."""
+        pool = state.pool
+        if pool is None:
+            return True
+        if pool.daemons is not self._judged_daemons:
+            self._judged_daemons, self._needs_attention = pool.daemons, bool(needing_attention(pool))
+        return not self._needs_attention
 
     def _is_live(self, _state: State) -> bool:
         return self.controller.is_live
@@ -131,6 +166,8 @@ class PoolViews(Feature):
             ("pool.users", "7", "users", "Show the pool's users"),
             ("pool.waste", "8", "waste", "Show who leaves unused what they asked for"),
             ("pool.trends", "9", "trends", "Show the load over time, and the daemons' health"),
+            ("pool.map", "number_sign", "map", "Show the map of the pool, and what is free"),
+            ("pool.service", "R", "service", "Show the machines that are out of service or need a restart"),
             ("pool.own-slots", "h", "slots", "Show this machine's own slots"),
         ):
             yield Command(command, key, title, partial(turn_to, view), "", available, "Pool")
