@@ -71,7 +71,7 @@ class PoolWatch:
         self._daemons: Dict[Tuple[str, str], Row] = {}
         self._queues: Dict[str, QueueWatch] = {}
         self._schedds: Optional["wire.Schedds"] = None
-        self._has_own_schedd = False
+        self._own_schedds: Dict[str, str] = {}  # this machine's name, by the name of each of its schedds
         self._round_began = 0.0
         self._failing_since: Optional[float] = None
         self._failures = 0
@@ -101,10 +101,10 @@ class PoolWatch:
             "schedd_interval": self._schedd_interval,
         }
         self._context.publish("pool", start)
-        schedds = local_schedds(installation)
-        self._has_own_schedd = bool(schedds) and not self._address
-        if self._has_own_schedd:  # found by its address file, so it needs no collector
-            self._watch_queues(installation, {schedds[0]: host})
+        if not self._address:
+            self._own_schedds = dict.fromkeys(local_schedds(installation), host)
+        if self._own_schedds:  # the first is found by its address file, so it needs no collector
+            self._watch_queues(installation, self._own_schedds)
         if collector.others:
             others = OtherCollectors(self._context, installation, collector, self._constraint)
             self._context.every("pool_collectors", SECONDS, others.compare)
@@ -172,8 +172,7 @@ class PoolWatch:
         slots.refresh(now)
         daemons = own + collector.rows(_DAEMONS, self._daemon_columns, "Any")
         self._send_daemons(daemons)
-        if not self._has_own_schedd:
-            self._watch_listed_queues(installation, daemons)
+        self._watch_listed_queues(installation, daemons)
         now = now or slots.newest
         intervals.update(slots.unstated, now)
         outcome: "wire.RoundEnd" = {
@@ -195,11 +194,16 @@ class PoolWatch:
             self._context.publish("pool_daemons", message)
 
     def _watch_listed_queues(self, installation: MasterInstallation, daemons: List[Row]) -> None:
-        """Watches the largest queues. Those already watched stay, so that a change of rank causes no extra query."""
-        schedds = [row for row in daemons if row[0] == "Scheduler" and is_plain_name(str(row[1]))]
-        schedds.sort(key=lambda row: (row[1] not in self._queues, -_number(row[3])))
-        chosen = {str(row[1]): str(row[2]) for row in schedds[:MOST_SCHEDDS]}
-        self._watch_queues(installation, chosen, len(schedds) - len(chosen))
+        """Watches this machine's queues, and the largest of the others.
+
+        Those already watched stay, so that a change of rank causes no extra query.
+        """
+        own = {name.lower() for name in self._own_schedds}
+        listed = [row for row in daemons if row[0] == "Scheduler" and is_plain_name(str(row[1]))]
+        others = [row for row in listed if str(row[1]).lower() not in own]
+        others.sort(key=lambda row: (row[1] not in self._queues, -_number(row[3])))
+        chosen = {str(row[1]): str(row[2]) for row in others[: max(0, MOST_SCHEDDS - len(own))]}
+        self._watch_queues(installation, {**self._own_schedds, **chosen}, len(others) - len(chosen))
 
     def _watch_queues(self, installation: MasterInstallation, wanted: Dict[str, str], more: int = 0) -> None:
         """Watches these schedds' queues, and no others. `wanted` has each schedd's host, by its name."""

@@ -198,7 +198,7 @@ class PoolFacts:
         self._update(queues={name: queue for name, queue in self._pool.queues.items() if name in self._schedds})
         self._blind.pop("pool_schedds", None)
         if more := data["more"]:
-            why = f"only the {len(self._schedds)} busiest schedds are asked, and there are {more} more"
+            why = f"only {len(self._schedds)} schedds are asked, and there are {more} more"
             self._blind["pool_schedds"] = BlindSpot(None, "some job queues", why, "Run condortop on those machines.")
 
     def _change_jobs(self, data: wire.JobChanges, _time: float) -> None:
@@ -218,12 +218,13 @@ class PoolFacts:
         schedd = (self._schedds or {}).get(name)
         if schedd is None:
             return
+        queue_name = "the job queue" if name == schedd.host else f"the job queue of {name}"
         schedd.error = data.get("why")
         if schedd.error:
-            schedd.blind = BlindSpot(schedd.host, "the job queue", schedd.error, data.get("cure", ""))
+            schedd.blind = BlindSpot(schedd.host, queue_name, schedd.error, data.get("cure", ""))
             return
         left_out = data.get("left_out")
-        schedd.blind = BlindSpot(schedd.host, "part of the job queue", left_out) if left_out else None
+        schedd.blind = BlindSpot(schedd.host, f"part of {queue_name}", left_out) if left_out else None
         schedd.answered = self._now
         before = self._pool.queues.get(name)
         queue = schedd.queue(name, data.get("asked", time))

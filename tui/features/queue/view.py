@@ -6,6 +6,7 @@ from typing import Any
 from ....model.pool import Pool
 from ....model.problem import Problem
 from ....model.state import State
+from ....model.text import counted
 from ....sources.ads.query import Query
 from ....themes.tones import Tone
 from ....widgets.base.selection import Selection
@@ -73,7 +74,10 @@ class QueueView(ViewContent):
         if self._table.by_reason:
             notes.append("by reason")
         if any(each.source == "schedd" and each.error for each in pool.freshness):
-            notes.append("but the schedd does not answer now")
+            which = "a" if len(pool.schedds) > 1 else "the"
+            notes.append(f"but {which} schedd does not answer now")
+        elif unread := len(pool.schedds.keys() - pool.queues.keys()):
+            notes.append(f"without {counted(unread, 'schedd')}")
         elif lacking := listings.gaps(pool):
             notes.append(f"{' and '.join(dict.fromkeys(lacking))} could not be read")
         return ", ".join(notes)
