@@ -24,6 +24,7 @@ from .dismissals import Dismissals
 from .feature import FEATURES, Feature
 from .linking import complete, is_log_line
 from .panes import OWN_VIEW, Panes
+from .pool_views import ordinary_user
 
 if TYPE_CHECKING:
     from ..engine.engine import Engine
@@ -121,7 +122,9 @@ class MainController:
             self.engine.queries.want("view", ())
         findings = self.dismissals.visible(state.findings)
         self._marks = Marks(findings, self._marks, state.has_several_schedds)
-        shown = ScreenState(state, machine, findings, self._past is not None, panes.view != OWN_VIEW)
+        shown = ScreenState(
+            state, machine, findings, self._past is not None, panes.view != OWN_VIEW, ordinary_user(state)
+        )
         panes.show(shown, self._marks, self.remedy_key())
         for feature in self.features:
             self.attempt(feature.show, state)

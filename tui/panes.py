@@ -24,7 +24,6 @@ from ..widgets.machine.processes import ProcessTree
 from ..widgets.machine.slots import SlotTable
 from .feature import View, ViewContent
 from .linking import shadow_of
-from .pool_views import ordinary_user
 
 OWN_VIEW = "slots"
 _CORNER = 3  # cells of the frame between a title and the edge of its pane
@@ -97,13 +96,12 @@ class Panes:
         self.view_titles.more = ViewTitle(key_of("pool.view"), "More")
 
     def share_title_row(self, width: int, framed: bool) -> None:
-        """Divides the first pane's top border. The other views may take half of it from the pane's note."""
+        """Divides the first pane's top border. The other views may take a third of it from the pane's note."""
         pane = self.by_name["slots"]
         row = width - 2 * _CORNER if framed else width - _CORNER
-        beside_note = row - pane.title_width(with_note=True)
-        beside_title = row - pane.title_width(with_note=False)
-        taken = self.view_titles.fit(min(beside_title, max(beside_note, row // 2)))
-        pane.keep_title_within(row - taken if taken else None)
+        beside_title = row - pane.title_width
+        pane.keep_title_within(row - self.view_titles.width_in(min(beside_title, row // 3)))
+        taken = self.view_titles.fit(row - pane.written_width)
         right_edge = width - _CORNER if framed else width - 1
         self.view_titles.styles.offset = (right_edge - taken, -1)
 
@@ -138,9 +136,10 @@ class Panes:
         table.hidden_columns = [name for name, is_wanted in wanted.items() if not is_wanted]
         if not isinstance(table.current, Finding) and not table.has_focus:
             table.stay_on_top = True  # a finding must not arrive behind a blind spot
-        self.findings.show(shown.findings, state, ordinary_user(state), remedy_key)
-        has_finding = any(isinstance(row, Finding) for row in table.rows)
-        self._pressing = has_finding or has_daemon_down or any(spot.blocking for spot in state.blind_spots)
+        self.findings.show(shown.findings, state, shown.user, remedy_key)
+        self._pressing = (
+            self.findings.has_finding or has_daemon_down or any(spot.blocking for spot in state.blind_spots)
+        )
 
     def _glimpse_gravest(self, findings: Sequence[Finding], machine: Machine) -> None:
         """Scrolls the slot and the process of a new gravest finding into view."""
@@ -178,7 +177,7 @@ class Panes:
             needs["slots"] = self._most_slots + 2
         if not framed:
             for name, sentence in self.sentences().items():
-                room = width - self.by_name[name].title_width(with_note=False) - 2 * _CORNER
+                room = width - self.by_name[name].title_width - 2 * _CORNER
                 if name != enlarged and width_of(sentence) <= room:
                     needs[name] = 0
         return needs

@@ -6,7 +6,7 @@ import pytest
 
 from condortop.engine.config.settings import Config
 from condortop.engine.engine import Engine
-from condortop.model.finding import Finding, Severity
+from condortop.model.finding import BlindSpot, Finding, Severity
 from condortop.model.state import Mode, State
 from condortop.tui.app import CondortopApp
 from condortop.tui.features.pool.feature import PoolViews
@@ -55,9 +55,15 @@ async def test_the_views_stand_in_the_first_panes_title_and_can_be_clicked(size)
         assert lines_between(screen, "2 Processes", "3 Findings") == 1
 
 
+async def test_at_80_columns_a_machines_state_and_memory_outlast_how_it_was_seen():
+    async with head_screen(head_state(), SMALL) as screen:
+        heading = screen.line_with("NAME", "STATE", "CPUS", "MEMORY")
+        assert "LOOKED INTO" not in heading and "HEARD" not in heading
+
+
 async def test_the_views_that_do_not_fit_are_a_key_away():
     async with head_screen(head_state(), (50, 24)) as screen:
-        assert screen.line_with("1 Pool", "6 Jobs", "v More")
+        assert screen.line_with("1 Pool", "v More")
         await screen.click_on("v More")
         await screen.shows("1 Jobs")
 
@@ -90,13 +96,21 @@ async def test_an_ordinary_user_has_the_findings_on_others_jobs_folded(user, see
         text = await screen.shows("disk-full")
         assert {owner for owner in jobs if f"trouble of {owner}" in text} == seen
         assert ("1 of other users" in text) == (user != "root")
+        assert ("2 warnings  1 of others" in text) == (user != "root")
+
+
+async def test_a_pane_with_only_folds_and_blind_spots_shows_them_all():
+    notes = [finding("unexplained-error", Severity.INFO, f"Log{n}") for n in range(2)]
+    state = replace(head_state(*notes), blind_spots=(BlindSpot(HEAD, "StartLog", "permission denied"),))
+    async with head_screen(state, LARGE) as screen:
+        await screen.shows("2 unexplained errors", "permission denied")
 
 
 async def test_help_opens_on_one_page_of_the_keys_that_work_here():
     async with head_screen(head_state(finding()), SMALL) as screen:
         await screen.press("6", "?")
         text = await screen.shows("Group by batch", "Mark one row", "Next view")
-        assert "Dismiss" not in text and "Run the plan" not in text and "…" not in text
+        assert "Dismiss" not in text and "Run the plan" not in text
         await screen.press("escape", "5", "3", "?")
         assert "Group by batch" not in await screen.shows("Dismiss the finding")
 

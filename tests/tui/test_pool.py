@@ -36,7 +36,8 @@ def pool_screen(state, size=(200, 50)):
 async def test_a_head_opens_on_the_pool_with_its_users_and_one_key_turns_the_views(size):
     async with pool_screen(state_of(Ads()), size) as screen:
         await screen.shows("Pool  2 machines, 7 of 16 CPUs claimed", "USERS  alice 7 CPUs, 2 idle, 1 held  bob 1 CPU")
-        assert screen.line_with("exec1", "3 of 8 CPUs", "3 jobs", "10.7", "2s", "not yet")
+        assert screen.line_with("exec1", "3 of 8 CPUs", "3 jobs", "/8.0G", "10.7")
+        assert size[0] == 80 or screen.line_with("exec1", "2s", "not yet")
         assert screen.line_with("slot1_1", "Claimed/Busy", "1.0", "alice")
         await screen.press("v", "t", "z")
         await screen.shows("Jobs  7 running, 2 idle, 1 held")

@@ -104,22 +104,27 @@ class Pane(Widget):
         self._stand_in = stand_in if is_folded else ""
         self._write()
 
-    def title_width(self, with_note: bool) -> int:
-        title, note = self._captions[self.view]
-        if with_note and note:
-            title += f"  {note}"
-        return width_of(f"{self._number} {title}")
+    @property
+    def title_width(self) -> int:
+        """The width of the pane's number and title, without the note."""
+        return width_of(f"{self._number} {self._captions[self.view][0]}")
 
-    def keep_title_within(self, cells: int | None) -> None:
+    @property
+    def written_width(self) -> int:
+        """The width of all that stands in the border now."""
+        note = self._written[1]
+        return self.title_width + (width_of(note) + 2 if note else 0)
+
+    def keep_title_within(self, cells: int) -> None:
         self._room = cells
         self._write()
 
     def _fitted_note(self) -> str:
         """The note, without the last of its parts if they do not fit."""
         note = self._stand_in or self._captions[self.view][1]
-        if self._room is None:
+        if self._room is None or self._stand_in:
             return note
-        room = self._room - self.title_width(with_note=False) - 2
+        room = self._room - self.title_width - 2
         while width_of(note) > room and ", " in note:
             note = note.rpartition(", ")[0]
         return text_of(fit(note, room)).rstrip()

@@ -18,6 +18,7 @@ from ..base.lines import Line, Lines
 from ..base.marks import Marks
 from ..base.notice import all_clear
 from ..base.spans import Span, joined, spread, width_of
+from ..findings.folds import is_about_anothers_job
 from ..machine.pressure import HIGH_PRESSURE, pressure_spans
 from ..machine.slots import slot_totals
 from ..pool.totals import pool_totals
@@ -36,6 +37,7 @@ class ScreenState(NamedTuple):
     findings: Sequence[Finding] = ()  # without the dismissed ones
     past: bool = False
     on_pool: bool = False  # a view of the pool is in sight
+    user: str | None = None  # the ordinary user who is looking; None for an admin
 
 
 def daemon_light(machine: Machine, daemon: Daemon, marks: Marks) -> tuple[Span, str]:
@@ -171,7 +173,9 @@ def _newest_record(state: State) -> list[Span]:
 
 
 def _verdict(shown: ScreenState) -> list[Span]:
-    counts = Counter(finding.severity for finding in shown.findings if finding.active)
+    active = [finding for finding in shown.findings if finding.active]
+    own = [finding for finding in active if not is_about_anothers_job(finding, shown.state.pool, shown.user)]
+    counts = Counter(finding.severity for finding in own)
     parts: list[list[Span]] = []
     if counts[Severity.CRITICAL]:
         parts.append([(f" {counts[Severity.CRITICAL]} critical ", Tone.ALARM)])
@@ -179,6 +183,8 @@ def _verdict(shown: ScreenState) -> list[Span]:
         parts.append([(counted(counts[Severity.WARNING], "warning"), Tone.WARNING)])
     if counts[Severity.INFO]:
         parts.append([(f"{counts[Severity.INFO]} info", Tone.INFO)])
+    if of_others := len(active) - len(own):
+        parts.append([(f"{of_others} of others", Tone.MUTED)])
     if dismissed := len(shown.state.findings) - len(shown.findings):
         parts.append([(f"{dismissed} dismissed", Tone.MUTED)])
     if spots := shown.state.blind_spots:

@@ -37,16 +37,21 @@ class ViewTitles(Lines):
         self.more = ViewTitle("", "More")
         self._shown: dict[str | None, ViewTitle] = {}
 
-    def fit(self, room: int) -> int:
-        """Shows as many titles as fit, and returns their width."""
-        shown: dict[str | None, ViewTitle] = {**self.titles}  # pyright: ignore[reportAssignmentType]
+    def _fitting(self, room: int) -> dict[str | None, ViewTitle]:
+        shown = dict[str | None, ViewTitle](self.titles.items())
         for name in reversed(list(self.titles)):
             if _width(shown) <= room:
                 break
             del shown[name]
             shown[None] = self.more
-        if _width(shown) > room:
-            shown = {}
+        return shown if _width(shown) <= room else {}
+
+    def width_in(self, room: int) -> int:
+        return _width(self._fitting(room))
+
+    def fit(self, room: int) -> int:
+        """Shows as many titles as fit, and returns their width."""
+        shown = self._fitting(room)
         if shown != self._shown:
             self._shown = shown
             self.display = bool(shown)

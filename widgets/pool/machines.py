@@ -278,16 +278,16 @@ class MachineTable(AdTable[Row]):
             ),
             column("job", 7, self._job, _job_order, 2, 2, most=13),
             column("user", 7, self._user, _user_order, 4, 1, most=16),
-            column("schedd", 8, self._schedd, _schedd_order, 2, 1, most=24),
-            column("cpus", 7, _cpus, _cpus_order, 5, right=True),
+            column("schedd", 8, self._schedd, _schedd_order, 5, 1, most=24),
+            column("cpus", 7, _cpus, _cpus_order, 3, right=True),
             column("cpu-gauge", 6, _cpu_gauge, None, 9, title=""),
-            column("memory", 9, _memory, _memory_order, 7, right=True),
+            column("memory", 9, _memory, _memory_order, 1, right=True),
             column("gpus", 6, _gpus, _gpus_order, 6, right=True),
-            column("load", 5, _load, _load_order, 3, right=True),
+            column("load", 5, _load, _load_order, 6, right=True),
             column("version", 8, self._version, _version_order, 8),
             column("up", 6, lambda r: elapsed(_started(r), self._now), lambda r: _negated(_started(r)), 8, right=True),
-            column("ad", 6, self._age, lambda row: _negated(_last_heard(row)), 3, right=True, title="HEARD"),
-            column("machine", 11, self._truth, None, 1, grow=6, most=22, title="LOOKED INTO"),
+            column("ad", 6, self._age, lambda row: _negated(_last_heard(row)), 11, right=True, title="HEARD"),
+            column("machine", 11, self._truth, None, 7, grow=6, most=22, title="LOOKED INTO"),
         ]
 
 
