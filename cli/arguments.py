@@ -11,12 +11,18 @@ from .action_arguments import add_deliver, add_kill, add_restart, add_verb, conf
 from .values import filled, seconds
 
 _FIXED = ("check", "why", "kill", "restart", "rescues", "deliver", "report", "completion", "cron-config", "probe")
-COMMANDS = (*_FIXED, *verbs.COMMANDS)
+VIEWS = {  # the commands that print a view of the screen, and what each prints
+    "jobs": "print the queue, with where jobs run or why they wait",
+    "machines": "print the pool's machines",
+    "users": "print the pool's users, with their use and priority",
+}
+COMMANDS = (*_FIXED, *VIEWS, *verbs.COMMANDS)
 WRONG_CALL = 3
 
 _TAKE_A_VALUE = (
     *("--host", "--constraint", "--pool", "--replay", "--record", "--config"),
     *("--for", "--format", "-o", "--output", "--rescue", "--confirm", "--name", "--user", "--reason"),
+    *("--column", "--sort", "--by"),
 )
 _DEFAULTS: dict[str, Any] = {
     **dict.fromkeys(("command", "logs", "replay", "record", "pool", "constraint", "config", "hosts"), None),
@@ -30,6 +36,7 @@ _EXAMPLES = """examples:
   condortop --demo              a recorded pool with faults; needs no HTCondor
   condortop --logs ./logs       the same screen on log files
   condortop check --all-hosts   the whole pool's findings, and an exit code
+  condortop jobs held           the held jobs, with their reasons
   condortop why 12.0            why a job keeps restarting, waits or is held
 
 `condortop COMMAND --help` describes a command; on the screen, ? lists the keys."""
@@ -83,6 +90,21 @@ def _add_shared(
     add("--config", metavar="FILE", type=filled, help="in place of ~/.config/condortop/config.toml")
 
 
+def _add_view(parser: argparse.ArgumentParser, name: str) -> None:
+    add = parser.add_argument
+    words = "as typed after / on the screen: words, user:NAME, reason:WORD, !WORD or a ClassAd expression"
+    add("filter", nargs="*", metavar="FILTER", help="words, or !WORD" if name == "users" else words)
+    add("--json", action="store_true", help="print JSON")
+    columns = "show this column, or this ClassAd expression; may be given again"
+    add("--column", dest="columns", action="append", metavar="NAME", type=filled, help=columns)
+    add("--sort", metavar="COLUMN", type=filled, help="order by that column; numbers come largest first")
+    if name == "jobs":
+        add("--by", choices=("batch", "reason", "job"), default="batch", help="what a row of the table stands for")
+    if name == "machines":
+        add("--slots", action="store_true", help="list each machine's slots too")
+    _add_shared(parser)
+
+
 def _screen_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="condortop", usage=_USAGE, description=_ABOUT, epilog=_EXAMPLES)
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
@@ -122,6 +144,9 @@ def build_parser() -> argparse.ArgumentParser:
     why.add_argument("--name", metavar="SCHEDD", type=filled, help="the job's schedd, as in condor_q")
     why.add_argument("--json", action="store_true", help="print JSON")
     _add_shared(why)
+
+    for name, purpose in VIEWS.items():
+        _add_view(command(name, purpose, "Exits 3 if rows may be missing because a daemon did not answer."), name)
 
     kill = command("kill", "end a stuck starter, shadow, hook or leftover process, saving its job's output first")
     add_kill(kill)

@@ -13,7 +13,7 @@ from ..model.problem import Problem
 from ..model.text import printable
 from ..model.verbs import COMMANDS
 from ..sources.faults import fault_problem
-from .arguments import WRONG_CALL, parse
+from .arguments import VIEWS, WRONG_CALL, parse
 
 INTERRUPTED = 130
 _MODULES = {
@@ -21,6 +21,7 @@ _MODULES = {
     "cron-config": "cron_config",
     "probe": "print_probe",
     "report": "report.command",
+    **dict.fromkeys(VIEWS, "view"),
     **{name: "on_jobs" if verb.on_jobs else "on_machines" for name, verb in COMMANDS.items()},
 }
 

@@ -20,12 +20,15 @@ class StandingQueries:
         if list(map(_identity, before)) != list(map(_identity, self._wanted[owner])):
             self._on_change()
 
+    @property
+    def wanted(self) -> list[Query[Any]]:
+        return [query for owned in self._wanted.values() for query in owned]
+
     def __bool__(self) -> bool:
         return any(self._wanted.values())
 
     def args(self, pool: str | None) -> StandingArgs:
-        queries = (query for owned in self._wanted.values() for query in owned)
-        return {"queries": {query.key: self._standing(query, pool) for query in queries}}
+        return {"queries": {query.key: self._standing(query, pool) for query in self.wanted}}
 
     def _standing(self, query: Query[Any], pool: str | None) -> StandingQuery:
         # Every daemon but the collector answers from its main loop or forks to do so, so it is asked less often.

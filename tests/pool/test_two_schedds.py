@@ -29,6 +29,25 @@ def test_why_tells_only_of_the_chosen_job(pool):
         assert starter_logs == {f"StarterLog.{slot}"}
 
 
+@pytest.mark.parametrize("node", ["head", "exec2"])
+def test_both_queues_are_listed_as_one(pool, node):
+    done = pool.condortop(node, "jobs", "--json", "ProcId == 0")
+    jobs = json.loads(done.stdout)["jobs"]
+    assert done.returncode == 0
+    assert {(job["schedd"], job["id"], job["owner"]) for job in jobs} == {
+        (FIRST, "1.0", "alice"),
+        (SECOND, "1.0", "bob"),
+    }
+    assert {(job["status"], job["machine"], job["starts"]) for job in jobs} == {("running", "exec1.example.org", 1)}
+
+
+def test_machines_and_users_count_the_jobs_of_both(pool):
+    (machine,) = json.loads(pool.condortop("head", "machines", "--json", "Busy").stdout)["machines"]
+    assert {slot["schedd"] for slot in machine["slots"]} == {FIRST, SECOND}
+    users = json.loads(pool.condortop("head", "users", "--json").stdout)["users"]
+    assert [(user["running"], user["priority"] > 0) for user in users] == [(1, True), (1, True)]
+
+
 def test_each_stopped_shadow_is_a_finding_of_its_own_schedd(pool):
     def stuck():
         findings = pool.check("head")[1]["findings"]

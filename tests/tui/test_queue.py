@@ -119,6 +119,23 @@ async def test_no_row_passes_an_expression_until_htcondor_has_evaluated_it(ads):
         await screen.shows("train")
 
 
+async def test_a_filter_on_reasons_waits_for_the_reasons(ads):
+    change_jobs(ads, {**ads.jobs["2.0"], "JobStatus": 1, "Likeness": "new"})
+    async with queue_screen(ads) as screen:
+        await screen.press("v", "z", "slash", *"reason:quota", "enter")
+        assert "Nothing matches" not in await screen.shows("Looking…")
+        ads.read_queue()
+        await screen.publish(state_of(ads))
+        await screen.shows("Nothing matches")
+
+
+async def test_an_expression_that_is_being_evaluated_never_reads_as_no_match(ads):
+    async with screen_of(state_of(ads), (80, 24), features=[PoolViews, Expressions]) as screen:
+        await screen.press("v", "slash", *"ProcId<2", "enter")
+        await screen.pilot.resize_terminal(80, 7)  # too low for the note that HTCondor is being asked
+        assert "Nothing matches" not in await screen.shows("Looking…")
+
+
 def end_sweep(ads):
     ended = {"ClusterId": 16, "Owner": "bob", "JobBatchName": "sweep", "JobStatus": 4, "EnteredCurrentStatus": ads.now}
     answer(ads, batch.ended_jobs(HEAD, HEAD), [{**ended, "ProcId": proc, "ExitCode": 0} for proc in (1, 0, 2)])

@@ -33,3 +33,12 @@ async def test_the_actions_are_those_of_the_machine_whose_settings_are_shown():
         await screen.shows("START = true")
         await screen.press("K")
         await screen.shows("Actions on exec1.example.org", "Reconfigure exec1.example.org")
+
+
+async def test_a_filter_does_not_say_that_nothing_matches_before_the_answer_has_come():
+    async with settings_screen() as screen:
+        may_answer = answer_once_set(screen)
+        await screen.press("0", "slash", *"preempt", "enter")
+        assert "Nothing matches" not in await screen.shows("Asking…")
+        may_answer.set()
+        await screen.shows("Nothing matches")

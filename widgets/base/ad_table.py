@@ -98,6 +98,19 @@ class AdTable(Table[T]):
     def _is_asked(self) -> bool:
         return self.constraint is not None and self.constraint == expression_in(self.filter)
 
+    @property
+    def awaits_rows(self) -> bool:
+        return super().awaits_rows or (self._is_asked and self.evaluated.matching is None)
+
+    @property
+    def lack_of_values(self) -> str:
+        """Why the filter or an expression column has no values, or "" if all have."""
+        if self.evaluated.trouble:
+            return self.evaluated.trouble
+        if expression_in(self.filter) is not None and self.evaluated.matching is None:
+            return "HTCondor did not evaluate the filter"
+        return ""
+
     def order(self) -> Order[T]:
         return replace(super().order(), only=self.only())
 

@@ -108,6 +108,11 @@ class Table(Searchable, Generic[T]):
         return self._outline.rows
 
     @property
+    def depths(self) -> list[int]:
+        """How far each row stands below the top of the tree."""
+        return [len(guide) // 2 for guide in self._outline.guides]
+
+    @property
     def current(self) -> T | None:
         return self.rows[self._cursor] if self.rows else None
 
@@ -196,6 +201,15 @@ class Table(Searchable, Generic[T]):
     def busy(self) -> bool:
         """True while a large table is still being put in order."""
         return self._arranging is not None
+
+    @property
+    def awaits_rows(self) -> bool:
+        """True while rows that pass the filter may still be on their way."""
+        return self.busy
+
+    async def until_arranged(self) -> None:
+        while self._arranging:
+            await asyncio.wait([self._arranging])
 
     def set_rows(self, roots: Sequence[T]) -> None:
         """Sets the top-level rows, in the order that breaks ties. If only cells changed, `redraw` is enough."""
@@ -353,7 +367,8 @@ class Table(Searchable, Generic[T]):
             self._place(index)
             self.post_message(self.Moved(self))
 
-    def _wanted_columns(self) -> Sequence[Column[T]]:
+    def wanted_columns(self) -> Sequence[Column[T]]:
+        """The columns that are shown if there is room."""
         user_chose_columns = self.columns is not self.all_columns
         wanted: list[Column[T]] = []
         for column in self.columns:
@@ -385,7 +400,7 @@ class Table(Searchable, Generic[T]):
             self._scroll_into_view(self._cursor, page)
         self._page, self._chase_cursor = page, False
         top = self._top = max(0, min(self._top, len(rows) - page))
-        fitted = self._fitted = fit_columns(self._wanted_columns(), width - 2)
+        fitted = self._fitted = fit_columns(self.wanted_columns(), width - 2)
         lines = [Line(heading_spans(fitted, self.sorted_by, self.descending))] * self._headings
         cursor = Tone.CURSOR if self.has_focus or self.typing else Tone.RESTING
         words = Words(self.words, self.shape.text, self.shape.fields).sought
@@ -419,7 +434,9 @@ class Table(Searchable, Generic[T]):
         return ", ".join(["a name", *(field.example for field in self.shape.fields), "!WORD"])
 
     def _why_empty(self) -> Cell:
-        if not self.filter:
+        if self.filter and self.awaits_rows:
+            return [("Looking…", Tone.MUTED)]
+        if not (self.filter and self.has_rows):
             return self.empty
         if not (self.shape.fields and self.words):
             return [("Nothing matches.", Tone.MUTED)]
@@ -475,7 +492,10 @@ class Table(Searchable, Generic[T]):
             self._move_to(parent)
 
     def action_fold_all(self) -> None:
-        self._fold_all = not any(guide.endswith("▸") for guide in self._outline.guides)
+        self.fold_every_row(not any(guide.endswith("▸") for guide in self._outline.guides))
+
+    def fold_every_row(self, folded: bool) -> None:
+        self._fold_all = folded
         self._folds.clear()
         while self._fold_all and self.rows and (parent := self._outline.parent(self._cursor)) is not None:
             self._move_to(parent)

@@ -129,8 +129,8 @@ class FindingList(Table[Row]):
             self.post_message(NeedsChanged())
         super()._adopt(outline)
 
-    def _wanted_columns(self) -> Sequence[Column[Row]]:
-        columns = super()._wanted_columns()
+    def wanted_columns(self) -> Sequence[Column[Row]]:
+        columns = super().wanted_columns()
         if self.size.width >= _ROOM_FOR_AGE or self.columns is not self.all_columns:
             return columns
         return [column for column in columns if column.name != "age"]
@@ -150,7 +150,7 @@ class FindingList(Table[Row]):
             super().action_open()
 
     def has_room_for(self, spot: BlindSpot) -> bool:
-        fitted = fit_columns(self._wanted_columns(), self.size.width - 2)
+        fitted = fit_columns(self.wanted_columns(), self.size.width - 2)
         return any(column.name == "finding" and width_of(spot.what) + 2 <= width for column, width in fitted)
 
     def _age(self, row: Row) -> Cell:
@@ -178,6 +178,11 @@ class FindingsView(Stack):
     def count(self) -> int:
         """The lines that the list needs. While a filter is typed it keeps them all, so that the layout is still."""
         return self._total if self.table.shows_filter else len(self.table.rows)
+
+    @property
+    def has_finding(self) -> bool:
+        """False if the list has only folds and blind spots."""
+        return any(isinstance(row, Finding) for row in self.table.rows)
 
     def show(self, findings: Sequence[Finding], state: State, user: str | None, remedy_key: str) -> None:
         """`user` is the ordinary user who is looking, or None for an admin."""
@@ -212,14 +217,14 @@ class FindingsView(Stack):
         height = self._height_for_list()
         if height != self._list_height:
             self._list_height = self.table.styles.height = height
-            self.detail.display = bool(self.count)
+            self.detail.display = height != "1fr"
 
     def _height_for_list(self) -> int | str:
-        """An empty list fills the pane. Otherwise it leaves room for the chosen row's details."""
-        if not self.count:
-            return "1fr"
+        """The list fills a pane that was made just for it. Otherwise it leaves room for the chosen row's details."""
         room = self.size.height
         wanted = self.count + self.table.shows_filter
+        if not self.count or (room == wanted and not self.has_finding):
+            return "1fr"
         allowed = max(room // 2, min(2, room - 1), room - 14)
         return max(1, min(wanted, allowed))
 

@@ -34,7 +34,7 @@ def _lines(facts: Iterable[tuple[str, Cell]]) -> list[Paragraph]:
     ]
 
 
-def _remedy(reason: Reason, listing: QueueListing, pool: Pool) -> str:
+def remedy_text(reason: Reason, listing: QueueListing, pool: Pool) -> str:
     if len(pool.schedds) > 1:
         return aimed_at(reason.remedy, listing.queue.schedd)
     return reason.remedy
@@ -53,7 +53,7 @@ def job_summary(job: Job, listing: QueueListing, files: JobFiles | None, pool: P
     if job.ending:
         facts.append(("Ended", cells.where_or_why(job, listing, pool)))
     elif reason := listing.reasons.of(job):
-        facts += [("Why", reason.sentence), ("Remedy", _remedy(reason, listing, pool))]
+        facts += [("Why", reason.sentence), ("Remedy", remedy_text(reason, listing, pool))]
     else:
         facts.append(("Where", cells.where_or_why(job, listing, pool)))
     facts += [
@@ -118,6 +118,6 @@ def group_summary(group: JobGroup, pool: Pool) -> list[Paragraph]:
         facts.append(("Failed", f"{same[0].kind}: {listed(names, most=10)}"))
     for same in cells.alike([part for part in group.parts if part.state in WAITING])[:_MOST_REASONS]:
         if reason := cells.reason_of(same):
-            remedy = _remedy(reason, same[0].listing, pool)
+            remedy = remedy_text(reason, same[0].listing, pool)
             facts += [("Why", reason_in_full(reason, cells.count(same))), ("Remedy", remedy)]
     return _lines(facts)

@@ -161,6 +161,16 @@ class JobTable(AdTable[Row]):
     def is_narrowed(self) -> bool:
         return bool(self.filter or self.owner)
 
+    @property
+    def has_rows(self) -> bool:
+        """The jobs are filtered before they become rows, so this asks the listings."""
+        return any(each.queue.jobs or each.ended or each.factories for each in self._listings)
+
+    @property
+    def awaits_rows(self) -> bool:
+        seeks_reasons = any(word.startswith("reason:") for word in self.words)
+        return super().awaits_rows or (seeks_reasons and any(each.queue.analysing for each in self._listings))
+
     def ad_key(self, row: Row) -> Hashable:
         job = _job_of(row)
         return job.key if job else None
