@@ -5,9 +5,29 @@ from collections.abc import Iterable
 
 from ...model.job_key import JobKey
 from ...model.problem import Problem
-from ..feature import Command, Feature
+from ..feature import Command, Feature, ScreenController
 
 _MOST_NAMED = 6
+
+
+async def show_story(controller: ScreenController, job: JobKey) -> None:
+    """Opens the job's story, and fills it in unless it is closed first."""
+    from ...diagnosis.story.records import job_id
+    from ...engine.why.story import tell_story
+    from ...widgets.findings.story import StorySheet
+
+    sheet = StorySheet(job_id(job.id))
+    closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+    await controller.app.push_screen(sheet, closed.set_result)
+    telling = asyncio.ensure_future(tell_story(controller.engine, job, sheet.show_progress))
+    try:
+        await asyncio.wait([closed, telling], return_when=asyncio.FIRST_COMPLETED)
+        if not closed.done():
+            sheet.show_story(telling.result())
+    except Problem as problem:
+        sheet.show_problem(problem)
+    finally:
+        telling.cancel()
 
 
 class Why(Feature):
@@ -15,26 +35,8 @@ class Why(Feature):
         yield Command("why.open", "W", "Why? The story of this job", self._open, label="Why")
 
     async def _open(self) -> None:
-        from ...diagnosis.story.records import job_id
-        from ...engine.why.story import tell_story
-        from ...widgets.findings.story import StorySheet
-
-        controller = self.controller
-        job = await self._chosen_job()
-        if job is None:
-            return
-        sheet = StorySheet(job_id(job.id))
-        closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        await controller.app.push_screen(sheet, closed.set_result)
-        telling = asyncio.ensure_future(tell_story(controller.engine, job, sheet.show_progress))
-        try:
-            await asyncio.wait([closed, telling], return_when=asyncio.FIRST_COMPLETED)
-            if not closed.done():
-                sheet.show_story(telling.result())
-        except Problem as problem:
-            sheet.show_problem(problem)
-        finally:
-            telling.cancel()
+        if job := await self._chosen_job():
+            await show_story(self.controller, job)
 
     async def _chosen_job(self) -> JobKey | None:
         """The selected job. The user is asked for its id or its schedd if the selection does not tell them."""
