@@ -27,6 +27,17 @@ class JobTimes(NamedTuple):
     cpus: float | None
 
 
+class JobEnd(NamedTuple):
+    time: float
+    completed: bool  # it succeeded; a job that was removed has neither completed nor failed
+    failed: bool
+
+
+class JobEnds(NamedTuple):
+    ends: Sequence[JobEnd]
+    known_since: float  # earlier ends were not read
+
+
 class ScheddHealth(NamedTuple):
     name: str
     duty_cycle: float | None

@@ -5,12 +5,14 @@ from operator import itemgetter
 from ...model.batches import DagProgress, Ending, Factory, JobFiles
 from ...model.job_status import JobStatus
 from ...model.pool import Job
+from ...model.trends import JobEnd
 from .job import JOB, JOB_ID, STATUS
 from .query import Query, QuerySource
 from .slot import place
 from .table import Decoder, derived, flag, number, text, whole, word
 
 MOST_ENDED = 500
+MOST_ENDS = 5000
 _PAUSES = {-1: "its submit description is invalid", 1: "it is held", 3: "it is being removed"}
 
 
@@ -84,6 +86,16 @@ def ended_jobs(schedd: str, host: str) -> Query[tuple[Job, DagProgress]]:
 
     rows = derived(ended, JOB.given(schedd=schedd, submit_host=host, likeness=""), _ENDING, _LAST_HOST, DAG)
     return Query("ended jobs", QuerySource.HISTORY, rows, daemon=schedd, limit=MOST_ENDED)
+
+
+def job_ends(schedd: str) -> Query[JobEnd]:
+    """When the latest jobs ended, and whether they failed."""
+
+    def end(time: float | None, status: JobStatus, ending: Ending) -> JobEnd:
+        return JobEnd(time or 0.0, status is JobStatus.COMPLETED and not ending.failed, ending.failed)
+
+    rows = derived(end, number("EnteredCurrentStatus"), STATUS, _ENDING)
+    return Query("completions and failures", QuerySource.HISTORY, rows, daemon=schedd, limit=MOST_ENDS)
 
 
 def dags(schedd: str) -> Query[DagProgress]:

@@ -1,20 +1,25 @@
 """Graphs of the pool's load, over the health of its schedds and negotiators."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from itertools import repeat
 from math import ceil
 from typing import NamedTuple
 
 from ...model.names import short_host
 from ...model.text import clock_time, counted, duration
-from ...model.trends import Load, NegotiatorHealth, ScheddHealth
+from ...model.trends import JobEnds, Load, NegotiatorHealth, ScheddHealth
 from ...themes.tones import Tone
 from ..base.cells import brief
 from ..base.page import Page, Paragraph
-from ..base.spans import Span, fit, joined, spread, toned
+from ..base.spans import Span, fit, joined, toned
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _SERIES = (("running", Tone.GOOD), ("idle", Tone.INFO), ("held", Tone.WARNING), ("CPUs claimed", Tone.ACCENT))
+_ENDS = (("completed", Tone.GOOD), ("failed", Tone.CRITICAL))
+_TICKS = (1, 5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 3 * 3600, 6 * 3600, 12 * 3600, 86400, 2 * 86400)
+_TICK_ROOM = 12  # cells for a tick's label and a gap
 _LABEL = 22
 _BUSY = 0.95
 
@@ -26,6 +31,7 @@ class Trends(NamedTuple):
     schedds: Sequence[ScheddHealth] = ()
     negotiators: Sequence[NegotiatorHealth] = ()
     troubles: Sequence[str] = ()
+    ends: JobEnds | None = None
 
 
 def peaks(loads: Sequence[Load], until: float, columns: int) -> list[Load]:
@@ -41,27 +47,74 @@ def peaks(loads: Sequence[Load], until: float, columns: int) -> list[Load]:
     return found
 
 
-def _graphs(trends: Trends, width: int, rows: int) -> Iterator[list[Span]]:
+def counts_by_column(times: Iterable[float], start: float, until: float, columns: int) -> list[int]:
+    """Divides the time into `columns` equal stretches, and counts the times in each."""
+    counts = [0] * columns
+    for time in times:
+        if start <= time <= until:
+            counts[min(columns - 1, int((time - start) / max(until - start, 1e-9) * columns))] += 1
+    return counts
+
+
+def time_axis(start: float, until: float, columns: int) -> str:
+    """Returns a line with a tick and its label at round times of the local clock, and `now` at its end."""
+    per_column = max(until - start, 1e-9) / columns
+    every = next((each for each in _TICKS if each >= per_column * _TICK_ROOM), 7 * 86400)
+    midnight = datetime.fromtimestamp(start).replace(hour=0, minute=0, second=0, microsecond=0).timestamp()
+    axis = ""
+    for tick in range(ceil((start - midnight) / every) * every, ceil(until - midnight), every):
+        pattern = "%H:%M" if every >= 60 else "%H:%M:%S"
+        if tick % 86400 == 0:
+            pattern = "%a %d"
+        label = "└" + clock_time(midnight + tick, pattern=pattern)
+        column = int((midnight + tick - start) / per_column)
+        if column + len(label) < columns - len("now"):
+            axis = axis.ljust(column) + label
+    return axis.ljust(columns - len("now")) + "now"
+
+
+def _bars(figures: Sequence[float], rows: int) -> Iterator[str]:
+    """Yields a graph's lines from the top."""
+    top = max(figures)
+    eighths = [ceil(each / top * (8 * rows - 1)) if top else 0 for each in figures]
+    for below in range(8 * (rows - 1), -1, -8):
+        yield "".join(_BARS[max(0, min(8, height - below))] for height in eighths)
+
+
+def _labels(figure: float, name: str, tone: Tone, note: str) -> Iterator[list[Span]]:
+    yield fit([(f"{figure:,.0f} ", tone), (name, Tone.STRONG)], _LABEL)
+    yield fit(toned(note, Tone.MUTED), _LABEL)
+    yield from repeat(fit("", _LABEL))
+
+
+def graphs(trends: Trends, width: int, rows: int) -> Iterator[list[Span]]:
     columns = peaks(trends.loads, trends.now, max(1, width - _LABEL))
     worked_out = sum(each.time < trends.watched_since for each in columns)
     for series, (name, tone) in enumerate(_SERIES, 1):
-        top = max(each[series] for each in columns)
-        eighths = [ceil(each[series] / top * (8 * rows - 1)) if top else 0 for each in columns]
-        labels = [
-            [(f"{trends.loads[-1][series]:,.0f} ", tone), (name, Tone.STRONG)],
-            toned(f"peak {top:,.0f}", Tone.MUTED),
-        ]
-        for row in range(rows):
-            below = 8 * (rows - 1 - row)
-            bars = "".join(_BARS[max(0, min(8, height - below))] for height in eighths)
-            label = fit(labels[row] if row < len(labels) else "", _LABEL)
+        figures = [each[series] for each in columns]
+        labels = _labels(trends.loads[-1][series], name, tone, f"peak {max(figures):,.0f}")
+        for bars, label in zip(_bars(figures, rows), labels, strict=False):
             yield [*label, (bars[:worked_out], Tone.MUTED), (bars[worked_out:], tone)]
-    span = trends.now - columns[0].time
-    pattern = "%d %b %H:%M" if span > 12 * 3600 else "%H:%M"
-    left = f"{clock_time(columns[0].time, pattern=pattern)}, {duration(span)} ago"
-    if worked_out:
-        left += "; grey: from the history"
-    yield [*fit("", _LABEL), *spread(toned(left, Tone.MUTED), toned("now", Tone.MUTED), len(columns))]
+    start = columns[0].time
+    if trends.ends:
+        yield from _end_graphs(trends.ends, start, trends.now, len(columns), rows)
+    legend = "grey is estimated" if worked_out else ""
+    yield [*fit(toned(legend, Tone.MUTED), _LABEL), (time_axis(start, trends.now, len(columns)), Tone.MUTED)]
+
+
+def _end_graphs(ends: JobEnds, start: float, now: float, columns: int, rows: int) -> Iterator[list[Span]]:
+    """Each column counts the jobs that ended in its time. Dots stand where the history was not read."""
+    step = max(now - start, 1e-9) / columns
+    unread = max(0, min(columns, int((ends.known_since - start) / step)))
+    completions = [each.time for each in ends.ends if each.completed]
+    failures = [each.time for each in ends.ends if each.failed]
+    for times, (name, tone) in zip((completions, failures), _ENDS, strict=True):
+        counts = counts_by_column(times, start, now, columns)
+        if unread:
+            name += " or more"
+        labels = _labels(sum(counts), name, tone, f"peak {max(counts):,} in {duration(max(1, step))}")
+        for bars, label in zip(_bars(counts, rows), labels, strict=False):
+            yield [*label, ("·" * unread, Tone.FAINT), (bars[unread:], tone)]
 
 
 def _busy(duty_cycle: float | None, overloaded: float = _BUSY) -> list[Span]:
@@ -122,9 +175,9 @@ class TrendPage(Page):
             *(Paragraph(toned(why, Tone.WARNING)) for why in trends.troubles),
         ]
         width, height = self.size
-        rows = max(1, (height - 1 - min(len(health), 4)) // len(_SERIES))
+        rows = max(1, (height - 1 - min(len(health), 4)) // (len(_SERIES) + len(_ENDS)))
         if trends.loads:
-            self.show([*map(Paragraph, _graphs(trends, width - 2, rows)), *health])
+            self.show([*map(Paragraph, graphs(trends, width - 2, rows)), *health])
         else:
             self.show([Paragraph(toned("No load is known yet.", Tone.MUTED)), *health])
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from ....model.pool import Pool
 from ....model.state import State
-from ....model.trends import Load, load_of, loads_before, with_sample
+from ....model.trends import JobEnds, Load, load_of, loads_before, with_sample
+from ....sources.ads.batch import job_ends
 from ....sources.ads.pool_health import NEGOTIATORS, SCHEDDS, job_times
 from ....sources.ads.query import Query
 from ....widgets.pool.trends import TrendPage, Trends
@@ -29,7 +30,8 @@ class TrendsView(ViewContent):
 
     def queries(self, state: State) -> list[Query[Any]]:
         schedds = state.pool.queues if state.pool else ()
-        return [SCHEDDS, NEGOTIATORS, *(query for schedd in schedds for query in job_times(schedd))]
+        of_schedds = (query for schedd in schedds for query in (*job_times(schedd), job_ends(schedd)))
+        return [SCHEDDS, NEGOTIATORS, *of_schedds]
 
     def note(self, state: State) -> None:
         """Samples the pool's load if it has changed. It is called whether or not the view is in sight."""
@@ -56,7 +58,7 @@ class TrendsView(ViewContent):
         schedds, negotiators = SCHEDDS.answer(pool).rows, NEGOTIATORS.answer(pool)
         if negotiators.time and not negotiators.rows:
             troubles.append("The collector lists no negotiator.")
-        self._page.show_trends(Trends(loads, since, state.now, schedds, negotiators.rows, troubles))
+        self._page.show_trends(Trends(loads, since, state.now, schedds, negotiators.rows, troubles, _ends(pool)))
         self._captions.set(self._page, "Trends", "")
 
     def _before(self, pool: Pool, until: float) -> Sequence[Load]:
@@ -75,3 +77,12 @@ class TrendsView(ViewContent):
                 loads = loads_before(jobs, max(first, until - _FARTHEST_BACK, *ends), until)
             self._earlier = basis, loads
         return self._earlier[1]
+
+
+def _ends(pool: Pool) -> JobEnds | None:
+    """The latest ends of every schedd's jobs, or None until each has answered."""
+    answers = [job_ends(schedd).answer(pool) for schedd in pool.queues]
+    if not answers or not all(answer.time for answer in answers):
+        return None
+    known_since = max((answer.rows[-1].time for answer in answers if answer.cut), default=0.0)
+    return JobEnds([end for answer in answers for end in answer.rows], known_since)
