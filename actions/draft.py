@@ -51,6 +51,8 @@ class Draft:
         self.sweeping = ""
         self.details: list[tuple[str, str]] = []
         self.then: Intent | None = None
+        self.undo: Intent | None = None
+        self.question = ""
         self.remedy: Intent | None = None  # what would help, should the plan turn out to have nothing to do
         self.deletions: list[str] = []
         self.unfinished = ""
@@ -77,6 +79,8 @@ class Draft:
             sweeping=self.sweeping,
             details=tuple(self.details),
             then=self.then,
+            undo=self.undo,
+            question=self.question,
             deletions=tuple(self.deletions),
             unfinished=self.unfinished,
             parting_notes=tuple(self.parting_notes),
@@ -90,6 +94,11 @@ class Draft:
         for line in lines:
             self.details.append((label, line))
             label = ""  # only the first line has one
+
+    def offer_undo(self, intent: Intent, *how: str) -> None:
+        """Offers that intent once the plan is done. The lines of `how` tell the way without the dialog."""
+        self.undo = intent
+        self.add_details("Undo", how)
 
     def block(self, why: str, cure: str = "", instead: Intent | None = None) -> None:
         """Marks the plan as impossible. Only the first obstacle is kept."""

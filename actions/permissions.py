@@ -28,6 +28,13 @@ class Permissions(NamedTuple):
             return True
         return rights["user"] is not None and owner in ("", rights["user"])
 
+    @property
+    def may_manage_users(self) -> bool:
+        """True unless every schedd that answered denies us a queue superuser's rights."""
+        if not self.granted or not self.granted["queues"]:
+            return True
+        return any(rights["on_all_jobs"] for rights in self.granted["queues"].values())
+
     def may_administer(self, machine: Machine | None) -> bool:
         if machine and machine.privileged:
             return True

@@ -21,7 +21,8 @@ from .requests import describe_requests
 from .schedd import look_up, schedd_host
 
 
-async def plan_jobs(draft: Draft, action: JobAction) -> None:
+async def plan_jobs(draft: Draft, action: JobAction) -> list[ChosenJobs]:
+    """Plans the action, and returns each schedd's part."""
     intent = draft.intent
     draft.title = f"{action.label} {_named(intent.jobs)}"
     jobs = [await _with_its_schedd(draft, key) for key in intent.jobs]
@@ -41,6 +42,7 @@ async def plan_jobs(draft: Draft, action: JobAction) -> None:
         _add_steps(draft, action, chosen, guarded)
         parts.append(chosen)
     _describe(draft, action, parts)
+    return parts
 
 
 def _named(jobs: Sequence[JobKey]) -> str:

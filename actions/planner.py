@@ -13,13 +13,22 @@ from .guard_runs import find_starter
 from .offers import DAEMONS, daemon_name, describe
 from .opening import reach
 from .plan_clearing import plan_clearing
+from .plan_dag import plan_resubmission
+from .plan_debug_logging import plan_debug_logging
 from .plan_delivery import plan_delivery
 from .plan_jobs import plan_jobs
 from .plan_nodes import plan_nodes
+from .plan_users import SHARE_SETTINGS, plan_jobs_of_user, plan_share, plan_submitting
+from .tokens import plan_approval
 from .watcher import Watcher
 
 DEFAULTS = Choices()
 PAST = Obstacle("No action is possible on a recording or on the past")
+# A past state holds nothing to plan these on.
+_ONLY_LIVE = {
+    *(Verb.DELIVER, Verb.CLEAR, Verb.RESUBMIT_DAG, Verb.APPROVE_TOKEN, Verb.DEBUG_ON, Verb.DEBUG_OFF),
+    *SHARE_SETTINGS,
+}
 
 
 async def make_plan(watcher: Watcher, intent: Intent, choices: Choices = DEFAULTS, past: State | None = None) -> Plan:
@@ -41,12 +50,24 @@ async def make_plan(watcher: Watcher, intent: Intent, choices: Choices = DEFAULT
 async def _plan(draft: Draft) -> None:
     intent = draft.intent
     verb = intent.verb
-    if verb in (Verb.DELIVER, Verb.CLEAR) and not draft.live:
+    if not draft.live and (verb in _ONLY_LIVE or intent.user):
         draft.block(PAST.why)
     elif verb is Verb.DELIVER:
         await plan_delivery(draft)
     elif verb is Verb.CLEAR:
         await plan_clearing(draft)
+    elif verb in SHARE_SETTINGS:
+        await plan_share(draft, SHARE_SETTINGS[verb])
+    elif verb in (Verb.ALLOW_SUBMITTING, Verb.STOP_SUBMITTING):
+        await plan_submitting(draft, may_submit=verb is Verb.ALLOW_SUBMITTING)
+    elif verb in (Verb.DEBUG_ON, Verb.DEBUG_OFF):
+        await plan_debug_logging(draft, on=verb is Verb.DEBUG_ON)
+    elif verb is Verb.APPROVE_TOKEN:
+        await plan_approval(draft)
+    elif verb is Verb.RESUBMIT_DAG:
+        await plan_resubmission(draft)
+    elif verb.on_jobs and intent.user:
+        await plan_jobs_of_user(draft, verb.on_jobs)
     elif verb.on_jobs:
         await plan_jobs(draft, verb.on_jobs)
     elif verb in (Verb.DRAIN, Verb.CANCEL_DRAIN):

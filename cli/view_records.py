@@ -103,5 +103,6 @@ def user_records(table: Table[Any], _state: State) -> list[Record]:
     records: list[Record] = []
     for row in table.rows:
         numbers = {name: figure(row) for name, figure in figures.items()}
-        records.append({"name": row.name, **numbers, "columns": _columns(table, row)})
+        names = {"name": row.name, "is_group": row.is_group, "users": list(row.users)}
+        records.append({**names, **numbers, "columns": _columns(table, row)})
     return records

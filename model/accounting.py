@@ -1,6 +1,6 @@
 """Who gets the pool, and who leaves unused what they were given."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -20,24 +20,23 @@ class Priority(NamedTuple):
     group: str
     priority: float | None  # effective: the lowest is served first
     factor: float | None
-    quota: float | None  # a group's, as it came out in the last cycle
+    quota: float | None  # a group's with its subgroups, as it came out in the last cycle
     in_use: float | None  # by slot weight; for a group, with its subgroups
+    requested: float | None = None  # by a group's own running and idle jobs, without its subgroups'
+    ceiling: float | None = None  # None: it has none
+    floor: float | None = None
+    takes_surplus: bool = False  # a group may go beyond its quota
 
     @property
     def user(self) -> str:
         return without_domain(self.name).removeprefix(self.group + ".")
 
 
-class Standing(NamedTuple):
-    account: Priority
-    group: Priority | None
+class UserRecord(NamedTuple):
+    """A schedd's record of a user who has submitted there."""
 
-
-def standings(priorities: Sequence[Priority]) -> dict[str, Standing]:
-    """Returns each user's standing. For a user who submits under several groups, the most used account counts."""
-    groups = {each.name: each for each in priorities if each.is_group and each.name != NO_GROUP}
-    accounts = sorted((each for each in priorities if not each.is_group), key=lambda each: each.in_use or 0)
-    return {each.user: Standing(each, groups.get(each.group)) for each in accounts}
+    name: str  # `alice@example.org`
+    may_submit: bool
 
 
 @dataclass

@@ -18,6 +18,11 @@ class Intent:
     factories: tuple[JobKey, ...] = ()  # the clusters of the batches that were chosen whole
     hosts: tuple[str, ...] = ()  # the machines to drain; with `jobs`, where those must still be running
     rescue: str | None = None  # its path on `host`; None means the job's newest rescue
+    user: str = ""  # whose submissions are meant, or all of whose jobs
+    account: str = ""  # the negotiator's: `physics.alice@example.org`
+    value: str = ""  # the new factor, ceiling or floor, as it was typed
+    token_request: str = ""  # its id
+    schedd: str | None = None  # where the token request waits; None: at the collector
 
     @property
     def job(self) -> JobKey | None:

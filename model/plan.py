@@ -125,6 +125,8 @@ class Plan:
     aliases: tuple[str, ...] = ()  # names that confirm it as `host` does
     details: tuple[tuple[str, str], ...] = ()  # what it acts on, each line with a label or none
     then: Intent | None = None  # what is offered once it is done
+    undo: Intent | None = None  # what takes it back
+    question: str = ""  # asks for the intent's `value`
 
     @property
     def jobs_stopped(self) -> int:

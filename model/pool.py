@@ -189,6 +189,8 @@ class Job(NamedTuple):
     likeness: str = ""  # equal for idle jobs that matchmaking cannot tell apart
     slots: tuple[str, ...] = ()  # all of a parallel job's, by their full names
     ending: Ending | None = None  # for one from the history
+    account: str = ""  # what the negotiator charges it to, if that is not its owner: `physics.alice`
+    awaits_fetching: bool = False  # it has completed, and its output lies in SPOOL
 
     @property
     def key(self) -> JobKey:

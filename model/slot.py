@@ -54,6 +54,7 @@ class Slot(NamedTuple):
     devices: tuple[Gpu, ...] = ()  # those of `gpu_ids` that nvidia-smi shows
     inside: str | None = None  # of a glidein's slot: the slot whose job the glidein is
     holds_data: bool = False  # it keeps input files that several jobs share, and runs no job
+    account: str | None = None  # what the negotiator charges the claim to, if that is not its user
     is_backfill: bool = False  # it lends out what the machine's other slots leave unused, and has nothing of its own
 
     @property

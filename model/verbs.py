@@ -127,6 +127,17 @@ class Verb(Enum):
         leaves_queue=True,
         factory_fate="is removed",
     )
+    RESUBMIT_DAG = Action("Submit the rescue file of", "a failed DAG")
+    SET_FACTOR = Action("Set the priority factor of", "a user")
+    SET_CEILING = Action("Set the ceiling of", "a user")
+    SET_FLOOR = Action("Set the floor of", "a user")
+    ALLOW_SUBMITTING = Action("Allow submissions by", "a stopped user")
+    STOP_SUBMITTING = Action("Stop submissions by", "a user")
+    APPROVE_TOKEN = Action("Approve", "a pending token request")
+    DEBUG_OFF = Action("Turn debug logging off for", "a daemon that has it on")
+    DEBUG_ON = Action("Turn debug logging on for", "a daemon")
+    SHELL_IN_JOB = Action("Open a shell in", "a running job")
+    SHELL = Action("Open a shell on", "a machine")
 
     @property
     def id(self) -> str:
@@ -143,4 +154,5 @@ class Verb(Enum):
 
 
 JOB_VERBS = {verb: verb.on_jobs for verb in Verb if verb.on_jobs}
+SHELLS = (Verb.SHELL_IN_JOB, Verb.SHELL)  # these take the terminal, and have no plan
 COMMANDS = {verb.value.command: verb for verb in Verb if verb.value.command}

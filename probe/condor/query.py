@@ -30,6 +30,7 @@ FACTORIES = "factories"  # the ads of clusters whose jobs are materialized late
 HISTORY = "history"  # newest first
 EPOCHS = "epochs"  # one ad for each run of a job, newest first
 PRIORITIES = "priorities"
+USERS = "users"  # a schedd's records of those who have submitted there
 LIMITS = "limits"  # one ad, with the use of each concurrency limit
 CONFIG = "config"  # the columns are patterns of names; see `read_settings` for what comes back
 CHANGED_CONFIG = "changed-config"  # only what differs from the defaults, unexpanded, in one exchange with the daemon
@@ -135,7 +136,7 @@ def ask(installation: MasterInstallation, query: ToolQuery, deadline: float = DE
 
 def _by_address_file(installation: MasterInstallation, query: ToolQuery) -> ToolQuery:
     """This machine's first schedd is asked without its name, so that it answers also when the collector is down."""
-    is_for_a_schedd = query.source in (QUEUE, FACTORIES, HISTORY, EPOCHS)
+    is_for_a_schedd = query.source in (QUEUE, FACTORIES, HISTORY, EPOCHS, USERS)
     if is_for_a_schedd and query.name and not query.pool and is_own_schedd(installation, query.name):
         return query._replace(name=None)
     return query
@@ -303,6 +304,10 @@ def _command(query: ToolQuery, release: Tuple[int, ...]) -> List[str]:
         command = ["condor_history", *where, "-epochs"]
     elif query.source == PRIORITIES:
         command = ["condor_userprio", *where, "-allusers"]
+    elif query.source == USERS:
+        if release < (23,):
+            raise Refusal("this HTCondor keeps no records of users")
+        command = ["condor_qusers", *where]
     elif query.source == LIMITS:
         command = ["condor_userprio", *where, "-grouprollup"]  # only this form still comes with the limits
     else:
@@ -318,7 +323,7 @@ def _command(query: ToolQuery, release: Tuple[int, ...]) -> List[str]:
             command.append(query.job)
     if constraint:
         command += ["-constraint", constraint]
-    if query.limit and query.source != PRIORITIES:
+    if query.limit and query.source not in (PRIORITIES, USERS):
         command += ["-limit", str(query.limit)]
     if query.attributes is not None:
         return [*command, "-long:new", *_option("-attributes", ",".join(query.attributes))]

@@ -121,6 +121,8 @@ def _installations(context: Context) -> None:
         hooks = {name: path for name, path in each.settings.items() if "_HOOK_" in name and os.path.isabs(path)}
         periods = {name: value for name, value in each.settings.items() if "_CRON_" in name}
         hooks.update((name, value) for name, value in periods.items() if _CRON_PERIOD.match(name))
+        debugging = {name: value for name, value in each.settings.items() if name.startswith("CONDORTOP_DEBUG_")}
+        wanted = {name: each.settings[name] for name in SETTINGS if name in each.settings}
         rows.append(
             {
                 "master": each.master,
@@ -128,7 +130,7 @@ def _installations(context: Context) -> None:
                 "trusted": each.trusted,
                 "version": each.version,
                 "installed": bool(each.settings or each.find("condor_config_val")),
-                "settings": {**hooks, **{name: each.settings[name] for name in SETTINGS if name in each.settings}},
+                "settings": {**hooks, **debugging, **wanted},
                 "problem": {"why": each.problem.why, "cure": each.problem.cure} if each.problem else None,
             }
         )

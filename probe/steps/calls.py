@@ -10,7 +10,22 @@ from ..context import Context, Json, Request
 if sys.platform != "linux":
     raise Refusal("Actions need Linux on the target machine")
 
-from . import audit, completion, daemon, jobs, liveness, nodes, process, queued, rescue_each, rescues
+from . import (
+    audit,
+    completion,
+    daemon,
+    dags,
+    debug_logging,
+    jobs,
+    liveness,
+    nodes,
+    process,
+    queued,
+    rescue_each,
+    rescues,
+    tokens,
+    users,
+)
 from .job_sets import short_names
 from .session import FAILED, Result, Session, Work
 from .survey import survey
@@ -38,6 +53,11 @@ STEPS: Dict[str, Callable[[Work, Any], Result]] = {
     "end-run": completion.end_run,
     "prove-copies": rescues.prove_copies,
     "discard": rescues.discard,
+    "set-share": users.set_share,
+    "set-submitting": users.set_submitting,
+    "debug-logging": debug_logging.turn,
+    "approve-token": tokens.approve,
+    "resubmit-dag": dags.resubmit,
 }
 
 
@@ -60,6 +80,16 @@ def _target_of(order: "Order") -> object:
         return {"hosts": order["hosts"]}
     if order["do"] == "rescue-each":
         return {"starters": [guard["target"] for guard in order["guards"]]}
+    if order["do"] == "set-share":
+        return {name: order[name] for name in ("account", "setting", "old", "new")}
+    if order["do"] == "set-submitting":
+        return {"schedd": order["schedd"], "user": order["user"]}
+    if order["do"] == "debug-logging":
+        return {"daemon": order["daemon"]}
+    if order["do"] == "approve-token":
+        return {"schedd": order["schedd"], "request": order["request"]}
+    if order["do"] == "resubmit-dag":
+        return {"schedd": order["schedd"], "job": order["job"], "dag": order["dag"]}
     return order.get("target") or {"job": order.get("job")}
 
 
@@ -128,6 +158,11 @@ CALLS = {
     "rights": queued.rights,
     "vouch": liveness.vouch,
     "startds": nodes.look_up,
+    "account": users.look_up_account,
+    "submitter": users.look_up_submitter,
+    "debug_logging": debug_logging.look_up,
+    "token_requests": tokens.list_requests,
+    "failed_dag": dags.look_up,
     "run": run,
     "stop": stop,
     "finish": finish,

@@ -48,15 +48,15 @@ class Schedd:
             raise Refusal(f"{self.name} is not a schedd's name")
         self.installation: MasterInstallation = context.installation()
         self._asked_as: Optional[str] = None  # the tools need no name for this machine's main schedd
-        self._naming: List[str] = []
+        self.naming: List[str] = []  # the options that aim a tool at it
         if self.pool or not is_own_schedd(self.installation, self.name):
             self._asked_as = self.name
-            self._naming = [*pool_option(self.pool), "-name", self.name]
+            self.naming = [*pool_option(self.pool), "-name", self.name]
 
     def run(self, tool: str, *arguments: str) -> tools.Result:
         if not re.match(r"condor_[a-z_]+\Z", tool):
             raise Refusal(f"{tool} is none of HTCondor's tools")
-        return self.installation.run([tool, *self._naming, *arguments], DEADLINE)
+        return self.installation.run([tool, *self.naming, *arguments], DEADLINE)
 
     def matching(self, constraint: str, columns: Sequence[str] = ()) -> Dict[str, Row]:
         """Returns the columns of each job that matches, by job id."""
@@ -78,10 +78,10 @@ class Schedd:
         return {str(row[0]): row[1:] for row in ask(self.installation, query, DEADLINE).rows()}
 
     def rights(self) -> ScheddRights:
-        identity = allowed(self.installation, [*self._naming, "-type", "schedd"], "WRITE").get("WRITE")
+        identity = allowed(self.installation, [*self.naming, "-type", "schedd"], "WRITE").get("WRITE")
         if identity is None:
             return ScheddRights(None, False)
-        asked = ["condor_config_val", *self._naming, "-schedd", "QUEUE_SUPER_USERS", "QUEUE_ALL_USERS_TRUSTED"]
+        asked = ["condor_config_val", *self.naming, "-schedd", "QUEUE_SUPER_USERS", "QUEUE_ALL_USERS_TRUSTED"]
         result = self.installation.run(asked, ANSWER)
         words: List[str] = result.out.replace(",", " ").split()
         is_listed = identity in words or without_domain(identity) in words

@@ -49,6 +49,10 @@ def _hold_reason(status: JobStatus, reason: str) -> str:
     return reason if status is JobStatus.HELD else ""
 
 
+def _awaits_fetching(status: JobStatus, spooled: float | None, fetched: float | None) -> bool:
+    return status is JobStatus.COMPLETED and bool(spooled) and not fetched
+
+
 def _slots(names: str | None) -> tuple[str, ...]:
     return tuple(names.split(",")) if names else ()
 
@@ -64,6 +68,8 @@ JOB = Decoder(
     status=STATUS,
     status_code=_STATUS_CODE,
     owner=word("Owner", ""),
+    account=word("AccountingGroup", ""),
+    awaits_fetching=derived(_awaits_fetching, STATUS, number("StageInFinish"), number("StageOutFinish")),
     entered=number("EnteredCurrentStatus"),
     universe=whole("JobUniverse", 5),
     command=word("CmdBasename", ""),  # this and StartdBirthday are computed in probe/condor/query.py

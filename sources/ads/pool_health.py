@@ -1,11 +1,13 @@
 """The queries behind the views of users' priorities and of the pool's trends."""
 
-from ...model.accounting import NO_GROUP, Priority
+from ...model.accounting import NO_GROUP, Priority, UserRecord
+from ...model.names import without_domain
+from ...model.pool import Pool
 from ...model.trends import JobTimes, NegotiatorHealth, ScheddHealth
 from .job import STATUS
 from .query import Query, QuerySource
 from .slot import DUTY_CYCLE
-from .table import Decoder, derived, flag, number, word
+from .table import Decoder, derived, flag, number, raw, word
 
 _MOST_JOBS = 20_000
 _ONCE = 86400.0  # seconds; the past does not change
@@ -15,6 +17,20 @@ def _either(first: float | None, second: float | None) -> float | None:
     return second if first is None else first
 
 
+def _ceiling(value: float | None) -> float | None:
+    """The negotiator gives -1 for no ceiling."""
+    return None if value == -1 else value
+
+
+def _takes_surplus(policy: str) -> bool:
+    return policy != "no"
+
+
+def _is_enabled(enabled: object) -> bool:
+    """Enabled is a number in some versions, and a boolean in others."""
+    return enabled is None or bool(enabled)
+
+
 _PRIORITY = Decoder(
     Priority,
     name=word("Name", ""),
@@ -22,10 +38,27 @@ _PRIORITY = Decoder(
     group=word("AccountingGroup", NO_GROUP),
     priority=number("Priority"),
     factor=number("PriorityFactor"),
-    quota=number("EffectiveQuota"),
+    quota=derived(_either, number("SubtreeQuota"), number("EffectiveQuota")),
     in_use=derived(_either, number("HierWeightedResourcesUsed"), number("WeightedResourcesUsed")),
+    requested=number("Requested"),
+    ceiling=derived(_ceiling, number("Ceiling")),
+    floor=number("Floor"),
+    takes_surplus=derived(_takes_surplus, word("SurplusPolicy", "no")),
 )
 PRIORITIES = Query("priorities", QuerySource.PRIORITIES, _PRIORITY)
+
+_USER_RECORD = Decoder(UserRecord, name=word("User", ""), may_submit=derived(_is_enabled, raw("Enabled")))
+
+
+def user_records(schedd: str) -> Query[UserRecord]:
+    return Query("user records", QuerySource.USERS, _USER_RECORD, daemon=schedd)
+
+
+def stopped_users(pool: Pool) -> set[str]:
+    """The users who may not submit to one of the schedds whose queues are read."""
+    records = (record for schedd in pool.queues for record in user_records(schedd).answer(pool).rows)
+    return {without_domain(record.name) for record in records if not record.may_submit}
+
 
 _SCHEDD = Decoder(
     ScheddHealth,

@@ -23,6 +23,7 @@ class QuerySource(enum.Enum):
     HISTORY = "history"  # newest first
     EPOCHS = "epochs"  # one ad for each run of a job, newest first
     PRIORITIES = "priorities"  # the negotiator's, for each user and group
+    USERS = "users"  # a schedd's records of those who have submitted there
     CONFIG = "config"  # a running daemon's; its rows are CONFIG_ENTRY
     CHANGED_CONFIG = "changed-config"  # the same, but cheap: no defaults, no line numbers, nothing expanded
 

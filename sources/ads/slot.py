@@ -99,6 +99,7 @@ SLOT = Decoder(
     holds_data=_HOLDS_DATA,
     is_backfill=flag("BackfillSlot", _RARE),
     user=word("RemoteUser"),
+    account=word("AccountingGroup"),
     schedd=derived(_schedd, _JOB, text("GlobalJobId")),
     submit_host=word("ClientMachine", asked=AskedOf.MACHINE),
     job_started=number("JobStart", AskedOf.MACHINE),

@@ -4,11 +4,15 @@ from typing import Any, Literal
 
 from typing_extensions import NotRequired, TypedDict
 
+from .dags import ResubmitOrder
+from .debug_logging import DebugOrder
 from .jobs import ItemResultRow, JobsOrder, RequeueOrder, VouchOrder
 from .machine import JobStateName
 from .nodes import NodesOrder
 from .protocol import Call, Effect, Failure, NoArgs, Number, Time, Whole
 from .rescues import DeliverOrder, DiscardOrder, EndRunOrder, MarkOrder, ProveOrder
+from .tokens import ApproveOrder
+from .users import ShareOrder, SubmittingOrder
 
 
 class Identity(TypedDict):
@@ -163,6 +167,11 @@ Order = (
     | EndRunOrder
     | ProveOrder
     | DiscardOrder
+    | ShareOrder
+    | SubmittingOrder
+    | DebugOrder
+    | ApproveOrder
+    | ResubmitOrder
 )
 
 

@@ -50,7 +50,7 @@ def test_machines_are_one_line_each_and_a_filter_unfolds_the_slots_that_match():
 
 
 def test_users_figures_are_numbers():
-    assert {user["name"]: user["held"] for user in records("users")}["alice"] == 90
+    assert [user["held"] for user in records("users") if user["users"] == ["alice"]] == [90]
 
 
 @pytest.mark.parametrize(

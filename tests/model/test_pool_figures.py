@@ -1,6 +1,6 @@
-"""The sums behind the views of priorities, waste, trends and settings."""
+"""The sums behind the views of waste, trends and settings."""
 
-from condortop.model.accounting import NO_GROUP, Priority, ranked_by_waste, standings, use_in
+from condortop.model.accounting import ranked_by_waste, use_in
 from condortop.model.job_status import JobStatus
 from condortop.model.pool import ConfigEntry, Pool, Totals
 from condortop.model.settings import differences
@@ -8,22 +8,6 @@ from condortop.model.slot import Origin, Slot, SlotKind
 from condortop.model.trends import MOST_SAMPLES, JobTimes, Load, loads_before, with_sample
 from condortop.probe.condor.config_dump import read_summary
 from condortop.widgets.pool.trends import peaks
-
-
-def test_a_user_stands_with_the_account_that_is_used_most_and_its_group():
-    physics = Priority("physics", True, "physics", 1, 0, 8, 6)
-    accounts = [
-        Priority(NO_GROUP, True, NO_GROUP, 1, 0, 0, 9),
-        physics,
-        Priority("physics.alice@x", False, "physics", 900, 100, None, 6),
-        Priority("alice@x", False, NO_GROUP, 500, 1000, None, 1),
-        Priority("j.doe@x", False, NO_GROUP, 500, 1000, None, 2),
-    ]
-    found = standings(accounts)
-    assert {user: (each.account.priority, each.group) for user, each in found.items()} == {
-        "alice": (900, physics),
-        "j.doe": (500, None),
-    }
 
 
 def test_waste_is_the_largest_unused_share_and_what_is_unmeasured_is_none():

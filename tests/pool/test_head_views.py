@@ -34,7 +34,7 @@ def test_machines_count_cpus_and_say_when_they_refuse_jobs(head):
 def test_users_have_their_priority_factor_and_quota(head):
     _, terminal = head
     terminal.press("7")
-    matches(terminal, r"PRIORITY +FACTOR +GROUP QUOTA.*alice +5 .* 1,000 +4/6 physics")
+    matches(terminal, r"USE/QUOTA.*PRIORITY +FACTOR.*physics +4 +4/6 .*alice +4 [^\n]* 1,000.*no group.*alice +1 ")
 
 
 def test_the_largest_unused_request_is_ranked_first(head):

@@ -120,8 +120,9 @@ async def test_the_past_is_only_a_dry_run():
 
 async def test_read_only_removes_every_action():
     async with screen_on("spinning-starter", Config(read_only=True)) as (probe, screen):
-        await screen.press("r", "K", "f9", "y")
-        assert [command.id for command in Actions(screen.controller).commands()] == ["actions.audit", "actions.rescues"]
+        await screen.press("r", "K", "f9", "y", "exclamation_mark")
+        commands = [command.id for command in Actions(screen.controller).commands()]
+        assert commands == ["actions.audit", "actions.rescues", "actions.tokens"]
         assert probe.calls == []
 
 

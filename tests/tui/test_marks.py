@@ -80,7 +80,12 @@ async def test_the_filters_result_is_offered_beside_the_row():
 async def test_machines_are_drained_or_undrained_as_suits_each():
     async with busy_day() as screen:
         await screen.press("asterisk")
-        assert [intent.verb for intent in offers(screen).values()] == [Verb.DRAIN, Verb.RECONFIGURE, Verb.RESTART]
+        assert [intent.verb for intent in offers(screen).values()] == [
+            Verb.DRAIN,
+            Verb.RECONFIGURE,
+            Verb.RESTART,
+            Verb.SHELL,
+        ]
         await screen.press("X", "X")
         assert {label: intent.hosts for label, intent in offers(screen).items()} == {
             "Drain 1 machine with a mark": (EXEC1, EXEC2),

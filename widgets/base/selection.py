@@ -26,6 +26,8 @@ class Selection(Struct, frozen=True):
     rescue: Rescue | None = None
     is_machine: bool = False  # the row is `host` itself, and nothing on it
     telling_job: JobKey | None = None  # of a group: the one job whose story is told for it, queued or not
+    account: str | None = None  # the negotiator's account or group
+    users: tuple[str, ...] = ()  # those who submit under that account; none for a group
 
     def chosen_in(self, pane: str) -> "Selection":
         return replace(self, pane=pane)

@@ -72,7 +72,7 @@ class PlanDialog(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         _key("plan.run", "y", "go", "Run the plan"),
         _key("plan.back", "escape,n,q", "back", "Cancel, stop or close"),
-        _key("plan.next", "r", "next", "Plan the remedy, delivery or removal on offer"),
+        _key("plan.next", "r", "next", "Plan the remedy, delivery, removal or undoing on offer"),
         _key("plan.copy", "c", "copy", "Copy the command that delivers a rescue"),
         _key("plan.saving", "s", "choose('saving')", "Save ended jobs, running ones too, or none"),
         _key("plan.folder", "d", "folder", "Rescue to another folder"),
@@ -81,7 +81,7 @@ class PlanDialog(Dialog[None]):
         _key("plan.discard", "D", "choose('discard')", "Delete a rescue even with files that have no copy"),
         _key("plan.force", "f", "choose('even_if_stopped')", "Kill or restart what is only stopped"),
         _key("plan.vacate-time", "v", "choose('vacate_time')", "Cut the job's vacate time short"),
-        _key("plan.edit", "e", "edit", "Type the reason, or the new requests"),
+        _key("plan.edit", "e", "edit", "Type the reason, the new requests or the new value"),
         _key("plan.finish-jobs", "w", "choose('finish_jobs')", "Have a drain wait for the running jobs"),
         _key("plan.release", "l", "choose('release')", "Release edited jobs, or leave them held"),
         _key("plan.open", "o", "choose('open_nodes')", "Open the jobs' machines, and look first"),
@@ -162,6 +162,8 @@ class PlanDialog(Dialog[None]):
             self.plan = await make_plan(self._controller.engine, intent, choices, self._past)
             if self.is_attached:
                 self._draw()
+                if self.plan.question and not intent.value:
+                    self._ask_for_value(self.plan)
 
         self.plan = self.outcome = self._execution = None
         self._reports = {}
@@ -224,6 +226,8 @@ class PlanDialog(Dialog[None]):
 
     def _go_label(self) -> str:
         if following := self._following:
+            if self.plan and following is self.plan.undo:
+                return f"Plan to undo it ({self._keys['plan.next']})"
             labels = {Verb.DELIVER: "Plan the delivery", Verb.CLEAR: "Plan to delete the rescue"}
             return f"{labels.get(following.verb, 'Plan that remedy')} ({self._keys['plan.next']})"
         if self._commands:
@@ -255,7 +259,7 @@ class PlanDialog(Dialog[None]):
             if _awaits_delivery(saved):
                 return delivery_of(saved)
             return replace(delivery_of(saved), verb=Verb.CLEAR)
-        return self.plan.then
+        return self.plan.then or self.plan.undo
 
     def action_move(self, lines: int) -> None:
         self._page.action_step(lines)
@@ -267,7 +271,9 @@ class PlanDialog(Dialog[None]):
     def action_edit(self) -> None:
         if (plan := self._undecided) is None:
             return
-        if "requests" in plan.offers:
+        if plan.question:
+            self._ask_for_value(plan)
+        elif "requests" in plan.offers:
             self._ask_for_requests(plan.intent, plan.choices)
         elif "reason" in plan.offers:
 
@@ -277,6 +283,18 @@ class PlanDialog(Dialog[None]):
 
             text = "Everyone can read it, in condor_status or condor_q."
             self._controller.app.push_screen(InputDialog("Reason", text, "enter sets it · esc cancels"), answered)
+
+    def _ask_for_value(self, plan: Plan) -> None:
+        def answered(typed: str | None) -> None:
+            if typed and typed.strip():
+                self._replan(replace(plan.intent, value=typed), plan.choices)
+            elif not plan.intent.value:
+                self.call_later(self.action_back)  # pyright: ignore[reportUnknownMemberType]
+
+        dialog = InputDialog(
+            f"{plan.intent.verb.label} {plan.intent.account}", plan.question, "enter plans it · esc cancels"
+        )
+        self._controller.app.push_screen(dialog, answered)
 
     def _ask_for_requests(self, intent: Intent, choices: Choices, text: str = HINT) -> None:
         def answered(typed: str | None) -> None:

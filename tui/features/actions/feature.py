@@ -9,11 +9,13 @@ from ....model.intent import Intent
 from ....model.machine import Machine
 from ....model.problem import Problem
 from ....model.state import Mode, State
-from ....model.verbs import Verb
+from ....model.verbs import SHELLS, Verb
 from ....widgets.base.marked import Targets
+from ....widgets.base.notice import Notice
 from ....widgets.base.selection import Selection
 from ...feature import Command, Feature, ScreenController, View
-from .offered import marked, offered, remedy_of, selected_finding
+from .debug_note import debug_note
+from .offered import marked, offered, remedy_of, selected_finding, shells_for
 from .rescues import RescuesView
 
 
@@ -21,27 +23,36 @@ class Actions(Feature):
     def __init__(self, controller: ScreenController) -> None:
         super().__init__(controller)
         self._rescues = RescuesView(controller)
+        self._debug_note = Notice()
         self._permissions = Permissions()
         self._schedds_asked = -1  # how many were known when the permissions were asked for
 
     def views(self) -> Iterable[View]:
         return self._rescues.views()
 
+    def bar(self) -> Notice:
+        return self._debug_note
+
     def commands(self) -> Iterable[Command]:
         command = partial(Command, group="Actions", when=lambda: self.controller.state.mode is not Mode.FILES)
         yield command("actions.audit", "A", "Show this machine's audit log", self._audit)
         yield from self._rescues.commands()
+        yield command("actions.tokens", "L", "List the pending token requests", self._token_requests, needs_live=True)
         if self.controller.engine.config.read_only:
             return
         title = "Plan the selected row's remedy"
         yield command("actions.remedy", "r", title, self._remedy, "Remedy", when=self._has_remedy)
         yield command("actions.kill", "K,f9", "Act on the selection, or on what is marked", self._menu, "Act")
+        title = "Open a shell in the selected job, or on the machine"
+        yield command("actions.shell", "exclamation_mark", title, self._shell, needs_live=True)
         for verb in Verb:
-            yield command(f"actions.do-{verb.id}", "", f"{verb.label} {verb.value.target}…", partial(self._menu, verb))
+            run = self._token_requests if verb is Verb.APPROVE_TOKEN else partial(self._menu, verb)
+            yield command(f"actions.do-{verb.id}", "", f"{verb.label} {verb.value.target}…", run)
         yield command("actions.undrain-named", "", "Cancel the drain of machines by name…", self._undrain_named)
 
     def show(self, state: State) -> None:
         self._rescues.notice_machines(state)
+        self._debug_note.say(debug_note(state))
 
     def open(self, selection: Selection) -> bool:
         """Enter on a rescue plans what is next for it."""
@@ -103,6 +114,8 @@ class Actions(Feature):
     def _menu_title(self) -> str:
         if marks := marked(self.controller):
             return f"Actions on {marks} marked"
+        if account := self.controller.selection.account:
+            return f"Actions on {account}"
         if host := self.controller.selection.host:
             return f"Actions on {host}"
         return "Actions"
@@ -113,6 +126,8 @@ class Actions(Feature):
             return Problem("You have no right to act on that", "It takes its owner or root: see --sudo.")
         if verb:
             return Problem(f"Select {verb.value.target} first")
+        if chosen.account:
+            return Problem("A group's quota is set in the configuration", "Choose one of its users.")
         if chosen.has_ended:
             return Problem("That has left the queue, so nothing can be done to it")
         if chosen.job or chosen.jobs or marked(self.controller):
@@ -132,11 +147,33 @@ class Actions(Feature):
         if hosts := tuple((typed or "").split()):
             self._plan(Intent(Verb.CANCEL_DRAIN, hosts=hosts))
 
+    async def _token_requests(self) -> None:
+        from .tokens import choose_token_request
+
+        self._plan(await choose_token_request(self.controller))
+
+    def _shell(self) -> None:
+        from ....widgets.base.picker import PickerDialog, PickerOption
+
+        found = shells_for(self.controller.state, self.controller.selection, self._permissions)
+        if not found:
+            raise Problem("Select a running job or a machine first")
+        if len(found) == 1:
+            self._plan(found[0][1])
+        else:
+            picker = PickerDialog[Intent]("Shell", [PickerOption(label, intent) for label, intent in found])
+            self.controller.app.push_screen(picker, self._plan)
+
     def _plan(self, intent: Intent | None) -> None:
         from ....model.plan import Choices
         from .dialog import PlanDialog
 
         if intent is None:
+            return
+        if intent.verb in SHELLS:
+            from .shell import run_shell
+
+            self.controller.spawn(run_shell(self.controller, intent))
             return
         table = self.controller.table
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ....actions import offers
+from ....actions import next_steps, offers
 from ....actions.offers import Offer
 from ....actions.permissions import Permissions
 from ....model.finding import Finding
@@ -79,6 +79,37 @@ def _is_about_its_machine(chosen: Selection) -> bool:
     return chosen.process is None or chosen.daemon in ("MASTER", "STARTD")
 
 
+def _machine_of(state: State, chosen: Selection) -> str | None:
+    """The row's machine. For a job in the queue, it is where the job runs or last ran."""
+    job = state.pool.job(chosen.job) if state.pool else None
+    if job and chosen.pane != "processes" and not chosen.slot:
+        return job.machine or job.host or chosen.host
+    return chosen.host
+
+
+def shells_for(state: State, chosen: Selection, permissions: Permissions) -> list[Offer]:
+    """The shells on offer: in the row's job first, and then on its machine."""
+    in_job = next_steps.for_shell_in_job(state, chosen.job, chosen.slot, permissions)
+    return in_job + next_steps.for_shell_on_machine(_machine_of(state, chosen))
+
+
+def _next_steps(state: State, chosen: Selection, permissions: Permissions, verb: Verb | None) -> list[Offer]:
+    is_failed_dag = chosen.finding is not None and chosen.finding.kind == "dag-failed"
+    found = next_steps.for_failed_dag(state, chosen.job, is_failed_dag)
+    if chosen.rescue or chosen.has_ended:
+        return found
+    if machine := state.machine(chosen.host):
+        if chosen.daemon not in (None, "MASTER") and not verb:
+            found += next_steps.for_debug_logging(machine, only=chosen.daemon)
+        elif verb or _is_about_its_machine(chosen):
+            found += next_steps.for_debug_logging(machine)
+    for label, intent in shells_for(state, chosen, permissions):
+        # Whether an ordinary user may log in to a machine is not known, so that is offered only when asked for.
+        if intent.verb is Verb.SHELL_IN_JOB or verb or permissions.may_administer(None):
+            found.append((label, intent))
+    return found
+
+
 def offered(controller: ScreenController, permissions: Permissions, verb: Verb | None = None) -> list[Offer]:
     """The actions on offer, or only those of `verb`.
 
@@ -87,6 +118,9 @@ def offered(controller: ScreenController, permissions: Permissions, verb: Verb |
     state, chosen, table = controller.state, controller.selection, controller.table
     if marks := marked(controller):
         found = _for_targets(state, marks, permissions, "with a mark")
+        return [(label, intent) for label, intent in found if verb in (None, intent.verb)]
+    if chosen.account:
+        found = next_steps.for_account(state, chosen.account, chosen.users, permissions)
         return [(label, intent) for label, intent in found if verb in (None, intent.verb)]
     own = Targets()
     if table is not None and table.current is not None:
@@ -107,6 +141,8 @@ def offered(controller: ScreenController, permissions: Permissions, verb: Verb |
             found += _for_targets(state, shown, permissions, "that the filter shows")
     if not is_group and (verb or _is_about_its_machine(chosen)):
         found += _for_machine(state, chosen.host, permissions)
+    if not is_group:
+        found += _next_steps(state, chosen, permissions, verb)
     return [(label, intent) for label, intent in dict.fromkeys(found) if verb in (None, intent.verb)]
 
 

@@ -81,7 +81,10 @@ def options_line(plan: Plan, keys: Mapping[str, str]) -> list[Span]:
     offered = set(plan.offers)
     if any(each.saved for each in plan.sandboxes):
         offered.add("rescue_dir")
+    if plan.question:
+        offered.add("value")
     options = [
+        ("value", "plan.edit", "another value"),
         ("finish_jobs", "plan.finish-jobs", f"let jobs finish: {_yes_or_no(choices.finish_jobs)}"),
         ("reason", "plan.edit", "reason"),
         ("requests", "plan.edit", "requests"),
