@@ -10,6 +10,8 @@ from .pool import Pool
 from .slot import Slot
 
 NO_GROUP = "<none>"
+# A starter reports 8 s after the start, when any job looks idle, and by default next after another 300 s.
+SETTLING_SECONDS = 320
 
 
 class Priority(NamedTuple):
@@ -75,21 +77,30 @@ class ClusterUse:
     cpus: Use = field(default_factory=Use)
     memory_mb: Use = field(default_factory=Use)
     gpus: Use = field(default_factory=Use)
+    too_new: int = 0  # of its jobs, whose use is left out
+
+    @property
+    def is_too_new(self) -> bool:
+        return self.too_new == len(self.slots)
 
     def count(self, slot: Slot) -> None:
         self.slots.append(slot)
+        if slot.entered and slot.heard and slot.heard - slot.entered < SETTLING_SECONDS:
+            self.too_new += 1
+            return
         self.cpus.count(slot.cpus, slot.cpus_used)
         self.memory_mb.count(slot.memory_mb, slot.memory_used_mb)
         self.gpus.count(slot.gpus, slot.gpus_used)
 
     def add(self, other: "ClusterUse") -> None:
         self.slots += other.slots
+        self.too_new += other.too_new
         self.cpus.add(other.cpus)
         self.memory_mb.add(other.memory_mb)
         self.gpus.add(other.gpus)
 
     def waste(self, pool: Pool) -> float:
-        """The largest share of the pool's CPUs, memory or GPUs that it holds and leaves unused."""
+        """The largest share of the pool's CPUs, memory or GPUs that it has claimed and leaves unused."""
         totals = pool.totals
         pairs = ((self.cpus, totals.cpus), (self.memory_mb, totals.memory_mb), (self.gpus, totals.gpus))
         return max((use.unused / whole for use, whole in pairs if whole), default=0.0)
@@ -114,4 +125,8 @@ def ranked_by_waste(pool: Pool, by_machine: Iterable[Iterable[ClusterUse]]) -> l
             if use.cluster not in found:
                 found[use.cluster] = ClusterUse(use.cluster)
             found[use.cluster].add(use)
-    return sorted(found.values(), key=lambda each: (-each.waste(pool), each.cluster.user, each.cluster.number))
+
+    def rank(each: ClusterUse) -> tuple[bool, float, str, str]:
+        return each.is_too_new, -each.waste(pool), each.cluster.user, each.cluster.number
+
+    return sorted(found.values(), key=rank)

@@ -18,7 +18,7 @@ def head(new_pool, version):
         pool.submit("exec sleep 86400", "batch_name = modest")
         wait_until(lambda: pool.sh("head", "condor_status -af Activity").count("Busy") == 2, "two running jobs")
         with Terminal(pool.argv("head", CONDORTOP), 80, 24) as terminal:
-            terminal.shows("1 Pool", "6 Jobs  7 Users  8 Waste  9 Trends  0 Settings", "warnings and job events")
+            terminal.shows("1 Pool", "6 Jobs  7 Users  8 Waste", "warnings and job events")
             yield pool, terminal
 
 
@@ -37,10 +37,10 @@ def test_users_have_their_priority_factor_and_quota(head):
     matches(terminal, r"USE/QUOTA.*PRIORITY +FACTOR.*physics +4 +4/6 .*alice +4 [^\n]* 1,000.*no group.*alice +1 ")
 
 
-def test_the_largest_unused_request_is_ranked_first(head):
+def test_waste_lists_the_running_clusters_and_does_not_judge_new_ones(head):
     _, terminal = head
     terminal.press("8")
-    matches(terminal, r"1 greedy +alice .* 0/4 .*2 modest")
+    matches(terminal, r"1 greedy +alice .* too new.*2 modest")
 
 
 def test_trends_have_the_load_and_the_daemons_health(head):
@@ -48,7 +48,8 @@ def test_trends_have_the_load_and_the_daemons_health(head):
     terminal.press("9")
     matches(
         terminal,
-        r"2 running +[ ▁-█]+.*5 CPUs claimed.*schedd head +busy \d+%, 2 of .*negotiator head +busy \d+%, cycle",
+        r"2 running +[ ▁-█]+.*5 CPUs claimed.*0 completed.*0 failed.*now"
+        r".*schedd head +busy \d+%, 2 of .*negotiator head +busy \d+%, cycle",
     )
 
 

@@ -87,6 +87,20 @@ async def test_waste_keeps_clusters_of_one_number_apart_and_counts_only_what_the
         assert screen.line_with("bob", "second@head", "1 job")
 
 
+async def test_waste_does_not_rank_jobs_whose_use_has_hardly_been_measured():
+    def aged(slot):
+        return slot._replace(entered=slot.heard - (3600 if slot.job == "7.1" else 10))
+
+    async with showing("waste") as screen:
+        state = screen.controller.state
+        machines = {name: replace(m, slots=tuple(map(aged, m.slots))) for name, m in state.pool.machines.items()}
+        await screen.publish(replace(state, pool=replace(state.pool, machines=machines)))
+        text = await screen.shows("4 CPUs and 4.0G are claimed and unused", "jobs too new to judge")
+        first, *others = screen.controller.table.rows
+        assert first.cluster.user == "bob" and all(each.is_too_new for each in others)
+        assert screen.line_with("7 wasteful", "too new") and " held " not in text
+
+
 async def test_a_finding_marks_only_its_own_schedds_job():
     finding = Finding("job-held", Severity.CRITICAL, HEAD, "7.0", "", "", 0, 0, job=BOBS)
     async with showing("pool", [finding]) as screen:

@@ -141,6 +141,11 @@ class WasteTable(Table[Row]):
     def _waste(self, row: Row) -> float:
         return _as_use(row).waste(self._pool)
 
+    def _waste_cell(self, row: Row) -> list[Span]:
+        if _as_use(row).is_too_new:
+            return toned("too new", Tone.MUTED)
+        return toned(f"{self._waste(row):.0%}", Tone.PLAIN)
+
     def _make_columns(self) -> list[Column[Row]]:
         def resource(name: str, use: Callable[[ClusterUse], Use], amount: Callable[[float], str]) -> Column[Row]:
             title = f"{name.upper()} USED"
@@ -173,6 +178,6 @@ class WasteTable(Table[Row]):
             resource("cpus", lambda use: use.cpus, _count),
             resource("memory", lambda use: use.memory_mb, _megabytes),
             resource("gpus", lambda use: use.gpus, _count),
-            column("waste", 11, lambda row: f"{self._waste(row):.0%}", self._waste, right=True, title="POOL WASTED"),
+            column("waste", 11, self._waste_cell, self._waste, right=True, title="POOL WASTED"),
             column("gauge", 10, lambda row: gauge(self._waste(row), 10, Tone.WARNING), None, 4, title=""),
         ]

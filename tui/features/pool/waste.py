@@ -1,7 +1,7 @@
 """The waste view: who leaves unused what they asked for."""
 
 from ....model.state import State
-from ....model.text import size
+from ....model.text import counted, size
 from ....widgets.pool.waste import WasteTable
 from ...feature import ScreenController, ViewContent
 from ...pool_views import Captions, pool_of, why_empty
@@ -23,7 +23,9 @@ class WasteView(ViewContent):
         self._table.show(pool)
         cpus = sum(each.cpus.unused for each in self._table.clusters)
         memory = sum(each.memory_mb.unused for each in self._table.clusters)
-        note = ""
-        if self._table.clusters:
-            note = f"{cpus:,.0f} CPUs and {size(memory * 2**20)} are held and unused"
-        self._captions.set(self._table, "Waste", note)
+        notes: list[str] = []
+        if not all(each.is_too_new for each in self._table.clusters):
+            notes.append(f"{cpus:,.0f} CPUs and {size(memory * 2**20)} are claimed and unused")
+        if too_new := sum(each.too_new for each in self._table.clusters):
+            notes.append(f"{counted(too_new, 'job')} too new to judge")
+        self._captions.set(self._table, "Waste", "; ".join(notes))
