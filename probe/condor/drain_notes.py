@@ -4,11 +4,11 @@ A startd forgets its drain when it stops. The collector keeps the note for any a
 """
 
 import os
+import re
 from typing import Dict, List, Optional, Sequence
 
 from ..base.owner import current_account
 from ..base.refusal import Refusal
-from .ads import quote
 from .installations import MasterInstallation
 from .query import COLLECTOR, ToolQuery, ask
 
@@ -20,8 +20,8 @@ _DEADLINE = 30
 def put_notes(installation: MasterInstallation, pool_option: List[str], hosts: Sequence[str], reason: str) -> None:
     """Notes the drain of each machine, in place of any earlier note. Raises Refusal if a collector did not take it."""
     ads = [
-        f"MyType = {quote(NOTE_TYPE)}\nName = {quote(host)}\nMachine = {quote(host)}\nClassAdLifetime = {LIFETIME}\n"
-        f"DrainReason = {quote(reason)}\nDrainedBy = {quote(_who(installation))}\n"
+        f"MyType = {_quoted(NOTE_TYPE)}\nName = {_quoted(host)}\nMachine = {_quoted(host)}\nClassAdLifetime = {LIFETIME}\n"
+        f"DrainReason = {_quoted(reason)}\nDrainedBy = {_quoted(_who(installation))}\n"
         for host in hosts
     ]
     _advertise(installation, pool_option, "UPDATE_AD_GENERIC", ads)
@@ -29,8 +29,8 @@ def put_notes(installation: MasterInstallation, pool_option: List[str], hosts: S
 
 def remove_notes(installation: MasterInstallation, pool_option: List[str], hosts: Sequence[str]) -> None:
     ads = [
-        f'MyType = "Query"\nTargetType = {quote(NOTE_TYPE)}\nName = {quote(host)}\n'
-        f"Requirements = TARGET.Name == {quote(host)}\n"
+        f'MyType = "Query"\nTargetType = {_quoted(NOTE_TYPE)}\nName = {_quoted(host)}\n'
+        f"Requirements = TARGET.Name == {_quoted(host)}\n"
         for host in hosts
     ]
     _advertise(installation, pool_option, "INVALIDATE_ADS_GENERIC", ads)
@@ -47,6 +47,15 @@ def drained_or_off(installation: MasterInstallation, pool: Optional[str]) -> Dic
     return reasons
 
 
+def _quoted(text: str) -> str:
+    """Returns a string of the old ClassAd syntax, which is all that condor_advertise reads.
+
+    It escapes nothing but the quote, and a line break would begin another attribute.
+    """
+    one_line = re.sub(r"[\x00-\x1f]", " ", text)
+    return '"%s"' % one_line.replace('"', '\\"')
+
+
 def _who(installation: MasterInstallation) -> str:
     """The person behind sudo, or else the account, with this machine's short name."""
     user = os.environ.get("SUDO_USER") or current_account().name
@@ -58,6 +67,6 @@ def _who(installation: MasterInstallation) -> str:
 
 def _advertise(installation: MasterInstallation, pool_option: List[str], command: str, ads: Sequence[str]) -> None:
     argv = ["condor_advertise", *pool_option, "-tcp", "-multiple", command, "-"]
-    result = installation.run(argv, _DEADLINE, given="\n".join(ads).encode())
+    result = installation.run(argv, _DEADLINE, given="\n".join(ads).encode(errors="replace"))
     if not result.ok:
         raise Refusal(result.why)

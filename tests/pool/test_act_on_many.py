@@ -10,6 +10,7 @@ from support.terminal import Terminal
 from support.waiting import wait_until
 
 EXEC1, EXEC2 = "exec1.example.org", "exec2.example.org"
+NOTES = "condor_status -any -constraint 'MyType == \"CondortopDrain\"'"
 
 
 @pytest.fixture(scope="module")
@@ -145,9 +146,25 @@ def test_drains_without_ssh(pool):
     ending = f"condor_history -limit 1 {job} -af JobStatus NumJobStarts ExitCode"
     assert wait_until(lambda: pool.sh("head", ending), "the job to finish") == "4 1 0"
     wait_until(lambda: not pool.sh("head", f"condor_status {EXEC1} -af Name"), "the startd to leave")
+    pinned = pool.submit("exit 0", node="exec1")
+    assert f"{EXEC1} is out of service (new kernel)" in pool.condortop("head", "why", pinned).stdout
+    pool.sh("head", f"condor_rm {pinned}")
+    with Terminal(pool.argv("exec2", CONDORTOP, user="bob"), 80, 24) as colleague:
+        colleague.shows("Slots")
+        colleague.press("R")
+        colleague.shows("startd off", "drained", "root@head", "new kernel")
 
-    carried_out(pool, "head", "cancel-drain", "--hosts", EXEC1, EXEC2)
+    carried_out(pool, "head", "cancel-drain", "--hosts", "exec1", "exec2")
+    assert pool.sh("head", f"{NOTES} -af Name") == ""
     job, _ = run_sleeper_on(pool)
     plan, _ = carried_out(pool, "head", "drain", "--host", EXEC1)
     assert [(loss["job"], loss["fate"]) for loss in plan["losses"]] == [(job, "is evicted at once, and starts over")]
     wait_until(lambda: job_attribute(pool, job, "JobStatus") == "1", "the eviction")
+
+
+def test_a_drains_reason_is_noted_as_text_whatever_it_holds(pool):
+    reason = 'the "café" rack \\"x\\'
+    wait_until(lambda: slots(pool, EXEC2, "State"), "exec2 to be listed")
+    carried_out(pool, "head", "drain", "--hosts", EXEC2, "--choices", json.dumps({"reason": f"a\nExtra = 1\n{reason}"}))
+    noted = pool.sh("head", f"{NOTES} -af Name Extra DrainReason | grep {EXEC2}")
+    assert noted == f"{EXEC2} undefined a Extra = 1 {reason}"
