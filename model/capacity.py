@@ -129,6 +129,14 @@ class Capacity:
         """What is free in partitionable slots that have no CPU or next to no memory left to go with it."""
         return self._sum(room for room in self._rooms if room.is_divisible and not room.holds(SMALLEST_JOB))
 
+    def left_over(self, job: JobSize) -> Amounts:
+        """What would still be free after as many such jobs as fit had started."""
+        filled = self._sum(room for room in self._rooms if not room.is_divisible and room.holds(job))
+        jobs = sum(count * room.holds(job) for room, count in self._rooms.items() if room.is_divisible)
+        return Amounts._make(
+            free - whole - jobs * asked for free, whole, asked in zip(self.free, filled, job, strict=True)
+        )
+
     def jobs(self, job: JobSize) -> int:
         """How many such jobs could start now."""
         return sum(count * room.holds(job) for room, count in self._rooms.items())

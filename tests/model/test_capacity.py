@@ -43,6 +43,7 @@ def test_a_job_must_fit_one_slot_and_what_fits_nothing_is_stranded():
     assert capacity.jobs(JobSize(1, 8192)) == 8
     assert capacity.jobs(JobSize(24, 0)) == capacity.jobs(JobSize(1, 1024, 1)) == 0
     assert capacity.stranded == Amounts(12, 500, 2)
+    assert capacity.left_over(JobSize(8, 32768)) == Amounts(4 + 12, 6 * 1024 + 500, 2)
 
 
 def test_a_static_slot_takes_one_job_however_large_it_is():
@@ -50,6 +51,8 @@ def test_a_static_slot_takes_one_job_however_large_it_is():
     ads.remove(EXEC2)
     ads.update_slot(ONE, SlotType="Static", Cpus=16, Memory=65536)
     assert capacity_of(ads).jobs(JobSize(1, 1024)) == 1
+    assert capacity_of(ads).left_over(JobSize(1, 1024)) == Amounts()
+    assert capacity_of(ads).left_over(JobSize(32, 1024)) == Amounts(16, 65536)
 
 
 @pytest.mark.parametrize(

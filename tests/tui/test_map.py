@@ -84,24 +84,24 @@ async def test_each_colouring_has_signs_that_need_no_colour():
         await screen.press("#")
         await screen.shows("x exec2", "· node0", "# node1")
         await screen.press("c")
-        await screen.shows("d exec2", "■ node1", "1 draining")
+        await screen.shows("d exec2", "○ node1", "1 draining")
         await screen.press("c")
         await screen.shows("· exec2", "# node1", "4 no finding")
 
 
 async def test_machines_are_grouped_by_any_attribute_and_many_groups_stand_side_by_side():
-    ads = crowd(1200)
+    ads = crowd(5000)
 
     def rack(slot):
         number = slot.host.partition(".")[0].removeprefix("node")
-        return f"rack{int(number) % 120}" if number.isdigit() else None
+        return f"rack{int(number) % 50}" if number.isdigit() else None
 
     async with screen_on(state_of(ads, results=evaluated(ads, "Rack", rack))) as screen:
-        await screen.press("#", "b", "enter", *"Rack", "enter")
-        await screen.shows("by Rack", "rack119 (10)", "undefined (2)")
-        assert screen.line_with("rack0 (10)", "rack1 (10)")
+        await screen.press("#", "z", "b", "enter", *"Rack", "enter")
+        await screen.shows("by Rack", "rack49 (100)", "undefined (2)")
+        assert screen.line_with("rack0 (100)", "rack1 (100)")
         await screen.press("g", "right")
-        assert screen.controller.selection.host == "node120.example.org"
+        assert screen.controller.selection.host == "node50.example.org"
 
 
 async def test_a_custom_column_has_a_value_on_a_machines_row():

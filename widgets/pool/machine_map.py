@@ -168,7 +168,7 @@ class MachineMap(AdTable[Tile]):
     def draw_rows(self, width: int, height: int) -> list[Line]:
         picture = self._picture_for(width - 2, height)
         grid, page = picture.grid, picture.page
-        cursor_line = grid.line_of(self._cursor)
+        _, cursor_line = grid.position(self._cursor)
         if self._chase_cursor or page != self._page:
             self._scroll_into_view(cursor_line, page)
         self._page, self._chase_cursor = page, False

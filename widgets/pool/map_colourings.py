@@ -35,13 +35,10 @@ class Colouring(NamedTuple):
 _OUT = CellKind("x", Tone.WARNING, "out of service")
 _GONE = CellKind("?", Tone.CRITICAL, "gone")
 _IDLE = CellKind("·", Tone.MUTED, "idle")
-_USES = (
-    CellKind("▁", Tone.GOOD, "a little"),
-    CellKind("▃", Tone.GOOD, "half"),
-    CellKind("▅", Tone.INFO, "most"),
-    CellKind("▇", Tone.ACCENT, "full"),
-)
-_WORKING = CellKind("■", Tone.GOOD, "in service")
+_UNDER_HALF = CellKind("○", Tone.GOOD, "under half")
+_OVER_HALF = CellKind("●", Tone.INFO, "half or more")
+_FULL = CellKind("■", Tone.ACCENT, "full")
+_WORKING = CellKind("○", Tone.GOOD, "in service")
 _ASLEEP = CellKind("z", Tone.MUTED, "offline")
 _RESTART = CellKind("R", Tone.INFO, "needs a restart")
 _STATES = {
@@ -58,8 +55,8 @@ _FINDINGS = {
     Severity.CRITICAL: CellKind("#", Tone.ALARM, "critical"),
 }
 _NO_ROOM = CellKind("·", Tone.MUTED, "no room")
-_ROOM_FOR_ONE = CellKind("▃", Tone.INFO, "room for one")
-_ROOM_FOR_MORE = CellKind("▇", Tone.GOOD, "room for more")
+_ROOM_FOR_ONE = CellKind("○", Tone.INFO, "room for one")
+_ROOM_FOR_MORE = CellKind("●", Tone.GOOD, "room for more")
 
 
 def _by_use(tile: Tile, _job: JobSize) -> CellKind:
@@ -76,7 +73,11 @@ def _by_use(tile: Tile, _job: JobSize) -> CellKind:
     share = max(totals.cpus_claimed / (totals.cpus or 1), totals.memory_claimed_mb / (totals.memory_mb or 1))
     if not share:
         return _IDLE
-    return _USES[min(3, int(share * 3))]
+    if share < 0.5:
+        return _UNDER_HALF
+    if share < 1:
+        return _OVER_HALF
+    return _FULL
 
 
 def _is_asleep(machine: PoolMachine) -> bool:
@@ -112,7 +113,7 @@ def _by_room(tile: Tile, job: JobSize) -> CellKind:
 _GRAVE = _FINDINGS[Severity.WARNING], _FINDINGS[Severity.CRITICAL]
 BY_ROOM = Colouring("room", (_ROOM_FOR_MORE, _ROOM_FOR_ONE, _NO_ROOM, _OUT), _by_room)
 COLOURINGS = (
-    Colouring("use", (_IDLE, *_USES, *_GRAVE, _OUT, _GONE, _ASLEEP), _by_use),
+    Colouring("use", (_IDLE, _UNDER_HALF, _OVER_HALF, _FULL, *_GRAVE, _OUT, _GONE, _ASLEEP), _by_use),
     Colouring("state", (_WORKING, *_STATES.values(), _RESTART, _GONE, _ASLEEP), _by_state),
     Colouring("finding", tuple(_FINDINGS.values()), _by_finding),
     BY_ROOM,

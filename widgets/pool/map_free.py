@@ -52,8 +52,10 @@ def free_panel(capacity: Capacity, chosen: JobSize, has_gpus: bool) -> list[list
     return [
         *lines,
         [],
-        [("STRANDED  ", Tone.HEADING), *_stranded(capacity)],
-        toned(f"free where not even {SMALLEST_JOB} fits", Tone.MUTED),
+        [("STRANDED ", Tone.HEADING), (f"for {chosen}", Tone.MUTED)],
+        toned(_amounts(capacity.left_over(chosen)), Tone.PLAIN),
+        [("STRANDED ", Tone.HEADING), (f"even for {SMALLEST_JOB}", Tone.MUTED)],
+        _stranded(capacity),
     ]
 
 
@@ -61,8 +63,9 @@ def free_lines(capacity: Capacity, chosen: JobSize, has_gpus: bool) -> list[list
     """The chosen size comes first, so that a narrow screen cuts off the others."""
     sizes = sorted(_sizes(chosen, has_gpus), key=lambda job: job != chosen)
     fitting = [[(f"{capacity.jobs(job):,}", Tone.GOOD), (f" × {job}", Tone.PLAIN)] for job in sizes]
+    left_over = f" (for {chosen}: {_amounts(capacity.left_over(chosen))})"
     free = [("FREE ", Tone.HEADING), (_amounts(capacity.free), Tone.PLAIN)]
     return [
-        [*free, ("  STRANDED ", Tone.HEADING), *_stranded(capacity)],
+        [*free, ("  STRANDED ", Tone.HEADING), *_stranded(capacity), (left_over, Tone.MUTED)],
         [("COULD START ", Tone.HEADING), *joined(fitting, ",  ")],
     ]
