@@ -368,10 +368,12 @@ def _basename(path: Any) -> str:
     return re.split(r"[/\\]", str(path or ""))[-1]
 
 
-# Columns that no ad has. Each is the small part of an attribute that is worth sending from a long queue.
+# Columns that are made from an attribute: the small part that is worth sending from a long queue, or a safe form.
 _COMPUTED: Dict[str, Tuple[str, Callable[[Any], Any]]] = {
     "StartdBirthday": ("PublicClaimId", _birthday),
     "CmdBasename": ("Cmd", _basename),
+    # condor_status prints a tab or a line break as it is, which would spoil the slot's row.
+    "DrainReason": ('replaceall("[[:cntrl:]]", DrainReason, " ")', lambda reason: reason),
 }
 
 

@@ -131,6 +131,7 @@ def run_sleeper_on(pool, script="exec sleep 86400"):
 
 
 def test_drains_without_ssh(pool):
+    pool.run("head", "condor_rm", "-all")
     for node in ("exec1", "exec2"):
         pool.sh(node, "kill $(cat /run/sshd.pid)")
     plan, outcome = carried_out(pool, "head", "cancel-drain", "--hosts", EXEC1, EXEC2)
