@@ -10,7 +10,10 @@ from ..model import verbs
 from .action_arguments import add_deliver, add_kill, add_restart, add_verb, conflict_in, purpose_of
 from .values import filled, seconds
 
-_FIXED = ("check", "why", "kill", "restart", "rescues", "deliver", "report", "completion", "cron-config", "probe")
+_FIXED = (
+    *("check", "why", "since", "kill", "restart", "rescues", "deliver", "report"),
+    *("completion", "cron-config", "probe"),
+)
 VIEWS = {  # the commands that print a view of the screen, and what each prints
     "jobs": "print the queue, with where jobs run or why they wait",
     "machines": "print the pool's machines",
@@ -37,6 +40,7 @@ _EXAMPLES = """examples:
   condortop --logs ./logs       the same screen on log files
   condortop check --all-hosts   the whole pool's findings, and an exit code
   condortop jobs held           the held jobs, with their reasons
+  condortop since 24h           what happened in the last day
   condortop why 12.0            why a job keeps restarting, waits or is held
 
 `condortop COMMAND --help` describes a command; on the screen, ? lists the keys."""
@@ -147,6 +151,16 @@ def build_parser() -> argparse.ArgumentParser:
 
     for name, purpose in VIEWS.items():
         _add_view(command(name, purpose, "Exits 3 if rows may be missing because a daemon did not answer."), name)
+
+    since = command(
+        "since",
+        "tell what happened to jobs, machines and daemons in a period",
+        "Exits 3 if a queue, a history, the collector or a host could not be read.",
+    )
+    when = "90m, 24h, 7d, 18:00, yesterday, friday 17:00 or 2026-03-01T18:00; 24h by default"
+    since.add_argument("when", nargs="*", metavar="WHEN", type=filled, help=when)
+    since.add_argument("--json", action="store_true", help="print JSON")
+    _add_shared(since, inputs=False, all_hosts=True)
 
     kill = command("kill", "end a stuck starter, shadow, hook or leftover process, saving its job's output first")
     add_kill(kill)

@@ -34,6 +34,7 @@ _MODULES = {
     "report": ".machine.setup",
     "rescues": ".steps.rescue_calls",
     "sandbox": ".machine.sandbox",
+    "since": ".jobs.since",
     "stacks": ".waits.calls",
     "steps": ".steps.calls",
     "why": ".jobs.why",

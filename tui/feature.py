@@ -17,7 +17,17 @@ if TYPE_CHECKING:
     from ..sources.ads.query import Query
     from ..widgets.base.table import Table
 
-FEATURES = ("logs.feature", "actions.feature", "hosts", "why", "stacks", "pool.feature", "expressions", "timeline")
+FEATURES = (
+    "logs.feature",
+    "actions.feature",
+    "hosts",
+    "why",
+    "stacks",
+    "pool.feature",
+    "expressions",
+    "timeline",
+    "since",
+)
 
 
 def _always(*_: object) -> bool:
