@@ -170,6 +170,8 @@ class Panes:
             needs["findings"] = 6 if enlarged == "findings" else 1 + (self.view == OWN_VIEW)
         elif enlarged != "findings":
             needs["findings"] = self.findings.count + _FINDING_IN_FULL * self._pressing
+        elif framed:
+            needs["findings"] = self.findings.count + _FINDING_IN_FULL
         if not self.processes.has_rows:
             needs["processes"] = 1 + (len(text_of(self.processes.empty)) > 76)
         if self.view == OWN_VIEW:
