@@ -6,7 +6,7 @@ from ..model.job_key import JobKey
 from ..model.job_status import IN_A_RUN
 from ..model.machine import Machine
 from ..model.names import SlotName
-from ..model.plan import Loss, Saving, Starter, Step
+from ..model.plan import Loss, PlanOption, Saving, Starter, Step, WayPast
 from ..model.problem import Problem
 from ..model.verbs import JOB_VERBS, Verb
 from ..sources.remote.jobs import RunRow
@@ -140,7 +140,7 @@ async def record_losses_on_other_nodes(
             if draft.choices.saving is Saving.NONE:
                 draft.deletions.append(f"any results on them. {why}.")
             else:
-                draft.block(why, "--no-rescue gives up their work.")
+                draft.block(why, ways=[WayPast(PlanOption.NO_RESCUE, "{} gives up their work.")])
             continue
         others = [run for run in queued.reply["runs"] if not is_counted(run)]
         guarded = await guard_runs(draft, queued.via, others, save_running)

@@ -7,7 +7,7 @@ from ..model.finding import Severity
 from ..model.intent import Intent
 from ..model.job_key import JobKey
 from ..model.machine import Machine
-from ..model.plan import Choices, Loss, Obstacle, Plan, RescueDir, Sandbox, Saving, Starter, Step
+from ..model.plan import Choices, Loss, Obstacle, Plan, PlanOption, RescueDir, Sandbox, Saving, Starter, Step, WayPast
 from ..model.problem import Problem
 from ..model.process import Process
 from ..model.state import Mode, State
@@ -17,6 +17,7 @@ from .survey import from_state, identity
 from .watcher import Watcher
 
 SUDO = "Run condortop as root, or with --sudo."
+_ANOTHER_PLACE = WayPast(PlanOption.RESCUE_DIR, "Name another place with {}.")
 READ_ONLY = Obstacle("Actions are switched off, by --read-only or the read_only setting")
 
 
@@ -100,10 +101,10 @@ class Draft:
         self.undo = intent
         self.add_details("Undo", how)
 
-    def block(self, why: str, cure: str = "", instead: Intent | None = None) -> None:
+    def block(self, why: str, cure: str = "", instead: Intent | None = None, ways: Sequence[WayPast] = ()) -> None:
         """Marks the plan as impossible. Only the first obstacle is kept."""
         if self.obstacle is None:
-            self.obstacle, self.instead = Obstacle(why, cure), instead
+            self.obstacle, self.instead = Obstacle(why, cure, tuple(ways)), instead
 
     def has_finding(self, kind: str, machine: Machine, pid: int) -> bool:
         """True if that process has an active critical finding of this kind.
@@ -176,14 +177,14 @@ class Draft:
         for run in saved:
             if trouble := run["sandbox_trouble"]:
                 why = f"The sandbox of {job_label(run['job'], run['slot'])} cannot be rescued: {trouble['why']}"
-                self.block(why, f"{trouble['cure']} Otherwise --no-rescue gives it up.".lstrip())
+                self.block(why, trouble["cure"], ways=[WayPast(PlanOption.NO_RESCUE, "Otherwise {} gives it up.")])
         if place["trouble"]:
-            self.block(place["trouble"]["why"], place["trouble"]["cure"])
+            self.block(place["trouble"]["why"], ways=[_ANOTHER_PLACE])
         needed = sum(run["amount"]["size"] for run in saved if run["amount"])
         if place["free"] is not None and needed >= place["free"]:
             self.block(
                 f"The rescue needs {size(needed)}, and {place['path']} has {size(place['free'])} free",
-                "Name another place with --rescue DIR.",
+                ways=[_ANOTHER_PLACE],
             )
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from ..model.job_key import JobKey, cluster_of
 from ..model.machine import Machine
 from ..model.names import SlotName, host_of, short_host
-from ..model.plan import Saving
+from ..model.plan import PlanOption, Saving, WayPast
 from ..model.problem import Problem
 from ..model.process import Process, Role
 from ..model.text import counted
@@ -212,7 +212,8 @@ def block_if_in_doubt(draft: Draft, via: Machine, guarded: Sequence[GuardedRun])
     """Blocks a plan that cannot leave any of these runs alone if one is in doubt, now or when it is carried out."""
     for each in guarded:
         if each.doubt:
-            draft.block(f"Job {each.run['job']} in {each.slot_label} {each.doubt}", "--no-rescue gives them up.")
+            why = f"Job {each.run['job']} in {each.slot_label} {each.doubt}"
+            draft.block(why, ways=[WayPast(PlanOption.NO_RESCUE, "{} gives them up.")])
     if asked := [each.run for each in guarded if not each.is_seen_to]:
         order = VouchOrder(do="vouch", pool=draft.watcher.other_pool, runs=asked)
         draft.add(via, f"Make sure again that {counted(len(asked), 'starter')} on other machines still live", order)

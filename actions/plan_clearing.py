@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ..model.job_key import JobKey
-from ..model.plan import Loss
+from ..model.plan import Loss, PlanOption, WayPast
 from ..model.problem import Problem
 from ..model.text import counted, listed, size
 from ..model.verbs import JOB_VERBS, Verb
@@ -13,22 +13,21 @@ from .opening import reach
 from .routes import DeliveryRoute, find_entry, find_route
 from .schedd import look_up
 
-_GIVE_UP = "Copy what matters from {place}; --discard then deletes the rest."
+_DISCARD_THE_REST = WayPast(PlanOption.DISCARD, "{} then deletes the rest.")
 
 
 async def plan_clearing(draft: Draft) -> None:
     draft.title = f"Delete the rescue of job {draft.intent.job or '?'}"
     source = await reach(draft, draft.intent.host)
     entry = await find_entry(draft, source)
-    cure = _GIVE_UP.format(place=f"{source.name}:{entry['path']}/files")
+    cure = f"Copy what matters from {source.name}:{entry['path']}/files;"
     if entry["delivered"]:
         draft.details.append(("Delivered", f"to {entry['delivered']['host']}:{entry['delivered']['folder']}"))
     elif not draft.choices.discard:
         draft.offers.add("discard")
         delivery = replace(draft.intent, verb=Verb.DELIVER)
-        draft.block(
-            "It has not been delivered, and may hold the only copy", "--discard deletes it all the same.", delivery
-        )
+        discard = WayPast(PlanOption.DISCARD, "{} deletes it all the same.")
+        draft.block("It has not been delivered, and may hold the only copy", instead=delivery, ways=[discard])
         return
     try:
         route = await find_route(draft, source, entry, follow_links=False)
@@ -48,7 +47,7 @@ def _without_proof(draft: Draft, entry: RescueEntry, problem: Problem, cure: str
     if draft.choices.discard:
         draft.deletions.append(f"{counted(entry['files'], 'file')}. {why}.")
     else:
-        draft.block(why, cure)
+        draft.block(why, cure, ways=[_DISCARD_THE_REST])
 
 
 def _check_copies(draft: Draft, route: DeliveryRoute, cure: str) -> None:
@@ -62,7 +61,7 @@ def _check_copies(draft: Draft, route: DeliveryRoute, cure: str) -> None:
     if draft.choices.discard:
         draft.deletions.append(f"the only copy of {files}")
     else:
-        draft.block(f"The rescue holds the only copy of {files}", cure)
+        draft.block(f"The rescue holds the only copy of {files}", cure, ways=[_DISCARD_THE_REST])
 
 
 def _dag_note(job: QueueEntry) -> str:

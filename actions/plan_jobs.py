@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ..model.job_key import JobKey, cluster_of
 from ..model.job_status import JobStatus
 from ..model.order import job_order
-from ..model.plan import Loss, Saving, Starter, Step
+from ..model.plan import Loss, PlanOption, Saving, Starter, Step, WayPast
 from ..model.problem import Problem
 from ..model.text import counted, listed
 from ..model.verbs import JOB_VERBS, JobAction, Verb
@@ -198,11 +198,12 @@ def _describe(draft: Draft, action: JobAction, parts: Sequence[ChosenJobs]) -> N
     spared = sum(len(chosen.spared) for chosen in parts)
     if not owners:
         cure = ""
+        ways: list[WayPast] = []
         if draft.remedy:
             cure = "The remedy is for the starter."
         elif spared:
-            cure = "--no-rescue gives up the results."
-        draft.block("; ".join(left_out) or f"There is nothing to be {action.done}", cure, draft.remedy)
+            ways = [WayPast(PlanOption.NO_RESCUE, "{} gives up the results.")]
+        draft.block("; ".join(left_out) or f"There is nothing to be {action.done}", cure, draft.remedy, ways)
         return
     draft.title = f"{action.label} {_named(acted_on)} of {listed(sorted(owners), 4)}"
     if not action.ends_run and acted_on:

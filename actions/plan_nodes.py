@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..model.machine import Machine
-from ..model.plan import Saving
+from ..model.plan import PlanOption, Saving, WayPast
 from ..model.problem import Problem
 from ..model.text import counted, duration, listed
 from ..model.verbs import Verb
@@ -106,13 +106,16 @@ def _describe(draft: Draft, nodes: Sequence[NodeRow], left_out: dict[str, str], 
     for host, why in left_out.items():
         by_reason.setdefault(why, []).append(host)
     lines = [f"{listed(hosts, 4)}: {why}" for why, hosts in by_reason.items()]
-    cure = ""
+    ways: list[WayPast] = []
     if spared:
         draft.offers.add("finish_jobs")
         draft.unfinished = f"{counted(spared, 'machine')} had to be left alone: see the plan."
-        cure = "--finish-jobs evicts nothing; --no-rescue gives up the results."
+        ways = [
+            WayPast(PlanOption.FINISH_JOBS, "{} evicts nothing;"),
+            WayPast(PlanOption.NO_RESCUE, "{} gives up the results."),
+        ]
     if not nodes:
-        draft.block("; ".join(lines), cure)
+        draft.block("; ".join(lines), ways=ways)
         return
     names = [node["host"] for node in nodes]
     draft.title = _title(draft.intent.verb, names)

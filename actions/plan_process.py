@@ -8,7 +8,7 @@ from ..model.intent import Intent
 from ..model.job_key import JobKey
 from ..model.job_status import JobStatus
 from ..model.machine import Machine
-from ..model.plan import Loss, Saving
+from ..model.plan import Loss, PlanOption, Saving, WayPast
 from ..model.problem import Problem
 from ..model.process import Process, Role
 from ..model.text import counted, duration
@@ -57,9 +57,10 @@ def _is_suspended(target: Process, survey: TargetSurvey) -> bool:
 def _refuse_suspended(draft: Draft, target: Process) -> None:
     why = f"HTCondor has suspended {job_label(target.job, target.slot)}: after SIGCONT it would run behind its back"
     cure = f"`condortop continue {target.job or 'JOB'}` resumes it, unless the machine's SUSPEND policy stopped it."
+    ways: list[WayPast] = []
     if draft.intent.verb is Verb.KILL:
-        cure += " To kill it all the same: --even-if-stopped."
-    draft.block(why, cure)
+        ways.append(WayPast(PlanOption.EVEN_IF_STOPPED, "To kill it all the same: {}."))
+    draft.block(why, cure, ways=ways)
 
 
 def plan_continue(draft: Draft, machine: Machine, target: Process, survey: TargetSurvey) -> None:
@@ -214,7 +215,7 @@ def _record_loss_of_unknown_run(draft: Draft, loss: Loss) -> None:
         draft.deletions.append("the job's results, if it has ended: the schedd did not say where it runs.")
     else:
         why = "The schedd did not say where the job runs. If it has ended there, its results would be deleted"
-        draft.block(why, "--no-rescue gives them up.")
+        draft.block(why, ways=[WayPast(PlanOption.NO_RESCUE, "{} gives them up.")])
 
 
 async def _kill_tree(draft: Draft, machine: Machine, target: Process, survey: TargetSurvey, deaf: str) -> None:

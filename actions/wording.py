@@ -1,11 +1,23 @@
 """A plan and its outcome in words, the same for the screen and for the command line."""
 
 import heapq
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from ..model.order import job_order
-from ..model.plan import Loss, Plan, PlanEnding, PlanOutcome, Rescued, Sandbox, Step, StepReport, StepState
+from ..model.plan import (
+    Loss,
+    Obstacle,
+    Plan,
+    PlanEnding,
+    PlanOption,
+    PlanOutcome,
+    Rescued,
+    Sandbox,
+    Step,
+    StepReport,
+    StepState,
+)
 from ..model.text import counted, duration, size
 from .draft import job_label
 
@@ -37,11 +49,10 @@ def _labelled(label: str, rows: list[tuple[str, Weight]], hang: int = 0) -> Iter
         label = ""  # only the first row has one
 
 
-def obstacle_rows(plan: Plan) -> Iterator[Row]:
-    if plan.obstacle:
-        yield Row("Cannot", plan.obstacle.why.rstrip(".") + ".", "critical")
-        if plan.obstacle.cure:
-            yield Row("", plan.obstacle.cure)
+def obstacle_rows(obstacle: Obstacle, name_of: Callable[[PlanOption], str]) -> Iterator[Row]:
+    yield Row("Cannot", obstacle.why.rstrip(".") + ".", "critical")
+    if cure := obstacle.cure_naming(name_of):
+        yield Row("", cure)
 
 
 def plan_rows(plan: Plan, names: Mapping[str, str]) -> Iterator[Row]:

@@ -1,6 +1,6 @@
 """An action before it runs, and what came of it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
@@ -99,9 +99,33 @@ class RescueDir(NamedTuple):
     free: int | None
 
 
+class PlanOption(Enum):
+    """A choice that can get a plan past an obstacle. Its value is its name on the command line."""
+
+    RESCUE_DIR = "--rescue DIR"
+    NO_RESCUE = "--no-rescue"
+    DISCARD = "--discard"
+    FINISH_JOBS = "--finish-jobs"
+    EVEN_IF_STOPPED = "--even-if-stopped"
+
+
+class WayPast(NamedTuple):
+    option: PlanOption
+    sentence: str  # with `{}` for the option, which the command line and the screen each name in their own way
+
+
 class Obstacle(NamedTuple):
     why: str
-    cure: str = ""
+    advice: str = ""
+    ways: tuple[WayPast, ...] = ()
+
+    @property
+    def cure(self) -> str:
+        """The advice and the ways past, as the command line says them."""
+        return self.cure_naming(lambda option: option.value)
+
+    def cure_naming(self, name_of: Callable[[PlanOption], str]) -> str:
+        return " ".join([self.advice, *(way.sentence.format(name_of(way.option)) for way in self.ways)]).strip()
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from ....actions import wording
 from ....actions.planner import PAST
-from ....model.plan import Plan, PlanOutcome, Saving, StepReport, StepState
+from ....model.plan import Obstacle, Plan, PlanOption, PlanOutcome, Saving, StepReport, StepState
 from ....themes.tones import Tone
 from ....widgets.base.cells import gauge
 from ....widgets.base.page import Paragraph
@@ -13,11 +13,11 @@ from ....widgets.base.spans import Span, joined
 _LABEL = 10
 _SAVING = {Saving.ENDED: "ended jobs", Saving.ALL: "running jobs too", Saving.NONE: "NOTHING"}
 _KEYS_FOR_OPTIONS = {
-    "with --rescue DIR": ("with the key {}", "plan.folder"),
-    "--no-rescue": ("saving NOTHING (key {})", "plan.saving"),
-    "--discard": ("the key {}", "plan.discard"),
-    "--finish-jobs": ("letting the jobs finish (key {})", "plan.finish-jobs"),
-    "--even-if-stopped": ("the key {}", "plan.force"),
+    PlanOption.RESCUE_DIR: ("the key {}", "plan.folder"),
+    PlanOption.NO_RESCUE: ("saving NOTHING (key {})", "plan.saving"),
+    PlanOption.DISCARD: ("the key {}", "plan.discard"),
+    PlanOption.FINISH_JOBS: ("letting the jobs finish (key {})", "plan.finish-jobs"),
+    PlanOption.EVEN_IF_STOPPED: ("the key {}", "plan.force"),
 }
 
 
@@ -29,20 +29,19 @@ def _paragraphs(rows: Iterable[wording.Row]) -> list[Paragraph]:
 
 
 def plan_page(plan: Plan, names: Mapping[str, str], keys: Mapping[str, str]) -> list[Paragraph]:
-    return _paragraphs([*(_with_keys(row, keys) for row in _obstacle_rows(plan)), *wording.plan_rows(plan, names)])
+    return _paragraphs([*_obstacle_rows(plan.obstacle, keys), *wording.plan_rows(plan, names)])
 
 
-def _obstacle_rows(plan: Plan) -> Iterable[wording.Row]:
-    if plan.obstacle == PAST:
+def _obstacle_rows(obstacle: Obstacle | None, keys: Mapping[str, str]) -> Iterable[wording.Row]:
+    def name_of(option: PlanOption) -> str:
+        words, binding = _KEYS_FOR_OPTIONS[option]
+        return words.format(keys[binding])
+
+    if obstacle is None:
+        return []
+    if obstacle == PAST:
         return [wording.Row("Dry run", PAST.why, "warning")]
-    return wording.obstacle_rows(plan)
-
-
-def _with_keys(row: wording.Row, keys: Mapping[str, str]) -> wording.Row:
-    """Replaces the command line's options in a cure with the dialog's keys for them."""
-    for option, (words, name) in _KEYS_FOR_OPTIONS.items():
-        row = row._replace(text=row.text.replace(option, words.format(keys[name])))
-    return row
+    return wording.obstacle_rows(obstacle, name_of)
 
 
 def run_page(
