@@ -4,6 +4,7 @@ from typing import Any
 
 from ..model.names import without_domain
 from ..model.pool import Job, Pool, PoolMachine
+from ..model.service import OutOfService, out_of_service, why_restart
 from ..model.slot import Slot
 from ..model.state import State
 from ..model.text import iso_time
@@ -61,16 +62,17 @@ def _reason(reason: Reason, remedy: str) -> Record:
 def machine_records(table: Table[Any], state: State) -> list[Record]:
     """A record for each machine, which holds those of its slots that pass the filter."""
     records: list[Record] = []
+    out = {each.host: each for each in out_of_service(state.pool or Pool()) if not each.state.takes_jobs}
     for row in table.rows:
         if isinstance(row, PoolMachine):
-            records.append({**_machine(row, state), "columns": _columns(table, row), "slots": []})
+            records.append({**_machine(row, state, out.get(row.name)), "columns": _columns(table, row), "slots": []})
         elif isinstance(row, Slot):
             records[-1]["slots"].append({**_slot(row), "columns": _columns(table, row)})
     return records
 
 
-def _machine(machine: PoolMachine, state: State) -> Record:
-    totals = machine.totals
+def _machine(machine: PoolMachine, state: State, out: OutOfService | None) -> Record:
+    totals, startd, pool = machine.totals, machine.startd, state.pool or Pool()
     return {
         "name": machine.name,
         "cpus": totals.cpus,
@@ -80,7 +82,21 @@ def _machine(machine: PoolMachine, state: State) -> Record:
         "gpus": totals.gpus,
         "gpus_claimed": totals.gpus_claimed,
         "load": machine.load,
+        "version": startd.version if startd else None,
+        "started": _time(startd.started) if startd else None,
+        "needs_restart": why_restart(machine, pool.masters.get(machine.name)),
+        "out_of_service": _out_of_service(out) if out else None,
         "findings": [each.id for each in state.findings if each.active and each.host == machine.name],
+    }
+
+
+def _out_of_service(out: OutOfService) -> Record:
+    return {
+        "state": out.state.value,
+        "who": out.who or None,
+        "since": _time(out.since),
+        "why": out.why or None,
+        "jobs": out.jobs,
     }
 
 

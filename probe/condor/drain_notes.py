@@ -20,8 +20,8 @@ _DEADLINE = 30
 def put_notes(installation: MasterInstallation, pool_option: List[str], hosts: Sequence[str], reason: str) -> None:
     """Notes the drain of each machine, in place of any earlier note. Raises Refusal if a collector did not take it."""
     ads = [
-        f"MyType = {_quoted(NOTE_TYPE)}\nName = {_quoted(host)}\nMachine = {_quoted(host)}\nClassAdLifetime = {LIFETIME}\n"
-        f"DrainReason = {_quoted(reason)}\nDrainedBy = {_quoted(_who(installation))}\n"
+        f"MyType = {_quoted(NOTE_TYPE)}\nName = {_quoted(host)}\nMachine = {_quoted(host)}\n"
+        f"DrainReason = {_quoted(reason)}\nDrainedBy = {_quoted(_who(installation))}\nClassAdLifetime = {LIFETIME}\n"
         for host in hosts
     ]
     _advertise(installation, pool_option, "UPDATE_AD_GENERIC", ads)

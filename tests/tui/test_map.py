@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from condortop.cli.view_records import machine_records
 from condortop.model.finding import Finding, Severity
 from condortop.model.pool import QueryResult
 from condortop.model.state import State
@@ -124,6 +125,9 @@ async def test_a_screen_that_opens_after_the_slots_have_left_lists_the_machine_a
     ads.advance(7200)
     async with screen_on(state_of(ads), (80, 24)) as screen:
         assert screen.line_with("exec1", "startd off")
+        (record,) = [each for each in machine_records(screen.controller.table, state_of(ads)) if each["name"] == EXEC1]
+        assert {"state": "startd off", "who": "carol@head", "jobs": 0}.items() <= record["out_of_service"].items()
+        assert record["columns"]["service"] == "new kernel · carol@head, 2h00m ago"
         await screen.press("R")
         await screen.shows("1 machine out of service")
         assert screen.line_with("exec1", "startd off", "2h", "carol@head", "new kernel")

@@ -93,10 +93,10 @@ class MachineTable(AdTable[Row]):
         self._state, self._pool, self._now = state, pool, pool_now(state)
         out_before = self._out_of_service
         if pool.machines is not before.machines or pool.daemons is not before.daemons:
-            self._out_of_service = {each.host: each for each in out_of_service(pool)}
+            self._out_of_service = {each.host: each for each in out_of_service(pool) if not each.state.takes_jobs}
             if any(why_restart(machine, pool.masters.get(name)) for name, machine in pool.machines.items()):
                 self.make_room("version", ["25.10.10 restart"], 16)
-        wanted = {"gpus": pool.totals.gpus, "schedd": state.has_several_schedds}
+        wanted = {"gpus": pool.totals.gpus, "schedd": state.has_several_schedds, "service": self._out_of_service}
         self.hidden_columns = [name for name, is_wanted in wanted.items() if not is_wanted]
         if pool.machines.keys() != before.machines.keys():
             self._names = sorted(pool.machines, key=name_order)
@@ -221,6 +221,17 @@ class MachineTable(AdTable[Row]):
             return toned(short_name(row.schedd, self._pool), Tone.MUTED)
         return []
 
+    def _service(self, row: Row) -> list[Span]:
+        """Why the machine is out of service, who took it out, and how long ago."""
+        out = None if isinstance(row, Slot) else self._out_of_service.get(row.name)
+        if out is None:
+            return []
+        by_whom = [out.who] if out.who else []
+        if out.since:
+            by_whom.append(f"{brief(max(0.0, self._now - out.since))} ago")
+        parts = [(out.why, Tone.PLAIN), (", ".join(by_whom), Tone.MUTED)]
+        return joined(([part] for part in parts if part[0]), " · ")
+
     def _version(self, row: Row) -> list[Span]:
         if isinstance(row, Slot) or not (version := _version_of(row)):
             return []
@@ -284,6 +295,7 @@ class MachineTable(AdTable[Row]):
             column("memory", 9, _memory, _memory_order, 1, right=True),
             column("gpus", 6, _gpus, _gpus_order, 6, right=True),
             column("load", 5, _load, _load_order, 6, right=True),
+            column("service", 16, self._service, None, 5, grow=6, most=60, title="OUT OF SERVICE"),
             column("version", 8, self._version, _version_order, 8),
             column("up", 6, lambda r: elapsed(_started(r), self._now), lambda r: _negated(_started(r)), 8, right=True),
             column("ad", 6, self._age, lambda row: _negated(_last_heard(row)), 11, right=True, title="HEARD"),
