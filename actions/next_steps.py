@@ -81,6 +81,14 @@ def for_debug_logging(machine: Machine, only: str | None = None) -> list[Offer]:
     ]
 
 
+def for_debug_logging_of_closed(host: str) -> list[Offer]:
+    """Offers it for an execute node that is not open. Once it is, what is on can be turned off."""
+    return [
+        (f"{Verb.DEBUG_ON.label} {daemon_words(name)} on {host}, opening it", Intent(Verb.DEBUG_ON, host, daemon=name))
+        for name in ("STARTD", "STARTER")
+    ]
+
+
 def for_shell_in_job(state: State, key: JobKey | None, slot: Slot | None, permissions: Permissions) -> list[Offer]:
     """`slot` is where the job was chosen, which is newer than the queue."""
     if key is None or key.schedd is None:

@@ -167,6 +167,8 @@ async def _plan_on_schedd(draft: Draft, schedd: str, may_submit: bool, now: list
         )
         text = f"{command(user, may_submit, reason)}; see that the schedd has it"
         draft.steps.append(Step(via.key, text, order, adds_to_result=bool(draft.steps)))
+        if not may_submit and (via.version or "").startswith("23."):
+            draft.notes.append("In HTCondor 23.9, each refused submission also makes anyone's next one fail, once.")
         undo.append(command(user, not may_submit, record["reason"] or "by condortop"))
 
 

@@ -28,6 +28,7 @@ _NAME = re.compile(r"\w[\w.@:-]{0,254}", re.ASCII)
 _JOB_ID = re.compile(r"[0-9]{1,10}\.[0-9]{1,10}")
 # The job's owner controls the far end, which must get neither our agent nor what our ssh configuration would send.
 _SSH_TO_A_JOB = "ssh -F /dev/null -a -x"
+_NEVER_OPENED = (127, 255)  # exit statuses: the program is missing, or ssh failed
 
 
 class ShellRights(NamedTuple):
@@ -40,6 +41,7 @@ class Shell(NamedTuple):
     title: str
     argv: list[str]
     audited_on: Machine | None
+    if_refused: str = ""  # what the tool leaves unsaid when it fails
 
 
 def _ssh(settings: SshSettings, host: str) -> list[str]:
@@ -75,7 +77,8 @@ def _in_job(state: State, job: JobKey | None, pool: str | None, rights: ShellRig
         argv.insert(0, "sudo")
     if not via.local:
         argv = [*_ssh(rights.ssh, via.key), shlex.join(argv)]
-    return Shell(f"Shell in job {job} of {job.schedd}", argv, via)
+    if_refused = "A job cannot be entered in its first seconds, after it has stopped running, or under a stuck starter."
+    return Shell(f"Shell in job {job} of {job.schedd}", argv, via, if_refused)
 
 
 async def open_shell(
@@ -101,4 +104,4 @@ async def open_shell(
 
     await audit("began", "")
     status = await run(shell)
-    await audit("failed" if status else "done", f"It ended with status {status}.")
+    await audit("failed" if status in _NEVER_OPENED else "done", f"It ended with status {status}.")

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from ...model.commands import aimed_at
+from ...model.commands import aimed_at, fetching_advice
 from ...model.events import ABORTED, CLUSTER_SUBMITTED, HELD
 from ...model.finding import BlindSpot
 from ...model.job_key import JobKey
@@ -275,6 +275,9 @@ class JobRecords:
             return idle_situation(self.job, self.waiting)
         if status is JobStatus.REMOVED:
             return _removed(self._text("removereason"), last)
+        if status is JobStatus.COMPLETED and self.ad.get("stageinfinish") and not self.ad.get("stageoutfinish"):
+            remedy = fetching_advice([self.job], self._text("owner"))
+            return Situation("has completed, and its output waits in SPOOL.", remedy, stuck=True)
         if last:
             return None
         if status is JobStatus.COMPLETED and (code := number(self.ad.get("exitcode"))) is not None:

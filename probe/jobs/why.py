@@ -205,7 +205,7 @@ def _find_ad(schedd: Candidate, job: str, answer: ExcerptCollector, is_one_of_se
     """Returns the job's ad, with names in lower case and policies as they were written. Empty if there is none."""
     as_text = {f"unparse({name})": name for name in _POLICIES}
     as_text["string(NumVacatesByReason)"] = "NumVacatesByReason"  # unparse would break a nested ad into lines
-    columns = [*_ATTRIBUTES.split(","), *as_text]
+    columns = [*_ATTRIBUTES.split(","), "StageInFinish", "StageOutFinish", *as_text]
     # A history file that schedds share has the id once for each.
     most = len(local_schedds(schedd.installation)) if schedd.is_local else 1
     for what, source in (("the queue", QUEUE), ("the job history", HISTORY)):
@@ -221,6 +221,8 @@ def _find_ad(schedd: Candidate, job: str, answer: ExcerptCollector, is_one_of_se
             continue
         if ads:
             unset = [column for column in as_text if ads[0].get(column) in ("", "false")]
+            if source == HISTORY:
+                unset.append("StageInFinish")  # its folder in SPOOL is gone, so there is no output to fetch
             return {as_text.get(column, column).lower(): ads[0][column] for column in ads[0] if column not in unset}
     return {}
 

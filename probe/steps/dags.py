@@ -60,6 +60,8 @@ def _from_history(schedd: Schedd, job: Optional[str], constraint: Optional[str] 
     columns = [*_COLUMNS, *(part for name in _LONG_TEXTS for part in _parts_of(name))]
     query = ToolQuery(HISTORY, columns, constraint, name=schedd.name, job=job, limit=1)
     for ad in ask(schedd.installation, query, DEADLINE).ads():
+        if any(ad.get(_parts_of(name)[-1]) for name in _LONG_TEXTS):
+            raise Refusal("Its arguments or its environment are too long to be read whole", "Submit it by hand.")
         return {**ad, **{name: "".join(ad.get(part, "") for part in _parts_of(name)) for name in _LONG_TEXTS}}
     return None
 

@@ -24,6 +24,16 @@ class _Switch(NamedTuple):
     marker: str  # the setting that tells every condortop since when it is on: see model/debug_logging.py
     file: str
 
+    @property
+    def plain_setting(self) -> str:
+        """The setting without a local name, from which a daemon with one inherits its value."""
+        return self.setting.rpartition(".")[2]
+
+    @property
+    def value(self) -> str:
+        settings = self.installation.settings
+        return settings.get(self.setting, settings.get(self.plain_setting, "")).strip()
+
 
 def _switch(context: Context, daemon: str) -> _Switch:
     installation = context.installation()
@@ -45,7 +55,7 @@ def look_up(context: Context, request: "Request[wire.DebugArgs]") -> "wire.Debug
     switch.installation.load()
     return {
         "setting": switch.setting,
-        "value": switch.installation.settings.get(switch.setting, "").strip(),
+        "value": switch.value,
         "flags": FLAGS,
         "file": switch.file,
         "is_on": os.path.lexists(switch.file),
@@ -56,10 +66,9 @@ def look_up(context: Context, request: "Request[wire.DebugArgs]") -> "wire.Debug
 
 def _write(switch: _Switch) -> None:
     user = re.sub(r"[^\w.-]", "_", os.environ.get("SUDO_USER") or current_account().name)
-    inherited = switch.setting.rpartition(".")[2]  # under a local name, this expands to the daemon's own value
     lines = [
         "# Written by condortop. To turn debug logging off, delete this file and run condor_reconfig.",
-        f"{switch.setting} = $({inherited}) {FLAGS}",
+        f"{switch.setting} = $({switch.plain_setting}) {FLAGS}",
         f"{switch.marker} = {int(time.time())} {user}",
     ]
     with open(switch.file, "x", encoding="utf-8") as file:  # "x" follows no link that stands in its place
@@ -73,10 +82,10 @@ def turn(work: Work, order: "wire.DebugOrder") -> Result:
     if not order["on"]:
         os.unlink(switch.file)
         installation.load()
-        return DONE, f"{switch.setting} is back to {installation.settings.get(switch.setting) or 'nothing'}."
+        return DONE, f"{switch.setting} is back to {switch.value or 'nothing'}."
     _write(switch)
     installation.load()
-    value = installation.settings.get(switch.setting, "").strip()
+    value = switch.value
     if installation.problem is None and switch.marker in installation.settings and value.endswith(FLAGS):
         return DONE, f"{switch.setting} is {value}."
     why = f"a later file sets {switch.setting}, or HTCondor does not read this one"

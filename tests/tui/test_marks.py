@@ -84,6 +84,8 @@ async def test_machines_are_drained_or_undrained_as_suits_each():
             Verb.DRAIN,
             Verb.RECONFIGURE,
             Verb.RESTART,
+            Verb.DEBUG_ON,
+            Verb.DEBUG_ON,
             Verb.SHELL,
         ]
         await screen.press("X", "X")

@@ -16,6 +16,7 @@ from ..base.spans import Span, joined, text_of, toned, width_of
 from ..base.table import Table
 from .totals import UserTotal, count_of
 
+_WIDE = 100  # columns, from which the limits are shown whole at the cost of lesser figures
 _NOTHING = toned("-", Tone.MUTED)
 
 
@@ -125,9 +126,11 @@ class UserTable(Table[AccountRow]):
         """`stopped` names the users who may not submit."""
         self._cpus, self._stopped = pool.totals.cpus, stopped
         rows = [path[-1] for path in paths(roots, self.shape.children)]
-        limits = map(self._limits_text, rows)
+        limits = list(map(self._limits_text, rows))
         wanted = {"gpus": pool.totals.gpus, "quota": any(row.is_group for row in roots), "limits": any(limits)}
         self.hidden_columns = [name for name, is_wanted in wanted.items() if not is_wanted]
+        if self.size.width >= _WIDE:
+            self.make_room("limits", limits, most=32)
         self.make_room("quota", (text_of(_quota(row)) for row in rows), most=15)
         self.set_rows(roots)
 

@@ -116,6 +116,8 @@ def where_or_why(job: Job, listing: QueueListing, pool: Pool) -> list[Span]:
         return [(ending.text, Tone.CRITICAL if ending.failed else Tone.MUTED), (details, Tone.MUTED)]
     if reason := listing.reasons.of(job):
         return [reason_span(reason)]
+    if job.awaits_fetching:
+        return toned("output waits in SPOOL: condor_transfer_data fetches it", Tone.INFO)
     if job.status in _LEAVING:
         return toned(_LEAVING[job.status], Tone.MUTED)
     return place(job, pool)

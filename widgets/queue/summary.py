@@ -1,10 +1,10 @@
 """A job or a group of jobs in a few lines."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ...model.batches import JobFiles
-from ...model.commands import aimed_at
+from ...model.commands import aimed_at, fetching_advice
 from ...model.pool import Job, Pool
 from ...model.text import counted, duration, listed, size
 from ...model.universe import Universe
@@ -40,6 +40,16 @@ def remedy_text(reason: Reason, listing: QueueListing, pool: Pool) -> str:
     return reason.remedy
 
 
+def _fetching(jobs: Sequence[Job]) -> list[tuple[str, Cell]]:
+    """Tells how to fetch the output of completed spooled jobs, which are of one schedd and owner."""
+    ids = [jobs[0].id]
+    if len(jobs) > 1:
+        ids = list(dict.fromkeys(job.key.cluster for job in jobs))
+    # The schedd is always named, since such jobs are mostly submitted from another machine.
+    remedy = aimed_at(fetching_advice(ids, jobs[0].owner), jobs[0].schedd)
+    return [("Spooled", f"The output of {counted(len(jobs), 'job')} waits in SPOOL."), ("Remedy", remedy)]
+
+
 def _since(job: Job, now: float) -> str:
     if not job.entered:
         return ""
@@ -54,6 +64,8 @@ def job_summary(job: Job, listing: QueueListing, files: JobFiles | None, pool: P
         facts.append(("Ended", cells.where_or_why(job, listing, pool)))
     elif reason := listing.reasons.of(job):
         facts += [("Why", reason.sentence), ("Remedy", remedy_text(reason, listing, pool))]
+    elif job.awaits_fetching:
+        facts += _fetching([job])
     else:
         facts.append(("Where", cells.where_or_why(job, listing, pool)))
     facts += [
@@ -120,4 +132,10 @@ def group_summary(group: JobGroup, pool: Pool) -> list[Paragraph]:
         if reason := cells.reason_of(same):
             remedy = remedy_text(reason, same[0].listing, pool)
             facts += [("Why", reason_in_full(reason, cells.count(same))), ("Remedy", remedy)]
+    spooled: dict[tuple[str, str], list[Job]] = {}
+    for job in (job for part in group.parts if part.state is GroupState.LEAVING for job in part.jobs):
+        if job.awaits_fetching:
+            spooled.setdefault((job.schedd, job.owner), []).append(job)
+    for jobs in list(spooled.values())[:_MOST_REASONS]:
+        facts += _fetching(jobs)
     return _lines(facts)

@@ -162,3 +162,10 @@ async def test_a_failed_transfer_is_told_though_the_log_ends_there(tmp_path):
     failure = "DoDownload: STARTER at 192.0.2.2 failed to send file(s): error reading from out.dat: (errno 2)"
     (tmp_path / "ShadowLog").write_text(f"03/04/25 10:00:00 (8.0) (3): {failure}\n")
     assert "out.dat" in (await story("8.0", tmp_path)).summary
+
+
+@pytest.mark.parametrize(("fetched", "is_told"), [({}, True), ({"stageoutfinish": 1798919400}, False)])
+def test_spooled_output_is_pointed_out_until_it_is_fetched(fetched, is_told):
+    records = JobRecords("6.0")
+    records.ad = {"jobstatus": 4, "owner": "alice", "exitcode": 0, "stageinfinish": 1798919356, **fetched}
+    assert ("`condor_transfer_data 6.0` as alice" in records.story().remedy) == is_told

@@ -103,6 +103,8 @@ def _next_steps(state: State, chosen: Selection, permissions: Permissions, verb:
             found += next_steps.for_debug_logging(machine, only=chosen.daemon)
         elif verb or _is_about_its_machine(chosen):
             found += next_steps.for_debug_logging(machine)
+    elif chosen.is_machine and chosen.host and permissions.may_administer(None):
+        found += next_steps.for_debug_logging_of_closed(chosen.host)
     for label, intent in shells_for(state, chosen, permissions):
         # Whether an ordinary user may log in to a machine is not known, so that is offered only when asked for.
         if intent.verb is Verb.SHELL_IN_JOB or verb or permissions.may_administer(None):

@@ -28,6 +28,8 @@ async def _run(shell: Shell) -> int:
     except OSError as error:
         print(f"{printable(shell.argv[0])} could not be run: {error.strerror}")
         status = _NOT_RUN
+    if status == 1 and shell.if_refused:
+        print(shell.if_refused)
     if status:  # the screen would hide what went wrong
         print(f"It ended with status {status}. Press Enter to return to condortop.", flush=True)
         await in_thread(lambda: os.read(sys.stdin.fileno(), 4096))

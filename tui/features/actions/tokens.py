@@ -18,11 +18,10 @@ def _option(pending: PendingToken) -> PickerOption:
 
 async def choose_token_request(controller: ScreenController) -> Intent | None:
     pending, unseen = await pending_tokens(controller.engine)
-    if unseen:
-        controller.complain(Problem(" ".join(unseen)))
-    elif not pending:
-        controller.tell("No token request is pending at the collector or a schedd.")
     if not pending:
+        controller.tell(" ".join(["No pending token request is in sight.", *unseen]))
         return None
+    if unseen:
+        controller.tell(" ".join(unseen))
     picker = PickerDialog[Intent]("Pending token requests", [_option(each) for each in pending])
     return await controller.app.push_screen_wait(picker)
