@@ -2,7 +2,6 @@
 
 from ....actions.tokens import PendingToken, is_far_reaching, lifetime_of, pending_tokens
 from ....model.intent import Intent
-from ....model.problem import Problem
 from ....themes.tones import Tone
 from ....widgets.base.picker import PickerDialog, PickerOption
 from ....widgets.base.spans import toned
