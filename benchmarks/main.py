@@ -8,6 +8,7 @@ import sys
 import bench_actions
 import bench_crowd
 import bench_endurance
+import bench_history
 import bench_logs
 import bench_machine
 import bench_queue
@@ -22,6 +23,7 @@ BENCHMARKS = {
     "crowd": bench_crowd.crowd,
     "map": bench_crowd.machine_map,
     "queue": bench_queue.queue,
+    "since": bench_history.since,
     "tail": bench_logs.tail,
     "check-logs": bench_logs.check_logs,
     "recurring-jobs": bench_logs.recurring_jobs,
