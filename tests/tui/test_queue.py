@@ -202,3 +202,17 @@ def test_what_is_an_expression(typed):
 @pytest.mark.parametrize("typed", ["alice !sleep", "slot1_1@exec1", "exec1 is full", "<192.0.2.1", "flow.dag+10"])
 def test_what_is_only_words(typed):
     assert expression_in(typed) is None
+
+
+async def test_a_dag_that_was_submitted_again_is_shown_by_its_last_run(ads):
+    dagman = {"ProcId": 0, "Owner": "alice", "JobUniverse": 7, "JobBatchName": "again", "JobStatus": 4}
+    dagman |= {"EnteredCurrentStatus": ads.now, "DAG_NodesTotal": 2}
+    runs = [
+        {**dagman, "ClusterId": 92, "ExitCode": 0, "DAG_NodesDone": 1, "DAG_NodesTotal": 1, "DAGNodeName": "inner"},
+        {**dagman, "ClusterId": 91, "ExitCode": 0, "DAG_NodesDone": 2},
+        {**dagman, "ClusterId": 90, "ExitCode": 1, "DAG_NodesDone": 1, "DAG_NodesFailed": 1},
+    ]
+    answer(ads, batch.ended_jobs(HEAD, HEAD), runs)
+    async with queue_screen(ads) as screen:
+        await screen.press("6", "z")
+        assert "failed" not in screen.line_with("again", "2 of 2 nodes done")

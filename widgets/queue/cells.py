@@ -165,7 +165,8 @@ def group_says(group: JobGroup, pool: Pool) -> list[Span]:
 def _failures(group: JobGroup) -> list[Span]:
     failed = [part for part in group.parts if part.state is GroupState.FAILED]
     if group.dag:
-        return _dag_failures(group, group.dag, failed)
+        of_last_run = [part for part in failed if job_order(part.jobs[0].id) > job_order(group.dag.job)]
+        return _dag_failures(group, group.dag, of_last_run)
     if not failed:
         return []
     endings = ", ".join(str(same[0].kind) for same in alike(failed)[:_MOST_NAMED])

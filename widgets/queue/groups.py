@@ -297,10 +297,16 @@ def _empty_factory(key: Hashable, factories: list[tuple[QueueListing, Factory]])
 
 def _count_nodes(group: JobGroup, whole_batch: Sequence[Part]) -> bool:
     """Counts a DAG's nodes as DAGMan does. Returns False if the batch is not a DAG."""
-    dags = [part.listing.dags[part.jobs[0].id] for part in whole_batch if part.jobs[0].id in part.listing.dags]
-    if not dags:
+    managers = [part for part in whole_batch if part.jobs[0].id in part.listing.dags]
+    if not managers:
         return False
-    group.dag = dag = min(dags, key=lambda each: job_order(each.job))  # the others are within it
+    # A DAG that is submitted again under its batch name stays in this batch. A DAGMan that is a node is within another.
+    outermost = [part for part in managers if not part.jobs[0].node]
+    if outermost:
+        manager = max(outermost, key=lambda part: job_order(part.jobs[0].id))
+    else:
+        manager = min(managers, key=lambda part: job_order(part.jobs[0].id))
+    group.dag = dag = manager.listing.dags[manager.jobs[0].id]
     queued = sum(part.state is not GroupState.MANAGER for part in _one_a_cluster(whole_batch))
     to_come = max(0, dag.total - dag.done - dag.failed - queued)
     group.tally = _tally(whole_batch)._replace(done=dag.done, failed=dag.failed, removed=0, to_come=to_come)
