@@ -31,6 +31,8 @@ JOB_ATTRIBUTES = (
 _FIRST_VACATE_CODE = 1000  # a run that ends with a lower code was put on hold
 _JOB_REMOVED, _CHECKPOINTED = 1023, 1025
 _HELD_FROM_THE_START = (15, 16)  # submitted on hold, and spooling its input
+_BY_A_POLICY = (3, 26)  # the job's own, and SYSTEM_PERIODIC_HOLD
+_DIGITS = re.compile(r"\d+")
 _FOLDERS = re.compile(r".*[/\\]")
 
 
@@ -96,7 +98,7 @@ class FateReader:
         fate: "JobFate" = "held" if code < _FIRST_VACATE_CODE else "evicted"
         machine, why = host_of(text_in(ad, "RemoteHost")), text_in(ad, "HoldReason") or text_in(ad, "VacateReason")
         event = FateEvent(
-            fate, ended, machine, str(code), why, max(0, ended - began), max(0, ended - max(began, saved))
+            fate, ended, machine, _cause(code, why), why, max(0, ended - began), max(0, ended - max(began, saved))
         )
         job = text_in(ad, "GlobalJobId")
         self._runs.setdefault(job, {}).setdefault(whole(ad.get("NumShadowStarts")), event)
@@ -162,9 +164,10 @@ def _counted(ad: Ad, runs: int, told: _CutShort) -> List[_Counted]:
     """Shares out the runs that did not end the job among holds, retries and evictions."""
     status = ad.get("JobStatus")
     holds = max(0, _holds_of(ad) - told.holds)
-    held_runs = min(holds, runs)
-    if status == HELD and holds == 1 and not _was_running(ad):
-        held_runs = 0
+    is_held_from_idle = status == HELD and not _was_running(ad)
+    if runs or told.runs:  # NumHolds can rise by three when periodic_hold ends one run
+        holds = min(holds, runs + is_held_from_idle)
+    held_runs = max(0, min(holds - is_held_from_idle, runs))
     exits = whole(ad.get("NumJobCompletions")) - (status == COMPLETED)
     retries = max(0, min(exits, runs - held_runs))
     evictions = runs - held_runs - retries
@@ -177,7 +180,7 @@ def _counted(ad: Ad, runs: int, told: _CutShort) -> List[_Counted]:
     elif held_runs and not evictions:
         held_at = vacated
     why = text_in(ad, "HoldReason") or text_in(ad, "LastHoldReason")
-    hold = FateEvent("held", held_at, cause=str(_hold_code(ad)), why=why, times=holds)
+    hold = FateEvent("held", held_at, cause=_cause(_hold_code(ad), why), why=why, times=holds)
     eviction = FateEvent("evicted", vacated, times=evictions)
     code = whole(ad.get("VacateReasonCode"))
     if code >= _FIRST_VACATE_CODE and code != _JOB_REMOVED and not told.runs:
@@ -206,6 +209,13 @@ def _ending(ad: Ad) -> FateEvent:
     else:
         return FateEvent("completed", ended, machine, "", "", seconds)
     return FateEvent("failed", ended, machine, why, why, seconds)
+
+
+def _cause(code: int, why: str) -> str:
+    """All policies share a code, so their words tell them apart."""
+    if code in _BY_A_POLICY:
+        return _DIGITS.sub("", why)
+    return str(code)
 
 
 def _was_running(ad: Ad) -> bool:

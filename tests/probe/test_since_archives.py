@@ -65,6 +65,18 @@ class Counters(unittest.TestCase):
         self.assertEqual(self.fates(LastVacateTime=1500, **job), [("evicted", 1, 100)])
         self.assertEqual(self.fates(LastVacateTime=900, **job), [])
 
+    def test_one_periodic_hold_that_the_schedd_counts_thrice_is_one(self):
+        job = {"JobStatus": 5, "LastJobStatus": 2, "QDate": 1001, "NumShadowStarts": 1, "NumHolds": 3}
+        self.assertEqual(self.fates(RemoteWallClockTime=7, **job), [("held", 1, 7)])
+
+    def test_two_policies_are_two_causes(self):
+        reader, sums = FateReader(1000), tallies.JobTallies()
+        for why in ("over 2048 MB", "over 512 MB", "too long"):
+            job = {"JobStatus": 5, "EnteredCurrentStatus": 2000, "HoldReasonCode": 26, "HoldReason": why}
+            sums.add(job, reader.of_job(job), None)
+        found = [(each["count"], each["text"]) for each in sums.causes.values()]
+        self.assertEqual(found, [(2, "over 2048 MB"), (1, "too long")])
+
     def test_time_that_a_checkpoint_saved_is_not_wasted(self):
         reader = FateReader(1000)
         run = {"JobCurrentStartDate": 1000, "EpochWriteDate": 1900, "VacateReasonCode": 1011}
