@@ -53,7 +53,7 @@ def week() -> Iterator[Figure]:
     """A real five minutes of logs and a real sample of processes, again and again with new times, jobs and pids."""
     engine, history, turns = Engine(Config()), StateHistory(Config()), 7 * ROUNDS_A_DAY
     logs = {"healthy": _templates("healthy"), "faults": _templates("faults")}
-    interest = engine.knowledge.log_rules.interest
+    interest = engine.knowledge.runner.logs.interest
     parsers = {
         name: LogParser(name.rpartition("/")[2], name.partition("/")[0], zone=timezone.utc, interest=interest)
         for templates in logs.values()

@@ -1,40 +1,84 @@
-"""One incident is one finding, however many rules saw it; a symptom stands after its cause."""
+"""One incident is one finding, however many rules saw it, and a symptom stands after its cause."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ..model.finding import Finding
 from ..model.job_key import JobKey
 from ..model.tuning import Silence
-from .kinds import KINDS
+from .kind import Link
+from .naming import with_detail
+from .rule import built_in_kinds
 
 MAX_EVIDENCE = 12
 
 
 def merge(findings: Iterable[Finding], silences: Sequence[Silence] = ()) -> tuple[Finding, ...]:
-    """Of two accounts of an incident the graver is kept, or else the earlier in `findings`."""
+    """Keeps the graver of two accounts of one incident, or else the earlier in `findings`."""
     by_id: dict[str, Finding] = {}
     for finding in findings:
-        if not any(
-            silence.matches(finding.kind, finding.host, finding.subject, finding.detail) for silence in silences
-        ):
-            other = by_id.get(finding.id)
-            if other and finding.is_about_a_job and finding.job and not finding.job.may_be(other.job):
-                finding = replace(finding, detail=f"{finding.detail}:{finding.job.schedd}".removeprefix(":"))
-                other = by_id.get(finding.id)
-            by_id[finding.id] = _combine(other, finding) if other else finding
+        if any(silence.matches(finding.kind, finding.host, finding.subject, finding.detail) for silence in silences):
+            continue
+        if finding.id in by_id:
+            finding = _kept_apart(finding, by_id[finding.id])
+        if other := by_id.get(finding.id):
+            finding = _combine(other, finding)
+        by_id[finding.id] = finding
     return tuple(_ordered({each.id: each for each in link_causes(list(by_id.values()))}))
 
 
-def link_causes(findings: Sequence[Finding]) -> Iterator[Finding]:
-    by_kind: dict[str, list[Finding]] = {}
+def without_superseded(findings: Sequence[Finding]) -> list[Finding]:
+    """Drops each second-hand finding whose kind says that a first-hand one has told the same."""
+    kinds = built_in_kinds()
+    first_hand = _by_kind(finding for finding in findings if not finding.is_second_hand)
+
+    def is_superseded(finding: Finding) -> bool:
+        if not finding.is_second_hand or finding.kind not in kinds:
+            return False
+        return _first_linked(kinds[finding.kind].superseded_by, first_hand, finding) is not None
+
+    return [finding for finding in findings if not is_superseded(finding)]
+
+
+def with_distinct_ids(findings: Iterable[Finding]) -> list[Finding]:
+    """Keeps findings of one id apart: two submit hosts may each have a job 12.0 that fails on the same machine."""
+    by_id: dict[str, Finding] = {}
+    for finding in sorted(findings, key=lambda each: not each.active):
+        while finding.id in by_id:
+            finding = replace(finding, detail=finding.detail + "+")
+        by_id[finding.id] = finding
+    return list(by_id.values())
+
+
+def _by_kind(findings: Iterable[Finding]) -> Mapping[str, list[Finding]]:
+    by_kind: defaultdict[str, list[Finding]] = defaultdict(list)
     for finding in findings:
-        by_kind.setdefault(finding.kind, []).append(finding)
+        by_kind[finding.kind].append(finding)
+    return by_kind
+
+
+def _first_linked(links: Iterable[Link], by_kind: Mapping[str, list[Finding]], finding: Finding) -> Finding | None:
+    for link in links:
+        for other in by_kind.get(link.kind.name, ()):
+            if link.holds(other, finding):
+                return other
+    return None
+
+
+def link_causes(findings: Sequence[Finding]) -> Iterator[Finding]:
+    kinds, by_kind = built_in_kinds(), _by_kind(findings)
     for symptom in findings:
-        possible = KINDS[symptom.kind].causes if symptom.kind in KINDS else ()
-        found = (each for cause in possible for each in by_kind.get(cause.kind, ()) if cause.explains(each, symptom))
-        cause = next(found, None)
-        yield replace(symptom, caused_by=cause.id) if cause else symptom
+        if symptom.kind in kinds and (cause := _first_linked(kinds[symptom.kind].causes, by_kind, symptom)):
+            symptom = replace(symptom, caused_by=cause.id)
+        yield symptom
+
+
+def _kept_apart(finding: Finding, namesake: Finding) -> Finding:
+    """Gives the finding an id of its own if it is about another schedd's job of the same id."""
+    if finding.job and finding.is_about_a_job and not finding.job.may_be(namesake.job):
+        return with_detail(finding, str(finding.job.schedd))
+    return finding
 
 
 def _weight(finding: Finding) -> tuple[bool, int]:
@@ -42,9 +86,11 @@ def _weight(finding: Finding) -> tuple[bool, int]:
 
 
 def _combine(first: Finding, second: Finding) -> Finding:
-    kept, other = (second, first) if _weight(second) > _weight(first) else (first, second)
-    if (kept.active and not other.active) or (kept.pid and other.pid and kept.pid != other.pid):
-        return kept  # the other is an earlier incident in the same place
+    kept, other = first, second
+    if _weight(second) > _weight(first):
+        kept, other = second, first
+    if _is_another_incident(other, kept):
+        return kept
     return replace(
         kept,
         since=min(kept.since, other.since),
@@ -58,6 +104,13 @@ def _combine(first: Finding, second: Finding) -> Finding:
     )
 
 
+def _is_another_incident(other: Finding, kept: Finding) -> bool:
+    """True if `other` is an earlier incident in the same place."""
+    if kept.active and not other.active:
+        return True
+    return bool(kept.pid and other.pid and kept.pid != other.pid)
+
+
 def _better_known(job: JobKey | None, other: JobKey | None) -> JobKey | None:
     """A node's log has only the id, where its slot's ad also has the schedd."""
     if job is None or (job.schedd is None and job.may_be(other)):
@@ -66,6 +119,7 @@ def _better_known(job: JobKey | None, other: JobKey | None) -> JobKey | None:
 
 
 def _ordered(by_id: dict[str, Finding]) -> Iterator[Finding]:
+    """Yields the gravest incident first, and each symptom after its cause."""
     symptoms: dict[str | None, list[Finding]] = {}
     for finding in by_id.values():
         if finding.caused_by and not _has_cause(finding, by_id):
@@ -90,12 +144,14 @@ def _ordered(by_id: dict[str, Finding]) -> Iterator[Finding]:
 
 
 def _has_cause(finding: Finding, by_id: dict[str, Finding]) -> bool:
-    """False when the cause has cleared or is silenced, or when rules name each other in a circle."""
+    """False when the cause has cleared or is silenced, or when findings name each other in a circle."""
     seen = {finding.id}
-    cause = by_id.get(finding.caused_by or "")
-    if cause is None:
-        return False
-    while cause and cause.id not in seen:
+    while finding.caused_by is not None:
+        cause = by_id.get(finding.caused_by)
+        if cause is None:
+            return len(seen) > 1
+        if cause.id in seen:
+            return False
         seen.add(cause.id)
-        cause = by_id.get(cause.caused_by or "")
-    return cause is None
+        finding = cause
+    return True

@@ -6,9 +6,6 @@ from functools import partial
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from ..diagnosis.merge import merge
-from ..diagnosis.naming import with_own_id, with_schedd_named
-from ..diagnosis.verdict import Rules, Verdict
 from ..model.coverage import Coverage, LogsRead
 from ..model.finding import BlindSpot
 from ..model.log import LogRecord
@@ -27,8 +24,8 @@ from .logs.job_logs import JobLogs
 from .logs.store import Logs
 
 if TYPE_CHECKING:
-    from ..diagnosis.logs.rules import LogRules
-    from ..diagnosis.unexplained.rule import Question
+    from ..diagnosis.runner import Runner
+    from ..diagnosis.unexplained.rule import ShapeQuestion
     from ..sources.pool.facts import PoolFacts
 
 _PARTS = {"machine": "the machine", "logs": "its logs", "job_logs": "jobs' own logs", "pool": "the pool"}
@@ -40,12 +37,11 @@ class Knowledge:
         self._config = config
         self._live = live
         self._begin()
-        self.logs = Logs(ask, lambda: self.log_rules.interest)
+        self.logs = Logs(ask, lambda: self.runner.logs.interest)
         self.logs.can_read_again = not replays
 
     def _begin(self) -> None:
-        self._log_rules: LogRules | None = None
-        self._state_rules: dict[str, Rules] = {}
+        self._runner: Runner | None = None
         self._facts: dict[str, MachineFacts] = {}
         self._routes: dict[str, dict[str, Route[Any]]] = {}  # by machine, then by fact
         self._now = 0.0  # when the message in hand came
@@ -64,35 +60,26 @@ class Knowledge:
         self.logs.reset()
 
     @property
-    def log_rules(self) -> "LogRules":
-        """Imported when the first log is read, which is after the first paint."""
-        if self._log_rules is None:
-            from ..diagnosis.logs.rules import LogRules
+    def runner(self) -> "Runner":
+        """The rules are imported for the first log or the first verdict, which come after the first paint."""
+        if self._runner is None:
+            from ..diagnosis.runner import Runner
 
-            self._log_rules = LogRules(self._config.tuning, self._live)
-        return self._log_rules
-
-    def _rules(self) -> dict[str, Rules]:
-        """By family. Imported for the first verdict, which is after the first paint."""
-        if not self._state_rules:
-            from ..diagnosis.machine.rules import MachineRules
-            from ..diagnosis.pool.rules import PoolRules
-
-            self._state_rules = {"machine": MachineRules(self._config.tuning), "pool": PoolRules(self._config.tuning)}
-        return {**self._state_rules, "log": self._log_rules} if self._log_rules else self._state_rules
+            self._runner = Runner(self._config.tuning, self._live)
+        return self._runner
 
     @property
-    def open_questions(self) -> Sequence["Question"]:
+    def open_questions(self) -> Sequence["ShapeQuestion"]:
         """What the rules must know of the logs' earlier history. A recording has the answers, or never will."""
-        if self._log_rules is None or not self.logs.can_read_again:
+        if self._runner is None or not self.logs.can_read_again:
             return ()
-        return self._log_rules.unexplained.questions
+        return self._runner.unexplained.questions
 
     def silence_shape(self, shape: str) -> None:
         silence = Silence(shape=shape)
         tuning = replace(self._config.tuning, silences=(*self._config.tuning.silences, silence))
         self._config = replace(self._config, tuning=tuning)
-        self.log_rules.unexplained.silence(silence)
+        self.runner.unexplained.silence(silence)
 
     @property
     def pool(self) -> Pool | None:
@@ -137,7 +124,7 @@ class Knowledge:
             *facts.routes(),
             *self.logs.routes(key, lambda: facts.name, read),
             *self.job_logs.routes(key, lambda: facts.name, read),
-            Route(SHAPE_HISTORY, lambda said, _: self.log_rules.unexplained.answer(facts.name, **said), lambda _: None),
+            Route(SHAPE_HISTORY, lambda said, _: self.runner.unexplained.answer(facts.name, **said), lambda _: None),
         ]
         self._routes[key] = {route.fact.name: route for route in routes}
 
@@ -176,7 +163,7 @@ class Knowledge:
             return
         self.newest = max(self.newest, max(map(attrgetter("time"), records)))
         try:
-            self.log_rules.feed(records)
+            self.runner.logs.feed(records)
         except Exception as error:
             self.note(describe_fault(None, "findings from the log rules", error))
 
@@ -185,13 +172,20 @@ class Knowledge:
         return replace(blank, machines=machines, pool=self.pool, judged=False)
 
     def judge(self, blank: State, pending: bool) -> State:
+        from ..diagnosis.merge import merge
+        from ..diagnosis.naming import with_schedd_named
+
         state = replace(self.unjudged(blank), judged=True)
-        verdicts = [self._verdict(name, rules, state) for name, rules in self._rules().items()]
-        found = (with_own_id(finding, state) for verdict in verdicts for finding in verdict.findings)
-        findings = tuple(with_schedd_named(each, state) for each in merge(found, self._config.tuning.silences))
         self.heard_all = not pending and self._has_heard_all(state)
-        settled = self.heard_all and not self.open_questions and not any(verdict.unsettled for verdict in verdicts)
-        unseen = [*self._blind_spots(state), *(spot for verdict in verdicts for spot in verdict.blind_spots)]
+        try:
+            verdict = self.runner.judge(state)
+            merged = merge(verdict.findings, self._config.tuning.silences)
+        except Exception as error:
+            self.note(describe_fault(None, "findings", error))
+            return replace(state, blind_spots=tuple(self._blind_spots(state)), settled=self.heard_all)
+        findings = tuple(with_schedd_named(each, state) for each in merged)
+        settled = self.heard_all and not self.open_questions and not verdict.unsettled
+        unseen = [*self._blind_spots(state), *verdict.blind_spots, *(describe_fault(*each) for each in verdict.faults)]
         blind_spots = sorted(dict.fromkeys(unseen), key=lambda spot: not spot.blocking)
         coverage = Coverage(tuple(self._logs_read()))
         return replace(state, findings=findings, blind_spots=tuple(blind_spots), settled=settled, coverage=coverage)
@@ -201,13 +195,6 @@ class Knowledge:
         for key, facts in self._facts.items():
             if logs := self.logs.read_so_far(key, facts.name):
                 yield logs
-
-    def _verdict(self, name: str, rules: Rules, state: State) -> Verdict:
-        try:
-            return rules.judge(state)
-        except Exception as error:
-            self.note(describe_fault(None, f"findings from the {name} rules", error))
-            return Verdict()
 
     def _has_heard_all(self, state: State) -> bool:
         for key, facts in self._facts.items():

@@ -18,7 +18,7 @@ def build_engine(options: Namespace, config: Config, pool: bool = True) -> Engin
     if mode is Mode.FILES:
         from ..sources.files.source import FileSource
 
-        interest = engine.knowledge.log_rules.interest
+        interest = engine.knowledge.runner.logs.interest
         slots = options.command not in ("check", "why")
         engine.add_source(FileSource(options.logs, interest, slots, on_screen=not engine.batch))
     elif mode is Mode.REPLAY:

@@ -18,6 +18,23 @@ class Severity(str, Enum):
         return list(Severity).index(self)
 
 
+class KindName:
+    """The kinds that the screen, the commands or the actions treat specially. diagnosis/kinds.py declares them."""
+
+    DAEMON_CRASH = "daemon-crash"
+    DAEMON_DOWN = "daemon-down"
+    HUNG_DAEMON = "hung-daemon"
+    HUNG_HOOK = "hung-hook"
+    MISSING_NODE = "missing-node"
+    PHANTOM_JOB = "phantom-job"
+    RESTART_LOOP = "restart-loop"
+    STALE_SLOT = "stale-slot"
+    STALLED_JOB = "stalled-job"
+    STUCK_SHADOW = "stuck-shadow"
+    STUCK_STARTER = "stuck-starter"
+    UNEXPLAINED_ERROR = "unexplained-error"
+
+
 class Evidence(NamedTuple):
     source: str  # a log's name, or `processes`, `startd`, `collector`, `schedd`
     text: str
@@ -25,6 +42,7 @@ class Evidence(NamedTuple):
     offset: int | None = None  # of the line's first byte, so that the log pane can go there
     host: str | None = None  # when not the finding's
     time: float | None = None
+    pid: int | None = None  # of the process that wrote the line, where a log has several writers
 
 
 @dataclass(frozen=True)
@@ -52,26 +70,27 @@ class Finding:
     parent: int | None = None  # the pid that should have ended or collected `pid`
     detail: str = ""  # tells apart incidents of one kind, host and subject
     rank: int = 0  # among findings of one severity the lower comes first, and then the older
+    is_second_hand: bool = False  # it gives way to a rule that has seen the same incident more closely
 
     @property
     def is_master_down(self) -> bool:
-        """Whatever else stands against that machine is older, and matters less."""
+        """True if the master is down. Whatever else stands against that machine is older, and matters less."""
         return (
-            (self.kind, self.subject) == ("daemon-down", "MASTER")
+            (self.kind, self.subject) == (KindName.DAEMON_DOWN, "MASTER")
             and self.active
             and self.severity is not Severity.INFO
         )
 
     @property
     def job_keys(self) -> tuple[JobKey, ...]:
-        """All the jobs that it is about, also if that is one."""
+        """All the jobs that it is about, be they one or several."""
         if self.jobs or self.job is None:
             return self.jobs
         return (self.job,)
 
     @property
     def schedd(self) -> str | None:
-        """That of its jobs, if it is known and the same for all."""
+        """The schedd of its jobs, or None unless it is known and the same for all."""
         schedds = {job.schedd for job in self.job_keys}
         return schedds.pop() if len(schedds) == 1 else None
 
@@ -82,7 +101,7 @@ class Finding:
 
     @property
     def id(self) -> str:
-        """Equal for one incident, whichever rule saw it."""
+        """A key that is equal for one incident, whichever rule saw it."""
         return ":".join(part for part in (self.kind, self.host, self.subject, self.detail) if part)
 
 

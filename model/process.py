@@ -56,7 +56,6 @@ class Process(NamedTuple):
     io_bytes: int | None = None  # where readable: a job's, read and written; a daemon's, read
     exit_status: int | None = None  # a zombie's wait status, where readable
     wait: Wait | None = None  # known once it has stayed in one system call
-    blocked_on: str | None = None  # what a recording of version 1 has in its place
     runtime: str | None = None  # of a container runtime's own process: docker, apptainer or pid-namespace
     cpu_history: tuple[float, ...] = ()  # oldest first; empty while it has been idle
 
@@ -69,7 +68,7 @@ class Process(NamedTuple):
         """What follows the words `It waits`."""
         if self.wait and self.wait.text and self.state != "R":
             return self.wait.text
-        return f"for {self.blocked_on}" if self.blocked_on else None
+        return None
 
     @property
     def is_zombie(self) -> bool:

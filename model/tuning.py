@@ -42,6 +42,3 @@ class Tuning:
     limits: Limits = field(default_factory=dict[str, Mapping[str, float]])  # only what differs from the defaults
     silences: tuple[Silence, ...] = ()
     site_rules: tuple[SiteRule, ...] = ()
-
-    def over(self, defaults: Limits) -> Limits:
-        return {kind: {**values, **self.limits.get(kind, {})} for kind, values in defaults.items()}

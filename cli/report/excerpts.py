@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
 from operator import attrgetter
 
-from ...diagnosis.logs.rules import LogRules
 from ...diagnosis.merge import merge
+from ...diagnosis.runner import Runner
 from ...diagnosis.unexplained.sifting import need_of
 from ...model.finding import Finding
 from ...model.log import LogKind, LogRecord, Need
@@ -42,8 +42,8 @@ Log = tuple[str | None, str, LogKind]
 
 def findings_in(records: Sequence[LogRecord], tuning: Tuning) -> tuple[Finding, ...]:
     """Returns the findings that `check --logs` would give for these records."""
-    rules = LogRules(tuning, live=False)
-    rules.feed(list(heapq.merge(*_by_log(records).values(), key=attrgetter("time"))))
+    rules = Runner(tuning, live=False)
+    rules.logs.feed(list(heapq.merge(*_by_log(records).values(), key=attrgetter("time"))))
     return merge(rules.judge(State(Mode.FILES, max((record.time for record in records), default=0.0))).findings)
 
 

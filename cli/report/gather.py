@@ -84,7 +84,7 @@ async def _from_machines(options: argparse.Namespace, config: Config) -> Gathere
         records = list(heard)
         setups = await asyncio.gather(*(_setup(engine, key) for key in keys))
         stacks = await asyncio.gather(*(_stacks(engine, state, key) for key in keys))
-    interest = engine.knowledge.log_rules.interest
+    interest = engine.knowledge.runner.logs.interest
     return Gathered(
         state, records, interest, dict(zip(keys, setups, strict=True)), dict(zip(keys, stacks, strict=True))
     )
@@ -118,7 +118,7 @@ async def _setup(engine: Engine, key: str) -> Setup | Problem:
 
 async def _from_files(paths: Sequence[str], config: Config) -> Gathered:
     engine = Engine(config, Mode.FILES, batch=True)
-    interest = engine.knowledge.log_rules.interest
+    interest = engine.knowledge.runner.logs.interest
     source = FileSource(paths, interest)
     engine.add_source(source)
     records: list[LogRecord] = []

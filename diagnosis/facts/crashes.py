@@ -5,26 +5,33 @@ from collections.abc import Iterable, Iterator
 from ...model.log import LogKind, LogRecord
 from ...model.since import Happening, Topic
 from ...model.text import counted
-from ..logs.deaths import Death, Deaths
-from ..messages import daemons
-from ..messages.catalogue import recognise
+from ..kind import Thresholds
+from ..messages.catalogue import MESSAGES, recognise
+from .daemon_life.deaths import Death
+from .daemon_life.reader import DaemonLives
+from .log_reader import ReaderSetup
+from .runs.reader import RunReader
 
-NEEDLES = tuple(each.literal for each in daemons.DEATHS if each.log in (LogKind.MASTER, None))
+NEEDLES = tuple(
+    each.literal for each in MESSAGES if each.says in DaemonLives.hears and each.log in (LogKind.MASTER, None)
+)
 
 
 def crashes_in(master_log: Iterable[LogRecord], since: float) -> Iterator[Happening]:
-    deaths = Deaths()
+    lives = DaemonLives(ReaderSetup(Thresholds({}), live=False, runs=RunReader(lambda run: None)))
     for record in master_log:
         if recognised := recognise(record):
-            deaths.take(record, recognised[0].says, recognised[1])
-    for (host, name), daemon in deaths.of.items():
-        for death in daemon.deaths:
-            if death.time < since or deaths.was_only_a_fork(host, name, death):
+            message, fields = recognised
+            if message.says in DaemonLives.hears:
+                lives.take(record, message.says, fields)
+    for (host, name), known in lives.deaths.of.items():
+        for death in lives.deaths.true_ones(host, name):
+            if death.time < since:
                 continue
             text = f"{name} {_how(death)}"
-            if death is daemon.deaths[0] and daemon.forgotten:
-                text += f"; the log has {counted(daemon.forgotten, 'earlier death')} of it"
-            yield Happening(death.time, Topic.CRASH, host or "", name, text)
+            if death is known.deaths[0] and known.forgotten:
+                text += f"; the log has {counted(known.forgotten, 'earlier death')} of it"
+            yield Happening(death.time, Topic.CRASH, host or "", str(name), text)
 
 
 def _how(death: Death) -> str:

@@ -35,9 +35,12 @@ Recognised = tuple[Message, Fields]
 
 def _candidates(kind: LogKind) -> tuple[tuple[str, Message], ...]:
     """The log's own messages, then the others': the writer of a pasted line is only a guess."""
-    own = [each for each in MESSAGES if each.log in (kind, None) or (kind is LogKind.OTHER and not each.ambiguous)]
-    others = [] if kind is LogKind.OTHER else [each for each in MESSAGES if each.log not in (kind, None)]
-    return tuple((each.literal, each) for each in own + [each for each in others if not each.ambiguous])
+    if kind is LogKind.OTHER:
+        messages = [each for each in MESSAGES if each.log in (kind, None) or not each.ambiguous]
+    else:
+        messages = [each for each in MESSAGES if each.log in (kind, None)]
+        messages += [each for each in MESSAGES if each.log not in (kind, None) and not each.ambiguous]
+    return tuple((each.literal, each) for each in messages)
 
 
 _CANDIDATES = {kind: _candidates(kind) for kind in LogKind}
@@ -48,7 +51,7 @@ def _shaped_candidates(kind: LogKind) -> tuple[tuple[str, tuple[str, Message]], 
     return tuple((digits_alike(each[0].encode()).decode(), each) for each in _CANDIDATES[kind])
 
 
-class Reading(Struct, frozen=True):
+class ShapeReading(Struct, frozen=True):
     """What holds for all lines that differ only in their digits."""
 
     to_try: tuple[tuple[str, Message], ...]  # on the line itself, since it matters to them which its digits are
@@ -68,7 +71,7 @@ class Reading(Struct, frozen=True):
 
 
 @lru_cache(maxsize=4096)
-def reading_of(kind: LogKind, alike: bytes) -> Reading:
+def reading_of(kind: LogKind, alike: bytes) -> ShapeReading:
     """Takes `digits_alike` of a short line in ASCII. A log has few such shapes, so most lines meet no pattern."""
     text = alike.decode()
     to_try: list[tuple[str, Message]] = []
@@ -76,8 +79,8 @@ def reading_of(kind: LogKind, alike: bytes) -> Reading:
         if message.minds_digits:
             to_try.append((literal, message))
         elif (places := message.places(text)) is not None:
-            return Reading(tuple(to_try), message, places)
-    return Reading(tuple(to_try))
+            return ShapeReading(tuple(to_try), message, places)
+    return ShapeReading(tuple(to_try))
 
 
 def recognise(record: LogRecord) -> Recognised | None:

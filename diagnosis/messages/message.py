@@ -20,6 +20,10 @@ class Says(IntEnum):
     DAEMON_NOT_STARTED = auto()  # program, why
     DAEMON_TOLD_TO_STOP = auto()  # daemon, pid; with neither, the master itself
     DAEMON_SWITCHED_OFF = auto()  # daemon; without it, all under the master
+    DAEMON_SWITCHED_ON = auto()  # likewise
+    START_FORBIDDEN = auto()  # setting; daemon, if it is the master
+    RESTART_ORDERED = auto()  # of the master and all under it
+    MASTER_RESTARTS = auto()  # now that all under it have exited
     DAEMON_EXITING = auto()  # daemon, status
     RESTART_PUT_OFF = auto()  # program, seconds
     STOP_IGNORED = auto()  # daemon
@@ -96,7 +100,7 @@ class Message:
 
     @property
     def by_form(self) -> bool:
-        """Its literal is a common word, which is looked for only in a log that is known to be its writer's."""
+        """True if the literal is a common word, which is looked for only in a log known to be its writer's."""
         return self.says is Says.DAG_COMPLAINT
 
     @cached_property
@@ -105,19 +109,19 @@ class Message:
 
     @cached_property
     def minds_digits(self) -> bool:
-        """Whether it may match one line, and not another that differs only in its digits."""
+        """True if it may match one line, and not another that differs only in its digits."""
         return _PARTICULAR_DIGIT.search(self.literal + _REPEATS.sub("", self.pattern)) is not None
 
     def places(self, text: str) -> tuple[tuple[str, slice], ...] | None:
-        """Where `read` would find each field."""
+        """Returns where `read` would find each field, or None if the text is not this message."""
         if (match := self.regex.search(text)) is None:
             return None
         return tuple((name, slice(*match.span(name))) for name in self.regex.groupindex)
 
     def read(self, text: str) -> Fields | None:
-        """The fields of a text that holds the literal, if it is this message."""
+        """Returns the fields of a text that holds the literal, or None if it is not this message."""
         if not self.pattern:
             return self.given
         if (match := self.regex.search(text)) is None:
             return None
-        return {**self.given, **match.groupdict("")} if self.given else match.groupdict("")
+        return self.given | match.groupdict("")

@@ -6,6 +6,8 @@ from functools import lru_cache
 from ...model.rescue import RescueHold, read_hold_reason
 from ...model.waiting import Cause, Reason
 from ..explain.holds import hold_meaning, transfer_direction
+from ..explain.job_faults import hold_remedy
+from ..facts.runs.reasons import was_asked_for
 
 _PREFACE = re.compile(r"^Error from \S+: |^Job has gone over (?=cgroup|memory)")
 _FILE_ERROR = re.compile(r"(?:from|to|send|open|execute|file) '?(/[^\s':]*)'?[^/]*?errno[ =]\d+\W+([A-Z][^;')]+)")
@@ -16,16 +18,21 @@ def why_held(job: str, reason: str, code: int | None, subcode: int = 0) -> Reaso
     if rescue := read_hold_reason(reason):
         return _why_rescued(job, rescue)
     reason = reason.strip().rstrip(".")
-    meaning = hold_meaning(code, subcode, reason).text if code else ""
-    sentence = f"It is held because {meaning}." if meaning else "It is held."
+    meaning, sentence = "", "It is held."
+    if code:
+        meaning = hold_meaning(code, subcode, reason).text
+        sentence = f"It is held because {meaning}."
     if reason:
         sentence += f" HTCondor says: {reason}."
     brief = _in_brief(reason) or meaning or "no reason was recorded"
-    return Reason(Cause.HELD, brief, sentence, f"Mend the cause, then `condor_release {job}`.", True)
+    remedy = f"{hold_remedy(job, reason, code)} Then `condor_release {job}`."
+    if was_asked_for(reason, code):
+        remedy = f"`condor_release {job}` lets it run."
+    return Reason(Cause.HELD, brief, sentence, remedy, True)
 
 
 def _why_rescued(job: str, rescue: RescueHold) -> Reason:
-    """A release would run it again."""
+    """The remedy is to deliver, since a release would run the job again."""
     if not rescue.has_finished:
         sentence = f"It was held by condortop, and {rescue.ending} then. Its files until then are in {rescue.place}."
         remedy = f"`condortop deliver {job}` on the submit host brings them; `condor_release {job}` starts it over."
@@ -52,5 +59,5 @@ def _in_brief(reason: str) -> str:
 
 @lru_cache(maxsize=4096)
 def kind_of_hold(reason: str) -> str:
-    """The same for holds that differ only in a slot, a path or a number."""
+    """A key that is equal for holds which differ only in a slot, a path or a number."""
     return _PARTICULARS.sub("", reason)

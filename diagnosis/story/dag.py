@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from ...model.log import LogRecord
+from ..explain.failed_dags import failed_nodes, remedy, telling_lines, what_happened
 from ..facts.dags import DagRun
-from ..logs.dags.failed import failed_nodes, remedy, telling_lines, what_happened
-from ..logs.outlook import brief
+from ..phrases import brief
 from .answer import Answer
 
 _STDERR_LINES = 3

@@ -18,13 +18,13 @@ from ...model.story import Quote, Setting, Story, Try
 from ...model.text import counted, printable
 from ...model.waiting import Analysis
 from ..explain.holds import HOLDS
+from ..explain.job_faults import describe_fault
 from ..explain.vacates import VACATES
 from ..facts.dags import DagReader, DagRun
 from ..facts.runs.attempts import SLACK, Attempt
 from ..facts.runs.reader import JobHistory, attempts_of
 from ..facts.runs.run import Ender, Fault, Outcome, Run, cluster_of
 from ..facts.runs.witness import number
-from ..logs.jobs.faults import describe_fault
 from ..messages.catalogue import recognise
 from . import causes, verdict
 from .answer import Situation

@@ -7,10 +7,10 @@ from statistics import median
 from ...model.events import SUBMITTED
 from ...model.log import LogKind, LogRecord
 from ...model.story import Entry
+from ..evidence import gist
 from ..explain.lines import grade
 from ..facts.runs.attempts import SLACK, Attempt
 from ..facts.runs.run import Witness
-from ..logs.outlook import gist
 
 _EXECUTE_SIDE = (LogKind.STARTD, LogKind.STARTER)
 # The order of one second's lines, when a run begins and when it ends.

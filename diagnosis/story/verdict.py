@@ -7,10 +7,10 @@ from dataclasses import replace
 from ...model.finding import BlindSpot
 from ...model.story import Try
 from ...model.text import counted, duration, listed
+from ..explain.job_faults import describe_fault
 from ..facts.runs.attempts import Attempt
 from ..facts.runs.enders import remedy_for
 from ..facts.runs.run import Ender, Outcome, Witness
-from ..logs.jobs.faults import describe_fault
 
 _MOST_CAUSES = 6
 _ENDINGS = {  # the words for each outcome: with a cause, and without one

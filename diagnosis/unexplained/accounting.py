@@ -7,6 +7,7 @@ from functools import lru_cache
 from ...model.finding import Finding, Severity
 from ...model.log import LogKind, LogRecord
 from ..facts.runs.run import short_name
+from ..kinds import DAG_FAILED
 from .failures import Group, Spell, telling_line_of
 from .shapes import shape_of
 
@@ -35,7 +36,7 @@ class Accounts:
         self._outages = [each for each in (*findings, *elsewhere) if each.severity is not Severity.INFO]
 
     def explaining(self, group: Group) -> Iterator[tuple[Spell, Finding]]:
-        """The spells that belong to a finding, each with that finding."""
+        """Yields the spells that belong to a finding, each with that finding."""
         repeated = self._by_shape.get(group.key.shape, ())
         accompanied = list(self._accompanied(group))
         for spell in group.spells:
@@ -49,7 +50,7 @@ class Accounts:
         return any(each is finding for each in self._by_shape.get(group.key.shape, ()))
 
     def breaks_connections(self, spell: Spell) -> bool:
-        """Whether some fault was under way, for which any daemon may have lost a connection."""
+        """True if some fault was under way, for which any daemon may have lost a connection."""
         return any(_lies_within(spell, finding, _CONNECTIONS_MEND) for finding in self._outages)
 
     def _accompanied(self, group: Group) -> Iterator[Finding]:
@@ -80,7 +81,7 @@ class Accounts:
         if spell.first.kind is not LogKind.DAGMAN:
             return None
         cited = self._by_log.get((spell.first.host, spell.first.source), ())
-        return next((finding for _, finding in cited if finding.kind == "dag-failed"), None)
+        return next((finding for _, finding in cited if finding.kind == DAG_FAILED.name), None)
 
 
 def _places(finding: Finding) -> set[str | None]:

@@ -13,7 +13,7 @@ from msgspec import structs
 from ...model import events
 from ...model.log import LogKind, LogRecord, Need
 from ..facts.bounded import Recent
-from ..logs.outlook import writer_of_log
+from ..facts.writers import writer_of_log
 from . import sifting
 from .forms import STACK, Form, form_of, has_telling_word
 from .harmless import Harmlessness, ended_normally, harmlessness_of

@@ -9,22 +9,25 @@ from typing import NamedTuple
 
 from ...model.finding import Finding, Severity
 from ...model.log import LogKind, LogRecord
-from ...model.tuning import Limits, Silence
-from ..logs.outlook import Outlook, cite
+from ...model.tuning import Silence
+from ..context.logs import LogContext
+from ..evidence import cite
+from ..kind import Thresholds
+from ..kinds import UNEXPLAINED_ERROR
 from .accounting import Accounts
 from .failures import Failures, Group, Key, Spell
 from .forms import Form
 from .restarts import Restarts
 from .shapes import shape_id
-from .wording import KIND, Unexplained, finding_of, overflow_finding
+from .wording import Unexplained, finding_of, overflow_finding
 
 _MOST_EVIDENCE = 12
 _MOST_OPEN_QUESTIONS = 8
 _NO_RESTARTS_DOING = re.compile(r"No route to|unreachable|timed out|timeout")
 
 
-class Question(NamedTuple):
-    """Whether the log of `first` has a line of this shape further back than the rules have read."""
+class ShapeQuestion(NamedTuple):
+    """Asks whether the log of `first` has a line of this shape further back than the rules have read."""
 
     key: Key
     first: LogRecord
@@ -32,14 +35,14 @@ class Question(NamedTuple):
 
 
 class UnexplainedErrors:
-    def __init__(self, limits: Limits, silences: Sequence[Silence], live: bool) -> None:
-        self._limits = limits[KIND]
-        self._silences = [silence for silence in silences if fnmatchcase(KIND, silence.kind)]
+    def __init__(self, thresholds: Thresholds, silences: Sequence[Silence], live: bool) -> None:
+        self._limits = thresholds[UNEXPLAINED_ERROR]
+        self._silences = [silence for silence in silences if fnmatchcase(UNEXPLAINED_ERROR.name, silence.kind)]
         self._live = live
         self._restarts = Restarts(self._limits)
         self._failures = Failures(self._restarts)
         self._answers: dict[Key, tuple[float, bool]] = {}  # the time of the line asked about, and whether it was new
-        self.questions: list[Question] = []
+        self.questions: list[ShapeQuestion] = []
         self.take = self._failures.take
         self.take_event = self._failures.take_event
 
@@ -49,30 +52,32 @@ class UnexplainedErrors:
     def silence(self, silence: Silence) -> None:
         self._silences.append(silence)
 
-    def account(self, findings: Sequence[Finding], outlook: Outlook) -> list[Finding]:
-        """The findings, with the failure lines that belong to them as further evidence; then the unexplained errors."""
+    def account(self, findings: Sequence[Finding], context: LogContext) -> list[Finding]:
+        """Returns the findings, each with its failure lines as further evidence, and then the unexplained errors."""
         self.questions = []
         if not self._failures.groups:
             return list(findings)
-        elsewhere = [each for each in outlook.state.findings if each.kind != KIND] if self._live else []
+        elsewhere = (
+            [each for each in context.state.findings if each.kind != UNEXPLAINED_ERROR.name] if self._live else []
+        )
         accounts = Accounts(findings, elsewhere)
         companions: defaultdict[str, list[LogRecord]] = defaultdict(list)
         errors: dict[tuple[str, str], Unexplained] = {}
         for group in self._failures.groups.values():
-            spells = self._unexplained(group, accounts, companions, outlook)
+            spells = self._unexplained(group, accounts, companions, context)
             if spells and not self._is_silenced(group.key):
                 _, writer, shape = group.key
                 error = errors.setdefault((writer, shape), Unexplained(writer, shape, group.form))
                 error.spells = sorted([*error.spells, *spells], key=lambda spell: spell.first.time)
-                error.is_new = self._is_new(group, spells, outlook) or error.is_new
+                error.is_new = self._is_new(group, spells, context) or error.is_new
         self._answers = {key: answer for key, answer in self._answers.items() if key in self._failures.groups}
         explained = [_with_companions(finding, companions.get(finding.id, ())) for finding in findings]
         return [*explained, *self._findings(sorted(errors.values(), key=_urgency))]
 
     def _unexplained(
-        self, group: Group, accounts: Accounts, companions: defaultdict[str, list[LogRecord]], outlook: Outlook
+        self, group: Group, accounts: Accounts, companions: defaultdict[str, list[LogRecord]], context: LogContext
     ) -> list[Spell]:
-        if not any(outlook.counts(group.key.host, spell.last.time) for spell in group.spells):
+        if not any(context.counts(group.key.host, spell.last.time) for spell in group.spells):
             return []
         explained: set[int] = set()
         told: set[str] = set()
@@ -83,7 +88,7 @@ class UnexplainedErrors:
                 told.add(finding.id)
                 companions[finding.id].append(spell.first)
         spells = [spell for spell in group.spells if not spell.explained and id(spell) not in explained]
-        spells = [spell for spell in spells if outlook.counts(group.key.host, spell.last.time)]
+        spells = [spell for spell in spells if context.counts(group.key.host, spell.last.time)]
         return self._more_than_passing(spells, accounts) if group.passing else spells
 
     def _more_than_passing(self, spells: list[Spell], accounts: Accounts) -> list[Spell]:
@@ -104,36 +109,38 @@ class UnexplainedErrors:
         return self._restarts.excuse(spell.first.time, spell.last.time)
 
     def _is_silenced(self, key: Key) -> bool:
-        """Here as well as with all findings, or silenced shapes would take the others' places in the list."""
-        return any(silence.matches(KIND, key.host, key.writer, shape_id(key.shape)) for silence in self._silences)
+        """Silences are applied here too, or silenced shapes would take the others' places in the list."""
+        return any(
+            silence.matches(UNEXPLAINED_ERROR.name, key.host, key.writer, shape_id(key.shape))
+            for silence in self._silences
+        )
 
-    def _is_new(self, group: Group, spells: Sequence[Spell], outlook: Outlook) -> bool:
+    def _is_new(self, group: Group, spells: Sequence[Spell], context: LogContext) -> bool:
         """Live, only the last hour has been read, so the rest of the log is asked for when a shape keeps repeating."""
         first = min((spell.first for spell in group.spells), key=lambda record: record.time)
         seconds = sum(spell.seconds for spell in spells)
         if not self._live or seconds < self._limits["count"] or first.kind is LogKind.EVENTS:
             return False
-        if outlook.age(first.host, first.time) > self._limits["window"]:
+        if context.age(first.host, first.time) > self._limits["window"]:
             return False  # by now it is part of the history itself
         asked_about, is_new = self._answers.get(group.key, (None, False))
         if asked_about != first.time and len(self.questions) < _MOST_OPEN_QUESTIONS:
             usual_gap = (max(spell.last.time for spell in spells) - first.time) / max(1, seconds - 1)
-            self.questions.append(Question(group.key, first, max(self._limits["history"], 3 * usual_gap)))
+            self.questions.append(ShapeQuestion(group.key, first, max(self._limits["history"], 3 * usual_gap)))
         return is_new
 
     def _findings(self, errors: Sequence[Unexplained]) -> Iterator[Finding]:
         most = max(1, int(self._limits["most"]))
-        listed: list[tuple[Unexplained, Finding]] = []
-        for rank, error in enumerate(errors[:most], 1):
-            listed.append((error, finding_of(error, self._severity([error]), rank)))
-        for error, finding in listed:
-            causes = [(each.first.offset, cause.id) for each, cause in listed if _follows(error, each)]
-            yield replace(finding, caused_by=min(causes)[1]) if causes else finding
+        # In the order of the log, since a line is listed under the first one that it follows.
+        for rank, error in sorted(enumerate(errors[:most], 1), key=lambda ranked: ranked[1].first.offset):
+            yield finding_of(error, self._severity([error]), rank)
         if rest := errors[most:]:
             yield overflow_finding(rest, self._failures.forgotten, self._severity(rest), most + 1)
 
     def _severity(self, errors: Iterable[Unexplained]) -> Severity:
-        return Severity.WARNING if any(map(self._is_warning, errors)) else Severity.INFO
+        if any(map(self._is_warning, errors)):
+            return UNEXPLAINED_ERROR.severity
+        return Severity.INFO
 
     def _is_warning(self, error: Unexplained) -> bool:
         if self._live:
@@ -146,17 +153,8 @@ class UnexplainedErrors:
 
 
 def _urgency(error: Unexplained) -> tuple[object, ...]:
-    """What is new or precedes an exit; then failures before complaints, and the latest to appear first."""
+    """Sorts first what is new or precedes an exit, then failures before complaints, and then the latest."""
     return not error.is_new, error.exit_status is None, -error.form, -error.first.time, error.first.offset, error.shape
-
-
-def _follows(later: Unexplained, earlier: Unexplained) -> bool:
-    """One failure is often told in several lines, the cause first."""
-    for mine, theirs in ((later.first, earlier.first), (later.last, earlier.last)):
-        same_writer = (mine.host, mine.source, mine.pid) == (theirs.host, theirs.source, theirs.pid)
-        if not (same_writer and mine.offset > theirs.offset and 0 <= mine.time - theirs.time <= 1):
-            return False
-    return later.count == earlier.count
 
 
 def _with_companions(finding: Finding, records: Sequence[LogRecord]) -> Finding:

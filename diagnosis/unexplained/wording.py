@@ -7,12 +7,12 @@ from ...model.finding import Finding, Severity
 from ...model.job_key import JobKey
 from ...model.log import LogKind, LogRecord
 from ...model.text import counted, listed
-from ..logs.outlook import brief, cite, times
+from ..evidence import cite
+from ..kinds import UNEXPLAINED_ERROR
+from ..phrases import brief, times
 from .failures import MOST_JOBS, Spell, telling_line
 from .forms import Form
 from .shapes import shape_id
-
-KIND = "unexplained-error"
 
 
 @dataclass
@@ -47,9 +47,7 @@ def finding_of(error: Unexplained, severity: Severity, rank: int) -> Finding:
     hosts = sorted({spell.first.host for spell in error.spells if spell.first.host})
     jobs = list(dict.fromkeys(job for spell in error.spells for job in spell.jobs))
     name = shape_id(error.shape)
-    return Finding(
-        KIND,
-        severity,
+    return UNEXPLAINED_ERROR.finding(
         hosts[0] if len(hosts) == 1 else None,
         error.writer,
         " ".join(_sentences(error, hosts, jobs)),
@@ -62,20 +60,19 @@ def finding_of(error: Unexplained, severity: Severity, rank: int) -> Finding:
         count=error.count,
         zoned=first.zoned,
         detail=name,
+        severity=severity,
         rank=rank,
     )
 
 
 def overflow_finding(errors: Sequence[Unexplained], forgotten: int, severity: Severity, rank: int) -> Finding:
-    """Stands for all that is not listed."""
+    """The one finding that stands for all the errors that are not listed."""
     count = sum(error.count for error in errors)
     summary = f"The list of unexplained errors is cut short: {counted(count, 'more line')} of "
     summary += f"{counted(len(errors), 'shape')} rank lower."
     if forgotten:
         summary += f" {counted(forgotten, 'line')} of older shapes could not be kept."
-    return Finding(
-        KIND,
-        severity,
+    return UNEXPLAINED_ERROR.finding(
         None,
         "logs",
         summary,
@@ -85,6 +82,7 @@ def overflow_finding(errors: Sequence[Unexplained], forgotten: int, severity: Se
         evidence=cite(error.first for error in errors[:6]),
         count=count + forgotten,
         zoned=errors[0].first.zoned,
+        severity=severity,
         rank=rank,
     )
 

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import inspect
 
 from ...model.problem import Problem
-from .schema import File
+from .schema import file_with_thresholds
 
 _WORDS = {
     "Expected `bool`": "must be true or false",
@@ -26,7 +26,9 @@ def nearest_hint(name: str, valid: Iterable[str]) -> str:
     choices = sorted(valid)
     few = len(choices) <= 16
     close = get_close_matches(name.lower(), choices, n=1, cutoff=0.6 if few else 0)
-    return f'Did you mean "{close[0]}"?' if close else f"Choose from: {', '.join(choices)}."
+    if close:
+        return f'Did you mean "{close[0]}"?'
+    return f"Choose from: {', '.join(choices)}."
 
 
 def mistake(file: str, key: str, why: str, cure: str = "") -> Problem:
@@ -65,8 +67,8 @@ def _fields(shape: inspect.Type) -> dict[str, inspect.Type]:
 
 
 def _shape_at(path: str) -> tuple[inspect.Type, str]:
-    """What is expected there, and its description."""
-    shape, description = inspect.type_info(File), ""
+    """Returns the type that is expected at that path, and its description."""
+    shape, description = inspect.type_info(file_with_thresholds()), ""
     for step in re.findall(r"\[[^]]*\]|[^.[]+", path):
         if isinstance(shape, inspect.VarTupleType):
             shape = shape.item_type
@@ -90,7 +92,7 @@ def _choices(shape: inspect.Type) -> list[str]:
 
 
 def _where_it_belongs(key: str, table: inspect.Type) -> str:
-    top = _fields(inspect.type_info(File))
+    top = _fields(inspect.type_info(file_with_thresholds()))
     if key in top:
         return "It belongs at the top of the file, before any [table]."
     for name, section in top.items():

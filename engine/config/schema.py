@@ -1,10 +1,10 @@
 """What a configuration file may hold. A `description` completes "must be …" in the message for a mistake."""
 
-from typing import Annotated, Any
+from functools import cache
+from typing import Annotated, Any, cast
 
 from msgspec import Meta, Struct, defstruct, field
 
-from ...diagnosis.kinds import DEFAULTS
 from ...model.finding import Severity
 from ...sources.ssh.settings import SshSettings, Text
 
@@ -26,7 +26,7 @@ class Section(Struct, forbid_unknown_fields=True, frozen=True):
     pass
 
 
-class Intervals(Section, frozen=True):
+class IntervalsTable(Section, frozen=True):
     """Seconds. The floors keep us a good guest of the daemons."""
 
     refresh: Annotated[float, Meta(ge=0.2, le=3600)] = 2.0
@@ -35,7 +35,7 @@ class Intervals(Section, frozen=True):
     schedd: Annotated[float, Meta(ge=60, le=86400)] = 60.0
 
 
-class History(Section, frozen=True):
+class HistoryTable(Section, frozen=True):
     minutes: Annotated[float, Meta(ge=0, le=1440)] = 10.0
     megabytes: Annotated[float, Meta(ge=1, le=4096)] = 16.0
 
@@ -59,26 +59,35 @@ class RuleEntry(Section, frozen=True):
 
 
 def _section(shapes: dict[str, Any]) -> Any:
-    """One whose keys are known only from the table of kinds. Each may be left out."""
+    """Makes the type of a table whose keys are not known in advance. Each key may be left out."""
     fields = [(f"_{at}", shape, field(default=None, name=key)) for at, (key, shape) in enumerate(shapes.items())]
     return defstruct("Section", fields, bases=(Section,), frozen=True)
 
 
-Thresholds = _section({kind: _section(dict.fromkeys(names, Threshold)) for kind, names in DEFAULTS.items() if names})
-
-
-class File(Section, frozen=True):
+class ConfigFile(Section, frozen=True):
     version: Annotated[int, Meta(ge=1)] = FORMAT_VERSION
     hosts: tuple[HostName, ...] = ()
     theme: Text | None = None
     read_only: bool = False
     ask_starters: bool | None = None
     rescue_dir: AbsolutePath | None = None
-    intervals: Intervals = Intervals()
-    history: History = History()
+    intervals: IntervalsTable = IntervalsTable()
+    history: HistoryTable = HistoryTable()
     keys: dict[str, Text] = {}  # msgspec copies an empty default
     columns: dict[str, tuple[Text, ...]] = {}
     ssh: SshSettings = SshSettings()
-    thresholds: Thresholds = None  # pyright: ignore[reportInvalidTypeForm]
+    thresholds: Any = None  # `file_with_thresholds` has their shape
     silence: tuple[SilenceEntry, ...] = ()
     rule: tuple[RuleEntry, ...] = ()
+
+
+@cache
+def file_with_thresholds() -> type[ConfigFile]:
+    """Only the rules know their thresholds. A file that sets none is read without importing them, which takes time."""
+    from ...diagnosis.rule import default_thresholds
+
+    tables = {kind: _section(dict.fromkeys(names, Threshold)) for kind, names in default_thresholds().items() if names}
+    return cast(
+        type[ConfigFile],
+        defstruct("ConfigFile", [("thresholds", _section(tables), None)], bases=(ConfigFile,), frozen=True),
+    )

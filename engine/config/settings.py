@@ -11,7 +11,6 @@ from typing import Any, cast
 import msgspec
 from msgspec.structs import asdict
 
-from ...diagnosis.kinds import DEFAULTS
 from ...model.problem import Problem
 from ...model.tuning import Silence, SiteRule, Tuning
 from ...sources.ssh.settings import SshSettings
@@ -40,7 +39,7 @@ class Config:
     origins: Mapping[str, str] = field(default_factory=dict[str, str])  # `theme`, `keys.quit` -> the file that set it
 
     def check_name(self, key: str, name: str, valid: Iterable[str], noun: str) -> None:
-        """For names that only the screen knows: `check_name("theme", config.theme, THEMES, "theme")`."""
+        """Checks a name that only the screen knows: `check_name("theme", config.theme, THEMES, "theme")`."""
         names = list(valid)
         if name not in names:
             from .mistakes import nearest_hint
@@ -62,7 +61,7 @@ def load_config(path: str | None = None) -> Config:
 
 
 def site_files() -> list[str]:
-    """The weakest first."""
+    """The site's configuration files, the weakest first."""
     folders = [folder for folder in os.environ.get("XDG_CONFIG_DIRS", "").split(os.pathsep) if os.path.isabs(folder)]
     ranked = dict.fromkeys([*folders, "/etc/xdg"])
     return [SITE_FILE, *(os.path.join(folder, "condortop", "config.toml") for folder in reversed(ranked))]
@@ -76,7 +75,7 @@ def user_file() -> str:
 
 
 def silenced_file() -> str:
-    """Written by the screen, so it is apart from the file that the user edits."""
+    """The screen writes this file, so it is apart from the one that the user edits."""
     return os.path.join(os.path.dirname(user_file()), "silenced.toml")
 
 
@@ -114,12 +113,12 @@ def _flattened(keys: dict[str, Any]) -> dict[str, Any]:
 def _check(path: str, values: dict[str, Any], site_kinds: list[str]) -> None:
     """`site_kinds` are those of the rules in earlier files."""
     from .mistakes import explain, mistake, nearest_hint
-    from .schema import FORMAT_VERSION, File
+    from .schema import FORMAT_VERSION, ConfigFile, file_with_thresholds
 
     if isinstance(version := values.get("version"), int) and version > FORMAT_VERSION:
         raise mistake(path, "version", f"is {version}; this condortop reads {FORMAT_VERSION}", "Upgrade condortop.")
     try:
-        file = msgspec.convert(values, File)
+        file = msgspec.convert(values, file_with_thresholds() if "thresholds" in values else ConfigFile)
     except msgspec.ValidationError as error:
         raise explain(path, error) from None
     for number, rule in enumerate(file.rule, 1):
@@ -127,17 +126,21 @@ def _check(path: str, values: dict[str, Any], site_kinds: list[str]) -> None:
             re.compile(rule.pattern)
         except (re.error, OverflowError, RecursionError) as error:
             raise mistake(path, f"rule[{number}].pattern", f"is not a regular expression: {error}") from None
-    kinds = [*DEFAULTS, *site_kinds, *(rule.kind for rule in file.rule)]
     for number, silence in enumerate(file.silence, 1):
         key = f"silence[{number}].kind"
         if not values["silence"][number - 1]:
             raise mistake(path, key, "is missing", "A silence needs a kind, a host, a subject or a shape.")
+        if silence.kind == "*":
+            continue
+        from ...diagnosis.rule import built_in_kinds
+
+        kinds = [*built_in_kinds(), *site_kinds, *(rule.kind for rule in file.rule)]
         if not matching(kinds, silence.kind):
             raise mistake(path, key, f'"{silence.kind}" matches no kind of finding', nearest_hint(silence.kind, kinds))
 
 
 def _overlay(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
-    """Key by key, in tables too."""
+    """Lays one file's values over another's, key by key, in tables too."""
     merged = {**below, **above}
     for key in below.keys() & above.keys():
         if isinstance(above[key], dict):
@@ -147,7 +150,7 @@ def _overlay(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
 
 def _combine(files: list[tuple[str, dict[str, Any]]]) -> Config:
     """Silences add up, a rule replaces an earlier one of its kind, and no file lifts `read_only` or `ask_starters`."""
-    from .schema import File
+    from .schema import ConfigFile
 
     merged: dict[str, Any] = {}
     origins: dict[str, str] = {}
@@ -161,7 +164,7 @@ def _combine(files: list[tuple[str, dict[str, Any]]]) -> Config:
         merged = {**_overlay(merged, values), **added_up, **forbidden, "read_only": read_only}
         named = [f"{table}.{key}" for table in ("keys", "columns") for key in values.get(table, ())]
         origins.update(dict.fromkeys([*values, *named], path))
-    file = msgspec.convert(merged, File)
+    file = msgspec.convert(merged, ConfigFile)
     rules = {rule.kind: SiteRule(**asdict(rule)) for rule in file.rule}
     silences = tuple(Silence(**asdict(silence)) for silence in file.silence)
     return Config(

@@ -10,7 +10,7 @@ from ...sources.tail.buffer import LogBuffer
 from ..engine import Engine
 
 if TYPE_CHECKING:
-    from ...diagnosis.unexplained.rule import Question
+    from ...diagnosis.unexplained.rule import ShapeQuestion
 
 _PAGES = 16  # each passes over up to 4 MB
 _PATIENCE = 5.0
@@ -34,7 +34,7 @@ class EarlierLines:
         if self._search:
             self._search.cancel()
 
-    async def _answer(self, questions: list["Question"]) -> None:
+    async def _answer(self, questions: list["ShapeQuestion"]) -> None:
         engine = self._engine
         for question in questions:
             host, writer, shape = question.key
@@ -47,7 +47,7 @@ class EarlierLines:
             engine.receive(machine.key, {"type": "fact", "fact": SHAPE_HISTORY.name, "time": 0, "data": answer})
 
 
-async def is_new_in(log: LogBuffer, question: "Question") -> bool:
+async def is_new_in(log: LogBuffer, question: "ShapeQuestion") -> bool:
     """True if the log goes back far enough and has no earlier line like this one. False if it cannot be read."""
     from ...diagnosis.unexplained.failures import telling_line_of
     from ...diagnosis.unexplained.shapes import shape_of

@@ -1,7 +1,7 @@
 """Builds a Machine from its probe's messages."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -273,10 +273,22 @@ def _absence(row: remote.AbsenceRow) -> Absence:
     service = row.get("service")
     return Absence(
         row["program"],
-        tuple(row["lines"]),
+        tuple(_without_prefixes(row["lines"])),
         row["log"],
         row["has_log"],
         row["stands_by"],
         row.get("touched"),
         Service(**service) if service else None,
     )
+
+
+def _without_prefixes(lines: Sequence[tuple[float, str]]) -> Iterator[tuple[float, str]]:
+    # A machine on which all daemons run has no use for the parser.
+    from ..parsing.dialect import infer_time_format
+    from ..parsing.prefixes import shared_prefixes
+
+    prefixes = shared_prefixes(infer_time_format("".join(f"{line}\n" for _, line in lines).encode()))
+    for time, line in lines:
+        if layout := prefixes.layout_of(line.encode()):
+            line = line.encode()[layout.text_begins :].decode()
+        yield time, line

@@ -20,7 +20,7 @@ class SubprocessPipe:
 
     @classmethod
     async def start(cls, argv: Sequence[str]) -> "SubprocessPipe":
-        """Starts the command in a session of its own, where it can neither draw on our terminal nor be hit by Ctrl-C."""
+        """Starts the command in a session of its own, where it cannot draw on our terminal or be hit by Ctrl-C."""
         pipe = asyncio.subprocess.PIPE
         try:
             process = await asyncio.create_subprocess_exec(

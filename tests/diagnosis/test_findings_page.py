@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from condortop.diagnosis.kinds import DEFAULTS, KINDS
+from condortop.diagnosis.rule import built_in_kinds, default_thresholds
 
+KINDS, DEFAULTS = built_in_kinds(), default_thresholds()
 PAGE = (Path(__file__).parents[2] / "docs" / "findings.md").read_text()
 
 
@@ -31,4 +32,4 @@ def test_the_thresholds_are_the_defaults(kind):
 
 
 def test_every_cause_is_a_kind():
-    assert {cause.kind for kind in KINDS.values() for cause in kind.causes} <= KINDS.keys()
+    assert {cause.kind.name for kind in KINDS.values() for cause in kind.causes} <= KINDS.keys()

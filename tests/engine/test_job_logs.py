@@ -32,7 +32,7 @@ def test_an_owner_is_believed_only_about_their_own_jobs():
     forged = events(loop("5.0") + loop("6.0")) + log([(0, "The SCHEDD (pid 5) died due to signal 11")])
     assert {record.job for record in piece(JobLogs(), forged, [5])} == {"5.0"}
     tail = Tail()
-    tail.rules.feed(piece(JobLogs(), forged, None, path="/home/a/x.dag.dagman.out"))
+    tail.rules.logs.feed(piece(JobLogs(), forged, None, path="/home/a/x.dag.dagman.out"))
     assert tail.at(200) == ()
 
 
@@ -59,7 +59,7 @@ def test_the_history_alone_shows_a_black_hole():
     job_logs, tail = JobLogs(), Tail()
     ads = [ad(n, "exec2", 1, 1) for n in range(5)] + [ad(9, "exec1", 0, 15)]
     for _ in range(2):  # as after a reconnection
-        tail.rules.feed(tell(job_logs, source="history", ads=ads))
+        tail.rules.logs.feed(tell(job_logs, source="history", ads=ads))
     (finding,) = tail.at(60)
     assert (finding.kind, finding.subject, finding.count) == ("black-hole", "exec2", 5)
     assert "alice" in finding.summary
@@ -68,18 +68,22 @@ def test_the_history_alone_shows_a_black_hole():
 def test_the_queue_alone_shows_a_hold_and_its_end():
     job_logs, tail = JobLogs(), Tail()
     held = {"ClusterId": 1, "ProcId": 0, "JobStatus": 5, "EnteredCurrentStatus": START, "HoldReasonCode": 34}
-    tail.rules.feed(tell(job_logs, source="schedd", ads=[{**held, "HoldReason": "over memory limit of 9 megabytes"}]))
+    tail.rules.logs.feed(
+        tell(job_logs, source="schedd", ads=[{**held, "HoldReason": "over memory limit of 9 megabytes"}])
+    )
     assert set(tail.active(10)) == {"memory-hold"}
-    tail.rules.feed(tell(job_logs, source="schedd", ads=[{**held, "JobStatus": 1, "EnteredCurrentStatus": START + 20}]))
+    tail.rules.logs.feed(
+        tell(job_logs, source="schedd", ads=[{**held, "JobStatus": 1, "EnteredCurrentStatus": START + 20}])
+    )
     assert tail.active(30) == {}
 
 
 def test_a_dag_against_the_queue():
     job_logs, tail = JobLogs(), Tail()
     report = log([(1800, "Pending DAG nodes:"), (1800, "  Node render, HTCondor ID 88, status STATUS_SUBMITTED")])
-    tail.rules.feed(piece(job_logs, report, None, path="/home/a/x.dag.dagman.out"))
+    tail.rules.logs.feed(piece(job_logs, report, None, path="/home/a/x.dag.dagman.out"))
     assert tail.at(2000) == ()
-    tail.rules.feed(tell(job_logs, source="schedd", gone=[88]))
+    tail.rules.logs.feed(tell(job_logs, source="schedd", gone=[88]))
     assert "left the queue" in tail.active(2000)["stalled-dag"].summary
     assert tail.active(3400) == {}, "DAGMan no longer reports"
 

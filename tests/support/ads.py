@@ -5,7 +5,7 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from condortop.diagnosis.pool.rules import PoolRules
+from condortop.diagnosis.runner import Runner
 from condortop.model.machine import Contact, Daemon, Installation, Link, LinkState, Machine
 from condortop.model.process import Process, Role
 from condortop.model.state import State
@@ -48,7 +48,7 @@ class Ads:
         self.messages = captured(sample)
         self.messages[0]["data"].update(start)
         self.facts = PoolFacts()
-        self.rules = PoolRules(Tuning(limits or {}))
+        self.rules = Runner(Tuning(limits or {}), live=True)
         for message in self.messages:
             deliver(self.facts, copy.deepcopy(message))
         self.now = int(self.facts.pool.time)

@@ -6,7 +6,7 @@ import tarfile
 import textwrap
 from pathlib import Path
 
-from condortop.diagnosis.logs.rules import LogRules
+from condortop.diagnosis.runner import Runner
 from condortop.model.state import Mode, State
 from condortop.model.tuning import Tuning
 from condortop.sources.files.source import FileSource
@@ -67,8 +67,8 @@ class Collected:
 
     @property
     def findings(self):
-        rules = LogRules(Tuning(), live=False)
-        rules.feed(self.records)
+        rules = Runner(Tuning(), live=False)
+        rules.logs.feed(self.records)
         return rules.judge(State(Mode.FILES, max(record.time for record in self.records))).findings
 
 

@@ -7,7 +7,7 @@ from datetime import datetime, timezone
 from unittest import mock
 
 from condortop.cli.main import main
-from condortop.diagnosis.logs.rules import LogRules
+from condortop.diagnosis.runner import Runner
 from condortop.model.state import State
 from condortop.model.tuning import Tuning
 from condortop.sources.parsing.parser import LogParser
@@ -101,11 +101,11 @@ class Tail:
 
     def __init__(self, tuning=None, unexplained=False):
         self.unexplained = unexplained
-        self.rules = LogRules(tuning or Tuning(), live=True)
+        self.rules = Runner(tuning or Tuning(), live=True)
 
     def feed(self, name, text, host=HOST):
-        parser = LogParser(name, host, zone=timezone.utc, interest=self.rules.interest)
-        self.rules.feed(parser.feed(text.encode()) + parser.flush())
+        parser = LogParser(name, host, zone=timezone.utc, interest=self.rules.logs.interest)
+        self.rules.logs.feed(parser.feed(text.encode()) + parser.flush())
         return self
 
     def at(self, seconds, machine=None, findings=()):

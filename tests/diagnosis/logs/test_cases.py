@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from msgspec import structs
 
-from condortop.diagnosis.logs.rules import LogRules
+from condortop.diagnosis.runner import Runner
 from condortop.model.state import State
 from condortop.model.tuning import Tuning
 from condortop.sources.files.catalog import build_catalog
@@ -53,12 +53,12 @@ def test_as_one_quoted_paste(case, tmp_path):
 @pytest.mark.parametrize("order", [1, -1])
 def test_file_after_file_and_with_only_what_interests_the_rules(case, order):
     """As the live tail reads the past."""
-    rules = LogRules(Tuning(), live=False)
+    rules = Runner(Tuning(), live=False)
     excerpts = {log.shown for log in build_catalog(Listing([str(case)]), None, lambda _: None).logs if log.is_excerpt}
     for path in logs_of(case)[::order]:
-        parser = LogParser(path.name, interest=rules.interest)
+        parser = LogParser(path.name, interest=rules.logs.interest)
         records = parser.feed(path.read_bytes()) + parser.finish()
-        rules.feed(structs.replace(record, excerpt=str(path) in excerpts) for record in records)
+        rules.logs.feed(structs.replace(record, excerpt=str(path) in excerpts) for record in records)
     kinds = {finding.kind for finding in rules.judge(State()).findings}
     assert kinds == {finding["kind"] for finding in check_logs(case)[1]}
 

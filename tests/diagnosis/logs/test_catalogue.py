@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from condortop.diagnosis.facts.daemon_life.frames import top_frames
 from condortop.diagnosis.facts.runs.run import JOB_AD, read_place
-from condortop.diagnosis.logs.frames import top_frames
-from condortop.diagnosis.logs.rules import LogRules
 from condortop.diagnosis.messages.catalogue import MESSAGES, recognise
 from condortop.diagnosis.messages.message import Says
+from condortop.diagnosis.runner import Runner
 from condortop.model.log import JobEvent, LogKind, LogRecord
 from condortop.model.state import State
 from condortop.model.tuning import Tuning
@@ -86,8 +86,8 @@ _ODD_EVENTS = st.builds(
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.lists(_ODD_LINES | _ODD_EVENTS, min_size=15, max_size=60), st.booleans())
 def test_damaged_lines_in_any_order_give_well_formed_findings(records, live):
-    rules = LogRules(Tuning(), live)
-    rules.feed(records * 3)
+    rules = Runner(Tuning(), live)
+    rules.logs.feed(records * 3)
     findings = rules.judge(State(now=200)).findings
     assert len({finding.id for finding in findings}) == len(findings)
     assert all(finding.summary and finding.evidence and finding.count for finding in findings)

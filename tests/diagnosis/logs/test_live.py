@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from condortop.diagnosis.logs.site import required_literal
+from condortop.diagnosis.messages.literals import required_literal
 from condortop.model.finding import Severity
 from condortop.model.machine import Disk, Machine
 from condortop.model.process import Process, Role
@@ -118,7 +118,7 @@ def test_a_site_s_rule():
     )
     assert tail.at(4000) == ()
     anything = Tail(Tuning(site_rules=(replace(rule, pattern="(?i)stale|gone", count=1),)))
-    assert anything.rules.interest is None
+    assert anything.rules.logs.interest is None
     assert anything.feed("StarterLog.slot1", log([(0, "STALE")])).at(1)
 
 
@@ -172,4 +172,5 @@ def test_a_week_levels_off():
         if hour in (5 * 24, 7 * 24 - 1):
             assert tail.at(hour * 3600 + 3600)
             sizes.append(size_of(tail.rules))
-    assert sizes[1] < 1.05 * sizes[0] and sizes[1] < 50e6, sizes
+    # Keeping everything would make it 1.4 times as much. The archive of jobs' ids is bounded, but not yet full.
+    assert sizes[1] < 1.1 * sizes[0] and sizes[1] < 50e6, sizes

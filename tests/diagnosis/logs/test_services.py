@@ -22,7 +22,7 @@ def master(*lines):
 
 
 FAULTS = {
-    "switched off": (master(*OFF), {"daemon-down": "STARTD is down: it was switched off"}),
+    "switched off": (master(*OFF), {"daemon-down": "STARTD was switched off"}),
     "switched off in 8.x": (
         master(STARTED, (100, 'Handling daemon-specific command for "startd"'), *STOPPED),
         {"daemon-down": "switched off"},
@@ -33,17 +33,17 @@ FAULTS = {
     ),
     "cannot be run": (
         master((0, "/usr/sbin/condor_credd: Cannot execute (errno=2, No such file or directory)")),
-        {"daemon-down": "CREDD is down: the master cannot start /usr/sbin/condor_credd (errno=2"},
+        {"daemon-down": "CREDD cannot start: the master cannot run /usr/sbin/condor_credd (errno=2"},
     ),
     "never restarted": (
         master(*DIED, (900, 'Started DaemonCore process "/usr/sbin/condor_schedd", pid and pgroup = 9')),
-        {"daemon-down": "exited with status 1, and was not started again"},
+        {"daemon-down": "exited with status 1, and has not been started again"},
     ),
     "the master gives up": (
         master((102, "Another condor_master is running"), (102, MASTER_EXITS[1][:-1] + "1")),
-        {"daemon-down": 'MASTER is down: it exited with status 1, after "Another condor_master is running"'},
+        {"daemon-down": 'The master exited with status 1, after "Another condor_master is running"'},
     ),
-    "one node shut down": ({**master(*OFF, MASTER_EXITS), **LATER}, {"daemon-down": "MASTER is down"}),
+    "one node shut down": ({**master(*OFF, MASTER_EXITS), **LATER}, {"daemon-down": "The master was shut down"}),
     "slow look-ups": ({"StartLog": log((n * 60, SLOW) for n in range(3))}, {"slow-dns": "192.0.2.9 blocked STARTD 3"}),
     "an unknown CA": (
         {"StartLog": log([*UNKNOWN_CA, (0, "SSL: library failure: error:0A000086:SSL::certificate verify failed")])},

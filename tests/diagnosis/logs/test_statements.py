@@ -5,9 +5,9 @@ import json
 import pytest
 
 from condortop.cli.main import main
-from condortop.diagnosis.logs.jobs import archive
-from condortop.diagnosis.logs.outlook import brief
-from condortop.diagnosis.logs.rules import LogRules
+from condortop.diagnosis.phrases import brief
+from condortop.diagnosis.rules.jobs.troubles import archive
+from condortop.diagnosis.runner import Runner
 from condortop.model.job_key import JobKey
 from condortop.model.log import JobEvent, LogKind, LogRecord
 from condortop.model.state import State
@@ -118,8 +118,8 @@ def test_a_finding_on_ten_jobs_marks_them_all_and_releases_those_still_held(tmp_
 
 
 def judged(*entries):
-    rules = LogRules(Tuning(), live=False)
-    rules.feed(
+    rules = Runner(Tuning(), live=False)
+    rules.logs.feed(
         LogRecord(None, "job.log", LogKind.EVENTS, at, False, 1, 0, "Event", job=job, event=JobEvent(number, ad))
         for at, (number, job, ad) in enumerate(entries, 1000)
     )

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from condortop.cli.main import main
-from condortop.diagnosis.logs.rules import LogRules
 from condortop.diagnosis.naming import with_schedd_named
+from condortop.diagnosis.runner import Runner
 from condortop.model.job_key import JobKey
 from condortop.model.machine import Daemon, Machine
 from condortop.model.state import State
@@ -71,16 +71,16 @@ def test_two_jobs_evictions_are_not_added_up(tmp_path, part, bobs_runs, counts):
 
 
 def test_a_live_finding_names_its_schedd_also_when_the_shadows_lines_come_first():
-    rules, files = LogRules(Tuning(), live=True), site(3)
-    stream = LogStream(HEAD, None, rules.interest)
+    rules, files = Runner(Tuning(), live=True), site(3)
+    stream = LogStream(HEAD, None, rules.logs.interest)
     place = {"file": "1", "end": 0, "mark": 0, "modified": START, "next_line": None}
     kinds = {"ShadowLog": {"kind": "SHADOW"}, "SchedLog": {"kind": "SCHEDD"}}
     kinds["SchedLog2"] = {"kind": "SCHEDD", "schedd": SECOND}
     stream.take(HEAD, {"zone": [(0, 0)], "logs": [{**place, "name": name, **kinds[name]} for name in kinds]})
     for name in kinds:
         chunk = {**place, "name": name, "offset": 0, "line": 1, "text": files[f"head/{name}"]}
-        rules.feed(stream.take(HEAD, {"chunks": [chunk]}))
-    rules.feed(stream.take(HEAD, {"ready": True, "quiet": list(kinds)}))
+        rules.logs.feed(stream.take(HEAD, {"chunks": [chunk]}))
+    rules.logs.feed(stream.take(HEAD, {"ready": True, "quiet": list(kinds)}))
     daemons = Daemon("SCHEDD", None, 1, schedd=HEAD), Daemon("SCHEDD2", None, 2, schedd=SECOND)
     state = State(now=START + 300, machines={HEAD: Machine(HEAD, HEAD, daemons=daemons)})
     (loop,) = rules.judge(state).findings

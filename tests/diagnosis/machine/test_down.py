@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from condortop.diagnosis.machine.rules import MachineRules
 from condortop.diagnosis.merge import merge
+from condortop.diagnosis.runner import Runner
 from condortop.model.absence import Absence, Service
 from condortop.model.finding import Finding, Severity
 from condortop.model.machine import Daemon
@@ -28,7 +28,7 @@ def judged(name, *lines, service=None, **more):
     service = service and service._replace(ended=HEALTHY.time + service.ended)
     absence = Absence("/usr/sbin/condor_startd", timed, service=service, **more)
     daemon = Daemon(name, None if name == "MASTER" else HEALTHY.main_master, None, absence=absence)
-    rules = MachineRules(Tuning())
+    rules = Runner(Tuning(), live=True)
     for seconds in (-6, 0):
         verdict = rules.judge(State(machines={"": replace(HEALTHY, time=HEALTHY.time + seconds, daemons=(daemon,))}))
     return next((each for each in verdict.findings if each.kind == "daemon-down"), None)

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from condortop.diagnosis.machine.rules import MachineRules
 from condortop.diagnosis.merge import link_causes
+from condortop.diagnosis.runner import Runner
 from condortop.model.finding import Severity
 from condortop.model.machine import Contact, Disk
 from condortop.model.process import Role
@@ -20,7 +20,7 @@ GIGABYTE = 1 << 30
 
 
 def verdicts(machines, tuning=None):
-    rules = MachineRules(tuning or Tuning())
+    rules = Runner(tuning or Tuning(), live=True)
     judged = [rules.judge(State(machines={"localhost": machine})) for machine in machines]
     return [each._replace(findings=tuple(link_causes(each.findings))) for each in judged]
 

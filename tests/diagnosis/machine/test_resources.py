@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from condortop.diagnosis.machine.rules import MachineRules
+from condortop.diagnosis.runner import Runner
 from condortop.model.process import Role
 from condortop.model.slot import Origin
 from condortop.model.state import State
@@ -26,7 +26,7 @@ ONE_GPU = {"GPUs": 1, "AssignedGPUs": "GPU-00000000"}
 
 
 def findings(*machines, kinds=None):
-    rules = MachineRules(Tuning())
+    rules = Runner(Tuning(), live=True)
     found = [rules.judge(State(machines={"localhost": machine})) for machine in machines][-1].findings
     return [each for each in found if kinds is None or each.kind in kinds]
 

@@ -1,11 +1,12 @@
 from dataclasses import replace
 
-from condortop.diagnosis.kinds import DEFAULTS
-from condortop.diagnosis.machine.look import Look
-from condortop.diagnosis.machine.stalled import stalled_jobs
-from condortop.diagnosis.stopwatch import Stopwatch
+from condortop.diagnosis.context.machine import MachineContext
+from condortop.diagnosis.context.stopwatch import Stopwatch
+from condortop.diagnosis.kind import Thresholds
+from condortop.diagnosis.rules.jobs.stalled_job import blocked_or_idle_jobs
 from condortop.model.finding import Severity
 from condortop.model.process import Role
+from condortop.model.wait import Wait, WaitKind
 from support.ads import EXEC1, machine, process
 
 STALLED = [("stalled-job", EXEC1, "slot1_1")]
@@ -23,14 +24,15 @@ class Watch:
         self.now += seconds
         sample = replace(machine(EXEC1, "STARTD", *processes), time=self.now)
         self.stopwatch.next_sample(self.now)
-        self.findings = list(stalled_jobs(Look(sample, DEFAULTS, self.stopwatch)))
+        self.findings = list(blocked_or_idle_jobs(MachineContext(sample, Thresholds({}), self.stopwatch)))
         self.unsettled = self.stopwatch.suspicious
         return [(each.kind, each.host, each.subject) for each in self.findings]
 
 
 def test_jobs_blocked_on_one_mount_are_one_finding_that_grows_graver_and_clears():
     watch = Watch()
-    blocked = [job(number, state="D", blocked_on="/data (nfs)") for number in (1, 2, 3)]
+    wait = Wait(WaitKind.MOUNT, "for /data (nfs)", watch.now, blocked=True, mount="/data (nfs)")
+    blocked = [job(number, state="D", wait=wait) for number in (1, 2, 3)]
     for seconds in (0, 2):
         assert watch.look(seconds, *blocked) == []
         assert watch.unsettled

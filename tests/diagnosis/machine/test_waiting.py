@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from condortop.diagnosis.machine.rules import MachineRules
+from condortop.diagnosis.runner import Runner
 from condortop.model.process import Process, Role
 from condortop.model.state import State
 from condortop.model.tuning import Tuning
@@ -24,7 +24,7 @@ def on_mount(age, **more):
 
 
 def findings(*processes, seconds=(0,), settings=None):
-    rules, [main] = MachineRules(Tuning()), HEALTHY.installations
+    rules, [main] = Runner(Tuning(), live=True), HEALTHY.installations
     installations = (main._replace(settings={**main.settings, **(settings or {})}),)
     table = {**HEALTHY.processes, **{each.pid: each for each in processes}}
     for later in seconds:

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from condortop.diagnosis.pool.flood import MOST_OF_A_KIND
+from condortop.diagnosis.flood import MOST_OF_A_KIND
 from condortop.model.finding import Finding, Severity
 from condortop.model.machine import Contact
 from condortop.model.slot import Origin

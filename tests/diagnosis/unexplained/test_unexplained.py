@@ -5,8 +5,8 @@ import string
 
 import pytest
 
-from condortop.diagnosis.logs.rules import LogRules
 from condortop.diagnosis.merge import merge
+from condortop.diagnosis.runner import Runner
 from condortop.diagnosis.unexplained.failures import MOST_SHAPES
 from condortop.diagnosis.unexplained.shapes import shape_id, shape_of
 from condortop.model.finding import Severity
@@ -23,11 +23,11 @@ RESET = "condor_read(): Socket closed abnormally when trying to read 5 bytes fro
 
 def judged(files, tuning=None):
     """As large files are read: with only the lines that the rules ask for."""
-    rules = LogRules(tuning or Tuning(), live=False)
+    rules = Runner(tuning or Tuning(), live=False)
     for path, text in files.items():
         host, _, name = path.rpartition("/")
-        parser = LogParser(name, host or None, interest=rules.interest)
-        rules.feed(parser.feed(text.encode()) + parser.finish())
+        parser = LogParser(name, host or None, interest=rules.logs.interest)
+        rules.logs.feed(parser.feed(text.encode()) + parser.finish())
     return merge(rules.judge(State(Mode.FILES)).findings)
 
 

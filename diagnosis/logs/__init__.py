@@ -1,1 +1,0 @@
-"""Rules that read log records."""

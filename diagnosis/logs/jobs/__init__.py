@@ -1,1 +1,0 @@
-"""Judges each job's attempts, and makes findings of the troubles that jobs share."""

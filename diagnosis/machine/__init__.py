@@ -1,1 +1,0 @@
-"""Rules that look at one machine's processes, daemons and disks."""

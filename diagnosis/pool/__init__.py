@@ -1,1 +1,0 @@
-"""Rules that set the collector's and the schedd's word beside the machines."""

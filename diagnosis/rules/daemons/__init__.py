@@ -1,0 +1,1 @@
+"""Daemons that hang, die, stay down, or lack what they need."""

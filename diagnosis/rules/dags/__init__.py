@@ -1,0 +1,1 @@
+"""DAGs that fail or stall."""

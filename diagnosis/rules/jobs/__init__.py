@@ -1,0 +1,1 @@
+"""Jobs that do not start, do not get on, or end badly."""

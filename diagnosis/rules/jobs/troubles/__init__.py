@@ -1,0 +1,1 @@
+"""What the logs show to have gone wrong with jobs: loops, holds, failures and lost contact."""

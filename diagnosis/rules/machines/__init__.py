@@ -1,0 +1,1 @@
+"""Execute machines, their slots and their starters."""

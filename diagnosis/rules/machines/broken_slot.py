@@ -1,0 +1,61 @@
+"""broken-slot: the startd has taken slots or resources out of service."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ....model.finding import Evidence, Finding, Severity
+from ....model.slot import Slot
+from ....model.text import counted
+from ...context.pool import AdsContext, PoolContext
+from ...kind import Kind
+from ...relations import same_host
+from ...rule import rule
+
+BROKEN_SLOT = Kind("broken-slot", Severity.WARNING, same_incident=same_host)
+
+
+@rule(BROKEN_SLOT, on=PoolContext)
+def broken_on_a_machine(context: PoolContext) -> Iterator[Finding]:
+    machine = context.machine
+    if machine is None:
+        return
+    slots = [slot for slot in machine.slots if slot.broken]
+    reason = next((daemon.broken for daemon in machine.daemons if daemon.broken and daemon.pid), None)
+    if slots or reason:
+        since = context.stopwatch.since("broken", machine.name, at=machine.time)
+        finding = _finding(machine.name, slots, "startd", machine.time, reason)
+        yield replace(finding, since=min(since, finding.since))
+
+
+@rule(BROKEN_SLOT, on=AdsContext)
+def broken_in_ads(context: AdsContext) -> Iterator[Finding]:
+    if context.machine is None:
+        return
+    reason = next((ad.broken for ad in context.daemons if ad.broken), None)
+    if context.machine.broken or reason:
+        finding = _finding(context.name, context.machine.broken, "collector", context.pool.time, reason)
+        yield replace(finding, is_second_hand=True)
+
+
+def _finding(host: str, slots: Sequence[Slot], source: str, now: float, reason: str | None) -> Finding:
+    """`reason` is from the startd's own ad, which also covers dynamic slots that it has since deleted."""
+    evidence = [Evidence(source, f"{slot.full_name}: {slot.broken}", time=slot.heard) for slot in slots[:5]]
+    if reason:
+        evidence.append(Evidence(source, f"BrokenReasons: {reason}"))
+    subject, what = host, "resources"
+    if len(slots) > 1:
+        what = counted(len(slots), "slot")
+    elif slots:
+        subject, what = slots[0].name, f"resources of {slots[0].name}"
+    why = reason or str(slots[0].broken)
+    return BROKEN_SLOT.finding(
+        host,
+        subject,
+        f"The startd on {host} has taken {what} out of service: {why.strip().rstrip('.')}.",
+        "StartLog gives the cause. Repair it, then drain the node and restart its startd: nothing else frees them.",
+        min((slot.entered for slot in slots if slot.entered), default=now),
+        now,
+        evidence=tuple(evidence),
+        count=max(1, len(slots)),
+        slots=tuple(slot.name for slot in slots),
+    )

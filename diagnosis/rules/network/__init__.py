@@ -1,0 +1,1 @@
+"""Daemons that cannot find or reach each other."""

@@ -1,0 +1,1 @@
+"""Refused access, and credentials that do not work."""
