@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
+from .flow import Stage
 from .intent import Intent
 from .job_key import JobKey
 
@@ -71,6 +72,7 @@ class Finding:
     detail: str = ""  # tells apart incidents of one kind, host and subject
     rank: int = 0  # among findings of one severity the lower comes first, and then the older
     is_second_hand: bool = False  # it gives way to a rule that has seen the same incident more closely
+    stage: Stage | None = None  # set if it tells of harm: the stage at which jobs are held up or sent back
 
     @property
     def is_master_down(self) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from .coverage import Coverage
 from .finding import BlindSpot, Finding
+from .flow import Flow
 from .job_key import JobKey
 from .machine import Machine
 from .names import host_of
@@ -40,6 +41,7 @@ class State:
     settled: bool = False  # every source has reported, and no rule is waiting to be sure
     judged: bool = True  # False only for a screen's first rows, which do not wait for the rules
     coverage: Coverage = field(default_factory=Coverage)
+    flow: Flow = ()
 
     def machine(self, host: str | None) -> Machine | None:
         """Finds a machine by the name that it was opened by, or by its own name."""
