@@ -12,7 +12,7 @@ from ..model.problem import Problem
 from ..model.process import Process
 from ..model.state import Mode, State
 from ..model.text import counted, size
-from ..sources.remote.steps import SURVEY, Guard, Order, RescueDirSurvey, SurveyArgs, SurveyedJob, TargetSurvey
+from ..sources.remote.steps import SURVEY, Order, RescueDirSurvey, StepGuard, SurveyArgs, SurveyedJob, TargetSurvey
 from .survey import from_state, identity
 from .watcher import Watcher
 
@@ -144,13 +144,13 @@ class Draft:
         survey: TargetSurvey,
         only_dead: bool = False,
         saving: Saving | None = None,
-    ) -> Guard:
+    ) -> StepGuard:
         """Plans the rescue of what `target` would take with it.
 
         Returns the guard for later orders, with which the probe saves what has ended since, just before it acts.
         """
         saving = saving or self.choices.saving
-        guard: Guard = {
+        guard: StepGuard = {
             "target": identity(target),
             "rescue": {"saving": saving.value, "dir": self.choices.rescue_dir, "only_dead": only_dead},
         }

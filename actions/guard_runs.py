@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ..model.finding import KindName
 from ..model.job_key import JobKey, cluster_of
 from ..model.machine import Machine
 from ..model.names import SlotName, host_of, short_host
@@ -16,7 +17,7 @@ from ..model.problem import Problem
 from ..model.process import Process, Role
 from ..model.text import counted
 from ..sources.remote.jobs import VOUCH, RunRow, VouchOrder
-from ..sources.remote.steps import Guard, SurveyedJob, TargetSurvey
+from ..sources.remote.steps import StepGuard, SurveyedJob, TargetSurvey
 from .draft import Draft
 from .opening import open_machines, opened
 
@@ -159,7 +160,9 @@ async def _survey_runs(draft: Draft, machine: Machine, there: Sequence[GuardedRu
         each.inside = [run for run in survey["runs"] if run is not each.surveyed]
         has_left_its_job = each.surveyed is not None and (each.surveyed["unreaped"] or each.surveyed["dead"])
         is_stopped = survey["state"] == "T"
-        each.is_stuck = has_left_its_job or is_stopped or draft.has_finding("stuck-starter", machine, starter.pid)
+        each.is_stuck = (
+            has_left_its_job or is_stopped or draft.has_finding(KindName.STUCK_STARTER, machine, starter.pid)
+        )
 
 
 def _judge_missing_starter(guarded: GuardedRun, machine: Machine) -> None:
@@ -190,7 +193,7 @@ async def _guard_starters(
     surveys = await asyncio.gather(*map(survey, starters))
     found = {starter: each for starter, each in zip(starters, surveys, strict=True) if each}
     planned, sandboxes = len(draft.steps), len(draft.sandboxes)
-    guards: list[Guard] = [draft.protect(machine, starter, each, saving=saving) for starter, each in found.items()]
+    guards: list[StepGuard] = [draft.protect(machine, starter, each, saving=saving) for starter, each in found.items()]
     del draft.steps[planned:]
     if guards and saving is not Saving.NONE:
         saved = sum(each.saved for each in draft.sandboxes[sandboxes:])

@@ -1,5 +1,6 @@
 """Plans for a daemon or a whole node: restart, start, reconfigure."""
 
+from ..model.finding import KindName
 from ..model.intent import Intent
 from ..model.job_key import JobKey
 from ..model.machine import Machine
@@ -168,7 +169,7 @@ def _escalate(
     deaf = ""
     if survey["state"] in ("T", "t"):
         deaf = "a stopped process cannot act on it"
-    elif not daemon["answers"] and (has_dead_child or draft.has_finding("hung-daemon", machine, pid)):
+    elif not daemon["answers"] and (has_dead_child or draft.has_finding(KindName.HUNG_DAEMON, machine, pid)):
         deaf = "a hung daemon does not act on it"
     elif daemon["answers"] is False:
         draft.notes.insert(0, "It does not answer, but is not yet known to be hung: it may be busy, and come back.")

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from ..model.finding import KindName
 from ..model.job_key import JobKey, cluster_of
 from ..model.job_status import JobStatus
 from ..model.order import job_order
@@ -105,7 +106,7 @@ def _leave_out_stuck(draft: Draft, chosen: ChosenJobs) -> None:
 
     No starter is asked, because nothing is lost if it ignores an action that ends no run.
     """
-    stuck = {each.job for each in draft.state.findings if each.active and each.kind == "stuck-starter"}
+    stuck = {each.job for each in draft.state.findings if each.active and each.kind == KindName.STUCK_STARTER}
     jobs = [job for job in chosen.acted_on if chosen.queued.key(job) in stuck]
     chosen.leave_out(jobs, "its starter is stuck, and would not carry it out")
 

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
+from ..model.finding import KindName
 from ..model.intent import Intent
 from ..model.job_key import JobKey
 from ..model.job_status import JobStatus
@@ -14,7 +15,7 @@ from ..model.process import Process, Role
 from ..model.text import counted, duration
 from ..model.verbs import Verb
 from ..sources.process_tree import descendants
-from ..sources.remote.steps import Guard, SignalOrder, SurveyedJob, TargetSurvey
+from ..sources.remote.steps import SignalOrder, StepGuard, SurveyedJob, TargetSurvey
 from .cost import (
     Evictions,
     add_requeue,
@@ -119,17 +120,17 @@ async def plan_kill(draft: Draft, machine: Machine, target: Process, survey: Tar
         await _kill_tree(draft, machine, target, survey, deaf)
 
 
-def _signal(guard: Guard, name: Literal["TERM", "QUIT", "KILL"], wait: int, tree: bool = False) -> SignalOrder:
+def _signal(guard: StepGuard, name: Literal["TERM", "QUIT", "KILL"], wait: int, tree: bool = False) -> SignalOrder:
     return {"do": "signal", "signal": name, "wait": wait, "tree": tree, **guard}
 
 
 async def _kill_starter(draft: Draft, machine: Machine, target: Process, survey: TargetSurvey, deaf: str) -> None:
     parent = machine.processes.get(target.ppid)
-    if parent and (parent.is_stopped or draft.has_finding("hung-daemon", machine, parent.pid)):
+    if parent and (parent.is_stopped or draft.has_finding(KindName.HUNG_DAEMON, machine, parent.pid)):
         why = f"Its parent, {describe(parent)}, is hung: the starter would stay as a zombie, and its job as an orphan"
         draft.block(why, "The remedy is for the parent.", remedy_for(machine, parent))
     own = _own_run(target, survey)
-    is_stuck = draft.has_finding("stuck-starter", machine, target.pid) or (own is not None and own["unreaped"])
+    is_stuck = draft.has_finding(KindName.STUCK_STARTER, machine, target.pid) or (own is not None and own["unreaped"])
     if is_stuck and not deaf:
         deaf = "a stuck starter does not act on it"
     guard = draft.protect(machine, target, survey)
@@ -169,7 +170,7 @@ def _is_phantom(draft: Draft, shadow: Process, key: JobKey | None) -> bool:
     """True if an active phantom-job finding names this shadow and its job."""
     if key is None:
         return False
-    remedies = (each.intent for each in draft.state.findings if each.kind == "phantom-job" and each.active)
+    remedies = (each.intent for each in draft.state.findings if each.kind == KindName.PHANTOM_JOB and each.active)
     return any(intent.process == shadow.key and key.may_be(intent.job) for intent in remedies if intent)
 
 
@@ -192,7 +193,7 @@ async def _kill_shadow(draft: Draft, machine: Machine, target: Process, deaf: st
         _record_loss_of_unknown_run(draft, Loss(key, owner, None, None, "starts over"))
     if queued and key and any(group["status"] == JobStatus.SUSPENDED for group in queued.reply["groups"]):
         add_requeue(draft, queued, key.id, GONE)
-    guard: Guard = {"target": identity(target)}
+    guard: StepGuard = {"target": identity(target)}
     text = f"Ask pid {target.pid} to vacate (SIGTERM); wait {ASKING} s"
     draft.add(machine, text, _signal(guard, "TERM", ASKING), GONE, deaf)
     draft.add(machine, f"Send SIGKILL to pid {target.pid}; see that it is gone", _signal(guard, "KILL", KILLING), GONE)

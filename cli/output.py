@@ -6,7 +6,7 @@ from typing import Any
 
 from ..model.all_clear import cannot_show, covered, is_complete, pool_sight, seen_machines
 from ..model.coverage import LogsRead
-from ..model.finding import BlindSpot, Evidence, Finding, Severity
+from ..model.finding import BlindSpot, Evidence, Finding, KindName, Severity
 from ..model.inside import PoolCoverage
 from ..model.state import Mode, State
 from ..model.text import clock_time, counted, iso_time, printable
@@ -139,7 +139,7 @@ def headline(state: State) -> str:
 
 
 def _all_clear(state: State, notes: list[Finding]) -> list[str]:
-    unexplained = sum(note.kind == "unexplained-error" for note in notes)
+    unexplained = sum(note.kind == KindName.UNEXPLAINED_ERROR for note in notes)
     if unexplained:
         parts = [f"no known fault {_scope(state)}", counted(unexplained, "unexplained error")]
     else:

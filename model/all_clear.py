@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from .coverage import LogsRead
+from .finding import KindName
 from .inside import PoolCoverage, measure_coverage
 from .log import LogKind
 from .machine import LinkState, Machine
@@ -19,7 +20,7 @@ def is_complete(state: State) -> bool:
     """True if nothing is unexplained and nothing unseen. Only then is an all-clear green."""
     if state.blind_spots or not pool_sight(state).is_whole:
         return False
-    return not any(finding.active and finding.kind == "unexplained-error" for finding in state.findings)
+    return not any(finding.active and finding.kind == KindName.UNEXPLAINED_ERROR for finding in state.findings)
 
 
 def covered(state: State) -> list[str]:

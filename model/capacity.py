@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from .pool import PoolMachine, startd_of
+from .names import SlotName
+from .pool import PoolMachine
 from .problem import Problem
 from .slot import SlotKind
 from .text import counted
@@ -82,7 +83,7 @@ def rooms_of(machine: PoolMachine) -> Rooms:
     for slot in machine.slots:
         if slot.state not in _OPEN_STATES or slot.kind is SlotKind.DYNAMIC or slot.is_backfill:
             continue
-        startd = machine.startds.get(startd_of(slot.name))
+        startd = machine.startds.get(SlotName.on_machine(slot.name).startd)
         if startd and (startd.draining or startd.refuses or startd.offline):
             continue
         is_divisible = slot.kind is SlotKind.PARTITIONABLE

@@ -96,11 +96,6 @@ class PoolMachine:
         return next((slot for slot in self.slots if slot.name == name), None)
 
 
-def startd_of(slot_name: str) -> str:
-    """`glidein_7` for `slot1_1@glidein_7`; empty for a machine's main startd."""
-    return slot_name.partition("@")[2]
-
-
 def startd_key(startd: str) -> str:
     """Returns the startd's key in `Pool.replies`, which no slot's name can equal."""
     return "@" + startd

@@ -135,7 +135,7 @@ def serve() -> None:
     server = Server(sys.stdout.buffer)
     try:
         for line in sys.stdin.buffer:
-            if line.startswith(b"{"):  # an installed probe is sent the bundle's opening too
+            if line.startswith(b"{"):  # an installed probe may be sent the packed probe too
                 server.handle(json.loads(line.decode()))
     except SystemExit:
         pass

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Protocol
 
-from ..model.finding import Finding
+from ..model.finding import Finding, KindName
 from ..model.machine import LinkState, Machine
 from ..model.text import counted
 from ..themes.palettes import PALETTES
@@ -90,7 +90,7 @@ def _dismiss(controller: MainController) -> None:
 def _unexplained_error(controller: MainController) -> Finding | None:
     """The unexplained error under the cursor, or None if there is none with a shape to silence."""
     row = controller.panes.findings.table.current
-    if isinstance(row, Finding) and row.kind == "unexplained-error" and row.detail:
+    if isinstance(row, Finding) and row.kind == KindName.UNEXPLAINED_ERROR and row.detail:
         return row
     return None
 

@@ -12,6 +12,7 @@ from ...engine.config.settings import Config
 from ...engine.engine import Engine
 from ...engine.logs.listener import LogListener
 from ...engine.opening import build_engine
+from ...model.finding import KindName
 from ...model.log import LogKind, LogRecord
 from ...model.machine import LinkState
 from ...model.problem import Problem
@@ -30,7 +31,7 @@ MOST_RECORDS = 400_000
 _READ_WHOLE = 4 << 20
 _NEARBY = 6 << 10
 _MARGIN = 3600
-_STUCK = ("stuck-starter", "stuck-shadow", "hung-daemon", "hung-hook", "stalled-job")
+_STUCK = (KindName.STUCK_STARTER, KindName.STUCK_SHADOW, KindName.HUNG_DAEMON, KindName.HUNG_HOOK, KindName.STALLED_JOB)
 _MOST_STACKS = 6  # of one machine
 
 

@@ -9,7 +9,7 @@ from msgspec import structs
 from ...model.commands import aimed_at, fetching_advice
 from ...model.events import ABORTED, CLUSTER_SUBMITTED, HELD
 from ...model.finding import BlindSpot
-from ...model.job_key import JobKey
+from ...model.job_key import JobKey, cluster_of
 from ...model.job_status import JobStatus
 from ...model.log import JobEvent, LogKind, LogRecord
 from ...model.names import host_of
@@ -23,7 +23,7 @@ from ..explain.vacates import VACATES
 from ..facts.dags import DagReader, DagRun
 from ..facts.runs.attempts import SLACK, Attempt
 from ..facts.runs.reader import JobHistory, attempts_of
-from ..facts.runs.run import Ender, Fault, Outcome, Run, cluster_of
+from ..facts.runs.run import Ender, Fault, Outcome, Run
 from ..facts.runs.witness import number
 from ..messages.catalogue import recognise
 from . import causes, verdict

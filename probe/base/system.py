@@ -13,7 +13,7 @@ WORDS_THAT_NAME_A_PROGRAM = 4 if IS_WINDOWS else 3
 _SERVICE_NAME = "condor"
 
 
-class Service(NamedTuple):
+class WindowsService(NamedTuple):
     """HTCondor's service on Windows. Only an administrator can change what it runs, and as whom."""
 
     program: str
@@ -59,7 +59,7 @@ def tool_folders(master_program: Optional[str], search_path: str) -> List[str]:
     return [*folders, *system_program_folders(search_path), "/usr/sbin"]
 
 
-def windows_service() -> Optional[Service]:
+def windows_service() -> Optional[WindowsService]:
     """Returns None if the service is not installed, and on every other system."""
     if sys.platform != "win32":
         return None
@@ -70,7 +70,7 @@ def windows_service() -> Optional[Service]:
         command, pid, status = service.binpath(), service.pid(), service.status()
     except (psutil.Error, OSError):
         return None
-    return Service(program_in(os.path.expandvars(command)), pid, status == "stop_pending")
+    return WindowsService(program_in(os.path.expandvars(command)), pid, status == "stop_pending")
 
 
 def program_in(command: str) -> str:

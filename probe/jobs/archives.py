@@ -27,7 +27,7 @@ def whole(value: Any) -> int:
     return 0
 
 
-class Archive:
+class HistoryFiles:
     """A history. `clock` is the attribute that tells when each of its ads was written."""
 
     def __init__(self, attributes: Sequence[str], clock: str) -> None:
@@ -40,7 +40,7 @@ class Archive:
         raise NotImplementedError
 
 
-class FileArchive(Archive):
+class FileArchive(HistoryFiles):
     """A history on this machine. Reading the files costs less than condor_history does, and needs no daemon."""
 
     def __init__(self, attributes: Sequence[str], clock: str, log: Log) -> None:
@@ -98,7 +98,7 @@ def _ads_backwards(file: OpenLogFile, on_step: Callable[[], None]) -> Iterator[s
         yield "\n" + later.decode(errors="replace")
 
 
-class AskedArchive(Archive):
+class AskedArchive(HistoryFiles):
     """The history of another machine's schedd."""
 
     def __init__(self, attributes: Sequence[str], clock: str, installation: MasterInstallation, query: ToolQuery):

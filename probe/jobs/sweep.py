@@ -8,7 +8,7 @@ from ..condor.installations import CONFIG_DEADLINE, MasterInstallation
 from ..condor.query import EPOCHS, HISTORY, QUEUE, ToolQuery, ask
 from ..condor.schedds import local_schedds, schedd_name
 from ..logs.files import Log
-from .archives import Archive, AskedArchive, FileArchive
+from .archives import AskedArchive, FileArchive, HistoryFiles
 from .candidates import Candidate, listed_schedds
 from .fates import JOB_ATTRIBUTES, RUN_ATTRIBUTES, FateEvent, FateReader, in_period, text_in
 
@@ -31,7 +31,7 @@ class JobSweep:
         self._since = since
         self._on_step = on_step
         self._reader = FateReader(since)
-        self._files: Dict[str, Archive] = {}  # by path: two schedds of a machine may share a history
+        self._files: Dict[str, HistoryFiles] = {}  # by path: two schedds of a machine may share a history
 
     def run(
         self, installations: Sequence[MasterInstallation], pool: Optional[str]
@@ -81,7 +81,7 @@ class JobSweep:
 
     def _archived(self, schedd: Candidate, source: str) -> Iterator[Ad]:
         try:
-            known: Set[Archive] = set(self._files.values())
+            known: Set[HistoryFiles] = set(self._files.values())
             archive = self._archive(schedd, source)
             if archive not in known:
                 yield from archive.ads_since(self._since, self._on_step)
@@ -90,7 +90,7 @@ class JobSweep:
             if source == HISTORY:  # many schedds keep no epochs, and the jobs' counters then stand in
                 self._miss(f"the job history of {schedd.name}", error)
 
-    def _archive(self, schedd: Candidate, source: str) -> Archive:
+    def _archive(self, schedd: Candidate, source: str) -> HistoryFiles:
         attributes, clock = _ATTRIBUTES[source], _CLOCKS[source]
         if not schedd.is_local:
             return AskedArchive(attributes, clock, schedd.installation, _query(schedd, source))

@@ -21,10 +21,10 @@ if TYPE_CHECKING:
     from ...sources.remote.jobs import ItemResultRow
     from ...sources.remote.steps import (
         AfterDrain,
-        Guard,
         RescueWishes,
         RunArgs,
         SavedSandbox,
+        StepGuard,
         StepOutcome,
         StepProgress,
     )
@@ -110,7 +110,7 @@ class Work:
         wait_for(is_over, seconds, poll)
         return bool(met)
 
-    def target(self, order: "Guard") -> Member:
+    def target(self, order: "StepGuard") -> Member:
         """Returns the order's process, checked just now. It may be dead only if an earlier step saw it alive."""
         wanted = order["target"]
         key = wanted["pid"], wanted["birth"]
@@ -131,7 +131,7 @@ class Work:
         """Notes processes that must be gone when the plan ends."""
         self.session.doomed.update(((each.pid, each.stat.birth), each) for each in members)
 
-    def guarded_target(self, order: "Guard") -> Member:
+    def guarded_target(self, order: "StepGuard") -> Member:
         """Returns the target, after saving every sandbox that its end would destroy and that must not be lost."""
         for _ in range(MOST_SWEEPS):
             if self.session.stopped.is_set():

@@ -110,7 +110,7 @@ class RescueWishes(TypedDict):
     precaution: NotRequired[bool]  # the starter is continued, and will most likely deliver the files itself
 
 
-class Guard(TypedDict):
+class StepGuard(TypedDict):
     """What a step checks, and saves, just before it acts on a process."""
 
     target: Identity
@@ -118,7 +118,7 @@ class Guard(TypedDict):
     most_jobs: NotRequired[int]  # the most jobs that the user confirmed the plan for
 
 
-class PlainOrder(Guard):
+class PlainOrder(StepGuard):
     do: Literal["rescue", "continue", "reconfigure"]
 
 
@@ -126,10 +126,10 @@ class RescueEachOrder(TypedDict):
     """Rescues several starters' sandboxes. A starter that has ended meanwhile is skipped."""
 
     do: Literal["rescue-each"]
-    guards: list[Guard]
+    guards: list[StepGuard]
 
 
-class SignalOrder(Guard):
+class SignalOrder(StepGuard):
     do: Literal["signal"]
     signal: Literal["TERM", "QUIT", "KILL"]
     wait: int
@@ -139,7 +139,7 @@ class SignalOrder(Guard):
 RestartWay = Literal["ask", "ask-fast", "TERM", "QUIT", "KILL", "service"]
 
 
-class RestartOrder(Guard):
+class RestartOrder(StepGuard):
     do: Literal["restart"]
     way: RestartWay
     wait: int
@@ -147,7 +147,7 @@ class RestartOrder(Guard):
     shutting_down: bool  # the master is left to start it again or not
 
 
-class StartOrder(Guard):
+class StartOrder(StepGuard):
     do: Literal["start"]
     daemon: str
 

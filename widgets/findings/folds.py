@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...model.finding import Finding, Severity
+from ...model.finding import Finding, KindName, Severity
 from ...model.pool import Pool
 from ...model.text import counted
 
@@ -16,7 +16,7 @@ class FoldedFindings(NamedTuple):
 
 
 def _is_note_on_an_error(finding: Finding) -> bool:
-    return finding.kind == "unexplained-error" and finding.severity is Severity.INFO
+    return finding.kind == KindName.UNEXPLAINED_ERROR and finding.severity is Severity.INFO
 
 
 def is_about_anothers_job(finding: Finding, pool: Pool | None, user: str | None) -> bool:

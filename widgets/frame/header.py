@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ...model.finding import Finding, Severity
+from ...model.finding import Finding, KindName, Severity
 from ...model.join import outer_slot
 from ...model.machine import Daemon, Freshness, LinkState, Machine
 from ...model.names import short_host
@@ -64,14 +64,14 @@ def daemon_light(machine: Machine, daemon: Daemon, marks: Marks) -> tuple[Span, 
 
 
 def _word_for(finding: Finding) -> str:
-    if finding.kind == "hung-daemon" and finding.severity is Severity.WARNING:
+    if finding.kind == KindName.HUNG_DAEMON and finding.severity is Severity.WARNING:
         return "silent"  # it may only be busy
     return finding.kind.removesuffix("-daemon").removeprefix("daemon-").removeprefix("collector-")
 
 
 def _has_recovered(finding: Finding, process: Process | None) -> bool:
     """True if the daemon was started again after this crash. The finding stays for an hour, but the light does not."""
-    if process is None or finding.kind not in ("daemon-crash", "restart-loop"):
+    if process is None or finding.kind not in (KindName.DAEMON_CRASH, KindName.RESTART_LOOP):
         return False
     return finding.pid != process.pid and process.started >= finding.last_seen - 1
 

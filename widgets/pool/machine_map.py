@@ -27,7 +27,7 @@ from ..base.selection import Selection
 from ..base.spans import Span, fit, joined, toned
 from .map_colourings import BY_ROOM, COLOURINGS, CellKind, Tile, state_of
 from .map_free import PANEL_WIDTH, USUAL_JOB, free_lines, free_panel
-from .map_grid import Grid, Group, Run
+from .map_grid import CellGroup, CellRun, Grid
 from .map_tiles import Tiles
 
 _PANEL_FROM = 120  # columns
@@ -86,7 +86,7 @@ class MachineMap(AdTable[Tile]):
         Binding("left", "sideways(-1)", "Previous machine", show=False, id="map.left"),
         Binding("right", "sideways(1)", "Next machine", show=False, id="map.right"),
         Binding("c", "colour", "Colour", id="map.colour", tooltip="Colour the map by use, state, finding or room"),
-        Binding("b", "group", "Group", id="map.group", tooltip="Group the map's machines by any attribute"),
+        Binding("b", "group", "CellGroup", id="map.group", tooltip="Group the map's machines by any attribute"),
         Binding("f", "fit", "Fit", id="map.fit", tooltip="Show where a job of some size could start now"),
     ]
 
@@ -202,13 +202,13 @@ class MachineMap(AdTable[Tile]):
         grid = self._largest_cells(groups, width, page)
         return _Picture(rows, basis, grid, kinds, page, [], [legend, *free_lines(*free)], {})
 
-    def _groups(self) -> list[Group]:
+    def _groups(self) -> list[CellGroup]:
         if not self.grouping:
-            return [Group("", len(self.rows))]
+            return [CellGroup("", len(self.rows))]
         counts = [(name, len(list(tiles))) for name, tiles in groupby(self.rows, self._group_of)]
-        return [Group(f"{name} ({count:,})", count) for name, count in counts]
+        return [CellGroup(f"{name} ({count:,})", count) for name, count in counts]
 
-    def _largest_cells(self, groups: Sequence[Group], width: int, height: int) -> Grid:
+    def _largest_cells(self, groups: Sequence[CellGroup], width: int, height: int) -> Grid:
         """The grid with named cells if they all fit, or else with spaced ones, or else with the smallest."""
         widths = [2]
         if len(self.rows) * 6 <= width * height:
@@ -244,7 +244,7 @@ class MachineMap(AdTable[Tile]):
             picture.lines[y] = self._spans(picture, picture.grid.lines[y], None)
         return picture.lines[y]
 
-    def _spans(self, picture: _Picture, runs: Sequence[Run], cursor: int | None) -> list[Span]:
+    def _spans(self, picture: _Picture, runs: Sequence[CellRun], cursor: int | None) -> list[Span]:
         grid, marked = picture.grid, self.marked.hosts
         spans: list[Span] = [(" ", Tone.PLAIN)]
         x = 0

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from ...model.finding import Finding, Severity
+from ...model.finding import Finding, KindName, Severity
 from ...model.inside import has_answered
 from ...model.order import job_order, name_order, slot_order
 from ...model.pool import Pool, PoolMachine, Reply
@@ -195,7 +195,7 @@ class MachineTable(AdTable[Row]):
         if machine.name in self._pool.unlisted:
             return toned("not listed", Tone.WARNING)
         found = self._findings.get(machine.name, ())
-        if any(each.kind == "missing-node" and each.severity is not Severity.INFO for each in found):
+        if any(each.kind == KindName.MISSING_NODE and each.severity is not Severity.INFO for each in found):
             return toned("gone silent", Tone.WARNING)
         if out := self._out_of_service.get(machine.name):
             return toned(out.state.value, Tone.WARNING)
@@ -248,9 +248,9 @@ class MachineTable(AdTable[Row]):
     def _is_stale(self, row: Row) -> bool:
         if isinstance(row, Slot):
             return any(
-                each.kind == "stale-slot" and row.name in each.slots for each in self._findings.get(row.host, ())
+                each.kind == KindName.STALE_SLOT and row.name in each.slots for each in self._findings.get(row.host, ())
             )
-        return any(each.kind == "stale-slot" for each in self._findings.get(row.name, ()))
+        return any(each.kind == KindName.STALE_SLOT for each in self._findings.get(row.name, ()))
 
     def _truth(self, row: Row) -> list[Span]:
         if isinstance(row, Slot):

@@ -11,12 +11,12 @@ _WIDEST_LABEL = 26
 _BETWEEN_GROUPS = 2
 
 
-class Group(NamedTuple):
+class CellGroup(NamedTuple):
     label: str
     cells: int
 
 
-class Run(NamedTuple):
+class CellRun(NamedTuple):
     """Neighbouring cells of one group on one line."""
 
     x: int  # where the room for its label begins
@@ -29,20 +29,20 @@ class Run(NamedTuple):
 class Grid:
     """Each group is a block of cells with its label on the left. Blocks stand side by side if the height is short."""
 
-    def __init__(self, groups: Sequence[Group], width: int, height: int, cell_width: int) -> None:
+    def __init__(self, groups: Sequence[CellGroup], width: int, height: int, cell_width: int) -> None:
         self.cell_width = cell_width
         self._width = width
         longest = max(cell_len(group.label) for group in groups)
         self.label_width = min(longest + 1, _WIDEST_LABEL, width // 3) if longest else 0
-        self.lines: list[list[Run]] = []
-        self._runs: list[Run] = []  # in the order of their machines
+        self.lines: list[list[CellRun]] = []
+        self._runs: list[CellRun] = []  # in the order of their machines
         self._place(groups, self._blocks_abreast(groups, height))
 
     def _cells_a_line(self, abreast: int) -> int:
         block = (self._width + _BETWEEN_GROUPS) // abreast - _BETWEEN_GROUPS
         return max(1, (block - self.label_width) // self.cell_width)
 
-    def _blocks_abreast(self, groups: Sequence[Group], height: int) -> int:
+    def _blocks_abreast(self, groups: Sequence[CellGroup], height: int) -> int:
         """The fewest blocks side by side with which all fit, or else as many as take the fewest lines."""
         sizes = [group.cells for group in groups]
 
@@ -54,7 +54,7 @@ class Grid:
         most = min(len(groups), self._width // (self.label_width + self.cell_width + _BETWEEN_GROUPS))
         return min(range(1, most + 1), key=lines_needed, default=1)
 
-    def _place(self, groups: Sequence[Group], abreast: int) -> None:
+    def _place(self, groups: Sequence[CellGroup], abreast: int) -> None:
         per_line, block = self._cells_a_line(abreast), (self._width + _BETWEEN_GROUPS) // abreast
         first = top = 0
         for place, (label, cells) in enumerate(groups):
@@ -64,7 +64,7 @@ class Grid:
             for y, start in enumerate(range(0, cells, per_line), top):
                 if y == len(self.lines):
                     self.lines.append([])
-                run = Run(column * block, y, "" if start else label, first + start, min(per_line, cells - start))
+                run = CellRun(column * block, y, "" if start else label, first + start, min(per_line, cells - start))
                 self.lines[y].append(run)
                 self._runs.append(run)
             first += cells

@@ -13,7 +13,7 @@ from ...messages.message import Fields, Says
 from ..bounded import Recent
 from ..writers import daemon_of
 from .downtime import SAME_EXIT
-from .exits import Exit, daemon_named
+from .exits import DaemonExit, daemon_named
 from .frames import top_frames
 
 KEPT = 50  # deaths of each daemon
@@ -119,7 +119,9 @@ class Deaths:
         elif says in (Says.FATAL_ERROR, Says.CRASH_DUMP) and (writer := self._writer(record, fields)):
             self._last_words(record, writer, pid or record.pid, says, fields)
 
-    def take_exit(self, record: LogRecord, name: str, pid: int | None, exit: Exit, was_told_to_stop: bool) -> None:
+    def take_exit(
+        self, record: LogRecord, name: str, pid: int | None, exit: DaemonExit, was_told_to_stop: bool
+    ) -> None:
         """Takes the master's word, from its log or its mail."""
         if exit.status == NO_RESTART or name in _UNSUPERVISED:
             return

@@ -12,7 +12,7 @@ from ...messages.catalogue import recognise
 from ...messages.message import Fields, Says
 from ...phrases import if_known
 from ..bounded import Recent
-from .exits import Exit, daemon_named, read_exit
+from .exits import DaemonExit, daemon_named, read_exit
 
 MASTER = "MASTER"
 SAME_EXIT = 120.0  # seconds between an order or a daemon's last line and its master's word, with a core file to write
@@ -87,7 +87,7 @@ class DaemonLife:
         if self.downtime.fate in FAILURES:  # the master will not try again
             self.downtime = self.order
 
-    def end(self, record: LogRecord, pid: int | None, exit: Exit) -> None:
+    def end(self, record: LogRecord, pid: int | None, exit: DaemonExit) -> None:
         time, order = record.time, self.order
         if record.time < self.started:
             return  # another file has told of a later start
@@ -101,7 +101,7 @@ class DaemonLife:
         else:
             self.downtime = self._with_own_word(self._unasked_end(record, exit))
 
-    def _unasked_end(self, record: LogRecord, exit: Exit) -> Downtime:
+    def _unasked_end(self, record: LogRecord, exit: DaemonExit) -> Downtime:
         ran = record.time - self.started
         fails_again = ran < _AT_ONCE and self.failing_since is not None
         if fails_again or (exit.status and ran < _FAILS_WITHIN):

@@ -9,16 +9,16 @@ _SIGNAL = re.compile(r"signal (\d{1,3})\b")
 _PROGRAM = re.compile(r"condor_(\w+?)(?:\.exe|\.V6|\b)")
 
 
-class Exit(NamedTuple):
+class DaemonExit(NamedTuple):
     words: str  # `exited with status 4`, `died due to signal 11 (Segmentation fault)`
     status: int | None
     signal: int | None
     was_hung: bool  # the master killed it for not responding
 
 
-def read_exit(how: str) -> Exit:
+def read_exit(how: str) -> DaemonExit:
     words = " ".join(how.split()).rstrip(".")
-    return Exit(words, _number(_STATUS, words), _number(_SIGNAL, words), "no longer responding" in words)
+    return DaemonExit(words, _number(_STATUS, words), _number(_SIGNAL, words), "no longer responding" in words)
 
 
 @lru_cache(maxsize=64)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from ....model.endings import Ender, Fault, Outcome
+from ....model.job_key import cluster_of
 from ....model.log import ON_SUBMIT_SIDE, UNKNOWN_SCHEDD, LogRecord
 from ....model.names import is_address, short_host
 
@@ -144,10 +145,6 @@ def are_different_hosts(one: str | None, other: str | None) -> bool:
     if is_address(one) or is_address(other):
         return False
     return short_name(one) != short_name(other)
-
-
-def cluster_of(job: str) -> str:
-    return job.partition(".")[0]
 
 
 def cluster_key(job: str, record: LogRecord) -> str:

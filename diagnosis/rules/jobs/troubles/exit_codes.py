@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
+from .....model.job_key import cluster_of
 from ....explain.exits import job_exit
 from ....facts.bounded import Recent
 from ....facts.runs.event_logs import lane_of
-from ....facts.runs.run import UNKNOWN_JOB, Outcome, Run, Witness, cluster_of, short_name
+from ....facts.runs.run import UNKNOWN_JOB, Outcome, Run, Witness, short_name
 from ....kind import Thresholds
 from ....kinds import JOB_FAILED
 from ....phrases import if_known

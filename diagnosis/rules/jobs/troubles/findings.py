@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from .....model.finding import Finding
 from .....model.intent import Intent
-from .....model.job_key import JobKey
+from .....model.job_key import JobKey, cluster_of
 from .....model.order import job_order
 from .....model.text import counted, duration, listed
 from .....model.verbs import Verb
 from ....context.logs import LogContext
 from ....evidence import cite
 from ....facts.log_reader import LogReader, ReaderSetup
-from ....facts.runs.run import UNKNOWN_JOB, Origin, Run, Witness, cluster_key, cluster_of, origin_of, short_name
+from ....facts.runs.run import UNKNOWN_JOB, Origin, Run, Witness, cluster_key, origin_of, short_name
 from ....kind import Kind
 from ....kinds import (
     BLACK_HOLE,
