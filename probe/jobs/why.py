@@ -266,9 +266,9 @@ def _dagman_out(installation: MasterInstallation, ad: Json) -> List[Log]:
 def execute_side(context: Context, request: "Request[JobArgs]") -> "Excerpts":
     """Returns what this machine's StartLog and StarterLogs say of `job`."""
     job = _checked(_JOB, request.args["job"])
-    finder, answer = Finder(), ExcerptCollector()
+    finder, answer = Finder(kinds=("STARTD", "STARTER")), ExcerptCollector()
     logs = finder.find([context.installation(), *context.installations()[1:]])
-    answer.blind += [blind for blind in finder.blind if "start" in blind[0]]
+    answer.blind += finder.blind
     suffixes = {job, job.partition(".")[0], ""}
     for log in logs:
         if log.kind == "STARTD":

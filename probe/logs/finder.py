@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Dict, Iterator, List, Optional, Set, Tuple
+from typing import Container, Dict, Iterator, List, Optional, Set, Tuple
 
 from ..base.refusal import Refusal, explain
 from ..condor.installations import MasterInstallation
@@ -21,7 +21,8 @@ Blind = Tuple[str, str, str]  # what, why, cure
 
 
 class Finder:
-    def __init__(self) -> None:
+    def __init__(self, kinds: Optional[Container[str]] = None) -> None:
+        self._kinds = kinds  # of the logs to look for; None for all
         self.blind: List[Blind] = []
         self.expected: Set[str] = set()  # paths of the logs that a running master's daemons must have
         self._names: Dict[str, str] = {}  # by path; a log keeps its name when its master is restarted
@@ -42,6 +43,8 @@ class Finder:
                 known = each.settings, [(*log, _runs(each, log[0])) for log in _named_logs(each)]
             self._named[id(each)] = known
             for daemon, kind, path, runs in known[1]:
+                if self._kinds is not None and kind not in self._kinds:
+                    continue
                 for log in self._logs_at(each, daemon, kind, path, runs, number > 0, starters):
                     logs.setdefault(log.path, log)
         if len(self._names) > len(logs):

@@ -238,6 +238,47 @@ class _ScheddNamer:
                 pass
 
 
+class _JobJudge:
+    """Version 1 does not say whether a starter's job has ended. This follows one machine's processes, and adds that."""
+
+    def __init__(self) -> None:
+        self._rows: dict[str, Any] = {}  # by pid and birth
+
+    def take(self, message: Any) -> None:
+        if message.get("fact") != "processes" or "data" not in message:
+            return
+        changes = message["data"]["set"]
+        for key in message["data"]["gone"]:
+            self._rows.pop(key, None)
+        for key, change in changes.items():
+            self._rows.setdefault(key, {"pid": int(key.partition(":")[0])}).update(change)
+        for key, row in self._rows.items():
+            if row.get("role") != "starter":
+                continue
+            judged = _job_fields(self._job_process(row))
+            if not judged.items() <= row.items():
+                row.update(judged)
+                changes.setdefault(key, {}).update(judged)
+
+    def _job_process(self, starter: Any) -> Any:
+        for row in self._rows.values():
+            if starter.get("job_pid"):
+                if row["pid"] == starter["job_pid"]:
+                    return row
+            elif row.get("ppid") == starter["pid"] and row.get("role") == "job":
+                return row
+        return None
+
+
+def _job_fields(process: Any) -> dict[str, Any]:
+    if process is None:
+        return {"job_state": "unknown", "job_status": None}
+    # Version 1 shows a process whose main thread has exited as a zombie, though its other threads run.
+    if process["state"] == "Z" and process["threads"] <= 1:
+        return {"job_state": "ended", "job_status": process.get("exit_status"), "job_pid": process["pid"]}
+    return {"job_state": "running", "job_status": None}
+
+
 class _Upgrade(NamedTuple):
     """The steps from one version to the next."""
 
@@ -278,6 +319,7 @@ class Upgrader:
     def __init__(self, version: int) -> None:
         self._version = version
         self._schedd_namers: defaultdict[str, _ScheddNamer] = defaultdict(_ScheddNamer)  # by the machine's key
+        self._job_judges: defaultdict[str, _JobJudge] = defaultdict(_JobJudge)
 
     def upgraded(self, frame: Frame) -> Frame:
         """Returns the frame in today's shapes, or raises ValueError.
@@ -292,6 +334,8 @@ class Upgrader:
     def _upgraded(self, frame: Frame) -> Frame:
         if self._version == 1:
             frame = frame._replace(heard=tuple(new for old in frame.heard for new in _with_waits(old)))
+            for _, key, message in frame.heard:
+                self._job_judges[key].take(message)
         if self._version <= 2:
             for _, key, message in frame.heard:
                 self._schedd_namers[key].take(message)

@@ -102,6 +102,16 @@ def test_what_a_process_of_version_1_is_blocked_on_becomes_its_wait():
     assert facts["processes"]["set"] == {"7:1": {}, "8:1": {}}
 
 
+@pytest.mark.parametrize(
+    ("change", "state"),
+    [({}, "running"), ({"state": "Z"}, "ended"), ({"state": "Z", "threads": 4}, "running")],
+)
+def test_a_job_of_version_1_has_ended_when_all_its_threads_have(change, state):
+    job = {"role": "job", "ppid": 7, "state": "S", "threads": 1, **change}
+    facts = upgraded_facts(1, ("processes", {"set": {"7:1": {"role": "starter"}, "8:1": job}, "gone": []}))
+    assert facts["processes"]["set"]["7:1"]["job_state"] == state
+
+
 def test_memory_that_version_1_could_not_measure_is_unknown():
     facts = upgraded_facts(1, ("jobs", {"7": {"own_mb": 0}, "8": {"own_mb": 900}}))
     assert facts["jobs"] == {"7": {}, "8": {"own_mb": 900}}

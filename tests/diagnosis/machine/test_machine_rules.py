@@ -84,11 +84,6 @@ def test_two_short_pauses_are_not_one_long_one():
     assert found(at(0, stopped), at(6, stopped._replace(wakeups=stopped.wakeups + 3))) == []
 
 
-def test_a_job_whose_first_thread_ended_is_still_running():
-    assert found(at(0, JOB._replace(state="Z")), at(6, JOB._replace(state="Z"))) != []
-    assert found(at(0, JOB._replace(state="Z", threads=4)), at(6, JOB._replace(state="Z", threads=4))) == []
-
-
 def test_a_reused_pid_starts_the_clock_again():
     zombie = STARTER._replace(state="Z")
     assert found(at(0, zombie), at(6, zombie._replace(birth=zombie.birth + 1))) == []
