@@ -123,6 +123,16 @@ class Asking(NamedTuple):
         return self.job is not None and self.job.may_be(slot.job_key)
 
 
+class Throughput(NamedTuple):
+    """A schedd's own counts of its jobs, over the last `seconds`."""
+
+    seconds: float
+    submitted: int
+    shadows_started: int
+    started: int
+    completed: int
+
+
 class DaemonAd(NamedTuple):
     daemon: str  # SCHEDD, NEGOTIATOR, COLLECTOR, STARTD or MASTER
     name: str
@@ -136,6 +146,7 @@ class DaemonAd(NamedTuple):
     version: str | None = None
     is_startd_off: bool = False  # a master's: it is to run a startd, and runs none
     has_newer_programs: bool = False  # a master's: HTCondor's files were replaced under the running daemons
+    throughput: Throughput | None = None  # a schedd's
 
 
 class DrainNote(NamedTuple):
@@ -186,6 +197,8 @@ class Job(NamedTuple):
     ending: Ending | None = None  # for one from the history
     account: str = ""  # what the negotiator charges it to, if that is not its owner: `physics.alice`
     awaits_fetching: bool = False  # it has completed, and its output lies in SPOOL
+    shadow_starts: int = 0  # attempts to run it, of which `starts` got as far as its program
+    executing_since: float | None = None  # when its program last began, which may be in an earlier run
 
     @property
     def key(self) -> JobKey:

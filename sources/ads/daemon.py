@@ -1,9 +1,9 @@
 """The attributes of the ads that daemons send of themselves."""
 
-from ...model.pool import DaemonAd, DrainNote
+from ...model.pool import DaemonAd, DrainNote, Throughput
 from ...probe.condor.ads import BROKEN_REASONS
 from .slot import BORN, CLOCK, DUTY_CYCLE, PUBLISHED, VERSION, place, skew
-from .table import Decoder, derived, number, text, word
+from .table import Decoder, derived, number, text, whole, word
 
 _ONE_BUILD = 86400  # seconds within which the programs of one package were written
 _DAEMONS = {
@@ -49,6 +49,14 @@ def _has_newer_programs(
     return startd_started < master_file <= clock or master_file > startd_file + _ONE_BUILD
 
 
+def _throughput(
+    seconds: float | None, submitted: int | None, shadows: int, started: int, completed: int
+) -> Throughput | None:
+    if not seconds or submitted is None:
+        return None
+    return Throughput(seconds, submitted, shadows, started, completed)
+
+
 MY_TYPE = word("MyType", "")
 _NAME = text("Name", "")
 _HEARD = number("LastHeardFrom")
@@ -70,6 +78,14 @@ DAEMON = Decoder(
     is_startd_off=derived(_is_zero, _STARTD_STARTED),
     has_newer_programs=derived(
         _has_newer_programs, number("MASTER_Timestamp"), number("STARTD_Timestamp"), _STARTD_STARTED, CLOCK
+    ),
+    throughput=derived(
+        _throughput,
+        number("RecentStatsLifetime"),
+        whole("RecentJobsSubmitted"),
+        whole("RecentShadowsStarted", 0),
+        whole("RecentJobsStarted", 0),
+        whole("RecentJobsCompleted", 0),
     ),
 )
 
