@@ -1,0 +1,18 @@
+"""Faults that hold jobs at one stage."""
+
+import pytest
+
+from support.situations import assert_right_answer
+
+SITUATIONS = [
+    # "fw-inbound",
+    # "never-activated",
+    # "max-jobs-submitted",
+    # "start-undefined",
+    # "execute-unwritable",
+]
+
+
+@pytest.mark.parametrize("name", SITUATIONS)
+def test_situation(new_pool, name):
+    assert_right_answer(new_pool, name)

@@ -1,0 +1,35 @@
+"""Run on a node as `WORDS ARGS...`: is `check --json --for 60 ARGS...`, but it stops at the awaited answer.
+
+WORDS is JSON: a list that holds each word's alternatives.
+"""
+
+import asyncio
+import json
+import sys
+
+from condortop.cli.arguments import parse
+from condortop.cli.output import as_json, exit_code
+from condortop.engine.config.settings import load_config
+from condortop.engine.opening import build_engine
+from condortop.model.finding import KindName, Severity
+
+PATIENCE = 120  # twice the promised time, for a machine that runs several pools
+
+
+def has_answer(state, words):
+    grave = [each for each in state.findings if each.active and each.severity is not Severity.INFO]
+    explained = [each for each in grave if each.kind != KindName.UNEXPLAINED_ERROR]
+    said = " ".join(f"{each.host} {each.subject} {each.summary}" for each in explained).lower()
+    is_named = all(any(word.lower() in said for word in alternatives) for alternatives in words)
+    return is_named and sum(each.caused_by is None for each in grave) <= 2
+
+
+async def main(words, *args):
+    options = parse(["check", *args])
+    async with build_engine(options, load_config(options.config)) as engine:
+        await engine.until(lambda state: has_answer(state, json.loads(words)), PATIENCE)
+        print(as_json(engine.state))
+        return exit_code(engine.state)
+
+
+sys.exit(asyncio.run(main(*sys.argv[1:])))
