@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from .flow import Stage
 from .intent import Intent
+from .investigation import Trial
 from .job_key import JobKey
 
 
@@ -72,6 +73,7 @@ class Finding:
     detail: str = ""  # tells apart incidents of one kind, host and subject
     rank: int = 0  # among findings of one severity the lower comes first, and then the older
     is_second_hand: bool = False  # it gives way to a rule that has seen the same incident more closely
+    tests: tuple[Trial, ...] = ()  # of the investigation of its host
     stage: Stage | None = None  # set if it tells of harm: the stage at which jobs are held up or sent back
 
     @property

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .coverage import Coverage
 from .finding import BlindSpot, Finding
 from .flow import Flow
+from .investigation import Investigation
 from .job_key import JobKey
 from .machine import Machine
 from .names import host_of
@@ -41,6 +42,7 @@ class State:
     settled: bool = False  # every source has reported, and no rule is waiting to be sure
     judged: bool = True  # False only for a screen's first rows, which do not wait for the rules
     coverage: Coverage = field(default_factory=Coverage)
+    investigations: Mapping[str, Investigation] = field(default_factory=dict[str, Investigation])  # by host
     flow: Flow = ()
 
     def machine(self, host: str | None) -> Machine | None:
