@@ -52,6 +52,7 @@ _MASTER_DOWN = Link(DAEMON_DOWN, of("MASTER"), same_host)
 
 # Security and the network
 
+CLOCK_SKEW = Kind("clock-skew", WARNING, seconds=300)
 ACCESS_DENIED = Kind("access-denied", WARNING, count=3, window=HOUR)
 CREDENTIAL_FAILURE = Kind("credential-failure", WARNING, count=3, window=HOUR)
 COLLECTOR_UNREACHABLE = Kind(
