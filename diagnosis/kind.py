@@ -31,6 +31,7 @@ class Particulars(TypedDict, total=False):
     parent: int | None
     detail: str
     rank: int
+    caused_by: str | None
     is_second_hand: bool
 
 

@@ -165,7 +165,9 @@ UNEXPLAINED_ERROR = Kind(
     WARNING,
     follows_its_own=logged_just_before,
     most=50,
-    complaints=3,
+    flood=100,
+    flood_window=60,
+    complaints=0,  # it has no effect any more, and configurations may still set it
     count=5,
     window=HOUR,
     history=30,

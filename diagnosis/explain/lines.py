@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from ...model.events import EVENTS, event_meaning
 from ...model.log import LogKind
 from ...model.logbook import Explanation, Level, Meaning
+from ..unexplained.harmless import Harmlessness, harmlessness_of
 from .commands import NUMBERS, command_meaning
 from .exits import daemon_exit, job_exit, shadow_exit, starter_exit
 from .holds import hold_meaning
@@ -152,7 +153,7 @@ def _number_meanings(text: str, kind: LogKind) -> Iterator[Meaning]:
 def _level_by_words(text: str) -> Level:
     head = text.partition("\n")[0]
     if _FAULT_WORDS.search(head) and not _NONE_FAILED.search(head):
-        return Level.FAULT
+        return Level.NORMAL if harmlessness_of(head) is Harmlessness.ROUTINE else Level.FAULT
     if _WARNING_WORDS.search(head):
         return Level.NOTABLE
     return Level.NORMAL

@@ -137,6 +137,7 @@ MESSAGES: tuple[tuple[str, Level, str], ...] = (
     ("switching to job", NORMAL, "the shadow is reused for another job on the same claim"),
     ("Started shadow for job", NORMAL, "the schedd has a slot for the job, and starts it there"),
     ("File transfer completed successfully", NORMAL, "the job's files have arrived"),
+    ("Transfer exit info: Success = True", NORMAL, "the transfer has ended well; its fields for an error are empty"),
     ("Transfer input files failure|Transfer output files failure", FAULT, "the job's files could not be transferred"),
     ("no match found", NORMAL, "no free slot suits the job just now; condor_q -better-analyze says why"),
     ("Negotiation Cycle", NORMAL, "the negotiator matches waiting jobs with free slots"),

@@ -58,6 +58,7 @@ class Spell:
     round_began: float = 0.0
     jobs: dict[str, None] = field(default_factory=dict[str, None])
     exit_status: int | None = None  # the status with which its writer exited right after it
+    is_at_full_debug: bool = False
     explained: bool = False  # a port scan or a live finding explained it; this stays when the finding clears
 
     def add(self, record: LogRecord) -> None:
@@ -130,13 +131,15 @@ class Failures:
         form, passing, shape = _judged(record.text[:_TELLING_PART], record.level)
         if not form:
             return
-        if form is Form.COMPLAINT and (log.verbose or _VERBOSE_LEVEL.match(record.level)):
+        is_at_full_debug = log.verbose or _VERBOSE_LEVEL.match(record.level) is not None
+        if form is Form.COMPLAINT and is_at_full_debug:
             return
         if log.job and not record.job:
             starter_pid, job = log.job
             if record.pid and record.pid == starter_pid:
                 record = structs.replace(record, job=job)
         spell = self._add(record, form, passing, shape, log.recent)
+        spell.is_at_full_debug = is_at_full_debug
         if sifting.EXITS not in record.text:
             log.failures.append(spell)
 

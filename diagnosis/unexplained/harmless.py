@@ -12,7 +12,7 @@ class Harmlessness(Enum):
 # No entry of these two may depend on a digit's value: large logs are sifted by lines with their digits masked.
 _AT_START = (
     # Tests for what the machine offers
-    r"Log last touched time unavailable",
+    r"Log last touched time unavailable|Failed to read results from '\S*(?:docker|singularity|apptainer) ",
     r"JavaDetect: |my_popenv?: Failed to exec \S*(?:java|docker|singularity|apptainer)",
     r"DockerAPI::detect\(\)|(?:docker|singularity|apptainer)[^']{,20}' did not exit successfully",
     r"(?:Failed to (?:run|execute)|Cannot run|No) '?\S*(?:docker|singularity|apptainer) (?:-v|--version|info)",
@@ -43,8 +43,9 @@ _AT_WORK = (
     r"Attempting to use cached MatchList|ignoring cached request list|Could not get startd's private ad",
     r"ad that failed to match|Can't satisfy job|Concurrency ?Limits? |StartupLimit denied|Unable to start job",
     r"delay forking|[Nn]ext cluster id .*exceeded|was deleted - not forking|(?:Floor|Ceiling|factor) lease expired",
-    r"schedd: \w+ .*rval",
+    r"schedd: \w+ .*rval|Expedited rebuild because",
     # At a raised debug level
+    r"not necessarily an error|does not exist \(yet\)|in the mask, so do not write|checking throttle: recent failure",
     r"invoking reaper|AUTHENTICATE: method \d+ \(\w+\) failed",
     # What is tried first, and has a way round
     r"but was not required|VOMS FQAN not present|Cannot auto-approve|trying again as file owner|Can't defer ",
@@ -90,6 +91,7 @@ _AT_WORK = (
 # Exit statuses that tell how a job's run ended. A job's own status is for the rules about jobs.
 _NORMAL_ENDS = (
     r"(?:[Ss]hadow pid|Local starter pid|SHADOW\)|STARTER\)) .*(?:status|STATUS) (?:99|10[0-27]|11[2-5])\b",
+    r"Reaper unexpectedly called on pid \d+, status 0\b",  # how a master that is stopping collects each daemon
     r"scheduler universe job .* (?:exited with|died with signal (?:9|1[05])\b)",
     r"Process exited, pid=\d+, (?:status=|signal=(?:[1239]|1[025])\b)",
     r"FILETRANSFER: plugin .* (?:returned|exit_code) 0 exit_by_signal: 0",

@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from ...model.finding import Finding, Severity
+from ...model.finding import Finding
 from ...model.log import LogKind, LogRecord
 from ...model.tuning import Silence
 from ..context.logs import LogContext
@@ -16,7 +16,7 @@ from ..kind import Thresholds
 from ..kinds import UNEXPLAINED_ERROR
 from .accounting import Accounts
 from .failures import Failures, Group, Key, Spell
-from .forms import Form
+from .harm import Harm
 from .restarts import Restarts
 from .shapes import shape_id
 from .wording import Unexplained, finding_of, overflow_finding
@@ -72,7 +72,8 @@ class UnexplainedErrors:
                 error.is_new = self._is_new(group, spells, context) or error.is_new
         self._answers = {key: answer for key, answer in self._answers.items() if key in self._failures.groups}
         explained = [_with_companions(finding, companions.get(finding.id, ())) for finding in findings]
-        return [*explained, *self._findings(sorted(errors.values(), key=_urgency))]
+        harm = Harm([*findings, *elsewhere], self._limits, self._restarts, self._live)
+        return [*explained, *self._findings(list(errors.values()), harm)]
 
     def _unexplained(
         self, group: Group, accounts: Accounts, companions: defaultdict[str, list[LogRecord]], context: LogContext
@@ -129,32 +130,26 @@ class UnexplainedErrors:
             self.questions.append(ShapeQuestion(group.key, first, max(self._limits["history"], 3 * usual_gap)))
         return is_new
 
-    def _findings(self, errors: Sequence[Unexplained]) -> Iterator[Finding]:
+    def _findings(self, errors: Sequence[Unexplained], harm: Harm) -> Iterator[Finding]:
+        weighed = sorted((_weighed(error, harm) for error in errors), key=_urgency)
         most = max(1, int(self._limits["most"]))
         # In the order of the log, since a line is listed under the first one that it follows.
-        for rank, error in sorted(enumerate(errors[:most], 1), key=lambda ranked: ranked[1].first.offset):
-            yield finding_of(error, self._severity([error]), rank)
-        if rest := errors[most:]:
-            yield overflow_finding(rest, self._failures.forgotten, self._severity(rest), most + 1)
+        for rank, error in sorted(enumerate(weighed[:most], 1), key=lambda ranked: ranked[1].first.offset):
+            yield finding_of(error, rank)
+        if rest := weighed[most:]:
+            yield overflow_finding(rest, self._failures.forgotten, most + 1)
 
-    def _severity(self, errors: Iterable[Unexplained]) -> Severity:
-        if any(map(self._is_warning, errors)):
-            return UNEXPLAINED_ERROR.severity
-        return Severity.INFO
 
-    def _is_warning(self, error: Unexplained) -> bool:
-        if self._live:
-            return error.is_new
-        if error.first.excerpt or error.exit_status is not None:
-            return True
-        if all(self._restarts.is_shutdown(spell.first.time, spell.last.time) for spell in error.spells):
-            return False
-        return error.form is Form.FAILURE or error.count >= self._limits["complaints"]
+def _weighed(error: Unexplained, harm: Harm) -> Unexplained:
+    if finding := harm.that_came_with(error):
+        return replace(error, is_grave=True, harm=finding.id)
+    return replace(error, is_grave=harm.is_grave_by_itself(error))
 
 
 def _urgency(error: Unexplained) -> tuple[object, ...]:
-    """Sorts first what is new or precedes an exit, then failures before complaints, and then the latest."""
-    return not error.is_new, error.exit_status is None, -error.form, -error.first.time, error.first.offset, error.shape
+    """Sorts first the warnings, what is new or precedes an exit, failures before complaints, and then the latest."""
+    pressing = error.is_grave, error.is_new, error.exit_status is not None, error.form, error.first.time
+    return *(-each for each in pressing), error.first.offset, error.shape
 
 
 def _with_companions(finding: Finding, records: Sequence[LogRecord]) -> Finding:

@@ -25,6 +25,8 @@ DEBUG_TALK = (
     "Trying to update collector",
     "DaemonKeepAlive",
     "Getting monitoring",
+    "Inside RemoteResource::",
+    "In OsProc::",
 )
 LANDMARKS = (STARTS, EXITS, *STOPS, DAG_REMOVED, JOB_BEGINS, NO_COMMAND, DEBUG_LEVEL, *DEBUG_TALK)
 VERBOSE = re.compile(r"D_(?:FULLDEBUG|ALL\b|ANY|\w+:\d|SECURITY|NETWORK|DAEMONCORE|PROTOCOL|HOSTNAME|SYSCALLS|JOB)")

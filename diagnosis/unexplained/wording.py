@@ -24,6 +24,8 @@ class Unexplained:
     form: Form
     spells: list[Spell] = field(default_factory=list[Spell])  # oldest first
     is_new: bool = False  # the log's earlier history lacks it, and it keeps repeating
+    is_grave: bool = False  # False: it is only a note
+    harm: str | None = None  # the id of the finding that it came with
 
     @property
     def first(self) -> LogRecord:
@@ -42,7 +44,7 @@ class Unexplained:
         return next((spell.exit_status for spell in self.spells if spell.exit_status is not None), None)
 
 
-def finding_of(error: Unexplained, severity: Severity, rank: int) -> Finding:
+def finding_of(error: Unexplained, rank: int) -> Finding:
     first, last = error.first, error.last
     hosts = sorted({spell.first.host for spell in error.spells if spell.first.host})
     jobs = list(dict.fromkeys(job for spell in error.spells for job in spell.jobs))
@@ -60,12 +62,13 @@ def finding_of(error: Unexplained, severity: Severity, rank: int) -> Finding:
         count=error.count,
         zoned=first.zoned,
         detail=name,
-        severity=severity,
+        severity=_severity([error]),
         rank=rank,
+        caused_by=error.harm,
     )
 
 
-def overflow_finding(errors: Sequence[Unexplained], forgotten: int, severity: Severity, rank: int) -> Finding:
+def overflow_finding(errors: Sequence[Unexplained], forgotten: int, rank: int) -> Finding:
     """The one finding that stands for all the errors that are not listed."""
     count = sum(error.count for error in errors)
     summary = f"The list of unexplained errors is cut short: {counted(count, 'more line')} of "
@@ -82,9 +85,15 @@ def overflow_finding(errors: Sequence[Unexplained], forgotten: int, severity: Se
         evidence=cite(error.first for error in errors[:6]),
         count=count + forgotten,
         zoned=errors[0].first.zoned,
-        severity=severity,
+        severity=_severity(errors),
         rank=rank,
     )
+
+
+def _severity(errors: Sequence[Unexplained]) -> Severity:
+    if any(error.is_grave for error in errors):
+        return UNEXPLAINED_ERROR.severity
+    return Severity.INFO
 
 
 def _sentences(error: Unexplained, hosts: Sequence[str], jobs: Sequence[str]) -> Iterator[str]:

@@ -148,11 +148,12 @@ def _is_dated(log: LogFile, records: list[LogRecord], sample: bytes) -> bool:
 
 
 def _is_excerpt(text: bytes, is_named: bool) -> bool:
-    """True if someone picked these lines out of a log. A daemon's new log is short too, but has its banner."""
+    """True if someone picked these lines out of a log. A new or just rotated log is short too, but says so."""
     if text.startswith((WHOLE_LOG.encode(), EXCERPT.encode())):
         return text.startswith(EXCERPT.encode())
     if is_named:
-        return text.count(b"\n") <= NAMED_EXCERPT_LINES and b"STARTING UP" not in text
+        is_new = b"STARTING UP" in text or b"Now in new log file" in text
+        return text.count(b"\n") <= NAMED_EXCERPT_LINES and not is_new
     return text.count(b"\n") <= _EXCERPT_LINES
 
 

@@ -83,7 +83,7 @@ def test_a_repeating_line_is_a_warning_only_if_the_logs_history_lacks_it(pool):
     history = lines(everyday, 86400) + lines("Changing activity: Idle -> Busy", *range(80000, 8000, -20))
     old = "/var/log/condor/StartLog.old"
     pool.sh("exec1", f"cat >{old}; chown condor {old}; touch -d '2 hours ago' {old}", stdin=history)
-    recent = "".join(lines(everyday, age) + lines(new, age) for age in range(6, 0, -1))
+    recent = "".join(lines(everyday, age) + lines(new, age) for age in range(330, 0, -3))
     pool.sh("exec1", "cat >>/var/log/condor/StartLog", stdin=recent)
 
     code, errors, coverage = live_errors(pool, "exec1", "--record", "/tmp/errors.ctr")

@@ -72,7 +72,7 @@ def test_real_retries_are_no_evictions(pattern):
 
 
 def test_real_crashes():
-    crash, lost = check_logs(REAL / "startd-killed")[1][:2]
+    crash, lost = [each for each in check_logs(REAL / "startd-killed")[1] if each["kind"] != "unexplained-error"]
     assert (crash["subject"], lost["kind"], lost["caused_by"]) == ("STARTD", "job-disconnected", None), "a later run"
     findings = {finding["kind"]: finding for finding in check_logs(REAL / "crash")[1]}
     assert set(findings) == {"daemon-crash", "exec-failure"}, "the job that reconnected is no finding"

@@ -57,7 +57,7 @@ def words(seed):
 )
 def test_a_failure_is_known_by_its_form(line):
     (finding,) = judged({"SchedLog": thrice(line)})
-    assert (finding.kind, finding.severity, finding.count) == ("unexplained-error", Severity.WARNING, 3)
+    assert (finding.kind, finding.severity, finding.count) == ("unexplained-error", Severity.INFO, 3)
 
 
 @pytest.mark.parametrize(
@@ -175,7 +175,7 @@ def test_a_sandbox_that_goes_from_under_the_startd_matters_when_it_keeps_on(line
 def test_a_sandbox_on_a_failing_disk_matters_at_once():
     line = f"slot1_1: Failed to open '{UPDATE_AD}.tmp' for writing update ad: Input/output error (5)."
     (finding,) = judged({"ep1/StartLog": log([(0, line), (300, "Number of Active Workers 0")])})
-    assert (finding.severity, "Input/output error" in finding.summary) == (Severity.WARNING, True)
+    assert (finding.severity, "Input/output error" in finding.summary) == (Severity.INFO, True)
 
 
 @pytest.mark.parametrize(
@@ -191,11 +191,54 @@ def test_a_process_may_end_while_a_daemon_reads_it(line, gone, broken):
     assert [each.count for each in judged({"ep1/StartLog": both})] == [1]
 
 
-def test_what_comes_only_during_a_shutdown_is_a_note():
+def exits_after(at, line, status=1):
+    return [
+        (at, f"(pid:5) {line}"),
+        (at, f"(pid:5) **** condor_starter (condor_STARTER) pid 5 EXITING WITH STATUS {status}"),
+    ]
+
+
+def test_an_error_before_an_exit_is_a_warning_unless_a_shutdown_cut_its_writer_short():
     stop = log([(98, "Got SIGTERM. Performing graceful shutdown.")])
-    for times, severity in (([100], Severity.INFO), ([100, 900], Severity.WARNING)):
-        (finding,) = judged({"ep1/StartLog": stop, "cm/CollectorLog": log([(at, ODD) for at in times])})
-        assert finding.severity is severity
+    for at, severity in ((100, Severity.INFO), (900, Severity.WARNING)):
+        findings = judged({"ep1/StartLog": stop, "ep1/StarterLog.slot1": log(exits_after(at, ODD))})
+        assert findings[0].severity is severity and "frobnicate" in findings[0].summary
+
+
+def test_live_one_jobs_exit_is_a_note_and_many_are_a_warning():
+    for count, severity in ((1, Severity.INFO), (5, Severity.WARNING)):
+        lines = [line for at in range(count) for line in exits_after(at, ODD)]
+        found = Tail(unexplained=True).feed("StarterLog.slot1", log(lines)).at(10)
+        assert [each.severity for each in found if "frobnicate" in each.summary] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("first_line", "gap", "severity"),
+    [
+        ("Daemon Log is logging: D_ALWAYS D_ERROR", 0.2, Severity.WARNING),
+        ("Daemon Log is logging: D_ALWAYS D_ERROR", 5, Severity.INFO),
+        ("Daemon Log is logging: D_ALWAYS:2 D_ERROR", 0.2, Severity.INFO),
+    ],
+)
+def test_a_flood_is_a_warning(first_line, gap, severity):
+    text = log([(0, first_line), *((1 + gap * at, ODD) for at in range(150))])
+    assert [each.severity for each in judged({"SchedLog": text})] == [severity]
+    assert [each.severity for each in Tail(unexplained=True).feed("SchedLog", text).at(800)] == [severity]
+
+
+def test_what_began_with_harm_is_listed_under_it_and_the_background_is_a_note():
+    crash = (1000, "The SCHEDD (pid 61) died due to signal 11 (Segmentation fault)")
+    lines = [(0, "Cannot oil the lever"), (980, ODD), (990, "Cannot oil the lever")]
+    elsewhere = log([(985, "Cannot turn the widget")])
+    harm, under, *notes = judged({"ap1/MasterLog": log([crash]), "ap1/SchedLog": log(lines), "ep1/StartLog": elsewhere})
+    assert (under.caused_by, under.severity, "frobnicate" in under.summary) == (harm.id, Severity.WARNING, True)
+    assert [(each.severity, each.caused_by) for each in notes] == [(Severity.INFO, None)] * 2
+
+
+def test_in_a_paste_that_shows_a_fault_another_error_is_a_note(tmp_path):
+    lines = [(0, ODD), (900, "The SCHEDD (pid 61) died due to signal 11 (Segmentation fault)")]
+    _, findings = check_logs(write(tmp_path / "paste.txt", log(lines)))
+    assert [each["severity"] for each in findings] == ["critical", "info"]
 
 
 def test_a_lone_shadow_exception_is_told():
@@ -218,16 +261,19 @@ def test_once_is_enough_only_in_an_excerpt(tmp_path):
     assert check_logs(write(tmp_path / "b" / "SchedLog", log([(0, BANNER), (900, RESET)])))[0] == 0
 
 
-def test_live_it_is_a_warning_only_while_it_is_new_and_repeats():
+def test_live_a_slow_flood_is_a_warning_only_while_it_is_new():
     tail = Tail(unexplained=True).feed("SchedLog", log([(at, ODD) for at in range(4)]))
     assert [each.severity for each in tail.at(10)] == [Severity.INFO]
     assert tail.rules.unexplained.questions == []
     tail.feed("SchedLog", log([(9, ODD)]))
     assert [each.severity for each in tail.at(10)] == [Severity.INFO]
     (question,) = tail.rules.unexplained.questions
+    tail.rules.unexplained.answer(HOST, "SCHEDD", question.key.shape, question.first.time, True)
+    assert [(each.severity, "history lacks it" in each.summary) for each in tail.at(10)] == [(Severity.INFO, True)]
+    tail.feed("SchedLog", log([(10 + 5 * at, ODD) for at in range(95)]))
     for is_new, severity in ((False, Severity.INFO), (True, Severity.WARNING)):
         tail.rules.unexplained.answer(HOST, "SCHEDD", question.key.shape, question.first.time, is_new)
-        assert [each.severity for each in tail.at(10)] == [severity]
+        assert [each.severity for each in tail.at(500)] == [severity]
         assert tail.rules.unexplained.questions == []
     tail.feed("SchedLog", log([(3000 + at, ODD) for at in range(9)]))
     assert [each.severity for each in tail.at(3700)] == [Severity.INFO]
