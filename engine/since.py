@@ -13,6 +13,7 @@ from ..model.plan import AuditEntry
 from ..model.pool import DaemonAd
 from ..model.problem import Problem
 from ..model.since import Grouping, Happening, PeriodReport, SourceReach, Tally, Topic, worst_first
+from ..model.state import Mode
 from ..model.text import counted, listed
 from ..sources.ads.daemon import DAEMON
 from ..sources.ads.query import Query, QuerySource
@@ -28,7 +29,7 @@ _NEEDLES = {"MASTER": list(crashes.NEEDLES), "COLLECTOR": list(machine_comings.N
 
 
 async def report_on(engine: Engine, period: Period) -> PeriodReport:
-    """Raises Problem only if no machine can be asked. Any other failure is a blind spot of the report."""
+    """Raises Problem if no machine can be asked, or a recording lacks it. Any other failure is a blind spot."""
     return await _PeriodInquiry(engine, period).run()
 
 
@@ -100,6 +101,8 @@ class _PeriodInquiry:
         try:
             return await self._engine.ask(asker.key, remote.TALLIES, args)
         except Problem as problem:
+            if self._engine.state.mode is Mode.REPLAY:  # a recording has all of a period's answers, or none
+                raise
             self._blind_spots.append(BlindSpot(asker.name, "the jobs", problem.why, problem.cure, blocking=True))
             return None
 

@@ -69,6 +69,13 @@ class Counters(unittest.TestCase):
         job = {"JobStatus": 5, "LastJobStatus": 2, "QDate": 1001, "NumShadowStarts": 1, "NumHolds": 3}
         self.assertEqual(self.fates(RemoteWallClockTime=7, **job), [("held", 1, 7)])
 
+    def test_the_new_shadow_of_a_restarted_schedd_is_no_eviction(self):
+        job = {"JobStatus": 2, "QDate": 1001, "JobStartDate": 1002, "NumShadowStarts": 2}
+        self.assertEqual(self.fates(**job), [])
+        job.update(NumShadowStarts=3, LastVacateTime=1500)
+        self.assertEqual(self.fates(NumJobReconnects=1, **job), [("evicted", 1, 0)])
+        self.assertEqual(self.fates(NumVacates=1, **job), [("evicted", 1, 0)])
+
     def test_two_policies_are_two_causes(self):
         reader, sums = FateReader(1000), tallies.JobTallies()
         for why in ("over 2048 MB", "over 512 MB", "too long"):
