@@ -63,7 +63,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         return self.chosen_keys.get(name, self.commands[name].keys).removeprefix(UNBOUND)
 
     def compose(self) -> ComposeResult:
-        yield from (self.controller.panes.header, self.controller.panes.notice, self._grid, *self._bars, KeyBar())
+        panes = self.controller.panes
+        yield from (panes.header, panes.flow, panes.notice, self._grid, *self._bars, KeyBar())
 
     def on_mount(self) -> None:
         self.controller.focus_pane("slots")
@@ -82,7 +83,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         layout = layout_for(width, height, panes.view != OWN_VIEW)
         if self.zoom or height < LEAST_HEIGHT:
             layout = zoomed(layout, self.controller.enlarged)
-        others = 4 + len(panes.notice.draw(width, 0)) + sum(bar.display for bar in self._bars)
+        others = 4 + len(panes.notice.draw(width, 0)) + sum(bar.display for bar in (panes.flow, *self._bars))
         needs = panes.needs(self.controller.enlarged, width, layout.framed)
         heights = layout.heights(self.controller.enlarged, height - others, needs)
         spans = {name: span for band in layout.bands for name, span in band.panes.items()}

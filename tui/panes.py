@@ -17,6 +17,7 @@ from ..widgets.base.pane import Pane
 from ..widgets.base.selection import Selection
 from ..widgets.base.spans import Cell, spans_of, text_of, toned, width_of
 from ..widgets.findings.pane import FindingsView
+from ..widgets.frame.flow_strip import FlowStrip
 from ..widgets.frame.header import MachineHeader, ScreenState
 from ..widgets.frame.view_titles import ViewTitle, ViewTitles
 from ..widgets.logs.pane import LogPane
@@ -52,6 +53,7 @@ def _all_clear(shown: ScreenState) -> Cell:
 class Panes:
     def __init__(self, views: Sequence[View], log: Widget | None) -> None:
         self.header = MachineHeader()
+        self.flow = FlowStrip()
         self.notice = Notice()
         self.slots = SlotTable()
         self.processes = ProcessTree()
@@ -109,6 +111,8 @@ class Panes:
         state, machine = shown.state, shown.machine
         now = machine_time(state, machine)
         self.header.show(shown)
+        is_about_the_pool = shown.on_pool or not _has_slots(machine)
+        self.flow.show(state.flow if is_about_the_pool else (), state.findings)
         self.notice.show(state, machine)
         self.slots.pool = state.pool or Pool()
         where = ""

@@ -7,6 +7,7 @@ import pytest
 from condortop.engine.config.settings import Config
 from condortop.engine.engine import Engine
 from condortop.model.finding import BlindSpot, Finding, Severity
+from condortop.model.flow import Stage, StageFlow
 from condortop.model.state import Mode, State
 from condortop.tui.app import CondortopApp
 from condortop.tui.features.pool.feature import PoolViews
@@ -118,3 +119,30 @@ async def test_help_opens_on_one_page_of_the_keys_that_work_here():
 def test_helps_first_page_names_only_keys_that_exist():
     known = {entry.id for entry in key_map(CondortopApp(Engine(Config())).main)}
     assert {name for _, names in _HINTS for name in names.split()} <= known
+
+
+def flowing(per_minute, **held_up_by):
+    return tuple(StageFlow(stage, per_minute, 40, held_up_by.get(stage.value, ())) for stage in Stage)
+
+
+@pytest.mark.parametrize(("per_minute", "shown"), [(None, "-"), (0, "0"), (0.02, "0.1"), (12.4, "12"), (4321, "4.3k")])
+async def test_the_strip_has_every_stage_with_its_rate_in_80_columns(per_minute, shown):
+    async with head_screen(replace(head_state(), flow=flowing(per_minute)), SMALL) as screen:
+        strip = screen.line_with("submit")
+        assert all(f"{stage.value} {shown}" in strip for stage in Stage if stage is not Stage.JOIN)
+        assert screen.line_with("? Help")
+
+
+async def test_the_strip_says_where_work_is_held_up():
+    claims = replace(finding("stage-failure", Severity.CRITICAL, stage=Stage.CLAIM), host="exec1.example.org")
+    missing = replace(finding("missing-node", stage=Stage.JOIN), host="exec2.example.org")
+    state = replace(head_state(claims, missing), flow=flowing(120, claim=(claims.id,), join=(missing.id,)))
+    async with head_screen(state, SMALL) as screen:
+        assert screen.line_with("match 120", "✗claim 120", "output 120", "!join")
+    async with head_screen(state, LARGE) as screen:
+        assert screen.line_with("match 120 (40 idle)", "Held up at claim on exec1; join on exec2")
+
+
+async def test_an_execute_nodes_own_screen_has_no_strip():
+    async with head_screen(replace(Capture("healthy").state, flow=flowing(3)), SMALL) as screen:
+        assert "submit" not in screen.text

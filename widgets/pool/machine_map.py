@@ -86,7 +86,7 @@ class MachineMap(AdTable[Tile]):
         Binding("left", "sideways(-1)", "Previous machine", show=False, id="map.left"),
         Binding("right", "sideways(1)", "Next machine", show=False, id="map.right"),
         Binding("c", "colour", "Colour", id="map.colour", tooltip="Colour the map by use, state, finding or room"),
-        Binding("b", "group", "CellGroup", id="map.group", tooltip="Group the map's machines by any attribute"),
+        Binding("b", "group", "Group", id="map.group", tooltip="Group the map's machines by any attribute"),
         Binding("f", "fit", "Fit", id="map.fit", tooltip="Show where a job of some size could start now"),
     ]
 
