@@ -1,6 +1,7 @@
 """Actions that handle many files or jobs. Run as a script on a pool's node, it times one of them there."""
 
 import asyncio
+import json
 import os
 import statistics
 import subprocess
@@ -41,6 +42,33 @@ def rescue() -> "Iterator[Figure]":
         wait_until(lambda: pool.sh("exec1", f"find {EXECUTE} -name ready"), "the job's files", 180)
         ours, peer = _medians(pool.sh("exec1", f"{sys.executable} -I {__file__} rescue"))
     yield Figure(f"Rescuing {FILES:,} small files, synced", ours, "s", 1.5, "cp -a and one sync", peer)
+
+
+def deliver() -> "Iterator[Figure]":
+    """The whole command, with its start, its SSH login, its plan and its checksums."""
+    from cost import timed
+    from figure import Figure
+
+    from support.pool import CONDORTOP, Pool
+    from support.waiting import wait_until
+
+    def seconds(*command: object) -> float:
+        pool.sh("head", "rm -rf /home/alice/out; sync -f /home/alice")
+        taken = timed(pool.argv("head", *command))[0]
+        assert pool.sh("head", "find /home/alice/out -type f -size +0 | wc -l") == str(FILES)
+        return taken
+
+    with Pool("bench") as pool:
+        script = f"mkdir out; cd out; {MAKE_FILES}"
+        job = pool.submit(script, "request_disk = 100000", "transfer_output_files = out", node="exec1")
+        wait_until(lambda: pool.sh("exec1", f"find {EXECUTE} -name ready"), "the job's files", 180)
+        [starter] = pool.pids("exec1", "condor_starter")
+        pool.condortop("head", "kill", starter, "--host", "exec1", "--rescue-running", "--yes")
+        [saved] = json.loads(pool.condortop("head", "rescues", "--json", "--host", "exec1").stdout)["rescues"]
+        peer = f"ssh exec1 tar -C {saved['path']}/files -c out | tar -C /home/alice -x; sync -f /home/alice"
+        runs = [(seconds(CONDORTOP, "deliver", job, "--yes"), seconds("sh", "-c", peer)) for _ in range(3)]
+    ours, theirs = map(statistics.median, zip(*runs, strict=True))
+    yield Figure(f"`deliver` of {FILES:,} small files", ours, "s", 3, "`ssh`, `tar` and one `sync`", theirs)
 
 
 def release() -> "Iterator[Figure]":

@@ -1,5 +1,6 @@
 """Machines over SSH."""
 
+import os
 import statistics
 import time
 from collections.abc import Iterator
@@ -9,9 +10,11 @@ from figure import Figure
 from screen import Screen, announced
 
 from support.pool import CONDORTOP, Pool
+from support.waiting import wait_until
 
 HOSTS = [f"name{number}" for number in range(100)]
 WATCH_SECONDS = 15
+NODE_JOBS = 60
 ALL_PS = f"for host in {' '.join(HOSTS)}; do ssh $host ps >/dev/null 2>&1 & done; wait"
 
 
@@ -31,6 +34,41 @@ def hundred_hosts() -> Iterator[Figure]:
     ours, peer = map(statistics.median, zip(*runs, strict=True))
     yield Figure("check on 100 SSH hosts, beyond the watching time", ours, "s", 2.5, "100 × ssh HOST ps", peer)
     yield Figure("The same: hosts lost", lost, "hosts", 0)
+
+
+def full_node() -> Iterator[Figure]:
+    """What the node pays: sshd's session, the probe and its tools."""
+
+    def node_seconds(*command: object) -> float:
+        before = _cpu_of_ended_sessions(pool)
+        done = pool.run("head", *command)
+        assert done.returncode in (0, 1), done.stdout + done.stderr
+        return _cpu_of_ended_sessions(pool) - before
+
+    with Pool("bench") as pool:
+        fill_node(pool)
+        ten_times = "for round in $(seq 10); do ssh exec1 ps || exit 2; done"  # one is shorter than the clock's tick
+        runs = [
+            (node_seconds(CONDORTOP, "check", "--host", "exec1"), node_seconds("sh", "-c", ten_times) / 10)
+            for _ in range(3)
+        ]
+    ours, peer = map(statistics.median, zip(*runs, strict=True))
+    yield Figure(f"A node's CPU for a `check` of its {NODE_JOBS} jobs", ours, "s", 6, "`ssh HOST ps`", peer)
+
+
+def fill_node(pool: Pool) -> None:
+    pool.configure("exec1", f"NUM_CPUS = {NODE_JOBS}", "UPDATE_INTERVAL = 300")
+    pool.sh("exec1", "condor_restart -fast -startd")
+    size = "condor_status exec1.example.org -af TotalCpus"
+    wait_until(lambda: pool.sh("head", size).startswith(str(NODE_JOBS)), "the larger node")
+    pool.submit("exec sleep 86400", node="exec1", count=NODE_JOBS)
+    wait_until(lambda: pool.run("exec1", "pgrep", "-cu", "alice").stdout == f"{NODE_JOBS}\n", "its jobs", 300)
+
+
+def _cpu_of_ended_sessions(pool: Pool) -> float:
+    wait_until(lambda: not pool.pids("exec1", "sshd-session"), "the end of the sessions")
+    ticks = pool.sh("exec1", "cut -d' ' -f16,17 /proc/$(cat /run/sshd.pid)/stat").split()
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
 
 def idle_host() -> Iterator[Figure]:

@@ -1,7 +1,9 @@
-"""One measured figure and its target."""
+"""One measured figure and its target, as a row of the table in docs/performance.md."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+HEADER = "| Name | Work | Ours | Peer | Ratio | Target | Met |\n|---|---|---|---|---|---|---|"
 
 
 @dataclass(frozen=True)
@@ -17,19 +19,24 @@ class Figure:
     def met(self) -> bool:
         return self.ours / (self.theirs or 1) <= self.target
 
-    def row(self) -> str:
-        beside = ["", "", f"{self.target:g} {self.unit}"]
+    def row(self, name: str) -> str:
+        beside = ["", "", self._amount(self.target)]
         if self.theirs:
-            beside = [
-                f"{self.peer}: {self.theirs:.3g} {self.unit}",
-                f"{self.ours / self.theirs:.2f}×",
-                f"{self.target:g}×",
-            ]
-        return (
-            "| "
-            + " | ".join([self.work, f"{self.ours:.3g} {self.unit}", *beside, "met" if self.met else "MISSED"])
-            + " |"
-        )
+            ratio = self.ours / self.theirs
+            beside = [f"{self.peer}, {self._amount(self.theirs)}", f"{ratio:.2f}×", f"{self.target:g}×"]
+        return table_row(name, self.work, self._amount(self.ours), *beside, "yes" if self.met else "no")
+
+    def _amount(self, value: float) -> str:
+        number = f"{value:.3g}"
+        if value >= 100:
+            number = f"{value:,.0f}"
+        if self.unit in ("", "%"):
+            return number + self.unit
+        return f"{number} {self.unit}"
+
+
+def table_row(*cells: str) -> str:
+    return "|" + "".join(f" {cell} |" if cell else " |" for cell in cells)
 
 
 def percentile(values: Sequence[float], share: float) -> float:

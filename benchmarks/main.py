@@ -4,6 +4,8 @@ import argparse
 import os
 import shutil
 import sys
+import time
+import traceback
 
 import bench_actions
 import bench_crowd
@@ -13,6 +15,7 @@ import bench_logs
 import bench_machine
 import bench_queue
 import bench_remote
+from figure import HEADER, table_row
 
 from support.pool import why_unavailable
 
@@ -29,9 +32,14 @@ BENCHMARKS = {
     "recurring-jobs": bench_logs.recurring_jobs,
     "flood": bench_logs.flood,
     "hosts": bench_remote.hundred_hosts,
+    "node": bench_remote.full_node,
     "idle-host": bench_remote.idle_host,
     "rescue": bench_actions.rescue,
+    "deliver": bench_actions.deliver,
     "release": bench_actions.release,
+}
+# These take long, and run only when they are named.
+SOAKS = {
     "week": bench_endurance.week,
     "churn": bench_endurance.churn,
 }
@@ -39,20 +47,37 @@ BENCHMARKS = {
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(BENCHMARKS)}; by default all")
+    known = f"{', '.join(BENCHMARKS)}, which are the default; {', '.join(SOAKS)}, or `soak` for all of these"
+    parser.add_argument("names", nargs="*", metavar="NAME", help=known)
     names = parser.parse_args().names or list(BENCHMARKS)
-    if unknown := set(names) - BENCHMARKS.keys():
+    if "soak" in names:
+        names = [name for name in names if name != "soak"] + list(SOAKS)
+    if unknown := set(names) - BENCHMARKS.keys() - SOAKS.keys():
         parser.error(f"no such benchmark: {', '.join(unknown)}")
-    if why := why_unavailable() or (None if shutil.which("lnav") else "lnav, a peer, is not installed"):
+    if why := why_unavailable():
         parser.error(why)
+    if not shutil.which("lnav"):
+        parser.error("lnav, a peer, is not installed")
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}, Python {sys.version.split()[0]}\n")
-    print("| Work | Ours | Peer | Ratio | Target | |\n|---|---|---|---|---|---|")
-    missed = 0
-    for name in names:
-        for figure in BENCHMARKS[name]():
-            print(figure.row(), flush=True)
-            missed += not figure.met
-    return 1 if missed else 0
+    print(HEADER, flush=True)
+    met = [_run(name) for name in names]
+    return 0 if all(met) else 1
+
+
+def _run(name: str) -> bool:
+    """Prints one benchmark's rows, and returns whether all met their targets. A failure costs only its own rows."""
+    began, label, met = time.monotonic(), f"`{name}`", True
+    try:
+        for figure in (BENCHMARKS | SOAKS)[name]():
+            print(figure.row(label), flush=True)
+            label = ""
+            met = met and figure.met
+    except Exception as error:
+        traceback.print_exc()
+        print(table_row(label, f"It failed with {type(error).__name__}", "", "", "", "", "no"), flush=True)
+        met = False
+    print(f"{name} took {time.monotonic() - began:.0f} s", file=sys.stderr)
+    return met
 
 
 if __name__ == "__main__":

@@ -47,6 +47,7 @@ def run(options: argparse.Namespace, config: Config) -> int:
 
 async def _deliver(options: argparse.Namespace, config: Config) -> int:
     engine = build_engine(options, replace(config, hosts=()), pool=False)
+    engine.may_diagnose.clear()  # a delivery needs neither logs nor findings
     prepare_to_act(engine, options)
     choices = Choices(rescue_dir=rescue_dir_of(options, config), discard=options.discard)
     async with engine:

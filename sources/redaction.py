@@ -1,5 +1,6 @@
 """Masks secrets where they enter. What a secret looks like is known in `probe/base/redaction.py`."""
 
+import re
 from typing import TypeVar, cast
 
 from ..probe.base.redaction import HINTS, redact, redact_value
@@ -9,6 +10,7 @@ __all__ = ["is_suspect", "redact", "redact_message", "redact_value"]
 T = TypeVar("T")
 
 _BYTE_HINTS = tuple(hint.encode() for hint in HINTS)
+_FILE_PIECE = re.compile(rb'"data":"[0-9a-f]+"')  # a delivery's bytes, in hexadecimal digits, which spell no hint
 
 
 def is_suspect(raw: bytes) -> bool:
@@ -21,4 +23,6 @@ def is_suspect(raw: bytes) -> bool:
 
 def redact_message(message: T, raw: bytes) -> T:
     """A decoded JSON message without its secrets. `raw` is its encoded form."""
-    return cast(T, redact_value(message)) if is_suspect(raw) else message
+    if is_suspect(_FILE_PIECE.sub(b'""', raw)):
+        return cast(T, redact_value(message))
+    return message

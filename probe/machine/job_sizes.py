@@ -2,15 +2,14 @@
 
 import threading
 import time
-from typing import TYPE_CHECKING, Dict, List, Tuple
+from typing import TYPE_CHECKING, Dict, List, Sequence, Tuple
 
 from ..base.changes import Changes
-from ..base.refusal import Refusal
-from ..condor.ads import Ad, literal
+from ..condor.ads import Ad, WholeAd, literal
 from ..context import Context
 from ..processes.family import JOB, STARTER, Member
 from ..processes.reader import Stat
-from .sandbox import read_ad
+from .sandbox import read_ads
 
 if TYPE_CHECKING:
     from ...sources.remote.resources import CgroupChanges, JobSizeRow
@@ -21,6 +20,8 @@ LARGE_JOB = 100 * MEGABYTE  # below this, no job is said to use too much
 MEASURE_SECONDS = 30  # an exact measure walks a process's page tables
 FIRST_WAIT_SECONDS = 5
 _IMAGE_NAMES = ("containerimagesource", "dockerimage", "containerimage", "singularityimage")
+
+_Key = Tuple[int, int, bool]  # a starter's pid and birth, and whether its job is in a container
 
 
 class CgroupUse:
@@ -46,7 +47,7 @@ class JobSizes:
     def __init__(self, context: Context, after: threading.Event) -> None:
         self._after = after  # a check waits for this fact, and so for that one too
         self._context = context
-        self._given: Dict[Tuple[int, int, bool], "JobSizeRow"] = {}  # by pid, birth, and whether in a container
+        self._given: Dict[_Key, "JobSizeRow"] = {}
         self._measured: Dict[int, Tuple[float, int, int]] = {}
         self._unmapped: Dict[int, Dict[Stat, int]] = {}  # by starter
 
@@ -57,8 +58,8 @@ class JobSizes:
         starters = [(m.pid, m.stat.birth) for m in members.values() if m.role == STARTER and m.pid in jobs]
         contained = {each.starter for each in members.values() if each.runtime}
         keys = [(pid, birth, pid in contained) for pid, birth in starters]
-        known = self._given
-        self._given = {key: known[key] if key in known else self._read_given(key[0], key[2]) for key in keys}
+        self._given.update(self._read_given([key for key in keys if key not in self._given]))
+        self._given = {key: self._given[key] for key in keys}
         self._measured = {pid: each for pid, each in self._measured.items() if pid in jobs}
         self._unmapped = {pid: each for pid, each in self._unmapped.items() if pid in jobs}
         rows: Dict[str, JobSizeRow] = {}
@@ -67,26 +68,10 @@ class JobSizes:
             self._add_memory(rows[str(pid)], members[pid], jobs[pid])
         self._context.publish_if_changed("jobs", rows)
 
-    def _read_ad(self, starter: int, name: str) -> Ad:
-        try:
-            return {name.lower(): literal(value) for name, value in read_ad(self._context, starter, name)}
-        except (OSError, Refusal):
-            return {}
-
-    def _read_given(self, starter: int, contained: bool) -> "JobSizeRow":
-        given: JobSizeRow = {}
-        slot = self._read_ad(starter, ".machine.ad")
-        for name in ("cpus", "memory", "gpus", "disk"):
-            if type(slot.get(name)) in (int, float) and 0 <= slot[name] < 1e12:
-                given[name] = float(slot[name])
-        if isinstance(slot.get("assignedgpus"), str):
-            given["gpu_ids"] = slot["assignedgpus"][:1000]
-        if contained:
-            job = self._read_ad(starter, ".job.ad")
-            images = [job[name] for name in _IMAGE_NAMES if isinstance(job.get(name), str)]
-            if images:
-                given["image"] = images[0][:300]
-        return given
+    def _read_given(self, keys: List[_Key]) -> Dict[_Key, "JobSizeRow"]:
+        slots = read_ads(self._context, [pid for pid, _, _ in keys], ".machine.ad")
+        jobs = read_ads(self._context, [pid for pid, _, is_contained in keys if is_contained], ".job.ad")
+        return {key: _given(slots.get(key[0], []), jobs.get(key[0], [])) for key in keys}
 
     def _add_memory(self, row: "JobSizeRow", starter: Member, processes: List[Member]) -> None:
         """Each step costs more than the one before, and is taken only if the last one found the job large."""
@@ -114,6 +99,25 @@ class JobSizes:
             own = sum(self._context.scanner.reader.own_memory(each.pid) or 0 for each in processes)
             self._measured[starter] = time.monotonic(), roughly, own
         return own
+
+
+def _values(ad: WholeAd, names: Sequence[str]) -> Ad:
+    return {name.lower(): literal(value) for name, value in ad if name.lower() in names}
+
+
+def _given(slot_ad: WholeAd, job_ad: WholeAd) -> "JobSizeRow":
+    given: JobSizeRow = {}
+    slot = _values(slot_ad, ("cpus", "memory", "gpus", "disk", "assignedgpus"))
+    for name in ("cpus", "memory", "gpus", "disk"):
+        if type(slot.get(name)) in (int, float) and 0 <= slot[name] < 1e12:
+            given[name] = float(slot[name])
+    if isinstance(slot.get("assignedgpus"), str):
+        given["gpu_ids"] = slot["assignedgpus"][:1000]
+    job = _values(job_ad, _IMAGE_NAMES)
+    images = [job[name] for name in _IMAGE_NAMES if isinstance(job.get(name), str)]
+    if images:
+        given["image"] = images[0][:300]
+    return given
 
 
 def _megabytes(size: int) -> float:

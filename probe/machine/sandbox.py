@@ -1,13 +1,15 @@
 """Looks into a job's sandbox as its owner. The job controls all of it, so nothing is followed or read unbounded."""
 
 import contextlib
+import functools
 import os
 import stat
-from typing import TYPE_CHECKING, Callable, ContextManager, Generator, List, Optional, TypeVar
+from typing import TYPE_CHECKING, Callable, ContextManager, Dict, Generator, List, Optional, Sequence, Tuple, TypeVar
 
 from ..base.owner import UserAccount, open_regular, run_as
 from ..base.refusal import Refusal
 from ..condor.ads import WholeAd, read_whole_ad
+from ..condor.query import chunks
 from ..context import Context, Request
 from ..processes.family import STARTER
 from .credentials import is_credential
@@ -20,6 +22,7 @@ T = TypeVar("T")
 
 MAX_FILES, MAX_DEPTH = 2000, 6
 MAX_READ = 128 << 10
+SANDBOXES_AT_ONCE = 100  # each holds a descriptor or two open
 STREAMS = {"_condor_stdout": 1, "_condor_stderr": 2}
 _FOLDER = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0) | getattr(os, "O_NOFOLLOW", 0)
 
@@ -86,6 +89,31 @@ def read_ad(context: Context, starter: int, name: str) -> WholeAd:
     """Returns `.job.ad` or `.machine.ad`. They are only for showing, since the job can replace them."""
     with _held(context, starter) as (root, path, owner):
         return read_whole_ad(_as_owner(path, owner, lambda: _read_inside(root, name, 0))["text"])
+
+
+def read_ads(context: Context, starters: Sequence[int], name: str) -> Dict[int, WholeAd]:
+    """Returns that ad of each starter whose sandbox can be read. It forks once for many sandboxes of one owner."""
+    ads: Dict[int, WholeAd] = {}
+    for some in chunks(list(starters), SANDBOXES_AT_ONCE):
+        with contextlib.ExitStack() as held:
+            by_owner: Dict[UserAccount, Dict[int, int]] = {}  # each starter's handle
+            for starter in some:
+                with contextlib.suppress(OSError, Refusal):
+                    root, _, owner = held.enter_context(_held(context, starter))
+                    by_owner.setdefault(owner, {})[starter] = root
+            for owner, roots in by_owner.items():
+                with contextlib.suppress(OSError, Refusal):
+                    texts = run_as(owner, functools.partial(_read_each, roots, name))
+                    ads.update((starter, read_whole_ad(text)) for starter, text in texts)
+    return ads
+
+
+def _read_each(roots: Dict[int, int], name: str) -> List[Tuple[int, str]]:
+    texts: List[Tuple[int, str]] = []
+    for starter, root in roots.items():
+        with contextlib.suppress(OSError, Refusal):
+            texts.append((starter, _read_inside(root, name, 0)["text"]))
+    return texts
 
 
 def _list(root: int) -> List["SandboxEntry"]:

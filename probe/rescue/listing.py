@@ -128,7 +128,7 @@ def checksum(fd: int, begin: int = 0) -> str:
     next_block = begin
     for start, end in stretches(fd, size, begin):
         for position in range(max(next_block, start - (start - begin) % CHUNK), end, CHUNK):
-            block = os.pread(fd, CHUNK, position)
+            block = os.pread(fd, min(CHUNK, size - position), position)
             if block != bytes(len(block)):
                 digest.update(b"%d\n" % (position - begin))
                 digest.update(block)

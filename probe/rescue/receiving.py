@@ -1,19 +1,23 @@
 """Writes delivered files. All of it runs in a process of the job's owner, and none of it destroys a file's content."""
 
 import contextlib
+import ctypes
 import errno
+import functools
 import hashlib
 import itertools
 import os
 import re
 import stat
 import time
-from typing import TYPE_CHECKING, Iterable, Iterator, List, Optional, Sequence, Set, Tuple
+from typing import TYPE_CHECKING, Generator, Iterable, Iterator, List, Optional, Sequence, Tuple
 
 from ..base.owner import open_regular
 from ..base.refusal import Refusal
+from ..base.text import listed
 from .listing import checksum, holds
 from .outputs import STDERR, STDOUT, Output
+from .syncing import SpreadSyncer
 
 if TYPE_CHECKING:
     from ...sources.remote.rescues import Piece
@@ -25,6 +29,8 @@ Arrival = Tuple[int, str, str]
 
 LONGEST_STEM = 200  # bytes of a name, which leaves room for a suffix
 ABANDONED = 86400  # seconds after which another delivery's partial file is taken for a leftover
+MOST_NAMED = 3  # in one sentence
+_AT_FDCWD, _RENAME_NOREPLACE = -100, 1
 _PARTIAL = re.compile(r"\.condortop-([0-9a-f]{12})-\d+\.partial\Z")
 
 
@@ -125,17 +131,22 @@ class Receiver:
         return output.path
 
     def write(self, outputs: Sequence[Output], pieces: "Sequence[Piece]") -> List[Arrival]:
+        """Writes one batch. No file gets its name before it is on the disk, nor is returned before its name is."""
+        whole: List[Tuple[int, Output, str]] = []
+        with contextlib.closing(SpreadSyncer()) as syncer:
+            for place, of_one_file in itertools.groupby(pieces, lambda piece: piece["file"]):
+                output = outputs[place]._replace(path=self._target(outputs[place]))
+                partial = os.path.join(os.path.dirname(output.path), f".condortop-{self._stamp}-{place}.partial")
+                with _writing(output.path):
+                    if _write_partial(partial, output, list(of_one_file), syncer):
+                        whole.append((place, output, partial))
+            folders = sorted({os.path.dirname(partial) for _, _, partial in whole})
+            with _writing(f"The files for {listed(folders, MOST_NAMED)}"):
+                syncer.finish()
         arrivals: List[Arrival] = []
-        folders: Set[str] = set()
-        for place, of_one_file in itertools.groupby(pieces, lambda piece: piece["file"]):
-            output = outputs[place]._replace(path=self._target(outputs[place]))
-            partial = os.path.join(os.path.dirname(output.path), f".condortop-{self._stamp}-{place}.partial")
-            try:
-                if _write_partial(partial, output, list(of_one_file)):
-                    arrivals.append((place, *self._put_in_place(output, partial)))
-                    folders.add(os.path.dirname(partial))
-            except OSError as error:
-                raise Refusal(f"{output.path} could not be written: {error.strerror}") from None
+        for place, output, partial in whole:
+            with _writing(output.path):
+                arrivals.append((place, *self._put_in_place(output, partial)))
         for folder in folders:
             _sync_folder(folder)
         return arrivals
@@ -144,8 +155,7 @@ class Receiver:
         if output.item.stream and self._appends:
             _append(partial, output)
             return WRITTEN, output.path
-        if not output.item.stream and _claim_own_name(output):
-            os.rename(partial, output.path)
+        if not output.item.stream and _take_own_name(partial, output):
             return WRITTEN, output.path
         if self._takes_names:
             kept = _free_name(output.path, f"replaced-{self._job}")
@@ -157,22 +167,52 @@ class Receiver:
         return BESIDE, beside
 
 
-def _write_partial(partial: str, output: Output, pieces: "List[Piece]") -> bool:
-    """Adds the pieces to the partial file. True once that is whole, synced and verified."""
-    os.makedirs(os.path.dirname(partial), exist_ok=True)
-    with open(os.open(partial, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600), "r+b") as file:
+@contextlib.contextmanager
+def _writing(what: str) -> Generator[None, None, None]:
+    try:
+        yield
+    except OSError as error:
+        raise Refusal(f"{what} could not be written: {error.strerror}") from None
+
+
+def _open_partial(partial: str) -> int:
+    flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
+    try:
+        return os.open(partial, flags, 0o600)
+    except FileNotFoundError:
+        os.makedirs(os.path.dirname(partial), exist_ok=True)
+        return os.open(partial, flags, 0o600)
+
+
+def _write_partial(partial: str, output: Output, pieces: "List[Piece]", syncer: SpreadSyncer) -> bool:
+    """Adds the pieces to the partial file. True once that is whole, verified and handed to the syncer."""
+    fd = _open_partial(partial)
+    try:
+        before = os.fstat(fd)
+        of_its_disk = syncer.for_file(fd, before.st_dev)
         for piece in pieces:
-            file.seek(piece["offset"])
-            file.write(bytes.fromhex(piece["data"]))
+            _write_at(fd, bytes.fromhex(piece["data"]), piece["offset"])
         if not pieces[-1]["is_last"]:
             return False
-        file.truncate(output.item.size)
-        os.fchmod(file.fileno(), output.item.mode & 0o775)
-        os.utime(file.fileno(), ns=(output.item.modified, output.item.modified))
-        os.fsync(file.fileno())
-        if checksum(file.fileno()) != output.item.checksum:
+        if os.fstat(fd).st_size != output.item.size:  # it ends in a hole
+            os.ftruncate(fd, output.item.size)
+        os.fchmod(fd, output.item.mode & 0o775)
+        os.utime(fd, ns=(output.item.modified, output.item.modified))
+        if before.st_size:  # the syncer would not learn that an earlier batch's write has failed
+            os.fsync(fd)
+        else:
+            of_its_disk.written(fd)
+        if checksum(fd) != output.item.checksum:
             raise Refusal(f"{output.path} arrived damaged: its checksum differs from that in the rescue")
+    finally:
+        os.close(fd)
     return True
+
+
+def _write_at(fd: int, data: bytes, offset: int) -> None:
+    while data:
+        count = os.pwrite(fd, data, offset)
+        data, offset = data[count:], offset + count
 
 
 def _append(partial: str, tail: Output) -> None:
@@ -196,9 +236,26 @@ def make_folders(folders: Sequence[Output]) -> None:
             os.makedirs(each.path)
 
 
-def _claim_own_name(output: Output) -> bool:
-    """True if only a placeholder has the output's name, or if the name was free and is now reserved."""
-    return _is_placeholder(output) or _reserve(output.path)
+def _take_own_name(partial: str, output: Output) -> bool:
+    """Gives the file the output's name, if that is free or only a placeholder has it."""
+    if _rename_without_replacing(partial, output.path):
+        return True
+    if not _is_placeholder(output) and not _reserve(output.path):
+        return False
+    os.rename(partial, output.path)
+    return True
+
+
+def _rename_without_replacing(old: str, new: str) -> bool:
+    """Saves making a file only to reserve the name. False if the name is taken, or this system has no such call."""
+    if not hasattr(_libc(), "renameat2"):  # glibc has it from 2.28
+        return False
+    return _libc().renameat2(_AT_FDCWD, os.fsencode(old), _AT_FDCWD, os.fsencode(new), _RENAME_NOREPLACE) == 0
+
+
+@functools.lru_cache(maxsize=1)
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
 
 
 def _free_name(path: str, suffix: str) -> str:

@@ -1,9 +1,10 @@
 """Gets many new files onto the disk without waiting for the disk once for each."""
 
+import contextlib
 import ctypes
 import os
 import re
-from typing import List
+from typing import Dict, List
 
 # Up to this many files are synced one by one, which does not wait for others' writes to the same file system.
 ONE_BY_ONE = 32
@@ -48,6 +49,29 @@ class Syncer:
     def close(self) -> None:
         while self._waiting:
             os.close(self._waiting.pop())
+
+
+class SpreadSyncer:
+    """Syncs files that may lie on several file systems, with one Syncer for each."""
+
+    def __init__(self) -> None:
+        self._by_device: Dict[int, Syncer] = {}
+        self._opened = contextlib.ExitStack()
+
+    def for_file(self, fd: int, device: int) -> Syncer:
+        """Returns the syncer of that file's file system. Call it before the first write to the file."""
+        if device not in self._by_device:
+            top = os.dup(fd)
+            self._opened.callback(os.close, top)
+            self._by_device[device] = self._opened.enter_context(contextlib.closing(Syncer(top)))
+        return self._by_device[device]
+
+    def finish(self) -> None:
+        for syncer in self._by_device.values():
+            syncer.finish()
+
+    def close(self) -> None:
+        self._opened.close()
 
 
 def _syncfs(fd: int) -> None:

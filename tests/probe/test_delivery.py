@@ -1,4 +1,5 @@
 import contextlib
+import errno
 import json
 import os
 import shutil
@@ -10,7 +11,18 @@ from unittest import mock
 
 from condortop.probe.base.owner import UserAccount, current_account, run_as
 from condortop.probe.base.refusal import Refusal
-from condortop.probe.rescue import destination, finding_job, links, listing, outputs, save, sending, stored
+from condortop.probe.rescue import (
+    destination,
+    finding_job,
+    links,
+    listing,
+    outputs,
+    receiving,
+    save,
+    sending,
+    stored,
+    syncing,
+)
 from condortop.probe.rescue.exit_policy import ExitVerdict
 from condortop.probe.rescue.job_ad import JobAd
 from condortop.probe.steps import rescues
@@ -209,6 +221,54 @@ class CarryingTest(Case):
         self.deliver(path, owner=NOBODY)
         status = os.stat(self.folder + "/result")
         self.assertEqual((status.st_uid, status.st_gid, status.st_mode & 0o7777), (NOBODY.uid, NOBODY.gid, 0o775))
+
+
+class DurabilityTest(Case):
+    def steps_of_delivering(self, count, bulk, fails=False):
+        """The order of syncs and renames. With `bulk`, the file system is one on which syncfs() is enough."""
+        self.in_sandbox(**{f"file{number}": b"x" for number in range(count)})
+        path, steps, rename = self.rescue(), [], receiving._take_own_name
+
+        def sync(what):
+            steps.append(what)
+            if fails:
+                raise OSError(errno.EIO, os.strerror(errno.EIO))
+
+        with contextlib.ExitStack() as patched:
+            for module, name, stand_in in (
+                (syncing, "_syncfs_is_enough", lambda fd: bulk),
+                (syncing, "_syncfs", lambda fd: sync("all")),
+                (os, "fsync", lambda fd: sync("folder" if os.path.isdir(fd) else "file")),
+                (receiving, "_take_own_name", lambda *args: steps.append("rename") or rename(*args)),
+            ):
+                patched.enter_context(mock.patch.object(module, name, stand_in))
+            self.deliver(path)
+        return steps
+
+    def test_many_files_are_synced_at_once_before_any_gets_its_name(self):
+        self.assertEqual(self.steps_of_delivering(40, bulk=True), ["all"] + ["rename"] * 40 + ["folder"])
+
+    def test_a_few_are_synced_one_by_one(self):
+        self.assertEqual(self.steps_of_delivering(3, bulk=True), ["file"] * 3 + ["rename"] * 3 + ["folder"])
+
+    def test_so_are_many_on_a_network_file_system(self):
+        self.assertEqual(self.steps_of_delivering(40, bulk=False), ["file"] * 40 + ["rename"] * 40 + ["folder"])
+
+    def test_a_file_that_an_earlier_batch_began_is_synced_by_itself(self):
+        self.in_sandbox(big=os.urandom(3 << 20))
+        self.assertEqual(self.steps_of_delivering(40, bulk=True)[:3], ["file", "all", "rename"])
+
+    def test_no_file_gets_its_name_if_the_sync_fails(self):
+        with self.assertRaisesRegex(Refusal, "could not be written: Input/output error"):
+            self.steps_of_delivering(40, bulk=True, fails=True)
+        self.assertEqual([name for name in os.listdir(self.folder) if not name.endswith(".partial")], [])
+
+    def test_nothing_is_overwritten_where_a_rename_cannot_refuse_to(self):
+        self.in_sandbox(free=b"new", taken=b"new")
+        write(self.folder + "/taken", b"old")
+        with mock.patch.object(receiving, "_libc", object):
+            self.assertEqual(self.deliver(self.rescue()), {"free": "written", "taken.rescued-1.0": "beside"})
+        self.assertEqual(read(self.folder + "/taken"), b"old")
 
 
 class ResumingTest(Case):

@@ -1,10 +1,15 @@
 """A job's memory without its mapped files is read again only for processes that have changed."""
 
+import contextlib
+import os
+import shutil
+import tempfile
 import threading
 import unittest
 from unittest import mock
 
-from condortop.probe.machine import job_sizes
+from condortop.probe.base.owner import UserAccount
+from condortop.probe.machine import job_sizes, sandbox
 from condortop.probe.processes.family import JOB, STARTER, Member
 from condortop.probe.processes.reader import Stat
 
@@ -18,7 +23,7 @@ def member(pid, role):
 
 
 class JobSizesTest(unittest.TestCase):
-    @mock.patch.object(job_sizes, "read_ad", return_value=[])
+    @mock.patch.object(job_sizes, "read_ads", return_value={})
     def test_only_a_process_that_has_changed_is_read_again(self, _read_ad):
         context, reported = mock.Mock(), threading.Event()
         reported.set()
@@ -35,3 +40,31 @@ class JobSizesTest(unittest.TestCase):
 
         read.assert_called_once_with(12)
         context.publish_if_changed.assert_called_with("jobs", {"10": {"unmapped_mb": 70, "largest_mb": 50}})
+
+
+@unittest.skipUnless(os.geteuid() == 0, "acting as another user needs root")
+class ManySandboxesTest(unittest.TestCase):
+    def test_each_is_read_with_its_own_owners_rights_in_one_process_for_each_owner(self):
+        top = tempfile.mkdtemp()
+        self.addCleanup(shutil.rmtree, top)
+        # A starter's pid, the owner of its sandbox, and the only user who may read its ad.
+        layout = [(1, 5001, 5001), (2, 5002, 5002), (3, 5001, 5002), (4, 5001, 0), (5, 5001, 5001)]
+        places = {}
+        for starter, owner, reader in layout:
+            folder = f"{top}/dir_{starter}"
+            os.mkdir(folder, 0o700)
+            os.chown(folder, owner, owner)
+            with open(os.open(folder + "/.machine.ad", os.O_WRONLY | os.O_CREAT, 0o600), "w") as file:
+                file.write(f"Cpus = {starter}\n")
+            os.chown(folder + "/.machine.ad", reader, reader)
+            places[starter] = os.open(folder, os.O_PATH), folder, UserAccount(str(owner), owner, owner)
+            self.addCleanup(os.close, places[starter][0])
+
+        @contextlib.contextmanager
+        def held(_context, starter):
+            yield places[starter]
+
+        with mock.patch.object(sandbox, "_held", held), mock.patch.object(os, "fork", side_effect=os.fork) as fork:
+            ads = sandbox.read_ads(None, list(places), ".machine.ad")
+        self.assertEqual(ads, {starter: [("Cpus", str(starter))] for starter in (1, 2, 5)})
+        self.assertEqual(fork.call_count, 2)
