@@ -66,8 +66,9 @@ def fill_node(pool: Pool) -> None:
 
 
 def _cpu_of_ended_sessions(pool: Pool) -> float:
-    wait_until(lambda: not pool.pids("exec1", "sshd-session"), "the end of the sessions")
-    ticks = pool.sh("exec1", "cut -d' ' -f16,17 /proc/$(cat /run/sshd.pid)/stat").split()
+    """A probe that outlives its session is reaped by the node's first process, and the rest by sshd."""
+    wait_until(lambda: not pool.run("exec1", "pgrep", "sshd-session|python").stdout, "the end of the sessions")
+    ticks = pool.sh("exec1", "cut -d' ' -f16,17 /proc/$(cat /run/sshd.pid)/stat /proc/1/stat").split()
     return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
 
