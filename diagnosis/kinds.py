@@ -30,7 +30,7 @@ LOGS = Tunable("logs", active_for=HOUR, many_jobs=10)
 DISK_FULL = Kind("disk-full", CRITICAL, free_percent=5, free_mb=1024, free_inodes=1000)
 _FULL_DISK = Link(DISK_FULL, near, on_its_hosts)
 
-HUNG_DAEMON = Kind(KindName.HUNG_DAEMON, CRITICAL, seconds=5, silent_seconds=10, missed_touches=2)
+HUNG_DAEMON = Kind(KindName.HUNG_DAEMON, CRITICAL, seconds=5, silent_seconds=10, missed_touches=2, stopping=60)
 DAEMON_CRASH = Kind(KindName.DAEMON_CRASH, CRITICAL, causes=[_FULL_DISK])
 RESTART_LOOP = Kind(
     KindName.RESTART_LOOP,
@@ -42,6 +42,7 @@ RESTART_LOOP = Kind(
 DAEMON_DOWN = Kind(
     KindName.DAEMON_DOWN,
     CRITICAL,
+    causes=[Link(HUNG_DAEMON, its_parent)],
     superseded_by=[Link(RESTART_LOOP, same_host, same_subject)],
     seconds=5,
     starting=30,

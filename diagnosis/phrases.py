@@ -4,7 +4,7 @@ import re
 
 from ..model.process import Process
 from ..model.text import duration
-from .explain.system import SIGNALS
+from .explain.system import SIGNALS, exception_in
 
 _ADDRESS_DETAILS = re.compile(r"(<[^<>?\s]+)\?[^<>\s]*>")
 _OPENSSL = re.compile(r"\S*:error:\w+:[^:]*:\w*:([^:]*):.*?calling fopen\(([^,]*),.*", re.DOTALL)
@@ -48,7 +48,7 @@ def how_it_ended(wait_status: int | None) -> str:
         return ""
     signal = wait_status & 0x7F
     if not signal:
-        return f" with status {wait_status >> 8}"
+        return f" with status {wait_status >> 8}{exception_in(wait_status >> 8)}"
     if signal in SIGNALS:
         return f" by {SIGNALS[signal][0]}"
     return f" by signal {signal}"

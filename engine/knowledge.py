@@ -174,6 +174,7 @@ class Knowledge:
     def judge(self, blank: State, pending: bool) -> State:
         from ..diagnosis.merge import merge
         from ..diagnosis.naming import with_schedd_named
+        from ..diagnosis.windows.remedies import in_windows_terms
 
         state = replace(self.unjudged(blank), judged=True)
         self.heard_all = not pending and self._has_heard_all(state)
@@ -183,7 +184,7 @@ class Knowledge:
         except Exception as error:
             self.note(describe_fault(None, "findings", error))
             return replace(state, blind_spots=tuple(self._blind_spots(state)), settled=self.heard_all)
-        findings = tuple(with_schedd_named(each, state) for each in merged)
+        findings = tuple(with_schedd_named(in_windows_terms(each, state), state) for each in merged)
         settled = self.heard_all and not self.open_questions and not verdict.unsettled
         unseen = [*self._blind_spots(state), *verdict.blind_spots, *(describe_fault(*each) for each in verdict.faults)]
         blind_spots = sorted(dict.fromkeys(unseen), key=lambda spot: not spot.blocking)

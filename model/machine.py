@@ -66,7 +66,7 @@ class Daemon:
     broken: str | None = None  # why a startd has taken resources out of service
     absence: Absence | None = None  # set while a daemon of the site's own master is not running
     schedd: str | None = None  # a schedd's name, as in GlobalJobId
-    stopping_since: float | None = None  # when a master was told to shut down, if it still runs
+    stopping_since: float | None = None  # when a master was told to shut down fast, if it still runs
 
     @property
     def kind(self) -> str:
@@ -160,6 +160,10 @@ class Machine:
         """Returns the daemon of that name, or else the first of that kind, for when all have local names."""
         named = [daemon for daemon in self.daemons if daemon.name == name]
         return next(iter(named or (daemon for daemon in self.daemons if daemon.kind == name)), None)
+
+    def stopping_since(self, master: int | None) -> float | None:
+        """When that master began a fast shutdown, which is how a service stops. None if it has not."""
+        return next((each.stopping_since for each in self.daemons if master and each.pid == master), None)
 
     @property
     def schedds(self) -> list[str]:

@@ -63,6 +63,7 @@ class Startd(NamedTuple):
     is_closed: bool = False  # its START is the word false, and no policy that a job or a later time might meet
     drain_reason: str = ""
     drain_started: float | None = None  # on the machine's clock
+    is_windows: bool = False
 
     @property
     def started(self) -> float | None:

@@ -51,6 +51,7 @@ class Process(NamedTuple):
     job_state: JobState | None = None  # a starter's; read it through `starter_job.job_of`
     job_status: int | None = None  # a starter's: its job's wait status
     silent_since: float | None = None  # a starter's: since when it has not logged or answered, with its job gone
+    sandbox: str | None = None  # a starter's, on Windows, where a remedy must name it
     hook: str | None = None  # the setting that names a hook: SITE_HOOK_FETCH_WORK
     wakeups: int | None = None  # voluntary context switches; of daemons, starters, and whatever is stopped or in D
     io_bytes: int | None = None  # where readable: a job's, read and written; a daemon's, read

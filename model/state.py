@@ -57,6 +57,15 @@ class State:
             return None
         return self.pool.machines.get(host)
 
+    def is_windows(self, host: str | None) -> bool:
+        """True if the machine, its logs or its ads say so."""
+        machine, listed = self.machine(host), self.pool_machine(host or "")
+        if machine is None and self.mode is Mode.FILES:  # a paste, or logs that name no host
+            return bool(self.machines) and all(each.is_windows for each in self.machines.values())
+        if machine and machine.is_windows:
+            return True
+        return listed is not None and any(startd.is_windows for startd in listed.startds.values())
+
     @cached_property
     def schedds(self) -> Mapping[str, str]:
         """Each known schedd's host by its name: the pool's, the watched machines', and those whose jobs these run."""

@@ -1,6 +1,6 @@
 """The hooks and cron jobs that daemons are waiting for."""
 
-import os
+import ntpath  # it splits at the separators of both Linux and Windows
 
 from ...model.process import Process, Role
 from ..context.machine import MachineContext
@@ -17,5 +17,5 @@ def hook_name(hook: Process) -> str:
     if hook.hook:
         return hook.hook
     if hook.argv:
-        return os.path.basename(hook.argv[0])
-    return os.path.basename(hook.name)
+        return ntpath.basename(hook.argv[0])
+    return ntpath.basename(hook.name)

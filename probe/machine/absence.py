@@ -38,7 +38,7 @@ _TELLING = re.compile(
     re.MULTILINE,
 )
 _STARTED = re.compile(r"pid and pgroup = (\d+)")
-_SHUTDOWN = re.compile(r"Got SIG(?:TERM|QUIT)\. +Performing \w+ shutdown")
+_SHUTDOWN = re.compile(r"Got SIGQUIT\. +Performing fast shutdown")  # a graceful one may wait for jobs for days
 _PROPERTIES = (
     "LoadState,ActiveState,SubState,Result,UnitFileState,RestartUSec,ExecMainCode,ExecMainStatus,"
     "ExecMainExitTimestampMonotonic"
@@ -101,7 +101,7 @@ class MasterRecord:
         return row
 
     def stopping_since(self) -> Optional[float]:
-        """Returns when the master that runs now was told to shut down, or None if it was not."""
+        """Returns when the master that runs now was told to shut down fast, or None if it was not."""
         since = None
         for written, text in self._lines:
             if "STARTING UP" in text:

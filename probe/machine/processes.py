@@ -5,11 +5,13 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Dict, NamedTuple, Optional
 
 from ..base.changes import Changes
+from ..base.system import IS_WINDOWS
 from ..context import Context
 from ..processes.containers import APPTAINER
 from ..processes.family import DAEMON, HOOK, JOB, MASTER, ORPHAN, SHADOW, STARTER, Member
 from ..processes.reader import Stat
 from ..processes.reaped import ReapedTime
+from .sandbox_place import sandbox_path
 from .silent_starters import SilentStarters
 
 if TYPE_CHECKING:
@@ -92,7 +94,7 @@ class Processes:
         argv = member.argv
         if len(argv) > MAX_ARGUMENTS or max(map(len, argv), default=0) > MAX_ARGUMENT:
             argv = [word[:MAX_ARGUMENT] for word in argv[:MAX_ARGUMENTS]]
-        return {
+        row: ProcessChanges = {
             "ppid": stat.ppid,
             "started": member.started,
             "name": APPTAINER if member.runtime == APPTAINER and stat.name.startswith("starter") else stat.name,
@@ -118,3 +120,7 @@ class Processes:
             "io_bytes": io_bytes,
             "exit_status": stat.exit_status,
         }
+        if IS_WINDOWS and member.role == STARTER:
+            known = last.get("sandbox") if last else None
+            row["sandbox"] = known or sandbox_path(self._context, member)
+        return row

@@ -63,6 +63,11 @@ def held_sandbox(context: Context, starter: Member) -> Generator[SandboxPlace, N
     raise NoSandbox(f"starter {starter.pid} has no sandbox in {places}")
 
 
+def sandbox_path(context: Context, starter: Member) -> Optional[str]:
+    """Returns the sandbox's path without opening it, for a system on which the administrator has to copy it."""
+    return next((os.path.normpath(way.path) for way in _ways(context, starter) if os.path.isdir(way.path)), None)
+
+
 def _ways(context: Context, starter: Member) -> List[_Way]:
     reader = context.scanner.reader
     installation = context.scanner.masters.of(starter.master).installation

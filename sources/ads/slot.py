@@ -139,6 +139,10 @@ def _release(version: str) -> str | None:
     return found.group() if found else None
 
 
+def _is_windows(system: str | None) -> bool:
+    return system == "WINDOWS"
+
+
 def _unless_zero(seconds: float | None) -> float | None:
     return seconds or None
 
@@ -169,4 +173,5 @@ STARTD = Decoder(
     is_closed=flag('unparse(START) == "false"'),
     address=text("MyAddress"),
     published=PUBLISHED,
+    is_windows=derived(_is_windows, word("OpSys")),
 )

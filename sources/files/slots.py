@@ -20,8 +20,18 @@ _OWNER = re.compile(r"Remote owner is (\S+)")
 _STARTER = re.compile(r"exec_starter\( ?([^\s,]+),.*pid (\d{1,10})")
 _GIVEN = re.compile(r"Cpus: (\d+(?:\.\d+)?), Memory: (\d+)")
 _VERSION = re.compile(r"\$CondorVersion: (\d[\d.]*)")
+# A daemon's log names only its own machine's daemons by their files. A job's files may be any machine's.
+_WINDOWS = re.compile(rb"\$CondorPlatform: \S*WIN(?:DOWS|NT)|\bcondor_(?:master|startd|schedd|shared_port)\.exe", re.I)
 _STATE_OF = {"Vacating": "Preempting", "Killing": "Preempting", "Benchmarking": "Unclaimed"}
 _ONLY_SLOT = "slot1"  # old machines with one slot do not name it
+
+
+def written_on_windows(logs: list[LogFile]) -> bool:
+    """True if the beginning of one of a host's last logs shows that it runs Windows."""
+    own = [log for log in logs if log.kind is not LogKind.EVENTS][-8:]
+    with suppress(OSError):  # reading it for the rules reports that
+        return any(log.kind is LogKind.CORE or _WINDOWS.search(log.content.read_at(0, 8192)) for log in own)
+    return False
 
 
 class SlotHistory:

@@ -24,7 +24,7 @@ from .listing import STDIN, Listing
 from .merging import batches
 from .schedds import FileSorter
 from .second_process import PAYS_FROM, SecondProcess, pays_to_share
-from .slots import SlotHistory
+from .slots import SlotHistory, written_on_windows
 from .survey import LogFile
 from .work import BackgroundWork, Report
 
@@ -124,6 +124,7 @@ class FileSource:
                 key,
                 time=max(log.last for log in logs),
                 link=Link(LinkState.UP),
+                is_windows=written_on_windows(logs),
                 installations=(Installation(None, "", version, {}),) if version else (),
                 slots=histories[key].slots(),
                 blind_spots=() if at else tuple(self.catalog.blind_spots),

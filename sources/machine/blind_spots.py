@@ -105,7 +105,7 @@ def _daemon_gaps(machine: Machine, hidden: bool) -> Iterator[BlindSpot]:
     has_master = any(each.master for each in machine.installations)
     has_hidden_daemons = hidden and any(each.log for each in machine.daemons)
     if not has_master and not has_hidden_daemons:
-        start = "sc start condor" if machine.is_windows else "systemctl start condor"
+        start = "sc.exe start condor" if machine.is_windows else "systemctl start condor"
         cure = f"MasterLog says why it ended. Start it with `{start}`."
         services = (each.absence.service for each in machine.daemons if each.absence)
         if any(service and service.is_restarting for service in services):
@@ -119,6 +119,8 @@ def _daemon_gaps(machine: Machine, hidden: bool) -> Iterator[BlindSpot]:
         if daemon.contact.error:
             cure = "Check that this user may READ from it (ALLOW_READ, SEC_READ_AUTHENTICATION)."
             yield BlindSpot(host, f"{daemon.name}'s answers{where}", daemon.contact.error, cure)
+        elif daemon.pid is None and machine.stopping_since(daemon.master):
+            yield BlindSpot(host, daemon.name + where, "it has ended, since the master is stopping")
         elif daemon.pid is None and daemon.master is not None:
             cure = f"MasterLog says why. `condor_on -daemon {daemon.name}` starts one that was switched off."
             yield BlindSpot(host, daemon.name + where, "it is in DAEMON_LIST and is not running", cure)

@@ -49,6 +49,7 @@ class ProcessChanges(TypedDict, total=False):
     job_state: JobStateName | None
     job_status: Whole | None
     silent_since: Time | None
+    sandbox: str | None
     wakeups: Whole | None
     io_bytes: Whole | None
     exit_status: Whole | None

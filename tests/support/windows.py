@@ -26,7 +26,7 @@ def why_unavailable():
 
 
 class WindowsNode:
-    """An execute node with one job. Its SSH server, on the node's own loopback, goes by the name `node`."""
+    """An execute node. Its SSH server, on the node's own loopback, goes by the name `node`."""
 
     drive = STATE / "prefix" / "drive_c"
     condor = drive / "condor"
@@ -35,6 +35,14 @@ class WindowsNode:
         self.folder = folder
         self.settings = folder / "condortop.toml"  # for the Linux head
         self.settings.write_text(f'[ssh]\nconfig_file = "{folder}/config"\n')
+        self._own_options = []
+
+    def tune(self, kind, **thresholds):
+        """Sets a kind's thresholds for the checks of both sides."""
+        table = "".join([f"[thresholds.{kind}]\n", *(f"{name} = {value}\n" for name, value in thresholds.items())])
+        self.settings.write_text(table + self.settings.read_text())
+        (self.drive / "tuned.toml").write_text(table)
+        self._own_options = ["--config", r"C:\tuned.toml"]
 
     def script(self, *args):
         done = subprocess.run([WINE, *args], stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=300)
@@ -55,7 +63,7 @@ class WindowsNode:
 
     def check(self, *args):
         """Returns the exit code and the report of `condortop check --json` on the node."""
-        return _outcome(self.run("condortop", "check", "--json", *args))
+        return _outcome(self.run("condortop", "check", "--json", *self._own_options, *args))
 
     def check_from_head(self, *args):
         return _outcome(self.run_on_head("check", "--json", "--host", "node", *args))
@@ -76,8 +84,8 @@ class WindowsNode:
 
     @property
     def sandbox(self):
-        (folder,) = (self.condor / "execute").iterdir()
-        return folder
+        """The sandbox of the first slot's job."""
+        return Path(self.script("sandbox").strip())
 
     def log(self, name):
         return (self.condor / "log" / name).read_text()
@@ -91,9 +99,10 @@ class WindowsNode:
             file.writelines(f"{line}\n" for line in settings)
 
     def have_job_run(self, command_line):
-        (self.sandbox / "order").write_text(command_line)
-        (self.sandbox / "order").rename(self.sandbox / "start")
-        wait_until(lambda: not (self.sandbox / "start").exists(), "the job to run it")
+        sandbox = self.sandbox
+        (sandbox / "order").write_text(command_line)
+        (sandbox / "order").rename(sandbox / "start")
+        wait_until(lambda: not (sandbox / "start").exists(), "the job to run it")
 
     def copy_standin(self, path):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -109,12 +118,13 @@ def _outcome(done):
     return done.returncode, json.loads(done.stdout)
 
 
-def await_finding(check, kind):
-    """Checks until there is a finding of that kind. Returns it, and the whole report."""
+def await_finding(check, kind, severity=None):
+    """Checks until there is a finding of that kind and severity. Returns it, and the whole report."""
     reports = []
 
     def found():
         reports.append(check()[1])
-        return next((each for each in reports[-1]["findings"] if each["kind"] == kind), None)
+        alike = (each for each in reports[-1]["findings"] if each["kind"] == kind)
+        return next((each for each in alike if severity in (None, each["severity"])), None)
 
     return wait_until(found, lambda: f"{kind} in {reports[-1]}"), reports[-1]

@@ -5,7 +5,7 @@ from support.windows import WindowsNode, why_unavailable
 
 @pytest.fixture
 def node(request, tmp_path):
-    """A new node. Its job is a program, unless the test's parameter for this fixture is `bat`."""
+    """A new node. The test's parameter for this fixture is its kind, as for `wine up`."""
     if why := why_unavailable():
         pytest.skip(why)
     node = WindowsNode(tmp_path)

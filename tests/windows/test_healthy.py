@@ -19,13 +19,12 @@ def test_a_healthy_node_is_ok_from_both_sides(node):
             assert_healthy(outcome)
 
 
-@pytest.mark.parametrize("node", ["bat"], indirect=True)
-def test_a_batch_file_as_the_job_a_busy_daemon_and_a_console_host(node):
-    settings = node.drive / "impatient.toml"
-    settings.write_text("[thresholds.hung-hook]\nseconds = 5\n")
+@pytest.mark.parametrize("node", ["unusual"], indirect=True)
+def test_other_folders_batch_files_as_jobs_a_busy_daemon_and_a_console_host(node):
+    node.tune("hung-hook", seconds=5)
     node.script("order", "SCHEDD", "work")
     node.script("order", "STARTD", "console")
-    assert_healthy(node.check("--for", LONG_ENOUGH, "--config", r"C:\impatient.toml"))
+    assert_healthy(node.check("--for", LONG_ENOUGH))
 
 
 def test_a_starter_that_sends_the_output_of_a_crashed_job(node):

@@ -133,6 +133,6 @@ def _remedy(name: str, deaths: Sequence[Death]) -> str:
     if last.status is not None or last.hung:
         return f"The last lines of {name}'s own log before each exit give the reason."
     return (
-        "A crash is a bug in HTCondor, unless someone sent the signal: keep the core file from LOG, "
-        "upgrade, or report it with `condortop report`."
+        "A crash is most likely a bug in HTCondor: keep the core file from LOG, upgrade, or report it with "
+        "`condortop report`. Someone may also have sent the signal."
     )

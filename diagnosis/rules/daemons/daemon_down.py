@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ....model.absence import Absence, Service
 from ....model.finding import Evidence, Finding, Severity
@@ -13,7 +14,7 @@ from ...evidence import cite
 from ...facts.daemon_life.downtime import MASTER, Downtime, Fate, HostDaemons, downtime_on_machine
 from ...facts.daemon_life.reader import DaemonHistory, DaemonLives
 from ...facts.runs.attempts import QUARTER_HOUR
-from ...kinds import DAEMON_DOWN
+from ...kinds import DAEMON_DOWN, HUNG_DAEMON
 from ...phrases import brief, how_it_ended, if_known, sentences
 from ...rule import log_rule, rule
 
@@ -104,7 +105,10 @@ def _missing_daemon(context: MachineContext, daemon: Daemon, absence: Absence) -
     summary = f"{name} {state}."
     if not namesakes:
         summary = sentences(summary, _HARM.get(daemon.kind, ""))
-    yield _finding(context, name, downtime, absence, since, summary, _remedy(name, downtime), _severity(downtime))
+    finding = _finding(context, name, downtime, absence, since, summary, _remedy(name, downtime), _severity(downtime))
+    if downtime.fate is Fate.STOPPED_WITH_MASTER:  # it stays down because a hung daemon holds the shutdown up
+        finding = replace(finding, parent=next((hung.pid for hung in context.found(HUNG_DAEMON)), None))
+    yield finding
 
 
 def _is_past_restart(context: MachineContext, name: str, downtime: Downtime) -> bool:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from ....model.finding import Evidence, Finding, Severity
 from ....model.machine import Daemon
-from ....model.process import Process
+from ....model.process import Process, Role
+from ....model.text import listed
 from ....model.verbs import Verb
 from ...context.logs import LogContext
 from ...context.machine import MachineContext
@@ -15,7 +16,7 @@ from ...facts.daemon_life.reader import DaemonHistory, DaemonLives
 from ...facts.hooks import hook_name, open_hooks
 from ...facts.pasted_processes import PastedProcess, PastedProcesses
 from ...kinds import HUNG_DAEMON
-from ...phrases import if_known, sentences, times
+from ...phrases import if_known, place_of, sentences, times
 from ...rule import log_rule, rule
 from ..pasted import pasted_finding
 from .daemon_crash import finding_of_deaths
@@ -60,6 +61,8 @@ def hung_daemons(context: MachineContext) -> Iterator[Finding]:
             continue  # its master is to blame, and is judged itself
         signs = _signs(context, daemon, process, is_reachable=daemon.master not in behind_hung_port)
         hang = _hang(context, daemon, process, signs)
+        if hang and process:
+            hang = _in_a_shutdown(context, daemon, process, hang)
         if hang:
             found.append((daemon, _finding(context, daemon, process, hang, signs)))
         if daemon.name == "SHARED_PORT" and (hang or daemon.contact.silent_since):
@@ -69,6 +72,47 @@ def hung_daemons(context: MachineContext) -> Iterator[Finding]:
             waiting = [other.name for other, its in found if _waits_for(other, its, daemon)]
             also = [Evidence(name.lower(), "does not answer either, as it waits for this daemon") for name in waiting]
             yield replace(finding, evidence=(*finding.evidence, *also))
+    if not found:
+        yield from _daemons_that_do_not_end(context)
+
+
+def _daemons_that_do_not_end(context: MachineContext) -> Iterator[Finding]:
+    """A daemon that answers may still hold up a fast shutdown, as a startd does that waits for a hung starter."""
+    for master in context.by_role[Role.MASTER]:
+        since = context.machine.stopping_since(master.pid)
+        if since is None or context.now - since < context.thresholds[HUNG_DAEMON]["stopping"]:
+            continue
+        for daemon in _awaited_daemons(context, master):
+            if process := context.process(daemon.pid):
+                state = "does not end"
+                if left := [each for each in context.by_role[Role.STARTER] if each.ppid == process.pid]:
+                    state += f", and still has the starter of {listed([place_of(each) for each in left], 6)}"
+                hang = _in_a_shutdown(context, daemon, process, _Hang(Severity.WARNING, since, state, ""))
+                yield _finding(context, daemon, process, hang, _Signs(None, None, None, None, None))
+
+
+def _awaited_daemons(context: MachineContext, master: Process) -> list[Daemon]:
+    """A master stops its startds first, and its shared port last. The procd ends with the master."""
+    running = [each for each in context.machine.daemons if each.pid and each.master == master.pid]
+    running = [each for each in running if each.name not in ("MASTER", "PROCD")]
+    if startds := [each for each in running if each.kind == "STARTD"]:
+        return startds
+    return [each for each in running if each.name != "SHARED_PORT"] or running
+
+
+def _in_a_shutdown(context: MachineContext, daemon: Daemon, process: Process, hang: _Hang) -> _Hang:
+    """A master that is stopping restarts nothing, so the remedy is to end the daemon that it waits for."""
+    since = context.machine.stopping_since(daemon.master)
+    if since is None or daemon.name == "MASTER":
+        return hang
+    hang = hang._replace(state=f"{hang.state}. The master has been stopping for {context.ago(since)}, and waits for it")
+    if process.is_stopped:
+        return hang
+    remedy = (
+        "The master kills it after SHUTDOWN_FAST_TIMEOUT (five minutes by default), unless you do. "
+        f"{context.command(f'kill {process.pid}')} shows what that costs."
+    )
+    return hang._replace(remedy=remedy, verb=Verb.KILL)
 
 
 @log_rule(HUNG_DAEMON, reads=DaemonLives)

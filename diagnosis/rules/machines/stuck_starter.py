@@ -43,6 +43,8 @@ def stuck_starters(context: MachineContext) -> Iterator[Finding]:
         ]
         if job.unreaped:
             signs.append(context.stopwatch.lasted(thresholds["seconds"], "unreaped", job.unreaped.key))
+        if starter.silent_since:  # where there are no zombies
+            signs.append(context.stopwatch.lasted(thresholds["seconds"], "silent", starter.key, starter.silent_since))
         if since := min(filter(None, signs), default=None):
             yield _seen_stuck(context, starter, job, since)
 
@@ -62,6 +64,9 @@ def _seen_stuck(context: MachineContext, starter: Process, job: SeenJob, since: 
     evidence = [sighting(starter, f"for {context.ago(since)} or more")]
     if job.unreaped:
         evidence.append(sighting(job.unreaped, f"the job: ended{how_it_ended(job.unreaped.exit_status)}, not reaped"))
+    if starter.silent_since:
+        silence = f"the job's process (pid {starter.job_pid}) is gone, and its starter has not logged that"
+        evidence.append(Evidence("processes", silence, time=starter.silent_since))
     return context.finding(
         STUCK_STARTER,
         place_of(starter),
@@ -80,12 +85,14 @@ def _summary(starter: Process, job: SeenJob) -> str:
         state = "is stopped"
     elif starter.state == "R":
         state = "is spinning on the CPU"
+    elif starter.silent_since:
+        state = "neither logs nor answers,"
     else:
         state = "is blocked"
     if job.state != "ended":
         consequence = f"{name} cannot end or send its output until it goes on."
         return f"The starter of {place} (pid {starter.pid}) {state}. {consequence}"
-    undone = "collected it" if job.unreaped else "finished sending its output"
+    undone = "collected it" if job.unreaped or starter.silent_since else "finished sending its output"
     return (
         f"{name} on {place} has ended{how_it_ended(job.status)}, but its starter (pid {starter.pid}) {state} and has "
         f"not {undone}. Its results are still in the sandbox, and HTCondor thinks that it runs."

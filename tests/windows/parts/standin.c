@@ -1,5 +1,6 @@
 // Stand-ins for HTCondor's Windows programs: one file, which acts by the name that it is installed under.
 // A daemon obeys the word in C:\condor\orders\SUBSYSTEM; the tools answer from C:\condor\answers.
+// Only the first slot's starter is STARTER. Another goes by its slot's name.
 //
 //   Any daemon   crash; hang; spin; work (use a core, and go on answering); rotate (its log, amid 100 numbered lines)
 //   The startd   hooks (start three fetch hooks that hang); console (start a conhost.exe, as Windows does)
@@ -11,10 +12,12 @@
 #include <time.h>
 #include <windows.h>
 
-#define ROOT "C:\\condor"
+#define BED "C:\\condor"
+#define ANSWER(name) contents(BED "\\answers\\" name)
+#define ROOT ANSWER("root")  // where HTCondor is installed
 #define CMD "C:\\windows\\system32\\cmd.exe"
 #define IS(a, b) (!strcmp(a, b))
-static char log_path[MAX_PATH], subsystem[32];
+static char log_path[MAX_PATH], subsystem[32], addressee[32];
 static volatile int stopping;
 
 static char *text(const char *format, ...) {
@@ -26,9 +29,9 @@ static char *text(const char *format, ...) {
 }
 
 static char *contents(const char *path) {
-    char *all = calloc(1, 1 << 18);
+    char *all = calloc(1, 1 << 16);
     FILE *file = fopen(path, "r");
-    if (file) fread(all, 1, (1 << 18) - 1, file), fclose(file);
+    if (file) fread(all, 1, (1 << 16) - 1, file), fclose(file);
     return all;
 }
 
@@ -56,7 +59,8 @@ static int has_ended(PROCESS_INFORMATION child) { return WaitForSingleObject(chi
 // The event is set for as long as the daemon's main loop turns.
 static HANDLE begin(const char *name, const char *log) {
     strcpy(subsystem, name);
-    sprintf(log_path, ROOT "/log/%s", log);
+    if (!*addressee) strcpy(addressee, name);
+    sprintf(log_path, "%s/log/%s", ROOT, log);
     say("******************************************************");
     say(text("** condor_%s.exe (CONDOR_%s) STARTING UP", strlwr(strdup(name)), name));
     say("** $CondorVersion: 23.9.6 2024-08-08 BuildID: 748275 $");
@@ -64,11 +68,11 @@ static HANDLE begin(const char *name, const char *log) {
     say(text("** PID = %lu", GetCurrentProcessId()));
     say("******************************************************");
     if (IS(name, "STARTER"))
-        say("DaemonCore: command socket at <127.0.0.1:9618?addrs=127.0.0.1-9618&noUDP&sock=starter_1_a>");
+        say(text("DaemonCore: command socket at <127.0.0.1:9618?addrs=127.0.0.1-9618&noUDP&sock=%s_1_a>", strlwr(strdup(addressee))));
     else
-        save(text(ROOT "/%s/.%s_address", IS(name, "SCHEDD") ? "spool" : "log", strlwr(strdup(name))), "w",
+        save(text("%s/%s/.%s_address", ROOT, IS(name, "SCHEDD") ? "spool" : "log", strlwr(strdup(name))), "w",
              text("<127.0.0.1:9618?addrs=127.0.0.1-9618&noUDP&sock=%s_1_a>\n", strlwr(strdup(name))));
-    return CreateEventA(NULL, TRUE, TRUE, text("Global\\condor_%s", strlwr(strdup(name))));
+    return CreateEventA(NULL, TRUE, TRUE, text("Global\\condor_%s", strlwr(strdup(addressee))));
 }
 
 // HTCondor renames its log with MoveFileEx. Each failure adds a line to C:\condor\log\hindered.
@@ -78,7 +82,7 @@ static void write_and_rotate(void) {
         say(text("Numbered line %d", ++number));
         Sleep(20);
         if (line == 50 && !MoveFileExA(log_path, text("%s.old", log_path), MOVEFILE_REPLACE_EXISTING))
-            save(ROOT "\\log\\hindered", "a", text("error %lu\n", GetLastError()));
+            save(BED "\\log\\hindered", "a", text("error %lu\n", GetLastError()));
     }
 }
 
@@ -88,7 +92,7 @@ static char *turn(HANDLE alive) {
     for (DWORD began = GetTickCount(); is_working && GetTickCount() - began < 400;);
     Sleep(is_working ? 100 : 500);
     if (++turns % 120 == 0) utime(log_path, NULL);
-    char *path = text(ROOT "\\orders\\%s", subsystem), *order = access(path, 0) ? "" : strtok(contents(path), "\r\n ");
+    char *path = text(BED "\\orders\\%s", addressee), *order = access(path, 0) ? "" : strtok(contents(path), "\r\n ");
     if (!order || !*order) return "";
     remove(path);
     if (IS(order, "work")) is_working = 1;
@@ -102,18 +106,20 @@ static char *turn(HANDLE alive) {
 }
 
 static int starter(const char *slot) {
+    int proc = atoi(slot + strlen("slot1_")) - 1;
+    if (proc) strcpy(addressee, slot);
     HANDLE alive = begin("STARTER", text("StarterLog.%s", slot));
-    char *sandbox = text(ROOT "\\execute\\dir_%lu", GetCurrentProcessId()), *program = text("%s\\job.exe", sandbox);
+    char *sandbox = text("%s\\dir_%lu", ANSWER("execute"), GetCurrentProcessId()), *program = text("%s\\job.exe", sandbox);
     mkdir(sandbox);
-    CopyFileA(ROOT "\\bin\\condor_starter.exe", program, FALSE);
-    save(text("%s\\.job.ad", sandbox), "w", "ClusterId = 1\nProcId = 0\nOwner = \"alice\"\nJobUniverse = 5\n");
+    CopyFileA(BED "\\bin\\condor_starter.exe", program, FALSE);
+    save(text("%s\\.job.ad", sandbox), "w", text("ClusterId = 1\nProcId = %d\nOwner = \"alice\"\nJobUniverse = 5\n", proc));
     save(text("%s\\result.txt", sandbox), "w", "the answer is 42\n");
     SetEnvironmentVariableA("_CONDOR_SCRATCH_DIR", sandbox);
     SetEnvironmentVariableA("_CONDOR_SLOT", slot);
-    say("Starting a VANILLA universe job with ID: 1.0");
+    say(text("Starting a VANILLA universe job with ID: 1.%d", proc));
     say(text("IWD: %s", sandbox));
     char *line = text("job.exe");
-    if (IS(contents(ROOT "\\answers\\job"), "bat")) {
+    if (IS(ANSWER("job"), "bat")) {
         save(text("%s\\job.bat", sandbox), "w", "@job.exe\n");
         program = CMD, line = text("\"" CMD "\" /Q /C \"%s\\job.bat\"", sandbox);
     }
@@ -143,13 +149,24 @@ static int job(void) {
 
 static int daemon(const char *name, const char *log) {
     HANDLE alive = begin(name, log);
-    if (IS(name, "STARTD")) start(ROOT "\\bin\\condor_starter.exe", text("condor_starter -f -local-name slot_type_1 -a slot1_1 head.example.org"), NULL);
+    PROCESS_INFORMATION starters[8];
+    int count = IS(name, "STARTD") ? atoi(ANSWER("jobs")) : 0;
+    for (int n = 0; n < count; n++)
+        starters[n] = start(text("%s\\bin\\condor_starter.exe", ROOT),
+                            text("condor_starter -f -local-name slot_type_1 -a slot1_%d head.example.org", n + 1), NULL);
+    int is_ending = 0;
     for (;;) {
         char *order = turn(alive);
-        if (IS(order, "quit")) return 0;
-        if (IS(order, "console")) start(ROOT "\\hooks\\conhost.exe", text("conhost.exe 0x4"), NULL);
+        is_ending |= IS(order, "quit");
+        int left = 0;  // a startd ends its jobs, and waits for their starters
+        for (int n = 0; is_ending && n < count; n++) {
+            save(text("%s\\dir_%lu\\finish", ANSWER("execute"), starters[n].dwProcessId), "w", "");
+            left += !has_ended(starters[n]);
+        }
+        if (is_ending && !left) return 0;
+        if (IS(order, "console")) start(BED "\\hooks\\conhost.exe", text("conhost.exe 0x4"), NULL);
         for (int slot = 0; IS(order, "hooks") && slot < 3; slot++)
-            start(CMD, text("\"" CMD "\" /Q /C \"" ROOT "\\hooks\\fetch.bat\""), NULL);
+            start(CMD, text("\"" CMD "\" /Q /C \"%s\\hooks\\fetch.bat\"", ROOT), NULL);
     }
 }
 
@@ -166,11 +183,11 @@ static void WINAPI master(DWORD count, char **words) {
     service = RegisterServiceCtrlHandlerA("condor", control);
     report(SERVICE_RUNNING);
     HANDLE alive = begin("MASTER", "MasterLog");
-    PROCESS_INFORMATION procd = start(ROOT "\\bin\\condor_procd.exe", text("condor_procd -A \\\\.\\pipe\\condor"), NULL);
+    PROCESS_INFORMATION procd = start(text("%s\\bin\\condor_procd.exe", ROOT), text("condor_procd -A \\\\.\\pipe\\condor"), NULL);
     for (int running = 1; running || !stopping; turn(alive)) {
         if (stopping == 1) say("Got SIGQUIT.  Performing fast shutdown.");
         for (int n = running = 0; n < 3; n++) {
-            char *file = strlwr(text("condor_%s.exe", names[n])), *program = text(ROOT "\\bin\\%s", file);
+            char *file = strlwr(text("condor_%s.exe", names[n])), *program = text("%s\\bin\\%s", ROOT, file);
             DWORD status;
             if (children[n].hProcess && has_ended(children[n])) {
                 GetExitCodeProcess(children[n].hProcess, &status);
@@ -183,7 +200,7 @@ static void WINAPI master(DWORD count, char **words) {
                 children[n] = start(program, file, NULL);
                 say(text("Started DaemonCore process \"%s\", pid and pgroup = %lu", program, children[n].dwProcessId));
             } else if (children[n].hProcess && stopping == 1) {
-                save(text(ROOT "\\orders\\%s", names[n]), "w", "quit");
+                save(text(BED "\\orders\\%s", names[n]), "w", "quit");
                 say(text("Sent SIGQUIT to %s (pid %lu)", names[n], children[n].dwProcessId));
             }
             running += !!children[n].hProcess;
@@ -209,14 +226,14 @@ static int ask(const char *address) {
 static int tool(const char *name, int count, char **words) {
     char *line = GetCommandLineA(), self[MAX_PATH];
     GetModuleFileNameA(NULL, self, MAX_PATH);
-    save(ROOT "\\asked.txt", "a", text("%s: %.150s\n", self, line));
+    save(BED "\\asked.txt", "a", text("%s: %.150s\n", self, line));
     if (count > 2 && (IS(words[1], "-address") || IS(words[1], "-direct")) && !ask(words[2])) return 1;
-    if (IS(name, "condor_config_val")) return fputs(strstr(line, "-address") ? "ok\n" : contents(ROOT "\\answers\\config"), stdout), 0;
+    if (IS(name, "condor_config_val")) return fputs(strstr(line, "-address") ? "ok\n" : ANSWER("config"), stdout), 0;
     if (!IS(name, "condor_status") || !strstr(line, "-af:tV") || strstr(line, " -any") || strstr(line, " -collector")) return 0;
-    char *table = contents(ROOT "\\answers\\slots");
+    char *table = ANSWER("slots");
     int first = 1;
     while (!IS(words[first++], "-af:tV"));
-    for (int slot = 0; slot < 2; slot++)
+    for (int slot = 0; slot <= atoi(ANSWER("jobs")); slot++)
         for (int n = first; n < count; n++) {
             char *value = strstr(table, text("\n%s\t", words[n]));
             for (int skip = 0; value && skip <= slot; skip++) value = strchr(value, '\t') + 1;
