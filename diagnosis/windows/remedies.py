@@ -82,6 +82,6 @@ def _translated(sentence: str, finding: Finding, machine: Machine | None) -> str
 
 
 def _kill(finding: Finding, machine: Machine | None) -> str:
-    if machine and finding.pid in machine.processes:
+    if machine and finding.pid and finding.pid in machine.processes:
         return steps.kill_process(machine, machine.processes[finding.pid])
     return steps.kill_unseen_starter(finding)

@@ -40,7 +40,7 @@ def kill_unseen_starter(finding: Finding) -> str:
 
 def restart_daemon(machine: Machine | None, name: str) -> str:
     daemon = machine.daemon(name.upper()) if machine else None
-    if machine and daemon and daemon.pid in machine.processes:
+    if machine and daemon and daemon.pid and daemon.pid in machine.processes:
         return _kill_daemon(machine, daemon, machine.processes[daemon.pid])
     save = ""
     if name.upper() in ("STARTD", "MASTER"):

@@ -31,7 +31,9 @@ STARTER = next(each for each in LINUX.processes.values() if each.role is Role.ST
 STARTER = STARTER._replace(sandbox=r"D:\Job Space\dir_7")
 JOB = [each.pid for each in LINUX.processes.values() if each.role is Role.JOB and each.starter == STARTER.pid]
 COPY = r'robocopy "D:\Job Space\dir_7" "%USERPROFILE%\rescue\2.2-dir_7" /E /B /XJ /SL /R:0'
-ONLY_LINUX = re.compile(r"condortop (kill|restart)|SIG(CONT|KILL|TERM|QUIT)|kill -|systemctl|journalctl|dmesg|/proc/|\bsignal")
+ONLY_LINUX = re.compile(
+    r"condortop (kill|restart)|SIG(CONT|KILL|TERM|QUIT)|kill -|systemctl|journalctl|dmesg|/proc/|\bsignal"
+)
 
 
 def judged(machine, *processes, without=(), seconds=12):
