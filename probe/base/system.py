@@ -10,6 +10,9 @@ IS_WINDOWS = sys.platform == "win32"
 # A script's path follows its interpreter and perhaps one option. On Windows it follows `cmd.exe /Q /C`.
 WORDS_THAT_NAME_A_PROGRAM = 4 if IS_WINDOWS else 3
 
+# A daemon touches its log every minute. On Windows that moves mtime, which then does not date the last line.
+MTIME_DATES_LAST_LINE = not IS_WINDOWS
+
 _SERVICE_NAME = "condor"
 
 

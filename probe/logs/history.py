@@ -7,6 +7,7 @@ import time
 from typing import TYPE_CHECKING, Dict, List, Optional, Tuple
 
 from ..base.refusal import Refusal
+from ..base.system import MTIME_DATES_LAST_LINE
 from .files import Log, OpenLogFile, close_all
 from .follower import Follower, Place
 from .paging import line_start, lines_before, lines_from
@@ -116,7 +117,7 @@ def _first_since(file: OpenLogFile, low: int, high: int, since: float) -> int:
     last = _times(lines_before(file.read_at, high, _PROBE))
     if not last:
         return low
-    wanted = last[-1] - (file.modified - since)
+    wanted = last[-1] - (_when_written(last[-1], file.modified) - since)
     while high - low > _PROBE:
         middle = line_start(file.read_at, (low + high) // 2)
         found = _times(lines_from(file.read_at, middle, high, _PROBE))
@@ -148,6 +149,13 @@ def _times(data: bytes) -> List[float]:
     return [time.mktime(wall) for wall in _walls(data)]
 
 
+def _when_written(last_stamp: float, modified: float) -> float:
+    """Returns when a log's last line was written. Windows' service always writes in the machine's own zone."""
+    if MTIME_DATES_LAST_LINE:
+        return modified
+    return min(last_stamp, modified)
+
+
 def line_times(lines: List[bytes], text: bytes, modified: float) -> List[float]:
     """Returns the times of lines from that text. They count back from its last line, so the zone need not be right.
 
@@ -157,7 +165,7 @@ def line_times(lines: List[bytes], text: bytes, modified: float) -> List[float]:
     times: List[float] = []
     for stamps in map(_times, lines):
         if stamps and last:
-            times.append(min(modified, int(modified) - (last[-1] - stamps[0])))
+            times.append(min(modified, int(_when_written(last[-1], modified)) - (last[-1] - stamps[0])))
         else:
             times.append(modified)
     return times
@@ -201,7 +209,7 @@ def _east(moment: float) -> int:
 
 def other_zone(master_log: Log) -> Optional[List[Tuple[int, int]]]:
     """Returns the daemons' zone if TZ makes it differ from the probe's. The last line's stamp and age tell it."""
-    if master_log.time_format:
+    if master_log.time_format or not MTIME_DATES_LAST_LINE:
         return None
     file = master_log.open()
     if file is None:

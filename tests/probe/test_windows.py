@@ -1,9 +1,15 @@
 """What can be tested of Windows' ways without it. tests/windows has the rest."""
 
 import importlib.util
+import os
+import tempfile
+import time
 import unittest
+from unittest import mock
 
 from condortop.probe.base.system import program_in
+from condortop.probe.logs import history
+from condortop.probe.logs.files import Log
 from condortop.probe.processes.starter_logs import parse_runs
 
 
@@ -12,6 +18,27 @@ class ServiceTest(unittest.TestCase):
         program = r"C:\Program Files\condor\bin\condor_master.EXE"
         for command in (program, f'"{program}"', f'"{program}" -f', program + " -log C:\\x.exe"):
             self.assertEqual(program_in(command), program)
+
+
+class TouchedLogTest(unittest.TestCase):
+    """The master has logged nothing for half an hour, and has just touched its log."""
+
+    def setUp(self):
+        self.now = int(time.time())
+        self.line = time.strftime("%m/%d/%y %H:%M:%S Got SIGQUIT.\r\n", time.localtime(self.now - 1800)).encode()
+        patch = mock.patch.object(history, "MTIME_DATES_LAST_LINE", False)
+        patch.start()
+        self.addCleanup(patch.stop)
+
+    def test_a_line_keeps_its_age(self):
+        self.assertEqual(history.line_times([self.line], self.line, self.now), [self.now - 1800])
+
+    def test_the_gap_is_not_taken_for_another_zone(self):
+        with tempfile.NamedTemporaryFile() as file:
+            file.write(self.line)
+            file.flush()
+            os.utime(file.name, (self.now, self.now))
+            self.assertIsNone(history.other_zone(Log("MasterLog", "MASTER", file.name)))
 
 
 class StarterLogTest(unittest.TestCase):
