@@ -85,6 +85,7 @@ def as_json(report: PeriodReport) -> str:
         "until": iso_time(report.until),
         "jobs": _figures(report.total) if report.total else None,
         "users": [{"user": each["name"], **_figures(each)} for each in report.users],
+        "groups": [{"group": each["name"], **_figures(each)} for each in report.groups],
         "batches": [{"batch": each["name"], "user": each["user"], **_figures(each)} for each in report.batches],
         "machines": [{"host": each["name"] or None, **_figures(each)} for each in report.machines],
         "causes": list(report.causes),

@@ -128,6 +128,7 @@ class _PeriodInquiry:
             sorted(tallies["causes"], key=lambda each: -each["count"]),
             reaches=reaches,
             notes=notes,
+            groups=worst_first(tallies["groups"]),
         )
 
     async def _masters(self, asker: Machine) -> Sequence[DaemonAd]:

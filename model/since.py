@@ -14,11 +14,11 @@ _Time = Annotated[int, msgspec.Meta(ge=0, lt=4_000_000_000)]
 # The first three end a job. The others end one run, or keep a job from running.
 JobFate = Literal["completed", "failed", "removed", "held", "evicted", "retried"]
 FATES: tuple[JobFate, ...] = ("completed", "failed", "held", "evicted", "retried", "removed")
-Grouping = Literal["user", "batch", "machine"]
+Grouping = Literal["user", "group", "batch", "machine"]
 
 
 class Tally(TypedDict):
-    """What happened to the jobs of one user, batch or machine, or to all."""
+    """What happened to the jobs of one user, accounting group, batch or machine, or to all."""
 
     name: str  # empty for the runs whose machine is not known
     user: str  # a batch's owner
@@ -29,6 +29,8 @@ class Tally(TypedDict):
     evicted: int
     retried: int
     run_seconds: int  # of all the runs that ended
+    cpu_seconds: int  # the same, times the CPUs of each run's slot
+    gpu_seconds: int
     wasted_seconds: int  # of those that did not end their job, less what a checkpoint saved
     failed_seconds: int  # of those that ended their job with a failure
     started: int  # jobs whose first run began
@@ -93,6 +95,7 @@ class PeriodReport(NamedTuple):
     reaches: Sequence[SourceReach] = ()
     notes: Sequence[str] = ()  # what the sources cannot tell by their nature
     blind_spots: Sequence[BlindSpot] = ()
+    groups: Sequence[Tally] = ()  # of the jobs that name an accounting group
     asker: str = ""  # the key of the machine that read the jobs
 
     def about(self, topic: Topic) -> list[Happening]:

@@ -19,13 +19,14 @@ if TYPE_CHECKING:
 _OF_BOTH = (
     *("GlobalJobId", "Owner", "JobBatchName", "Cmd", "JobCurrentStartDate", "NumShadowStarts"),
     *("VacateReason", "VacateReasonCode", "HoldReason", "HoldReasonCode"),
+    *("AcctGroup", "CpusProvisioned", "GPUsProvisioned"),
 )
 RUN_ATTRIBUTES = (*_OF_BOTH, "EpochWriteDate", "RemoteHost", "JobLastCheckpointTime")
 JOB_ATTRIBUTES = (
     *_OF_BOTH,
     *("JobStatus", "LastJobStatus", "EnteredCurrentStatus", "JobUniverse", "QDate", "JobStartDate", "LastRemoteHost"),
     *("ExitCode", "ExitBySignal", "ExitSignal", "RemoveReason", "RemoteWallClockTime", "CommittedTime"),
-    *("NumJobCompletions", "NumJobReconnects", "NumVacates", "LastVacateTime"),
+    *("NumJobCompletions", "NumJobMatches", "LastVacateTime"),
     *("NumHolds", "LastHoldReason", "LastHoldReasonCode"),
 )
 
@@ -111,8 +112,8 @@ class FateReader:
         was_removed_in_a_run = status == REMOVED and _was_running(ad)
         if was_removed_in_a_run:  # a removal by the job's own policy is written as an eviction
             runs.pop(earlier_runs, None)
-        if earlier_runs > 1:  # a restarted schedd starts a new shadow for a run that goes on
-            earlier_runs = max(1, earlier_runs - whole(ad.get("NumJobReconnects")))
+        if ad.get("NumJobMatches"):  # a restarted schedd starts a new shadow for a run that goes on, with no match
+            earlier_runs = min(earlier_runs, whole(ad["NumJobMatches"]))
         if earlier_runs and (status == COMPLETED or status in IN_A_RUN or was_removed_in_a_run):
             earlier_runs -= 1
         events = list(runs.values())
@@ -173,12 +174,9 @@ def _counted(ad: Ad, runs: int, told: _CutShort) -> List[_Counted]:
     held_runs = max(0, min(holds - is_held_from_idle, runs))
     exits = whole(ad.get("NumJobCompletions")) - (status == COMPLETED)
     retries = max(0, min(exits, runs - held_runs))
-    vacated, last_began = whole(ad.get("LastVacateTime")), whole(ad.get("JobCurrentStartDate"))
-    # A shadow that is still reconnecting has been counted too, so only what the ad confirms is an eviction.
-    evictions = runs - held_runs - retries if vacated else 0
-    if ad.get("NumVacates"):
-        evictions = max(0, min(evictions, whole(ad["NumVacates"]) - told.runs))
+    evictions = runs - held_runs - retries
 
+    vacated, last_began = whole(ad.get("LastVacateTime")), whole(ad.get("JobCurrentStartDate"))
     first_began = whole(ad.get("JobStartDate"))
     held_at = 0
     if status == HELD:

@@ -60,6 +60,7 @@ def tallies(context: Context, request: "Request[TalliesArgs]") -> "Tallies":
         "until": until,
         "total": sums.total.finished(),
         "users": sums.users.finished(),
+        "groups": sums.groups.finished(),
         "batches": sums.batches.finished(),
         "machines": sums.machines.finished(),
         "causes": list(sums.causes.values()),

@@ -1,9 +1,10 @@
-"""Sums up jobs' fates by user, batch and machine, so that a long history makes a short reply."""
+"""Sums up jobs' fates by user, group, batch and machine, so that a long history makes a short reply."""
 
 from array import array
 from typing import TYPE_CHECKING, Dict, List, Optional, Sequence, Tuple
 
 from ..condor.ads import Ad
+from .archives import whole
 from .fates import FateEvent, batch_of, text_in
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ def group_key(by: str, ad: Ad, event: FateEvent) -> Optional[GroupKey]:
     """Returns the event's group, or None if it belongs to no machine because nothing ran."""
     if by == "user":
         return text_in(ad, "Owner"), ""
+    if by == "group":
+        return text_in(ad, "AcctGroup"), ""
     if by == "batch":
         return batch_of(ad), text_in(ad, "Owner")
     return _machine_key(event)
@@ -44,6 +47,8 @@ class _Sums:
             "evicted": 0,
             "retried": 0,
             "run_seconds": 0,
+            "cpu_seconds": 0,
+            "gpu_seconds": 0,
             "wasted_seconds": 0,
             "failed_seconds": 0,
             "started": 0,
@@ -51,10 +56,12 @@ class _Sums:
             "longest_wait": None,
         }
 
-    def add(self, event: FateEvent) -> None:
+    def add(self, event: FateEvent, cpus: int, gpus: int) -> None:
         tally = self.tally
         tally[event.fate] += event.times
         tally["run_seconds"] += event.seconds
+        tally["cpu_seconds"] += event.seconds * cpus
+        tally["gpu_seconds"] += event.seconds * gpus
         tally["wasted_seconds"] += event.wasted
         if event.fate == "failed":
             tally["failed_seconds"] += event.seconds
@@ -80,22 +87,27 @@ class _Groups(Dict[GroupKey, _Sums]):
 class JobTallies:
     def __init__(self) -> None:
         self.total = _Sums()
-        self.users, self.batches, self.machines = _Groups(), _Groups(), _Groups()
+        self.users, self.groups, self.batches, self.machines = _Groups(), _Groups(), _Groups(), _Groups()
         self.causes: Dict[Tuple[str, str], "FateCause"] = {}
 
     def add(self, ad: Ad, events: Sequence[FateEvent], wait: Optional[int]) -> None:
         if not events and wait is None:
             return
         owner = text_in(ad, "Owner")
-        for sums in (self.total, self.users[owner, ""], self.batches[batch_of(ad), owner]):
+        cpus, gpus = whole(ad.get("CpusProvisioned")) or 1, whole(ad.get("GPUsProvisioned"))
+        belongs_to = [self.total, self.users[owner, ""], self.batches[batch_of(ad), owner]]
+        group = text_in(ad, "AcctGroup")
+        if group:
+            belongs_to.append(self.groups[group, ""])
+        for sums in belongs_to:
             if wait is not None:
                 sums.waits.append(wait)
             for event in events:
-                sums.add(event)
+                sums.add(event, cpus, gpus)
         for event in events:
             machine = _machine_key(event)
             if machine:
-                self.machines[machine].add(event)
+                self.machines[machine].add(event, cpus, gpus)
             if event.why:
                 self._add_cause(event)
 

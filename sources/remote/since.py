@@ -22,6 +22,7 @@ class Tallies(TypedDict):
     until: Time
     total: Tally
     users: list[Tally]
+    groups: list[Tally]
     batches: list[Tally]
     machines: list[Tally]
     causes: list[FateCause]

@@ -71,10 +71,11 @@ class Counters(unittest.TestCase):
 
     def test_the_new_shadow_of_a_restarted_schedd_is_no_eviction(self):
         job = {"JobStatus": 2, "QDate": 1001, "JobStartDate": 1002, "NumShadowStarts": 2}
-        self.assertEqual(self.fates(**job), [])
-        job.update(NumShadowStarts=3, LastVacateTime=1500)
-        self.assertEqual(self.fates(NumJobReconnects=1, **job), [("evicted", 1, 0)])
-        self.assertEqual(self.fates(NumVacates=1, **job), [("evicted", 1, 0)])
+        self.assertEqual(self.fates(NumJobMatches=1, **job), [])
+        job.update(LastVacateTime=1500)
+        self.assertEqual(self.fates(NumJobMatches=2, **job), [("evicted", 1, 0)])
+        job.update(JobStatus=1)  # the new shadow did not find the job
+        self.assertEqual(self.fates(NumJobMatches=1, **job), [("evicted", 1, 0)])
 
     def test_two_policies_are_two_causes(self):
         reader, sums = FateReader(1000), tallies.JobTallies()
@@ -83,6 +84,15 @@ class Counters(unittest.TestCase):
             sums.add(job, reader.of_job(job), None)
         found = [(each["count"], each["text"]) for each in sums.causes.values()]
         self.assertEqual(found, [(2, "over 2048 MB"), (1, "too long")])
+
+    def test_a_runs_time_counts_for_each_cpu_and_gpu_of_its_slot_and_for_its_group(self):
+        reader, sums = FateReader(1000), tallies.JobTallies()
+        job = {"JobStatus": 4, "Owner": "alice", "JobCurrentStartDate": 1900, "EnteredCurrentStatus": 2000}
+        for ad in (job, dict(job, AcctGroup="bio", CpusProvisioned=8, GPUsProvisioned=2)):
+            sums.add(ad, reader.of_job(ad), None)
+        rows = sums.users.finished() + sums.groups.finished()
+        found = [(each["name"], each["cpu_seconds"], each["gpu_seconds"]) for each in rows]
+        self.assertEqual(found, [("alice", 900, 200), ("bio", 800, 200)])
 
     def test_time_that_a_checkpoint_saved_is_not_wasted(self):
         reader = FateReader(1000)

@@ -20,7 +20,7 @@ async def test_from_the_summary_to_a_batchs_jobs_and_back(captured, size):
         await screen.press("3", "slash", *"long", "enter", "enter")
         text = await screen.shows("Jobs of batch long", "6.2")
         assert screen.line_with("6.1", "removed") and text.count("evicted") == 2 and "5.0" not in text
-        await screen.press("escape", "5")
+        await screen.press("escape", "6")
         await screen.shows("NEGOTIATOR died due to signal 11")
         await screen.press("s", *"soon", "enter")
         await screen.shows("neither a length of time nor a time", "1d00h ago")

@@ -1,4 +1,4 @@
-"""A period's tables: the sums by user, batch or machine, the jobs behind them, and what else happened."""
+"""A period's tables: the sums by user, group, batch or machine, the jobs behind them, and what else happened."""
 
 from collections.abc import Callable, Sequence
 
@@ -11,9 +11,9 @@ from ..base.filter_words import Field
 from ..base.outline import Shape
 from ..base.spans import Span, toned
 from ..base.table import Table
-from .since_text import FATE_TONES, TOPIC_TONES, count_cell, label_of, time_cell, wait_cell
+from .since_text import FATE_TONES, TOPIC_TONES, count_cell, hours_cell, label_of, time_cell, wait_cell
 
-_PRIORITIES: dict[JobFate, int] = {"removed": 2, "retried": 4}
+_PRIORITIES: dict[JobFate, int] = {"removed": 3, "retried": 4}
 
 
 def _when(time: float) -> list[Span]:
@@ -25,14 +25,19 @@ class TallyTable(Table[Tally]):
         self.by: Grouping = by
         shape = Shape[Tally](lambda row: (row["name"], row["user"]), lambda row: f"{row['name']} {row['user']}")
         super().__init__(self._make_columns(), shape, stay_on_top=True)
-        if by != "batch":
-            self.hidden_columns = ["owner"]
-        if by == "machine":
-            self.hidden_columns = ["owner", "wait", "longest"]
 
     def show(self, tallies: Sequence[Tally] | None) -> None:
         """None shows nothing, as while the history is being read."""
-        self.empty = "" if tallies is None else toned("No job is known to have started or ended.", Tone.MUTED)
+        jobs = "job of an accounting group" if self.by == "group" else "job"
+        self.empty = "" if tallies is None else toned(f"No {jobs} is known to have started or ended.", Tone.MUTED)
+        hidden: list[str] = []
+        if self.by != "batch":
+            hidden.append("owner")
+        if self.by == "machine":
+            hidden += ["wait", "longest"]
+        if not any(each["gpu_seconds"] for each in tallies or ()):
+            hidden.append("gpu hours")
+        self.hidden_columns = hidden
         self.set_rows(tallies or ())
 
     def _make_columns(self) -> list[Column[Tally]]:
@@ -45,6 +50,9 @@ class TallyTable(Table[Tally]):
         def time(name: str, seconds: Callable[[Tally], int], priority: int) -> Column[Tally]:
             return Column[Tally](name, 8, lambda row: time_cell(seconds(row)), seconds, priority, right=True)
 
+        def hours(name: str, seconds: Callable[[Tally], int], priority: int) -> Column[Tally]:
+            return Column[Tally](name, 9, lambda row: hours_cell(seconds(row)), seconds, priority, right=True)
+
         def wait(name: str, seconds: Callable[[Tally], int | None], priority: int) -> Column[Tally]:
             return Column[Tally](name, 7, lambda row: wait_cell(seconds(row)), seconds, priority, right=True)
 
@@ -52,6 +60,8 @@ class TallyTable(Table[Tally]):
             Column[Tally](self.by, 14, lambda row: label_of(self.by, row), lambda row: row["name"], grow=2, most=40),
             Column[Tally]("owner", 8, lambda row: row["user"], lambda row: row["user"], grow=1, most=16),
             *map(count, FATES),
+            hours("cpu hours", lambda row: row["cpu_seconds"], 2),
+            hours("gpu hours", lambda row: row["gpu_seconds"], 4),
             time("ran", lambda row: row["run_seconds"], 5),
             time("wasted", lambda row: row["wasted_seconds"], 0),
             wait("wait", lambda row: row["median_wait"], 1),

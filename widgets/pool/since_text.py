@@ -22,6 +22,7 @@ FATE_TONES: dict[JobFate, Tone] = {
     "removed": Tone.PLAIN,
 }
 TOPIC_TONES = {Topic.MACHINE: Tone.PLAIN, Topic.CRASH: Tone.CRITICAL, Topic.ACTION: Tone.INFO}
+_MAIN_FATES: tuple[JobFate, ...] = ("completed", "failed", "held", "evicted")
 _LONGEST_NAME = 24
 _LONGEST_CAUSE = 320
 _BLANK: TextLine = ([], 0)
@@ -53,6 +54,21 @@ def time_cell(seconds: int) -> list[Span]:
     return wait_cell(seconds or None)
 
 
+def hours_cell(seconds: int) -> list[Span]:
+    if not seconds:
+        return toned("-", Tone.FAINT)
+    return toned(_hours(seconds), Tone.PLAIN)
+
+
+def _hours(seconds: int) -> str:
+    hours = seconds / 3600
+    if hours < 0.05:
+        return "<0.1"
+    if hours < 100:
+        return f"{hours:.1f}"
+    return f"{hours:,.0f}"
+
+
 def wait_cell(seconds: int | None) -> list[Span]:
     if seconds is None:
         return toned("-", Tone.FAINT)
@@ -67,6 +83,7 @@ def summary_lines(report: PeriodReport, more: str) -> Iterator[TextLine]:
     yield from _happenings("Machines", report.about(Topic.MACHINE), "None is known to have come or gone.", more)
     yield from _happenings("Actions with condortop", report.about(Topic.ACTION), _none_in(report, "audit log"), more)
     yield from _table("user", report.users, more)
+    yield from _table("group", report.groups, more)
     yield from _table("batch", report.batches, more)
     yield from _table("machine", report.machines, more)
     yield from _sources(report)
@@ -74,11 +91,10 @@ def summary_lines(report: PeriodReport, more: str) -> Iterator[TextLine]:
 
 def _headline(report: PeriodReport) -> Iterator[TextLine]:
     if total := report.total:
-        always = ("completed", "failed", "held", "evicted")
         counts = [
             [(f"{total[fate]:,}", FATE_TONES[fate] if total[fate] else Tone.PLAIN), (f" {fate}", Tone.PLAIN)]
             for fate in FATES
-            if total[fate] or fate in always
+            if total[fate] or fate in _MAIN_FATES
         ]
         yield [("Jobs: ", Tone.STRONG), *joined(counts, ", "), (".", Tone.PLAIN)], 2
     else:
@@ -101,6 +117,10 @@ def _jobs(report: PeriodReport) -> Iterator[TextLine]:
     if total is None:
         return
     if ran := total["run_seconds"]:
+        used = f"{_hours(total['cpu_seconds'])} CPU hours"
+        if total["gpu_seconds"]:
+            used += f" and {_hours(total['gpu_seconds'])} GPU hours"
+        yield [("Used: ", Tone.STRONG), (f"{used}, by the runs that ended.", Tone.PLAIN)], 2
         wasted, failed = total["wasted_seconds"], total["failed_seconds"]
         text = f"{duration(wasted)} of {duration(ran)} of run time ({wasted / ran:.0%})"
         if failed:
@@ -153,15 +173,16 @@ def _table(by: Grouping, tallies: Sequence[Tally], more: str) -> Iterator[TextLi
     if not tallies:
         return
     shown = tallies[:MOST_ROWS]
-    fates: list[JobFate] = [fate for fate in FATES if fate != "retried"]
-    headings = [by.upper(), *(fate.upper() for fate in fates), "WASTED", *(["WAIT"] if by != "machine" else [])]
+    headings = [by.upper(), *(fate.upper() for fate in _MAIN_FATES), "CPU HRS", "WASTED"]
+    if by != "machine":
+        headings.append("WAIT")
     rows = [[toned(each, Tone.HEADING) for each in headings]]
     for tally in shown:
         label = label_of(by, tally)
         if tally["user"]:
             label += f" ({tally['user']})"
-        counts = [count_cell(tally, fate) for fate in fates]
-        times = [time_cell(tally["wasted_seconds"]), wait_cell(tally["median_wait"])]
+        counts = [count_cell(tally, fate) for fate in _MAIN_FATES]
+        times = [hours_cell(tally["cpu_seconds"]), time_cell(tally["wasted_seconds"]), wait_cell(tally["median_wait"])]
         rows.append([toned(printable(label), Tone.PLAIN), *counts, *times][: len(headings)])
     widths = [max(map(width_of, column)) for column in zip(*rows, strict=True)]
     yield _BLANK

@@ -35,7 +35,8 @@ class PeriodSheet(Sheet):
     def __init__(self, controller: ScreenController) -> None:
         self._summary, self._events = Page(), HappeningTable()
         self._users, self._batches, self._machines = TallyTable("user"), TallyTable("batch"), TallyTable("machine")
-        tallies = {"Users": self._users, "Batches": self._batches, "Machines": self._machines}
+        self._groups = TallyTable("group")
+        tallies = {"Users": self._users, "Batches": self._batches, "Machines": self._machines, "Groups": self._groups}
         super().__init__("", {"Summary": self._summary, **tallies, "Events": self._events})
         self._controller = controller
         self._report: PeriodReport | None = None
@@ -76,6 +77,7 @@ class PeriodSheet(Sheet):
         lines = summary_lines(report, "in the other tabs") if report else ()
         self._summary.show([Paragraph(*line) for line in lines], rewind=True)
         self._users.show(report.users if report else None)
+        self._groups.show(report.groups if report else None)
         self._batches.show(report.batches if report else None)
         self._machines.show(report.machines if report else None)
         self._events.show(report.happenings if report else None)
