@@ -44,7 +44,7 @@ def _for_user(pool: Pool, user: str, permissions: Permissions) -> list[Offer]:
         if True in may_submit or not may_submit:
             offers.append((f"{Verb.STOP_SUBMITTING.label} {user}", Intent(Verb.STOP_SUBMITTING, user=user)))
     if any(permissions.may_change(schedd, user) for schedd in pool.schedds):
-        for verb in (Verb.RELEASE, Verb.HOLD):
+        for verb in (Verb.RELEASE, Verb.HOLD, Verb.REMOVE):
             if statuses & JOB_VERBS[verb].suits:
                 offers.append((f"{verb.label} all jobs of {user}", Intent(verb, user=user)))
     return offers

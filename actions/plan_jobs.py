@@ -18,7 +18,7 @@ from .draft import Draft, key_of
 from .guard_runs import GuardedRun, find_starter, guard_runs
 from .offers import remedy_for
 from .opening import reach
-from .requests import describe_requests
+from .requests import PRIORITY, describe_requests
 from .schedd import look_up, schedd_host
 
 
@@ -174,6 +174,10 @@ def _add_edit(draft: Draft, chosen: ChosenJobs, order: JobsOrder) -> None:
     order["requests"] = dict(draft.choices.requests)
     changes = describe_requests(draft.choices.requests)
     draft.add(queued.via, f"{queued.command_line('condor_qedit')}: {changes}; see that each job has it", order)
+    if PRIORITY in order["requests"]:
+        draft.notes.append("A job's priority orders only its owner's jobs. The factor in Users orders the owners.")
+    if set(order["requests"]) == {PRIORITY}:  # that cures no hold
+        return
     held = [job for job in chosen.acted_on if chosen.group_of[job]["status"] == JobStatus.HELD]
     if held:
         draft.offers.add("release")

@@ -200,6 +200,9 @@ async def plan_jobs_of_user(draft: Draft, action: JobAction) -> None:
     draft.details.insert(0, ("Now", ", ".join(counts) or "no job is in the queue"))
     if not draft.steps:
         return
+    if action.leaves_queue:
+        draft.details.append(("Undo", "None. A hold would keep the jobs."))
+        return
     changed = tuple(part.queued.key(job) for part in parts for job in sorted(part.acted_on))
     paused = tuple(part.queued.key(each["cluster"]) for part in parts for each in part.factories)
     opposite = Verb.HOLD if action.lets_run else Verb.RELEASE

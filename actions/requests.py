@@ -1,4 +1,4 @@
-"""A job's requests, as a user types them: `memory=8G cpus=4`."""
+"""A job's requests and its priority, as a user types them: `memory=8G cpus=4`."""
 
 import math
 import re
@@ -6,17 +6,23 @@ from collections.abc import Iterable
 
 from ..model.problem import Problem
 
-HINT = "Write it like memory=8G cpus=4 disk=20G gpus=1. A size alone is the memory."
+HINT = (
+    "Write it like memory=8G cpus=4 disk=20G gpus=1. A size alone is the memory. "
+    "priority=10 puts a job before its owner's others, which have 0."
+)
+PRIORITY = "JobPrio"
 LARGEST = 2**40
+_LARGEST_PRIORITY = 2**31 - 1
 # Each name's attribute, and for a size the bytes in the attribute's unit.
 _REQUESTS = {
     "memory": ("RequestMemory", 2**20),
     "disk": ("RequestDisk", 2**10),
     "cpus": ("RequestCpus", None),
     "gpus": ("RequestGPUs", None),
+    "priority": (PRIORITY, None),
 }
 _UNITS = {"k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
-_ONE = re.compile(r"[\s,]*(?:(?:request_?)?([a-z]+)\s*[= ]\s*)?(\d{1,15}(?:\.\d+)?)(?:\s*([kmgt])i?b?\b)?[\s,]*")
+_ONE = re.compile(r"[\s,]*(?:(?:request_?)?([a-z]+)\s*[= ]\s*)?(-?\d{1,15}(?:\.\d+)?)(?:\s*([kmgt])i?b?\b)?[\s,]*")
 
 
 def parse_requests(text: str) -> tuple[tuple[str, int], ...]:
@@ -37,7 +43,10 @@ def parse_requests(text: str) -> tuple[tuple[str, int], ...]:
         if unit and suffix:
             amount = amount * _UNITS[suffix] / unit
         value = math.ceil(amount)
-        if value > LARGEST or (value == 0 and name != "gpus"):
+        if attribute == PRIORITY:
+            if abs(value) > _LARGEST_PRIORITY:
+                raise Problem(f"A priority is at most {_LARGEST_PRIORITY:,} above or below 0", HINT)
+        elif amount < 0 or value > LARGEST or (value == 0 and name != "gpus"):
             raise Problem(f"No job can run with {found[0].strip()}", HINT)
         requests[attribute] = value
         rest = rest[found.end() :]

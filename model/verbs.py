@@ -60,12 +60,12 @@ class Verb(Enum):
         factory_fate="makes jobs again",
     )
     EDIT = JobAction(
-        "Edit the requests of",
+        "Edit the requests or priority of",
         "an idle or held job",
         tool="condor_qedit",
         suits=_UNFINISHED - IN_A_RUN,
         done="changed",
-        fate="asks for that from its next run on",
+        fate="has that from its next match on",
         ends_run=False,
         lets_run=True,
     )

@@ -9,14 +9,15 @@ from .schedd import Schedd
 
 # Each request, with the slot's attribute that must cover it.
 OFFERED_AS = {"RequestCpus": "Cpus", "RequestMemory": "Memory", "RequestDisk": "Disk", "RequestGPUs": "GPUs"}
+_EDITABLE = (*OFFERED_AS, "JobPrio")
 _PART = LONGEST_TEXT - 100
 _PARTS = 30
 
 
 def has_requests(requests: Dict[str, int]) -> str:
     """Returns a constraint that matches the jobs which have these requests."""
-    if not set(requests) <= set(OFFERED_AS):
-        raise Refusal(f"Only these can be edited: {', '.join(OFFERED_AS)}")
+    if not set(requests) <= set(_EDITABLE):
+        raise Refusal(f"Only these can be edited: {', '.join(_EDITABLE)}")
     return "&&".join(f"{name}=?={int(value)}" for name, value in requests.items()) or "true"
 
 
@@ -53,6 +54,8 @@ def with_clauses(requirements: str, requests: Dict[str, int]) -> str:
     condor_submit adds a clause only for what a job asks for. Without one, the job can run in a slot that lacks it.
     """
     for name, value in requests.items():
+        if name not in OFFERED_AS:
+            continue
         clause = f"TARGET.{OFFERED_AS[name]} >= {name}"
         if value == 0:  # a machine without GPUs does not advertise that it has none
             requirements = re.sub(re.escape(clause), "true", requirements, flags=re.IGNORECASE)

@@ -123,6 +123,7 @@ def test_all_procs_of_a_parallel_job_stay_with_one_silent_node(schedd):
     [
         ("true", {"RequestGPUs": 1}, {}, False),
         ("false || true", {"RequestGPUs": 1}, {"GPUs": 1}, True),
+        ("true", {"JobPrio": 4}, {}, True),
         ("true", {"RequestCpus": 4}, {"Cpus": 1}, False),
         ("(TARGET.Gpus >= RequestGPUs)", {"RequestGPUs": 0}, {}, True),
     ],

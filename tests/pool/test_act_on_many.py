@@ -86,6 +86,10 @@ def test_more_memory_then_release(pool):
     assert results(outcome) == {"changed": (True, 3), "released": (True, 3)}
     assert ids(pool, "RequestMemory == 99999 && JobStatus == 1") == jobs[:3]
     assert ids(pool, 'JobBatchName == "huge" && RequestMemory == 65536 && JobStatus == 5') == jobs[3:]
+    choices = json.dumps({"requests": [["JobPrio", -5]]})
+    _, outcome = carried_out(pool, "head", "edit", "--jobs", jobs[3], "--choices", choices)
+    assert results(outcome) == {"changed": (True, 1)}
+    assert ids(pool, "JobPrio == -5 && JobStatus == 5") == [jobs[3]]
 
 
 def test_vacate_and_remove(pool):

@@ -53,7 +53,8 @@ async def test_each_account_has_its_own_figures_and_an_unused_group_keeps_its_qu
 
 
 @pytest.mark.parametrize(
-    ("user", "expected"), [("alice", ["Release all jobs of alice", "Hold all jobs of alice"]), ("bob", [])]
+    ("user", "expected"),
+    [("alice", ["Release all jobs of alice", "Hold all jobs of alice", "Remove all jobs of alice"]), ("bob", [])],
 )
 async def test_an_ordinary_user_is_offered_only_her_own_jobs(user, expected):
     async with on_alice() as screen:

@@ -306,7 +306,9 @@ class PlanDialog(Dialog[None]):
                 except Problem as problem:
                     self._ask_for_requests(intent, choices, str(problem))
 
-        self._controller.app.push_screen(InputDialog("New requests", text, "enter plans it · esc cancels"), answered)
+        self._controller.app.push_screen(
+            InputDialog("New requests or priority", text, "enter plans it · esc cancels"), answered
+        )
 
     def action_folder(self) -> None:
         if (plan := self._undecided) and plan.rescue_dir:
