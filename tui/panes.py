@@ -64,6 +64,7 @@ class Panes:
         self.offered = [OWN_VIEW]  # the views that have something to show
         self._most_slots = 0
         self._glimpsed = ""
+        self._followed: str | None = None  # the finding to which another pane has moved the findings' cursor
         self._pressing = False  # the findings pane holds more than folds and lesser blind spots
         self.by_name = {
             "slots": Pane("slots", 1, "Slots", self.slots, in_border=self.view_titles),
@@ -141,6 +142,8 @@ class Panes:
         if not isinstance(table.current, Finding) and not table.has_focus:
             table.stay_on_top = True  # a finding must not arrive behind a blind spot
         self.findings.show(shown.findings, state, shown.user, remedy_key)
+        if all(finding.id != self._followed for finding in shown.findings):
+            self._stop_following()
         self._pressing = (
             self.findings.has_finding or has_daemon_down or any(spot.blocking for spot in state.blind_spots)
         )
@@ -190,7 +193,7 @@ class Panes:
 
     def point_at(self, selection: Selection, machine: Machine | None, insist: bool) -> None:
         """Moves the other panes' cursors. Only with `insist` do folds, filters and the view give way."""
-        process, finding = selection.process, selection.finding
+        process = selection.process
         if selection.pane != "slots":
             self._point_first_pane_at(selection, insist)
         if machine and not process and selection.job:
@@ -198,8 +201,24 @@ class Panes:
         if process and selection.pane != "processes":
             key = process.key
             self.processes.select(lambda each: each.key == key, insist)
-        if finding and selection.pane != "findings":
-            self.findings.table.select(lambda row: isinstance(row, Finding) and row.id == finding.id, insist)
+        self._point_findings_at(selection, insist)
+
+    def _point_findings_at(self, selection: Selection, insist: bool) -> None:
+        table, finding = self.findings.table, selection.finding
+        if selection.pane == "findings":
+            self._followed = None
+        elif finding and table.select(lambda row: isinstance(row, Finding) and row.id == finding.id, insist):
+            self._followed = finding.id
+        else:
+            self._stop_following()
+
+    def _stop_following(self) -> None:
+        """A cursor that only followed another pane's returns to the gravest finding, so that this stays in sight."""
+        table = self.findings.table
+        if self._followed and not table.has_focus:
+            table.select(lambda _: True)
+            table.stay_on_top = True
+        self._followed = None
 
     def _point_first_pane_at(self, selection: Selection, insist: bool) -> None:
         is_in_view = False

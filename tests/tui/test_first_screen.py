@@ -12,6 +12,7 @@ from condortop.model.state import Mode, State
 from condortop.tui.app import CondortopApp
 from condortop.tui.features.pool.feature import PoolViews
 from condortop.tui.help import _HINTS, key_map
+from condortop.widgets.base.selection import Selection
 from support.ads import HEAD, Ads, machine
 from support.screen import screen_of
 from support.states import Capture
@@ -119,6 +120,16 @@ async def test_help_opens_on_one_page_of_the_keys_that_work_here():
 def test_helps_first_page_names_only_keys_that_exist():
     known = {entry.id for entry in key_map(CondortopApp(Engine(Config())).main)}
     assert {name for _, names in _HINTS for name in names.split()} <= known
+
+
+async def test_the_gravest_finding_returns_once_the_row_of_a_lesser_one_is_left():
+    lesser = replace(finding("broken-slot", Severity.INFO, summary="A slot is broken."), host="exec1.example.org")
+    async with head_screen(head_state(finding(), lesser), SMALL) as screen:
+        controller = screen.app.controller
+        controller.link(Selection(finding=lesser, pane="slots"))
+        assert controller.panes.findings.table.current == lesser
+        controller.link(Selection(pane="slots"))
+        assert controller.panes.findings.table.current == finding()
 
 
 def flowing(per_minute, **held_up_by):

@@ -3,9 +3,11 @@
 import asyncio
 
 from condortop.model.pool import ConfigEntry
+from condortop.model.settings import differences
 from condortop.sources.ads.query import QueryAnswer
 from condortop.tui.features.actions.feature import Actions
 from condortop.tui.features.pool.feature import PoolViews
+from condortop.widgets.pool.settings import SettingsTable
 from support.planning import ScriptedProbe
 from support.screen import screen_of
 
@@ -33,6 +35,12 @@ async def test_the_actions_are_those_of_the_machine_whose_settings_are_shown():
         await screen.shows("START = true")
         await screen.press("K")
         await screen.shows("Actions on exec1.example.org", "Reconfigure exec1.example.org")
+
+
+def test_a_difference_stands_for_the_machine_that_is_the_odd_one_out():
+    new = [ConfigEntry("START", "false", "false", "/etc/condor/config.d/new, line 1")]
+    [difference] = differences({"exec1": new, "exec2": [], "exec3": new})
+    assert SettingsTable(print).shape.subject(difference).host == "exec2"
 
 
 async def test_a_filter_does_not_say_that_nothing_matches_before_the_answer_has_come():

@@ -124,6 +124,7 @@ async def test_a_filter_keeps_the_ancestors_of_a_match_even_when_folded_by_defau
         assert names(table) == ["root", "other"]
         await pilot.press("/", *"leaf")
         assert names(table) == ["root", "left", "leaf"]
+        assert table.current.name == "leaf"
 
 
 async def test_a_flat_list_is_sorted_from_its_latest_rows():

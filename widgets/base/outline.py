@@ -93,6 +93,10 @@ class Outline(Generic[T]):
         only = self._order.only
         return only is not None and not only(row)
 
+    def leads_to_next(self, index: int) -> bool:
+        """True if the row fails the filter's words, and is shown only for the sake of the unfolded rows under it."""
+        return self.guides[index].endswith("▾") and not self._words.passing([self.rows[index]])
+
     def build(self, roots: Sequence[T]) -> Steps[None]:
         children = self._shape.children
         if self._order.flat or children is None:

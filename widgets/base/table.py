@@ -301,6 +301,9 @@ class Table(Searchable, Generic[T]):
         index = 0 if self.stay_on_top else outline.index(chosen)
         if index is None:
             index = self._nearest_remaining_row(before, outline)
+        if self.typing:  # the cursor goes to what was looked for, not to the rows that lead there
+            while index + 1 < len(outline.rows) and outline.leads_to_next(index):
+                index += 1
         self._keep_in_place(index)
         self._cursor = index
         if outline.rows:

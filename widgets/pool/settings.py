@@ -104,6 +104,8 @@ class SettingsTable(Table[Row]):
         self.host: str | None = None  # whose settings the rows are; None for the differences between machines
 
     def _subject(self, row: Row) -> Selection:
+        if isinstance(row, Difference):  # it stands for the machine that is the odd one out
+            row = row.variants[0]
         if isinstance(row, Variant):
             return Selection(row.hosts[0])
         return Selection(self.host)
