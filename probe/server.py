@@ -27,6 +27,7 @@ MARKER = b"condortop-probe-ready"  # what comes before it is a login script's ch
 _MODULES = {
     "audit": ".steps.audit",
     "details": ".machine.details",
+    "investigation": ".investigation.calls",
     "job_logs": ".jobs.watch",
     "logs": ".logs.calls",
     "machine": ".machine.watch",

@@ -6,7 +6,7 @@ and neither does the tools' standard output, which holds it.
 
 import json
 import re
-from typing import TYPE_CHECKING, List
+from typing import TYPE_CHECKING, List, Optional
 
 from ..base.refusal import Refusal
 from ..condor.ads import Ad
@@ -60,6 +60,10 @@ def _pending(installation: MasterInstallation, options: List[str]) -> "List[wire
     except ValueError:
         raise Refusal("condor_token_request_list printed something that is not JSON") from None
     return [_row(ad) for ad in ads]
+
+
+def pending_at_collector(installation: MasterInstallation, pool: Optional[str]) -> "List[wire.TokenRequestRow]":
+    return _pending(installation, _issuer_options(installation, {"schedd": None, "pool": pool}))
 
 
 def list_requests(context: Context, request: "Request[wire.IssuerArgs]") -> "wire.TokenRequestsReply":
