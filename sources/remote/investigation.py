@@ -63,3 +63,13 @@ ASK_ON_MACHINE = Call[OnMachineArgs, None]("investigation.on_machine", Effect.ST
 FROM_AFAR = Fact[FromAfar]("seen_from_afar")
 ON_MACHINE = Fact[OnMachine]("seen_on_machine")
 LOG_END = Fact[LogEnd]("fetched_log")
+
+
+class NotInvestigated(TypedDict):
+    """Says why a probe could not investigate. The engine sends it, not the probe."""
+
+    host: str
+    why: str
+
+
+NOT_INVESTIGATED = Fact[NotInvestigated]("not_investigated")

@@ -1,0 +1,1 @@
+"""Tests a suspected machine: what the probes saw in, each test with its result out."""

@@ -1,0 +1,70 @@
+"""Puts an investigation's results into the finding that heads its incident."""
+
+import shlex
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from ...model.finding import Finding, Severity
+from ...model.investigation import Investigation, Outcome, Topic
+from ..kinds import CLOCK_SKEW, MACHINE_FAULT
+from ..phrases import sentences
+from .suspects import is_harm, same_machine, suspects_of
+
+# A failure of one of these is told with the harm. It is seldom the cause itself, so it makes no finding.
+_CLUES = (Topic.REACH, Topic.TRUST, Topic.DISK)
+
+
+def with_tests(
+    findings: Sequence[Finding], investigations: Mapping[str, Investigation], name_of: Callable[[str], str]
+) -> tuple[Finding, ...]:
+    """Takes merged findings, in which each symptom follows its cause."""
+    if not investigations:
+        return tuple(findings)
+    of_root: dict[str, list[Investigation]] = {}
+    root = None
+    for finding in findings:
+        if finding.caused_by is None:
+            root = finding
+        for host in map(name_of, suspects_of(finding)):
+            tested = (each for each in investigations.values() if same_machine(each.host, host))
+            of_root.setdefault((root or finding).id, []).extend(tested)
+    return tuple(_told(each, of_root[each.id]) if of_root.get(each.id) else each for each in findings)
+
+
+def _told(finding: Finding, investigations: list[Investigation]) -> Finding:
+    def weight(each: Investigation) -> tuple[bool, bool]:
+        is_own = same_machine(each.host, finding.host or "")
+        if _is_from_a_test(finding):
+            return is_own, False
+        return each.needs_opening or bool(each.differences), is_own
+
+    investigation = max(investigations, key=weight)
+    finding = replace(finding, tests=investigation.tests, tested=investigation.host)
+    if finding.severity is Severity.INFO or _is_from_a_test(finding):
+        return finding
+    if clues := list(_clues(finding, investigation)):
+        finding = replace(finding, summary=f"{finding.summary} On {investigation.host}, {'; '.join(clues)}.")
+    remedies = [test.remedy for test in investigation.failed if test.topic in _CLUES and is_harm(finding)]
+    if investigation.needs_opening:
+        command = f"condortop {shlex.quote(investigation.host)}"
+        if command not in finding.remedy:
+            remedies.append(f"HTCondor's tools can tell no more. To test it from inside: {command}")
+        finding = replace(finding, opens=investigation.host)
+    return replace(finding, remedy=sentences(finding.remedy, *remedies))
+
+
+def _is_from_a_test(finding: Finding) -> bool:
+    return finding.kind in (MACHINE_FAULT.name, CLOCK_SKEW.name)
+
+
+def _clues(finding: Finding, investigation: Investigation) -> Iterator[str]:
+    """A finding that knows its cause needs no error quoted, but a changed setting may still lie behind that cause."""
+    for test in investigation.tests:
+        if test.outcome is Outcome.FAILED and test.topic in _CLUES:
+            yield test.text
+        elif test.outcome is Outcome.FAILED and test.topic is Topic.LOGS and is_harm(finding):
+            yield test.text
+        elif test.outcome is Outcome.DIFFERS and test.topic is Topic.CONFIGURATION and not investigation.differences:
+            yield test.text
+    if investigation.differences:
+        yield investigation.differences

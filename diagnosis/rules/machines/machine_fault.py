@@ -1,0 +1,24 @@
+"""machine-fault: a test of a suspected machine has failed, and so names the cause of the harm there."""
+
+from collections.abc import Iterator
+
+from ....model.finding import Finding
+from ....model.investigation import Topic
+from ...context.suspect import SuspectContext
+from ...kinds import MACHINE_FAULT
+from ...rule import rule
+
+# The first of these that failed has the remedy, since it may explain the later ones.
+_CAUSES = (Topic.CONFIGURATION, Topic.FILES, Topic.TOKEN, Topic.KEY, Topic.PEERS, Topic.REQUESTS)
+
+
+@rule(MACHINE_FAULT, on=SuspectContext)
+def failed_tests(context: SuspectContext) -> Iterator[Finding]:
+    suspect = context.suspect
+    failed = {test.topic: test for test in context.investigation.failed}
+    if Topic.CLOCK in failed:  # a node whose token is refused for its clock asks for another
+        failed.pop(Topic.REQUESTS, None)
+    causes = [failed[topic] for topic in _CAUSES if topic in failed]
+    if causes and suspect.harms:
+        summary = f"On {suspect.host}, {'; '.join(test.text for test in causes)}."
+        yield MACHINE_FAULT.finding(suspect.host, suspect.host, summary, causes[0].remedy, suspect.since, suspect.now)
