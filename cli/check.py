@@ -19,6 +19,7 @@ from .progress import showing_progress
 from .prompts import TerminalPrompter
 
 SETTLE_SECONDS = 15.0
+INVESTIGATION_SECONDS = 30.0
 
 
 def run(options: argparse.Namespace, config: Config) -> int:
@@ -63,8 +64,19 @@ async def watch(engine: Engine, seconds: float | None = None) -> State:
         await engine.until(lambda _: engine.knowledge.heard_all, max(0, SETTLE_SECONDS - (time.monotonic() - began)))
         if seconds is None and engine.state.pool and engine.state.pool.complete:
             await engine.until(lambda _: not engine.in_first_pass)
+        await _await_investigations(engine, began, seconds)
     engine.step()
     return replace(engine.state, blind_spots=(*engine.state.blind_spots, *_unheard(engine)))
+
+
+async def _await_investigations(engine: Engine, began: float, seconds: float | None) -> None:
+    """A watch of a given length is not made longer for them, unless it is too short for any source."""
+    engine.step()
+    if engine.investigates and engine.state.findings:
+        patience = INVESTIGATION_SECONDS
+        if seconds is not None:
+            patience = max(0, SETTLE_SECONDS - (time.monotonic() - began))
+        await engine.until(lambda _: not engine.investigations.is_busy, patience)
 
 
 def _all_connected(state: State) -> bool:

@@ -8,6 +8,7 @@ from ..model.all_clear import cannot_show, covered, is_complete, pool_sight, see
 from ..model.coverage import LogsRead
 from ..model.finding import BlindSpot, Evidence, Finding, KindName, Severity
 from ..model.inside import PoolCoverage
+from ..model.investigation import lines_of
 from ..model.state import Mode, State
 from ..model.text import clock_time, counted, iso_time, printable
 
@@ -84,6 +85,10 @@ def _finding_json(finding: Finding) -> dict[str, Any]:
         "summary": finding.summary,
         "remedy": finding.remedy,
         "evidence": [{"source": each.source, "line": each.line, "text": each.text} for each in finding.evidence],
+        "tested": finding.tested,
+        "tests": [
+            {"test": each.topic.value, "result": each.outcome.value, "text": each.text} for each in finding.tests
+        ],
     }
 
 
@@ -176,6 +181,9 @@ def _finding_lines(finding: Finding) -> Iterator[str]:
     yield f"{label} {finding.kind}: {_place(finding)}, since {since}"
     yield f"  {finding.summary}"
     yield from (f"    {_evidence_line(each)}" for each in finding.evidence[:MAX_EVIDENCE_LINES])
+    if finding.tests:
+        yield f"  Tested on {finding.tested}:"
+        yield from (f"    {line}" for _, line in lines_of(finding.tests))
     if finding.remedy:
         yield f"  Remedy: {finding.remedy}"
 

@@ -53,7 +53,7 @@ _MASTER_DOWN = Link(DAEMON_DOWN, of("MASTER"), same_host)
 
 # Security and the network
 
-CLOCK_SKEW = Kind("clock-skew", WARNING, seconds=300)
+CLOCK_SKEW = Kind("clock-skew", WARNING, seconds=300, when_refused=10)
 ACCESS_DENIED = Kind("access-denied", WARNING, count=3, window=HOUR)
 CREDENTIAL_FAILURE = Kind("credential-failure", WARNING, count=3, window=HOUR)
 COLLECTOR_UNREACHABLE = Kind(
@@ -73,6 +73,8 @@ COLLECTOR_UNREACHABLE = Kind(
 
 # Machines and slots
 
+MACHINE_FAULT = Kind("machine-fault", WARNING)
+DUPLICATE_NAME = Kind("duplicate-name", WARNING)
 STUCK_STARTER = Kind(KindName.STUCK_STARTER, CRITICAL, seconds=5, blocked=60)
 HUNG_HOOK = Kind(KindName.HUNG_HOOK, WARNING, causes=[Link(HUNG_DAEMON, its_parent)], seconds=30)
 BLACK_HOLE = Kind(

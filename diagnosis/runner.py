@@ -6,6 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from ..model.finding import BlindSpot, Finding
+from ..model.investigation import Investigation
 from ..model.machine import LinkState, Machine
 from ..model.pool import DaemonAd, Pool, Reply
 from ..model.state import Mode, State
@@ -18,8 +19,9 @@ from .context.stopwatch import Stopwatch
 from .facts.collector_history import CollectorHistory
 from .flood import capped
 from .guard import Guard, RuleFault
+from .investigation.casebook import Casebook
 from .kind import Thresholds
-from .kinds import UNEXPLAINED_ERROR
+from .kinds import MACHINE_FAULT, UNEXPLAINED_ERROR
 from .log_feed import LogFeed
 from .merge import with_distinct_ids, without_superseded
 from .naming import with_own_id
@@ -33,6 +35,7 @@ class Verdict(NamedTuple):
     unsettled: bool  # something looks suspicious, and a few more seconds will tell
     blind_spots: tuple[BlindSpot, ...]  # what a rule could not check
     faults: tuple[RuleFault, ...]  # rules that raised
+    investigations: tuple[Investigation, ...]
 
 
 @dataclass
@@ -60,6 +63,7 @@ class Runner:
             self._rules.setdefault(rule.on, []).append(rule)
         self.unexplained = UnexplainedErrors(self._thresholds, tuning.silences, live)
         self.logs = LogFeed(self._rules[LogContext], self._thresholds, live, self.unexplained)
+        self.casebook = Casebook(self._thresholds, self.unexplained.logged_on)
         self._sampled: dict[str, _Sampled] = {}
         self._pool_stopwatch, self._ads_stopwatch = Stopwatch(), Stopwatch()
         self._history = CollectorHistory(self._thresholds)
@@ -75,7 +79,9 @@ class Runner:
             of_pool = [self._judge_pool(state), self._judge_queues(state.pool), self._judge_ads(state.pool)]
         of_logs = self._judge_logs(state)
         findings = [*_findings(of_machines), *capped(without_superseded(_findings(of_pool))), *of_logs.findings]
-        parts = [*of_machines, *of_pool, of_logs]
+        of_suspects, investigations = self._judge_suspects(state, findings)
+        findings = [*of_suspects.findings, *map(self.casebook.with_refused_machines, findings)]
+        parts = [*of_machines, *of_pool, of_logs, of_suspects]
         guard = Guard()
         for other in (self.logs.guard, *(part.guard for part in parts)):
             guard.take_over(other)
@@ -84,6 +90,7 @@ class Runner:
             any(part.unsettled for part in parts),
             tuple(spot for part in parts for spot in part.blind_spots),
             tuple(guard.faults()),
+            investigations,
         )
 
     def _run(self, contexts: Iterable[Context]) -> _Judged:
@@ -142,6 +149,17 @@ class Runner:
         judged.findings = capped(_with_first_start(judged.findings, self._ads.findings))
         self._ads = judged
         return judged
+
+    def _judge_suspects(self, state: State, findings: list[Finding]) -> tuple[_Judged, tuple[Investigation, ...]]:
+        guard = Guard()
+        contexts = [
+            context
+            for suspect in self.casebook.suspects(state, findings)
+            for context in guard.run((MACHINE_FAULT,), suspect.host, self.casebook.investigate, suspect)
+        ]
+        judged = self._run(contexts)
+        judged.guard.take_over(guard)
+        return judged, tuple(context.investigation for context in contexts)
 
     def _judge_logs(self, state: State) -> _Judged:
         judged = _Judged()

@@ -4,10 +4,11 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable, Coroutine, Sequence
-from functools import partial
-from typing import Any, Protocol
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Protocol
 
 from ..model.finding import BlindSpot
+from ..model.investigation import Investigation
 from ..model.log import LogRecord
 from ..model.machine import Machine
 from ..model.pool import QueryResult
@@ -32,6 +33,9 @@ from .faults import describe_fault
 from .knowledge import Knowledge
 from .logs.store import Logs
 from .queries import StandingQueries
+
+if TYPE_CHECKING:
+    from .investigations import Investigations
 
 LOCAL = "localhost"  # the key of the machine that we run on
 GATHER_SECONDS = 0.05  # facts come in bursts; one state serves a burst
@@ -65,6 +69,7 @@ class Engine:
         self.pool_key: str | None = None  # the machine whose probe asks about the pool
         self.pool_from_head = False  # ask about the pool if the first machine turns out to be a head node
         self.looks_inside = False  # ask the pool's startds and starters whether they live
+        self.investigates = False  # test the suspect of each harm, unasked
         self.in_first_pass = False  # they have not all been asked once yet
         self.all_hosts = False  # open every machine that the collector lists
         self.knowledge = Knowledge(config, mode is not Mode.FILES, self.ask, replays=mode is Mode.REPLAY)
@@ -105,6 +110,12 @@ class Engine:
     def is_local_only(self) -> bool:
         return list(self._hosts) == [LOCAL] and not self.all_hosts
 
+    @cached_property
+    def investigations(self) -> "Investigations":
+        from .investigations import Investigations
+
+        return Investigations(self, self._spawn)
+
     async def __aenter__(self) -> "Engine":
         """Starts the engine, unless it is running already."""
         waiting, self._waiting = self._waiting, None
@@ -114,6 +125,7 @@ class Engine:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self.investigates = False
         # A task can miss its cancellation, as `wait_for` does before Python 3.12, and would then reconnect for ever.
         while running := [task for task in self._tasks if not task.done()]:
             for task in running:
@@ -228,6 +240,12 @@ class Engine:
         ads = await self.ask(host, remote_pool.QUERY, query.args(self.pool_options["pool"]))
         return query.read(QueryResult(ads, self.clock()))
 
+    async def investigate(self, host: str) -> Investigation:
+        """Tests that machine now. A test that could not be run says why, and outside a live pool there are none."""
+        if self.mode is not Mode.LIVE:
+            return self.state.investigations.get(host) or Investigation(host, self.state.now, ())
+        return await self.investigations.investigate(host)
+
     def _key_of(self, host: str) -> str:
         if host in self._hosts:
             return host
@@ -284,6 +302,8 @@ class Engine:
             self.state = self.knowledge.judge(state, pending)
         else:
             self.state = self.knowledge.unjudged(state)
+        if self.investigates and self.state.findings and self.knowledge.heard_all:
+            self.investigations.follow()
         for subscriber in list(self._subscribers):
             subscriber()
 

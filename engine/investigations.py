@@ -4,8 +4,8 @@ import asyncio
 import os
 import time
 from collections import deque
-from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Coroutine, Iterator
+from typing import Any, NamedTuple, Protocol
 
 from ..diagnosis.investigation.casebook import opened_machine
 from ..diagnosis.investigation.suspects import suspects_of
@@ -23,6 +23,8 @@ MOST_SUSPECTS = 6  # the gravest; a fault on more machines than that is hardly t
 MOST_A_MINUTE = 12
 FIRST_PAUSE, LONGEST_PAUSE = 15.0, 900.0  # between investigations of one machine; each is twice the last
 FRESH_SECONDS = 10.0  # within which a result serves a user's own question too
+
+Spawn = Callable[[Callable[[], Coroutine[Any, Any, None]]], None]
 
 
 class _Last(NamedTuple):
@@ -71,11 +73,12 @@ class EngineAccess(Protocol):
 
 
 class Investigations:
-    def __init__(self, engine: EngineAccess) -> None:
+    def __init__(self, engine: EngineAccess, spawn: Spawn) -> None:
+        self._spawn = spawn
         self._engine = engine
         self._salt = os.urandom(16).hex()
         self._schedule = InvestigationSchedule()
-        self._under_way: dict[str, asyncio.Task[None]] = {}
+        self._under_way: dict[str, asyncio.Event] = {}  # each is set at its end
 
     @property
     def is_busy(self) -> bool:
@@ -95,13 +98,8 @@ class Investigations:
         if known and self._engine.state.now - known.time < FRESH_SECONDS:
             return known
         name = self._name_of(host)
-        await asyncio.shield(self._under_way.get(name) or self._start(name))
-        self._engine.step()
+        await (self._under_way.get(name) or self._start(name)).wait()
         return self._result(host) or Investigation(host, self._engine.state.now, ())
-
-    def close(self) -> None:
-        for task in self._under_way.values():
-            task.cancel()
 
     def _result(self, host: str) -> Investigation | None:
         return self._engine.state.investigations.get(self._name_of(host))
@@ -118,14 +116,19 @@ class Investigations:
 
         return list(dict.fromkeys(host for finding in state.findings for host in named(finding)))[:MOST_SUSPECTS]
 
-    def _start(self, host: str) -> asyncio.Task[None]:
-        def end(_task: object) -> None:
-            del self._under_way[host]
+    def _start(self, host: str) -> asyncio.Event:
+        ended = self._under_way[host] = asyncio.Event()
+
+        async def run() -> None:
+            try:
+                await self._examine(host)
+            finally:
+                del self._under_way[host]
+                ended.set()
             self._engine.step()
 
-        task = self._under_way[host] = asyncio.ensure_future(self._examine(host))
-        task.add_done_callback(end)
-        return task
+        self._spawn(run)
+        return ended
 
     async def _examine(self, host: str) -> None:
         engine = self._engine
@@ -148,4 +151,6 @@ class Investigations:
             await self._engine.ask(key, call, args)
         except Problem as problem:
             data = {"host": host, "why": problem.why}
-            self._engine.receive(key, {"type": "fact", "fact": NOT_INVESTIGATED.name, "time": time.time(), "data": data})
+            self._engine.receive(
+                key, {"type": "fact", "fact": NOT_INVESTIGATED.name, "time": time.time(), "data": data}
+            )

@@ -1,6 +1,6 @@
 """All that the sources have said, and the rules that judge it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
@@ -14,12 +14,14 @@ from ..model.pool import Pool
 from ..model.state import State
 from ..model.tuning import Silence
 from ..sources.machine.facts import MachineFacts
+from ..sources.remote import investigation as remote_investigation
 from ..sources.remote.logs import SHAPE_HISTORY
-from ..sources.remote.protocol import Ask, Unreadable
+from ..sources.remote.protocol import Ask, Fact, Unreadable
 from ..sources.remote.routing import Hello, LinkChange, Report, Route, Unwatched, read_message
 from ..sources.source import Message
 from .config.settings import Config
 from .faults import describe_fault
+from .logs.fetched import FetchedLogs
 from .logs.job_logs import JobLogs
 from .logs.store import Logs
 
@@ -46,6 +48,7 @@ class Knowledge:
         self._routes: dict[str, dict[str, Route[Any]]] = {}  # by machine, then by fact
         self._now = 0.0  # when the message in hand came
         self.job_logs = JobLogs()
+        self._fetched = FetchedLogs()
         self._pool: PoolFacts | None = None
         self._notes: dict[tuple[str | None, str], BlindSpot] = {}
         self._unwatched: dict[str, dict[str, BlindSpot]] = {}
@@ -125,8 +128,20 @@ class Knowledge:
             *self.logs.routes(key, lambda: facts.name, read),
             *self.job_logs.routes(key, lambda: facts.name, read),
             Route(SHAPE_HISTORY, lambda said, _: self.runner.unexplained.answer(facts.name, **said), lambda _: None),
+            *self._investigation_routes(facts),
         ]
         self._routes[key] = {route.fact.name: route for route in routes}
+
+    def _investigation_routes(self, facts: MachineFacts) -> list[Route[Any]]:
+        takers: dict[Fact[Any], Callable[[Any], None]] = {
+            remote_investigation.FROM_AFAR: lambda seen: self.runner.casebook.take_from_afar(seen, self._now),
+            remote_investigation.ON_MACHINE: lambda seen: self.runner.casebook.take_inside(facts.name, seen, self._now),
+            remote_investigation.NOT_INVESTIGATED: lambda said: self.runner.casebook.take_failure(
+                **said, now=self._now
+            ),
+            remote_investigation.LOG_END: lambda end: self.read(self._fetched.take(end, self._now)),
+        }
+        return [Route(fact, lambda data, _, take=take: take(data), lambda _: None) for fact, take in takers.items()]
 
     def _route(self, key: str, message: Message) -> None:
         facts = self._facts[key]
@@ -156,7 +171,7 @@ class Knowledge:
             if not self._facts[self._readers.setdefault(name, key)].is_up:
                 self._readers[name] = key
             if self._readers[name] == key:
-                self.read(records)
+                self.read(self._fetched.unseen(records))
 
     def read(self, records: Sequence[LogRecord]) -> None:
         if not records:
@@ -172,6 +187,7 @@ class Knowledge:
         return replace(blank, machines=machines, pool=self.pool, judged=False)
 
     def judge(self, blank: State, pending: bool) -> State:
+        from ..diagnosis.investigation.telling import with_tests
         from ..diagnosis.merge import merge
         from ..diagnosis.naming import with_schedd_named
         from ..diagnosis.windows.remedies import in_windows_terms
@@ -181,6 +197,8 @@ class Knowledge:
         try:
             verdict = self.runner.judge(state)
             merged = merge(verdict.findings, self._config.tuning.silences)
+            state = replace(state, investigations={each.host: each for each in verdict.investigations})
+            merged = with_tests(merged, state.investigations, self.runner.casebook.name_of)
         except Exception as error:
             self.note(describe_fault(None, "findings", error))
             return replace(state, blind_spots=tuple(self._blind_spots(state)), settled=self.heard_all)

@@ -59,6 +59,7 @@ def _open_machines(engine: Engine, options: Namespace, pool: bool) -> None:
     engine.pool_from_head = pool and not acting
     wants_findings = options.command not in ("why", "since") and not acting
     engine.looks_inside = wants_findings and engine.config.ask_starters is not False
+    engine.investigates = engine.looks_inside and pool
     engine.all_hosts = options.all_hosts
     asks_only_for_its_target = acting or options.command == "why"
     if options.all_hosts or ((options.pool or options.constraint) and not asks_only_for_its_target):

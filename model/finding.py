@@ -73,7 +73,9 @@ class Finding:
     detail: str = ""  # tells apart incidents of one kind, host and subject
     rank: int = 0  # among findings of one severity the lower comes first, and then the older
     is_second_hand: bool = False  # it gives way to a rule that has seen the same incident more closely
-    tests: tuple[Trial, ...] = ()  # of the investigation of its host
+    tests: tuple[Trial, ...] = ()  # of the investigation of its suspect
+    tested: str | None = None  # that suspect
+    opens: str | None = None  # the machine to open over SSH, since HTCondor's tools can tell no more of it
     stage: Stage | None = None  # set if it tells of harm: the stage at which jobs are held up or sent back
 
     @property

@@ -1,14 +1,15 @@
 """What was tested on a suspected machine, and with which result."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
 
 class Outcome(str, Enum):
-    SOUND = "sound"
     FAILED = "failed"
     DIFFERS = "differs"  # the machine is unlike its peers, which may be on purpose
+    SOUND = "sound"
     NOT_RUN = "not run"
 
 
@@ -50,7 +51,20 @@ class Investigation:
     time: float
     tests: tuple[Trial, ...]
     needs_opening: bool = False  # HTCondor does not reach the machine, and it is not open over SSH
+    differences: str = ""  # from its peers, in words, without those in which machines commonly differ
 
     @property
     def failed(self) -> tuple[Trial, ...]:
         return tuple(test for test in self.tests if test.outcome is Outcome.FAILED)
+
+
+def lines_of(tests: Iterable[Trial]) -> list[tuple[Outcome, str]]:
+    """Returns a line for each test, the failed ones first. Those that were not run for one reason share a line."""
+    lines: list[tuple[Outcome, str]] = []
+    not_run: dict[str, list[str]] = {}
+    for test in sorted(tests, key=lambda test: list(Outcome).index(test.outcome)):
+        if test.outcome is Outcome.NOT_RUN:
+            not_run.setdefault(test.text, []).append(test.topic.value)
+        else:
+            lines.append((test.outcome, test.line))
+    return lines + [(Outcome.NOT_RUN, f"{', '.join(topics)} (not run): {why}") for why, topics in not_run.items()]

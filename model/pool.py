@@ -147,6 +147,7 @@ class DaemonAd(NamedTuple):
     version: str | None = None
     is_startd_off: bool = False  # a master's: it is to run a startd, and runs none
     has_newer_programs: bool = False  # a master's: HTCondor's files were replaced under the running daemons
+    address: str | None = None
     throughput: Throughput | None = None  # a schedd's
 
 

@@ -1,10 +1,13 @@
-"""What only the comparison of one round of ads with the last shows: the collector's outages, and ads that expired."""
+"""What only the comparison of one round of ads with the last shows: outages, ads that expired, and shared names."""
 
 from typing import NamedTuple
 
 from ...model.pool import Pool, PoolMachine
 from ..kind import Thresholds
 from ..kinds import MISSING_NODE
+from .shared_names import Lifetime, namesakes
+
+_AD_LIFETIME = 900
 
 
 class Expiry(NamedTuple):
@@ -22,6 +25,7 @@ class CollectorHistory:
         self._had_outage = False
         self.last_outage = (0.0, 0.0)  # from when until when no ad could reach the collector
         self.expired: dict[str, Expiry] = {}  # by host
+        self.shared_names: dict[str, tuple[Lifetime, Lifetime]] = {}
 
     def take_round(self, pool: Pool) -> bool:
         """Returns True if the pool's ads are of a round that has not been taken yet."""
@@ -31,8 +35,20 @@ class CollectorHistory:
         if self._had_outage and self._before.time:
             self.last_outage = (self._before.time, pool.time)
         self._note_expiries(pool)
+        self._note_shared_names(pool)
         self._before, self._had_outage = pool, False
         return True
+
+    def _note_shared_names(self, pool: Pool) -> None:
+        """Two startds' ads may come in step, so that one is seldom seen. It is remembered as long as an ad lives."""
+        for host, machine in pool.machines.items():
+            if startds := namesakes(machine, pool, self._before):
+                self.shared_names[host] = startds
+        self.shared_names = {
+            host: startds
+            for host, startds in self.shared_names.items()
+            if pool.time - min(each.heard for each in startds) < _AD_LIFETIME
+        }
 
     def _note_expiries(self, pool: Pool) -> None:
         if pool.constraint:  # a machine may merely have stopped matching

@@ -60,7 +60,7 @@ class Casebook:
         seen = self._seen.touch(afar["host"], _Seen)
         seen.afar, seen.time = afar, now
 
-    def take_on_machine(self, host: str, inside: OnMachine, now: float) -> None:
+    def take_inside(self, host: str, inside: OnMachine, now: float) -> None:
         seen = self._seen.touch(host, _Seen)
         seen.inside, seen.time, seen.failure = inside, now, ""
 

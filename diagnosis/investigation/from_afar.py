@@ -121,7 +121,7 @@ def requests(suspect: Suspect) -> Trial | None:
         Topic.REQUESTS,
         Outcome.FAILED,
         f"the daemons have no token that the collector accepts, and token request {listed(waiting, 2)} awaits approval",
-        f"If the machine is yours, approve it: `L` on the screen, or `condor_token_request_approve -reqid {waiting[0]}`.",
+        f"If the machine is yours, press `L`, or run `condor_token_request_approve -reqid {waiting[0]}`.",
     )
 
 
@@ -140,6 +140,6 @@ def disk(suspect: Suspect) -> Trial | None:
     return Trial(
         Topic.DISK,
         Outcome.FAILED,
-        f"EXECUTE has no space left, and holds the {counted(len(jobs), 'sandbox', 'sandboxes')} of {listed(described, 3)}",
+        f"EXECUTE has no space left, and holds the files of {listed(described, 3)}",
         f"`condortop {suspect.host}` shows how large each is now.",
     )

@@ -35,8 +35,9 @@ def configuration(suspect: Suspect) -> Trial | None:
     if "settings" not in seen:
         return None
     if stale := seen.get("not_reloaded"):
+        on_disk = {name: value for name, (value, _) in seen["settings"].items()}
         changes = [
-            f"{name} is {_value(running)} in the {daemon.lower()} and {_value(seen['settings'].get(name, '  ')[0])} on disk"
+            f"{name} is {_value(running)} in the {daemon.lower()} and {_value(on_disk.get(name, ''))} on disk"
             for name, (daemon, running) in stale.items()
         ]
         text = f"the configuration was edited, and condor_reconfig was not run: {listed(changes, 3)}"
@@ -58,7 +59,9 @@ def _recent_change(suspect: Suspect) -> str:
     if not 0 <= age <= suspect.now - suspect.since + _RECENT:
         return ""
     text = f"{path} was changed {duration(age)} before the test"
-    held = [f"{name} = {brief(value, 80)[:120]}" for name, (value, file) in seen.get("settings", {}).items() if file == path]
+    held = [
+        f"{name} = {brief(value, 80)[:120]}" for name, (value, file) in seen.get("settings", {}).items() if file == path
+    ]
     if len(held) <= _SMALL_FILE:
         text += f", and sets {listed(held, _SMALL_FILE)}"
     return text
@@ -70,7 +73,9 @@ def files(suspect: Suspect) -> Trial | None:
         return None
     bad = seen["bad_paths"]
     if not bad:
-        return Trial(Topic.FILES, Outcome.SOUND, f"HTCondor's {seen.get('paths')} programs, folders and logs are usable")
+        return Trial(
+            Topic.FILES, Outcome.SOUND, f"HTCondor's {seen.get('paths')} programs, folders and logs are usable"
+        )
     # A folder's fault is also that of each file in it.
     bad = [each for each in bad if not any(each["path"].startswith(other["path"] + "/") for other in bad)]
     told = [f"{each['setting']} ({each['path']}) {_PATH_PROBLEMS[each['problem']][0]}" for each in bad]

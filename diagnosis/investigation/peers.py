@@ -46,6 +46,8 @@ def peers(suspect: Suspect) -> Trial | None:
         return cause
     compared = _peers_compared(suspect)
     if not compared:
+        if suspect.afar and "settings" in suspect.afar and not suspect.afar["addresses"]:
+            return Trial(Topic.PEERS, Outcome.NOT_RUN, "the collector has no ad of it")
         if suspect.afar and "settings" in suspect.afar:
             return Trial(Topic.PEERS, Outcome.NOT_RUN, "there is no other machine to compare it with")
         return None
@@ -71,7 +73,9 @@ def differences(suspect: Suspect) -> list[Difference]:
         return []
     found: list[Difference] = []
     if (own := _own_settings(suspect)) and "settings" in afar:
-        found += (each for each in _unlike(suspect.host, own, afar["settings"]["peers"]) if not _OWN.fullmatch(each.name))
+        found += (
+            each for each in _unlike(suspect.host, own, afar["settings"]["peers"]) if not _OWN.fullmatch(each.name)
+        )
     if "ads" in afar and afar["ads"]["own"]:
         told = {each.name for each in found}
         of_ads = _unlike(suspect.host, afar["ads"]["own"], afar["ads"]["peers"])

@@ -28,6 +28,8 @@ _FAILURES = (
     kinds.RESTART_LOOP,
     kinds.DISK_FULL,
     kinds.CLOCK_SKEW,
+    kinds.DUPLICATE_NAME,
+    kinds.MACHINE_FAULT,
 )
 _HARM_NAMES = frozenset(kind.name for kind in _HARM)
 _NAMES = _HARM_NAMES | {kind.name for kind in _FAILURES}

@@ -59,12 +59,13 @@ def _is_from_a_test(finding: Finding) -> bool:
 
 def _clues(finding: Finding, investigation: Investigation) -> Iterator[str]:
     """A finding that knows its cause needs no error quoted, but a changed setting may still lie behind that cause."""
-    for test in investigation.tests:
-        if test.outcome is Outcome.FAILED and test.topic in _CLUES:
-            yield test.text
-        elif test.outcome is Outcome.FAILED and test.topic is Topic.LOGS and is_harm(finding):
-            yield test.text
-        elif test.outcome is Outcome.DIFFERS and test.topic is Topic.CONFIGURATION and not investigation.differences:
-            yield test.text
+    told = [test for test in investigation.failed if test.topic in _CLUES]
+    if is_harm(finding):
+        told += [test for test in investigation.failed if test.topic is Topic.LOGS]
+    yield from (test.text for test in told)
     if investigation.differences:
         yield investigation.differences
+        return
+    for test in investigation.tests:
+        if (test.topic, test.outcome) == (Topic.CONFIGURATION, Outcome.DIFFERS):
+            yield test.text

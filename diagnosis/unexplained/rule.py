@@ -49,6 +49,11 @@ class UnexplainedErrors:
     def answer(self, host: str | None, writer: str, shape: str, since: float, is_new: bool) -> None:
         self._answers[Key(host, writer, shape)] = since, is_new
 
+    def logged_on(self, host: str) -> list[Group]:
+        """Returns the failure lines of that machine's daemons, explained or not."""
+        groups = (group for key, group in self._failures.groups.items() if key.host == host)
+        return [group for group in groups if group.spells and group.spells[0].first.event is None]
+
     def silence(self, silence: Silence) -> None:
         self._silences.append(silence)
 

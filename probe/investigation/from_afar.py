@@ -84,7 +84,12 @@ class Investigator:
                 seen["logs"] = self._logs.fetch(daemons, seen.get("skew", 0), pool)
 
     def _question(
-        self, installation: MasterInstallation, main: Listed, peers: List[Listed], args: "FromAfarArgs", seen: "FromAfar"
+        self,
+        installation: MasterInstallation,
+        main: Listed,
+        peers: List[Listed],
+        args: "FromAfarArgs",
+        seen: "FromAfar",
     ) -> None:
         pool = args["pool"]
         with _noting_failure(seen, "trust"):
@@ -218,5 +223,7 @@ def _past_jobs(installation: MasterInstallation, startd: Listed, pool: Optional[
     for ad in as_ads(columns, read_rows(result.out, len(columns))):
         code = as_number(ad.get("ExitCode"))
         seconds = as_number(ad.get("JobDuration")) or 0
-        jobs.append({"owner": str(ad.get("Owner")), "exit_code": None if code is None else int(code), "seconds": seconds})
+        jobs.append(
+            {"owner": str(ad.get("Owner")), "exit_code": None if code is None else int(code), "seconds": seconds}
+        )
     return jobs

@@ -75,6 +75,7 @@ DAEMON = Decoder(
     broken=word(BROKEN_REASONS),
     published=PUBLISHED,
     version=VERSION,
+    address=word("MyAddress"),
     is_startd_off=derived(_is_zero, _STARTD_STARTED),
     has_newer_programs=derived(
         _has_newer_programs, number("MASTER_Timestamp"), number("STARTD_Timestamp"), _STARTD_STARTED, CLOCK

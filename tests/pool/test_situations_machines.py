@@ -5,12 +5,12 @@ import pytest
 from support.situations import assert_right_answer
 
 SITUATIONS = [
-    # "clock-skew",
-    # "duplicate-name",
-    # "expired-token",
-    # "fills-scratch",
-    # "log-disk-full",
-    # "uid-domain",
+    "clock-skew",
+    "duplicate-name",
+    "expired-token",
+    "fills-scratch",
+    "log-disk-full",
+    "uid-domain",
 ]
 
 

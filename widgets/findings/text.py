@@ -1,6 +1,7 @@
 """A finding or a blind spot, written out."""
 
 from ...model.finding import BlindSpot, Evidence, Finding
+from ...model.investigation import Outcome, lines_of
 from ...model.names import short_host
 from ...model.text import clock_time
 from ...themes.tones import Tone
@@ -9,6 +10,12 @@ from ..base.page import Paragraph
 from ..base.spans import Cell, Span, spans_of
 
 _LABEL = 9
+_OUTCOME_TONES = {
+    Outcome.FAILED: Tone.WARNING,
+    Outcome.DIFFERS: Tone.ACCENT,
+    Outcome.SOUND: Tone.PLAIN,
+    Outcome.NOT_RUN: Tone.MUTED,
+}
 
 
 def labelled(label: str, text: Cell) -> Paragraph:
@@ -34,7 +41,12 @@ def describe_finding(finding: Finding, now: float, remedy_key: str = "", evidenc
         remedy: list[Span] = [(finding.remedy, Tone.GOOD)]
         if remedy_key and finding.intent and finding.active:
             remedy += [(" Press ", Tone.MUTED), (remedy_key, Tone.KEY), (" for the plan.", Tone.MUTED)]
+        elif remedy_key and finding.opens:
+            remedy += [(" Press ", Tone.MUTED), (remedy_key, Tone.KEY), (" to open it.", Tone.MUTED)]
         paragraphs.append(labelled("Remedy", remedy))
+    if finding.tests:
+        paragraphs.append(labelled("Tested", finding.tested or ""))
+        paragraphs += [labelled("", [(line, _OUTCOME_TONES[outcome])]) for outcome, line in lines_of(finding.tests)]
     if evidence:
         label = "Evidence"
         for each in finding.evidence:

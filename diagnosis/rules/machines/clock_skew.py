@@ -36,7 +36,9 @@ def skewed_ads(context: AdsContext) -> Iterator[Finding]:
 def _collector_at_fault(pool: Pool, skew: float, most: float) -> str | None:
     """Returns the collector's host if the machines are several, and all agree with each other."""
     startds = (machine.startd for machine in pool.machines.values())
-    if len(pool.machines) < 2 or any(each and not each.offline and abs(each.skew - skew) > most / 2 for each in startds):
+    if len(pool.machines) < 2 or any(
+        each and not each.offline and abs(each.skew - skew) > most / 2 for each in startds
+    ):
         return None
     return next((ad.host for ad in pool.daemons.values() if ad.daemon == "COLLECTOR"), pool.asker)
 

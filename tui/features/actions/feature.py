@@ -77,6 +77,8 @@ class Actions(Feature):
             raise Problem("No finding applies to the selected row", "Choose one in the findings pane.")
         if intent := remedy_of(self.controller, finding):
             self._plan(intent)
+        elif finding.opens and self.controller.state.mode is Mode.LIVE:
+            self.controller.show_machine(self.controller.engine.open_host(finding.opens))
         else:
             self.controller.tell(f"This remedy is not one that condortop can carry out: {finding.remedy}")
 
