@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ..model.finding import Finding
+from ..model.literals import required_literal
 from ..model.log import LogRecord
 from .context.logs import LogContext
 from .evidence import cite
@@ -16,7 +17,6 @@ from .facts.burst import Burst
 from .facts.log_reader import LogReader, ReaderSetup, WholeRecords
 from .facts.writers import writer_of
 from .kind import Kind, Particulars
-from .messages.literals import required_literal
 from .messages.message import Fields, Says
 from .phrases import times
 from .rule import Rule, declare

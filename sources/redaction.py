@@ -5,11 +5,11 @@ from typing import TypeVar, cast
 
 from ..probe.base.redaction import HINTS, redact, redact_value
 
-__all__ = ["is_suspect", "redact", "redact_message", "redact_value"]
+__all__ = ["BYTE_HINTS", "is_suspect", "redact", "redact_message", "redact_value"]
 
 T = TypeVar("T")
 
-_BYTE_HINTS = tuple(hint.encode() for hint in HINTS)
+BYTE_HINTS = tuple(hint.encode() for hint in HINTS)
 _FILE_PIECE = re.compile(rb'"data":"[0-9a-f]+"')  # a delivery's bytes, in hexadecimal digits, which spell no hint
 
 
@@ -18,7 +18,7 @@ def is_suspect(raw: bytes) -> bool:
     lower = raw.lower()
     if len(lower) > 8192:  # no hint has a digit, and without their digits most lines in a message are the same
         lower = b"\n".join(set(lower.translate(None, b"0123456789").split(b"\\n")))
-    return any(hint in lower for hint in _BYTE_HINTS)
+    return any(hint in lower for hint in BYTE_HINTS)
 
 
 def redact_message(message: T, raw: bytes) -> T:

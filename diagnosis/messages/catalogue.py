@@ -6,6 +6,8 @@ from functools import cache, lru_cache
 from msgspec import Struct
 
 from ...model.log import LogKind, LogRecord, NeedOf, digits_alike
+from ...model.wordings import Wording, Wordings
+from ..unexplained.sifting import LANDMARKS, is_cue
 from . import credentials, daemons, dagman, jobs
 from .message import Fields, Message
 
@@ -47,8 +49,23 @@ _CANDIDATES = {kind: _candidates(kind) for kind in LogKind}
 
 
 @cache
-def _shaped_candidates(kind: LogKind) -> tuple[tuple[str, tuple[str, Message]], ...]:
-    return tuple((digits_alike(each[0].encode()).decode(), each) for each in _CANDIDATES[kind])
+def _wordings() -> Wordings:
+    """It knows the landmarks and the cues of failure too, so that a line is cut into words only once."""
+    return Wordings(map(str.encode, [*LANDMARKS, *(each.literal for each in MESSAGES)]), is_cue)
+
+
+def wording_of(alike: bytes) -> Wording:
+    return _wordings().of(alike)
+
+
+@lru_cache(maxsize=2048)
+def _candidates_among(kind: LogKind, literals: frozenset[bytes]) -> list[tuple[str, Message]]:
+    """The candidates that have one of these literals, each with its literal's digits made alike."""
+    return [
+        (digits_alike(literal.encode()).decode(), message)
+        for literal, message in _CANDIDATES[kind]
+        if literal.encode() in literals
+    ]
 
 
 class ShapeReading(Struct, frozen=True):
@@ -70,17 +87,23 @@ class ShapeReading(Struct, frozen=True):
         return message, fields
 
 
-@lru_cache(maxsize=4096)
-def reading_of(kind: LogKind, alike: bytes) -> ShapeReading:
-    """Takes `digits_alike` of a short line in ASCII. A log has few such shapes, so most lines meet no pattern."""
+def reading_of(kind: LogKind, alike: bytes, wording: Wording) -> ShapeReading:
+    """Takes `digits_alike` of a short line in ASCII, and its wording."""
     text = alike.decode()
-    to_try: list[tuple[str, Message]] = []
-    for literal, message in [each for shaped, each in _shaped_candidates(kind) if shaped in text]:
+    to_try: tuple[tuple[str, Message], ...] = ()
+    for literal, message in _candidates_among(kind, wording.literals):
+        if literal not in text:
+            continue
         if message.minds_digits:
-            to_try.append((literal, message))
+            to_try += ((message.literal, message),)
         elif (places := message.places(text)) is not None:
-            return ShapeReading(tuple(to_try), message, places)
-    return ShapeReading(tuple(to_try))
+            return ShapeReading(to_try, message, places)
+    return ShapeReading(to_try)
+
+
+@lru_cache(maxsize=4096)
+def _remembered_reading(kind: LogKind, alike: bytes) -> ShapeReading:
+    return reading_of(kind, alike, wording_of(alike))
 
 
 def recognise(record: LogRecord) -> Recognised | None:
@@ -90,7 +113,7 @@ def recognise(record: LogRecord) -> Recognised | None:
 def recognise_text(kind: LogKind, text: str) -> Recognised | None:
     if len(text) > SHORT or not text.isascii():
         return _first_to_match(_CANDIDATES[kind], text)
-    return reading_of(kind, digits_alike(text.encode())).of(text)
+    return _remembered_reading(kind, digits_alike(text.encode())).of(text)
 
 
 def _first_to_match(candidates: Iterable[tuple[str, Message]], text: str) -> Recognised | None:
@@ -107,6 +130,7 @@ class Interest(frozenset[bytes]):
     events: frozenset[int] | None = None  # the numbers of the job events that matter; None: all
     dull_endings: tuple[bytes, ...] = ()  # of lines that are not wanted, though their like with other digits are
     need_of: NeedOf | None = None  # may want a line that holds no literal
+    is_cue: Callable[[bytes], bool] | None = None  # `need_of` is asked only about lines that have such a word
 
 
 def interest(
@@ -118,7 +142,7 @@ def interest(
     def of_log(kind: LogKind) -> Interest:
         own = [each for each in wanted if each.log in (kind, None) or (kind is LogKind.OTHER and not each.by_form)]
         literals = Interest([*more(kind), *(each.literal.encode() for each in own)])
-        literals.need_of = need_of
+        literals.need_of, literals.is_cue = need_of, is_cue
         return literals
 
     literals = of_log(LogKind.OTHER)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ...model.log import LogKind
 
@@ -108,6 +108,10 @@ class Message:
         return re.compile(self.pattern, re.DOTALL)
 
     @cached_property
+    def _groups(self) -> tuple[tuple[str, int], ...]:
+        return tuple(self.regex.groupindex.items())
+
+    @cached_property
     def minds_digits(self) -> bool:
         """True if it may match one line, and not another that differs only in its digits."""
         return _PARTICULAR_DIGIT.search(self.literal + _REPEATS.sub("", self.pattern)) is not None
@@ -116,7 +120,7 @@ class Message:
         """Returns where `read` would find each field, or None if the text is not this message."""
         if (match := self.regex.search(text)) is None:
             return None
-        return tuple((name, slice(*match.span(name))) for name in self.regex.groupindex)
+        return _places(self._groups, match.regs)
 
     def read(self, text: str) -> Fields | None:
         """Returns the fields of a text that holds the literal, or None if it is not this message."""
@@ -125,3 +129,8 @@ class Message:
         if (match := self.regex.search(text)) is None:
             return None
         return self.given | match.groupdict("")
+
+
+@lru_cache(maxsize=2048)
+def _places(groups: tuple[tuple[str, int], ...], spans: tuple[tuple[int, int], ...]) -> tuple[tuple[str, slice], ...]:
+    return tuple((name, slice(*spans[number])) for name, number in groups)

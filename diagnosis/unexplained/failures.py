@@ -12,10 +12,11 @@ from msgspec import structs
 
 from ...model import events
 from ...model.log import LogKind, LogRecord, Need
+from ...model.wordings import Wording
 from ..facts.bounded import Recent
 from ..facts.writers import writer_of_log
 from . import sifting
-from .forms import STACK, Form, form_of, has_telling_word
+from .forms import STACK, Form, form_of, has_telling_word, tells_of_exit
 from .harmless import Harmlessness, ended_normally, harmlessness_of
 from .restarts import Restarts
 from .shapes import LONGEST, shape_of
@@ -33,6 +34,7 @@ _JUST_BEFORE = 5.0
 _TELLING_PART = 4 * LONGEST  # characters of a record in which its failure is looked for
 _NOT_DAEMON_LINES = (LogKind.CORE, LogKind.MAIL, LogKind.PROCESSES)
 _PER_JOB_LOGS = (LogKind.STARTER, LogKind.SHADOW, LogKind.DAGMAN, LogKind.TOOL)  # these start and end with a job
+_LANDMARKS = frozenset(map(str.encode, sifting.LANDMARKS))
 _LANDMARK = re.compile("|".join(sifting.LANDMARKS))
 _EXIT_STATUS = re.compile(sifting.EXITS + r" (-?\d{1,10})")
 _VERBOSE_LEVEL = re.compile(r"D_(?!ALWAYS(?!:2)|ERROR|FAILURE|STATUS)")
@@ -223,11 +225,14 @@ class Failures:
         spells[closest].absorb(spells.pop(closest + 1))
 
 
-@lru_cache(maxsize=4096)
-def glance_at(text: bytes) -> Glance:
-    """Takes `digits_alike` of a record's first LONGEST characters, so that most lines cost one look-up."""
+def glance_at(text: bytes, wording: Wording) -> Glance:
+    """Takes `digits_alike` of a record's first LONGEST characters, and their wording."""
     line = text.partition(b"\n")[0]
-    is_landmark = _LANDMARK.search(line.decode()) is not None
+    is_landmark = not _LANDMARKS.isdisjoint(wording.literals) and _LANDMARK.search(line.decode()) is not None
+    if not wording.cues:
+        return is_landmark, Need.NONE
+    if line == text and not tells_of_exit(line.decode()):  # to ask more now would be to judge it twice
+        return is_landmark, Need.WITH_LINES_BEFORE
     if line != text and _ERROR_LINE.search(text.decode()):  # an error may stand below the first line
         return is_landmark, Need.WITH_LINES_BEFORE
     return is_landmark, sifting.need_of(line)

@@ -2,6 +2,7 @@
 
 import re
 from enum import IntEnum
+from functools import lru_cache
 
 from .shapes import without_names
 
@@ -38,7 +39,7 @@ _ANY_WORD = frozenset(word.encode() for word in _FAILURE_WORDS | _COMPLAINT_WORD
 _LETTERS = bytes(byte if chr(byte) in "abcdefghijklmnopqrstuvwxyz'_" else 32 for byte in bytes(range(256)).lower())
 
 STACK = re.compile(r"(?:^|[\s|:])[A-Z][A-Za-z_]{2,}:-?\d{1,5}:[A-Za-z ]")
-_STACK_HINT = re.compile(rb"[A-Z]:-?\d{1,5}:[A-Za-z ]")
+_STACK_HINT = re.compile(rb":(?<=[A-Z]:)-?\d{1,5}:[A-Za-z ]")  # a pattern that begins with a literal is quicker
 _WORD = re.compile(r"[a-z_]+(?:'t)?")
 # These use a word of failure and report none: a count of zero, or the name of a setting.
 _NO_FAILURE = re.compile(
@@ -64,7 +65,6 @@ _EXIT = re.compile(
     r"\b(?:exit(?:ed|ing)?|terminated|returned)\b.{0,30}?\b(?:status|code)[ =:]{1,3}(?P<status>-?\d{1,10})"
     r"|\b(?:died|killed|exited)\b.{0,20}\bsignal[ =]\(?(?P<signal>\d{1,3})"
 )
-_ERROR_LEVEL = re.compile(r"D_ERROR|D_FAILURE")
 _ERROR_LEVEL_BYTES = re.compile(rb"\(D_[^)]*(?:ERROR|FAILURE)|\)\|D_FAILURE")
 
 
@@ -78,18 +78,22 @@ def has_telling_word(line: bytes) -> bool:
 
 def form_of(line: str, level: str = "") -> Form:
     """Judges whether a line reads as a failure. `level` is the line's `(D_…)` tag."""
-    plain = without_names(line)
+    return _form_of_masked(without_names(line), is_tagged="D_ERROR" in level or "D_FAILURE" in level)
+
+
+@lru_cache(maxsize=4096)
+def _form_of_masked(plain: str, is_tagged: bool) -> Form:
     if STACK.search(plain):
         return Form.FAILURE
     plain = _NO_FAILURE.sub(" ", plain.lower())
     words = _WORD.findall(plain)
     if not _FAILURE_WORDS.isdisjoint(words) or _FAILURE.search(plain):
         return Form.FAILURE
-    if ended := _EXIT.search(plain):
+    if ended := _exit_in(plain):
         if int(ended["status"] or ended["signal"]) == 0:
             return Form.NONE
         return Form.FAILURE
-    if _ERROR_LEVEL.search(level):
+    if is_tagged:
         return Form.FAILURE
     if not _COMPLAINT_WORDS.isdisjoint(words) or _COMPLAINT.search(plain):
         return Form.COMPLAINT
@@ -98,4 +102,10 @@ def form_of(line: str, level: str = "") -> Form:
 
 def tells_of_exit(line: str) -> bool:
     """True if the line reports an exit, so that only its numbers decide whether it is a failure."""
-    return _EXIT.search(line.lower()) is not None
+    return _exit_in(line.lower()) is not None
+
+
+def _exit_in(lower: str) -> re.Match[str] | None:
+    if "status" in lower or "code" in lower or "signal" in lower:  # the search for a literal is the quicker one
+        return _EXIT.search(lower)
+    return None

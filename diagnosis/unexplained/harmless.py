@@ -1,7 +1,9 @@
 """Lines that have the form of a failure, and that healthy pools write. Each entry is a regular expression."""
 
 import re
-from enum import Enum
+from enum import Enum, auto
+
+from ...model.wordings import Patterns
 
 
 class Harmlessness(Enum):
@@ -117,14 +119,23 @@ _PASSING = (
     r"for writing update ad: (?:Permission denied|No such file)|Failed to rename update ad",
 )
 
-_ROUTINE = re.compile("|".join((*_AT_START, *_AT_WORK)))
 _ENDED_NORMALLY = re.compile("|".join(_NORMAL_ENDS))
-_PASSES = re.compile("|".join(_PASSING))
+
+
+class _Table(Enum):
+    ALWAYS = auto()
+    NORMAL_END = auto()
+    PASSING = auto()
+
+
+_PATTERNS = Patterns(
+    {_Table.ALWAYS: (*_AT_START, *_AT_WORK), _Table.NORMAL_END: _NORMAL_ENDS, _Table.PASSING: _PASSING}
+)
 
 
 def is_routine(line: str) -> bool:
     """True if the line is harmless whatever its numbers are."""
-    return _ROUTINE.search(line) is not None
+    return _PATTERNS.first_meaning(line) is _Table.ALWAYS
 
 
 def ended_normally(line: str) -> bool:
@@ -133,8 +144,9 @@ def ended_normally(line: str) -> bool:
 
 def harmlessness_of(line: str) -> Harmlessness | None:
     """Returns how harmless a line is, or None if it is not known to be harmless at all."""
-    if is_routine(line) or ended_normally(line):
-        return Harmlessness.ROUTINE
-    if _PASSES.search(line):
+    table = _PATTERNS.first_meaning(line)
+    if table is None:
+        return None
+    if table is _Table.PASSING:
         return Harmlessness.PASSING
-    return None
+    return Harmlessness.ROUTINE

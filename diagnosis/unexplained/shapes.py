@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from functools import lru_cache
 
 LONGEST = 600  # only this many characters of a line count
 
@@ -21,12 +22,22 @@ _RUNS = re.compile(r"\*(?:[\s:,.#=/()\[\]-]*\*)+")
 
 def without_names(line: str) -> str:
     """Masks what a user can name, so that `/home/a/error.log` is not taken for HTCondor's words."""
-    return _NAMES.sub("*", line[:LONGEST])
+    return " ".join(map(_word_without_names, line[:LONGEST].split(" ")))
+
+
+@lru_cache(maxsize=8192)
+def _word_without_names(word: str) -> str:
+    """No name holds a space, and most words recur, so they are masked one by one."""
+    return _NAMES.sub("*", word)
 
 
 def shape_of(line: str) -> str:
-    masked = _NUMBERS.sub("*", without_names(" ".join(line[:LONGEST].split())))
-    return _RUNS.sub("*", _NAMED.sub(r"\1 *", masked))[:200]
+    return _shape_of_masked(without_names(" ".join(line[:LONGEST].split())))
+
+
+@lru_cache(maxsize=4096)
+def _shape_of_masked(line: str) -> str:
+    return _RUNS.sub("*", _NAMED.sub(r"\1 *", _NUMBERS.sub("*", line)))[:200]
 
 
 def shape_id(shape: str) -> str:

@@ -35,6 +35,7 @@ ERROR_TAGS = (b"ERROR", b"Error: ", b"FATAL")  # these count also below a record
 
 _DEBUG_LEVEL = DEBUG_LEVEL.encode()
 _DAEMON_EXITS = re.compile(rb"\(condor_(?!SHADOW|STARTER|DAGMAN)\w+\) (?:pid \d+ )?EXITING")
+_OTHER_CUES = re.compile(rb" (?:ERROR|FATAL|EXITING|logging)")
 _NO_ZEROS = bytes.maketrans(b"0", b"1")
 
 
@@ -45,6 +46,11 @@ def landmarks(kind: LogKind) -> tuple[str, ...]:
     if kind is LogKind.SHADOW:
         return NO_COMMAND, *DEBUG_TALK
     return LANDMARKS
+
+
+def is_cue(word: bytes) -> bool:
+    """True for at least one word of every line that `need_of` wants. The word has a space on either side."""
+    return has_telling_word(word) or _OTHER_CUES.search(word) is not None
 
 
 def need_of(line: bytes, is_first: bool = True) -> Need:

@@ -10,7 +10,7 @@ from .events import is_whole
 from .kinds import SIGNED_KINDS, kind_of_name
 from .lines import MarkedLines, line_after
 from .records import RecordMaker
-from .sieve import CONTINUES, EVENT, STAMPED, shared_sieve
+from .sieve import CONTINUES, EVENT, STAMPED, Wanted, shared_sieve
 
 LONGEST_LINE = 8 << 20
 _LONGEST_HELD = 256 << 10
@@ -46,7 +46,7 @@ class LogParser:
         kind = kind or kind_of_name(source)
         self._kind = None if kind is LogKind.EVENTS else kind
         self._sign = 0  # the `signature` of the last line that showed which daemon wrote it
-        self._sieve = shared_sieve(time_format, interest, getattr(interest, "need_of", None), self._kind is not None)
+        self._sieve = shared_sieve(time_format, Wanted.of(interest), self._kind is not None)
         self._maker = RecordMaker(source, host, zone, time_format, reference)
         numbers: frozenset[int] | None = getattr(interest, "events", None)
         self._unwanted = _headers_but(numbers) if numbers is not None else frozenset[bytes]()

@@ -34,6 +34,7 @@ class Prefixes:
     def __init__(self, time_format: str | None) -> None:
         self._pattern = re.compile(_PREFIXES % stamp_source(time_format))
         self._layouts: dict[bytes, PrefixLayout] = {}
+        self._layout_at = lru_cache(_MOST_REMEMBERED)(self._lay_out)
 
     def layout_of(self, raw: bytes) -> PrefixLayout | None:
         """Where the line's prefixes stand, or None if it does not begin with a time."""
@@ -51,15 +52,19 @@ class Prefixes:
         found = self._pattern.match(raw)
         if not found:
             return None
+        return self._layout_at(found.regs)
+
+    def _lay_out(self, spans: tuple[tuple[int, int], ...]) -> PrefixLayout:
+        numbers = self._pattern.groupindex
 
         def first_of(*names: str) -> slice | None:
-            for name in names:
-                if found[name]:
-                    return slice(*found.span(name))
+            for start, end in (spans[numbers[name]] for name in names):
+                if end > start:
+                    return slice(start, end)
             return None
 
         pid, job = first_of("shadow", "pid", "syslog_pid"), first_of("job", "slot_job")
-        return PrefixLayout(found.end("stamp"), found.end(), pid, first_of("slot"), job, first_of("level"))
+        return PrefixLayout(spans[numbers["stamp"]][1], spans[0][1], pid, first_of("slot"), job, first_of("level"))
 
 
 @lru_cache(maxsize=8)

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from condortop.diagnosis.messages.literals import required_literal
 from condortop.model.finding import Severity
+from condortop.model.literals import required_literal
 from condortop.model.machine import Disk, Machine
 from condortop.model.process import Process, Role
 from condortop.model.tuning import SiteRule, Tuning
