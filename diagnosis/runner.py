@@ -16,10 +16,12 @@ from .context.logs import LogContext
 from .context.machine import MachineContext
 from .context.pool import AdsContext, PoolContext, QueueContext
 from .context.stopwatch import Stopwatch
+from .context.suspect import SuspectContext
 from .facts.collector_history import CollectorHistory
 from .flood import capped
 from .guard import Guard, RuleFault
 from .investigation.casebook import Casebook
+from .investigation.telling import under_their_causes
 from .kind import Thresholds
 from .kinds import MACHINE_FAULT, UNEXPLAINED_ERROR
 from .log_feed import LogFeed
@@ -79,8 +81,8 @@ class Runner:
             of_pool = [self._judge_pool(state), self._judge_queues(state.pool), self._judge_ads(state.pool)]
         of_logs = self._judge_logs(state)
         findings = [*_findings(of_machines), *capped(without_superseded(_findings(of_pool))), *of_logs.findings]
-        of_suspects, investigations = self._judge_suspects(state, findings)
-        findings = [*of_suspects.findings, *map(self.casebook.with_refused_machines, findings)]
+        of_suspects, suspects = self._judge_suspects(state, findings)
+        findings = [*of_suspects.findings, *under_their_causes(findings, suspects)]
         parts = [*of_machines, *of_pool, of_logs, of_suspects]
         guard = Guard()
         for other in (self.logs.guard, *(part.guard for part in parts)):
@@ -90,7 +92,7 @@ class Runner:
             any(part.unsettled for part in parts),
             tuple(spot for part in parts for spot in part.blind_spots),
             tuple(guard.faults()),
-            investigations,
+            tuple(context.investigation for context in suspects),
         )
 
     def _run(self, contexts: Iterable[Context]) -> _Judged:
@@ -150,7 +152,7 @@ class Runner:
         self._ads = judged
         return judged
 
-    def _judge_suspects(self, state: State, findings: list[Finding]) -> tuple[_Judged, tuple[Investigation, ...]]:
+    def _judge_suspects(self, state: State, findings: list[Finding]) -> tuple[_Judged, list[SuspectContext]]:
         guard = Guard()
         contexts = [
             context
@@ -159,7 +161,7 @@ class Runner:
         ]
         judged = self._run(contexts)
         judged.guard.take_over(guard)
-        return judged, tuple(context.investigation for context in contexts)
+        return judged, contexts
 
     def _judge_logs(self, state: State) -> _Judged:
         judged = _Judged()

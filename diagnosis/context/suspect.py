@@ -1,6 +1,6 @@
 """One suspected machine: what was seen of it, and the findings that made it a suspect."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ...model.finding import Finding
@@ -40,3 +40,11 @@ class SuspectContext(Context):
         super().__init__(suspect.host, suspect.thresholds)
         self.suspect = suspect
         self.investigation = investigation
+        self.causes: dict[str, str] = {}  # a cause's id, by the id of each harm that it explains
+
+    def explain(self, harms: Iterable[Finding], cause: Finding) -> Finding:
+        """Notes that these harms are to be listed under the cause, and returns the cause."""
+        for harm in harms:
+            if harm.kind != cause.kind:
+                self.causes.setdefault(harm.id, cause.id)
+        return cause

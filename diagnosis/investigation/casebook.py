@@ -1,7 +1,7 @@
 """Keeps what the probes saw of each suspect, and runs the tests on it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ...model.finding import Finding
 from ...model.investigation import Investigation, Outcome, Topic, Trial
@@ -16,7 +16,7 @@ from ..phrases import brief
 from ..unexplained.failures import Group
 from . import credentials, from_afar, on_machine, peers
 from .errors import most_telling
-from .suspects import refused_addresses, same_machine, suspects_of
+from .suspects import same_machine, suspects_of
 
 _MOST_KEPT = 50
 _KEPT_SECONDS = 1800  # longer than the pause between two investigations of one machine
@@ -70,13 +70,6 @@ class Casebook:
 
     def name_of(self, host: str) -> str:
         return self._names.get(host, host)
-
-    def with_refused_machines(self, finding: Finding) -> Finding:
-        """Adds the machines that a collector refused to its finding, so that their faults can stand over it."""
-        names = [self._names[address] for address in refused_addresses(finding) if address in self._names]
-        if not names:
-            return finding
-        return replace(finding, hosts=tuple(dict.fromkeys((*finding.hosts, *names))))
 
     def suspects(self, state: State, findings: Sequence[Finding]) -> Iterator[Suspect]:
         if not self._seen:

@@ -7,9 +7,9 @@ from ...model.names import without_domain
 from ...model.observations import Reach
 from ...model.text import counted, duration, listed, size
 from ..context.suspect import Suspect
-from ..kinds import ACCESS_DENIED, BLACK_HOLE, CLOCK_SKEW, COLLECTOR_UNREACHABLE, MISSING_NODE
+from ..kinds import BLACK_HOLE, CLOCK_SKEW
 from ..phrases import brief
-from .suspects import cites
+from .suspects import cites, is_about_access
 
 SET_THE_CLOCK = "Set the clock, and keep it right with NTP: `timedatectl` and `chronyc tracking` show its state."
 _REFUSED = re.compile(r"AUTHENTICATE|authenticat\w+ .*fail|[Ff]ailed to authenticate|SECMAN:|PERMISSION DENIED")
@@ -23,8 +23,7 @@ def is_refused(suspect: Suspect) -> bool:
         trust = suspect.afar["trust"]
         if not (trust["accepted"] or trust["peers_refuse"]):
             return True
-    kinds = (ACCESS_DENIED.name, COLLECTOR_UNREACHABLE.name, MISSING_NODE.name)
-    return any(harm.kind in kinds and cites(harm, _REFUSED) for harm in suspect.harms)
+    return any(is_about_access(harm) and cites(harm, _REFUSED) for harm in suspect.harms)
 
 
 def name(suspect: Suspect) -> Trial | None:

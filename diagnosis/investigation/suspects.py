@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from ...model.finding import Finding, Severity
+from ...model.flow import Stage
 from ...model.names import short_host
 from .. import kinds
 
@@ -32,6 +33,9 @@ _FAILURES = (
     kinds.MACHINE_FAULT,
 )
 _HARM_NAMES = frozenset(kind.name for kind in _HARM)
+_ACCESS_NAMES = frozenset(
+    kind.name for kind in (kinds.ACCESS_DENIED, kinds.COLLECTOR_UNREACHABLE, kinds.MISSING_NODE, kinds.STALE_SLOT)
+)
 _NAMES = _HARM_NAMES | {kind.name for kind in _FAILURES}
 # A single job's failure is only a note. With one of these errors it may be its machine's fault all the same.
 _SYSTEM_ERROR = re.compile(r"No space left|Read-only file|Permission denied|Input/output error|Stale file handle")
@@ -41,6 +45,11 @@ _MOST_OF_ONE_FINDING = 3
 
 def is_harm(finding: Finding) -> bool:
     return finding.stage is not None or finding.kind in _HARM_NAMES
+
+
+def is_about_access(finding: Finding) -> bool:
+    """True for a finding that a refused token, key or clock can explain."""
+    return finding.kind in _ACCESS_NAMES or finding.stage in (Stage.JOIN, Stage.CLAIM)
 
 
 def cites(finding: Finding, words: re.Pattern[str]) -> bool:

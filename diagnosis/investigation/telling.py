@@ -6,12 +6,22 @@ from dataclasses import replace
 
 from ...model.finding import Finding, Severity
 from ...model.investigation import Investigation, Outcome, Topic
+from ..context.suspect import SuspectContext
 from ..kinds import CLOCK_SKEW, MACHINE_FAULT
 from ..phrases import sentences
 from .suspects import is_harm, same_machine, suspects_of
 
 # A failure of one of these is told with the harm. It is seldom the cause itself, so it makes no finding.
 _CLUES = (Topic.REACH, Topic.TRUST, Topic.DISK)
+_MOST_TOLD = 2  # machines, in one summary
+
+
+def under_their_causes(findings: Sequence[Finding], suspects: Sequence[SuspectContext]) -> Sequence[Finding]:
+    """Lists each harm under the cause that its investigation found. The merge may still find it a nearer one."""
+    causes = {harm: cause for context in suspects for harm, cause in context.causes.items()}
+    if not causes:
+        return findings
+    return [replace(each, caused_by=each.caused_by or causes.get(each.id)) for each in findings]
 
 
 def with_tests(
@@ -32,25 +42,31 @@ def with_tests(
 
 
 def _told(finding: Finding, investigations: list[Investigation]) -> Finding:
+    """The finding lists the tests of one machine: its own, unless another has more to show."""
+
     def weight(each: Investigation) -> tuple[bool, bool]:
         is_own = same_machine(each.host, finding.host or "")
         if _is_from_a_test(finding):
             return is_own, False
         return each.needs_opening or bool(each.differences), is_own
 
-    investigation = max(investigations, key=weight)
-    finding = replace(finding, tests=investigation.tests, tested=investigation.host)
+    suspects = sorted({each.host: each for each in investigations}.values(), key=weight, reverse=True)
+    main = suspects[0]
+    finding = replace(finding, tests=main.tests, tested=main.host)
     if finding.severity is Severity.INFO or _is_from_a_test(finding):
         return finding
-    if clues := list(_clues(finding, investigation)):
-        finding = replace(finding, summary=f"{finding.summary} On {investigation.host}, {'; '.join(clues)}.")
-    remedies = [test.remedy for test in investigation.failed if test.topic in _CLUES and is_harm(finding)]
-    if investigation.needs_opening:
-        command = f"condortop {shlex.quote(investigation.host)}"
+    told: list[str] = []
+    for suspect in suspects:
+        if clues := "; ".join(_clues(finding, suspect)):
+            told.append(f"On {suspect.host}, {clues}.")
+    remedies = [test.remedy for test in main.failed if test.topic in _CLUES and is_harm(finding)]
+    if main.needs_opening:
+        command = f"condortop {shlex.quote(main.host)}"
         if command not in finding.remedy:
             remedies.append(f"HTCondor's tools can tell no more. To test it from inside: {command}")
-        finding = replace(finding, opens=investigation.host)
-    return replace(finding, remedy=sentences(finding.remedy, *remedies))
+        finding = replace(finding, opens=main.host)
+    summary = sentences(finding.summary, *told[:_MOST_TOLD])
+    return replace(finding, summary=summary, remedy=sentences(finding.remedy, *remedies))
 
 
 def _is_from_a_test(finding: Finding) -> bool:

@@ -60,6 +60,8 @@ def test_json_is_as_promised():
                 "summary": "why",
                 "remedy": "how",
                 "evidence": [{"source": "StarterLog.slot1_1", "line": 40, "text": "text"}],
+                "tested": None,
+                "tests": [],
             }
         ],
         "blind_spots": [{"host": "exec2", "what": "the whole machine", "why": "no route. Look at the network."}],

@@ -9,6 +9,7 @@ from ....model.text import counted
 from ...context.pool import AdsContext
 from ...context.suspect import SuspectContext
 from ...investigation.from_afar import SET_THE_CLOCK, how_far
+from ...investigation.suspects import is_about_access
 from ...kinds import CLOCK_SKEW
 from ...rule import rule
 
@@ -49,4 +50,5 @@ def skewed_suspects(context: SuspectContext) -> Iterator[Finding]:
     for test in context.investigation.failed:
         if test.topic is Topic.CLOCK and suspect.harms:
             summary = f"On {suspect.host}, {test.text}."
-            yield CLOCK_SKEW.finding(suspect.host, suspect.host, summary, test.remedy, suspect.since, suspect.now)
+            cause = CLOCK_SKEW.finding(suspect.host, suspect.host, summary, test.remedy, suspect.since, suspect.now)
+            yield context.explain(filter(is_about_access, suspect.harms), cause)

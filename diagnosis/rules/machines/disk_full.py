@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from ....model.finding import Evidence, Finding
 from ....model.log import LogKind, LogRecord
-from ....model.machine import Disk
+from ....model.machine import Disk, Machine
+from ....model.slot import Slot
 from ....model.text import listed, size
 from ...burst_rule import burst_finding
 from ...context.base import Context
@@ -20,10 +21,11 @@ from ...facts.log_reader import LogReader, ReaderSetup
 from ...facts.writers import daemon_of
 from ...kinds import DISK_FULL, LOGS
 from ...messages.message import Fields, Says
-from ...phrases import brief
+from ...phrases import brief, if_known
 from ...rule import log_rule, rule
 
 SETTLED = 60.0  # seconds without a complaint before free space counts as the cure
+_MUCH = 0.2  # of a disk
 _HARM = {
     "LOG": "a daemon that cannot write its log exits",
     "SPOOL": "the schedd exits when it cannot write its queue",
@@ -49,15 +51,43 @@ def full_disks(context: MachineContext) -> Iterator[Finding]:
         return
     said = [f"{disk.setting} ({disk.path}) has {lack}" for disk, lack in short]
     harms = "; ".join(dict.fromkeys(_HARM.get(disk.setting, "") for disk, _ in short))
+    summary = f"{'; '.join(said)}: {harms}."
+    remedy = f"Free some: `du -xsh {short[0][0].path}/*` shows what holds it. Spare running jobs' sandboxes."
+    job = None
+    if slot := _filling_slot(context.machine, [disk for disk, _ in short]):
+        job = slot.job_key
+        summary += f" Job {slot.job}{if_known(' of {}', slot.owner)} holds {size(_scratch_of(slot))} of it"
+        if slot.disk_kb:
+            summary += f", and was given {size(slot.disk_kb * 1024)}"
+        summary += "."
+        remedy = f"Hold job {slot.job}, which discards its sandbox, and have its owner raise request_disk."
     yield context.finding(
         DISK_FULL,
         context.machine.name,
         context.stopwatch.since("disk full"),
         None,
-        f"{'; '.join(said)}: {harms}.",
-        f"Free some: `du -xsh {short[0][0].path}/*` shows what holds it. Spare running jobs' sandboxes.",
+        summary,
+        remedy,
         evidence=tuple(Evidence("disks", text) for text in said),
+        job=job,
     )
+
+
+def _scratch_of(slot: Slot) -> float:
+    if slot.resources is None:
+        return 0
+    return (slot.resources.scratch_kb or 0) * 1024
+
+
+def _filling_slot(machine: Machine, short: list[Disk]) -> Slot | None:
+    """Returns the slot whose job holds much of the one EXECUTE, and more than it was given."""
+    execute = [disk for disk in machine.disks if disk.setting == "EXECUTE"]
+    largest = max((slot for slot in machine.slots if slot.job), key=_scratch_of, default=None)
+    if largest is None or len(execute) != 1 or execute[0] not in short:
+        return None
+    if _scratch_of(largest) <= max(execute[0].total * _MUCH, (largest.disk_kb or 0) * 1024):
+        return None
+    return largest
 
 
 def _lack(context: Context, disk: Disk) -> str | None:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from ....model.finding import Finding
 from ....model.investigation import Topic
 from ...context.suspect import SuspectContext
-from ...kinds import MACHINE_FAULT
+from ...investigation.suspects import is_about_access
+from ...kinds import CLOCK_SKEW, DUPLICATE_NAME, MACHINE_FAULT
 from ...rule import rule
 
 # The first of these that failed has the remedy, since it may explain the later ones.
@@ -21,4 +22,11 @@ def failed_tests(context: SuspectContext) -> Iterator[Finding]:
     causes = [failed[topic] for topic in _CAUSES if topic in failed]
     if causes and suspect.harms:
         summary = f"On {suspect.host}, {'; '.join(test.text for test in causes)}."
-        yield MACHINE_FAULT.finding(suspect.host, suspect.host, summary, causes[0].remedy, suspect.since, suspect.now)
+        cause = MACHINE_FAULT.finding(suspect.host, suspect.host, summary, causes[0].remedy, suspect.since, suspect.now)
+        yield context.explain((harm for harm in suspect.harms if _explains(causes[0].topic, harm)), cause)
+
+
+def _explains(topic: Topic, harm: Finding) -> bool:
+    if topic in (Topic.TOKEN, Topic.KEY, Topic.REQUESTS):
+        return is_about_access(harm)
+    return harm.kind not in (CLOCK_SKEW.name, DUPLICATE_NAME.name)
