@@ -7,6 +7,7 @@ from ..model.finding import KindName, Severity
 from .kind import Kind, Link, Tunable
 from .relations import (
     cut_short,
+    earlier_there,
     its_parent,
     logged_just_before,
     may_be_same_host,
@@ -17,6 +18,8 @@ from .relations import (
     same_host,
     same_job,
     same_subject,
+    shares_a_line,
+    tells_why,
 )
 
 INFO, WARNING, CRITICAL = Severity.INFO, Severity.WARNING, Severity.CRITICAL
@@ -30,8 +33,35 @@ LOGS = Tunable("logs", active_for=HOUR, many_jobs=10)
 DISK_FULL = Kind("disk-full", CRITICAL, free_percent=5, free_mb=1024, free_inodes=1000)
 _FULL_DISK = Link(DISK_FULL, near, on_its_hosts)
 
-HUNG_DAEMON = Kind(KindName.HUNG_DAEMON, CRITICAL, seconds=5, silent_seconds=10, missed_touches=2, stopping=60)
-DAEMON_CRASH = Kind(KindName.DAEMON_CRASH, CRITICAL, causes=[_FULL_DISK])
+OUT_OF_DESCRIPTORS = Kind("out-of-descriptors", CRITICAL, count=3, window=HOUR)
+OUT_OF_PORTS = Kind("out-of-ports", CRITICAL, count=3, window=HOUR)
+_OUT_OF_SOCKETS = [Link(kind, near, same_host) for kind in (OUT_OF_DESCRIPTORS, OUT_OF_PORTS)]
+PROCD_FAILURE = Kind("procd-failure", CRITICAL, causes=[_FULL_DISK], count=3, window=HOUR)
+_FAILED_PROCD = Link(PROCD_FAILURE, near, same_host)
+JOB_QUEUE_CORRUPT = Kind("job-queue-corrupt", CRITICAL, causes=[_FULL_DISK], follows_its_own=earlier_there)
+LAUNCH_FAILURE = Kind(
+    "launch-failure", CRITICAL, causes=[_FULL_DISK, _FAILED_PROCD, *_OUT_OF_SOCKETS], count=3, window=HOUR
+)
+_FAILED_LAUNCH = Link(LAUNCH_FAILURE, near, on_its_hosts)
+EVENT_LOG_UNWRITABLE = Kind("event-log-unwritable", WARNING, causes=[_FULL_DISK, _FAILED_LAUNCH], count=3, window=HOUR)
+GRID_RESOURCE_DOWN = Kind("grid-resource-down", WARNING, count=3, window=HOUR)
+
+HUNG_DAEMON = Kind(
+    KindName.HUNG_DAEMON, CRITICAL, causes=[_FAILED_PROCD], seconds=5, silent_seconds=10, missed_touches=2, stopping=60
+)
+DAEMON_CRASH = Kind(
+    KindName.DAEMON_CRASH,
+    CRITICAL,
+    causes=[
+        _FULL_DISK,
+        *_OUT_OF_SOCKETS,
+        Link(JOB_QUEUE_CORRUPT, near, same_host, same_subject),
+        *(
+            Link(kind, shares_a_line)
+            for kind in (JOB_QUEUE_CORRUPT, PROCD_FAILURE, LAUNCH_FAILURE, EVENT_LOG_UNWRITABLE, GRID_RESOURCE_DOWN)
+        ),
+    ],
+)
 RESTART_LOOP = Kind(
     KindName.RESTART_LOOP,
     CRITICAL,
@@ -50,12 +80,48 @@ DAEMON_DOWN = Kind(
 )
 _DAEMON_TROUBLES = (DAEMON_DOWN, DAEMON_CRASH, HUNG_DAEMON, RESTART_LOOP)
 _MASTER_DOWN = Link(DAEMON_DOWN, of("MASTER"), same_host)
+OVERLOADED_DAEMON = Kind(
+    "overloaded-daemon",
+    WARNING,
+    causes=[Link(kind, near, same_host) for kind in (HUNG_DAEMON, DAEMON_CRASH, OUT_OF_DESCRIPTORS)],
+    duty_cycle=0.95,
+    uptime=60,
+    count=3,
+    window=HOUR,
+)
 
 # Security and the network
 
 CLOCK_SKEW = Kind("clock-skew", WARNING, seconds=300, when_refused=10)
-ACCESS_DENIED = Kind("access-denied", WARNING, count=3, window=HOUR)
+LOOPBACK_ADDRESS = Kind("loopback-address", CRITICAL, count=3, window=HOUR)
+_ON_LOOPBACK = Link(LOOPBACK_ADDRESS, near, same_host)
+SLOW_DNS = Kind("slow-dns", WARNING, superseded_by=[_ON_LOOPBACK], count=3, window=HOUR)
+CONNECTION_FAILURE = Kind(
+    "connection-failure",
+    WARNING,
+    causes=[*_OUT_OF_SOCKETS, _ON_LOOPBACK, *(Link(kind, near, same_host) for kind in _DAEMON_TROUBLES)],
+    count=3,
+    window=HOUR,
+)
 CREDENTIAL_FAILURE = Kind("credential-failure", WARNING, count=3, window=HOUR)
+ACCESS_DENIED = Kind(
+    "access-denied",
+    WARNING,
+    causes=[Link(CREDENTIAL_FAILURE, near, same_host, same_subject)],
+    follows_its_own=tells_why,
+    count=3,
+    window=HOUR,
+)
+NEGOTIATION_FAILURE = Kind(
+    "negotiation-failure",
+    WARNING,
+    causes=[
+        *(Link(kind, of("SCHEDD", "SHARED_PORT"), near) for kind in (*_DAEMON_TROUBLES, OVERLOADED_DAEMON)),
+        Link(ACCESS_DENIED, of("SCHEDD", "NEGOTIATOR"), near),
+    ],
+    count=3,
+    window=HOUR,
+)
 COLLECTOR_UNREACHABLE = Kind(
     "collector-unreachable",
     CRITICAL,
@@ -63,6 +129,8 @@ COLLECTOR_UNREACHABLE = Kind(
         *(Link(kind, of("COLLECTOR"), near) for kind in _DAEMON_TROUBLES),
         _MASTER_DOWN,
         Link(ACCESS_DENIED, near, same_host, outgoing),
+        _ON_LOOPBACK,
+        *_OUT_OF_SOCKETS,
     ],
     failures=4,
     silence=10,
@@ -90,7 +158,7 @@ BLACK_HOLE = Kind(
 )
 _BLACK_HOLE = Link(BLACK_HOLE, near, same_host)
 
-EXEC_FAILURE = Kind("exec-failure", WARNING, causes=[_BLACK_HOLE])
+EXEC_FAILURE = Kind("exec-failure", WARNING, causes=[_FAILED_LAUNCH, _BLACK_HOLE])
 ZOMBIE_STARTER = Kind(
     "zombie-starter",
     CRITICAL,
@@ -126,7 +194,7 @@ MISSING_NODE = Kind(KindName.MISSING_NODE, WARNING, causes=_SILENT_STARTD, secon
 
 STUCK_SHADOW = Kind(KindName.STUCK_SHADOW, CRITICAL, seconds=5, blocked=60)
 TRANSFER_FAILURE = Kind("transfer-failure", WARNING, causes=[_FULL_DISK, _BLACK_HOLE])
-MEMORY_HOLD = Kind("memory-hold", WARNING)
+MEMORY_HOLD = Kind("memory-hold", WARNING, causes=[Link(PROCD_FAILURE, shares_a_line)])
 JOB_HELD = Kind("job-held", WARNING)
 JOB_REMOVED = Kind("job-removed", WARNING)
 JOB_FAILED = Kind("job-failed", WARNING, causes=[_BLACK_HOLE], count=3)
@@ -136,7 +204,14 @@ EVICTION_LOOP = Kind(
 SHADOW_EXCEPTION_LOOP = Kind(
     "shadow-exception-loop",
     WARNING,
-    causes=[_BLACK_HOLE, Link(EXEC_FAILURE, same_job), Link(TRANSFER_FAILURE, same_job), _FULL_DISK],
+    causes=[
+        _BLACK_HOLE,
+        Link(EXEC_FAILURE, same_job),
+        Link(TRANSFER_FAILURE, same_job),
+        _FULL_DISK,
+        _FAILED_LAUNCH,
+        Link(DAEMON_CRASH, of("SHADOW", "STARTER"), near),
+    ],
     count=3,
     window=24 * HOUR,
 )

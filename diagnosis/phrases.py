@@ -84,6 +84,14 @@ def brief(text: str, most: int = 300) -> str:
     return line
 
 
+def quoted(text: str, most: int = 300) -> str:
+    """HTCondor's words on one line, in quotation marks unless they have their own."""
+    line = brief(_ADDRESS_DETAILS.sub(r"\1>", text), most)
+    if '"' in line:
+        return line
+    return f'"{line}"'
+
+
 def without_openssl_codes(text: str) -> str:
     """Reduces OpenSSL's complaint about a file that it could not open to the file's name, and why."""
     return _OPENSSL.sub(r"\2: \1", text[:2000])

@@ -6,6 +6,7 @@ from ..model.finding import Evidence, Finding
 from .facts.runs.run import short_name
 
 NEAR = 120.0  # seconds by which a symptom may lie outside its cause's time
+REASON_FOR_REFUSALS = "reason"  # the detail of an access-denied that tells why, where the others only tell who
 
 Relation = Callable[[Finding, Finding], bool]  # takes the cause, then the symptom
 
@@ -43,6 +44,10 @@ def same_subject(cause: Finding, symptom: Finding) -> bool:
     return cause.subject == symptom.subject
 
 
+def earlier_there(cause: Finding, symptom: Finding) -> bool:
+    return cause.since < symptom.since and same_host(cause, symptom) and same_subject(cause, symptom)
+
+
 def same_place(one: Finding, other: Finding) -> bool:
     """True if both are about one slot, daemon or process."""
     is_same_process = one.pid is not None and one.pid == other.pid
@@ -62,6 +67,18 @@ def its_parent(cause: Finding, symptom: Finding) -> bool:
 def outgoing(cause: Finding, _symptom: Finding) -> bool:
     """True if the daemon was refused, and not the one that refused."""
     return cause.detail == "outgoing"
+
+
+def tells_why(cause: Finding, symptom: Finding) -> bool:
+    """True if the cause gives the reason for the refusals that the symptom counts."""
+    if cause.detail != REASON_FOR_REFUSALS or symptom.detail == REASON_FOR_REFUSALS:
+        return False
+    return near(cause, symptom) and same_host(cause, symptom)
+
+
+def shares_a_line(cause: Finding, symptom: Finding) -> bool:
+    lines = {(each.host, each.source, each.offset) for each in cause.evidence if each.offset is not None}
+    return any((each.host, each.source, each.offset) in lines for each in symptom.evidence)
 
 
 def logged_just_before(cause: Finding, symptom: Finding) -> bool:

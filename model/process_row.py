@@ -20,6 +20,9 @@ _LAYOUTS = tuple(
         (_PID, _USER, r"\w+", r"-?\d+", _SIZE, _SIZE, _SIZE, _STATE, _CPU, r"[\d.,]+", _USED),  # top, htop
     )
 )
+# What else a paste shows of processes: a tree of bare names, as on Windows, and the command that asks a daemon itself.
+BARE_NAME = re.compile(r"[\s|\\_`├└│─+-]*([\w.-]+\.exe)\s*$")
+DIRECT_QUERY = re.compile(r"\bcondor_status\b.{0,80} -direct\b")
 _NAME = re.compile(r"[\s|\\_`├└│─-]*\[?(?:\S*/)?([^\s\]]*)")
 
 

@@ -4,9 +4,10 @@ import re
 
 from ...model.logbook import Level
 from ...model.text import duration
+from ..causes.table import cause_of
 from ..facts.runs.attempts import Attempt
 from ..facts.runs.reasons import fault_of
-from ..facts.runs.run import Fault
+from ..facts.runs.run import UNKNOWN_JOB, Fault
 from ..phrases import brief, if_known
 from .holds import HOLDS, transfer_direction
 from .system import signal_meaning, windows_exception
@@ -54,11 +55,15 @@ def hold_remedy(job: str, reason: str, code: int | None) -> str:
     if hold and hold.setting:
         name, daemon = hold.setting
         return f"See why {name} holds for it (`condor_config_val -{daemon.lower()} -v {name}`), and mend that."
+    if cause := cause_of(without_host(reason)):
+        return cause.remedy
     return "Mend what the reason names."
 
 
 def _describe_fault(fault: Fault | None, reason: str, job: str, where: str) -> tuple[str, str]:
     reason = without_host(reason)
+    if job == UNKNOWN_JOB:
+        job = "JOB"
     if fault is Fault.EXEC:
         remedy = next(remedy for words, remedy in _EXEC_REMEDIES if re.search(words, reason))
         return f"could not be started{where}: {brief(reason)}.", remedy

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from ...model.events import EVENTS, event_meaning
 from ...model.log import LogKind
 from ...model.logbook import Explanation, Level, Meaning
+from ..causes.table import cause_of
 from ..unexplained.harmless import Harmlessness, harmlessness_of
 from .commands import NUMBERS, command_meaning
 from .exits import daemon_exit, job_exit, shadow_exit, starter_exit
@@ -140,6 +141,9 @@ def message_meaning(text: str) -> Meaning | None:
     for wording, level, said in _WORDINGS:
         if wording in text:
             return Meaning("“" + wording.strip(' /"') + "”", said, level)
+    if (cause := cause_of(text)) and cause.kind:
+        level = max(Level.NOTABLE, _level_by_words(text))
+        return Meaning("“" + cause.kind.name + "”", f"{cause.subject or 'the daemon'} {cause.meaning}", level)
     return None
 
 

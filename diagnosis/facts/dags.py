@@ -17,7 +17,7 @@ _NO_COMPLAINT = re.compile(
     r"(?i)^\s*(?:\*\*|(?:submit )?warning|note:|usage:|argv|running: |read so far|shortcutting|failed while reading)"
     r"| setting: |Done +Pre|Idle +Held|passwords\.d|tokens\.d|Log last touched|Daemon Log is logging|DAG status"
     r"|Node Status|DAGMAN_\w+ |^\s*(?:Parsing|Wrote|Initializing|Default node|MultiLogFiles|DAG Lock|Using) "
-    r"|Dumping|Runtime Statistics|checking for a cycle|Rescue DAG number"
+    r"|Dumping|Runtime Statistics|checking for a cycle|Rescue DAG number|ommand [Ss]ocket at"
 )
 _JOB = re.compile(r"\((\d{1,10}\.\d{1,10})[.\d]*\)")
 
@@ -43,6 +43,7 @@ class DagRun:
     nodes: dict[str, FailedNode] = field(default_factory=dict[str, FailedNode])
     more_nodes: int = 0  # listed as failed, and not kept
     complaints: list[LogRecord] = field(default_factory=list[LogRecord])  # since it last turned to a node
+    warning: LogRecord | None = None  # the latest, which DAGMAN_USE_STRICT may make fatal
     ending: list[LogRecord] = field(default_factory=list[LogRecord])  # the lines with which it gave up
     why: str = ""
     rescue: str = ""
@@ -164,6 +165,11 @@ def _read(run: DagRun, record: LogRecord, says: Says, fields: Fields) -> None:
 
 
 def _complain(run: DagRun, record: LogRecord) -> None:
+    if record.text.lstrip().lower().startswith("warning"):
+        run.warning = record
+    elif "Warning is fatal error" in record.text:
+        run.complaints = [each for each in (run.warning, record) if each]
+        return
     if run.ending or _NO_COMPLAINT.search(record.text.strip().partition("\n")[0]):
         return
     run.complaints = [*run.complaints[1 - _COMPLAINTS :], record]

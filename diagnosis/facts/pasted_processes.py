@@ -11,7 +11,7 @@ from .bounded import Recent
 from .log_reader import LogReader, ReaderSetup, WholeRecords
 
 _STARTER = "condor_starter"
-_DAEMONS = ("master", "startd", "schedd", "collector", "negotiator", "shared_port")
+_DAEMONS = ("master", "startd", "schedd", "collector", "negotiator", "shared_port", "procd")
 _KERNELS_NAME = 15  # characters of a program's name that ps and top may be left with
 _JOB = re.compile(r"universe job with ID: (\d+\.\d+)")
 

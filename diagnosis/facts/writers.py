@@ -5,6 +5,8 @@ from functools import lru_cache
 
 from ...model.log import LogKind, LogRecord
 
+SOME_DAEMON = "A daemon"  # the writer of a pasted line that could be any one's
+
 _DAEMON_KINDS = (LogKind.MASTER, LogKind.STARTD, LogKind.SCHEDD, LogKind.COLLECTOR, LogKind.NEGOTIATOR)
 _DAEMON_LOGS = {
     "CredLog": "CREDD",
@@ -28,6 +30,15 @@ def daemon_of(record: LogRecord) -> str | None:
 def writer_of(record: LogRecord) -> str:
     """The name of whatever wrote the record, or of its file where that is not known."""
     return writer_of_log(record.kind, record.source)
+
+
+def title_of(record: LogRecord) -> str:
+    """The writer's name, to begin a sentence. The name of a paste's file says nothing of who wrote its lines."""
+    if record.kind is LogKind.TOOL:
+        return "A tool"
+    if record.kind is LogKind.OTHER and "Log" not in record.source:
+        return SOME_DAEMON
+    return writer_of(record)
 
 
 def writer_of_log(kind: LogKind, source: str) -> str:

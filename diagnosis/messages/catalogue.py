@@ -8,7 +8,7 @@ from msgspec import Struct
 from ...model.log import LogKind, LogRecord, NeedOf, digits_alike
 from ...model.wordings import Wording, Wordings
 from ..unexplained.sifting import LANDMARKS, is_cue
-from . import credentials, daemons, dagman, jobs
+from . import causes, credentials, daemons, dagman, jobs
 from .message import Fields, Message
 
 MESSAGES: tuple[Message, ...] = (
@@ -28,6 +28,7 @@ MESSAGES: tuple[Message, ...] = (
     *credentials.CREDENTIALS,
     *daemons.DISKS,
     *dagman.COMPLAINTS,
+    *causes.KNOWN_CAUSES,
 )
 _LONGEST = 4000  # of a record's characters that a pattern is tried on: job owners write parts of these lines
 SHORT = 400  # characters of a line whose shape is remembered

@@ -95,6 +95,6 @@ NODES = (
 COMPLAINTS = tuple(
     Message(Says.DAG_COMPLAINT, literal, "", f"x {literal} y", DAGMAN, ambiguous=True)
     for literal in ("ERROR", "rror", "ailed", "ould not", "annot", "an't", "nable to", "Unrecognized", " must be ",
-                    " specified", "Aborting because", "Exiting because", "(line ")
+                    " specified", "Aborting because", "Exiting because", "(line ", "Warning: ", "WARNING: ")
 )
 # fmt: on

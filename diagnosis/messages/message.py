@@ -39,6 +39,7 @@ class Says(IntEnum):
     SLOW_DNS = auto()  # name, seconds
     COLLECTOR_FAILED = auto()  # collector
     CONNECT_FAILED = auto()  # why
+    KNOWN_CAUSE = auto()  # it has a wording of the table in causes/
     # The startd and its starters
     STARTER_IGNORES_KILL = auto()  # pid
     STARTER_CRASHED = auto()  # signal

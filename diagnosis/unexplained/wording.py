@@ -7,6 +7,7 @@ from ...model.finding import Finding, Severity
 from ...model.job_key import JobKey
 from ...model.log import LogKind, LogRecord
 from ...model.text import counted, listed
+from ..causes.table import cause_of
 from ..evidence import cite
 from ..kinds import UNEXPLAINED_ERROR
 from ..phrases import brief, times
@@ -53,8 +54,8 @@ def finding_of(error: Unexplained, rank: int) -> Finding:
         hosts[0] if len(hosts) == 1 else None,
         error.writer,
         " ".join(_sentences(error, hosts, jobs)),
-        "No rule explains this line: read the log around it. If it is harmless here, silence it from the screen, or "
-        f'with shape = "{name}" in a [[silence]].',
+        f'{_advice(first)} If it is harmless here, silence it from the screen, or with shape = "{name}" in a '
+        "[[silence]].",
         since=first.time,
         last_seen=last.time,
         evidence=cite([*error.spells[0].before, first, last]),
@@ -88,6 +89,14 @@ def overflow_finding(errors: Sequence[Unexplained], forgotten: int, rank: int) -
         severity=_severity(errors),
         rank=rank,
     )
+
+
+def _advice(record: LogRecord) -> str:
+    """A known cause's line is left over when it is too rare to be a finding, or is passed on from another machine."""
+    cause = cause_of(telling_line(record))
+    if cause and cause.kind:
+        return f"It means that {cause.subject or 'the daemon'} {cause.meaning}. {cause.remedy}"
+    return "No rule explains this line: read the log around it."
 
 
 def _severity(errors: Sequence[Unexplained]) -> Severity:

@@ -84,6 +84,9 @@ _ANY_DAEMON = re.compile(
     rb"|Failed to (?:send|start non-blocking) update|\(D_[A-Z]{3}"
     rb"|\b(?i:schedd|startd|credd|classads?|dagman)\b|local queue manager|(?:CEDAR|AUTHENTICATE|FILETRANSFER):\d"
     rb"|Submitting job\(s\)|of submit file|Error from slot"
+    rb"|dprintf\(\) had a|ProcD|ProcFamily|SharedPort|CCBClient|WriteUserLog|JobRouter|GAHP|gmState|Sock::"
+    rb"|job_queue\.log|Daemon Log is logging|gm state change|Error with certificate|SSL Auth: |SciToken"
+    rb"|SCITOKENS|AUTHENTICATION: |resource \S+ is (?:now|still) down|ipv6_getaddrinfo|USER_JOB_WRAPPER|[/\\]dir_\d"
 )
 
 

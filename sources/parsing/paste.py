@@ -9,7 +9,8 @@ from itertools import accumulate, groupby, pairwise
 
 from msgspec import structs
 
-from ...model.log import LogKind, LogRecord
+from ...model.events import AD_INFORMATION
+from ...model.log import JobEvent, LogKind, LogRecord
 from ..decoding import decode
 from ..redaction import redact
 from .kinds import kind_of_name, slot_of_name
@@ -18,13 +19,13 @@ from .parser import LogParser
 from .printed import begins_printed, interrupts_log, printed_in
 from .records import LONGEST_TEXT
 from .spacing import Line, is_spoilt, plain, respaced
-from .wrapping import CARRIER, OWN_LINE, WIDEST_WRAP, LineWrapping, is_own, record_start, unquote
+from .wrapping import CARRIER, OWN_LINE, WIDEST_WRAP, LineWrapping, continues_event, is_own, record_start, unquote
 
 _MAIL = re.compile(rb'This is an automated email from|"[^"]*condor_\w+[^"]*" on\b')
 _CORE = re.compile(rb"\*\*\* Last entry in core file|Exception code: ")
 _EXCERPT = re.compile(rb"\*\*\* (?:Last \d+ line|End of file)|-=-=-=")
 _MAIL_HOST = re.compile(rb'on\s+(?:machine\s+)?"([\w.-]+)"')
-_A_FILE = rb"[\w./\\:-]*(?:[A-Z][a-z]+Log\b[\w.]*|\.log\b|dagman\.out|core\.\w+\.WIN\d\d)"
+_A_FILE = rb"[\w./\\:-]*(?:[A-Z][a-z]+Log\b[\w.]*|\.log\b|dagman\.out|dprintf_failure\.[A-Z_]+|core\.\w+\.WIN\d\d)"
 _FILE_NAME = re.compile(_A_FILE)
 _BARE_HEADING = re.compile(rb"\W*(?:\w+ ){0,3}%s(?: (?:on|from|of) \S+| \(.*\))?\W*$" % _A_FILE)
 _GREP = re.compile(rb"(?:(%s)[:-])?(?: *\d+[:\t-])?" % _A_FILE)
@@ -33,6 +34,7 @@ _LEAD_IN = re.compile(rb"[A-Za-z][^\n]{,200}?: +(?=\d+[/-]\d)")  # "We see this:
 _BEHIND_HASH = re.compile(rb"(?m)^[> \t]*# ?(?:\d{3} \(\d+\.|\d\d?/\d\d?(?:/\d\d)? \d\d:)")
 _HASH = re.compile(rb"^[ \t]*# ?")
 _UNINDENTED = re.compile(rb" ?\S")
+_TRIGGER = "TriggerEventTypeNumber"
 _LONGEST_PRINTED = 4000
 _NO_HOSTS = (b"log", b"logs", b"condor")
 _TELLTALE = re.compile(rb"(?m)^(?:[ \t]*(?:>|&gt;)|==> |\*\*\* Last |Exception code: |This is an automated)")
@@ -187,7 +189,7 @@ class PasteParser:
                 loose.append((at, line))
             elif text and is_open and before.strip():
                 section.add(wrapping.joint(before, line, in_event, header == index - 1), line, at)
-            elif text and is_open and (in_event or line[:1].isspace() or OWN_LINE.match(line)):
+            elif text and is_open and _goes_on_after_a_gap(line, in_event):
                 section.add(b"\n", line, at)
             elif text:  # prose, which may say what comes next
                 named = _FILE_NAME.findall(text[:400])
@@ -235,19 +237,21 @@ class PasteParser:
 
     def _records(self, section: _PasteSection, offsets: list[int]) -> list[LogRecord]:
         is_own = section.name == self._source
+        text = b"".join(section.pieces) + b"\n"
+        has_copies = _TRIGGER.encode() in text
         parser = LogParser(
             self._source if is_own else "",
             section.host,
             time_format=self._time_format,
             reference=self._reference,
-            interest=self._interest,
+            interest=None if has_copies else self._interest,
         )
         starts = list(accumulate(map(len, section.pieces), initial=0))
         named, slot = kind_of_name(section.name), slot_of_name(section.name)
         if named in (None, LogKind.EVENTS, LogKind.CORE):
             named = LogKind.OTHER
         records: list[LogRecord] = []
-        for record in parser.feed(b"".join(section.pieces) + b"\n") + parser.finish():
+        for record in parser.feed(text) + parser.finish():
             origin = section.origins[min(bisect_right(starts, record.offset), len(section.origins)) - 1]
             kind = named if record.kind is LogKind.OTHER else record.kind
             records.append(
@@ -260,6 +264,8 @@ class PasteParser:
                     slot=record.slot or (slot if kind is LogKind.STARTER else None),
                 )
             )
+        if has_copies:
+            return _with_lone_copies_as_events(records)
         return records
 
     def _printed(self, loose: list[Line], offsets: list[int], beside: LogRecord | None) -> Iterator[LogRecord]:
@@ -290,12 +296,32 @@ class PasteParser:
         return LogRecord(section.host, self._source, kind, when, zoned, line, offsets[origin], text)
 
 
+def _with_lone_copies_as_events(records: list[LogRecord]) -> list[LogRecord]:
+    """An event of type 28 copies the one before it. Where only the copy was pasted, it stands for that event."""
+    pasted = {(each.job, each.event.number) for each in records if each.event}
+    restored: list[LogRecord] = []
+    for record in records:
+        if record.event and record.event.number == AD_INFORMATION:
+            number = record.event.attributes.get(_TRIGGER)
+            if isinstance(number, int) and (record.job, number) not in pasted:
+                record = structs.replace(record, event=JobEvent(number, record.event.attributes))
+        restored.append(record)
+    return restored
+
+
 def _ends_log(line: bytes, before: bytes, in_event: bool) -> bool:
     """True if a tool's output begins here, though the line could pass for the rest of a record."""
     text = decode(line[:_LONGEST_PRINTED])
     if before.strip() or in_event:
         return interrupts_log(text)
     return begins_printed(text)
+
+
+def _goes_on_after_a_gap(line: bytes, in_event: bool) -> bool:
+    """True if a record goes on after an empty line. Otherwise the poster's own words begin."""
+    if line[:1].isspace() or OWN_LINE.match(line):
+        return True
+    return in_event and continues_event(line)
 
 
 def _is_unfinished_core_report(section: _PasteSection) -> bool:

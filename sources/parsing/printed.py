@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from ...model import events
 from ...model.log import JobEvent, LogKind, LogRecord
-from ...model.process_row import read_row
+from ...model.process_row import BARE_NAME, DIRECT_QUERY, read_row
 from .event_text import literal
-from .kinds import kind_of_name
+from .kinds import SIGNED_KINDS, kind_of_name, signature
 from .stamps import Clock
 
 UNNAMED_JOB = "?"
@@ -23,7 +23,7 @@ _ERROR = re.compile(
     r"|condor_\w+(?:\.exe)?: |[\w.]+(?:Error|Exception): "
     # A daemon's line whose time was cut off
     r"|(?:[A-Z]{2,}_[A-Z_]+|SECMAN|AUTHENTICATE|IO|SSL|FILETRANSFER|KERBEROS|TOKEN|[A-Z][a-z]+(?:[A-Z][a-z]+)+): "
-    r"|\w+(?:::\w+)?\(\):? |\w+::\w+: "
+    r"|\w+(?:::\w+)?\(\):? |\w+::\w+: |\*{4} condor_"
 )
 _PREFIXES = re.compile(r"(?:\(pid:\d+\) )?(?:\(D_[^)]*\) )?(?:\([\d.?]+\) \(\d+\): ?)?(?:slot\d+(?:_\d+)?: )?")
 _WITHIN = re.compile(rf"(?:(?<=[:\"'`.)])|(?<=[:.] ))(?:ERROR(?::| \")|{_STACK})")  # quoted in a sentence
@@ -32,17 +32,19 @@ _PROMPT = re.compile(r"\s*(?:\S*[$#%>]|\[[^\]]+\][$#]) ?(?:sudo )?(?:condor_\w+|
 _HOLD_ROW = re.compile(
     r"(\d{1,10}\.\d{1,10}) +[\w.@-]+ +(\d\d?/\d\d? +\d\d:\d\d) +(?:(\d+)/(-?\d+) +)?(?!\d+\+\d)(\S.*)"
 )
-_REASON = re.compile(r"(Hold|Remove)(?:Reason *= *(?=\")| reason: *)(\S.*)")
+_REASON = re.compile(r"(Hold|Remove)(?:Reason *= *(?=\")|(?: r|R)eason: *)(\S.*)")
 _BARE_REASON = re.compile(r"(?:(\d{1,10}\.\d{1,10}) +)?((?:Error from \S+: |Transfer (?:in|out)put files failure).*)")
 _ABOUT_HOLDS = re.compile(r"(?i)\bh[eo]ld|HoldReason")
 _JOB = re.compile(
     r"^(?:Job )?0*(\d{1,10})\.0*(\d{1,10})(?::| is held)|condor_(?:q|history)\b.* (\d{1,10})\.(\d{1,10})\b"
 )
 _NUMBER = re.compile(r"(ClusterId|ProcId|HoldReasonCode|HoldReasonSubCode) *= *(-?\d{1,10})$")
+_UNFINISHED = re.compile(r" (?:from|to|at|of|file|failed|the|with|for|in|on)\s*$")  # no message ends in such a word
 _ASSIGNMENT = re.compile(r"\s*\w+ = ")
 _FAILING = re.compile(r"(?i)\b(?:error|failed|denied|cannot|can't|unable|refused|timed out|not found|invalid)\b")
 _ASKS_FOR_REASONS = re.compile(r"-a(?:f|uto)\S* .*HoldReason\b")
 _JOB_AND_REASON = re.compile(r"(?:(\d{1,10}\.\d{1,10}) +)?(.+)")
+_DAGMANS = SIGNED_KINDS.index(LogKind.DAGMAN) + 1
 _SHORT_ANSWER = 6  # lines; a tool that prints more is listing something
 _LONGEST_MESSAGE = 4000
 _TERMINAL_WIDTHS = (80, 100, 120, 132)  # at which a line is cut in mid-word
@@ -106,6 +108,9 @@ class _PrintedReader:
         numbers = {found[1]: int(found[2]) for _, line in paragraph if (found := _NUMBER.match(line.strip()))}
         if "ClusterId" in numbers:
             self._job = f"{numbers['ClusterId']}.{numbers.get('ProcId', 0)}"
+        writer = LogKind.TOOL
+        if any(signature(line.encode()) == _DAGMANS for _, line in paragraph):  # its log, with the times cut off
+            writer = LogKind.DAGMAN
         command = ""  # whose output this is
         for origin, line in _unwrapped(paragraph):
             text = line.strip()
@@ -113,12 +118,14 @@ class _PrintedReader:
                 self._job = ".".join(filter(None, named.groups()))
             if _PROMPT.match(line):
                 command = text
-            elif read_row(line):
+                if DIRECT_QUERY.search(text):
+                    yield Printed(origin, LogKind.PROCESSES, text)
+            elif read_row(line) or BARE_NAME.match(line):
                 yield Printed(origin, LogKind.PROCESSES, line.rstrip())
             elif event := self._event(origin, text, command, numbers):
                 yield event
             elif error := _error_in(text):
-                yield Printed(origin, LogKind.TOOL, error)
+                yield Printed(origin, writer, error)
             elif "condor_" in command and len(paragraph) <= _SHORT_ANSWER and _FAILING.search(text):
                 yield Printed(origin, LogKind.TOOL, text)
 
@@ -193,9 +200,9 @@ def _joint(message: str, before: str, line: str, width: int) -> str | None:
 
 
 def _goes_on(before: str, line: str, width: int) -> bool:
-    if line.lstrip().startswith(("ERROR", "WARNING", "Error")) or read_row(before):
+    if line.lstrip().startswith(("ERROR", "WARNING", "Error", "****")) or read_row(before):
         return False
-    if before.rstrip().endswith(":"):
+    if before.rstrip().endswith(":") or _UNFINISHED.search(before):
         return True
     if _ASSIGNMENT.match(line):
         return False

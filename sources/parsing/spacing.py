@@ -17,6 +17,10 @@ _ENTITIES = {b"&lt;": b"<", b"&gt;": b">", b"&quot;": b'"', b"&#39;": b"'", b"&n
 _ENTITY = re.compile(b"|".join(_ENTITIES))
 _TYPOGRAPHY = {"\u201c".encode(): b'"', "\u201d".encode(): b'"', "\u2018".encode(): b"'", "\u2019".encode(): b"'"}
 _TYPOGRAPHIC = re.compile(b"|".join(_TYPOGRAPHY))
+# A list's archive keeps only the first byte of a no-break space or a curly quote, and shows that as a letter.
+_MANGLED = re.compile(
+    "(?P<blanks>(?:Â)+)(?=[ \\d]|$)|(?<=n)(?P<apostrophe>â)(?=t\\b)|(?<=ERROR )â|â(?= at line)".encode()
+)
 _COLOUR = re.compile(rb"\x1b\[[\d;]*[mK]")
 _RUN_TOGETHER = re.compile(rb"(?:\.\.\. +)?%s" % _HEADER)
 _LOST_LINE_END = re.compile(rb" (?=\t|   +[A-Z]|\.\.\.(?: +%s| *$))|(?<=\.\.\.) +(?=%s)" % (_HEADER, _HEADER))
@@ -30,6 +34,8 @@ def is_spoilt(sample: bytes) -> bool:
         return True
     if any(hint in sample for hint in (b"\x1b", b"\xc2")) and _TERMINAL_MARK.search(sample):
         return True
+    if b"\xc3" in sample and _MANGLED.search(sample):
+        return True
     return _EVENTS_IN_A_LINE.search(sample) is not None
 
 
@@ -39,9 +45,19 @@ def plain(line: bytes) -> bytes:
         line = _COLOUR.sub(b"", line)
     if b"&" in line and b"<" not in line:
         line = _ENTITY.sub(lambda found: _ENTITIES[found[0]], line)
+    if b"\xc3" in line:
+        line = _MANGLED.sub(_unmangled, line)
     if b"\xe2\x80" in line:
         line = _TYPOGRAPHIC.sub(lambda found: _TYPOGRAPHY[found[0]], line)
     return line
+
+
+def _unmangled(found: re.Match[bytes]) -> bytes:
+    if found["blanks"]:
+        return b" " * (len(found["blanks"]) // 2)
+    if found["apostrophe"]:
+        return b"'"
+    return b'"'
 
 
 def respaced(lines: Sequence[bytes], start: re.Pattern[bytes]) -> Iterator[Line]:

@@ -17,7 +17,7 @@ CARRIER = re.compile(
 # Lines that HTCondor itself writes without a time.
 OWN_LINE = re.compile(
     rb"\s*(?:\.\.\.\s*$|\xe2\x80\xa6|</?c(?:lassads)?>|<a n=|<[?!]|[{}\]],?\s*$|\"\w+\": |[A-Za-z_]\w* = |\" at line"
-    rb"|\S{1,999} ?\[0x|```)"
+    rb"|\S{1,999} ?\[0x|```|GSS M\w+ Status|globus_\w+: )"
 )
 _EVENT_LINE = re.compile(
     rb"\s*(?:Code -?\d+ Subcode|\(\d\) |Usr \d|\d+ +- +[A-Z]|Trying to rec|Can not rec|SlotName:|Reason:|DAG Node:"
@@ -106,6 +106,11 @@ class LineWrapping(NamedTuple):
         if not overflows:
             return True
         return after_header and _WHOLE_HEADER.search(before.rstrip()) is not None
+
+
+def continues_event(line: bytes) -> bool:
+    """True if the line has the form of an event's own, so that it belongs to one even after an empty line."""
+    return _EVENT_LINE.match(line) is not None
 
 
 def is_own(before: bytes, line: bytes) -> bool:

@@ -101,7 +101,7 @@ def test_every_kind_has_a_rule_and_every_name_a_kind():
 def test_causes_are_judged_before_their_symptoms():
     rules = [rule for rule in built_in_rules() if len(rule.kinds) == 1]
     for at, rule in enumerate(rules):
-        causes = {cause.kind for cause in rule.kinds[0].causes}
+        causes = {cause.kind for cause in rule.kinds[0].causes} - {rule.kinds[0]}
         assert not any(later.kinds[0] in causes for later in rules[at + 1 :]), rule.kinds[0].name
 
 
@@ -120,5 +120,6 @@ def test_a_pattern_by_which_no_log_could_be_sifted_is_refused():
 
 
 def test_the_manuals_rule_is_the_real_one():
-    source = (ROOT / "diagnosis/rules/daemons/out_of_descriptors.py").read_text()
-    assert source[source.index("def _describe") :] in (ROOT / "docs/architecture.md").read_text()
+    manual = (ROOT / "docs/architecture.md").read_text()
+    entry = manual[manual.index("    KnownCause(") :].partition("```")[0]
+    assert entry in (ROOT / "diagnosis/causes/network.py").read_text()

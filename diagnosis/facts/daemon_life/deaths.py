@@ -7,11 +7,12 @@ from enum import Enum, auto
 from msgspec import structs
 
 from ....model.log import LogKind, LogRecord
+from ...causes.system import NO_ROOM
 from ...explain.exits import FATAL_ERROR, LOG_FAILURE, NO_RESTART
 from ...explain.system import exception_in
 from ...messages.message import Fields, Says
 from ..bounded import Recent
-from ..writers import daemon_of
+from ..writers import SOME_DAEMON, daemon_of
 from .downtime import SAME_EXIT
 from .exits import DaemonExit, daemon_named
 from .frames import top_frames
@@ -20,7 +21,13 @@ KEPT = 50  # deaths of each daemon
 _STOP_SIGNALS = (3, 9, 15)  # SIGQUIT, SIGKILL and SIGTERM, by the numbers of the machine that wrote the log
 _CORE = re.compile(r"core\.([A-Z_]+)\.WIN")
 _UNSUPERVISED = ("SHADOW", "STARTER", "DAGMAN", "GRIDMANAGER", "TOOL", "PREEN")
-_UNSUPERVISED_FILE = re.compile(r"condor_(?:shadow|starter|dagman|gridmanager)|os_proc|pseudo_ops")
+_UNSUPERVISED_FILE = re.compile(r"condor_(shadow|starter|dagman|gridmanager)|os_proc|pseudo_ops")
+# Shadows and starters also end this way on purpose, when a job or their peer fails. The rules about jobs tell of that.
+_NOT_THEIR_OWN_ERROR = re.compile(
+    r"Error from |Can no longer talk|[Ff]ailed to (?:transfer|execute)|NTsenders|NTreceivers|pseudo_ops"
+)
+_FAILURE_FILE = re.compile(r"dprintf_failure\.([A-Z_]+)")
+_LOG_ERRNO = re.compile(r"errno: [1-9]")
 _OWN_FILE = re.compile(r"condor_(master|startd|schedd|collector|negotiator)(?:\.V6|\(|\.exe|\[)")
 # Old builds name a source file without its folder.
 _OWN_SOURCES = {
@@ -90,7 +97,12 @@ class DeathList:
 
 
 class Deaths:
-    hears = (Says.OWN_PID, Says.STOP_IGNORED, Says.CHILD_HUNG)  # beside those that tell whether a daemon is down
+    hears = (
+        Says.OWN_PID,
+        Says.STOP_IGNORED,
+        Says.CHILD_HUNG,
+        Says.LOG_UNWRITABLE,
+    )  # beside those that tell whether a daemon is down
 
     def __init__(self) -> None:
         # Where only its pid is known, that stands for the daemon's name.
@@ -118,6 +130,10 @@ class Deaths:
             self._hung(record, pid, fields.get("daemon"))
         elif says in (Says.FATAL_ERROR, Says.CRASH_DUMP) and (writer := self._writer(record, fields)):
             self._last_words(record, writer, pid or record.pid, says, fields)
+        elif says is Says.FATAL_ERROR and (writer := _other_writer(record)):
+            self._last_words(record, writer, record.pid, says, fields)
+        elif says is Says.LOG_UNWRITABLE and _LOG_ERRNO.search(record.text) and not NO_ROOM.is_in(record.text):
+            self._log_failed(record, pid)
 
     def take_exit(
         self, record: LogRecord, name: str, pid: int | None, exit: DaemonExit, was_told_to_stop: bool
@@ -161,7 +177,19 @@ class Deaths:
         """Returns the daemon's own deaths, oldest first."""
         known = self.of.get((host, name), DeathList())
         deaths = [death for death in known.deaths if not self._was_only_a_fork(host, name, death)]
+        if name == SOME_DAEMON:
+            deaths = [death for death in deaths if not self._is_a_named_ones(host, death)]
         return sorted(deaths, key=lambda death: death.time)
+
+    def _is_a_named_ones(self, host: str | None, death: Death) -> bool:
+        """True if the master tells of a death at that moment, which then takes over the error."""
+        named = (known for (its_host, name), known in self.of.items() if its_host == host and name != SOME_DAEMON)
+        for other in (each for known in named for each in known.deaths):
+            if abs(other.time - death.time) <= SAME_EXIT and other.error in ("", death.error):
+                if not other.error:
+                    other.error, other.crashed, other.records = death.error, True, [*death.records, *other.records]
+                return True
+        return False
 
     def _was_only_a_fork(self, host: str | None, name: str | int, death: Death) -> bool:
         """True if a worker wrote of its death in the daemon's log. A MasterLog of that time has the daemon's pid."""
@@ -184,6 +212,13 @@ class Deaths:
         death = self._death(record, daemon_named(fields["program"]), None, teller)
         death.not_started, death.how = True, "could not be started"
         death.error = death.error or ": ".join(filter(None, (fields["program"], fields.get("why"))))
+
+    def _log_failed(self, record: LogRecord, pid: int | None) -> None:
+        named = _FAILURE_FILE.search(record.source)
+        name = named[1] if named else self._writer(record, {}) or _other_writer(record) or SOME_DAEMON
+        death = self._death(record, name, pid, Teller.FATAL_ERROR)
+        death.crashed, death.status = True, LOG_FAILURE
+        death.error = record.text.partition("\n")[2].partition("euid:")[0] or record.text
 
     def _hung(self, record: LogRecord, pid: int, named: str | None) -> None:
         if named:
@@ -243,6 +278,19 @@ class Deaths:
         death.told_by.add(teller)
         death.records[5:] = [record]
         return death
+
+
+def _other_writer(record: LogRecord) -> str | None:
+    """Who logged a fatal error, where that is none of the master's daemons. None if it is no crash of theirs."""
+    if record.kind is LogKind.DAGMAN or "ToolLog" in record.source or _NOT_THEIR_OWN_ERROR.search(record.text):
+        return None
+    if record.kind in (LogKind.STARTER, LogKind.SHADOW, LogKind.PROCD):
+        return record.kind.value
+    if (source := _UNSUPERVISED_FILE.search(record.text)) and source[1]:
+        return source[1].upper()
+    if "GridmanagerLog" in record.source:
+        return "GRIDMANAGER"
+    return SOME_DAEMON
 
 
 def pid_in(fields: Fields) -> int | None:

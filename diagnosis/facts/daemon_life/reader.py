@@ -9,6 +9,7 @@ from ...kinds import HUNG_DAEMON
 from ...messages.message import Fields, Says
 from ..bounded import Recent
 from ..log_reader import LogReader, ReaderSetup
+from ..writers import SOME_DAEMON
 from .deaths import Death, DeathList, Deaths, pid_in
 from .downtime import MASTER, Fate, HostDaemons
 from .exits import daemon_named, read_exit
@@ -63,7 +64,9 @@ class DaemonLives(LogReader[DaemonHistory]):
         for finding in context.state.findings:
             if finding.kind == HUNG_DAEMON.name and finding.pid:
                 self._seen_hung.put((finding.host, finding.pid), True)
-        for host, name in dict.fromkeys([*self.deaths.of, *self._down(context)]):
+        # Deaths of unknown daemons come first, as they may turn out to belong to the others.
+        known_dead = sorted(self.deaths.of, key=lambda key: key[1] != SOME_DAEMON)
+        for host, name in dict.fromkeys([*known_dead, *self._down(context)]):
             known = self.deaths.of.get((host, name), DeathList())
             if context.live and not any(context.counts(host, death.time) for death in known.deaths):
                 continue

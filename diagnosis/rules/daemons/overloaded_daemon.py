@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ....model.finding import Evidence, Finding, Severity
+from ....model.finding import Evidence, Finding
 from ...context.base import Context
 from ...context.pool import AdsContext, PoolContext
-from ...kind import Kind
+from ...kinds import OVERLOADED_DAEMON
 from ...rule import rule
-
-OVERLOADED_DAEMON = Kind("overloaded-daemon", Severity.WARNING, duty_cycle=0.95, uptime=60)
 
 _RELIEF = {
     "SCHEDD": "Look for tools that run condor_q in a loop, floods of very short jobs, and a slow disk under SPOOL.",

@@ -183,6 +183,8 @@ def _our_folder(record: LogRecord, why: str) -> str | None:
 
 @log_rule(DISK_FULL, reads=_WriteFailures)
 def failed_writes(context: LogContext, failed: _FailedWrites) -> Iterator[Finding]:
+    if failed.why and not _NO_SPACE.search(failed.why):
+        return  # room is not what it lacks, and daemon-crash tells what is
     folder = failed.folder
     who = listed(sorted(failed.burst.values("daemon"))) or "A daemon"
     what = "its log" if folder == "LOG" else f"to {folder}"

@@ -18,7 +18,7 @@ from ...facts.bounded import Recent
 from ...facts.burst import Burst
 from ...facts.log_reader import LogReader, ReaderSetup
 from ...facts.runs.run import read_place
-from ...facts.writers import daemon_of
+from ...facts.writers import title_of
 from ...kinds import COLLECTOR_UNREACHABLE
 from ...messages.message import Fields, Says
 from ...phrases import brief, if_known, times
@@ -123,7 +123,7 @@ class _Updates(LogReader[_CutOffHost]):
         self._connects: Recent[tuple[str | None, str], tuple[float, str]] = Recent(2000)  # when and why one failed
 
     def take(self, record: LogRecord, says: Says, fields: Fields) -> None:
-        key = (record.host, daemon_of(record) or record.kind.value)
+        key = (record.host, title_of(record))
         before = self._failed.get(key)
         if says is Says.CONNECT_FAILED:
             self._connects.put(key, (record.time, fields["why"].strip()))

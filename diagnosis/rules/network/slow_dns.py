@@ -1,12 +1,11 @@
 """slow-dns: name look-ups block a daemon, which does nothing else meanwhile."""
 
-from ....model.finding import Severity
 from ....model.log import LogRecord
 from ....model.text import duration, listed
 from ...burst_rule import BurstRule, how_often
 from ...facts.burst import Burst
 from ...facts.writers import writer_of
-from ...kind import Kind
+from ...kinds import SLOW_DNS
 from ...messages.message import Fields, Says
 
 _MOST_NAMES = 3
@@ -30,7 +29,7 @@ def _keep(record: LogRecord, fields: Fields) -> Fields:
 
 
 BurstRule(
-    Kind("slow-dns", Severity.WARNING, count=3, window=3600),
+    SLOW_DNS,
     _describe,
     hears=[Says.SLOW_DNS],
     each_daemon=False,  # a host's daemons share its resolver

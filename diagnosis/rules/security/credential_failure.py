@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ....model.finding import Finding
-from ....model.log import LogKind, LogRecord
+from ....model.log import LogRecord
 from ...burst_rule import burst_finding, how_often
 from ...context.logs import LogContext
 from ...facts.bounded import Recent
 from ...facts.burst import Burst
 from ...facts.log_reader import LogReader, ReaderSetup
-from ...facts.writers import daemon_of, writer_of
+from ...facts.writers import title_of, writer_of
 from ...kinds import CREDENTIAL_FAILURE
 from ...messages.message import Fields, Says
 from ...phrases import brief, without_openssl_codes
@@ -25,6 +25,12 @@ _WORDS = {
         "`openssl verify` and `openssl x509 -noout -dates -subject` show what is wrong with it. Renew it, or give "
         "the side that checks it the CA (AUTH_SSL_CLIENT_CAFILE, AUTH_SSL_SERVER_CAFILE).",
     ),
+    "host-certificate": (
+        "its own certificate",
+        "The files that AUTH_SSL_SERVER_CERTFILE and _KEYFILE name (for GSI, GSI_DAEMON_CERT and _KEY) must exist, be "
+        "a pair, and belong to whoever starts the daemon, the certificate with mode 0644 and the key with 0600.",
+    ),
+    "revocation-list": ("a certificate", "The CA's revocation list is out of date: run `fetch-crl`, and its timer."),
     "token": (
         "a token",
         "Get a new token, and check its issuer, audience and both clocks. `condor_token_list` shows IDTOKENS.",
@@ -114,14 +120,6 @@ class _Credentials(LogReader[_FailingCredential]):
 def failing_credentials(_context: LogContext, failing: _FailingCredential) -> Iterator[Finding]:
     burst, first = failing.burst, failing.burst.records[0]
     credential, remedy = _WORDS[failing.what]
-    summary = f"{_who(first)} could not use {credential}, {how_often(burst)}: {'; '.join(failing.last_try)}."
+    summary = f"{title_of(first)} could not use {credential}, {how_often(burst)}: {'; '.join(failing.last_try)}."
     cited = [*burst.records[:-1], *failing.last_try.values()]
     yield burst_finding(CREDENTIAL_FAILURE, burst, writer_of(first), summary, remedy, cited, detail=failing.what)
-
-
-def _who(record: LogRecord) -> str:
-    if record.kind is LogKind.TOOL:
-        return "A tool"
-    if record.kind is LogKind.OTHER and not daemon_of(record):
-        return f"The program that wrote {record.source}"
-    return writer_of(record)

@@ -31,6 +31,10 @@ def assert_expected(case, code, findings):
     assert kinds <= allowed or "*" in allowed
     said = " ".join(f"{finding['subject']} {finding['summary']}" for finding in findings)
     assert [word for word in expect["mentions"] if word not in said] == []
+    told = " ".join(f"{finding['summary']} {finding['remedy']}" for finding in findings)
+    assert [word for word in expect.get("never", ()) if word in told] == []
+    incidents = [each for each in findings if each["severity"] != "info" and not each["caused_by"]]
+    assert len(incidents) <= expect.get("incidents", len(incidents))
     assert (code == 0) == (not allowed)
 
 

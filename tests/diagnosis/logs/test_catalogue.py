@@ -16,7 +16,10 @@ def record(text, kind, time=0.0, **more):
     return LogRecord("h", "log", kind, time, True, 1, 0, text, **more)
 
 
-@pytest.mark.parametrize("message", MESSAGES, ids=lambda message: message.literal)
+OWN_ENTRIES = [each for each in MESSAGES if each.says is not Says.KNOWN_CAUSE]  # test_causes.py has the others
+
+
+@pytest.mark.parametrize("message", OWN_ENTRIES, ids=lambda message: message.literal)
 def test_each_sample_is_taken_for_its_own_entry(message):
     found = recognise(record(message.sample, message.log or LogKind.SCHEDD))
     assert found and found[0] is message
@@ -24,7 +27,7 @@ def test_each_sample_is_taken_for_its_own_entry(message):
         assert recognise(record(message.sample, LogKind.OTHER))[0] is message
 
 
-@pytest.mark.parametrize("message", MESSAGES, ids=lambda message: message.literal)
+@pytest.mark.parametrize("message", OWN_ENTRIES, ids=lambda message: message.literal)
 def test_what_is_remembered_of_a_line_holds_for_its_like_with_other_digits(message):
     """Text that is not ASCII is always read afresh, by the patterns themselves."""
     kind = message.log or LogKind.SCHEDD

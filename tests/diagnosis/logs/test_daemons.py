@@ -166,8 +166,9 @@ HEALTHY = {
         "MasterLog": log([(0, "Sent SIGQUIT to STARTD (pid 5)"), (300, "The STARTD (pid 5) died due to signal 9")])
     },
     "preen": {"MasterLog": log(repeated("Preen (pid 9) exited with status 1"))},
-    "a shadow's error": {"ShadowLog": log([(0, '(1.0) (5): ERROR "Oops" at line 1 in file shadow.cpp')])},
-    "a starter's error": {"StarterLog.slot1": log([(0, 'ERROR "Oops" at line 1 in file starter.cpp')]) + DUMP},
+    "an error that a shadow passes on": {
+        "ShadowLog": log([(0, '(1.0) (5): ERROR "Error from slot1@ep1: Oops" at line 1 in file pseudo_ops.cpp')])
+    },
     "a worker's error": {
         "MasterLog": log([started(0, 50, "schedd")]),
         "SchedLog": log([(9, '(pid:77) ERROR "Oops" at line 1 in file schedd.cpp')]),
