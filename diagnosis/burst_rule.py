@@ -15,6 +15,7 @@ from .evidence import cite
 from .facts.bounded import Recent
 from .facts.burst import Burst
 from .facts.log_reader import LogReader, ReaderSetup, WholeRecords
+from .facts.runs.run import read_place
 from .facts.writers import writer_of
 from .kind import Kind, Particulars
 from .messages.message import Fields, Says
@@ -58,7 +59,8 @@ class BurstRule:
 
     def _judge(self, _context: LogContext, burst: Burst) -> Iterator[Finding]:
         summary, remedy = self.describe(burst)
-        yield burst_finding(self.kind, burst, self.subject(burst), summary, remedy, detail=self.detail)
+        peers = tuple(read_place(peer)[1] or peer for peer in burst.values("peer"))
+        yield burst_finding(self.kind, burst, self.subject(burst), summary, remedy, detail=self.detail, hosts=peers)
 
 
 class _Bursts(LogReader[Burst]):

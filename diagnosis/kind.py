@@ -1,9 +1,11 @@
 """What is declared about a kind of finding: its severity, its thresholds, its causes, and what supersedes it."""
 
 from collections.abc import Mapping, Sequence
+from enum import IntEnum
 from typing import TYPE_CHECKING, TypedDict
 
 from ..model.finding import Evidence, Finding, Severity
+from ..model.flow import Stage
 from ..model.intent import Intent
 from ..model.job_key import JobKey
 from ..model.tuning import Limits
@@ -33,6 +35,18 @@ class Particulars(TypedDict, total=False):
     rank: int
     caused_by: str | None
     is_second_hand: bool
+    stage: Stage | None
+
+
+class Layer(IntEnum):
+    """How far a kind lies from the cause. In one place and at one time, a finding goes under one of a lower layer."""
+
+    CAUSE = 0
+    DAEMON = 1  # a daemon is down or sick
+    ACCESS = 2  # daemons refuse each other
+    CONTACT = 3  # they do not reach each other
+    HARM = 4  # work stops
+    LOCAL = 5  # it is about one job or process, and explains nothing else on its machine
 
 
 class Tunable:
@@ -62,6 +76,8 @@ class Kind(Tunable):
         name: str,
         severity: Severity,
         *,
+        layer: Layer = Layer.CAUSE,
+        stage: Stage | None = None,
         causes: Sequence[Link] = (),
         follows_its_own: Relation | None = None,
         superseded_by: Sequence[Link] = (),
@@ -74,6 +90,8 @@ class Kind(Tunable):
         """
         super().__init__(name, **thresholds)
         self.severity = severity
+        self.layer = layer
+        self._stage = stage  # that its warnings hold up
         self.depth: int = max((cause.kind.depth + 1 for cause in causes), default=0)  # causes are judged first
         self.causes = list(causes)
         if follows_its_own:
@@ -90,7 +108,8 @@ class Kind(Tunable):
         last_seen: float,
         **particulars: "Unpack[Particulars]",
     ) -> Finding:
-        particulars.setdefault("severity", self.severity)
+        if particulars.setdefault("severity", self.severity) is not Severity.INFO:
+            particulars.setdefault("stage", self._stage)
         return Finding(
             kind=self.name,
             host=host,

@@ -4,7 +4,8 @@ Causes come first. A test compares all kinds and their thresholds with docs/find
 """
 
 from ..model.finding import KindName, Severity
-from .kind import Kind, Link, Tunable
+from ..model.flow import Stage
+from .kind import Kind, Layer, Link, Tunable
 from .relations import (
     cut_short,
     earlier_there,
@@ -19,7 +20,7 @@ from .relations import (
     same_job,
     same_subject,
     shares_a_line,
-    tells_why,
+    tells_of_the_refusal,
 )
 
 INFO, WARNING, CRITICAL = Severity.INFO, Severity.WARNING, Severity.CRITICAL
@@ -44,14 +45,14 @@ LAUNCH_FAILURE = Kind(
 )
 _FAILED_LAUNCH = Link(LAUNCH_FAILURE, near, on_its_hosts)
 EVENT_LOG_UNWRITABLE = Kind("event-log-unwritable", WARNING, causes=[_FULL_DISK, _FAILED_LAUNCH], count=3, window=HOUR)
-GRID_RESOURCE_DOWN = Kind("grid-resource-down", WARNING, count=3, window=HOUR)
+GRID_RESOURCE_DOWN = Kind("grid-resource-down", WARNING, layer=Layer.LOCAL, count=3, window=HOUR)
 
 HUNG_DAEMON = Kind(
-    KindName.HUNG_DAEMON, CRITICAL, causes=[_FAILED_PROCD], seconds=5, silent_seconds=10, missed_touches=2, stopping=60
+    KindName.HUNG_DAEMON, CRITICAL, layer=Layer.DAEMON, causes=[_FAILED_PROCD], seconds=5, silent_seconds=10, missed_touches=2, stopping=60
 )
 DAEMON_CRASH = Kind(
     KindName.DAEMON_CRASH,
-    CRITICAL,
+    CRITICAL, layer=Layer.DAEMON,
     causes=[
         _FULL_DISK,
         *_OUT_OF_SOCKETS,
@@ -65,6 +66,7 @@ DAEMON_CRASH = Kind(
 RESTART_LOOP = Kind(
     KindName.RESTART_LOOP,
     CRITICAL,
+    layer=Layer.DAEMON,
     causes=[Link(DAEMON_CRASH, same_host, same_subject), Link(HUNG_DAEMON, same_host, same_subject), _FULL_DISK],
     count=3,
     window=3 * HOUR,
@@ -72,6 +74,7 @@ RESTART_LOOP = Kind(
 DAEMON_DOWN = Kind(
     KindName.DAEMON_DOWN,
     CRITICAL,
+    layer=Layer.DAEMON,
     causes=[Link(HUNG_DAEMON, its_parent)],
     superseded_by=[Link(RESTART_LOOP, same_host, same_subject)],
     seconds=5,
@@ -82,7 +85,7 @@ _DAEMON_TROUBLES = (DAEMON_DOWN, DAEMON_CRASH, HUNG_DAEMON, RESTART_LOOP)
 _MASTER_DOWN = Link(DAEMON_DOWN, of("MASTER"), same_host)
 OVERLOADED_DAEMON = Kind(
     "overloaded-daemon",
-    WARNING,
+    WARNING, layer=Layer.DAEMON,
     causes=[Link(kind, near, same_host) for kind in (HUNG_DAEMON, DAEMON_CRASH, OUT_OF_DESCRIPTORS)],
     duty_cycle=0.95,
     uptime=60,
@@ -98,7 +101,7 @@ _ON_LOOPBACK = Link(LOOPBACK_ADDRESS, near, same_host)
 SLOW_DNS = Kind("slow-dns", WARNING, superseded_by=[_ON_LOOPBACK], count=3, window=HOUR)
 CONNECTION_FAILURE = Kind(
     "connection-failure",
-    WARNING,
+    WARNING, layer=Layer.CONTACT,
     causes=[*_OUT_OF_SOCKETS, _ON_LOOPBACK, *(Link(kind, near, same_host) for kind in _DAEMON_TROUBLES)],
     count=3,
     window=HOUR,
@@ -106,15 +109,15 @@ CONNECTION_FAILURE = Kind(
 CREDENTIAL_FAILURE = Kind("credential-failure", WARNING, count=3, window=HOUR)
 ACCESS_DENIED = Kind(
     "access-denied",
-    WARNING,
+    WARNING, layer=Layer.ACCESS,
     causes=[Link(CREDENTIAL_FAILURE, near, same_host, same_subject)],
-    follows_its_own=tells_why,
+    follows_its_own=tells_of_the_refusal,
     count=3,
     window=HOUR,
 )
 NEGOTIATION_FAILURE = Kind(
     "negotiation-failure",
-    WARNING,
+    WARNING, layer=Layer.CONTACT, stage=Stage.MATCH,
     causes=[
         *(Link(kind, of("SCHEDD", "SHARED_PORT"), near) for kind in (*_DAEMON_TROUBLES, OVERLOADED_DAEMON)),
         Link(ACCESS_DENIED, of("SCHEDD", "NEGOTIATOR"), near),
@@ -125,6 +128,8 @@ NEGOTIATION_FAILURE = Kind(
 COLLECTOR_UNREACHABLE = Kind(
     "collector-unreachable",
     CRITICAL,
+    layer=Layer.CONTACT,
+    stage=Stage.JOIN,
     causes=[
         *(Link(kind, of("COLLECTOR"), near) for kind in _DAEMON_TROUBLES),
         _MASTER_DOWN,
@@ -139,15 +144,34 @@ COLLECTOR_UNREACHABLE = Kind(
     log_span=30,
 )
 
+# Stages
+
+STAGE_FAILURE = Kind(
+    KindName.STAGE_FAILURE,
+    WARNING,
+    layer=Layer.HARM,
+    same_incident=same_job,
+    jobs=2,
+    count=3,
+    window=300,
+    machines=5,
+    cycles=3,
+    grace=30,
+    stalled=45,
+    transfer=1800,
+    remember=900,
+)
+
 # Machines and slots
 
 MACHINE_FAULT = Kind("machine-fault", WARNING)
 DUPLICATE_NAME = Kind("duplicate-name", WARNING)
-STUCK_STARTER = Kind(KindName.STUCK_STARTER, CRITICAL, seconds=5, blocked=60)
+STUCK_STARTER = Kind(KindName.STUCK_STARTER, CRITICAL, layer=Layer.LOCAL, seconds=5, blocked=60)
 HUNG_HOOK = Kind(KindName.HUNG_HOOK, WARNING, causes=[Link(HUNG_DAEMON, its_parent)], seconds=30)
 BLACK_HOLE = Kind(
     "black-hole",
     CRITICAL,
+    layer=Layer.HARM,
     causes=[_FULL_DISK],
     same_incident=may_be_same_host,
     count=3,
@@ -158,10 +182,11 @@ BLACK_HOLE = Kind(
 )
 _BLACK_HOLE = Link(BLACK_HOLE, near, same_host)
 
-EXEC_FAILURE = Kind("exec-failure", WARNING, causes=[_FAILED_LAUNCH, _BLACK_HOLE])
+EXEC_FAILURE = Kind("exec-failure", WARNING, layer=Layer.LOCAL, causes=[_FAILED_LAUNCH, _BLACK_HOLE])
 ZOMBIE_STARTER = Kind(
     "zombie-starter",
     CRITICAL,
+    layer=Layer.LOCAL,
     causes=[Link(HUNG_DAEMON, its_parent), Link(EXEC_FAILURE, same_job)],
     same_incident=may_be_same_host,
     seconds=5,
@@ -169,10 +194,14 @@ ZOMBIE_STARTER = Kind(
     signal_window=600,
 )
 ORPHAN_PROCESS = Kind(
-    "orphan-process", WARNING, causes=[Link(ZOMBIE_STARTER, its_parent), Link(STUCK_STARTER, its_parent)], seconds=5
+    "orphan-process",
+    WARNING,
+    layer=Layer.LOCAL,
+    causes=[Link(ZOMBIE_STARTER, its_parent), Link(STUCK_STARTER, its_parent)],
+    seconds=5,
 )
 
-PHANTOM_JOB = Kind(KindName.PHANTOM_JOB, CRITICAL, seconds=5, no_process=10)
+PHANTOM_JOB = Kind(KindName.PHANTOM_JOB, CRITICAL, layer=Layer.LOCAL, seconds=5, no_process=10)
 _SILENT_STARTD = [
     _MASTER_DOWN,
     Link(PHANTOM_JOB, same_job),
@@ -182,28 +211,37 @@ _SILENT_STARTD = [
 STALE_SLOT = Kind(
     KindName.STALE_SLOT,
     WARNING,
+    layer=Layer.HARM,
+    stage=Stage.JOIN,
     causes=_SILENT_STARTD,
     same_incident=same_host,
     intervals=1.5,
     grace=15,
     contradiction=30,
 )
-MISSING_NODE = Kind(KindName.MISSING_NODE, WARNING, causes=_SILENT_STARTD, seconds=60, remember=HOUR)
+MISSING_NODE = Kind(
+    KindName.MISSING_NODE, WARNING, layer=Layer.HARM, stage=Stage.JOIN, causes=_SILENT_STARTD, seconds=60, remember=HOUR
+)
 
 # Jobs
 
-STUCK_SHADOW = Kind(KindName.STUCK_SHADOW, CRITICAL, seconds=5, blocked=60)
-TRANSFER_FAILURE = Kind("transfer-failure", WARNING, causes=[_FULL_DISK, _BLACK_HOLE])
-MEMORY_HOLD = Kind("memory-hold", WARNING, causes=[Link(PROCD_FAILURE, shares_a_line)])
-JOB_HELD = Kind("job-held", WARNING)
-JOB_REMOVED = Kind("job-removed", WARNING)
-JOB_FAILED = Kind("job-failed", WARNING, causes=[_BLACK_HOLE], count=3)
+STUCK_SHADOW = Kind(KindName.STUCK_SHADOW, CRITICAL, layer=Layer.LOCAL, seconds=5, blocked=60)
+TRANSFER_FAILURE = Kind("transfer-failure", WARNING, layer=Layer.LOCAL, causes=[_FULL_DISK, _BLACK_HOLE])
+MEMORY_HOLD = Kind("memory-hold", WARNING, layer=Layer.LOCAL, causes=[Link(PROCD_FAILURE, shares_a_line)])
+JOB_HELD = Kind("job-held", WARNING, layer=Layer.LOCAL)
+JOB_REMOVED = Kind("job-removed", WARNING, layer=Layer.LOCAL)
+JOB_FAILED = Kind("job-failed", WARNING, layer=Layer.LOCAL, causes=[_BLACK_HOLE], count=3)
 EVICTION_LOOP = Kind(
-    "eviction-loop", WARNING, causes=[Link(RESTART_LOOP, of("STARTD"), near, on_its_hosts)], count=3, window=24 * HOUR
+    "eviction-loop",
+    WARNING,
+    layer=Layer.LOCAL,
+    causes=[Link(RESTART_LOOP, of("STARTD"), near, on_its_hosts)],
+    count=3,
+    window=24 * HOUR,
 )
 SHADOW_EXCEPTION_LOOP = Kind(
     "shadow-exception-loop",
-    WARNING,
+    WARNING, layer=Layer.LOCAL,
     causes=[
         _BLACK_HOLE,
         Link(EXEC_FAILURE, same_job),
@@ -218,6 +256,7 @@ SHADOW_EXCEPTION_LOOP = Kind(
 JOB_DISCONNECTED = Kind(
     "job-disconnected",
     WARNING,
+    layer=Layer.LOCAL,
     causes=[
         _BLACK_HOLE,
         Link(STUCK_STARTER, same_job),
@@ -231,9 +270,13 @@ JOB_DISCONNECTED = Kind(
 
 # DAGs
 
-DAG_FAILED = Kind("dag-failed", WARNING)
+DAG_FAILED = Kind("dag-failed", WARNING, layer=Layer.LOCAL)
 STALLED_DAG = Kind(
-    "stalled-dag", WARNING, causes=[Link(DAEMON_CRASH, of("SCHEDD"), near, on_its_hosts), _FULL_DISK], wait=60
+    "stalled-dag",
+    WARNING,
+    layer=Layer.LOCAL,
+    causes=[Link(DAEMON_CRASH, of("SCHEDD"), near, on_its_hosts), _FULL_DISK],
+    wait=60,
 )
 
 # All else
@@ -241,6 +284,7 @@ STALLED_DAG = Kind(
 UNEXPLAINED_ERROR = Kind(
     KindName.UNEXPLAINED_ERROR,
     WARNING,
+    layer=Layer.LOCAL,
     follows_its_own=logged_just_before,
     most=50,
     flood=100,

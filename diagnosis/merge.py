@@ -4,17 +4,23 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from ..model.finding import Finding
+from ..model.finding import Finding, Severity
 from ..model.job_key import JobKey
+from ..model.state import Mode, State
 from ..model.tuning import Silence
+from .incidents import link_by_place
 from .kind import Link
+from .kinds import STAGE_FAILURE
 from .naming import with_detail
+from .relations import same_job
 from .rule import built_in_kinds
 
 MAX_EVIDENCE = 12
 
 
-def merge(findings: Iterable[Finding], silences: Sequence[Silence] = ()) -> tuple[Finding, ...]:
+def merge(
+    findings: Iterable[Finding], silences: Sequence[Silence] = (), state: State | None = None
+) -> tuple[Finding, ...]:
     """Keeps the graver of two accounts of one incident, or else the earlier in `findings`."""
     by_id: dict[str, Finding] = {}
     for finding in findings:
@@ -25,7 +31,32 @@ def merge(findings: Iterable[Finding], silences: Sequence[Silence] = ()) -> tupl
         if other := by_id.get(finding.id):
             finding = _combine(other, finding)
         by_id[finding.id] = finding
-    return tuple(_ordered({each.id: each for each in link_causes(list(by_id.values()))}))
+    linked = link_by_place(list(link_causes(_without_told_stages(list(by_id.values())))), state or State(Mode.FILES))
+    return tuple(_ordered({each.id: each for each in linked}))
+
+
+def _without_told_stages(findings: list[Finding]) -> list[Finding]:
+    """Drops a failing stage whose victims another source, or the warnings about the jobs themselves, have all named."""
+    stages = [each for each in findings if each.kind == STAGE_FAILURE.name and each.jobs]
+    if not stages:
+        return findings
+    harms = [each for each in findings if each.stage and each.severity is not Severity.INFO]
+    heirs: dict[str, str] = {}
+    for stage in stages:
+        tellers = [each for each in harms if _tells_more(each, stage)]
+        told = {job.id for each in tellers for job in each.job_keys}
+        if told.issuperset(job.id for job in stage.jobs):
+            heirs[stage.id] = tellers[0].id
+    kept = (each for each in findings if each.id not in heirs)
+    return [replace(each, caused_by=heirs[each.caused_by]) if each.caused_by in heirs else each for each in kept]
+
+
+def _tells_more(harm: Finding, stage: Finding) -> bool:
+    if harm.is_second_hand or harm is stage or (stage.active and not harm.active) or not same_job(harm, stage):
+        return False
+    if stage.is_second_hand:
+        return True
+    return harm.kind != stage.kind and harm.host == stage.host and harm.stage is stage.stage
 
 
 def without_superseded(findings: Sequence[Finding]) -> list[Finding]:

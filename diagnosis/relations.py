@@ -69,7 +69,11 @@ def outgoing(cause: Finding, _symptom: Finding) -> bool:
     return cause.detail == "outgoing"
 
 
-def tells_why(cause: Finding, symptom: Finding) -> bool:
+def tells_of_the_refusal(cause: Finding, symptom: Finding) -> bool:
+    return _tells_why(cause, symptom) or _was_refused_there(cause, symptom)
+
+
+def _tells_why(cause: Finding, symptom: Finding) -> bool:
     """True if the cause gives the reason for the refusals that the symptom counts."""
     if cause.detail != REASON_FOR_REFUSALS or symptom.detail == REASON_FOR_REFUSALS:
         return False
@@ -79,6 +83,11 @@ def tells_why(cause: Finding, symptom: Finding) -> bool:
 def shares_a_line(cause: Finding, symptom: Finding) -> bool:
     lines = {(each.host, each.source, each.offset) for each in cause.evidence if each.offset is not None}
     return any((each.host, each.source, each.offset) in lines for each in symptom.evidence)
+
+
+def _was_refused_there(cause: Finding, symptom: Finding) -> bool:
+    """True if the cause is the client's side of a refusal, and the symptom the server's."""
+    return outgoing(cause, symptom) and not outgoing(symptom, cause) and near(cause, symptom)
 
 
 def logged_just_before(cause: Finding, symptom: Finding) -> bool:

@@ -67,7 +67,7 @@ class Runner:
         self.logs = LogFeed(self._rules[LogContext], self._thresholds, live, self.unexplained)
         self.casebook = Casebook(self._thresholds, self.unexplained.logged_on)
         self._sampled: dict[str, _Sampled] = {}
-        self._pool_stopwatch, self._ads_stopwatch = Stopwatch(), Stopwatch()
+        self._pool_stopwatch, self._ads_stopwatch, self._queue_stopwatch = Stopwatch(), Stopwatch(), Stopwatch()
         self._history = CollectorHistory(self._thresholds)
         self._ads, self._queues = _Judged(), _Judged()
         self._queues_judged: object = None
@@ -134,7 +134,11 @@ class Runner:
             return _Judged()
         if pool.queues is not self._queues_judged:
             self._queues_judged = pool.queues
-            self._queues = self._run(QueueContext(pool, queue, self._thresholds) for queue in pool.queues.values())
+            stopwatch = self._queue_stopwatch
+            stopwatch.next_sample(max((queue.time for queue in pool.queues.values()), default=0.0))
+            self._queues = self._run(
+                QueueContext(pool, each, self._thresholds, stopwatch) for each in pool.queues.values()
+            )
         return self._queues
 
     def _judge_ads(self, pool: Pool | None) -> _Judged:

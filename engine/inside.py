@@ -33,6 +33,7 @@ SUSPECTS_SECONDS = 300.0
 _NEVER = 3600.0  # one that was never asked counts as having waited so long
 _PAUSES = {Reply.ANSWERED: 10.0, Reply.SILENT: 15.0, Reply.GONE: 60.0, Reply.UNKNOWN: 60.0}
 _IDLE_PAUSE = 60.0
+_SECOND_TRY = 8.0
 # A starter reports every 300 s, and its shadow passes that on every 900 s.
 _STOPPED_REPORTING = (
     "JobStatus == 2 && JobUniverse == 5 && "
@@ -84,7 +85,9 @@ class PingSchedule:
 
     def _candidates(self, pool: Pool, is_first: bool) -> list[str]:
         silent = [
-            host for host, own in pool.replies.items() if any(each.reply is Reply.SILENT for each in own.values())
+            host
+            for host, own in pool.replies.items()
+            if any(each.reply is Reply.SILENT or each.needs_repeating for each in own.values())
         ]
         hosts = [*silent, *(host for host, _ in self.suspects)]
         if not self._turn:
@@ -105,7 +108,7 @@ class PingSchedule:
             waited, last = self._waited(host, startd_key(name), None, now), replies.get(startd_key(name))
             if not startd.address or startd.offline:
                 continue
-            if waited >= _IDLE_PAUSE:
+            if waited >= _IDLE_PAUSE or (last and last.needs_repeating and waited >= _SECOND_TRY):
                 askable.add(name)
                 yield PingTarget(waited / 2, host, name, None)
             elif last is None or last.reply is Reply.ANSWERED:

@@ -187,6 +187,7 @@ class Knowledge:
         return replace(blank, machines=machines, pool=self.pool, judged=False)
 
     def judge(self, blank: State, pending: bool) -> State:
+        from ..diagnosis.flow import flow_of
         from ..diagnosis.investigation.telling import with_tests
         from ..diagnosis.merge import merge
         from ..diagnosis.naming import with_schedd_named
@@ -196,7 +197,7 @@ class Knowledge:
         self.heard_all = not pending and self._has_heard_all(state)
         try:
             verdict = self.runner.judge(state)
-            merged = merge(verdict.findings, self._config.tuning.silences)
+            merged = merge(verdict.findings, self._config.tuning.silences, state)
             state = replace(state, investigations={each.host: each for each in verdict.investigations})
             merged = with_tests(merged, state.investigations, self.runner.casebook.name_of)
         except Exception as error:
@@ -206,6 +207,7 @@ class Knowledge:
         settled = self.heard_all and not self.open_questions and not verdict.unsettled
         unseen = [*self._blind_spots(state), *verdict.blind_spots, *(describe_fault(*each) for each in verdict.faults)]
         blind_spots = sorted(dict.fromkeys(unseen), key=lambda spot: not spot.blocking)
+        state = replace(state, flow=flow_of(state.pool, findings))
         coverage = Coverage(tuple(self._logs_read()))
         return replace(state, findings=findings, blind_spots=tuple(blind_spots), settled=settled, coverage=coverage)
 

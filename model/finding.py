@@ -30,6 +30,7 @@ class KindName:
     MISSING_NODE = "missing-node"
     PHANTOM_JOB = "phantom-job"
     RESTART_LOOP = "restart-loop"
+    STAGE_FAILURE = "stage-failure"
     STALE_SLOT = "stale-slot"
     STALLED_JOB = "stalled-job"
     STUCK_SHADOW = "stuck-shadow"

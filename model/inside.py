@@ -59,7 +59,7 @@ def _why_unseen(pool: Pool, machine: PoolMachine) -> str | None:
         answer = replies.get(startd_key(name))
         if answer is None and not startd.offline:
             return NOT_ASKED
-        if answer and answer.reply is Reply.UNKNOWN:
+        if answer and answer.reply is not Reply.ANSWERED:
             return answer.why
     for slot in running_slots(machine):
         answer = replies.get(slot.name)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from .batches import Ending
 from .finding import BlindSpot
+from .flow import Stage
 from .job_key import JobKey
 from .job_status import IN_A_RUN, JobStatus
 from .machine import Freshness
@@ -105,6 +106,7 @@ def startd_key(startd: str) -> str:
 class Reply(str, Enum):
     ANSWERED = "answered"
     SILENT = "silent"  # it did not answer twice, while its startd answered and its job had no files to move
+    UNREACHABLE = "unreachable"  # a startd that takes no connection, or gives no answer on it
     GONE = "gone"  # it has exited
     UNKNOWN = "unknown"
 
@@ -119,6 +121,11 @@ class Asking(NamedTuple):
     since: float = 0.0  # when its silence began
     why: str = ""  # why the reply is UNKNOWN, in words that fit any machine
 
+    @property
+    def needs_repeating(self) -> bool:
+        """True if a startd has missed only one question, as one does that restarts."""
+        return self.reply is Reply.UNREACHABLE and self.time <= self.since
+
     def is_about(self, slot: Slot) -> bool:
         """False once the slot has gone on to another job."""
         return self.job is not None and self.job.may_be(slot.job_key)
@@ -129,8 +136,8 @@ class Throughput(NamedTuple):
 
     seconds: float
     submitted: int
-    shadows_started: int
-    started: int
+    started: int  # were given their first slot
+    failed_to_start: int
     completed: int
 
 
@@ -201,6 +208,26 @@ class Job(NamedTuple):
     awaits_fetching: bool = False  # it has completed, and its output lies in SPOOL
     shadow_starts: int = 0  # attempts to run it, of which `starts` got as far as its program
     executing_since: float | None = None  # when its program last began, which may be in an earlier run
+    last_host: str | None = None  # where it was last given a slot
+    is_slow_to_start: bool = False  # it may rightly hold a slot for long before it begins: deferred, or a container
+
+    @property
+    def stage(self) -> Stage | None:
+        """Where the queue has it. A job may run for minutes before its shadow says so, and is at START till then."""
+        if self.status is JobStatus.IDLE:
+            return Stage.MATCH
+        if self.status not in IN_A_RUN:
+            return None
+        has_begun = self.executing_since is not None
+        if self.status is JobStatus.TRANSFERRING or self.transfer == "output":
+            return Stage.OUTPUT
+        if self.transfer == "queued" and (self.executing_since or 0) >= (self.entered or 1):
+            return Stage.OUTPUT
+        if self.transfer:
+            return Stage.INPUT
+        if has_begun or self.starts or self.universe in WITHOUT_OWN_SHADOW:
+            return Stage.RUN
+        return Stage.START
 
     @property
     def key(self) -> JobKey:
@@ -239,6 +266,18 @@ class Queue:
     analysis: Analysis | None = None  # why its jobs are idle; while `analysing`, from the reading before
     analysing: bool = False
     analysis_failure: str = ""
+
+    @cached_property
+    def between_stages(self) -> tuple[Job, ...]:
+        """The jobs that hold a slot and are not known to execute."""
+        placed = (job for placement in self.placed.values() for job in placement.jobs)
+        return tuple(job for job in placed if job.stage is not Stage.RUN)
+
+    @cached_property
+    def never_began(self) -> tuple[Job, ...]:
+        """The jobs that are waiting or starting, have been tried more than once, and are not known ever to have run."""
+        tried = (job for job in self.jobs.values() if job.shadow_starts > 1 and not job.starts)
+        return tuple(job for job in tried if job.status is JobStatus.IDLE or job.stage in (Stage.START, Stage.INPUT))
 
 
 class Outage(NamedTuple):

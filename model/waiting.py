@@ -41,6 +41,8 @@ class Fit(TypedDict):
     short_of: list[str]  # the resources that those of `full` with a CPU to spare lack
     drain_reasons: list[str]
     refusal: str  # the first refusing slot's policy, such as `START = Owner == "bob"`
+    refusal_lacks: NotRequired[list[str]]  # the attributes that it names and nothing defines
+    refusal_is_chosen: NotRequired[bool]  # each refusing slot is closed outright, or only for now
 
 
 class IdleJob(TypedDict):

@@ -51,7 +51,8 @@ class AdsContext(Context):
 class QueueContext(Context):
     """For rules that walk all the jobs of one schedd. They run each time that a queue is read."""
 
-    def __init__(self, pool: Pool, queue: Queue, thresholds: Thresholds) -> None:
+    def __init__(self, pool: Pool, queue: Queue, thresholds: Thresholds, stopwatch: Stopwatch) -> None:
         super().__init__(queue.host, thresholds)
         self.pool = pool
         self.queue = queue
+        self.stopwatch = stopwatch

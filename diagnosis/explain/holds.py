@@ -18,6 +18,7 @@ class Hold(NamedTuple):
     asked_for: bool = False  # a person asked for it, or it is a step of the submission: nothing went wrong
     has_errno: bool = False  # its subcode is an errno
     by_policy: bool = False  # the reason is in a site's or a user's own words
+    is_the_sites: bool = False  # nothing in a submit file causes it
     setting: tuple[str, str] | None = None  # the expression that fired, and the daemon that has it
 
 
@@ -54,12 +55,13 @@ HOLDS = {
     21: Hold("StartdHeldJob", "the execute machine's WANT_HOLD policy held it",
         by_policy=True, setting=("WANT_HOLD", "STARTD")),
     22: Hold("UnableToInitUserLog", "the job's event log could not be opened for writing"),
-    23: Hold("FailedToAccessUserAccount", "the owner's account could not be used"),
-    24: Hold("NoCompatibleShadow", "no shadow here can run this kind of job"),
+    23: Hold("FailedToAccessUserAccount", "the owner's account could not be used", is_the_sites=True),
+    24: Hold("NoCompatibleShadow", "no shadow here can run this kind of job", is_the_sites=True),
     25: Hold("InvalidCronSettings", "the job's cron settings are invalid"),
     26: Hold("SystemPolicy", "the submit machine's SYSTEM_PERIODIC_HOLD expression became true",
         by_policy=True, setting=("SYSTEM_PERIODIC_HOLD", "SCHEDD")),
-    27: Hold("SystemPolicyUndefined", "one of the submit machine's policy expressions could not be evaluated"),
+    27: Hold("SystemPolicyUndefined", "one of the submit machine's policy expressions could not be evaluated",
+        is_the_sites=True),
     28: Hold("GlexecChownSandboxToUser", "glexec could not hand the sandbox to the job's user"),
     29: Hold("PrivsepChownSandboxToUser", "privilege separation could not hand the sandbox to the job's user"),
     30: Hold("GlexecChownSandboxToCondor", "glexec could not hand the sandbox back"),
@@ -81,7 +83,7 @@ HOLDS = {
         Fault.EXEC),
     46: Hold("JobDurationExceeded", "it took longer than its allowed_job_duration"),
     47: Hold("JobExecuteExceeded", "it ran longer than its allowed_execute_duration"),
-    48: Hold("HookShadowPrepareJobFailure", "the submit machine's PREPARE_JOB hook failed"),
+    48: Hold("HookShadowPrepareJobFailure", "the submit machine's PREPARE_JOB hook failed", is_the_sites=True),
     49: Hold("CannotSwitchPrimaryGroup", "the primary group that it asked for could not be used"),
 }
 # fmt: on

@@ -127,6 +127,11 @@ def _transfer(reason: str) -> tuple[str, str]:
             )
         return "its output", "Check that the destination exists, is writable and has room."
     if direction == "input":
+        if re.search(r"(?:write to|writing to) file", reason):
+            return (
+                "its input",
+                "The starter cannot write into its sandbox: check the room, mount and permissions of EXECUTE.",
+            )
         if re.search(r"plugin|FILETRANSFER", reason):
             return "its input", "Check the URL, its server and the job's credentials; then the plug-in on that node."
         return "its input", "Check that each of transfer_input_files exists and is readable, and that EXECUTE has room."

@@ -8,7 +8,7 @@ from msgspec import Struct
 from ...model.log import LogKind, LogRecord, NeedOf, digits_alike
 from ...model.wordings import Wording, Wordings
 from ..unexplained.sifting import LANDMARKS, is_cue
-from . import causes, credentials, daemons, dagman, jobs
+from . import causes, credentials, daemons, dagman, flow, jobs
 from .message import Fields, Message
 
 MESSAGES: tuple[Message, ...] = (
@@ -18,6 +18,8 @@ MESSAGES: tuple[Message, ...] = (
     *jobs.SCHEDD_MESSAGES,
     *jobs.SHADOW_MESSAGES,
     *jobs.TRANSFERS,
+    *flow.BEFORE_A_RUN,
+    *flow.SHADOWS_OF_A_BUSY_SCHEDD,
     *daemons.DEATHS,
     *daemons.STARTERS,
     *daemons.ACCESS,

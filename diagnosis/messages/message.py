@@ -44,6 +44,12 @@ class Says(IntEnum):
     STARTER_IGNORES_KILL = auto()  # pid
     STARTER_CRASHED = auto()  # signal
     SIGNAL_FAILED = auto()  # pid or address, state
+    # The schedd, before a job's run
+    SUBMIT_REFUSED = auto()  # why, setting
+    CLAIM_FAILED = auto()  # where, owner, why
+    CLAIM_REFUSED = auto()  # likewise
+    SHADOW_NOT_SPAWNED = auto()  # job, program
+    SCHEDD_SILENT = auto()  # a shadow's request to it timed out
     # A job's run, in any log
     RUN_STARTED = auto()  # job, where, owner
     RUN_ENDED = auto()  # job, outcome, why, code, exit, signal, where

@@ -186,6 +186,10 @@ def _refusing(job: IdleJob, fit: Fit) -> _Closure:
         brief = f"{machines.brief} refuse: {policy}"
         in_full = f"{machines.full} refuse it by their policy, such as {policy}"
     remedy = f"See `condor_q -better-analyze -reverse -machine {places['names'][0]} {job['id']}`."
+    if lacking := listed(fit.get("refusal_lacks", []), 3):
+        in_full += f", in which {lacking} is defined neither by a slot nor by the job"
+        where = f"`condor_config_val -name {places['names'][0]} -startd -v START`"
+        remedy = f"Correct the name in START, or have it defined, and reconfigure. {where} shows where START is set."
     return _Closure(Cause.REFUSED, brief, in_full, remedy)
 
 

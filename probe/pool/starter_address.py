@@ -1,6 +1,7 @@
 """Finds where a starter on another machine listens. No ad says so, only its log, which the master hands out."""
 
 import re
+import socket
 import threading
 import time
 from collections import Counter
@@ -67,6 +68,18 @@ def own_port(address: str) -> Optional[Tuple[str, int]]:
     if parts is None or _SOCKET.search(address):
         return None
     return parts.group(1).strip("[]"), int(parts.group(2))
+
+
+def takes_connections(address: str) -> bool:
+    """False if nothing accepts a connection at the address's port. A daemon behind CCB or a NAT is not tried."""
+    parts = _PARTS.fullmatch(address)
+    if parts is None or "CCBID=" in address or "PrivNet=" in address:
+        return True
+    try:
+        socket.create_connection((parts.group(1).strip("[]"), int(parts.group(2))), 2).close()
+    except OSError:
+        return False
+    return True
 
 
 class LogScan:

@@ -16,7 +16,7 @@ from ..condor.installations import MasterInstallation, is_address, is_site_accou
 from ..condor.query import QUEUE, STARTD, ToolQuery, ask, greet, is_plain_name, listed_daemon
 from ..condor.unanswered import MOST_UNANSWERED, AskedDaemon, one_at_a_time, silence_of
 from ..context import Context, Request
-from .starter_address import NO_RIGHT, AddressFinder, Gone, at_own_machine, own_port
+from .starter_address import NO_RIGHT, AddressFinder, Gone, at_own_machine, own_port, takes_connections
 
 if TYPE_CHECKING:
     from ...sources.remote.inside import Replied, StarterToAsk, Visit
@@ -96,12 +96,19 @@ class StarterPinger:
         reply = _reply(visit, "@" + visit["startd"], None)
         try:
             startd = listed_daemon(self._installation, "STARTD", machine.name, visit["pool"])
-            if not (is_address(address) and greet(self._installation, startd, address, FIRST_WAIT).ok):
+            if not is_address(address):
+                raise Refusal(_SILENT_STARTD)
+            result = greet(self._installation, startd, address, FIRST_WAIT)
+            if not result.ok:
+                if result.timed_out or not takes_connections(address):  # else it has only refused us
+                    reply["reply"] = "unreachable"
                 raise Refusal(_SILENT_STARTD)
             self._startd_answered[address] = time.monotonic()
         except Refusal as refusal:
             self._startd_answered.pop(address, None)
-            reply["reply"], reply["why"] = "unknown", refusal.why
+            reply["why"] = refusal.why
+            if reply["reply"] != "unreachable":
+                reply["reply"] = "unknown"
         tell(reply)
         return reply["why"] or None
 

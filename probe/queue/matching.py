@@ -40,6 +40,7 @@ _CHANGING = re.compile(
     r"|EnteredCurrent\w+|Remote(User|Owner)|NumDynamicSlots|Child\w+|SlotType|DynamicSlot)",
     re.IGNORECASE,
 )
+_MINDS_UNDEFINED = re.compile(r"=[?!]=|\?:|\bis(nt)?\b|isUndefined", re.IGNORECASE)
 
 
 class _Condition(NamedTuple):
@@ -131,7 +132,17 @@ class Matcher:
             "free": self._name(free),
             "drain_reasons": sorted({_text(ad, "drainreason") for ad in self._ads(drained)} - {""})[:MOST_NAMES],
             "refusal": next(map(_policy, self._ads(refusing)), ""),
+            "refusal_lacks": self._lacking(next(self._ads(refusing), {}), job),
+            "refusal_is_chosen": all(map(_is_chosen, self._ads(refusing))),
         }
+
+    def _lacking(self, slot: Ad, job: Ad) -> List[str]:
+        """The names in the slot's START that no slot and not the job defines, where START does not allow for that."""
+        start = slot.get("start", "")
+        if _MINDS_UNDEFINED.search(start):
+            return []
+        unscoped = (each for each in references(start) if each.scope != "target")
+        return sorted({each.written for each in unscoped if each.name not in job and not self._actual.has(each.name)})
 
     def _short_of(self, asked: List[_AskedCondition], slots: int) -> List[str]:
         """The resources that none of those slots has enough of now."""
@@ -216,6 +227,12 @@ def _policy(ad: Ad) -> str:
     if "start" in ad and any(each.name == "start" for each in references(requirements)):
         return f"START = {ad['start'][:MOST_TEXT]}"
     return f"Requirements = {requirements[:MOST_TEXT]}"
+
+
+def _is_chosen(ad: Ad) -> bool:
+    """True if the slot is closed on purpose, or only while its load, its user or the hour says so."""
+    start = ad.get("start", "false")
+    return start.lower() == "false" or bool(_CHANGING.search(start))
 
 
 def _range(values: Set[str]) -> str:

@@ -50,11 +50,11 @@ def _has_newer_programs(
 
 
 def _throughput(
-    seconds: float | None, submitted: int | None, shadows: int, started: int, completed: int
+    seconds: float | None, submitted: int | None, started: int, completed: int, *failed: int
 ) -> Throughput | None:
     if not seconds or submitted is None:
         return None
-    return Throughput(seconds, submitted, shadows, started, completed)
+    return Throughput(seconds, submitted, started, sum(failed), completed)
 
 
 MY_TYPE = word("MyType", "")
@@ -84,9 +84,10 @@ DAEMON = Decoder(
         _throughput,
         number("RecentStatsLifetime"),
         whole("RecentJobsSubmitted"),
-        whole("RecentShadowsStarted", 0),
         whole("RecentJobsStarted", 0),
         whole("RecentJobsCompleted", 0),
+        whole("RecentJobsNotStarted", 0),
+        whole("RecentJobsExitException", 0),
     ),
 )
 

@@ -29,6 +29,16 @@ def _place(status: JobStatus, now: str | None, last: str | None) -> tuple[str | 
     return place(where, None)
 
 
+def _last_host(where: str | None) -> str | None:
+    if not where:
+        return None
+    return place(where, None)[1]
+
+
+def _is_slow_to_start(deferred_to: float | None, in_docker: bool, in_container: bool) -> bool:
+    return deferred_to is not None or in_docker or in_container
+
+
 def _transfer(status: JobStatus, queued: bool, sending: bool, fetching: bool) -> str:
     if status is not JobStatus.RUNNING and status is not JobStatus.TRANSFERRING:
         return ""
@@ -79,6 +89,8 @@ JOB = Decoder(
     starts=whole("NumJobStarts", 0),
     shadow_starts=whole("NumShadowStarts", 0),
     executing_since=number("JobCurrentStartExecutingDate"),
+    last_host=derived(_last_host, text("LastRemoteHost")),
+    is_slow_to_start=derived(_is_slow_to_start, number("DeferralTime"), flag("WantDocker"), flag("WantContainer")),
     slot=derived(itemgetter(0), _PLACE),
     host=derived(itemgetter(1), _PLACE),
     startd_born=number("StartdBirthday"),

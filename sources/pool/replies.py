@@ -14,7 +14,10 @@ LIFETIME = 900.0  # seconds for which an answer counts
 
 def with_reply(pool: Pool, data: Replied, time: float) -> Replies:
     own = dict(pool.replies.get(data["host"], {}))
-    own[data["slot"]] = Asking(Reply(data["reply"]), _job(pool, data), time, pool.time, data["since"], data["why"])
+    reply, since, before = Reply(data["reply"]), data["since"], own.get(data["slot"])
+    if reply is Reply.UNREACHABLE:
+        since = before.since if before and before.reply is reply else time
+    own[data["slot"]] = Asking(reply, _job(pool, data), time, pool.time, since, data["why"])
     return {**pool.replies, data["host"]: own}
 
 

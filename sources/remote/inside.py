@@ -26,9 +26,9 @@ class Replied(TypedDict):
     host: str
     slot: str  # for a startd, `@` and its name
     job: str | None
-    reply: Literal["answered", "silent", "gone", "unknown"]
+    reply: Literal["answered", "silent", "unreachable", "gone", "unknown"]
     since: Time  # when the silence began
-    why: str  # why the reply is "unknown"
+    why: str  # why the reply is "unknown" or "unreachable"
 
 
 VISIT = Call[Visit, None]("pool.visit", Effect.STEERS, deadline=120)

@@ -8,11 +8,11 @@ from ....model.resources import Gpu, gpu_names
 from ....model.slot import Slot
 from ....model.text import counted
 from ...context.machine import MachineContext
-from ...kind import Kind
+from ...kind import Kind, Layer
 from ...phrases import job_title
 from ...rule import rule
 
-IDLE_GPU = Kind("idle-gpu", Severity.INFO, percent=1, seconds=1800, many=4)
+IDLE_GPU = Kind("idle-gpu", Severity.INFO, layer=Layer.LOCAL, percent=1, seconds=1800, many=4)
 
 
 class _IdleGpus(NamedTuple):

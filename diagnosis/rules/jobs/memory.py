@@ -11,12 +11,12 @@ from ....model.slot import Slot
 from ....model.text import counted, size
 from ...context.machine import MachineContext
 from ...evidence import sighting
-from ...kind import Kind
+from ...kind import Kind, Layer
 from ...phrases import job_title
 from ...rule import rule
 
-OVER_MEMORY = Kind("over-memory", Severity.INFO, factor=1.25, margin_mb=100, seconds=5, many=5)
-NEAR_MEMORY_LIMIT = Kind("near-memory-limit", Severity.INFO, percent=90, seconds=5, many=5)
+OVER_MEMORY = Kind("over-memory", Severity.INFO, layer=Layer.LOCAL, factor=1.25, margin_mb=100, seconds=5, many=5)
+NEAR_MEMORY_LIMIT = Kind("near-memory-limit", Severity.INFO, layer=Layer.LOCAL, percent=90, seconds=5, many=5)
 
 
 class _HighUse(NamedTuple):

@@ -11,12 +11,20 @@ from ....model.text import counted
 from ....model.verbs import Verb
 from ....model.wait import Upload, WaitKind
 from ...context.machine import MachineContext
-from ...kind import Kind
+from ...kind import Kind, Layer
 from ...phrases import if_known, job_title, sentences
 from ...rule import rule
 
 STALLED_JOB = Kind(
-    KindName.STALLED_JOB, Severity.WARNING, notice=10, blocked=60, cut_off=5, unanswered=20, frozen=5, idle=3600
+    KindName.STALLED_JOB,
+    Severity.WARNING,
+    layer=Layer.LOCAL,
+    notice=10,
+    blocked=60,
+    cut_off=5,
+    unanswered=20,
+    frozen=5,
+    idle=3600,
 )
 
 # These run for every process of every job in each sample.

@@ -11,10 +11,10 @@ from ....model.rescue import Rescue, read_hold_reason
 from ....model.verbs import Verb
 from ...context.machine import MachineContext
 from ...context.pool import QueueContext
-from ...kind import Kind
+from ...kind import Kind, Layer
 from ...rule import rule
 
-UNDELIVERED_RESCUE = Kind("undelivered-rescue", Severity.WARNING)
+UNDELIVERED_RESCUE = Kind("undelivered-rescue", Severity.WARNING, layer=Layer.LOCAL)
 
 
 @rule(UNDELIVERED_RESCUE, on=MachineContext)

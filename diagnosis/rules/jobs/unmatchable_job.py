@@ -1,5 +1,6 @@
 """unmatchable-job: no slot of the pool could run it, even when empty."""
 
+import re
 from collections.abc import Iterator
 
 from ....model.finding import Evidence, Finding, Severity
@@ -8,14 +9,15 @@ from ....model.job_status import JobStatus
 from ....model.text import counted
 from ....model.waiting import Cause, IdleJob, Reason
 from ...context.pool import QueueContext
-from ...kind import Kind
+from ...kind import Kind, Layer
 from ...phrases import if_known
 from ...queue.idle import why_idle
 from ...rule import rule
 
-UNMATCHABLE_JOB = Kind("unmatchable-job", Severity.INFO, many=10)
+UNMATCHABLE_JOB = Kind("unmatchable-job", Severity.INFO, layer=Layer.LOCAL, many=10)
 
 _MOST_NAMED = 1000
+_WANTED_MACHINE = re.compile(r'\bMachine =\??= "([^"]+)"', re.IGNORECASE)
 
 
 @rule(UNMATCHABLE_JOB, on=QueueContext)
@@ -59,4 +61,5 @@ def _finding(context: QueueContext, sample: IdleJob, reason: Reason, jobs: list[
         job=first.key,
         count=len(jobs),
         jobs=keys,
+        hosts=tuple(name for clause in clauses for name in _WANTED_MACHINE.findall(clause["text"])),
     )

@@ -1,9 +1,7 @@
 """black-hole: a host that fails or loses jobs at once, again and again, when it is not the jobs' own fault."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from ....model.finding import Finding
 from ....model.intent import Intent
@@ -17,173 +15,29 @@ from ...context.logs import LogContext
 from ...evidence import cite
 from ...explain.job_faults import without_host
 from ...facts.bounded import Recent
-from ...facts.burst import Burst, densest
+from ...facts.burst import Burst
+from ...facts.flow.reader import FlowReader, Harm
+from ...facts.flow.series import most_alike
+from ...facts.flow.setbacks import stage_of
+from ...facts.flow.streaks import lifetime, runs_of, size
 from ...facts.log_reader import LogReader, ReaderSetup
-from ...facts.runs.run import Outcome, Run, Witness, is_address, short_name
-from ...facts.streaks import Streak, Streaks, lifetime, runs_of, size
+from ...facts.runs.run import Outcome, Run, Witness, is_address
 from ...kinds import BLACK_HOLE
 from ...messages.message import Fields, Says
 from ...phrases import brief, if_known
 from ...rule import log_rule
 
-BY_CHANCE = 0.05  # a streak less likely than this, at the rate at which the jobs fail anyway, is the host's doing
-ONE_BLOW = 2.0  # seconds
 
-
-@dataclass
-class _PoolRecord:
-    """How jobs fare everywhere, by one kind of log."""
-
-    # Cluster -> host -> good and bad runs. A run that goes on long after the others failed is good.
-    runs: defaultdict[str, dict[str, list[int]]] = field(default_factory=lambda: defaultdict(dict))
-    # Host -> owner -> when the latest good run began.
-    last_good: defaultdict[str, dict[str | None, float]] = field(default_factory=lambda: defaultdict(dict))
-
-
-class _BlackHole(NamedTuple):
-    host: str
-    streaks: list[Streak]
-    owners: Recent[str, str]  # by cluster
-
-
-class _BlackHoles(LogReader[_BlackHole]):
-    hears_runs = tuple(witness for witness in Witness if witness is not Witness.STARTD)  # it knows no exit codes
-
-    def __init__(self, setup: ReaderSetup) -> None:
-        super().__init__(setup)
-        self.streaks = Streaks(setup.thresholds)
-        self._limits = setup.thresholds[BLACK_HOLE]
-
-    def take_run(self, run: Run) -> None:
-        self.streaks.take_run(run)
-
-    def incidents(self, context: LogContext) -> Iterator[_BlackHole]:
-        """Several logs may convict one host. It gets its longest name, and the account with the most runs."""
-        surveys: dict[Witness, _PoolRecord] = {}
-        verdicts: defaultdict[str, list[tuple[str, list[Streak]]]] = defaultdict(list)
-        for (witness, host), streaks in sorted(self._suspects(context).items(), key=lambda item: item[0]):
-            if size(streaks.values()) < self._limits["count"]:
-                continue
-            if witness not in surveys:
-                surveys[witness] = self._survey(witness, context)
-            if guilty := self._convict(host, streaks, surveys[witness]):
-                name = self.streaks.names.get(host, host)
-                verdicts[short_name(name)].append((name, guilty))
-        for accounts in verdicts.values():
-            host = max((host for host, _ in accounts), key=len)
-            yield _BlackHole(host, max((guilty for _, guilty in accounts), key=size), self.streaks.owners)
-
-    def _suspects(self, context: LogContext) -> dict[tuple[Witness, str], dict[str, Streak]]:
-        suspects: defaultdict[tuple[Witness, str], dict[str, Streak]] = defaultdict(dict)
-        for (witness, host, cluster), tally in self.streaks.failing.items():
-            streak = max(filter(None, (tally.streak, tally.past)), key=lambda each: each.count)
-            if context.live and tally.streak and tally.streak.count >= self._limits["count"]:
-                streak = tally.streak
-            if context.counts(streak.runs[-1].seen_on, streak.runs[-1].time):
-                suspects[witness, host][cluster] = streak
-        return suspects
-
-    def _survey(self, witness: Witness, context: LogContext) -> _PoolRecord:
-        survey = _PoolRecord()
-        for (each, host, cluster), tally in (*self.streaks.failing.items(), *self.streaks.tallies.items()):
-            if each is witness:
-                survey.runs[cluster][host] = [tally.good, tally.bad]
-                by_owner, owner = survey.last_good[host], self.streaks.owners.get(cluster)
-                by_owner[owner] = max(tally.last_good, by_owner.get(owner, 0.0))
-        for run in self.setup.runs.under_way():
-            if run.witness is witness and run.host and run.started is not None:
-                lasting = context.age(run.seen_on, run.started) > 1.5 * self._limits["at_once"]
-                survey.runs[run.cluster].setdefault(run.host, [0, 0])[0] += lasting
-        return survey
-
-    def _convict(self, host: str, streaks: dict[str, Streak], survey: _PoolRecord) -> list[Streak]:
-        """Returns the streaks that are the host's doing."""
-        proven: list[Streak] = []
-        untried: list[Streak] = []  # their jobs have run nowhere else
-        viable: list[Streak] = []  # their cluster has done well somewhere else
-        chance, trials = 1.0, 1
-        for cluster, streak in streaks.items():
-            counts = survey.runs[cluster]
-            elsewhere = self._elsewhere(host, counts)
-            if not elsewhere:
-                if not streak.healed:
-                    untried.append(streak)
-                continue
-            if any(good for good, _ in elsewhere) and not streak.healed:
-                viable.append(streak)
-            good_here, bad_here = counts[host]
-            rate = max(
-                # Each host has one vote, as a second black hole would outnumber the rest by its runs.
-                sum(bad / (good + bad) for good, bad in elsewhere) / len(elsewhere),
-                0.5 / (sum(map(sum, elsewhere)) + 1),
-                (bad_here - streak.count) / max(1, good_here + bad_here - streak.count),
-            )
-            if rate <= 0.5:
-                proven.append(streak)
-                chance *= rate**streak.count
-                trials += sum(good for good, _ in counts.values())
-        if self._repeats(runs_of(proven)) and chance * trials < BY_CHANCE:
-            return proven + untried
-        if self._speak_for_themselves(host, runs_of(untried), survey):
-            return untried
-        abrupt = [streak for streak in viable if all(map(_is_abrupt, streak.runs))] + untried
-        if viable and self._speak_for_themselves(host, runs_of(abrupt), survey):
-            return abrupt
-        return []
-
-    def _elsewhere(self, host: str, counts: dict[str, list[int]]) -> list[tuple[int, int]]:
-        """A cluster's good and bad runs on each other host. Black holes do not vouch for each other."""
-        others = [(good, bad) for other, (good, bad) in counts.items() if self._differ(other, host) and good + bad]
-        sound = [(good, bad) for good, bad in others if good or bad < self._limits["count"]]
-        if sum(good for good, _ in sound) >= self._limits["count"]:
-            return sound
-        return others
-
-    def _differ(self, one: str, other: str) -> bool:
-        """True for two different hosts. A log may give one host by name, and by address."""
-        addresses = self.streaks.addresses
-        return one != other and addresses.get(one) != other and addresses.get(other) != one
-
-    def _repeats(self, runs: list[Run]) -> bool:
-        """True for enough separate failures. A startd that dies loses all its jobs in one blow, which counts once."""
-        moments: list[float] = []
-        for run in runs:
-            if not moments or not _is_in_the_blow(run, moments[-1]):
-                moments.append(run.time)
-        return densest(moments, self._limits["window"]) >= self._limits["count"]
-
-    def _speak_for_themselves(self, host: str, runs: list[Run], survey: _PoolRecord) -> bool:
-        """With no other host to compare, True for failures that no job can cause, or that unrelated jobs share."""
-        last_good = max(survey.last_good[host].values(), default=0.0)
-        runs = [run for run in runs if run.time >= last_good]
-        abrupt = [run for run in runs if _is_abrupt(run)]
-        if self._repeats([run for run in abrupt if run.outcome is Outcome.LOST]):
-            return True
-        if self._repeats(abrupt) and len({(run.schedd, run.job) for run in abrupt}) >= self._limits["count"]:
-            return True
-        runs = _most_alike(runs)  # jobs that are each broken in their own way say nothing of the host
-        if not self._repeats(runs):
-            return False
-        clusters = {run.cluster for run in runs}
-        owners = {self.streaks.owners.get(cluster) for cluster in clusters}
-        several = len(owners - {None}) > 1
-        # One user who submits a broken job again and again has no good run anywhere.
-        others_work = any(
-            began >= runs[0].records[0].time and (several or owner in owners)
-            for other, by_owner in survey.last_good.items()
-            for owner, began in by_owner.items()
-            if self._differ(other, host)
-        )
-        return others_work and len(clusters) >= self._limits["count" if several else "unrelated_jobs"]
-
-
-@log_rule(BLACK_HOLE, reads=_BlackHoles)
-def black_holes(context: LogContext, hole: _BlackHole) -> Iterator[Finding]:
+@log_rule(BLACK_HOLE, reads=FlowReader)
+def black_holes(context: LogContext, harm: Harm) -> Iterator[Finding]:
+    hole = harm.black_hole
+    if hole is None:
+        return
     host, runs, count = hole.host, runs_of(hole.streaks), size(hole.streaks)
     victims = {JobKey(context.schedd_of(run.records[0]), run.job) for run in runs}
     jobs = sorted(victims, key=lambda job: (job_order(job.id), job.schedd or ""))
     owners = sorted({owner for run in runs if (owner := hole.owners.get(run.cluster))})
-    alike = _most_alike(runs)
+    alike = most_alike(runs)
     how = _how(alike[-1])
     if len(alike) < len(runs):
         how = f"failed; {len(alike) * count // len(runs):,} of them {how}"
@@ -203,26 +57,12 @@ def black_holes(context: LogContext, hole: _BlackHole) -> Iterator[Finding]:
         runs[-1].time,
         evidence=cite((run.records[-1] for run in runs), 6),
         jobs=tuple(jobs),
+        stage=stage_of(alike[-1]),
         count=count,
         active=not (context.live and all(streak.healed for streak in hole.streaks)),
         zoned=runs[0].records[0].zoned,
         intent=Intent(Verb.DRAIN, hosts=(host,)) if context.live and not is_address(host) else None,
     )
-
-
-def _is_in_the_blow(run: Run, blow: float) -> bool:
-    """True if the run was lost along with the one that ended at that time."""
-    return _is_abrupt(run) and (run.records[0].time < blow or run.time <= blow + ONE_BLOW)
-
-
-def _most_alike(runs: list[Run]) -> list[Run]:
-    ways = Counter((run.fault, run.exit_code) for run in runs).most_common(1)
-    return [run for run in runs if (run.fault, run.exit_code) == ways[0][0]]
-
-
-def _is_abrupt(run: Run) -> bool:
-    """True if HTCondor's own machinery failed, and not the job's program or files."""
-    return not (run.fault or run.exit_code)
 
 
 def _how(run: Run) -> str:

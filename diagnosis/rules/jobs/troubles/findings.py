@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from .....model.finding import Finding
+from .....model.flow import Stage
 from .....model.intent import Intent
 from .....model.job_key import JobKey, cluster_of
 from .....model.order import job_order
@@ -24,15 +25,20 @@ from ....kinds import (
     JOB_HELD,
     JOB_REMOVED,
     LOGS,
+    MEMORY_HOLD,
     SHADOW_EXCEPTION_LOOP,
+    STAGE_FAILURE,
 )
 from ....phrases import if_known
+from ....relations import NEAR
 from ....rule import log_rule
 from .exit_codes import ExitCodes
 from .ledger import JobLedger
 from .troubles import FAULT_KINDS, Trouble
 
 _ALWAYS_WARN = (EVICTION_LOOP, SHADOW_EXCEPTION_LOOP, CREDENTIAL_FAILURE)
+_STAGES = {EVICTION_LOOP: Stage.RUN, SHADOW_EXCEPTION_LOOP: Stage.START}
+_SPREAD = " No one machine accounts for them, so look at what they share."
 _IDS_IN_A_COMMAND = 12
 _DEFAULT_LEASE = 2400.0
 _ZONES = 13 * 3600.0
@@ -45,10 +51,13 @@ class _TroubleGroup(NamedTuple):
     troubles: list[Trouble]
     is_many: bool
     is_over: bool
+    harm: Finding | None = None  # the failing stage whose victims they are
 
     @property
     def host(self) -> str | None:
-        """The host that they share, or else the one whose log tells of them."""
+        """The place that the comparison blames. Without one it is where they happened, or whose log tells of them."""
+        if self.harm:
+            return self.harm.host
         if len({trouble.host for trouble in self.troubles}) == 1:
             return self.troubles[0].host
         return self.troubles[0].clock
@@ -108,20 +117,32 @@ def failing_clusters(context: LogContext, group: _TroubleGroup) -> Iterator[Find
 
 
 def _grouped(context: LogContext, troubles: Iterable[Trouble]) -> Iterator[_TroubleGroup]:
+    harms = {job.id: harm for harm in context.found(STAGE_FAILURE) for job in harm.jobs}
     alike: defaultdict[tuple[Kind, str, Origin, bool], list[Trouble]] = defaultdict(list)
+    blamed: dict[str, Finding] = {}
     for trouble in _without_echoes(list(troubles)):
         if _counts(trouble, context):
+            likeness, harm = trouble.likeness, harms.get(trouble.job)
+            if harm and _is_victim(trouble, harm):
+                likeness = f"{harm.id} {harm.since}"
+                blamed[likeness] = harm
             is_over = trouble.over and context.live
-            alike[trouble.kind, trouble.likeness, origin_of(trouble.told_by), is_over].append(trouble)
-    for (*_, is_over), group in alike.items():
+            alike[trouble.kind, likeness, origin_of(trouble.told_by), is_over].append(trouble)
+    for (_, likeness, _, is_over), group in alike.items():
         group.sort(key=lambda each: job_order(each.job))
-        if max(len(group), len(_jobs(group))) >= context.thresholds[LOGS]["many_jobs"]:
-            yield _TroubleGroup(group, True, is_over)
+        is_many = max(len(group), len(_jobs(group))) >= context.thresholds[LOGS]["many_jobs"]
+        if is_many or likeness in blamed:
+            yield _TroubleGroup(group, is_many, is_over, blamed.get(likeness))
             continue
         by_cluster: defaultdict[Hashable, list[Trouble]] = defaultdict(list)
         for trouble in group:
             by_cluster[trouble.clock, trouble.owner, cluster_key(trouble.job, trouble.told_by)].append(trouble)
         yield from (_TroubleGroup(part, False, is_over) for part in by_cluster.values())
+
+
+def _is_victim(trouble: Trouble, harm: Finding) -> bool:
+    is_in_time = trouble.since <= harm.last_seen + NEAR and harm.since <= trouble.last + NEAR
+    return is_in_time and trouble.kind not in (JOB_REMOVED, MEMORY_HOLD, CREDENTIAL_FAILURE)
 
 
 def _without_echoes(troubles: list[Trouble]) -> list[Trouble]:
@@ -161,6 +182,12 @@ def _finding(context: LogContext, group: _TroubleGroup) -> Finding:
         summary += f" Likewise {counted(others, 'more job')}: {listed(jobs[1:9], 8, others)}."
     if unnamed:
         summary += f" Only {len(jobs):,} of their ids were kept."
+    remedy, stage = first.remedy, _STAGES.get(first.kind)
+    if harm := group.harm:
+        stage = harm.stage
+        if len({host for trouble in troubles for host in trouble.places}) != 1 and harm.host == first.clock:
+            summary += _SPREAD
+            remedy = harm.remedy
     schedd = context.schedd_of(first.told_by)
     held = [trouble for trouble in troubles if trouble.held and trouble.job != UNKNOWN_JOB]
     release = Intent(Verb.RELEASE, jobs=JobKey.all_of(schedd, _jobs(held))) if held and schedd else None
@@ -169,7 +196,7 @@ def _finding(context: LogContext, group: _TroubleGroup) -> Finding:
         group.host,
         first.job if named else first.slot or "STARTER",
         summary,
-        first.remedy + _release_advice(held),
+        remedy + _release_advice(held),
         since=min(trouble.since for trouble in troubles),
         last_seen=max(trouble.last for trouble in troubles),
         evidence=cite([*first.records, *(trouble.records[-1] for trouble in troubles[1:4])]),
@@ -178,6 +205,7 @@ def _finding(context: LogContext, group: _TroubleGroup) -> Finding:
         hosts=tuple(dict.fromkeys(host for each in troubles for host in (*each.places, each.clock) if host)),
         spans=tuple(span for trouble in troubles[:20] for span in trouble.spans),
         intent=release,
+        stage=stage if is_grave or not context.live else None,
         severity=first.kind.severity if is_grave else context.job_severity,
         active=not group.is_over,
         count=sum(trouble.count for trouble in troubles),

@@ -231,7 +231,7 @@ def _on(attempts: Sequence[Attempt]) -> str:
 
 def _eviction_loop(job: str, evicted: list[Attempt], earlier: EarlierAttempts, over: bool) -> Trouble:
     count, since = len(evicted) + earlier.evictions, earlier.since or _begin(evicted[0])
-    causes = Counter(attempt.ender for attempt in evicted if attempt.ender).most_common(3) or [(None, 0)]
+    causes = Counter(attempt.ender for attempt in evicted).most_common(3)  # one run's ender is not given to the others
     blamed = [next((a for a in reversed(evicted) if a.ender is ender), evicted[-1]) for ender, _ in causes]
     who = [who_ended(attempt.ender, attempt.means, attempt.host) for attempt in blamed]
     if len(causes) > 1:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ..kind import Thresholds
-from ..kinds import BLACK_HOLE
-from .bounded import Recent
-from .runs.run import Fault, Outcome, Run, Witness, is_address
+from ...kind import Thresholds
+from ...kinds import BLACK_HOLE
+from ..bounded import Recent
+from ..runs.run import Fault, Outcome, Run, Witness, is_address
 
 KEPT = 100  # failures of a streak
 
@@ -48,7 +48,7 @@ class Streaks:
             self.owners.put(run.cluster, run.owner)
         if run.host is None or run.ended is None:
             return
-        is_good = _went_well(run)
+        is_good = went_well(run)
         if not is_good and not _failed(run):
             return
         if run.address and run.host not in self.addresses:
@@ -65,7 +65,7 @@ class Streaks:
 
     def _fail(self, key: Key, tally: ClusterOnHost, run: Run) -> None:
         tally.bad += 1
-        if self._was_quick(run) and run.time >= tally.last_good:
+        if self.was_quick(run) and run.time >= tally.last_good:
             streak = tally.streak = tally.streak or Streak()
             self.failing.put(key, tally)
             streak.count += 1
@@ -85,7 +85,7 @@ class Streaks:
             if tally.past is None:
                 self.failing.pop(key, None)
 
-    def _was_quick(self, run: Run) -> bool:
+    def was_quick(self, run: Run) -> bool:
         if run.started is None:  # it never began, unless its start lies before the log's
             return run.outcome is not Outcome.EXITED and run.time - (run.disconnected or run.time) <= self._at_once
         return lifetime(run) <= self._at_once
@@ -105,7 +105,7 @@ def runs_of(streaks: Iterable[Streak]) -> list[Run]:
     return sorted((run for streak in streaks for run in streak.runs), key=lambda run: run.time)
 
 
-def _went_well(run: Run) -> bool:
+def went_well(run: Run) -> bool:
     if run.fault:
         return False
     if run.witness is Witness.SCHEDD and run.outcome is Outcome.EXITED:  # the SchedLog has no exit codes

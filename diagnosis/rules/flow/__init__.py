@@ -1,0 +1,1 @@
+"""stage-failure: work stops at a stage, whatever the cause."""
