@@ -48,7 +48,7 @@ class _Refusals(LogReader[Burst]):
 def refused_submissions(context: LogContext, burst: Burst) -> Iterator[Finding]:
     remedy = "`condor_qusers` lists the users that the schedd knows, and `condor_qusers -add` adds one."
     if burst.values("setting")[0] == _FULL_QUEUE:
-        remedy = f"Raise {_FULL_QUEUE} and reconfigure the schedd, or remove jobs: `condor_q -allusers` shows whose they are."
+        remedy = f"Raise {_FULL_QUEUE} and reconfigure, or remove jobs: `condor_q -allusers` shows whose they are."
     is_recent = context.age(burst.host, burst.last) <= context.thresholds[STAGE_FAILURE]["remember"]
     yield burst_finding(
         STAGE_FAILURE,
