@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from msgspec import structs
 
+from condortop.diagnosis.merge import merge
 from condortop.diagnosis.runner import Runner
 from condortop.model.state import State
 from condortop.model.tuning import Tuning
@@ -63,7 +64,7 @@ def test_file_after_file_and_with_only_what_interests_the_rules(case, order):
         parser = LogParser(path.name, interest=rules.logs.interest)
         records = parser.feed(path.read_bytes()) + parser.finish()
         rules.logs.feed(structs.replace(record, excerpt=str(path) in excerpts) for record in records)
-    kinds = {finding.kind for finding in rules.judge(State()).findings}
+    kinds = {finding.kind for finding in merge(rules.judge(State()).findings)}
     assert kinds == {finding["kind"] for finding in check_logs(case)[1]}
 
 
