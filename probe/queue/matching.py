@@ -132,7 +132,7 @@ class Matcher:
             "free": self._name(free),
             "drain_reasons": sorted({_text(ad, "drainreason") for ad in self._ads(drained)} - {""})[:MOST_NAMES],
             "refusal": next(map(_policy, self._ads(refusing)), ""),
-            "refusal_lacks": self._lacking(next(self._ads(refusing), {}), job),
+            "refusal_lacks": [name for ad in islice(self._ads(refusing), 1) for name in self._lacking(ad, job)],
             "refusal_is_chosen": all(map(_is_chosen, self._ads(refusing))),
         }
 

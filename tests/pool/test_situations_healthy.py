@@ -5,9 +5,9 @@ import pytest
 from support.situations import assert_right_answer
 
 SITUATIONS = [
-    # "healthy-checkpoints",
-    # "healthy-drain",
-    # "healthy-full-pool",
+    "healthy-checkpoints",
+    "healthy-drain",
+    "healthy-full-pool",
     # "healthy-slow-image",
     # "healthy-fast-rotation",
 ]

@@ -5,11 +5,11 @@ import pytest
 from support.situations import assert_right_answer
 
 SITUATIONS = [
-    # "fw-inbound",
-    # "never-activated",
-    # "max-jobs-submitted",
-    # "start-undefined",
-    # "execute-unwritable",
+    "fw-inbound",
+    "never-activated",
+    "max-jobs-submitted",
+    "start-undefined",
+    "execute-unwritable",
 ]
 
 

@@ -111,7 +111,10 @@ def _with_one_unmet_clause(queue: Queue, waiting: list[_Waiting]) -> list[_Waiti
             for clause in fit["unmet"]:
                 if not clause["asked"]:  # else it depends on what each job requests
                     by_clause[clause["text"]].append(each)
-    return next((alike for alike in by_clause.values() if len({each.job["submitter"] for each in alike}) > 1), [])
+    for alike in by_clause.values():
+        if len({each.job["submitter"] for each in alike}) > 1:
+            return alike
+    return []
 
 
 def _finding(queue: Queue, analysis: Analysis, stuck: list[_Waiting]) -> Iterator[Finding]:

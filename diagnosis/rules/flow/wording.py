@@ -31,7 +31,7 @@ _LOGS_OF_A_MACHINE = {Stage.CLAIM: "StartLog and SharedPortLog"}
 
 
 def stage_failure(
-    stage: Stage,
+    failing: Stage,
     host: str | None,
     summary: str,
     remedy: str,
@@ -39,7 +39,8 @@ def stage_failure(
     last_seen: float,
     **particulars: "Unpack[Particulars]",
 ) -> Finding:
-    return STAGE_FAILURE.finding(host, stage.value, summary, remedy, since, last_seen, stage=stage, **particulars)
+    particulars["stage"] = failing
+    return STAGE_FAILURE.finding(host, failing.value, summary, remedy, since, last_seen, **particulars)
 
 
 def jobs_of(blame: Blame) -> list[str]:
@@ -66,9 +67,8 @@ def blamed(blame: Blame, submit_host: str | None, symptom: str, **particulars: "
     summary = sentences(what, _comparison(blame, submit_host), named)
     since = min(victim.began for victim in victims)
     remedy = _remedy(blame, submit_host, jobs)
-    return stage_failure(
-        blame.stage, host, summary, remedy, since, victims[-1].time, hosts=tuple(others), **particulars
-    )
+    particulars["hosts"] = tuple(others)
+    return stage_failure(blame.stage, host, summary, remedy, since, victims[-1].time, **particulars)
 
 
 def commonest_reason(blame: Blame) -> str:
