@@ -119,7 +119,7 @@ class Asking(NamedTuple):
     time: float
     round: float  # `Pool.time` when it was asked
     since: float = 0.0  # when its silence began
-    why: str = ""  # why the reply is UNKNOWN, in words that fit any machine
+    why: str = ""  # why it is UNKNOWN, in words that fit any machine; if SILENT, what may keep a healthy one busy
 
     @property
     def needs_repeating(self) -> bool:
@@ -208,6 +208,7 @@ class Job(NamedTuple):
     awaits_fetching: bool = False  # it has completed, and its output lies in SPOOL
     shadow_starts: int = 0  # attempts to run it, of which `starts` got as far as its program
     executing_since: float | None = None  # when its program last began, which may be in an earlier run
+    reported_after: float | None = None  # seconds from then until the last report of its starter that the queue has
     last_host: str | None = None  # where it was last given a slot
     is_slow_to_start: bool = False  # it may rightly hold a slot for long before it begins: deferred, or a container
 
@@ -243,6 +244,20 @@ class Job(NamedTuple):
         return self.host
 
     @property
+    def last_report(self) -> float | None:
+        """When its starter sent the last report that has reached the queue, or None if this run has none."""
+        if self.executing_since is None or self.reported_after is None:
+            return None
+        if self.executing_since < (self.entered or 0):
+            return None
+        return self.executing_since + self.reported_after
+
+    @property
+    def last_sign(self) -> float:
+        """The last time at which the queue shows its starter at work."""
+        return max(self.last_report or 0, self.entered or 0)
+
+    @property
     def has_shadow(self) -> bool:
         """True if the job should now have a shadow of its own."""
         return self.status in (JobStatus.RUNNING, JobStatus.TRANSFERRING) and self.universe not in WITHOUT_OWN_SHADOW
@@ -253,6 +268,8 @@ class Placement(NamedTuple):
 
     jobs: tuple[Job, ...]
     oldest_startd: float  # the least `startd_born`
+    oldest_report: float  # the least `last_report`
+    oldest_sign: float  # the least `last_sign`
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ _PARTS = re.compile(r"<(\[[\w:.%]+\]|[\w.-]+):(\d{1,5})(?:\?(.*))?>", re.ASCII)
 _SOCKET = re.compile(r"(?<=[?&]sock=)[\w.-]+(?=[&>])", re.ASCII)
 # A tool on the same private network takes PrivAddr in place of the whole address, with the socket that it names.
 _PRIVATE_SOCKET = re.compile(r"([?&]PrivAddr=[^&>]*?%(?:3f|26)sock%3d)[\w.-]+", re.ASCII | re.IGNORECASE)
+_AFTER_THE_TEST = re.compile(rb"singularity test returns|About to exec|Create_Process| EXITING|STARTING UP")
 _PID = re.compile(rb"\(pid:(\d+)\)")
 NO_RIGHT = "finding a starter takes ADMINISTRATOR access to its machine"
 
@@ -44,6 +45,12 @@ class Logged(NamedTuple):
     fetched: int  # bytes
     end: bytes = b""  # the log's last bytes
     is_own: bool = False  # True if no other starter writes to the log now
+
+    @property
+    def waits_for_apptainer(self) -> bool:
+        """True if the starter is testing the job's container, which pulls the image. It answers nobody meanwhile."""
+        _, has_begun, since = self.end.rpartition(b"Running job via singularity")
+        return bool(has_begun) and not _AFTER_THE_TEST.search(since)
 
 
 def at_own_machine(logged: str, startd: str) -> Optional[str]:

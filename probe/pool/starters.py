@@ -10,7 +10,7 @@ from ..base.job_status import RUNNING, SUSPENDED, TRANSFERRING
 from ..base.names import SlotName
 from ..base.owner import current_account
 from ..base.refusal import Refusal, explain
-from ..condor.ads import Row
+from ..condor.ads import Ad, Row
 from ..condor.collectors import chosen_collector
 from ..condor.installations import MasterInstallation, is_address, is_site_account
 from ..condor.query import QUEUE, STARTD, ToolQuery, ask, greet, is_plain_name, listed_daemon
@@ -28,6 +28,7 @@ AT_ONCE = 4  # on one machine
 MOST_KNOWN = 20000
 REREAD_BYTES_A_SECOND = 200000  # of one silent starter's log, which comes whole each time
 _TRANSFERS = ["TransferringInput", "TransferringOutput", "TransferQueued"]
+_MANY_FILES = 100000  # a starter counts a sandbox's files in its main loop
 _SILENT_STARTD = "its startd does not answer from here"
 
 
@@ -36,6 +37,7 @@ class KnownStarter(NamedTuple):
     mark: str  # changes with its log, in which a starter that comes back complains of our abandoned connections
     reread_at: float  # on the monotonic clock
     silent_since: Optional[float] = None
+    excuse: str = ""  # what may keep it silent though it is healthy
 
 
 class VisitedMachine:
@@ -44,6 +46,7 @@ class VisitedMachine:
     def __init__(self, installation: MasterInstallation, visit: "Visit") -> None:
         self.visit = visit
         self.name = "@".join(filter(None, (visit["startd"], visit["host"])))
+        self.master = visit.get("master") or self.name
         self.fetching = threading.Lock()  # a master sends a log from its main loop
         self._installation = installation
         self._listing = threading.Lock()
@@ -119,12 +122,17 @@ class StarterPinger:
         key = machine.visit["address"], starter["slot"], starter["job"]
         known = self._known.get(key)
         try:
+            is_log_fresh = False
             if known is None or _is_log_due(known):
                 with machine.fetching:
-                    known = self._read_log(machine, starter, known)
-            known = known._replace(silent_since=self._silent_since(machine, starter, known, tell))
+                    known, is_log_fresh = self._read_log(machine, starter, known), True
+            was_silent = known.silent_since is not None
+            known = self._asked(machine, starter, known, tell)
+            if known.silent_since and not was_silent and not is_log_fresh:  # it may say what the starter has begun
+                with machine.fetching:
+                    self._read_log(machine, starter, known)
             if known.silent_since:
-                reply["reply"], reply["since"] = "silent", known.silent_since
+                reply["reply"], reply["since"], reply["why"] = "silent", known.silent_since, known.excuse
         except Gone:
             reply["reply"], known = "gone", None
         except Exception as error:
@@ -146,10 +154,12 @@ class StarterPinger:
         visit = machine.visit
         if not (visit["as_any_user"] or is_site_account(current_account().uid)):
             raise Refusal(NO_RIGHT)
-        if not is_plain_name(machine.name):
+        if not is_plain_name(machine.master):
             raise Refusal("its name is none that HTCondor would use")
         pool = visit["pool"] or chosen_collector(self._installation)
-        logged = self._finder.find(machine.name, SlotName.on_machine(starter["slot"]).slot, starter["job"], pool)
+        logged = self._finder.find(machine.master, SlotName.on_machine(starter["slot"]).slot, starter["job"], pool)
+        if logged.waits_for_apptainer:
+            raise Refusal("a starter waits for Apptainer, which may be pulling the job's image")
         if logged.address:
             address = at_own_machine(logged.address, visit["address"])
         elif before:
@@ -160,20 +170,20 @@ class StarterPinger:
             raise Refusal("a StarterLog gives an address that is not its machine's")
         known = KnownStarter(address, logged.mark, time.monotonic() + logged.fetched / REREAD_BYTES_A_SECOND)
         if before and (before.address, before.mark) == (address, logged.mark):
-            return known._replace(silent_since=before.silent_since)
+            return known._replace(silent_since=before.silent_since, excuse=before.excuse)
         return known
 
-    def _silent_since(
+    def _asked(
         self, machine: VisitedMachine, starter: "StarterToAsk", known: KnownStarter, tell: Callable[["Replied"], None]
-    ) -> Optional[float]:
-        """Returns since when the starter has been silent, or None if it answers.
+    ) -> KnownStarter:
+        """Asks the starter. Returns what is known of it, with since when it has been silent if it does not answer.
 
         Silence counts only while its startd answers and the queue shows no files to move.
         """
         with one_at_a_time(known.address, FIRST_WAIT + 2):
             earlier = silence_of(known.address)
             if earlier is None and self._answers(known, FIRST_WAIT):
-                return None
+                return known._replace(silent_since=None)
         if earlier and not machine.runs(starter):
             raise Gone
         wait = SECOND_WAIT
@@ -185,16 +195,16 @@ class StarterPinger:
         if earlier is None or earlier.questions < MOST_UNANSWERED:  # this connection stays in its queue too
             _expect_reachable(known.address)
         if self._answers(known, wait):
-            return None
+            return known._replace(silent_since=None)
         if is_confirmed:
-            return known.silent_since
+            return known
         silence = silence_of(known.address)
         trouble = self._startd_trouble(machine, 0, tell)
         if trouble:
             raise Refusal(trouble)
-        self._expect_running(machine.visit, starter)
+        ad = self._expect_running(machine.visit, starter)
         since = silence.last if silence else time.time() - wait
-        return round(since, 3)
+        return known._replace(silent_since=round(since, 3), excuse=_excuse(ad))
 
     def _answers(self, known: KnownStarter, deadline: float) -> bool:
         """True if the starter answers, False if it is silent.
@@ -210,8 +220,9 @@ class StarterPinger:
             raise Refusal("another daemon answers at a starter's address")
         return True
 
-    def _expect_running(self, visit: "Visit", starter: "StarterToAsk") -> None:
-        columns = ["JobStatus", "RemoteHost", "RemoteHosts", *_TRANSFERS]
+    def _expect_running(self, visit: "Visit", starter: "StarterToAsk") -> Ad:
+        """Returns the job's ad. Raises a Refusal unless that shows a plain run in this slot."""
+        columns = ["JobStatus", "RemoteHost", "RemoteHosts", *_TRANSFERS, "WantIOProxy", "ScratchDirFileCount"]
         query = ToolQuery(QUEUE, columns, name=starter["schedd"], pool=visit["pool"], job=starter["job"])
         try:
             ads = ask(self._installation, query, QUEUE_DEADLINE).ads()
@@ -224,6 +235,17 @@ class StarterPinger:
         names = [f"{starter['slot']}@{visit['host']}".lower(), starter["slot"].lower()]
         if ad.get("JobStatus") not in (RUNNING, SUSPENDED) or not any(name in places for name in names):
             raise Refusal("a starter is silent, but its job has left: it may be clearing the sandbox")
+        return ad
+
+
+def _excuse(ad: Ad) -> str:
+    """Returns what may keep a healthy starter of this job from answering for minutes, or "" if nothing does."""
+    if ad.get("WantIOProxy") is True:
+        return "moving a file for the job by Chirp"
+    files = ad.get("ScratchDirFileCount")
+    if isinstance(files, int) and files >= _MANY_FILES:
+        return f"counting the {files:,} files of the sandbox"
+    return ""
 
 
 def _is_log_due(known: KnownStarter) -> bool:

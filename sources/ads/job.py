@@ -89,6 +89,7 @@ JOB = Decoder(
     starts=whole("NumJobStarts", 0),
     shadow_starts=whole("NumShadowStarts", 0),
     executing_since=number("JobCurrentStartExecutingDate"),
+    reported_after=number("StatsLifetimeStarter"),
     last_host=derived(_last_host, text("LastRemoteHost")),
     is_slow_to_start=derived(_is_slow_to_start, number("DeferralTime"), flag("WantDocker"), flag("WantContainer")),
     slot=derived(itemgetter(0), _PLACE),

@@ -62,7 +62,12 @@ class QueueBuilder:
     def queue(self, name: str, time: float) -> Queue:
         for host in self._moved:
             if jobs := tuple(self._running[host].values()):
-                self._placed[host] = Placement(jobs, min(job.startd_born or math.inf for job in jobs))
+                self._placed[host] = Placement(
+                    jobs,
+                    min(job.startd_born or math.inf for job in jobs),
+                    min(job.last_report or math.inf for job in jobs),
+                    min(job.last_sign for job in jobs),
+                )
             else:
                 del self._running[host]
                 self._placed.pop(host, None)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from typing_extensions import TypedDict
+from typing_extensions import NotRequired, TypedDict
 
 from .protocol import Call, Effect, Fact, Time
 
@@ -16,6 +16,7 @@ class StarterToAsk(TypedDict):
 class Visit(TypedDict):
     host: str
     startd: str  # empty for the machine's main one
+    master: NotRequired[str]  # its name, which MASTER_NAME can set apart from the startd's
     address: str  # the startd's, from its ad
     starters: list[StarterToAsk]
     pool: str | None
@@ -28,7 +29,7 @@ class Replied(TypedDict):
     job: str | None
     reply: Literal["answered", "silent", "unreachable", "gone", "unknown"]
     since: Time  # when the silence began
-    why: str  # why the reply is "unknown" or "unreachable"
+    why: str  # why it is "unknown" or "unreachable"; if it is "silent", what a healthy starter might be busy with
 
 
 VISIT = Call[Visit, None]("pool.visit", Effect.STEERS, deadline=120)

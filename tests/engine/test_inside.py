@@ -1,6 +1,8 @@
 """Whom the head asks, and how often."""
 
-from condortop.engine.inside import PINGS_A_SECOND, PINGS_AT_FIRST, PingSchedule
+from collections import Counter
+
+from condortop.engine.ping_schedule import PINGS_A_SECOND, PINGS_AT_FIRST, PINGS_OF_A_CHECK, PingSchedule
 from support.ads import EXEC1, EXEC2, HEAD, Ads, table
 
 ADDRESS = "<192.0.2.11:9618?sock=startd_30_7856>"
@@ -26,7 +28,7 @@ def pool_of(machines=0, slots=0):
 
 def asked(schedule, ads, now):
     visits = schedule.plan(ads.pool, now, set(), PINGS_AT_FIRST)
-    return [(each.host, each.slot.name) for visit in visits for each in visit if each.slot], len(visits)
+    return sorted((each.host, each.slot.name) for visit in visits for each in visit if each.slot), len(visits)
 
 
 def test_a_small_pool_is_asked_whole_and_no_starter_twice_in_ten_seconds():
@@ -60,7 +62,19 @@ def test_the_rate_is_bounded_and_everyone_has_a_turn():
 
 def test_suspects_come_first():
     schedule, ads = PingSchedule(), pool_of(20, 10)
-    schedule.suspects = {("n19", "slot1_9")}
+    began = ads.now - 7200
+    run = {"EnteredCurrentStatus": began, "JobCurrentStartExecutingDate": began, "StatsLifetimeStarter": 3600}
+    ads.read_queue(**{"1.0": {**run, "ClusterId": 21, "ProcId": 9, "RemoteHost": "slot1_9@n19"}})
     ads.update_slot("slot1_7@n18", like=f"slot1_1@{EXEC1}", Machine="n18", GlobalJobId=f"{HEAD}#1.0#1", CpusUsage=1.0)
     visits = schedule.plan(ads.pool, 100, set(), 2)
     assert [(visit[0].host, visit[0].slot.name) for visit in visits] == [("n19", "slot1_9"), ("n18", "slot1_7")]
+
+
+def test_a_check_asks_all_of_two_large_machines():
+    assert len(asked(PingSchedule(PINGS_OF_A_CHECK), pool_of(2, 60), 100)[0]) == 122
+
+
+def test_a_check_that_cannot_ask_all_spreads_its_questions():
+    starters, _ = asked(PingSchedule(PINGS_OF_A_CHECK), pool_of(20, 60), 100)
+    shares = Counter(host for host, _ in starters)
+    assert {shares[f"n{at}"] for at in range(20)} <= {11, 12}

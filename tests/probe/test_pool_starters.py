@@ -17,7 +17,7 @@ STARTER = STARTD.replace("startd_30_7856", "slot1_1_61_badc_3")
 LISTENS = "12/25/26 13:12:29 (pid:83) DaemonCore: command socket at %s\n"
 EXITS = "12/25/26 13:12:40 (pid:83) **** condor_starter (condor_STARTER) pid 83 EXITING WITH STATUS 0\n"
 WAKES = "12/25/26 13:12:35 (pid:83) SECMAN: Error sending response classad to <192.0.2.10:23993>!\n"
-RUNNING = '2\t"slot1_1@exec1"\tundefined\tfalse\tfalse\tfalse\n'
+RUNNING = '2\t"slot1_1@exec1"\tundefined\tfalse\tfalse\tfalse\tundefined\t9\n'
 UPLOADS = RUNNING.replace("false\tfalse\tfalse", "false\ttrue\tfalse")
 SILENCE = Result(-9, "", "", True, 4)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ....model.finding import Evidence, Finding
+from ....model.finding import Evidence, Finding, Severity
 from ....model.intent import Intent
 from ....model.job_key import JobKey
 from ....model.machine import Machine
@@ -24,6 +24,7 @@ from ...phrases import how_it_ended, if_known, job_title, place_of, sentences
 from ...rule import log_rule, rule
 from ..pasted import pasted_finding, starter_title
 
+_LONGEST_ERRAND = 600.0  # seconds of silence that a Chirp transfer or a large sandbox excuses
 _SPINNING = 90.0  # percent of a processor, in a pasted row
 _JUST_STARTED = re.compile(r"(?:00:00:\d\d|0:\d\d(?:\.\d\d)?)$")  # under a minute of processor time
 
@@ -107,7 +108,10 @@ def silent_starters(context: PoolContext) -> Iterator[Finding]:
         return
     for slot, asking in pool.replies.get(context.name, {}).items():
         if asking.reply is Reply.SILENT and not _is_overtaken(context, pool, slot, asking):
-            yield _silent(context, pool, slot, asking)
+            if asking.why:
+                yield _silent_or_busy(context, slot, asking)
+            else:
+                yield _silent(context, pool, slot, asking)
 
 
 def _is_overtaken(context: PoolContext, pool: Pool, slot: str, asking: Asking) -> bool:
@@ -151,6 +155,24 @@ def _has_hung_shadow(machine: Machine, job: JobKey | None) -> bool:
     alike = (each for each in machine.processes.values() if each.role is Role.SHADOW and each.job == job.id)
     shadows = [each for each in alike if machine.job_key(each) == job]
     return any(shadow.is_stopped or shadow.state == "D" or shadow.cpu > 50 for shadow in shadows)
+
+
+def _silent_or_busy(context: PoolContext, slot: str, asking: Asking) -> Finding:
+    """The head cannot tell this starter from a healthy one, so nothing is to be killed on its word."""
+    host, silence = context.name, asking.time - asking.since
+    return STUCK_STARTER.finding(
+        host,
+        slot,
+        f"The starter of job {asking.job} in {slot} on {host} has not answered for {duration(silence)}. "
+        f"It may be stuck, or only busy {asking.why}.",
+        f"Open the machine (condortop {host}), which shows what the starter is doing.",
+        asking.since,
+        asking.time,
+        severity=Severity.WARNING if silence >= _LONGEST_ERRAND else Severity.INFO,
+        job=asking.job,
+        slots=(slot,),
+        is_second_hand=True,
+    )
 
 
 def _silent(context: PoolContext, pool: Pool, slot: str, asking: Asking) -> Finding:
