@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from .finding import BlindSpot
+from .investigation import Investigation
 from .job_key import JobKey
 from .logbook import Level
 
@@ -64,6 +65,7 @@ class Story:
     blind_spots: tuple[BlindSpot, ...] = ()
     zoned: bool = True  # False: the times are a log's wall clock, stored as if UTC
     needs_name: bool = False  # the id alone may mean another job
+    investigations: tuple[Investigation, ...] = ()  # of the machines that it waits for
 
     @property
     def name(self) -> str:

@@ -24,6 +24,7 @@ class Clause(TypedDict):
     asked: dict[str, str]  # the job's attributes that it uses
     offered: dict[str, str]  # the slots' attributes that it uses: `at most 8192`, `"LINUX"` or `undefined`
     changes: bool  # it depends on the time or the load, so it may be met later
+    origin: NotRequired[str]  # the site's setting that added it, such as JOB_TRANSFORM_Site; empty for the job's own
 
 
 class Fit(TypedDict):
@@ -67,17 +68,21 @@ class IdleJob(TypedDict):
     local_refusal: str  # the expression that keeps a local or scheduler job from starting
     owner_runs: int  # how many jobs of its universe its owner is running
     fit: Fit | None  # None: it needs no slot, or the slots were not examined
+    limits_vary: NotRequired[bool]  # its concurrency limits depend on the slot
+    most_owner_runs: NotRequired[int | None]  # MaxJobsRunning in the schedd's record of its owner
+    lost_host: NotRequired[str]  # the machine that it last ran on, if the collector has no slot of it
 
 
 class Account(TypedDict):
     """The negotiator's accounting for a user or a group."""
 
     name: str
-    group: str
+    group: str  # a user's group, or a group's parent
     priority: float | None  # effective: the lower goes first
     used: float  # weighted slots: CPUs, unless SLOT_WEIGHT says otherwise
-    quota: float | None  # a group's
+    quota: float | None  # a group's. Its quota and its use include those of its subgroups
     takes_surplus: bool
+    regroups: NotRequired[bool]  # GROUP_AUTOREGROUP: its jobs get a second turn outside all groups
     ceiling: float | None
 
 
@@ -96,7 +101,9 @@ class Negotiation(TypedDict):
     submitters: list[str]  # those of this schedd that the collector lists
     accounts: dict[str, Account]  # of the idle jobs' submitters and groups, and of the largest users
     limits: dict[str, Limit]
-    filters: dict[str, str]  # settings that can keep a job from a slot, and are not evaluated here
+    filters: dict[str, str]  # settings that can keep a job from a slot, and were not evaluated
+    negotiators: NotRequired[int]
+    has_groups: NotRequired[bool]
 
 
 class ScheddLoad(TypedDict):
@@ -126,6 +133,8 @@ class Analysis(TypedDict):
 class Cause(str, Enum):
     HELD = "held"
     UNMATCHABLE = "unmatchable"
+    SITE_POLICY = "site-policy"
+    ABSENT = "absent"  # the machine that it needs is not in the pool
     UNMET_NOW = "unmet-now"
     NO_SLOTS = "no-slots"
     DEFERRED = "deferred"
@@ -150,3 +159,32 @@ class Reason(NamedTuple):
     sentence: str  # starts with `It is`
     remedy: str = ""
     stuck: bool = False  # waiting will not help
+
+
+class Transfer(TypedDict):
+    job: str
+    owner: str
+    host: str
+    since: float | None
+
+
+class TransferQueue(TypedDict):
+    """A schedd's transfers in one direction."""
+
+    setting: str  # the one that limits them
+    most: float | None  # its value; 0 is no limit
+    throttle: str  # FILE_TRANSFER_DISK_LOAD_THROTTLE
+    moving: int
+    waiting: int
+    oldest: list[Transfer]  # the first few of those that move
+
+
+class NodeJob(TypedDict):
+    """A job that a DAGMan has in the queue."""
+
+    job: str
+    node: str
+    status: int
+    entered: float
+    hold_reason: str
+    hold_code: int

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from ...model.names import without_domain
 from ...model.text import counted, duration
 from ...model.universe import WITHOUT_SLOT, Universe
-from ...model.waiting import Account, Analysis, Cause, IdleJob, Negotiation, Reason
-from . import slots
+from ...model.waiting import Analysis, Cause, Fit, IdleJob, Negotiation, Reason
+from . import quotas, slots
 
 _GRACE = 10.0  # seconds from a match to a running job
 _LIMIT_REACHED = re.compile(r"concurrency limit (?:(.+) )?reached")
@@ -23,7 +22,7 @@ def why_idle(job: IdleJob, analysis: Analysis) -> Reason:
     if not causes:
         return _awaiting_cycle(job, analysis) or _no_cause(job, analysis)
     first, *others = causes
-    if others and first.cause not in (Cause.UNMATCHABLE, Cause.NO_SLOTS):
+    if others and first.cause not in (Cause.UNMATCHABLE, Cause.NO_SLOTS, Cause.ABSENT):
         return first._replace(sentence=f"{first.sentence} Also: {'; '.join(each.brief for each in others)}.")
     return first
 
@@ -43,10 +42,12 @@ def _causes(job: IdleJob, analysis: Analysis) -> Iterator[Reason | None]:
     if fit:
         yield slots.shut_out(job, fit)
     yield _schedd_at_limit(analysis)
+    yield _owner_at_limit(job)
     if negotiation:
         yield _no_negotiation(job, negotiation, now)
     yield _concurrency_limit(job, analysis)
-    yield _quota(job, analysis)
+    if negotiation:
+        yield quotas.reached(job, negotiation["accounts"])
     if fit:
         yield slots.full(job, fit, negotiation)
 
@@ -103,6 +104,16 @@ def _schedd_at_limit(analysis: Analysis) -> Reason | None:
     return None
 
 
+def _owner_at_limit(job: IdleJob) -> Reason | None:
+    most = job.get("most_owner_runs")
+    if most is None or job["owner_runs"] < most:
+        return None
+    running, cap = counted(job["owner_runs"], "job"), f"MaxJobsRunning = {most:,}"
+    sentence = f"It is idle because its owner runs {running}, and the schedd's record of that user has {cap}."
+    remedy = "An admin changes that with `condor_qusers -edit USER MaxJobsRunning=N`."
+    return Reason(Cause.SCHEDD_LIMIT, f"its owner's {cap} is reached", sentence, remedy, stuck=not most)
+
+
 def _cycle_seconds(negotiation: Negotiation) -> float:
     return negotiation["interval"] + negotiation["duration"]
 
@@ -150,12 +161,6 @@ def _last_rejection(job: IdleJob, analysis: Analysis) -> str:
     return job["rejection"]
 
 
-def _and_needs(amount: float) -> str:
-    if amount == 1:
-        return ""
-    return f", and it needs {amount:g}"
-
-
 def _concurrency_limit(job: IdleJob, analysis: Analysis) -> Reason | None:
     limits = analysis["negotiation"]["limits"] if analysis["negotiation"] else {}
     counted_all = bool(job["limits"])
@@ -166,7 +171,7 @@ def _concurrency_limit(job: IdleJob, analysis: Analysis) -> Reason | None:
             counted_all = False
         used = used or 0  # the negotiator does not list a limit that nobody has taken
         if most is not None and used + takes > most:
-            use = f"{used:g} of {most:g} in use{_and_needs(takes)}"
+            use = f"{used:g} of {most:g} in use{quotas.and_needs(takes)}"
             sentence = f"It is idle because the concurrency limit {name} is reached: {use}."
             remedy = f"Wait for the jobs that hold it, or raise {name.upper()}_LIMIT on the central manager."
             return Reason(Cause.CONCURRENCY_LIMIT, f"limit {name}: {use}", sentence, remedy, takes > most)
@@ -178,41 +183,10 @@ def _concurrency_limit(job: IdleJob, analysis: Analysis) -> Reason | None:
     return Reason(Cause.CONCURRENCY_LIMIT, f"limit {name} is reached", sentence, "`condor_userprio -l` has its use.")
 
 
-def _quota(job: IdleJob, analysis: Analysis) -> Reason | None:
-    accounts = analysis["negotiation"]["accounts"] if analysis["negotiation"] else {}
-    group = None
-    if own := accounts.get(job["submitter"]):
-        if reason := _ceiling(job, own):
-            return reason
-        group = accounts.get(own["group"])
-    return _group_quota(job, group, negotiator_says_so="group quota" in _last_rejection(job, analysis))
-
-
-def _ceiling(job: IdleJob, own: Account) -> Reason | None:
-    if not own["ceiling"] or own["used"] + job["cpus"] <= own["ceiling"]:
-        return None
-    user, use = without_domain(job["submitter"]), f"{own['used']:g} of {own['ceiling']:g} in use"
-    sentence = f"It is idle because {user} has reached the ceiling that an admin set: {use}."
-    remedy = f"Raise it with `condor_userprio -setceiling {job['submitter']} N`."
-    return Reason(Cause.QUOTA, f"{user}'s ceiling: {use}", sentence, remedy)
-
-
-def _group_quota(job: IdleJob, group: Account | None, negotiator_says_so: bool) -> Reason | None:
-    remedy = "Raise the group's GROUP_QUOTA, or set GROUP_ACCEPT_SURPLUS for it. `condor_userprio -quotas` has all."
-    if group is None or group["quota"] is None or group["name"] == "<none>":
-        if not negotiator_says_so:
-            return None
-        sentence = "It is idle because its group has reached its quota, the negotiator says."
-        return Reason(Cause.QUOTA, "its group's quota is reached", sentence, remedy)
-    if group["used"] + job["cpus"] <= group["quota"]:
-        return None
-    is_first_job = bool(group["quota"]) and not group["used"]  # a group's first job may be larger than its quota
-    may_overdraw = group["takes_surplus"] or is_first_job
-    if may_overdraw and not negotiator_says_so:
-        return None
-    use = f"{group['used']:g} of {group['quota']:.4g} in use"
-    sentence = f"It is idle because the group {group['name']} has reached its quota: {use}{_and_needs(job['cpus'])}."
-    return Reason(Cause.QUOTA, f"quota of {group['name']}: {use}", sentence, remedy)
+def _free_slots(fit: Fit) -> str:
+    if fit["free"]["slots"] == 1:
+        return "1 free slot suits it"
+    return f"{fit['free']['slots']:,} free slots suit it"
 
 
 def _awaiting_cycle(job: IdleJob, analysis: Analysis) -> Reason | None:
@@ -231,8 +205,7 @@ def _awaiting_cycle(job: IdleJob, analysis: Analysis) -> Reason | None:
     when = ""
     if due >= 1:
         when = f", due in {duration(due)}"
-    free = counted(fit["free"]["slots"], "slot")
-    sentence = f"It is idle now: {free} could run it, and it waits for the next negotiation cycle{when}."
+    sentence = f"It is idle now: by the ads {_free_slots(fit)}, and it waits for the next negotiation cycle{when}."
     return Reason(Cause.NEXT_CYCLE, f"waits for the next negotiation{when}", sentence)
 
 
@@ -245,7 +218,8 @@ def _no_cause(job: IdleJob, analysis: Analysis) -> Reason:
             ruled_out.append("the schedd's limits on such jobs")
     else:
         if fit:
-            ruled_out.insert(0, f"the slots ({fit['free']['slots']:,} could run it now)")
+            ruled_out.insert(0, f"its requirements (by the ads, {_free_slots(fit)})")
+            leads.append("Not tested: whether a matched slot can be claimed.")
         if analysis["schedd"]["most_shadows"] is not None:
             ruled_out.append("MAX_JOBS_RUNNING")
         if negotiation:
@@ -264,9 +238,10 @@ def _no_cause(job: IdleJob, analysis: Analysis) -> Reason:
 
 def _ruled_out_by(negotiation: Negotiation, job: IdleJob) -> list[str]:
     found: list[str] = []
-    if all(name in negotiation["limits"] for name in job["limits"]):
+    limits = [negotiation["limits"].get(name) for name in job["limits"]]
+    if not job.get("limits_vary") and all(limit and limit["most"] is not None for limit in limits):
         found.append("concurrency limits")
-    if job["submitter"] in negotiation["accounts"]:
+    if quotas.are_ruled_out(job, negotiation["accounts"], negotiation.get("has_groups", False)):
         found.append("quotas and ceilings")
     if not negotiation["silence"]:
         found.append("a stopped negotiator")
@@ -275,6 +250,7 @@ def _ruled_out_by(negotiation: Negotiation, job: IdleJob) -> list[str]:
 
 def _leads(negotiation: Negotiation, job: IdleJob) -> list[str]:
     leads = [f"Not evaluated: {name} = {value}." for name, value in negotiation["filters"].items()]
+    leads += quotas.leads(job, negotiation["accounts"])
     if job["universe"] == Universe.PARALLEL:
         leads.append(f"It needs {counted(job['hosts'], 'slot')} at once, and parallel jobs start in order.")
     elif job["submitter"] not in negotiation["submitters"]:

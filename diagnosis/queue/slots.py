@@ -13,6 +13,7 @@ _BYTES = {"memory": 2**20, "disk": 2**10}
 _ENOUGH = re.compile(r"^TARGET\.(\w+) >= \w+$| <= MY\.(\w+)$")
 _NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]+)?")
 _STRING = re.compile(r'(!=|=!=|isnt)?\s*"([^"]*)"')  # with the operator before it, if that rules it out
+_NAMED_MACHINE = re.compile(r'(?:TARGET\.)?(?:Machine|Name) (?:==|=\?=|is) "(?:[^"@]*@)?(\w[\w.-]*)"', re.IGNORECASE)
 _RIVALS = 3  # this many of the largest other users are named
 
 
@@ -137,15 +138,58 @@ def unmatched(job: IdleJob, fit: Fit, flocks: bool, stopped: Sequence[StoppedMac
     brief = f"no slot has {wanted}"
     if wanted == "false":  # the ClassAd literal
         brief = "its Requirements are false"
+    if reason := _imposed_by_site(clauses, wanted, in_full):
+        return reason
     sentence = f"It is idle because no slot meets {in_full}. None would, even when empty."
     if flocks:
         return Reason(Cause.UNMET_NOW, brief, f"{sentence} It may yet flock to another pool.")
+    if host := absent_machine(job, fit):
+        return _absent(job, host, in_full)
     edit = f"Ask for something else with `condor_qedit {job['id'].partition('.')[0]}`"
     remedy = f"{edit}, or add a machine that suits."
     if stopped:
         sentence += f" But {_out_of_service(stopped).full}, and could not be compared."
         remedy = f"{edit}, unless a machine that is out of service suits it."
     return Reason(Cause.UNMATCHABLE, brief, sentence, remedy, True)
+
+
+def absent_machine(job: IdleJob, fit: Fit) -> str | None:
+    """The machine that an unmet requirement names, or else the one that the job last ran on, if it has no slots."""
+    if not fit["only_together"]:
+        for clause in fit["unmet"]:
+            if named := _NAMED_MACHINE.fullmatch(_in_brief(clause)):
+                return named[1]
+    if fit["unmet"]:
+        return job.get("lost_host")
+    return None
+
+
+def _absent(job: IdleJob, host: str, unmet: str) -> Reason:
+    remedy = f"See whether that machine is up and in the pool: `condortop {host}`."
+    if host == job.get("lost_host"):
+        sentence = f"It is idle because {host}, where it last ran, has left the pool, and no slot meets {unmet}."
+    else:
+        sentence = f"It is idle because the collector has no slot by the name that it asks for: no slot meets {unmet}."
+        remedy += " If the name is wrong, correct the job's Requirements."
+    return Reason(Cause.ABSENT, f"{short_host(host)} is not in the pool", sentence, remedy, stuck=True)
+
+
+def _imposed_by_site(clauses: Sequence[Clause], wanted: str, unmet: str) -> Reason | None:
+    """The reason if a setting of the site's made one of the unmet clauses, and else None."""
+    setting = next(filter(None, (clause.get("origin") for clause in clauses)), None)
+    if setting is None:
+        return None
+    sentence = f"It is idle because no slot meets {unmet}. That comes from the site's {setting}, not from its owner."
+    brief = f"no slot has {wanted} ({setting})"
+    if setting.startswith(("JOB_TRANSFORM", "APPEND_")):
+        remedy = f"Mend {setting} on the submit host, or have the machines advertise what it asks for. "
+        remedy += "Jobs in the queue keep what it gave them until they are submitted again."
+        return Reason(Cause.UNMATCHABLE, brief, sentence, remedy, stuck=True)
+    where = "submit host"
+    if setting.startswith("NEGOTIATOR"):
+        where = "central manager"
+    remedy = f"If that is not meant, change {setting} on the {where}, and run condor_reconfig there."
+    return Reason(Cause.SITE_POLICY, brief, sentence, remedy, stuck=True)
 
 
 class _Closure(NamedTuple):

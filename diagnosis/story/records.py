@@ -7,29 +7,32 @@ from dataclasses import replace
 from msgspec import structs
 
 from ...model.commands import aimed_at, fetching_advice
-from ...model.events import ABORTED, CLUSTER_SUBMITTED, HELD
+from ...model.events import ABORTED, CLUSTER_SUBMITTED, EXECUTE, HELD
 from ...model.finding import BlindSpot
 from ...model.job_key import JobKey, cluster_of
-from ...model.job_status import JobStatus
+from ...model.job_status import IN_A_RUN, JobStatus
 from ...model.log import JobEvent, LogKind, LogRecord
 from ...model.names import host_of
 from ...model.problem import Problem
 from ...model.story import Quote, Setting, Story, Try
 from ...model.text import counted, printable
-from ...model.waiting import Analysis
+from ...model.waiting import Analysis, Cause, NodeJob, TransferQueue
 from ..explain.holds import HOLDS
 from ..explain.job_faults import describe_fault
 from ..explain.vacates import VACATES
+from ..facts.dag_progress import DagProgress
 from ..facts.dags import DagReader, DagRun
 from ..facts.runs.attempts import SLACK, Attempt
 from ..facts.runs.reader import JobHistory, attempts_of
 from ..facts.runs.run import Ender, Fault, Outcome, Run
 from ..facts.runs.witness import number
 from ..messages.catalogue import recognise
-from . import causes, verdict
+from . import causes, suspicion, unstarted, verdict
 from .answer import Situation
 from .dag import NodeRemains, dag_answer, dag_lines
+from .dag_at_work import waits_of
 from .factory import unmade_answer
+from .incidents import Suspicion
 from .job_lines import JobLines
 from .own_records import OwnRecords
 from .own_runs import foreign_runs
@@ -74,6 +77,8 @@ class JobRecords:
         self.pool: str | None = None  # the job's pool, if that is not this machine's
         self.ad: Mapping[str, object] = {}  # by lower-case name
         self.waiting: Analysis | None = None
+        self.transfers: TransferQueue | None = None
+        self.nodes: list[NodeJob] | None = None  # a DAGMan's jobs, if the queue was read
         self.factory: Mapping[str, object] | None = None  # its cluster's ad, if that has yet to make it
         self.node_ends: dict[str, NodeRemains] = {}  # what is left of a DAG's failed nodes, by job id
         self.quotes: list[Quote] = []
@@ -82,6 +87,7 @@ class JobRecords:
         self._history = JobHistory(job)
         self._lines = JobLines(job)
         self._dags = DagReader(job)
+        self._progress = DagProgress()
         self.interest = self._lines.interest
 
     def feed(self, records: Sequence[LogRecord], since: float = 0.0) -> None:
@@ -96,9 +102,47 @@ class JobRecords:
             if record.event and record.event.number == CLUSTER_SUBMITTED:
                 if self.factory is None and str(record.event.attributes.get("Cluster")) == cluster_of(self.job):
                     self.factory = {}
-            elif record.kind is LogKind.DAGMAN and (found := recognise(record)):
-                self._dags.take(record, found[0].says, found[1])
+            elif record.event and record.event.number == EXECUTE and self.ad:
+                self.ad = unstarted.with_execution_at(self.ad, record.time)
+            elif record.kind is LogKind.DAGMAN:
+                self._take_dag_line(record)
         self.now = max(self.now, max((record.time for record in records), default=0.0))
+
+    def _take_dag_line(self, record: LogRecord) -> None:
+        if found := recognise(record):
+            self._dags.take(record, found[0].says, found[1])
+        if self.dag and (record.host, record.source) == (self.dag.last.host, self.dag.last.source):
+            self._progress.take(record)
+
+    def suspicion(self) -> Suspicion:
+        """Where to look for what keeps the job from executing."""
+        status = self._status
+        if status is JobStatus.IDLE:
+            if self._fails_after_its_match():
+                lost = unstarted.lost_matches(self.ad, self._lines.records([], []))
+                return suspicion.of_unstarted_job(list(lost) or [unstarted.host_in(self.ad)])
+            return suspicion.of_idle_job(self.waiting)
+        if self._is_unstarted and not (self.ad.get("transferqueued") or self.ad.get("transferringinput")):
+            return suspicion.of_unstarted_job([unstarted.host_in(self.ad)])
+        return Suspicion()
+
+    def _fails_after_its_match(self) -> Situation | None:
+        """The situation of an idle job that nothing keeps from a match, if its matches come to nothing."""
+        if suspicion.cause_of_idling(self.waiting) not in (Cause.NOT_FOUND, Cause.NEXT_CYCLE, Cause.COOL_DOWN):
+            return None
+        if situation := unstarted.never_executed(self.ad):
+            return situation
+        if lost := unstarted.lost_matches(self.ad, self._lines.records([], [])):
+            return unstarted.never_claimed(lost)
+        return None
+
+    @property
+    def is_in_a_run(self) -> bool:
+        return self._status in IN_A_RUN
+
+    @property
+    def _is_unstarted(self) -> bool:
+        return self.is_in_a_run and not unstarted.has_begun(self.ad)
 
     def attempts(self) -> list[Attempt]:
         foreign = set(self._foreign_runs())
@@ -166,6 +210,8 @@ class JobRecords:
         self, now: Situation | None, attempts: Sequence[Attempt], tries: Sequence[Try]
     ) -> tuple[list[str], str]:
         """Returns the sentences and the remedy. The present comes first if the job is stuck, and else the past."""
+        if self._is_unstarted:
+            tries = [each for each in tries if not each.is_running]
         past = [*verdict.sentences(self.job, tries), *self._counted_evictions(attempts)]
         if now is None:
             return past, verdict.remedy(self.job, attempts)
@@ -173,7 +219,10 @@ class JobRecords:
             return [*past, now.said_of("It").sentence], verdict.remedy(self.job, attempts)
         if now.stuck and [each.outcome for each in attempts] == [Outcome.HELD]:
             past = []  # it would only tell of the same hold again
-        return [now.said_of(f"Job {self.job}").sentence, *past], now.remedy
+        remedy = now.remedy
+        if unstarted.never_executed(self.ad) and self._status is not JobStatus.HELD:
+            remedy = verdict.remedy(self.job, attempts) or remedy
+        return [now.said_of(f"Job {self.job}").sentence, *past], remedy
 
     def _unmade_story(self) -> Story:
         """The story of a job that has no ad and no lines. Raises Problem unless its cluster makes its jobs late."""
@@ -189,12 +238,14 @@ class JobRecords:
         answers = [dag_answer(self.job, dag, self.node_ends)]
         if self._status in (JobStatus.HELD, JobStatus.IDLE) and (now := self._situation(records, [])):
             answers.insert(0, now.said_of("It"))
+        elif self._status not in _NOT_RUNNING and not (dag.has_ended or dag.stopped):
+            answers += waits_of(self._progress, self.nodes, self.waiting, self.now)
         lines = {id(record): record for record in (*records, *dag_lines(dag))}
         return Story(
             job=self._key,
             status=self._status_line,
             verdict=tuple(answer.sentence for answer in answers),
-            remedy=answers[0].remedy,
+            remedy=next((answer.remedy for answer in answers if answer.remedy), ""),
             timeline=timeline(list(lines.values()), []),
             blind_spots=tuple(self.blind_spots),
             zoned=dag.last.zoned,
@@ -228,6 +279,8 @@ class JobRecords:
         wasted = not (may_have_finished or causes.kept_its_work(attempt))
         outcome, cause = attempt.outcome.value, causes.cause_of(attempt)
         is_running = attempt.outcome is Outcome.RUNNING
+        if is_running and self._is_unstarted:
+            cause = cause or "it has not begun to execute"
         return Try(
             attempt.host, attempt.slot, attempt.started, attempt.ended, seconds, outcome, cause, wasted, is_running
         )
@@ -251,7 +304,8 @@ class JobRecords:
     def _status_line(self) -> str:
         if self._status is None:
             return ""
-        return f"{_STATUS_WORDS[self._status]}, owned by {self._text('owner')}"
+        words = "not started yet" if self._is_unstarted else _STATUS_WORDS[self._status]
+        return f"{words}, owned by {self._text('owner')}"
 
     def _situation(self, records: Sequence[LogRecord], attempts: Sequence[Attempt]) -> Situation | None:
         """Returns where the job stands now, or None if its last attempt says it all.
@@ -272,7 +326,9 @@ class JobRecords:
             code, subcode = number(self.ad.get("holdreasoncode")), number(self.ad.get("holdreasonsubcode")) or 0
             return self._held_for_fault(last) or held_situation(self.job, self._text("holdreason"), code, subcode)
         if status is JobStatus.IDLE:
-            return idle_situation(self.job, self.waiting)
+            return self._fails_after_its_match() or idle_situation(self.job, self.waiting)
+        if status in IN_A_RUN and (situation := unstarted.in_its_slot(self.ad, self.transfers, self.now)):
+            return situation
         if status is JobStatus.REMOVED:
             return _removed(self._text("removereason"), last)
         if status is JobStatus.COMPLETED and self.ad.get("stageinfinish") and not self.ad.get("stageoutfinish"):

@@ -52,6 +52,7 @@ class StoryInquiry:
         base = await self._base()
         self._report(f"Asking {base.name}")
         await self._ask_submit_side(base)
+        self._case.now = max(self._case.now, self._engine.clock() + base.skew)
         if dag := self._case.dag:
             await asyncio.gather(*(self._ask_node(base, job) for job in list(failed_jobs(dag))[:MOST_NODES]))
             return
@@ -124,7 +125,7 @@ class StoryInquiry:
         if "namesakes" in answer:
             raise ambiguous(case.job, answer["namesakes"])
         case.ad, case.waiting = answer["ad"], answer.get("waiting")
-        case.factory = answer.get("factory")
+        case.factory, case.transfers, case.nodes = answer.get("factory"), answer.get("transfers"), answer.get("nodes")
         case.schedd, case.needs_name = answer.get("schedd", self._schedd), answer.get("needs_name", False)
         case.own.address = answer.get("address")
         if isinstance(submitted := case.ad.get("qdate"), int):

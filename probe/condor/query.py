@@ -263,6 +263,11 @@ def has_factories(installation: MasterInstallation) -> bool:
     return _release(installation) >= (8, 7)
 
 
+def caps_users(installation: MasterInstallation) -> bool:
+    """True if a schedd keeps to the MaxJobsRunning in its record of a user."""
+    return _release(installation) >= (25, 4)
+
+
 def has_startd_ads(installation: MasterInstallation) -> bool:
     """True if a startd has an ad of its own that may say what is broken."""
     return _release(installation) >= (24, 3)

@@ -5,7 +5,7 @@ import os
 import re
 from typing import TYPE_CHECKING, Any, Dict, Iterable, List, Optional
 
-from ..base.job_status import IDLE
+from ..base.job_status import IDLE, IN_A_RUN
 from ..base.names import host_of
 from ..base.owner import UserAccount, account_named, current_account
 from ..base.universes import SCHEDULER_UNIVERSE
@@ -22,9 +22,10 @@ from .candidates import Candidate, candidates
 from .event_logs import dagman_out_beside
 from .excerpt_reply import ExcerptCollector
 from .excerpts import DagLines, Events, LinePicker, Mentions, SlotStretches, StarterStretches
+from .surroundings import node_jobs, transfer_queue
 
 if TYPE_CHECKING:
-    from ...sources.remote.queue import Analysis
+    from ...sources.remote.queue import Analysis, NodeJob, TransferQueue
     from ...sources.remote.why import (
         Excerpts,
         FetchedSideArgs,
@@ -43,7 +44,9 @@ _MOST_SLOTS = 16
 _ATTRIBUTES = (
     "ClusterId,ProcId,Owner,OsUser,JobStatus,EnteredCurrentStatus,QDate,Iwd,UserLog,DAGManNodesLog,NumJobStarts,"
     "RemoteHost,LastRemoteHost,HoldReason,HoldReasonCode,HoldReasonSubCode,RemoveReason,LastRejMatchReason,"
-    "ExitCode,ExitSignal,ExitBySignal,JobUniverse,NumShadowStarts,DAGManJobId,Err,GlobalJobId,JobCurrentStartDate"
+    "ExitCode,ExitSignal,ExitBySignal,JobUniverse,NumShadowStarts,DAGManJobId,Err,GlobalJobId,JobCurrentStartDate,"
+    "JobCurrentStartExecutingDate,TransferQueued,TransferringInput,TransferringOutput,TransferInStarted,"
+    "TransferOutStarted"
 )
 _OF_AN_EPOCH = (
     "QDate,NumShadowStarts,JobCurrentStartDate,EpochWriteDate,RemoteHost,VacateReason,VacateReasonCode,HoldReason,"
@@ -86,7 +89,8 @@ def submit_side(context: Context, request: "Request[SubmitSideArgs]") -> "Submit
         logs = _read_submit_logs(local[0], job, {}, answer) if local else []
         return {**answer.excerpts(logs), "ad": {}, "schedd": None, "needs_name": True}
     schedd, ad = asked[having[0]], ads[having[0]]
-    epochs, waiting = _epochs(schedd, job, ad), _waiting(schedd, job, ad, answer)
+    nodes, transfers = _nodes(schedd, job, ad, answer), _transfers(schedd, ad, answer)
+    epochs, waiting = _epochs(schedd, job, ad), _waiting(schedd, _idle_one(job, ad, nodes), answer)
     logs = []
     if schedd.is_local:
         logs = _read_submit_logs(schedd.installation, job, ad, answer)
@@ -101,13 +105,43 @@ def submit_side(context: Context, request: "Request[SubmitSideArgs]") -> "Submit
         "needs_name": len(asked) > 1 or any(name != schedd.name for name in local_names),
         "address": schedd.address,
         "waiting": waiting,
+        "transfers": transfers,
+        "nodes": nodes,
         "epochs": epochs,
         "factory": factories[having[0]],
     }
 
 
-def _waiting(schedd: Candidate, job: str, ad: Json, answer: ExcerptCollector) -> Optional["Analysis"]:
-    if ad.get("jobstatus") != IDLE:
+def _nodes(schedd: Candidate, job: str, ad: Json, answer: ExcerptCollector) -> Optional[List["NodeJob"]]:
+    if ad.get("jobuniverse") != SCHEDULER_UNIVERSE or ad.get("jobstatus") not in IN_A_RUN:
+        return None
+    try:
+        return node_jobs(schedd, job)
+    except Refusal as refusal:
+        answer.miss("the jobs of its nodes", refusal)
+        return None
+
+
+def _transfers(schedd: Candidate, ad: Json, answer: ExcerptCollector) -> Optional["TransferQueue"]:
+    if ad.get("transferqueued") is not True or ad.get("jobstatus") not in IN_A_RUN:
+        return None
+    try:
+        return transfer_queue(schedd, is_input=ad.get("transferringoutput") is not True)
+    except Refusal as refusal:
+        answer.miss("the transfer queue", refusal)
+        return None
+
+
+def _idle_one(job: str, ad: Json, nodes: Optional[List["NodeJob"]]) -> Optional[str]:
+    """Returns the job if it is idle, or else the one among its nodes' jobs that has been idle longest."""
+    if ad.get("jobstatus") == IDLE:
+        return job
+    idle = [(each["entered"], each["job"]) for each in nodes or [] if each["status"] == IDLE]
+    return min(idle)[1] if idle else None
+
+
+def _waiting(schedd: Candidate, job: Optional[str], answer: ExcerptCollector) -> Optional["Analysis"]:
+    if job is None:
         return None
     try:
         return analyse_one(schedd.installation, job, schedd.asked_as, schedd.asked_in_pool)

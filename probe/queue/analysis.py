@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import TYPE_CHECKING, Any, Callable, Dict, Iterable, List, Optional, Sequence, Tuple
+from typing import TYPE_CHECKING, Any, Callable, Dict, Iterable, List, Optional, Sequence, Set, Tuple
 
 from ..base.job_status import HELD, IDLE, IN_A_RUN
 from ..base.names import host_of
@@ -20,12 +20,13 @@ from ..base.universes import (
 from ..condor import ads as evaluated
 from ..condor.drain_notes import drained_or_off
 from ..condor.installations import MasterInstallation
-from ..condor.query import COLLECTOR, FIRST_SLOTS, QUEUE, ToolQuery, ask, evaluate
+from ..condor.query import COLLECTOR, FIRST_SLOTS, QUEUE, USERS, ToolQuery, ask, caps_users, evaluate
 from .ads import DEADLINE, AdSource, JobId, closure
 from .expressions import Ad, read_ads, written
 from .matching import MOST_TEXT, Matcher
 from .negotiation import amount, daemon_ads, negotiation, of_kind
 from .pairing import JOB, SLOT, TooManyPairs, pair
+from .site_policy import START_VANILLA, SitePolicy, schedd_settings
 
 if TYPE_CHECKING:
     from ...sources.remote.queue import Analysis, Fit, IdleJob, Negotiation, ScheddLoad, StoppedMachine
@@ -91,7 +92,7 @@ class Analyst:
     def __init__(self, installation: MasterInstallation, schedd: Optional[str], pool: Optional[str]) -> None:
         """`schedd` is None for this machine's own schedd."""
         self._installation = installation
-        self._is_local = schedd is None
+        self._schedd = schedd
         self._pool = pool
         self._source = AdSource(installation, schedd, pool)
 
@@ -104,12 +105,22 @@ class Analyst:
         schedd = next((_schedd_of(ad) for ad in ads), "")
         facts = self._facts(ads, schedd, running, unseen)
         jobs = [_idle_job(each, samples, running) for each in facts if each.get("JobStatus") == IDLE]
-        with ThreadPoolExecutor(1) as beside:
-            asked = beside.submit(self._schedd_and_negotiator, jobs, schedd, unseen)
-            fits = self._fits(samples, ads, schedd, unseen)
-            own, negotiating = asked.result()
+        ads = [_with_implied_requirements(ad, schedd) for ad in ads if _needs_slot(ad)]
+        with ThreadPoolExecutor(2) as beside:
+            settings = beside.submit(self._schedd_settings, bool(ads), unseen)
+            caps = beside.submit(self._caps, bool(ads), unseen)
+            own, negotiating = self._schedd_and_negotiator(jobs, schedd, unseen)
+        policy = _policy(settings.result(), negotiating)
+        fits, hosts = self._fits(samples, ads, policy, unseen)
+        by_id = {"{}.{}".format(*_id(ad)): ad for ad in ads}
         for job in jobs:
+            ad = by_id.get(job["id"], {})
             job["fit"] = fits.get(job["id"])
+            job["limits_vary"] = "concurrencylimitsexpr" in ad
+            job["most_owner_runs"] = caps.result().get(str(evaluated.literal(ad.get("user", ""))))
+            last_host = evaluated.literal(ad.get("lastremotehost", ""))
+            if hosts and isinstance(last_host, str) and host_of(last_host).lower() not in hosts:
+                job["lost_host"] = host_of(last_host)[:MOST_TEXT]
         load = self._load(own, running)
         stopped: List["StoppedMachine"] = []
         if any(not fit["suited"]["slots"] for fit in fits.values()):
@@ -122,6 +133,28 @@ class Analyst:
             "unseen": unseen,
             "stopped": stopped,
         }
+
+    def _schedd_settings(self, are_needed: bool, unseen: List[str]) -> Dict[str, str]:
+        if not are_needed:
+            return {}
+        try:
+            return schedd_settings(self._installation, self._schedd, self._pool)
+        except Refusal as refusal:
+            unseen.append(f"the schedd's transforms and {START_VANILLA}: {refusal.why}")
+            return {}
+
+    def _caps(self, are_needed: bool, unseen: List[str]) -> Dict[str, int]:
+        """Returns how many jobs each capped user may run, by the user's full name."""
+        if not are_needed or not caps_users(self._installation):
+            return {}
+        pool = self._pool if self._schedd else None
+        query = ToolQuery(USERS, ["User", "MaxJobsRunning"], name=self._schedd, pool=pool)
+        try:
+            rows = ask(self._installation, query, DEADLINE).rows()
+        except Refusal as refusal:
+            unseen.append(f"the schedd's limits for each user: {refusal.why}")
+            return {}
+        return {str(user): most for user, most in rows if type(most) is int and most >= 0}
 
     def _stopped_machines(self, unseen: List[str]) -> List["StoppedMachine"]:
         """Returns the machines that are out of service without slots, so that no job could be compared with them."""
@@ -173,15 +206,18 @@ class Analyst:
             found[0][attribute] = str(sum(count for (each, _), count in running.items() if each == universe))
         return found[0]
 
-    def _fits(self, samples: Dict[JobId, str], ads: List[Ad], schedd: str, unseen: List[str]) -> Dict[str, "Fit"]:
-        """Returns how each job fits the pool's slots, by job id."""
-        ads = [_with_implied_requirements(ad, schedd) for ad in ads if _needs_slot(ad)]
+    def _fits(
+        self, samples: Dict[JobId, str], ads: List[Ad], policy: SitePolicy, unseen: List[str]
+    ) -> Tuple[Dict[str, "Fit"], Set[str]]:
+        """Returns how each job fits the pool's slots, by job id, and the slots' machines in lower case."""
+        ads = [policy.imposed_on(ad, _universe(ad) != PARALLEL_UNIVERSE) for ad in ads]
         if not ads:
-            return {}
+            return {}, set()
         rank = {job: place for place, job in enumerate(samples)}  # the largest kinds first
         fits: Dict[str, Callable[[], "Fit"]] = {}
         try:
-            matcher = Matcher(self._source.slots(ads))
+            slots = self._source.slots(ads)
+            matcher = Matcher(slots)
             for ad in sorted(ads, key=lambda ad: rank[_id(ad)]):
                 try:
                     fits["{}.{}".format(*_id(ad))] = partial(matcher.fit, ad, matcher.ask(ad))
@@ -191,8 +227,12 @@ class Analyst:
             matcher.batch.run(partial(evaluate, self._installation))
         except Refusal as refusal:
             unseen.append(f"the slots: {refusal.why}")
-            return {}
-        return {job: fit() for job, fit in fits.items()}
+            return {}, set()
+        found = {job: fit() for job, fit in fits.items()}
+        for fit in found.values():
+            for clause in fit["unmet"]:
+                clause["origin"] = policy.origin_of(clause)
+        return found, {str(evaluated.literal(slot.get("machine", ""))).lower() for slot in slots}
 
     def _schedd_and_negotiator(
         self, jobs: List["IdleJob"], schedd: str, unseen: List[str]
@@ -210,7 +250,7 @@ class Analyst:
         return own or {}, negotiation(self._installation, self._pool, ads, schedd, submitters, limits)
 
     def _load(self, own: evaluated.Ad, running: Running) -> "ScheddLoad":
-        settings = self._installation.settings if self._is_local else {}
+        settings = self._installation.settings if self._schedd is None else {}
         most = amount(own.get("MaxJobsRunning", evaluated.literal(settings.get("MAX_JOBS_RUNNING", ""))))
         most_dags = amount(own.get("MaxRunningSchedulerJobsPerOwner"))
         curb = ""
@@ -223,6 +263,22 @@ class Analyst:
             "curb": curb,
             "flocks": bool(settings.get("FLOCK_TO")),
         }
+
+
+def _policy(of_schedd: Dict[str, str], negotiating: Optional["Negotiation"]) -> SitePolicy:
+    """Returns the site's conditions, and leaves in the negotiation's filters those that cannot be evaluated."""
+    if negotiating is None:
+        return SitePolicy(of_schedd)
+    settings = dict(of_schedd)
+    # Several negotiators divide the pool among them by these settings, and a silent one has not told its own.
+    if negotiating.get("negotiators") == 1 and not negotiating["silence"]:
+        settings.update(negotiating["filters"])
+    policy = SitePolicy(settings)
+    if START_VANILLA in of_schedd:
+        negotiating["filters"][START_VANILLA] = of_schedd[START_VANILLA]
+    for name in policy.conditions:
+        del negotiating["filters"][name]
+    return policy
 
 
 def _id(ad: Ad) -> JobId:

@@ -10,6 +10,7 @@ _QUOTED = r'"(?:[^"\\]|\\.)*"|' + r"'(?:[^'\\]|\\.)*'"
 _PUNCTUATION = re.compile(_QUOTED + r"|=\?=|&&|\|\||[][(){};?]")
 _RECORD_PUNCTUATION = re.compile(_QUOTED + r"|[][;]")
 _NAME = re.compile(_QUOTED + r"|(?<![\w.])(?:(my|target)\.)?([a-z_]\w*)(?!\w| ?\()", re.IGNORECASE | re.ASCII)
+_SCOPED_NAME = re.compile(_QUOTED + r"|(?<![\w.])(?:([a-z]+)\.)?([a-z_]\w*)(?!\w| ?\()", re.IGNORECASE | re.ASCII)
 _KEYWORDS = {"true", "false", "undefined", "error", "is", "isnt", "my", "target", "currenttime"}
 _OPENING, _CLOSING = ("(", "[", "{"), (")", "]", "}")
 
@@ -81,3 +82,21 @@ def clauses(expression: str) -> Tuple[str, ...]:
 def references(expression: str) -> Tuple[Reference, ...]:
     named = ((scope.lower(), name) for scope, name in _NAME.findall(expression) if name)
     return tuple(Reference(scope, name.lower(), name) for scope, name in named if name.lower() not in _KEYWORDS)
+
+
+def rescoped(expression: str, scopes: Dict[str, str]) -> str:
+    """Returns the expression with each attribute in the scope that `scopes` gives for its own, in lower case.
+
+    The result is empty if some attribute's scope is not among them.
+    """
+    parts: List[str] = []
+    done = 0
+    for found in _SCOPED_NAME.finditer(expression):
+        scope, name = (found.group(1) or "").lower(), found.group(2)
+        if not name or name.lower() in _KEYWORDS:
+            continue
+        if scope not in scopes:
+            return ""
+        parts += [expression[done : found.start()], f"{scopes[scope]}.{name}"]
+        done = found.end()
+    return " ".join("".join([*parts, expression[done:]]).split("\n"))

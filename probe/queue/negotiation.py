@@ -30,6 +30,7 @@ _COLUMNS = [
     "Priority",
     "WeightedResourcesUsed",
     "EffectiveQuota",
+    "SubtreeQuota",
     "SurplusPolicy",
     "Ceiling",
     "MaxJobsRunning",
@@ -88,9 +89,11 @@ def negotiation(
         "interval": _largest(periods) or 60.0,
         "duration": _largest(ad.get("LastNegotiationCycleDuration0") for ad in own) or 0.0,
         "submitters": [str(ad.get("Name")) for ad in of_kind(ads, "Submitter") if ad.get("ScheddName") == schedd],
-        "accounts": _accounts(more + account_ads, submitters),
+        "accounts": _accounts(more, account_ads, submitters),
         "limits": {} if silence else {name: _limit(name, settings, used) for name in limits},
-        "filters": {name: settings[name] for name in (*_FILTERS, "START_VANILLA_UNIVERSE") if settings.get(name)},
+        "filters": {name: settings[name] for name in _FILTERS if settings.get(name)},
+        "negotiators": len(own),
+        "has_groups": sum(ad.get("IsAccountingGroup") is True for ad in account_ads) > 1,  # <none> is always there
     }
 
 
@@ -99,7 +102,7 @@ def _largest(values: Iterable[Any]) -> Optional[float]:
 
 
 def _settings(installation: MasterInstallation, pool: Optional[str], limits: Sequence[str]) -> Dict[str, str]:
-    names = ["NEGOTIATOR_INTERVAL", *_FILTERS, "START_VANILLA_UNIVERSE", *(f"{name}_LIMIT" for name in limits)]
+    names = ["NEGOTIATOR_INTERVAL", *_FILTERS, *(f"{name}_LIMIT" for name in limits)]
     pattern = "^(NEGOTIATOR.)?({}|CONCURRENCY_LIMIT_DEFAULT.*)$".format("|".join(names))
     query = ToolQuery(CONFIG, constraint=pattern, kind="negotiator", pool=pool)
     found = ask(installation, query, NEGOTIATOR_DEADLINE).ads()
@@ -127,20 +130,30 @@ def _limit(name: str, settings: Dict[str, str], used: Dict[str, float]) -> "Limi
     return {"used": used.get(name.replace(".", "_")), "most": amount(literal(most))}
 
 
-def _accounts(account_ads: List[Ad], submitters: Iterable[str]) -> Dict[str, "Account"]:
-    accounts = {str(ad.get("Name")): _account(ad) for ad in account_ads}
+def _accounts(rolled_up: List[Ad], published: List[Ad], submitters: Iterable[str]) -> Dict[str, "Account"]:
+    """`rolled_up` are the negotiator's own accounts, and `published` the collector's, where a group has its own use."""
+    accounts = {str(ad.get("Name")): _account(ad) for ad in published}
+    for name, used in [(name, each["used"]) for name, each in accounts.items() if each["quota"] is not None]:
+        for ancestor in _ancestors(name):
+            if ancestor in accounts:
+                accounts[ancestor]["used"] += used
+    accounts = {**{str(ad.get("Name")): _account(ad) for ad in rolled_up}, **accounts}
     users = [each for each in accounts.values() if each["quota"] is None and each["used"]]
     wanted = {each["name"] for each in sorted(users, key=lambda each: -each["used"])[:LARGEST_USERS]}
     for name in submitters:
         if name in accounts:
-            wanted |= {name, accounts[name]["group"]}
+            wanted |= {name, accounts[name]["group"], *_ancestors(accounts[name]["group"])}
     return {name: accounts[name] for name in sorted(wanted) if name in accounts}
+
+
+def _ancestors(group: str) -> List[str]:
+    return [group[:place] for place, letter in enumerate(group) if letter == "."]
 
 
 def _account(ad: Ad) -> "Account":
     quota = None
     if ad.get("IsAccountingGroup") is True:
-        quota = amount(ad.get("EffectiveQuota")) or 0.0
+        quota = amount(ad.get("SubtreeQuota", ad.get("EffectiveQuota"))) or 0.0
     return {
         "name": str(ad.get("Name")),
         "group": str(ad.get("AccountingGroup", "")),
@@ -148,5 +161,6 @@ def _account(ad: Ad) -> "Account":
         "used": amount(ad.get("WeightedResourcesUsed")) or 0.0,
         "quota": quota,
         "takes_surplus": ad.get("SurplusPolicy") != "no",
+        "regroups": ad.get("SurplusPolicy") == "regroup",
         "ceiling": amount(ad.get("Ceiling")),
     }

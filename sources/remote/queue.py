@@ -12,9 +12,12 @@ from ...model.waiting import (
     IdleJob,
     Limit,
     Negotiation,
+    NodeJob,
     Places,
     ScheddLoad,
     StoppedMachine,
+    Transfer,
+    TransferQueue,
 )
 from .protocol import Call, Effect, Fact
 
@@ -27,9 +30,12 @@ __all__ = [
     "IdleJob",
     "Limit",
     "Negotiation",
+    "NodeJob",
     "Places",
     "ScheddLoad",
     "StoppedMachine",
+    "Transfer",
+    "TransferQueue",
 ]
 
 

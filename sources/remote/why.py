@@ -4,7 +4,7 @@ from typing import Any
 
 from typing_extensions import NotRequired, TypedDict
 
-from ...model.waiting import Analysis
+from ...model.waiting import Analysis, NodeJob, TransferQueue
 from .logs import Blind, ZoneChanges
 from .protocol import Call, Effect, Whole
 
@@ -42,7 +42,9 @@ class SubmitSide(Excerpts):
     namesakes: NotRequired[list[str]]  # the schedds that have a job of this id, if several do; nothing else is read
     epochs: NotRequired[list[dict[str, Any]]]  # its ad at the end of each run, the newest first
     factory: NotRequired[dict[str, Any] | None]  # its cluster's ad in lower case, if the job is yet to be made
-    waiting: NotRequired[Analysis | None]  # only for an idle job
+    waiting: NotRequired[Analysis | None]  # only for an idle job, or a DAG's node that has been idle longest
+    transfers: NotRequired[TransferQueue | None]  # only for a job that waits in the transfer queue
+    nodes: NotRequired[list[NodeJob] | None]  # only for a scheduler job that runs
 
 
 class NodeEndArgs(JobArgs):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from ...model.investigation import Outcome
 from ...model.logbook import Level
 from ...model.names import short_host
 from ...model.story import Entry, Story, Try
@@ -15,6 +16,7 @@ BLANK: Row = ([], 0)
 _STAMP = "%m/%d %H:%M:%S"
 _ADDRESS_DETAILS = re.compile(r"(?<=\d)\?[\w=&.:%+#\[\]-]*>")  # of <192.0.2.1:9618?addrs=...&sock=...>
 WIDE = 118  # from this width on, an attempt's cause fits beside it, and a line beside its source
+_TEST_TONES = {Outcome.FAILED: Tone.CRITICAL, Outcome.NOT_RUN: Tone.MUTED}
 _LEVELS = {Level.NORMAL: Tone.PLAIN, Level.NOTABLE: Tone.PLAIN, Level.FAULT: Tone.CRITICAL}
 
 
@@ -33,6 +35,11 @@ def advice_rows(story: Story) -> Iterator[Row]:
     if story.remedy:
         yield BLANK
         yield [("Remedy: ", Tone.HEADING), (story.remedy, Tone.PLAIN)], 2
+    for investigation in story.investigations:
+        yield BLANK
+        yield [(f"Tests of {investigation.host}:", Tone.HEADING)], 0
+        for test in investigation.tests:
+            yield [(f"  {test.line}", _TEST_TONES.get(test.outcome, Tone.PLAIN))], 4
     if story.blind_spots:
         yield BLANK
         yield [("Not seen:", Tone.HEADING)], 0
