@@ -153,6 +153,9 @@ class Cause(str, Enum):
     NOT_EXAMINED = "not-examined"
 
 
+NO_SLOT_SUITS = (Cause.UNMATCHABLE, Cause.SITE_POLICY, Cause.ABSENT)  # not even when empty
+
+
 class Reason(NamedTuple):
     cause: Cause
     brief: str  # for a row

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ...model.text import counted, duration
 from ...model.universe import WITHOUT_SLOT, Universe
-from ...model.waiting import Analysis, Cause, Fit, IdleJob, Negotiation, Reason
+from ...model.waiting import NO_SLOT_SUITS, Analysis, Cause, Fit, IdleJob, Negotiation, Reason
 from . import quotas, slots
 
 _GRACE = 10.0  # seconds from a match to a running job
@@ -22,7 +22,7 @@ def why_idle(job: IdleJob, analysis: Analysis) -> Reason:
     if not causes:
         return _awaiting_cycle(job, analysis) or _no_cause(job, analysis)
     first, *others = causes
-    if others and first.cause not in (Cause.UNMATCHABLE, Cause.NO_SLOTS, Cause.ABSENT):
+    if others and first.cause not in (*NO_SLOT_SUITS, Cause.NO_SLOTS):
         return first._replace(sentence=f"{first.sentence} Also: {'; '.join(each.brief for each in others)}.")
     return first
 

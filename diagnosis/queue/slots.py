@@ -144,7 +144,7 @@ def unmatched(job: IdleJob, fit: Fit, flocks: bool, stopped: Sequence[StoppedMac
     if flocks:
         return Reason(Cause.UNMET_NOW, brief, f"{sentence} It may yet flock to another pool.")
     if host := absent_machine(job, fit):
-        return _absent(job, host, in_full)
+        return _absent(job, host, in_full, stopped)
     edit = f"Ask for something else with `condor_qedit {job['id'].partition('.')[0]}`"
     remedy = f"{edit}, or add a machine that suits."
     if stopped:
@@ -164,13 +164,15 @@ def absent_machine(job: IdleJob, fit: Fit) -> str | None:
     return None
 
 
-def _absent(job: IdleJob, host: str, unmet: str) -> Reason:
+def _absent(job: IdleJob, host: str, unmet: str, stopped: Sequence[StoppedMachine]) -> Reason:
     remedy = f"See whether that machine is up and in the pool: `condortop {host}`."
     if host == job.get("lost_host"):
         sentence = f"It is idle because {host}, where it last ran, has left the pool, and no slot meets {unmet}."
     else:
         sentence = f"It is idle because the collector has no slot by the name that it asks for: no slot meets {unmet}."
         remedy += " If the name is wrong, correct the job's Requirements."
+    if stopped:
+        sentence += f" Also, {_out_of_service(stopped).full}."
     return Reason(Cause.ABSENT, f"{short_host(host)} is not in the pool", sentence, remedy, stuck=True)
 
 

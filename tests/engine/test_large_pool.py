@@ -169,7 +169,6 @@ def test_one_stuck_starter_among_100_000_is_named_within_two_updates():
         pool, named, state = loop.run_until_complete(watch())
     finally:
         loop.close()
-    print(named, pool.pings, loop.time(), len(pool.asked))
     assert state.pool.totals.claimed == MACHINES * SLOTS
     assert named.keys() == {"slot1_77@n350", "slot1_31@n700"}
     assert named["slot1_77@n350"] <= 2 * UPDATE_INTERVAL

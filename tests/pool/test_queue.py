@@ -184,11 +184,13 @@ def test_gpus_that_are_in_use_and_gpus_that_are_not_there(pool):
     why_says(pool, pool.submit(SLEEP, "request_gpus = 1", "require_gpus = Capability > 9"), "even when empty")
 
 
-def test_no_cause_found_and_no_negotiation(pool):
+def test_constraints_of_the_negotiator_and_no_negotiation(pool):
     pool.configure("head", "NEGOTIATOR_SLOT_CONSTRAINT = Cpus > 100")
     await_setting(pool, "NEGOTIATOR_SLOT_CONSTRAINT", "Cpus > 100")
     job = pool.submit(SLEEP)
-    why_says(pool, job, "no cause was found", "Ruled out: the slots (2 could", "NEGOTIATOR_SLOT_CONSTRAINT = Cpus")
+    why_says(pool, job, "Cpus > 100", "from the site's NEGOTIATOR_SLOT_CONSTRAINT")
+    pool.configure("head", "NEGOTIATOR_SLOT_CONSTRAINT =", "NEGOTIATOR_SUBMITTER_CONSTRAINT = false")
+    why_says(pool, job, "no cause was found", "2 free slots suit it", "Not evaluated: NEGOTIATOR_SUBMITTER_CONSTRAINT")
     pool.sh("head", "condor_off -daemon negotiator")
     try:
         why_says(pool, job, "because there is no negotiation")

@@ -8,8 +8,8 @@ SITUATIONS = [
     "healthy-checkpoints",
     "healthy-drain",
     "healthy-full-pool",
-    # "healthy-slow-image",
-    # "healthy-fast-rotation",
+    "healthy-slow-image",
+    "healthy-fast-rotation",
 ]
 
 

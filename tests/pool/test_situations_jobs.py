@@ -5,12 +5,12 @@ import pytest
 from support.situations import assert_right_answer
 
 SITUATIONS = [
-    # "config-not-applied",
-    # "dag-hung-post",
-    # "parent-quota",
-    # "transfer-queue-jam",
-    # "stuck-among-many",
-    # "stuck-on-private-network",
+    "config-not-applied",
+    "dag-hung-post",
+    "parent-quota",
+    "transfer-queue-jam",
+    "stuck-among-many",
+    "stuck-on-private-network",
 ]
 
 

@@ -125,6 +125,18 @@ class Visits(WithTools):
             self.tools.pings[STARTER], self.tools.queue = [SILENCE] * 2, list(queue)
             self.assertEqual(self.visit()["reply"], "unknown", queue)
 
+    def test_a_job_that_uses_chirp_excuses_its_starters_silence(self):
+        self.tools.pings[STARTER] = [SILENCE] * 2
+        self.tools.queue = [said(RUNNING.replace("undefined\t9", "true\t9"))] * 2
+        reply = self.visit()
+        self.assertEqual((reply["reply"], "Chirp" in reply["why"]), ("silent", True))
+
+    def test_one_that_waits_for_apptainer_is_asked_only_afterwards(self):
+        self.tools.logs["STARTER.slot1_1"] += "12/25/26 13:12:30 (pid:83) Running job via singularity.\n"
+        self.assertEqual((self.visit()["reply"], self.tools.asked(STARTER)), ("unknown", 0))
+        self.tools.logs["STARTER.slot1_1"] += "12/25/26 13:17:30 (pid:83) Create_Process succeeded, pid=90\n"
+        self.assertEqual(self.visit()["reply"], "answered")
+
     def test_nor_if_its_startd_falls_silent_too(self):
         self.tools.pings = {STARTD: [said(), SILENCE], STARTER: [SILENCE] * 2}
         self.assertIn("startd", self.visit()["why"])

@@ -7,7 +7,7 @@ from ....model.finding import Evidence, Finding, Severity
 from ....model.job_key import JobKey
 from ....model.job_status import JobStatus
 from ....model.text import counted
-from ....model.waiting import Cause, IdleJob, Reason
+from ....model.waiting import NO_SLOT_SUITS, IdleJob, Reason
 from ...context.pool import QueueContext
 from ...kind import Kind, Layer
 from ...phrases import if_known
@@ -28,7 +28,7 @@ def unmatchable_jobs(context: QueueContext) -> Iterator[Finding]:
     if pool.collector_started and analysis["time"] < pool.collector_started + 2 * pool.usual_interval:
         return  # the collector is filling again, and the machine that suits a job may be yet to come
     reasons = ((job, why_idle(job, analysis)) for job in analysis["jobs"])
-    never = {job["likeness"]: (job, reason) for job, reason in reasons if reason.cause is Cause.UNMATCHABLE}
+    never = {job["likeness"]: (job, reason) for job, reason in reasons if reason.cause in NO_SLOT_SUITS}
     if not never:
         return
     alike: dict[str, list[str]] = {}

@@ -94,6 +94,42 @@ def test_a_quota_binds_only_a_group_that_takes_no_surplus(analysis, runnable, ta
     assert why_idle(runnable, analysis).cause is cause
 
 
+def in_groups(analysis, job, **groups):
+    """Puts the job's user into physics.hep. Each group is given as its quota, its use, and whether it takes surplus."""
+    accounts = analysis["negotiation"]["accounts"]
+    for name, (quota, used, takes_surplus) in zip(("physics", "physics.hep"), groups.values(), strict=True):
+        accounts[name] = {**accounts["<none>"], "name": name, "quota": quota, "used": used}
+        accounts[name]["takes_surplus"] = takes_surplus
+    accounts[job["submitter"]]["group"] = "physics.hep"
+    job["cpus"] = 1
+    return why_idle(job, analysis)
+
+
+def test_a_parents_quota_binds_a_group_that_takes_surplus(analysis, runnable):
+    reason = in_groups(analysis, runnable, parent=(3, 3, False), own=(1, 3, True))
+    assert reason.brief == "quota of physics: 3 of 3 in use"
+
+
+def test_quotas_are_not_ruled_out_for_a_group_that_lives_on_surplus(analysis, runnable):
+    sentence = in_groups(analysis, runnable, parent=(9, 3, False), own=(1, 3, True)).sentence
+    assert "quotas and ceilings" not in sentence and "physics.hep is at its quota" in sentence
+
+
+@pytest.mark.parametrize(("used", "cause"), [(3, Cause.NOT_FOUND), (4, Cause.QUOTA)])
+def test_a_ceiling_binds_only_when_no_headroom_is_left(analysis, runnable, used, cause):
+    analysis["negotiation"]["accounts"][runnable["submitter"]].update(ceiling=4, used=used)
+    runnable["cpus"] = 2
+    assert why_idle(runnable, analysis).cause is cause
+
+
+def test_a_job_that_names_no_machine_of_the_pool_is_unmatchable(ads, analysis):
+    clause = {"text": 'TARGET.Machine == "exce1.example.org"', "asked": {}, "offered": {}, "changes": False}
+    of_cluster(analysis, 4)["fit"]["unmet"] = [clause]
+    ads.send("pool_analysis", schedd=HEAD, analysis=analysis)
+    assert why_idle(of_cluster(analysis, 4), analysis).brief == "exce1 is not in the pool"
+    assert unmatchable(ads) == [("4.0", 5)]
+
+
 def unmatchable(ads):
     ads.judge()
     return [(each.subject, each.count) for each in ads.findings if each.kind == "unmatchable-job"]
@@ -150,4 +186,4 @@ def test_a_job_that_names_a_stopped_machine_is_told_so(analysis, text, asked, is
     reason = why_idle(job, analysis)
     assert "exec3.example.org is out of service (new kernel)" in reason.sentence
     assert "add a machine" not in reason.remedy
-    assert reason.cause is (Cause.DRAINED if is_pinned else Cause.UNMATCHABLE)
+    assert (reason.cause is Cause.DRAINED) == is_pinned
