@@ -229,6 +229,11 @@ def for_hosts(state: State, hosts: Collection[str], permissions: Permissions, wh
     return offers
 
 
+def for_test_job(host: str) -> list[Offer]:
+    """Anyone who may submit jobs can send one."""
+    return [(f"{Verb.TRACE.label} {host}", Intent(Verb.TRACE, hosts=(host,)))]
+
+
 def for_closed_machine(state: State, host: str, permissions: Permissions) -> list[Offer]:
     if not permissions.may_administer(None):
         return []

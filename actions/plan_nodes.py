@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ..model.intent import Intent
 from ..model.machine import Machine
 from ..model.plan import PlanOption, Saving, WayPast
 from ..model.problem import Problem
@@ -192,6 +193,8 @@ def _add_undrain(draft: Draft, via: Machine, nodes: Sequence[NodeRow], order: No
             f"A peaceful shutdown cannot be called off: {listed(finishing, 4)} will take jobs again only after the "
             "present ones have finished, when the master starts a new startd."
         )
+    elif len(nodes) == 1:
+        draft.then = Intent(Verb.TRACE, hosts=(nodes[0]["host"],))
     tools: list[str] = []
     if any(node["drain"] is not None for node in nodes):
         tools.append("condor_drain -cancel")

@@ -18,6 +18,7 @@ from .plan_debug_logging import plan_debug_logging
 from .plan_delivery import plan_delivery
 from .plan_jobs import plan_jobs
 from .plan_nodes import plan_nodes
+from .plan_trace import plan_trace
 from .plan_users import SHARE_SETTINGS, plan_jobs_of_user, plan_share, plan_submitting
 from .tokens import plan_approval
 from .watcher import Watcher
@@ -27,6 +28,7 @@ PAST = Obstacle("No action is possible on a recording or on the past")
 # A past state holds nothing to plan these on.
 _ONLY_LIVE = {
     *(Verb.DELIVER, Verb.CLEAR, Verb.RESUBMIT_DAG, Verb.APPROVE_TOKEN, Verb.DEBUG_ON, Verb.DEBUG_OFF),
+    Verb.TRACE,
     *SHARE_SETTINGS,
 }
 
@@ -66,6 +68,8 @@ async def _plan(draft: Draft) -> None:
         await plan_approval(draft)
     elif verb is Verb.RESUBMIT_DAG:
         await plan_resubmission(draft)
+    elif verb is Verb.TRACE:
+        await plan_trace(draft)
     elif verb.on_jobs and intent.user:
         await plan_jobs_of_user(draft, verb.on_jobs)
     elif verb.on_jobs:

@@ -10,7 +10,18 @@ from typing import cast
 
 from ..model.intent import Intent
 from ..model.job_key import JobKey
-from ..model.plan import ItemResult, Plan, PlanEnding, PlanOutcome, Rescued, Starter, Step, StepReport, StepState
+from ..model.plan import (
+    ItemResult,
+    Plan,
+    PlanEnding,
+    PlanOutcome,
+    Rescued,
+    Starter,
+    Step,
+    StepLine,
+    StepReport,
+    StepState,
+)
 from ..model.problem import Problem
 from ..model.rescue import hold_reason
 from ..model.state import Mode
@@ -18,8 +29,10 @@ from ..model.verbs import Verb
 from ..sources.remote.client import Unanswered
 from ..sources.remote.protocol import Message, Unreadable, validate
 from ..sources.remote.steps import FINISH, RUN, STOP, FinishArgs, Order, RunArgs, SavedSandbox, StepProgress
+from ..sources.remote.trace import StageRow, TraceOrder
 from .feeding import feeding
 from .planner import PAST, make_plan
+from .tracing import investigate_stop, stage_line
 from .watcher import Watcher
 
 Report = Callable[[StepReport], None]
@@ -29,7 +42,9 @@ class Execution:
     def __init__(self, watcher: Watcher, plan: Plan, report: Report) -> None:
         self._watcher = watcher
         self._plan = plan
-        self._report = report
+        self._listener = report
+        self._lines: dict[int, list[StepLine]] = {}  # by step
+        self._stop: tuple[TraceOrder, StageRow] | None = None  # where a test job stopped
         self._id = uuid.uuid4().hex[:12]
         self._stopping = False
         self._hosts: list[str] = []
@@ -43,6 +58,11 @@ class Execution:
         """Returns the lines to print for a user who quits while the plan runs."""
         where = f"The step under way finishes on {self._plan.host}, and the audit log there tells how"
         saved = (f"The files of job {each.job or '?'} are in {each.host}:{each.path}" for each in self._rescued)
+        if any(step.always for step in self._plan.steps):
+            return [
+                f"Left unfinished: {self._plan.title}.",
+                "The probe removes the job, and the audit log tells of it.",
+            ]
         return [f"Left unfinished: {self._plan.title}.", f"{where}. No later step is taken.", *saved]
 
     async def stop(self) -> None:
@@ -59,7 +79,7 @@ class Execution:
             raise Problem(obstacle.why, obstacle.cure)
         if self._watcher.state.mode is not Mode.LIVE:
             raise Problem(PAST.why, PAST.cure)
-        ending, text = await self._run_steps()
+        ending, text = await self._wind_up(*await self._run_steps())
         if ending is PlanEnding.DONE:
             self._notes += self._plan.parting_notes
         if ending is PlanEnding.DONE and self._plan.unfinished:
@@ -70,10 +90,42 @@ class Execution:
                 await self._watcher.ask(host, FINISH, args)
         return PlanOutcome(ending, text, tuple(self._rescued), tuple(dict.fromkeys(self._notes)), tuple(self._results))
 
+    def _report(self, news: StepReport) -> None:
+        self._listener(replace(news, lines=tuple(self._lines.get(news.index, ()))))
+
+    async def _wind_up(self, ending: PlanEnding, text: str) -> tuple[PlanEnding, str]:
+        """Takes the steps that come last whatever has happened. One that fails makes the plan fail."""
+        for index, step in enumerate(self._plan.steps):
+            if step.investigates:
+                text = f"{text} {await self._investigate(index, step)}".strip()
+            elif step.always:
+                self._report(StepReport(index, StepState.RUNNING))
+                try:
+                    state, said, _ = await self._run_step(index, step)
+                except Problem as problem:
+                    state, said = StepState.FAILED, f"Step {index + 1} gave no result: {problem}"
+                self._report(StepReport(index, state, said))
+                if state is not StepState.DONE:
+                    ending, text = PlanEnding.FAILED, f"{text} {said}"
+                elif ending is PlanEnding.STOPPED:
+                    text = f"{text} {said}"
+        return ending, text
+
+    async def _investigate(self, index: int, step: Step) -> str:
+        if self._stop is None or self._stopping:
+            self._report(StepReport(index, StepState.SKIPPED, "not needed"))
+            return ""
+        self._report(StepReport(index, StepState.RUNNING, "testing"))
+        found, self._lines[index] = await investigate_stop(self._watcher, *self._stop, self._name_of(step.host))
+        self._report(StepReport(index, StepState.DONE, "The tests have ended."))
+        return found
+
     async def _run_steps(self) -> tuple[PlanEnding, str]:
         reached: set[str] = set()
         ending, text = PlanEnding.FAILED, "No step of the plan can work."
         for index, step in enumerate(self._plan.steps):
+            if step.always:
+                continue
             lacks_earlier_goal = bool(step.after) and step.after not in reached
             if step.skip or step.goal in reached or lacks_earlier_goal:
                 self._report(StepReport(index, StepState.SKIPPED, step.skip or "not needed"))
@@ -97,6 +149,8 @@ class Execution:
                     ending, text = PlanEnding.DONE, said
             elif step.optional and not is_final:
                 self._notes.append(f"Step {index + 1} failed: {said}")
+            elif self._stopping and self._plan.steps[-1].always:
+                return PlanEnding.STOPPED, said
             elif self._stopping:
                 return PlanEnding.STOPPED, f"{said} No later step was taken, and nothing was undone."
             elif state is StepState.NO_EFFECT and step.goal:
@@ -137,6 +191,10 @@ class Execution:
                 progress: StepProgress = validate(message, StepProgress, "progress")
                 if "rescued" in progress:
                     self._keep(step.host, progress["rescued"])
+                if "stage" in progress:
+                    self._lines.setdefault(index, []).append(stage_line(progress["stage"]))
+                    if not progress["stage"]["passed"]:
+                        self._stop = cast(TraceOrder, step.order), progress["stage"]
                 amounts = progress["done"], progress["total"], progress.get("in_bytes", False)
                 self._report(StepReport(index, StepState.RUNNING, progress["text"], *amounts))
 

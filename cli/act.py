@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import math
+import shlex
 import shutil
 import signal
 import sys
@@ -42,9 +43,9 @@ def act(options: argparse.Namespace, config: Config, choose: Choose) -> int:
 def _choices(options: argparse.Namespace, config: Config) -> Choices:
     given = vars(options)
     saving = Saving.ENDED
-    if options.no_rescue:
+    if given.get("no_rescue"):
         saving = Saving.NONE
-    elif options.rescue_running:
+    elif given.get("rescue_running"):
         saving = Saving.ALL
 
     vacate_time = given.get("vacate_time")
@@ -53,12 +54,14 @@ def _choices(options: argparse.Namespace, config: Config) -> Choices:
     return Choices(
         saving=saving,
         rescue_dir=rescue_dir_of(options, config),
-        hold=not options.no_hold,
+        hold=not given.get("no_hold"),
         even_if_stopped=given.get("even_if_stopped", False),
         vacate_time=vacate_time,
         reason=printable(given.get("reason") or ""),
         finish_jobs=given.get("finish_jobs", False),
         deliver=given.get("deliver", False),
+        submitter=given.get("submitter"),
+        patience=given.get("patience"),
     )
 
 
@@ -192,15 +195,19 @@ def stdin_is_terminal() -> bool:
 
 async def carry_out(engine: Engine, plan: Plan, names: Mapping[str, str]) -> int:
     on_terminal = sys.stdout.isatty()
-    begun: set[int] = set()
+    printed: dict[int, int] = {}  # the number of lines, for each step that has begun
 
     def report(news: StepReport) -> None:
         if on_terminal:
             with suppress(OSError):
                 print("\r\x1b[K", end="")
-        if news.index not in begun:
-            begun.add(news.index)
+        if news.index not in printed:
             say(wording.step_text(plan, news.index, names))
+        for line in news.lines[printed.get(news.index, 0) :]:
+            say(f"   {line.text}")
+        printed[news.index] = len(news.lines)
+        if news.state is not StepState.RUNNING and news.lines:
+            return  # its lines have said it all
         if news.state is not StepState.RUNNING:
             say(f"   {news.state.value}: {news.text}")
         elif on_terminal and news.text:
@@ -227,4 +234,6 @@ async def carry_out(engine: Engine, plan: Plan, names: Mapping[str, str]) -> int
     outcome = running.result()
     say("")
     _print_rows(wording.outcome_rows(outcome))
+    if outcome.ending is PlanEnding.DONE and plan.then and plan.then.verb is Verb.TRACE:
+        _print_rows([wording.Row("Next", f"To prove that it runs jobs: condortop trace {shlex.quote(plan.host)}")])
     return {PlanEnding.DONE: SEEN, PlanEnding.STOPPED: DECLINED, PlanEnding.FAILED: FAILED}[outcome.ending]

@@ -43,6 +43,18 @@ def add_deliver(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(confirm=None)
 
 
+def add_trace(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("machine", nargs="?", metavar="HOST", type=filled, help="by its full or its short name; by default, any")
+    whose = "whose job it is; by default yours, and for root the account that ran sudo, or else nobody's"
+    add("--user", dest="submitter", metavar="USER", type=filled, help=whose)
+    add("--name", metavar="SCHEDD", type=filled, help="the schedd, where the submit host has several")
+    add("--for", dest="patience", metavar="SECONDS", type=seconds, help="how long the job may stay at one stage")
+    add("--dry-run", action="store_true", help="show the plan, and do nothing")
+    add("--yes", action="store_true", help="do not ask")
+    parser.set_defaults(confirm=None, rescue=None)
+
+
 def purpose_of(verb: Verb) -> str:
     action = verb.on_jobs
     if action is None:

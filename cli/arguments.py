@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ..model import verbs
-from .action_arguments import add_deliver, add_kill, add_restart, add_verb, conflict_in, purpose_of
+from .action_arguments import add_deliver, add_kill, add_restart, add_trace, add_verb, conflict_in, purpose_of
 from .values import filled, seconds
 
 _FIXED = (
@@ -19,7 +19,7 @@ VIEWS = {  # the commands that print a view of the screen, and what each prints
     "machines": "print the pool's machines",
     "users": "print the pool's users, with their use and priority",
 }
-COMMANDS = (*_FIXED, *VIEWS, *verbs.COMMANDS)
+COMMANDS = (*_FIXED, *VIEWS, "trace", *verbs.COMMANDS)
 WRONG_CALL = 3
 
 _TAKE_A_VALUE = (
@@ -175,6 +175,15 @@ def build_parser() -> argparse.ArgumentParser:
         add_verb(parser_of_verb, verb)
         _add_shared(parser_of_verb, inputs=False)
 
+    trace = command(
+        "trace",
+        "send one tiny job to a machine, and show it pass each stage",
+        "Run it on a submit host, or name one with --host. Exits 0 if the job came\n"
+        "back, 2 if it stopped at a stage, 1 if cancelled, and 3 if none was sent.",
+    )
+    add_trace(trace)
+    _add_shared(trace, inputs=False)
+
     elsewhere = "look there too, beside the default folder and those that the audit log names"
     rescues = command("rescues", "list the sandboxes that were saved, and whether each has been delivered")
     rescues.add_argument("--json", action="store_true", help="print JSON")
@@ -306,7 +315,7 @@ def _conflict(options: argparse.Namespace) -> str | None:
         return f"{first} cannot be used with {second}"
     if getattr(options, "format", None) == "classad" and (options.hosts or options.all_hosts):
         return "--format classad speaks for this machine alone, and cannot be used with a host"
-    if options.command in ("kill", "restart", "deliver", *verbs.COMMANDS) and len(options.hosts) > 1:
+    if options.command in ("kill", "restart", "deliver", "trace", *verbs.COMMANDS) and len(options.hosts) > 1:
         return f"{options.command} takes one host at most"
     if any(not host or host.startswith("-") for host in options.hosts):
         return "a host's name cannot be empty or start with -"

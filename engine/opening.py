@@ -47,7 +47,7 @@ def _mode(options: Namespace) -> Mode:
 
 
 def _open_machines(engine: Engine, options: Namespace, pool: bool) -> None:
-    acting = options.command in ("kill", "restart", *COMMANDS)
+    acting = options.command in ("kill", "restart", "trace", *COMMANDS)
     hosts = options.hosts
     if not (hosts or acting or options.all_hosts):
         hosts = engine.config.hosts

@@ -22,7 +22,7 @@ class Intent:
     account: str = ""  # the negotiator's: `physics.alice@example.org`
     value: str = ""  # the new factor, ceiling or floor, as it was typed
     token_request: str = ""  # its id
-    schedd: str | None = None  # where the token request waits; None: at the collector
+    schedd: str | None = None  # where a token request waits, or a test job is submitted
 
     @property
     def job(self) -> JobKey | None:

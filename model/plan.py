@@ -33,6 +33,8 @@ class Choices:
     release: bool = True  # release a held job once its requests have been edited
     deliver: bool = False  # a plan that rescues and holds a job goes on to deliver its files, and to complete it
     discard: bool = False  # a rescue is deleted even if it holds the only copy of a file
+    submitter: str | None = None  # whose job a test job is; None: the probe chooses, and never root
+    patience: float | None = None  # the seconds for which a test job may stay at a stage
 
 
 class Starter(NamedTuple):
@@ -65,6 +67,8 @@ class Step:
     # By starter: its job and the cure, should the step leave that job Running without a process. None: it is held.
     stranding: Mapping[int, str | None] | None = None
     feed: Feed | None = None
+    always: bool = False  # it is taken last, even after a failure or a stop
+    investigates: bool = False  # it has no order: it tests the machines, if a test job has stopped
 
 
 class Loss(NamedTuple):
@@ -204,6 +208,13 @@ class StepState(str, Enum):
     FAILED = "failed"
 
 
+class StepLine(NamedTuple):
+    """Something that a step has seen, which stays in sight below it."""
+
+    text: str
+    state: StepState  # gives its colour
+
+
 @dataclass(frozen=True)
 class StepReport:
     index: int
@@ -212,6 +223,7 @@ class StepReport:
     done: float | None = None  # of `total`, while it runs
     total: float | None = None
     in_bytes: bool = False  # otherwise those are seconds
+    lines: tuple[StepLine, ...] = ()  # all of them so far
 
 
 class PlanEnding(str, Enum):

@@ -46,6 +46,7 @@ class Verb(Enum):
     CLEAR = Action("Delete", "a rescue")
     DRAIN = Action("Drain", "an execute node", "drain")
     CANCEL_DRAIN = Action("Cancel the drain of", "an execute node", "undrain")
+    TRACE = Action("Send a test job to", "an execute node")
     RELEASE = JobAction(
         "Release",
         "a held job",

@@ -86,6 +86,7 @@ class Context:
         self.scanner = ProcessScanner()
         self.loops: Dict[str, Loop] = {}
         self.shared: Dict[str, Any] = {}  # what a module keeps between calls, under its own name
+        self.at_close: Dict[object, Callable[[], None]] = {}  # tidies up after a plan that the probe's end cuts short
         self._published: Dict[str, Any] = {}
 
     def refuse_if_read_only(self) -> None:

@@ -93,6 +93,8 @@ class Server:
         for request, thread in list(self._running.values()):
             if request.must_finish:
                 thread.join()
+        for tidy_up in list(self._context.at_close.values()):
+            tidy_up()
         tools.kill_all()
         journal = sys.modules.get(f"{__package__}.condor.journal")
         if journal:

@@ -24,6 +24,7 @@ from . import (
     rescue_each,
     rescues,
     tokens,
+    trace,
     users,
 )
 from .job_sets import short_names
@@ -58,6 +59,8 @@ STEPS: Dict[str, Callable[[Work, Any], Result]] = {
     "debug-logging": debug_logging.turn,
     "approve-token": tokens.approve,
     "resubmit-dag": dags.resubmit,
+    "trace": trace.send,
+    "end-trace": trace.end,
 }
 
 
@@ -90,6 +93,10 @@ def _target_of(order: "Order") -> object:
         return {"schedd": order["schedd"], "request": order["request"]}
     if order["do"] == "resubmit-dag":
         return {"schedd": order["schedd"], "job": order["job"], "dag": order["dag"]}
+    if order["do"] == "trace":
+        return {name: order[name] for name in ("schedd", "host", "user")}
+    if order["do"] == "end-trace":
+        return {"schedd": order["schedd"]}
     return order.get("target") or {"job": order.get("job")}
 
 
@@ -163,6 +170,7 @@ CALLS = {
     "debug_logging": debug_logging.look_up,
     "token_requests": tokens.list_requests,
     "failed_dag": dags.look_up,
+    "trace": trace.look_up,
     "run": run,
     "stop": stop,
     "finish": finish,

@@ -236,11 +236,11 @@ def _nodes(context: Context, args: "NodesArgs") -> List[_NodeControl]:
         masters = listed_daemons(installation, hosts, "DaemonMaster", pool)
         notes = listed_daemons(installation, hosts, NOTE_TYPE, pool)
     except Refusal:
-        if here is None or _full_names(hosts, [here]) != [here.host]:
+        if here is None or full_names(hosts, [here]) != [here.host]:
             raise
         startds, masters, notes = [], [], []
     nodes: List[_NodeControl] = []
-    for host in _full_names(hosts, [*startds, *masters, *notes, *filter(None, [here])]):
+    for host in full_names(hosts, [*startds, *masters, *notes, *filter(None, [here])]):
         startd = own_daemon(startds, host)
         # This machine's own startd may have restarted since its last ad, and needs no collector.
         if here and host == here.host:
@@ -263,7 +263,7 @@ def _startd_here(installation: MasterInstallation) -> Optional[Listed]:
     return Listed(installation.settings.get("FULL_HOSTNAME", ""), "", address)
 
 
-def _full_names(hosts: Sequence[str], daemons: Sequence[Listed]) -> List[str]:
+def full_names(hosts: Sequence[str], daemons: Sequence[Listed]) -> List[str]:
     by_name: Dict[str, Set[str]] = {}
     for daemon in daemons:
         for name in (daemon.host.lower(), daemon.host.lower().partition(".")[0]):

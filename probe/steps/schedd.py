@@ -58,10 +58,10 @@ class Schedd:
             raise Refusal(f"{tool} is none of HTCondor's tools")
         return self.installation.run([tool, *self.naming, *arguments], DEADLINE)
 
-    def matching(self, constraint: str, columns: Sequence[str] = ()) -> Dict[str, Row]:
+    def matching(self, constraint: str, columns: Sequence[str] = (), deadline: float = DEADLINE) -> Dict[str, Row]:
         """Returns the columns of each job that matches, by job id."""
         query = ToolQuery(QUEUE, ["ClusterId", "ProcId", *columns], constraint, name=self._asked_as, pool=self.pool)
-        return {f"{row[0]}.{row[1]}": row[2:] for row in ask(self.installation, query, DEADLINE).rows()}
+        return {f"{row[0]}.{row[1]}": row[2:] for row in ask(self.installation, query, deadline).rows()}
 
     def rows(self, jobs: Iterable[str], columns: Sequence[str] = (), condition: str = "true") -> Dict[str, Row]:
         """Returns the columns of those of the jobs that meet the condition, by job id."""

@@ -28,7 +28,9 @@ if TYPE_CHECKING:
         StepOutcome,
         StepProgress,
     )
+    from ...sources.remote.trace import StageRow
     from ..rescue.destination import Delivery
+    from .trace import TestJob
 
 DONE: "StepOutcome" = "done"
 NO_EFFECT: "StepOutcome" = "no effect"
@@ -66,6 +68,7 @@ class Session:
         self.drain: Optional[Drain] = None  # of the startd that is being restarted
         self.evidence = StuckEvidence()
         self.deliveries: Dict[str, "Delivery"] = {}  # those that are done, by the rescue's path
+        self.test_job: Optional["TestJob"] = None
 
 
 class Work:
@@ -74,6 +77,7 @@ class Work:
     def __init__(self, context: Context, request: "Request[RunArgs]", session: Session) -> None:
         self.context = context
         self.session = session
+        self.plan = request.args["plan"]
         self.rescued: List["SavedSandbox"] = []
         self.notes: List[str] = []
         self.stranded: List[int] = []  # the starters that a daemon had when it got SIGKILL
@@ -88,6 +92,9 @@ class Work:
         if total is None or time.monotonic() - self._told > 0.2:
             self._told = time.monotonic()
             self._report({"text": text, "done": done, "total": total, "in_bytes": in_bytes})
+
+    def tell_stage(self, row: "StageRow") -> None:
+        self._report({"text": "", "done": None, "total": None, "stage": row})
 
     def _report(self, progress: "StepProgress") -> None:
         self._request.progress(dict(progress))

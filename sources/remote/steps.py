@@ -12,6 +12,7 @@ from .nodes import NodesOrder
 from .protocol import Call, Effect, Failure, NoArgs, Number, Time, Whole
 from .rescues import DeliverOrder, DiscardOrder, EndRunOrder, MarkOrder, ProveOrder
 from .tokens import ApproveOrder
+from .trace import EndTraceOrder, StageRow, TraceOrder
 from .users import ShareOrder, SubmittingOrder
 
 
@@ -172,6 +173,8 @@ Order = (
     | DebugOrder
     | ApproveOrder
     | ResubmitOrder
+    | TraceOrder
+    | EndTraceOrder
 )
 
 
@@ -213,6 +216,7 @@ class StepProgress(TypedDict):
     total: Number | None
     in_bytes: NotRequired[bool]  # `done` and `total` count bytes, not seconds
     rescued: NotRequired[SavedSandbox]  # told at once, since the connection may not last until the step's answer
+    stage: NotRequired[StageRow]
 
 
 StepOutcome = Literal["done", "no effect", "changed", "failed"]

@@ -33,6 +33,11 @@ _WIDTH = 110
 _SHORT_VACATE = 10  # seconds
 _LONGEST_REASON = 200
 _CUT_SHORT = PlanOutcome(PlanEnding.FAILED, "It was cut short; the audit log tells how far it got.")
+_NEXT_LABELS = {
+    Verb.DELIVER: "Plan the delivery",
+    Verb.CLEAR: "Plan to delete the rescue",
+    Verb.TRACE: "Plan a test job",
+}
 _NEXT_SAVING = {Saving.ENDED: Saving.ALL, Saving.ALL: Saving.NONE, Saving.NONE: Saving.ENDED}
 
 
@@ -81,7 +86,7 @@ class PlanDialog(Dialog[None]):
         _key("plan.discard", "D", "choose('discard')", "Delete a rescue even with files that have no copy"),
         _key("plan.force", "f", "choose('even_if_stopped')", "Kill or restart what is only stopped"),
         _key("plan.vacate-time", "v", "choose('vacate_time')", "Cut the job's vacate time short"),
-        _key("plan.edit", "e", "edit", "Type the reason, the new requests or the new value"),
+        _key("plan.edit", "e", "edit", "Type the reason, the new requests or value, or the user"),
         _key("plan.finish-jobs", "w", "choose('finish_jobs')", "Have a drain wait for the running jobs"),
         _key("plan.release", "l", "choose('release')", "Release edited jobs, or leave them held"),
         _key("plan.open", "o", "choose('open_nodes')", "Open the jobs' machines, and look first"),
@@ -228,8 +233,7 @@ class PlanDialog(Dialog[None]):
         if following := self._following:
             if self.plan and following is self.plan.undo:
                 return f"Plan to undo it ({self._keys['plan.next']})"
-            labels = {Verb.DELIVER: "Plan the delivery", Verb.CLEAR: "Plan to delete the rescue"}
-            return f"{labels.get(following.verb, 'Plan that remedy')} ({self._keys['plan.next']})"
+            return f"{_NEXT_LABELS.get(following.verb, 'Plan that remedy')} ({self._keys['plan.next']})"
         if self._commands:
             return f"Copy the commands ({self._keys['plan.copy']})"
         if self._runnable:
@@ -275,6 +279,8 @@ class PlanDialog(Dialog[None]):
             self._ask_for_value(plan)
         elif "requests" in plan.offers:
             self._ask_for_requests(plan.intent, plan.choices)
+        elif "submitter" in plan.offers:
+            self._ask_for_submitter(plan)
         elif "reason" in plan.offers:
 
             def answered(reason: str | None) -> None:
@@ -283,6 +289,14 @@ class PlanDialog(Dialog[None]):
 
             text = "Everyone can read it, in condor_status or condor_q."
             self._controller.app.push_screen(InputDialog("Reason", text, "enter sets it · esc cancels"), answered)
+
+    def _ask_for_submitter(self, plan: Plan) -> None:
+        def answered(typed: str | None) -> None:
+            if typed is not None:
+                self._replan(plan.intent, replace(plan.choices, submitter=typed.strip() or None))
+
+        text = "An account on the submit host, and not root's. It takes root to name another than your own."
+        self._controller.app.push_screen(InputDialog("Submit as", text, "enter sets it · esc cancels"), answered)
 
     def _ask_for_value(self, plan: Plan) -> None:
         def answered(typed: str | None) -> None:

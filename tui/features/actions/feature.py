@@ -18,6 +18,8 @@ from .debug_note import debug_note
 from .offered import marked, offered, remedy_of, selected_finding, shells_for
 from .rescues import RescuesView
 
+_KEYS = {Verb.TRACE: "J"}  # the other verbs have none by default
+
 
 class Actions(Feature):
     def __init__(self, controller: ScreenController) -> None:
@@ -47,7 +49,7 @@ class Actions(Feature):
         yield command("actions.shell", "exclamation_mark", title, self._shell, needs_live=True)
         for verb in Verb:
             run = self._token_requests if verb is Verb.APPROVE_TOKEN else partial(self._menu, verb)
-            yield command(f"actions.do-{verb.id}", "", f"{verb.label} {verb.value.target}…", run)
+            yield command(f"actions.do-{verb.id}", _KEYS.get(verb, ""), f"{verb.label} {verb.value.target}…", run)
         yield command("actions.undrain-named", "", "Cancel the drain of machines by name…", self._undrain_named)
 
     def show(self, state: State) -> None:

@@ -93,6 +93,12 @@ def shells_for(state: State, chosen: Selection, permissions: Permissions) -> lis
     return in_job + next_steps.for_shell_on_machine(_machine_of(state, chosen))
 
 
+def _takes_test_jobs(state: State, host: str) -> bool:
+    if machine := state.machine(host):
+        return machine.is_execute and not machine.is_windows
+    return state.pool_machine(host) is not None
+
+
 def _next_steps(state: State, chosen: Selection, permissions: Permissions, verb: Verb | None) -> list[Offer]:
     is_failed_dag = chosen.finding is not None and chosen.finding.kind == "dag-failed"
     found = next_steps.for_failed_dag(state, chosen.job, is_failed_dag)
@@ -105,6 +111,8 @@ def _next_steps(state: State, chosen: Selection, permissions: Permissions, verb:
             found += next_steps.for_debug_logging(machine)
     elif chosen.is_machine and chosen.host and permissions.may_administer(None):
         found += next_steps.for_debug_logging_of_closed(chosen.host)
+    if chosen.host and (verb or _is_about_its_machine(chosen)) and _takes_test_jobs(state, chosen.host):
+        found += offers.for_test_job(chosen.host)
     for label, intent in shells_for(state, chosen, permissions):
         # Whether an ordinary user may log in to a machine is not known, so that is offered only when asked for.
         if intent.verb is Verb.SHELL_IN_JOB or verb or permissions.may_administer(None):

@@ -11,6 +11,7 @@ from ....widgets.base.page import Paragraph
 from ....widgets.base.spans import Span, joined
 
 _LABEL = 10
+_LINE_INDENT = _LABEL + 3
 _SAVING = {Saving.ENDED: "ended jobs", Saving.ALL: "running jobs too", Saving.NONE: "NOTHING"}
 _KEYS_FOR_OPTIONS = {
     PlanOption.RESCUE_DIR: ("the key {}", "plan.folder"),
@@ -58,7 +59,11 @@ def run_page(
         tone = Tone(wording.weight_of(report.state))
         text = wording.step_text(plan, index, names)
         page.append(Paragraph([(state.ljust(_LABEL), tone), (text, Tone.MUTED if outcome else Tone.PLAIN)], _LABEL + 3))
-        if report.text and report.state is not StepState.DONE:
+        for line in report.lines:
+            seen = (line.text, Tone(wording.weight_of(line.state)))
+            page.append(Paragraph([(" " * _LINE_INDENT, tone), seen], _LINE_INDENT + 4))
+        is_said_by_a_line = bool(report.lines) and report.state is StepState.FAILED
+        if report.text and report.state is not StepState.DONE and not is_said_by_a_line:
             bar: list[Span] = []
             if report.total:
                 bar = [*gauge(min(1, (report.done or 0) / report.total), 12, Tone.ACCENT), (" ", tone)]
@@ -85,6 +90,7 @@ def options_line(plan: Plan, keys: Mapping[str, str]) -> list[Span]:
     options = [
         ("value", "plan.edit", "another value"),
         ("finish_jobs", "plan.finish-jobs", f"let jobs finish: {_yes_or_no(choices.finish_jobs)}"),
+        ("submitter", "plan.edit", "another user"),
         ("reason", "plan.edit", "reason"),
         ("requests", "plan.edit", "requests"),
         ("release", "plan.release", f"then release: {_yes_or_no(choices.release)}"),
