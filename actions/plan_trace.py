@@ -22,8 +22,8 @@ async def plan_trace(draft: Draft) -> None:
     reply = await draft.watcher.ask(via.key, TRACE, TraceArgs(schedd=schedd, host=host, user=draft.choices.submitter))
     if reply["read_only"]:
         draft.block(READ_ONLY.why)
-    draft.host = reply["host"] or draft.host
-    draft.title = f"{draft.intent.verb.label} {draft.host}"
+    draft.host = via.name
+    draft.title = f"{draft.intent.verb.label} {reply['host'] or 'any machine'}"
     order = TraceOrder(
         do="trace",
         schedd=schedd,
@@ -34,8 +34,11 @@ async def plan_trace(draft: Draft) -> None:
     )
     draft.details += [
         ("As", f"{reply['user']}, {reply['why_user']}"),
-        ("Job", "A shell script that prints its input file: 1 CPU, 32 MB, a moment. It takes no busy slot."),
-        ("Waits", f"{duration(order['match_patience'])} for a match, {duration(order['patience'])} at other stages"),
+        ("Job", "A script that prints its input. It asks for 1 CPU and 32 MB, of no busy slot."),
+        (
+            "Waits",
+            f"At most {duration(order['match_patience'])} for a match, and {duration(order['patience'])} at any other stage.",
+        ),
     ]
     draft.add(via, "condor_submit, and follow the job through its stages", order)
     text = "If it stops, test the machine and the submit host"

@@ -3,8 +3,9 @@
 import asyncio
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 
-from ..model.investigation import Investigation, Outcome, Topic, lines_of
+from ..model.investigation import Investigation, Outcome, Topic, Trial, lines_of
 from ..model.job_key import JobKey
 from ..model.plan import StepLine, StepState
 from ..model.problem import Problem
@@ -19,6 +20,7 @@ _STATES = {
     Outcome.NOT_RUN: StepState.SKIPPED,
 }
 _MOST_TOLD = 2  # failed tests, in the outcome
+_CLOCK_SLACK = 3  # seconds
 
 
 def stage_line(row: StageRow) -> StepLine:
@@ -37,11 +39,14 @@ async def investigate_stop(
     if stop["stage"] != "submit":
         node = order["host"] or stop["host"]
     hosts = list(dict.fromkeys(filter(None, (node, submit_host))))
-    investigations = await asyncio.gather(*map(watcher.investigate, hosts))
-    found: list[str] = []
-    if stop["stage"] == "match":
-        found += await _why_it_waits(watcher, JobKey(order["schedd"], stop["job"] or ""))
-    found += _causes(investigations)
+    tested = await asyncio.gather(*map(watcher.investigate, hosts))
+    investigations = [_without_old_errors(each, stop["sent"]) for each in tested]
+    lines = [line for each in investigations for line in _lines(each, in_full=each is investigations[0])]
+    found = _failures(investigations, in_logs=False)
+    if stop["stage"] == "match" and not found:
+        found = await _why_it_waits(watcher, JobKey(order["schedd"], stop["job"] or ""))
+    found += _failures(investigations, in_logs=True)[:1]
+    found += [f"On {each.host}, {each.differences}." for each in investigations if each.differences]
     if not found:
         found.append("No test found the cause.")
     if stop["stage"] == "submit":
@@ -49,7 +54,6 @@ async def investigate_stop(
     for each in investigations:
         if each.needs_opening:
             found.append(f"To test it from inside: condortop check --host {shlex.quote(each.host)}")
-    lines = [line for each in investigations for line in _lines(each, in_full=each is investigations[0])]
     return " ".join(found), lines
 
 
@@ -61,12 +65,21 @@ async def _why_it_waits(watcher: Watcher, job: JobKey) -> list[str]:
     return list(filter(None, (story.summary, story.remedy)))
 
 
-def _causes(investigations: list[Investigation]) -> list[str]:
-    """An error in a log is the vaguest clue, so it comes last."""
+def _without_old_errors(investigation: Investigation, sent: float) -> Investigation:
+    """An error that a log had before the job was sent is listed, but is not given as the cause."""
+
+    def judged(test: Trial) -> Trial:
+        if test.time is None or test.time >= sent - _CLOCK_SLACK:
+            return test
+        return test._replace(outcome=Outcome.DIFFERS, text=f"from before the job, {test.text}")
+
+    return replace(investigation, tests=tuple(map(judged, investigation.tests)))
+
+
+def _failures(investigations: list[Investigation], in_logs: bool) -> list[str]:
     failed = [(each.host, test) for each in investigations for test in each.failed]
-    failed.sort(key=lambda pair: pair[1].topic is Topic.LOGS)
-    told = [f"On {host}, {test.text.rstrip('.')}. {test.remedy}".strip() for host, test in failed[:_MOST_TOLD]]
-    return told + [f"On {each.host}, {each.differences}." for each in investigations if each.differences]
+    chosen = [(host, test) for host, test in failed if (test.topic is Topic.LOGS) == in_logs]
+    return [f"On {host}, {test.text.rstrip('.')}. {test.remedy}".strip() for host, test in chosen[:_MOST_TOLD]]
 
 
 def _lines(investigation: Investigation, in_full: bool) -> Iterator[StepLine]:

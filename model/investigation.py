@@ -39,6 +39,7 @@ class Trial(NamedTuple):
     outcome: Outcome
     text: str  # what was seen, or why the test was not run
     remedy: str = ""  # for one that failed
+    time: float | None = None  # of the log's line that it quotes
 
     @property
     def line(self) -> str:

@@ -101,7 +101,8 @@ class Casebook:
         results = {topic: test(suspect) for topic, test in (_FROM_AFAR | _ON_MACHINE).items()}
         logs = _logs_read(suspect)
         if logs and error:
-            results[Topic.LOGS] = Trial(Topic.LOGS, Outcome.FAILED, f"{error.source} says: {brief(error.text)}")
+            said = f"{error.source} says: {brief(error.text)}"
+            results[Topic.LOGS] = Trial(Topic.LOGS, Outcome.FAILED, said, time=error.time)
         elif logs:
             results[Topic.LOGS] = Trial(Topic.LOGS, Outcome.SOUND, f"no error of that time is in {logs}")
         tests: list[Trial] = []

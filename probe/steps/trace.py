@@ -166,7 +166,7 @@ def submitter(wanted: Optional[str]) -> Tuple[UserAccount, str]:
     last = account_named(_LAST_RESORT)
     if last is None:
         raise Refusal("A test job is never sent as root", _ANOTHER_USER)
-    return last, "since a test job is never root's, and no real user should pay for it"
+    return last, "since it is never root's, and no real user should pay for it"
 
 
 def _schedd(context: Context, name: str) -> Schedd:
@@ -214,21 +214,20 @@ def send(work: Work, order: "wire.TraceOrder") -> Result:
     began = time.time()
     lifetime = order["match_patience"] + len(STAGES) * order["patience"] + _INVESTIGATING_SECONDS
     result = job.submit(host, lifetime)
-    if job.id is None:
-        why, seconds = f"condor_submit failed: {result.why.rstrip('.')}", time.time() - began
-        work.tell_stage(
-            {"stage": "submit", "passed": False, "seconds": seconds, "text": why, "job": None, "host": None}
-        )
-        return FAILED, f"The test job of {job.owner.name} stopped at submit: {why}."
-    journey = Journey(job.id, job.owner.name, began, time.time())
+    journey = Journey(began)
+    if job.id:
+        journey.take_submission(job.id, job.owner.name, time.time())
+    else:
+        journey.stop(f"condor_submit as {job.owner.name} failed: {result.why}", time.time())
     _follow(work, order, job, journey)
     last = journey.rows[-1]
+    name = f"Job {job.id}" if job.id else "The job"
     if not journey.is_over:
-        return FAILED, f"Job {job.id} was followed as far as {journey.stage}."
+        return FAILED, f"{name} was still at {journey.stage}."
     if not last["passed"]:
-        return FAILED, f"Job {job.id} stopped at {last['stage']}: {last['text']}."
+        return FAILED, f"{name} stopped at {last['stage']}: {last['text']}."
     place = last["host"] or host or "a machine of the pool"
-    return DONE, f"Job {job.id} passed every stage on {place}, in {journey.entered - began:.0f} s."
+    return DONE, f"{name} passed every stage on {place}, in {max(1, journey.entered - began):.0f} s."
 
 
 def _follow(work: Work, order: "wire.TraceOrder", job: TestJob, journey: Journey) -> None:

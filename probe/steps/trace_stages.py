@@ -30,7 +30,7 @@ _PASSED = {
 _WAITING = {
     "match": "it was given no slot",
     "claim": "the slot was not claimed, or no shadow was started for it",
-    "start": "no starter asked for its files",
+    "start": "no shadow got through to a starter",
     "input": "its files did not arrive",
     "run": "it did not end",
     "output": "its output did not come back",
@@ -49,20 +49,24 @@ def events_in(log: str) -> List[Event]:
 class Journey:
     """One job's way through the stages, which ends at its first setback."""
 
-    def __init__(self, job: str, owner: str, began: float, submitted: float) -> None:
-        self.job = job
+    def __init__(self, began: float) -> None:
+        self.job: Optional[str] = None
         self.slot: Optional[str] = None
         self.rows: List["StageRow"] = []
         self.is_over = False
         self.rejections: Dict[float, str] = {}  # the negotiator's reasons, by the time of its cycle
         self.entered = began  # when it came to its present stage
+        self._sent = began
         self._matches = 0
         self._events: List[Event] = []
-        self._add(True, submitted, f"job {job} of {owner} is in the queue")
 
     @property
     def stage(self) -> "StageName":
         return STAGES[min(len(self.rows), len(STAGES) - 1)]
+
+    def take_submission(self, job: str, owner: str, now: float) -> None:
+        self.job = job
+        self._add(True, now, f"job {job} of {owner} is in the queue")
 
     def take_ad(self, ad: Ad, now: float) -> None:
         self.slot = ad.get("RemoteHost") or ad.get("LastRemoteHost") or self.slot
@@ -150,6 +154,14 @@ class Journey:
         seconds = max(0.0, when - self.entered)
         host = self.slot.rpartition("@")[2] if self.slot else None
         self.rows.append(
-            {"stage": self.stage, "passed": passed, "seconds": seconds, "text": text, "job": self.job, "host": host}
+            {
+                "stage": self.stage,
+                "passed": passed,
+                "seconds": seconds,
+                "sent": self._sent,
+                "text": text,
+                "job": self.job,
+                "host": host,
+            }
         )
         self.entered += seconds

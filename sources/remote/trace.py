@@ -39,6 +39,7 @@ class StageRow(TypedDict):
     stage: StageName
     passed: bool
     seconds: Number
+    sent: Number  # when the job was submitted
     text: str
     job: str | None
     host: str | None  # the machine that it was given, once that is known
