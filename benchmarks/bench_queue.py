@@ -1,10 +1,11 @@
 """100,000 jobs in 200 batches in a real schedd."""
 
+import random
 import statistics
 import time
 from collections.abc import Iterator
 
-from cost import PeakMemory, timed
+from cost import PeakMemory, cpu_percent, timed
 from figure import Figure, percentile
 from screen import Screen, announced
 
@@ -13,7 +14,9 @@ from support.waiting import wait_until
 
 JOBS = SLOTS = 100_000
 BATCHES = 200
-RUNS = 5
+CLUSTERS = 20_000
+RUNS = 3
+READING_SECONDS = 60  # from one reading of the queue to the next
 WATCH_SECONDS = 180  # three readings of the queue
 _REASONS = (b"no slot has", b"submitted on hold", b"is full")
 _DAEMONS = {"schedd": "-schedd -direct head.example.org", "collector": "-collector"}
@@ -38,6 +41,10 @@ def fill(pool: Pool) -> None:
         lines = [f"batch_name = batch{batch}", f"request_memory = {memory}", f"request_disk = {1024 + batch}"]
         lines += ["log =", "output = /dev/null", f"hold = {batch % 5 == 2}"]
         pool.submit("exec sleep 86400", *lines, count=JOBS // BATCHES)
+    _wait_until_full(pool)
+
+
+def _wait_until_full(pool: Pool) -> None:
     busy = "condor_status -constraint 'State == \"Claimed\"' -af Name | wc -l"
     wait_until(lambda: pool.sh("head", busy) == "16", "a full pool", 300)
 
@@ -97,3 +104,30 @@ def _busy_seconds(pool: Pool) -> dict[str, float]:
     """By each daemon's own account, since it started. Its lifetime is in whole seconds, so this can be a second off."""
     busy = "'DaemonCoreDutyCycle * StatsLifetime'"
     return {daemon: float(pool.sh("head", f"condor_status {ad} -af {busy}")) for daemon, ad in _DAEMONS.items()}
+
+
+def clusters() -> Iterator[Figure]:
+    with Pool("bench") as pool:
+        fill_with_clusters(pool)
+        with Screen(pool.argv("head", *announced(CONDORTOP))) as screen:
+            _open_queue(screen)
+            screen.keeping = False
+            time.sleep(10)
+            [cpu] = cpu_percent([screen.pid], READING_SECONDS)
+    yield Figure(f"CPU of the jobs view on {CLUSTERS:,} one-job clusters that all differ", cpu, "%", 3)
+
+
+def fill_with_clusters(pool: Pool) -> None:
+    """Each job has a name and requests of its own. One in five is held, and one in five can never match."""
+    settings = ["SCHEDD_INTERVAL = 300", "NEGOTIATOR_INTERVAL = 300", "MAX_JOBS_PER_SUBMISSION = 1000000"]
+    pool.configure("head", *settings, "CONDOR_FSYNC = false")
+    chance = random.Random(1)
+    lines = ["arguments = 86400", "transfer_executable = false"]
+    for number in range(CLUSTERS):
+        memory = chance.randrange(100, 1000) + 20_000 * (number % 5 == 1)
+        program = ("/bin/sleep", "/usr/bin/sleep")[number % 2]  # another executable starts another cluster
+        lines += [f"executable = {program}", f"batch_name = run_{chance.getrandbits(32):x}"]
+        lines += [f"request_memory = {memory}", f"request_disk = {1024 + number}", f"hold = {number % 5 == 2}", "queue"]
+    pool.sh("head", "condor_submit -terse >/dev/null", "alice", "\n".join(lines) + "\n")
+    assert pool.sh("head", "condor_q -allusers -af ClusterId | sort -u | wc -l") == str(CLUSTERS)
+    _wait_until_full(pool)

@@ -2,10 +2,10 @@
 
 import threading
 import time
-from typing import TYPE_CHECKING, Dict, List, Sequence, Tuple
+from typing import TYPE_CHECKING, Dict, List, Tuple
 
 from ..base.changes import Changes
-from ..condor.ads import Ad, WholeAd, literal
+from ..condor.ads import Ad
 from ..context import Context
 from ..processes.family import JOB, STARTER, Member
 from ..processes.reader import Stat
@@ -19,6 +19,7 @@ SMALL_JOB = 16 * MEGABYTE  # below this, resident sizes will do
 LARGE_JOB = 100 * MEGABYTE  # below this, no job is said to use too much
 MEASURE_SECONDS = 30  # an exact measure walks a process's page tables
 FIRST_WAIT_SECONDS = 5
+_SLOT_NAMES = ("cpus", "memory", "gpus", "disk", "assignedgpus")
 _IMAGE_NAMES = ("containerimagesource", "dockerimage", "containerimage", "singularityimage")
 
 _Key = Tuple[int, int, bool]  # a starter's pid and birth, and whether its job is in a container
@@ -69,9 +70,9 @@ class JobSizes:
         self._context.publish_if_changed("jobs", rows)
 
     def _read_given(self, keys: List[_Key]) -> Dict[_Key, "JobSizeRow"]:
-        slots = read_ads(self._context, [pid for pid, _, _ in keys], ".machine.ad")
-        jobs = read_ads(self._context, [pid for pid, _, is_contained in keys if is_contained], ".job.ad")
-        return {key: _given(slots.get(key[0], []), jobs.get(key[0], [])) for key in keys}
+        slots = read_ads(self._context, [pid for pid, _, _ in keys], ".machine.ad", _SLOT_NAMES)
+        jobs = read_ads(self._context, [pid for pid, _, is_contained in keys if is_contained], ".job.ad", _IMAGE_NAMES)
+        return {key: _given(slots.get(key[0], {}), jobs.get(key[0], {})) for key in keys}
 
     def _add_memory(self, row: "JobSizeRow", starter: Member, processes: List[Member]) -> None:
         """Each step costs more than the one before, and is taken only if the last one found the job large."""
@@ -101,19 +102,13 @@ class JobSizes:
         return own
 
 
-def _values(ad: WholeAd, names: Sequence[str]) -> Ad:
-    return {name.lower(): literal(value) for name, value in ad if name.lower() in names}
-
-
-def _given(slot_ad: WholeAd, job_ad: WholeAd) -> "JobSizeRow":
+def _given(slot: Ad, job: Ad) -> "JobSizeRow":
     given: JobSizeRow = {}
-    slot = _values(slot_ad, ("cpus", "memory", "gpus", "disk", "assignedgpus"))
     for name in ("cpus", "memory", "gpus", "disk"):
         if type(slot.get(name)) in (int, float) and 0 <= slot[name] < 1e12:
             given[name] = float(slot[name])
     if isinstance(slot.get("assignedgpus"), str):
         given["gpu_ids"] = slot["assignedgpus"][:1000]
-    job = _values(job_ad, _IMAGE_NAMES)
     images = [job[name] for name in _IMAGE_NAMES if isinstance(job.get(name), str)]
     if images:
         given["image"] = images[0][:300]

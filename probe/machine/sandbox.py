@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Callable, ContextManager, Dict, Generator, Lis
 
 from ..base.owner import UserAccount, open_regular, run_as
 from ..base.refusal import Refusal
-from ..condor.ads import WholeAd, read_whole_ad
+from ..condor.ads import Ad, WholeAd, read_values, read_whole_ad
 from ..condor.query import chunks
 from ..context import Context, Request
 from ..processes.family import STARTER
@@ -91,9 +91,9 @@ def read_ad(context: Context, starter: int, name: str) -> WholeAd:
         return read_whole_ad(_as_owner(path, owner, lambda: _read_inside(root, name, 0))["text"])
 
 
-def read_ads(context: Context, starters: Sequence[int], name: str) -> Dict[int, WholeAd]:
-    """Returns that ad of each starter whose sandbox can be read. It forks once for many sandboxes of one owner."""
-    ads: Dict[int, WholeAd] = {}
+def read_ads(context: Context, starters: Sequence[int], name: str, attributes: Sequence[str]) -> Dict[int, Ad]:
+    """Returns some values of that ad in each sandbox that can be read. It forks once for an owner's sandboxes."""
+    ads: Dict[int, Ad] = {}
     for some in chunks(list(starters), SANDBOXES_AT_ONCE):
         with contextlib.ExitStack() as held:
             by_owner: Dict[UserAccount, Dict[int, int]] = {}  # each starter's handle
@@ -103,17 +103,16 @@ def read_ads(context: Context, starters: Sequence[int], name: str) -> Dict[int, 
                     by_owner.setdefault(owner, {})[starter] = root
             for owner, roots in by_owner.items():
                 with contextlib.suppress(OSError, Refusal):
-                    texts = run_as(owner, functools.partial(_read_each, roots, name))
-                    ads.update((starter, read_whole_ad(text)) for starter, text in texts)
+                    ads.update(run_as(owner, functools.partial(_read_each, roots, name, attributes)))
     return ads
 
 
-def _read_each(roots: Dict[int, int], name: str) -> List[Tuple[int, str]]:
-    texts: List[Tuple[int, str]] = []
+def _read_each(roots: Dict[int, int], name: str, attributes: Sequence[str]) -> List[Tuple[int, Ad]]:
+    ads: List[Tuple[int, Ad]] = []
     for starter, root in roots.items():
         with contextlib.suppress(OSError, Refusal):
-            texts.append((starter, _read_inside(root, name, 0)["text"]))
-    return texts
+            ads.append((starter, read_values(_read_inside(root, name, 0)["text"], attributes)))
+    return ads
 
 
 def _list(root: int) -> List["SandboxEntry"]:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import stat
-from typing import Generator, List, NamedTuple, Optional
+from typing import Generator, Iterator, List, NamedTuple, Optional, Set
 
 from ..base.owner import NOBODY_GID, UserAccount, account_of
 from ..base.refusal import Refusal
@@ -39,9 +39,10 @@ def held_sandbox(context: Context, starter: Member) -> Generator[SandboxPlace, N
     if os.open not in os.supports_dir_fd:
         raise Refusal("sandboxes cannot be read safely on this system")
     installation = context.scanner.masters.of(starter.master).installation
-    ways = _ways(context, starter)
+    tried: Set[str] = set()
     empty: Optional[str] = None
-    for way in ways:
+    for way in _ways(context, starter):
+        tried.add(os.path.dirname(way.path))
         with contextlib.ExitStack() as opened:
             try:
                 handle = _hold(opened, way.through)
@@ -59,7 +60,7 @@ def held_sandbox(context: Context, starter: Member) -> Generator[SandboxPlace, N
             return
     if empty:
         raise NoSandbox(f"{empty} is empty as seen from here, as when its volume is mounted for the job alone")
-    places = ", ".join(sorted({os.path.dirname(way.path) for way in ways})) or "any EXECUTE folder"
+    places = ", ".join(sorted(tried)) or "any EXECUTE folder"
     raise NoSandbox(f"starter {starter.pid} has no sandbox in {places}")
 
 
@@ -68,7 +69,20 @@ def sandbox_path(context: Context, starter: Member) -> Optional[str]:
     return next((os.path.normpath(way.path) for way in _ways(context, starter) if os.path.isdir(way.path)), None)
 
 
-def _ways(context: Context, starter: Member) -> List[_Way]:
+def _ways(context: Context, starter: Member) -> Iterator[_Way]:
+    """The starter's own view comes first: with LVM, the files are mounted only in its namespace."""
+    cwd = None
+    if os.path.isdir("/proc/self"):
+        cwd = context.scanner.reader.cwd(starter.pid)
+    if cwd and _SANDBOX.match(cwd):
+        yield _Way(cwd, f"/proc/{starter.pid}/cwd/.")
+    paths = _configured_paths(context, starter)
+    if cwd:
+        yield from (_Way(path, f"/proc/{starter.pid}/root{path}") for path in paths)
+    yield from (_Way(path, path) for path in paths)
+
+
+def _configured_paths(context: Context, starter: Member) -> List[str]:
     reader = context.scanner.reader
     installation = context.scanner.masters.of(starter.master).installation
     # Reading the environment of a process in state D can block as it does.
@@ -79,15 +93,7 @@ def _ways(context: Context, starter: Member) -> List[_Way]:
         logged = _SANDBOX.match(starter.logged.folder or "")
         if logged and logged.group().endswith(f"/dir_{starter.pid}"):
             paths.append(logged.group())
-    paths = list(dict.fromkeys(paths))
-    ways: List[_Way] = []
-    cwd = reader.cwd(starter.pid)
-    if cwd and os.path.isdir("/proc/self"):
-        # Its own view comes first: with LVM, the files are mounted only in the starter's namespace.
-        if _SANDBOX.match(cwd):
-            ways.append(_Way(cwd, f"/proc/{starter.pid}/cwd/."))
-        ways += (_Way(path, f"/proc/{starter.pid}/root{path}") for path in paths)
-    return ways + [_Way(path, path) for path in paths]
+    return list(dict.fromkeys(paths))
 
 
 def _hold(opened: contextlib.ExitStack, path: str, folder: Optional[int] = None) -> int:

@@ -65,6 +65,6 @@ class ManySandboxesTest(unittest.TestCase):
             yield places[starter]
 
         with mock.patch.object(sandbox, "_held", held), mock.patch.object(os, "fork", side_effect=os.fork) as fork:
-            ads = sandbox.read_ads(None, list(places), ".machine.ad")
-        self.assertEqual(ads, {starter: [("Cpus", str(starter))] for starter in (1, 2, 5)})
+            ads = sandbox.read_ads(None, list(places), ".machine.ad", ["cpus"])
+        self.assertEqual(ads, {starter: {"cpus": starter} for starter in (1, 2, 5)})
         self.assertEqual(fork.call_count, 2)
