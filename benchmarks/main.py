@@ -15,6 +15,7 @@ import bench_logs
 import bench_machine
 import bench_queue
 import bench_remote
+import bench_replay
 from figure import HEADER, table_row
 
 from support.pool import why_unavailable
@@ -26,6 +27,7 @@ BENCHMARKS = {
     "crowd": bench_crowd.crowd,
     "map": bench_crowd.machine_map,
     "queue": bench_queue.queue,
+    "clusters": bench_queue.clusters,
     "since": bench_history.since,
     "tail": bench_logs.tail,
     "check-logs": bench_logs.check_logs,
@@ -34,6 +36,7 @@ BENCHMARKS = {
     "hosts": bench_remote.hundred_hosts,
     "node": bench_remote.full_node,
     "idle-host": bench_remote.idle_host,
+    "step-back": bench_replay.step_back,
     "rescue": bench_actions.rescue,
     "deliver": bench_actions.deliver,
     "release": bench_actions.release,

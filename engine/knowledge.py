@@ -19,6 +19,7 @@ from ..sources.remote.logs import SHAPE_HISTORY
 from ..sources.remote.protocol import Ask, Fact, Unreadable
 from ..sources.remote.routing import Hello, LinkChange, Report, Route, Unwatched, read_message
 from ..sources.source import Message
+from ..sources.tail.stream import LogStream
 from .config.settings import Config
 from .faults import describe_fault
 from .logs.fetched import FetchedLogs
@@ -36,7 +37,7 @@ STALE_SAMPLES = 8  # a probe that is connected and this many samples late is blo
 
 class Knowledge:
     def __init__(self, config: Config, live: bool, ask: Ask, replays: bool = False) -> None:
-        self._config = config
+        self.config = config
         self._live = live
         self._begin()
         self.logs = Logs(ask, lambda: self.runner.logs.interest)
@@ -62,13 +63,22 @@ class Knowledge:
         self._begin()
         self.logs.reset()
 
+    def memory(self) -> tuple[dict[str, Any], dict[str, LogStream]]:
+        """Returns all that has been learned, for a replay to copy and later `recall`."""
+        return vars(self), self.logs.streams
+
+    def recall(self, memory: tuple[dict[str, Any], dict[str, LogStream]]) -> None:
+        attributes, streams = memory
+        vars(self).update(attributes, config=self.config)
+        self.logs.reset(streams)
+
     @property
     def runner(self) -> "Runner":
         """The rules are imported for the first log or the first verdict, which come after the first paint."""
         if self._runner is None:
             from ..diagnosis.runner import Runner
 
-            self._runner = Runner(self._config.tuning, self._live)
+            self._runner = Runner(self.config.tuning, self._live)
         return self._runner
 
     @property
@@ -80,8 +90,8 @@ class Knowledge:
 
     def silence_shape(self, shape: str) -> None:
         silence = Silence(shape=shape)
-        tuning = replace(self._config.tuning, silences=(*self._config.tuning.silences, silence))
-        self._config = replace(self._config, tuning=tuning)
+        tuning = replace(self.config.tuning, silences=(*self.config.tuning.silences, silence))
+        self.config = replace(self.config, tuning=tuning)
         self.runner.unexplained.silence(silence)
 
     @property
@@ -121,7 +131,7 @@ class Knowledge:
             self._unwatched.setdefault(key, {})["message"] = replace(spot, blocking=True)
 
     def _add_machine(self, key: str) -> None:
-        config, read = self._config, partial(self._read_once, key)
+        config, read = self.config, partial(self._read_once, key)
         facts = self._facts[key] = MachineFacts(key, config.interval, config.startd_interval, lambda: self._now)
         routes = [
             *facts.routes(),
@@ -197,7 +207,7 @@ class Knowledge:
         self.heard_all = not pending and self._has_heard_all(state)
         try:
             verdict = self.runner.judge(state)
-            merged = merge(verdict.findings, self._config.tuning.silences, state)
+            merged = merge(verdict.findings, self.config.tuning.silences, state)
             state = replace(state, investigations={each.host: each for each in verdict.investigations})
             merged = with_tests(merged, state.investigations, self.runner.casebook.name_of)
         except Exception as error:

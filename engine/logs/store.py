@@ -26,7 +26,7 @@ class Logs:
     def __init__(self, ask: Ask, interest: Callable[[], frozenset[bytes] | None] = lambda: None) -> None:
         self._ask = ask
         self._interest = interest
-        self._streams: dict[str, LogStream] = {}
+        self.streams: dict[str, LogStream] = {}
         self._others: dict[str, dict[str, LogBuffer]] = {}  # files, and copies from condor_fetchlog
         self.listeners: list[Callable[[], None]] = []  # called with each message: keep them cheap
         self.can_read_again = True  # False for a recording, of which more is held
@@ -52,10 +52,10 @@ class Logs:
         return records
 
     def blind_spots(self, key: str) -> tuple[BlindSpot, ...]:
-        return self._streams[key].blind_spots if key in self._streams else ()
+        return self.streams[key].blind_spots if key in self.streams else ()
 
     def read_so_far(self, key: str, host: str) -> LogsRead | None:
-        stream = self._streams.get(key)
+        stream = self.streams.get(key)
         if stream is None or not stream.ready or not stream.buffers:
             return None
         kinds = frozenset(buffer.kind for buffer in stream.buffers.values())
@@ -66,15 +66,15 @@ class Logs:
         return self._stream(key).sorter
 
     def ready(self, key: str) -> bool:
-        return key in self._streams and self._streams[key].ready
+        return key in self.streams and self.streams[key].ready
 
-    def reset(self) -> None:
-        self._streams.clear()
+    def reset(self, streams: dict[str, LogStream] | None = None) -> None:
+        self.streams = streams or {}
         self._others.clear()
         self._changed(listing=True)
 
     def buffers(self, key: str) -> list[LogBuffer]:
-        stream = self._streams.get(key)
+        stream = self.streams.get(key)
         if stream and stream.buffers:
             return list(stream.buffers.values())
         return list(self._others.get(key, {}).values())
@@ -114,21 +114,21 @@ class Logs:
         return await self._ask(key, remote.READ, args)
 
     def _stream(self, key: str) -> LogStream:
-        if key not in self._streams:
-            self._streams[key] = LogStream(key, partial(self._read, key), self._interest())
-        return self._streams[key]
+        if key not in self.streams:
+            self.streams[key] = LogStream(key, partial(self._read, key), self._interest())
+        return self.streams[key]
 
     def _keep_within_bounds(self) -> None:
         """Shrinks the buffers, the largest first, so that a flood in one log pushes out no other's last lines."""
         most = HELD_IN_ALL
         if self.can_read_again:
-            most = min(most, HELD_OF_A_MACHINE * len(self._streams))
-        if sum(stream.held for stream in self._streams.values()) <= most:
+            most = min(most, HELD_OF_A_MACHINE * len(self.streams))
+        if sum(stream.held for stream in self.streams.values()) <= most:
             return
         allowance = HELD
-        while sum(stream.held for stream in self._streams.values()) > most * 3 // 4:
+        while sum(stream.held for stream in self.streams.values()) > most * 3 // 4:
             allowance //= 2
-            for stream in self._streams.values():
+            for stream in self.streams.values():
                 stream.shrink(allowance)
 
     def _changed(self, listing: bool) -> None:

@@ -15,18 +15,19 @@ from ...model.problem import Problem
 from ...model.state import Progress, State
 from ...sources.recording.answers import Answers
 from ...sources.recording.frames import Frame
-from ...sources.recording.reader import RecordingReader
+from ...sources.recording.reader import Bookmark, RecordingReader
 from ...sources.remote.protocol import Call
 from ...sources.source import OnProgress, SourceSink
 from ..engine import Engine
 from ..faults import describe_fault
+from .checkpoints import Checkpoint, Checkpoints
 from .history import StateHistory
 
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16, 32, 64)
 _SLICE = 0.02  # seconds of work between turns for the keys
 _TICK = 0.1
 _REPORT = 0.5  # seconds between reports of progress
-QUICK_REWIND = 0.5  # seconds of CPU; beyond it, a short way back is shown from the history
+QUICK_REWIND = 0.5  # seconds of CPU; if checkpoints are further apart, a short way back is shown from the history
 _MOST_KEPT = 10_000  # moments, and findings that have cleared
 
 
@@ -43,7 +44,9 @@ class Player:
         self._engine = engine
         self._history = StateHistory(engine.config)
         self._past: State | None = None  # on screen in place of the engine's state
-        self._cost = 0.0  # the CPU seconds that it took to play this far
+        self._checkpoints = Checkpoints(engine)
+        self._cost = 0.0  # the CPU seconds that it took to play from the last checkpoint
+        self._bookmark = Bookmark()
         self.reader = reader
         self._answers = Answers()
         self._frames: Iterator[Frame] = iter(())
@@ -140,9 +143,15 @@ class Player:
         cleared = (replace(finding, active=False) for name, finding in self._seen.items() if name not in held)
         self._engine.state = replace(state, findings=(*state.findings, *cleared))
 
-    def _rewind(self) -> None:
-        self._engine.reset()
-        self._frames, self._played, self._cost = self.reader.frames(), 0.0, 0.0
+    def _go_on_from(self, checkpoint: Checkpoint | None) -> None:
+        """Without a checkpoint, it begins at the start."""
+        if checkpoint:
+            self._bookmark = self._checkpoints.restore(checkpoint)
+            self._played, self.now = checkpoint.time, self._engine.state.now
+        else:
+            self._engine.reset()
+            self._bookmark, self._played = Bookmark(), 0.0
+        self._frames, self._cost = self.reader.frames(bookmark=self._bookmark), 0.0
         self._history = StateHistory(self._engine.config)
         self._next = next(self._frames, None)
 
@@ -152,7 +161,7 @@ class Player:
             self.start = opening
         self.seek(self.start)
         try:
-            self._rewind()
+            self._go_on_from(None)
             while True:
                 self._user_acted.clear()
                 began = time.monotonic()
@@ -177,15 +186,19 @@ class Player:
     async def _catch_up(self) -> None:
         """Plays up to `position`.
 
-        Going back means playing again from the start, since the rules remember all before.
+        Going back means playing again from a checkpoint, since the rules remember all before.
         """
         engine, shown, moved = self._engine, self._engine.state, False
         while True:
-            if self.position < self._played:
-                if self._cost > QUICK_REWIND and self._history and self._history.start <= self.position:
-                    self._hold(self._history.at(self.position))
-                    return
-                self._rewind()
+            is_behind = self.position < self._played
+            if is_behind and self._history and self._history.start <= self.position:
+                self._hold(self._history.at(self.position))
+                return
+            checkpoint = self._checkpoints.latest(self.position)
+            can_skip = self.seeking and checkpoint is not None and checkpoint.time > self._played
+            if is_behind or can_skip:
+                self._go_on_from(checkpoint)
+                moved = True
             if self._next is None or self._next.time > self.position:
                 break
             self._advance(self._next)
@@ -207,12 +220,22 @@ class Player:
     def _advance(self, frame: Frame) -> None:
         began = time.process_time()
         self._play(frame)
-        if self.position - frame.time < self._engine.config.history_minutes * 60:
+        is_near = self.position - frame.time < self._engine.config.history_minutes * 60
+        if is_near and self._checkpoints.spacing > QUICK_REWIND:
             self._history.keep(self._engine.state)
         elif self._history:
             self._history = StateHistory(self._engine.config)  # the old one would have a gap
-        self._next = next(self._frames, None)
         self._cost += time.process_time() - began
+        self._keep_checkpoint()
+        self._next = next(self._frames, None)
+
+    def _keep_checkpoint(self) -> None:
+        latest = self._checkpoints.latest(self._played)
+        if latest and latest.time == self._played:
+            self._cost = 0.0
+        elif self._cost > self._checkpoints.spacing:
+            self._checkpoints.save(self._played, self._bookmark)
+            self._cost = 0.0
 
     def _hold(self, past: State | None) -> None:
         if past is not self._past:

@@ -4,6 +4,7 @@ import json
 import os
 import stat
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from typing import Annotated, Any
 
@@ -26,6 +27,19 @@ class _FrameLine(msgspec.Struct):
     marks: tuple[Mark, ...] = ()
 
 
+class Bookmark:
+    """A place in a recording, with all that is needed to read on from there."""
+
+    def __init__(self) -> None:
+        self.offset = 0  # in the file
+        self.unpacker = zlib.decompressobj(GZIP)
+        self.lines: deque[bytes] = deque()  # unpacked, and not yet handed out
+        self.begun = bytearray()  # the start of the line after those
+        self.damage: str | None = None  # why no lines follow those
+        self.frames = 0
+        self.upgrader: Upgrader | None = None  # None before the header
+
+
 class RecordingReader:
     def __init__(self, path: str) -> None:
         self.path = path
@@ -42,22 +56,29 @@ class RecordingReader:
         self.size = found.st_size  # one that is still being written is read this far, every time
         self.header = self._read_header()
 
-    def frames(self, heard: bool = True) -> Iterator[Frame]:
-        """Yields the frames in order. `heard=False` leaves out their messages, which saves most of the work."""
-        lines = self._lines(MOST_FRAME_BYTES)
-        next(lines, None)
-        upgrader = Upgrader(self.header["version"])
-        for number, line in enumerate(lines, 1):
+    def frames(self, heard: bool = True, bookmark: Bookmark | None = None) -> Iterator[Frame]:
+        """Yields the frames in order. `heard=False` leaves out their messages, which saves most of the work.
+
+        It reads on from `bookmark`, and moves that along.
+        """
+        at = bookmark or Bookmark()
+        lines = self._lines(at, MOST_FRAME_BYTES)
+        if at.upgrader is None:
+            next(lines, None)
+            at.upgrader = Upgrader(self.header["version"])
+        for line in lines:
+            at.frames += 1
             try:
-                frame = upgrader.upgraded(_frame(line, heard))
+                frame = at.upgrader.upgraded(_frame(line, heard))
             except (ValueError, RecursionError, msgspec.ValidationError):
-                self.damage = f"frame {number:,} is damaged"
+                self.damage = f"frame {at.frames:,} is damaged"
                 return
             yield frame
 
     def _read_header(self) -> dict[str, Any]:
         try:
-            header = msgspec.convert(json.loads(next(self._lines(_MOST_HEADER_BYTES), b"")), dict[str, Any])
+            line = next(self._lines(Bookmark(), _MOST_HEADER_BYTES), b"")
+            header = msgspec.convert(json.loads(line), dict[str, Any])
         except (ValueError, RecursionError, msgspec.ValidationError):
             header = None
         if not header or header.get("format") != FORMAT_NAME:
@@ -70,38 +91,40 @@ class RecordingReader:
     def _unreadable(self, error: OSError) -> Problem:
         return Problem(f"cannot read the recording {self.path}: {error.strerror}")
 
-    def _lines(self, longest: int) -> Iterator[bytes]:
-        begun = bytearray()
-        for block in self._blocks():
-            *ended, rest = block.split(b"\n")
-            for part in ended:
-                yield bytes(begun) + part
-                begun.clear()
-            begun += rest
-            if len(begun) > longest:
-                self.damage = f"a frame is larger than {longest >> 20} MiB"
-                return
-
-    def _blocks(self) -> Iterator[bytes]:
-        """Yields the unpacked bytes in blocks. Deflate expands a thousandfold at most, so none exceeds 16 MiB."""
-        unpacker = zlib.decompressobj(GZIP)
+    def _lines(self, at: Bookmark, longest: int) -> Iterator[bytes]:
         try:
             with open(self.path, "rb") as file:
-                while not unpacker.eof:
-                    packed = file.read(min(_BLOCK, self.size - file.tell()))
-                    self.position = file.tell()
-                    if not packed:
-                        self.damage = "it was cut off"
-                        return
-                    before = unpacker.copy()
-                    try:
-                        yield unpacker.decompress(packed)
-                    except zlib.error:
-                        yield _up_to_the_damage(before, packed)
-                        self.damage = "its data is damaged"
-                        return
+                file.seek(at.offset)
+                while at.lines or not (at.damage or at.unpacker.eof):
+                    if at.lines:
+                        yield at.lines.popleft()
+                    else:
+                        _unpack(file.read(min(_BLOCK, self.size - at.offset)), at, longest)
+                        self.position = at.offset
         except OSError as error:
             raise self._unreadable(error) from None
+        self.damage = at.damage
+
+
+def _unpack(packed: bytes, at: Bookmark, longest: int) -> None:
+    """Adds the next block's lines. Deflate expands a thousandfold at most, so they never exceed 16 MiB."""
+    if not packed:
+        at.damage = "it was cut off"
+        return
+    at.offset += len(packed)
+    before = at.unpacker.copy()
+    try:
+        block = at.unpacker.decompress(packed)
+    except zlib.error:
+        block = _up_to_the_damage(before, packed)
+        at.damage = "its data is damaged"
+    *ended, rest = block.split(b"\n")
+    for part in ended:
+        at.lines.append(bytes(at.begun) + part)
+        at.begun.clear()
+    at.begun += rest
+    if len(at.begun) > longest:
+        at.damage = f"a frame is larger than {longest >> 20} MiB"
 
 
 def _up_to_the_damage(unpacker: Any, packed: bytes) -> bytes:

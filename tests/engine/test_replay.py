@@ -1,6 +1,8 @@
 import json
 import random
 from contextlib import asynccontextmanager
+from itertools import pairwise
+from unittest import mock
 
 import pytest
 
@@ -8,7 +10,8 @@ from condortop.cli.formats import prometheus
 from condortop.cli.output import as_json, as_text
 from condortop.engine.config.settings import Config
 from condortop.engine.engine import Engine
-from condortop.engine.replay.attach import attach_recorder, attach_replay
+from condortop.engine.replay import checkpoints
+from condortop.engine.replay.attach import DEMO, attach_recorder, attach_replay
 from condortop.model.problem import Problem
 from condortop.sources.recording.reader import RecordingReader
 from condortop.sources.remote.protocol import Call, Effect
@@ -81,6 +84,54 @@ async def test_a_place_looks_the_same_however_it_was_reached():
         assert engine.state == first
 
 
+@pytest.fixture
+def checkpoint_each_frame(monkeypatch):
+    monkeypatch.setattr(checkpoints, "LEAST_SPACING", 0)
+    monkeypatch.setattr(checkpoints, "PLAYING_PER_SAVING", 0)
+
+
+def all_that_shows(engine):
+    """Some of a pool's records have no equality, so the state is compared as it is printed."""
+    logs = [each.end for key in engine.state.machines for each in engine.logs.buffers(key)]
+    return engine.state.machines, engine.state.findings, as_json(engine.state), logs
+
+
+@pytest.mark.parametrize("path", [SAMPLE, SAMPLE.with_name("recording-v3.ctr"), DEMO], ids=lambda path: path.name)
+async def test_playing_on_from_a_checkpoint_gives_what_playing_from_the_start_does(path, checkpoint_each_frame):
+    async with playing(path) as (engine, player):
+        times = [player.start + (player.end - player.start) * share for share in (0.3, 0.6, 1)]
+        straight = []
+        for time in times:
+            await go(player, time)
+            straight.append(all_that_shows(engine))
+        engine.reset = None  # nothing is played from the start again
+        player._checkpoints.save = lambda *_: None
+        del player._checkpoints._kept[len(player._checkpoints._kept) // 4 + 1 :]
+        for place in (0, 2, 1, 2, 0, 1):
+            await go(player, times[place])
+            assert all_that_shows(engine) == straight[place]
+        assert straight[-1][1]
+
+
+async def test_checkpoints_stay_within_their_bounds_and_spread_over_the_recording(checkpoint_each_frame, monkeypatch):
+    monkeypatch.setattr(checkpoints, "MOST_CHECKPOINTS", 6)
+    async with playing(DEMO) as (_, player):
+        await go(player, player.end)
+        times = [each.time for each in player._checkpoints._kept]
+        assert len(times) == 6
+        assert max(after - before for before, after in pairwise(times)) < (times[-1] - times[0]) / 2
+
+
+async def test_a_shape_that_was_silenced_stays_silenced_on_the_way_back(checkpoint_each_frame):
+    async with playing(SAMPLE) as (engine, player):
+        await go(player, player.end)
+        before = engine.knowledge.runner
+        engine.knowledge.silence_shape("0123abcd")
+        with mock.patch("condortop.diagnosis.runner.Runner", wraps=type(before)) as made:
+            await go(player, player.end - 3)
+        assert [each.shape for each in made.call_args.args[0].silences] == ["0123abcd"]
+
+
 async def test_it_plays_to_the_end_and_then_again():
     async with playing(SAMPLE) as (engine, player):
         player.change_speed(99)
@@ -139,7 +190,7 @@ async def test_a_spoiled_recording_is_still_judged_and_printed(tmp_path, seed):
     assert "\x1b" not in as_text(state) + prometheus(state)
 
 
-async def test_a_short_way_back_in_a_long_recording_is_not_played_again(monkeypatch):
+async def test_a_short_way_back_in_a_recording_of_a_large_pool_is_not_played_again(monkeypatch):
     monkeypatch.setattr("condortop.engine.replay.player.QUICK_REWIND", -1)
     async with playing(SAMPLE) as (engine, player):
         shown = []

@@ -1,0 +1,81 @@
+"""Copies of all that the engine knows, kept in memory.
+
+They are pickles, so that a rule needs no code of its own to be copied. None is ever read from or written to a file.
+"""
+
+import io
+import pickle
+import sys
+import zlib
+from collections.abc import Iterable, Sequence
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any
+
+_PACKAGE = __name__.partition(".")[0] + "."
+
+
+class Snapshot:
+    """A deep copy of `value`, which can be taken out any number of times. What is in `shared` is not copied."""
+
+    def __init__(self, value: object, shared: Iterable[object]) -> None:
+        file = io.BytesIO()
+        pickler = _Pickler(file, {id(each) for each in (*shared, *_constants())})
+        pickler.dump(value)
+        self._packed = zlib.compress(file.getbuffer(), 1)
+        self._shared = pickler.met
+        self.bytes = len(self._packed)
+
+    def take_out(self) -> Any:
+        return _Unpickler(io.BytesIO(zlib.decompress(self._packed)), self._shared).load()
+
+
+def _constants() -> Iterable[object]:
+    """Yields what our modules name, such as kinds and sentinels, which code may compare by identity."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith(_PACKAGE):
+            yield from vars(module).values()
+
+
+def _shared_object(_place: int) -> object:
+    """Stands in the pickle for the look-up that `_Unpickler` makes."""
+    raise pickle.UnpicklingError("only a Snapshot can be loaded this way")
+
+
+def _new_function(code: CodeType, module: ModuleType, cells: tuple[CellType, ...]) -> FunctionType:
+    return FunctionType(code, vars(module), closure=cells)
+
+
+def _new_cell() -> CellType:
+    return CellType()
+
+
+class _Pickler(pickle.Pickler):
+    def __init__(self, file: io.BytesIO, shared: set[int]) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        self._shared = shared
+        self.met: list[object] = []
+
+    def reducer_override(self, obj: Any, /) -> Any:
+        """A closure is copied with its variables, or it would go on changing the objects that it was made for."""
+        if obj is _shared_object:
+            return NotImplemented
+        if isinstance(obj, FunctionType) and obj.__closure__ and id(obj) not in self._shared:
+            defaults = {"__defaults__": obj.__defaults__, "__kwdefaults__": obj.__kwdefaults__}
+            return _new_function, (obj.__code__, sys.modules[obj.__module__], obj.__closure__), (None, defaults)
+        if isinstance(obj, CellType):
+            return _new_cell, (), (None, {"cell_contents": obj.cell_contents})
+        if id(obj) in self._shared or isinstance(obj, (type, FunctionType, CodeType, ModuleType)):
+            self.met.append(obj)
+            return _shared_object, (len(self.met) - 1,)
+        return NotImplemented
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, file: io.BytesIO, shared: Sequence[object]) -> None:
+        super().__init__(file)
+        self._shared = shared
+
+    def find_class(self, module_name: str, global_name: str, /) -> Any:
+        if (module_name, global_name) == (__name__, _shared_object.__name__):
+            return self._shared.__getitem__
+        return super().find_class(module_name, global_name)
