@@ -7,11 +7,13 @@ import io
 import pickle
 import sys
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 _PACKAGE = __name__.partition(".")[0] + "."
+_CACHED_FUNCTION = type(lru_cache(len))
 
 
 class Snapshot:
@@ -49,6 +51,10 @@ def _new_cell() -> CellType:
     return CellType()
 
 
+def _new_cache(function: Callable[..., object], parameters: dict[str, Any]) -> object:
+    return lru_cache(**parameters)(function)
+
+
 class _Pickler(pickle.Pickler):
     def __init__(self, file: io.BytesIO, shared: set[int]) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
@@ -62,6 +68,8 @@ class _Pickler(pickle.Pickler):
         if isinstance(obj, FunctionType) and obj.__closure__ and id(obj) not in self._shared:
             defaults = {"__defaults__": obj.__defaults__, "__kwdefaults__": obj.__kwdefaults__}
             return _new_function, (obj.__code__, sys.modules[obj.__module__], obj.__closure__), (None, defaults)
+        if type(obj) is _CACHED_FUNCTION and id(obj) not in self._shared:
+            return _new_cache, (obj.__wrapped__, obj.cache_parameters())
         if isinstance(obj, CellType):
             return _new_cell, (), (None, {"cell_contents": obj.cell_contents})
         if id(obj) in self._shared or isinstance(obj, (type, FunctionType, CodeType, ModuleType)):
