@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -14,6 +14,10 @@ class Recent(OrderedDict[K, V]):
     def __init__(self, limit: int) -> None:
         super().__init__()
         self.limit = limit
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A replay's checkpoint copies it by this. OrderedDict's own would make it without its limit."""
+        return type(self), (self.limit,), None, None, iter(self.items())
 
     def put(self, key: K, value: V) -> V:
         before = len(self)

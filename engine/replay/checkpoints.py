@@ -2,7 +2,6 @@
 
 import copy
 import math
-import pickle
 import time
 from bisect import bisect_right
 from operator import attrgetter
@@ -39,8 +38,8 @@ class Checkpoints:
         knowledge = engine.knowledge
         try:
             snapshot = Snapshot((engine.state, knowledge.memory()), (engine, knowledge, knowledge.logs))
-        except (pickle.PicklingError, TypeError, ValueError, RecursionError):
-            self.spacing = math.inf  # the replay stays right without further checkpoints, and only goes back slower
+        except Exception:
+            self._give_up()
             return
         self._kept.insert(self._after(played), Checkpoint(played, copy.deepcopy(bookmark), snapshot))
         self.spacing = max(LEAST_SPACING, PLAYING_PER_SAVING * (time.process_time() - began))
@@ -52,11 +51,19 @@ class Checkpoints:
             return self._kept[place - 1]
         return None
 
-    def restore(self, checkpoint: Checkpoint) -> Bookmark:
-        """Puts the engine back as it was, and returns where to read on."""
-        self._engine.state, memory = checkpoint.snapshot.take_out()
+    def restore(self, checkpoint: Checkpoint) -> Bookmark | None:
+        """Puts the engine back as it was, and returns where to read on, or None if it could not."""
+        try:
+            self._engine.state, memory = checkpoint.snapshot.take_out()
+        except Exception:
+            self._give_up()
+            return None
         self._engine.knowledge.recall(memory)
         return copy.deepcopy(checkpoint.bookmark)
+
+    def _give_up(self) -> None:
+        """Something in the engine cannot be copied. The replay stays right, and only goes back more slowly."""
+        self.spacing, self._kept = math.inf, []
 
     def _after(self, when: float) -> int:
         return bisect_right(self._kept, when, key=_BY_TIME)

@@ -145,9 +145,8 @@ class Player:
 
     def _go_on_from(self, checkpoint: Checkpoint | None) -> None:
         """Without a checkpoint, it begins at the start."""
-        if checkpoint:
-            self._bookmark = self._checkpoints.restore(checkpoint)
-            self._played, self.now = checkpoint.time, self._engine.state.now
+        if checkpoint and (bookmark := self._checkpoints.restore(checkpoint)):
+            self._bookmark, self._played, self.now = bookmark, checkpoint.time, self._engine.state.now
         else:
             self._engine.reset()
             self._bookmark, self._played = Bookmark(), 0.0

@@ -15,6 +15,10 @@ class Zone(tzinfo):
         self._starts = [int(start) for start, _ in changes]
         self._easts = [max(-86399, min(86399, int(east))) for _, east in changes]
 
+    def __getinitargs__(self) -> tuple[list[tuple[int, int]]]:
+        """A tzinfo is copied by this, as for a replay's checkpoint."""
+        return (list(zip(self._starts, self._easts, strict=True)),)
+
     def _east(self, moment: float) -> int:
         return self._easts[max(0, bisect_right(self._starts, moment) - 1)]
 

@@ -104,13 +104,27 @@ async def test_playing_on_from_a_checkpoint_gives_what_playing_from_the_start_do
         for time in times:
             await go(player, time)
             straight.append(all_that_shows(engine))
-        engine.reset = None  # nothing is played from the start again
+        engine.reset = mock.Mock(wraps=engine.reset)
         player._checkpoints.save = lambda *_: None
         del player._checkpoints._kept[len(player._checkpoints._kept) // 4 + 1 :]
         for place in (0, 2, 1, 2, 0, 1):
             await go(player, times[place])
+            assert player._checkpoints._kept, "does the engine hold something that pickle cannot copy?"
             assert all_that_shows(engine) == straight[place]
         assert straight[-1][1]
+        assert not engine.reset.called
+
+
+@pytest.mark.parametrize("step", ["__init__", "take_out"])
+async def test_without_a_usable_checkpoint_it_plays_from_the_start(step, checkpoint_each_frame, monkeypatch):
+    monkeypatch.setattr(checkpoints.Snapshot, step, mock.Mock(side_effect=TypeError))
+    monkeypatch.setattr("condortop.engine.replay.player.QUICK_REWIND", float("inf"))  # or the history would be shown
+    async with playing(SAMPLE) as (engine, player):
+        await go(player, player.end - 3)
+        first = all_that_shows(engine)
+        await go(player, player.end)
+        await go(player, player.end - 3)
+        assert all_that_shows(engine) == first
 
 
 async def test_checkpoints_stay_within_their_bounds_and_spread_over_the_recording(checkpoint_each_frame, monkeypatch):
