@@ -13,6 +13,7 @@ from .guard import Guard
 from .kind import Kind, Thresholds
 from .kinds import UNEXPLAINED_ERROR
 from .messages.catalogue import Interest, interest
+from .messages.dag_routine import routine_stretches
 from .messages.first_look import first_look
 from .messages.message import Fields, Says
 from .rule import Rule
@@ -154,4 +155,5 @@ def _interest(readers: Readers) -> Interest | None:
         wanted.events = TOLD | FAILURE_EVENTS
         for kind, endings in _DULL_ENDINGS.items():
             wanted.by_kind[kind].dull_endings = endings
+        wanted.by_kind[LogKind.DAGMAN].pass_over = routine_stretches
     return wanted

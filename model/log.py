@@ -1,6 +1,6 @@
 """One record of a log."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from enum import Enum, IntEnum
 
 from msgspec import Struct
@@ -36,6 +36,9 @@ class Need(IntEnum):
 
 
 NeedOf = Callable[[bytes, bool], Need]  # takes a line, and whether it is the first of its record
+Stretch = tuple[int, int]  # from the first byte of one record to that of a later one
+FindStretches = Callable[[bytes], Iterable[Stretch]]  # takes a block of a log, and tells what in it need not be read
+PassOver = Callable[[Iterable[bytes]], FindStretches]  # may first go through the whole log, in blocks of whole lines
 
 
 UNKNOWN_SCHEDD = "?"

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 
 from msgspec import Struct
 
-from ...model.log import LogKind, LogRecord, NeedOf, digits_alike
+from ...model.log import LogKind, LogRecord, NeedOf, PassOver, digits_alike
 from ...model.wordings import Wording, Wordings
 from ..unexplained.sifting import LANDMARKS, is_cue
 from . import causes, credentials, daemons, dagman, flow, jobs
@@ -134,6 +134,7 @@ class Interest(frozenset[bytes]):
     dull_endings: tuple[bytes, ...] = ()  # of lines that are not wanted, though their like with other digits are
     need_of: NeedOf | None = None  # may want a line that holds no literal
     is_cue: Callable[[bytes], bool] | None = None  # `need_of` is asked only about lines that have such a word
+    pass_over: PassOver | None = None  # finds stretches of a file that do not matter, whatever literals they hold
 
 
 def interest(

@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from ...model.events import AD_INFORMATION, ATTRIBUTE_UPDATE, FILE_TRANSFER, IMAGE_SIZE
 from ...model.log import LogKind, LogRecord
@@ -10,6 +11,7 @@ from ..facts.runs.attempts import SLACK, Attempt
 from ..facts.runs.run import Run
 from ..messages.catalogue import MESSAGES, interest, recognise
 from ..messages.message import Says
+from .other_events import other_jobs_stretches
 
 MOST_LINES = 20_000  # of more lines, the latest are kept
 _ROUTINE_EVENTS = (IMAGE_SIZE, AD_INFORMATION, ATTRIBUTE_UPDATE, FILE_TRANSFER)
@@ -42,6 +44,7 @@ class JobLines:
         self._worth_showing = re.compile("|".join(map(re.escape, words)))
         literals = [word.encode() for word in (*_WORTH_SHOWING, f" {job}", f", {cluster}, {proc})", "Request ")]
         self.interest = interest(lambda _: literals)
+        self.interest.pass_over = partial(other_jobs_stretches, cluster, proc)
         self._kept: deque[LogRecord] = deque(maxlen=MOST_LINES)
         self._preemptions: deque[LogRecord] = deque(maxlen=MOST_LINES)
         self._slots: dict[Place, bool] = {}  # the job's slots: True while it runs, False once only the claim is left

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timezone
+from functools import partial
 
 from msgspec import structs
 
-from ...model.log import LogKind, LogRecord
+from ...model.log import FindStretches, LogKind, LogRecord, PassOver
 from ..parsing.dialect import infer_time_format
 from ..parsing.kinds import kind_of_name, sounds_like_htcondor
 from ..parsing.parser import LONGEST_LINE, LogParser
@@ -66,6 +67,10 @@ class LogFile:
         if start:
             start += self.content.read_at(start - 1, 64 << 10).find(b"\n")
         parser = self.parser(interest, start)
+        feed = parser.feed
+        pass_over: PassOver | None = getattr(interest, "pass_over", None)
+        if pass_over and isinstance(parser, LogParser):
+            feed = partial(_feed_around, parser, pass_over(self._whole_lines()))
         unbroken = 0
         for offset in range(start, self.content.size, block):
             data = self.content.read_at(offset, block)
@@ -76,13 +81,22 @@ class LogFile:
             if unbroken > LONGEST_LINE - block:
                 yield parser.finish()
                 raise OSError(TOO_LONG)
-            yield self._marked(parser.feed(data))
+            yield self._marked(feed(data))
         yield self._marked(parser.finish())
+
+    def _whole_lines(self) -> Iterator[bytes]:
+        with self.content.open() as file:
+            while block := file.read(_SMALL):
+                yield block + file.readline(LONGEST_LINE)
 
     def _marked(self, records: list[LogRecord]) -> list[LogRecord]:
         if self.is_excerpt:
             return [structs.replace(record, excerpt=True) for record in records]
         return records
+
+
+def _feed_around(parser: LogParser, find_stretches: FindStretches, data: bytes) -> list[LogRecord]:
+    return parser.feed_around(data, find_stretches(data))
 
 
 def may_be_log(head: bytes, name: str) -> bool:

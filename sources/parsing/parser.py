@@ -1,11 +1,12 @@
 """The incremental parser: a log's bytes in, cut anywhere; its records out."""
 
 import re
+from collections.abc import Iterable
 from datetime import tzinfo
 from functools import lru_cache
 from itertools import pairwise
 
-from ...model.log import LogKind, LogRecord
+from ...model.log import LogKind, LogRecord, Stretch
 from .events import is_whole
 from .kinds import SIGNED_KINDS, kind_of_name
 from .lines import MarkedLines, line_after
@@ -71,6 +72,20 @@ class LogParser:
             self._offset -= 1
             self._skipping = True
         return records
+
+    def feed_around(self, data: bytes, stretches: Iterable[Stretch]) -> list[LogRecord]:
+        """Feeds the data without these stretches of it, whose lines are only counted."""
+        if self._skipping:
+            return self.feed(data)
+        records: list[LogRecord] = []
+        done = 0
+        for start, end in stretches:
+            self._held += data[done:start]
+            records += self._take(everything=True)
+            self._offset += end - start
+            self._line = line_after(self._line, data.count(b"\n", start, end))
+            done = end
+        return records + self.feed(data[done:])
 
     def flush(self) -> list[LogRecord]:
         """Returns the record that was held back, as far as its lines are whole. A half-written event stays held."""
