@@ -48,11 +48,19 @@ EVENT_LOG_UNWRITABLE = Kind("event-log-unwritable", WARNING, causes=[_FULL_DISK,
 GRID_RESOURCE_DOWN = Kind("grid-resource-down", WARNING, layer=Layer.LOCAL, count=3, window=HOUR)
 
 HUNG_DAEMON = Kind(
-    KindName.HUNG_DAEMON, CRITICAL, layer=Layer.DAEMON, causes=[_FAILED_PROCD], seconds=5, silent_seconds=10, missed_touches=2, stopping=60
+    KindName.HUNG_DAEMON,
+    CRITICAL,
+    layer=Layer.DAEMON,
+    causes=[_FAILED_PROCD],
+    seconds=5,
+    silent_seconds=10,
+    missed_touches=2,
+    stopping=60,
 )
 DAEMON_CRASH = Kind(
     KindName.DAEMON_CRASH,
-    CRITICAL, layer=Layer.DAEMON,
+    CRITICAL,
+    layer=Layer.DAEMON,
     causes=[
         _FULL_DISK,
         *_OUT_OF_SOCKETS,
@@ -85,7 +93,8 @@ _DAEMON_TROUBLES = (DAEMON_DOWN, DAEMON_CRASH, HUNG_DAEMON, RESTART_LOOP)
 _MASTER_DOWN = Link(DAEMON_DOWN, of("MASTER"), same_host)
 OVERLOADED_DAEMON = Kind(
     "overloaded-daemon",
-    WARNING, layer=Layer.DAEMON,
+    WARNING,
+    layer=Layer.DAEMON,
     causes=[Link(kind, near, same_host) for kind in (HUNG_DAEMON, DAEMON_CRASH, OUT_OF_DESCRIPTORS)],
     duty_cycle=0.95,
     uptime=60,
@@ -101,7 +110,8 @@ _ON_LOOPBACK = Link(LOOPBACK_ADDRESS, near, same_host)
 SLOW_DNS = Kind("slow-dns", WARNING, superseded_by=[_ON_LOOPBACK], count=3, window=HOUR)
 CONNECTION_FAILURE = Kind(
     "connection-failure",
-    WARNING, layer=Layer.CONTACT,
+    WARNING,
+    layer=Layer.CONTACT,
     causes=[*_OUT_OF_SOCKETS, _ON_LOOPBACK, *(Link(kind, near, same_host) for kind in _DAEMON_TROUBLES)],
     count=3,
     window=HOUR,
@@ -109,7 +119,8 @@ CONNECTION_FAILURE = Kind(
 CREDENTIAL_FAILURE = Kind("credential-failure", WARNING, count=3, window=HOUR)
 ACCESS_DENIED = Kind(
     "access-denied",
-    WARNING, layer=Layer.ACCESS,
+    WARNING,
+    layer=Layer.ACCESS,
     causes=[Link(CREDENTIAL_FAILURE, near, same_host, same_subject)],
     follows_its_own=tells_of_the_refusal,
     count=3,
@@ -117,7 +128,9 @@ ACCESS_DENIED = Kind(
 )
 NEGOTIATION_FAILURE = Kind(
     "negotiation-failure",
-    WARNING, layer=Layer.CONTACT, stage=Stage.MATCH,
+    WARNING,
+    layer=Layer.CONTACT,
+    stage=Stage.MATCH,
     causes=[
         *(Link(kind, of("SCHEDD", "SHARED_PORT"), near) for kind in (*_DAEMON_TROUBLES, OVERLOADED_DAEMON)),
         Link(ACCESS_DENIED, of("SCHEDD", "NEGOTIATOR"), near),
@@ -241,7 +254,8 @@ EVICTION_LOOP = Kind(
 )
 SHADOW_EXCEPTION_LOOP = Kind(
     "shadow-exception-loop",
-    WARNING, layer=Layer.LOCAL,
+    WARNING,
+    layer=Layer.LOCAL,
     causes=[
         _BLACK_HOLE,
         Link(EXEC_FAILURE, same_job),

@@ -116,7 +116,7 @@ class PingSchedule:
             for host, placement in queue.placed.items()
             if math.isfinite(placement.oldest_report) and not is_recent(placement.oldest_report, queue)
         }
-        self._turn = sorted(reversed(list(pool.machines)), key=lambda host: host in overdue)
+        self._turn = sorted(pool.machines, key=lambda host: host not in overdue)[::-1]
         self._asked = {key: each for key, each in self._asked.items() if key[0] in pool.machines}
         for host in self._weighed.keys() - pool.machines.keys():
             del self._weighed[host]
