@@ -32,13 +32,11 @@ async def plan_trace(draft: Draft) -> None:
         patience=draft.choices.patience or PATIENCE,
         match_patience=draft.choices.patience or MATCH_PATIENCE,
     )
+    for_a_match, otherwise = duration(order["match_patience"]), duration(order["patience"])
     draft.details += [
         ("As", f"{reply['user']}, {reply['why_user']}"),
         ("Job", "A script that prints its input. It asks for 1 CPU and 32 MB, of no busy slot."),
-        (
-            "Waits",
-            f"At most {duration(order['match_patience'])} for a match, and {duration(order['patience'])} at any other stage.",
-        ),
+        ("Waits", f"At most {for_a_match} for a match, and {otherwise} at any other stage."),
     ]
     draft.add(via, "condor_submit, and follow the job through its stages", order)
     text = "If it stops, test the machine and the submit host"

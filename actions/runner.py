@@ -32,14 +32,15 @@ from ..sources.remote.steps import FINISH, RUN, STOP, FinishArgs, Order, RunArgs
 from ..sources.remote.trace import StageRow, TraceOrder
 from .feeding import feeding
 from .planner import PAST, make_plan
-from .tracing import investigate_stop, stage_line
+from .tracing import TellStory, investigate_stop, stage_line
 from .watcher import Watcher
 
 Report = Callable[[StepReport], None]
 
 
 class Execution:
-    def __init__(self, watcher: Watcher, plan: Plan, report: Report) -> None:
+    def __init__(self, watcher: Watcher, plan: Plan, report: Report, tell_story: TellStory | None = None) -> None:
+        self._tell_story = tell_story  # says why a test job is not matched
         self._watcher = watcher
         self._plan = plan
         self._listener = report
@@ -116,7 +117,9 @@ class Execution:
             self._report(StepReport(index, StepState.SKIPPED, "not needed"))
             return ""
         self._report(StepReport(index, StepState.RUNNING, "testing"))
-        found, self._lines[index] = await investigate_stop(self._watcher, *self._stop, self._name_of(step.host))
+        found, self._lines[index] = await investigate_stop(
+            self._watcher, self._tell_story, *self._stop, self._name_of(step.host)
+        )
         self._report(StepReport(index, StepState.DONE, "The tests have ended."))
         return found
 

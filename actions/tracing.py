@@ -2,16 +2,19 @@
 
 import asyncio
 import shlex
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 
 from ..model.investigation import Investigation, Outcome, Topic, Trial, lines_of
 from ..model.job_key import JobKey
 from ..model.plan import StepLine, StepState
 from ..model.problem import Problem
+from ..model.story import Story
 from ..model.text import duration
 from ..sources.remote.trace import StageRow, TraceOrder
 from .watcher import Watcher
+
+TellStory = Callable[[JobKey], Awaitable[Story]]
 
 _STATES = {
     Outcome.FAILED: StepState.FAILED,
@@ -32,7 +35,7 @@ def stage_line(row: StageRow) -> StepLine:
 
 
 async def investigate_stop(
-    watcher: Watcher, order: TraceOrder, stop: StageRow, submit_host: str
+    watcher: Watcher, tell_story: TellStory | None, order: TraceOrder, stop: StageRow, submit_host: str
 ) -> tuple[str, list[StepLine]]:
     """Returns what was found, in sentences, and a line for each test."""
     node = None
@@ -43,8 +46,8 @@ async def investigate_stop(
     investigations = [_without_old_errors(each, stop["sent"]) for each in tested]
     lines = [line for each in investigations for line in _lines(each, in_full=each is investigations[0])]
     found = _failures(investigations, in_logs=False)
-    if stop["stage"] == "match" and not found:
-        found = await _why_it_waits(watcher, JobKey(order["schedd"], stop["job"] or ""))
+    if stop["stage"] == "match" and tell_story and not found:
+        found = await _why_it_waits(tell_story, JobKey(order["schedd"], stop["job"] or ""))
     found += _failures(investigations, in_logs=True)[:1]
     found += [f"On {each.host}, {each.differences}." for each in investigations if each.differences]
     if not found:
@@ -57,9 +60,9 @@ async def investigate_stop(
     return " ".join(found), lines
 
 
-async def _why_it_waits(watcher: Watcher, job: JobKey) -> list[str]:
+async def _why_it_waits(tell_story: TellStory, job: JobKey) -> list[str]:
     try:
-        story = await watcher.story(job)
+        story = await tell_story(job)
     except Problem as problem:
         return [f"Why it waits could not be examined: {problem.why.rstrip('.')}."]
     return list(filter(None, (story.summary, story.remedy)))

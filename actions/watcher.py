@@ -4,9 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from ..model.investigation import Investigation
-from ..model.job_key import JobKey
 from ..model.state import State
-from ..model.story import Story
 from ..sources.remote.protocol import Args, Call, Data, OnProgress
 
 
@@ -22,8 +20,6 @@ class Watcher(Protocol):
     async def until(self, condition: Callable[[State], object], timeout: float | None = None) -> bool: ...
 
     async def investigate(self, host: str) -> Investigation: ...
-
-    async def story(self, job: JobKey) -> Story: ...
 
     async def ask(
         self, host: str, call: Call[Args, Data], args: Args, on_progress: OnProgress | None = None

@@ -9,6 +9,7 @@ import signal
 import sys
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 
 from ..actions import wording
 from ..actions.draft import READ_ONLY
@@ -17,6 +18,7 @@ from ..actions.runner import Execution
 from ..engine.config.settings import Config
 from ..engine.engine import LOCAL, Engine
 from ..engine.opening import build_engine
+from ..engine.why.story import tell_story
 from ..model.intent import Intent
 from ..model.machine import LinkState, Machine
 from ..model.plan import Choices, Plan, PlanEnding, Saving, StepReport, StepState
@@ -213,7 +215,7 @@ async def carry_out(engine: Engine, plan: Plan, names: Mapping[str, str]) -> int
         elif on_terminal and news.text:
             say(f"   {wording.progress_text(news)} (Ctrl-C stops)"[:78], end="")
 
-    execution = Execution(engine, plan, report)
+    execution = Execution(engine, plan, report, partial(tell_story, engine))
     running = asyncio.ensure_future(execution.run())
     stopping: list[asyncio.Future[None]] = []
 

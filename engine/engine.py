@@ -9,14 +9,12 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from ..model.finding import BlindSpot
 from ..model.investigation import Investigation
-from ..model.job_key import JobKey
 from ..model.log import LogRecord
 from ..model.machine import Machine
 from ..model.pool import QueryResult
 from ..model.problem import Problem
 from ..model.prompts import Relay
 from ..model.state import Mode, Progress, State
-from ..model.story import Story
 from ..sources.ads.query import Query, QueryAnswer, R
 from ..sources.ads.slot import SLOT
 from ..sources.ads.table import AskedOf
@@ -247,11 +245,6 @@ class Engine:
         if self.mode is not Mode.LIVE:
             return self.state.investigations.get(host) or Investigation(host, self.state.now, ())
         return await self.investigations.investigate(host)
-
-    async def story(self, job: JobKey) -> Story:
-        from .why.story import tell_story
-
-        return await tell_story(self, job)
 
     def _key_of(self, host: str) -> str:
         if host in self._hosts:

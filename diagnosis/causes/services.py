@@ -125,6 +125,11 @@ OVERLOADS = (
         "*Failed to connect to transfer queue manager", "*Failed to initiate transfer queue request",
         "*Failed to receive transfer queue response", proof=Proof.LASTING, subject="SCHEDD"),
     KnownCause(
+        OVERLOADED_DAEMON, "does not answer its shadows in time",
+        "See what keeps the schedd or its machine busy: swapping, a slow disk under SPOOL, or condor_q in a loop.",
+        "SetEffectiveOwner(*) failed with errno=110", "Failed to perform final update to job queue",
+        proof=Proof.LASTING, subject="SCHEDD"),
+    KnownCause(
         OVERLOADED_DAEMON, "drops queries, as all its workers are busy",
         "Look for tools that run condor_status in a loop. With memory to spare, raise COLLECTOR_QUERY_WORKERS.",
         "query request due to max pending workers", "max_worktime expired while sending", subject="COLLECTOR"),

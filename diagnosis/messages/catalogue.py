@@ -19,7 +19,6 @@ MESSAGES: tuple[Message, ...] = (
     *jobs.SHADOW_MESSAGES,
     *jobs.TRANSFERS,
     *flow.BEFORE_A_RUN,
-    *flow.SHADOWS_OF_A_BUSY_SCHEDD,
     *daemons.DEATHS,
     *daemons.STARTERS,
     *daemons.ACCESS,

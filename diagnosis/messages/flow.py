@@ -27,12 +27,4 @@ BEFORE_A_RUN = (
             r"Process\((?P<program>[^,]*), condor_shadow (?:-f )?(?P<job>\d+\.\d+)",
             "spawnJobHandlerRaw: CreateProcess(/usr/sbin/condor_shadow, condor_shadow 1.0 -) failed", SCHEDD),
 )
-
-SHADOWS_OF_A_BUSY_SCHEDD = (
-    Message(Says.SCHEDD_SILENT, " bytes from schedd", r"^condor_read\(\): timeout reading",
-            "condor_read(): timeout reading 5 bytes from schedd at <192.0.2.10:9618>.", LogKind.SHADOW,
-            ambiguous=True),
-    Message(Says.SCHEDD_SILENT, "SetEffectiveOwner(", r"failed with errno=\d+: Connection timed out",
-            "SetEffectiveOwner(alice) failed with errno=110: Connection timed out.", LogKind.SHADOW),
-)
 # fmt: on

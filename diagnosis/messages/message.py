@@ -49,7 +49,6 @@ class Says(IntEnum):
     CLAIM_FAILED = auto()  # where, owner, why
     CLAIM_REFUSED = auto()  # likewise
     SHADOW_NOT_SPAWNED = auto()  # job, program
-    SCHEDD_SILENT = auto()  # a shadow's request to it timed out
     # A job's run, in any log
     RUN_STARTED = auto()  # job, where, owner
     RUN_ENDED = auto()  # job, outcome, why, code, exit, signal, where

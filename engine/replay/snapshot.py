@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from types import CellType, CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, cast
 
 _PACKAGE = __name__.partition(".")[0] + "."
 _CACHED_FUNCTION = type(lru_cache(len))
@@ -35,7 +35,10 @@ def _constants() -> Iterable[object]:
     """Yields what our modules name, such as kinds and sentinels, which code may compare by identity."""
     for name, module in list(sys.modules.items()):
         if name.startswith(_PACKAGE):
-            yield from vars(module).values()
+            for value in vars(module).values():
+                yield value
+                if isinstance(value, tuple):  # a table, whose entries have no names of their own
+                    yield from cast(tuple[object, ...], value)
 
 
 def _shared_object(_place: int) -> object:
@@ -69,7 +72,8 @@ class _Pickler(pickle.Pickler):
             defaults = {"__defaults__": obj.__defaults__, "__kwdefaults__": obj.__kwdefaults__}
             return _new_function, (obj.__code__, sys.modules[obj.__module__], obj.__closure__), (None, defaults)
         if type(obj) is _CACHED_FUNCTION and id(obj) not in self._shared:
-            return _new_cache, (obj.__wrapped__, obj.cache_parameters())
+            cached = cast(Any, obj)
+            return _new_cache, (cached.__wrapped__, cached.cache_parameters())
         if isinstance(obj, CellType):
             return _new_cell, (), (None, {"cell_contents": obj.cell_contents})
         if id(obj) in self._shared or isinstance(obj, (type, FunctionType, CodeType, ModuleType)):

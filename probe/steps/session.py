@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     )
     from ...sources.remote.trace import StageRow
     from ..rescue.destination import Delivery
-    from .trace import TestJob
 
 DONE: "StepOutcome" = "done"
 NO_EFFECT: "StepOutcome" = "no effect"
@@ -68,7 +67,7 @@ class Session:
         self.drain: Optional[Drain] = None  # of the startd that is being restarted
         self.evidence = StuckEvidence()
         self.deliveries: Dict[str, "Delivery"] = {}  # those that are done, by the rescue's path
-        self.test_job: Optional["TestJob"] = None
+        self.remove_test_job: Optional[Callable[[], str]] = None
 
 
 class Work:

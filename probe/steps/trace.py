@@ -208,8 +208,9 @@ def send(work: Work, order: "wire.TraceOrder") -> Result:
     schedd, host = _schedd(work.context, order["schedd"]), order["host"]
     if host is not None:
         host = _full_name(schedd, host)
-    job = work.session.test_job = TestJob(schedd, submitter(order["user"])[0])
-    work.context.at_close[job] = lambda: _remove_abandoned(job, work.plan)
+    job = TestJob(schedd, submitter(order["user"])[0])
+    work.session.remove_test_job = job.remove
+    work.context.at_close[work.session] = lambda: _remove_abandoned(job, work.plan)
     work.tell("submitting")
     began = time.time()
     lifetime = order["match_patience"] + len(STAGES) * order["patience"] + _INVESTIGATING_SECONDS
@@ -268,16 +269,16 @@ def _look(work: Work, job: TestJob, journey: Journey) -> None:
 
 
 def end(work: Work, order: "wire.EndTraceOrder") -> Result:
-    job = work.session.test_job
-    if job is None:
+    remove = work.session.remove_test_job
+    if remove is None:
         return DONE, "No job was submitted."
     work.tell("removing it")
-    del work.context.at_close[job]
+    del work.context.at_close[work.session]
     try:
-        return DONE, job.remove()
+        return DONE, remove()
     except Refusal as refusal:
         cure = "Its periodic_remove will do so later."
-        raise Refusal(f"The test job {job.id or ''} was not seen to leave the queue: {refusal.why}", cure) from None
+        raise Refusal(f"The test job was not seen to leave the queue: {refusal.why}", cure) from None
 
 
 def _remove_abandoned(job: TestJob, plan: str) -> None:

@@ -49,7 +49,7 @@ class FakeSchedd(Schedd):
 
     def remove(self, waiting=(), running=(), **changes):
         order = Queued(None, self.name, None, {"seen": SEEN}).order(JOB_VERBS[Verb.REMOVE], waiting, running)
-        work = Work(Context(lambda _: None), Request(1, {}, lambda _: None), Session())
+        work = Work(Context(lambda _: None), Request(1, {"plan": "a plan"}, lambda _: None), Session())
         return jobs.act(work, {**order, **changes})
 
 

@@ -1,6 +1,7 @@
 """Rules are declared once, and a fault in one costs nothing else."""
 
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -121,5 +122,6 @@ def test_a_pattern_by_which_no_log_could_be_sifted_is_refused():
 
 def test_the_manuals_rule_is_the_real_one():
     manual = (ROOT / "docs/architecture.md").read_text()
-    entry = manual[manual.index("    KnownCause(") :].partition("```")[0]
-    assert entry in (ROOT / "diagnosis/causes/network.py").read_text()
+    entry = manual[manual.index("KnownCause(") :].partition("```")[0]
+    real = (ROOT / "diagnosis/causes/network.py").read_text()
+    assert re.sub(r'[\s"]', "", entry).replace(",)", ")") in re.sub(r'[\s"]', "", real)

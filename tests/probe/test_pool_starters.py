@@ -265,7 +265,7 @@ class ASilentStarter(WithTools):
 class OtherSilentDaemons(WithTools):
     def test_a_startd_is_asked_twice_and_then_after_its_next_ad(self):
         self.tools.pings[STARTD] = [SILENCE] * 2
-        self.assertEqual([self.visit()["reply"] for _ in range(5)], ["unknown"] * 5)
+        self.assertEqual([self.visit()["reply"] for _ in range(5)], ["unreachable"] * 5)
         self.assertEqual(self.tools.asked(STARTD), 2)
         self.tools.heard += 1
         self.assertEqual(self.visit()["reply"], "answered")

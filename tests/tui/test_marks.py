@@ -86,6 +86,7 @@ async def test_machines_are_drained_or_undrained_as_suits_each():
             Verb.RESTART,
             Verb.DEBUG_ON,
             Verb.DEBUG_ON,
+            Verb.TRACE,
             Verb.SHELL,
         ]
         await screen.press("X", "X")
@@ -110,7 +111,7 @@ async def test_a_user_is_offered_only_her_own_jobs_and_no_machine():
     granted = {"queues": {HEAD: {"user": "bob", "on_all_jobs": False}}, "may_administer": False}
     async with busy_day() as screen:
         await screen.press("asterisk")
-        assert offers(screen) and not offers(screen, granted)
+        assert [intent.verb for intent in offers(screen, granted).values()] == [Verb.TRACE]
         await on_train(screen)
         assert not offers(screen, granted)
         await screen.press("X", "X")

@@ -28,6 +28,7 @@ _NOT_THEIR_OWN_ERROR = re.compile(
 )
 _FAILURE_FILE = re.compile(r"dprintf_failure\.([A-Z_]+)")
 _LOG_ERRNO = re.compile(r"errno: [1-9]")
+_AROUND_THE_ERROR = re.compile(r"^.*? in pid \d+|euid:.*", re.DOTALL)
 _OWN_FILE = re.compile(r"condor_(master|startd|schedd|collector|negotiator)(?:\.V6|\(|\.exe|\[)")
 # Old builds name a source file without its folder.
 _OWN_SOURCES = {
@@ -218,7 +219,7 @@ class Deaths:
         name = named[1] if named else self._writer(record, {}) or _other_writer(record) or SOME_DAEMON
         death = self._death(record, name, pid, Teller.FATAL_ERROR)
         death.crashed, death.status = True, LOG_FAILURE
-        death.error = record.text.partition("\n")[2].partition("euid:")[0] or record.text
+        death.error = " ".join(_AROUND_THE_ERROR.sub("", record.text).split())
 
     def _hung(self, record: LogRecord, pid: int, named: str | None) -> None:
         if named:

@@ -47,7 +47,8 @@ class _DirectQueries(LogReader[_Unanswered]):
 
     def incidents(self, context: LogContext) -> Iterator[_Unanswered]:
         if query := self._query:
-            below = [each for each in self._timeouts if each.source == query.source and each.offset > query.offset]
+            # A report has the query in another section than its output.
+            below = [each for each in self._timeouts if each.source != query.source or each.offset > query.offset]
             if below:
                 yield _Unanswered(query.host, query, below[0], self._rows)
 

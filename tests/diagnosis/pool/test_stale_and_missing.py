@@ -59,13 +59,13 @@ def test_a_startd_that_gives_a_longer_interval_is_believed_and_speaks_for_the_ot
 
 
 @pytest.mark.parametrize("skew", [-4000, 4000])
-def test_a_nodes_wrong_clock_changes_nothing(skew):
+def test_a_nodes_wrong_clock_makes_nothing_stale(skew):
     ads = Ads()
     born = ads.pool.machines[EXEC1].startds[""].born
     ads.update_slot(f"slot1@{EXEC1}", MyCurrentTime=ads.now + skew, DaemonStartTime=born + skew)
     ads.read_queue(gone=ads.jobs)
     ads.advance(5, [EXEC2])
-    assert ads.judge() == []
+    assert ads.judge() == [("clock-skew", EXEC1, EXEC1)]
 
 
 def test_a_slot_that_may_have_gone_since_it_was_last_listed_is_not_stale():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
@@ -14,6 +15,7 @@ from textual.widgets import Button, Input
 from ....actions.planner import make_plan
 from ....actions.requests import HINT, parse_requests
 from ....actions.runner import Execution, delivery_of
+from ....engine.why.story import tell_story
 from ....model.intent import Intent
 from ....model.plan import Choices, Plan, PlanEnding, PlanOutcome, Rescued, Saving, StepReport
 from ....model.problem import Problem
@@ -358,7 +360,8 @@ class PlanDialog(Dialog[None]):
                 self._controller.tell(f"That is not the name: type {plan.host}")
             self._name_input.focus()
             return
-        self._execution = Execution(self._controller.engine, plan, self._note)
+        engine = self._controller.engine
+        self._execution = Execution(engine, plan, self._note, partial(tell_story, engine))
         self._cancel.focus()
         self._draw()
         self._controller.spawn(self._follow(self._execution))

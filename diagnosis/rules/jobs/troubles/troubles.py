@@ -232,9 +232,10 @@ def _on(attempts: Sequence[Attempt]) -> str:
 def _eviction_loop(job: str, evicted: list[Attempt], earlier: EarlierAttempts, over: bool) -> Trouble:
     count, since = len(evicted) + earlier.evictions, earlier.since or _begin(evicted[0])
     causes = Counter(attempt.ender for attempt in evicted).most_common(3)  # one run's ender is not given to the others
+    causes = [(ender, how_many) for ender, how_many in causes if how_many > 1] or causes  # one run makes no loop
     blamed = [next((a for a in reversed(evicted) if a.ender is ender), evicted[-1]) for ender, _ in causes]
     who = [who_ended(attempt.ender, attempt.means, attempt.host) for attempt in blamed]
-    if len(causes) > 1:
+    if causes[0][1] < len(evicted):
         who = [f"{name} {times(how_many, 0, 0)}" for name, (_, how_many) in zip(who, causes, strict=True)]
     what = f"was evicted {times(count, since, evicted[-1].time)}{_on(evicted)}, by {'; by '.join(who)}."
     if lengths := [attempt.seconds for attempt in evicted if attempt.started is not None]:
