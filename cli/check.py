@@ -54,10 +54,7 @@ async def watch(engine: Engine, seconds: float | None = None) -> State:
         while True:
             await engine.until(_all_connected)
             opened, began = len(engine.state.machines), time.monotonic()
-            await engine.until(
-                lambda state, opened=opened: len(state.machines) > opened or (state.settled and seconds is None),
-                SETTLE_SECONDS if seconds is None else seconds,
-            )
+            await _watch_hosts(engine, opened, seconds)
             if len(engine.state.machines) == opened:  # the collector has named no further hosts
                 break
         # However short the watch, every source gets to report once.
@@ -67,6 +64,21 @@ async def watch(engine: Engine, seconds: float | None = None) -> State:
         await _await_investigations(engine, began, seconds)
     engine.step()
     return replace(engine.state, blind_spots=(*engine.state.blind_spots, *_unheard(engine)))
+
+
+async def _watch_hosts(engine: Engine, opened: int, seconds: float | None) -> None:
+    """Returns early if more hosts are opened."""
+
+    def has_more_hosts(state: State) -> bool:
+        return len(state.machines) > opened
+
+    if seconds is None:
+        await engine.until(lambda state: has_more_hosts(state) or state.settled, SETTLE_SECONDS)
+    elif seconds < 3 * SETTLE_SECONDS:
+        await engine.until(has_more_hosts, seconds)
+    elif not await engine.until(has_more_hosts, seconds - SETTLE_SECONDS):
+        engine.refresh()  # or the verdict could rest on a queue that is a minute old
+        await engine.until(has_more_hosts, SETTLE_SECONDS)
 
 
 async def _await_investigations(engine: Engine, began: float, seconds: float | None) -> None:

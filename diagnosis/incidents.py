@@ -119,8 +119,8 @@ def _candidates(
     of_its_jobs = {id(each): each for job in symptom.job_keys for each in by_job.get(job.id, ())}
     harms = [each for each in of_its_jobs.values() if same_job(each, symptom)]
     if layer is Layer.LOCAL:
-        if symptom.pid is None:  # else it has seen a process, and knows more than the harm does
-            yield from harms
+        # One that has seen a process knows more than the harm does, unless that has other victims as well.
+        yield from (each for each in harms if symptom.pid is None or len(each.jobs) > 1)
         for host in symptom.hosts if symptom.job_keys else ():
             yield from (each for each in by_place.get(places.name(host), ()) if _is_cut_off(each, host, places))
         return

@@ -172,6 +172,7 @@ STAGE_FAILURE = Kind(
     grace=30,
     stalled=45,
     transfer=1800,
+    suspended=1800,
     remember=900,
 )
 

@@ -92,6 +92,10 @@ def _not_started_here(job: IdleJob, analysis: Analysis) -> Reason | None:
 def _schedd_at_limit(analysis: Analysis) -> Reason | None:
     schedd = analysis["schedd"]
     most = schedd["most_shadows"]
+    if most == 0:
+        sentence = "It is idle because the schedd may run no job: MAX_JOBS_RUNNING = 0."
+        remedy = "Unless the schedd is meant to rest, raise MAX_JOBS_RUNNING and run `condor_reconfig`."
+        return Reason(Cause.SCHEDD_LIMIT, "MAX_JOBS_RUNNING = 0", sentence, remedy, stuck=True)
     if most is not None and schedd["shadows"] >= most:
         running = counted(schedd["shadows"], "job")
         sentence = f"It is idle because the schedd runs {running} already, and MAX_JOBS_RUNNING = {most:,}."

@@ -54,7 +54,7 @@ def _look_at_configuration(installation: MasterInstallation, seen: "OnMachine", 
     last_change = _last_change([where for _, where in settings.values()])
     if last_change:
         seen["last_change"] = last_change
-    seen["not_reloaded"] = _not_reloaded(installation, {name: value for name, (value, _) in settings.items()})
+    seen["not_reloaded"] = _not_reloaded(installation)
 
 
 def _last_change(paths: List[str]) -> "Optional[ChangedFile]":
@@ -64,14 +64,18 @@ def _last_change(paths: List[str]) -> "Optional[ChangedFile]":
     return {"path": times[-1][1], "changed": times[-1][0]}
 
 
-def _not_reloaded(installation: MasterInstallation, in_files: Dict[str, str]) -> Dict[str, Tuple[str, str]]:
+def _not_reloaded(installation: MasterInstallation) -> Dict[str, Tuple[str, str]]:
     """Asks the daemon that matters most on this machine. A reconfig reaches them all together."""
     for daemon in ("STARTD", "SCHEDD", "COLLECTOR"):
         address = installation.address(daemon) if daemon in installation.daemons else None
         if address:
             with contextlib.suppress(Refusal):  # other rules tell of a daemon that does not answer
                 running = running_settings(installation, local_daemon(installation, daemon), address)
-                names = [name for name in {**in_files, **running} if in_files.get(name) != running.get(name)]
+                # Some settings and templates apply to one daemon only, so the files are read as that daemon would.
+                listing = installation.run(["condor_config_val", "-subsystem", daemon, "-summary"], CONFIG_DEADLINE)
+                in_files = {name: value for name, (value, _) in read_settings(listing).items()}
+                either = {**in_files, **running}
+                names = [name for name in either if in_files.get(name, "").split() != running.get(name, "").split()]
                 return {name: (daemon, running.get(name, "")) for name in names}
     return {}
 

@@ -11,7 +11,7 @@ from ....model.job_status import JobStatus
 from ....model.pool import Pool, Queue
 from ....model.text import counted, listed
 from ....model.universe import WITHOUT_SLOT, Universe
-from ....model.waiting import Analysis, Cause, IdleJob, Reason
+from ....model.waiting import NO_SLOT_SUITS, Analysis, Cause, IdleJob, Reason
 from ...context.pool import QueueContext
 from ...kinds import STAGE_FAILURE
 from ...queue.idle import why_idle
@@ -55,6 +55,9 @@ def _is_a_fault(context: QueueContext, analysis: Analysis, waiting: _Waiting) ->
             return True
         refuses_for_good = fit["refusing"]["slots"] == fit["slots"] and not fit.get("refusal_is_chosen", True)
         return has_waited and refuses_for_good and not pool.totals.claimed
+    if reason.cause in NO_SLOT_SUITS and fit:
+        is_the_sites = any(clause.get("origin") for clause in fit["unmet"])
+        return is_the_sites and has_waited and not pool.totals.claimed
     if reason.cause is Cause.NO_SLOTS:
         is_expected = analysis["schedd"]["flocks"] or bool(analysis.get("stopped")) or _is_refilling(pool, analysis)
         return has_waited and not is_expected
