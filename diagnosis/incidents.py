@@ -9,13 +9,14 @@ from ..model.flow import Stage
 from ..model.state import Mode, State
 from .facts.runs.run import read_place, short_name
 from .kind import Layer
-from .kinds import STAGE_FAILURE
+from .kinds import COLLECTOR_UNREACHABLE, HUNG_DAEMON, STAGE_FAILURE
 from .relations import NEAR, same_job
 from .rule import built_in_kinds
 
 _BETWEEN_TRIES = 1200.0  # live, a daemon may try again only after so many seconds, and a finding dates from first sight
 _OF_A_WHOLE_SCHEDD = (Stage.SUBMIT, Stage.MATCH)  # these fail beside the other stages, and not for them
 _ORDER = list(Stage)
+_ON_THE_WAY_TO_THE_COLLECTOR = ("COLLECTOR", "SHARED_PORT")
 
 
 def layer_of(finding: Finding) -> Layer:
@@ -147,6 +148,8 @@ def _takes(cause: Finding, symptom: Finding, has_harm: bool) -> bool:
         return has_harm
     if layer is Layer.CAUSE:
         return False
+    if symptom.kind == COLLECTOR_UNREACHABLE.name and cause.kind == HUNG_DAEMON.name:
+        return cause.subject in _ON_THE_WAY_TO_THE_COLLECTOR  # any other may hang because it waits for the collector
     if layer is Layer.DAEMON:
         return has_harm and layer_of(cause) is Layer.CAUSE
     if layer_of(cause) is Layer.HARM and cause.stage is not symptom.stage and cause.host == symptom.host:

@@ -13,6 +13,7 @@ _BEFORE_THE_HARM = 120.0
 _NAMES_A_CAUSE = re.compile(
     r"(?i)errno|No such file|denied|not permitted|Read-only|No space|Too many|Cannot allocate|Stale file|^ERROR"
 )
+_A_DEATH = re.compile(r"died (?:on|due to) signal")  # the errors of clearing up after it follow, and say less
 _NAMES_A_THING = re.compile(r"(?:^|[\s'\"(=])/\w|\b[A-Z]{2,}(?:_[A-Z]+)+\b")
 
 
@@ -30,6 +31,7 @@ def most_telling(suspect: Suspect, groups: Iterable[Group]) -> Evidence | None:
             not group.passing,
             first.time >= earliest,
             group.form is Form.FAILURE,
+            bool(_A_DEATH.search(line)),
             bool(_NAMES_A_CAUSE.search(line)) + bool(_NAMES_A_THING.search(line)),
             sum(spell.count for spell in group.spells) > 1,
             -first.time,

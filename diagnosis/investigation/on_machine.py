@@ -41,7 +41,7 @@ def configuration(suspect: Suspect) -> Trial | None:
             for name, (daemon, running) in stale.items()
         ]
         text = f"the configuration was edited, and condor_reconfig was not run: {listed(changes, 3)}"
-        return Trial(Topic.CONFIGURATION, Outcome.DIFFERS, text)
+        return Trial(Topic.CONFIGURATION, Outcome.DIFFERS, text, f"Run `condor_reconfig` on {suspect.host}.")
     if change := _recent_change(suspect):
         return Trial(Topic.CONFIGURATION, Outcome.DIFFERS, change)
     return Trial(Topic.CONFIGURATION, Outcome.SOUND, "the configuration parses")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...model.finding import Finding, Severity
 from ...model.flow import Stage
-from ...model.investigation import Investigation
+from ...model.investigation import Investigation, Outcome
 from ...model.job_key import JobKey
 from ...model.story import Story
 
@@ -36,6 +36,10 @@ def with_incidents(
         for test in investigation.failed:
             sentences.append(f"A test of {investigation.host} failed: {test.text.rstrip('.')}.")
             remedies.append(test.remedy)
+        for test in investigation.tests:
+            if suspicion.is_policy and test.outcome is Outcome.DIFFERS and test.remedy:
+                sentences.append(f"On {investigation.host}, {test.text}.")
+                remedies.append(test.remedy)
     for root, is_named in _roots(story.job, suspicion, findings)[:_MOST_INCIDENTS]:
         if any(test.text in root.summary for each in investigations for test in each.failed):
             continue

@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from ...model.finding import Finding, Severity
-from ...model.log import LogRecord
+from ...model.log import LogKind, LogRecord
 from ..facts.runs.run import short_name
+from ..kinds import JOB_FAILED
 from .failures import Spell
 from .forms import Form
 from .restarts import Restarts
@@ -55,8 +56,11 @@ class Harm:
 
 
 def _is_in_its_place(record: LogRecord, harm: Finding) -> bool:
-    if record.job and harm.job_keys and not harm.stage:
-        return any(key.id == record.job for key in harm.job_keys)
+    if harm.job_keys and not harm.stage:
+        if record.job:
+            return any(key.id == record.job for key in harm.job_keys)
+        if harm.kind == JOB_FAILED.name and record.kind not in (LogKind.STARTER, LogKind.SHADOW):
+            return False  # a program's own failure is no sign that another daemon's error matters
     hosts = {short_name(host) for host in (harm.host, *harm.hosts, *(each.host for each in harm.evidence)) if host}
     return record.host is None or not hosts or short_name(record.host) in hosts
 

@@ -50,9 +50,12 @@ class UnexplainedErrors:
         self._answers[Key(host, writer, shape)] = since, is_new
 
     def logged_on(self, host: str) -> list[Group]:
-        """Returns the failure lines of that machine's daemons, explained or not."""
-        groups = (group for key, group in self._failures.groups.items() if key.host == host)
-        return [group for group in groups if group.spells and group.spells[0].first.event is None]
+        """Returns the failure lines of that machine's daemons, explained or not, less those that any start brings."""
+        groups = (group for key, group in self._failures.groups.items() if key.host == host and group.spells)
+        return [group for group in groups if group.spells[0].first.event is None and not self._has_passed(group)]
+
+    def _has_passed(self, group: Group) -> bool:
+        return group.passing and all(map(self._is_from_restart, group.spells))
 
     def silence(self, silence: Silence) -> None:
         self._silences.append(silence)

@@ -143,11 +143,12 @@ class ClaimsFact:
         except NoAnswer as failure:
             self._failures += 1
             took = failure.result.seconds
-            if self._failures < QUICK_TRIES and took < 1:
+            if self._failures < QUICK_TRIES and took < 5:
                 loop.seconds = QUICK_PAUSE
             else:
                 loop.seconds = min(max(loop.seconds, took, 5) * 2, 120)
-            self._send({"asked": asked, "why": failure.why, "silent": took > 5})
+            # A host that has left the network fails a query after 3 s, which is too slow for failures to add up.
+            self._send({"asked": asked, "why": failure.why, "silent": took > 2})
             return
         self._failures, loop.seconds = 0, self._seconds
         changes = self._changes.since_last(ads)

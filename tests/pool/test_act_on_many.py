@@ -88,7 +88,7 @@ def test_more_memory_then_release(pool):
     assert ids(pool, 'JobBatchName == "huge" && RequestMemory == 65536 && JobStatus == 5') == jobs[3:]
     choices = json.dumps({"requests": [["JobPrio", -5]]})
     _, outcome = carried_out(pool, "head", "edit", "--jobs", jobs[3], "--choices", choices)
-    assert results(outcome) == {"changed": (True, 1)}
+    assert outcome["text"] == f"Job {jobs[3]} was changed."
     assert ids(pool, "JobPrio == -5 && JobStatus == 5") == [jobs[3]]
 
 

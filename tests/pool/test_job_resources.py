@@ -102,7 +102,7 @@ def test_runtimes_are_named_and_a_stranger_in_a_sandbox_is_not_to_be_killed(pool
     (stray,) = [each for each in findings(pool, "exec2") if each["kind"] != "unexplained-error"]
     pool.sh("exec2", f"kill {pid}")
     assert (stray["kind"], stray["pid"], stray["job"], stray["severity"]) == ("orphan-process", pid, None, "info")
-    assert "not known" in stray["summary"] and "kill" not in stray["remedy"].lower()
+    assert "cannot tell which job" in stray["summary"] and "kill" not in stray["remedy"].lower()
 
 
 def test_a_glidein_is_under_its_job_and_its_dead_ads_are_not_the_hosts(pool):

@@ -92,6 +92,7 @@ def test_a_busy_day_fits_a_small_screen(shared_pool):
     }
     with Terminal(shared_pool.argv("head", CONDORTOP), 80, 24) as terminal:
         open_queue(terminal)
+        terminal.press("z")
         screen = terminal.shows(*rows.values())
         assert [batch for batch, reason in rows.items() if not row(screen, batch, reason)] == []
 

@@ -100,7 +100,7 @@ def test_a_rescue_is_deleted_only_if_each_file_has_a_copy(ran):
     named = {}
     for name in ran.kinds:
         obstacle, outcome = ran.clearings[name]["plan"]["obstacle"], ran.clearings[name]["outcome"]
-        named[name] = tuple(sorted(obstacle["why"].rpartition(": ")[2].split(", "))) if obstacle else ()
+        named[name] = tuple(sorted(re.split(", | and ", obstacle["why"].rpartition(": ")[2]))) if obstacle else ()
         assert obstacle or outcome["ending"] == "done", (name, outcome)
     assert named == {name: kind.only_copies for name, kind in ran.kinds.items()}
     kept = {ran.rescues[ran.jobs[name, CONDORTOP]] for name in named if named[name]}

@@ -1,6 +1,7 @@
 """Run on a node as `WORDS ARGS...`: is `check --json --for 60 ARGS...`, but it stops at the awaited answer.
 
-WORDS is JSON: a list that holds each word's alternatives.
+WORDS is JSON: a list that holds each word's alternatives. With `--harm-only`, no cause is known: only the rules that
+follow jobs and machines through their stages run.
 """
 
 import asyncio
@@ -9,11 +10,20 @@ import sys
 
 from condortop.cli.arguments import parse
 from condortop.cli.output import as_json, exit_code
+from condortop.diagnosis import runner
+from condortop.diagnosis.causes import table
 from condortop.engine.config.settings import load_config
 from condortop.engine.opening import build_engine
 from condortop.model.finding import KindName, Severity
 
 PATIENCE = 120  # twice the promised time, for a machine that runs several pools
+HARMS = {"stage-failure", "job-held", "missing-node", "stale-slot"}
+
+
+def forget_every_cause():
+    rules = [rule for rule in runner.built_in_rules() if any(kind.name in HARMS for kind in rule.kinds)]
+    runner.built_in_rules = lambda: rules
+    table.CAUSES = ()
 
 
 def has_answer(state, words):
@@ -25,7 +35,9 @@ def has_answer(state, words):
 
 
 async def main(words, *args):
-    options = parse(["check", *args])
+    if "--harm-only" in args:
+        forget_every_cause()
+    options = parse(["check", *(arg for arg in args if arg != "--harm-only")])
     async with build_engine(options, load_config(options.config)) as engine:
         await engine.until(lambda state: has_answer(state, json.loads(words)), PATIENCE)
         print(as_json(engine.state))

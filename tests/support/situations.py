@@ -8,12 +8,25 @@ from .pool import SCRIPTS
 from .waiting import wait_until
 
 MOST_INCIDENTS = 2
+# The situations that hurt jobs, and the place that must be named even when no cause is known.
+HURT = {
+    "execute-unwritable": "exec1",
+    "expired-token": "exec1",
+    "fills-scratch": "exec1",
+    "fw-inbound": "exec1",
+    "log-disk-full": "exec1",
+    "max-jobs-submitted": "head",
+    "never-activated": "head",
+    "start-undefined": "head",
+    "uid-domain": "exec1",
+}
 
 
 class Situation:
     def __init__(self, name):
         answer = (SCRIPTS / "situations" / f"{name}.sh").read_text().splitlines()[1]
         fields = dict(field.split(": ", 1) for field in answer.removeprefix("# ").split(" | "))
+        self.place = HURT.get(name)
         self.version = fields["condor"].partition(".")[0]
         self.node = fields["node"]
         self.ask = fields.get("ask")
@@ -21,8 +34,9 @@ class Situation:
         self.is_opened = "opened" in fields
         self.with_node = ["--host", "head", "--host", self.node]
 
-    def missing_words(self, said):
-        return [each for each in self.words if not any(word.lower() in said.lower() for word in each)]
+
+def _missing(words, said):
+    return [each for each in words if not any(word.lower() in said.lower() for word in each)]
 
 
 def assert_right_answer(new_pool, name):
@@ -39,12 +53,21 @@ def assert_right_answer(new_pool, name):
 
 def _assert_found(pool, situation):
     hosts = situation.with_node if situation.is_opened else []
-    done = pool.run("head", sys.executable, SCRIPTS / "watch_for_words.py", json.dumps(situation.words), *hosts)
+    with ThreadPoolExecutor() as threads:
+        watches = [threads.submit(_assert_said, pool, situation.words, *hosts)]
+        if situation.place:
+            watches.append(threads.submit(_assert_said, pool, [[situation.place]], "--harm-only", *hosts))
+    for watch in watches:
+        watch.result()
+
+
+def _assert_said(pool, words, *args):
+    done = pool.run("head", sys.executable, SCRIPTS / "watch_for_words.py", json.dumps(words), *args)
     assert done.returncode in (1, 2), done.stdout + done.stderr
     grave = [each for each in json.loads(done.stdout)["findings"] if each["active"] and each["severity"] != "info"]
     explained = [each for each in grave if each["kind"] != "unexplained-error"]
     said = " ".join(f"{each['host']} {each['subject']} {each['summary']}" for each in explained)
-    assert situation.missing_words(said) == [], done.stdout
+    assert _missing(words, said) == [], done.stdout
     assert sum(each["caused_by"] is None for each in grave) <= MOST_INCIDENTS, done.stdout
 
 
@@ -52,7 +75,7 @@ def _assert_explained(pool, situation, job):
     def is_explained():
         answer = pool.condortop("head", "why", "--json", job).stdout
         print(answer)  # pytest shows it if the wait fails
-        return not situation.missing_words(json.loads(answer)["summary"])
+        return not _missing(situation.words, json.loads(answer)["summary"])
 
     wait_until(is_explained, timeout=60)
 

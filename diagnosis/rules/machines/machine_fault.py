@@ -1,9 +1,10 @@
 """machine-fault: a test of a suspected machine has failed, and so names the cause of the harm there."""
 
+import re
 from collections.abc import Iterator
 
 from ....model.finding import Finding
-from ....model.investigation import Topic
+from ....model.investigation import Topic, Trial
 from ...context.suspect import SuspectContext
 from ...investigation.suspects import is_about_access
 from ...kinds import CLOCK_SKEW, DUPLICATE_NAME, MACHINE_FAULT
@@ -11,6 +12,7 @@ from ...rule import rule
 
 # The first of these that failed has the remedy, since it may explain the later ones.
 _CAUSES = (Topic.CONFIGURATION, Topic.FILES, Topic.TOKEN, Topic.KEY, Topic.PEERS, Topic.REQUESTS)
+_NEEDED_BY_THE_MASTER = re.compile(r"\b(?:MASTER|MASTER_LOG|LOG|LOCK|RUN) \(")
 
 
 @rule(MACHINE_FAULT, on=SuspectContext)
@@ -23,10 +25,12 @@ def failed_tests(context: SuspectContext) -> Iterator[Finding]:
     if causes and suspect.harms:
         summary = f"On {suspect.host}, {'; '.join(test.text for test in causes)}."
         cause = MACHINE_FAULT.finding(suspect.host, suspect.host, summary, causes[0].remedy, suspect.since, suspect.now)
-        yield context.explain((harm for harm in suspect.harms if _explains(causes[0].topic, harm)), cause)
+        yield context.explain((harm for harm in suspect.harms if _explains(causes[0], harm)), cause)
 
 
-def _explains(topic: Topic, harm: Finding) -> bool:
-    if topic in (Topic.TOKEN, Topic.KEY, Topic.REQUESTS):
+def _explains(test: Trial, harm: Finding) -> bool:
+    if test.topic in (Topic.TOKEN, Topic.KEY, Topic.REQUESTS):
         return is_about_access(harm)
+    if test.topic is Topic.FILES and harm.is_master_down:
+        return bool(_NEEDED_BY_THE_MASTER.search(test.text))
     return harm.kind not in (CLOCK_SKEW.name, DUPLICATE_NAME.name)

@@ -164,7 +164,7 @@ def selected_finding(controller: ScreenController) -> Finding | None:
     if chosen.finding:
         return chosen.finding
     if about := _findings_about_row(controller, chosen):
-        return max(about, key=lambda each: (each.intent is not None, each.severity.rank))
+        return max(about, key=lambda each: (remedy_of(controller, each) is not None, each.severity.rank))
     if table is not None and (table.cursor_used or table.filter or table.marked):
         return None
     if controller.view in _OPENING_VIEWS:
