@@ -133,8 +133,9 @@ def _locate_among_users(victims: list[Setback], well: DoingWell, limits: Mapping
             if _hit_several_users(unmended, limits) and (blame := _on_its_machine(unmended, well)).is_compared:
                 yield blame
                 continue
-        is_by_policy = alike[0].culprit is Culprit.A_POLICY
-        if is_by_policy and _hit_several_users(alike, limits) and not _others_do_well(well.clusters, (), alike):
+        if alike[0].exit_code is not None:
+            continue  # programs fail all day, on every machine
+        if _hit_several_users(alike, limits) and not _others_do_well(well.clusters, (), alike):
             yield _beyond_machines(alike, well)
 
 
