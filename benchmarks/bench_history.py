@@ -1,14 +1,13 @@
 """`since 24h` on a history of 500,000 jobs."""
 
 import json
-import resource
 import statistics
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
-from cost import timed
+from cost import cpu_and_memory
 from figure import Figure
 
 from support.pool import CONDORTOP, Pool
@@ -37,14 +36,7 @@ def _measure(pool: Pool, work: str, expected: float) -> Iterator[Figure]:
     peer = pool.argv("head", "condor_history", "-completedsince", int(time.time()) - 86400)
     jobs = json.loads(pool.condortop("head", "since", "24h", "--json").stdout)["jobs"]
     assert abs(jobs["completed"] + jobs["failed"] - expected) < expected / 100, jobs
-    runs = [(*_cpu_and_memory(ours), _cpu_and_memory(peer)[0]) for _ in range(RUNS)]
+    runs = [(*cpu_and_memory(ours), cpu_and_memory(peer)[0]) for _ in range(RUNS)]
     seconds, _, theirs = map(statistics.median, zip(*runs, strict=True))
     yield Figure(f"{work}: CPU", seconds, "s", 1, "condor_history -completedsince", theirs)
     yield Figure(f"{work}: peak memory", max(run[1] for run in runs), "MB", 300)
-
-
-def _cpu_and_memory(argv: Sequence[object]) -> tuple[float, float]:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    _, megabytes = timed(argv)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, megabytes

@@ -1,6 +1,7 @@
 """What a program costs, with the probe and every subprocess counted in."""
 
 import contextlib
+import resource
 import subprocess
 import threading
 import time
@@ -70,3 +71,11 @@ def timed(
     code, seconds = process.wait(), time.monotonic() - began
     assert code in codes, f"{argv} exited with {code}"
     return seconds, peak.stop()
+
+
+def cpu_and_memory(argv: Sequence[object], codes: Sequence[int] = (0,)) -> tuple[float, float]:
+    """A command's seconds of CPU and peak megabytes."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    _, peak = timed(argv, codes)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, peak

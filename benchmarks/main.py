@@ -16,6 +16,7 @@ import bench_machine
 import bench_queue
 import bench_remote
 import bench_replay
+import bench_varied
 from figure import HEADER, table_row
 
 from support.pool import why_unavailable
@@ -30,6 +31,7 @@ BENCHMARKS = {
     "clusters": bench_queue.clusters,
     "since": bench_history.since,
     "tail": bench_logs.tail,
+    "varied": bench_varied.varied,
     "check-logs": bench_logs.check_logs,
     "recurring-jobs": bench_logs.recurring_jobs,
     "flood": bench_logs.flood,

@@ -42,7 +42,8 @@ AGAIN = 40  # seconds until a question is asked again
 def selections(state):
     """Every row of every table."""
     rows = [Selection(finding.host, finding=finding) for finding in state.findings]
-    for machine in [*state.machines.values(), *state.pool.machines.values()]:
+    listed = (each for each in state.pool.machines.values() if each.name.startswith(HOSTS))
+    for machine in [*state.machines.values(), *listed]:
         rows += [Selection(slot.host, slot, job=slot.job_key) for slot in machine.slots]
     for machine in state.machines.values():
         rows += [Selection(machine.name, process=process) for process in machine.processes.values()]
@@ -158,6 +159,9 @@ async def tell(path, stuck, evicted):
         engine.queries.want("demo", [*listings.queries(engine.state.pool), PRIORITIES, *of_trends])
         viewer.look_at_everything()
         await asyncio.gather(*viewer.tasks, asyncio.sleep(12))  # the CPU histories fill meanwhile
+        assert await engine.until(lambda state: any(each.tests for each in state.findings if each.stage), 400)
+        viewer.look_at_everything()
+        await asyncio.gather(*viewer.tasks)
         assert not [each for each in engine.state.findings if each.severity is Severity.CRITICAL]
         engine.subscribe(viewer.look_at_everything)
         opens_at = engine.state.now

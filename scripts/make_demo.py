@@ -1,8 +1,9 @@
-"""Remakes the recording behind `condortop --demo` on the real test pool, in about three minutes. Needs root.
+"""Remakes the recording behind `condortop --demo` on the real test pool, in about ten minutes. Needs root.
 
 The story is told, and recorded, on the head node by demo_story.py.
 """
 
+import contextlib
 import gzip
 import json
 import subprocess
@@ -38,6 +39,8 @@ FIT = """echo "converged after 412 iterations"
 echo "mass = 125.09 +- 0.24" >result.txt
 until [ -e /tmp/finish ]; do sleep 0.5; done"""
 TRAIN = 'echo "epoch 1"; exec sleep 86400'
+NODES = 240  # beside exec1 and exec2
+WALLED, WALLED_ADDRESS = "node042", "192.0.2.56"
 REPLIES_LAST = 45.0  # seconds; the player takes a reply to hold for a minute
 
 
@@ -52,11 +55,33 @@ def submit(pool, user, name, script, node, memory, *lines, count=1):
         "should_transfer_files = yes",
         f"request_memory = {memory}",
         "request_disk = 4096",
-        f'requirements = Machine == "{node}.example.org"',
+        f'requirements = Machine == "{node}.example.org"' if node else "requirements = Rack isnt undefined",
         *lines,
         f"queue {count}\n",
     ]
     return pool.sh("head", "condor_submit -terse", user, "\n".join(description)).split()[0]
+
+
+@contextlib.contextmanager
+def many_nodes(pool):
+    with subprocess.Popen([ROOT / "scripts" / "demo_nodes.sh", str(NODES)], env=pool.env) as nodes:
+        try:
+            listed = "condor_status -af Machine | grep -c ^node || true"
+            wait_until(lambda: pool.sh("head", listed) == str(NODES), "the nodes", timeout=600, pause=3)
+            yield
+        finally:
+            nodes.kill()
+
+
+def fill_the_nodes(pool):
+    """Most of them get work. Then a firewall shuts one off, to which jobs go on being matched."""
+    elsewhere = f'requirements = Rack isnt undefined && Machine != "{WALLED}.example.org"'
+    for user, name, cpus, count in (("alice", "genomes.sh", 32, 110), ("bob", "climate.sh", 24, 70)):
+        submit(pool, user, name, TRAIN, None, cpus * 3072, f"request_cpus = {cpus}", elsewhere, count=count)
+    busy = "condor_status -af Activity | grep -c Busy || true"
+    wait_until(lambda: int(pool.sh("head", busy)) >= 185, "the jobs to run", timeout=400, pause=3)
+    pool.sh("exec2", f"ip rule add from {WALLED_ADDRESS} ipproto tcp sport 9618 to 192.0.2.10 blackhole")
+    submit(pool, "bob", "calibrate.sh", TRAIN, WALLED, 1024, count=3)
 
 
 def prepare(pool):
@@ -100,7 +125,7 @@ def fail_a_dag(pool):
 def rewrite(raw, opens_at, path):
     """Without replies that only repeat a recent one."""
     reader = RecordingReader(str(raw))
-    writer = RecordingWriter(str(path), **{**reader.header, "opens_at": opens_at, "opens_on": "jobs"})
+    writer = RecordingWriter(str(path), **{**reader.header, "opens_at": opens_at, "opens_on": "map"})
     latest = {}
     for frame in reader.frames():
         replies = []
@@ -119,7 +144,9 @@ def main():
     with tempfile.TemporaryDirectory() as folder, Pool("demo") as pool:
         raw, final = Path(folder, "raw.ctr"), Path(folder, "demo.ctr")
         story = pool.argv("head", sys.executable, ROOT / "scripts" / "demo_story.py", "/tmp/raw.ctr", *prepare(pool))
-        opens_at = float(subprocess.check_output(story))
+        with many_nodes(pool):
+            fill_the_nodes(pool)
+            opens_at = float(subprocess.check_output(story))
         raw.write_bytes(subprocess.check_output(pool.argv("head", "cat", "/tmp/raw.ctr")))
         rewrite(raw, opens_at, final)
         text = gzip.decompress(final.read_bytes())

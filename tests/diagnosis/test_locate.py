@@ -11,9 +11,7 @@ from condortop.model.flow import Stage
 def failures(owner, cluster, exit_code=None):
     start = Stage.START, Culprit.MAYBE_THE_JOB
     return [
-        Setback(
-            Stage.START, Culprit.MAYBE_THE_JOB, f"{cluster}.{at}", cluster, owner, f"exec{at}", 1000, 1001 + at
-        )._replace(exit_code=exit_code)
+        Setback(*start, f"{cluster}.{at}", cluster, owner, f"exec{at}", 1000, 1001 + at, exit_code=exit_code)
         for at in range(3)
     ]
 

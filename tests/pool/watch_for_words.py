@@ -21,7 +21,10 @@ HARMS = {"stage-failure", "job-held", "missing-node", "stale-slot"}
 
 
 def forget_every_cause():
-    rules = [rule for rule in runner.built_in_rules() if any(kind.name in HARMS for kind in rule.kinds)]
+    rules = [
+        rule if any(kind.name in HARMS for kind in rule.kinds) else rule._replace(judge=lambda *_: ())
+        for rule in runner.built_in_rules()
+    ]
     runner.built_in_rules = lambda: rules
     table.CAUSES = ()
 
