@@ -64,9 +64,7 @@ def brief(text: str, most: int = 300) -> str:
 
     If the text is too long, the clauses that name a file or a cause stay, even where they take more room.
     """
-    line = " ".join(text.split()).rstrip(".")
-    if len(line) > most:
-        line = _ADDRESS_DETAILS.sub(r"\1>", line)
+    line = _ADDRESS_DETAILS.sub(r"\1>", " ".join(text.split()).rstrip("."))
     if len(line) <= most:
         return line
     clauses = list(dict.fromkeys(_CLAUSE_END.split(line)))

@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from ...model.finding import Finding, Severity
 from ...model.log import LogKind, LogRecord
 from ..facts.runs.run import short_name
-from ..kinds import JOB_FAILED
+from ..kinds import JOB_FAILED, JOB_HELD
 from .failures import Spell
 from .forms import Form
 from .restarts import Restarts
 from .wording import Unexplained
 
 _WITH_IT = 60.0  # seconds between an error's first line and a sign of the harm that it came with
+_THE_JOBS_OWN = (JOB_FAILED.name, JOB_HELD.name)
 _NOT_STARTED = 108  # a shadow's status when the slot has just gone to another job, as happens in every pool
 
 
@@ -59,8 +60,8 @@ def _is_in_its_place(record: LogRecord, harm: Finding) -> bool:
     if harm.job_keys and not harm.stage:
         if record.job:
             return any(key.id == record.job for key in harm.job_keys)
-        if harm.kind == JOB_FAILED.name and record.kind not in (LogKind.STARTER, LogKind.SHADOW):
-            return False  # a program's own failure is no sign that another daemon's error matters
+        if harm.kind in _THE_JOBS_OWN and record.kind not in (LogKind.STARTER, LogKind.SHADOW):
+            return False  # a job's own trouble is no sign that another daemon's error matters
     hosts = {short_name(host) for host in (harm.host, *harm.hosts, *(each.host for each in harm.evidence)) if host}
     return record.host is None or not hosts or short_name(record.host) in hosts
 

@@ -49,6 +49,8 @@ _BEYOND_A_USER = re.compile(
     re.DOTALL,
 )
 _WRITTEN_ON_THE_SUBMIT_HOST = re.compile(r"failure at access point|SHADOW at \S+ (?:failed to write|- \|Error: writ)")
+# The next job on that machine will meet this too, so one victim is enough.
+_UNWRITABLE_SANDBOX = re.compile(r"(?:write to|writing to) file \S*dir_\d+.*(?:No space left|Read-only|Input/output)")
 _FAILED = (Outcome.LOST, Outcome.EXCEPTION, Outcome.FAILED)
 
 
@@ -104,4 +106,5 @@ def setback_of(run: Run, culprit: Culprit) -> Setback:
         record=run.records[-1],
         exit_code=run.exit_code,
         is_lost=run.outcome is Outcome.LOST,
+        is_enough=bool(_UNWRITABLE_SANDBOX.search(run.reason)),
     )
