@@ -145,7 +145,10 @@ class PingSchedule:
             waited, last = self._waited(host, startd_key(name), None, now), replies.get(startd_key(name))
             if not startd.address or startd.offline:
                 continue
-            if waited >= _IDLE_PAUSE or (last and last.needs_repeating and waited >= _SECOND_TRY):
+            if last and last.needs_repeating and waited >= _SECOND_TRY:
+                askable.add(name)
+                yield PingTarget(_SILENT * _NEVER, host, name, None)  # or it waits behind all that were never asked
+            elif waited >= _IDLE_PAUSE:
                 askable.add(name)
                 yield PingTarget(waited / 2, host, name, None)
             elif last is None or last.reply is Reply.ANSWERED:

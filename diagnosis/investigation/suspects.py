@@ -60,6 +60,8 @@ def suspects_of(finding: Finding) -> list[str]:
     """Returns the names or addresses of the machines that the finding gives reason to test."""
     if not finding.active or not (finding.stage or finding.kind in _NAMES):
         return []
+    if finding.kind == kinds.JOB_HELD.name and not cites(finding, _SYSTEM_ERROR):
+        return []  # a policy's hold says nothing against any machine
     if finding.severity is Severity.INFO:
         if is_harm(finding) and cites(finding, _SYSTEM_ERROR):
             return _some(finding.hosts or [finding.host])

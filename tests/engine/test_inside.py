@@ -78,3 +78,10 @@ def test_a_check_that_cannot_ask_all_spreads_its_questions():
     starters, _ = asked(PingSchedule(PINGS_OF_A_CHECK), pool_of(20, 60), 100)
     shares = Counter(host for host, _ in starters)
     assert {shares[f"n{at}"] for at in range(20)} <= {11, 12}
+
+
+def test_a_startd_that_missed_a_question_is_asked_again_before_those_never_asked():
+    schedule, ads = PingSchedule(), pool_of(machines=300)
+    (first, *_), *_ = schedule.plan(ads.pool, 100, set(), PINGS_AT_FIRST)[::-1]
+    ads.send("pool_reply", host=first.host, slot="@", job=None, reply="unreachable", since=ads.now, why="")
+    assert [visit[0].host for visit in schedule.plan(ads.pool, 110, set(), 1)] == [first.host]
