@@ -36,7 +36,13 @@ HOSTS = ("head", "exec1", "exec2")
 SPIN = 40  # the signal that `fault spinnable` prepared
 HEALTHY = 6  # seconds before the first fault
 JOBS_OF_A_CLUSTER = 2  # that are asked about; all would be too many for the schedd, and for the file
+LAST_CLUSTER = 12  # later ones run on nodes without SSH
 AGAIN = 40  # seconds until a question is asked again
+
+
+def is_asked_about(job):
+    cluster, proc = map(int, job.split("."))
+    return cluster <= LAST_CLUSTER and proc < JOBS_OF_A_CLUSTER
 
 
 def selections(state):
@@ -46,9 +52,10 @@ def selections(state):
     for machine in [*state.machines.values(), *listed]:
         rows += [Selection(slot.host, slot, job=slot.job_key) for slot in machine.slots]
     for machine in state.machines.values():
-        rows += [Selection(machine.name, process=process) for process in machine.processes.values()]
+        shown = (each for each in machine.processes.values() if not each.job or is_asked_about(each.job))
+        rows += [Selection(machine.name, process=process) for process in shown]
     for queue in state.pool.queues.values():
-        first = (job for job in queue.jobs.values() if int(job.id.partition(".")[2]) < JOBS_OF_A_CLUSTER)
+        first = (job for job in queue.jobs.values() if is_asked_about(job.id))
         rows += [Selection(job.submit_host, job=job.key) for job in first]
     return [complete(row, state, Marks(state.findings)) for row in rows]
 
@@ -140,6 +147,7 @@ async def run(*argv):
 
 async def tell(path, stuck, evicted):
     engine = Engine(Config(), batch=False)
+    engine.investigates = True
     attach_recorder(engine, path)
     for host in HOSTS:
         engine.add_host(host)
@@ -157,11 +165,9 @@ async def tell(path, stuck, evicted):
         schedds = engine.state.pool.queues
         of_trends = [SCHEDDS, NEGOTIATORS, *(query for schedd in schedds for query in job_times(schedd))]
         engine.queries.want("demo", [*listings.queries(engine.state.pool), PRIORITIES, *of_trends])
+        assert await engine.until(lambda state: any(each.tests for each in state.findings if each.stage), 200)
         viewer.look_at_everything()
         await asyncio.gather(*viewer.tasks, asyncio.sleep(12))  # the CPU histories fill meanwhile
-        assert await engine.until(lambda state: any(each.tests for each in state.findings if each.stage), 400)
-        viewer.look_at_everything()
-        await asyncio.gather(*viewer.tasks)
         assert not [each for each in engine.state.findings if each.severity is Severity.CRITICAL]
         engine.subscribe(viewer.look_at_everything)
         opens_at = engine.state.now

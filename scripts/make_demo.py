@@ -39,7 +39,7 @@ FIT = """echo "converged after 412 iterations"
 echo "mass = 125.09 +- 0.24" >result.txt
 until [ -e /tmp/finish ]; do sleep 0.5; done"""
 TRAIN = 'echo "epoch 1"; exec sleep 86400'
-NODES = 240  # beside exec1 and exec2
+NODES = 200  # beside exec1 and exec2
 WALLED, WALLED_ADDRESS = "node042", "192.0.2.56"
 REPLIES_LAST = 45.0  # seconds; the player takes a reply to hold for a minute
 
@@ -64,6 +64,9 @@ def submit(pool, user, name, script, node, memory, *lines, count=1):
 
 @contextlib.contextmanager
 def many_nodes(pool):
+    names = "".join(f"192.0.2.{14 + at} node{at:03}.example.org node{at:03}\n" for at in range(1, NODES + 1))
+    for node in ("head", "exec2"):
+        pool.sh(node, "cat >>/etc/hosts", stdin=names)
     with subprocess.Popen([ROOT / "scripts" / "demo_nodes.sh", str(NODES)], env=pool.env) as nodes:
         try:
             listed = "condor_status -af Machine | grep -c ^node || true"
@@ -74,14 +77,17 @@ def many_nodes(pool):
 
 
 def fill_the_nodes(pool):
-    """Most of them get work. Then a firewall shuts one off, to which jobs go on being matched."""
+    """A firewall shuts one off, to which jobs go on being matched. Most of the others get work."""
+    # It rejects and does not drop, or the head's daemons would wait for it and seem hung.
+    pool.sh("head", f"ip rule add to {WALLED_ADDRESS} ipproto tcp dport 9619 unreachable")
+    submit(pool, "bob", "calibrate.sh", TRAIN, WALLED, 1024, count=3)
+    wait_until(lambda: pool.run("head", "grep", "REQUEST_CLAIM", "/var/log/condor/SchedLog").stdout, "a failed claim")
     elsewhere = f'requirements = Rack isnt undefined && Machine != "{WALLED}.example.org"'
-    for user, name, cpus, count in (("alice", "genomes.sh", 32, 110), ("bob", "climate.sh", 24, 70)):
+    for user, name, cpus, count in (("alice", "genomes.sh", 32, 80), ("bob", "climate.sh", 24, 40)):
         submit(pool, user, name, TRAIN, None, cpus * 3072, f"request_cpus = {cpus}", elsewhere, count=count)
     busy = "condor_status -af Activity | grep -c Busy || true"
-    wait_until(lambda: int(pool.sh("head", busy)) >= 185, "the jobs to run", timeout=400, pause=3)
-    pool.sh("exec2", f"ip rule add from {WALLED_ADDRESS} ipproto tcp sport 9618 to 192.0.2.10 blackhole")
-    submit(pool, "bob", "calibrate.sh", TRAIN, WALLED, 1024, count=3)
+    wait_until(lambda: int(pool.sh("head", busy)) >= 125, "the jobs to run", timeout=400, pause=3)
+    pool.configure("head", "NEGOTIATOR_INTERVAL = 20")
 
 
 def prepare(pool):

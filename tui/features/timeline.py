@@ -78,9 +78,9 @@ class TimelineFeature(Feature):
 
     def show(self, state: State) -> None:
         self._redraw()
-        if self._first_view == "jobs" and state.pool:
-            self._first_view = None
-            self.controller.show_view("jobs")
+        if self._first_view in ("jobs", "map") and state.pool:
+            view, self._first_view = self._first_view, None
+            self.controller.show_view(view)
         sought = self._sought
         if sought is None or state.now < sought.time or state.progress:
             return
