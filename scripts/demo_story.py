@@ -1,6 +1,6 @@
 """Runs on the test pool's head node for make_demo.py: records while it brings the faults about.
 
-It also asks all that a viewer's keys could ask, since a replay can show only what was answered.
+It also asks what a viewer's keys are likely to ask, since a replay can show only what was answered.
 Prints the time at which the demo is to open.
 """
 
@@ -18,11 +18,9 @@ from condortop.engine.engine import Engine
 from condortop.engine.replay.attach import attach_recorder
 from condortop.engine.why.story import tell_story
 from condortop.model.finding import Severity
-from condortop.model.intent import Intent
 from condortop.model.job_key import JobKey
 from condortop.model.problem import Problem
 from condortop.model.process import Role
-from condortop.model.verbs import Verb
 from condortop.sources.ads.batch import job_files
 from condortop.sources.ads.pool_health import NEGOTIATORS, PRIORITIES, SCHEDDS, job_times
 from condortop.sources.remote.queue import JOB_OUTPUT
@@ -66,7 +64,7 @@ class Viewer:
         self.tasks = set()
         self._asked = {}
         self._offsets = {}
-        self._turns = {host: asyncio.Semaphore(2) for host in HOSTS}
+        self._turns = {host: asyncio.Semaphore(2) for host in HOSTS} | {"pool": asyncio.Semaphore(1)}
 
     def look_at_everything(self):
         engine, state = self.engine, self.engine.state
@@ -78,18 +76,19 @@ class Viewer:
             if listing := drill_calls.sandbox_list(state, row):
                 self._once([listing, news], self._open_sandbox, listing)
                 self._once([listing, "follow"], self._follow, listing, drill_calls.STREAMS["stdout"], every=4)
+            if row.finding and row.job:
+                self._once([row.job, news], self._in_turn, tell_story, row.job)
             if row.job:
-                self._once([row.job, news], tell_story, engine, row.job)
                 self._once([row.job, news, "sheet"], self._open_job, row)
             machine = state.machine(row.host)
             intents = [row.finding.intent] if row.finding and row.finding.intent else []
             if machine and row.process and row.process.role in (Role.STARTER, Role.SHADOW, Role.DAEMON):
                 intents += [intent for _, intent in offers.for_process(machine, row.process, Permissions())]
-            if row.job:
-                there = Intent(Verb.HOLD, row.host, slot=row.slot_name, jobs=(row.job,), hosts=(row.host,))
-                intents += [intent for _, intent in offers.for_jobs(engine.state, there, Permissions())]
             for intent in intents:
-                self._once([repr(intent), news], make_plan, engine, intent)
+                if row.finding:
+                    self._once([repr(intent), news], make_plan, engine, intent)
+                else:
+                    self._once([repr(intent), news], self._in_turn, make_plan, intent)
         for host in HOSTS:
             self._once(host, read_audit, engine, host)
 
@@ -112,6 +111,11 @@ class Viewer:
             self._asked[name] = time.time()
             self.tasks.add(task := asyncio.ensure_future(quietly()))
             task.add_done_callback(self.tasks.discard)
+
+    async def _in_turn(self, ask, subject):
+        """All at once, these questions would keep the collector from answering."""
+        async with self._turns["pool"]:
+            await ask(self.engine, subject)
 
     async def _ask(self, call):
         async with self._turns[call.host]:
@@ -161,7 +165,7 @@ async def tell(path, stuck, evicted):
         return next(each.pid for each in engine.state.machine(host).processes.values() if wanted(each))
 
     async with engine:
-        assert await engine.until(lambda state: state.settled, 60)
+        assert await engine.until(lambda state: bool(state.pool and state.pool.queues), 60)
         schedds = engine.state.pool.queues
         of_trends = [SCHEDDS, NEGOTIATORS, *(query for schedd in schedds for query in job_times(schedd))]
         engine.queries.want("demo", [*listings.queries(engine.state.pool), PRIORITIES, *of_trends])

@@ -78,7 +78,6 @@ def many_nodes(pool):
 
 def fill_the_nodes(pool):
     """A firewall shuts one off, to which jobs go on being matched. Most of the others get work."""
-    # It rejects and does not drop, or the head's daemons would wait for it and seem hung.
     pool.sh("head", f"ip rule add to {WALLED_ADDRESS} ipproto tcp dport 9619 unreachable")
     submit(pool, "bob", "calibrate.sh", TRAIN, WALLED, 1024, count=3)
     wait_until(lambda: pool.run("head", "grep", "REQUEST_CLAIM", "/var/log/condor/SchedLog").stdout, "a failed claim")
@@ -87,7 +86,7 @@ def fill_the_nodes(pool):
         submit(pool, user, name, TRAIN, None, cpus * 3072, f"request_cpus = {cpus}", elsewhere, count=count)
     busy = "condor_status -af Activity | grep -c Busy || true"
     wait_until(lambda: int(pool.sh("head", busy)) >= 125, "the jobs to run", timeout=400, pause=3)
-    pool.configure("head", "NEGOTIATOR_INTERVAL = 20")
+    pool.configure("head", "NEGOTIATOR_INTERVAL = 10")
 
 
 def prepare(pool):

@@ -29,7 +29,7 @@ _ROUTINE = (
     rb"(?:Adding a DAGMan workflow log|Masking the events recorded|Mask for workflow log is|submitting: ).*",
     rb"From submit: (?:Submitting job\(s\)\.*|\d+ job\(s\) submitted to cluster \d+\.)",
     # Once a cycle
-    rb"DAG status: \d \(DAG_STATUS_(?:OK|NODE_FAILED)\)|Of \d+ nodes total:| Done +Pre +Queued .*| +[=\d][ =\d]*",
+    rb"DAG status: \d \(DAG_STATUS_(?:OK|NODE_FAILED)\)|Of \d+ nodes total:| Done +Pre +Queued .*| *[=\d][ =\d]*",
     rb"\d+ job proc\(s\) currently held|Just submitted \d+ \w+ this cycle\.\.\.|Currently monitoring \d+ .*",
     rb"DAGMan Runtime Statistics: .*|Note: \d+ total \w+ deferrals because of .*",
 )

@@ -44,7 +44,7 @@ def test_machines_are_one_line_each_and_a_filter_unfolds_the_slots_that_match():
         "exec1",
         "exec2",
     ]
-    (machine,) = records("machines", "user:alice")
+    (machine,) = records("machines", "exec", "user:alice")
     assert (machine["name"], machine["cpus"]) == ("exec1.example.org", 8)
     assert {slot["owner"] for slot in machine["slots"]} == {"alice"}
 

@@ -69,6 +69,7 @@ class DescribeTest(WithProcesses):
         writer.stdout.close()
         writer.send_signal(signal.SIGSTOP)
         until(lambda: stat_of(writer).state == "T")
+        until(lambda: self.awaited(reader, "pipe").others)  # an interpreter that is starting may read another pipe
         found = self.awaited(reader, "pipe")
         self.assertEqual(list(found.others), [writer.pid])
         other = {"pid": writer.pid, "name": stat_of(writer).name, "state": "T"}

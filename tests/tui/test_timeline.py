@@ -39,8 +39,16 @@ async def jump(screen, key, kind):
     await eventually(lambda: getattr(screen.controller.selection.finding, "kind", None) == kind, kind, 20)
 
 
-async def test_the_demo_opens_on_the_queue_and_each_jump_selects_a_fault():
+async def test_the_demo_opens_on_the_map_with_an_incident_and_its_tests():
     async with demo() as (screen, _):
+        await screen.shows("1 Map", "202 machines", "Held up at claim on node042")
+        await screen.press("3", "down")
+        await screen.shows("reach (failed)", "clock (sound)")
+
+
+async def test_the_demos_queue_has_reasons_and_each_jump_selects_a_fault():
+    async with demo() as (screen, _):
+        await screen.press("6")
         await screen.shows("1 Jobs", "over the weekly allowance", "limit license: 1 of 1 in use", "DAG failed")
         assert not screen.controller.state.blind_spots and "CRITICAL" not in screen.text
         assert "cannot be read" not in screen.text
@@ -54,6 +62,7 @@ async def test_the_demo_opens_on_the_queue_and_each_jump_selects_a_fault():
 
 async def test_enter_on_a_batch_opens_its_summary_and_not_its_submit_host():
     async with demo() as (screen, _):
+        await screen.press("6")
         await screen.shows("1 Jobs", "train")
         assert screen.controller.table.select(lambda row: len(getattr(row, "job_keys", ())) == 90)
         await screen.press("1", "enter")
@@ -62,7 +71,7 @@ async def test_enter_on_a_batch_opens_its_summary_and_not_its_submit_host():
 
 
 async def test_the_log_follows_a_finding_that_a_jump_finds_on_another_machine():
-    async with demo() as (screen, _):
+    async with demo(recording=RELEASED_DEMO) as (screen, _):
         for kind in ("stuck-starter", "eviction-loop"):
             await jump(screen, "}", kind)
         await screen.shows("ShadowLog on head")
