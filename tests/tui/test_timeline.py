@@ -71,10 +71,10 @@ async def test_enter_on_a_batch_opens_its_summary_and_not_its_submit_host():
 
 
 async def test_the_log_follows_a_finding_that_a_jump_finds_on_another_machine():
-    async with demo(recording=RELEASED_DEMO) as (screen, _):
+    async with demo() as (screen, _):
         for kind in ("stuck-starter", "eviction-loop"):
             await jump(screen, "}", kind)
-        await screen.shows("ShadowLog on head")
+        await screen.shows("Log: job 11.0", "head Shadow (11.0)")
 
 
 @old_and_new
