@@ -65,7 +65,7 @@ async def test_two_clicks_outside_a_pop_up_in_one_read_close_only_that(keys):
     app = demo_app()
     async with app.run_test(size=(200, 50)) as pilot:
         screen = Session(pilot)
-        await screen.shows("paused", "put on hold")
+        await screen.shows("paused", "Started shadow")
         await screen.press(*keys)
         await eventually(lambda: app.screen is not app.main)
         popup = app.screen
