@@ -17,7 +17,7 @@ from condortop.engine.opening import build_engine
 from condortop.model.finding import KindName, Severity
 
 PATIENCE = 120  # twice the promised time, for a machine that runs several pools
-HARMS = {"stage-failure", "job-held", "missing-node", "stale-slot"}
+HARMS = {"stage-failure", "job-held", "missing-node", "stale-slot", "daemon-down"}
 
 
 def forget_every_cause():
