@@ -55,7 +55,7 @@ def submit(pool, user, name, script, node, memory, *lines, count=1):
         "should_transfer_files = yes",
         f"request_memory = {memory}",
         "request_disk = 4096",
-        f'requirements = Machine == "{node}.example.org"' if node else "requirements = Rack isnt undefined",
+        f'requirements = Machine == "{node}.example.org"' if node else "",
         *lines,
         f"queue {count}\n",
     ]
