@@ -34,7 +34,8 @@ def test_machines_count_cpus_and_say_when_they_refuse_jobs(head):
 def test_users_have_their_priority_factor_and_quota(head):
     _, terminal = head
     terminal.press("7")
-    matches(terminal, r"USE/QUOTA.*PRIORITY +FACTOR.*physics +1 +4 +4/6 .*alice +1 +4 [^\n]* 1,000.*no group.*alice")
+    in_physics = r"physics +1 +4 +4/6 .*alice +1 +4 [^\n]* 1,000"
+    matches(terminal, rf"USE/QUOTA.*PRIORITY +FACTOR.*{in_physics}.*no group.*alice +1 +1 ")
 
 
 def test_waste_lists_the_running_clusters_and_does_not_judge_new_ones(head):
