@@ -36,7 +36,7 @@ def test_an_installed_copy_runs_the_demo_and_the_real_pool(installer, source, so
     assert run(program, "--version", cwd="/").startswith("condortop ")
 
     with Terminal(["env", "-C", "/", program, "--demo"]) as terminal:
-        terminal.shows("REPLAY", "3 Findings")
+        terminal.shows("1 Map", "202 machines")
         terminal.press("q")
         terminal.shows("[exit 0]")
 
