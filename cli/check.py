@@ -60,7 +60,7 @@ async def watch(engine: Engine, seconds: float | None = None) -> State:
         # However short the watch, every source gets to report once.
         await engine.until(lambda _: engine.knowledge.heard_all, max(0, SETTLE_SECONDS - (time.monotonic() - began)))
         if seconds is None and engine.state.pool and engine.state.pool.complete:
-            await engine.until(lambda _: not engine.in_first_pass)
+            await _await_first_pass(engine)
         await _await_investigations(engine, began, seconds)
     engine.step()
     return replace(engine.state, blind_spots=(*engine.state.blind_spots, *_unheard(engine)))
@@ -79,6 +79,15 @@ async def _watch_hosts(engine: Engine, opened: int, seconds: float | None) -> No
     elif not await engine.until(has_more_hosts, seconds - SETTLE_SECONDS):
         engine.refresh()  # or the verdict could rest on a queue that is a minute old
         await engine.until(has_more_hosts, SETTLE_SECONDS)
+
+
+async def _await_first_pass(engine: Engine) -> None:
+    """What the first questions make suspicious gets its own time to settle: a startd that missed one is asked again."""
+    had_settled = engine.state.settled
+    await engine.until(lambda _: not engine.in_first_pass)
+    engine.step()
+    if had_settled:
+        await engine.until(lambda state: state.settled, SETTLE_SECONDS)
 
 
 async def _await_investigations(engine: Engine, began: float, seconds: float | None) -> None:

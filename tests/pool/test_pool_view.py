@@ -29,4 +29,7 @@ def test_from_the_head_to_a_jobs_starter_and_through_a_crowd(pool):
             pool.sh("head", f"cat >/tmp/{name}; condor_advertise -tcp INVALIDATE_STARTD_ADS /tmp/{name}", stdin=query)
             terminal.press("F5")
             terminal.shows(*left)
-    assert pool.check("head")[0] == 0
+    # The crowd's machines do not exist, and a plain `check` stays long enough to be sure of that.
+    code, report = pool.check("head")
+    worst = report["findings"][0]
+    assert (code, worst["kind"], worst["subject"]) == (2, "stage-failure", "claim"), report["findings"]
