@@ -88,9 +88,13 @@ class Patterns(Generic[T]):
         self._meanings = meanings
         self._to_try = lru_cache(_MOST_WORDINGS)(self._possible)
 
-    def first_meaning(self, line: str) -> T | None:
-        """The first meaning of which a pattern is found in the line."""
-        wording = self._wordings.of(digits_alike(line.encode("ascii", "replace")))
+    @property
+    def literals(self) -> list[bytes]:
+        return [literal for literal, _, _ in self._entries]
+
+    def first_meaning(self, line: str, wording: Wording | None = None) -> T | None:
+        """The first meaning of which a pattern is found in the line. A given `wording` must know our `literals`."""
+        wording = wording or self._wordings.of(digits_alike(line.encode("ascii", "replace")))
         for pattern, meaning in self._to_try(wording.literals):
             if pattern.search(line):
                 return meaning
@@ -107,7 +111,7 @@ class Patterns(Generic[T]):
 
     @cached_property
     def _wordings(self) -> Wordings:
-        return Wordings(literal for literal, _, _ in self._entries)
+        return Wordings(self.literals)
 
     def _possible(self, literals: frozenset[bytes]) -> list[tuple[re.Pattern[str], T]]:
         return [(re.compile(pattern), meaning) for literal, pattern, meaning in self._entries if literal in literals]

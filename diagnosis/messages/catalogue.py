@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from ...model.log import LogKind, LogRecord, NeedOf, PassOver, digits_alike
 from ...model.wordings import Wording, Wordings
+from ..unexplained.harmless import harmless_literals
 from ..unexplained.sifting import LANDMARKS, is_cue
 from . import causes, credentials, daemons, dagman, flow, jobs
 from .message import Fields, Message
@@ -52,8 +53,9 @@ _CANDIDATES = {kind: _candidates(kind) for kind in LogKind}
 
 @cache
 def _wordings() -> Wordings:
-    """It knows the landmarks and the cues of failure too, so that a line is cut into words only once."""
-    return Wordings(map(str.encode, [*LANDMARKS, *(each.literal for each in MESSAGES)]), is_cue)
+    """It knows the landmarks, the harmless lines and the cues of failure too, so a line is cut into words only once."""
+    literals = map(str.encode, [*LANDMARKS, *(each.literal for each in MESSAGES)])
+    return Wordings([*literals, *harmless_literals()], is_cue)
 
 
 def wording_of(alike: bytes) -> Wording:

@@ -44,7 +44,7 @@ _JOB_BEGINS = re.compile(sifting.JOB_BEGINS + r": (\d{1,10}\.\d{1,10})")
 _JOB = re.compile(r"\b[Jj]ob:? \(?(\d{1,10}\.\d{1,10})\b(?!\.\d)")
 _ROTATED = re.compile(r"(?:\.(?:old|\d{1,3}|\d{8}T\d{6}))?(?: \(\d+\))?$")
 
-Glance = tuple[bool, Need]  # whether a line is a landmark, and whether it may be a failure
+Glance = tuple[bool, Need, Wording]  # whether a line is a landmark, whether it may be a failure, and its wording
 
 
 @dataclass(slots=True)
@@ -120,17 +120,17 @@ class Failures:
         place = record.host, record.source
         log = self._logs.get(place) or self._logs.put(place, _LogState())
         text = record.text
-        is_landmark, need = glance
+        is_landmark, need, wording = glance
         if is_landmark:
             self._take_landmark(record, log)
         if need is Need.LINE and (text.endswith((" 0", "=0")) or ended_normally(text)):
             pass  # as several lines of every job do
         elif (need or record.level) and record.kind not in _NOT_DAEMON_LINES and not log.removed:
-            self._take_line(record, log)
+            self._take_line(record, wording, log)
         log.recent.append(record)
 
-    def _take_line(self, record: LogRecord, log: _LogState) -> None:
-        form, passing, shape = _judged(record.text[:_TELLING_PART], record.level)
+    def _take_line(self, record: LogRecord, wording: Wording, log: _LogState) -> None:
+        form, passing, shape = _judged(record.text[:_TELLING_PART], record.level, wording)
         if not form:
             return
         is_at_full_debug = log.verbose or _VERBOSE_LEVEL.match(record.level) is not None
@@ -230,22 +230,22 @@ def glance_at(text: bytes, wording: Wording) -> Glance:
     line = text.partition(b"\n")[0]
     is_landmark = not _LANDMARKS.isdisjoint(wording.literals) and _LANDMARK.search(line.decode()) is not None
     if not wording.cues:
-        return is_landmark, Need.NONE
+        return is_landmark, Need.NONE, wording
     if line == text and not tells_of_exit(line.decode()):  # to ask more now would be to judge it twice
-        return is_landmark, Need.WITH_LINES_BEFORE
+        return is_landmark, Need.WITH_LINES_BEFORE, wording
     if line != text and _ERROR_LINE.search(text.decode()):  # an error may stand below the first line
-        return is_landmark, Need.WITH_LINES_BEFORE
-    return is_landmark, sifting.need_of(line)
+        return is_landmark, Need.WITH_LINES_BEFORE, wording
+    return is_landmark, sifting.need_of(line), wording
 
 
 @lru_cache(maxsize=1024)
-def _judged(text: str, level: str) -> tuple[Form, bool, str]:
+def _judged(text: str, level: str, wording: Wording) -> tuple[Form, bool, str]:
     """The form of a daemon's record, whether it may be passing, and its shape."""
     line = telling_line_of(text)
     form = form_of(line, level)
     if not form:
         return Form.NONE, False, ""
-    harmlessness = harmlessness_of(line)
+    harmlessness = harmlessness_of(line, wording if line == text else None)
     if harmlessness is Harmlessness.ROUTINE:
         return Form.NONE, False, ""
     return form, harmlessness is Harmlessness.PASSING, shape_of(line)

@@ -3,7 +3,7 @@
 import re
 from enum import Enum, auto
 
-from ...model.wordings import Patterns
+from ...model.wordings import Patterns, Wording
 
 
 class Harmlessness(Enum):
@@ -142,9 +142,13 @@ def ended_normally(line: str) -> bool:
     return _ENDED_NORMALLY.search(line) is not None
 
 
-def harmlessness_of(line: str) -> Harmlessness | None:
+def harmless_literals() -> list[bytes]:
+    return _PATTERNS.literals
+
+
+def harmlessness_of(line: str, wording: Wording | None = None) -> Harmlessness | None:
     """Returns how harmless a line is, or None if it is not known to be harmless at all."""
-    table = _PATTERNS.first_meaning(line)
+    table = _PATTERNS.first_meaning(line, wording)
     if table is None:
         return None
     if table is _Table.PASSING:

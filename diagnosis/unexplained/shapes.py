@@ -20,6 +20,7 @@ _NAMED = re.compile(
 _RUNS = re.compile(r"\*(?:[\s:,.#=/()\[\]-]*\*)+")
 
 
+@lru_cache(maxsize=4)  # a line's form and its shape are asked for in turn
 def without_names(line: str) -> str:
     """Masks what a user can name, so that `/home/a/error.log` is not taken for HTCondor's words."""
     return " ".join(map(_word_without_names, line[:LONGEST].split(" ")))

@@ -14,7 +14,7 @@ from ..parsing.kinds import kind_of_name, sounds_like_htcondor
 from ..parsing.parser import LONGEST_LINE, LogParser
 from ..parsing.paste import PasteParser, looks_pasted
 from ..parsing.printed import is_printed
-from ..parsing.stamps import DAY
+from ..parsing.stamps import DAY, Clock
 from ..parsing.wrapping import CARRIER, unquote
 from .bundle_text import EXCERPT, WHOLE_LOG
 from .content import Content
@@ -112,7 +112,7 @@ def survey(name: str, shown: str, modified: float, content: Content) -> LogFile 
         return None
     largest_whole = 2 * _SAMPLE if named else _SMALL
     is_whole = content.size <= largest_whole
-    samples = [content.read_at(0, _SMALL)] if is_whole else _both_ends(head, content)
+    samples = [head + content.read_at(len(head), _SMALL)] if is_whole else _both_ends(head, content)
     joined = b"".join(samples)
     time_format = _time_format_of(joined)
     is_daemons = named not in (None, LogKind.EVENTS, LogKind.CORE)
@@ -139,7 +139,9 @@ def survey(name: str, shown: str, modified: float, content: Content) -> LogFile 
     log.kinds = frozenset(record.kind for record in records)
     log.dated = _is_dated(log, records, joined)
     log.first, log.last, log.zoned = records[0].time, records[-1].time, records[-1].zoned
-    if log.dated:
+    if not log.pasted and _has_year(samples[-1][records[-1].offset :], log):
+        log.reference = log.last
+    elif log.dated:
         _find_year(log, samples)
     return log
 
@@ -196,6 +198,11 @@ def _years(count: int, start: float) -> float:
     if (moment.month, moment.day) == (2, 29):
         moment = moment.replace(day=28)
     return (moment.replace(year=moment.year + count) - moment).total_seconds()
+
+
+def _has_year(last_record: bytes, log: LogFile) -> bool:
+    """True if its stamp reads the same whatever the file's date. That spares most files a second parse."""
+    return Clock(None, log.time_format, log.reference + 800 * DAY).time_of(last_record) == log.last
 
 
 def _find_year(log: LogFile, samples: list[bytes]) -> None:
