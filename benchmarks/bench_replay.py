@@ -85,7 +85,7 @@ def record(path: Path, rounds: int) -> Path:
                 _fact("processes", {**table, "set": rows}),
                 _fact("logs", {"chunks": [each for each in chunks if each["text"]]}),
             )
-        time.sleep(0.01)  # lets the writer's thread keep up
+        time.sleep(0.15)  # lets the writer's thread keep up
     writer.close()
     assert not writer.failure, writer.failure
     return path

@@ -75,6 +75,7 @@ class FromAfar(TypedDict):
     not_run: dict[str, str]  # why, by topic
     addresses: list[str]  # those that its daemons advertise
     reach: NotRequired[Reach]
+    listens_unlisted: NotRequired[bool]  # HTCondor's port takes connections, though the collector has no ad of it
     skew: NotRequired[float]  # its clock minus the collector's
     trust: NotRequired[Trust]
     ads: NotRequired[Comparison]

@@ -1,4 +1,4 @@
-"""What a schedd writes when a job does not get as far as a shadow."""
+"""What a schedd writes when a job does not get as far as a shadow, and a collector when a machine leaves."""
 
 from ...model.log import LogKind
 from .message import Message, Says
@@ -26,5 +26,8 @@ BEFORE_A_RUN = (
     Message(Says.SHADOW_NOT_SPAWNED, "spawnJobHandlerRaw: Create",
             r"Process\((?P<program>[^,]*), condor_shadow (?:-f )?(?P<job>\d+\.\d+)",
             "spawnJobHandlerRaw: CreateProcess(/usr/sbin/condor_shadow, condor_shadow 1.0 -) failed", SCHEDD),
+    # A pilot's master has an @ in its name.
+    Message(Says.MASTER_SIGNED_OFF, "DaemonMaster ad(s): ", r'ad\(s\): "< (?P<name>[\w.-]+) >',
+            '**** Removed(1) DaemonMaster ad(s): "< exec1.example.org >"', LogKind.COLLECTOR),
 )
 # fmt: on

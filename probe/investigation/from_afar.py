@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 GREETING_SECONDS = 4
 CONNECT_SECONDS = 2
+SHARED_PORT = 9618
+JOINING_SECONDS = 8  # a master that has just started advertises itself within these
 PEERS_ASKED = 2
 PAST_JOBS = 20
 # A node logs each refusal as an error, so the question is not put again soon.
@@ -73,6 +75,7 @@ class Investigator:
                 peers = peers_of(installation, [seen["host"], *args["suspects"]], pool)
                 _compare(installation, daemons.get("STARTD"), answers, peers, pool, seen)
         if main is None:
+            seen["listens_unlisted"] = _listens_unlisted(installation, seen["host"], pool)
             raise Refusal("the collector has no ad of it")
         if answers:
             self._question(installation, main, peers, args, seen)
@@ -168,6 +171,13 @@ def _reach(installation: MasterInstallation, main: Listed, master: Optional[List
         asked = master.asked(installation, pool)
         reach["master_answers"] = greet(installation, asked, master.address, GREETING_SECONDS).ok
     return reach
+
+
+def _listens_unlisted(installation: MasterInstallation, host: str, pool: Optional[str]) -> bool:
+    if _try_port(host, SHARED_PORT) != "open":
+        return False
+    time.sleep(JOINING_SECONDS)
+    return not daemons_of(installation, host, pool)
 
 
 def _try_port(host: str, port: int) -> str:

@@ -45,7 +45,8 @@ _A_USERS_MISTAKE = re.compile(
 _BEYOND_A_USER = re.compile(
     r"No space left|[Qq]uota exceeded|Read-only file|Input/output error|Stale (?:NFS )?file|Too many open files"
     r"|' as standard |^Error from .*Cannot access initial|wrapper|PREPARE_JOB|plugin for type \w+ not found"
-    r"|(?:write to|writing to) file \S*dir_\d+|Failed to execute '\S*dir_\d+\S*'.*Permission denied",
+    r"|(?:write to|writing to) file \S*dir_\d+|Failed to execute '\S*dir_\d+\S*'.*Permission denied"
+    r"|invalid interpreter \((?:/usr)?/bin/(?:sh|bash|env|perl|python3)\)",  # HTCondor itself needs these
     re.DOTALL,
 )
 _WRITTEN_ON_THE_SUBMIT_HOST = re.compile(r"failure at access point|SHADOW at \S+ (?:failed to write|- \|Error: writ)")

@@ -101,8 +101,14 @@ def _has_long_been_free(pool: Pool, job: IdleJob, patience: float) -> bool:
 
 
 def _is_refilling(pool: Pool, analysis: Analysis) -> bool:
-    """True if the collector is so new that the machine which suits a job may be yet to come."""
-    return bool(pool.collector_started and analysis["time"] < pool.collector_started + 2 * pool.usual_interval)
+    """True if the collector is so new that the machine which suits a job may be yet to come.
+
+    A startd that began after the collector reports at once, so no more are awaited if all the listed ones did.
+    """
+    if not pool.collector_started or analysis["time"] >= pool.collector_started + 2 * pool.usual_interval:
+        return False
+    starts = [ad.startd_started for ad in pool.daemons.values() if ad.startd_started]
+    return bool(pool.machines) or not starts or min(starts) < pool.collector_started
 
 
 def _with_one_unmet_clause(queue: Queue, waiting: list[_Waiting]) -> list[_Waiting]:

@@ -29,11 +29,13 @@ def broken_on_a_machine(context: PoolContext) -> Iterator[Finding]:
 
 @rule(BROKEN_SLOT, on=AdsContext)
 def broken_in_ads(context: AdsContext) -> Iterator[Finding]:
-    if context.machine is None:
+    """A startd whose only slot is broken may advertise none, and then only its own ad tells."""
+    if context.machine is None and context.pool.constraint:
         return
+    slots = context.machine.broken if context.machine else ()
     reason = next((ad.broken for ad in context.daemons if ad.broken), None)
-    if context.machine.broken or reason:
-        finding = _finding(context.name, context.machine.broken, "collector", context.pool.time, reason)
+    if slots or reason:
+        finding = _finding(context.name, slots, "collector", context.pool.time, reason)
         yield replace(finding, is_second_hand=True)
 
 
