@@ -215,7 +215,14 @@ ORPHAN_PROCESS = Kind(
     seconds=5,
 )
 
-PHANTOM_JOB = Kind(KindName.PHANTOM_JOB, CRITICAL, layer=Layer.LOCAL, seconds=5, no_process=10)
+PHANTOM_JOB = Kind(
+    KindName.PHANTOM_JOB,
+    CRITICAL,
+    layer=Layer.LOCAL,
+    causes=[Link(RESTART_LOOP, of("STARTD"), on_its_hosts)],  # after a single crash, only the phantom is left to mend
+    seconds=5,
+    no_process=10,
+)
 _SILENT_STARTD = [
     _MASTER_DOWN,
     Link(PHANTOM_JOB, same_job),

@@ -51,6 +51,11 @@ JOB_QUEUE = (
         "in corrupt logfile",
         "*is corrupt and needs to be cleaned", proof=Proof.ONCE),
     KnownCause(
+        JOB_QUEUE_CORRUPT, "found a corrupt record in its log in SPOOL, and has dropped it and all that follows",
+        "After a crash that may be only the last write. If jobs have vanished, copy the rotated file, such as "
+        "job_queue.log.1, to a safe place now: it may still hold them. Then check SPOOL's disk.",
+        "Lines following corrupt log record", only_with=("Detected unterminated log entry",), proof=Proof.ONCE),
+    KnownCause(
         JOB_QUEUE_CORRUPT, "cannot replace job_queue.log with its compacted copy",
         "Keep virus scanners and backups out of SPOOL, and check its room and permissions. Copy job_queue.log to a "
         "safe place before the schedd restarts.",

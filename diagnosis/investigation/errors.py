@@ -13,7 +13,8 @@ _BEFORE_THE_HARM = 120.0
 _NAMES_A_CAUSE = re.compile(
     r"(?i)errno|No such file|denied|not permitted|Read-only|No space|Too many|Cannot allocate|Stale file|^ERROR"
 )
-_A_DEATH = re.compile(r"died (?:on|due to) signal")  # the errors of clearing up after it follow, and say less
+_ONE_RESTART = 2  # seconds in which a daemon's restart ends its children
+_A_DEATH = re.compile(r"died (?:on|due to|with) signal")  # the errors of clearing up after it follow, and say less
 _NAMES_A_THING = re.compile(r"(?:^|[\s'\"(=])/\w|\b[A-Z]{2,}(?:_[A-Z]+)+\b")
 
 
@@ -27,8 +28,9 @@ def most_telling(suspect: Suspect, groups: Iterable[Group]) -> Evidence | None:
     def weight(group: Group) -> tuple[object, ...]:
         first = group.spells[0].first
         line = telling_line(first)
+        keeps_dying = _A_DEATH.search(line) and sum(spell.seconds for spell in group.spells) > _ONE_RESTART
         return (
-            not group.passing,
+            not group.passing or bool(keeps_dying),
             first.time >= earliest,
             group.form is Form.FAILURE,
             bool(_A_DEATH.search(line)),

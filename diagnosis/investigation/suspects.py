@@ -39,7 +39,7 @@ _ACCESS_NAMES = frozenset(
 _NAMES = _HARM_NAMES | {kind.name for kind in _FAILURES}
 # A single job's failure is only a note. With one of these errors it may be its machine's fault all the same.
 _SYSTEM_ERROR = re.compile(r"No space left|Read-only file|Permission denied|Input/output error|Stale file handle")
-_SIGN_OFF = re.compile(r"DaemonMaster ad\(s\)")
+
 _IP_ADDRESS = re.compile(r"(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?![\w.])")
 _MOST_OF_ONE_FINDING = 3
 
@@ -53,9 +53,9 @@ def is_about_access(finding: Finding) -> bool:
     return finding.kind in _ACCESS_NAMES or finding.stage in (Stage.JOIN, Stage.CLAIM)
 
 
-def is_sign_off(finding: Finding) -> bool:
-    """True for the note that a machine has left in good order. Only a test tells whether it means to stay away."""
-    return finding.kind == kinds.MISSING_NODE.name and cites(finding, _SIGN_OFF)
+def may_be_switched_off(finding: Finding) -> bool:
+    """True for the note that a machine has no slots. Only a test tells whether it is meant to be away."""
+    return finding.kind == kinds.MISSING_NODE.name and finding.severity is Severity.INFO
 
 
 def cites(finding: Finding, words: re.Pattern[str]) -> bool:
@@ -71,7 +71,7 @@ def suspects_of(finding: Finding) -> list[str]:
     if finding.severity is Severity.INFO:
         if is_harm(finding) and cites(finding, _SYSTEM_ERROR):
             return _some(finding.hosts or [finding.host])
-        return _some([finding.host]) if is_sign_off(finding) else []
+        return _some([finding.host]) if may_be_switched_off(finding) else []
     return _some([finding.host, *finding.hosts, *refused_addresses(finding)])
 
 

@@ -26,8 +26,8 @@ BEFORE_A_RUN = (
     Message(Says.SHADOW_NOT_SPAWNED, "spawnJobHandlerRaw: Create",
             r"Process\((?P<program>[^,]*), condor_shadow (?:-f )?(?P<job>\d+\.\d+)",
             "spawnJobHandlerRaw: CreateProcess(/usr/sbin/condor_shadow, condor_shadow 1.0 -) failed", SCHEDD),
-    # A pilot's master has an @ in its name.
-    Message(Says.MASTER_SIGNED_OFF, "DaemonMaster ad(s): ", r'ad\(s\): "< (?P<name>[\w.-]+) >',
-            '**** Removed(1) DaemonMaster ad(s): "< exec1.example.org >"', LogKind.COLLECTOR),
+    # A pilot's slots have a second @ in their names.
+    Message(Says.STARTD_SIGNED_OFF, 'ad(s): "< slot1@', r'"< slot1@(?P<name>[\w.-]+)[ ,]',
+            '**** Removed(1) Machine ad(s): "< slot1@exec1.example.org >"', LogKind.COLLECTOR),
 )
 # fmt: on

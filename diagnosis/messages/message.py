@@ -45,7 +45,7 @@ class Says(IntEnum):
     STARTER_CRASHED = auto()  # signal
     SIGNAL_FAILED = auto()  # pid or address, state
     # The collector
-    MASTER_SIGNED_OFF = auto()  # name
+    STARTD_SIGNED_OFF = auto()  # name
     # The schedd, before a job's run
     SUBMIT_REFUSED = auto()  # why, setting
     CLAIM_FAILED = auto()  # where, owner, why

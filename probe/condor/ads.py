@@ -12,17 +12,33 @@ BROKEN_REASONS = 'ifThenElse(isList(BrokenReasons), join("; ", BrokenReasons), u
 LONGEST_TEXT = 2000
 
 _ASSIGNMENT = re.compile(r"^(\w+) = (.*?)\r?$", re.MULTILINE)
-_ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|[0-7]{1,2}|.)", re.DOTALL)
-_NAMED = {b"a": b"\a", b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"v": b"\v"}
+# The tools print strings in the old syntax: only a quote is escaped, and a backslash at the end is not.
+_FIELD = r'("(?:[^"]*\\")*[^"]*"|(?!")[^\t\n]*)'
+_HIDDEN = str.maketrans("\t\n", "\x1f\x1e")
+_UNSAFE = re.compile(r'[\x00-\x08\x0a-\x1f]|\\(?="|\Z)')
 
 
 def lines_of(output: str, width: int) -> List[str]:
-    """Returns the lines with that many fields. The others are the tool's own remarks."""
-    return [line for line in output.replace("\r\n", "\n").split("\n") if line.count("\t") == width - 1 and line]
+    """Returns one line for each row with that many fields, and leaves out the tool's own remarks.
+
+    A string's own tabs and newlines are hidden until `literal` reads it, so that a line can be split at its tabs.
+    """
+    output = output.replace("\r\n", "\n")
+    lines = list(filter(None, output.split("\n")))
+    if '\\"' not in output and all(line.count("\t") == width - 1 and not line.count('"') % 2 for line in lines):
+        return lines
+    row = re.compile("^(?=.)" + "\t".join([_FIELD] * width) + "$", re.MULTILINE)
+    return [_as_one_line(found.group(), found.groups()) for found in row.finditer(output)]
+
+
+def _as_one_line(row: str, fields: Sequence[str]) -> str:
+    if "\n" not in row and row.count("\t") < len(fields):
+        return row
+    return "\t".join(field.translate(_HIDDEN) for field in fields)
 
 
 def read_rows(output: str, width: int) -> List[Row]:
-    """Reads `-af:tV`, which puts tabs between literals that escape their own tabs and newlines.
+    """Reads `-af:tV`, which puts tabs between literals.
 
     Undefined, error, lists and nested ads all read as None.
     """
@@ -36,7 +52,8 @@ def read_rows(output: str, width: int) -> List[Row]:
 def _read_batch(lines: List[str], width: int) -> List[Row]:
     """Most literals are JSON too, which is read twenty times as fast."""
     text = "],[".join(lines)
-    if max(map(len, lines)) <= LONGEST_TEXT and "\t{" not in text and "\t[" not in text:
+    is_plain = "\t{" not in text and "\t[" not in text and text.count("\\") == text.count('\\"')
+    if is_plain and max(map(len, lines)) <= LONGEST_TEXT:
         text = text.replace("\tundefined", "\tnull").replace("\t", ",")
         try:
             rows: List[Row] = json.loads("[[" + text + "]]")
@@ -67,12 +84,7 @@ def read_values(text: str, names: Sequence[str]) -> Ad:
 
 def literal(field: str) -> Any:
     if len(field) > 1 and field[0] == field[-1] == '"':
-        text = field[1:-1][:LONGEST_TEXT]
-        if "\\" not in text:
-            return text
-        return _ESCAPE.sub(lambda match: _unescape(match.group(1)), text.encode("utf-8", "replace")).decode(
-            "utf-8", "replace"
-        )
+        return field[1:-1].replace('\\"', '"').replace("\x1f", "\t").replace("\x1e", "\n")[:LONGEST_TEXT]
     if field in ("true", "false"):
         return field == "true"
     if 0 < len(field) <= 40 and field[0] in "-0123456789":
@@ -84,16 +96,9 @@ def literal(field: str) -> Any:
     return None
 
 
-def _unescape(code: bytes) -> bytes:
-    if code[:1] in b"01234567":
-        return bytes([int(code, 8)])
-    return _NAMED.get(code, code)
-
-
 def quote(text: str) -> str:
-    """Returns the text as a ClassAd string literal."""
-    escaped = re.sub(rb'[^ -~]|["\\]', lambda match: b"\\%03o" % ord(match.group()), text.encode("utf-8", "replace"))
-    return '"%s"' % escaped.decode()
+    """Returns the text as a string literal. What could end the string or its line is spelled as a number instead."""
+    return '"%s"' % _UNSAFE.sub(lambda match: "\\%03o" % ord(match.group()), text).replace('"', '\\"')
 
 
 def all_of(*tests: Optional[str]) -> Optional[str]:

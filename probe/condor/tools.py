@@ -85,6 +85,13 @@ def kill_all() -> None:
             process.wait(0.5)
 
 
+def _encoded(argv: Sequence[str]) -> Any:
+    """ClassAds are UTF-8 whatever the locale, which for Python 3.6 over SSH is often ASCII."""
+    if os.name == "nt":
+        return argv
+    return [str(word).encode("utf-8", "surrogateescape") for word in argv]
+
+
 def _start(
     argv: Sequence[str], env: Optional[Dict[str, str]], account: Optional[UserAccount], stdin: int
 ) -> "subprocess.Popen[bytes]":
@@ -92,7 +99,7 @@ def _start(
     with _starting:
         try:
             process = subprocess.Popen(
-                argv,
+                _encoded(argv),
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

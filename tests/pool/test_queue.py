@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from condortop.probe.condor.ads import quote, read_rows
 from support.pool import CONDORTOP
 from support.terminal import Terminal
 from support.waiting import wait_until
@@ -141,6 +142,16 @@ def test_reasons_in_the_job_or_the_machine(pool):
     jobs = {pool.submit(SLEEP, *lines): texts for lines, texts in causes.items()}
     for job, texts in jobs.items():
         why_says(pool, job, *texts)
+
+
+def test_tabs_quotes_and_backslashes_in_an_ad_hide_no_job(pool):
+    name = 'a\tb C:\\temp\\new "c" é\\'
+    pool.submit(SLEEP, "hold = true", '+JobBatchName = "a\tb C:\\temp\\new \\"c\\" é\\"')
+    pool.submit(SLEEP, "hold = true", "batch_name = plain")
+    output = pool.run("head", "condor_q", "-allusers", "-af:tV", "ClusterId", "JobBatchName", "Owner").stdout
+    assert sorted(read_rows(output, 3)) == [[1, name, "alice"], [2, "plain", "alice"]]
+    constraint = f"substr(JobBatchName, 0, -1) == {quote(name[:-1])}"
+    assert pool.run("head", "condor_q", "-allusers", "-constraint", constraint, "-af", "ClusterId").stdout == "1\n"
 
 
 def test_reasons_in_the_schedd(pool):

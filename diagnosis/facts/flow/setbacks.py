@@ -46,10 +46,13 @@ _BEYOND_A_USER = re.compile(
     r"No space left|[Qq]uota exceeded|Read-only file|Input/output error|Stale (?:NFS )?file|Too many open files"
     r"|' as standard |^Error from .*Cannot access initial|wrapper|PREPARE_JOB|plugin for type \w+ not found"
     r"|(?:write to|writing to) file \S*dir_\d+|Failed to execute '\S*dir_\d+\S*'.*Permission denied"
-    r"|invalid interpreter \((?:/usr)?/bin/(?:sh|bash|env|perl|python3)\)",  # HTCondor itself needs these
+    r"|invalid interpreter \((?:/usr)?/bin/(?:sh|bash|env|perl|python3)\)"  # HTCondor itself needs these
+    r"|condor_dagman' is missing",
     re.DOTALL,
 )
-_WRITTEN_ON_THE_SUBMIT_HOST = re.compile(r"failure at access point|SHADOW at \S+ (?:failed to write|- \|Error: writ)")
+_ON_THE_SUBMIT_HOST = re.compile(
+    r"failure at access point|SHADOW at \S+ (?:failed to write|- \|Error: writ)|condor_dagman' is missing"
+)
 # The next job on that machine will meet this too, so one victim is enough.
 _UNWRITABLE_SANDBOX = re.compile(r"(?:write to|writing to) file \S*dir_\d+.*(?:No space left|Read-only|Input/output)")
 _FAILED = (Outcome.LOST, Outcome.EXCEPTION, Outcome.FAILED)
@@ -77,7 +80,7 @@ def culprit_of(run: Run) -> Culprit | None:
 def _culprit_of_a_fault(reason: str) -> Culprit:
     if not _BEYOND_A_USER.search(reason) and (not reason or _A_USERS_MISTAKE.search(reason)):
         return Culprit.MAYBE_THE_JOB
-    if _WRITTEN_ON_THE_SUBMIT_HOST.search(reason):
+    if _ON_THE_SUBMIT_HOST.search(reason):
         return Culprit.THE_SUBMIT_HOST
     return Culprit.NOT_THE_JOB
 

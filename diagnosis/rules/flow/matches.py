@@ -1,7 +1,7 @@
 """stage-failure at Match: jobs wait beside free slots through several cycles, and no chosen limit explains it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ....model.finding import Evidence, Finding, Severity
@@ -20,6 +20,7 @@ from .wording import stage_failure
 
 _MOST_NAMED = 1000
 _USUAL_CYCLE = 60.0
+_OUT_OF_SERVICE = (Cause.DRAINED, Cause.OFFLINE, Cause.REFUSED)  # an admin closes machines in these ways
 
 
 class _Waiting(NamedTuple):
@@ -36,7 +37,7 @@ def jobs_that_are_not_matched(context: QueueContext) -> Iterator[Finding]:
     waiting = [_Waiting(job, why_idle(job, analysis)) for job in needing_a_slot]
     stuck = [each for each in waiting if _is_a_fault(context, analysis, each)]
     if not stuck and not _is_refilling(context.pool, analysis):
-        stuck = _with_one_unmet_clause(context.queue, waiting)
+        stuck = _with_one_unmet_clause(waiting) or _stuck_alike(context, analysis, waiting)
     if stuck:
         gravest = min(stuck, key=lambda each: each.reason.cause is not Cause.NO_NEGOTIATION).reason.cause
         yield from _finding(context.queue, analysis, [each for each in stuck if each.reason.cause is gravest])
@@ -45,7 +46,7 @@ def jobs_that_are_not_matched(context: QueueContext) -> Iterator[Finding]:
 def _is_a_fault(context: QueueContext, analysis: Analysis, waiting: _Waiting) -> bool:
     pool, (job, reason) = context.pool, waiting
     fit, patience = job["fit"], _patience(context, analysis)
-    has_waited = analysis["time"] - (job["entered"] or analysis["time"]) >= patience
+    has_waited = _has_waited(context, analysis, job)
     if reason.cause is Cause.NO_NEGOTIATION:
         return True
     if reason.cause in (Cause.NEXT_CYCLE, Cause.NOT_FOUND) and fit and fit["free"]["slots"]:
@@ -63,6 +64,10 @@ def _is_a_fault(context: QueueContext, analysis: Analysis, waiting: _Waiting) ->
         return has_waited and not is_expected
     # A limit is the admin's choice, unless it lets nothing run at all.
     return reason.cause is Cause.SCHEDD_LIMIT and has_waited and not analysis["schedd"]["shadows"]
+
+
+def _has_waited(context: QueueContext, analysis: Analysis, job: IdleJob) -> bool:
+    return analysis["time"] - (job["entered"] or analysis["time"]) >= _patience(context, analysis)
 
 
 def _patience(context: QueueContext, analysis: Analysis) -> float:
@@ -111,7 +116,26 @@ def _is_refilling(pool: Pool, analysis: Analysis) -> bool:
     return bool(pool.machines) or not starts or min(starts) < pool.collector_started
 
 
-def _with_one_unmet_clause(queue: Queue, waiting: list[_Waiting]) -> list[_Waiting]:
+def _stuck_alike(context: QueueContext, analysis: Analysis, waiting: list[_Waiting]) -> list[_Waiting]:
+    """Whatever the reason: if it keeps several users waiting for good while the whole pool idles, nobody chose that."""
+    if context.pool.totals.claimed or not context.pool.machines:
+        return []
+    by_reason: defaultdict[str, list[_Waiting]] = defaultdict(list)
+    for each in waiting:
+        is_for_good = each.reason.stuck and each.reason.cause not in _OUT_OF_SERVICE
+        if is_for_good and _has_waited(context, analysis, each.job):
+            by_reason[each.reason.brief].append(each)
+    return _of_several_users(by_reason.values())
+
+
+def _of_several_users(groups: Iterable[list[_Waiting]]) -> list[_Waiting]:
+    for alike in groups:
+        if len({each.job["submitter"] for each in alike}) > 1:
+            return alike
+    return []
+
+
+def _with_one_unmet_clause(waiting: list[_Waiting]) -> list[_Waiting]:
     """Several users do not make the same mistake: the site has added that clause, or the pool has lost what met it."""
     by_clause: defaultdict[str, list[_Waiting]] = defaultdict(list)
     for each in waiting:
@@ -120,10 +144,7 @@ def _with_one_unmet_clause(queue: Queue, waiting: list[_Waiting]) -> list[_Waiti
             for clause in fit["unmet"]:
                 if not clause["asked"]:  # else it depends on what each job requests
                     by_clause[clause["text"]].append(each)
-    for alike in by_clause.values():
-        if len({each.job["submitter"] for each in alike}) > 1:
-            return alike
-    return []
+    return _of_several_users(by_clause.values())
 
 
 def _finding(queue: Queue, analysis: Analysis, stuck: list[_Waiting]) -> Iterator[Finding]:

@@ -17,7 +17,7 @@ from ...rule import log_rule
 
 # These stop one user who asks for too much, as they are meant to.
 _CHOSEN_FOR_ONE_USER = ("MAX_JOBS_PER_OWNER", "MAX_JOBS_PER_SUBMISSION")
-_FULL_QUEUE = "MAX_JOBS_SUBMITTED"
+_ADMITS_NOBODY = "Limit is 0"
 
 
 class _Refusals(LogReader[Burst]):
@@ -30,7 +30,7 @@ class _Refusals(LogReader[Burst]):
 
     def take(self, record: LogRecord, says: Says, fields: Fields) -> None:
         setting = fields.get("setting", "")
-        if setting in _CHOSEN_FOR_ONE_USER:
+        if setting in _CHOSEN_FOR_ONE_USER and not record.text.endswith(_ADMITS_NOBODY):
             return
         burst = self._bursts.touch(record.host, self._new_burst)
         burst.add(record)
@@ -47,8 +47,8 @@ class _Refusals(LogReader[Burst]):
 @log_rule(STAGE_FAILURE, reads=_Refusals)
 def refused_submissions(context: LogContext, burst: Burst) -> Iterator[Finding]:
     remedy = "`condor_qusers` lists the users that the schedd knows, and `condor_qusers -add` adds one."
-    if burst.values("setting")[0] == _FULL_QUEUE:
-        remedy = f"Raise {_FULL_QUEUE} and reconfigure, or remove jobs: `condor_q -allusers` shows whose they are."
+    if setting := burst.values("setting")[0]:
+        remedy = f"Raise {setting} and reconfigure, or remove jobs: `condor_q -allusers` shows whose they are."
     is_recent = context.age(burst.host, burst.last) <= context.thresholds[STAGE_FAILURE]["remember"]
     yield burst_finding(
         STAGE_FAILURE,

@@ -127,6 +127,7 @@ def _without_process(queue: Queue, suspect: _Suspect, since: float, now: float) 
         now,
         evidence=(_queues_word(job), Evidence(suspect.source, suspect.why, host=job.host, time=since)),
         job=job.key,
+        hosts=(job.host,) if job.host else (),
     )
 
 

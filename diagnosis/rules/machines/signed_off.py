@@ -1,4 +1,4 @@
-"""missing-node, for a machine that signed off in good order and has not come back."""
+"""missing-node, for a machine whose startd signed off in good order, and the tests of whether that was meant."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from ....model.finding import Finding, Severity
 from ....model.log import LogRecord
+from ....model.observations import FromAfar
 from ....model.text import duration
 from ...context.logs import LogContext
 from ...context.suspect import SuspectContext
 from ...evidence import cite
 from ...facts.bounded import Recent
 from ...facts.log_reader import LogReader, ReaderSetup
-from ...investigation.suspects import is_sign_off
+from ...investigation.suspects import may_be_switched_off
 from ...kinds import MISSING_NODE
 from ...messages.message import Fields, Says
 from ...rule import log_rule, rule
@@ -27,7 +28,7 @@ class _SignOff(NamedTuple):
 
 
 class _SignOffs(LogReader[_SignOff]):
-    hears = (Says.MASTER_SIGNED_OFF,)
+    hears = (Says.STARTD_SIGNED_OFF,)
 
     def __init__(self, setup: ReaderSetup) -> None:
         super().__init__(setup)
@@ -40,12 +41,12 @@ class _SignOffs(LogReader[_SignOff]):
         pool = context.state.pool
         if not context.live or pool is None or not pool.complete or pool.constraint or not self._latest:
             return []
-        listed = {ad.host for ad in pool.daemons.values()}
+
         remember = context.thresholds[MISSING_NODE]["remember"]
         away = [
             _SignOff(name, record)
             for name, record in self._latest.items()
-            if name not in listed
+            if name not in pool.masters
             and name not in pool.machines
             and _RESTART_TAKES <= context.age(record.host, record.time) <= remember
         ]
@@ -58,7 +59,7 @@ def machines_that_signed_off(context: LogContext, sign_off: _SignOff) -> Iterato
     yield MISSING_NODE.finding(
         host,
         host,
-        f"{host} signed off {duration(context.age(record.host, record.time))} ago, and has not come back.",
+        f"The startd of {host} signed off {duration(context.age(record.host, record.time))} ago, and is not back.",
         f"If it should be in the pool, open it: condortop {host}",
         record.time,
         record.time,
@@ -69,16 +70,29 @@ def machines_that_signed_off(context: LogContext, sign_off: _SignOff) -> Iterato
 
 
 @rule(MISSING_NODE, on=SuspectContext)
-def machines_that_run_outside_the_pool(context: SuspectContext) -> Iterator[Finding]:
-    suspect = context.suspect
-    if suspect.afar is None or not suspect.afar.get("listens_unlisted"):
-        return
-    for note in filter(is_sign_off, suspect.harms):
+def machines_that_are_not_just_off(context: SuspectContext) -> Iterator[Finding]:
+    host, seen = context.suspect.host, context.suspect.afar
+    note = next(filter(may_be_switched_off, context.suspect.harms), None)
+    if note and seen and (fault := _fault(seen, has_master=note.evidence[0].source == "collector")):
+        state, remedy = fault
         yield replace(
             note,
             severity=MISSING_NODE.severity,
-            summary=f"{note.summary} Yet HTCondor's port takes connections there: its daemons run again, and report "
-            "to another collector or cannot reach this one.",
-            remedy=f"Check its CONDOR_HOST, its DNS and its firewall. `condortop {suspect.host}` shows what it logs.",
+            summary=f"The collector lists no slot of {host}, and it was not simply switched off: {state}.",
+            remedy=f"{remedy} `condortop {host}` opens it.",
             is_second_hand=False,
         )
+
+
+def _fault(seen: FromAfar, has_master: bool) -> tuple[str, str] | None:
+    """What is wrong, and the remedy. `has_master`: the collector lists a master of it that has a startd."""
+    if seen.get("listens_unlisted"):
+        state = "HTCondor's port takes connections there, so its daemons report elsewhere or cannot reach the collector"
+        return state, "Check its CONDOR_HOST, its DNS and its firewall."
+    if "reach" not in seen or seen["reach"]["daemon"] != "MASTER":
+        return None
+    if has_master and seen["reach"]["port"] not in ("", "open"):
+        return "its master is gone too, and never signed off", "MasterLog says why it ended."
+    if not has_master and seen["reach"]["answer"] == "answered":
+        return "its master is back, and starts no startd", "Put STARTD into its DAEMON_LIST."
+    return None

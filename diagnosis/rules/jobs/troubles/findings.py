@@ -54,6 +54,12 @@ class _TroubleGroup(NamedTuple):
     harm: Finding | None = None  # the failing stage whose victims they are
 
     @property
+    def is_one_programs_failure(self) -> bool:
+        """True if the jobs of a single cluster fail by themselves, and the comparison blames no place for it."""
+        clusters = {cluster_key(each.job, each.told_by) for each in self.troubles}
+        return self.troubles[0].kind is JOB_FAILED and self.harm is None and len(clusters) == 1
+
+    @property
     def host(self) -> str | None:
         """The place that the comparison blames. Without one it is where they happened, or whose log tells of them."""
         if self.harm:
@@ -191,7 +197,7 @@ def _finding(context: LogContext, group: _TroubleGroup) -> Finding:
     schedd = context.schedd_of(first.told_by)
     held = [trouble for trouble in troubles if trouble.held and trouble.job != UNKNOWN_JOB]
     release = Intent(Verb.RELEASE, jobs=JobKey.all_of(schedd, _jobs(held))) if held and schedd else None
-    is_grave = group.is_many or first.kind in _ALWAYS_WARN
+    is_grave = (group.is_many and not group.is_one_programs_failure) or first.kind in _ALWAYS_WARN
     return first.kind.finding(
         group.host,
         first.job if named else first.slot or "STARTER",
