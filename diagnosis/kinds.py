@@ -9,6 +9,7 @@ from .kind import Kind, Layer, Link, Tunable
 from .relations import (
     cut_short,
     earlier_there,
+    in_one_blow,
     its_parent,
     logged_just_before,
     may_be_same_host,
@@ -179,6 +180,7 @@ STAGE_FAILURE = Kind(
 # Machines and slots
 
 MACHINE_FAULT = Kind("machine-fault", WARNING)
+BROKEN_SLOT = Kind("broken-slot", WARNING, same_incident=same_host)
 DUPLICATE_NAME = Kind("duplicate-name", WARNING)
 STUCK_STARTER = Kind(KindName.STUCK_STARTER, CRITICAL, layer=Layer.LOCAL, seconds=5, blocked=60)
 HUNG_HOOK = Kind(KindName.HUNG_HOOK, WARNING, causes=[Link(HUNG_DAEMON, its_parent)], seconds=30)
@@ -246,7 +248,9 @@ MISSING_NODE = Kind(
 
 # Jobs
 
-STUCK_SHADOW = Kind(KindName.STUCK_SHADOW, CRITICAL, layer=Layer.LOCAL, seconds=5, blocked=60)
+STUCK_SHADOW = Kind(
+    KindName.STUCK_SHADOW, CRITICAL, layer=Layer.LOCAL, follows_its_own=in_one_blow, seconds=5, blocked=60
+)
 TRANSFER_FAILURE = Kind("transfer-failure", WARNING, layer=Layer.LOCAL, causes=[_FULL_DISK, _BLACK_HOLE])
 MEMORY_HOLD = Kind("memory-hold", WARNING, layer=Layer.LOCAL, causes=[Link(PROCD_FAILURE, shares_a_line)])
 JOB_HELD = Kind("job-held", WARNING, layer=Layer.LOCAL)

@@ -6,6 +6,7 @@ from ..model.finding import Evidence, Finding
 from .facts.runs.run import short_name
 
 NEAR = 120.0  # seconds by which a symptom may lie outside its cause's time
+_AT_ONCE = 5.0
 REASON_FOR_REFUSALS = "reason"  # the detail of an access-denied that tells why, where the others only tell who
 
 Relation = Callable[[Finding, Finding], bool]  # takes the cause, then the symptom
@@ -46,6 +47,11 @@ def same_subject(cause: Finding, symptom: Finding) -> bool:
 
 def earlier_there(cause: Finding, symptom: Finding) -> bool:
     return cause.since < symptom.since and same_host(cause, symptom) and same_subject(cause, symptom)
+
+
+def in_one_blow(cause: Finding, symptom: Finding) -> bool:
+    """True if both began at once on one host. Any of them may then head the others, so the first by name does."""
+    return cause.id < symptom.id and same_host(cause, symptom) and abs(cause.since - symptom.since) <= _AT_ONCE
 
 
 def same_place(one: Finding, other: Finding) -> bool:

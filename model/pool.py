@@ -65,6 +65,7 @@ class Startd(NamedTuple):
     drain_reason: str = ""
     drain_started: float | None = None  # on the machine's clock
     is_windows: bool = False
+    lacks_starter: bool = False  # it advertises none of a starter's abilities
 
     @property
     def started(self) -> float | None:

@@ -54,7 +54,7 @@ JOB_QUEUE = (
         JOB_QUEUE_CORRUPT, "found a corrupt record in its log in SPOOL, and has dropped it and all that follows",
         "After a crash that may be only the last write. If jobs have vanished, copy the rotated file, such as "
         "job_queue.log.1, to a safe place now: it may still hold them. Then check SPOOL's disk.",
-        "Lines following corrupt log record", only_with=("Detected unterminated log entry",), proof=Proof.ONCE),
+        "Lines following corrupt log record", only_with=("*Detected unterminated log entry",), proof=Proof.ONCE),
     KnownCause(
         JOB_QUEUE_CORRUPT, "cannot replace job_queue.log with its compacted copy",
         "Keep virus scanners and backups out of SPOOL, and check its room and permissions. Copy job_queue.log to a "

@@ -31,6 +31,7 @@ _FAILURES = (
     kinds.CLOCK_SKEW,
     kinds.DUPLICATE_NAME,
     kinds.MACHINE_FAULT,
+    kinds.BROKEN_SLOT,
 )
 _HARM_NAMES = frozenset(kind.name for kind in _HARM)
 _ACCESS_NAMES = frozenset(

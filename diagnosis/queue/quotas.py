@@ -25,7 +25,7 @@ def reached(job: IdleJob, accounts: Accounts) -> Reason | None:
 def are_ruled_out(job: IdleJob, accounts: Accounts, has_groups: bool) -> bool:
     """True if the job's user and all its groups are in the books, and the job fits within each group's own quota."""
     own = accounts.get(job["submitter"])
-    if own is None:
+    if own is None or own["ceiling"] is not None:
         return False
     groups = _groups_of(own, accounts)
     if not groups:
@@ -35,15 +35,19 @@ def are_ruled_out(job: IdleJob, accounts: Accounts, has_groups: bool) -> bool:
 
 
 def leads(job: IdleJob, accounts: Accounts) -> list[str]:
-    """A sentence if the job can run only on what other groups leave, which the negotiator alone can tell."""
+    """A sentence for each limit that may hold the job back, which the negotiator alone can tell."""
     own = accounts.get(job["submitter"])
     if own is None:
         return []
     beyond = [group for group in _groups_of(own, accounts) if _lacks_room(job, group)]
-    return [
+    found = [
         f"The group {group['name']} is at its quota ({_use(group)}), and gets only what other groups leave."
         for group in beyond[:1]
     ]
+    if own["ceiling"] is not None:
+        user = without_domain(job["submitter"])
+        found.append(f"The ceiling of {user} is {own['ceiling']:g}, and the negotiator may give it no larger slot.")
+    return found
 
 
 def _groups_of(own: Account, accounts: Accounts) -> list[Account]:

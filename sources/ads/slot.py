@@ -174,4 +174,5 @@ STARTD = Decoder(
     address=text("MyAddress"),
     published=PUBLISHED,
     is_windows=derived(_is_windows, word("OpSys")),
+    lacks_starter=flag("HasFileTransfer =?= undefined && DaemonStartTime =!= undefined"),
 )

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from condortop.model.job_key import JobKey
 from condortop.model.job_status import JobStatus
 from condortop.model.slot import SlotKind
-from condortop.probe.condor.ads import LONGEST_TEXT, quote, read_rows
+from condortop.probe.condor.ads import LONGEST_TEXT, read_rows
 from condortop.probe.pool import slots as pool_slots
 from condortop.sources.pool.facts import PoolFacts, watch_args
 from condortop.sources.pool.slots import total
@@ -133,7 +133,9 @@ class Collector:
         self.fetched += len(ads) * (len(columns) > 2)
 
         def literal(value):
-            return quote(value) if isinstance(value, str) else "undefined" if value is None else str(value)
+            if isinstance(value, str):  # the tools escape nothing but a quote
+                return '"' + value.replace('"', '\\"') + '"'
+            return "undefined" if value is None else str(value)
 
         return "".join("\t".join(literal(ad.get(name)) for name in columns) + "\n" for ad in ads)
 

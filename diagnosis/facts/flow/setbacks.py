@@ -60,18 +60,21 @@ _FAILED = (Outcome.LOST, Outcome.EXCEPTION, Outcome.FAILED)
 
 def culprit_of(run: Run) -> Culprit | None:
     """None if the run has not failed, or if only the job's owner is concerned."""
-    if run.ended is None or run.refused or run.fault in (Fault.MEMORY, Fault.CREDENTIAL):
+    if run.ended is None or run.refused:
+        return None
+    hold = HOLDS.get(run.hold_code or 0) if run.outcome is Outcome.HELD else None
+    if hold and hold.setting and run.started is None:  # it has used nothing yet, whatever the policy's words say
+        return Culprit.A_POLICY
+    if run.fault in (Fault.MEMORY, Fault.CREDENTIAL):
         return None
     if run.fault:
         return _culprit_of_a_fault(run.reason)
     if run.outcome in _FAILED:
         return Culprit.NOT_THE_JOB
-    if run.outcome is Outcome.HELD:
-        hold = HOLDS.get(run.hold_code or 0)
-        if hold and hold.setting:
-            return Culprit.A_POLICY
-        if hold and hold.is_the_sites:
-            return Culprit.NOT_THE_JOB
+    if hold and hold.setting:
+        return Culprit.A_POLICY
+    if hold and hold.is_the_sites:
+        return Culprit.NOT_THE_JOB
     if run.exit_code:
         return Culprit.MAYBE_THE_JOB
     return None

@@ -33,14 +33,20 @@ def jobs_that_are_not_matched(context: QueueContext) -> Iterator[Finding]:
     analysis = context.queue.analysis
     if analysis is None:
         return
-    needing_a_slot = (job for job in analysis["jobs"] if job["universe"] not in (*WITHOUT_SLOT, Universe.GRID))
-    waiting = [_Waiting(job, why_idle(job, analysis)) for job in needing_a_slot]
+    waiting = [_Waiting(job, why_idle(job, analysis)) for job in analysis["jobs"] if _is_the_pools_to_start(job)]
     stuck = [each for each in waiting if _is_a_fault(context, analysis, each)]
     if not stuck and not _is_refilling(context.pool, analysis):
         stuck = _with_one_unmet_clause(waiting) or _stuck_alike(context, analysis, waiting)
     if stuck:
         gravest = min(stuck, key=lambda each: each.reason.cause is not Cause.NO_NEGOTIATION).reason.cause
         yield from _finding(context.queue, analysis, [each for each in stuck if each.reason.cause is gravest])
+
+
+def _is_the_pools_to_start(job: IdleJob) -> bool:
+    """Sites limit the jobs that run on the submit host by design, but none forbids every DAG."""
+    if job["universe"] == Universe.SCHEDULER:
+        return job["local_refusal"].lower() == "start_scheduler_universe = false"
+    return job["universe"] not in (*WITHOUT_SLOT, Universe.GRID)
 
 
 def _is_a_fault(context: QueueContext, analysis: Analysis, waiting: _Waiting) -> bool:

@@ -17,7 +17,7 @@ from ...rule import log_rule
 
 # These stop one user who asks for too much, as they are meant to.
 _CHOSEN_FOR_ONE_USER = ("MAX_JOBS_PER_OWNER", "MAX_JOBS_PER_SUBMISSION")
-_ADMITS_NOBODY = "Limit is 0"
+_ADMITS_NOBODY = "Limit is 0."
 
 
 class _Refusals(LogReader[Burst]):

@@ -1,17 +1,14 @@
-"""broken-slot: the startd has taken slots or resources out of service."""
+"""broken-slot: the startd has taken slots or resources out of service, or has no starter for them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ....model.finding import Evidence, Finding, Severity
+from ....model.finding import Evidence, Finding
 from ....model.slot import Slot
 from ....model.text import counted
 from ...context.pool import AdsContext, PoolContext
-from ...kind import Kind
-from ...relations import same_host
+from ...kinds import BROKEN_SLOT
 from ...rule import rule
-
-BROKEN_SLOT = Kind("broken-slot", Severity.WARNING, same_incident=same_host)
 
 
 @rule(BROKEN_SLOT, on=PoolContext)
@@ -39,6 +36,23 @@ def broken_in_ads(context: AdsContext) -> Iterator[Finding]:
         yield replace(finding, is_second_hand=True)
 
 
+@rule(BROKEN_SLOT, on=AdsContext)
+def startds_without_a_starter(context: AdsContext) -> Iterator[Finding]:
+    """A startd learns what its starter can do by running it. If that fails, its slots look free and match no job."""
+    startd, host = context.machine.startd if context.machine else None, context.name
+    if startd is None or not startd.lacks_starter or startd.offline:
+        return
+    yield BROKEN_SLOT.finding(
+        host,
+        "STARTER",
+        f"The startd on {host} has no starter that works: its slots lack HasFileTransfer, so most jobs avoid them.",
+        "Run `condor_starter -classad` there to see why it fails. Repair that, and run condor_reconfig.",
+        context.stopwatch.since("no starter", host),
+        context.pool.time,
+        evidence=(Evidence("collector", "HasFileTransfer is undefined in its first slot", time=startd.heard),),
+    )
+
+
 def _finding(host: str, slots: Sequence[Slot], source: str, now: float, reason: str | None) -> Finding:
     """`reason` is from the startd's own ad, which also covers dynamic slots that it has since deleted."""
     evidence = [Evidence(source, f"{slot.full_name}: {slot.broken}", time=slot.heard) for slot in slots[:5]]
@@ -53,7 +67,7 @@ def _finding(host: str, slots: Sequence[Slot], source: str, now: float, reason: 
     return BROKEN_SLOT.finding(
         host,
         subject,
-        f"The startd on {host} has taken {what} out of service: {why.strip().rstrip('.')}.",
+        f"The startd on {host} has taken {what} out of service: {' '.join(why.split()).rstrip('.')}.",
         "StartLog gives the cause. Repair it, then drain the node and restart its startd: nothing else frees them.",
         min((slot.entered for slot in slots if slot.entered), default=now),
         now,

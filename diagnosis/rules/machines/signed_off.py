@@ -7,15 +7,17 @@ from typing import NamedTuple
 from ....model.finding import Finding, Severity
 from ....model.log import LogRecord
 from ....model.observations import FromAfar
+from ....model.pool import Pool
 from ....model.text import duration
 from ...context.logs import LogContext
 from ...context.suspect import SuspectContext
 from ...evidence import cite
 from ...facts.bounded import Recent
 from ...facts.log_reader import LogReader, ReaderSetup
-from ...investigation.suspects import may_be_switched_off
+from ...investigation.suspects import may_be_switched_off, same_machine
 from ...kinds import MISSING_NODE
 from ...messages.message import Fields, Says
+from ...queue.slots import absent_machine
 from ...rule import log_rule, rule
 
 _RESTART_TAKES = 30.0  # seconds
@@ -56,24 +58,42 @@ class _SignOffs(LogReader[_SignOff]):
 @log_rule(MISSING_NODE, reads=_SignOffs)
 def machines_that_signed_off(context: LogContext, sign_off: _SignOff) -> Iterator[Finding]:
     host, record = sign_off
+    summary = f"The startd of {host} signed off {duration(context.age(record.host, record.time))} ago, and is not back."
+    severity = Severity.INFO
+    if context.state.pool and (job := _job_that_needs(host, context.state.pool)):
+        severity, summary = MISSING_NODE.severity, f"{summary} Job {job} waits for it, and can run nowhere else."
     yield MISSING_NODE.finding(
         host,
         host,
-        f"The startd of {host} signed off {duration(context.age(record.host, record.time))} ago, and is not back.",
+        summary,
         f"If it should be in the pool, open it: condortop {host}",
         record.time,
         record.time,
-        severity=Severity.INFO,
+        severity=severity,
         evidence=cite([record]),
         is_second_hand=True,
     )
 
 
+def _job_that_needs(host: str, pool: Pool) -> str | None:
+    for analysis in filter(None, (queue.analysis for queue in pool.queues.values())):
+        for job in analysis["jobs"]:
+            wanted = job["fit"] and absent_machine(job, job["fit"])
+            if wanted and same_machine(wanted, host):
+                return job["id"]
+    return None
+
+
+def _has_signed_off(finding: Finding) -> bool:
+    """True for the finding above, which alone among the collector's accounts cites a log."""
+    return finding.kind == MISSING_NODE.name and any(each.offset is not None for each in finding.evidence)
+
+
 @rule(MISSING_NODE, on=SuspectContext)
 def machines_that_are_not_just_off(context: SuspectContext) -> Iterator[Finding]:
     host, seen = context.suspect.host, context.suspect.afar
-    note = next(filter(may_be_switched_off, context.suspect.harms), None)
-    if note and seen and (fault := _fault(seen, has_master=note.evidence[0].source == "collector")):
+    note = next((each for each in context.suspect.harms if may_be_switched_off(each) or _has_signed_off(each)), None)
+    if note and seen and (fault := _fault(seen, has_master=not _has_signed_off(note))):
         state, remedy = fault
         yield replace(
             note,
