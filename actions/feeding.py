@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator
 
 from ..model.plan import Feed, Step
 from ..model.problem import Problem
-from ..sources.remote.rescues import FEED, READ, ReadArgs
+from ..sources.remote.rescues import FEED, READ, PieceBatch, ReadArgs
 from ..sources.remote.steps import STOP
 from .watcher import Watcher
 
@@ -32,16 +32,26 @@ async def feeding(watcher: Watcher, plan: str, step: Step) -> AsyncGenerator[Non
 
 
 async def _carry(watcher: Watcher, stream: str, to: str, feed: Feed) -> None:
-    finished = offset = 0
+    """Each batch is read while the one before it is being written."""
+
+    def read(first: int, offset: int) -> asyncio.Future[PieceBatch] | None:
+        wanted = list(feed.wanted[first : first + FILES_ASKED_FOR])
+        args = ReadArgs(path=feed.path, follow=list(feed.followed), wanted=wanted, first=first, offset=offset)
+        return asyncio.ensure_future(watcher.ask(feed.host, READ, args)) if wanted else None
+
+    finished, reading = 0, read(0, 0)
     try:
-        while finished < len(feed.wanted):
-            wanted = list(feed.wanted[finished : finished + FILES_ASKED_FOR])
-            args = ReadArgs(path=feed.path, follow=list(feed.followed), wanted=wanted, first=finished, offset=offset)
-            batch = await watcher.ask(feed.host, READ, args)
+        while reading:
+            batch = await reading
             if not batch["pieces"]:
                 raise Problem("its machine sent nothing")
+            finished += batch["finished"]
+            reading = read(finished, batch["offset"])
             await watcher.ask(to, FEED, {"stream": stream, "pieces": batch["pieces"], "failure": None})
-            finished, offset = finished + batch["finished"], batch["offset"]
     except Problem as problem:
         with contextlib.suppress(Problem):  # the step's own call then fails too
             await watcher.ask(to, FEED, {"stream": stream, "pieces": [], "failure": problem.why})
+    finally:
+        if reading:
+            reading.cancel()
+            await asyncio.gather(reading, return_exceptions=True)

@@ -15,7 +15,7 @@ from support.waiting import wait_until
 
 JOBS = 500_000
 DAYS = (7, 1)  # over which they ended
-RUNS = 3
+RUNS = 1  # each takes many seconds, and CPU time varies little
 _MAKER = Path(__file__).with_name("make_history.py")
 
 

@@ -49,11 +49,11 @@ def _wait_until_full(pool: Pool) -> None:
     wait_until(lambda: pool.sh("head", busy) == "16", "a full pool", 300)
 
 
-def _open_queue(screen: Screen) -> float:
+def _open_queue(screen: Screen, reasons: tuple[bytes, ...] = _REASONS) -> float:
     """When the reasons came."""
     screen.printed(b"exec2")
     screen.press("v")
-    return screen.printed(*_REASONS, timeout=300)
+    return screen.printed(*reasons, timeout=300)
 
 
 def load(pool: Pool) -> tuple[float, float]:
@@ -110,7 +110,7 @@ def clusters() -> Iterator[Figure]:
     with Pool("bench") as pool:
         fill_with_clusters(pool)
         with Screen(pool.argv("head", *announced(CONDORTOP))) as screen:
-            _open_queue(screen)
+            _open_queue(screen, _REASONS[:2])  # the jobs that wait for a full pool are below the first page
             screen.keeping = False
             time.sleep(10)
             [cpu] = cpu_percent([screen.pid], READING_SECONDS)

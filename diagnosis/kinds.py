@@ -213,7 +213,7 @@ ORPHAN_PROCESS = Kind(
     "orphan-process",
     WARNING,
     layer=Layer.LOCAL,
-    causes=[Link(ZOMBIE_STARTER, its_parent), Link(STUCK_STARTER, its_parent)],
+    causes=[Link(ZOMBIE_STARTER, its_parent), Link(STUCK_STARTER, its_parent), _MASTER_DOWN],
     seconds=5,
 )
 

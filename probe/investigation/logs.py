@@ -77,7 +77,8 @@ class LogFetcher:
 
     def _fetch_all(self, master: Listed, daemons: Dict[str, Listed], skew: float, pool: Optional[str]) -> _LastFetch:
         installation = self._context.installation()
-        wanted = list({log: name for daemon in daemons for log, name in _LOGS_OF[daemon].items()}.items())
+        writers = list(daemons) if len(daemons) > 1 else ["STARTD", "MASTER"]  # a startd that is down has no ad
+        wanted = list({log: name for daemon in writers for log, name in _LOGS_OF[daemon].items()}.items())
         its_zone = _zone_of(daemons.get("STARTD"), skew)
         # A pool usually shares its time format, of which a copy tells nothing.
         time_format = installation.settings.get("DEBUG_TIME_FORMAT", "").strip('"') or None

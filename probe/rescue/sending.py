@@ -18,15 +18,28 @@ BATCH_BYTES = 2 << 20
 BATCH_PIECES = 500
 
 
-def _open(rescue: int, path: str) -> int:
-    if os.path.isabs(path):
-        return open_outside(read_remarks(rescue).account, path)
-    *folders, name = ["files", *path.split("/")]
-    with contextlib.ExitStack() as opened:
-        folder = rescue
-        for each in folders:
-            folder = opened.enter_context(opened_folder(each, folder))
-        return open_regular(name, follow=False, folder=folder)
+class _RescuedFiles:
+    """Opens a rescue's files without following links. The last one's folder stays open, as the next is often there."""
+
+    def __init__(self, rescue: int) -> None:
+        self._rescue = self._folder = rescue
+        self._folder_names: List[str] = []
+        self._opened = contextlib.ExitStack()
+
+    def open(self, path: str) -> int:
+        if os.path.isabs(path):
+            return open_outside(read_remarks(self._rescue).account, path)
+        *folders, name = ["files", *path.split("/")]
+        if folders != self._folder_names:
+            self.close()
+            for each in folders:
+                self._folder = self._opened.enter_context(opened_folder(each, self._folder))
+            self._folder_names = folders
+        return open_regular(name, follow=False, folder=self._folder)
+
+    def close(self) -> None:
+        self._opened.close()
+        self._folder, self._folder_names = self._rescue, []
 
 
 class _OutgoingBatch:
@@ -57,11 +70,11 @@ def read_batch(path: str, items: Sequence[Item], wanted: Sequence[int], first: i
     """Reads the next batch. `wanted` holds places in the listing; the pieces number those files from `first` on."""
     batch = _OutgoingBatch()
     finished = 0
-    with opened_rescue(path) as rescue:
+    with opened_rescue(path) as rescue, contextlib.closing(_RescuedFiles(rescue)) as files:
         for number in wanted:
             if batch.is_full:
                 break
-            fd = _open(rescue, items[number].stored_as)
+            fd = files.open(items[number].stored_as)
             try:
                 offset = batch.add_file(first + finished, fd, offset)
             finally:

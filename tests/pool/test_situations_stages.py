@@ -10,6 +10,9 @@ SITUATIONS = [
     "max-jobs-submitted",
     "start-undefined",
     "execute-unwritable",
+    "limit-of-zero",
+    "dagman-not-executable",
+    "held-before-running",
 ]
 
 

@@ -75,6 +75,7 @@ class _Picture(NamedTuple):
     basis: object
     grid: Grid
     kinds: list[CellKind]
+    capacity: Capacity
     page: int  # the lines that the cells have
     beside: list[list[Span]]
     below: list[list[Span]]
@@ -191,16 +192,20 @@ class MachineMap(AdTable[Tile]):
     def _new_picture(self, width: int, height: int, basis: object) -> _Picture:
         rows = self.rows
         kinds = [self.colouring.kind_of(tile, self.job_size) for tile in rows]
-        free = Capacity(tile.rooms for tile in rows), self.job_size, bool(self._tiles.pool.totals.gpus)
+        if self._picture and self._picture.rows is rows:
+            capacity = self._picture.capacity
+        else:
+            capacity = Capacity(tile.rooms for tile in rows)
+        free = capacity, self.job_size, bool(self._tiles.pool.totals.gpus)
         groups, legend, panel = self._groups(), self._legend(kinds), free_panel(*free)
         page = max(1, height - 2)
         if width >= _PANEL_FROM and page >= len(panel):
             grid = self._largest_cells(groups, width - PANEL_WIDTH - 2, page)
             if len(grid.lines) <= page:
-                return _Picture(rows, basis, grid, kinds, page, panel, [legend], {})
+                return _Picture(rows, basis, grid, kinds, capacity, page, panel, [legend], {})
         page = max(1, height - 4)
         grid = self._largest_cells(groups, width, page)
-        return _Picture(rows, basis, grid, kinds, page, [], [legend, *free_lines(*free)], {})
+        return _Picture(rows, basis, grid, kinds, capacity, page, [], [legend, *free_lines(*free)], {})
 
     def _groups(self) -> list[CellGroup]:
         if not self.grouping:

@@ -48,6 +48,27 @@ def masters_without_slots(context: AdsContext) -> Iterator[Finding]:
                 return
 
 
+@rule(MISSING_NODE, on=AdsContext)
+def masters_without_a_startd(context: AdsContext) -> Iterator[Finding]:
+    """A master's ad is the same whether its startd was switched off or cannot start, so its logs must tell."""
+    pool, host = context.pool, context.name
+    master = pool.masters.get(host)
+    if master is None or not master.is_startd_off or context.machine or host in pool.drain_notes:
+        return
+    if host not in context.history.expired:
+        yield MISSING_NODE.finding(
+            host,
+            host,
+            f"The master of {host} runs no startd, so no job runs there. It may have been switched off.",
+            f"`condortop undrain {host}` switches it on.",
+            context.stopwatch.since("no startd", host),
+            pool.time,
+            severity=Severity.INFO,
+            evidence=(Evidence("collector", f"the ad of master {master.name} has STARTD_StartTime = 0"),),
+            is_second_hand=True,
+        )
+
+
 def _unlisted(master: DaemonAd, since: float, now: float) -> Finding:
     """A master whose startd is switched off does not say so before its next update, five minutes later at most."""
     host, severity = master.host, MISSING_NODE.severity
