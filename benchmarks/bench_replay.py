@@ -1,6 +1,7 @@
 """Going back in a long recording."""
 
 import asyncio
+import gc
 import random
 import statistics
 import tempfile
@@ -28,6 +29,7 @@ STEPS = 20
 
 
 def step_back() -> Iterator[Figure]:
+    gc.set_threshold(50_000, 20, 100)  # as the command does
     with tempfile.TemporaryDirectory() as folder:
         long, short = (
             asyncio.run(_seconds_a_step(record(Path(folder, f"{rounds}.ctr"), rounds))) for rounds in (96, 2)

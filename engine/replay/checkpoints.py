@@ -12,9 +12,9 @@ from ..engine import Engine
 from .snapshot import Snapshot
 
 LEAST_SPACING = 0.1  # seconds of CPU that it takes to play from one to the next
-PLAYING_PER_SAVING = 5  # so saving them slows a replay by a fifth at most
-MOST_BYTES = 32 << 20
-MOST_CHECKPOINTS = 200
+PLAYING_PER_SAVING = 3  # so saving them slows a replay by a third at most
+MOST_BYTES = 160 << 20
+MOST_CHECKPOINTS = 400
 
 _BY_TIME = attrgetter("time")
 
@@ -31,6 +31,11 @@ class Checkpoints:
         self._engine = engine
         self._kept: list[Checkpoint] = []
         self._config = engine.knowledge.config
+
+    @property
+    def bytes(self) -> int:
+        snapshots = [each.snapshot for each in self._kept]
+        return sum(map(Snapshot.bytes_beside, snapshots, [None, *snapshots]))
 
     def save(self, played: float, bookmark: Bookmark) -> None:
         self._forget_if_outdated()
@@ -82,6 +87,6 @@ class Checkpoints:
             return gap / (abs(kept[place].time - now) + kept[-1].time - kept[0].time + 1)
 
         while len(kept) > 2:
-            if len(kept) <= MOST_CHECKPOINTS and sum(each.snapshot.bytes for each in kept) <= MOST_BYTES:
+            if len(kept) <= MOST_CHECKPOINTS and self.bytes <= MOST_BYTES:
                 return
             del kept[min(range(1, len(kept) - 1), key=worth)]

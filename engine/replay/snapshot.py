@@ -12,6 +12,8 @@ from functools import lru_cache
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, cast
 
+from ...sources.tail.buffer import HeldPages
+
 _PACKAGE = __name__.partition(".")[0] + "."
 _CACHED_FUNCTION = type(lru_cache(len))
 
@@ -25,7 +27,14 @@ class Snapshot:
         pickler.dump(value)
         self._packed = zlib.compress(file.getbuffer(), 1)
         self._shared = pickler.met
-        self.bytes = len(self._packed)
+        pages = [each for each in self._shared if isinstance(each, HeldPages)]
+        self._own_bytes = len(self._packed) + sum(sys.getsizeof(each.arrivals) for each in pages)
+        self._held, self._taken = sum(each.held for each in pages), sum(each.taken for each in pages)
+
+    def bytes_beside(self, earlier: "Snapshot | None") -> int:
+        """The memory that it takes, without the pages of logs that an earlier snapshot keeps anyway."""
+        new = self._taken - (earlier._taken if earlier else 0)
+        return self._own_bytes + (min(self._held, new) if new >= 0 else self._held)
 
     def take_out(self) -> Any:
         return _Unpickler(io.BytesIO(zlib.decompress(self._packed)), self._shared).load()
@@ -76,7 +85,7 @@ class _Pickler(pickle.Pickler):
             return _new_cache, (cached.__wrapped__, cached.cache_parameters())
         if isinstance(obj, CellType):
             return _new_cell, (), (None, {"cell_contents": obj.cell_contents})
-        if id(obj) in self._shared or isinstance(obj, (type, FunctionType, CodeType, ModuleType)):
+        if id(obj) in self._shared or isinstance(obj, (type, FunctionType, CodeType, ModuleType, HeldPages)):
             self.met.append(obj)
             return _shared_object, (len(self.met) - 1,)
         return NotImplemented

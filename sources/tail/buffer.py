@@ -5,7 +5,7 @@ from bisect import bisect_left, insort
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import tzinfo
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...model.log import LogKind
 from ...model.logbook import LogId, Position
@@ -35,6 +35,14 @@ class BufferPage(NamedTuple):
         return Position(self.file, self.offset + len(self.data))
 
 
+class HeldPages(NamedTuple):
+    """A buffer's pages at one moment. None of them ever changes, so a replay's checkpoints share them."""
+
+    arrivals: tuple[BufferPage, ...]
+    held: int  # their bytes of memory
+    taken: int  # the bytes of all that the buffer has ever held
+
+
 def bytes_of(text: str) -> bytes:
     return text.encode("latin-1", "replace")
 
@@ -52,6 +60,7 @@ class LogBuffer:
         self.master: int | None = None
         self.fetched: float | None = None  # when it was fetched, if it is a copy that does not grow
         self.held = 0  # bytes of memory
+        self._taken = 0
         self._ask = ask
         self._pieces: list[BufferPage] = []  # sorted
         self._arrivals: deque[BufferPage] = deque()
@@ -60,9 +69,18 @@ class LogBuffer:
         self._sizes: dict[str, int] = {}  # the sizes of the files that are finished
         self._asked: set[str] = set()  # files whose neighbours the machine has named
 
+    def __getstate__(self) -> tuple[dict[str, Any], HeldPages]:
+        pages = HeldPages(tuple(self._arrivals), self.held, self._taken)
+        return {**vars(self), "_pieces": None, "_arrivals": None}, pages
+
+    def __setstate__(self, state: tuple[dict[str, Any], HeldPages]) -> None:
+        attributes, pages = state
+        vars(self).update(attributes, _pieces=sorted(pages.arrivals), _arrivals=deque(pages.arrivals))
+
     def hold(self, page: BufferPage) -> None:
         insort(self._pieces, page)
         self._arrivals.append(page)
+        self._taken += len(page.data) + _PIECE_COST
         self.held += len(page.data) + _PIECE_COST
         self.shrink(HELD)
 

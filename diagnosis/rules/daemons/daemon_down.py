@@ -43,23 +43,19 @@ def missing_daemons(context: MachineContext) -> Iterator[Finding]:
 
 
 @log_rule(DAEMON_DOWN, reads=DaemonLives)
-def daemons_down_by_their_logs(context: LogContext, daemon: DaemonHistory) -> Iterator[Finding]:
-    if not daemon.is_named:
+def daemons_down_in_files(context: LogContext, daemon: DaemonHistory) -> Iterator[Finding]:
+    if context.live or not daemon.is_named:
         return
     name, now = daemon.name, context.state.now
     downtime = daemon.daemons.downtime_of(name)
-    if context.live:
-        is_down = downtime.fate in _CANNOT_START and _is_missed_from_afar(context, daemon)
-    else:
-        is_down = downtime.fate is not Fate.UNTOLD and _files_show_no_restart(name, downtime, daemon.daemons, now)
-    if not is_down:
+    if downtime.fate is Fate.UNTOLD or not _files_show_no_restart(name, downtime, daemon.daemons, now):
         return
     last = downtime.records[-1]
     if name == MASTER:
         summary, remedy = f"The master {_masters_state(downtime, '')}.", "`systemctl start condor` starts it."
     else:
         summary, remedy = f"{name} {_state(downtime, '')}.", _remedy(name, downtime)
-    if not context.live and now - last.time > RESTART_TAKES:
+    if now - last.time > RESTART_TAKES:
         summary += f" The logs go on for {duration(now - last.time)} without it."
     yield DAEMON_DOWN.finding(
         daemon.host,
@@ -73,14 +69,6 @@ def daemons_down_by_their_logs(context: LogContext, daemon: DaemonHistory) -> It
         zoned=last.zoned,
         is_second_hand=True,
     )
-
-
-def _is_missed_from_afar(context: LogContext, daemon: DaemonHistory) -> bool:
-    """True for the startd of a machine whose logs were only fetched, while its master's ad says that none runs."""
-    pool, host = context.state.pool, daemon.host or ""
-    if daemon.name != "STARTD" or pool is None or context.watched(host) or host in pool.machines:
-        return False
-    return host in pool.masters and pool.masters[host].is_startd_off
 
 
 def _files_show_no_restart(name: str, downtime: Downtime, daemons: HostDaemons, now: float) -> bool:
