@@ -182,7 +182,9 @@ STAGE_FAILURE = Kind(
 MACHINE_FAULT = Kind("machine-fault", WARNING)
 BROKEN_SLOT = Kind("broken-slot", WARNING, same_incident=same_host)
 DUPLICATE_NAME = Kind("duplicate-name", WARNING)
-STUCK_STARTER = Kind(KindName.STUCK_STARTER, CRITICAL, layer=Layer.LOCAL, seconds=5, blocked=60)
+STUCK_STARTER = Kind(
+    KindName.STUCK_STARTER, CRITICAL, layer=Layer.LOCAL, follows_its_own=in_one_blow, seconds=5, blocked=60
+)
 HUNG_HOOK = Kind(KindName.HUNG_HOOK, WARNING, causes=[Link(HUNG_DAEMON, its_parent)], seconds=30)
 BLACK_HOLE = Kind(
     "black-hole",

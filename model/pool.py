@@ -65,6 +65,7 @@ class Startd(NamedTuple):
     drain_reason: str = ""
     drain_started: float | None = None  # on the machine's clock
     is_windows: bool = False
+    has_invalid_start: bool = False  # its START did not parse
     lacks_starter: bool = False  # it advertises none of a starter's abilities
 
     @property

@@ -174,5 +174,6 @@ STARTD = Decoder(
     address=text("MyAddress"),
     published=PUBLISHED,
     is_windows=derived(_is_windows, word("OpSys")),
+    has_invalid_start=flag('unparse(START) == "error"'),
     lacks_starter=flag("HasFileTransfer =?= undefined && DaemonStartTime =!= undefined"),
 )

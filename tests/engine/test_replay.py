@@ -12,9 +12,12 @@ from condortop.engine.config.settings import Config
 from condortop.engine.engine import Engine
 from condortop.engine.replay import checkpoints
 from condortop.engine.replay.attach import DEMO, attach_recorder, attach_replay
+from condortop.model.log import LogKind
+from condortop.model.logbook import LogId, Position
 from condortop.model.problem import Problem
 from condortop.sources.recording.reader import RecordingReader
 from condortop.sources.remote.protocol import Call, Effect
+from condortop.sources.tail.buffer import BufferPage, LogBuffer
 from support.declarations import CALLS
 from support.recordings import SAMPLE, check, lines_of, save
 from support.waiting import eventually
@@ -134,6 +137,17 @@ async def test_checkpoints_stay_within_their_bounds_and_spread_over_the_recordin
         times = [each.time for each in player._checkpoints._kept]
         assert len(times) == 6
         assert max(after - before for before, after in pairwise(times)) < (times[-1] - times[0]) / 2
+
+
+def test_checkpoints_share_a_logs_text_and_count_it_once():
+    buffer = LogBuffer(LogId("node", "StartLog"), LogKind.STARTD, Position("StartLog", 0), print)
+    buffer.hold(BufferPage("StartLog", 0, b"a" * 100_000))
+    first = checkpoints.Snapshot(buffer, ())
+    buffer.hold(BufferPage("StartLog", 100_000, b"b" * 30_000))
+    second = checkpoints.Snapshot(buffer, ())
+    assert 30_000 < second.bytes_beside(first) < 40_000 and second.bytes_beside(None) > 130_000
+    [page] = first.take_out()._pieces
+    assert page is buffer._pieces[0]
 
 
 async def test_a_shape_that_was_silenced_stays_silenced_on_the_way_back(checkpoint_each_frame):

@@ -8,6 +8,7 @@ SITUATIONS = [
     "wrong-collector",
     "startd-cannot-start",
     "no-working-starter",
+    "start-does-not-parse",
     "no-disk-for-slots",
     "healthy-node-retired",
 ]

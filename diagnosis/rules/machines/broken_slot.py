@@ -1,4 +1,4 @@
-"""broken-slot: the startd has taken slots or resources out of service, or has no starter for them."""
+"""broken-slot: the startd has taken slots or resources out of service, or its slots can take no job."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -37,20 +37,23 @@ def broken_in_ads(context: AdsContext) -> Iterator[Finding]:
 
 
 @rule(BROKEN_SLOT, on=AdsContext)
-def startds_without_a_starter(context: AdsContext) -> Iterator[Finding]:
-    """A startd learns what its starter can do by running it. If that fails, its slots look free and match no job."""
+def slots_that_only_look_free(context: AdsContext) -> Iterator[Finding]:
     startd, host = context.machine.startd if context.machine else None, context.name
-    if startd is None or not startd.lacks_starter or startd.offline:
+    if startd is None or startd.offline:
         return
-    yield BROKEN_SLOT.finding(
-        host,
-        "STARTER",
-        f"The startd on {host} has no starter that works: its slots lack HasFileTransfer, so most jobs avoid them.",
-        "Run `condor_starter -classad` there to see why it fails. Repair that, and run condor_reconfig.",
-        context.stopwatch.since("no starter", host),
-        context.pool.time,
-        evidence=(Evidence("collector", "HasFileTransfer is undefined in its first slot", time=startd.heard),),
-    )
+    if startd.has_invalid_start:
+        subject, seen = "START", "START is `error`"
+        summary = f"The START of {host} does not parse, so its slots take no job."
+        remedy = "`condor_config_val -v START` there shows where it is set. Correct it, and run condor_reconfig."
+    elif startd.lacks_starter:  # a startd learns what its starter can do by running it
+        subject, seen = "STARTER", "HasFileTransfer is undefined"
+        summary = f"The startd on {host} has no starter that works, so most jobs do not match its slots."
+        remedy = "Run `condor_starter -classad` there to see why it fails. Repair that, and run condor_reconfig."
+    else:
+        return
+    since = context.stopwatch.since("useless", host, subject)
+    evidence = (Evidence("collector", f"{seen} in its first slot", time=startd.heard),)
+    yield BROKEN_SLOT.finding(host, subject, summary, remedy, since, context.pool.time, evidence=evidence)
 
 
 def _finding(host: str, slots: Sequence[Slot], source: str, now: float, reason: str | None) -> Finding:

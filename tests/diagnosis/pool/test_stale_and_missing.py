@@ -170,7 +170,7 @@ def test_a_node_that_signs_off_is_not_missing():
     assert ads.judge() == []
 
 
-@pytest.mark.parametrize(("still_runs", "severities"), [(True, [Severity.WARNING]), (False, [])])
+@pytest.mark.parametrize(("still_runs", "severities"), [(True, [Severity.WARNING]), (False, [Severity.INFO])])
 def test_a_masters_word_is_a_note_until_it_repeats_it(still_runs, severities):
     ads = Ads()
     ads.remove(EXEC1)

@@ -122,6 +122,13 @@ def test_a_ceiling_binds_only_when_no_headroom_is_left(analysis, runnable, used,
     assert why_idle(runnable, analysis).cause is cause
 
 
+def test_a_ceiling_with_headroom_is_not_ruled_out(analysis, runnable):
+    """HTCondor 25 gives a user no partitionable slot that weighs more than the headroom."""
+    analysis["negotiation"]["accounts"][runnable["submitter"]].update(ceiling=2, used=0)
+    sentence = why_idle(runnable, analysis).sentence
+    assert "quotas and ceilings" not in sentence and "The ceiling of" in sentence
+
+
 def test_a_job_that_names_no_machine_of_the_pool_is_unmatchable(ads, analysis):
     clause = {"text": 'TARGET.Machine == "exce1.example.org"', "asked": {}, "offered": {}, "changes": False}
     of_cluster(analysis, 4)["fit"]["unmet"] = [clause]
