@@ -148,10 +148,10 @@ def test_tabs_quotes_and_backslashes_in_an_ad_hide_no_job(pool):
     name = 'a\tb C:\\temp\\new "c" é\\'
     pool.submit(SLEEP, "hold = true", '+JobBatchName = "a\tb C:\\temp\\new \\"c\\" é\\"')
     pool.submit(SLEEP, "hold = true", "batch_name = plain")
-    output = pool.run("head", "condor_q", "-allusers", "-af:tV", "ClusterId", "JobBatchName", "Owner").stdout
-    assert sorted(read_rows(output, 3)) == [[1, name, "alice"], [2, "plain", "alice"]]
+    output = pool.run("head", "condor_q", "-allusers", "-af:tV", "ProcId", "JobBatchName", "Owner").stdout
+    assert sorted(read_rows(output, 3)) == [[0, name, "alice"], [0, "plain", "alice"]]
     constraint = f"substr(JobBatchName, 0, -1) == {quote(name[:-1])}"
-    assert pool.run("head", "condor_q", "-allusers", "-constraint", constraint, "-af", "ClusterId").stdout == "1\n"
+    assert pool.run("head", "condor_q", "-allusers", "-constraint", constraint, "-af", "ProcId").stdout == "0\n"
 
 
 def test_reasons_in_the_schedd(pool):

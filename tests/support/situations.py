@@ -10,6 +10,7 @@ from .waiting import wait_until
 MOST_INCIDENTS = 2
 # The situations that hurt jobs, and the place that must be named even when no cause is known.
 HURT = {
+    "clock-skew": "exec1",
     "execute-unwritable": "exec1",
     "expired-token": "exec1",
     "fills-scratch": "exec1",

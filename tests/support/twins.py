@@ -68,7 +68,9 @@ KINDS = {
     "input-untarred": Kind(
         "tar xf new.tar",
         "transfer_input_files = data, new.tar",
-        "[ -e ../new.tar ] || { echo new >data; tar cf ../new.tar data; }; cp ../new.tar .; echo old >data",
+        # With the time and the size of the input, HTCondor would take the new file for that.
+        "echo new >data; touch -d yesterday data; [ -e ../new.tar ] || tar cf ../new.tar data; "
+        "cp ../new.tar .; echo old >data",
     ),
     "input-edited-by-its-owner": Kind(
         "cp data copy", "transfer_input_files = data", "echo a >data", meanwhile="echo next >data"
