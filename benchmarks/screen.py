@@ -106,5 +106,5 @@ class Screen:
         times: list[float] = []
         while while_():
             for key in "jk":
-                times.append(self.response(key, lambda: [self.terminal.buffer[y][8].bg for y in range(5, 9)]))
+                times.append(self.response(key, lambda: [self.terminal.buffer[y][8].bg for y in range(5, 24)]))
         return times

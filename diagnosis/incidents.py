@@ -148,6 +148,8 @@ def _takes(cause: Finding, symptom: Finding, has_harm: bool) -> bool:
         return has_harm
     if layer is Layer.CAUSE:
         return False
+    if cause.subject == "NEGOTIATOR" and symptom.stage not in (None, Stage.MATCH):
+        return False  # it takes no part in any other stage
     if symptom.kind == COLLECTOR_UNREACHABLE.name and cause.kind == HUNG_DAEMON.name:
         return cause.subject in _ON_THE_WAY_TO_THE_COLLECTOR  # any other may hang because it waits for the collector
     if layer is Layer.DAEMON:

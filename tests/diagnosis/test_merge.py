@@ -1,6 +1,11 @@
+from dataclasses import replace
+
+from condortop.diagnosis.incidents import link_by_place
 from condortop.diagnosis.merge import merge
 from condortop.model.finding import Evidence, Finding, Severity
+from condortop.model.flow import Stage
 from condortop.model.job_key import JobKey
+from condortop.model.state import State
 from condortop.model.tuning import Silence
 
 
@@ -36,3 +41,10 @@ def test_a_symptom_outlives_its_silenced_cause():
 def test_findings_that_blame_each_other_are_both_kept():
     pair = [finding("a", caused_by="b:exec1:slot1"), finding("b", caused_by="a:exec1:slot1")]
     assert len(merge(pair)) == 2
+
+
+def test_a_negotiator_that_is_down_explains_only_the_stage_of_matching():
+    down = replace(finding("daemon-down"), subject="NEGOTIATOR")
+    stages = [replace(finding("stage-failure", stage=each), subject=each.value) for each in (Stage.MATCH, Stage.CLAIM)]
+    _, match, claim = link_by_place([down, *stages], State())
+    assert (match.caused_by, claim.caused_by) == (down.id, None)
