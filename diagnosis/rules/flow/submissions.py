@@ -30,7 +30,7 @@ class _Refusals(LogReader[Burst]):
 
     def take(self, record: LogRecord, says: Says, fields: Fields) -> None:
         setting = fields.get("setting", "")
-        if setting in _CHOSEN_FOR_ONE_USER and not record.text.endswith(_ADMITS_NOBODY):
+        if setting in _CHOSEN_FOR_ONE_USER and _ADMITS_NOBODY not in record.text:
             return
         burst = self._bursts.touch(record.host, self._new_burst)
         burst.add(record)
