@@ -13,6 +13,7 @@ class Reach(TypedDict):
     port: str  # what a plain connection gave: "open", the system's error, or "" if none was tried
     master_answers: bool
     heard: float  # seconds since the collector last heard of it
+    uptime: NotRequired[float]  # for how many seconds it had run when it sent that ad
 
 
 class Trust(TypedDict):

@@ -18,7 +18,7 @@ COMPARED = """
     UidDomain FileSystemDomain CondorVersion OpSysAndVer Arch OfflineUniverses DockerOfflineReason HasSingularity
     HasDocker HasFileTransfer HasFileTransferPluginMethods TotalGPUs TotalCpus DetectedMemory TotalMemory TotalDisk
 """.split()  # noqa: SIM905
-_COLUMNS = ["Name", "Machine", "MyAddress", "MyCurrentTime", "LastHeardFrom", "time()", "ClockMin"]
+_COLUMNS = ["Name", "Machine", "MyAddress", "MyCurrentTime", "LastHeardFrom", "time()", "ClockMin", "DaemonStartTime"]
 _AD_TYPES = (("STARTD", "Machine"), ("SCHEDD", "Scheduler"), ("MASTER", "DaemonMaster"))
 _HOST_AND_PORT = re.compile(r"<\[?([\w.:%-]+?)\]?:(\d{1,5})[?>]", re.ASCII)
 _IP = re.compile(r"[\d.]+|[\da-f]*:[\da-f:.]+")

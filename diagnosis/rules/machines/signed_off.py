@@ -21,6 +21,7 @@ from ...queue.slots import absent_machine
 from ...rule import log_rule, rule
 
 _RESTART_TAKES = 30.0  # seconds
+_FIRST_AD = 15.0  # seconds; a master that is stopped as it starts may sign off before its first ad has arrived
 _MOST_TOLD = 3  # a pool that shrinks by design loses machines all day
 
 
@@ -111,7 +112,8 @@ def _fault(seen: FromAfar, has_master: bool) -> tuple[str, str] | None:
         return state, "Check its CONDOR_HOST, its DNS and its firewall."
     if "reach" not in seen or seen["reach"]["daemon"] != "MASTER":
         return None
-    if has_master and seen["reach"]["port"] not in ("", "open"):
+    is_first_ad = seen["reach"].get("uptime", 0) < _FIRST_AD
+    if has_master and not is_first_ad and seen["reach"]["port"] not in ("", "open"):
         return "its master is gone too, and never signed off", "MasterLog says why it ended."
     if not has_master and seen["reach"]["answer"] == "answered":
         return "its master is back, and starts no startd", "Put STARTD into its DAEMON_LIST."
