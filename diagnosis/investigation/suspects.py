@@ -40,7 +40,6 @@ _ACCESS_NAMES = frozenset(
 _NAMES = _HARM_NAMES | {kind.name for kind in _FAILURES}
 # A single job's failure is only a note. With one of these errors it may be its machine's fault all the same.
 _SYSTEM_ERROR = re.compile(r"No space left|Read-only file|Permission denied|Input/output error|Stale file handle")
-
 _IP_ADDRESS = re.compile(r"(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?![\w.])")
 _MOST_OF_ONE_FINDING = 3
 

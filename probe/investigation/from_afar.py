@@ -160,8 +160,8 @@ def _reach(installation: MasterInstallation, main: Listed, master: Optional[List
         "port": "",
         "master_answers": False,
         "heard": max(0, (main.number("time()") or 0) - (main.number("LastHeardFrom") or 0)),
+        "uptime": (main.number("MyCurrentTime") or 0) - (main.number("DaemonStartTime") or 0),
     }
-    reach["uptime"] = (main.number("MyCurrentTime") or 0) - (main.number("DaemonStartTime") or 0)
     if result.ok:
         return reach
     reach["answer"], reach["why"] = "silent" if result.timed_out else "failed", result.why

@@ -80,8 +80,9 @@ class LogBuffer:
     def hold(self, page: BufferPage) -> None:
         insort(self._pieces, page)
         self._arrivals.append(page)
-        self._taken += len(page.data) + _PIECE_COST
-        self.held += len(page.data) + _PIECE_COST
+        cost = len(page.data) + _PIECE_COST
+        self._taken += cost
+        self.held += cost
         self.shrink(HELD)
 
     def shrink(self, allowance: int) -> None:

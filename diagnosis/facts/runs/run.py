@@ -133,7 +133,6 @@ def read_place(where: str) -> tuple[str | None, str | None, str | None]:
     return None, address, address
 
 
-@lru_cache(maxsize=8192)
 def short_name(host: str) -> str:
     """A key that is equal for a host's full name and for a folder that is named after it, in any case."""
     return short_host(host).lower()

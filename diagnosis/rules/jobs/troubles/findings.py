@@ -56,8 +56,9 @@ class _TroubleGroup(NamedTuple):
     @property
     def is_one_programs_failure(self) -> bool:
         """True if the jobs of a single cluster fail by themselves, and the comparison blames no place for it."""
-        clusters = {cluster_key(each.job, each.told_by) for each in self.troubles}
-        return self.troubles[0].kind is JOB_FAILED and self.harm is None and len(clusters) == 1
+        if self.troubles[0].kind is not JOB_FAILED or self.harm is not None:
+            return False
+        return len({cluster_key(each.job, each.told_by) for each in self.troubles}) == 1
 
     @property
     def host(self) -> str | None:
